@@ -1,0 +1,19 @@
+# luge_component(NAME SOURCES ... USES ...) makes the static library luge_NAME of one folder under src/.
+function(luge_component name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_library(luge_${name} STATIC ${arg_SOURCES})
+  target_include_directories(luge_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(luge_${name} PUBLIC ${arg_USES})
+endfunction()
+
+# luge_unit_tests(NAME SOURCES ... USES ...) makes the GoogleTest program NAME_tests.
+function(luge_unit_tests name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name}_tests ${arg_SOURCES})
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  # Test code is quick to run and slow to optimise.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_link_libraries(${name}_tests PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
+endfunction()

@@ -1,0 +1,35 @@
+// The pieces of a probe plan, as the planner writes them and the runtime applies them.
+//
+// Addresses are those of the module's file. Stubs are laid out as if they were loaded at the module's
+// address 0, so with `distance` = (address of the stubs) - (load bias of the module), a 32-bit displacement
+// from the module to a stub needs `distance` added, and one from a stub to the module needs it subtracted.
+#pragma once
+
+#include <cstdint>
+
+namespace luge::channel {
+
+inline constexpr uint8_t kNoField = 0xff;
+
+// Replaces up to eight bytes. A longer replacement is several changes, none of which splits a displacement.
+struct CodeChange {
+    uint32_t address;    // in the module, or an offset in the stubs
+    uint8_t size;
+    uint8_t in_stubs;
+    // Where in `before` and in `after` a displacement from the module to a stub starts, or kNoField.
+    uint8_t before_field;
+    uint8_t after_field;
+    uint8_t before[8];
+    uint8_t after[8];
+};
+
+// From `stub_offset` up to the next row's, a thread is in the state that it would have in the original
+// code just before the instruction at `address`, but for a stack pointer `stack_depth` bytes lower.
+// The runtime makes unwind information from this when an unwinder asks for it.
+struct UnwindRow {
+    uint32_t stub_offset;
+    uint32_t address;
+    int32_t stack_depth;
+};
+
+}  // namespace luge::channel

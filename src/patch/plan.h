@@ -1,0 +1,83 @@
+// A probe plan: everything that must be written into one module, and beside it, to trace its functions.
+// A plan depends only on the file and the PlanOptions. Any subset of its functions can be applied.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "channel/code_change.h"
+
+namespace luge::patch {
+
+enum class SkipReason : uint8_t {
+    kNone,
+};
+
+// A phrase for people, such as "too small for a jump".
+std::string_view describe(SkipReason reason);
+
+// A run of elements in one of the plan's vectors.
+struct Slice {
+    uint32_t first = 0;
+    uint32_t count = 0;
+
+    template <typename T>
+    std::span<const T> of(const std::vector<T>& all) const {
+        return std::span(all).subspan(first, count);
+    }
+};
+
+struct CodeRange {
+    uint32_t address;
+    uint32_t size;
+};
+
+struct PlannedFunction {
+    uint32_t address;
+    uint32_t size;
+    SkipReason skipped;  // kNone if it has entry and exit probes
+    // It holds a hook or a stack switch, so `install` is applied even if the function is not traced.
+    bool essential;
+    Slice parts;    // of Plan::parts: its code outside [address, address + size), such as a `.cold` part
+    Slice install;  // of Plan::changes, like the next two; applied while no thread runs the module
+    // Applied after `install`, in order, while threads run the code: the entry counts, and the exits cost
+    // nothing or next to nothing. Each change lies in one cache line and is safe as a single store.
+    Slice demote;
+    // Applied with `install` to an essential function that is not traced: turns off its entry and exits.
+    Slice silence;
+    uint32_t thread_field;  // offsets in the stubs of the counting code's two fields; see channel/probe.h
+    uint32_t counter_field;
+};
+
+struct Hook {
+    std::string symbol;  // a dynamic symbol; every version of it is hooked
+    uint32_t id;
+    bool at_entry;
+    bool at_exit;
+};
+
+struct PlanOptions {
+    bool trace_functions = true;  // if false, the plan holds the essential functions alone, without probes
+                                  // for their entries and exits
+    std::vector<Hook> hooks;
+};
+
+struct Plan {
+    std::string module_skipped;              // why nothing in the module may be patched, or empty
+    std::vector<PlannedFunction> functions;  // by address
+    std::vector<CodeRange> parts;
+    std::vector<channel::CodeChange> changes;
+    std::vector<uint32_t> placed_hooks;  // the ids of the hooks that were found and had room
+
+    std::vector<uint8_t> stubs;  // starts with the routine table
+    // Offsets in the stubs of fields that are completed later:
+    std::vector<uint32_t> id_fields;        // 32 bits, an index in `functions`: add the module's first id
+    std::vector<uint32_t> relative_fields;  // 32 bits, a displacement to the module: subtract the distance
+    std::vector<uint32_t> absolute_fields;  // 64 bits, an address in the module: add the load bias
+    std::vector<channel::UnwindRow> unwind_rows;  // by stub offset
+};
+
+}  // namespace luge::patch

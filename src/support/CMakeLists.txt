@@ -1,0 +1,3 @@
+luge_component(support
+  SOURCES file.cpp parallel.cpp
+  USES fmt::fmt Threads::Threads)

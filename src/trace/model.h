@@ -1,0 +1,132 @@
+// The event model: what a trace says, whatever recorded it.
+//
+// A trace holds tracks. On a track, calls open and close in proper nesting, each with a name. Everything
+// else here describes the tracks and the names. Ids are dense, start at 0 and belong to one file. A
+// description may be written again under the same id, and the last one holds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace luge::trace {
+
+using Nanos = int64_t;  // since the start of the recording
+using NameId = uint32_t;
+using ModuleId = uint32_t;
+using ProcessId = uint32_t;
+using TrackId = uint32_t;
+using StackId = uint32_t;  // 0 is a track's own stack; a fiber has one id on every track that it runs on
+
+// kLuge is time that Luge itself took from a thread, such as a wait for the recorder.
+enum class Kind : uint8_t {
+    kFunction, kLibrary, kPhase, kCustom, kTyped, kSched, kCounter, kMpi, kOpenmp, kGpu, kPython, kLuge,
+};
+
+struct Recording {
+    std::string luge_version;
+    std::string host;
+    std::vector<std::string> command;  // of luge itself
+    int64_t realtime_start = 0;        // CLOCK_REALTIME and CLOCK_MONOTONIC at time 0, in nanoseconds
+    int64_t monotonic_start = 0;
+    std::string clock;             // "tsc" or "monotonic"
+    uint32_t clock_step_ns = 1;    // event times are multiples of this
+    double timed_call_cost_ns = 0;  // what a timed call adds; about half of it falls inside the call
+    double counted_call_cost_ns = 0;
+};
+
+struct SkipCount {
+    std::string reason;
+    uint32_t functions = 0;
+};
+
+struct Module {
+    ModuleId id = 0;
+    std::string name;  // the file name by which it was loaded
+    std::string path;
+    std::string build_id;    // hexadecimal, or empty
+    std::string not_traced;  // why the whole module has no function probes, or empty
+    uint32_t functions = 0;
+    uint32_t probed = 0;
+    uint32_t filtered_out = 0;  // left out by the user's options
+    std::vector<SkipCount> skipped;
+};
+
+struct Name {
+    NameId id = 0;
+    Kind kind = Kind::kFunction;
+    std::optional<ModuleId> module;
+    uint64_t address = 0;  // in the module's file
+    std::string text;      // demangled; empty for a function without a symbol
+    std::string symbol;    // as in the file, if it differs from the text
+    std::string file;      // the source position, if known
+    uint32_t line = 0;
+};
+
+struct ProcessEnd {
+    enum class How : uint8_t {
+        kUnknown, kRunning, kReturn, kExit, kQuickExit, kImmediateExit, kAbort, kSignal, kExec,
+    };
+    How how = How::kUnknown;
+    std::optional<int> code;
+    std::optional<int> signal;
+    std::optional<int> tid;  // the thread that called the exit function
+    std::optional<Nanos> time;
+};
+
+// One program run by one process: `exec` starts another.
+struct Process {
+    ProcessId id = 0;
+    int pid = 0;
+    int parent_pid = 0;
+    std::vector<std::string> command;
+    Nanos start = 0;
+    ProcessEnd end;
+};
+
+struct Track {
+    enum class Type : uint8_t { kThread, kQueue };
+    TrackId id = 0;
+    ProcessId process = 0;
+    Type type = Type::kThread;
+    int tid = 0;
+    std::string name;
+};
+
+struct Fiber {
+    StackId id = 0;
+    ProcessId process = 0;
+    bool inferred = false;  // recognised from the stack pointer alone
+};
+
+// Something that the trace lacks, in words for people.
+struct Gap {
+    std::string what;
+    std::optional<ProcessId> process;
+    Nanos time = 0;
+    uint64_t lost_events = 0;
+    bool cuts_recording = false;  // makes the trace incomplete
+};
+
+// Calls of a demoted function that were counted and not timed.
+struct Count {
+    NameId name = 0;
+    uint64_t calls = 0;
+};
+
+// A call that is open.
+struct Frame {
+    NameId name = 0;
+    bool inherited = false;  // it came through `fork`, so it is no call of this process
+    Nanos start = 0;
+    Nanos paused = 0;  // time since `start` during which its stack was switched out
+};
+
+enum class Ending : uint8_t {
+    kReturned,
+    kUnwound,     // by an exception or a longjmp
+    kUnfinished,  // still open when its thread or the recording ended
+};
+
+}  // namespace luge::trace
