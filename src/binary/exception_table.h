@@ -1,0 +1,15 @@
+// Reads a function's exception table (its LSDA), for the places where the unwinder can resume the function.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "binary/elf_file.h"
+
+namespace luge::binary {
+
+// `table` starts at `address` and may run on past the table's end. Nothing if the table is damaged.
+std::optional<std::vector<uint64_t>> read_landing_pads(Bytes table, uint64_t address, uint64_t function);
+
+}  // namespace luge::binary

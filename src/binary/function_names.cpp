@@ -1,0 +1,119 @@
+// Merges the symbol tables of a module and picks one name for each function.
+#include "binary/function_names.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <mutex>
+#include <tuple>
+
+#include "binary/debug_files.h"
+
+namespace luge::binary {
+namespace {
+
+// Least for the alias that a programmer would know: `malloc` rather than `__libc_malloc`.
+auto obscurity(const Symbol& symbol) {
+    return std::tuple(symbol.address, symbol.type == STT_GNU_IFUNC, symbol.binding == STB_LOCAL,
+                      symbol.name.find_first_not_of('_'), symbol.binding == STB_WEAK, symbol.name.size(),
+                      symbol.name);
+}
+
+}  // namespace
+
+class FunctionNames::Sources {
+public:
+    explicit Sources(const ElfFile& file) : file_(&file) {}
+    Sources(std::filesystem::path path, std::string build_id)
+        : path_(std::move(path)), build_id_(std::move(build_id)) {}
+
+    std::string_view symbol_at(uint64_t address) {
+        std::call_once(symbols_read_, [&] { read_symbols(); });
+        auto found = std::ranges::lower_bound(symbols_, address, {}, &Symbol::address);
+        return found != symbols_.end() && found->address == address ? found->name : std::string_view();
+    }
+
+    std::optional<SourcePosition> source_at(uint64_t address) {
+        std::call_once(lines_opened_, [&] { open_lines(); });
+        if (!lines_) return std::nullopt;
+        std::lock_guard lock(lines_mutex_);
+        return lines_->at(address);
+    }
+
+private:
+    void open_files() {
+        std::call_once(files_opened_, [&] {
+            if (!file_ && !build_id_.empty()) {
+                reopened_ = try_to_open(path_);
+                if (reopened_ && reopened_->build_id() == build_id_) file_ = &*reopened_;
+            }
+            if (!file_)
+                debug_file_ = find_debug_file(path_, build_id_);
+            else if (!SourceLines::present_in(*file_))
+                debug_file_ = find_debug_file(*file_);
+        });
+    }
+
+    void read_symbols() {
+        open_files();
+        if (file_) {
+            add(file_->symbols());
+            add(file_->dynamic_symbols());
+            mini_debug_info_ = read_mini_debug_info(*file_);
+        }
+        if (mini_debug_info_) add(mini_debug_info_->symbols());
+        if (debug_file_) add(debug_file_->symbols());
+        std::ranges::sort(symbols_, [](const Symbol& one, const Symbol& other) {
+            return one.address != other.address ? one.address < other.address
+                                                : obscurity(one) < obscurity(other);
+        });
+    }
+
+    void add(const std::vector<Symbol>& table) {
+        for (Symbol symbol : table) {
+            symbol.name = symbol.name.substr(0, symbol.name.find('@'));  // the version
+            // Assembly often leaves its functions without a type.
+            bool untyped = symbol.defined && symbol.type == STT_NOTYPE && symbol.binding != STB_LOCAL;
+            if ((symbol.is_function() || untyped) && !symbol.name.empty()) symbols_.push_back(symbol);
+        }
+    }
+
+    void open_lines() {
+        open_files();
+        if (file_ && SourceLines::present_in(*file_))
+            lines_.emplace(*file_);
+        else if (debug_file_ && SourceLines::present_in(*debug_file_))
+            lines_.emplace(*debug_file_);
+    }
+
+    const ElfFile* file_ = nullptr;
+    std::filesystem::path path_;
+    std::string build_id_;
+
+    std::once_flag files_opened_;
+    std::optional<ElfFile> reopened_;
+    std::optional<ElfFile> debug_file_;
+
+    std::once_flag symbols_read_;
+    std::optional<ElfFile> mini_debug_info_;
+    std::vector<Symbol> symbols_;  // by address, the best alias first
+
+    std::once_flag lines_opened_;
+    std::mutex lines_mutex_;
+    std::optional<SourceLines> lines_;
+};
+
+FunctionNames::FunctionNames(const ElfFile& file) : sources_(std::make_unique<Sources>(file)) {}
+FunctionNames::FunctionNames(std::filesystem::path path, std::string build_id)
+    : sources_(std::make_unique<Sources>(std::move(path), std::move(build_id))) {}
+FunctionNames::FunctionNames(FunctionNames&&) noexcept = default;
+FunctionNames& FunctionNames::operator=(FunctionNames&&) noexcept = default;
+FunctionNames::~FunctionNames() = default;
+
+std::string_view FunctionNames::symbol_at(uint64_t address) const { return sources_->symbol_at(address); }
+
+std::optional<SourcePosition> FunctionNames::source_at(uint64_t address) const {
+    return sources_->source_at(address);
+}
+
+}  // namespace luge::binary

@@ -1,0 +1,39 @@
+// Names and source positions for the functions of one module, from wherever they are kept: .symtab, .dynsym,
+// MiniDebugInfo, or a separate debug file (see debug_files.h).
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "binary/demangle.h"
+#include "binary/elf_file.h"
+#include "binary/source_lines.h"
+
+namespace luge::binary {
+
+// Reads nothing until it is asked. Safe from several threads.
+class FunctionNames {
+public:
+    // The file must outlive this, and stay where it is in memory.
+    explicit FunctionNames(const ElfFile& file);
+    // For a module that was at `path`. What is there now is used only if it has this build id.
+    FunctionNames(std::filesystem::path path, std::string build_id);
+    FunctionNames(FunctionNames&&) noexcept;
+    FunctionNames& operator=(FunctionNames&&) noexcept;
+    ~FunctionNames();
+
+    // The best-known of the symbols for the function that starts at this address, still mangled, or nothing.
+    // It lives as long as this object.
+    std::string_view symbol_at(uint64_t address) const;
+    std::optional<SourcePosition> source_at(uint64_t address) const;
+
+private:
+    class Sources;
+    std::unique_ptr<Sources> sources_;
+};
+
+}  // namespace luge::binary
