@@ -21,7 +21,18 @@ using StackId = uint32_t;  // 0 is a track's own stack; a fiber has one id on ev
 
 // kLuge is time that Luge itself took from a thread, such as a wait for the recorder.
 enum class Kind : uint8_t {
-    kFunction, kLibrary, kPhase, kCustom, kTyped, kSched, kCounter, kMpi, kOpenmp, kGpu, kPython, kLuge,
+    kFunction,
+    kLibrary,
+    kPhase,
+    kCustom,
+    kTyped,
+    kSched,
+    kCounter,
+    kMpi,
+    kOpenmp,
+    kGpu,
+    kPython,
+    kLuge,
 };
 
 struct Recording {
@@ -30,8 +41,8 @@ struct Recording {
     std::vector<std::string> command;  // of luge itself
     int64_t realtime_start = 0;        // CLOCK_REALTIME and CLOCK_MONOTONIC at time 0, in nanoseconds
     int64_t monotonic_start = 0;
-    std::string clock;             // "tsc" or "monotonic"
-    uint32_t clock_step_ns = 1;    // event times are multiples of this
+    std::string clock;              // "tsc" or "monotonic"
+    uint32_t clock_step_ns = 1;     // event times are multiples of this
     double timed_call_cost_ns = 0;  // what a timed call adds; about half of it falls inside the call
     double counted_call_cost_ns = 0;
 };
@@ -66,7 +77,15 @@ struct Name {
 
 struct ProcessEnd {
     enum class How : uint8_t {
-        kUnknown, kRunning, kReturn, kExit, kQuickExit, kImmediateExit, kAbort, kSignal, kExec,
+        kUnknown,
+        kRunning,
+        kReturn,
+        kExit,
+        kQuickExit,
+        kImmediateExit,
+        kAbort,
+        kSignal,
+        kExec,
     };
     How how = How::kUnknown;
     std::optional<int> code;
@@ -109,6 +128,12 @@ struct Gap {
     bool cuts_recording = false;  // makes the trace incomplete
 };
 
+// The recorder's shared memory, which still holds the newest events if the recorder was killed.
+struct Channel {
+    std::string path;
+    int pid = 0;  // of the recorder
+};
+
 // Calls of a demoted function that were counted and not timed.
 struct Count {
     NameId name = 0;
@@ -121,6 +146,8 @@ struct Frame {
     bool inherited = false;  // it came through `fork`, so it is no call of this process
     Nanos start = 0;
     Nanos paused = 0;  // time since `start` during which its stack was switched out
+
+    bool operator==(const Frame&) const = default;
 };
 
 enum class Ending : uint8_t {

@@ -1,0 +1,68 @@
+// Finds the command, runs it, and turns an error into a message and an exit status.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "support/error.h"
+
+namespace luge::cli {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+void print_overview(std::FILE* stream, const std::vector<Command>& commands) {
+    fmt::print(stream,
+               "Luge traces the function calls of unmodified programs.\n"
+               "Usage: luge COMMAND [OPTIONS]\n\nCommands:\n");
+    for (const Command& command : commands) fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
+    fmt::print(stream,
+               "\nStart with `luge record -- PROGRAM`, then `luge stats`.\n"
+               "`luge COMMAND --help` has options and examples; `luge --version` has the version.\n");
+}
+
+int run_command(const Command& command, std::vector<std::string> words) {
+    try {
+        std::optional<Arguments> arguments = parse_arguments(command, std::move(words));
+        return arguments ? command.run(*arguments) : 0;
+    } catch (const UsageError& error) {
+        tell(error.what());
+        return command.usage_status;
+    } catch (const std::bad_alloc&) {
+        tell("out of memory");
+    } catch (const std::exception& error) {
+        tell(error.what());
+    }
+    return command.failure_status;
+}
+
+int run(std::vector<std::string> words) {
+    const std::vector<Command> commands = all_commands();
+    if (words.empty()) {
+        print_overview(stderr, commands);
+        return kUsageStatus;
+    }
+    if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
+    const std::string name = words[0];
+    if (name == "--help" || name == "-h" || name == "help") {
+        print_overview(stdout, commands);
+        return 0;
+    }
+    if (name == "--version") {
+        fmt::print("luge {}\n", LUGE_VERSION);
+        return 0;
+    }
+    auto command = std::ranges::find(commands, name, &Command::name);
+    if (command == commands.end()) {
+        tell(fmt::format("'{}' is not a command; `luge --help` lists them", name));
+        return kUsageStatus;
+    }
+    return run_command(*command, {words.begin() + 1, words.end()});
+}
+
+}  // namespace
+}  // namespace luge::cli
+
+int main(int argc, char** argv) { return luge::cli::run({argv + std::min(argc, 1), argv + argc}); }

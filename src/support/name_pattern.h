@@ -1,0 +1,22 @@
+// How a glob on the command line chooses functions, when recording and when reading alike.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace luge {
+
+// A demangled name without its return type, parameters and clone suffix: `ns::parse<int>` for
+// `bool ns::parse<int>(char const*) [clone .isra.0]`, and `lex` for `lex.part.0`.
+std::string_view bare_name(std::string_view name);
+
+// A shell glob, which also matches its own text, so that `operator[]` needs no escapes.
+bool glob_matches(const std::string& glob, std::string_view text);
+
+// Whether the glob matches the demangled name, its bare name or the raw symbol, which may be empty.
+bool name_matches(const std::string& glob, std::string_view name, std::string_view symbol = {});
+bool name_matches_any(std::span<const std::string> globs, std::string_view name,
+                      std::string_view symbol = {});
+
+}  // namespace luge

@@ -1,0 +1,51 @@
+// Appends blocks to one file of a trace. Any thread may call any function.
+//
+// A write that fails never throws. The writer remembers why and drops all that follows, which leaves a cut
+// file that reads like any other.
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "support/file.h"
+#include "trace/descriptions.h"
+#include "trace/model.h"
+
+namespace luge::trace {
+
+class FileWriter {
+public:
+    // Throws an Error if the file cannot be created.
+    FileWriter(const std::filesystem::path& path, const Recording& recording);
+
+    // Takes a Module, Name, Process, Track, Fiber, Gap, Channel or Recording. It reaches the file before any
+    // later events or counts, or on flush().
+    void write(const Description& description);
+    // The counts are those added between the two times.
+    void write_counts(TrackId track, Nanos from, Nanos to, std::span<const Count> counts);
+    // Takes whole blocks from a TrackWriter.
+    void write_blocks(std::string_view blocks);
+    void flush();
+    // Writes the closing block, without which a trace is not complete. Flush the tracks first.
+    void finish(Nanos end);
+
+    uint64_t bytes_written() const;
+    std::optional<std::string> failure() const;
+
+private:
+    void append_descriptions();
+    void append(std::string_view bytes);
+
+    const std::filesystem::path path_;
+    const File file_;
+    mutable std::mutex mutex_;  // guards the file's end and the members below
+    std::string descriptions_;
+    uint64_t bytes_written_ = 0;
+    std::optional<std::string> failure_;
+};
+
+}  // namespace luge::trace

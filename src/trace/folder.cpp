@@ -1,0 +1,112 @@
+#include "trace/folder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "support/error.h"
+#include "trace/layout.h"
+
+namespace luge::trace {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What reading commands may keep beside a trace.
+constexpr std::string_view kIndexSuffix = ".luge-index";
+
+bool has_suffix(const fs::directory_entry& entry, std::string_view suffix) {
+    std::error_code ignored;
+    return entry.path().extension() == suffix && entry.is_regular_file(ignored);
+}
+
+// A folder with anything else in it is the user's, even if it has a trace file too.
+bool holds_only_a_trace(const fs::path& folder) {
+    if (!fs::is_directory(folder)) return false;
+    return std::all_of(fs::directory_iterator(folder), {}, [](const fs::directory_entry& entry) {
+        return has_suffix(entry, kFileSuffix) || has_suffix(entry, kIndexSuffix);
+    });
+}
+
+void retire(const fs::path& trace) {
+    const fs::path old = trace.string() + ".old";
+    if (fs::exists(fs::symlink_status(old))) {
+        if (!holds_only_a_trace(old)) {
+            throw Error(
+                "cannot keep the earlier trace as {}, which is not a trace: move that away, or "
+                "choose another folder with -o",
+                old.string());
+        }
+        fs::remove_all(old);
+    }
+    fs::rename(trace, old);
+}
+
+void make_empty_folder(const fs::path& folder) {
+    if (fs::exists(folder)) {
+        if (!holds_only_a_trace(folder)) {
+            throw Error(
+                "{} exists and is not a trace, so it will not be replaced: choose another folder with -o",
+                folder.string());
+        }
+        // The real path, so that `trace/`, `.` and a link all retire the folder that they name.
+        if (!fs::is_empty(folder)) {
+            const fs::path real = fs::canonical(folder);
+            if (real == fs::current_path())
+                throw Error("the current folder holds an earlier trace: choose another folder with -o");
+            retire(real);
+            fs::create_directory(real);
+        }
+    } else {
+        fs::create_directories(folder);
+    }
+    if (access(folder.c_str(), W_OK | X_OK) != 0)
+        throw fs::filesystem_error("access", std::error_code(errno, std::generic_category()));
+}
+
+std::string host_name() {
+    char buffer[HOST_NAME_MAX + 1] = {};
+    gethostname(buffer, HOST_NAME_MAX);
+    std::string name = buffer;
+    std::ranges::replace(name, '/', '_');
+    return name;
+}
+
+}  // namespace
+
+fs::path start_trace_folder(const fs::path& folder) {
+    try {
+        make_empty_folder(folder);
+    } catch (const fs::filesystem_error& error) {
+        throw Error("cannot write a trace to {}: {}; choose another folder with -o", folder.string(),
+                    error.code().message());
+    }
+    return folder / fmt::format("{}-{}{}", host_name(), getpid(), kFileSuffix);
+}
+
+std::vector<fs::path> trace_files(const fs::path& folder) {
+    std::error_code error;
+    if (has_suffix(fs::directory_entry(folder, error), kFileSuffix)) return {folder};
+    fs::directory_iterator entries(folder, error);
+    if (error == std::errc::no_such_file_or_directory) {
+        throw Error("there is no trace at {}: name a trace's folder, or make one with `luge record PROGRAM`",
+                    folder.string());
+    }
+    if (error == std::errc::not_a_directory)
+        throw Error("{} is not a trace: name the folder that `luge record` wrote", folder.string());
+    if (error) throw Error("cannot read {}: {}", folder.string(), error.message());
+
+    std::vector<fs::path> files;
+    for (const fs::directory_entry& entry : entries) {
+        if (has_suffix(entry, kFileSuffix)) files.push_back(entry.path());
+    }
+    if (files.empty()) {
+        throw Error("{} is not a trace, since it has no {} file: name the folder that `luge record` wrote",
+                    folder.string(), kFileSuffix);
+    }
+    std::ranges::sort(files);
+    return files;
+}
+
+}  // namespace luge::trace

@@ -1,0 +1,16 @@
+// A trace is a folder with one file for each recorder that wrote into it.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace luge::trace {
+
+// Makes `folder` an empty folder and returns the path for this process's file in it. An earlier trace
+// there becomes FOLDER.old. Throws an Error rather than replace anything that is not a trace.
+std::filesystem::path start_trace_folder(const std::filesystem::path& folder);
+
+// The files of a trace, in order of name. Throws an Error if `folder` is not a trace.
+std::vector<std::filesystem::path> trace_files(const std::filesystem::path& folder);
+
+}  // namespace luge::trace

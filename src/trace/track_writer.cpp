@@ -1,0 +1,155 @@
+#include "trace/track_writer.h"
+
+#include <algorithm>
+
+#include "trace/block.h"
+#include "trace/varint.h"
+
+namespace luge::trace {
+namespace {
+
+constexpr size_t kFirstRoom = 64;
+// Switches and notes can be large, so they end a block by their bytes.
+constexpr size_t kBulkyBytes = 1 << 20;
+// Up to this step, multiplying by the reciprocal is exact for every short delta.
+constexpr uint32_t kLargestFastStep = 1 << 24;
+
+// Each start is given relative to the one before it, which keeps deep stacks small.
+void append_frames(std::string& out, std::span<const Frame> frames, Nanos now) {
+    append_varint(out, frames.size());
+    Nanos previous = now;
+    for (const Frame& frame : frames) {
+        append_varint(out, uint64_t{frame.name} * 2 + frame.inherited);
+        append_varint(out, protozero::encode_zigzag64(frame.start - previous));
+        append_varint(out, std::max<Nanos>(frame.paused, 0));
+        previous = frame.start;
+    }
+}
+
+template <typename Container>
+void release(Container& container) {
+    Container().swap(container);
+}
+
+}  // namespace
+
+TrackWriter::TrackWriter(FileWriter& file, TrackId track, uint32_t clock_step_ns, size_t block_events)
+    : file_(&file), track_(track), step_(std::max(clock_step_ns, 1U)), block_events_(block_events) {
+    long_delta_ns_ = step_ <= kLargestFastStep ? uint64_t{kLongDelta} * step_ : 0;
+    step_reciprocal_ = ((uint64_t{1} << 32) + step_ - 1) / step_;
+}
+
+void TrackWriter::switch_stack(StackId stack, std::span<const Frame> resumed, Nanos time) {
+    add_event(kOpSwitch, time);
+    const size_t kept = stack == stack_ ? std::ranges::mismatch(frames_, resumed).in1 - frames_.begin() : 0;
+    append_varint(extras_, stack);
+    append_varint(extras_, kept);
+    append_frames(extras_, resumed.subspan(kept), now_);
+    // A copy, since `resumed` may be a part of frames().
+    frames_ = std::vector<Frame>(resumed.begin(), resumed.end());
+    carried_ = kept == frames_.size() ? std::min(carried_, kept) : frames_.size();
+    stack_ = stack;
+    end_block_if_bulky();
+}
+
+void TrackWriter::note(uint32_t type, std::string_view bytes, Nanos time) {
+    add_event(kOpNote, time);
+    bytes = bytes.substr(0, kMaxNoteBytes);
+    append_varint(notes_, type);
+    append_varint(notes_, bytes.size());
+    notes_ += bytes;
+    end_block_if_bulky();
+}
+
+void TrackWriter::flush() {
+    if (pending()) end_block();
+    release(ops_);
+    release(deltas_);
+    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_}) release(*column);
+    if (frames_.size() < frames_.capacity() / 4) frames_.shrink_to_fit();
+}
+
+uint8_t TrackWriter::add_long_delta(Nanos time) {
+    const Nanos steps = std::max<Nanos>(time - now_, 0) / step_;
+    now_ += steps * step_;
+    if (steps < kLongDelta) return steps;
+    append_varint(extras_, steps - kLongDelta);
+    return kLongDelta;
+}
+
+void TrackWriter::add_far_enter(NameId name, Nanos time) {
+    add_event(kOpFarEnter, time);
+    append_varint(extras_, name);
+}
+
+// Lets a reader of the block in which this call began learn its duration without decoding up to here.
+void TrackWriter::add_call_end(Ending ending) {
+    const Frame& frame = frames_.back();
+    carried_ = frames_.size() - 1;
+    append_varint(call_ends_, stack_);
+    append_varint(call_ends_, carried_);
+    append_varint(call_ends_, frame.name);
+    append_varint(call_ends_, now_ - block_start_);
+    append_varint(call_ends_, std::max<Nanos>(now_ - frame.start, 0));
+    append_varint(call_ends_, std::max<Nanos>(frame.paused, 0));
+    append_varint(call_ends_, static_cast<uint8_t>(ending));
+    call_ends_header_.items++;
+    call_ends_header_.from = std::min(call_ends_header_.from, frame.start);
+}
+
+// A block repeats the open frames, so it must outweigh them for deep recursion to take linear space.
+size_t TrackWriter::block_limit() const { return std::max(block_events_, 2 * block_depth_); }
+
+void TrackWriter::make_room(Nanos time) {
+    if (events_ >= block_limit()) end_block();
+    if (events_ == 0) begin_block(time);
+    room_ = std::min(block_limit(), std::max({kFirstRoom, 2 * events_, ops_.size()}));
+    if (room_ > ops_.size()) {
+        ops_.resize(room_);
+        deltas_.resize(room_);
+    }
+}
+
+void TrackWriter::end_block_if_bulky() {
+    if (extras_.size() + notes_.size() > kBulkyBytes + 2 * context_.size()) end_block();
+}
+
+void TrackWriter::begin_block(Nanos time) {
+    // While calls are open, a block begins where the last one ended, so that their time adds up.
+    if (frames_.empty()) now_ = std::max(now_, time);
+    block_start_ = now_;
+    block_depth_ = carried_ = frames_.size();
+    append_varint(context_, step_);
+    append_varint(context_, stack_);
+    append_frames(context_, frames_, now_);
+    call_ends_header_ = {.type = BlockType::kCallEnds, .track = track_, .from = now_};
+}
+
+void TrackWriter::end_block() {
+    thread_local std::string blocks;
+    blocks.clear();
+    if (call_ends_header_.items > 0) {
+        std::string start;
+        append_varint(start, now_ - block_start_);
+        call_ends_.insert(0, start);
+        call_ends_header_.to = now_;
+        append_block(blocks, call_ends_header_, {{call_ends_}});
+    }
+    append_block(blocks,
+                 {.type = BlockType::kEvents,
+                  .track = track_,
+                  .from = block_start_,
+                  .to = now_,
+                  .items = static_cast<uint32_t>(events_),
+                  .calls = calls_},
+                 {{context_},
+                  {bytes_of(ops_.data(), events_)},
+                  {bytes_of(deltas_.data(), events_), Column::kNoisy},
+                  {extras_},
+                  {notes_}});
+    file_->write_blocks(blocks);
+    events_ = room_ = calls_ = 0;
+    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_}) column->clear();
+}
+
+}  // namespace luge::trace

@@ -1,0 +1,110 @@
+// Encodes the events of one track, and keeps its stack of open calls. One thread at a time may use it.
+//
+// An event is an op and a time delta, each in a column of its own, so entering and leaving a call are a
+// few stores. Everything rarer is out of line. Times must not decrease, and are multiples of the clock step.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/file_writer.h"
+#include "trace/layout.h"
+#include "trace/model.h"
+
+namespace luge::trace {
+
+class TrackWriter {
+public:
+    static constexpr size_t kBlockEvents = 128 << 10;
+
+    TrackWriter(FileWriter& file, TrackId track, uint32_t clock_step_ns, size_t block_events = kBlockEvents);
+
+    void enter(NameId name, Nanos time) {
+        if (name < kNearNames) [[likely]] {
+            add_event(kOpFirstEnter + name, time);
+        } else {
+            add_far_enter(name, time);
+        }
+        calls_++;
+        Frame& frame = frames_.emplace_back();
+        frame.name = name;
+        frame.start = now_;
+    }
+
+    // Closes the innermost call and returns how long it ran. Does nothing if no call is open.
+    Nanos exit(Nanos time, Ending ending = Ending::kReturned) {
+        if (frames_.empty()) [[unlikely]]
+            return 0;
+        add_event(static_cast<uint16_t>(ending), time);
+        if (frames_.size() <= carried_) [[unlikely]]
+            add_call_end(ending);
+        const Nanos duration = now_ - frames_.back().start - frames_.back().paused;
+        frames_.pop_back();
+        return duration;
+    }
+
+    // Suspends the open calls and goes on with `resumed`, outermost first. With the current stack's id, this
+    // replaces its frames, and those that `resumed` begins with simply stay open.
+    void switch_stack(StackId stack, std::span<const Frame> resumed, Nanos time);
+    // Bytes beyond kMaxNoteBytes are dropped.
+    void note(uint32_t type, std::string_view bytes, Nanos time);
+    // Ends the block, and gives its memory back. The destructor does not do this.
+    void flush();
+
+    std::span<const Frame> frames() const { return frames_; }
+    StackId stack() const { return stack_; }
+    bool pending() const { return events_ > 0; }
+
+private:
+    void add_event(uint16_t op, Nanos time) {
+        if (events_ == room_) [[unlikely]]
+            make_room(time);
+        const auto elapsed = static_cast<uint64_t>(time - now_);
+        const size_t index = events_++;
+        ops_[index] = op;
+        if (elapsed < long_delta_ns_) [[likely]] {
+            now_ = time;
+            deltas_[index] = (elapsed * step_reciprocal_) >> 32;
+        } else {
+            deltas_[index] = add_long_delta(time);
+        }
+    }
+
+    uint8_t add_long_delta(Nanos time);
+    void add_far_enter(NameId name, Nanos time);
+    void add_call_end(Ending ending);
+    void make_room(Nanos time);
+    void end_block_if_bulky();
+    size_t block_limit() const;
+    void begin_block(Nanos time);
+    void end_block();
+
+    size_t events_ = 0;
+    size_t room_ = 0;  // make_room() runs when there are this many events
+    Nanos now_ = 0;
+    uint64_t long_delta_ns_;
+    uint64_t step_reciprocal_;  // 2^32 / step, rounded up: a multiplication in place of a division
+    size_t carried_ = 0;        // the outer frames that were entered before this block or the last switch
+    uint32_t calls_ = 0;
+    std::vector<uint16_t> ops_;
+    std::vector<uint8_t> deltas_;
+    std::vector<Frame> frames_;
+
+    FileWriter* file_;
+    TrackId track_;
+    uint32_t step_;
+    size_t block_events_;
+    StackId stack_ = 0;
+    Nanos block_start_ = 0;
+    size_t block_depth_ = 0;
+    std::string context_;
+    std::string extras_;
+    std::string notes_;
+    std::string call_ends_;
+    BlockHeader call_ends_header_;
+};
+
+}  // namespace luge::trace
