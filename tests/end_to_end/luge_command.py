@@ -1,0 +1,55 @@
+"""The luge program as the tests use it: record in one folder, then ask about the trace."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from running import Environment, Outcome, Word, output_of, run
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Luge:
+    path: Path
+    folder: Path
+
+    def run(self, *arguments: Word, env: Environment = {}) -> Outcome:
+        return run([self.path, *arguments], self.folder, env)
+
+    def record(self, *arguments: Word, env: Environment = {}) -> str:
+        """Records a program that must succeed, and gives its output."""
+        return output_of([self.path, "record", "-q", *arguments], self.folder, env)
+
+    def ask(self, *arguments: Word, env: Environment = {}) -> Json:
+        answer: Json = json.loads(output_of([self.path, *arguments, "--format", "json"], self.folder, env))
+        return answer
+
+    def rows(self, *arguments: Word, env: Environment = {}) -> list[Json]:
+        """The rows of `stats`, without Luge's own waits."""
+        return [row for row in self.ask("stats", *arguments, env=env)["rows"] if row["kind"] != "luge"]
+
+    def row(self, name: str) -> Json:
+        found = [row for row in self.rows() if row["name"] == name]
+        assert len(found) == 1, f"{len(found)} rows are named {name}"
+        return found[0]
+
+    def calls(self, *arguments: Word, env: Environment = {}) -> Counter[str]:
+        calls: Counter[str] = Counter()
+        for row in self.rows(*arguments, env=env):
+            calls[row["name"]] += row["calls"]
+        return calls
+
+    def calls_by_path(self) -> Counter[str]:
+        calls: Counter[str] = Counter()
+        export: list[Word] = [self.path, "export", "--format", "folded", "--value", "calls", "-o", "-"]
+        for line in output_of(export, self.folder).splitlines():
+            path, count = line.rsplit(" ", 1)
+            calls[path] += int(count)
+        return calls
+
+    def is_whole(self) -> bool:
+        info = self.ask("info")
+        return info["complete"] is True and info["lost_events"] == 0
