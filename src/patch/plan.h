@@ -14,6 +14,17 @@ namespace luge::patch {
 
 enum class SkipReason : uint8_t {
     kNone,
+    kNotCalled,
+    kUndecodable,
+    kOverlapping,
+    kDamagedTables,
+    kDataInCode,
+    kUnreachedCode,
+    kComputedJump,
+    kInnerCall,
+    kFallsThrough,
+    kNoRoomAtEntry,
+    kNoRoomAtExit,
 };
 
 // A phrase for people, such as "too small for a jump".
@@ -52,6 +63,14 @@ struct PlannedFunction {
     uint32_t counter_field;
 };
 
+// A jump to a stub that a two-byte jump leads to. It lies in the module, in padding or among displaced bytes,
+// where the module's own unwind rules are wrong or missing. An unwinder that finds a thread exactly at
+// `address` must be told that it is just before the instruction at `origin`, as with an UnwindRow of depth 0.
+struct Island {
+    uint32_t address;
+    uint32_t origin;
+};
+
 struct Hook {
     std::string symbol;  // a dynamic symbol; every version of it is hooked
     uint32_t id;
@@ -78,6 +97,7 @@ struct Plan {
     std::vector<uint32_t> relative_fields;  // 32 bits, a displacement to the module: subtract the distance
     std::vector<uint32_t> absolute_fields;  // 64 bits, an address in the module: add the load bias
     std::vector<channel::UnwindRow> unwind_rows;  // by stub offset
+    std::vector<Island> islands;                  // by address
 };
 
 }  // namespace luge::patch
