@@ -14,6 +14,7 @@ namespace luge::patch {
 
 enum class SkipReason : uint8_t {
     kNone,
+    kNotWanted,  // listed only for its hooks or stack switches
     kNotCalled,
     kUndecodable,
     kOverlapping,

@@ -1,0 +1,185 @@
+// Collects every way into the code. A target too many only costs room for a probe, and one too few breaks the
+// program, so whatever looks like a reference counts as one.
+#include "patch/code_map.h"
+
+#include <elf.h>
+
+#include <algorithm>
+
+#include "binary/byte_reader.h"
+#include "binary/exception_table.h"
+#include "binary/sled_map.h"
+#include "patch/fragments.h"
+#include "patch/x86_64/decoder.h"
+#include "patch/x86_64/jump_tables.h"
+#include "patch/x86_64/sleds.h"
+#include "support/parallel.h"
+
+namespace luge::patch {
+namespace {
+
+bool is_frameless(const binary::FrameRow& row) {
+    return row.base == kStackPointerColumn && row.offset == kEntryFrameSize;
+}
+
+// Without unwind rules, any instruction may be frameless.
+void apply_unwind_rules(Fragment& fragment) {
+    std::vector<binary::FrameRow> rows = {{fragment.address, kStackPointerColumn, kEntryFrameSize}};
+    if (fragment.unwind.size != 0 && !binary::read_frame_rows(fragment.unwind, rows))
+        fragment.flaw = SkipReason::kDamagedTables;
+    fragment.starts_like_function = is_frameless(rows.front()) && !fragment.unwind.signal_frame &&
+                                    std::ranges::none_of(rows, &binary::FrameRow::outermost);
+    size_t row = 0;
+    for (Instruction& instruction : fragment.instructions) {
+        while (row + 1 < rows.size() && rows[row + 1].address <= instruction.address) row++;
+        instruction.frameless = is_frameless(rows[row]);
+    }
+}
+
+void find_landing_pads(const CodeMap& map, Fragment& fragment) {
+    uint64_t table = fragment.unwind.exception_table;
+    if (table == 0) return;
+    auto pads = binary::read_landing_pads(map.file().bytes_at(table), table, fragment.address);
+    if (!pads) {
+        fragment.flaw = SkipReason::kDamagedTables;
+        return;
+    }
+    for (uint64_t pad : *pads) {
+        if (map.has(pad, kInstruction))
+            fragment.indirect_targets.push_back(pad);
+        else if (fragment.contains(pad) && fragment.flaw == SkipReason::kNone)
+            fragment.flaw = SkipReason::kDamagedTables;
+    }
+}
+
+}  // namespace
+
+CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
+    std::vector<binary::Symbol> symbols = file.symbols();
+    for (const binary::Symbol& symbol : file.dynamic_symbols()) symbols.push_back(symbol);
+    CodeLayout layout = find_fragments(file, symbols);
+    if (layout.areas.empty()) return;
+    plt_ = std::move(layout.plt);
+    fragments_ = std::move(layout.fragments);
+    for (const Fragment& fragment : fragments_) starts_.push_back(fragment.address);
+    base_ = layout.areas.front().address;
+    marks_.resize(layout.areas.back().address + layout.areas.back().size - base_);
+
+    parallel_for(fragments_.size(), [&](size_t index, unsigned) { decode_fragment(fragments_[index]); });
+    parallel_for(fragments_.size(), [&](size_t index, unsigned) {
+        find_landing_pads(*this, fragments_[index]);
+        find_jump_tables(*this, fragments_[index]);
+    });
+
+    mark_code_references();
+    for (CodeRange gap : layout.gaps) mark_gap_references(gap);
+    mark_data_references();
+    mark_sleds();
+    for (const binary::Symbol& symbol : symbols) {
+        if (!symbol.defined) continue;
+        uint32_t index = fragment_at(symbol.address);
+        if (index != kNowhere && fragments_[index].name == Fragment::Name::kColdPart) continue;
+        if (symbol.is_function() || (symbol.type == STT_NOTYPE && symbol.binding != STB_LOCAL))
+            mark(symbol.address, kCalled);
+        else if (symbol.type == STT_OBJECT)
+            mark(symbol.address, kAccessed);
+    }
+}
+
+uint32_t CodeMap::fragment_at(uint64_t address) const {
+    auto after = static_cast<uint32_t>(std::ranges::upper_bound(starts_, address) - starts_.begin());
+    return after != 0 && fragments_[after - 1].contains(address) ? after - 1 : kNowhere;
+}
+
+bool CodeMap::in_plt(uint32_t address) const {
+    return std::ranges::any_of(plt_, [&](CodeRange range) { return address - range.address < range.size; });
+}
+
+// Goes on after bytes that are no instruction, for the sake of the references beyond them.
+void CodeMap::decode_fragment(Fragment& fragment) {
+    binary::Bytes code = file_.bytes_at(fragment.address);
+    code = code.first(std::min<size_t>(code.size(), fragment.size));
+    std::vector<uint32_t>* constants = file_.is_position_independent() ? nullptr : &fragment.constants;
+    thread_local std::vector<Instruction> decoded;
+    decoded.clear();
+    for (uint32_t offset = 0; offset < code.size();) {
+        if (auto instruction = decode(code.subspan(offset), fragment.address + offset, constants)) {
+            mark(instruction->address, kInstruction);
+            decoded.push_back(*instruction);
+            offset += instruction->size;
+        } else {
+            fragment.flaw = SkipReason::kUndecodable;
+            offset++;
+        }
+    }
+    if (!decoded.empty()) decoded.back().last = true;
+    fragment.instructions = decoded;
+    std::erase_if(fragment.constants, [&](uint32_t constant) { return !covers(constant); });
+    apply_unwind_rules(fragment);
+}
+
+// Direct branches are left for later, when it is known which fragments belong together.
+void CodeMap::mark_code_references() {
+    for (const Fragment& fragment : fragments_) {
+        for (uint32_t constant : fragment.constants) mark(constant, kGuessed);
+        for (uint32_t target : fragment.indirect_targets) mark(target, kEntered);
+        for (const Instruction& instruction : fragment.instructions) {
+            if (instruction.flow == Flow::kCall) mark(instruction.target, kCalled);
+            if (instruction.reference == Reference::kAddress) mark(instruction.target, kPointedAt);
+            if (instruction.reference == Reference::kMemory) mark(instruction.target, kAccessed);
+        }
+    }
+}
+
+// A gap holds padding, data, or code that nothing describes. What it seems to refer to stays where it is.
+void CodeMap::mark_gap_references(CodeRange gap) {
+    binary::Bytes code = file_.bytes_at(gap.address).first(gap.size);
+    std::vector<uint32_t> constants;
+    for (uint32_t offset = 0; offset < code.size();) {
+        auto instruction = decode(code.subspan(offset), gap.address + offset, &constants);
+        offset += instruction ? instruction->size : 1;
+        if (instruction && instruction->target != 0) mark(instruction->target, kEntered);
+    }
+    if (file_.is_position_independent()) return;
+    for (uint32_t constant : constants) mark(constant, kGuessed);
+}
+
+void CodeMap::mark_data_references() {
+    mark(file_.entry_point(), kEntered);
+    mark(file_.dynamic_value(DT_INIT), kCalled);
+    mark(file_.dynamic_value(DT_FINI), kCalled);
+    std::vector<binary::Symbol> symbols = file_.dynamic_symbols();
+    for (const binary::Relocation& relocation : file_.relocations()) {
+        if (relocation.type == R_X86_64_RELATIVE || relocation.type == R_X86_64_IRELATIVE)
+            mark(relocation.addend, kPointedAt);
+        else if (relocation.type == R_X86_64_64 && relocation.symbol < symbols.size() &&
+                 symbols[relocation.symbol].defined)
+            mark(symbols[relocation.symbol].address + relocation.addend, kPointedAt);
+    }
+    if (file_.is_position_independent()) return;
+
+    // Such a program has no relocations to tell its pointers from its other data.
+    for (const binary::Segment& segment : file_.segments()) {
+        for (uint64_t offset = -segment.address % 8; offset + 8 <= segment.bytes.size(); offset += 8)
+            if (!covers(segment.address + offset) || fragment_at(segment.address + offset) == kNowhere)
+                mark(binary::load<uint64_t>(segment.bytes, offset), kGuessed);
+    }
+}
+
+void CodeMap::mark_sleds() {
+    for (const binary::Sled& sled : binary::read_sled_map(file_)) {
+        mark(sled.address, kEntered);
+        for (uint32_t offset = 0; offset < sled_size(sled.kind); offset++) mark(sled.address + offset, kSled);
+        if (sled.kind < binary::SledKind::kCustomEvent) continue;
+        // Whoever turns an event on makes the body of its sled run.
+        mark(sled.address + kSledHeadSize, kEntered);
+        uint32_t index = fragment_at(sled.address);
+        if (index == kNowhere) continue;
+        std::vector<Instruction>& code = fragments_[index].instructions;
+        for (auto at = std::ranges::lower_bound(code, sled.address, {}, &Instruction::address);
+             at != code.end() && at->address < sled.address + sled_size(sled.kind); ++at)
+            at->pinned = true;
+    }
+}
+
+}  // namespace luge::patch

@@ -1,0 +1,185 @@
+// A cache file is a checksum, the key, and the plan's vectors as they are in memory. The key holds the
+// identity of the planner's own program, so no other build ever reads that layout.
+#include "patch/plan_cache.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "binary/byte_reader.h"
+#include "patch/planner.h"
+#include "support/error.h"
+
+namespace luge::patch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kMostBytes = uint64_t{512} << 20;
+constexpr size_t kMostFiles = 2000;
+constexpr time_t kSecondsBetweenTouches = 3600;
+
+template <typename AnyPlan, typename Visit>
+void for_each_vector(AnyPlan& plan, Visit visit) {
+    visit(plan.module_skipped);
+    visit(plan.functions);
+    visit(plan.parts);
+    visit(plan.changes);
+    visit(plan.placed_hooks);
+    visit(plan.stubs);
+    visit(plan.id_fields);
+    visit(plan.relative_fields);
+    visit(plan.absolute_fields);
+    visit(plan.unwind_rows);
+    visit(plan.islands);
+}
+
+template <typename Vector>
+void append_vector(std::string& out, const Vector& vector) {
+    uint64_t size = vector.size() * sizeof vector[0];
+    out.append(reinterpret_cast<const char*>(&size), sizeof size);
+    if (size != 0) out.append(reinterpret_cast<const char*>(vector.data()), size);
+}
+
+template <typename Vector>
+void read_vector(binary::ByteReader& reader, Vector& vector) {
+    binary::Bytes bytes = reader.take(reader.read<uint64_t>()).rest();
+    vector.resize(bytes.size() / sizeof vector[0]);
+    if (!vector.empty()) std::memcpy(vector.data(), bytes.data(), vector.size() * sizeof vector[0]);
+}
+
+// File times move in ticks, so a file that changed a moment ago could change again and keep its identity.
+bool has_settled(const binary::FileIdentity& identity) {
+    constexpr int64_t kSecond = 1'000'000'000;
+    int64_t tick = identity.changed_ns % kSecond == 0 ? 2 * kSecond : kSecond / 50;
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return std::abs(now.tv_sec * kSecond + now.tv_nsec - identity.changed_ns) > tick;
+}
+
+std::optional<std::string> make_key(const binary::ElfFile& file, const PlanOptions& options) {
+    const binary::FileIdentity& id = file.identity();
+    struct stat self {};
+    if (id.inode == 0 || !has_settled(id) || stat("/proc/self/exe", &self) != 0) return std::nullopt;
+    std::string key =
+        fmt::format("{} {} {} {}.{} for {} {} {} {} {} {} {}", self.st_dev, self.st_ino, self.st_size,
+                    self.st_ctim.tv_sec, self.st_ctim.tv_nsec, id.device, id.inode, id.size, id.modified_ns,
+                    id.changed_ns, file.build_id(), options.trace_functions);
+    for (const Hook& hook : options.hooks)
+        key += fmt::format(" {}:{}:{}:{}", hook.symbol, hook.id, hook.at_entry, hook.at_exit);
+    return key;
+}
+
+// A plan is code that will run in the user's programs, so nobody else may have written it.
+bool is_private(const struct stat& status) {
+    return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+std::optional<fs::path> open_folder() {
+    const char* cache = std::getenv("XDG_CACHE_HOME");
+    const char* home = std::getenv("HOME");
+    fs::path parent;
+    if (cache && cache[0] == '/')
+        parent = cache;
+    else if (home && home[0] == '/')
+        parent = fs::path(home) / ".cache";
+    else
+        return std::nullopt;
+    fs::path folder = parent / "luge";
+    struct stat status {};
+    if (stat(folder.c_str(), &status) != 0) {
+        mkdir(parent.c_str(), 0700);
+        mkdir(folder.c_str(), 0700);
+        if (stat(folder.c_str(), &status) != 0) return std::nullopt;
+    }
+    return S_ISDIR(status.st_mode) && is_private(status) ? std::optional(folder) : std::nullopt;
+}
+
+std::optional<Plan> load_plan(const fs::path& path, const std::string& key) {
+    File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    struct stat status {};
+    if (!file || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) || !is_private(status))
+        return std::nullopt;
+    Mapping mapping;
+    try {
+        mapping = Mapping(file, 0, status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    binary::ByteReader reader({mapping.data(), mapping.size()}, 0);
+    auto checksum = reader.read<uint64_t>();
+    if (!reader.ok() || checksum != XXH3_64bits(reader.rest().data(), reader.rest().size()))
+        return std::nullopt;
+    std::string stored_key;
+    read_vector(reader, stored_key);
+    if (stored_key != key) return std::nullopt;
+    Plan plan;
+    for_each_vector(plan, [&](auto& vector) { read_vector(reader, vector); });
+    if (!reader.ok()) return std::nullopt;
+    if (status.st_mtime + kSecondsBetweenTouches < time(nullptr)) futimens(file.descriptor(), nullptr);
+    return plan;
+}
+
+void store_plan(const fs::path& path, const std::string& key, const Plan& plan) {
+    std::string contents(sizeof(uint64_t), '\0');
+    size_t size = key.size() + 2 * sizeof(uint64_t);
+    for_each_vector(plan,
+                    [&](const auto& vector) { size += sizeof(uint64_t) + vector.size() * sizeof vector[0]; });
+    contents.reserve(size);
+    append_vector(contents, key);
+    for_each_vector(plan, [&](const auto& vector) { append_vector(contents, vector); });
+    uint64_t checksum = XXH3_64bits(contents.data() + sizeof checksum, contents.size() - sizeof checksum);
+    std::memcpy(contents.data(), &checksum, sizeof checksum);
+
+    std::string temporary = path.string() + ".XXXXXX";
+    File file(mkostemp(temporary.data(), O_CLOEXEC));
+    if (file && (!file.write(contents) || rename(temporary.c_str(), path.c_str()) != 0))
+        unlink(temporary.c_str());
+}
+
+// Removes the plans that were used longest ago, and with them what a killed writer left behind.
+void trim(const fs::path& folder) {
+    struct Entry {
+        fs::path path;
+        time_t used;
+        uint64_t size;
+    };
+    std::vector<Entry> entries;
+    std::error_code error;
+    for (fs::directory_iterator next(folder, error); !error && next != fs::directory_iterator();
+         next.increment(error)) {
+        struct stat status {};
+        if (next->path().filename().string().find(".plan") != std::string::npos &&
+            lstat(next->path().c_str(), &status) == 0)
+            entries.push_back({next->path(), status.st_mtime, static_cast<uint64_t>(status.st_size)});
+    }
+    std::ranges::sort(entries, std::greater(), &Entry::used);
+    uint64_t total = 0;
+    for (size_t index = 0; index < entries.size(); index++) {
+        total += entries[index].size;
+        if (index > 0 && (total > kMostBytes || index >= kMostFiles)) unlink(entries[index].path.c_str());
+    }
+}
+
+}  // namespace
+
+Plan cached_plan(const binary::ElfFile& file, const PlanOptions& options) {
+    std::optional<std::string> key = make_key(file, options);
+    std::optional<fs::path> folder = key ? open_folder() : std::nullopt;
+    if (!key || !folder) return make_plan(file, options);
+
+    fs::path path = *folder / fmt::format("{:016x}.plan", XXH3_64bits(key->data(), key->size()));
+    if (std::optional<Plan> plan = load_plan(path, *key)) return std::move(*plan);
+    Plan plan = make_plan(file, options);
+    store_plan(path, *key, plan);
+    trim(*folder);
+    return plan;
+}
+
+}  // namespace luge::patch

@@ -1,0 +1,241 @@
+// The stages of planning: survey the code, analyse each function, place its windows, write its stubs.
+#include "patch/planner.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "channel/probe.h"
+#include "patch/ownership.h"
+#include "patch/x86_64/jump_sizes.h"
+#include "patch/x86_64/stubs.h"
+#include "support/parallel.h"
+
+namespace luge::patch {
+namespace {
+
+constexpr size_t kFunctionsPerPart = 256;
+
+std::string reason_to_skip(const binary::ElfFile& file) {
+    if (file.segments().empty()) return "it holds only debug information";
+    if (file.has_text_relocations()) return "it has text relocations, so the loader rewrites its code";
+    if (file.find_section(".go.buildinfo") || file.find_section(".note.go.buildid") ||
+        file.find_section(".gopclntab"))
+        return "it was built by Go, whose runtime inspects its own program counter";
+    if (file.soname() == "libjvm.so")
+        return "it is a Java virtual machine, which inspects its own program counter";
+    const binary::Segment& last = file.segments().back();
+    if (last.address + last.memory_size > INT32_MAX)
+        return "it reaches beyond the 2 GiB that a jump can span";
+    return {};
+}
+
+struct Job {
+    std::vector<uint32_t> fragments;  // the entry's first
+    std::vector<const Hook*> hooks;
+    FunctionCode function;
+    Placement placement;
+    SkipReason skipped = SkipReason::kNone;
+    bool traced = false;
+    bool placed = false;
+
+    bool is_essential() const { return !hooks.empty() || function.switches_stacks; }
+    Sites sites() const {
+        return {traced || std::ranges::any_of(hooks, &Hook::at_entry),
+                traced || std::ranges::any_of(hooks, &Hook::at_exit)};
+    }
+};
+
+void add_to_field(uint8_t* field, uint32_t amount) {
+    uint32_t value = 0;
+    std::memcpy(&value, field, sizeof value);
+    value += amount;
+    std::memcpy(field, &value, sizeof value);
+}
+
+void append_part(Plan& whole, PlanPart part) {
+    Plan& plan = part.plan;
+    auto base = static_cast<uint32_t>(whole.stubs.size());
+    for (uint32_t offset : part.routine_fields) add_to_field(&plan.stubs[offset], -base);
+    for (uint32_t offset : plan.relative_fields) add_to_field(&plan.stubs[offset], -base);
+    whole.stubs.insert(whole.stubs.end(), plan.stubs.begin(), plan.stubs.end());
+    for (auto fields : {&Plan::id_fields, &Plan::relative_fields, &Plan::absolute_fields})
+        for (uint32_t offset : plan.*fields) (whole.*fields).push_back(base + offset);
+    for (channel::UnwindRow row : plan.unwind_rows)
+        whole.unwind_rows.push_back({base + row.stub_offset, row.address, row.stack_depth});
+
+    for (PlannedFunction function : plan.functions) {
+        function.parts.first += whole.parts.size();
+        for (Slice* slice : {&function.install, &function.demote, &function.silence})
+            slice->first += whole.changes.size();
+        if (function.demote.count != 0) {
+            function.thread_field += base;
+            function.counter_field += base;
+        }
+        whole.functions.push_back(function);
+    }
+    for (channel::CodeChange change : plan.changes) {
+        if (change.in_stubs) change.address += base;
+        if (change.before_field != channel::kNoField) add_to_field(&change.before[change.before_field], base);
+        if (change.after_field != channel::kNoField) add_to_field(&change.after[change.after_field], base);
+        whole.changes.push_back(change);
+    }
+    whole.parts.insert(whole.parts.end(), plan.parts.begin(), plan.parts.end());
+    whole.islands.insert(whole.islands.end(), plan.islands.begin(), plan.islands.end());
+}
+
+class Planner {
+public:
+    Planner(const binary::ElfFile& file, const PlanOptions& options)
+        : file_(file), options_(options), map_(file) {}
+
+    Plan run() {
+        assign_owners(map_);
+        make_jobs();
+        attach_hooks();
+        parallel_for(jobs_.size(), [&](size_t index, unsigned) { analyse(jobs_[index]); });
+        // What is left may need the padding of neighbours, so it goes in order, the essential first.
+        for (bool essential : {true, false})
+            for (Job& job : jobs_)
+                if (job.is_essential() == essential) place_with_all_tactics(job);
+
+        Plan plan;
+        plan.placed_hooks = placed_hooks();
+        std::erase_if(jobs_, [&](const Job& job) { return !is_listed(job); });
+        write(plan);
+        return plan;
+    }
+
+private:
+    void make_jobs() {
+        const std::vector<Fragment>& fragments = map_.fragments();
+        job_of_fragment_.resize(fragments.size(), kNowhere);
+        for (uint32_t index = 0; index < fragments.size(); index++) {
+            if (fragments[index].owner != index) continue;
+            job_of_fragment_[index] = jobs_.size();
+            jobs_.push_back({.fragments = {index}});
+        }
+        for (uint32_t index = 0; index < fragments.size(); index++)
+            if (fragments[index].owner != index)
+                jobs_[job_of_fragment_[fragments[index].owner]].fragments.push_back(index);
+    }
+
+    void attach_hooks() {
+        if (options_.hooks.empty()) return;
+        for (const binary::Symbol& symbol : file_.dynamic_symbols()) {
+            for (const Hook& hook : options_.hooks) {
+                if (!symbol.is_function() || symbol.name != hook.symbol) continue;
+                uint32_t index = map_.fragment_at(symbol.address);
+                bool is_entry = index != kNowhere && map_.fragments()[index].address == symbol.address;
+                uint32_t job = is_entry ? job_of_fragment_[index] : kNowhere;
+                hooked_.emplace_back(&hook, job);
+                if (job != kNowhere && std::ranges::count(jobs_[job].hooks, &hook) == 0)
+                    jobs_[job].hooks.push_back(&hook);
+            }
+        }
+    }
+
+    // A hook counts only if every version of its symbol has it.
+    std::vector<uint32_t> placed_hooks() const {
+        std::vector<uint32_t> ids;
+        for (const Hook& hook : options_.hooks) {
+            bool found = false;
+            bool placed = true;
+            for (auto [wanted, job] : hooked_) {
+                if (wanted != &hook) continue;
+                found = true;
+                placed = placed && job != kNowhere && jobs_[job].placed;
+            }
+            if (found && placed) ids.push_back(hook.id);
+        }
+        return ids;
+    }
+
+    void analyse(Job& job) {
+        job.function = analyse_function(map_, job.fragments);
+        job.skipped =
+            job.function.untraceable == SkipReason::kNotCalled || job.function.flaw == SkipReason::kNone
+                ? job.function.untraceable
+                : job.function.flaw;
+        job.traced = options_.trace_functions && job.skipped == SkipReason::kNone && !head_of(job).inferred;
+        place(job, Tactics::kInPlace);
+    }
+
+    void place(Job& job, Tactics tactics) {
+        if (job.placed || job.function.flaw != SkipReason::kNone || (!job.traced && !job.is_essential()))
+            return;
+        job.placement = place_windows(map_, job.function, job.sites(), tactics);
+        job.placed = job.placement.failure == SkipReason::kNone;
+    }
+
+    void place_with_all_tactics(Job& job) {
+        place(job, Tactics::kAll);
+        if (job.placed || !job.traced) return;
+        job.traced = false;
+        job.skipped = job.placement.failure;
+        place(job, Tactics::kAll);
+    }
+
+    const Fragment& head_of(const Job& job) const { return map_.fragments()[job.fragments.front()]; }
+
+    bool is_listed(const Job& job) const {
+        if (job.placed) return true;
+        // What starts with a frame and has neither a name nor a caller is the cold part of nothing.
+        const Fragment& head = head_of(job);
+        bool is_function = head.starts_like_function || head.address == file_.entry_point() ||
+                           map_.has(head.address, kCalled | kPointedAt);
+        return options_.trace_functions && is_function && !head.inferred;
+    }
+
+    void write(Plan& plan) {
+        std::vector<uint32_t> addresses;
+        for (const Job& job : jobs_) addresses.push_back(job.function.address());
+        std::function<uint32_t(uint32_t)> index_of = [&](uint32_t address) {
+            return static_cast<uint32_t>(std::ranges::lower_bound(addresses, address) - addresses.begin());
+        };
+
+        std::vector<PlanPart> parts((jobs_.size() + kFunctionsPerPart - 1) / kFunctionsPerPart);
+        parallel_for(parts.size(), [&](size_t part, unsigned) {
+            size_t end = std::min(jobs_.size(), (part + 1) * kFunctionsPerPart);
+            for (size_t index = part * kFunctionsPerPart; index < end; index++)
+                write_function(std::move(jobs_[index]), index_of, parts[part]);
+            Assembler(file_, parts[part]).align(kCacheLine);
+        });
+
+        static_assert(channel::kRoutineTableSize % kCacheLine == 0);
+        plan.stubs.resize(channel::kRoutineTableSize);
+        for (PlanPart& part : parts) append_part(plan, std::move(part));
+        std::ranges::sort(plan.islands, {}, &Island::address);
+    }
+
+    void write_function(Job job, const std::function<uint32_t(uint32_t)>& index_of, PlanPart& part) const {
+        const FunctionCode& function = job.function;
+        PlannedFunction planned{.address = function.address(),
+                                .size = function.pieces.front().range.size,
+                                .skipped = job.skipped,
+                                .essential = job.placed && job.is_essential()};
+        if (!job.traced && job.skipped == SkipReason::kNone) planned.skipped = SkipReason::kNotWanted;
+        planned.parts = {static_cast<uint32_t>(part.plan.parts.size()),
+                         static_cast<uint32_t>(function.pieces.size() - 1)};
+        for (const FunctionCode::Piece& piece : std::span(function.pieces).subspan(1))
+            part.plan.parts.push_back(piece.range);
+        if (job.placed)
+            write_stubs(file_, {function, job.placement, job.hooks, job.traced, index_of}, planned, part);
+        part.plan.functions.push_back(planned);
+    }
+
+    const binary::ElfFile& file_;
+    const PlanOptions& options_;
+    CodeMap map_;
+    std::vector<Job> jobs_;  // by address
+    std::vector<uint32_t> job_of_fragment_;
+    std::vector<std::pair<const Hook*, uint32_t>> hooked_;  // the job of each version of each hook's symbol
+};
+
+}  // namespace
+
+Plan make_plan(const binary::ElfFile& file, const PlanOptions& options) {
+    if (std::string reason = reason_to_skip(file); !reason.empty()) return {.module_skipped = reason};
+    return Planner(file, options).run();
+}
+
+}  // namespace luge::patch

@@ -1,0 +1,302 @@
+// Each site gets the first of these that works:
+//   1. five bytes in place, with the padding that follows;
+//   2. a short jump to an island in padding nearby;
+//   3. the same, with the island in the room that displacing a longer run leaves;
+//   4. any of those, in a window across branch targets, with the branches to them displaced too.
+#include "patch/windows.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "patch/x86_64/jump_sizes.h"
+
+namespace luge::patch {
+namespace {
+
+using Form = Window::Form;
+
+constexpr uint32_t kMostInstructionsBefore = 6;
+constexpr size_t kMostBranchesMoved = 64;
+
+class Placer {
+public:
+    Placer(const CodeMap& map, const FunctionCode& function, Tactics tactics)
+        : map_(map), function_(function), code_(function.code), tactics_(tactics) {}
+
+    Placement run(Sites sites) {
+        // A branch back to the entry is a loop, and must miss the entry's probe.
+        if (sites.entry &&
+            !(cover(function_.entry) && (!code_[function_.entry].branched_to || redirect(function_.entry))))
+            return {.failure = SkipReason::kNoRoomAtEntry};
+        for (uint32_t index = 0; index < code_.size(); index++) {
+            bool is_site = (sites.exits && code_[index].exit != Exit::kNone) ||
+                           code_[index].stack_switch != Switch::kNone;
+            if (is_site && !cover(index)) return {.failure = SkipReason::kNoRoomAtExit};
+        }
+        return std::move(state_);
+    }
+
+private:
+    struct Candidate {
+        uint32_t first;
+        uint32_t end;
+        uint32_t cost;
+    };
+
+    bool cover(uint32_t site) {
+        return cover_directly(site) || (tactics_ == Tactics::kAll && cover_across_targets(site));
+    }
+
+    bool cover_directly(uint32_t site) {
+        if (state_.window_with(site)) return true;
+        if (std::vector<Candidate> found = candidates(site, kJumpSize, false); !found.empty()) {
+            add_in_place(found.front());
+            return true;
+        }
+        if (tactics_ != Tactics::kAll) return false;
+        return std::ranges::any_of(candidates(site, kShortJumpSize, false), [&](const Candidate& candidate) {
+            return attempt([&] { return add_with_island(candidate); });
+        });
+    }
+
+    bool cover_across_targets(uint32_t site) {
+        if (is_only_branched_to(site) && attempt([&] {
+                add({site, site + 1, Form::kDetached}, 0);
+                return redirect(site);
+            }))
+            return true;
+        for (uint32_t size : {kJumpSize, kShortJumpSize}) {
+            for (const Candidate& candidate : candidates(site, size, true)) {
+                if (attempt([&] {
+                        if (size == kJumpSize) add_in_place(candidate);
+                        return (size == kJumpSize || add_with_island(candidate)) &&
+                               redirect_inside(candidate);
+                    }))
+                    return true;
+            }
+        }
+        return false;
+    }
+
+    template <typename Action>
+    bool attempt(Action action) {
+        Placement before = state_;
+        if (action()) return true;
+        state_ = std::move(before);
+        return false;
+    }
+
+    bool is_only_branched_to(uint32_t index) const {
+        const Instruction& site = code_[index];
+        if (index <= function_.entry || site.pinned || site.falls_through() || !site.branched_to)
+            return false;
+        const Instruction& before = code_[index - 1];
+        // A call with a frame does not return to an instruction without one. If it did, a probe would be
+        // missed.
+        if (before.is_call() && !before.frameless && site.frameless)
+            return !map_.has(site.address, kAnyReference);
+        return !site.anchored && (before.last || !before.reached || !before.falls_through());
+    }
+
+    bool redirect_inside(const Candidate& candidate) {
+        for (uint32_t index = candidate.first + 1; index < candidate.end; index++)
+            if (code_[index].branched_to && !redirect(index)) return false;
+        return true;
+    }
+
+    bool redirect(uint32_t destination) {
+        if (state_.is_redirected(destination)) return true;
+        state_.redirected.insert(std::ranges::lower_bound(state_.redirected, destination), destination);
+        if (branches_.empty()) {
+            for (uint32_t index = 0; index < code_.size(); index++)
+                if (code_[index].is_direct_branch())
+                    branches_.emplace_back(function_.destination_of(code_[index]), index);
+            std::ranges::sort(branches_);
+        }
+        auto sources = std::ranges::equal_range(branches_, destination, {}, &Branch::first);
+        return sources.size() <= kMostBranchesMoved &&
+               std::ranges::all_of(sources, [&](Branch branch) { return cover_directly(branch.second); });
+    }
+
+    // Whether a window that holds the instruction before `index` can hold this one too.
+    bool joins(uint32_t index, bool across_targets) const {
+        if (index >= code_.size()) return false;
+        const Instruction& before = code_[index - 1];
+        const Instruction& next = code_[index];
+        if (before.last || before.is_call() || next.anchored || index == function_.entry) return false;
+        if (!next.reached && !across_targets) return false;
+        return across_targets || !next.branched_to || state_.is_redirected(index);
+    }
+
+    bool can_displace(uint32_t index) const {
+        const Instruction& instruction = code_[index];
+        if (const Window* window = state_.window_with(index))
+            return window->form == Form::kJump && window->hosted_bytes == 0;
+        if (instruction.reached) return !instruction.pinned;
+        return instruction.is_filler() &&
+               spare_run(instruction.address, instruction.size) == instruction.size;
+    }
+
+    uint32_t spare_run(uint32_t address, uint32_t most) const {
+        uint32_t size = 0;
+        while (size < most && map_.has(address + size, kSpare)) size++;
+        if (size == 0) return 0;
+        for (CodeRange range : state_.borrowed)
+            if (range.address < address + size && address < range.address + range.size)
+                size = std::max(range.address, address) - address;
+        return size;
+    }
+
+    uint32_t size_of(uint32_t first, uint32_t end) const {
+        return code_[end - 1].end() - code_[first].address;
+    }
+
+    bool has_room(uint32_t first, uint32_t end, uint32_t needed) const {
+        uint32_t size = size_of(first, end);
+        if (size >= needed) return true;
+        return !code_[end - 1].is_call() && spare_run(code_[end - 1].end(), needed - size) == needed - size;
+    }
+
+    // The call of the stub comes first, so nothing before the original call may leave the window.
+    bool suits_call(uint32_t first, uint32_t end, uint32_t needed) const {
+        return needed == kJumpSize && size_of(first, end) <= kLongestInstruction &&
+               std::all_of(&code_[first], &code_[end - 1], [](const Instruction& instruction) {
+                   return instruction.flow == Flow::kNext || instruction.flow == Flow::kNop;
+               });
+    }
+
+    // The windows with the site that have `needed` bytes, the shortest for each start, the best first.
+    std::vector<Candidate> candidates(uint32_t site, uint32_t needed, bool across_targets) const {
+        std::vector<Candidate> found;
+        for (uint32_t first = site; site - first <= kMostInstructionsBefore && can_displace(first); first--) {
+            const Window* joined = state_.window_with(first);
+            if (joined) first = joined->first;
+            if (code_[first].reached)
+                if (auto candidate = grow(first, site + 1, needed, across_targets))
+                    found.push_back(*candidate);
+            if (joined || first == 0 || !joins(first, across_targets)) break;
+        }
+        std::ranges::stable_sort(found, {}, &Candidate::cost);
+        return found;
+    }
+
+    std::optional<Candidate> grow(uint32_t first, uint32_t end, uint32_t needed, bool across_targets) const {
+        while (!has_room(first, end, needed)) {
+            if (!joins(end, across_targets) || !can_displace(end)) return std::nullopt;
+            const Window* joined = state_.window_with(end);
+            end = joined ? joined->end : end + 1;
+        }
+        if (code_[end - 1].is_call() && !suits_call(first, end, needed)) return std::nullopt;
+
+        // The best window is small, and can be undone with one store when its function is demoted.
+        uint32_t cost = end - first + (in_one_line(code_[first].address, needed) ? 0 : 4);
+        for (uint32_t index = first; index < end; index++) {
+            if (state_.window_with(index)) cost += 4;
+            if (code_[index].flow == Flow::kBranch || code_[index].is_call()) cost += 2;
+            if (index != first && code_[index].branched_to) cost += 16;
+        }
+        return Candidate{first, end, cost};
+    }
+
+    void add(const Window& window, uint32_t overwritten) {
+        std::vector<Window>& windows = state_.windows;
+        auto from = std::ranges::lower_bound(windows, window.first, {}, &Window::first);
+        auto to = std::ranges::lower_bound(windows, window.end, {}, &Window::first);
+        windows.insert(windows.erase(from, to), window);
+        for (uint32_t index = window.first; index < window.end; index++)
+            if (!code_[index].reached) state_.borrowed.push_back({code_[index].address, code_[index].size});
+        if (uint32_t size = size_of(window.first, window.end); size < overwritten)
+            state_.borrowed.push_back({code_[window.end - 1].end(), overwritten - size});
+    }
+
+    void add_in_place(const Candidate& candidate) {
+        add({candidate.first, candidate.end, code_[candidate.end - 1].is_call() ? Form::kCall : Form::kJump},
+            kJumpSize);
+    }
+
+    bool add_with_island(const Candidate& candidate) {
+        add({candidate.first, candidate.end, Form::kShortJump}, kShortJumpSize);
+        uint32_t origin = code_[candidate.first].address + kShortJumpSize;
+        uint32_t low = origin - std::min(origin, kShortJumpBack);
+        uint32_t high = origin + kShortJumpForward;
+        std::optional<uint32_t> island = island_in_padding(low, high);
+        if (!island) island = island_in_window(low, high);
+        if (!island && add_host(candidate.first, low, high)) island = island_in_window(low, high);
+        if (!island) return false;
+        std::ranges::lower_bound(state_.windows, candidate.first, {}, &Window::first)->island = *island;
+        return true;
+    }
+
+    // Takes the end of a run of padding, whose start the instruction before it may yet need.
+    std::optional<uint32_t> island_in_padding(uint32_t low, uint32_t high) {
+        for (uint32_t address = high; address > low; address--) {
+            if (map_.has(address, kSled) || map_.has(address + kJumpSize - 1, kSled)) continue;
+            if (spare_run(address, kJumpSize) < kJumpSize) continue;
+            state_.borrowed.push_back({address, kJumpSize});
+            return address;
+        }
+        return std::nullopt;
+    }
+
+    std::optional<uint32_t> island_in_window(uint32_t low, uint32_t high) {
+        for (Window& window : state_.windows) {
+            uint32_t address = code_[window.first].address + kJumpSize + window.hosted_bytes;
+            if (window.form != Form::kJump || address < low || address > high ||
+                address + kJumpSize > code_[window.end - 1].end() ||
+                map_.has(code_[window.first].address, kSled))
+                continue;
+            window.hosted_bytes += kJumpSize;
+            return address;
+        }
+        return std::nullopt;
+    }
+
+    // Displaces a run near `site` that is long enough for its own jump and for an island.
+    bool add_host(uint32_t site, uint32_t low, uint32_t high) {
+        std::optional<Candidate> best;
+        uint32_t reach = kShortJumpBack + kJumpSize;
+        for (uint32_t first = site - std::min(site, reach);
+             first < std::min<size_t>(code_.size(), site + reach); first++) {
+            uint32_t island = code_[first].address + kJumpSize;
+            if (island < low || island > high || !code_[first].reached || !can_displace(first) ||
+                map_.has(code_[first].address, kSled))
+                continue;
+            const Window* joined = state_.window_with(first);
+            if (joined && joined->first != first) continue;
+            auto host = grow(first, joined ? joined->end : first + 1, 2 * kJumpSize, false);
+            if (host && size_of(host->first, host->end) >= 2 * kJumpSize &&
+                (!best || host->cost < best->cost))
+                best = host;
+        }
+        if (best) add_in_place(*best);
+        return best.has_value();
+    }
+
+    using Branch = std::pair<uint32_t, uint32_t>;  // destination and source
+
+    const CodeMap& map_;
+    const FunctionCode& function_;
+    const std::vector<Instruction>& code_;
+    Tactics tactics_;
+    Placement state_;
+    std::vector<Branch> branches_;
+};
+
+}  // namespace
+
+const Window* Placement::window_with(uint32_t index) const {
+    auto found = std::ranges::upper_bound(windows, index, {}, &Window::end);
+    return found != windows.end() && found->first <= index ? &*found : nullptr;
+}
+
+bool Placement::is_redirected(uint32_t index) const { return std::ranges::binary_search(redirected, index); }
+
+Placement place_windows(CodeMap& map, const FunctionCode& function, Sites sites, Tactics tactics) {
+    Placement placement = Placer(map, function, tactics).run(sites);
+    for (CodeRange range : placement.borrowed)
+        for (uint32_t offset = 0; offset < range.size; offset++) map.unmark(range.address + offset, kSpare);
+    return placement;
+}
+
+}  // namespace luge::patch

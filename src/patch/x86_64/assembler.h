@@ -1,0 +1,66 @@
+// Writes stub code into a plan, with the fields that the runtime completes and the rows for unwinding.
+#pragma once
+
+#include <initializer_list>
+
+#include "binary/elf_file.h"
+#include "patch/instruction.h"
+#include "patch/plan.h"
+
+namespace luge::patch {
+
+// The plan for a run of functions, with stub offsets that start at 0. Its place among the module's stubs is
+// a multiple of the cache line's size.
+struct PlanPart {
+    Plan plan;
+    std::vector<uint32_t> routine_fields;  // displacements to the routine table, as if that were at offset 0
+};
+
+class Assembler {
+public:
+    static constexpr int32_t kRedZone = 128;
+    static constexpr uint8_t kAlways = 0xff;  // in place of a condition
+
+    Assembler(const binary::ElfFile& file, PlanPart& part)
+        : file_(file), part_(part), code_(part.plan.stubs) {}
+
+    uint32_t here() const { return code_.size(); }
+    // The code from here on stands for the original just before `address`, with a stack `depth` bytes deeper.
+    void stand_for(uint32_t address, int32_t depth = 0);
+
+    void bytes(std::initializer_list<uint8_t> list) { code_.insert(code_.end(), list); }
+    uint32_t field(uint32_t value);  // returns its offset
+    void align(uint32_t boundary);   // only where control does not pass
+
+    // These keep the unwind rows up to date.
+    void move_stack(int32_t deeper);
+    void push(uint8_t number);
+    void pop(uint8_t number);
+    uint32_t push_value(uint32_t value);  // returns the field's offset
+    void push_from(uint32_t module_address);
+    void push_target_of(const Instruction& indirect_jump);
+    void call_routine(uint8_t slot, int32_t popped);
+
+    void jump_to_module(uint32_t address, uint8_t condition = kAlways);
+    // Returns the offset of a field for link().
+    uint32_t jump_within(uint8_t condition = kAlways);
+    void link(uint32_t jump_field, uint32_t destination);
+
+    uint8_t condition_of(const Instruction& branch) const;
+    void copy(const Instruction& instruction);  // any but a direct branch or a call
+    // Pushes the original return address and jumps.
+    void imitate_call(const Instruction& call);
+
+private:
+    void field_to_module(uint32_t address, uint32_t bytes_after);
+    void with_operand_of(const Instruction& indirect, uint8_t operation);
+    void deepen(int32_t bytes) { stand_for(address_, depth_ + bytes); }
+
+    const binary::ElfFile& file_;
+    PlanPart& part_;
+    std::vector<uint8_t>& code_;
+    uint32_t address_ = 0;
+    int32_t depth_ = 0;
+};
+
+}  // namespace luge::patch

@@ -1,0 +1,320 @@
+// Each window has a stub: its instructions with the probes between them, and a jump back. The entry's window
+// has a second one, which counts the call and has no probes. That one goes on copying up to a nearby `ret` or
+// `jmp`, which spares most small functions the jump back.
+#include "patch/x86_64/stubs.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "binary/imports.h"
+#include "channel/probe.h"
+#include "patch/x86_64/counting.h"
+#include "patch/x86_64/jump_sizes.h"
+
+namespace luge::patch {
+namespace {
+
+using channel::CodeChange;
+using channel::kNoField;
+using channel::Probe;
+using Form = Window::Form;
+
+constexpr uint8_t kJumpOpcode = 0xe9;
+constexpr uint8_t kCallOpcode = 0xe8;
+constexpr uint8_t kShortJumpOpcode = 0xeb;
+constexpr uint8_t kIgnoredPrefix = 0x2e;
+constexpr uint32_t kMostBytesCopied = 64;
+constexpr uint32_t kCountingAlignment = 32;
+
+CodeChange reversed(CodeChange change) {
+    std::swap(change.before, change.after);
+    std::swap(change.before_field, change.after_field);
+    return change;
+}
+
+class StubWriter {
+public:
+    StubWriter(const binary::ElfFile& file, const StubRequest& request, PlannedFunction& planned,
+               PlanPart& part)
+        : file_(file),
+          request_(request),
+          function_(request.function),
+          code_(request.function.code),
+          planned_(planned),
+          plan_(part.plan),
+          assembler_(file, part),
+          demotable_(request.traced && !planned.essential) {}
+
+    void run() {
+        for (const Window& window : request_.placement.windows) write_window(window);
+        for (auto [field, index] : jumps_to_copies_) assembler_.link(field, copies_.at(index));
+        planned_.install = append(install_);
+        if (demotable_) planned_.demote = append(demote_);
+        if (planned_.essential) planned_.silence = append(silence_);
+    }
+
+private:
+    Slice append(const std::vector<CodeChange>& changes) {
+        Slice slice{static_cast<uint32_t>(plan_.changes.size()), static_cast<uint32_t>(changes.size())};
+        plan_.changes.insert(plan_.changes.end(), changes.begin(), changes.end());
+        return slice;
+    }
+
+    // A change that does nothing yet.
+    CodeChange change_at(uint32_t address, uint32_t size, bool in_stubs) const {
+        CodeChange change{address, static_cast<uint8_t>(size), in_stubs, kNoField, kNoField, {}, {}};
+        std::memcpy(change.before, in_stubs ? &plan_.stubs[address] : file_.bytes_at(address).data(), size);
+        return change;
+    }
+
+    CodeChange transfer(uint32_t address, bool in_stubs, uint8_t opcode, uint32_t stub) const {
+        CodeChange change = change_at(address, kJumpSize, in_stubs);
+        uint32_t displacement = stub - (address + kJumpSize);
+        change.after[0] = opcode;
+        std::memcpy(&change.after[1], &displacement, sizeof displacement);
+        if (!in_stubs) change.after_field = 1;
+        return change;
+    }
+
+    CodeChange short_jump(uint32_t address, bool in_stubs, uint32_t destination) const {
+        CodeChange change = change_at(address, kShortJumpSize, in_stubs);
+        change.after[0] = kShortJumpOpcode;
+        change.after[1] = static_cast<uint8_t>(destination - (address + kShortJumpSize));
+        return change;
+    }
+
+    // Where the five bytes are that lead to a window's stub.
+    uint32_t transfer_address(const Window& window) const {
+        if (window.form == Form::kShortJump) return window.island;
+        return window.form == Form::kCall ? code_[window.end - 1].end() - kJumpSize
+                                          : code_[window.first].address;
+    }
+
+    void install(const Window& window, uint32_t stub) {
+        if (window.form == Form::kDetached) return;
+        uint32_t start = code_[window.first].address;
+        uint32_t address = transfer_address(window);
+        install_.push_back(
+            transfer(address, false, window.form == Form::kCall ? kCallOpcode : kJumpOpcode, stub));
+        if (window.form == Form::kShortJump) {
+            install_.push_back(short_jump(start, false, window.island));
+            plan_.islands.push_back({window.island, start});
+        }
+        // Prefixes, not no-ops: between two instructions a signal would find unwind rules that do not hold
+        // yet.
+        for (; window.form == Form::kCall && start < address; start += install_.back().size) {
+            install_.push_back(
+                change_at(start, std::min<uint32_t>(address - start, sizeof CodeChange::after), false));
+            std::fill_n(install_.back().after, install_.back().size, kIgnoredPrefix);
+        }
+    }
+
+    void write_window(const Window& window) {
+        bool counts = demotable_ && window.first == function_.entry;
+        // If one store cannot send the entry elsewhere, its stub starts with room for a jump.
+        bool has_switch = counts && !in_one_line(transfer_address(window) + 1, kJumpSize - 1);
+        if (counts) assembler_.align(8);
+        uint32_t stub = assembler_.here();
+        install(window, stub);
+        CodeChange way_in = install_.empty() ? CodeChange{} : install_.back();
+
+        size_t first_bypass = silence_.size();
+        open(window, has_switch);
+        uint32_t timed_entry = assembler_.here();
+        if (window.first == function_.entry) write_entry_probes();
+        size_t first_exit_bypass = silence_.size();
+        write_run(window.first, window.end, true);
+
+        if (counts) {
+            uint32_t counting = write_counting_stub(window, timed_entry);
+            demote_.insert(demote_.begin(), has_switch ? transfer(stub, true, kJumpOpcode, counting)
+                                                       : retarget(transfer_address(window), stub, counting));
+        }
+        if (silence_.size() > first_bypass && can_undo(window))
+            demote_.push_back(reversed(way_in));
+        else
+            demote_.insert(demote_.end(), silence_.begin() + static_cast<ptrdiff_t>(first_exit_bypass),
+                           silence_.end());
+    }
+
+    void open(const Window& window, bool with_room_for_jump) {
+        bool called = window.form == Form::kCall;
+        assembler_.stand_for(code_[window.first].address, called ? 8 : 0);
+        if (with_room_for_jump) assembler_.bytes({0x0f, 0x1f, 0x44, 0x00, 0x00});
+        if (called) assembler_.move_stack(-8);
+    }
+
+    static CodeChange retarget(uint32_t transfer_address, uint32_t from, uint32_t to) {
+        CodeChange change{transfer_address + 1, kJumpSize - 1, false, 0, 0, {}, {}};
+        from -= transfer_address + kJumpSize;
+        to -= transfer_address + kJumpSize;
+        std::memcpy(change.before, &from, sizeof from);
+        std::memcpy(change.after, &to, sizeof to);
+        return change;
+    }
+
+    bool can_undo(const Window& window) const {
+        if (window.first == function_.entry || window.hosted_bytes != 0) return false;
+        if (window.form != Form::kJump && window.form != Form::kShortJump) return false;
+        if (!in_one_line(code_[window.first].address,
+                         window.form == Form::kJump ? kJumpSize : kShortJumpSize))
+            return false;
+        return std::none_of(
+            &code_[window.first], &code_[window.end - 1] + 1,
+            [&](const Instruction& instruction) { return redirection_of(instruction) != kNowhere; });
+    }
+
+    uint32_t write_counting_stub(const Window& window, uint32_t timed_entry) {
+        uint32_t address = code_[window.first].address;
+        CountingCode counting(assembler_, address, find_dead_state(file_, address),
+                              function_.certainly_called);
+        counting.write_way_out(timed_entry);
+        assembler_.align(kCountingAlignment);
+        uint32_t start = assembler_.here();
+        open(window, false);
+        counting.write(planned_);
+        write_run(window.first, end_of_counted_copy(window), false);
+        return start;
+    }
+
+    uint32_t end_of_counted_copy(const Window& window) const {
+        for (uint32_t index = window.first;
+             code_[index].end() - code_[window.first].address <= kMostBytesCopied; index++) {
+            const Instruction& instruction = code_[index];
+            if (instruction.pinned || instruction.is_call()) break;
+            if (!instruction.falls_through()) return index + 1;
+            if (instruction.last) break;
+        }
+        return window.end;
+    }
+
+    void write_run(uint32_t first, uint32_t end, bool with_probes) {
+        for (uint32_t index = first; index < end; index++) {
+            const Instruction& instruction = code_[index];
+            if (with_probes && request_.placement.is_redirected(index)) copies_[index] = assembler_.here();
+            if (!instruction.reached || instruction.flow == Flow::kNop) continue;
+            assembler_.stand_for(instruction.address);
+            if (with_probes && instruction.stack_switch != Switch::kNone)
+                write_switch(instruction);
+            else if (with_probes && instruction.exit != Exit::kNone)
+                write_exit(instruction);
+            else
+                write_instruction(instruction);
+        }
+        const Instruction& last = code_[end - 1];
+        if (last.reached && last.falls_through() && !last.is_call()) {
+            assembler_.stand_for(last.end());
+            assembler_.jump_to_module(last.end());
+        }
+    }
+
+    uint32_t redirection_of(const Instruction& instruction) const {
+        if (request_.placement.redirected.empty() || !instruction.is_direct_branch()) return kNowhere;
+        uint32_t destination = function_.destination_of(instruction);
+        return request_.placement.is_redirected(destination) ? destination : kNowhere;
+    }
+
+    void write_instruction(const Instruction& instruction) {
+        if (uint32_t destination = redirection_of(instruction); destination != kNowhere)
+            jumps_to_copies_.emplace_back(assembler_.jump_within(assembler_.condition_of(instruction)),
+                                          destination);
+        else if (instruction.is_direct_branch())
+            assembler_.jump_to_module(instruction.target, assembler_.condition_of(instruction));
+        else if (instruction.is_call())
+            assembler_.imitate_call(instruction);
+        else
+            assembler_.copy(instruction);
+    }
+
+    void write_switch(const Instruction& instruction) {
+        bool resumes = instruction.stack_switch == Switch::kToResume;
+        write_probe(Probe::kLeave, static_cast<uint32_t>(resumes ? channel::Leaving::kToResume
+                                                                 : channel::Leaving::kForGood));
+        assembler_.copy(instruction);
+        assembler_.stand_for(instruction.end());
+        write_probe(Probe::kLand, 0);
+    }
+
+    void write_entry_probes() {
+        for (const Hook* hook : request_.hooks)
+            if (hook->at_entry) write_probe(Probe::kHook, channel::hook_payload(hook->id, false));
+        if (request_.traced) write_tracing_probe(Probe::kEnter, [&] { push_id(function_.address()); });
+    }
+
+    void write_exit(const Instruction& instruction) {
+        bool conditional = instruction.flow == Flow::kBranch;
+        uint32_t not_taken =
+            conditional ? assembler_.jump_within(assembler_.condition_of(instruction) ^ 1) : 0;
+        for (const Hook* hook : request_.hooks)
+            if (hook->at_exit) write_probe(Probe::kHook, channel::hook_payload(hook->id, true));
+        if (request_.traced) write_exit_probe(instruction);
+        if (!conditional) return write_instruction(instruction);
+        assembler_.jump_to_module(instruction.target);
+        assembler_.link(not_taken, assembler_.here());
+    }
+
+    void write_exit_probe(const Instruction& instruction) {
+        switch (instruction.exit) {
+            case Exit::kTailCall:
+                return write_tracing_probe(Probe::kTailCall, [&] { push_id(instruction.target); });
+            case Exit::kImport:
+                return write_tracing_probe(Probe::kJump, [&] {
+                    assembler_.push_from(binary::slot_of_plt_entry(file_, instruction.target).value_or(0));
+                });
+            case Exit::kIndirect:
+                return write_tracing_probe(Probe::kJump, [&] { assembler_.push_target_of(instruction); });
+            default:
+                return write_tracing_probe(Probe::kExit, [&] { push_id(function_.address()); });
+        }
+    }
+
+    void push_id(uint32_t function_address) {
+        plan_.id_fields.push_back(assembler_.push_value(request_.index_of(function_address)));
+    }
+
+    template <typename PushPayload>
+    void write_probe_with(Probe probe, PushPayload push_payload) {
+        assembler_.move_stack(Assembler::kRedZone);
+        push_payload();
+        assembler_.call_routine(static_cast<uint8_t>(probe), Assembler::kRedZone + 8);
+    }
+
+    void write_probe(Probe probe, uint32_t payload) {
+        write_probe_with(probe, [&] { assembler_.push_value(payload); });
+    }
+
+    // A probe that a short jump over it can turn off.
+    template <typename PushPayload>
+    void write_tracing_probe(Probe probe, PushPayload push_payload) {
+        if (!in_one_line(assembler_.here(), kShortJumpSize)) assembler_.bytes({0x90});
+        uint32_t start = assembler_.here();
+        write_probe_with(probe, push_payload);
+        silence_.push_back(short_jump(start, true, assembler_.here()));
+    }
+
+    const binary::ElfFile& file_;
+    const StubRequest& request_;
+    const FunctionCode& function_;
+    const std::vector<Instruction>& code_;
+    PlannedFunction& planned_;
+    Plan& plan_;
+    Assembler assembler_;
+    bool demotable_;
+
+    std::vector<CodeChange> install_;
+    std::vector<CodeChange> demote_;
+    std::vector<CodeChange> silence_;
+    std::map<uint32_t, uint32_t> copies_;  // the offset of each redirected instruction
+    std::vector<std::pair<uint32_t, uint32_t>>
+        jumps_to_copies_;  // a field, and the instruction that it is for
+};
+
+}  // namespace
+
+void write_stubs(const binary::ElfFile& file, const StubRequest& request, PlannedFunction& planned,
+                 PlanPart& part) {
+    StubWriter(file, request, planned, part).run();
+}
+
+}  // namespace luge::patch

@@ -1,0 +1,25 @@
+// Writes the stubs of one function, and the changes that lead to them and that demote it.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "patch/windows.h"
+#include "patch/x86_64/assembler.h"
+
+namespace luge::patch {
+
+struct StubRequest {
+    const FunctionCode& function;
+    const Placement& placement;
+    std::span<const Hook* const> hooks;
+    bool traced;
+    // The index in the plan of the function that starts at an address.
+    const std::function<uint32_t(uint32_t address)>& index_of;
+};
+
+// Fills in the slices of changes and the counting code's fields. `planned.essential` must be set.
+void write_stubs(const binary::ElfFile& file, const StubRequest& request, PlannedFunction& planned,
+                 PlanPart& part);
+
+}  // namespace luge::patch
