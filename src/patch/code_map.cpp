@@ -52,6 +52,20 @@ void find_landing_pads(const CodeMap& map, Fragment& fragment) {
     }
 }
 
+// The size of the code up to the first `ret` or `jmp`, if it loads the stack pointer on the way. Otherwise 0.
+uint32_t size_of_switching_run(binary::Bytes code, uint32_t address) {
+    constexpr uint32_t kLongestRun = 512;
+    bool switches = false;
+    for (uint32_t size = 0; size < kLongestRun;) {
+        std::optional<Instruction> instruction = decode(code.subspan(size), address + size);
+        if (!instruction) break;
+        size += instruction->size;
+        switches = switches || instruction->loads_stack_pointer;
+        if (!instruction->falls_through()) return switches ? size : 0;
+    }
+    return 0;
+}
+
 }  // namespace
 
 CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
@@ -61,7 +75,7 @@ CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
     if (layout.areas.empty()) return;
     plt_ = std::move(layout.plt);
     fragments_ = std::move(layout.fragments);
-    for (const Fragment& fragment : fragments_) starts_.push_back(fragment.address);
+    index_fragments();
     base_ = layout.areas.front().address;
     marks_.resize(layout.areas.back().address + layout.areas.back().size - base_);
 
@@ -71,7 +85,7 @@ CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
         find_jump_tables(*this, fragments_[index]);
     });
 
-    mark_code_references();
+    for (const Fragment& fragment : fragments_) mark_references_of(fragment);
     for (CodeRange gap : layout.gaps) mark_gap_references(gap);
     mark_data_references();
     mark_sleds();
@@ -84,6 +98,7 @@ CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
         else if (symbol.type == STT_OBJECT)
             mark(symbol.address, kAccessed);
     }
+    infer_fragments(layout.gaps);
 }
 
 uint32_t CodeMap::fragment_at(uint64_t address) const {
@@ -118,17 +133,47 @@ void CodeMap::decode_fragment(Fragment& fragment) {
     apply_unwind_rules(fragment);
 }
 
-// Direct branches are left for later, when it is known which fragments belong together.
-void CodeMap::mark_code_references() {
-    for (const Fragment& fragment : fragments_) {
-        for (uint32_t constant : fragment.constants) mark(constant, kGuessed);
-        for (uint32_t target : fragment.indirect_targets) mark(target, kEntered);
-        for (const Instruction& instruction : fragment.instructions) {
-            if (instruction.flow == Flow::kCall) mark(instruction.target, kCalled);
-            if (instruction.reference == Reference::kAddress) mark(instruction.target, kPointedAt);
-            if (instruction.reference == Reference::kMemory) mark(instruction.target, kAccessed);
+// Most direct branches are left for later, when it is known which fragments belong together.
+void CodeMap::mark_references_of(const Fragment& fragment) {
+    for (uint32_t constant : fragment.constants) mark(constant, kGuessed);
+    for (uint32_t target : fragment.indirect_targets) mark(target, kEntered);
+    for (const Instruction& instruction : fragment.instructions) {
+        bool leaves_known_code = instruction.flow == Flow::kJump && !fragment.contains(instruction.target) &&
+                                 !has(instruction.target, kInstruction) &&
+                                 fragment_at(instruction.target) == kNowhere;
+        if (instruction.flow == Flow::kCall || leaves_known_code) mark(instruction.target, kCalled);
+        if (instruction.reference == Reference::kAddress) mark(instruction.target, kPointedAt);
+        if (instruction.reference == Reference::kMemory) mark(instruction.target, kAccessed);
+        if (instruction.last && instruction.flow == Flow::kNext) mark(instruction.end(), kEntered);
+    }
+}
+
+// A switch between fibers is often assembly with neither an unwind entry nor a symbol size. The trace needs
+// its probes all the same, so a called, straight run of code that loads the stack pointer becomes a fragment.
+void CodeMap::infer_fragments(const std::vector<CodeRange>& gaps) {
+    size_t known = fragments_.size();
+    for (CodeRange gap : gaps) {
+        uint32_t gap_end = gap.address + gap.size;
+        for (uint32_t address = gap.address; address < gap_end; address++) {
+            if (!has(address, kCalled)) continue;
+            uint32_t size = size_of_switching_run(file_.bytes_at(address).first(gap_end - address), address);
+            if (size == 0) continue;
+            fragments_.push_back({.address = address, .size = size, .gap_end = gap_end, .inferred = true});
+            decode_fragment(fragments_.back());
+            mark_references_of(fragments_.back());
+            address += size - 1;
         }
     }
+    if (fragments_.size() == known) return;
+    std::ranges::sort(fragments_, {}, &Fragment::address);
+    for (size_t index = 1; index < fragments_.size(); index++)
+        fragments_[index - 1].gap_end = std::min(fragments_[index - 1].gap_end, fragments_[index].address);
+    index_fragments();
+}
+
+void CodeMap::index_fragments() {
+    starts_.clear();
+    for (const Fragment& fragment : fragments_) starts_.push_back(fragment.address);
 }
 
 // A gap holds padding, data, or code that nothing describes. What it seems to refer to stays where it is.

@@ -76,7 +76,9 @@ public:
 
 private:
     void decode_fragment(Fragment& fragment);
-    void mark_code_references();
+    void index_fragments();
+    void infer_fragments(const std::vector<CodeRange>& gaps);
+    void mark_references_of(const Fragment& fragment);
     void mark_gap_references(CodeRange gap);
     void mark_data_references();
     void mark_sleds();

@@ -61,6 +61,9 @@ private:
             const Instruction& instruction = code_[index];
             if (map_.has(instruction.address, kEntered | kCalled)) anchor(index);
             if (instruction.is_call() && !instruction.last) code_[index + 1].anchored = true;
+            // A signal handler may resume after a trap.
+            if (instruction.flow == Flow::kStop && !instruction.last && !code_[index + 1].is_filler())
+                anchor(index + 1);
             if (instruction.reference == Reference::kAddress && is_label(instruction.target))
                 takes_label_ = true;
             if (instruction.flow == Flow::kCall && is_label(instruction.target))
@@ -86,6 +89,7 @@ private:
         for (uint32_t index = 0; index < code_.size(); index++) {
             if (code_[index].flow != Flow::kIndirectJump) continue;
             JumpSource source = find_jump_source(map_.file(), code_, index, tables_);
+            jumps_indirectly_ = true;
             if (source == JumpSource::kTable) continue;
             // A label plus an offset could be any instruction.
             if (takes_label_ &&
@@ -124,7 +128,8 @@ private:
             }
             if (index <= function_.entry) continue;
             bool pointed_at = map_.has(address, kPointedAt);
-            if (uses_labels && (pointed_at || map_.has(address, kGuessed)))
+            if ((uses_labels && pointed_at) ||
+                ((uses_labels || jumps_indirectly_) && map_.has(address, kGuessed)))
                 anchor(index);
             else if (pointed_at && code_[index].is_call())  // listed by `-pg -mrecord-mcount`
                 code_[index].anchored = true;
@@ -183,7 +188,8 @@ private:
             const Instruction& final = final_instruction(piece);
             bool runs_on =
                 final.reached && final.falls_through() && !final.is_call() && final.flow != Flow::kBreakpoint;
-            if (runs_on && final.frameless && function_.untraceable == SkipReason::kNone)
+            bool stays_inside = function_.contains(code_[piece.end - 1].end());
+            if (runs_on && !stays_inside && final.frameless && function_.untraceable == SkipReason::kNone)
                 function_.untraceable = SkipReason::kFallsThrough;
         }
     }
@@ -229,6 +235,7 @@ private:
     std::vector<uint32_t> tables_;
     std::vector<uint32_t> roots_;
     bool takes_label_ = false;  // its own code computes an address inside it
+    bool jumps_indirectly_ = false;
     bool jumps_to_pointers_ = false;
 };
 

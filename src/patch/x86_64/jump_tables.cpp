@@ -18,19 +18,36 @@ bool is_plausible_target(const CodeMap& map, uint64_t target) {
     return map.has(target, kInstruction) || (map.covers(target - 1) && map.fragment_at(target) == kNowhere);
 }
 
-void try_table(const CodeMap& map, Fragment& fragment, uint32_t table, bool relative) {
-    size_t known = fragment.indirect_targets.size();
+void try_relative_table(const CodeMap& map, Fragment& fragment, uint32_t table) {
     bool leads_inside = false;
     for (binary::ByteReader entries(map.file().bytes_at(table), table);;) {
-        uint64_t target = relative ? table + int64_t{entries.read<int32_t>()} : entries.read<uint64_t>();
+        uint64_t target = table + int64_t{entries.read<int32_t>()};
         if (!entries.ok() || target == table || !is_plausible_target(map, target)) break;
         if (target != fragment.address && fragment.contains(target)) leads_inside = true;
-        fragment.indirect_targets.push_back(target);
+        if (fragment.indirect_targets.empty() || fragment.indirect_targets.back() != target)
+            fragment.indirect_targets.push_back(target);
     }
-    if (leads_inside)
-        fragment.jump_tables.push_back(table);
-    else if (!relative)  // a table of functions
-        fragment.indirect_targets.resize(known);
+    if (leads_inside) fragment.jump_tables.push_back(table);
+}
+
+// Tables of pointers follow each other without a seam, so this stops at the first entry for another function.
+// It need not find every target: all pointers in such a program's data are marked anyway.
+void try_absolute_table(const CodeMap& map, Fragment& fragment, uint32_t table) {
+    constexpr size_t kMostEntries = 256;
+    binary::ByteReader entries(map.file().bytes_at(table), table);
+    bool leads_inside = false;
+    for (size_t count = 0; count < kMostEntries; count++) {
+        auto target = entries.read<uint64_t>();
+        if (!entries.ok() || !is_plausible_target(map, target)) break;
+        if (target != fragment.address && fragment.contains(target)) {
+            leads_inside = true;
+        } else if (uint32_t index = map.fragment_at(target); index != kNowhere && target != fragment.end()) {
+            const Fragment& other = map.fragments()[index];
+            if (other.described_after != fragment.address || other.address > fragment.address) break;
+            fragment.indirect_targets.push_back(target);  // perhaps its cold part
+        }
+    }
+    if (leads_inside) fragment.jump_tables.push_back(table);
 }
 
 // The index of the last instruction before `from`, in its block, that writes a register.
@@ -72,7 +89,8 @@ void find_jump_tables(const CodeMap& map, Fragment& fragment) {
     }
     std::ranges::sort(candidates);
     candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
-    for (auto [table, relative] : candidates) try_table(map, fragment, table, relative);
+    for (auto [table, relative] : candidates)
+        (relative ? try_relative_table : try_absolute_table)(map, fragment, table);
     if (std::ranges::any_of(fragment.jump_tables, [&](uint32_t table) { return fragment.contains(table); }))
         fragment.flaw = SkipReason::kDataInCode;
 }
