@@ -26,8 +26,8 @@ enum class Probe : uint8_t {
 inline constexpr unsigned kProbeKinds = 7;
 
 enum class Leaving : uint32_t {
-    kForGood,    // longjmp, an exception, setcontext
-    kToResume,   // the code saved its stack pointer first, as a switch between fibers does
+    kForGood,   // longjmp, an exception, setcontext
+    kToResume,  // the code saved its stack pointer first, as a switch between fibers does
 };
 
 constexpr uint32_t hook_payload(uint32_t hook, bool at_exit) { return hook * 2 + (at_exit ? 1 : 0); }

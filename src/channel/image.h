@@ -1,0 +1,61 @@
+// A module's image: the chosen part of its plan, with function ids filled in, as the recorder puts it into
+// the channel. One image serves every process that loads the module.
+#pragma once
+
+#include <cstdint>
+
+#include "channel/code_change.h"
+
+namespace luge::channel {
+
+// An array that lies `offset` bytes after the start of the image.
+template <typename T>
+struct ImageArray {
+    uint32_t offset;
+    uint32_t count;
+};
+
+struct CodeSegment {
+    uint32_t address;  // both are whole pages
+    uint32_t size;
+    uint32_t protection;
+};
+
+struct Demotion {
+    uint32_t first_change;  // in Image::demote
+    uint32_t change_count;
+    uint32_t thread_field;
+    uint32_t counter_field;
+};
+
+struct Image {
+    uint32_t first_function;
+    uint32_t low_address;  // the module's extent, all of which the stubs must be able to reach
+    uint32_t high_address;
+    ImageArray<CodeSegment> code_segments;
+    ImageArray<uint8_t> stubs;
+    ImageArray<uint32_t> relative_fields;
+    ImageArray<uint32_t> absolute_fields;
+    ImageArray<UnwindRow> unwind_rows;
+    ImageArray<CodeChange> install;
+    ImageArray<CodeChange> silence;  // applied after `install`
+    ImageArray<CodeChange> demote;
+    ImageArray<Demotion> demotions;  // one for each function
+
+    template <typename T>
+    struct View {
+        const T* first;
+        uint32_t count;
+        const T* begin() const { return first; }
+        const T* end() const { return first + count; }
+        const T& operator[](uint32_t index) const { return first[index]; }
+    };
+
+    template <typename T>
+    View<T> view(ImageArray<T> array) const {
+        return {reinterpret_cast<const T*>(reinterpret_cast<const uint8_t*>(this) + array.offset),
+                array.count};
+    }
+};
+
+}  // namespace luge::channel

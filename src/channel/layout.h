@@ -1,0 +1,138 @@
+// The channel: one sparse file in shared memory, which the recorder owns and every traced process maps.
+//
+//     | Control | Lobby | thread area | module image | thread area | ...
+//
+// Programs map Control and the images read-only, so a stray write cannot turn into a wrong patch. The
+// recorder trusts nothing in the rest.
+//
+//     thread area:  | ThreadHeader | counters | segment 0 (short) | segment 1 | ... | segment 127 | guard |
+//
+// A thread fills one segment at a time and then takes the lowest one that the recorder has finished with. So
+// its ring uses only as much memory as its backlog needs, and a thread that does little uses three pages.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "channel/record.h"
+
+namespace luge::channel {
+
+inline constexpr const char* kChannelVariable = "LUGE_CHANNEL";
+inline constexpr uint64_t kMagic = 0x01'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
+inline constexpr size_t kPageSize = 4096;
+
+inline constexpr uint32_t kMaxDemoted = 8192;
+inline constexpr uint32_t kOfferSlots = 1024;
+
+enum class Clock : uint32_t { kTsc, kMonotonic };
+
+// The functions of the C library and the loader that the runtime watches.
+enum class Hook : uint32_t {
+    kLoaderEvent,
+    kExit,
+    kQuickExit,
+    kImmediateExit,
+    kAbort,
+    kExecve,
+    kExecveat,
+    kFexecve,
+    kFork,
+    kVfork,
+    kWait4,
+    kWaitid,
+    kMakeContext,
+    kPrctl,
+    kSetThreadName,
+};
+
+// A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread
+// that holds it ends, in whatever way.
+struct alignas(8) LifeSign {
+    std::atomic<uint32_t> owner;
+    uint32_t unused[5];
+    void* previous;
+    void* next;
+};
+
+struct AreaOffer {
+    uint32_t index;  // areas are numbered from 0
+    uint32_t page;   // where it lies in the file
+};
+
+// Written by the recorder alone.
+struct alignas(kPageSize) Control {
+    uint64_t magic;
+    Clock clock;
+    LifeSign recorder;
+    std::atomic<uint32_t> segment_allowance;  // how many segments one thread may reserve
+    // Areas for new threads. Offer number n is offers[n % kOfferSlots], and Lobby::offers_taken is the next.
+    std::atomic<uint32_t> offers_made;
+    std::atomic<uint32_t> out_of_areas;  // set while there is no memory for another
+    AreaOffer offers[kOfferSlots];
+    // The ids of the functions to count instead of time. A function's place here is that of its counter.
+    std::atomic<uint32_t> demoted_count;
+    uint32_t demoted[kMaxDemoted];
+};
+
+// Written by everyone.
+struct alignas(kPageSize) Lobby {
+    std::atomic<uint32_t> doorbell;  // the recorder sleeps on this futex
+    std::atomic<uint32_t> recorder_sleeps;
+    std::atomic<uint32_t> offers_taken;
+    std::atomic<uint32_t> process_keys;
+    std::atomic<uint64_t> lost_events;  // of threads that could get no area
+};
+
+inline constexpr uint32_t kSegmentCount = 128;
+inline constexpr size_t kSegmentSize = 65536;
+inline constexpr size_t kShortSegmentSize = 8192;
+
+// Where a thread writes next. The probe stores the 16-bit offset alone, which counts up to kSegmentSize and
+// so wraps to 0 when the segment is full. No value of it can lead a write out of the thread's area.
+struct Position {
+    uint16_t offset;
+    uint16_t started;   // 0 until the thread has taken the area
+    uint32_t sequence;  // how many segments it filled before this one
+};
+
+struct alignas(kPageSize) ThreadHeader {
+    // Written by the thread.
+    alignas(8) std::atomic<Position> position;
+    alignas(64) LifeSign thread;
+    std::atomic<uint32_t> counts;       // whether it uses its counters
+    std::atomic<uint32_t> waits;        // for `finished_segments` to change
+    uint8_t segment_at[kSegmentCount];  // which segment holds a sequence number, modulo the count
+
+    // Written by the recorder.
+    alignas(64) std::atomic<uint32_t> finished_segments;
+    std::atomic<uint32_t> answered_request;
+    uint32_t image_page;  // the answer: the module's image in the file, or no pages if it has none
+    uint32_t image_pages;
+    uint32_t image_module;
+};
+
+inline constexpr size_t kLobbyOffset = sizeof(Control);
+inline constexpr size_t kFirstAreaOffset = kLobbyOffset + sizeof(Lobby);
+
+inline constexpr size_t kCountersStart = sizeof(ThreadHeader);
+inline constexpr size_t kCountersSize = kMaxDemoted * sizeof(uint64_t);
+inline constexpr size_t kShortSegmentStart = kCountersStart + kCountersSize;
+
+// The place in the area that offset 0 of a segment stands for. The short one has only the last offsets.
+constexpr size_t segment_base(uint32_t segment) {
+    return kShortSegmentStart + kShortSegmentSize - kSegmentSize + segment * kSegmentSize;
+}
+constexpr uint32_t segment_first_offset(uint32_t segment) {
+    // Offset 0 would read as "full".
+    return segment == 0 ? kSegmentSize - kShortSegmentSize : sizeof(Record);
+}
+
+inline constexpr size_t kAreaSize = segment_base(kSegmentCount) + kPageSize;
+
+static_assert(kShortSegmentStart + kShortSegmentSize >= kSegmentSize);
+static_assert(message_records(kMaxMessageSize) * sizeof(Record) <= kShortSegmentSize);
+static_assert(std::atomic<Position>::is_always_lock_free);
+
+}  // namespace luge::channel

@@ -1,0 +1,132 @@
+// What a thread writes into its ring: records of 16 bytes, and messages that span several.
+//
+//     byte 0              6              12        16
+//          | stack, kind  | clock        | payload |
+//
+// The first field is (stack pointer * 8 + kind), cut to 48 bits. The clock is the low 48 bits of the
+// time-stamp counter; the recorder knows the rest. A message is a record of kind kMessage whose payload holds
+// its type and size, followed by that many bytes, padded to whole records. It never crosses a segment's end.
+#pragma once
+
+#include <cstdint>
+
+#include "channel/probe.h"
+
+namespace luge::channel {
+
+inline constexpr unsigned kMessage = 7;
+inline constexpr uint64_t kLow48 = (uint64_t{1} << 48) - 1;
+
+// An address as a record holds it. Two stacks would have to be 32 TiB apart to be confused.
+constexpr uint64_t stack_address(uint64_t address) { return address & (kLow48 >> 3); }
+
+struct Record {
+    uint64_t low;
+    uint64_t high;
+
+    static constexpr Record make(unsigned kind, uint64_t stack, uint64_t ticks, uint32_t payload) {
+        return {((stack * 8 + kind) & kLow48) | ticks << 48,
+                ((ticks >> 16) & 0xffffffff) | uint64_t{payload} << 32};
+    }
+    constexpr unsigned kind() const { return low & 7; }
+    constexpr uint64_t stack() const { return (low & kLow48) >> 3; }
+    constexpr uint64_t ticks() const { return (low >> 48 | high << 16) & kLow48; }
+    constexpr uint32_t payload() const { return high >> 32; }
+};
+
+enum class MessageType : uint8_t {
+    kPadding,         // fills a segment in which the next message has no room
+    kProcessStart,    // ProcessStart; comes before its first thread's kThreadStart
+    kThreadStart,     // ThreadStart
+    kArguments,       // a piece of the command line, in which a zero byte ends each argument
+    kModule,          // ModuleLoad and the path; the thread then waits for a reply
+    kPatchFailed,     // PatchFailed
+    kWaitedForRoom,   // Waited
+    kWaitedForPlans,  // Waited
+    kThreadName,      // ThreadName
+    kFiberStack,      // FiberStack
+    kFork,            // Fork
+    kExit,            // Exit
+    kExec,            // Exec and the path
+    kExecFailed,
+    kChildEnded,  // ChildEnded
+};
+
+inline constexpr uint32_t kMaxMessageSize = 4096 + 64;
+
+constexpr uint32_t message_payload(MessageType type, uint32_t size) {
+    return size << 8 | static_cast<uint8_t>(type);
+}
+constexpr MessageType message_type(uint32_t payload) { return static_cast<MessageType>(payload & 0xff); }
+constexpr uint32_t message_size(uint32_t payload) { return payload >> 8; }
+constexpr uint32_t message_records(uint32_t size) { return 1 + (size + 15) / 16; }
+
+struct ProcessStart {
+    uint32_t key;         // unique in the channel, as a pid is not
+    uint32_t parent_key;  // of the process that forked this one; 0 after an exec
+    int32_t pid;
+    int32_t parent_pid;
+    uint64_t pid_namespace;  // its inode, or 0 if unknown
+};
+
+struct ThreadStart {
+    uint32_t process_key;
+    int32_t tid;
+    uint64_t handle;  // its pthread_t
+    uint64_t stack_top;
+    uint64_t fork_token;  // that of the Fork message of the thread that this is a copy of, or 0
+    char name[16];
+};
+
+struct ModuleLoad {
+    uint64_t bias;
+    uint64_t dynamic_address;  // in the file's addresses; tells whether the path names the loaded file
+    uint32_t request;          // the reply repeats it
+};
+
+enum class PatchFailure : uint32_t { kNoMemory, kCodeDiffers, kCodeNotWritable };
+
+struct PatchFailed {
+    uint32_t module;
+    PatchFailure reason;
+};
+
+struct Waited {
+    uint64_t since_ticks;
+};
+
+struct ThreadName {
+    uint64_t handle;
+    char name[16];
+};
+
+struct FiberStack {
+    uint64_t low;
+    uint64_t high;
+};
+
+struct Fork {
+    uint64_t token;
+};
+
+enum class ExitFunction : uint32_t { kReturn, kExit, kQuickExit, kImmediateExit, kAbort };
+
+struct Exit {
+    ExitFunction function;
+    int32_t code;
+};
+
+// Whether the runtime can be loaded into the program that is about to run, or why not.
+enum class ExecTarget : uint32_t { kTraceable, kStatic, kForeign, kPrivileged, kOutOfReach };
+
+struct Exec {
+    ExecTarget target;
+    uint32_t in_vfork_child;
+};
+
+struct ChildEnded {
+    int32_t pid;
+    int32_t wait_status;
+};
+
+}  // namespace luge::channel

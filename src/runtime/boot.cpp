@@ -1,0 +1,64 @@
+// Starts the runtime before any constructor of the program or its libraries has run.
+//
+// The loader calls IFUNC resolvers while it relocates, which is before it runs constructors, so booting is
+// dressed up as one. By then every initial library is mapped and the thread pointer is set.
+#include <sys/rseq.h>
+
+#include "runtime/bytes.h"
+#include "runtime/channel.h"
+#include "runtime/environment.h"
+#include "runtime/loader.h"
+#include "runtime/modules.h"
+#include "runtime/ring.h"
+#include "runtime/x86_64/unwind_info.h"
+
+namespace luge::runtime {
+namespace {
+
+// The kernel lays the arguments out one after the other.
+void send_arguments(ThreadSlot& slot, char** arguments, size_t count) {
+    if (count == 0) return;
+    const char* end = arguments[count - 1] + text_length(arguments[count - 1]) + 1;
+    for (const char* piece = arguments[0]; piece < end; piece += channel::kMaxMessageSize)
+        send_bytes(slot, channel::MessageType::kArguments, nullptr, 0, piece, end - piece);
+}
+
+void boot() {
+    if (!find_loader()) return;
+    start_unwind_info();
+    size_t argument_count = loader.initial_stack[0];
+    auto** arguments = reinterpret_cast<char**>(loader.initial_stack + 1);
+    if (!take_variables(arguments + argument_count + 1) || !open_channel(channel_path()) || !start_threads())
+        return;
+    luge_rseq_cs_offset = loader.rseq_offset + static_cast<intptr_t>(offsetof(rseq, rseq_cs));
+
+    SignalsBlocked blocked;
+    ThreadSlot* slot = attached_slot();
+    if (slot == nullptr) {
+        lobby->lost_events.fetch_add(1);
+        return;
+    }
+    send_arguments(*slot, arguments, argument_count);
+    update_modules(slot);
+}
+
+void nothing() {}
+
+}  // namespace
+
+extern "C" {
+
+void (*luge_boot())() {
+    boot();
+    return nothing;
+}
+
+[[gnu::ifunc("luge_boot")]] static void luge_booted();
+[[gnu::used]] static void (*const luge_boot_trigger)() = luge_booted;
+
+// AddressSanitizer refuses to run unless it is the first library, for fear of interposers like this one.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+[[gnu::visibility("default")]] const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,55 @@
+#include "runtime/code_edit.h"
+
+#include "runtime/bytes.h"
+#include "runtime/system.h"
+
+namespace luge::runtime {
+
+CodeEdit::CodeEdit(const Module& module) : module_(module), writable_(protect(PROT_WRITE)) {}
+
+CodeEdit::~CodeEdit() { protect(0); }
+
+bool CodeEdit::protect(int extra) const {
+    long failed = sys(SYS_mprotect, module_.stubs.load(), module_.stubs_size, PROT_READ | PROT_EXEC | extra);
+    for (const channel::CodeSegment& segment : module_.image->view(module_.image->code_segments))
+        failed |= sys(SYS_mprotect, module_.bias + segment.address, segment.size, segment.protection | extra);
+    return failed == 0;
+}
+
+uint8_t* CodeEdit::place(const channel::CodeChange& change) const {
+    return change.in_stubs != 0 ? module_.stubs.load() + change.address
+                                : reinterpret_cast<uint8_t*>(module_.bias + change.address);
+}
+
+uint64_t CodeEdit::relocated(const uint8_t (&bytes)[8], uint8_t field) const {
+    auto value = load<uint64_t>(bytes);
+    if (field != channel::kNoField) {
+        uint8_t* displacement = reinterpret_cast<uint8_t*>(&value) + field;
+        uintptr_t distance = reinterpret_cast<uintptr_t>(module_.stubs.load()) - module_.bias;
+        store(displacement, static_cast<uint32_t>(load<uint32_t>(displacement) + distance));
+    }
+    return value;
+}
+
+bool CodeEdit::fits(const channel::CodeChange& change) const {
+    uint64_t expected = relocated(change.before, change.before_field);
+    return equal_bytes(place(change), &expected, change.size);
+}
+
+void CodeEdit::apply(const channel::CodeChange& change) const {
+    constexpr uintptr_t kLine = 64;
+    uint8_t* at = place(change);
+    uint64_t bytes = relocated(change.after, change.after_field);
+    size_t left_in_line = kLine - reinterpret_cast<uintptr_t>(at) % kLine;
+    if (change.size > left_in_line) {
+        copy_bytes(at, &bytes, change.size);
+        return;
+    }
+    size_t lead = left_in_line < 8 ? 8 - left_in_line : 0;
+    auto word = load<uint64_t>(at - lead);
+    copy_bytes(reinterpret_cast<uint8_t*>(&word) + lead, &bytes, change.size);
+    using UnalignedWord [[gnu::aligned(1)]] = uint64_t;
+    *reinterpret_cast<volatile UnalignedWord*>(at - lead) = word;
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,21 @@
+// The two variables that bring the runtime into a program: hidden from it, and passed on when it execs.
+//
+// They come last, after the program's own. The loader obeys the last LD_PRELOAD that it finds, so the user's
+// own stays in place untouched, and Luge's repeats it after the runtime's path.
+#pragma once
+
+#include "runtime/thread.h"
+
+namespace luge::runtime {
+
+// Removes the variables and remembers their values. Returns false if they are not there.
+bool take_variables(char** environment);
+const char* channel_path();
+const char* runtime_path();
+
+// Whether the environment already leads to a recorder, as when the program is Luge itself.
+bool has_variables(char* const* environment);
+// Returns a copy with the variables added, or null if there is no memory.
+char** with_variables(char* const* environment, Scratch& scratch);
+
+}  // namespace luge::runtime

@@ -1,0 +1,105 @@
+#include "runtime/exec.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "runtime/bytes.h"
+#include "runtime/environment.h"
+#include "runtime/ring.h"
+
+namespace luge::runtime {
+namespace {
+
+using channel::ExecTarget;
+
+constexpr int kMaxInterpreters = 4;  // the kernel's limit on scripts that run scripts
+
+__thread Scratch scratch_without_slot;
+
+bool gains_privileges(long file) {
+    struct stat status;
+    if (sys(SYS_fstat, file, &status) != 0) return false;
+    return ((status.st_mode & S_ISUID) != 0 && status.st_uid != sys(SYS_getuid)) ||
+           ((status.st_mode & S_ISGID) != 0 && status.st_gid != sys(SYS_getgid)) ||
+           (sys(SYS_getuid) != 0 && sys(SYS_fgetxattr, file, "security.capability", 0, 0) > 0);
+}
+
+ExecTarget judge_program(long file, const Elf64_Ehdr& header) {
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) return ExecTarget::kForeign;
+    if (gains_privileges(file)) return ExecTarget::kPrivileged;
+    for (unsigned i = 0; i < header.e_phnum; i++) {
+        Elf64_Phdr segment;
+        if (sys(SYS_pread64, file, &segment, sizeof segment, header.e_phoff + i * sizeof segment) <= 0) break;
+        if (segment.p_type != PT_INTERP) continue;
+        static constexpr char kGlibcLoader[] = "ld-linux-x86-64.so.2";
+        char end[sizeof kGlibcLoader];
+        long got = sys(SYS_pread64, file, end, sizeof end, segment.p_offset + segment.p_filesz - sizeof end);
+        return got == sizeof end && equal_bytes(end, kGlibcLoader, sizeof end) ? ExecTarget::kTraceable
+                                                                               : ExecTarget::kForeign;
+    }
+    return ExecTarget::kStatic;
+}
+
+// Cuts a script's first line down to its interpreter.
+const char* interpreter_of(char* line) {
+    while (*line == ' ' || *line == '\t') line++;
+    char* end = line;
+    while (*end != 0 && *end != ' ' && *end != '\t' && *end != '\n') end++;
+    *end = 0;
+    return line;
+}
+
+// A file that cannot be read is taken to be an ordinary program.
+ExecTarget judge(int folder, const char* path) {
+    alignas(Elf64_Ehdr) char start[256];
+    for (int level = 0; level <= kMaxInterpreters; level++) {
+        bool given_open = path[0] == 0;
+        long file =
+            given_open ? folder : sys(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        long size = file < 0 ? -1 : sys(SYS_pread64, file, start, sizeof start - 1, 0);
+        bool is_program =
+            size >= static_cast<long>(sizeof(Elf64_Ehdr)) && equal_bytes(start, ELFMAG, SELFMAG);
+        ExecTarget target =
+            is_program ? judge_program(file, *reinterpret_cast<Elf64_Ehdr*>(start)) : ExecTarget::kTraceable;
+        if (file >= 0 && !given_open) sys(SYS_close, file);
+        if (size <= 2 || !equal_bytes(start, "#!", 2)) return target;
+        start[size] = 0;
+        path = interpreter_of(start + 2);
+        folder = AT_FDCWD;
+    }
+    return ExecTarget::kTraceable;
+}
+
+// After chroot or a change of user, the next program may be unable to open Luge's files.
+bool can_reach_luge() {
+    return sys(SYS_getuid) == sys(SYS_geteuid) && sys(SYS_getgid) == sys(SYS_getegid) &&
+           sys(SYS_access, runtime_path(), R_OK) == 0 && sys(SYS_access, channel_path(), R_OK | W_OK) == 0;
+}
+
+}  // namespace
+
+void before_exec(ThreadSlot* slot, int folder, const char* path, uint64_t& environment) {
+    // A search of PATH tries many files that do not exist. This also lets the kernel check the pointer.
+    static constexpr char kNoPath[] = "";
+    if (path == nullptr) path = kNoPath;
+    if (long result = sys(SYS_faccessat, folder, path, F_OK);
+        result != 0 && (result == -EFAULT || path[0] != 0))
+        return;
+
+    channel::Exec exec{.target = judge(folder, path), .in_vfork_child = in_vfork_child()};
+    if (exec.target == ExecTarget::kTraceable && !can_reach_luge()) exec.target = ExecTarget::kOutOfReach;
+    auto* entries = reinterpret_cast<char* const*>(environment);
+    if (exec.target == ExecTarget::kTraceable && !has_variables(entries)) {
+        if (char** extended = with_variables(entries, slot != nullptr ? slot->scratch : scratch_without_slot))
+            environment = reinterpret_cast<uintptr_t>(extended);
+        else
+            exec.target = ExecTarget::kOutOfReach;
+    }
+    if (slot != nullptr) send(*slot, channel::MessageType::kExec, exec, path, text_length(path));
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,167 @@
+#include "runtime/hooks.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+
+#include "runtime/bytes.h"
+#include "runtime/channel.h"
+#include "runtime/exec.h"
+#include "runtime/loader.h"
+#include "runtime/modules.h"
+#include "runtime/ring.h"
+
+namespace luge::runtime {
+namespace {
+
+using channel::ExitFunction;
+using channel::Hook;
+using channel::MessageType;
+
+template <typename T>
+T* pointer(uint64_t value) {
+    return reinterpret_cast<T*>(value);
+}
+
+// glibc calls `exit` with main's result from a helper that lies just before __libc_start_main.
+bool returns_from_main(uintptr_t caller) {
+    constexpr uintptr_t kNearby = 512;
+    return reinterpret_cast<uintptr_t>(next_definition("__libc_start_main")) - caller < kNearby;
+}
+
+void send_exit(ThreadSlot& slot, ExitFunction function, uint64_t code) {
+    if (!in_vfork_child())
+        send(slot, MessageType::kExit, channel::Exit{function, static_cast<int>(code & 0xff)});
+}
+
+void send_name(ThreadSlot& slot, uint64_t handle, const char* name) {
+    channel::ThreadName message{.handle = handle};
+    size_t length = text_length(name);
+    if (length >= sizeof message.name) return;  // the call is going to fail
+    copy_bytes(message.name, name, length);
+    send(slot, MessageType::kThreadName, message);
+}
+
+void send_own_name(ThreadSlot& slot) {
+    char name[16];
+    if (sys(SYS_prctl, PR_GET_NAME, name) == 0) send_name(slot, thread_pointer(), name);
+}
+
+void send_child_end(ThreadSlot& slot, int pid, int status) {
+    if (WIFEXITED(status) || WIFSIGNALED(status))
+        send(slot, MessageType::kChildEnded, channel::ChildEnded{pid, status});
+}
+
+// The frames that the child opened on this thread's stack are gone.
+void after_vfork(ThreadSlot& slot, uintptr_t stack) {
+    write_record(slot, channel::Probe::kLeave, stack, static_cast<uint32_t>(channel::Leaving::kForGood));
+    write_record(slot, channel::Probe::kLand, stack, 0);
+}
+
+void at_entry(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
+    switch (hook) {
+        case Hook::kExit:
+            return send_exit(
+                slot,
+                returns_from_main(registers.return_address()) ? ExitFunction::kReturn : ExitFunction::kExit,
+                registers.argument(0));
+        case Hook::kQuickExit:
+            return send_exit(slot, ExitFunction::kQuickExit, registers.argument(0));
+        case Hook::kImmediateExit:
+            return send_exit(slot, ExitFunction::kImmediateExit, registers.argument(0));
+        case Hook::kAbort:
+            return send_exit(slot, ExitFunction::kAbort, 0);
+        case Hook::kFork:
+            return send(slot, MessageType::kFork, channel::Fork{new_fork_token()});
+        case Hook::kMakeContext: {
+            const stack_t& stack = pointer<const ucontext_t>(registers.argument(0))->uc_stack;
+            auto low = reinterpret_cast<uintptr_t>(stack.ss_sp);
+            return send(slot, MessageType::kFiberStack, channel::FiberStack{low, low + stack.ss_size});
+        }
+        case Hook::kSetThreadName:
+            return send_name(slot, registers.argument(0), pointer<const char>(registers.argument(1)));
+        case Hook::kPrctl:
+            slot.names_itself = static_cast<int>(registers.argument(0)) == PR_SET_NAME;
+            return;
+        case Hook::kWait4:
+            if (registers.argument(1) == 0)
+                registers.argument(1) = reinterpret_cast<uintptr_t>(&slot.spare_status);
+            slot.wait_result = {registers.stack(), registers.argument(1)};
+            return;
+        case Hook::kWaitid:
+            slot.wait_result = {registers.stack(), registers.argument(2)};
+            return;
+        default:
+            return;
+    }
+}
+
+void at_exit(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
+    // A signal handler may have waited meanwhile, and left the address of a result that is gone.
+    uint64_t waited = slot.wait_result.stack == registers.stack() ? slot.wait_result.address : 0;
+    switch (hook) {
+        case Hook::kExecve:
+        case Hook::kExecveat:
+        case Hook::kFexecve:
+            return send_bytes(slot, MessageType::kExecFailed, nullptr, 0);
+        case Hook::kVfork:
+            if (registers.result() > 0) after_vfork(slot, registers.stack());
+            return;
+        case Hook::kPrctl:
+            if (slot.names_itself) send_own_name(slot);
+            return;
+        case Hook::kWait4:
+            if (registers.result() > 0 && waited != 0)
+                send_child_end(slot, registers.result(), *pointer<int>(waited));
+            return;
+        case Hook::kWaitid: {
+            if (registers.result() != 0 || waited == 0) return;
+            const siginfo_t& child = *pointer<siginfo_t>(waited);
+            if (child.si_code == CLD_EXITED)
+                send_child_end(slot, child.si_pid, W_EXITCODE(child.si_status, 0));
+            if (child.si_code == CLD_KILLED || child.si_code == CLD_DUMPED)
+                send_child_end(slot, child.si_pid, W_EXITCODE(0, child.si_status));
+            return;
+        }
+        default:
+            return;
+    }
+}
+
+// These hooks have work to do even in a thread that can record nothing. Returns whether it was one of them.
+bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers) {
+    int first = static_cast<int>(registers.argument(0));
+    switch (hook) {
+        case Hook::kLoaderEvent:
+            on_loader_event(slot);
+            return true;
+        case Hook::kExecve:
+            before_exec(slot, AT_FDCWD, pointer<const char>(registers.argument(0)), registers.argument(2));
+            return true;
+        case Hook::kExecveat:
+            before_exec(slot, first, pointer<const char>(registers.argument(1)), registers.argument(3));
+            return true;
+        case Hook::kFexecve:
+            // It refuses a null environment, and must go on doing so.
+            if (registers.argument(2) != 0) before_exec(slot, first, "", registers.argument(2));
+            return true;
+        default:
+            return false;
+    }
+}
+
+}  // namespace
+
+void on_hook(SavedRegisters& registers) {
+    SignalsBlocked blocked;
+    if (!recorder_is_alive()) return idle_all_probes();
+    auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
+    bool is_exit = registers.payload % 2 != 0;
+    // Attaching is all that the entry of vfork and the exit of fork are hooked for.
+    ThreadSlot* slot = attached_slot();
+    if (!is_exit && at_vital_entry(hook, slot, registers)) return;
+    if (slot != nullptr) (is_exit ? at_exit : at_entry)(hook, *slot, registers);
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,11 @@
+// What the runtime does at the entries and exits of the functions that it watches. They are patched in place,
+// so calls from inside the C library are seen too, and no symbol or return address changes.
+#pragma once
+
+#include "runtime/x86_64/machine.h"
+
+namespace luge::runtime {
+
+void on_hook(SavedRegisters& registers);
+
+}  // namespace luge::runtime

@@ -1,0 +1,78 @@
+#include "runtime/loader.h"
+
+#include "runtime/bytes.h"
+#include "runtime/system.h"
+
+// A function of the loader that nothing interposes. Its variables cannot be linked to: a program may hold
+// copies of them, which are still empty when the runtime boots.
+extern "C" void _dl_mcount();  // NOLINT(bugprone-reserved-identifier)
+
+namespace luge::runtime {
+
+Loader loader;
+
+namespace {
+
+void* find_symbol(uintptr_t bias, const Elf64_Dyn* dynamic, const char* name) {
+    auto table = [&](Elf64_Sxword tag) -> uintptr_t {
+        for (const Elf64_Dyn* entry = dynamic; entry->d_tag != DT_NULL; entry++) {
+            // The loader adds the bias in place, unless the section is read-only.
+            if (entry->d_tag == tag) return entry->d_un.d_ptr + (entry->d_un.d_ptr < bias ? bias : 0);
+        }
+        return 0;
+    };
+    const auto* hashes = reinterpret_cast<const uint32_t*>(table(DT_GNU_HASH));
+    const auto* symbols = reinterpret_cast<const Elf64_Sym*>(table(DT_SYMTAB));
+    const auto* names = reinterpret_cast<const char*>(table(DT_STRTAB));
+    if (hashes == nullptr || symbols == nullptr || names == nullptr || hashes[0] == 0) return nullptr;
+
+    uint32_t hash = 5381;
+    for (const char* c = name; *c != 0; c++) hash = hash * 33 + static_cast<uint8_t>(*c);
+    const uint32_t* buckets = hashes + 4 + size_t{hashes[2]} * 2;
+    const uint32_t* chain = buckets + hashes[0];
+    for (uint32_t index = buckets[hash % hashes[0]]; index != 0; index++) {
+        const char* rest = after_prefix(names + symbols[index].st_name, name);
+        if (rest != nullptr && *rest == 0 && symbols[index].st_shndx != SHN_UNDEF)
+            return reinterpret_cast<void*>(bias + symbols[index].st_value);
+        if ((chain[index - hashes[1]] & 1) != 0) break;
+    }
+    return nullptr;
+}
+
+}  // namespace
+
+bool find_loader() {
+    uintptr_t base = reinterpret_cast<uintptr_t>(&_dl_mcount) & ~(kPageSize - 1);
+    while (!equal_bytes(reinterpret_cast<void*>(base), ELFMAG, SELFMAG)) base -= kPageSize;
+    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(base);
+    const auto* segment = reinterpret_cast<const Elf64_Phdr*>(base + header->e_phoff);
+    while (segment->p_type != PT_DYNAMIC) segment++;
+    auto find = [&](const char* name) {
+        return find_symbol(base, reinterpret_cast<const Elf64_Dyn*>(base + segment->p_vaddr), name);
+    };
+
+    auto* stack = static_cast<uintptr_t**>(find("__libc_stack_end"));
+    auto* rseq_offset = static_cast<const intptr_t*>(find("__rseq_offset"));
+    auto* rseq_size = static_cast<const unsigned*>(find("__rseq_size"));
+    loader.debug = static_cast<const r_debug_extended*>(find("_r_debug"));
+    if (stack == nullptr || loader.debug == nullptr) return false;
+    loader.initial_stack = *stack;
+    loader.has_rseq = rseq_offset != nullptr && rseq_size != nullptr && *rseq_size != 0;
+    if (loader.has_rseq) loader.rseq_offset = *rseq_offset;
+    return true;
+}
+
+bool is_runtime(const link_map& module) { return module.l_ld == _DYNAMIC; }
+
+void* next_definition(const char* symbol) {
+    bool past_runtime = false;
+    for (const link_map* module = loader.debug->base.r_map; module != nullptr; module = module->l_next) {
+        if (past_runtime && module->l_ld != nullptr) {
+            if (void* found = find_symbol(module->l_addr, module->l_ld, symbol)) return found;
+        }
+        past_runtime = past_runtime || is_runtime(*module);
+    }
+    return nullptr;
+}
+
+}  // namespace luge::runtime

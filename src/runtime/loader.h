@@ -1,0 +1,24 @@
+// Reads the dynamic loader's data without calling it.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+
+namespace luge::runtime {
+
+struct Loader {
+    const r_debug_extended* debug;  // the modules of each namespace
+    uintptr_t* initial_stack;       // argc, then the arguments, the environment and the auxiliary vector
+    intptr_t rseq_offset;
+    bool has_rseq;
+};
+
+extern Loader loader;
+
+bool find_loader();
+bool is_runtime(const link_map& module);
+// The definition that the runtime's own hides, or null.
+void* next_definition(const char* symbol);
+
+}  // namespace luge::runtime

@@ -1,0 +1,164 @@
+#include "runtime/modules.h"
+
+#include <linux/limits.h>
+
+#include "runtime/bytes.h"
+#include "runtime/channel.h"
+#include "runtime/demotion.h"
+#include "runtime/loader.h"
+#include "runtime/ring.h"
+#include "runtime/stubs.h"
+
+namespace luge::runtime {
+namespace {
+
+// A module needs several mappings, and a process has at most 65,530 unless the machine is set up for more.
+constexpr uint32_t kMaxModules = 16384;
+
+constinit Module table[kMaxModules]{};
+std::atomic<uint32_t> table_used;
+bool unloading;
+std::atomic<bool> idle;
+
+template <typename Action>
+void for_each_namespace(Action action) {
+    for (const r_debug_extended* space = loader.debug; space != nullptr;
+         space = space->base.r_version >= 2 ? space->r_next : nullptr)
+        action(space->base);
+}
+
+template <typename Action>
+void for_each_loaded(Action action) {
+    for_each_namespace([&](const r_debug& space) {
+        for (const link_map* loaded = space.r_map; loaded != nullptr; loaded = loaded->l_next)
+            if (loaded->l_ld != nullptr && !is_runtime(*loaded)) action(*loaded);
+    });
+}
+
+// Both lists are mostly in the same order, so the search starts after the last hit.
+Module* find_entry(const Elf64_Dyn* dynamic) {
+    static uint32_t last_hit;
+    uint32_t used = table_used.load();
+    for (uint32_t step = 1; step <= used; step++) {
+        uint32_t index = (last_hit + step) % used;
+        if (table[index].dynamic != dynamic) continue;
+        last_hit = index;
+        return &table[index];
+    }
+    return nullptr;
+}
+
+Module* add_entry(const link_map& loaded) {
+    Locked locked(code_lock());
+    Module* module = find_entry(nullptr);
+    if (module == nullptr && table_used.load() < kMaxModules) module = &table[table_used.fetch_add(1)];
+    if (module == nullptr) return nullptr;
+    module->dynamic = loaded.l_ld;
+    module->bias = loaded.l_addr;
+    module->demotions_seen = 0;
+    return module;
+}
+
+void forget_unloaded() {
+    Locked locked(code_lock());
+    for (Module& module : modules()) module.still_loaded = false;
+    for_each_loaded([](const link_map& loaded) {
+        if (Module* module = find_entry(loaded.l_ld)) module->still_loaded = true;
+    });
+    for (Module& module : modules()) {
+        if (module.still_loaded || module.dynamic == nullptr) continue;
+        remove_stubs(module);
+        if (module.image != nullptr) sys(SYS_munmap, module.image, module.image_size);
+        module.image = nullptr;
+        module.dynamic = nullptr;
+    }
+    unloading = false;
+}
+
+// Returns the length of the module's absolute path, or 0 if it has no file, as the vDSO.
+size_t find_path(const link_map& loaded, char (&path)[PATH_MAX]) {
+    const char* name = loaded.l_name;
+    size_t length = text_length(name);
+    if (length == 0) {
+        long found = sys(SYS_readlink, "/proc/self/exe", path, sizeof path);
+        return found > 0 ? found : 0;
+    }
+    if (after_prefix(name, "linux-vdso.") != nullptr) return 0;
+    long folder = name[0] == '/' ? 0 : sys(SYS_getcwd, path, sizeof path);
+    if (folder < 0 || folder + length > sizeof path) return 0;
+    if (folder > 0) path[folder - 1] = '/';
+    return copy_bytes(path + folder, name, length) - path;
+}
+
+bool ask_for_image(ThreadSlot& slot, const link_map& loaded) {
+    static char path[PATH_MAX];  // the loader runs its hook in one thread at a time
+    size_t length = find_path(loaded, path);
+    if (length == 0) return false;
+    channel::ModuleLoad load{.bias = loaded.l_addr,
+                             .dynamic_address = reinterpret_cast<uintptr_t>(loaded.l_ld) - loaded.l_addr,
+                             .request = ++slot.requests};
+    send(slot, channel::MessageType::kModule, load, path, length);
+    wake_recorder();
+    channel::ThreadHeader& header = slot.header();
+    for (uint32_t answered = 0; (answered = header.answered_request.load()) != load.request;) {
+        if (!recorder_is_alive()) return false;
+        wait_while_equal(header.answered_request, answered);
+    }
+    return header.image_pages != 0;
+}
+
+void patch(ThreadSlot& slot, Module& module) {
+    const channel::ThreadHeader& header = slot.header();
+    module.image_size = size_t{header.image_pages} * kPageSize;
+    module.image =
+        reinterpret_cast<const channel::Image*>(map_channel(header.image_page, module.image_size, PROT_READ));
+    channel::PatchFailed failed{.module = header.image_module, .reason = channel::PatchFailure::kNoMemory};
+    if (module.image != nullptr) {
+        Locked locked(code_lock());
+        if (install_stubs(module, failed.reason)) {
+            apply_demotions(module);
+            return;
+        }
+    }
+    send(slot, channel::MessageType::kPatchFailed, failed);
+}
+
+}  // namespace
+
+ModuleList modules() { return {table, table + table_used.load()}; }
+
+bool loader_is_unloading() { return unloading; }
+
+void update_modules(ThreadSlot* slot) {
+    forget_unloaded();
+    channel::Waited waited{read_clock()};
+    bool asked = false;
+    for_each_loaded([&](const link_map& loaded) {
+        // Without a slot the module is still listed: later, other threads may be running its code.
+        Module* module = find_entry(loaded.l_ld) == nullptr ? add_entry(loaded) : nullptr;
+        if (module == nullptr || slot == nullptr) return;
+        asked = true;
+        if (ask_for_image(*slot, loaded)) patch(*slot, *module);
+    });
+    if (asked) send(*slot, channel::MessageType::kWaitedForPlans, waited);
+}
+
+void on_loader_event(ThreadSlot* slot) {
+    bool consistent = true;
+    for_each_namespace([&](const r_debug& space) {
+        consistent = consistent && space.r_state == r_debug::RT_CONSISTENT;
+        if (space.r_state != r_debug::RT_DELETE) return;
+        Locked locked(code_lock());
+        unloading = true;
+    });
+    if (consistent) update_modules(slot);
+}
+
+void idle_all_probes() {
+    if (idle.exchange(true)) return;
+    Locked locked(code_lock());
+    for (const Module& module : modules())
+        if (module.stubs.load() != nullptr) idle_probes(module);
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,24 @@
+// A module of this process, with its image and stubs if it has any.
+#pragma once
+
+#include <link.h>
+
+#include <atomic>
+
+#include "channel/image.h"
+
+namespace luge::runtime {
+
+struct Module {
+    const Elf64_Dyn* dynamic;  // identifies the module; null in an unused entry
+    uintptr_t bias;
+    // Set last and cleared first, since unwinders read the list without the lock.
+    std::atomic<uint8_t*> stubs;
+    size_t stubs_size;
+    const channel::Image* image;
+    size_t image_size;
+    uint32_t demotions_seen;
+    bool still_loaded;
+};
+
+}  // namespace luge::runtime

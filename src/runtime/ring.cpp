@@ -1,0 +1,134 @@
+#include "runtime/ring.h"
+
+#include "runtime/bytes.h"
+#include "runtime/channel.h"
+
+namespace luge::runtime {
+namespace {
+
+using channel::kSegmentCount;
+using channel::kSegmentSize;
+using channel::Record;
+
+// The recorder polls, and a wake costs microseconds, so a thread rings only when it has fallen this far
+// behind.
+constexpr uint32_t kBacklogToWake = 12;
+
+uint32_t offset_of(const ThreadSlot& slot) { return slot.position->load(std::memory_order_relaxed).offset; }
+
+uint32_t room(const ThreadSlot& slot) {
+    uint32_t offset = offset_of(slot);
+    return offset == 0 ? 0 : (kSegmentSize - offset) / sizeof(Record);
+}
+
+void publish(ThreadSlot& slot, uint32_t offset) {
+    slot.position->store({static_cast<uint16_t>(offset), 1, slot.sequence}, std::memory_order_release);
+}
+
+void use_segment(ThreadSlot& slot, uint32_t segment) {
+    slot.busy[segment] = true;
+    slot.segment_at[slot.sequence % kSegmentCount] = segment;
+    slot.header().segment_at[slot.sequence % kSegmentCount] = segment;
+    slot.segment = slot.area + channel::segment_base(segment);
+    publish(slot, channel::segment_first_offset(segment));
+}
+
+void release_finished_segments(ThreadSlot& slot) {
+    uint32_t finished = slot.header().finished_segments.load(std::memory_order_acquire);
+    if (finished - slot.finished_segments > slot.sequence + 1 - slot.finished_segments) return;
+    for (; slot.finished_segments != finished; slot.finished_segments++)
+        slot.busy[slot.segment_at[slot.finished_segments % kSegmentCount]] = false;
+}
+
+// Returns kSegmentCount if none is free.
+uint32_t free_segment(ThreadSlot& slot) {
+    release_finished_segments(slot);
+    for (uint32_t segment = 1; segment < slot.reserved_segments; segment++)
+        if (!slot.busy[segment]) return segment;
+    uint32_t fresh = slot.reserved_segments;
+    if (fresh < control->segment_allowance.load(std::memory_order_relaxed) && fresh < kSegmentCount &&
+        reserve_channel(slot.area + channel::segment_base(fresh), kSegmentSize))
+        return slot.reserved_segments++;
+    return slot.busy[0] ? kSegmentCount : 0;
+}
+
+// Until a thread has counters, a demoted function leaves an entry record, which the recorder counts. So a
+// thread that never fills its first segment needs none.
+void start_counting(ThreadSlot& slot) {
+    if (slot.counters != nullptr || control->demoted_count.load(std::memory_order_relaxed) == 0) return;
+    if (!reserve_channel(slot.area + channel::kCountersStart, channel::kCountersSize)) return;
+    slot.header().counts.store(1, std::memory_order_release);
+    slot.counters = reinterpret_cast<uint64_t*>(slot.area + channel::kCountersStart);
+}
+
+void append(ThreadSlot& slot, Record record, uint32_t records) {
+    uint32_t offset = offset_of(slot);
+    store(slot.segment + offset, record);
+    publish(slot, offset + records * sizeof(Record));
+}
+
+Record message_record(channel::MessageType type, uint32_t size) {
+    return Record::make(channel::kMessage, 0, read_clock(), channel::message_payload(type, size));
+}
+
+bool make_room(ThreadSlot& slot, uint32_t records) {
+    while (!try_make_room(slot, records)) {
+        if (!recorder_is_alive()) return false;
+        wait_for_room(slot.header(), slot.finished_segments);
+    }
+    return true;
+}
+
+}  // namespace
+
+void start_ring(ThreadSlot& slot) {
+    slot.position = &slot.header().position;
+    slot.counters = nullptr;
+    slot.sequence = slot.finished_segments = slot.requests = 0;
+    slot.reserved_segments = 1;  // the recorder has reserved the short one
+    for (bool& busy : slot.busy) busy = false;
+    use_segment(slot, 0);
+}
+
+bool try_make_room(ThreadSlot& slot, uint32_t records) {
+    uint32_t left = room(slot);
+    if (left >= records) return true;
+    if (left > 0)
+        append(slot, message_record(channel::MessageType::kPadding, (left - 1) * sizeof(Record)), left);
+    uint32_t segment = free_segment(slot);
+    if (segment == kSegmentCount) {
+        publish(slot, 0);  // in case the program has overwritten it, which would leave both sides waiting
+        return false;
+    }
+    slot.sequence++;
+    use_segment(slot, segment);
+    start_counting(slot);
+    if (slot.sequence - slot.finished_segments == kBacklogToWake) wake_recorder();
+    return true;
+}
+
+void wait_for_room(channel::ThreadHeader& header, uint32_t finished_segments) {
+    header.waits.store(1);
+    wake_recorder();
+    wait_while_equal(header.finished_segments, finished_segments);
+}
+
+void write_record(ThreadSlot& slot, channel::Probe kind, uintptr_t stack, uint32_t payload) {
+    if (make_room(slot, 1))
+        append(slot, Record::make(static_cast<unsigned>(kind), stack, read_clock(), payload), 1);
+}
+
+void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, size_t head_size,
+                const void* tail, size_t tail_size) {
+    if (tail_size > channel::kMaxMessageSize - head_size) tail_size = channel::kMaxMessageSize - head_size;
+    uint32_t size = head_size + tail_size;
+    uint32_t records = channel::message_records(size);
+    if (!make_room(slot, records)) return;
+    // Read once and checked, since the program can overwrite the position at any moment.
+    uint32_t offset = offset_of(slot);
+    if (offset + records * sizeof(Record) > kSegmentSize) return;
+    copy_bytes(copy_bytes(slot.segment + offset + sizeof(Record), head, head_size), tail, tail_size);
+    append(slot, message_record(type, size), records);
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,27 @@
+// Writes to a thread's ring where the fast probe cannot. Signals must be blocked throughout.
+#pragma once
+
+#include "channel/record.h"
+#include "runtime/thread.h"
+
+namespace luge::runtime {
+
+void start_ring(ThreadSlot& slot);
+
+// Makes room for that many records in one segment. Returns false if the ring is full.
+bool try_make_room(ThreadSlot& slot, uint32_t records);
+// Sleeps until the recorder may have finished another segment. Needs no blocked signals.
+void wait_for_room(channel::ThreadHeader& header, uint32_t finished_segments);
+
+// These wait for room, and write nothing if the recorder is gone.
+void write_record(ThreadSlot& slot, channel::Probe kind, uintptr_t stack, uint32_t payload);
+void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, size_t head_size,
+                const void* tail = nullptr, size_t tail_size = 0);
+
+template <typename Message>
+void send(ThreadSlot& slot, channel::MessageType type, const Message& message, const char* text = nullptr,
+          size_t text_size = 0) {
+    send_bytes(slot, type, &message, sizeof message, text, text_size);
+}
+
+}  // namespace luge::runtime

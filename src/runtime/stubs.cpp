@@ -1,0 +1,92 @@
+#include "runtime/stubs.h"
+
+#include "runtime/bytes.h"
+#include "runtime/channel.h"
+#include "runtime/code_edit.h"
+#include "runtime/loader.h"
+#include "runtime/system.h"
+
+namespace luge::runtime {
+namespace {
+
+constexpr uintptr_t kReach = 0x7ff00000;  // of a 32-bit displacement, less a margin
+constexpr uintptr_t kSearchStep = 1 << 20;
+
+uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
+    auto try_at = [&](uintptr_t where, int flags) -> uint8_t* {
+        uint8_t* memory = map_private(size, where, flags | MAP_POPULATE);
+        auto start = reinterpret_cast<uintptr_t>(memory);
+        if (memory == nullptr || (start + kReach > high && start + size < low + kReach)) return memory;
+        sys(SYS_munmap, memory, size);
+        return nullptr;
+    };
+    // A program at a low fixed address has null pointers below it and its heap above, so its stubs go as far
+    // up as they can, short of AddressSanitizer's shadow. Anything else has room below.
+    bool at_low_address = low < kReach;
+    uintptr_t first = (at_low_address ? kReach : low) - size;
+    if (uint8_t* memory = try_at(first, 0)) return memory;
+    for (uintptr_t where = first; where + kReach > high && where > kSearchStep; where -= kSearchStep)
+        if (uint8_t* memory = try_at(where, MAP_FIXED_NOREPLACE)) return memory;
+    for (uintptr_t where = whole_pages(high); where + size < low + kReach; where += kSearchStep)
+        if (uint8_t* memory = try_at(where, MAP_FIXED_NOREPLACE)) return memory;
+    return nullptr;
+}
+
+void set_routines(uint8_t* stubs, const uintptr_t* routines) {
+    for (unsigned kind = 0; kind < channel::kProbeKinds; kind++)
+        reinterpret_cast<volatile uintptr_t*>(stubs)[kind] = routines[kind];
+}
+
+void fill_stubs(uint8_t* stubs, const Module& module) {
+    const channel::Image& image = *module.image;
+    copy_bytes(stubs, image.view(image.stubs).begin(), image.stubs.count);
+    bool fast = loader.has_rseq && control->clock == channel::Clock::kTsc;
+    set_routines(stubs, fast ? luge_fast_routines : luge_slow_routines);
+    uintptr_t distance = reinterpret_cast<uintptr_t>(stubs) - module.bias;
+    for (uint32_t field : image.view(image.relative_fields))
+        store(stubs + field, static_cast<uint32_t>(load<uint32_t>(stubs + field) - distance));
+    for (uint32_t field : image.view(image.absolute_fields))
+        store(stubs + field, load<uint64_t>(stubs + field) + module.bias);
+}
+
+bool patch_code(const Module& module, channel::PatchFailure& failure) {
+    const channel::Image& image = *module.image;
+    CodeEdit edit(module);
+    failure = channel::PatchFailure::kCodeNotWritable;
+    if (!edit) return false;
+    failure = channel::PatchFailure::kCodeDiffers;
+    for (const channel::CodeChange& change : image.view(image.install))
+        if (change.in_stubs == 0 && !edit.fits(change)) return false;
+    for (const channel::CodeChange& change : image.view(image.install)) edit.apply(change);
+    for (const channel::CodeChange& change : image.view(image.silence)) edit.apply(change);
+    return true;
+}
+
+}  // namespace
+
+bool install_stubs(Module& module, channel::PatchFailure& failure) {
+    const channel::Image& image = *module.image;
+    module.stubs_size = whole_pages(image.stubs.count);
+    uint8_t* stubs = map_within_reach(module.bias + image.low_address, module.bias + image.high_address,
+                                      module.stubs_size);
+    failure = channel::PatchFailure::kNoMemory;
+    if (stubs == nullptr) return false;
+    fill_stubs(stubs, module);
+    module.stubs.store(stubs);
+    if (patch_code(module, failure)) return true;
+    remove_stubs(module);
+    return false;
+}
+
+void remove_stubs(Module& module) {
+    if (uint8_t* stubs = module.stubs.exchange(nullptr)) sys(SYS_munmap, stubs, module.stubs_size);
+}
+
+void idle_probes(const Module& module) {
+    uint8_t* stubs = module.stubs.load();
+    if (sys(SYS_mprotect, stubs, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return;
+    set_routines(stubs, luge_idle_routines);
+    sys(SYS_mprotect, stubs, kPageSize, PROT_READ | PROT_EXEC);
+}
+
+}  // namespace luge::runtime

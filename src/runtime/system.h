@@ -1,0 +1,85 @@
+// System calls without the C library, and the two guards that the runtime builds from them.
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstddef>
+#include <ctime>
+
+#include "channel/layout.h"
+#include "runtime/x86_64/machine.h"
+
+namespace luge::runtime {
+
+using channel::kPageSize;
+
+// Returns the result, or the negated error number.
+template <typename... Args>
+long sys(long number, Args... args) {
+    return raw_syscall(number, (long)(args)...);  // both pointers and integers
+}
+
+constexpr size_t whole_pages(size_t size) { return (size + kPageSize - 1) & ~(kPageSize - 1); }
+
+inline uint8_t* address_or_null(long result) {
+    return result < 0 ? nullptr : reinterpret_cast<uint8_t*>(result);
+}
+
+inline uint8_t* map_private(size_t size, uintptr_t where = 0, int flags = 0) {
+    return address_or_null(
+        sys(SYS_mmap, where, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0));
+}
+
+// Returns after a wake, a signal or a tenth of a second, so that callers notice a recorder that has died.
+inline void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value) {
+    timespec limit{0, 100'000'000};
+    sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
+}
+
+class SignalsBlocked {
+public:
+    SignalsBlocked() { block(); }
+    SignalsBlocked(const SignalsBlocked&) = delete;
+    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+    ~SignalsBlocked() { unblock(); }
+
+    // Handlers may run, record, fork or never return during `action`: afterwards, assume nothing.
+    template <typename Action>
+    void lifted_during(Action action) {
+        unblock();
+        action();
+        block();
+    }
+
+private:
+    void block() {
+        uint64_t all = ~uint64_t{0};
+        sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before_, sizeof all);
+    }
+    void unblock() { sys(SYS_rt_sigprocmask, SIG_SETMASK, &before_, 0, sizeof before_); }
+
+    uint64_t before_ = 0;
+};
+
+// Held only with signals blocked.
+class Locked {
+public:
+    explicit Locked(std::atomic<bool>& lock) : lock_(lock) {
+        while (lock_.exchange(true, std::memory_order_acquire)) {
+            timespec pause{0, 50'000};  // unlike a yield, this lets a holder of lower priority run
+            sys(SYS_nanosleep, &pause, 0);
+        }
+    }
+    Locked(const Locked&) = delete;
+    Locked& operator=(const Locked&) = delete;
+    ~Locked() { lock_.store(false, std::memory_order_release); }
+
+private:
+    std::atomic<bool>& lock_;
+};
+
+}  // namespace luge::runtime

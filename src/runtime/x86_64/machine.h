@@ -1,0 +1,57 @@
+// What the runtime needs of the processor: system calls, the clock, the thread pointer and saved registers.
+#pragma once
+
+#include <cstdint>
+
+namespace luge::runtime {
+
+// Returns the result, or the negated error number.
+inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0) {
+    register long r10 asm("r10") = d;
+    register long r8 asm("r8") = e;
+    register long r9 asm("r9") = f;
+    asm volatile("syscall"
+                 : "+a"(number)
+                 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                 : "rcx", "r11", "memory");
+    return number;
+}
+
+inline uint64_t read_counter() { return __builtin_ia32_rdtsc(); }
+
+// With glibc, this is also the thread's pthread_t, and lies at the top of any stack but the main one.
+inline uintptr_t thread_pointer() {
+    uintptr_t pointer = 0;
+    asm("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+// The stack as probes.S leaves it for the slow path. What is changed here is changed in the program.
+struct SavedRegisters {
+    uint64_t rbx, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, flags;
+    uint64_t kind;
+    uint64_t stub_address;
+    uint64_t payload;
+    uint8_t red_zone[128];
+
+    // The program's stack pointer at the probe.
+    uintptr_t stack() const { return reinterpret_cast<uintptr_t>(this + 1); }
+    // Only at a function's entry.
+    uintptr_t return_address() const { return *reinterpret_cast<const uintptr_t*>(this + 1); }
+    uint64_t& argument(unsigned index) {
+        return index == 0 ? rdi : index == 1 ? rsi : index == 2 ? rdx : rcx;
+    }
+    // Only at a function's exit.
+    int result() const { return static_cast<int>(rax); }
+};
+
+// Tables of one routine for each channel::Probe, from probes.S.
+extern "C" {
+[[gnu::visibility("hidden")]] extern const uintptr_t luge_fast_routines[];
+[[gnu::visibility("hidden")]] extern const uintptr_t luge_slow_routines[];
+[[gnu::visibility("hidden")]] extern const uintptr_t luge_idle_routines[];
+// From the thread pointer to the `rseq_cs` field of the thread's rseq area.
+[[gnu::visibility("hidden")]] extern intptr_t luge_rseq_cs_offset;
+}
+
+}  // namespace luge::runtime

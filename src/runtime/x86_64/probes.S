@@ -1,0 +1,160 @@
+// The routines that stubs call; channel/probe.h shows the call.
+//
+// The fast routine uses no instruction that changes a flag (hence lea and jrcxz), so it has no flags to save.
+// It writes the record and then commits it with one store, inside an rseq critical section: if a signal or
+// the scheduler interrupts it, the kernel restarts it, so a handler never sees half a record.
+
+#define RSEQ_SIGNATURE 0x53053053
+#define SLOT_SEGMENT 0   // offsets in ThreadSlot
+#define SLOT_POSITION 8
+#define STUB_BYTES 136   // what the stub put on the stack: the red zone and the payload
+#define SLOW_PATH_STACK 640
+
+.macro save register
+    push \register
+    .cfi_adjust_cfa_offset 8
+.endm
+
+.macro restore register
+    pop \register
+    .cfi_adjust_cfa_offset -8
+.endm
+
+.macro restore_scratch
+    restore %rsi
+    restore %rdx
+    restore %rcx
+    restore %rax
+.endm
+
+.macro routines name, kind
+    .p2align 6
+    .type luge_probe_\name, @function
+luge_probe_\name:
+    .cfi_startproc
+    save %rax
+    save %rcx
+    save %rdx
+    save %rsi
+.Lretry_\name:
+    mov luge_rseq_cs_offset(%rip), %rcx
+    lea .Lsection_\name(%rip), %rax
+    mov %rax, %fs:(%rcx)
+.Lstart_\name:
+    mov luge_thread_slot@gottpoff(%rip), %rdx
+    mov %fs:(%rdx), %rdx
+    mov SLOT_POSITION(%rdx), %rcx
+    jrcxz .Lno_room_\name              // a new thread, or the child of a fork
+    mov %rcx, %rsi
+    movzwl (%rcx), %ecx
+    jrcxz .Lno_room_\name              // the segment is full
+    mov SLOT_SEGMENT(%rdx), %rdx
+    lea (%rdx,%rcx), %rcx
+    lea 40+STUB_BYTES(%rsp), %rax
+    lea \kind(,%rax,8), %rax
+    mov %rax, (%rcx)                   // each of these stores overwrites the excess of the one before
+    rdtsc
+    mov %eax, 6(%rcx)
+    mov %edx, 10(%rcx)
+    mov 40(%rsp), %eax
+    mov %eax, 12(%rcx)
+    movzwl (%rsi), %eax
+    lea 16(%rax), %eax
+    mov %ax, (%rsi)
+.Lcommitted_\name:
+    .cfi_remember_state
+    restore_scratch
+    ret $STUB_BYTES
+    .cfi_restore_state
+
+.Lno_room_\name:
+    .cfi_remember_state
+    restore_scratch
+luge_slow_\name:
+    save $\kind
+    jmp luge_slow_path
+    .cfi_restore_state
+
+    .long RSEQ_SIGNATURE
+.Labort_\name:
+    jmp .Lretry_\name
+    .cfi_endproc
+    .size luge_probe_\name, . - luge_probe_\name
+
+    .pushsection .data.rel.ro, "aw"
+    .p2align 5
+.Lsection_\name:                       // struct rseq_cs
+    .long 0, 0
+    .quad .Lstart_\name, .Lcommitted_\name - .Lstart_\name, .Labort_\name
+    .popsection
+.endm
+
+    .text
+    routines exit, 0
+    routines enter, 1
+    routines tail_call, 2
+    routines jump, 3
+    routines leave, 4
+    routines land, 5
+
+    .type luge_hook, @function
+luge_hook:
+    .cfi_startproc
+    save $6
+    // Falls through. The pushes below make a SavedRegisters.
+luge_slow_path:
+    pushfq
+    .cfi_adjust_cfa_offset 8
+    .irp register, %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11, %rbx
+    save \register
+    .endr
+    .cfi_rel_offset %rbx, 0
+    mov %rsp, %rbx
+    .cfi_def_cfa_register %rbx
+    // The slow path blocks signals. If the stack is about to overflow, let that happen now, while the
+    // program's handler can still run.
+    testb $0, -SLOW_PATH_STACK(%rsp)
+    and $-16, %rsp
+    cld
+    mov %rbx, %rdi
+    call luge_on_slow_probe
+    mov %rbx, %rsp
+    .cfi_def_cfa_register %rsp
+    restore %rbx
+    .cfi_restore %rbx
+    .irp register, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx, %rax
+    restore \register
+    .endr
+    popfq
+    .cfi_adjust_cfa_offset -8
+    lea 8(%rsp), %rsp
+    .cfi_adjust_cfa_offset -8
+luge_idle:
+    ret $STUB_BYTES
+    .cfi_endproc
+    .size luge_hook, . - luge_hook
+
+.macro table name
+    .globl \name
+    .hidden \name
+    .p2align 3
+\name:
+.endm
+
+    .section .data.rel.ro, "aw"
+    table luge_fast_routines
+    .quad luge_probe_exit, luge_probe_enter, luge_probe_tail_call, luge_probe_jump, luge_probe_leave
+    .quad luge_probe_land, luge_hook
+    table luge_slow_routines
+    .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
+    .quad luge_slow_land, luge_hook
+    table luge_idle_routines
+    .rept 7
+    .quad luge_idle
+    .endr
+
+    .bss
+    table luge_rseq_cs_offset
+    .zero 8
+
+    .section .note.GNU-stack, "", @progbits
