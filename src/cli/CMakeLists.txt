@@ -1,11 +1,15 @@
 add_executable(luge
   command.cpp
   main.cpp
+  record.cpp
+  record_summary.cpp
 )
 target_compile_definitions(luge PRIVATE LUGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(luge PRIVATE
   CLI11::CLI11
+  luge_recorder
   luge_trace
 )
 # Parsing a command line takes no time, and optimising CLI11 takes long.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+add_dependencies(luge luge_runtime)

@@ -9,7 +9,9 @@ namespace luge::cli {
 
 // Declare each command here, as `Command name_command();`, and add it to the list.
 
+Command record_command();
+
 // In the order of `luge --help`.
-inline std::vector<Command> all_commands() { return {}; }
+inline std::vector<Command> all_commands() { return {record_command()}; }
 
 }  // namespace luge::cli

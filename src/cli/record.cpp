@@ -1,0 +1,106 @@
+// luge record: runs a program and traces it and its children.
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/record_summary.h"
+#include "recorder/launch.h"
+#include "recorder/program_check.h"
+#include "recorder/recorder.h"
+#include "support/units.h"
+#include "trace/folder.h"
+
+namespace luge::cli {
+namespace {
+
+constexpr int kOwnFailure = 125;
+
+recorder::Selection selection_of(const Arguments& arguments) {
+    return {.only = arguments.values("--only"),
+            .skip = arguments.values("--skip"),
+            .modules = arguments.values("--module"),
+            .skip_modules = arguments.values("--skip-module"),
+            .sources = arguments.values("--source"),
+            .skip_sources = arguments.values("--skip-source"),
+            .min_size = parse_size(arguments.value("--min-size").value_or("0"))};
+}
+
+// The options that shaped the recording, for the trace to remember.
+std::vector<std::string> own_command(const Arguments& arguments) {
+    std::vector<std::string> words = {"luge", "record"};
+    for (const Option& option : record_command().options) {
+        for (const std::string& value : arguments.values(option.name)) {
+            words.push_back(option.name);
+            if (!option.value.empty()) words.push_back(value);
+        }
+    }
+    words.emplace_back("--");
+    words.insert(words.end(), arguments.program.begin(), arguments.program.end());
+    return words;
+}
+
+int record(const Arguments& arguments) {
+    if (arguments.program.empty())
+        throw UsageError("name the program to trace, as in `luge record -- ls -l`");
+    recorder::RecorderOptions options{.luge_command = own_command(arguments),
+                                      .selection = selection_of(arguments),
+                                      .demote = !arguments.has("--all")};
+    recorder::Launch launch;
+    recorder::Launch::Target target{.program = recorder::find_traceable_program(arguments.program.front()),
+                                    .command = arguments.program,
+                                    .runtime = recorder::find_runtime()};
+    const std::string folder = arguments.value("--output").value_or(kDefaultTrace);
+    options.file = trace::start_trace_folder(folder);
+
+    recorder::Summary summary;
+    {
+        recorder::Recorder recorder(std::move(options));
+        target.channel = recorder.channel().path();
+        const int pid = launch.start(target, [&recorder] { recorder.channel().ring(); });
+        summary = recorder.record(pid, arguments.program, [&launch] { return launch.wait_status(); });
+        launch.wait();
+    }
+    if (!arguments.has("--quiet")) print_summary(summary, folder);
+    print_warnings(summary);
+    return recorder::end_like(launch.wait_status().value_or(0));
+}
+
+int run(const Arguments& arguments) {
+    try {
+        return record(arguments);
+    } catch (const recorder::CannotRun& error) {
+        tell(error.what());
+        return error.status;
+    }
+}
+
+}  // namespace
+
+Command record_command() {
+    auto globs = [](const char* name, const char* help) {
+        return Option{.name = name, .value = "GLOB", .help = help, .repeatable = true};
+    };
+    return {
+        .name = "record",
+        .summary = "Run a program, and trace it and its children",
+        .options = {{"--output", "TRACE", "Where to write (luge.trace); an earlier run becomes TRACE.old",
+                     'o'},
+                    {"--all", "", "Time every call; by default hot, tiny functions are only counted"},
+                    globs("--only", "Trace only the functions of this name"),
+                    globs("--skip", "Leave out the functions of this name"),
+                    globs("--module", "Trace only this program or library, even the C library"),
+                    globs("--skip-module", "Leave out this program or library"),
+                    globs("--source", "Trace only the functions from this source file"),
+                    globs("--skip-source", "Leave out the functions from this source file"),
+                    {"--min-size", "BYTES", "Leave out the functions with less code than this"},
+                    {"--quiet", "", "No closing summary", 'q'}},
+        .examples = {"luge record -- sqlite3 test.db 'select count(*) from t'",
+                     "luge record --all --only 'parse*' -o parse.trace -- ./app input.txt"},
+        .run = run,
+        .takes_program = true,
+        .failure_status = kOwnFailure,
+        .usage_status = kOwnFailure,
+    };
+}
+
+}  // namespace luge::cli

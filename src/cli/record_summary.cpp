@@ -1,0 +1,85 @@
+#include "cli/record_summary.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "cli/messages.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+std::string describe_end(const trace::ProcessEnd& end) {
+    if (end.signal) return fmt::format("SIG{}", sigabbrev_np(*end.signal));
+    return fmt::format("exited with code {}", end.code.value_or(0));
+}
+
+std::string describe_run(const recorder::Summary& summary) {
+    const std::vector<std::string>& command = summary.program.command;
+    std::string text = fmt::format(
+        "{} {} after {}",
+        command.empty() ? "the program" : std::filesystem::path(command[0]).filename().string(),
+        describe_end(summary.program.end), format_duration(static_cast<double>(summary.duration)));
+    if (summary.processes > 1) text += ", " + format_count(summary.processes, "program");
+    if (summary.threads > summary.processes) text += ", " + format_count(summary.threads, "thread");
+    if (summary.still_running > 0)
+        text += fmt::format("; {} still running, now untraced", format_count(summary.still_running));
+    return text;
+}
+
+std::string describe_functions(const recorder::Summary& summary) {
+    uint64_t probed = 0;
+    uint64_t skipped = 0;
+    uint64_t filtered_out = 0;
+    for (const trace::Module& module : summary.modules) {
+        probed += module.probed;
+        filtered_out += module.filtered_out;
+        for (const trace::SkipCount& count : module.skipped) skipped += count.functions;
+    }
+    std::string text = fmt::format(
+        "functions: {} timed, {} only counted, {} never called, {} skipped",
+        format_count(summary.timed_functions), format_count(summary.counted_functions),
+        format_count(probed - summary.timed_functions - summary.counted_functions), format_count(skipped));
+    if (filtered_out > 0) text += fmt::format(", {} filtered out", format_count(filtered_out));
+    return text;
+}
+
+std::string describe_overhead(const recorder::Summary& summary) {
+    std::string text = "estimated overhead " + format_duration(summary.overhead_ns);
+    // With several threads, the share of the run depends on how they overlapped.
+    if (summary.threads > 1) return text + " over all threads";
+    const double share =
+        summary.overhead_ns / static_cast<double>(std::max<trace::Nanos>(summary.duration, 1));
+    return text + fmt::format(" ({:.0f}% of the run)", 100 * std::min(share, 1.0));
+}
+
+std::string remedy_for(const std::string& option) {
+    if (option.ends_with("module")) return "`luge info` lists the modules that were loaded";
+    if (option.ends_with("source"))
+        return "this needs debug information, and matches the end of a source path";
+    return "`luge stats` on a recording without it shows the names; stripped code has only exported ones";
+}
+
+}  // namespace
+
+void print_summary(const recorder::Summary& summary, const std::string& folder) {
+    tell(describe_run(summary));
+    tell(describe_functions(summary));
+    tell(fmt::format(
+        "{} ({} timed), {} in {}; {}", format_count(summary.timed_calls + summary.counted_calls, "call"),
+        format_count(summary.timed_calls), format_size(summary.bytes), folder, describe_overhead(summary)));
+    for (const std::string& gap : summary.gaps) tell(gap);
+    std::vector<std::string> next = {"luge", "stats"};
+    if (folder != kDefaultTrace) next.push_back(folder);
+    tell("next: " + shell_words(next));
+}
+
+void print_warnings(const recorder::Summary& summary) {
+    for (const auto& [option, glob] : summary.unmatched_filters)
+        warn(fmt::format("{} '{}' matched nothing; {}", option, glob, remedy_for(option)));
+    if (summary.write_failure) warn(fmt::format("the trace is cut short: {}", *summary.write_failure));
+}
+
+}  // namespace luge::cli

@@ -1,0 +1,16 @@
+// What `luge record` says on standard error when the program has ended.
+#pragma once
+
+#include <string>
+
+#include "recorder/summary.h"
+
+namespace luge::cli {
+
+inline constexpr const char* kDefaultTrace = "luge.trace";
+
+void print_summary(const recorder::Summary& summary, const std::string& folder);
+// What went wrong, which is said even with --quiet.
+void print_warnings(const recorder::Summary& summary);
+
+}  // namespace luge::cli

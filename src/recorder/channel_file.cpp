@@ -1,0 +1,183 @@
+#include "recorder/channel_file.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "support/error.h"
+
+namespace luge::recorder {
+namespace {
+
+using channel::kPageSize;
+
+constexpr uint64_t kLeastSharedMemory = 32 << 20;
+constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together
+
+pthread_mutex_t* as_mutex(channel::LifeSign& sign) {
+    static_assert(sizeof sign == sizeof(pthread_mutex_t));
+    return reinterpret_cast<pthread_mutex_t*>(&sign);
+}
+
+uint64_t free_bytes(const std::filesystem::path& folder) {
+    std::error_code error;
+    std::filesystem::space_info space = std::filesystem::space(folder, error);
+    return error ? 0 : space.available;
+}
+
+}  // namespace
+
+ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock clock) {
+    bool created = free_bytes("/dev/shm") >= kLeastSharedMemory && create_in("/dev/shm");
+    if (!created && !create_in(std::filesystem::absolute(fallback))) {
+        throw Error("cannot make the recorder's buffers in /dev/shm or in {}: {}; free some space in either",
+                    fallback.string(), errno_text());
+    }
+    head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
+    control().magic = channel::kMagic;
+    control().clock = clock;
+    backlog_budget_ = std::min(kLargestBacklog, free_bytes(path_.parent_path()) / 4);
+    share_segments(1);
+
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(as_mutex(control().recorder), &robust);
+    pthread_mutex_lock(as_mutex(control().recorder));
+    make_offers();
+}
+
+ChannelFile::~ChannelFile() {
+    unlink(path_.c_str());
+    pthread_mutex_unlock(as_mutex(control().recorder));
+}
+
+bool ChannelFile::create_in(const std::filesystem::path& folder) {
+    std::string name = folder / fmt::format("luge-channel-{}-XXXXXX", getpid());
+    file_ = File(mkostemp(name.data(), O_CLOEXEC));
+    if (!file_) return false;
+    path_ = name;
+    if (reserve(0, channel::kFirstAreaOffset)) return true;
+    int cause = errno;
+    unlink(name.c_str());
+    errno = cause;
+    return false;
+}
+
+bool ChannelFile::reserve(uint64_t offset, size_t size) const {
+    errno = posix_fallocate(file_.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(size));
+    return errno == 0;
+}
+
+Area* ChannelFile::new_area() {
+    if (!free_.empty()) {
+        Area* area = free_.back();
+        free_.pop_back();
+        return area;
+    }
+    if (ftruncate(file_.descriptor(), static_cast<off_t>(end_ + channel::kAreaSize)) != 0 ||
+        !reserve(end_, sizeof(channel::ThreadHeader)) ||
+        !reserve(end_ + channel::kShortSegmentStart, channel::kShortSegmentSize))
+        return nullptr;
+    try {
+        areas_.push_back({{static_cast<uint32_t>(areas_.size()), static_cast<uint32_t>(end_ / kPageSize)},
+                          Mapping(file_, end_, channel::kAreaSize, PROT_READ | PROT_WRITE, MAP_SHARED)});
+    } catch (const Error&) {
+        return nullptr;
+    }
+    end_ += channel::kAreaSize;
+    return &areas_.back();
+}
+
+void ChannelFile::make_offers() {
+    const uint32_t before = control().offers_made.load();
+    uint32_t left = before - lobby().offers_taken.load();
+    if (left > wanted_offers_) {  // a program has overwritten the count
+        lobby().offers_taken.store(before);
+        left = 0;
+    }
+    if (left == 0 && before != 0) wanted_offers_ = std::min(wanted_offers_ * 2, channel::kOfferSlots / 4);
+    uint32_t made = before;
+    for (; left < wanted_offers_; left++, made++) {
+        Area* area = new_area();
+        if (area == nullptr) break;
+        control().offers[made % channel::kOfferSlots] = area->place;
+        offered_.push_back(area);
+    }
+    control().out_of_areas.store(left == 0 ? 1 : 0);
+    if (made == before) return;
+    control().offers_made.store(made);
+    wake_all(control().offers_made);
+}
+
+std::vector<Area*> ChannelFile::take_started() {
+    std::vector<Area*> started;
+    std::erase_if(offered_, [&](Area* area) {
+        if (area->header().position.load().started == 0) return false;
+        started.push_back(area);
+        return true;
+    });
+    return started;
+}
+
+void ChannelFile::recycle(Area& area, bool grew) {
+    auto release = [&](size_t from, size_t to) {
+        auto start = static_cast<off_t>(size_t{area.place.page} * kPageSize + from);
+        return fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
+                         static_cast<off_t>(to - from)) == 0;
+    };
+    if (grew) {
+        // The next thread needs counters that are zero.
+        if (!release(channel::kCountersStart, channel::kShortSegmentStart)) return;
+        release(channel::segment_base(1), channel::kAreaSize);
+    }
+    std::memset(area.memory.data(), 0, sizeof(channel::ThreadHeader));
+    free_.push_back(&area);
+}
+
+void ChannelFile::share_segments(size_t busy_threads) const {
+    uint64_t share = backlog_budget_ / channel::kSegmentSize / std::max<size_t>(busy_threads, 1);
+    auto allowance = static_cast<uint32_t>(std::clamp<uint64_t>(share, 2, channel::kSegmentCount));
+    if (control().segment_allowance.load() != allowance) control().segment_allowance.store(allowance);
+}
+
+void ChannelFile::read_counters(const Area& area, std::span<uint64_t> counters) const {
+    // Through the mapping, since read() may tear a counter; but only if the pages exist.
+    if (!reserve(size_t{area.place.page} * kPageSize + channel::kCountersStart, counters.size_bytes()))
+        return;
+    auto* shared =
+        reinterpret_cast<const std::atomic<uint64_t>*>(area.memory.data() + channel::kCountersStart);
+    for (size_t i = 0; i < counters.size(); i++) counters[i] = shared[i].load(std::memory_order_relaxed);
+}
+
+std::optional<uint32_t> ChannelFile::add_image(std::string_view image) {
+    size_t size = (image.size() + kPageSize - 1) / kPageSize * kPageSize;
+    if (!reserve(end_, size) || lseek(file_.descriptor(), static_cast<off_t>(end_), SEEK_SET) < 0 ||
+        !file_.write(image))
+        return std::nullopt;
+    return std::exchange(end_, end_ + size) / kPageSize;
+}
+
+void ChannelFile::ring() const {
+    lobby().doorbell.fetch_add(1);
+    wake_all(lobby().doorbell);
+}
+
+void ChannelFile::sleep(uint32_t doorbell, std::chrono::nanoseconds longest) const {
+    timespec limit{longest.count() / 1'000'000'000, longest.count() % 1'000'000'000};
+    lobby().recorder_sleeps.store(1);
+    syscall(SYS_futex, &lobby().doorbell, FUTEX_WAIT, doorbell, &limit);
+    lobby().recorder_sleeps.store(0);
+}
+
+void wake_all(const std::atomic<uint32_t>& futex) { syscall(SYS_futex, &futex, FUTEX_WAKE, INT_MAX); }
+
+}  // namespace luge::recorder

@@ -1,0 +1,76 @@
+// The recorder's end of the channel: makes the file, and hands out its space.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "channel/layout.h"
+#include "support/file.h"
+
+namespace luge::recorder {
+
+struct Area {
+    channel::AreaOffer place;
+    Mapping memory;
+
+    channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(memory.data()); }
+};
+
+// Programs see the recorder as gone when this is destroyed, or when the thread that made it dies.
+class ChannelFile {
+public:
+    // The file goes into /dev/shm, or into `fallback` if that has too little room. Throws an Error.
+    ChannelFile(const std::filesystem::path& fallback, channel::Clock clock);
+    ChannelFile(const ChannelFile&) = delete;
+    ChannelFile& operator=(const ChannelFile&) = delete;
+    ~ChannelFile();
+
+    const std::filesystem::path& path() const { return path_; }
+    channel::Control& control() const { return *reinterpret_cast<channel::Control*>(head_.data()); }
+    uint64_t lost_events() const { return lobby().lost_events.load(); }
+
+    // Keeps areas on offer, more of them if threads have been starting quickly.
+    void make_offers();
+    // The areas that threads have taken since the last call.
+    std::vector<Area*> take_started();
+    // Takes back the area of a thread that has ended. `grew` if it went beyond its first segment.
+    void recycle(Area& area, bool grew);
+    // Divides the memory for backlogs among that many busy threads.
+    void share_segments(size_t busy_threads) const;
+    void read_counters(const Area& area, std::span<uint64_t> counters) const;
+
+    // Returns its first page, or nothing if there is no room.
+    std::optional<uint32_t> add_image(std::string_view image);
+
+    uint32_t doorbell() const { return lobby().doorbell.load(); }
+    // Safe from any thread.
+    void ring() const;
+    // Returns early if the doorbell has been rung since it had that value.
+    void sleep(uint32_t doorbell, std::chrono::nanoseconds longest) const;
+
+private:
+    channel::Lobby& lobby() const {
+        return *reinterpret_cast<channel::Lobby*>(head_.data() + channel::kLobbyOffset);
+    }
+    bool create_in(const std::filesystem::path& folder);
+    bool reserve(uint64_t offset, size_t size) const;
+    Area* new_area();
+
+    std::filesystem::path path_;
+    File file_;
+    Mapping head_;
+    uint64_t end_ = channel::kFirstAreaOffset;
+    uint64_t backlog_budget_ = 0;
+    std::deque<Area> areas_;
+    std::vector<Area*> free_;
+    std::vector<Area*> offered_;
+    uint32_t wanted_offers_ = 8;
+};
+
+void wake_all(const std::atomic<uint32_t>& futex);
+
+}  // namespace luge::recorder

@@ -1,0 +1,37 @@
+// Acts on the messages that threads send: starts, module loads, forks, execs and exits.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "recorder/module_catalog.h"
+#include "recorder/process_table.h"
+#include "recorder/thread_drain.h"
+
+namespace luge::recorder {
+
+class Dispatcher {
+public:
+    Dispatcher(ProcessTable& processes, ModuleCatalog& modules, Gaps& gaps,
+               const std::vector<std::unique_ptr<ThreadDrain>>& threads)
+        : processes_(processes), modules_(modules), gaps_(gaps), threads_(threads) {}
+
+    // Messages must come in order of time.
+    void deliver(ThreadDrain& thread, const Message& message);
+
+private:
+    void deliver_from_process(ThreadDrain& thread, TracedProcess& process, const Message& message);
+    void start_thread(ThreadDrain& thread, const channel::ThreadStart& start, trace::Nanos time);
+    void load_module(ThreadDrain& thread, const channel::ModuleLoad& load, std::string path);
+    void report_failed_patch(const TracedProcess& process, channel::PatchFailed failed, trace::Nanos time);
+
+    ProcessTable& processes_;
+    ModuleCatalog& modules_;
+    Gaps& gaps_;
+    const std::vector<std::unique_ptr<ThreadDrain>>& threads_;
+    trace::TrackId next_track_ = 0;
+    std::map<uint64_t, ParkedFrames>
+        forks_;  // the calls open at each fork, by its token, until the child starts
+};
+
+}  // namespace luge::recorder

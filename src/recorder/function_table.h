@@ -1,0 +1,69 @@
+// Every function that has probes, by the id in its records. A function gets its name in the trace when it is
+// first called.
+//
+// Modules are added and functions demoted only while no ring is being read. The rest is safe from any thread.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "recorder/loaded_module.h"
+#include "trace/file_writer.h"
+
+namespace luge::recorder {
+
+using FunctionId = uint32_t;
+
+// A function's state is the id of its name if it is timed, so that the usual entry needs one test.
+inline constexpr uint32_t kFirstCounterState = 0x80000000;  // plus the place of a demoted function's counter
+inline constexpr uint32_t kUnnamedState = 0xffffffff;
+
+class FunctionTable {
+public:
+    explicit FunctionTable(trace::FileWriter& writer) : writer_(writer) {}
+
+    // Sets the module's first id. The module must outlive this table.
+    void add(LoadedModule& module);
+    size_t size() const { return states_.size(); }
+    uint32_t state(FunctionId function) {
+        return std::atomic_ref(states_[function]).load(std::memory_order_acquire);
+    }
+    const LoadedModule& module_of(FunctionId function) const { return *modules_[function]; }
+    const patch::PlannedFunction& planned(FunctionId function) const {
+        return modules_[function]->functions[function - modules_[function]->first_function];
+    }
+
+    // Returns the function's state after naming it.
+    uint32_t name(FunctionId function);
+    // A name for time that Luge takes from a thread.
+    trace::NameId own_name(const std::string& text);
+    // Whether a jump to this address in the caller's PLT ends up in the callee.
+    bool is_import_of(FunctionId caller, uint64_t address, FunctionId callee) const;
+
+    bool is_demoted(FunctionId function) const;
+    // Gives a named function the next counter.
+    void demote(FunctionId function);
+    // The names of the demoted functions, by the places of their counters.
+    std::span<const trace::NameId> counted_names() const { return counted_names_; }
+
+    // Writes the names again, with their source positions. Looking those up can take seconds.
+    void add_source_positions();
+    size_t called_functions() const { return called_.size(); }
+
+private:
+    trace::Name describe(FunctionId function, trace::NameId id) const;
+
+    trace::FileWriter& writer_;
+    std::vector<uint32_t> states_;
+    std::vector<const LoadedModule*> modules_;
+    std::vector<trace::NameId> counted_names_;
+
+    std::mutex naming_;
+    trace::NameId next_name_ = 0;
+    std::vector<std::pair<FunctionId, trace::NameId>> called_;
+    std::vector<trace::Name> own_names_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,157 @@
+#include "recorder/launch.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "channel/layout.h"
+#include "recorder/program_check.h"
+#include "support/file.h"
+
+namespace luge::recorder {
+namespace {
+
+// All but faults and job control, which must stop Luge too if the shell is to get its terminal back.
+sigset_t watched_signals() {
+    sigset_t signals;
+    sigfillset(&signals);
+    for (int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT})
+        sigdelset(&signals, own);
+    return signals;
+}
+
+// See runtime/environment.h for the other side.
+std::vector<std::string> environment_for(const Launch::Target& target) {
+    std::vector<std::string> entries;
+    std::string users_preload;
+    for (char** entry = environ; *entry != nullptr; entry++) {
+        entries.emplace_back(*entry);
+        if (entries.back().starts_with("LD_PRELOAD="))
+            users_preload = entries.back().substr(entries.back().find('=') + 1);
+    }
+    entries.push_back(fmt::format("LD_PRELOAD={}:{}", target.runtime.string(), users_preload));
+    entries.push_back(fmt::format("{}={}", channel::kChannelVariable, target.channel.string()));
+    return entries;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (std::string& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+// A pipe's other end must see the end of the data when the program closes its own.
+void let_go_of_standard_streams() {
+    File null(open("/dev/null", O_RDWR | O_CLOEXEC));
+    dup2(null.descriptor(), STDIN_FILENO);
+    dup2(null.descriptor(), STDOUT_FILENO);
+}
+
+void allow_many_files() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+}  // namespace
+
+std::filesystem::path find_runtime() {
+    std::filesystem::path runtime =
+        std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+        "lib/luge/libluge-runtime.so";
+    if (access(runtime.c_str(), R_OK) != 0)
+        throw Error("cannot read {}: {}; build or install Luge again", runtime.string(), errno_text());
+    if (runtime.string().find_first_of(" :") == std::string::npos) return runtime;
+    // LD_PRELOAD has no way to quote those characters. The descriptor stays open for as long as Luge runs.
+    return fmt::format("/proc/{}/fd/{}", getpid(), open(runtime.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+Launch::Launch() {
+    // Keep Luge's files off the numbers of closed standard streams. The program finds them closed as before.
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+    const sigset_t signals = watched_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, &original_mask_);
+    // If it were ignored, the program's status would be thrown away.
+    struct sigaction by_default {};
+    sigaction(SIGCHLD, &by_default, &original_child_action_);
+}
+
+int Launch::start(const Target& target, std::function<void()> on_end) {
+    std::vector<std::string> command = target.command;
+    std::vector<std::string> environment = environment_for(target);
+    const std::vector<char*> arguments = pointers_to(command);
+    const std::vector<char*> variables = pointers_to(environment);
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
+    const File failure(ends[0]);
+    {
+        const File report(ends[1]);
+        pid_ = fork();
+        if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+        if (pid_ == 0) {
+            sigaction(SIGCHLD, &original_child_action_, nullptr);
+            sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+            execvpe(target.program.c_str(), arguments.data(), variables.data());
+            const int cause = errno;
+            _exit(report.write({reinterpret_cast<const char*>(&cause), sizeof cause})
+                      ? 0
+                      : CannotRun::kNotExecutable);
+        }
+    }
+    if (int cause = 0; TEMP_FAILURE_RETRY(read(failure.descriptor(), &cause, sizeof cause)) > 0) {
+        waitpid(pid_, nullptr, 0);
+        throw CannotRun(cause == ENOENT ? CannotRun::kNotFound : CannotRun::kNotExecutable,
+                        fmt::format("cannot run {}: {}", target.program.string(), errno_text(cause)));
+    }
+    let_go_of_standard_streams();
+    allow_many_files();
+    watcher_ = std::jthread([this, on_end = std::move(on_end)] { pass_on_signals(on_end); });
+    return pid_;
+}
+
+void Launch::pass_on_signals(const std::function<void()>& on_end) {
+    const sigset_t signals = watched_signals();
+    int status = 0;
+    while (waitpid(pid_, &status, WNOHANG) == 0) {
+        siginfo_t signal{};
+        if (sigwaitinfo(&signals, &signal) < 0 || signal.si_signo == SIGCHLD) continue;
+        // The terminal signals the program by itself, except that only a session's leader hears of a hangup.
+        bool from_a_process = signal.si_code <= 0 && signal.si_pid != pid_ && signal.si_pid != getpid();
+        if (signal.si_code == SI_QUEUE && from_a_process)
+            sigqueue(pid_, signal.si_signo, signal.si_value);
+        else if (from_a_process || (signal.si_signo == SIGHUP && getsid(0) == getpid()))
+            kill(pid_, signal.si_signo);
+    }
+    wait_status_ = status;
+    on_end();
+}
+
+std::optional<int> Launch::wait_status() const {
+    const int status = wait_status_;
+    return status >= 0 ? std::optional(status) : std::nullopt;
+}
+
+void Launch::wait() { watcher_.join(); }
+
+int end_like(int wait_status) {
+    if (WIFEXITED(wait_status)) return WEXITSTATUS(wait_status);
+    const int signal = WTERMSIG(wait_status);
+    prctl(PR_SET_DUMPABLE, 0);  // Luge's core would replace the program's
+    std::signal(signal, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+    raise(signal);
+    return 128 + signal;
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,165 @@
+#include "recorder/module_catalog.h"
+
+#include <algorithm>
+
+#include "patch/plan_cache.h"
+#include "recorder/module_image.h"
+#include "support/error.h"
+
+namespace luge::recorder {
+namespace {
+
+void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, trace::Module& description) {
+    std::map<patch::SkipReason, uint32_t> skipped;
+    description.functions = plan.functions.size();
+    for (size_t index = 0; index < plan.functions.size(); index++) {
+        if (!chosen[index])
+            description.filtered_out++;
+        else if (plan.functions[index].skipped != patch::SkipReason::kNone)
+            skipped[plan.functions[index].skipped]++;
+        else
+            description.probed++;
+    }
+    for (auto [reason, count] : skipped)
+        description.skipped.push_back({std::string(patch::describe(reason)), count});
+}
+
+}  // namespace
+
+std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::path& path,
+                                                      const channel::ModuleLoad& load,
+                                                      channel::ThreadHeader& asker) {
+    try {
+        LoadedModule& module = open(path, load.dynamic_address);
+        auto planning = std::ranges::find(planning_, &module, &Planning::module);
+        if (planning != planning_.end())
+            planning->askers.push_back({&asker, load.request});
+        else
+            answer({&asker, load.request}, &module);
+        return module.description.id;
+    } catch (const Error& error) {
+        if (unusable_.insert(path).second) {
+            describe({.id = static_cast<trace::ModuleId>(descriptions_.size()),
+                      .name = path.filename(),
+                      .path = path,
+                      .not_traced = error.what()});
+        }
+        answer({&asker, load.request}, nullptr);
+        return std::nullopt;
+    }
+}
+
+LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, uint64_t dynamic_address) {
+    binary::ElfFile file(path);
+    if (file.dynamic_address() != dynamic_address)
+        throw Error("{} is not the file that was loaded", path.string());
+    std::unique_ptr<LoadedModule>& known = modules_[file.identity()];
+    if (known) return *known;
+
+    known = std::make_unique<LoadedModule>(std::move(file));
+    LoadedModule& module = *known;
+    module.description = {.id = static_cast<trace::ModuleId>(descriptions_.size()),
+                          .name = path.filename(),
+                          .path = path,
+                          .build_id = module.file.build_id(),
+                          .not_traced = "the recording ended while it was being planned"};
+    describe(module.description);
+    ModuleChoice choice = choose_module(selection_, module.description.name, module.file);
+    if (!choice.plan) {
+        finish(module, {std::move(choice)});
+        return module;
+    }
+    std::packaged_task<Prepared()> task([this, &module, choice] { return prepare(module, choice); });
+    Planning& planning = planning_.emplace_back(Planning{&module, task.get_future()});
+    planning.planner = std::jthread([this, task = std::move(task)]() mutable {
+        task();
+        channel_.ring();
+    });
+    return module;
+}
+
+ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, ModuleChoice choice) const {
+    try {
+        patch::Plan plan = patch::cached_plan(module.file, choice.plan.value());
+        if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
+        choose_functions(selection_, module.description.name, module.names, plan, choice);
+        return {std::move(choice), std::move(plan)};
+    } catch (const std::exception& error) {
+        choice.not_traced = error.what();
+        return {std::move(choice)};
+    }
+}
+
+void ModuleCatalog::answer_waiting() {
+    std::erase_if(planning_, [this](Planning& planning) {
+        if (planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+        finish(*planning.module, planning.prepared.get());
+        for (Asker asker : planning.askers) answer(asker, planning.module);
+        return true;
+    });
+}
+
+void ModuleCatalog::finish(LoadedModule& module, Prepared prepared) {
+    const auto& [choice, plan] = prepared;
+    matched_.insert(choice.matched.begin(), choice.matched.end());
+    report_missing_hooks(module, prepared);
+    module.description.not_traced = choice.not_traced;
+    module.functions = plan.functions;
+    module.parts = plan.parts;
+    for (const binary::Section& section : module.file.sections()) {
+        if (section.is_plt())
+            module.plt.push_back(
+                {static_cast<uint32_t>(section.address), static_cast<uint32_t>(section.bytes.size())});
+    }
+    functions_.add(module);
+
+    std::string image = make_image(module.file, plan, choice.functions, module.first_function);
+    if (!image.empty()) {
+        if (std::optional<uint32_t> page = channel_.add_image(image)) {
+            module.image_page = *page;
+            module.image_pages = (image.size() + channel::kPageSize - 1) / channel::kPageSize;
+        } else {
+            module.description.not_traced =
+                fmt::format("no room for its probes in {}", channel_.path().parent_path().string());
+            gaps_.add({.what = module.description.name + ": " + module.description.not_traced});
+        }
+    }
+    if (module.description.not_traced.empty()) count_functions(plan, choice.functions, module.description);
+    describe(module.description);
+}
+
+void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepared& prepared) {
+    if (!prepared.choice.plan) return;
+    for (const patch::Hook& hook : prepared.choice.plan->hooks) {
+        if (std::ranges::count(prepared.plan.placed_hooks, hook.id) > 0) continue;
+        gaps_.add({.what = fmt::format("{} in {} could not be watched, so its effects are missing",
+                                       hook.symbol, module.description.name)});
+    }
+}
+
+void ModuleCatalog::describe(const trace::Module& description) {
+    descriptions_.resize(std::max<size_t>(descriptions_.size(), description.id + 1));
+    descriptions_[description.id] = description;
+    writer_.write(description);
+}
+
+void ModuleCatalog::answer(Asker asker, const LoadedModule* module) {
+    asker.header->image_module = module != nullptr ? module->description.id : 0;
+    asker.header->image_page = module != nullptr ? module->image_page : 0;
+    asker.header->image_pages = module != nullptr ? module->image_pages : 0;
+    asker.header->answered_request.store(asker.request);
+    wake_all(asker.header->answered_request);
+}
+
+void ModuleCatalog::forget(const channel::ThreadHeader& asker) {
+    for (Planning& planning : planning_)
+        std::erase_if(planning.askers, [&](Asker waiting) { return waiting.header == &asker; });
+}
+
+std::vector<Filter> ModuleCatalog::unmatched_filters() const {
+    std::vector<Filter> filters = all_filters(selection_);
+    std::erase_if(filters, [this](const Filter& filter) { return matched_.contains(filter); });
+    return filters;
+}
+
+}  // namespace luge::recorder

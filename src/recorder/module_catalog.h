@@ -1,0 +1,74 @@
+// Answers a program's question "how do I patch this module?", planning each file once, in the background.
+#pragma once
+
+#include <future>
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+#include <thread>
+
+#include "recorder/channel_file.h"
+#include "recorder/function_table.h"
+#include "recorder/gaps.h"
+#include "recorder/selection.h"
+
+namespace luge::recorder {
+
+class ModuleCatalog {
+public:
+    ModuleCatalog(Selection selection, ChannelFile& channel, FunctionTable& functions,
+                  trace::FileWriter& writer, Gaps& gaps)
+        : selection_(std::move(selection)),
+          channel_(channel),
+          functions_(functions),
+          writer_(writer),
+          gaps_(gaps) {}
+
+    // Returns the module's id, or nothing if the file cannot be used. The thread is answered now or later.
+    std::optional<trace::ModuleId> request(const std::filesystem::path& path, const channel::ModuleLoad& load,
+                                           channel::ThreadHeader& asker);
+    // Finishes the modules whose plans have become ready, and answers the threads that wait for them.
+    void answer_waiting();
+    // The thread has ended.
+    void forget(const channel::ThreadHeader& asker);
+
+    const std::vector<trace::Module>& descriptions() const { return descriptions_; }
+    std::vector<Filter> unmatched_filters() const;
+
+private:
+    struct Prepared {
+        ModuleChoice choice;
+        patch::Plan plan;
+    };
+    struct Asker {
+        channel::ThreadHeader* header;
+        uint32_t request;
+    };
+    struct Planning {
+        LoadedModule* module;
+        std::future<Prepared> prepared;
+        std::vector<Asker> askers;
+        std::jthread planner;
+    };
+
+    LoadedModule& open(const std::filesystem::path& path, uint64_t dynamic_address);
+    Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
+    void finish(LoadedModule& module, Prepared prepared);
+    void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
+    void describe(const trace::Module& description);
+    static void answer(Asker asker, const LoadedModule* module);
+
+    const Selection selection_;
+    ChannelFile& channel_;
+    FunctionTable& functions_;
+    trace::FileWriter& writer_;
+    Gaps& gaps_;
+    std::map<binary::FileIdentity, std::unique_ptr<LoadedModule>> modules_;
+    std::set<std::filesystem::path> unusable_;
+    std::vector<trace::Module> descriptions_;
+    std::set<Filter> matched_;
+    std::list<Planning> planning_;
+};
+
+}  // namespace luge::recorder

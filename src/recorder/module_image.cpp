@@ -1,0 +1,95 @@
+#include "recorder/module_image.h"
+
+#include <elf.h>
+#include <sys/mman.h>
+
+#include <cstring>
+
+#include "channel/image.h"
+#include "channel/layout.h"
+
+namespace luge::recorder {
+namespace {
+
+using channel::CodeChange;
+using channel::kPageSize;
+
+template <typename T>
+channel::ImageArray<T> append(std::string& image, const std::vector<T>& elements) {
+    image.resize((image.size() + 7) / 8 * 8);
+    channel::ImageArray<T> array{static_cast<uint32_t>(image.size()), static_cast<uint32_t>(elements.size())};
+    image.append(reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(T));
+    return array;
+}
+
+std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
+    std::vector<channel::CodeSegment> code;
+    for (const binary::Segment& segment : file.segments()) {
+        if ((segment.flags & PF_X) == 0) continue;
+        auto start = static_cast<uint32_t>(segment.address / kPageSize * kPageSize);
+        auto end = static_cast<uint32_t>((segment.address + segment.memory_size + kPageSize - 1) / kPageSize *
+                                         kPageSize);
+        uint32_t protection = PROT_EXEC | ((segment.flags & PF_R) != 0 ? PROT_READ : 0) |
+                              ((segment.flags & PF_W) != 0 ? PROT_WRITE : 0);
+        code.push_back({start, end - start, protection});
+    }
+    return code;
+}
+
+void add_changes(std::vector<CodeChange>& to, patch::Slice slice, const patch::Plan& plan) {
+    std::span<const CodeChange> changes = slice.of(plan.changes);
+    to.insert(to.end(), changes.begin(), changes.end());
+}
+
+}  // namespace
+
+std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
+                       uint32_t first_function) {
+    std::vector<CodeChange> install;
+    std::vector<CodeChange> silence;
+    std::vector<CodeChange> demote;
+    std::vector<channel::Demotion> demotions(plan.functions.size());
+    for (size_t index = 0; index < plan.functions.size(); index++) {
+        const patch::PlannedFunction& function = plan.functions[index];
+        const bool traced = chosen[index] && function.skipped == patch::SkipReason::kNone;
+        if (traced || function.essential) add_changes(install, function.install, plan);
+        if (!traced && function.essential) add_changes(silence, function.silence, plan);
+        if (!traced) continue;
+        demotions[index] = {static_cast<uint32_t>(demote.size()), function.demote.count,
+                            function.thread_field, function.counter_field};
+        add_changes(demote, function.demote, plan);
+    }
+    if (install.empty()) return {};
+
+    const binary::Segment& last = file.segments().back();
+    channel::Image header{
+        .first_function = first_function,
+        .low_address = static_cast<uint32_t>(file.segments().front().address / kPageSize * kPageSize),
+        .high_address = static_cast<uint32_t>(last.address + last.memory_size)};
+    std::string image(sizeof header, '\0');
+    image.reserve(plan.stubs.size() + (install.size() + silence.size() + demote.size()) * sizeof(CodeChange) +
+                  (plan.relative_fields.size() + plan.absolute_fields.size()) * sizeof(uint32_t) +
+                  plan.unwind_rows.size() * sizeof(channel::UnwindRow) +
+                  demotions.size() * sizeof(channel::Demotion) + kPageSize);
+    header.code_segments = append(image, code_segments(file));
+    header.stubs = append(image, plan.stubs);
+    header.relative_fields = append(image, plan.relative_fields);
+    header.absolute_fields = append(image, plan.absolute_fields);
+    header.unwind_rows = append(image, plan.unwind_rows);
+    header.install = append(image, install);
+    header.silence = append(image, silence);
+    header.demote = append(image, demote);
+    header.demotions = append(image, demotions);
+    std::memcpy(image.data(), &header, sizeof header);
+
+    for (uint32_t field : plan.id_fields) {
+        char* place = image.data() + header.stubs.offset + field;
+        uint32_t id = 0;
+        std::memcpy(&id, place, sizeof id);
+        id += first_function;
+        std::memcpy(place, &id, sizeof id);
+    }
+    return image;
+}
+
+}  // namespace luge::recorder

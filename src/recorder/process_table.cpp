@@ -1,0 +1,226 @@
+#include "recorder/process_table.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <sstream>
+
+namespace luge::recorder {
+namespace {
+
+using How = trace::ProcessEnd::How;
+
+constexpr size_t kMostPidfds = 512;
+constexpr size_t kRetiredKept = 256;
+constexpr size_t kLongestCommand = 16 << 20;  // the kernel allows 6 MB
+
+uint64_t own_pid_namespace() {
+    struct stat status {};
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+// PIDFD_GET_INFO with PIDFD_INFO_EXIT, of Linux 6.15. It answers once the process has been reaped.
+std::optional<int> status_from_kernel(const File& pidfd) {
+    constexpr uint64_t kWantExit = 1 << 3;
+    struct {
+        uint64_t mask = kWantExit;
+        std::array<uint32_t, 13> ids{};
+        int32_t wait_status = 0;
+    } info;
+    if (ioctl(pidfd.descriptor(), _IOWR(0xff, 11, info), &info) != 0 || (info.mask & kWantExit) == 0)
+        return std::nullopt;
+    return info.wait_status;
+}
+
+int poll_events(const File& pidfd) {
+    pollfd watched{.fd = pidfd.descriptor(), .events = POLLIN};
+    poll(&watched, 1, 0);
+    return watched.revents;
+}
+
+std::string_view why_untraced(channel::ExecTarget target) {
+    switch (target) {
+        case channel::ExecTarget::kStatic:
+            return "it is statically linked";
+        case channel::ExecTarget::kForeign:
+            return "it is not a 64-bit program for glibc";
+        case channel::ExecTarget::kPrivileged:
+            return "it runs with raised privileges";
+        default:
+            return "it cannot open Luge's files, as after a change of user or root";
+    }
+}
+
+}  // namespace
+
+ProcessTable::ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps)
+    : functions_(functions), writer_(writer), gaps_(gaps), own_namespace_(own_pid_namespace()) {}
+
+ProcessTable::ProcessPtr ProcessTable::add(Identity identity, int parent_pid, trace::Nanos time) {
+    auto process = std::make_shared<TracedProcess>(functions_);
+    process->description = {
+        .id = next_id_++, .pid = identity.second, .parent_pid = parent_pid, .start = time};
+    process->description.end.how = How::kRunning;
+    process->pid_namespace = identity.first;
+    if (identity.first == own_namespace_ && by_identity_.size() < kMostPidfds)
+        process->pidfd = File(static_cast<int>(syscall(SYS_pidfd_open, identity.second, 0)));
+    return by_identity_[identity] = process;
+}
+
+void ProcessTable::add_first(int pid, std::vector<std::string> command, trace::Nanos time) {
+    first_ = add({own_namespace_, pid}, getpid(), time);
+    first_->description.command = std::move(command);
+    writer_.write(first_->description);
+}
+
+void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) {
+    ProcessPtr parent = find(start.parent_key);
+    uint64_t assumed_namespace = parent ? parent->pid_namespace : own_namespace_;
+    Identity identity(start.pid_namespace != 0 ? start.pid_namespace : assumed_namespace, start.pid);
+
+    ProcessPtr process;
+    if (auto known = by_identity_.find(identity); known != by_identity_.end()) {
+        process = known->second;
+        bool same_process = start.parent_key == 0 && !process->last_instruction;
+        if (!same_process)
+            retire(std::exchange(process, nullptr));  // its pid has been reused
+        else if (process->key != 0)
+            process = confirm_exec(process, time);
+    }
+    if (!process) process = add(identity, start.parent_pid, time);
+    if (parent) {
+        process->description.command = parent->description.command;
+        process->biases = parent->biases;
+        process->fibers = parent->fibers.without_frames();
+    }
+    process->key = start.key;
+    by_key_[start.key] = process;
+    writer_.write(process->description);
+}
+
+ProcessTable::ProcessPtr ProcessTable::find(uint32_t key) const {
+    auto found = by_key_.find(key);
+    return found != by_key_.end() ? found->second : nullptr;
+}
+
+void ProcessTable::add_arguments(TracedProcess& process, std::string_view piece) {
+    if (process.arguments.size() < kLongestCommand) process.arguments += piece;
+    // Only a full piece may have another after it, and the command is written again at the end anyway.
+    if (!process.arguments.ends_with('\0')) return;
+    process.description.command.clear();
+    std::istringstream words(process.arguments);
+    for (std::string word; std::getline(words, word, '\0');) process.description.command.push_back(word);
+    if (piece.size() < channel::kMaxMessageSize) writer_.write(process.description);
+}
+
+void ProcessTable::note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details) {
+    if (exec.in_vfork_child != 0)
+        report_untraced(process, details);
+    else
+        process.exec = std::move(details);
+}
+
+void ProcessTable::report_untraced(const TracedProcess& process, const TracedProcess::PendingExec& exec) {
+    if (exec.target == channel::ExecTarget::kTraceable) return;
+    gaps_.add({.what = fmt::format("{} ran untraced: {}", exec.path, why_untraced(exec.target)),
+               .process = process.description.id,
+               .time = exec.time});
+}
+
+ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& process, trace::Nanos time) {
+    const ProcessPtr old = process;  // the argument may be an entry that is about to change
+    std::optional<TracedProcess::PendingExec> exec = std::exchange(old->exec, std::nullopt);
+    old->description.end = {.how = How::kExec, .time = exec ? exec->time : time};
+    old->last_instruction = old->description.end.time;
+    old->has_status = true;
+    ProcessPtr next = add({old->pid_namespace, old->description.pid}, old->description.parent_pid,
+                          old->description.end.time.value());
+    if (old->pidfd) next->pidfd = std::move(old->pidfd);
+    if (exec) {
+        old->description.end.tid = exec->tid;
+        next->description.command = {exec->path};
+        report_untraced(*next, *exec);
+    }
+    if (old == first_) first_ = next;
+    retire(old);
+    writer_.write(next->description);
+    threadless_.push_back(next);
+    return next;
+}
+
+void ProcessTable::note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time) {
+    auto found = by_identity_.find({parent != nullptr ? parent->pid_namespace : own_namespace_, pid});
+    if (found == by_identity_.end()) return;
+    ProcessPtr process = found->second->exec ? confirm_exec(found->second, time) : found->second;
+    process->note_status(wait_status, time);
+    retire(process);
+}
+
+void ProcessTable::note_thread_end(const ProcessPtr& process) {
+    if (--process->live_threads == 0) threadless_.push_back(process);
+}
+
+// Returns false if it is worth asking again.
+bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
+    if (process->has_status || process->live_threads > 0 || process == first_) return true;
+    if (process->exec) {
+        confirm_exec(process, time);
+        return true;
+    }
+    if (process->pidfd) {
+        int events = poll_events(process->pidfd);
+        if (events == 0) return false;  // it lives on in threads that have made no call
+        if (std::optional<int> status = status_from_kernel(process->pidfd)) {
+            process->note_status(*status, time);
+            retire(process);
+            return true;
+        }
+    } else if (process->key == 0 && process->pid_namespace == own_namespace_ &&
+               kill(process->description.pid, 0) == 0) {
+        return false;
+    }
+    trace::ProcessEnd& end = process->description.end;
+    if (end.how == How::kRunning) end = {.how = How::kUnknown, .time = time};
+    // Unless it has said how it ended, its parent or the kernel may still tell.
+    if (process->last_instruction) retire(process);
+    return process->last_instruction || !process->pidfd || (poll_events(process->pidfd) & POLLHUP) != 0;
+}
+
+void ProcessTable::follow_up(trace::Nanos time) {
+    for (const ProcessPtr& process : std::exchange(threadless_, {}))
+        if (!is_settled(process, time)) threadless_.push_back(process);
+}
+
+void ProcessTable::retire(ProcessPtr process) {
+    if (process->description.end.how == How::kRunning) process->description.end.how = How::kUnknown;
+    writer_.write(process->description);
+    process->has_status = true;
+    process->pidfd = {};
+    // A child that it has just forked may not have announced itself yet, and needs to know its modules.
+    retired_keys_.push_back(process->key);
+    if (retired_keys_.size() > kRetiredKept) {
+        by_key_.erase(retired_keys_.front());
+        retired_keys_.pop_front();
+    }
+    auto latest = by_identity_.find({process->pid_namespace, process->description.pid});
+    if (latest != by_identity_.end() && latest->second == process) by_identity_.erase(latest);
+}
+
+void ProcessTable::finish(trace::Nanos time) {
+    follow_up(time);
+    for (const auto& [identity, process] : by_identity_) {
+        // One that has called `exit` is running until it calls `_exit`.
+        if (process->live_threads > 0 && !process->last_instruction)
+            process->description.end = {.how = How::kRunning};
+        if (process->description.end.how == How::kRunning) still_running_++;
+        writer_.write(process->description);
+    }
+}
+
+}  // namespace luge::recorder

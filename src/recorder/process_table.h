@@ -1,0 +1,61 @@
+// The programs of a recording: which follows which through fork and exec, and how each ended.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "recorder/gaps.h"
+#include "recorder/traced_process.h"
+
+namespace luge::recorder {
+
+class ProcessTable {
+public:
+    using ProcessPtr = std::shared_ptr<TracedProcess>;
+
+    ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps);
+
+    void add_first(int pid, std::vector<std::string> command, trace::Nanos time);
+    void start(const channel::ProcessStart& start, trace::Nanos time);
+    // Null if no such process was announced.
+    ProcessPtr find(uint32_t key) const;
+
+    void add_arguments(TracedProcess& process, std::string_view piece);
+    void note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details);
+    // `parent` is null for the recorder's own child.
+    void note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time);
+    void note_thread_end(const ProcessPtr& process);
+
+    // Finds out what became of the processes that have no thread left.
+    void follow_up(trace::Nanos time);
+    void finish(trace::Nanos time);
+
+    // The last program of the first process.
+    const trace::Process& first() const { return first_->description; }
+    size_t count() const { return next_id_; }
+    size_t still_running() const { return still_running_; }
+
+private:
+    using Identity = std::pair<uint64_t, int>;  // a pid namespace, and a pid in it
+
+    ProcessPtr add(Identity identity, int parent_pid, trace::Nanos time);
+    ProcessPtr confirm_exec(const ProcessPtr& process, trace::Nanos time);
+    void report_untraced(const TracedProcess& process, const TracedProcess::PendingExec& exec);
+    bool is_settled(const ProcessPtr& process, trace::Nanos time);
+    void retire(ProcessPtr process);
+
+    const FunctionTable& functions_;
+    trace::FileWriter& writer_;
+    Gaps& gaps_;
+    const uint64_t own_namespace_;
+    trace::ProcessId next_id_ = 0;
+    size_t still_running_ = 0;
+    ProcessPtr first_;
+    std::map<uint32_t, ProcessPtr> by_key_;
+    std::map<Identity, ProcessPtr> by_identity_;  // the latest program of each pid, until its status is known
+    std::vector<ProcessPtr> threadless_;
+    std::deque<uint32_t> retired_keys_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,157 @@
+#include "recorder/stack_builder.h"
+
+#include <algorithm>
+
+namespace luge::recorder {
+
+using trace::Ending;
+using trace::Nanos;
+
+namespace {
+
+constexpr uint64_t kTopOfStack = UINT64_MAX;
+
+}  // namespace
+
+bool ParkedFrames::drop(const std::function<bool(uint32_t)>& unwanted) {
+    size_t first_kept = calls.size();
+    uint64_t dropped_chain = 0;
+    for (size_t index = calls.size(); index-- > 0;) {
+        if (unwanted(calls[index].function) || calls[index].stack == dropped_chain) {
+            dropped_chain = calls[index].stack;
+            continue;
+        }
+        first_kept--;
+        calls[first_kept] = calls[index];
+        frames[first_kept] = frames[index];
+    }
+    calls.erase(calls.begin(), calls.begin() + static_cast<ptrdiff_t>(first_kept));
+    frames.erase(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(first_kept));
+    return first_kept > 0;
+}
+
+StackBuilder::StackBuilder(trace::TrackWriter writer, const JumpTargets& targets)
+    : usual_below_(kTopOfStack),
+      calls_{{kTopOfStack, 0, 0}},
+      writer_(std::move(writer)),
+      targets_(&targets) {}
+
+void StackBuilder::prepare_unusual_entry(const OpenCall& call, Nanos time) {
+    if (!jump_.pending || !continues_chain(call, time)) {
+        pass_entry();
+        // A new return address has replaced theirs, so these frames were left in some way that has no probe.
+        if (call.stack == calls_.back().stack) close_chain(time, Ending::kUnwound);
+    }
+    if (call.stack > calls_.back().stack) {
+        last_raised();
+        raised_.push_back(calls_.size());
+    }
+}
+
+bool StackBuilder::continues_chain(const OpenCall& call, Nanos time) {
+    if (call.stack != calls_.back().stack) return false;
+    bool arrived = jump_.knows_callee
+                       ? jump_.destination == call.function
+                       : targets_->leads_to(calls_.back().function, jump_.destination, call.function);
+    if (!arrived) return false;
+    jump_.pending = false;
+    for (size_t index = calls_.size() - 1; calls_[index].stack == call.stack; index--) {
+        if (calls_[index].function != call.function) continue;
+        while (calls_.size() > index) close(time, Ending::kReturned);
+        break;
+    }
+    return true;
+}
+
+bool StackBuilder::prepare_unusual_exit(uint64_t stack, Nanos time) {
+    pass_entry();
+    // Stack pointers fall from one raised frame to the next, so each such run can be bisected.
+    last_raised();
+    auto end = calls_.end();
+    for (size_t run = raised_.size() + 1; run-- > 0;) {
+        auto begin = calls_.begin() + static_cast<ptrdiff_t>(run == 0 ? 1 : raised_[run - 1]);
+        auto below =
+            std::partition_point(begin, end, [&](const OpenCall& call) { return call.stack >= stack; });
+        if (below != begin && below[-1].stack == stack) {
+            for (auto left = calls_.end() - below; left > 0; left--) close(time, Ending::kUnwound);
+            return true;
+        }
+        end = begin;
+    }
+    return false;  // its entry was counted, or came before a fork that went unseen
+}
+
+void StackBuilder::tail_call(uint32_t callee, uint64_t stack, Nanos time) {
+    if (stack == usual_below_ || prepare_unusual_exit(stack, time)) start_jump({true, true, callee, time});
+}
+
+void StackBuilder::jump(uint32_t target, uint64_t stack, Nanos time) {
+    pass_entry();
+    if (stack == usual_below_ && !targets_->is_inside(calls_.back().function, target))
+        start_jump({true, false, target, time});
+}
+
+void StackBuilder::start_jump(Jump jump) {
+    jump_ = jump;
+    usual_below_ = 0;
+}
+
+void StackBuilder::end_at_jump() {
+    jump_.pending = false;
+    close_chain(jump_.time, Ending::kReturned);
+}
+
+void StackBuilder::close_chain(Nanos time, Ending ending) {
+    const uint64_t stack = calls_.back().stack;
+    while (calls_.back().stack == stack) close(time, ending);
+}
+
+size_t StackBuilder::last_raised() {
+    auto outdated = [this](size_t index) {
+        return index >= calls_.size() || calls_[index].stack <= calls_[index - 1].stack;
+    };
+    while (!raised_.empty() && outdated(raised_.back())) raised_.pop_back();
+    return raised_.empty() ? 0 : raised_.back();
+}
+
+void StackBuilder::unwind(uint64_t from, uint64_t to, Nanos time) {
+    pass_entry();
+    // Within a handler, a jump goes up the alternate stack. Any other leaves it.
+    for (size_t raised = last_raised(); raised != 0 && (to < from || to >= calls_[raised].stack);
+         raised = last_raised()) {
+        while (calls_.size() > raised) close(time, Ending::kUnwound);
+        from = 0;
+    }
+    while (calls_.back().stack <= to) close(time, Ending::kUnwound);
+}
+
+void StackBuilder::add_wait(trace::NameId name, Nanos start, Nanos end) {
+    // A jump that is still pending can now end its caller no earlier than the wait ends.
+    jump_.time = end;
+    writer_.enter(name, start);
+    writer_.exit(end);
+}
+
+ParkedFrames StackBuilder::park(Nanos time) {
+    pass_entry();
+    return {{calls_.begin() + 1, calls_.end()}, {writer_.frames().begin(), writer_.frames().end()}, time};
+}
+
+void StackBuilder::resume(trace::StackId stack, ParkedFrames parked, Nanos time) {
+    for (trace::Frame& frame : parked.frames) frame.paused += std::max<Nanos>(time - parked.since, 0);
+    writer_.switch_stack(stack, parked.frames, time);
+    calls_.resize(1);
+    raised_.clear();
+    for (const OpenCall& call : parked.calls) {
+        if (call.stack > calls_.back().stack) raised_.push_back(calls_.size());
+        calls_.push_back(call);
+    }
+    usual_below_ = calls_.back().stack;
+}
+
+void StackBuilder::close_all(Nanos time) {
+    pass_entry();
+    while (calls_.size() > 1) close(time, Ending::kUnfinished);
+}
+
+}  // namespace luge::recorder

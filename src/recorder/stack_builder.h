@@ -1,0 +1,117 @@
+// Rebuilds one thread's calls from its records, which carry stack pointers and no nesting.
+//
+// A frame is known by the stack pointer at its entry, where its return address lies; its exits see the same
+// value. Frames with one stack pointer are a chain of tail calls, and end together. A frame that lies above
+// its parent is "raised": a signal handler on an alternate stack.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "recorder/heat.h"
+#include "trace/track_writer.h"
+
+namespace luge::recorder {
+
+// Tells where a jump goes from the low 32 bits of its target.
+class JumpTargets {
+public:
+    virtual ~JumpTargets() = default;
+    // Whether it stays in the function, as a `switch` does.
+    virtual bool is_inside(uint32_t function, uint32_t target) const = 0;
+    virtual bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const = 0;
+};
+
+struct OpenCall {
+    uint64_t stack;
+    uint32_t function;
+    trace::NameId name;
+};
+
+// The frames of a stack that is not running. The two vectors run in parallel, outermost first.
+struct ParkedFrames {
+    std::vector<OpenCall> calls;
+    std::vector<trace::Frame> frames;
+    trace::Nanos since = 0;
+
+    // Removes the calls of these functions, and those that ended in a tail call to one.
+    bool drop(const std::function<bool(uint32_t function)>& unwanted);
+};
+
+class StackBuilder {
+public:
+    StackBuilder(trace::TrackWriter writer, const JumpTargets& targets);
+
+    // Where finished calls are reported, or null.
+    void set_heat(Heat* heat) { heat_ = heat; }
+
+    void enter(OpenCall call, trace::Nanos time) {
+        if (call.stack >= usual_below_) [[unlikely]]
+            prepare_unusual_entry(call, time);
+        calls_.push_back(call);
+        usual_below_ = call.stack;
+        writer_.enter(call.name, time);
+    }
+
+    void exit(uint64_t stack, trace::Nanos time) {
+        if (stack != usual_below_) [[unlikely]] {
+            if (!prepare_unusual_exit(stack, time)) return;
+        }
+        do close(time, trace::Ending::kReturned);
+        while (usual_below_ == stack);
+    }
+
+    // Whether the caller ends here or later is known only from the next record.
+    void tail_call(uint32_t callee, uint64_t stack, trace::Nanos time);
+    void jump(uint32_t target, uint64_t stack, trace::Nanos time);
+    // An entry that is counted and not timed.
+    void pass_entry() {
+        if (jump_.pending) end_at_jump();
+    }
+    // The stack pointer has moved from `from` up to `to`, past frames that will never return.
+    void unwind(uint64_t from, uint64_t to, trace::Nanos time);
+    // Time that was not the program's.
+    void add_wait(trace::NameId name, trace::Nanos start, trace::Nanos end);
+
+    ParkedFrames park(trace::Nanos time);
+    void resume(trace::StackId stack, ParkedFrames parked, trace::Nanos time);
+    void close_all(trace::Nanos time);
+
+    std::span<const OpenCall> calls() const { return std::span(calls_).subspan(1); }
+    trace::TrackWriter& writer() { return writer_; }
+
+private:
+    struct Jump {
+        bool pending = false;
+        bool knows_callee = false;
+        uint32_t destination = 0;  // a function, or the low bits of an address
+        trace::Nanos time = 0;
+    };
+
+    void close(trace::Nanos time, trace::Ending ending) {
+        const OpenCall& call = calls_.back();
+        trace::Nanos duration = writer_.exit(time, ending);
+        if (heat_ != nullptr) heat_->add_call(call.function, call.name, duration, time);
+        calls_.pop_back();
+        usual_below_ = calls_.back().stack;
+    }
+
+    void prepare_unusual_entry(const OpenCall& call, trace::Nanos time);
+    bool prepare_unusual_exit(uint64_t stack, trace::Nanos time);
+    bool continues_chain(const OpenCall& call, trace::Nanos time);
+    void start_jump(Jump jump);
+    void end_at_jump();
+    void close_chain(trace::Nanos time, trace::Ending ending);
+    size_t last_raised();
+
+    // The innermost frame's stack pointer; or 0 while a jump is pending, which makes every record unusual.
+    uint64_t usual_below_;
+    std::vector<OpenCall> calls_;  // after one that stands for the top of the stack
+    Heat* heat_ = nullptr;
+    trace::TrackWriter writer_;
+    Jump jump_;
+    std::vector<size_t> raised_;  // indexes in calls_, some of them outdated
+    const JumpTargets* targets_;
+};
+
+}  // namespace luge::recorder

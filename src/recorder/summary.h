@@ -1,0 +1,27 @@
+// The figures of a finished recording.
+#pragma once
+
+#include "recorder/selection.h"
+#include "trace/model.h"
+
+namespace luge::recorder {
+
+struct Summary {
+    trace::Process program;  // the last one that the first process ran
+    trace::Nanos duration = 0;
+    size_t processes = 0;
+    size_t still_running = 0;
+    size_t threads = 0;
+    size_t timed_functions = 0;
+    size_t counted_functions = 0;
+    std::vector<trace::Module> modules;
+    uint64_t timed_calls = 0;
+    uint64_t counted_calls = 0;
+    uint64_t bytes = 0;
+    double overhead_ns = 0;  // an estimate, summed over all threads
+    std::vector<Filter> unmatched_filters;
+    std::vector<std::string> gaps;  // the first few
+    std::optional<std::string> write_failure;
+};
+
+}  // namespace luge::recorder

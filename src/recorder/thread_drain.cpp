@@ -1,0 +1,285 @@
+#include "recorder/thread_drain.h"
+
+#include <fmt/core.h>
+#include <linux/futex.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace luge::recorder {
+
+using channel::MessageType;
+using channel::Probe;
+using channel::Record;
+using trace::Nanos;
+
+namespace {
+
+// A record may be a little younger than its round. A time far beyond that was never a time.
+constexpr Nanos kLatestAfterRoundStart = 1'000'000'000;
+
+constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
+
+}  // namespace
+
+size_t ThreadDrain::look() {
+    ended_ = ring_.header().thread.owner.load() == FUTEX_OWNER_DIED;
+    if (!ring_.look()) report_damage();
+    return ring_.backlog();
+}
+
+Nanos ThreadDrain::time_of(uint64_t ticks) const {
+    Nanos time = context_.clock(ticks);
+    return time < time_ || time > context_.now + kLatestAfterRoundStart ? time_ : time;
+}
+
+void ThreadDrain::drain(Heat* heat) {
+    if (builder_) builder_->set_heat(heat);
+    while (!waiting_since_) {
+        std::span<const Record> run = ring_.next_run();
+        if (run.empty()) break;
+        size_t done = builder_ ? read_calls(run, *builder_) : 0;
+        if (done < run.size()) done += read_other(run.subspan(done));
+        ring_.consume(done);
+    }
+    if (builder_) builder_->set_heat(nullptr);
+    ring_.wake_writer();
+}
+
+// The recorder's hot loop. Returns how many records it read.
+size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builder) {
+    const ClockLine clock = context_.clock;
+    const Nanos latest = context_.now + kLatestAfterRoundStart;
+    FunctionTable& functions = context_.functions;
+    const size_t function_count = functions.size();
+    Nanos time = time_;
+    uint64_t entries = 0;
+    size_t index = 0;
+    for (; index < run.size(); index++) {
+        __builtin_prefetch(run.data() + index + 48);
+        const Record record = run[index];
+        const Nanos stamped = clock(record.ticks());
+        time = stamped > latest ? time : std::max(time, stamped);
+        const uint64_t stack = record.stack();
+        if (stack == 0) [[unlikely]]
+            break;
+        if (is(record, Probe::kExit)) {
+            builder.exit(stack, time);
+        } else if (is(record, Probe::kEnter) && record.payload() < function_count) {
+            const uint32_t state = functions.state(record.payload());
+            if (state < kFirstCounterState) [[likely]] {
+                builder.enter({stack, record.payload(), state}, time);
+                entries++;
+            } else {
+                time_ = time;
+                enter_untimed_or_new(record, builder);
+            }
+        } else if (is(record, Probe::kTailCall)) {
+            builder.tail_call(record.payload(), stack, time);
+        } else if (is(record, Probe::kJump)) {
+            builder.jump(record.payload(), stack, time);
+        } else {
+            break;
+        }
+        time_ = time;
+    }
+    timed_calls_ += entries;
+    return index;
+}
+
+void ThreadDrain::enter_untimed_or_new(Record record, StackBuilder& builder) {
+    uint32_t state = context_.functions.state(record.payload());
+    if (state == kUnnamedState) state = context_.functions.name(record.payload());
+    if (state < kFirstCounterState) {
+        builder.enter({record.stack(), record.payload(), state}, time_);
+        timed_calls_++;
+        return;
+    }
+    builder.pass_entry();
+    counted_from_records_.resize(context_.functions.counted_names().size());
+    counted_from_records_[state - kFirstCounterState]++;
+}
+
+// Reads the first record of the run, unless it needs its turn. Returns how many it read.
+size_t ThreadDrain::read_other(std::span<const Record> run) {
+    const Record record = run.front();
+    const Nanos time = time_of(record.ticks());
+    if (builder_ && is(record, Probe::kLeave)) {
+        jump_ = {.from = record.stack(), .leaving = static_cast<channel::Leaving>(record.payload())};
+        return 1;
+    }
+    if (builder_ && is(record, Probe::kLand)) {
+        jump_.to = record.stack();
+        if (!process_->fibers.stays_on(*running_stack_, jump_)) {
+            waiting_since_ = time;
+            return 0;
+        }
+        if (jump_.leaving == channel::Leaving::kForGood || jump_.to > jump_.from + 8)
+            builder_->unwind(jump_.from, jump_.to, time_ = time);
+        return 1;
+    }
+    const size_t records = channel::message_records(channel::message_size(record.payload()));
+    if (record.kind() != channel::kMessage || records > run.size()) {
+        report_damage();
+        return 1;
+    }
+    const MessageType type = channel::message_type(record.payload());
+    if (builder_ && (type == MessageType::kWaitedForRoom || type == MessageType::kWaitedForPlans) &&
+        records == 2) {
+        const Nanos start = std::min(time_of(run[1].low), time);
+        const char* name =
+            type == MessageType::kWaitedForRoom ? "luge: waiting for the recorder" : "luge: placing probes";
+        builder_->add_wait(context_.functions.own_name(name), start, time_ = time);
+        waited_ += time - start;
+    } else if (type != MessageType::kPadding) {
+        waiting_since_ = time;
+        return 0;
+    }
+    return records;
+}
+
+std::optional<Message> ThreadDrain::take_turn() {
+    const Nanos time = time_ = std::exchange(waiting_since_, std::nullopt).value_or(time_);
+    std::span<const Record> run = ring_.next_run();
+    if (run.empty()) return std::nullopt;
+    const Record record = run.front();
+    const uint32_t size = channel::message_size(record.payload());
+    if (record.kind() != channel::kMessage || channel::message_records(size) > run.size()) {
+        if (builder_ && is(record, Probe::kLand)) switch_stacks(time);
+        ring_.consume(1);
+        return std::nullopt;
+    }
+    Message message{
+        channel::message_type(record.payload()), time, {reinterpret_cast<const char*>(run.data() + 1), size}};
+    ring_.consume(channel::message_records(size));
+    return message;
+}
+
+void ThreadDrain::switch_stacks(Nanos time) {
+    const Fibers::StackPtr left = running_stack_;
+    left->parked = builder_->park(time);
+    const Fibers::StackPtr next = process_->fibers.land(left, own_stack_, jump_);
+    uint64_t from = jump_.from;
+    if (next != left) {
+        from = next->parked_at;
+        left->parked_at = jump_.from;
+        resume(next, time);
+    } else {
+        left->parked = {};
+    }
+    // Landing where it was parked leaves a stack's frames as they are, even that of the switching function.
+    if (jump_.to != from) builder_->unwind(from, jump_.to, time);
+    close_abandoned_fibers(time);
+}
+
+void ThreadDrain::resume(const Fibers::StackPtr& stack, Nanos time) {
+    if (!stack->id) {
+        stack->id = ++context_.fibers;
+        context_.writer.write(
+            trace::Fiber{*stack->id, track_.process, stack->origin == Stack::Origin::kInferred});
+    }
+    stack->parked.drop([this](FunctionId function) { return context_.functions.is_demoted(function); });
+    builder_->resume(*stack->id, std::exchange(stack->parked, {}), time);
+    running_stack_ = stack;
+}
+
+void ThreadDrain::close_abandoned_fibers(Nanos time) {
+    std::vector<Fibers::StackPtr> abandoned = process_->fibers.take_abandoned();
+    if (abandoned.empty()) return;
+    const Fibers::StackPtr running = running_stack_;
+    running->parked = builder_->park(time);
+    for (const Fibers::StackPtr& fiber : abandoned) {
+        resume(fiber, time);
+        builder_->close_all(time);
+    }
+    resume(running, time);
+}
+
+void ThreadDrain::start(std::shared_ptr<TracedProcess> process, trace::Track track,
+                        const channel::ThreadStart& start) {
+    process_ = std::move(process);
+    process_->live_threads++;
+    track_ = std::move(track);
+    handle_ = start.handle;
+    counted_until_ = time_;
+    running_stack_ = own_stack_ = std::make_shared<Stack>(
+        Stack{.origin = Stack::Origin::kThread, .high = channel::stack_address(start.stack_top), .id = 0});
+    builder_.emplace(trace::TrackWriter(context_.writer, track_.id, context_.clock.step_ns), *process_);
+    context_.writer.write(track_);
+}
+
+void ThreadDrain::inherit(ParkedFrames frames, Nanos time) {
+    for (trace::Frame& frame : frames.frames) frame = {.name = frame.name, .inherited = true, .start = time};
+    frames.since = time;
+    own_stack_->parked = std::move(frames);
+    resume(own_stack_, time);
+}
+
+void ThreadDrain::rename(std::string name) {
+    track_.name = std::move(name);
+    context_.writer.write(track_);
+}
+
+void ThreadDrain::drop_demoted_frames() {
+    auto demoted = [this](FunctionId function) { return context_.functions.is_demoted(function); };
+    if (!builder_ || std::ranges::none_of(builder_->calls(), demoted, &OpenCall::function)) return;
+    running_stack_->parked = builder_->park(time_);
+    resume(running_stack_, time_);
+}
+
+void ThreadDrain::write_counts() {
+    std::span<const trace::NameId> names = context_.functions.counted_names();
+    if (names.empty() || (counted_from_records_.empty() && ring_.header().counts.load() == 0)) return;
+    counted_from_records_.resize(names.size());
+    counters_written_.resize(names.size());
+    std::vector<uint64_t> counters = counters_written_;
+    if (ring_.header().counts.load() != 0) context_.channel.read_counters(area_, counters);
+
+    // No thread makes more than one call a nanosecond.
+    const auto most = static_cast<uint64_t>(context_.now - counted_until_ + kLatestAfterRoundStart);
+    std::vector<trace::Count> counts;
+    for (size_t place = 0; place < names.size(); place++) {
+        uint64_t added = counters[place] - std::exchange(counters_written_[place], counters[place]);
+        if (added > most) report_damage();
+        uint64_t calls = (added > most ? 0 : added) + std::exchange(counted_from_records_[place], 0);
+        if (calls > 0) counts.push_back({names[place], calls});
+        counted_calls_ += calls;
+    }
+    const Nanos until = std::max(context_.now, counted_until_);
+    if (!counts.empty()) context_.writer.write_counts(track_.id, counted_until_, until, counts);
+    counted_until_ = until;
+}
+
+void ThreadDrain::flush() {
+    if (!builder_) return;
+    builder_->writer().flush();
+    write_counts();
+}
+
+void ThreadDrain::finish(Nanos time, bool last_of_process) {
+    if (!builder_) return;
+    time_ = std::max(time_, time);
+    builder_->close_all(time_);
+    if (running_stack_ != own_stack_) {
+        resume(own_stack_, time_);
+        builder_->close_all(time_);
+    }
+    if (last_of_process) {
+        process_->fibers.abandon_all();
+        close_abandoned_fibers(time_);
+    }
+    flush();
+}
+
+void ThreadDrain::report_damage() {
+    if (std::exchange(damaged_, true)) return;
+    context_.gaps.add(
+        {.what = fmt::format(
+             "the program overwrote the event buffer of thread {}, so calls may be missing or wrong",
+             track_.tid),
+         .process = process_ ? std::optional(track_.process) : std::nullopt,
+         .time = time_,
+         .cuts_recording = true});
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,107 @@
+// Turns one thread's ring into its track.
+//
+// Calls concern this thread alone, so many rings can be drained at once. Messages and switches between stacks
+// concern others too: draining stops at those, and the recorder takes them one by one in order of time.
+#pragma once
+
+#include <optional>
+
+#include "recorder/channel_file.h"
+#include "recorder/clock.h"
+#include "recorder/gaps.h"
+#include "recorder/ring_reader.h"
+#include "recorder/traced_process.h"
+
+namespace luge::recorder {
+
+struct Message {
+    channel::MessageType type;
+    trace::Nanos time;
+    std::string bytes;
+};
+
+// What all threads of a recording share.
+struct DrainContext {
+    FunctionTable& functions;
+    trace::FileWriter& writer;
+    Gaps& gaps;
+    const ChannelFile& channel;
+    ClockLine clock;
+    trace::Nanos now = 0;  // when this round of draining began
+    trace::StackId fibers = 0;
+};
+
+class ThreadDrain {
+public:
+    ThreadDrain(Area& area, DrainContext& context)
+        : area_(area), context_(context), ring_(area.memory.data()) {}
+
+    // Notes how far the thread has got, and whether it has ended. Returns roughly how many records wait.
+    size_t look();
+    // Reads on until the ring is empty or a record needs its turn.
+    void drain(Heat* heat);
+    // The time of that record.
+    std::optional<trace::Nanos> waiting_since() const { return waiting_since_; }
+    // Takes it. A message is returned, and a switch is dealt with.
+    std::optional<Message> take_turn();
+
+    void start(std::shared_ptr<TracedProcess> process, trace::Track track, const channel::ThreadStart& start);
+    void inherit(ParkedFrames frames, trace::Nanos time);
+    void rename(std::string name);
+    void close_abandoned_fibers(trace::Nanos time);
+    // Calls of functions that have just been demoted will never report their exits.
+    void drop_demoted_frames();
+    // Writes out what has been gathered, so that the trace can be read while it grows.
+    void flush();
+    void finish(trace::Nanos time, bool last_of_process);
+    void report_damage();
+
+    bool has_ended() const { return ended_ && !waiting_since_; }
+    bool has_grown() const { return ring_.finished_segments() > 0; }
+    Area& area() const { return area_; }
+    // These are null until start().
+    const std::shared_ptr<TracedProcess>& process() const { return process_; }
+    StackBuilder* builder() { return builder_ ? &*builder_ : nullptr; }
+    const trace::Track& track() const { return track_; }
+    trace::Nanos time() const { return time_; }
+    uint64_t handle() const { return handle_; }
+    uint64_t timed_calls() const { return timed_calls_; }
+    uint64_t counted_calls() const { return counted_calls_; }
+    trace::Nanos waited() const { return waited_; }
+
+private:
+    size_t read_calls(std::span<const channel::Record> run, StackBuilder& builder);
+    void enter_untimed_or_new(channel::Record record, StackBuilder& builder);
+    size_t read_other(std::span<const channel::Record> run);
+    trace::Nanos time_of(uint64_t ticks) const;
+    void switch_stacks(trace::Nanos time);
+    void resume(const Fibers::StackPtr& stack, trace::Nanos time);
+    void write_counts();
+
+    Area& area_;
+    DrainContext& context_;
+    RingReader ring_;
+    bool ended_ = false;
+    bool damaged_ = false;
+    std::optional<trace::Nanos> waiting_since_;
+    trace::Nanos time_ = 0;
+
+    std::shared_ptr<TracedProcess> process_;
+    trace::Track track_;
+    uint64_t handle_ = 0;
+    std::optional<StackBuilder> builder_;
+    Fibers::StackPtr own_stack_;
+    Fibers::StackPtr running_stack_;
+    StackJump jump_;
+
+    // Both by the places of the counters.
+    std::vector<uint64_t> counted_from_records_;
+    std::vector<uint64_t> counters_written_;
+    trace::Nanos counted_until_ = 0;
+
+    uint64_t timed_calls_ = 0;
+    uint64_t counted_calls_ = 0;
+    trace::Nanos waited_ = 0;
+};
+
+}  // namespace luge::recorder

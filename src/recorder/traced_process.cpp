@@ -1,0 +1,95 @@
+#include "recorder/traced_process.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace luge::recorder {
+namespace {
+
+using How = trace::ProcessEnd::How;
+
+constexpr size_t kPlacesOfOneModule = 16;  // as many as the loader has namespaces
+
+How how_of(channel::ExitFunction function) {
+    switch (function) {
+        case channel::ExitFunction::kReturn:
+            return How::kReturn;
+        case channel::ExitFunction::kExit:
+            return How::kExit;
+        case channel::ExitFunction::kQuickExit:
+            return How::kQuickExit;
+        case channel::ExitFunction::kImmediateExit:
+            return How::kImmediateExit;
+        case channel::ExitFunction::kAbort:
+            return How::kAbort;
+    }
+    return How::kUnknown;
+}
+
+// Whether the test holds for the target's address in the module's file.
+template <typename Test>
+bool at_any_place(const TracedProcess& process, const LoadedModule& module, uint32_t target, Test test) {
+    if (module.description.id >= process.biases.size()) return false;
+    return std::ranges::any_of(process.biases[module.description.id],
+                               [&](uint32_t bias) { return test(target - bias); });
+}
+
+}  // namespace
+
+bool TracedProcess::is_inside(uint32_t function, uint32_t target) const {
+    const LoadedModule& module = functions.module_of(function);
+    const patch::PlannedFunction& code = functions.planned(function);
+    return at_any_place(*this, module, target, [&](uint32_t address) {
+        // An indirect jump to the first byte passes the entry probe, and so is a call.
+        return (address != code.address && address - code.address < code.size) ||
+               std::ranges::any_of(code.parts.of(module.parts),
+                                   [&](patch::CodeRange part) { return address - part.address < part.size; });
+    });
+}
+
+bool TracedProcess::leads_to(uint32_t caller, uint32_t target, uint32_t callee) const {
+    auto is_entry = [&](uint32_t address) { return address == functions.planned(callee).address; };
+    // The first call through a lazily bound slot goes to the PLT, which hands it to the loader.
+    auto is_import = [&](uint32_t address) { return functions.is_import_of(caller, address, callee); };
+    return at_any_place(*this, functions.module_of(callee), target, is_entry) ||
+           at_any_place(*this, functions.module_of(caller), target, is_import);
+}
+
+void TracedProcess::add_module(trace::ModuleId module, uint64_t bias) {
+    if (module >= biases.size()) biases.resize(module + 1);
+    std::vector<uint32_t>& places = biases[module];
+    std::erase(places, static_cast<uint32_t>(bias));
+    places.insert(places.begin(), static_cast<uint32_t>(bias));
+    if (places.size() > kPlacesOfOneModule) places.pop_back();
+}
+
+void TracedProcess::note_exit(channel::Exit exit, int tid, trace::Nanos time) {
+    trace::ProcessEnd& end = description.end;
+    How how = how_of(exit.function);
+    end.time = time;
+    if (how == How::kImmediateExit) {
+        last_instruction = time;
+        // This is how `exit` and `quick_exit` finish, too.
+        if (end.code == exit.code && end.tid == tid) return;
+    }
+    end.how = how;
+    end.tid = tid;
+    end.code = how == How::kAbort ? std::nullopt : std::optional(exit.code);
+}
+
+void TracedProcess::note_status(int wait_status, trace::Nanos time) {
+    trace::ProcessEnd& end = description.end;
+    has_status = true;
+    if (WIFSIGNALED(wait_status)) {
+        if (end.how != How::kAbort || WTERMSIG(wait_status) != SIGABRT) end = {.how = How::kSignal};
+        end.signal = WTERMSIG(wait_status);
+    } else if (end.code != WEXITSTATUS(wait_status)) {
+        // By a raw system call, or in a program that ran untraced.
+        end = {.how = key != 0 ? How::kImmediateExit : How::kExit, .code = WEXITSTATUS(wait_status)};
+    }
+    if (!end.time) end.time = time;
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,42 @@
+// One program that a process runs: what it has loaded where, its fibers, and what it has said of its end.
+#pragma once
+
+#include "channel/record.h"
+#include "recorder/fibers.h"
+#include "recorder/function_table.h"
+
+namespace luge::recorder {
+
+struct TracedProcess final : JumpTargets {
+    explicit TracedProcess(const FunctionTable& table) : functions(table) {}
+
+    bool is_inside(uint32_t function, uint32_t target) const override;
+    bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const override;
+    void add_module(trace::ModuleId module, uint64_t bias);
+    void note_exit(channel::Exit exit, int tid, trace::Nanos time);
+    void note_status(int wait_status, trace::Nanos time);
+
+    struct PendingExec {
+        std::string path;
+        channel::ExecTarget target;
+        trace::Nanos time;
+        int tid;
+    };
+
+    trace::Process description;
+    uint64_t pid_namespace = 0;
+    uint32_t key = 0;  // 0 until its runtime has started
+    size_t live_threads = 0;
+    std::string arguments;
+    std::optional<PendingExec> exec;
+    std::optional<trace::Nanos> last_instruction;  // when it called _exit
+    bool has_status = false;
+    File pidfd;
+
+    const FunctionTable& functions;
+    std::vector<std::vector<uint32_t>>
+        biases;  // by module; the low bits, for each place that it was loaded at
+    Fibers fibers;
+};
+
+}  // namespace luge::recorder
