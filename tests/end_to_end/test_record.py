@@ -1,0 +1,81 @@
+"""What `luge record` does around the program: its streams, the summary, the output folder, who may run it."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from luge_command import Luge
+from running import PATIENCE_S, run, started
+
+NOBODY = 65534
+
+
+def recorded_command(luge, trace):
+    return luge.ask("info", trace)["processes"][0]["command"]
+
+
+def test_summary_goes_to_standard_error(luge, build):
+    outcome = luge.run("record", "-o", "mine", build("endings.cpp"), "exit")
+    assert (outcome.status, outcome.out) == (3, "")
+    for fact in r"exit\D*3", "timed", "counted", "skipped", "calls", r"\d ?([kKMG]i?)?B\b", "overhead":
+        assert re.search(fact, outcome.err), outcome.err
+    assert "luge stats mine" in outcome.err
+
+
+def test_summary_names_the_signal(luge, build):
+    assert "SIGSEGV" in luge.run("record", build("endings.cpp"), "fault").err
+
+
+def test_program_keeps_its_streams_and_quiet_adds_nothing(luge, folder):
+    command = [luge.path, "record", "-q", "sh", "-c", "cat; echo complaint >&2"]
+    with started(command, folder, err=subprocess.PIPE) as child:
+        assert child.communicate("typed\n", PATIENCE_S) == ("typed\n", "complaint\n")
+
+
+def test_options_after_the_program_are_the_programs(luge):
+    assert luge.record("echo", "-o", "--all", "--", "") == "-o --all -- \n"
+
+
+def test_earlier_trace_becomes_old(luge, folder):
+    for word in "first", "second", "third":
+        luge.record("-o", "runs", "echo", word)
+    assert recorded_command(luge, "runs") == ["echo", "third"]
+    assert recorded_command(luge, "runs.old") == ["echo", "second"]
+    assert sorted(path.name for path in folder.iterdir()) == ["runs", "runs.old"]
+
+
+def test_refused_program_leaves_the_earlier_trace(luge):
+    luge.record("echo", "kept")
+    assert luge.run("record", "no-such-program").status == 127
+    assert recorded_command(luge, "luge.trace") == ["echo", "kept"]
+
+
+def test_changed_program_gets_a_new_plan(luge, build):
+    for flags in ["-O0"], ["-O2"], ["-Os", "-fno-pie", "-no-pie"]:
+        luge.record(build("spin.c", *flags))
+        assert luge.calls()["spin"] == 10
+
+
+def test_recordings_share_an_empty_cache(luge, folder, build):
+    record = f"{luge.path} record -q -o trace$i {build('spin.c')}"
+    outcome = run(["sh", "-c", f"for i in 1 2 3 4; do {record} & done; wait"], folder,
+                  {"XDG_CACHE_HOME": str(folder / "cache")})
+    assert outcome.err == ""
+    assert [luge.calls(f"trace{i}")["spin"] for i in range(1, 5)] == [10] * 4
+
+
+@pytest.mark.parametrize("cache", ["cache", "file/cache"], ids=["own-cache", "unwritable-cache"])
+def test_ordinary_user_records_with_a_moved_build(luge, folder, build, cache):
+    # The build folder may lie where another user cannot look.
+    for part in "bin", "lib":
+        shutil.copytree(luge.path.parents[1] / part, folder / part)
+    folder.chmod(0o777)
+    (folder / "file").touch()
+    moved = Luge(folder / "bin/luge", folder)
+    env = {"HOME": str(folder), "XDG_CACHE_HOME": str(folder / cache)}
+    outcome = run([moved.path, "record", "-q", build("spin.c")], folder, env, NOBODY if os.geteuid() == 0 else None)
+    assert outcome.status == 0, outcome.err
+    assert moved.calls()["spin"] == 10

@@ -1,0 +1,71 @@
+"""The program runs on unharmed when the recorder is stopped for a while, is killed, or has finished."""
+
+import signal
+import time
+
+import pytest
+
+from behaviour_case import CASES, Case
+from builds import BUILDS
+from running import PATIENCE_S, started
+
+FINISHED = "steps=5000000 child=7\n"
+MODES = pytest.mark.parametrize("mode", [[], ["--all"]], ids=["default", "all"])
+
+
+def release_with_recorder_stopped(recorder):
+    assert recorder.stdout.readline() == "ready\n"
+    recorder.send_signal(signal.SIGSTOP)
+    print(file=recorder.stdin, flush=True)
+    # As a rule the ring fills in this time. The tests must pass whether or not it does.
+    time.sleep(1)
+
+
+@MODES
+def test_stopped_recorder_loses_nothing(luge, folder, build, mode):
+    with started([luge.path, "record", "-q", *mode, build("waits.c")], folder) as recorder:
+        release_with_recorder_stopped(recorder)
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.communicate(timeout=PATIENCE_S)[0] == FINISHED
+    assert recorder.returncode == 0
+    assert luge.calls()["step"] == 5_000_000
+    assert luge.is_whole()
+
+
+def test_waiting_for_the_recorder_keeps_every_register(luge, folder):
+    case = Case(CASES / "registers.cpp")
+    program = case.compile(BUILDS["gcc"], folder)
+    with started([luge.path, "record", "-q", "--all", *case["record"], program], folder) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        print(file=recorder.stdin, flush=True)
+        deadline = time.monotonic() + PATIENCE_S
+        # Each new thread needs the recorder, so it runs in short turns between the stops.
+        while recorder.poll() is None and time.monotonic() < deadline:
+            recorder.send_signal(signal.SIGSTOP)
+            time.sleep(0.1)
+            recorder.send_signal(signal.SIGCONT)
+            time.sleep(0.02)
+        output = recorder.communicate(timeout=PATIENCE_S)[0]
+    assert recorder.returncode == 0, output
+
+
+@MODES
+@pytest.mark.parametrize("waiting", [False, True], ids=["idle", "waiting"])
+def test_program_outlives_a_killed_recorder(luge, folder, build, mode, waiting):
+    with started([luge.path, "record", "-q", *mode, build("waits.c")], folder) as recorder:
+        if waiting:
+            release_with_recorder_stopped(recorder)
+        else:
+            assert recorder.stdout.readline() == "ready\n"
+        recorder.kill()
+        recorder.wait()
+        assert recorder.communicate("\n", PATIENCE_S)[0] == FINISHED
+    assert luge.ask("info")["complete"] is False
+
+
+def test_descendant_outlives_the_recording(luge, folder, build):
+    with started([luge.path, "record", "-q", build("waits.c"), "linger"], folder) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        assert recorder.wait(PATIENCE_S) == 0
+        assert [process["end"]["how"] for process in luge.ask("info")["processes"]] == ["return", "running"]
+        assert recorder.communicate("\n", PATIENCE_S)[0] == FINISHED
