@@ -1,0 +1,126 @@
+"""The real programs, each with work for a few seconds. A function here sets one up in the scratch folder."""
+
+import random
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from measuring import ROOT, WORKLOADS, Bench, Word, install
+
+LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class Workload:
+    command: Sequence[Word]
+    products: str = "*.o"  # files that count as output
+    varying: bytes = b""  # a pattern for what differs between any two runs
+    client: Callable[[], str] = str  # runs untraced beside the program; its result counts as output
+    runs_for_fixed_time: bool = False
+
+
+def install_unless_on_path(program: str, package: str) -> None:
+    if shutil.which(program) is None:
+        install(package)
+
+
+def compiler(bench: Bench) -> Workload:
+    install("g++")
+    return Workload(["g++", "-std=c++20", "-O1", "-c", WORKLOADS / "templates.cpp"])
+
+
+def make(bench: Bench) -> Workload:
+    install("make", "gcc")
+    cases = ROOT / "tests/end_to_end/cases"
+    objects = [f"{source.stem}.o" for source in sorted(cases.glob("*.c"))[:40]]
+    return Workload(["make", "-s", "-j2", f"VPATH={cases}", "CFLAGS=-O2 -w -Wno-psabi", *objects])
+
+
+def git(bench: Bench) -> Workload:
+    install("git")
+    generator = random.Random(1)
+    files = [[f"line {generator.random()}\n" for _ in range(1000)] for _ in range(10)]
+    history = []
+    for commit in range(3000):
+        lines = files[commit % len(files)]
+        for _ in range(10):
+            lines[generator.randrange(len(lines))] = f"changed {generator.random()}\n"
+        history.append(f"commit refs/heads/main\ncommitter A <a@example.com> {commit + 10**9} +0000\ndata 0\n"
+                       f"M 644 inline file{commit % len(files)}\ndata <<END\n{''.join(lines)}END\n")
+    bench.output(["git", "init", "--bare", "history"])
+    subprocess.run(["git", "--git-dir=history", "fast-import", "--quiet"], input="".join(history), text=True,
+                   cwd=bench.folder, check=True)
+    return Workload(["git", "--git-dir=history", "log", "-p", "main"])
+
+
+def python(bench: Bench) -> Workload:
+    install("libpython3.11-testsuite")
+    parts = ["re", "json", "heapq", "struct", "exceptions", "generators", "thread"]
+    return Workload(["/usr/bin/python3", "-B", "-m", "unittest", "--buffer", *(f"test.test_{part}" for part in parts)],
+                    varying=rb"tests in [\d.]+s")
+
+
+def zstd(bench: Bench) -> Workload:
+    install("zstd", "g++")
+    return Workload(["zstd", "-T2", "-12", "-c", bench.output(["g++", "-print-prog-name=cc1plus"]).strip()])
+
+
+def openssl(bench: Bench) -> Workload:
+    install("openssl")
+    return Workload(["openssl", "speed", "-seconds", "1", "-bytes", "1024", "sha256", "aes-128-cbc", "rsa2048"],
+                    varying=rb" *\d[\d.]*", runs_for_fixed_time=True)
+
+
+def redis(bench: Bench) -> Workload:
+    # The package redis-server would start a system service. It only adds this link to a program of redis-tools.
+    install("redis-tools")
+    (bench.folder / "redis-server").symlink_to("/usr/bin/redis-check-rdb")
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        port = str(probe.getsockname()[1])
+    address = ["-h", LOOPBACK, "-p", port]
+
+    def ask(*words: str) -> str:
+        return bench.output(["timeout", "60", "redis-cli", *address, *words])
+
+    def client() -> str:
+        # The server logs this once it holds the port, so no other server is ever spoken to.
+        log = bench.folder / "redis.log"
+        deadline = time.monotonic() + 60
+        while not (log.exists() and "Ready to accept connections" in log.read_text()):
+            if time.monotonic() > deadline:
+                raise RuntimeError("the server did not start")
+            time.sleep(0.01)
+        log.unlink()
+        bench.output(["timeout", "300", "redis-benchmark", *address, "-q", "-n", "30000", "-c", "8",
+                      "-t", "set,get,incr,lpush,hset"])
+        return ask("get", "counter:__rand_int__") + ask("llen", "mylist") + ask("shutdown", "nosave")
+
+    return Workload(["./redis-server", "--bind", LOOPBACK, "--port", port, "--save", "", "--logfile", "redis.log"],
+                    client=client)
+
+
+def rust(bench: Bench) -> Workload:
+    install_unless_on_path("rustc", "rustc")
+    bench.output(["rustc", "--edition=2021", "-O", WORKLOADS / "words.rs"])
+    return Workload(["./words"])
+
+
+def fortran(bench: Bench) -> Workload:
+    install("gfortran")
+    bench.output(["gfortran", "-O2", WORKLOADS / "heat.f90", "-o", "heat"])
+    return Workload(["./heat"])
+
+
+def java(bench: Bench) -> Workload:
+    install_unless_on_path("javac", "default-jdk-headless")
+    return Workload(["java", WORKLOADS / "Primes.java"])
+
+
+PROGRAMS = {
+    "g++": compiler, "make": make, "git": git, "python3": python, "zstd": zstd, "openssl": openssl,
+    "redis": redis, "rust": rust, "fortran": fortran, "java": java,
+}
