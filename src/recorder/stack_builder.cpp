@@ -36,7 +36,7 @@ StackBuilder::StackBuilder(trace::TrackWriter writer, const JumpTargets& targets
       writer_(std::move(writer)),
       targets_(&targets) {}
 
-void StackBuilder::prepare_unusual_entry(const OpenCall& call, Nanos time) {
+void StackBuilder::prepare_unusual_entry(OpenCall call, Nanos time) {
     if (!jump_.pending || !continues_chain(call, time)) {
         pass_entry();
         // A new return address has replaced theirs, so these frames were left in some way that has no probe.

@@ -45,15 +45,18 @@ public:
     // Where finished calls are reported, or null.
     void set_heat(Heat* heat) { heat_ = heat; }
 
-    void enter(OpenCall call, trace::Nanos time) {
-        if (call.stack >= usual_below_) [[unlikely]]
-            prepare_unusual_entry(call, time);
-        calls_.push_back(call);
-        usual_below_ = call.stack;
-        writer_.enter(call.name, time);
+    [[gnu::always_inline]] void enter(uint32_t function, trace::NameId name, uint64_t stack, trace::Nanos time) {
+        if (stack >= usual_below_) [[unlikely]]
+            prepare_unusual_entry({stack, function, name}, time);
+        // Field by field: a copy of a whole OpenCall would wait for the stores that had just built it.
+        OpenCall& call = calls_.emplace_back();
+        call.stack = usual_below_ = stack;
+        call.function = function;
+        call.name = name;
+        writer_.enter(name, time);
     }
 
-    void exit(uint64_t stack, trace::Nanos time) {
+    [[gnu::always_inline]] void exit(uint64_t stack, trace::Nanos time) {
         if (stack != usual_below_) [[unlikely]] {
             if (!prepare_unusual_exit(stack, time)) return;
         }
@@ -96,7 +99,7 @@ private:
         usual_below_ = calls_.back().stack;
     }
 
-    void prepare_unusual_entry(const OpenCall& call, trace::Nanos time);
+    void prepare_unusual_entry(OpenCall call, trace::Nanos time);
     bool prepare_unusual_exit(uint64_t stack, trace::Nanos time);
     bool continues_chain(const OpenCall& call, trace::Nanos time);
     void start_jump(Jump jump);

@@ -18,6 +18,8 @@ namespace {
 // A record may be a little younger than its round. A time far beyond that was never a time.
 constexpr Nanos kLatestAfterRoundStart = 1'000'000'000;
 
+constexpr size_t kPrefetchedRecords = 64;
+
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
 }  // namespace
@@ -54,50 +56,47 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
     const size_t function_count = functions.size();
     Nanos time = time_;
     uint64_t entries = 0;
-    size_t index = 0;
-    for (; index < run.size(); index++) {
-        __builtin_prefetch(run.data() + index + 48);
-        const Record record = run[index];
-        const Nanos stamped = clock(record.ticks());
-        time = stamped > latest ? time : std::max(time, stamped);
+    const Record* next = run.data();
+    for (const Record* end = next + run.size(); next != end; next++) {
+        __builtin_prefetch(next + kPrefetchedRecords);
+        const Record record = *next;
         const uint64_t stack = record.stack();
-        if (stack == 0) [[unlikely]]
+        if (record.kind() > static_cast<unsigned>(Probe::kJump) || stack == 0) [[unlikely]]
             break;
+        const Nanos stamped = clock(record.ticks());
+        if (stamped >= time && stamped <= latest) [[likely]]
+            time = stamped;
+        const uint32_t payload = record.payload();
         if (is(record, Probe::kExit)) {
             builder.exit(stack, time);
-        } else if (is(record, Probe::kEnter) && record.payload() < function_count) {
-            const uint32_t state = functions.state(record.payload());
-            if (state < kFirstCounterState) [[likely]] {
-                builder.enter({stack, record.payload(), state}, time);
-                entries++;
-            } else {
-                time_ = time;
-                enter_untimed_or_new(record, builder);
+        } else if (is(record, Probe::kEnter)) {
+            if (payload >= function_count) [[unlikely]]
+                break;
+            uint32_t state = functions.state(payload);
+            if (state >= kFirstCounterState) [[unlikely]] {
+                if (state == kUnnamedState) state = functions.name(payload);
+                if (state >= kFirstCounterState) {
+                    count_entry(state - kFirstCounterState);
+                    continue;
+                }
             }
+            builder.enter(payload, state, stack, time);
+            entries++;
         } else if (is(record, Probe::kTailCall)) {
-            builder.tail_call(record.payload(), stack, time);
-        } else if (is(record, Probe::kJump)) {
-            builder.jump(record.payload(), stack, time);
+            builder.tail_call(payload, stack, time);
         } else {
-            break;
+            builder.jump(payload, stack, time);
         }
-        time_ = time;
     }
+    time_ = time;
     timed_calls_ += entries;
-    return index;
+    return next - run.data();
 }
 
-void ThreadDrain::enter_untimed_or_new(Record record, StackBuilder& builder) {
-    uint32_t state = context_.functions.state(record.payload());
-    if (state == kUnnamedState) state = context_.functions.name(record.payload());
-    if (state < kFirstCounterState) {
-        builder.enter({record.stack(), record.payload(), state}, time_);
-        timed_calls_++;
-        return;
-    }
-    builder.pass_entry();
+void ThreadDrain::count_entry(uint32_t place) {
+    builder_->pass_entry();
     counted_from_records_.resize(context_.functions.counted_names().size());
-    counted_from_records_[state - kFirstCounterState]++;
+    counted_from_records_[place]++;
 }
 
 // Reads the first record of the run, unless it needs its turn. Returns how many it read.

@@ -71,7 +71,7 @@ public:
 
 private:
     size_t read_calls(std::span<const channel::Record> run, StackBuilder& builder);
-    void enter_untimed_or_new(channel::Record record, StackBuilder& builder);
+    void count_entry(uint32_t place);
     size_t read_other(std::span<const channel::Record> run);
     trace::Nanos time_of(uint64_t ticks) const;
     void switch_stacks(trace::Nanos time);
