@@ -25,6 +25,7 @@ constexpr std::array<char, 4> kSyncMarker = {'\xf5', 'L', 'g', '\xb1'};
 constexpr uint32_t kMaxBlockBytes = 1U << 30;
 constexpr uint32_t kMaxColumnBytes = 1U << 30;
 constexpr uint32_t kMaxNames = 1U << 24;
+constexpr uint32_t kMaxBlockSpans = 1U << 27;  // entries and listed frames together
 constexpr Nanos kMaxTime = Nanos{1} << 60;
 
 struct FileHeader {
@@ -79,6 +80,15 @@ constexpr NameId kNearNames = 0x10000 - kOpFirstEnter;
 
 // This delta says that the rest of the delta is in the extras.
 constexpr uint8_t kLongDelta = 255;
+
+// How a call ended, as a reader sees it. The first three are the values of Ending.
+enum class Outcome : uint8_t {
+    kReturned,
+    kUnwound,
+    kUnfinished,
+    kDropped,  // a switch took it off its stack, so its end was never seen
+    kUnknown,  // never stored
+};
 
 constexpr size_t kMaxNoteBytes = 1 << 20;
 

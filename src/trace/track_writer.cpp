@@ -42,6 +42,7 @@ TrackWriter::TrackWriter(FileWriter& file, TrackId track, uint32_t clock_step_ns
 void TrackWriter::switch_stack(StackId stack, std::span<const Frame> resumed, Nanos time) {
     add_event(kOpSwitch, time);
     const size_t kept = stack == stack_ ? std::ranges::mismatch(frames_, resumed).in1 - frames_.begin() : 0;
+    if (stack == stack_) add_dropped_calls(kept, resumed);
     append_varint(extras_, stack);
     append_varint(extras_, kept);
     append_frames(extras_, resumed.subspan(kept), now_);
@@ -83,18 +84,29 @@ void TrackWriter::add_far_enter(NameId name, Nanos time) {
 }
 
 // Lets a reader of the block in which this call began learn its duration without decoding up to here.
-void TrackWriter::add_call_end(Ending ending) {
-    const Frame& frame = frames_.back();
-    carried_ = frames_.size() - 1;
+void TrackWriter::add_call_end(size_t depth, Outcome outcome) {
+    const Frame& frame = frames_[depth];
     append_varint(call_ends_, stack_);
-    append_varint(call_ends_, carried_);
+    append_varint(call_ends_, depth);
     append_varint(call_ends_, frame.name);
     append_varint(call_ends_, now_ - block_start_);
     append_varint(call_ends_, std::max<Nanos>(now_ - frame.start, 0));
     append_varint(call_ends_, std::max<Nanos>(frame.paused, 0));
-    append_varint(call_ends_, static_cast<uint8_t>(ending));
+    append_varint(call_ends_, static_cast<uint8_t>(outcome));
     call_ends_header_.items++;
     call_ends_header_.from = std::min(call_ends_header_.from, frame.start);
+}
+
+void TrackWriter::add_dropped_calls(size_t kept, std::span<const Frame> resumed) {
+    size_t next = kept;
+    for (size_t depth = kept; depth < frames_.size(); depth++) {
+        const Frame& frame = frames_[depth];
+        if (next < resumed.size() && resumed[next].name == frame.name && resumed[next].start == frame.start) {
+            next++;
+        } else {
+            add_call_end(depth, Outcome::kDropped);
+        }
+    }
 }
 
 // A block repeats the open frames, so it must outweigh them for deep recursion to take linear space.

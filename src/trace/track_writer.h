@@ -39,8 +39,10 @@ public:
         if (frames_.empty()) [[unlikely]]
             return 0;
         add_event(static_cast<uint16_t>(ending), time);
-        if (frames_.size() <= carried_) [[unlikely]]
-            add_call_end(ending);
+        if (frames_.size() <= carried_) [[unlikely]] {
+            carried_ = frames_.size() - 1;
+            add_call_end(carried_, static_cast<Outcome>(ending));
+        }
         const Nanos duration = now_ - frames_.back().start - frames_.back().paused;
         frames_.pop_back();
         return duration;
@@ -75,7 +77,8 @@ private:
 
     uint8_t add_long_delta(Nanos time);
     void add_far_enter(NameId name, Nanos time);
-    void add_call_end(Ending ending);
+    void add_call_end(size_t depth, Outcome outcome);
+    void add_dropped_calls(size_t kept, std::span<const Frame> resumed);
     void make_room(Nanos time);
     void end_block_if_bulky();
     size_t block_limit() const;

@@ -1,0 +1,41 @@
+#include "analysis/call_census.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "analysis/distribution.h"
+#include "support/parallel.h"
+
+namespace luge::analysis {
+
+using trace::Span;
+
+uint64_t count_calls(const Selection& selection) {
+    std::atomic<uint64_t> calls = 0;
+    if (selection.filter().looks_at_calls() || selection.filter().chooses_names()) {
+        selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned) {
+            calls += std::ranges::count_if(
+                spans, [](const Span& span) { return span.selected && span.begins_call; });
+        });
+    } else {
+        for (const trace::Block* block : selection.blocks()) calls += block->header.calls;
+    }
+    return calls;
+}
+
+Nanos duration_for_at_most(const Selection& selection, uint64_t limit) {
+    const uint32_t buckets = bucket_of(UINT64_MAX) + 1;
+    std::vector<std::vector<uint64_t>> histograms(usable_cores(), std::vector<uint64_t>(buckets));
+    selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned worker) {
+        for (const Span& span : spans)
+            histograms[worker][bucket_of(span.duration())] += span.selected && span.begins_call;
+    });
+    uint64_t calls = 0;
+    for (uint32_t bucket = buckets; bucket-- > 0;) {
+        for (const std::vector<uint64_t>& histogram : histograms) calls += histogram[bucket];
+        if (calls > limit) return static_cast<Nanos>(bucket_start(bucket + 1));
+    }
+    return 0;
+}
+
+}  // namespace luge::analysis

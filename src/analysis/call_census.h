@@ -1,0 +1,17 @@
+// How many calls a selection has, and how long the longest of them are.
+#pragma once
+
+#include <cstdint>
+
+#include "analysis/selection.h"
+
+namespace luge::analysis {
+
+// The selected timed calls that begin in the time window. Without a filter on calls, the index alone tells.
+uint64_t count_calls(const Selection& selection);
+
+// A least duration that at most `limit` of the selected calls reach, about as low as can be. The selection
+// must know ends everywhere.
+Nanos duration_for_at_most(const Selection& selection, uint64_t limit);
+
+}  // namespace luge::analysis

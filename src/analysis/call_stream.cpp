@@ -1,0 +1,126 @@
+#include "analysis/call_stream.h"
+
+#include <algorithm>
+
+#include "support/parallel.h"
+
+namespace luge::analysis {
+namespace {
+
+using trace::Span;
+
+// However many blocks overlap, none is decoded more often than this.
+constexpr size_t kMostPasses = 64;
+
+}  // namespace
+
+CallStream::CallStream(const Selection& selection, std::string label, size_t buffered_calls)
+    : selection_(selection),
+      buffered_calls_(buffered_calls),
+      progress_(std::move(label), selection.blocks().size()) {
+    while (readers_.size() < usable_cores()) readers_.emplace_back(selection.trace());
+}
+
+bool CallStream::is_later(const Batch& a, const Batch& b) {
+    return std::pair(a.items[a.next].time, a.block) > std::pair(b.items[b.next].time, b.block);
+}
+
+void CallStream::fill(Batch& batch, trace::BlockReader& reader) const {
+    const trace::Block& block = *selection_.blocks()[batch.block];
+    std::span<Span> spans = selection_.read(reader, block);
+    // A dropped call has no end to show, like the counted calls that follow it.
+    for (Span& span : spans) span.selected &= span.outcome != trace::Outcome::kDropped;
+    spans = keep_selected(spans);
+
+    const size_t share =
+        std::max(buffered_calls_ / (heap_.size() + readers_.size()), spans.size() / kMostPasses + 1);
+    batch.skipped = std::min(batch.skipped + batch.items.size(), spans.size());
+    spans = spans.subspan(batch.skipped);
+    batch.is_last = spans.size() <= share;
+    spans = spans.first(std::min(share, spans.size()));
+    batch.next = 0;
+    batch.items = std::vector<Item>();
+    batch.items.reserve(spans.size());
+    for (const Span& span : spans) {
+        batch.items.push_back({span.from,
+                               {.start = span.start,
+                                .end = span.end,
+                                .paused = span.paused,
+                                .name = span.name,
+                                .stack = span.stack,
+                                .track = block.header.track,
+                                .depth = span.depth,
+                                .outcome = span.outcome,
+                                .begins = span.begins_call,
+                                .inherited = span.inherited}});
+    }
+}
+
+// Decodes every block that may hold a call as early as the earliest one in the heap.
+void CallStream::admit_blocks() {
+    const std::vector<const trace::Block*>& blocks = selection_.blocks();
+    while (next_block_ < blocks.size() &&
+           (heap_.empty() || blocks[next_block_]->header.from <= heap_[0].items[heap_[0].next].time)) {
+        std::vector<Batch> batches(std::min(readers_.size(), blocks.size() - next_block_));
+        for (Batch& batch : batches) batch.block = next_block_++;
+        parallel_for(batches.size(),
+                     [&](size_t index, unsigned worker) { fill(batches[index], readers_[worker]); });
+        progress_.add(batches.size());
+        for (Batch& batch : batches) {
+            if (batch.items.empty()) continue;
+            heap_.push_back(std::move(batch));
+            std::ranges::push_heap(heap_, is_later);
+        }
+    }
+}
+
+void CallStream::take_earliest() {
+    Batch& first = heap_[0];
+    current_ = first.items[first.next].call;
+    if (first.next + 1 < first.items.size()) {
+        // Most often the same batch is still the earliest, and the heap needs no work.
+        first.next++;
+        if ((heap_.size() < 2 || !is_later(first, heap_[1])) &&
+            (heap_.size() < 3 || !is_later(first, heap_[2])))
+            return;
+        first.next--;
+    }
+    std::ranges::pop_heap(heap_, is_later);
+    Batch& batch = heap_.back();
+    if (++batch.next == batch.items.size() && !batch.is_last) fill(batch, readers_[0]);
+    if (batch.next < batch.items.size()) {
+        std::ranges::push_heap(heap_, is_later);
+    } else {
+        heap_.pop_back();
+    }
+}
+
+// Finds the call's lane, and tells a call's first span from its later ones.
+bool CallStream::is_new(Call& call) {
+    const uint32_t owner = call.stack == 0 ? call.track : selection_.trace().tracks[call.track].file;
+    auto [lane, added] = lane_ids_.try_emplace({owner, call.stack}, lanes_.size());
+    call.lane = lane->second;
+    if (added) {
+        lanes_.push_back({call.track, call.stack});
+        open_calls_.emplace_back();
+    }
+    std::vector<OpenCall>& open = open_calls_[call.lane];
+    if (!call.begins && call.depth < open.size() && open[call.depth].start == call.start &&
+        open[call.depth].name == call.name) {
+        return false;
+    }
+    call.depth = std::min<size_t>(call.depth, open.size());
+    open.resize(call.depth);
+    open.push_back({call.start, call.name});
+    return true;
+}
+
+const Call* CallStream::next() {
+    for (admit_blocks(); !heap_.empty(); admit_blocks()) {
+        take_earliest();
+        if (is_new(current_)) return &current_;
+    }
+    return nullptr;
+}
+
+}  // namespace luge::analysis

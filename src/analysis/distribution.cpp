@@ -1,0 +1,66 @@
+#include "analysis/distribution.h"
+
+#include <cmath>
+
+namespace luge::analysis {
+
+void Tally::widen(uint32_t bucket) {
+    constexpr uint32_t kStep = 16;
+    const uint32_t wanted = bucket - bucket % kStep;
+    if (buckets_.empty()) first_bucket_ = wanted;
+    const uint32_t first = std::min(first_bucket_, wanted);
+    std::vector<uint32_t> wider(std::max<size_t>(first_bucket_ + buckets_.size(), wanted + kStep) - first);
+    std::ranges::copy(buckets_, wider.begin() + (first_bucket_ - first));
+    buckets_ = std::move(wider);
+    first_bucket_ = first;
+}
+
+void Distribution::add(const Tally& tally) {
+    const Moments& more = tally.moments_;
+    moments_.count += more.count;
+    moments_.sum += more.sum;
+    moments_.sum_of_squares += more.sum_of_squares;
+    moments_.min = std::min(moments_.min, more.min);
+    moments_.max = std::max(moments_.max, more.max);
+
+    std::vector<Bucket> merged;
+    merged.reserve(buckets_.size() + tally.buckets_.size());
+    auto old = buckets_.begin();
+    for (uint32_t at = 0; at < tally.buckets_.size(); at++) {
+        if (tally.buckets_[at] == 0) continue;
+        Bucket bucket{tally.first_bucket_ + at, tally.buckets_[at]};
+        for (; old != buckets_.end() && old->index < bucket.index; ++old) merged.push_back(*old);
+        if (old != buckets_.end() && old->index == bucket.index) bucket.count += old++->count;
+        merged.push_back(bucket);
+    }
+    merged.insert(merged.end(), old, buckets_.end());
+    buckets_.assign(merged.begin(), merged.end());
+}
+
+double Distribution::deviation() const {
+    if (count() < 2) return 0;
+    // The squares are moved to the whole part of the mean in integers. In floating point the subtraction
+    // would cancel every digit of long, nearly equal durations.
+    const __uint128_t centre = sum() / count();
+    const __uint128_t around_centre =
+        moments_.sum_of_squares - 2 * centre * sum() + centre * centre * count();
+    const long double remainder = sum() % count();
+    const long double around_mean = static_cast<long double>(around_centre) - remainder * remainder / count();
+    return static_cast<double>(std::sqrt(std::max(around_mean, 0.0L) / (count() - 1)));
+}
+
+uint64_t Distribution::percentile(double percent) const {
+    const auto rank = static_cast<uint64_t>(std::ceil(percent * static_cast<double>(count()) / 100));
+    if (rank <= 1) return min();
+    if (rank >= count()) return max();
+    uint64_t seen = 0;
+    for (const Bucket& bucket : buckets_) {
+        seen += bucket.count;
+        if (seen < rank) continue;
+        const uint64_t start = bucket_start(bucket.index);
+        return std::clamp(start + (bucket_start(bucket.index + 1) - start - 1) / 2, min(), max());
+    }
+    return max();
+}
+
+}  // namespace luge::analysis

@@ -1,0 +1,170 @@
+#include "analysis/selection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/name_search.h"
+#include "support/error.h"
+#include "support/name_pattern.h"
+#include "support/parallel.h"
+#include "support/progress.h"
+#include "support/units.h"
+
+namespace luge::analysis {
+namespace {
+
+using trace::Block;
+using trace::Span;
+
+bool any_set(const auto& flags) { return std::find(flags.begin(), flags.end(), true) != flags.end(); }
+
+bool matches_id_or_name(const std::vector<std::string>& patterns, int id, std::string_view name) {
+    return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
+               return pattern == std::to_string(id) || glob_matches(pattern, name);
+           });
+}
+
+}  // namespace
+
+Selection::Selection(const trace::Trace& trace, Filter filter, Ends ends)
+    : trace_(trace),
+      filter_(std::move(filter)),
+      from_(filter_.from.value_or(INT64_MIN)),
+      to_(filter_.to.value_or(INT64_MAX)) {
+    check_window();
+    choose_names();
+    choose_tracks();
+    for (const Block& block : trace.event_blocks) {
+        if (touches(block)) blocks_.push_back(&block);
+    }
+    // A fiber's call may begin on a chosen thread and end on another.
+    const bool has_fibers =
+        std::ranges::any_of(trace.files, [](const auto& file) { return !file.fibers.empty(); });
+    if (ends == Ends::kEverywhere || filter_.looks_at_calls() || (has_fibers && filter_.chooses_tracks()))
+        ends_.emplace(trace, from_, to_);
+}
+
+void Selection::check_window() const {
+    if (from_ >= to_) throw UsageError("the time window is empty: --from must be earlier than --to");
+    if (from_ > trace_.end) {
+        throw Error("--from {} is after the end of the trace, which lasts {}: choose an earlier time",
+                    format_duration(static_cast<double>(from_)),
+                    format_duration(static_cast<double>(trace_.end)));
+    }
+}
+
+void Selection::choose_names() {
+    auto match = [&](std::string_view option, const std::vector<std::string>& globs, bool must_match) {
+        std::vector<uint8_t> matches = match_names(trace_, globs);
+        for (const std::string& glob : globs) {
+            if (any_set(match_names(trace_, {&glob, 1}))) continue;
+            const std::string message = explain_no_match(trace_, option, glob);
+            if (must_match && !any_set(matches)) throw Error("{}", message);
+            warnings_.push_back(message);
+        }
+        return matches;
+    };
+    roots_ = match("--under", filter_.under, true);
+    const std::vector<uint8_t> only = match("--only", filter_.only, true);
+    const std::vector<uint8_t> skip = match("--skip", filter_.skip, false);
+
+    std::set<std::string_view> kinds;
+    bool has_chosen_kind = false;
+    for (const trace::Name& name : trace_.names) {
+        const bool of_chosen_kind = !filter_.kinds || filter_.kinds->test(static_cast<size_t>(name.kind));
+        names_.push_back(of_chosen_kind && (filter_.only.empty() || only[name.id]) && !skip[name.id]);
+        if (name.id == trace::kLostName) continue;
+        kinds.insert(trace::kind_name(name.kind));
+        has_chosen_kind |= of_chosen_kind;
+    }
+    if (kinds.empty()) return;
+    if (!has_chosen_kind)
+        throw Error("--kinds matches nothing: this trace has only {}", fmt::join(kinds, ", "));
+    if (!any_set(std::span(names_).subspan(trace::kLostName + 1)))
+        throw Error("no name is left after --only, --skip and --kinds: loosen one of them");
+}
+
+void Selection::choose_tracks() {
+    std::vector<bool> processes;
+    for (const trace::ProcessInfo& process : trace_.processes)
+        processes.push_back(matches_id_or_name(filter_.processes, process.pid, process.program()));
+    if (!filter_.processes.empty() && !any_set(processes)) {
+        throw Error("--process {} matches no process id or program in this trace; `luge info` lists them",
+                    fmt::join(filter_.processes, ", "));
+    }
+    for (const trace::TrackInfo& track : trace_.tracks)
+        tracks_.push_back(processes[track.process] &&
+                          matches_id_or_name(filter_.threads, track.tid, track.name));
+    if (!filter_.threads.empty() && !any_set(tracks_)) {
+        throw Error("--thread {} matches no thread id or name in {}; `luge info` lists them",
+                    fmt::join(filter_.threads, ", "),
+                    filter_.processes.empty() ? "this trace" : "that process");
+    }
+}
+
+bool Selection::touches(const Block& block) const {
+    return tracks_[block.header.track] && block.header.to >= from_ && block.header.from < to_;
+}
+
+std::span<Span> Selection::read(trace::BlockReader& reader, const Block& block) const {
+    const std::span<Span> spans = reader.spans(block);
+    if (ends_) ends_->complete(block, spans);
+    if (filter_.looks_at_calls() || filter_.chooses_names()) select(spans);
+    return spans;
+}
+
+void Selection::select(std::span<Span> spans) const {
+    // The spans before this index lie in a call that `under` names.
+    size_t under_end = filter_.under.empty() ? spans.size() : 0;
+    for (size_t index = 0; index < spans.size(); index++) {
+        Span& span = spans[index];
+        if (roots_[span.name]) under_end = std::max(under_end, index + 1 + span.descendants);
+        const bool in_window = span.from < to_ && (span.to > from_ || span.from >= from_);
+        const bool long_enough = filter_.min_duration == 0 || (span.duration() >= filter_.min_duration &&
+                                                               span.outcome != trace::Outcome::kDropped);
+        span.selected = names_[span.name] && index < under_end && in_window && long_enough;
+        span.begins_call &= span.from >= from_;
+        span.from = std::clamp(span.from, from_, to_);
+        span.to = std::clamp(span.to, from_, to_);
+    }
+}
+
+void Selection::for_each_block(const Visit& visit) const {
+    std::vector<trace::BlockReader> readers;
+    while (readers.size() < usable_cores()) readers.emplace_back(trace_);
+    Progress progress("Reading the trace", blocks_.size());
+    parallel_for(blocks_.size(), [&](size_t index, unsigned worker) {
+        visit(*blocks_[index], read(readers[worker], *blocks_[index]), worker);
+        progress.add(1);
+    });
+}
+
+std::vector<uint64_t> Selection::counted_calls() const {
+    std::vector<uint64_t> calls(trace_.names.size());
+    trace::BlockReader reader(trace_);
+    for (const Block& block : trace_.count_blocks) {
+        if (!touches(block)) continue;
+        for (const trace::Count& count : reader.counts(block)) {
+            if (names_[count.name]) calls[count.name] += count.calls;
+        }
+    }
+    return calls;
+}
+
+std::span<Span> keep_selected(std::span<Span> spans) {
+    if (std::ranges::all_of(spans, &Span::selected)) return spans;
+    std::vector<uint32_t> open_depths;  // of the selected spans that are open, as they were
+    size_t kept = 0;
+    for (const Span& span : spans) {
+        while (!open_depths.empty() && open_depths.back() >= span.depth) open_depths.pop_back();
+        if (!span.selected) continue;
+        open_depths.push_back(span.depth);
+        spans[kept] = span;
+        spans[kept++].depth = open_depths.size() - 1;
+    }
+    return spans.first(kept);
+}
+
+}  // namespace luge::analysis

@@ -1,0 +1,87 @@
+// The filter that every reading command shares, and the walk over the spans that pass it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trace/block_reader.h"
+#include "trace/call_ends.h"
+#include "trace/trace.h"
+#include "trace/wording.h"
+
+namespace luge::analysis {
+
+using trace::NameId;
+using trace::Nanos;
+
+struct Filter {
+    std::vector<std::string> only;  // globs of names, like the next two
+    std::vector<std::string> skip;
+    std::vector<std::string> under;  // these calls and all that they call
+    std::optional<trace::KindSet> kinds;
+    std::vector<std::string> threads;    // ids, or globs of names
+    std::vector<std::string> processes;  // ids, or globs of programs
+    std::optional<Nanos> from;
+    std::optional<Nanos> to;  // exclusive
+    Nanos min_duration = 0;
+
+    // Whether it looks at when, where or how long a call ran. A counted call has none of these.
+    bool looks_at_calls() const { return from || to || min_duration > 0 || !under.empty(); }
+    bool chooses_names() const { return !only.empty() || !skip.empty() || kinds; }
+    bool chooses_tracks() const { return !threads.empty() || !processes.empty(); }
+    bool is_empty() const { return !looks_at_calls() && !chooses_names() && !chooses_tracks(); }
+};
+
+class Selection {
+public:
+    // Whether every span must know how its call ends, or only the span in which it does.
+    enum class Ends : uint8_t { kWhereNeeded, kEverywhere };
+    using Visit = std::function<void(const trace::Block&, std::span<trace::Span>, unsigned worker)>;
+
+    // Throws an Error that names the cause and the remedy if a part of the filter can match nothing.
+    Selection(const trace::Trace& trace, Filter filter, Ends ends = Ends::kWhereNeeded);
+
+    const trace::Trace& trace() const { return trace_; }
+    const Filter& filter() const { return filter_; }
+    // About patterns that match nothing, when others do.
+    const std::vector<std::string>& warnings() const { return warnings_; }
+    bool knows_ends_everywhere() const { return ends_.has_value(); }
+    bool has_track(trace::TrackId track) const { return tracks_[track]; }
+
+    // The event blocks that may hold a selected span, by their first time.
+    const std::vector<const trace::Block*>& blocks() const { return blocks_; }
+    // All the spans of a block, cut to the time window, with `selected` set. A call that began before the
+    // window has no span that begins it.
+    std::span<trace::Span> read(trace::BlockReader& reader, const trace::Block& block) const;
+    // Reads the blocks on all cores. `worker` is as in parallel_for.
+    void for_each_block(const Visit& visit) const;
+    // By name, the counted calls of the selected names and tracks in the stretches that touch the window.
+    std::vector<uint64_t> counted_calls() const;
+
+private:
+    void choose_names();
+    void choose_tracks();
+    void check_window() const;
+    bool touches(const trace::Block& block) const;
+    void select(std::span<trace::Span> spans) const;
+
+    const trace::Trace& trace_;
+    Filter filter_;
+    Nanos from_;
+    Nanos to_;
+    std::vector<uint8_t> names_;
+    std::vector<uint8_t> roots_;  // of Filter::under
+    std::vector<bool> tracks_;
+    std::vector<const trace::Block*> blocks_;
+    std::optional<trace::CallEnds> ends_;
+    std::vector<std::string> warnings_;
+};
+
+// Moves the selected spans to the front, each now under its nearest selected caller, and returns them.
+// `descendants` is left as it was.
+std::span<trace::Span> keep_selected(std::span<trace::Span> spans);
+
+}  // namespace luge::analysis

@@ -1,0 +1,76 @@
+#include "trace/block_reader.h"
+
+#include <fcntl.h>
+
+#include "trace/block.h"
+#include "trace/event_decoder.h"
+#include "trace/varint.h"
+
+namespace luge::trace {
+
+template <typename Decode>
+bool BlockReader::read(const Block& block, Decode decode) {
+    if (!file_ || open_file_ != block.file) {
+        file_ = File::open(trace_->files[block.file].path, O_RDONLY);
+        open_file_ = block.file;
+    }
+    try {
+        decode(read_payload(file_, block, payload_));
+        return true;
+    } catch (const DamagedBlock&) {
+        trace_->note_damage(block.file, block.offset);
+        return false;
+    }
+}
+
+std::span<Span> BlockReader::spans(const Block& block) {
+    notes_.clear();
+    std::span<Span> spans;
+    const bool sound = read(block, [&](std::string_view payload) {
+        EventColumns columns;
+        for (size_t index = 0; index < kEventColumns; index++)
+            columns[index] = unpack_column(payload, index, columns_[index]);
+        spans = decode_events(trace_->files[block.file], block, columns, spans_, notes_);
+    });
+    if (!sound) notes_.clear();
+    return spans;
+}
+
+std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
+    call_ends_.clear();
+    read(block, [&](std::string_view payload) {
+        VarintReader column(unpack_column(payload, 0, columns_[0]));
+        auto read_time = [&](Nanos longest) { return static_cast<Nanos>(column.read(longest)); };
+        const Nanos length = read_time(block.header.to - block.header.from);
+        for (uint32_t item = 0; item < block.header.items; item++) {
+            CallEnd call{};
+            call.stack = column.read(UINT32_MAX);
+            call.depth = column.read(UINT32_MAX);
+            call.name = trace_->files[block.file].name(column.read());
+            call.end = block.header.to - length + read_time(length);
+            call.start = call.end - read_time(call.end - block.header.from);
+            call.paused = std::min(read_time(kMaxTime), call.end - call.start);
+            call.outcome = static_cast<Outcome>(column.read(static_cast<uint64_t>(Outcome::kDropped)));
+            call_ends_.push_back(call);
+        }
+    });
+    return call_ends_;
+}
+
+std::span<const Count> BlockReader::counts(const Block& block) {
+    counts_.clear();
+    read(block, [&](std::string_view payload) {
+        VarintReader column(unpack_column(payload, 0, columns_[0]));
+        for (uint32_t item = 0; item < block.header.items; item++) {
+            const NameId name = trace_->files[block.file].name(column.read());
+            counts_.push_back({name, column.read()});
+        }
+    });
+    return counts_;
+}
+
+void BlockReader::verify(const Block& block) {
+    read(block, [](std::string_view) {});
+}
+
+}  // namespace luge::trace

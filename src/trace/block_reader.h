@@ -1,0 +1,45 @@
+// Decodes the blocks of a trace, one at a time. Each thread needs a reader of its own.
+//
+// A damaged block is noted in the trace and reads as empty. What a function returns lives until the next
+// call.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "support/file.h"
+#include "trace/span.h"
+#include "trace/trace.h"
+
+namespace luge::trace {
+
+class BlockReader {
+public:
+    explicit BlockReader(const Trace& trace) : trace_(&trace) {}
+
+    // Calls that are open at the end of a track come out as unfinished.
+    std::span<Span> spans(const Block& block);
+    // The notes of the block that spans() read last.
+    std::span<const Note> notes() const { return notes_; }
+    std::span<const CallEnd> call_ends(const Block& block);
+    std::span<const Count> counts(const Block& block);
+    // Checks the block's checksum without decoding it.
+    void verify(const Block& block);
+
+private:
+    template <typename Decode>
+    bool read(const Block& block, Decode decode);
+
+    const Trace* trace_;
+    File file_;  // just one stays open, since a trace may have thousands
+    uint32_t open_file_ = 0;
+    std::string payload_;
+    std::array<std::string, kEventColumns> columns_;
+    std::vector<Span> spans_;
+    std::vector<Note> notes_;
+    std::vector<CallEnd> call_ends_;
+    std::vector<Count> counts_;
+};
+
+}  // namespace luge::trace

@@ -1,0 +1,168 @@
+#include "trace/event_decoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "trace/varint.h"
+
+namespace luge::trace {
+namespace {
+
+// The open spans need no stack of their own: until a span closes, its `descendants` holds the index of its
+// caller.
+class Decoder {
+public:
+    Decoder(const TraceFile& file, const Block& block, const EventColumns& columns,
+            std::vector<Span>& storage, std::vector<Note>& notes)
+        : file_(file),
+          block_(block),
+          columns_(columns),
+          storage_(storage),
+          notes_(notes),
+          extras_(columns[kExtraColumn]),
+          note_column_(columns[kNoteColumn]) {}
+
+    std::span<Span> decode() {
+        const BlockHeader& header = block_.header;
+        if (columns_[kOpColumn].size() != header.items * sizeof(Op) ||
+            columns_[kDeltaColumn].size() != header.items || header.calls > header.items) {
+            throw DamagedBlock("the columns differ in length");
+        }
+        VarintReader context(columns_[kContextColumn]);
+        step_ = static_cast<Nanos>(context.read(UINT32_MAX));
+        if (step_ == 0) throw DamagedBlock("the clock step is 0");
+        State state{.now = header.from, .stack = static_cast<StackId>(context.read(UINT32_MAX))};
+        make_room(header.calls);
+        state = open_frames(state, context);
+        state = replay(state);
+        while (state.depth > 0) close(state, block_.ends_track ? Outcome::kUnfinished : Outcome::kUnknown);
+        return {storage_.data(), state.count};
+    }
+
+private:
+    // Passed by value to whatever is not inlined, which lets it stay in registers.
+    struct State {
+        Nanos now = 0;
+        StackId stack = 0;
+        uint32_t count = 0;
+        uint32_t depth = 0;
+        uint32_t innermost = 0;
+    };
+
+    State replay(State state) {
+        const char* const ops = columns_[kOpColumn].data();
+        const std::string_view deltas = columns_[kDeltaColumn];
+        for (size_t event = 0; event < deltas.size(); event++) {
+            const auto delta = static_cast<uint8_t>(deltas[event]);
+            state.now += delta == kLongDelta ? long_delta() : delta * step_;
+            if (state.now > block_.header.to) throw DamagedBlock("an event lies after the end of its block");
+            uint16_t op = 0;
+            std::memcpy(&op, ops + event * sizeof op, sizeof op);
+            if (op >= kOpFirstEnter) {
+                open(state, op - kOpFirstEnter);
+            } else if (op <= kOpUnfinished) [[likely]] {
+                if (state.depth == 0) throw DamagedBlock("a call ends that is not open");
+                close(state, static_cast<Outcome>(op));
+            } else {
+                state = rare_event(state, op);
+            }
+        }
+        return state;
+    }
+
+    Span& open(State& state, uint64_t stored_name) {
+        if (state.count == room_) throw DamagedBlock("a block has more calls than its header says");
+        Span& span = storage_[state.count];
+        span.from = span.start = state.now;
+        span.paused = 0;
+        span.name = file_.name(stored_name);
+        span.stack = state.stack;
+        span.depth = state.depth++;
+        span.descendants = state.innermost;
+        span.begins_call = true;
+        span.inherited = false;
+        span.selected = true;
+        state.innermost = state.count++;
+        return span;
+    }
+
+    void close(State& state, Outcome outcome) {
+        Span& span = storage_[state.innermost];
+        span.to = span.end = state.now;
+        span.outcome = outcome;
+        state.innermost = std::exchange(span.descendants, state.count - state.innermost - 1);
+        state.depth--;
+    }
+
+    [[gnu::noinline]] Nanos long_delta() {
+        const uint64_t steps = extras_.read() + kLongDelta;
+        Nanos delta = 0;
+        if (__builtin_mul_overflow(steps, step_, &delta) || delta > 2 * kMaxTime)
+            throw DamagedBlock("a time is out of range");
+        return delta;
+    }
+
+    [[gnu::noinline]] State rare_event(State state, uint16_t op) {
+        if (op == kOpFarEnter) {
+            open(state, extras_.read());
+        } else if (op == kOpNote) {
+            const auto type = static_cast<uint32_t>(note_column_.read(UINT32_MAX));
+            notes_.push_back({state.now, type, note_column_.read_bytes(),
+                              state.depth > 0 ? std::optional(state.innermost) : std::nullopt});
+        } else if (op == kOpSwitch) {
+            const auto stack = static_cast<StackId>(extras_.read(UINT32_MAX));
+            const uint64_t kept = extras_.read(stack == state.stack ? state.depth : 0);
+            while (state.depth > kept) close(state, Outcome::kUnknown);
+            state.stack = stack;
+            return open_frames(state, extras_);
+        }
+        return state;
+    }
+
+    State open_frames(State state, VarintReader& column) {
+        constexpr size_t kLeastFrameBytes = 3;
+        const uint64_t frames = column.read(column.remaining() / kLeastFrameBytes);
+        make_room(frames);
+        Nanos start = state.now;
+        for (uint64_t frame = 0; frame < frames; frame++) {
+            const uint64_t name_and_flag = column.read();
+            start += protozero::decode_zigzag64(column.read(4 * kMaxTime));
+            if (start < -kMaxTime) throw DamagedBlock("a time is out of range");
+            start = std::min(start, state.now);
+            Span& span = open(state, name_and_flag / 2);
+            span.begins_call = false;
+            span.inherited = name_and_flag % 2 == 1;
+            span.start = start;
+            span.paused = static_cast<Nanos>(std::min<uint64_t>(column.read(), state.now - start));
+        }
+        return state;
+    }
+
+    void make_room(uint64_t spans) {
+        if (room_ + spans > kMaxBlockSpans) throw DamagedBlock("a block has too many calls");
+        room_ += spans;
+        if (room_ <= storage_.size()) return;
+        // Some slack, or the frames at the start of each block would double the capacity.
+        if (room_ > storage_.capacity()) storage_.reserve(room_ + room_ / 4);
+        storage_.resize(room_);
+    }
+
+    const TraceFile& file_;
+    const Block& block_;
+    const EventColumns& columns_;
+    std::vector<Span>& storage_;
+    std::vector<Note>& notes_;
+    VarintReader extras_;
+    VarintReader note_column_;
+    Nanos step_ = 1;
+    uint32_t room_ = 0;
+};
+
+}  // namespace
+
+std::span<Span> decode_events(const TraceFile& file, const Block& block, const EventColumns& columns,
+                              std::vector<Span>& storage, std::vector<Note>& notes) {
+    return Decoder(file, block, columns, storage, notes).decode();
+}
+
+}  // namespace luge::trace

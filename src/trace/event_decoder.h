@@ -1,0 +1,20 @@
+// Rebuilds the calls of one event block from its columns.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "trace/span.h"
+#include "trace/trace.h"
+
+namespace luge::trace {
+
+using EventColumns = std::array<std::string_view, kEventColumns>;
+
+// Returns the spans, which lie in `storage`, and appends the notes. Throws DamagedBlock.
+std::span<Span> decode_events(const TraceFile& file, const Block& block, const EventColumns& columns,
+                              std::vector<Span>& storage, std::vector<Note>& notes);
+
+}  // namespace luge::trace

@@ -1,0 +1,232 @@
+#include "trace/trace.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "support/error.h"
+#include "support/units.h"
+#include "trace/folder.h"
+
+namespace luge::trace {
+namespace {
+
+Nanos bounded(Nanos time) { return std::clamp(time, -kMaxTime, kMaxTime); }
+
+// Adds files to a trace, one at a time, and translates their ids.
+class Joiner {
+public:
+    Joiner(Trace& trace, const Trace::NameFinder& find_name) : trace_(trace), find_name_(find_name) {
+        trace_.names.push_back({.id = kLostName, .text = "<lost name>"});
+    }
+
+    void add(const std::filesystem::path& path, FileIndex index) {
+        file_ = trace_.files.size();
+        trace_.files.push_back({.path = path,
+                                .size = index.size,
+                                .recording = index.recording.value_or(Recording()),
+                                .channel = index.channel,
+                                .finished = index.end.has_value(),
+                                .end = index.end.value_or(0)});
+        processes_.clear();
+        tracks_.clear();
+        for (uint64_t offset : index.damage) trace_.note_damage(file_, offset);
+        add_names(index);
+        add_processes_and_tracks(index);
+        for (const StoredBlock& block : index.blocks) add_block(block);
+    }
+
+    // The file that each of the trace's gaps came from.
+    std::vector<uint32_t> gap_files;
+
+private:
+    TraceFile& file() { return trace_.files[file_]; }
+
+    void add_names(FileIndex& index) {
+        for (auto& [id, module] : index.modules) {
+            auto [known, is_new] =
+                modules_.try_emplace({module.name, module.path, module.build_id}, trace_.modules.size());
+            module.id = known->second;
+            if (is_new) trace_.modules.push_back(module);
+        }
+        if (!index.names.empty()) file().names.resize(index.names.rbegin()->first + 1, kLostName);
+        for (auto& [id, name] : index.names) {
+            auto module = name.module ? index.modules.find(*name.module) : index.modules.end();
+            file().names[id] =
+                add_name(std::move(name), module == index.modules.end() ? nullptr : &module->second);
+        }
+    }
+
+    NameId add_name(Name name, const Module* module) {
+        const std::string_view module_name = module ? module->name : std::string_view();
+        name.module = module ? std::optional(module->id) : std::nullopt;
+        if (name.text.empty() && module && find_name_) find_name_(*module, name);
+        if (name.text.empty())
+            name.text = fmt::format("{}{}{:#x}", module_name, module ? "+" : "", name.address);
+
+        std::string key = fmt::format("{} {}/{}", static_cast<int>(name.kind), module_name, name.text);
+        auto [known, is_new] = names_.try_emplace(std::move(key), trace_.names.size());
+        name.id = known->second;
+        if (is_new) trace_.names.push_back(std::move(name));
+        return known->second;
+    }
+
+    void add_processes_and_tracks(FileIndex& index) {
+        for (auto& [id, process] : index.processes) {
+            process.id = process_id(id);
+            static_cast<Process&>(trace_.processes[process.id]) = process;
+        }
+        for (auto& [id, track] : index.tracks) {
+            track.process = process_id(track.process);
+            track.id = tracks_[id] = trace_.tracks.size();
+            trace_.tracks.push_back({track, file_});
+        }
+        for (auto& [id, fiber] : index.fibers)
+            file().fibers.push_back({id, process_id(fiber.process), fiber.inferred});
+        for (Gap& gap : index.gaps) {
+            if (gap.process) gap.process = process_id(*gap.process);
+            trace_.gaps.push_back(std::move(gap));
+            gap_files.push_back(file_);
+        }
+    }
+
+    ProcessId process_id(ProcessId stored) {
+        auto [known, is_new] = processes_.try_emplace(stored, trace_.processes.size());
+        if (is_new) trace_.processes.push_back({{.id = known->second}, file_});
+        return known->second;
+    }
+
+    TrackId track_id(TrackId stored) {
+        constexpr ProcessId kLostProcess = UINT32_MAX;
+        auto [known, is_new] = tracks_.try_emplace(stored, trace_.tracks.size());
+        if (is_new)
+            trace_.tracks.push_back({{.id = known->second, .process = process_id(kLostProcess)}, file_});
+        return known->second;
+    }
+
+    void add_block(const StoredBlock& stored) {
+        Block block{stored, file_};
+        block.header.track = track_id(stored.header.track);
+        file().end = std::max(file().end, block.header.to);
+        if (block.header.type == BlockType::kEvents) trace_.event_blocks.push_back(block);
+        if (block.header.type == BlockType::kCallEnds) trace_.call_end_blocks.push_back(block);
+        if (block.header.type == BlockType::kCounts) trace_.count_blocks.push_back(block);
+    }
+
+    Trace& trace_;
+    const Trace::NameFinder& find_name_;
+    std::map<std::tuple<std::string, std::string, std::string>, ModuleId> modules_;
+    std::unordered_map<std::string, NameId> names_;
+    // Of the file being added.
+    uint32_t file_ = 0;
+    std::unordered_map<ProcessId, ProcessId> processes_;
+    std::unordered_map<TrackId, TrackId> tracks_;
+};
+
+// Files of one host are aligned by its monotonic clock, and hosts by their wall clocks.
+void align_files(std::vector<TraceFile>& files) {
+    std::map<std::string, const Recording*> first_of_host;
+    std::vector<std::pair<TraceFile*, long double>> starts;  // wide enough to subtract any two times exactly
+    for (TraceFile& file : files) {
+        const Recording& recording = file.recording;
+        if (recording.realtime_start == 0) continue;  // its description was lost
+        const Recording& first = *first_of_host.try_emplace(recording.host, &recording).first->second;
+        starts.emplace_back(&file, static_cast<long double>(first.realtime_start) - first.monotonic_start +
+                                       recording.monotonic_start);
+    }
+    std::ranges::sort(starts, {}, [](const auto& start) { return start.second; });
+    for (auto [file, start] : starts)
+        file->start = static_cast<Nanos>(std::min<long double>(start - starts[0].second, kMaxTime));
+}
+
+void move_to_one_clock(Trace& trace, const std::vector<uint32_t>& gap_files) {
+    align_files(trace.files);
+    auto shift = [&](Nanos& time, uint32_t file) { time = bounded(time) + trace.files[file].start; };
+    for (TraceFile& file : trace.files) {
+        file.end += file.start;
+        trace.end = std::max(trace.end, file.end);
+    }
+    for (ProcessInfo& process : trace.processes) {
+        shift(process.start, process.file);
+        if (process.end.time) shift(*process.end.time, process.file);
+    }
+    for (size_t gap = 0; gap < trace.gaps.size(); gap++) shift(trace.gaps[gap].time, gap_files[gap]);
+    for (std::vector<Block>* blocks : {&trace.event_blocks, &trace.call_end_blocks, &trace.count_blocks}) {
+        for (Block& block : *blocks) {
+            shift(block.header.from, block.file);
+            shift(block.header.to, block.file);
+        }
+    }
+}
+
+void summarise_tracks(Trace& trace) {
+    std::vector<Block*> last(trace.tracks.size());
+    for (Block& block : trace.event_blocks) {
+        TrackInfo& track = trace.tracks[block.header.track];
+        if (!last[track.id]) track.start = block.header.from;
+        track.end = block.header.to;
+        track.calls += block.header.calls;
+        last[track.id] = &block;
+    }
+    for (Block* block : last) {
+        if (block) block->ends_track = true;
+    }
+}
+
+}  // namespace
+
+std::string ProcessInfo::program() const {
+    return command.empty() ? "" : std::filesystem::path(command[0]).filename().string();
+}
+
+Trace::Trace(const std::filesystem::path& folder, const NameFinder& find_name) : path(folder) {
+    Joiner joiner(*this, find_name);
+    bool recognised = false;
+    for (const std::filesystem::path& file : trace_files(folder)) {
+        FileIndex index = index_file(file);
+        recognised |= index.recognised;
+        joiner.add(file, std::move(index));
+    }
+    if (!recognised) {
+        throw Error("{} is not a trace, since {} is empty or was not written by Luge: record it again",
+                    folder.string(), files[0].path.filename().string());
+    }
+    move_to_one_clock(*this, joiner.gap_files);
+    std::ranges::stable_sort(event_blocks, {}, [](const Block& block) { return block.header.from; });
+    summarise_tracks(*this);
+}
+
+std::string_view Trace::module_name(NameId name) const {
+    const std::optional<ModuleId>& module = names[name].module;
+    return module ? modules[*module].name : std::string_view();
+}
+
+uint64_t Trace::lost_events() const {
+    uint64_t lost = 0;
+    for (const Gap& gap : gaps) lost += gap.lost_events;
+    return lost;
+}
+
+void Trace::note_damage(uint32_t file, uint64_t offset) const {
+    std::lock_guard lock(mutex_);
+    damage_.emplace(file, offset);
+}
+
+std::vector<std::string> Trace::defects() const {
+    std::vector<std::string> defects;
+    if (const size_t cut = std::ranges::count(files, false, &TraceFile::finished); cut > 0) {
+        defects.push_back(
+            files.size() == 1
+                ? "it was cut short or is still being recorded"
+                : fmt::format("{} of its {} files ended early or are still growing", cut, files.size()));
+    }
+    for (const Gap& gap : gaps) {
+        if (gap.cuts_recording && std::ranges::count(defects, gap.what) == 0) defects.push_back(gap.what);
+    }
+    std::lock_guard lock(mutex_);
+    if (!damage_.empty()) defects.push_back("it is damaged in " + format_count(damage_.size(), "place"));
+    return defects;
+}
+
+}  // namespace luge::trace

@@ -1,0 +1,92 @@
+// A trace opened for reading: the descriptions of all its files, joined, and an index of their blocks.
+//
+// Here every id is an index into one of the vectors below, and every time is on one clock, which starts
+// with the earliest file. Names of the same kind, module name and text are one name. Whatever a block refers
+// to exists, even if its description was lost.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "trace/file_index.h"
+#include "trace/model.h"
+
+namespace luge::trace {
+
+// Stands for every name whose description was lost.
+constexpr NameId kLostName = 0;
+
+struct TraceFile {
+    std::filesystem::path path;
+    uint64_t size = 0;
+    Recording recording;
+    std::optional<Channel> channel;
+    bool finished = false;  // it has its closing block
+    Nanos start = 0;        // its own time 0
+    Nanos end = 0;
+    std::vector<NameId> names;  // by the ids that its blocks use
+    std::vector<Fiber> fibers;  // these keep the ids that its blocks use
+
+    NameId name(uint64_t stored_id) const { return stored_id < names.size() ? names[stored_id] : kLostName; }
+};
+
+struct ProcessInfo : Process {
+    uint32_t file = 0;
+
+    // The file name of the program.
+    std::string program() const;
+};
+
+struct TrackInfo : Track {
+    uint32_t file = 0;
+    Nanos start = 0;  // of its events
+    Nanos end = 0;
+    uint64_t calls = 0;  // the entries among them
+};
+
+struct Block : StoredBlock {
+    uint32_t file = 0;
+    bool ends_track = false;  // no later events of its track are in the trace
+};
+
+class Trace {
+public:
+    // May fill in a function that was recorded without a name.
+    using NameFinder = std::function<void(const Module&, Name&)>;
+
+    // Throws an Error if the folder is not a trace or is of a newer version.
+    explicit Trace(const std::filesystem::path& folder, const NameFinder& find_name = {});
+
+    std::filesystem::path path;
+    Nanos end = 0;
+    std::vector<TraceFile> files;
+    std::vector<Module> modules;
+    std::vector<Name> names;
+    std::vector<ProcessInfo> processes;
+    std::vector<TrackInfo> tracks;
+    std::vector<Gap> gaps;
+    std::vector<Block> event_blocks;  // by their first time, and on one track in the order written
+    std::vector<Block> call_end_blocks;
+    std::vector<Block> count_blocks;
+
+    // Empty for a name without a module.
+    std::string_view module_name(NameId name) const;
+    uint64_t lost_events() const;
+
+    // Damage comes to light as blocks are read, so ask afterwards. These are safe from any thread.
+    void note_damage(uint32_t file, uint64_t offset) const;
+    // Why the trace is not complete, in words for people. Empty if it is.
+    std::vector<std::string> defects() const;
+    bool complete() const { return defects().empty(); }
+
+private:
+    mutable std::mutex mutex_;
+    mutable std::set<std::pair<uint32_t, uint64_t>> damage_;
+};
+
+}  // namespace luge::trace

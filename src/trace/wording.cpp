@@ -1,0 +1,77 @@
+#include "trace/wording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "support/error.h"
+
+namespace luge::trace {
+namespace {
+
+constexpr std::array<std::string_view, 12> kKindNames = {"function", "library", "phase",   "custom",
+                                                         "typed",    "sched",   "counter", "mpi",
+                                                         "openmp",   "gpu",     "python",  "luge"};
+constexpr std::array<std::string_view, 9> kHowNames = {"unknown", "running", "return", "exit", "quick_exit",
+                                                       "_exit",   "abort",   "signal", "exec"};
+
+}  // namespace
+
+std::string_view kind_name(Kind kind) {
+    const auto index = static_cast<size_t>(kind);
+    return index < kKindNames.size() ? kKindNames[index] : "unknown";
+}
+
+KindSet parse_kinds(std::string_view list) {
+    KindSet kinds;
+    for (size_t start = 0; start <= list.size();) {
+        const std::string_view word = list.substr(start, list.find(',', start) - start);
+        start += word.size() + 1;
+        if (const auto* found = std::ranges::find(kKindNames, word); found != kKindNames.end()) {
+            kinds.set(found - kKindNames.begin());
+        } else if (word == "all") {
+            kinds.set();
+        } else if (word != "none") {
+            throw UsageError("'{}' is not a kind of event: choose from {}, all and none", word,
+                             fmt::join(kKindNames, ", "));
+        }
+    }
+    return kinds;
+}
+
+std::string_view how_name(ProcessEnd::How how) {
+    const auto index = static_cast<size_t>(how);
+    return kHowNames[index < kHowNames.size() ? index : 0];
+}
+
+std::string signal_name(int signal) {
+    const char* name = sigabbrev_np(signal);
+    return name ? fmt::format("SIG{}", name) : fmt::format("SIG{}", signal);
+}
+
+std::string describe_end(const ProcessEnd& end) {
+    using How = ProcessEnd::How;
+    const std::string code = end.code ? std::to_string(*end.code) : "";
+    const std::string thread = end.tid ? fmt::format(" in thread {}", *end.tid) : "";
+    switch (end.how) {
+        case How::kRunning:
+            return "was still running";
+        case How::kReturn:
+            return end.code ? fmt::format("returned {} from main", code) : "returned from main";
+        case How::kExit:
+        case How::kQuickExit:
+        case How::kImmediateExit:
+            return fmt::format("called {}({}){}", how_name(end.how), code, thread);
+        case How::kAbort:
+            return "called abort()" + thread;
+        case How::kExec:
+            return "was replaced through exec";
+        default:
+            if (end.signal) return "was killed by " + signal_name(*end.signal);
+            return end.code ? "ended with status " + code : "has no recorded end";
+    }
+}
+
+}  // namespace luge::trace

@@ -1,0 +1,25 @@
+// The words for the model's values, as the command line takes and prints them.
+#pragma once
+
+#include <bitset>
+#include <string>
+#include <string_view>
+
+#include "trace/model.h"
+
+namespace luge::trace {
+
+using KindSet = std::bitset<256>;  // indexed by Kind, with room for those of later versions
+
+std::string_view kind_name(Kind kind);
+// Reads `function,library`, `all` or `none`. Throws a UsageError.
+KindSet parse_kinds(std::string_view list);
+
+// `return`, `exit`, `_exit` and so on.
+std::string_view how_name(ProcessEnd::How how);
+// `SIGSEGV`
+std::string signal_name(int signal);
+// `returned 0 from main`, `was killed by SIGSEGV`: the rest of a sentence about a process.
+std::string describe_end(const ProcessEnd& end);
+
+}  // namespace luge::trace
