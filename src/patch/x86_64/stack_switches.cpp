@@ -58,7 +58,7 @@ public:
                 code_[index].stack_switch != Switch::kNone || is_epilogue(moves_[index], code_[index]))
                 continue;
             visited_.clear();
-            if (yields_own_stack(index)) continue;
+            if (ends_realigned_frame(index) || yields_own_stack(index)) continue;
             found = true;
             bool borrows = mark_return_from_borrowed_stack(index);
             code_[index].stack_switch = borrows || saved_before(index) ? Switch::kToResume : Switch::kForGood;
@@ -67,6 +67,17 @@ public:
     }
 
 private:
+    // Hand-written code keeps the caller's stack pointer in ways too many to follow, but takes it back like
+    // this.
+    bool ends_realigned_frame(size_t load) const {
+        return moves_[load].mnemonic == ZYDIS_MNEMONIC_LEA && code_[load + 1].flow == Flow::kReturn &&
+               std::ranges::any_of(moves_, [](const Move& move) {
+                   bool reads_it =
+                       move.from == kRsp || (move.mnemonic == ZYDIS_MNEMONIC_LEA && move.memory.base == kRsp);
+                   return reads_it && move.to != kNoRegister && move.to != kRsp;
+               });
+    }
+
     bool yields_own_stack(size_t index) {
         if (!visited_.insert(index).second) return false;
         const Move& move = moves_[index];

@@ -1,0 +1,129 @@
+// Checks the plan's tables, then each function alone, as installed, during its demotion and after it.
+#include "patch/verifier/verifier.h"
+
+#include "patch/verifier/walk.h"
+
+namespace luge::verifier {
+namespace {
+
+using channel::CodeChange;
+using patch::Plan;
+using patch::PlannedFunction;
+
+void check_tables(const Plan& plan) {
+    auto fits = [](patch::Slice slice, size_t size) { return uint64_t{slice.first} + slice.count <= size; };
+    for (const PlannedFunction& function : plan.functions) {
+        size_t changes = plan.changes.size();
+        if (!fits(function.parts, plan.parts.size()) || !fits(function.install, changes) ||
+            !fits(function.demote, changes) || !fits(function.silence, changes))
+            throw Fault("a slice of the function at {:#x} is outside its table", function.address);
+    }
+    if (!std::ranges::is_sorted(plan.functions, {}, &PlannedFunction::address) ||
+        !std::ranges::is_sorted(plan.unwind_rows, {}, &channel::UnwindRow::stub_offset) ||
+        !std::ranges::is_sorted(plan.islands, {}, &patch::Island::address) ||
+        !std::ranges::is_sorted(plan.absolute_fields))
+        throw Fault("a table is out of order");
+
+    std::vector<CodeChange> installed;
+    for (const PlannedFunction& function : plan.functions)
+        for (const CodeChange& change : function.install.of(plan.changes)) installed.push_back(change);
+    std::ranges::sort(installed, {}, &CodeChange::address);
+    auto overlap = std::ranges::adjacent_find(installed, [](const CodeChange& one, const CodeChange& next) {
+        return one.address + one.size > next.address;
+    });
+    if (overlap != installed.end()) throw Fault("changes overlap at {:#x}", overlap->address);
+}
+
+// The walk finds overwritten code of the function itself. Any other byte must be padding that never runs.
+void check_borrowed_byte(const OriginalCode& original, uint32_t address) {
+    const Step* step = original.step_over(address);
+    if (!step || !step->is_filler())
+        throw Fault("the change at {:#x} overwrites the code of another function", address);
+    while (step != original.steps().data() && step[-1].is_filler() && step[-1].end() == step->address) step--;
+    bool follows_end = step != original.steps().data() && step[-1].end() == step->address &&
+                       (step[-1].ends_flow() || (step[-1].kind == Kind::kCall &&
+                                                 original.file().is_frameless(step[-1].address) == false));
+    auto is_real = [](const Target& target) {
+        return target.way == Target::Way::kBranch || target.way == Target::Way::kCertain;
+    };
+    if (!follows_end ||
+        std::ranges::any_of(original.targets_in({step->address, address + 1 - step->address}), is_real))
+        throw Fault("the padding at {:#x} can run", address);
+}
+
+// A thread may be about to fetch these bytes, so they must be one store, inside one instruction.
+void check_live_change(const Subject& subject, const CodeChange& change) {
+    const PatchedCode& patched = subject.patched;
+    constexpr uint64_t kCacheLine = 64;
+    uint64_t address = patched.address_of(change);
+    if (address / kCacheLine != (address + change.size - 1) / kCacheLine)
+        throw Fault("the change at {:#x} crosses a cache line", address);
+    bool within =
+        change.in_stubs
+            ? patched.decode(address).info.length >= change.size
+            : std::ranges::any_of(
+                  subject.function.install.of(subject.plan.changes), [&](const CodeChange& jump) {
+                      return jump.address <= address && address + change.size == jump.address + jump.size;
+                  });
+    if (!within) throw Fault("the change at {:#x} spans instructions that a thread may be between", address);
+}
+
+void check_function(const OriginalCode& original, PatchedCode& patched, const Plan& plan,
+                    const PlannedFunction& function) {
+    bool traced = function.skipped == patch::SkipReason::kNone;
+    if (function.essential
+            ? function.demote.count != 0
+            : (function.demote.count != 0) != traced || (!traced && function.install.count != 0))
+        throw Fault("its changes do not suit its kind");
+    if (!traced && !function.essential) return;
+
+    Subject subject{original, patched, plan, function, {{function.address, function.size}}};
+    for (patch::CodeRange part : function.parts.of(plan.parts)) subject.ranges.push_back(part);
+    for (const CodeChange& change : function.install.of(plan.changes)) {
+        if (change.in_stubs) throw Fault("its installation changes a stub");
+        for (uint32_t address = change.address; address < change.address + change.size; address++)
+            if (!subject.contains(address)) check_borrowed_byte(original, address);
+        patched.apply(change);
+    }
+    walk(subject, traced ? Stage::kTimed : Stage::kUntraced);
+
+    // A walk after every change would take quadratic time, so only the first and the last have one.
+    uint32_t applied = 0;
+    for (const CodeChange& change : function.demote.of(plan.changes)) {
+        check_live_change(subject, change);
+        patched.apply(change);
+        if (++applied == function.demote.count)
+            walk(subject, Stage::kDemoted);
+        else if (applied == 1)
+            walk(subject, Stage::kDemoting);
+    }
+    if (traced && function.essential) {
+        for (const CodeChange& change : function.silence.of(plan.changes)) patched.apply(change);
+        walk(subject, Stage::kUntraced);
+    }
+}
+
+}  // namespace
+
+std::vector<std::string> verify(const std::filesystem::path& file, const Plan& plan) {
+    std::vector<std::string> faults;
+    if (plan.functions.empty()) return faults;
+    try {
+        check_tables(plan);
+        OriginalCode original(file, plan);
+        PatchedCode patched(original.file(), plan);
+        for (const PlannedFunction& function : plan.functions) {
+            try {
+                check_function(original, patched, plan, function);
+            } catch (const Fault& fault) {
+                faults.push_back(fmt::format("function {:#x}: {}", function.address, fault.what()));
+            }
+            patched.undo_all();
+        }
+    } catch (const Fault& fault) {
+        faults.emplace_back(fault.what());
+    }
+    return faults;
+}
+
+}  // namespace luge::verifier

@@ -1,0 +1,19 @@
+// Follows every path through a patched function beside the same path through the original. Apart from probes
+// and the jumps into and out of stubs, the two must run the same instructions.
+#pragma once
+
+#include "patch/verifier/subject.h"
+
+namespace luge::verifier {
+
+enum class Stage : uint8_t {
+    kTimed,     // every entry and exit has its probe
+    kDemoting,  // the entry counts; exits may or may not have probes
+    kDemoted,   // the entry counts, and no exit has a probe
+    kUntraced,  // only hooks and stack switches have probes
+};
+
+// Throws a Fault.
+void walk(const Subject& subject, Stage stage);
+
+}  // namespace luge::verifier
