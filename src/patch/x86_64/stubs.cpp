@@ -160,9 +160,10 @@ private:
         if (!in_one_line(code_[window.first].address,
                          window.form == Form::kJump ? kJumpSize : kShortJumpSize))
             return false;
-        return std::none_of(
-            &code_[window.first], &code_[window.end - 1] + 1,
-            [&](const Instruction& instruction) { return redirection_of(instruction) != kNowhere; });
+        for (uint32_t index = window.first; index < window.end; index++)
+            if (request_.placement.is_redirected(index) || redirection_of(code_[index]) != kNowhere)
+                return false;
+        return true;
     }
 
     uint32_t write_counting_stub(const Window& window, uint32_t timed_entry) {
