@@ -1,4 +1,5 @@
 luge_component(analysis
   SOURCES
-    call_census.cpp call_stream.cpp call_tree.cpp distribution.cpp name_search.cpp selection.cpp statistics.cpp
+    call_census.cpp call_stream.cpp call_tree.cpp distribution.cpp name_search.cpp overview.cpp selection.cpp
+    statistics.cpp
   USES luge_trace)

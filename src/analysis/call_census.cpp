@@ -10,6 +10,13 @@ namespace luge::analysis {
 
 using trace::Span;
 
+bool has_selected_span(const Selection& selection) {
+    trace::BlockReader reader(selection.trace());
+    return std::ranges::any_of(selection.blocks(), [&](const trace::Block* block) {
+        return std::ranges::any_of(selection.read(reader, *block), &Span::selected);
+    });
+}
+
 uint64_t count_calls(const Selection& selection) {
     std::atomic<uint64_t> calls = 0;
     if (selection.filter().looks_at_calls() || selection.filter().chooses_names()) {

@@ -7,6 +7,8 @@
 
 namespace luge::analysis {
 
+bool has_selected_span(const Selection& selection);
+
 // The selected timed calls that begin in the time window. Without a filter on calls, the index alone tells.
 uint64_t count_calls(const Selection& selection);
 

@@ -17,12 +17,11 @@ constexpr size_t kMostPasses = 64;
 CallStream::CallStream(const Selection& selection, std::string label, size_t buffered_calls)
     : selection_(selection),
       buffered_calls_(buffered_calls),
-      progress_(std::move(label), selection.blocks().size()) {
-    while (readers_.size() < usable_cores()) readers_.emplace_back(selection.trace());
-}
+      progress_(std::move(label), selection.blocks().size()),
+      readers_(trace::readers_for_workers(selection.trace())) {}
 
 bool CallStream::is_later(const Batch& a, const Batch& b) {
-    return std::pair(a.items[a.next].time, a.block) > std::pair(b.items[b.next].time, b.block);
+    return std::pair(a.calls[a.next].from, a.block) > std::pair(b.calls[b.next].from, b.block);
 }
 
 void CallStream::fill(Batch& batch, trace::BlockReader& reader) const {
@@ -34,25 +33,25 @@ void CallStream::fill(Batch& batch, trace::BlockReader& reader) const {
 
     const size_t share =
         std::max(buffered_calls_ / (heap_.size() + readers_.size()), spans.size() / kMostPasses + 1);
-    batch.skipped = std::min(batch.skipped + batch.items.size(), spans.size());
+    batch.skipped = std::min(batch.skipped + batch.calls.size(), spans.size());
     spans = spans.subspan(batch.skipped);
     batch.is_last = spans.size() <= share;
     spans = spans.first(std::min(share, spans.size()));
     batch.next = 0;
-    batch.items = std::vector<Item>();
-    batch.items.reserve(spans.size());
+    batch.calls = std::vector<Call>();
+    batch.calls.reserve(spans.size());
     for (const Span& span : spans) {
-        batch.items.push_back({span.from,
-                               {.start = span.start,
-                                .end = span.end,
-                                .paused = span.paused,
-                                .name = span.name,
-                                .stack = span.stack,
-                                .track = block.header.track,
-                                .depth = span.depth,
-                                .outcome = span.outcome,
-                                .begins = span.begins_call,
-                                .inherited = span.inherited}});
+        batch.calls.push_back({.from = span.from,
+                               .start = span.start,
+                               .end = span.end,
+                               .paused = span.paused,
+                               .name = span.name,
+                               .stack = span.stack,
+                               .track = block.header.track,
+                               .depth = span.depth,
+                               .outcome = span.outcome,
+                               .begins = span.begins_call,
+                               .inherited = span.inherited});
     }
 }
 
@@ -60,14 +59,14 @@ void CallStream::fill(Batch& batch, trace::BlockReader& reader) const {
 void CallStream::admit_blocks() {
     const std::vector<const trace::Block*>& blocks = selection_.blocks();
     while (next_block_ < blocks.size() &&
-           (heap_.empty() || blocks[next_block_]->header.from <= heap_[0].items[heap_[0].next].time)) {
+           (heap_.empty() || blocks[next_block_]->header.from <= heap_[0].calls[heap_[0].next].from)) {
         std::vector<Batch> batches(std::min(readers_.size(), blocks.size() - next_block_));
         for (Batch& batch : batches) batch.block = next_block_++;
         parallel_for(batches.size(),
                      [&](size_t index, unsigned worker) { fill(batches[index], readers_[worker]); });
         progress_.add(batches.size());
         for (Batch& batch : batches) {
-            if (batch.items.empty()) continue;
+            if (batch.calls.empty()) continue;
             heap_.push_back(std::move(batch));
             std::ranges::push_heap(heap_, is_later);
         }
@@ -76,8 +75,8 @@ void CallStream::admit_blocks() {
 
 void CallStream::take_earliest() {
     Batch& first = heap_[0];
-    current_ = first.items[first.next].call;
-    if (first.next + 1 < first.items.size()) {
+    current_ = first.calls[first.next];
+    if (first.next + 1 < first.calls.size()) {
         // Most often the same batch is still the earliest, and the heap needs no work.
         first.next++;
         if ((heap_.size() < 2 || !is_later(first, heap_[1])) &&
@@ -87,8 +86,8 @@ void CallStream::take_earliest() {
     }
     std::ranges::pop_heap(heap_, is_later);
     Batch& batch = heap_.back();
-    if (++batch.next == batch.items.size() && !batch.is_last) fill(batch, readers_[0]);
-    if (batch.next < batch.items.size()) {
+    if (++batch.next == batch.calls.size() && !batch.is_last) fill(batch, readers_[0]);
+    if (batch.next < batch.calls.size()) {
         std::ranges::push_heap(heap_, is_later);
     } else {
         heap_.pop_back();

@@ -21,6 +21,7 @@ struct Lane {
 };
 
 struct Call {
+    Nanos from = 0;  // where the selection first shows it, which is the order of the stream
     Nanos start = 0;
     Nanos end = 0;
     Nanos paused = 0;
@@ -51,16 +52,12 @@ public:
     const std::vector<Lane>& lanes() const { return lanes_; }
 
 private:
-    struct Item {
-        Nanos time;  // where its span starts
-        Call call;
-    };
     // A run of one block's calls.
     struct Batch {
         size_t block = 0;    // in Selection::blocks()
         size_t skipped = 0;  // the calls before this run
         bool is_last = true;
-        std::vector<Item> items;
+        std::vector<Call> calls;
         size_t next = 0;
     };
     struct OpenCall {

@@ -87,15 +87,14 @@ void Selection::choose_names() {
 }
 
 void Selection::choose_tracks() {
-    std::vector<bool> processes;
     for (const trace::ProcessInfo& process : trace_.processes)
-        processes.push_back(matches_id_or_name(filter_.processes, process.pid, process.program()));
-    if (!filter_.processes.empty() && !any_set(processes)) {
+        processes_.push_back(matches_id_or_name(filter_.processes, process.pid, process.program()));
+    if (!filter_.processes.empty() && !any_set(processes_)) {
         throw Error("--process {} matches no process id or program in this trace; `luge info` lists them",
                     fmt::join(filter_.processes, ", "));
     }
     for (const trace::TrackInfo& track : trace_.tracks)
-        tracks_.push_back(processes[track.process] &&
+        tracks_.push_back(processes_[track.process] &&
                           matches_id_or_name(filter_.threads, track.tid, track.name));
     if (!filter_.threads.empty() && !any_set(tracks_)) {
         throw Error("--thread {} matches no thread id or name in {}; `luge info` lists them",
@@ -132,8 +131,7 @@ void Selection::select(std::span<Span> spans) const {
 }
 
 void Selection::for_each_block(const Visit& visit) const {
-    std::vector<trace::BlockReader> readers;
-    while (readers.size() < usable_cores()) readers.emplace_back(trace_);
+    std::vector<trace::BlockReader> readers = trace::readers_for_workers(trace_);
     Progress progress("Reading the trace", blocks_.size());
     parallel_for(blocks_.size(), [&](size_t index, unsigned worker) {
         visit(*blocks_[index], read(readers[worker], *blocks_[index]), worker);

@@ -49,6 +49,7 @@ public:
     // About patterns that match nothing, when others do.
     const std::vector<std::string>& warnings() const { return warnings_; }
     bool knows_ends_everywhere() const { return ends_.has_value(); }
+    bool has_process(trace::ProcessId process) const { return processes_[process]; }
     bool has_track(trace::TrackId track) const { return tracks_[track]; }
 
     // The event blocks that may hold a selected span, by their first time.
@@ -74,6 +75,7 @@ private:
     Nanos to_;
     std::vector<uint8_t> names_;
     std::vector<uint8_t> roots_;  // of Filter::under
+    std::vector<bool> processes_;
     std::vector<bool> tracks_;
     std::vector<const trace::Block*> blocks_;
     std::optional<trace::CallEnds> ends_;

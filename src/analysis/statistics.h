@@ -17,6 +17,7 @@ struct NameStatistics {
     uint64_t total_ns = 0;  // a recursive call counts once
     uint64_t self_ns = 0;
     uint64_t summed_ns = 0;  // every call's duration in full
+    uint64_t calls_in_sum = 0;
     Distribution durations;  // of the timed calls
 
     uint64_t timed_calls() const { return durations.count(); }
@@ -25,8 +26,6 @@ struct NameStatistics {
     bool has_times() const { return timed_calls() > 0 || total_ns > 0 || calls == 0; }
     // Needs a timed call.
     double mean_ns() const { return static_cast<double>(summed_ns) / static_cast<double>(calls_in_sum); }
-
-    uint64_t calls_in_sum = 0;
 };
 
 struct Statistics {

@@ -1,14 +1,22 @@
 add_executable(luge
+  calls.cpp
   command.cpp
+  export.cpp
+  info.cpp
   main.cpp
+  reading.cpp
   record.cpp
   record_summary.cpp
+  stats.cpp
+  table.cpp
+  tree.cpp
 )
 target_compile_definitions(luge PRIVATE LUGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(luge PRIVATE
   CLI11::CLI11
   luge_recorder
-  luge_trace
+  luge_binary
+  luge_formats
 )
 # Parsing a command line takes no time, and optimising CLI11 takes long.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)

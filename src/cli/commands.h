@@ -7,11 +7,18 @@
 
 namespace luge::cli {
 
-// Declare each command here, as `Command name_command();`, and add it to the list.
-
 Command record_command();
+Command info_command();
+Command stats_command();
+Command tree_command();
+Command calls_command();
+Command export_command();
 
 // In the order of `luge --help`.
-inline std::vector<Command> all_commands() { return {record_command()}; }
+inline std::vector<Command> all_commands() {
+    return {
+        record_command(), info_command(), stats_command(), tree_command(), calls_command(), export_command(),
+    };
+}
 
 }  // namespace luge::cli

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "support/error.h"
+#include "support/output.h"
 
 namespace luge::cli {
 namespace {
@@ -27,6 +28,8 @@ int run_command(const Command& command, std::vector<std::string> words) {
     try {
         std::optional<Arguments> arguments = parse_arguments(command, std::move(words));
         return arguments ? command.run(*arguments) : 0;
+    } catch (const OutputClosed&) {
+        return 0;
     } catch (const UsageError& error) {
         tell(error.what());
         return command.usage_status;

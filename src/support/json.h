@@ -30,7 +30,8 @@ public:
     Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
     template <typename T>
     Json(const std::vector<T>& elements) : text_("[") {
-        for (const Json element : elements) text_.append(text_.size() > 1 ? ", " : "").append(element.text_);
+        for (const T& element : elements)
+            text_.append(text_.size() > 1 ? ", " : "").append(Json(element).text_);
         text_ += ']';
     }
     // NOLINTEND(google-explicit-constructor)

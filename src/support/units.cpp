@@ -86,6 +86,11 @@ std::string format_size(uint64_t bytes) {
     return format_quantity(static_cast<double>(bytes), kUnits);
 }
 
+std::string format_percent(uint64_t part, uint64_t whole) {
+    return fmt::format("{:.1f}%",
+                       whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
 std::string format_count(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string format_count(uint64_t count, std::string_view noun, std::string_view plural) {

@@ -18,6 +18,8 @@ uint64_t parse_count(std::string_view text);
 std::string format_duration(double nanoseconds);
 // `512 B`, `1.25 MB`, in powers of 1024.
 std::string format_size(uint64_t bytes);
+// `12.5%`
+std::string format_percent(uint64_t part, uint64_t whole);
 // `1,000,003`
 std::string format_count(uint64_t count);
 // `1 call`, `1,200 calls`; the plural is the noun and `s` unless it is given.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "support/parallel.h"
 #include "trace/block.h"
 #include "trace/event_decoder.h"
 #include "trace/varint.h"
@@ -71,6 +72,12 @@ std::span<const Count> BlockReader::counts(const Block& block) {
 
 void BlockReader::verify(const Block& block) {
     read(block, [](std::string_view) {});
+}
+
+std::vector<BlockReader> readers_for_workers(const Trace& trace) {
+    std::vector<BlockReader> readers;
+    while (readers.size() < usable_cores()) readers.emplace_back(trace);
+    return readers;
 }
 
 }  // namespace luge::trace

@@ -42,4 +42,7 @@ private:
     std::vector<Count> counts_;
 };
 
+// One for each worker of parallel_for.
+std::vector<BlockReader> readers_for_workers(const Trace& trace);
+
 }  // namespace luge::trace

@@ -41,6 +41,11 @@ KindSet parse_kinds(std::string_view list) {
     return kinds;
 }
 
+std::string_view outcome_name(Outcome outcome) {
+    if (outcome == Outcome::kReturned) return "returned";
+    return outcome == Outcome::kUnwound ? "unwound" : "unfinished";
+}
+
 std::string_view how_name(ProcessEnd::How how) {
     const auto index = static_cast<size_t>(how);
     return kHowNames[index < kHowNames.size() ? index : 0];

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "trace/layout.h"
 #include "trace/model.h"
 
 namespace luge::trace {
@@ -14,6 +15,9 @@ using KindSet = std::bitset<256>;  // indexed by Kind, with room for those of la
 std::string_view kind_name(Kind kind);
 // Reads `function,library`, `all` or `none`. Throws a UsageError.
 KindSet parse_kinds(std::string_view list);
+
+// `returned`, `unwound` or `unfinished`.
+std::string_view outcome_name(Outcome outcome);
 
 // `return`, `exit`, `_exit` and so on.
 std::string_view how_name(ProcessEnd::How how);

@@ -1,0 +1,53 @@
+#include "analysis/overview.h"
+
+#include <algorithm>
+
+#include "support/parallel.h"
+#include "support/progress.h"
+
+namespace luge::analysis {
+namespace {
+
+void verify(const trace::Trace& trace, const std::vector<trace::Block>& blocks) {
+    std::vector<trace::BlockReader> readers = trace::readers_for_workers(trace);
+    Progress progress("Checking the trace", blocks.size());
+    parallel_for(blocks.size(), [&](size_t index, unsigned worker) {
+        readers[worker].verify(blocks[index]);
+        progress.add(1);
+    });
+}
+
+}  // namespace
+
+Overview survey(const Selection& selection) {
+    const trace::Trace& trace = selection.trace();
+    verify(trace, trace.event_blocks);
+    verify(trace, trace.call_end_blocks);
+
+    std::vector<uint64_t> counted(trace.tracks.size());
+    trace::BlockReader reader(trace);
+    for (const trace::Block& block : trace.count_blocks) {
+        for (const trace::Count& count : reader.counts(block)) counted[block.header.track] += count.calls;
+    }
+
+    Overview overview;
+    for (const trace::TraceFile& file : trace.files) overview.bytes += file.size;
+    for (const trace::ProcessInfo& process : trace.processes) overview.processes.push_back({&process});
+    for (const trace::TrackInfo& track : trace.tracks) {
+        if (!selection.has_track(track.id)) continue;
+        Overview::Process& process = overview.processes[track.process];
+        process.threads.push_back({&track, counted[track.id]});
+        process.calls += track.calls + counted[track.id];
+        overview.timed_calls += track.calls;
+        overview.counted_calls += counted[track.id];
+    }
+    std::erase_if(overview.processes, [&](const Overview::Process& entry) {
+        return !selection.has_process(entry.process->id) ||
+               (!selection.filter().threads.empty() && entry.threads.empty());
+    });
+    std::ranges::stable_sort(overview.processes, {},
+                             [](const Overview::Process& entry) { return entry.process->start; });
+    return overview;
+}
+
+}  // namespace luge::analysis

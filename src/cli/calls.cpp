@@ -1,0 +1,169 @@
+// `luge calls`: what happened, in order?
+#include <algorithm>
+
+#include "analysis/call_census.h"
+#include "analysis/call_stream.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "cli/table.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+using analysis::Call;
+
+constexpr uint64_t kTableRows = 1000;
+
+// Exact, so that it can be given to --from.
+std::string exact_seconds(trace::Nanos time) {
+    constexpr trace::Nanos kSecond = 1'000'000'000;
+    return fmt::format("{}{}.{:09}s", time < 0 ? "-" : "", std::abs(time) / kSecond,
+                       std::abs(time) % kSecond);
+}
+
+class CallPrinter {
+public:
+    CallPrinter(Output& output, Format format, const trace::Trace& trace)
+        : output_(output), trace_(trace), levels_(indent_levels(output)), csv_names_(trace.names.size()) {
+        constexpr size_t kDurationWidth = 8;
+        if (format == Format::kJson) json_.emplace(output);
+        if (format == Format::kCsv)
+            output.write(
+                R"("StartNs","DurationNs","Pid","Tid","Fiber","Depth","Name","Kind","Module","Ending")"
+                "\n");
+        if (format == Format::kTable) {
+            table_.emplace(output, std::vector<TableColumn>{
+                                       {"Start", TableColumn::kNumber, 0, exact_seconds(trace.end).size()},
+                                       {"Duration", TableColumn::kNumber, 0, kDurationWidth},
+                                       {"Thread"},
+                                       {"Call", TableColumn::kName}});
+        }
+    }
+
+    void print(const Call& call) {
+        if (table_) {
+            print_table_row(call);
+        } else if (json_) {
+            print_json_row(call);
+        } else {
+            print_csv_row(call);
+        }
+    }
+
+    void finish() {
+        if (table_) table_->finish();
+        if (json_) json_->finish(trace_);
+    }
+
+private:
+    int pid_of(const Call& call) const { return trace_.processes[trace_.tracks[call.track].process].pid; }
+
+    void print_table_row(const Call& call) {
+        Cell name = name_cell(trace_.names[call.name]);
+        name.indent = indent_for(call.depth, levels_);
+        if (call.stack != 0 && call.depth == 0) name.remark += fmt::format(" [fiber {}]", call.stack);
+        if (call.inherited) name.remark += " [inherited]";
+        if (call.outcome != trace::Outcome::kReturned)
+            name.remark += fmt::format(" [{}]", trace::outcome_name(call.outcome));
+        const std::string duration = format_duration(static_cast<double>(call.duration()));
+        table_->add({{exact_seconds(call.start), Style::kFaint},
+                     call.is_finished() ? Cell{duration} : Cell{">" + duration, Style::kNotable},
+                     {std::to_string(trace_.tracks[call.track].tid), Style::kFaint},
+                     std::move(name)});
+    }
+
+    void print_json_row(const Call& call) {
+        const trace::Name& name = trace_.names[call.name];
+        json_->add({{"start_ns", call.start},
+                    {"duration_ns", call.duration()},
+                    {"pid", pid_of(call)},
+                    {"tid", trace_.tracks[call.track].tid},
+                    {"fiber", call.stack != 0 ? Json(call.stack) : Json()},
+                    {"depth", call.depth},
+                    {"name", name.text},
+                    {"kind", trace::kind_name(name.kind)},
+                    {"module", Json::if_known(trace_.module_name(call.name))},
+                    {"ending", trace::outcome_name(call.outcome)},
+                    {"inherited", call.inherited}});
+    }
+
+    void print_csv_row(const Call& call) {
+        std::string& fields = csv_names_[call.name];
+        if (fields.empty()) {
+            const trace::Name& name = trace_.names[call.name];
+            fields = fmt::format("{},\"{}\",{}", csv_string(name.text), trace::kind_name(name.kind),
+                                 csv_string(trace_.module_name(call.name)));
+        }
+        output_.print("{},{},{},{},{},{},{},\"{}\"\n", call.start, call.duration(), pid_of(call),
+                      trace_.tracks[call.track].tid, call.stack != 0 ? std::to_string(call.stack) : "",
+                      call.depth, fields, trace::outcome_name(call.outcome));
+    }
+
+    Output& output_;
+    const trace::Trace& trace_;
+    const size_t levels_;
+    std::optional<Table> table_;
+    std::optional<JsonReport> json_;
+    std::vector<std::string> csv_names_;
+};
+
+int run(const Arguments& arguments) {
+    const Format format = parse_format(arguments);
+    const uint64_t limit = parse_row_limit(arguments, kTableRows);
+    const std::optional<uint32_t> levels = parse_depth(arguments);
+    analysis::Filter filter = parse_filter(arguments);
+    const trace::Trace trace = open_trace(arguments);
+    const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
+
+    Output output(output_path(arguments));
+    // Progress would get between streaming rows on a terminal or in a pager.
+    std::optional<analysis::CallStream> stream(
+        std::in_place, selection,
+        output_path(arguments) != "-" || limit <= kTableRows ? "Reading the trace" : "");
+    uint64_t begun = 0;
+    auto next = [&] {
+        const Call* call = stream->next();
+        for (; call && levels && call->depth >= *levels; call = stream->next()) begun += call->begins;
+        return call;
+    };
+    const Call* call = next();
+    if (!call) explain_nothing(selection);
+    CallPrinter printer(output, format, trace);
+    for (uint64_t rows = 0; call && rows < limit; rows++, call = next()) {
+        begun += call->begins;
+        printer.print(*call);
+    }
+    const std::optional<trace::Nanos> resume_at = call ? std::optional(call->from) : std::nullopt;
+    stream.reset();
+
+    std::vector<std::string> remarks;
+    if (resume_at) {
+        const uint64_t left = std::max(analysis::count_calls(selection), begun + 1) - begun;
+        remarks.push_back(
+            fmt::format("{} left out; go on with --from {}, thin them with --min-duration, or show all "
+                        "with --limit 0",
+                        format_count(left, "later call"), exact_seconds(*resume_at)));
+    }
+    if (std::optional<std::string> remark = counted_calls_remark(selection)) remarks.push_back(*remark);
+    printer.finish();
+    print_remarks(output, format, remarks);
+    warn_about(selection);
+    return 0;
+}
+
+}  // namespace
+
+Command calls_command() {
+    return {
+        .name = "calls",
+        .summary = "List the calls in the order in which they began",
+        .operands = {trace_operand()},
+        .options = joined(
+            {{{"--depth", "N", "Only the first N levels"}}, report_options(kTableRows), filter_options()}),
+        .examples = {"luge calls --min-duration 1ms", "luge calls --from 1.5s --to 1.501s --thread worker",
+                     "luge calls --under parse --format csv -o parse.csv"},
+        .run = run};
+}
+
+}  // namespace luge::cli

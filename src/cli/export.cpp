@@ -1,0 +1,104 @@
+// `luge export`: writes a trace in another tool's format.
+#include <algorithm>
+
+#include "analysis/call_census.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "formats/exporters.h"
+#include "support/error.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+using analysis::Selection;
+using formats::Exporter;
+
+std::vector<std::string> format_names() {
+    std::vector<std::string> names;
+    for (const Exporter& exporter : formats::kExporters) names.emplace_back(exporter.name);
+    return names;
+}
+
+const Exporter& choose_exporter(const Arguments& arguments) {
+    const std::optional<std::string> name = arguments.value("--format");
+    for (const Exporter& exporter : formats::kExporters) {
+        if (name ? name == exporter.name : output_path(arguments).ends_with(exporter.suffix)) return exporter;
+    }
+    throw UsageError("say which format to write with --format: {}", fmt::join(format_names(), ", "));
+}
+
+// Raises the least duration until the calls fit the limit, and returns a remark if it had to.
+std::optional<std::string> keep_longest(std::optional<Selection>& selection, uint64_t limit) {
+    const uint64_t calls = analysis::count_calls(*selection);
+    if (calls <= limit) return std::nullopt;
+    analysis::Filter filter = selection->filter();
+    filter.min_duration = std::max(filter.min_duration, analysis::duration_for_at_most(*selection, limit));
+    const std::string remark = fmt::format(
+        "left out the calls shorter than {}, since all {} would be more than the limit of {}; to see them, "
+        "export a "
+        "stretch with --from and --to, or everything with --limit 0",
+        format_duration(static_cast<double>(filter.min_duration)), format_count(calls), format_count(limit));
+    selection.emplace(selection->trace(), std::move(filter), Selection::Ends::kEverywhere);
+    return remark;
+}
+
+int run(const Arguments& arguments) {
+    const Exporter& exporter = choose_exporter(arguments);
+    const bool is_timeline = exporter.most_calls > 0;
+    if (is_timeline && arguments.has("--value"))
+        throw UsageError("--value has no meaning for --format {}", exporter.name);
+    const formats::ExportOptions options{.count_calls = arguments.value("--value") == "calls",
+                                         .levels = parse_depth(arguments)};
+    const uint64_t limit = parse_limit(arguments, exporter.most_calls);
+    const std::string path = output_path(arguments);
+    if (exporter.is_binary && path == "-" && Output(path).is_terminal())
+        throw UsageError("--format {} is not for a terminal: add -o trace{}", exporter.name, exporter.suffix);
+    analysis::Filter filter = parse_filter(arguments);
+
+    const trace::Trace trace = open_trace(arguments);
+    std::optional<Selection> selection(
+        std::in_place, trace, std::move(filter),
+        is_timeline ? Selection::Ends::kEverywhere : Selection::Ends::kWhereNeeded);
+    if (!analysis::has_selected_span(*selection)) explain_nothing(*selection);
+    Output output(path);
+    const std::optional<std::string> counted = counted_calls_remark(*selection);
+    const std::optional<std::string> thinned =
+        is_timeline && limit < UINT64_MAX ? keep_longest(selection, limit) : std::nullopt;
+    const formats::Exported exported = exporter.write(*selection, options, output);
+    output.flush();
+
+    if (path != "-") {
+        tell(fmt::format("wrote {} to {} ({}); open it with {}", format_count(exported.calls, "call"), path,
+                         format_size(output.bytes_written()), exporter.viewer));
+    }
+    if (thinned) tell(*thinned);
+    for (const std::string& remark : exported.remarks) tell(remark);
+    if (counted) tell(*counted);
+    warn_about(*selection);
+    return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+    return {.name = "export",
+            .summary = "Write a trace for another tool",
+            .operands = {trace_operand()},
+            .options =
+                joined({{{.name = "--format", .value = "FORMAT", .help = "One of", .choices = format_names()},
+                         {"--output", "PATH", "Write here, and not to standard output (-)", 'o'},
+                         {"--limit", "N", "Keep a timeline's N longest calls; 0 for all", 'n'},
+                         {"--depth", "N", "Only the first N levels; 0 for all"},
+                         {.name = "--value",
+                          .value = "VALUE",
+                          .help = "What folded stacks hold",
+                          .choices = {"time", "calls"}}},
+                        filter_options()}),
+            .examples = {"luge export --format perfetto --min-duration 10us -o app.pftrace",
+                         "luge export --format folded -o - | flamegraph.pl > app.svg"},
+            .run = run};
+}
+
+}  // namespace luge::cli

@@ -1,0 +1,182 @@
+#include "cli/reading.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "binary/function_names.h"
+#include "cli/messages.h"
+#include "cli/table.h"
+#include "support/error.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+constexpr const char* kUsualTrace = "luge.trace";
+
+// Puts the option's name before a parser's complaint.
+template <typename Parse>
+auto parse_option(const Arguments& arguments, std::string_view name, Parse parse)
+    -> std::optional<decltype(parse(""))> {
+    const std::optional<std::string> text = arguments.value(name);
+    if (!text) return std::nullopt;
+    try {
+        return parse(*text);
+    } catch (const UsageError& error) {
+        throw UsageError("{}: {}", name, error.what());
+    }
+}
+
+// Zero is the same in any unit.
+trace::Nanos parse_time(std::string_view text) { return text == "0" ? 0 : parse_duration(text); }
+
+}  // namespace
+
+Operand trace_operand() { return {"TRACE", fmt::format("The trace's folder (default: {})", kUsualTrace)}; }
+
+std::vector<Option> report_options(uint64_t table_rows) {
+    return {{.name = "--format", .value = "FORMAT", .help = "One of", .choices = {"table", "csv", "json"}},
+            {"--output", "PATH", "Write here, and not to standard output (-)", 'o'},
+            {"--limit", "N", fmt::format("Show N rows; 0 for all (a table's default: {})", table_rows), 'n'}};
+}
+
+std::vector<Option> track_options() {
+    return {{"--thread", "ID|GLOB", "Only these threads, by id or name", 0, true},
+            {"--process", "ID|GLOB", "Only these processes, by id or program", 0, true}};
+}
+
+std::vector<Option> filter_options() {
+    return joined({{{"--only", "GLOB", "Only these names", 0, true},
+                    {"--skip", "GLOB", "Not these names", 0, true},
+                    {"--under", "GLOB", "Only these calls and what they call", 0, true},
+                    {"--kinds", "LIST", "Only these kinds, such as function,library"}},
+                   track_options(),
+                   {{"--from", "TIME", "From this time since the start, such as 1.5s"},
+                    {"--to", "TIME", "Up to this time since the start"},
+                    {"--min-duration", "TIME", "Only calls at least this long, such as 10us"}}});
+}
+
+std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists) {
+    std::vector<Option> options;
+    for (const std::vector<Option>& list : lists) options.insert(options.end(), list.begin(), list.end());
+    return options;
+}
+
+trace::Trace open_trace(const Arguments& arguments) {
+    std::map<trace::ModuleId, binary::FunctionNames> sources;
+    auto find_name = [&](const trace::Module& module, trace::Name& name) {
+        // Without a build id, nothing proves that the file is still the one that ran.
+        if (module.build_id.empty()) return;
+        const binary::FunctionNames& source =
+            sources.try_emplace(module.id, module.path, module.build_id).first->second;
+        name.symbol = source.symbol_at(name.address);
+        name.text = binary::demangle(name.symbol);
+    };
+    return trace::Trace(arguments.value("TRACE").value_or(kUsualTrace), find_name);
+}
+
+analysis::Filter parse_filter(const Arguments& arguments) {
+    return {.only = arguments.values("--only"),
+            .skip = arguments.values("--skip"),
+            .under = arguments.values("--under"),
+            .kinds = parse_option(arguments, "--kinds", trace::parse_kinds),
+            .threads = arguments.values("--thread"),
+            .processes = arguments.values("--process"),
+            .from = parse_option(arguments, "--from", parse_time),
+            .to = parse_option(arguments, "--to", parse_time),
+            .min_duration = parse_option(arguments, "--min-duration", parse_time).value_or(0)};
+}
+
+Format parse_format(const Arguments& arguments) {
+    const std::optional<std::string> name = arguments.value("--format");
+    return name == "csv" ? Format::kCsv : name == "json" ? Format::kJson : Format::kTable;
+}
+
+uint64_t parse_limit(const Arguments& arguments, uint64_t otherwise) {
+    const uint64_t limit = parse_option(arguments, "--limit", parse_count).value_or(otherwise);
+    return limit == 0 ? UINT64_MAX : limit;
+}
+
+uint64_t parse_row_limit(const Arguments& arguments, uint64_t table_rows) {
+    return parse_limit(arguments, parse_format(arguments) == Format::kTable ? table_rows : 0);
+}
+
+std::optional<uint32_t> parse_depth(const Arguments& arguments) {
+    const std::optional<uint64_t> depth = parse_option(arguments, "--depth", parse_count);
+    if (!depth) return std::nullopt;
+    return *depth == 0 ? UINT32_MAX : std::min<uint64_t>(*depth, UINT32_MAX);
+}
+
+std::string output_path(const Arguments& arguments) { return arguments.value("--output").value_or("-"); }
+
+void explain_nothing(const analysis::Selection& selection) {
+    const analysis::Filter& filter = selection.filter();
+    const trace::Trace& trace = selection.trace();
+    if (filter.is_empty() || trace.event_blocks.empty()) {
+        tell(fmt::format("{} has no timed calls; `luge info` says what was traced", trace.path.string()));
+        return;
+    }
+    std::vector<std::string> remedies;
+    if (filter.min_duration > 0) remedies.emplace_back("lower --min-duration");
+    if (filter.from || filter.to) {
+        remedies.push_back(fmt::format("widen --from and --to (the trace lasts {})",
+                                       format_duration(static_cast<double>(trace.end))));
+    }
+    if (filter.chooses_names() || !filter.under.empty()) remedies.emplace_back("choose other names");
+    if (filter.chooses_tracks()) remedies.emplace_back("choose other threads");
+    if (counted_calls_remark(selection))
+        remedies.emplace_back("record with --all, since some calls were only counted");
+    throw Error("no timed call passes the filter: {}", fmt::join(remedies, ", or "));
+}
+
+std::optional<std::string> counted_calls_remark(const analysis::Selection& selection) {
+    const std::vector<uint64_t> counted = selection.counted_calls();
+    const uint64_t calls = std::accumulate(counted.begin(), counted.end(), uint64_t{0});
+    if (calls == 0) return std::nullopt;
+    const size_t functions = counted.size() - std::ranges::count(counted, 0);
+    return fmt::format(
+        "{}{} of {} only counted, so their time shows as their callers'; `luge record --all` times them",
+        selection.filter().looks_at_calls() ? "up to " : "", format_count(calls, "call"),
+        format_count(functions, "tiny function") + (calls == 1 ? " was" : " were"));
+}
+
+void print_remarks(Output& output, Format format, const std::vector<std::string>& remarks) {
+    if (format == Format::kTable && !remarks.empty()) output.write("\n");
+    for (std::string remark : remarks) {
+        if (format == Format::kTable) {
+            remark[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(remark[0])));
+            print_paragraph(output, remark + ".", Style::kFaint);
+        } else {
+            output.flush();
+            tell(remark);
+        }
+    }
+    output.flush();
+}
+
+void warn_about(const analysis::Selection& selection) {
+    for (const std::string& warning : selection.warnings()) warn(warning);
+    const trace::Trace& trace = selection.trace();
+    std::vector<std::string> defects = trace.defects();
+    if (trace.lost_events() > 0) defects.push_back("it lost " + format_count(trace.lost_events(), "event"));
+    if (!defects.empty())
+        warn(fmt::format("{} is not complete: {}; showing what is sound", trace.path.string(),
+                         fmt::join(defects, "; ")));
+}
+
+JsonReport::JsonReport(Output& output) : output_(output) {
+    output_.print(R"({{"schema_version": {}, "rows": [)", kSchemaVersion);
+}
+
+void JsonReport::add(const Json::Members& row) {
+    output_.print("{}\n  {}", std::exchange(is_empty_, false) ? "" : ",", Json::object(row).text());
+}
+
+void JsonReport::finish(const trace::Trace& trace, const Json::Members& more) {
+    output_.write("\n]");
+    for (const auto& [name, value] : more) output_.print(R"(, "{}": {})", name, value.text());
+    output_.print(", \"complete\": {}}}\n", trace.complete());
+}
+
+}  // namespace luge::cli

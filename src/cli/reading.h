@@ -1,0 +1,62 @@
+// What the commands that read a trace share: their options, and what they say about the trace.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/selection.h"
+#include "cli/command.h"
+#include "support/json.h"
+#include "support/output.h"
+
+namespace luge::cli {
+
+enum class Format : uint8_t { kTable, kCsv, kJson };
+
+Operand trace_operand();
+// --format, --output and --limit.
+std::vector<Option> report_options(uint64_t table_rows);
+// --thread and --process.
+std::vector<Option> track_options();
+// Those two and the rest of the filter.
+std::vector<Option> filter_options();
+std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists);
+
+// Names functions from any debug files that were installed after the recording.
+trace::Trace open_trace(const Arguments& arguments);
+analysis::Filter parse_filter(const Arguments& arguments);
+Format parse_format(const Arguments& arguments);
+// The value of --limit, where 0 means no limit.
+uint64_t parse_limit(const Arguments& arguments, uint64_t otherwise);
+// A table has a limit unless told otherwise, and the formats for programs have none.
+uint64_t parse_row_limit(const Arguments& arguments, uint64_t table_rows);
+std::optional<uint32_t> parse_depth(const Arguments& arguments);
+std::string output_path(const Arguments& arguments);
+
+// For an empty result: throws an Error if the filter is to blame.
+void explain_nothing(const analysis::Selection& selection);
+// The sentence about the counted calls that a result by path or by time lacks, if there are any.
+std::optional<std::string> counted_calls_remark(const analysis::Selection& selection);
+// Prints remarks under a table, and on standard error beside other formats.
+void print_remarks(Output& output, Format format, const std::vector<std::string>& remarks);
+// Warns about the filter, and once about all that is wrong with the trace. Call it last.
+void warn_about(const analysis::Selection& selection);
+
+// Streams `{"schema_version": 1, "rows": [...], "complete": true}`.
+class JsonReport {
+public:
+    static constexpr int kSchemaVersion = 1;
+
+    explicit JsonReport(Output& output);
+    void add(const Json::Members& row);
+    void finish(const trace::Trace& trace, const Json::Members& more = {});
+
+private:
+    Output& output_;
+    bool is_empty_ = true;
+};
+
+}  // namespace luge::cli

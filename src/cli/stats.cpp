@@ -1,0 +1,167 @@
+// `luge stats`: where did the time go, by name?
+#include <algorithm>
+#include <set>
+
+#include "analysis/statistics.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "cli/table.h"
+#include "formats/statistics_csv.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+using Row = analysis::NameStatistics;
+
+constexpr uint64_t kTableRows = 30;
+
+struct SortKey {
+    std::string_view name;
+    double (*value)(const Row&);  // the largest comes first, and names break ties
+};
+
+double if_timed(const Row& row, auto value) {
+    return row.timed_calls() > 0 ? static_cast<double>(value()) : -1;
+}
+
+constexpr SortKey kSortKeys[] = {
+    {"self", [](const Row& row) { return static_cast<double>(row.self_ns); }},
+    {"total", [](const Row& row) { return static_cast<double>(row.total_ns); }},
+    {"calls", [](const Row& row) { return static_cast<double>(row.calls); }},
+    {"mean", [](const Row& row) { return if_timed(row, [&] { return row.mean_ns(); }); }},
+    {"stddev", [](const Row& row) { return if_timed(row, [&] { return row.durations.deviation(); }); }},
+    {"min", [](const Row& row) { return if_timed(row, [&] { return row.durations.min(); }); }},
+    {"max", [](const Row& row) { return if_timed(row, [&] { return row.durations.max(); }); }},
+    {"p50", [](const Row& row) { return if_timed(row, [&] { return row.durations.percentile(50); }); }},
+    {"p99", [](const Row& row) { return if_timed(row, [&] { return row.durations.percentile(99); }); }},
+    {"name", [](const Row&) { return 0.0; }},
+};
+// The order of rocprofv3's files.
+constexpr SortKey kCsvOrder = {"", [](const Row& row) { return static_cast<double>(row.summed_ns); }};
+
+void sort_rows(std::vector<Row>& rows, const trace::Trace& trace, const SortKey& key) {
+    std::vector<double> values(trace.names.size());
+    for (const Row& row : rows) values[row.name] = key.value(row);
+    std::ranges::sort(rows, {}, [&](const Row& row) {
+        return std::tuple(-values[row.name], std::string_view(trace.names[row.name].text), row.name);
+    });
+}
+
+void print_json(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics) {
+    JsonReport report(output);
+    for (const Row& row : statistics.rows) {
+        const trace::Name& name = trace.names[row.name];
+        const analysis::Distribution& durations = row.durations;
+        const bool timed = row.timed_calls() > 0;
+        report.add({{"name", name.text},
+                    {"kind", trace::kind_name(name.kind)},
+                    {"module", Json::if_known(trace.module_name(row.name))},
+                    {"calls", row.calls},
+                    {"timed_calls", row.timed_calls()},
+                    {"total_ns", row.has_times() ? Json(row.total_ns) : Json()},
+                    {"self_ns", row.has_times() ? Json(row.self_ns) : Json()},
+                    {"mean_ns", timed ? Json(row.mean_ns()) : Json()},
+                    {"stddev_ns", timed ? Json(durations.deviation()) : Json()},
+                    {"min_ns", timed ? Json(durations.min()) : Json()},
+                    {"max_ns", timed ? Json(durations.max()) : Json()},
+                    {"p50_ns", timed ? Json(durations.percentile(50)) : Json()},
+                    {"p99_ns", timed ? Json(durations.percentile(99)) : Json()},
+                    {"estimated", row.estimated()},
+                    {"file", Json::if_known(name.file)},
+                    {"line", name.line > 0 ? Json(name.line) : Json()}});
+    }
+    report.finish(trace, {{"traced_ns", statistics.traced_ns}});
+}
+
+std::vector<Cell> table_row(const trace::Trace& trace, const Row& row, uint64_t traced_ns) {
+    const std::string_view mark = row.estimated() ? "~" : "";
+    const Style style = row.estimated() ? Style::kNotable : Style::kPlain;
+    auto time = [&](bool known, auto value) {
+        return known ? Cell{fmt::format("{}{}", mark, format_duration(static_cast<double>(value))), style}
+                     : Cell{"-"};
+    };
+    const bool timed = row.timed_calls() > 0;
+    const trace::Name& name = trace.names[row.name];
+    return {{row.has_times() ? format_percent(row.self_ns, traced_ns) : "-", style},
+            time(row.has_times(), row.self_ns),
+            time(row.has_times(), row.total_ns),
+            {format_count(row.calls)},
+            time(timed, timed ? row.mean_ns() : 0),
+            time(timed, timed ? row.durations.percentile(50) : 0),
+            time(timed, timed ? row.durations.percentile(99) : 0),
+            time(timed, row.durations.max()),
+            {std::string(trace.module_name(row.name)), Style::kFaint},
+            name_cell(name)};
+}
+
+void print_table(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics,
+                 std::string_view sort) {
+    // The column that the rows are sorted by always stays.
+    auto drop_order = [&](std::string_view key, int order) { return key == sort ? 0 : order; };
+    Table table(output, {{"Self %"},
+                         {"Self"},
+                         {"Total"},
+                         {"Calls"},
+                         {"Mean", TableColumn::kNumber, drop_order("mean", 5)},
+                         {"p50", TableColumn::kNumber, drop_order("p50", 1)},
+                         {"p99", TableColumn::kNumber, drop_order("p99", 3)},
+                         {"Max", TableColumn::kNumber, drop_order("max", 4)},
+                         {"Module", TableColumn::kText, 2},
+                         {"Name", TableColumn::kName}});
+    for (const Row& row : statistics.rows) table.add(table_row(trace, row, statistics.traced_ns));
+    table.finish();
+}
+
+int run(const Arguments& arguments) {
+    const Format format = parse_format(arguments);
+    const uint64_t limit = parse_row_limit(arguments, kTableRows);
+    analysis::Filter filter = parse_filter(arguments);
+    const trace::Trace trace = open_trace(arguments);
+    const analysis::Selection selection(trace, std::move(filter));
+    analysis::Statistics statistics = analysis::compute_statistics(selection);
+    std::vector<Row>& rows = statistics.rows;
+    if (rows.empty()) explain_nothing(selection);
+
+    const std::string sort = arguments.value("--sort").value_or("self");
+    const bool as_rocprof = format == Format::kCsv && !arguments.has("--sort");
+    sort_rows(rows, trace, as_rocprof ? kCsvOrder : *std::ranges::find(kSortKeys, sort, &SortKey::name));
+
+    std::vector<std::string> remarks;
+    if (rows.size() > limit) {
+        remarks.push_back(
+            fmt::format("{} left out; --limit 0 shows all", format_count(rows.size() - limit, "more row")));
+        rows.resize(limit);
+    }
+    if (statistics.counted_calls_left_out > 0) {
+        remarks.push_back(*counted_calls_remark(selection));
+    } else if (format == Format::kTable && std::ranges::any_of(rows, &Row::estimated)) {
+        remarks.emplace_back(
+            "~ marks an estimate from a tiny function's first calls. The rest were only counted, so "
+            "their time is also in their callers' self time; `luge record --all` times them");
+    }
+
+    Output output(output_path(arguments));
+    if (format == Format::kJson) print_json(output, trace, statistics);
+    if (format == Format::kCsv) formats::write_statistics_csv(trace, rows, output);
+    if (format == Format::kTable && !rows.empty()) print_table(output, trace, statistics, sort);
+    print_remarks(output, format, remarks);
+    warn_about(selection);
+    return 0;
+}
+
+}  // namespace
+
+Command stats_command() {
+    Option sort{"--sort", "KEY", "Order of the rows", 's'};
+    for (const SortKey& key : kSortKeys) sort.choices.emplace_back(key.name);
+    return {.name = "stats",
+            .summary = "Show where the time went, by name",
+            .operands = {trace_operand()},
+            .options = joined({{sort}, report_options(kTableRows), filter_options()}),
+            .examples = {"luge stats", "luge stats --sort p99 --only 'sqlite3Btree*'",
+                         "luge stats --from 1s --to 1.2s --format json"},
+            .run = run};
+}
+
+}  // namespace luge::cli

@@ -1,0 +1,158 @@
+// `luge tree`: where did the time go, by call path?
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/call_tree.h"
+#include "analysis/name_search.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "cli/table.h"
+#include "support/error.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+using analysis::CallTree;
+using analysis::NodeId;
+
+constexpr uint64_t kTableRows = 50;
+
+// The paths with the most time. No node has more than its parent, so they form a tree.
+CallTree heaviest_paths(const CallTree& tree, size_t limit) {
+    std::vector<NodeId> ids(tree.size() - 1);
+    std::iota(ids.begin(), ids.end(), 1);
+    std::ranges::nth_element(ids, ids.begin() + static_cast<ptrdiff_t>(limit), {},
+                             [&](NodeId id) { return std::pair(~tree[id].total_ns, id); });
+    ids.resize(limit);
+    std::ranges::sort(ids);
+    CallTree heaviest;
+    for (NodeId id : ids) {
+        const bool outermost = tree[id].parent == CallTree::kRoot;
+        const NodeId parent =
+            outermost ? CallTree::kRoot : std::ranges::lower_bound(ids, tree[id].parent) - ids.begin() + 1;
+        CallTree::Node& node = heaviest[heaviest.child(parent, tree[id].name)];
+        node = tree[id];
+        node.parent = parent;
+    }
+    return heaviest;
+}
+
+uint64_t outermost_time(const CallTree& tree) {
+    uint64_t time = 0;
+    for (NodeId id = 1; id < tree.size(); id++)
+        time += tree[id].parent == CallTree::kRoot ? tree[id].total_ns : 0;
+    return time;
+}
+
+void print_table(Output& output, const trace::Trace& trace, const CallTree& tree, uint64_t whole_ns) {
+    const size_t levels = indent_levels(output);
+    Table table(
+        output,
+        {{"Total %"}, {"Total"}, {"Self", TableColumn::kNumber, 1}, {"Calls"}, {"Name", TableColumn::kName}});
+    tree.walk([&](NodeId id, uint32_t depth) {
+        const CallTree::Node& node = tree[id];
+        Cell name = name_cell(trace.names[node.name]);
+        name.indent = indent_for(depth, levels);
+        table.add({{format_percent(node.total_ns, whole_ns)},
+                   {format_duration(static_cast<double>(node.total_ns))},
+                   {format_duration(static_cast<double>(node.self_ns))},
+                   {format_count(node.calls)},
+                   std::move(name)});
+    });
+    table.finish();
+}
+
+// Rows point to their parents rather than nest, so that any parser can take any depth.
+void print_rows(Output& output, Format format, const trace::Trace& trace, const CallTree& tree) {
+    std::optional<JsonReport> report;
+    if (format == Format::kJson) {
+        report.emplace(output);
+    } else {
+        output.write(R"("Id","Parent","Depth","Name","Kind","Module","Calls","TotalNs","SelfNs")"
+                     "\n");
+    }
+    uint64_t row = 0;
+    std::vector<uint64_t> open_rows;
+    tree.walk([&](NodeId id, uint32_t depth) {
+        const CallTree::Node& node = tree[id];
+        const trace::Name& name = trace.names[node.name];
+        open_rows.resize(depth);
+        if (report) {
+            report->add({{"id", row},
+                         {"parent", depth > 0 ? Json(open_rows.back()) : Json()},
+                         {"depth", depth},
+                         {"name", name.text},
+                         {"kind", trace::kind_name(name.kind)},
+                         {"module", Json::if_known(trace.module_name(node.name))},
+                         {"calls", node.calls},
+                         {"total_ns", node.total_ns},
+                         {"self_ns", node.self_ns}});
+        } else {
+            output.print("{},{},{},{},\"{}\",{},{},{},{}\n", row,
+                         depth > 0 ? std::to_string(open_rows.back()) : "", depth, csv_string(name.text),
+                         trace::kind_name(name.kind), csv_string(trace.module_name(node.name)), node.calls,
+                         node.total_ns, node.self_ns);
+        }
+        open_rows.push_back(row++);
+    });
+    if (report) report->finish(trace);
+}
+
+CallTree build_callers(const analysis::Selection& selection, const std::string& glob, uint32_t levels) {
+    const std::vector<uint8_t> marked = analysis::match_names(selection.trace(), {&glob, 1});
+    if (std::ranges::count(marked, 1) == 0)
+        throw Error("{}", analysis::explain_no_match(selection.trace(), "--callers", glob));
+    return analysis::callers_of(analysis::build_call_tree(selection).tree, marked, levels);
+}
+
+int run(const Arguments& arguments) {
+    const Format format = parse_format(arguments);
+    const uint64_t limit = parse_row_limit(arguments, kTableRows);
+    const uint32_t levels = parse_depth(arguments).value_or(UINT32_MAX);
+    analysis::Filter filter = parse_filter(arguments);
+    const trace::Trace trace = open_trace(arguments);
+    const analysis::Selection selection(trace, std::move(filter));
+
+    const std::optional<std::string> callee = arguments.value("--callers");
+    CallTree tree = callee ? build_callers(selection, *callee, levels)
+                           : analysis::build_call_tree(selection, levels).tree;
+    const size_t paths = tree.size() - 1;
+    if (paths == 0) explain_nothing(selection);
+    const uint64_t whole_ns = outermost_time(tree);
+
+    std::vector<std::string> remarks;
+    if (callee && format == Format::kTable)
+        remarks.emplace_back(
+            "each row calls the one that it hangs under, with the calls and time that came that way");
+    if (paths > limit) {
+        tree = heaviest_paths(tree, limit);
+        remarks.push_back(fmt::format("{} left out; --limit 0 shows all, and --under NAME one part",
+                                      format_count(paths - limit, "lighter path")));
+    }
+    if (std::optional<std::string> remark = counted_calls_remark(selection)) remarks.push_back(*remark);
+
+    Output output(output_path(arguments));
+    if (format != Format::kTable) print_rows(output, format, trace, tree);
+    if (format == Format::kTable && paths > 0) print_table(output, trace, tree, whole_ns);
+    print_remarks(output, format, remarks);
+    warn_about(selection);
+    return 0;
+}
+
+}  // namespace
+
+Command tree_command() {
+    return {.name = "tree",
+            .summary = "Show where the time went, by call path",
+            .operands = {trace_operand()},
+            .options = joined({{{"--callers", "NAME", "Turn the tree upside down: who calls NAME?"},
+                                {"--depth", "N", "Only the first N levels"}},
+                               report_options(kTableRows),
+                               filter_options()}),
+            .examples = {"luge tree", "luge tree --under sqlite3_step --depth 3",
+                         "luge tree --callers sqlite3Malloc"},
+            .run = run};
+}
+
+}  // namespace luge::cli

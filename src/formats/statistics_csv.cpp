@@ -1,0 +1,48 @@
+#include "formats/statistics_csv.h"
+
+#include "support/text.h"
+
+namespace luge::formats {
+namespace {
+
+std::string real(double value) {
+    return value > 0.01 ? fmt::format("{:.6f}", value) : fmt::format("{:.8e}", value);
+}
+
+std::string percentage(double value) {
+    if (value >= 1) return fmt::format("{:.2f}", value);
+    return value > 0.01 ? fmt::format("{:.4f}", value) : fmt::format("{:.3e}", value);
+}
+
+}  // namespace
+
+void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
+                          Output& output) {
+    double all_ns = 0;
+    for (const analysis::NameStatistics& row : rows) all_ns += static_cast<double>(row.summed_ns);
+
+    output.write(R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev",)"
+                 R"("Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")"
+                 "\n");
+    for (const analysis::NameStatistics& row : rows) {
+        const trace::Name& name = trace.names[row.name];
+        const analysis::Distribution& durations = row.durations;
+        output.print("{},{},", csv_string(name.text), row.calls);
+        if (row.timed_calls() > 0) {
+            const double share = all_ns > 0 ? static_cast<double>(row.summed_ns) / all_ns * 100 : 0;
+            output.print("{},{},{},{},{},{},", row.summed_ns, real(row.mean_ns()), percentage(share),
+                         durations.min(), durations.max(), real(durations.deviation()));
+        } else {
+            output.write(",,,,,,");
+        }
+        output.print("\"{}\",{},{},", trace::kind_name(name.kind), csv_string(trace.module_name(row.name)),
+                     row.timed_calls());
+        output.write(row.has_times() ? fmt::format("{},{},", row.total_ns, row.self_ns) : ",,");
+        output.write(row.timed_calls() > 0
+                         ? fmt::format("{},{},", durations.percentile(50), durations.percentile(99))
+                         : ",,");
+        output.print("{:d}\n", row.estimated());
+    }
+}
+
+}  // namespace luge::formats
