@@ -76,13 +76,16 @@ struct alignas(kPageSize) Control {
     uint32_t demoted[kMaxDemoted];
 };
 
+enum class Sleep : uint32_t { kAwake, kBrief, kLong };
+
 // Written by everyone.
 struct alignas(kPageSize) Lobby {
     std::atomic<uint32_t> doorbell;  // the recorder sleeps on this futex
-    std::atomic<uint32_t> recorder_sleeps;
+    std::atomic<Sleep> recorder_sleeps;
     std::atomic<uint32_t> offers_taken;
     std::atomic<uint32_t> process_keys;
-    std::atomic<uint64_t> lost_events;  // of threads that could get no area
+    std::atomic<uint32_t> outlived_recorder;  // a program has gone on untraced after the recorder died
+    std::atomic<uint64_t> lost_events;        // of threads that could get no area
 };
 
 inline constexpr uint32_t kSegmentCount = 128;
@@ -107,6 +110,7 @@ struct alignas(kPageSize) ThreadHeader {
 
     // Written by the recorder.
     alignas(64) std::atomic<uint32_t> finished_segments;
+    uint32_t generation;  // how many threads had the area before
     std::atomic<uint32_t> answered_request;
     uint32_t image_page;  // the answer: the module's image in the file, or no pages if it has none
     uint32_t image_pages;

@@ -7,6 +7,7 @@
 #include "recorder/launch.h"
 #include "recorder/program_check.h"
 #include "recorder/recorder.h"
+#include "recorder/salvage.h"
 #include "support/units.h"
 #include "trace/folder.h"
 
@@ -50,6 +51,7 @@ int record(const Arguments& arguments) {
                                     .command = arguments.program,
                                     .runtime = recorder::find_runtime()};
     const std::string folder = arguments.value("--output").value_or(kDefaultTrace);
+    recorder::remove_orphaned_channels();
     options.file = trace::start_trace_folder(folder);
 
     recorder::Summary summary;

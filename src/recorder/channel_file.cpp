@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -55,16 +56,26 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
     make_offers();
 }
 
+ChannelFile::ChannelFile(std::filesystem::path path, File locked)
+    : live_(false), path_(std::move(path)), file_(std::move(locked)) {
+    if (file_.size() >= channel::kFirstAreaOffset)
+        head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+    if (head_.size() == 0 || control().magic != channel::kMagic)
+        throw Error("{} was left by another version of Luge", path_.string());
+}
+
 ChannelFile::~ChannelFile() {
+    if (!live_) return;
     unlink(path_.c_str());
     pthread_mutex_unlock(as_mutex(control().recorder));
 }
 
 bool ChannelFile::create_in(const std::filesystem::path& folder) {
-    std::string name = folder / fmt::format("luge-channel-{}-XXXXXX", getpid());
+    std::string name = folder / fmt::format("{}{}-XXXXXX", kChannelPrefix, getpid());
     file_ = File(mkostemp(name.data(), O_CLOEXEC));
     if (!file_) return false;
     path_ = name;
+    flock(file_.descriptor(), LOCK_EX);  // tells a salvage that the recorder lives
     if (reserve(0, channel::kFirstAreaOffset)) return true;
     int cause = errno;
     unlink(name.c_str());
@@ -94,6 +105,14 @@ Area* ChannelFile::new_area() {
         return nullptr;
     }
     end_ += channel::kAreaSize;
+    return &areas_.back();
+}
+
+Area* ChannelFile::open_area(channel::AreaOffer place) {
+    const uint64_t offset = uint64_t{place.page} * kPageSize;
+    if (offset < channel::kFirstAreaOffset || offset + channel::kAreaSize > file_.size()) return nullptr;
+    areas_.push_back({place, Mapping(file_, offset, channel::kAreaSize, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_NORESERVE)});
     return &areas_.back();
 }
 
@@ -139,7 +158,10 @@ void ChannelFile::recycle(Area& area, bool grew) {
         if (!release(channel::kCountersStart, channel::kShortSegmentStart)) return;
         release(channel::segment_base(1), channel::kAreaSize);
     }
+    // In this order, a salvage never takes the old thread's records for those of a new one.
+    area.header().position.store({});
     std::memset(area.memory.data(), 0, sizeof(channel::ThreadHeader));
+    area.header().generation = ++area.generation;
     free_.push_back(&area);
 }
 
@@ -171,11 +193,11 @@ void ChannelFile::ring() const {
     wake_all(lobby().doorbell);
 }
 
-void ChannelFile::sleep(uint32_t doorbell, std::chrono::nanoseconds longest) const {
+void ChannelFile::sleep(uint32_t doorbell, std::chrono::nanoseconds longest, bool idle) const {
     timespec limit{longest.count() / 1'000'000'000, longest.count() % 1'000'000'000};
-    lobby().recorder_sleeps.store(1);
+    lobby().recorder_sleeps.store(idle ? channel::Sleep::kLong : channel::Sleep::kBrief);
     syscall(SYS_futex, &lobby().doorbell, FUTEX_WAIT, doorbell, &limit);
-    lobby().recorder_sleeps.store(0);
+    lobby().recorder_sleeps.store(channel::Sleep::kAwake);
 }
 
 void wake_all(const std::atomic<uint32_t>& futex) { syscall(SYS_futex, &futex, FUTEX_WAKE, INT_MAX); }

@@ -16,6 +16,7 @@ namespace luge::recorder {
 struct Area {
     channel::AreaOffer place;
     Mapping memory;
+    uint32_t generation = 0;
 
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(memory.data()); }
 };
@@ -25,14 +26,19 @@ class ChannelFile {
 public:
     // The file goes into /dev/shm, or into `fallback` if that has too little room. Throws an Error.
     ChannelFile(const std::filesystem::path& fallback, channel::Clock clock);
+    // Opens what a dead recorder has left, and changes nothing in it. Throws an Error.
+    ChannelFile(std::filesystem::path path, File locked);
     ChannelFile(const ChannelFile&) = delete;
     ChannelFile& operator=(const ChannelFile&) = delete;
     ~ChannelFile();
 
     const std::filesystem::path& path() const { return path_; }
     channel::Control& control() const { return *reinterpret_cast<channel::Control*>(head_.data()); }
+    bool was_outlived() const { return lobby().outlived_recorder.load() != 0; }
     uint64_t lost_events() const { return lobby().lost_events.load(); }
 
+    // For a salvage. Null if the file has no such area.
+    Area* open_area(channel::AreaOffer place);
     // Keeps areas on offer, more of them if threads have been starting quickly.
     void make_offers();
     // The areas that threads have taken since the last call.
@@ -50,7 +56,7 @@ public:
     // Safe from any thread.
     void ring() const;
     // Returns early if the doorbell has been rung since it had that value.
-    void sleep(uint32_t doorbell, std::chrono::nanoseconds longest) const;
+    void sleep(uint32_t doorbell, std::chrono::nanoseconds longest, bool idle) const;
 
 private:
     channel::Lobby& lobby() const {
@@ -60,6 +66,7 @@ private:
     bool reserve(uint64_t offset, size_t size) const;
     Area* new_area();
 
+    bool live_ = true;
     std::filesystem::path path_;
     File file_;
     Mapping head_;
@@ -70,6 +77,8 @@ private:
     std::vector<Area*> offered_;
     uint32_t wanted_offers_ = 8;
 };
+
+constexpr std::string_view kChannelPrefix = "luge-channel-";
 
 void wake_all(const std::atomic<uint32_t>& futex);
 

@@ -72,7 +72,8 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
             forks_[head_of<channel::Fork>(message).token] = thread.builder()->park(message.time);
             return;
         case MessageType::kExit:
-            return process.note_exit(head_of<channel::Exit>(message), thread.track().tid, message.time);
+            process.note_exit(head_of<channel::Exit>(message), thread.track().tid, message.time);
+            return processes_.describe(process);
         case MessageType::kExec: {
             auto exec = head_of<channel::Exec>(message);
             return processes_.note_exec(
@@ -80,7 +81,8 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
                 {text_after<channel::Exec>(message), exec.target, message.time, thread.track().tid});
         }
         case MessageType::kExecFailed:
-            return process.exec.reset();
+            process.exec.reset();
+            return processes_.save(process);
         case MessageType::kChildEnded: {
             auto child = head_of<channel::ChildEnded>(message);
             return processes_.note_status(&process, child.pid, child.wait_status, message.time);
@@ -94,34 +96,37 @@ void Dispatcher::start_thread(ThreadDrain& thread, const channel::ThreadStart& s
     ProcessTable::ProcessPtr process = processes_.find(start.process_key);
     if (!process) return thread.report_damage();
     thread.start(process,
-                 {.id = next_track_++,
+                 {.id = next_track++,
                   .process = process->description.id,
                   .tid = start.tid,
                   .name = text_of(start.name)},
                  start);
+    if (process->has_status) processes_.save(*process);
     if (auto fork = forks_.extract(start.fork_token)) thread.inherit(std::move(fork.mapped()), time);
 }
 
 void Dispatcher::load_module(ThreadDrain& thread, const channel::ModuleLoad& load, std::string path) {
+    if (modules_ == nullptr) return;
     TracedProcess& process = *thread.process();
     // As for a library that exists only as a descriptor.
     constexpr std::string_view kOwnFiles = "/proc/self/";
     if (path.starts_with(kOwnFiles))
         path.replace(0, kOwnFiles.size(), fmt::format("/proc/{}/", process.description.pid));
-    if (std::optional<trace::ModuleId> module = modules_.request(path, load, thread.area().header()))
+    if (std::optional<trace::ModuleId> module = modules_->request(path, load, thread.area().header()))
         process.add_module(*module, load.bias);
+    processes_.save(process);
 }
 
 void Dispatcher::report_failed_patch(const TracedProcess& process, channel::PatchFailed failed,
                                      trace::Nanos time) {
-    if (failed.module >= modules_.descriptions().size()) return;
+    if (modules_ == nullptr || failed.module >= modules_->descriptions().size()) return;
     const char* reason = "there is no free address space near it";
     if (failed.reason == channel::PatchFailure::kCodeDiffers)
         reason = "its code in memory differs from the file";
     if (failed.reason == channel::PatchFailure::kCodeNotWritable)
         reason = "the system forbids changing its code";
     gaps_.add(
-        {.what = fmt::format("{} was not traced: {}", modules_.descriptions()[failed.module].name, reason),
+        {.what = fmt::format("{} was not traced: {}", modules_->descriptions()[failed.module].name, reason),
          .process = process.description.id,
          .time = time});
 }

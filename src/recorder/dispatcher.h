@@ -12,12 +12,15 @@ namespace luge::recorder {
 
 class Dispatcher {
 public:
-    Dispatcher(ProcessTable& processes, ModuleCatalog& modules, Gaps& gaps,
+    // A salvage has no catalog, since nobody waits for an answer.
+    Dispatcher(ProcessTable& processes, ModuleCatalog* modules, Gaps& gaps,
                const std::vector<std::unique_ptr<ThreadDrain>>& threads)
         : processes_(processes), modules_(modules), gaps_(gaps), threads_(threads) {}
 
     // Messages must come in order of time.
     void deliver(ThreadDrain& thread, const Message& message);
+
+    trace::TrackId next_track = 0;
 
 private:
     void deliver_from_process(ThreadDrain& thread, TracedProcess& process, const Message& message);
@@ -26,10 +29,9 @@ private:
     void report_failed_patch(const TracedProcess& process, channel::PatchFailed failed, trace::Nanos time);
 
     ProcessTable& processes_;
-    ModuleCatalog& modules_;
+    ModuleCatalog* modules_;
     Gaps& gaps_;
     const std::vector<std::unique_ptr<ThreadDrain>>& threads_;
-    trace::TrackId next_track_ = 0;
     std::map<uint64_t, ParkedFrames>
         forks_;  // the calls open at each fork, by its token, until the child starts
 };

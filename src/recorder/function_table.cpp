@@ -8,7 +8,9 @@ namespace luge::recorder {
 namespace {
 
 // Reading the mapping of a file that has been overwritten in place may raise SIGBUS.
-bool is_intact(const binary::ElfFile& file) {
+bool is_intact(const LoadedModule& module) {
+    if (!module.file) return true;
+    const binary::ElfFile& file = *module.file;
     struct stat now {};
     const binary::FileIdentity& opened = file.identity();
     if (stat(file.path().c_str(), &now) != 0 || now.st_dev != opened.device || now.st_ino != opened.inode)
@@ -28,7 +30,7 @@ void FunctionTable::add(LoadedModule& module) {
 trace::Name FunctionTable::describe(FunctionId function, trace::NameId id) const {
     const LoadedModule& module = module_of(function);
     trace::Name name{.id = id, .module = module.description.id, .address = planned(function).address};
-    if (!is_intact(module.file)) return name;
+    if (!is_intact(module)) return name;
     std::string_view symbol = module.names.symbol_at(name.address);
     name.text = binary::demangle(symbol);
     if (name.text != symbol) name.symbol = symbol;
@@ -55,12 +57,12 @@ trace::NameId FunctionTable::own_name(const std::string& text) {
 }
 
 bool FunctionTable::is_import_of(FunctionId caller, uint64_t address, FunctionId callee) const {
-    const binary::ElfFile& from = module_of(caller).file;
-    const binary::ElfFile& to = module_of(callee).file;
+    const LoadedModule& from = module_of(caller);
+    const LoadedModule& to = module_of(callee);
     bool in_plt = std::ranges::any_of(
-        module_of(caller).plt, [&](patch::CodeRange range) { return address - range.address < range.size; });
-    return in_plt && is_intact(from) && is_intact(to) &&
-           to.find_export(from.import_name_at(address)) == planned(callee).address;
+        from.plt, [&](patch::CodeRange range) { return address - range.address < range.size; });
+    return in_plt && from.file && to.file && is_intact(from) && is_intact(to) &&
+           to.file->find_export(from.file->import_name_at(address)) == planned(callee).address;
 }
 
 bool FunctionTable::is_demoted(FunctionId function) const {
@@ -75,13 +77,29 @@ void FunctionTable::demote(FunctionId function) {
 void FunctionTable::add_source_positions() {
     for (auto [function, id] : called_) {
         const LoadedModule& module = module_of(function);
-        if (!is_intact(module.file)) continue;
+        if (!is_intact(module)) continue;
         std::optional<binary::SourcePosition> source = module.names.source_at(planned(function).address);
         if (!source) continue;
         trace::Name name = describe(function, id);
         name.file = source->file;
         name.line = source->line;
         writer_.write(name);
+    }
+}
+
+void FunctionTable::restore(const std::map<trace::NameId, trace::Name>& names, trace::NameId next_name) {
+    next_name_ = next_name;
+    std::map<std::pair<trace::ModuleId, uint64_t>, trace::NameId> ids;
+    for (const auto& [id, name] : names) {
+        if (id >= next_name) continue;
+        if (name.module) ids[{*name.module, name.address}] = id;
+        if (name.kind == trace::Kind::kLuge) own_names_.push_back(name);
+    }
+    for (FunctionId function = 0; function < size(); function++) {
+        auto named = ids.find({module_of(function).description.id, planned(function).address});
+        if (named == ids.end()) continue;
+        states_[function] = named->second;
+        called_.emplace_back(function, named->second);
     }
 }
 

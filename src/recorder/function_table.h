@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -50,6 +51,9 @@ public:
 
     // Writes the names again, with their source positions. Looking those up can take seconds.
     void add_source_positions();
+    trace::NameId next_name() const { return next_name_; }
+    // For a salvage, once the modules have been added: takes the names that the trace already has.
+    void restore(const std::map<trace::NameId, trace::Name>& names, trace::NameId next_name);
     size_t called_functions() const { return called_.size(); }
 
 private:

@@ -11,10 +11,13 @@
 namespace luge::recorder {
 
 struct LoadedModule {
-    explicit LoadedModule(binary::ElfFile opened) : file(std::move(opened)), names(file) {}
+    explicit LoadedModule(binary::ElfFile opened) : file(std::move(opened)), names(*file) {}
+    // In a salvage the file may be gone, and only names are looked for.
+    explicit LoadedModule(const trace::Module& known)
+        : description(known), names(known.path, known.build_id) {}
 
     trace::Module description;
-    binary::ElfFile file;
+    std::optional<binary::ElfFile> file;
     binary::FunctionNames names;
     std::vector<patch::PlannedFunction> functions;
     std::vector<patch::CodeRange> parts;

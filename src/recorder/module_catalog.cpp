@@ -24,18 +24,30 @@ void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, t
         description.skipped.push_back({std::string(patch::describe(reason)), count});
 }
 
+// Enough to name the functions, and to tell most jumps within them from exits.
+std::string pack_functions(const LoadedModule& module) {
+    std::vector<patch::CodeRange> ranges;
+    ranges.reserve(module.functions.size());
+    for (const patch::PlannedFunction& function : module.functions)
+        ranges.push_back({function.address, function.size});
+    return Packer().add(module.first_function, ranges).take();
+}
+
 }  // namespace
+
+void unpack_functions(const std::string& entry, LoadedModule& module) {
+    std::vector<patch::CodeRange> ranges;
+    Unpacker(entry).get(module.first_function, ranges);
+    for (patch::CodeRange range : ranges)
+        module.functions.push_back({.address = range.address, .size = range.size});
+}
 
 std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::path& path,
                                                       const channel::ModuleLoad& load,
                                                       channel::ThreadHeader& asker) {
     try {
         LoadedModule& module = open(path, load.dynamic_address);
-        auto planning = std::ranges::find(planning_, &module, &Planning::module);
-        if (planning != planning_.end())
-            planning->askers.push_back({&asker, load.request});
-        else
-            answer({&asker, load.request}, &module);
+        askers_.push_back({&asker, load.request, &module});
         return module.description.id;
     } catch (const Error& error) {
         if (unusable_.insert(path).second) {
@@ -44,7 +56,7 @@ std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::pat
                       .path = path,
                       .not_traced = error.what()});
         }
-        answer({&asker, load.request}, nullptr);
+        askers_.push_back({&asker, load.request, nullptr});
         return std::nullopt;
     }
 }
@@ -61,10 +73,10 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, uint64_t dy
     module.description = {.id = static_cast<trace::ModuleId>(descriptions_.size()),
                           .name = path.filename(),
                           .path = path,
-                          .build_id = module.file.build_id(),
+                          .build_id = module.file->build_id(),
                           .not_traced = "the recording ended while it was being planned"};
     describe(module.description);
-    ModuleChoice choice = choose_module(selection_, module.description.name, module.file);
+    ModuleChoice choice = choose_module(selection_, module.description.name, *module.file);
     if (!choice.plan) {
         finish(module, {std::move(choice)});
         return module;
@@ -80,7 +92,7 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, uint64_t dy
 
 ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, ModuleChoice choice) const {
     try {
-        patch::Plan plan = patch::cached_plan(module.file, choice.plan.value());
+        patch::Plan plan = patch::cached_plan(*module.file, choice.plan.value());
         if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
         choose_functions(selection_, module.description.name, module.names, plan, choice);
         return {std::move(choice), std::move(plan)};
@@ -90,11 +102,10 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
     }
 }
 
-void ModuleCatalog::answer_waiting() {
+void ModuleCatalog::finish_planned() {
     std::erase_if(planning_, [this](Planning& planning) {
         if (planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
         finish(*planning.module, planning.prepared.get());
-        for (Asker asker : planning.askers) answer(asker, planning.module);
         return true;
     });
 }
@@ -106,14 +117,15 @@ void ModuleCatalog::finish(LoadedModule& module, Prepared prepared) {
     module.description.not_traced = choice.not_traced;
     module.functions = plan.functions;
     module.parts = plan.parts;
-    for (const binary::Section& section : module.file.sections()) {
+    for (const binary::Section& section : module.file->sections()) {
         if (section.is_plt())
             module.plt.push_back(
                 {static_cast<uint32_t>(section.address), static_cast<uint32_t>(section.bytes.size())});
     }
     functions_.add(module);
+    journal_.set(Journal::Topic::kModule, module.description.id, pack_functions(module));
 
-    std::string image = make_image(module.file, plan, choice.functions, module.first_function);
+    std::string image = make_image(*module.file, plan, choice.functions, module.first_function);
     if (!image.empty()) {
         if (std::optional<uint32_t> page = channel_.add_image(image)) {
             module.image_page = *page;
@@ -143,17 +155,21 @@ void ModuleCatalog::describe(const trace::Module& description) {
     writer_.write(description);
 }
 
-void ModuleCatalog::answer(Asker asker, const LoadedModule* module) {
-    asker.header->image_module = module != nullptr ? module->description.id : 0;
-    asker.header->image_page = module != nullptr ? module->image_page : 0;
-    asker.header->image_pages = module != nullptr ? module->image_pages : 0;
-    asker.header->answered_request.store(asker.request);
-    wake_all(asker.header->answered_request);
+void ModuleCatalog::answer_waiting() {
+    std::erase_if(askers_, [this](Asker asker) {
+        const LoadedModule* module = asker.module;
+        if (std::ranges::count(planning_, module, &Planning::module) > 0) return false;
+        asker.header->image_module = module != nullptr ? module->description.id : 0;
+        asker.header->image_page = module != nullptr ? module->image_page : 0;
+        asker.header->image_pages = module != nullptr ? module->image_pages : 0;
+        asker.header->answered_request.store(asker.request);
+        wake_all(asker.header->answered_request);
+        return true;
+    });
 }
 
 void ModuleCatalog::forget(const channel::ThreadHeader& asker) {
-    for (Planning& planning : planning_)
-        std::erase_if(planning.askers, [&](Asker waiting) { return waiting.header == &asker; });
+    std::erase_if(askers_, [&](Asker waiting) { return waiting.header == &asker; });
 }
 
 std::vector<Filter> ModuleCatalog::unmatched_filters() const {

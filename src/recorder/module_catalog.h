@@ -11,6 +11,7 @@
 #include "recorder/channel_file.h"
 #include "recorder/function_table.h"
 #include "recorder/gaps.h"
+#include "recorder/journal.h"
 #include "recorder/selection.h"
 
 namespace luge::recorder {
@@ -18,17 +19,20 @@ namespace luge::recorder {
 class ModuleCatalog {
 public:
     ModuleCatalog(Selection selection, ChannelFile& channel, FunctionTable& functions,
-                  trace::FileWriter& writer, Gaps& gaps)
+                  trace::FileWriter& writer, Gaps& gaps, Journal& journal)
         : selection_(std::move(selection)),
           channel_(channel),
           functions_(functions),
           writer_(writer),
-          gaps_(gaps) {}
+          gaps_(gaps),
+          journal_(journal) {}
 
-    // Returns the module's id, or nothing if the file cannot be used. The thread is answered now or later.
+    // Returns the module's id, or nothing if the file cannot be used.
     std::optional<trace::ModuleId> request(const std::filesystem::path& path, const channel::ModuleLoad& load,
                                            channel::ThreadHeader& asker);
-    // Finishes the modules whose plans have become ready, and answers the threads that wait for them.
+    // Finishes the modules whose plans have become ready.
+    void finish_planned();
+    // Answers the threads whose modules are finished.
     void answer_waiting();
     // The thread has ended.
     void forget(const channel::ThreadHeader& asker);
@@ -44,11 +48,11 @@ private:
     struct Asker {
         channel::ThreadHeader* header;
         uint32_t request;
+        const LoadedModule* module;
     };
     struct Planning {
         LoadedModule* module;
         std::future<Prepared> prepared;
-        std::vector<Asker> askers;
         std::jthread planner;
     };
 
@@ -57,18 +61,22 @@ private:
     void finish(LoadedModule& module, Prepared prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
     void describe(const trace::Module& description);
-    static void answer(Asker asker, const LoadedModule* module);
 
     const Selection selection_;
     ChannelFile& channel_;
     FunctionTable& functions_;
     trace::FileWriter& writer_;
     Gaps& gaps_;
+    Journal& journal_;
     std::map<binary::FileIdentity, std::unique_ptr<LoadedModule>> modules_;
     std::set<std::filesystem::path> unusable_;
     std::vector<trace::Module> descriptions_;
     std::set<Filter> matched_;
+    std::vector<Asker> askers_;
     std::list<Planning> planning_;
 };
+
+// Reads a Journal::Topic::kModule entry. Throws an Error.
+void unpack_functions(const std::string& entry, LoadedModule& module);
 
 }  // namespace luge::recorder

@@ -59,8 +59,13 @@ std::string_view why_untraced(channel::ExecTarget target) {
 
 }  // namespace
 
-ProcessTable::ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps)
-    : functions_(functions), writer_(writer), gaps_(gaps), own_namespace_(own_pid_namespace()) {}
+ProcessTable::ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps,
+                           Journal& journal)
+    : functions_(functions),
+      writer_(writer),
+      gaps_(gaps),
+      journal_(journal),
+      own_namespace_(own_pid_namespace()) {}
 
 ProcessTable::ProcessPtr ProcessTable::add(Identity identity, int parent_pid, trace::Nanos time) {
     auto process = std::make_shared<TracedProcess>(functions_);
@@ -68,7 +73,7 @@ ProcessTable::ProcessPtr ProcessTable::add(Identity identity, int parent_pid, tr
         .id = next_id_++, .pid = identity.second, .parent_pid = parent_pid, .start = time};
     process->description.end.how = How::kRunning;
     process->pid_namespace = identity.first;
-    if (identity.first == own_namespace_ && by_identity_.size() < kMostPidfds)
+    if (!salvaging_ && identity.first == own_namespace_ && by_identity_.size() < kMostPidfds)
         process->pidfd = File(static_cast<int>(syscall(SYS_pidfd_open, identity.second, 0)));
     return by_identity_[identity] = process;
 }
@@ -76,7 +81,7 @@ ProcessTable::ProcessPtr ProcessTable::add(Identity identity, int parent_pid, tr
 void ProcessTable::add_first(int pid, std::vector<std::string> command, trace::Nanos time) {
     first_ = add({own_namespace_, pid}, getpid(), time);
     first_->description.command = std::move(command);
-    writer_.write(first_->description);
+    describe(*first_);
 }
 
 void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) {
@@ -101,7 +106,7 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
     }
     process->key = start.key;
     by_key_[start.key] = process;
-    writer_.write(process->description);
+    describe(*process);
 }
 
 ProcessTable::ProcessPtr ProcessTable::find(uint32_t key) const {
@@ -124,6 +129,7 @@ void ProcessTable::note_exec(TracedProcess& process, channel::Exec exec, TracedP
         report_untraced(process, details);
     else
         process.exec = std::move(details);
+    save(process);
 }
 
 void ProcessTable::report_untraced(const TracedProcess& process, const TracedProcess::PendingExec& exec) {
@@ -149,7 +155,7 @@ ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& process, t
     }
     if (old == first_) first_ = next;
     retire(old);
-    writer_.write(next->description);
+    describe(*next);
     threadless_.push_back(next);
     return next;
 }
@@ -163,12 +169,14 @@ void ProcessTable::note_status(const TracedProcess* parent, int pid, int wait_st
 }
 
 void ProcessTable::note_thread_end(const ProcessPtr& process) {
-    if (--process->live_threads == 0) threadless_.push_back(process);
+    if (--process->live_threads > 0) return;
+    threadless_.push_back(process);
+    if (process->has_status) save(*process);
 }
 
 // Returns false if it is worth asking again.
 bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
-    if (process->has_status || process->live_threads > 0 || process == first_) return true;
+    if (process->has_status || process->live_threads > 0 || (process == first_ && !salvaging_)) return true;
     if (process->exec) {
         confirm_exec(process, time);
         return true;
@@ -181,7 +189,7 @@ bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
             retire(process);
             return true;
         }
-    } else if (process->key == 0 && process->pid_namespace == own_namespace_ &&
+    } else if (!salvaging_ && process->key == 0 && process->pid_namespace == own_namespace_ &&
                kill(process->description.pid, 0) == 0) {
         return false;
     }
@@ -201,6 +209,7 @@ void ProcessTable::retire(ProcessPtr process) {
     if (process->description.end.how == How::kRunning) process->description.end.how = How::kUnknown;
     writer_.write(process->description);
     process->has_status = true;
+    save(*process);
     process->pidfd = {};
     // A child that it has just forked may not have announced itself yet, and needs to know its modules.
     retired_keys_.push_back(process->key);
@@ -221,6 +230,43 @@ void ProcessTable::finish(trace::Nanos time) {
         if (process->description.end.how == How::kRunning) still_running_++;
         writer_.write(process->description);
     }
+}
+
+void ProcessTable::save(const TracedProcess& process) {
+    if (process.has_status && process.live_threads == 0)
+        journal_.erase(Journal::Topic::kProcess, process.description.id);
+    else
+        journal_.set(Journal::Topic::kProcess, process.description.id, process.pack());
+}
+
+void ProcessTable::describe(const TracedProcess& process) {
+    writer_.write(process.description);
+    save(process);
+}
+
+void ProcessTable::restore(const Journal::Entries& journal,
+                           const std::map<trace::ProcessId, trace::Process>& described,
+                           const Progress& progress) {
+    salvaging_ = true;
+    next_id_ = progress.next_process;
+    for (const auto& [id, description] : described) {
+        auto entry = journal.find({Journal::Topic::kProcess, id});
+        if (entry == journal.end()) continue;
+        auto process = std::make_shared<TracedProcess>(functions_);
+        process->description = description;
+        process->unpack(entry->second);
+        if (!process->has_status) by_identity_[{process->pid_namespace, description.pid}] = process;
+        if (process->key != 0) by_key_[process->key] = process;
+        if (id == progress.first_process) first_ = process;
+        threadless_.push_back(process);
+    }
+}
+
+bool ProcessTable::presume_first_killed(trace::Nanos time) {
+    if (first_->exec && first_->live_threads == 0) confirm_exec(first_, time);
+    if (first_->live_threads > 0 || first_->description.end.how != How::kRunning) return false;
+    first_->description.end = {.how = How::kSignal, .signal = SIGKILL, .time = time};
+    return true;
 }
 
 }  // namespace luge::recorder

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "recorder/gaps.h"
+#include "recorder/journal.h"
+#include "recorder/progress.h"
 #include "recorder/traced_process.h"
 
 namespace luge::recorder {
@@ -14,7 +16,7 @@ class ProcessTable {
 public:
     using ProcessPtr = std::shared_ptr<TracedProcess>;
 
-    ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps);
+    ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps, Journal& journal);
 
     void add_first(int pid, std::vector<std::string> command, trace::Nanos time);
     void start(const channel::ProcessStart& start, trace::Nanos time);
@@ -26,6 +28,15 @@ public:
     // `parent` is null for the recorder's own child.
     void note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time);
     void note_thread_end(const ProcessPtr& process);
+
+    // Writes a process to the journal; or to the trace as well.
+    void save(const TracedProcess& process);
+    void describe(const TracedProcess& process);
+    // For a salvage: takes up the processes that had not been retired. Throws an Error.
+    void restore(const Journal::Entries& journal, const std::map<trace::ProcessId, trace::Process>& described,
+                 const Progress& progress);
+    // Takes the first process to have been killed, if it is gone and has not said how it ended.
+    bool presume_first_killed(trace::Nanos time);
 
     // Finds out what became of the processes that have no thread left.
     void follow_up(trace::Nanos time);
@@ -48,10 +59,12 @@ private:
     const FunctionTable& functions_;
     trace::FileWriter& writer_;
     Gaps& gaps_;
+    Journal& journal_;
+    bool salvaging_ = false;  // then a pid may long since belong to another process
     const uint64_t own_namespace_;
     trace::ProcessId next_id_ = 0;
     size_t still_running_ = 0;
-    ProcessPtr first_;
+    ProcessPtr first_ = std::make_shared<TracedProcess>(functions_);
     std::map<uint32_t, ProcessPtr> by_key_;
     std::map<Identity, ProcessPtr> by_identity_;  // the latest program of each pid, until its status is known
     std::vector<ProcessPtr> threadless_;

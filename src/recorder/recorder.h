@@ -1,17 +1,13 @@
-// Drains the channel into a trace, in rounds.
+// Records a running program: collects its rings, answers its questions, and demotes its hot functions.
 //
-// A round notes the time, then how far each thread has written. Workers drain the rings in parallel, each up
-// to the first record that concerns other threads. Those records are then taken in order of time, but only
-// if they are older than the round: whatever caused such a record is then sure to have been seen.
+// After each round it commits to the journal, and only then acts on the channel: it frees the segments whose
+// events are in the file, reuses the areas of ended threads and answers requests. So at any moment the file,
+// the journal and the channel together hold every event exactly once.
 #pragma once
 
-#include <chrono>
-#include <memory>
-
+#include "recorder/collector.h"
 #include "recorder/demoter.h"
-#include "recorder/dispatcher.h"
-#include "recorder/summary.h"
-#include "recorder/worker_pool.h"
+#include "recorder/module_catalog.h"
 
 namespace luge::recorder {
 
@@ -34,30 +30,21 @@ public:
 
 private:
     size_t run_round();
-    size_t drain_in_parallel();
-    void take_turns();
-    void finish_thread(ThreadDrain& thread, bool last_of_process);
-    void retire_ended_threads();
-    void flush_now_and_then();
+    void save();
+    void commit();
     Summary finish(int pid, int wait_status);
-    Heat* heat(unsigned worker) { return heats_.empty() ? nullptr : &heats_[worker]; }
 
     Clock clock_;
     const trace::Recording recording_;
     trace::FileWriter writer_;
-    Gaps gaps_;
     ChannelFile channel_;
-    FunctionTable functions_;
+    Journal journal_;
+    Collector collector_;
     ModuleCatalog modules_;
-    ProcessTable processes_;
-    Demoter demoter_;
-    DrainContext context_;
-    std::vector<std::unique_ptr<ThreadDrain>> threads_;
     Dispatcher dispatcher_;
+    Demoter demoter_;
     std::vector<Heat> heats_;  // one for each worker, or none if nothing is demoted
     trace::Nanos next_flush_ = 0;
-    Summary summary_;
-    WorkerPool workers_;
 };
 
 }  // namespace luge::recorder

@@ -8,47 +8,60 @@ using channel::kSegmentCount;
 using channel::kSegmentSize;
 using channel::Record;
 
+// Segments are released between rounds, so a round that took the whole ring would leave its thread waiting.
+constexpr uint32_t kSegmentsInARound = kSegmentCount / 4;
+
 bool RingReader::look() {
     channel::Position position = header().position.load(std::memory_order_acquire);
     // A full segment reads as the very start of the next.
     uint32_t sequence = position.sequence + (position.offset == 0 ? 1 : 0);
     bool sound = position.started == 1 && position.offset % sizeof(Record) == 0 &&
-                 sequence - sequence_ <= kSegmentCount &&
-                 (sequence != sequence_ || position.offset >= offset_);
+                 sequence - place_.sequence <= kSegmentCount &&
+                 (sequence != place_.sequence || position.offset >= place_.offset);
     if (sound) {
-        end_sequence_ = sequence;
-        end_offset_ = position.offset;
+        lags_ = sequence - place_.sequence > kSegmentsInARound;
+        end_sequence_ = lags_ ? place_.sequence + kSegmentsInARound : sequence;
+        end_offset_ = lags_ ? 0 : position.offset;
+    } else {
+        lags_ = false;
     }
-    if (header().finished_segments.load() != sequence_) header().finished_segments.store(sequence_);
     return sound;
 }
 
 size_t RingReader::backlog() const {
-    return ((end_sequence_ - sequence_) * kSegmentSize + end_offset_ - offset_) / sizeof(Record);
+    return ((end_sequence_ - place_.sequence) * kSegmentSize + end_offset_ - place_.offset) / sizeof(Record);
 }
 
 std::span<const Record> RingReader::next_run() {
-    uint32_t end = sequence_ == end_sequence_ ? end_offset_ : kSegmentSize;
+    uint32_t end = place_.sequence == end_sequence_ ? end_offset_ : kSegmentSize;
     if (end == 0) return {};
-    if (offset_ == 0) {
-        segment_ = header().segment_at[sequence_ % kSegmentCount] % kSegmentCount;
-        offset_ = channel::segment_first_offset(segment_);
+    if (place_.offset == 0) {
+        place_.segment = header().segment_at[place_.sequence % kSegmentCount] % kSegmentCount;
+        place_.offset = channel::segment_first_offset(place_.segment);
     }
-    if (end <= offset_) return {};
-    return {reinterpret_cast<const Record*>(area_ + channel::segment_base(segment_) + offset_),
-            (end - offset_) / sizeof(Record)};
+    if (end <= place_.offset) return {};
+    return {reinterpret_cast<const Record*>(area_ + channel::segment_base(place_.segment) + place_.offset),
+            (end - place_.offset) / sizeof(Record)};
 }
 
 void RingReader::consume(size_t records) {
-    offset_ += records * sizeof(Record);
-    if (offset_ < kSegmentSize) return;
-    offset_ = 0;
-    header().finished_segments.store(++sequence_);
-    if (sequence_ % (kSegmentCount / 4) == 0) wake_writer();
+    place_.offset += records * sizeof(Record);
+    if (place_.offset < kSegmentSize) return;
+    place_.offset = 0;
+    place_.sequence++;
 }
 
-void RingReader::wake_writer() const {
-    if (header().waits.load() != 0 && header().waits.exchange(0) != 0) wake_all(header().finished_segments);
+void RingReader::release(uint32_t sequence) const {
+    // The comparison also repairs a count that the program has overwritten.
+    if (header().finished_segments.load() == sequence) return;
+    header().finished_segments.store(sequence);
+    if (header().waits.exchange(0) != 0) wake_all(header().finished_segments);
+}
+
+void RingReader::seek(Place place) {
+    place_ = {place.sequence, place.segment % kSegmentCount, static_cast<uint16_t>(place.offset & ~15U)};
+    end_sequence_ = place_.sequence;
+    end_offset_ = place_.offset;
 }
 
 }  // namespace luge::recorder

@@ -11,24 +11,32 @@ class RingReader {
 public:
     explicit RingReader(uint8_t* area) : area_(area) {}
 
+    struct Place {
+        uint32_t sequence = 0;
+        uint32_t segment = 0;
+        uint32_t offset = 0;  // 0 until the segment has been looked up
+    };
+
     // Notes how far the thread has written. Returns false if its position makes no sense.
     bool look();
-    // Roughly how many records lie before the position that look() saw.
+    // Whether there was so much that look() left some for later.
+    bool lags() const { return lags_; }
+    // Roughly how many records lie before the position that look() noted.
     size_t backlog() const;
     // The next of them that lie side by side. They are shared memory: read each once.
     std::span<const channel::Record> next_run();
     void consume(size_t records);
-    // Wakes the thread if it waits for room.
-    void wake_writer() const;
+    // Lets the thread reuse the segments before that one.
+    void release(uint32_t sequence) const;
 
-    uint32_t finished_segments() const { return sequence_; }
+    Place place() const { return place_; }
+    void seek(Place place);
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(area_); }
 
 private:
     uint8_t* area_;
-    uint32_t sequence_ = 0;
-    uint32_t segment_ = 0;
-    uint32_t offset_ = 0;  // 0 until the segment has been looked up
+    Place place_;
+    bool lags_ = false;
     uint32_t end_sequence_ = 0;
     uint32_t end_offset_ = 0;
 };

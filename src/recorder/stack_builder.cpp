@@ -13,7 +13,7 @@ constexpr uint64_t kTopOfStack = UINT64_MAX;
 
 }  // namespace
 
-bool ParkedFrames::drop(const std::function<bool(uint32_t)>& unwanted) {
+void ParkedFrames::drop(const std::function<bool(uint32_t)>& unwanted) {
     size_t first_kept = calls.size();
     uint64_t dropped_chain = 0;
     for (size_t index = calls.size(); index-- > 0;) {
@@ -27,7 +27,15 @@ bool ParkedFrames::drop(const std::function<bool(uint32_t)>& unwanted) {
     }
     calls.erase(calls.begin(), calls.begin() + static_cast<ptrdiff_t>(first_kept));
     frames.erase(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(first_kept));
-    return first_kept > 0;
+}
+
+void ParkedFrames::unpack(Unpacker& unpacker, size_t function_count) {
+    unpacker.get(calls, frames);
+    auto unknown = [&](const OpenCall& call) {
+        return call.function >= function_count || call.stack == kTopOfStack;
+    };
+    if (calls.size() != frames.size() || std::ranges::any_of(calls, unknown))
+        throw Error("the recorder's journal is damaged");
 }
 
 StackBuilder::StackBuilder(trace::TrackWriter writer, const JumpTargets& targets)
@@ -140,9 +148,13 @@ ParkedFrames StackBuilder::park(Nanos time) {
 void StackBuilder::resume(trace::StackId stack, ParkedFrames parked, Nanos time) {
     for (trace::Frame& frame : parked.frames) frame.paused += std::max<Nanos>(time - parked.since, 0);
     writer_.switch_stack(stack, parked.frames, time);
+    set_calls(parked.calls);
+}
+
+void StackBuilder::set_calls(std::span<const OpenCall> calls) {
     calls_.resize(1);
     raised_.clear();
-    for (const OpenCall& call : parked.calls) {
+    for (const OpenCall& call : calls) {
         if (call.stack > calls_.back().stack) raised_.push_back(calls_.size());
         calls_.push_back(call);
     }
@@ -152,6 +164,22 @@ void StackBuilder::resume(trace::StackId stack, ParkedFrames parked, Nanos time)
 void StackBuilder::close_all(Nanos time) {
     pass_entry();
     while (calls_.size() > 1) close(time, Ending::kUnfinished);
+}
+
+void StackBuilder::save(Packer& packer) const {
+    packer.add(calls(), writer_.frames(), writer_.stack(), writer_.time(), jump_);
+}
+
+void StackBuilder::restore(Unpacker& unpacker, size_t function_count) {
+    ParkedFrames open;
+    trace::StackId stack = 0;
+    Nanos time = 0;
+    open.unpack(unpacker, function_count);
+    unpacker.get(stack, time, jump_);
+    writer_.carry_on(stack, open.frames, time);
+    set_calls(open.calls);
+    if (open.calls.empty()) jump_ = {};
+    if (jump_.pending) start_jump(jump_);
 }
 
 }  // namespace luge::recorder

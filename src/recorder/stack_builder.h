@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "recorder/heat.h"
+#include "recorder/packing.h"
 #include "trace/track_writer.h"
 
 namespace luge::recorder {
@@ -35,7 +36,8 @@ struct ParkedFrames {
     trace::Nanos since = 0;
 
     // Removes the calls of these functions, and those that ended in a tail call to one.
-    bool drop(const std::function<bool(uint32_t function)>& unwanted);
+    void drop(const std::function<bool(uint32_t function)>& unwanted);
+    void unpack(Unpacker& unpacker, size_t function_count);
 };
 
 class StackBuilder {
@@ -45,7 +47,8 @@ public:
     // Where finished calls are reported, or null.
     void set_heat(Heat* heat) { heat_ = heat; }
 
-    [[gnu::always_inline]] void enter(uint32_t function, trace::NameId name, uint64_t stack, trace::Nanos time) {
+    [[gnu::always_inline]] void enter(uint32_t function, trace::NameId name, uint64_t stack,
+                                      trace::Nanos time) {
         if (stack >= usual_below_) [[unlikely]]
             prepare_unusual_entry({stack, function, name}, time);
         // Field by field: a copy of a whole OpenCall would wait for the stores that had just built it.
@@ -80,6 +83,11 @@ public:
     void resume(trace::StackId stack, ParkedFrames parked, trace::Nanos time);
     void close_all(trace::Nanos time);
 
+    // For the journal. The writer must have no pending events.
+    void save(Packer& packer) const;
+    // Throws an Error unless all functions are below the count.
+    void restore(Unpacker& unpacker, size_t function_count);
+
     std::span<const OpenCall> calls() const { return std::span(calls_).subspan(1); }
     trace::TrackWriter& writer() { return writer_; }
 
@@ -106,6 +114,7 @@ private:
     void end_at_jump();
     void close_chain(trace::Nanos time, trace::Ending ending);
     size_t last_raised();
+    void set_calls(std::span<const OpenCall> calls);
 
     // The innermost frame's stack pointer; or 0 while a jump is pending, which makes every record unusual.
     uint64_t usual_below_;

@@ -19,13 +19,15 @@ namespace {
 constexpr Nanos kLatestAfterRoundStart = 1'000'000'000;
 
 constexpr size_t kPrefetchedRecords = 64;
+// Blocks are ended when their segments are due. The writer must not do it first, unseen by the journal.
+constexpr size_t kMostBlockEvents = 1 << 20;
 
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
 }  // namespace
 
 size_t ThreadDrain::look() {
-    ended_ = ring_.header().thread.owner.load() == FUTEX_OWNER_DIED;
+    if (!ended_by_ && ring_.header().thread.owner.load() == FUTEX_OWNER_DIED) ended_by_ = context_.now;
     if (!ring_.look()) report_damage();
     return ring_.backlog();
 }
@@ -45,7 +47,6 @@ void ThreadDrain::drain(Heat* heat) {
         ring_.consume(done);
     }
     if (builder_) builder_->set_heat(nullptr);
-    ring_.wake_writer();
 }
 
 // The recorder's hot loop. Returns how many records it read.
@@ -139,6 +140,7 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
 
 std::optional<Message> ThreadDrain::take_turn() {
     const Nanos time = time_ = std::exchange(waiting_since_, std::nullopt).value_or(time_);
+    unsaved_ = true;
     std::span<const Record> run = ring_.next_run();
     if (run.empty()) return std::nullopt;
     const Record record = run.front();
@@ -180,6 +182,7 @@ void ThreadDrain::resume(const Fibers::StackPtr& stack, Nanos time) {
     stack->parked.drop([this](FunctionId function) { return context_.functions.is_demoted(function); });
     builder_->resume(*stack->id, std::exchange(stack->parked, {}), time);
     running_stack_ = stack;
+    unsaved_ = true;
 }
 
 void ThreadDrain::close_abandoned_fibers(Nanos time) {
@@ -203,7 +206,8 @@ void ThreadDrain::start(std::shared_ptr<TracedProcess> process, trace::Track tra
     counted_until_ = time_;
     running_stack_ = own_stack_ = std::make_shared<Stack>(
         Stack{.origin = Stack::Origin::kThread, .high = channel::stack_address(start.stack_top), .id = 0});
-    builder_.emplace(trace::TrackWriter(context_.writer, track_.id, context_.clock.step_ns), *process_);
+    builder_.emplace(trace::TrackWriter(context_.writer, track_.id, context_.clock.step_ns, kMostBlockEvents),
+                     *process_);
     context_.writer.write(track_);
 }
 
@@ -226,33 +230,43 @@ void ThreadDrain::drop_demoted_frames() {
     resume(running_stack_, time_);
 }
 
-void ThreadDrain::write_counts() {
+void ThreadDrain::write_counts(bool read_counters) {
     std::span<const trace::NameId> names = context_.functions.counted_names();
-    if (names.empty() || (counted_from_records_.empty() && ring_.header().counts.load() == 0)) return;
-    counted_from_records_.resize(names.size());
-    counters_written_.resize(names.size());
-    std::vector<uint64_t> counters = counters_written_;
-    if (ring_.header().counts.load() != 0) context_.channel.read_counters(area_, counters);
-
-    // No thread makes more than one call a nanosecond.
-    const auto most = static_cast<uint64_t>(context_.now - counted_until_ + kLatestAfterRoundStart);
+    read_counters = read_counters && ring_.header().counts.load() != 0;
+    if (counted_from_records_.empty() && !read_counters) return;
+    std::vector<uint64_t> calls = std::exchange(counted_from_records_, {});
+    calls.resize(names.size());
+    const Nanos until = std::max({context_.salvaging ? 0 : context_.now, time_, counted_until_});
+    if (read_counters) {
+        counters_written_.resize(names.size());
+        std::vector<uint64_t> counters = counters_written_;
+        context_.channel.read_counters(area_, counters);
+        // No thread makes more than one call a nanosecond.
+        const auto most = static_cast<uint64_t>(context_.now - counted_until_ + kLatestAfterRoundStart);
+        for (size_t place = 0; place < names.size(); place++) {
+            const uint64_t added = counters[place] - counters_written_[place];
+            if (added > most)
+                report_damage();
+            else
+                calls[place] += added;
+        }
+        counters_unsaved_ |= counters != counters_written_;
+        counters_written_ = std::move(counters);
+    }
     std::vector<trace::Count> counts;
     for (size_t place = 0; place < names.size(); place++) {
-        uint64_t added = counters[place] - std::exchange(counters_written_[place], counters[place]);
-        if (added > most) report_damage();
-        uint64_t calls = (added > most ? 0 : added) + std::exchange(counted_from_records_[place], 0);
-        if (calls > 0) counts.push_back({names[place], calls});
-        counted_calls_ += calls;
+        if (calls[place] > 0) counts.push_back({names[place], calls[place]});
+        counted_calls_ += calls[place];
     }
-    const Nanos until = std::max(context_.now, counted_until_);
-    if (!counts.empty()) context_.writer.write_counts(track_.id, counted_until_, until, counts);
-    counted_until_ = until;
+    context_.writer.write_counts(track_.id, counted_until_, until, counts);
+    if (read_counters) counted_until_ = until;
 }
 
 void ThreadDrain::flush() {
     if (!builder_) return;
+    unsaved_ |= builder_->writer().pending() || !counted_from_records_.empty();
     builder_->writer().flush();
-    write_counts();
+    write_counts(true);
 }
 
 void ThreadDrain::finish(Nanos time, bool last_of_process) {

@@ -9,6 +9,7 @@
 #include "recorder/channel_file.h"
 #include "recorder/clock.h"
 #include "recorder/gaps.h"
+#include "recorder/journal.h"
 #include "recorder/ring_reader.h"
 #include "recorder/traced_process.h"
 
@@ -29,7 +30,10 @@ struct DrainContext {
     ClockLine clock;
     trace::Nanos now = 0;  // when this round of draining began
     trace::StackId fibers = 0;
+    bool salvaging = false;  // then `now` is far in the future
 };
+
+using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)>;
 
 class ThreadDrain {
 public:
@@ -56,8 +60,22 @@ public:
     void finish(trace::Nanos time, bool last_of_process);
     void report_damage();
 
-    bool has_ended() const { return ended_ && !waiting_since_; }
-    bool has_grown() const { return ring_.finished_segments() > 0; }
+    // The rest of this group is in thread_checkpoint.cpp. A thread's segments stay in the channel until their
+    // events are in the file and the journal says so.
+    void end_block_if_due();
+    void save(Journal& journal);
+    void save_as_finished(Journal& journal) const;
+    void release_saved_segments() const;
+    // The area of a thread that the journal knows of.
+    static channel::AreaOffer saved_place(const std::string& entry);
+    // Returns false if the thread was finished. Throws an Error if the entries make no sense.
+    bool restore(const Journal::Entries& journal, const ProcessFinder& find_process);
+
+    // When it was first seen to have ended.
+    std::optional<trace::Nanos> ended_by() const { return ended_by_; }
+    bool lags() const { return ring_.lags(); }
+    bool is_exhausted() const { return ended_by_ && !waiting_since_ && !ring_.lags(); }
+    bool has_grown() const { return ring_.place().sequence > 0; }
     Area& area() const { return area_; }
     // These are null until start().
     const std::shared_ptr<TracedProcess>& process() const { return process_; }
@@ -76,12 +94,15 @@ private:
     trace::Nanos time_of(uint64_t ticks) const;
     void switch_stacks(trace::Nanos time);
     void resume(const Fibers::StackPtr& stack, trace::Nanos time);
-    void write_counts();
+    void write_counts(bool read_counters);
 
     Area& area_;
     DrainContext& context_;
     RingReader ring_;
-    bool ended_ = false;
+    std::optional<trace::Nanos> ended_by_;
+    uint32_t saved_sequence_ = 0;
+    bool unsaved_ = false;  // the trace or other threads have moved on from what the journal says of this one
+    bool counters_unsaved_ = false;
     bool damaged_ = false;
     std::optional<trace::Nanos> waiting_since_;
     trace::Nanos time_ = 0;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "recorder/packing.h"
+
 namespace luge::recorder {
 namespace {
 
@@ -90,6 +92,22 @@ void TracedProcess::note_status(int wait_status, trace::Nanos time) {
         end = {.how = key != 0 ? How::kImmediateExit : How::kExit, .code = WEXITSTATUS(wait_status)};
     }
     if (!end.time) end.time = time;
+}
+
+std::string TracedProcess::pack() const {
+    Packer packer;
+    packer.add(pid_namespace, key, has_status, last_instruction, biases, exec.has_value());
+    if (exec) packer.add(exec->path, exec->target, exec->time, exec->tid);
+    return packer.take();
+}
+
+void TracedProcess::unpack(const std::string& entry) {
+    Unpacker unpacker(entry);
+    bool has_exec = false;
+    unpacker.get(pid_namespace, key, has_status, last_instruction, biases, has_exec);
+    if (!has_exec) return;
+    exec = PendingExec{};
+    unpacker.get(exec->path, exec->target, exec->time, exec->tid);
 }
 
 }  // namespace luge::recorder

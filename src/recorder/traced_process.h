@@ -16,6 +16,10 @@ struct TracedProcess final : JumpTargets {
     void note_exit(channel::Exit exit, int tid, trace::Nanos time);
     void note_status(int wait_status, trace::Nanos time);
 
+    // For the journal: all that the trace does not have, but the fibers.
+    std::string pack() const;
+    void unpack(const std::string& entry);
+
     struct PendingExec {
         std::string path;
         channel::ExecTarget target;

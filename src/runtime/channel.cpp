@@ -61,7 +61,8 @@ bool recorder_is_alive() {
 
 void wake_recorder() {
     lobby->doorbell.fetch_add(1);
-    if (lobby->recorder_sleeps.load() != 0) sys(SYS_futex, &lobby->doorbell, FUTEX_WAKE, 1);
+    if (lobby->recorder_sleeps.load() != channel::Sleep::kAwake)
+        sys(SYS_futex, &lobby->doorbell, FUTEX_WAKE, 1);
 }
 
 uint64_t read_clock() {

@@ -155,7 +155,6 @@ bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers) {
 
 void on_hook(SavedRegisters& registers) {
     SignalsBlocked blocked;
-    if (!recorder_is_alive()) return idle_all_probes();
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     bool is_exit = registers.payload % 2 != 0;
     // Attaching is all that the entry of vfork and the exit of fork are hooked for.

@@ -156,6 +156,7 @@ void on_loader_event(ThreadSlot* slot) {
 
 void idle_all_probes() {
     if (idle.exchange(true)) return;
+    lobby->outlived_recorder.store(1);
     Locked locked(code_lock());
     for (const Module& module : modules())
         if (module.stubs.load() != nullptr) idle_probes(module);

@@ -10,10 +10,6 @@ using channel::kSegmentCount;
 using channel::kSegmentSize;
 using channel::Record;
 
-// The recorder polls, and a wake costs microseconds, so a thread rings only when it has fallen this far
-// behind.
-constexpr uint32_t kBacklogToWake = 12;
-
 uint32_t offset_of(const ThreadSlot& slot) { return slot.position->load(std::memory_order_relaxed).offset; }
 
 uint32_t room(const ThreadSlot& slot) {
@@ -103,7 +99,8 @@ bool try_make_room(ThreadSlot& slot, uint32_t records) {
     slot.sequence++;
     use_segment(slot, segment);
     start_counting(slot);
-    if (slot.sequence - slot.finished_segments == kBacklogToWake) wake_recorder();
+    // A wake costs microseconds, and a recorder that has work polls anyway.
+    if (lobby->recorder_sleeps.load(std::memory_order_relaxed) == channel::Sleep::kLong) wake_recorder();
     return true;
 }
 

@@ -12,9 +12,11 @@ namespace {
 void record(const SavedRegisters& registers) {
     SignalsBlocked blocked;
     channel::Waited waited{};
-    while (recorder_is_alive()) {
+    // A dead recorder is no reason to stop while there is room: the ring can be salvaged.
+    do {
         ThreadSlot* slot = attached_slot();
         if (slot == nullptr) {
+            if (!recorder_is_alive()) break;
             lobby->lost_events.fetch_add(1);
             return;
         }
@@ -28,8 +30,8 @@ void record(const SavedRegisters& registers) {
         if (waited.since_ticks == 0) waited.since_ticks = read_clock();
         channel::ThreadHeader& header = slot->header();
         uint32_t finished = slot->finished_segments;
-        blocked.lifted_during([&] { wait_for_room(header, finished); });
-    }
+        if (recorder_is_alive()) blocked.lifted_during([&] { wait_for_room(header, finished); });
+    } while (recorder_is_alive());
     idle_all_probes();
 }
 

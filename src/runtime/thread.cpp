@@ -36,12 +36,12 @@ uint8_t* map_wiped_by_fork(size_t size) {
 }
 
 bool take_offer(channel::AreaOffer& offer) {
-    while (recorder_is_alive()) {
+    for (;;) {
         uint32_t taken = lobby->offers_taken.load();
         uint32_t made = control->offers_made.load(std::memory_order_acquire);
         uint32_t left = made - taken;
         if (left == 0 || left > channel::kOfferSlots) {
-            if (control->out_of_areas.load() != 0) return false;
+            if (control->out_of_areas.load() != 0 || !recorder_is_alive()) return false;
             wake_recorder();
             wait_while_equal(control->offers_made, made);
             continue;
@@ -51,7 +51,6 @@ bool take_offer(channel::AreaOffer& offer) {
         if (left <= 4) wake_recorder();
         return true;
     }
-    return false;
 }
 
 ThreadSlot* slot_with_area(channel::AreaOffer offer) {

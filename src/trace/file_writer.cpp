@@ -24,6 +24,11 @@ FileWriter::FileWriter(const std::filesystem::path& path, const Recording& recor
     flush();
 }
 
+FileWriter::FileWriter(const std::filesystem::path& path, uint64_t size)
+    : path_(path), file_(File::open(path, O_WRONLY | O_APPEND)), bytes_written_(size) {
+    std::filesystem::resize_file(path, size);
+}
+
 void FileWriter::write(const Description& description) {
     std::lock_guard lock(mutex_);
     append_description(descriptions_, description);

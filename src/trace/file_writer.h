@@ -22,6 +22,9 @@ public:
     // Throws an Error if the file cannot be created.
     FileWriter(const std::filesystem::path& path, const Recording& recording);
 
+    // Cuts an existing file to that size, and carries on from there.
+    FileWriter(const std::filesystem::path& path, uint64_t size);
+
     // Takes a Module, Name, Process, Track, Fiber, Gap, Channel or Recording. It reaches the file before any
     // later events or counts, or on flush().
     void write(const Description& description);

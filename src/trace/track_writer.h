@@ -55,9 +55,20 @@ public:
     void note(uint32_t type, std::string_view bytes, Nanos time);
     // Ends the block, and gives its memory back. The destructor does not do this.
     void flush();
+    // Ends the block, and keeps its memory for the next.
+    void cut() {
+        if (pending()) end_block();
+    }
+    // Takes over, before any event, from a writer of the same track that had these at the end of a block.
+    void carry_on(StackId stack, std::span<const Frame> frames, Nanos time) {
+        stack_ = stack;
+        frames_.assign(frames.begin(), frames.end());
+        now_ = time;
+    }
 
     std::span<const Frame> frames() const { return frames_; }
     StackId stack() const { return stack_; }
+    Nanos time() const { return now_; }
     bool pending() const { return events_ > 0; }
 
 private:

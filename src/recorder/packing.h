@@ -1,0 +1,73 @@
+// Copies plain values, strings and vectors into bytes and back, for the journal.
+#pragma once
+
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "support/error.h"
+
+namespace luge::recorder {
+
+class Packer {
+public:
+    template <typename... Values>
+    Packer& add(const Values&... values) {
+        (add_one(values), ...);
+        return *this;
+    }
+    std::string take() { return std::move(bytes_); }
+
+private:
+    template <typename T>
+    void add_one(const T& value) {
+        if constexpr (requires { value.size(); }) {
+            add_one(uint64_t{value.size()});
+            if constexpr (std::is_trivially_copyable_v<typename T::value_type>)
+                bytes_.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]);
+            else
+                for (const auto& element : value) add_one(element);
+        } else {
+            static_assert(std::is_trivially_copyable_v<T>);
+            bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+        }
+    }
+
+    std::string bytes_;
+};
+
+// Throws an Error if the bytes run out.
+class Unpacker {
+public:
+    explicit Unpacker(std::string_view bytes) : bytes_(bytes) {}
+
+    template <typename... Values>
+    Unpacker& get(Values&... values) {
+        (get_one(values), ...);
+        return *this;
+    }
+    bool done() const { return bytes_.empty(); }
+
+private:
+    template <typename T>
+    void get_one(T& value) {
+        if constexpr (requires { value.size(); }) {
+            uint64_t count = 0;
+            get_one(count);
+            need(count);
+            value.resize(count);
+            for (auto& element : value) get_one(element);
+        } else {
+            need(sizeof value);
+            std::memcpy(static_cast<void*>(&value), bytes_.data(), sizeof value);
+            bytes_.remove_prefix(sizeof value);
+        }
+    }
+    void need(uint64_t size) const {
+        if (size > bytes_.size()) throw Error("the recorder's journal is damaged");
+    }
+
+    std::string_view bytes_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,197 @@
+#include "recorder/salvage.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+
+#include "recorder/collector.h"
+#include "recorder/progress.h"
+#include "trace/file_index.h"
+
+namespace luge::recorder {
+namespace {
+
+namespace fs = std::filesystem;
+using Topic = Journal::Topic;
+
+// The clock's line holds for this long after the last commit.
+constexpr trace::Nanos kLongestSilenceNs = 8 * 3'600'000'000'000;
+constexpr auto kOrphanAge = std::chrono::hours(24);
+constexpr int kMostRounds = 1000;
+
+struct Remains {
+    File channel;  // locked
+    Journal::Entries journal;
+    RecordingStamp stamp{};
+    std::string trace_path;
+};
+
+// A trace may come from anywhere, so its word alone makes no file a channel.
+File lock_dead_channel(const fs::path& path) {
+    if (!path.filename().string().starts_with(kChannelPrefix)) return {};
+    File file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    struct stat status {};
+    bool ours = file && fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode) &&
+                status.st_uid == geteuid();
+    return ours && flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : File();
+}
+
+std::optional<Remains> find_remains(const fs::path& channel) {
+    Remains remains{.channel = lock_dead_channel(channel)};
+    if (!remains.channel) return std::nullopt;
+    if (fs::exists(journal_path(channel))) remains.journal = Journal::read(journal_path(channel));
+    if (auto entry = remains.journal.find({Topic::kRecording, 0}); entry != remains.journal.end())
+        Unpacker(entry->second).get(remains.stamp, remains.trace_path);
+    return remains;
+}
+
+void remove_channel(const fs::path& channel) {
+    for (const fs::path& path : {channel, journal_path(channel), fs::path(journal_path(channel) += ".new")})
+        unlink(path.c_str());
+}
+
+class Salvage {
+public:
+    Salvage(const fs::path& file, const fs::path& channel, Remains remains, const Progress& progress)
+        : journal_(std::move(remains.journal)),
+          progress_(progress),
+          writer_(file, progress.trace_bytes),
+          index_(trace::index_file(file)),
+          channel_(channel, std::move(remains.channel)),
+          collector_(writer_, channel_, unused_journal_),
+          dispatcher_(collector_.processes, nullptr, collector_.gaps, collector_.threads) {
+        collector_.context.salvaging = true;
+        collector_.context.clock = progress_.clock;
+        collector_.context.fibers = progress_.last_fiber;
+        dispatcher_.next_track = progress_.next_track;
+        restore_functions();
+        collector_.processes.restore(journal_, index_.processes, progress_);
+        restore_threads();
+    }
+
+    // Throws an Error if the trace cannot be written.
+    void run() {
+        const trace::Nanos far_future = progress_.now + kLongestSilenceNs;
+        for (int round = 0; round < kMostRounds && (round == 0 || collector_.horizon() < far_future); round++)
+            collector_.drain(far_future, progress_.clock, {}, dispatcher_);
+        trace::Nanos end = progress_.now;
+        for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
+            end = std::max(end, thread->time());
+        collector_.retire_ended(end);
+
+        std::string what = "the recorder was killed, and the last events were salvaged from its buffers";
+        if (channel_.was_outlived() || !collector_.threads.empty())
+            what = "the recorder was killed, and the program ran on untraced";
+        else if (collector_.processes.presume_first_killed(end))
+            what += "; the program is presumed to have been killed with it";
+        collector_.gaps.add({.what = what, .time = end, .cuts_recording = true});
+        if (std::optional<std::string> failure =
+                collector_.finish(index_.recording.value_or(trace::Recording()), end).write_failure)
+            throw Error("{}", *failure);
+    }
+
+private:
+    void restore_functions() {
+        std::vector<LoadedModule*> by_first_id;
+        for (const auto& [id, description] : index_.modules) {
+            auto entry = journal_.find({Topic::kModule, id});
+            if (entry == journal_.end()) continue;
+            unpack_functions(entry->second, modules_.emplace_back(description));
+            by_first_id.push_back(&modules_.back());
+        }
+        std::ranges::sort(by_first_id, {}, &LoadedModule::first_function);
+        FunctionTable& functions = collector_.functions;
+        for (LoadedModule* module : by_first_id) {
+            if (!module->functions.empty() && module->first_function != functions.size())
+                throw Error("the trace has lost the description of a module");
+            functions.add(*module);
+        }
+        functions.restore(index_.names, progress_.next_name);
+        const channel::Control& control = channel_.control();
+        for (uint32_t place = 0; place < std::min(control.demoted_count.load(), channel::kMaxDemoted);
+             place++) {
+            if (control.demoted[place] >= functions.size()) throw Error("the recorder's buffers are damaged");
+            functions.name(control.demoted[place]);
+            functions.demote(control.demoted[place]);
+        }
+    }
+
+    // A thread that the journal has not heard of took its area from the latest offers.
+    void restore_threads() {
+        std::map<uint32_t, channel::AreaOffer> places;
+        for (channel::AreaOffer place : channel_.control().offers) places[place.page] = place;
+        for (const auto& [key, entry] : journal_)
+            if (key.first == Topic::kThread)
+                places[ThreadDrain::saved_place(entry).page] = ThreadDrain::saved_place(entry);
+        for (const auto& [page, place] : places) {
+            Area* area = channel_.open_area(place);
+            auto find_process = [this](uint32_t key) { return collector_.processes.find(key); };
+            if (area != nullptr && !collector_.add_thread(*area).restore(journal_, find_process))
+                collector_.threads.pop_back();
+        }
+    }
+
+    const Journal::Entries journal_;
+    const Progress progress_;
+    trace::FileWriter writer_;
+    const trace::FileIndex index_;
+    ChannelFile channel_;
+    Journal unused_journal_{""};
+    std::list<LoadedModule> modules_;
+    Collector collector_;
+    Dispatcher dispatcher_;
+};
+
+}  // namespace
+
+bool salvage(const fs::path& file, const std::optional<fs::path>& copy) {
+    const trace::FileIndex index = trace::index_file(file);
+    if (index.end || !index.channel || !index.recording) return false;
+    const fs::path channel = index.channel->path;
+    std::optional<Remains> remains = find_remains(channel);
+    if (!remains) return false;
+    if (remains->journal.empty() || remains->trace_path.empty()) {
+        remove_channel(channel);  // of no use without its journal
+        return false;
+    }
+    if (remains->stamp.channel_layout != channel::kMagic ||
+        remains->stamp.monotonic_start != index.recording->monotonic_start)
+        return false;
+    Progress progress{};
+    Unpacker(remains->journal[{Topic::kProgress, 0}]).get(progress);
+    if (progress.trace_bytes > fs::file_size(file)) return false;  // a copy that was made earlier
+
+    // The original may want the channel too, if this file is a copy of it.
+    std::error_code ignored;
+    const bool is_only_one =
+        !fs::exists(remains->trace_path, ignored) || fs::equivalent(remains->trace_path, file, ignored);
+    if (copy) {
+        fs::copy_file(file, *copy);
+        fs::permissions(*copy, fs::perms::owner_write, fs::perm_options::add);
+    }
+    Salvage salvaged(copy.value_or(file), channel, std::move(*remains), progress);
+    salvaged.run();
+    if (is_only_one && !copy) remove_channel(channel);
+    return true;
+}
+
+void remove_orphaned_channels() {
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator("/dev/shm", ignored)) {
+        if (entry.path().has_extension() || !entry.path().filename().string().starts_with(kChannelPrefix) ||
+            entry.last_write_time(ignored) > fs::file_time_type::clock::now() - kOrphanAge)
+            continue;
+        try {
+            std::optional<Remains> remains = find_remains(entry.path());
+            if (remains && !fs::exists(remains->trace_path, ignored)) remove_channel(entry.path());
+        } catch (const Error&) {
+            remove_channel(entry.path());  // its journal is damaged
+        }
+    }
+}
+
+}  // namespace luge::recorder
