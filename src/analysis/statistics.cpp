@@ -15,6 +15,9 @@ using trace::Span;
 constexpr size_t kBytesForWorkers = 48 << 20;
 constexpr size_t kLeastBytesForWorker = 2 << 20;
 constexpr uint64_t kMostSpansInTally = 1U << 31;
+// An estimate multiplies its sample thousands of times, and with it any call that happened to be preempted.
+// So no call counts for more than this there.
+constexpr uint64_t kLongestTypicalNs = 20'000;
 
 struct Sums {
     uint64_t calls = 0;
@@ -23,6 +26,8 @@ struct Sums {
     uint64_t in_callees_ns = 0;
     uint64_t callees = 0;  // the timed calls made directly from these spans
     uint64_t descendants = 0;
+    uint64_t excess_ns = 0;  // over kLongestTypicalNs
+    uint64_t excess_in_callees_ns = 0;
 
     void add(const Sums& more) {
         calls += more.calls;
@@ -31,6 +36,8 @@ struct Sums {
         in_callees_ns += more.in_callees_ns;
         callees += more.callees;
         descendants += more.descendants;
+        excess_ns += more.excess_ns;
+        excess_in_callees_ns += more.excess_in_callees_ns;
     }
 };
 
@@ -88,6 +95,8 @@ private:
         Sums& caller = slots_[callers_[span.depth]].sums;
         caller.in_callees_ns += length;
         caller.callees += span.begins_call;
+        const uint64_t excess = length > kLongestTypicalNs ? length - kLongestTypicalNs : 0;
+        if (excess > 0) caller.excess_in_callees_ns += excess;
         if (!span.selected) {
             callers_[span.depth + 1] = kUnselected;
             return;
@@ -101,6 +110,7 @@ private:
         Slot& slot = slots_[index];
         slot.sums.calls += span.begins_call;
         slot.sums.in_spans_ns += length;
+        if (excess > 0) slot.sums.excess_ns += excess;
         slot.sums.descendants += span.descendants;
         slot.sums.total_ns += span.from >= slot.covered_until ? length : 0;
         slot.covered_until = std::max(slot.covered_until, span.to);
@@ -123,11 +133,14 @@ void add_estimate(NameStatistics& row, const Sums& sums, uint64_t counted, doubl
     if (row.timed_calls() == 0) return;
     const auto timed = static_cast<double>(row.timed_calls());
     auto for_counted = [&](uint64_t measured, double probes) {
-        const double each = std::max(0.0, (static_cast<double>(measured) - probes * probe_cost) / timed);
-        return std::min<double>(std::round(each * static_cast<double>(counted)), trace::kMaxTime);
+        const double net = static_cast<double>(static_cast<int64_t>(measured)) - probes * probe_cost;
+        return std::clamp<double>(std::round(net / timed * static_cast<double>(counted)), 0, trace::kMaxTime);
     };
-    const double self = for_counted(row.self_ns, (timed + static_cast<double>(sums.callees)) / 2);
-    const double summed = for_counted(row.summed_ns, timed / 2 + static_cast<double>(sums.descendants));
+    const uint64_t typical_ns = sums.in_spans_ns - sums.excess_ns;
+    const uint64_t typical_in_callees_ns = sums.in_callees_ns - sums.excess_in_callees_ns;
+    const double self =
+        for_counted(typical_ns - typical_in_callees_ns, (timed + static_cast<double>(sums.callees)) / 2);
+    const double summed = for_counted(typical_ns, timed / 2 + static_cast<double>(sums.descendants));
     const double outermost_share =
         static_cast<double>(sums.total_ns) /
         static_cast<double>(std::max<uint64_t>({sums.in_spans_ns, sums.total_ns, 1}));

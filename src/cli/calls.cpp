@@ -25,7 +25,7 @@ std::string exact_seconds(trace::Nanos time) {
 class CallPrinter {
 public:
     CallPrinter(Output& output, Format format, const trace::Trace& trace)
-        : output_(output), trace_(trace), levels_(indent_levels(output)), csv_names_(trace.names.size()) {
+        : output_(output), trace_(trace), indentation_(output), csv_names_(trace.names.size()) {
         constexpr size_t kDurationWidth = 8;
         if (format == Format::kJson) json_.emplace(output);
         if (format == Format::kCsv)
@@ -61,7 +61,7 @@ private:
 
     void print_table_row(const Call& call) {
         Cell name = name_cell(trace_.names[call.name]);
-        name.indent = indent_for(call.depth, levels_);
+        name.indent = indentation_.at(call.depth);
         if (call.stack != 0 && call.depth == 0) name.remark += fmt::format(" [fiber {}]", call.stack);
         if (call.inherited) name.remark += " [inherited]";
         if (call.outcome != trace::Outcome::kReturned)
@@ -102,7 +102,7 @@ private:
 
     Output& output_;
     const trace::Trace& trace_;
-    const size_t levels_;
+    const Indentation indentation_;
     std::optional<Table> table_;
     std::optional<JsonReport> json_;
     std::vector<std::string> csv_names_;

@@ -115,21 +115,25 @@ void print_paragraph(Output& output, std::string_view text, Style style, size_t 
 }
 
 Cell name_cell(const trace::Name& name) {
-    if (name.kind == trace::Kind::kFunction) return {name.text};
+    // Luge's own waits say so in their names.
+    if (name.kind == trace::Kind::kFunction || name.kind == trace::Kind::kLuge) return {name.text};
     return {.text = name.text, .remark = fmt::format(" [{}]", trace::kind_name(name.kind))};
 }
 
-size_t indent_levels(const Output& output) {
+Indentation::Indentation(const Output& output, size_t deepest) {
     constexpr size_t kUnlimitedWidth = 260;
-    constexpr size_t kOtherColumns = 60;
-    return std::max<size_t>(std::max(output.width().value_or(kUnlimitedWidth), kOtherColumns) - kOtherColumns,
-                            20) /
-           20 * 10;
+    constexpr size_t kOtherWidth = 60;  // of the numbers and a short name
+    constexpr size_t kRound = 10;
+    const size_t room =
+        std::max(output.width().value_or(kUnlimitedWidth), kOtherWidth + 2 * kRound) - kOtherWidth;
+    const bool roomy = deepest * 2 <= room;
+    guide_ = roomy ? "│ " : "│";
+    levels_ = deepest > 0 && deepest <= room ? deepest + 1 : room / (roomy ? 2 : 1) / kRound * kRound;
 }
 
-std::string indent_for(size_t depth, size_t levels) {
-    std::string indent = depth < levels ? "" : fmt::format("[{}] ", depth - depth % levels);
-    for (size_t level = 0; level < depth % levels; level++) indent += "│ ";
+std::string Indentation::at(size_t depth) const {
+    std::string indent = depth < levels_ ? "" : fmt::format("[{}] ", depth - depth % levels_);
+    for (size_t level = 0; level < depth % levels_; level++) indent += guide_;
     return indent;
 }
 

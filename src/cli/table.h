@@ -60,9 +60,18 @@ void print_paragraph(Output& output, std::string_view text, Style style = Style:
 // A name, marked with its kind unless it is a function.
 Cell name_cell(const trace::Name& name);
 
-// How many levels of indentation leave room for names.
-size_t indent_levels(const Output& output);
-// The indentation of a call at this depth. Past `levels`, it starts again behind the depth as a number.
-std::string indent_for(size_t depth, size_t levels);
+// Indents calls by their depth, and leaves room for names: past the levels that fit, it starts again behind
+// the depth as a number.
+class Indentation {
+public:
+    // If the greatest depth is known, narrower steps may let all levels fit.
+    explicit Indentation(const Output& output, size_t deepest = 0);
+
+    std::string at(size_t depth) const;
+
+private:
+    std::string_view guide_;
+    size_t levels_;
+};
 
 }  // namespace luge::cli

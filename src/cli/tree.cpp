@@ -46,14 +46,16 @@ uint64_t outermost_time(const CallTree& tree) {
 }
 
 void print_table(Output& output, const trace::Trace& trace, const CallTree& tree, uint64_t whole_ns) {
-    const size_t levels = indent_levels(output);
+    uint32_t deepest = 0;
+    tree.walk([&](NodeId, uint32_t depth) { deepest = std::max(deepest, depth); });
+    const Indentation indentation(output, deepest);
     Table table(
         output,
         {{"Total %"}, {"Total"}, {"Self", TableColumn::kNumber, 1}, {"Calls"}, {"Name", TableColumn::kName}});
     tree.walk([&](NodeId id, uint32_t depth) {
         const CallTree::Node& node = tree[id];
         Cell name = name_cell(trace.names[node.name]);
-        name.indent = indent_for(depth, levels);
+        name.indent = indentation.at(depth);
         table.add({{format_percent(node.total_ns, whole_ns)},
                    {format_duration(static_cast<double>(node.total_ns))},
                    {format_duration(static_cast<double>(node.self_ns))},
