@@ -77,7 +77,9 @@ CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
     fragments_ = std::move(layout.fragments);
     index_fragments();
     base_ = layout.areas.front().address;
-    marks_.resize(layout.areas.back().address + layout.areas.back().size - base_);
+    size_ = layout.areas.back().address + layout.areas.back().size - base_;
+    marks_.reset(static_cast<uint8_t*>(std::calloc(size_ + 1, 1)));
+    if (!marks_) throw std::bad_alloc();
 
     parallel_for(fragments_.size(), [&](size_t index, unsigned) { decode_fragment(fragments_[index]); });
     parallel_for(fragments_.size(), [&](size_t index, unsigned) {

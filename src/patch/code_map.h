@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 #include <vector>
 
 #include "binary/elf_file.h"
@@ -72,7 +74,7 @@ public:
     void unmark(uint64_t address, uint8_t marks) {
         if (covers(address)) marks_[address - base_] &= ~marks;
     }
-    bool covers(uint64_t address) const { return address - base_ < marks_.size(); }
+    bool covers(uint64_t address) const { return address - base_ < size_; }
 
 private:
     void decode_fragment(Fragment& fragment);
@@ -88,7 +90,9 @@ private:
     std::vector<Fragment> fragments_;
     std::vector<uint32_t> starts_;  // of the fragments, for a compact search
     uint64_t base_ = 0;
-    std::vector<uint8_t> marks_;
+    uint64_t size_ = 0;
+    // From calloc, so that the pages for a hole between two areas of code cost nothing.
+    std::unique_ptr<uint8_t[], decltype(&std::free)> marks_{nullptr, &std::free};
 };
 
 }  // namespace luge::patch

@@ -63,7 +63,7 @@ private:
             if (instruction.is_call() && !instruction.last) code_[index + 1].anchored = true;
             // A signal handler may resume after a trap.
             if (instruction.flow == Flow::kStop && !instruction.last && !code_[index + 1].is_filler())
-                anchor(index + 1);
+                roots_.push_back(index + 1);
             if (instruction.reference == Reference::kAddress && is_label(instruction.target))
                 takes_label_ = true;
             if (instruction.flow == Flow::kCall && is_label(instruction.target))

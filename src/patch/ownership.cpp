@@ -70,7 +70,8 @@ void assign_owners(CodeMap& map) {
 
     std::vector<uint32_t> parents(fragments.size(), kNowhere);
     for (uint32_t index = 0; index < fragments.size(); index++) {
-        std::span<const Edge> incoming = std::ranges::equal_range(edges, index, {}, &Edge::to);
+        std::span<const Edge> incoming(std::ranges::lower_bound(edges, index, {}, &Edge::to),
+                                       std::ranges::upper_bound(edges, index, {}, &Edge::to));
         uint32_t parent = likely_parent(map, fragments[index], incoming);
         if (parent != kNowhere && is_part_of(map, fragments[index], parent, incoming))
             parents[index] = parent;

@@ -55,6 +55,7 @@ private:
             return true;
         }
         if (tactics_ != Tactics::kAll) return false;
+        if (extend_earlier_window(site, false)) return true;
         return std::ranges::any_of(candidates(site, kShortJumpSize, false), [&](const Candidate& candidate) {
             return attempt([&] { return add_with_island(candidate); });
         });
@@ -66,6 +67,7 @@ private:
                 return redirect(site);
             }))
             return true;
+        if (attempt([&] { return extend_earlier_window(site, true); })) return true;
         for (uint32_t size : {kJumpSize, kShortJumpSize}) {
             for (const Candidate& candidate : candidates(site, size, true)) {
                 if (attempt([&] {
@@ -75,6 +77,21 @@ private:
                     }))
                     return true;
             }
+        }
+        return false;
+    }
+
+    // A window that has its way to a stub can take more instructions at its end, whatever its form.
+    bool extend_earlier_window(uint32_t site, bool across_targets) {
+        for (uint32_t index = site; index > 0 && site - index <= kMostInstructionsBefore; index--) {
+            if (!can_displace(index) || code_[index].is_call() || !joins(index, across_targets)) break;
+            const Window* earlier = state_.window_with(index - 1);
+            if (!earlier) continue;
+            if (earlier->form == Form::kDetached) break;
+            Window longer = *earlier;
+            longer.end = site + 1;
+            add(longer, 0);
+            return redirect_inside({index - 1, longer.end, 0});
         }
         return false;
     }
@@ -114,7 +131,8 @@ private:
                     branches_.emplace_back(function_.destination_of(code_[index]), index);
             std::ranges::sort(branches_);
         }
-        auto sources = std::ranges::equal_range(branches_, destination, {}, &Branch::first);
+        std::span<const Branch> sources(std::ranges::lower_bound(branches_, destination, {}, &Branch::first),
+                                        std::ranges::upper_bound(branches_, destination, {}, &Branch::first));
         return sources.size() <= kMostBranchesMoved &&
                std::ranges::all_of(sources, [&](Branch branch) { return cover_directly(branch.second); });
     }

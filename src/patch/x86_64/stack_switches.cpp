@@ -20,6 +20,7 @@ struct Move {
     ZydisMnemonic mnemonic;
     ZydisRegister to;
     ZydisRegister from;
+    ZydisRegister pushed;
     bool stores;
     ZydisDecodedOperandMem memory;  // all zero if there is none
 
@@ -27,11 +28,12 @@ struct Move {
         : mnemonic(details.instruction.mnemonic),
           to(details.register_at(0)),
           from(details.register_at(1)),
+          pushed(mnemonic == ZYDIS_MNEMONIC_PUSH ? to : kNoRegister),
           stores(details.memory_at(0) && mnemonic == ZYDIS_MNEMONIC_MOV),
           memory() {
         if (const auto* operand = details.memory_at(0) ? details.memory_at(0) : details.memory_at(1))
             memory = *operand;
-        if (!details.writes(to)) to = kNoRegister;
+        if (pushed != kNoRegister || !details.writes(to)) to = kNoRegister;
     }
 
     bool copies(ZydisRegister source) const { return mnemonic == ZYDIS_MNEMONIC_MOV && from == source; }
@@ -126,6 +128,9 @@ private:
             const Move& move = moves_[index];
             if (move.stores && move.memory.base == slot.base && move.memory.disp.value == slot.disp.value &&
                 holds_own_stack(move.from, index))
+                return true;
+            if (move.pushed != kNoRegister && !is_kept_across_calls(move.pushed) && slot.base == kRsp &&
+                holds_own_stack(move.pushed, index))
                 return true;
         }
         return false;

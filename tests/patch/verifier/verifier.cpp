@@ -65,6 +65,10 @@ void check_live_change(const Subject& subject, const CodeChange& change) {
                   subject.function.install.of(subject.plan.changes), [&](const CodeChange& jump) {
                       return jump.address <= address && address + change.size == jump.address + jump.size;
                   });
+    bool restores = !change.in_stubs && change.after_field == channel::kNoField;
+    if (restores && within &&
+        std::memcmp(change.after, subject.original.file().bytes_at(address).data(), change.size) != 0)
+        throw Fault("the change at {:#x} does not restore the original bytes", address);
     if (!within) throw Fault("the change at {:#x} spans instructions that a thread may be between", address);
 }
 

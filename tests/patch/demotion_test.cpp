@@ -1,0 +1,64 @@
+// The counting code, in each of its shapes.
+#include "patch/assembly_test.h"
+
+namespace luge::patch {
+namespace {
+
+class Demotion : public testing::AssemblyTest {};
+
+TEST_F(Demotion, CountsWithoutProbes) {
+    load("fn f; mov $1, %eax; test %rdi, %rdi; jz 1f; mov $2, %eax; ret; 1: mov $3, %eax; ret; end f");
+    sample->demote();
+    EXPECT_EQ(call("f", 1), "2: ");
+    EXPECT_EQ(call("f", 0), "3: ");
+    EXPECT_EQ(sample->count_of("f"), 2);
+}
+
+TEST_F(Demotion, AThreadWithoutCountersTakesTheEntryProbe) {
+    load("fn f; lea 1(%rdi), %rax; nop; ret; end f");
+    sample->demote();
+    sample->drop_counters();
+    EXPECT_EQ(call("f", 1), "2: enter f");
+    EXPECT_EQ(sample->count_of("f"), 0);
+}
+
+TEST_F(Demotion, WorksAtEveryPlaceInACacheLine) {
+    std::string source;
+    for (int offset = 48; offset < 64; offset++)
+        source += fmt::format(
+            ".balign 64; .skip {0}, 0xf4; fn f{0}; mov ${0}, %eax; jmp 1f; 1: add $0, %rax; ret; end f{0}\n",
+            offset);
+    load(source).demote();
+    for (int offset = 48; offset < 64; offset++) {
+        EXPECT_EQ(call(fmt::format("f{}", offset)), fmt::format("{}: ", offset));
+        EXPECT_EQ(sample->count_of(fmt::format("f{}", offset)), 1);
+    }
+}
+
+// The caller sets the flags from its argument and keeps values in %rax and %rcx across the call.
+TEST_F(Demotion, KeepsTheFlagsAndRegistersThatACalleeLeavesAlone) {
+    load(R"(
+        fn idle; nopl 1(%rax,%rax); ret; end idle
+        fn caller
+            mov $0x10000, %eax; mov $0x20000, %ecx; push %rdi; popfq
+            call idle
+            pushfq; pop %rdx; and $0x8d5, %edx; or %rcx, %rax; or %rdx, %rax; ret
+        end caller)")
+        .demote();
+    for (long flags : {0x000, 0x8d5, 0x801, 0x0c0, 0x014})
+        EXPECT_EQ(sample->call("caller", flags), 0x30000 | flags);
+    EXPECT_EQ(sample->count_of("idle"), 5);
+}
+
+TEST_F(Demotion, KeepsTheRedZoneOfCodeThatMayBeAFragment) {
+    load(R"(
+        fn f; mov %rdi, -8(%rsp); mov %rdi, -16(%rsp); {disp32} jmp 1f; end f
+        1: .cfi_startproc; xchg -8(%rsp), %rax; lea (%rax), %rdi; movq -16(%rsp), %xmm0; movq %xmm0, %rdi; lea (%rax,%rdi), %rax; ret
+        .cfi_endproc)")
+        .demote();
+    EXPECT_THAT(sample->plan().functions, ::testing::SizeIs(2));
+    EXPECT_EQ(call("f", 21), "42: ");
+}
+
+}  // namespace
+}  // namespace luge::patch

@@ -1,0 +1,121 @@
+// The verifier must reject a plan with any one thing wrong.
+#include "patch/assembly_test.h"
+#include "patch/planner.h"
+
+namespace luge::patch {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+constexpr std::string_view kSample = R"(
+    fn leaf; mov value(%rip), %eax; test %eax, %eax; jz 1f; inc %eax; add $1, %eax; ret; 1: mov $3, %eax; ret; end leaf
+    fn caller; push %rax; call leaf; pop %rcx; add $1, %rax; {disp32} jmp leaf; end caller
+    fn tiny; mov %edi, %eax; ret; end tiny
+    fn last; mov $1, %eax; ret; end last; .skip 9, 0xcc
+    .data; value: .long 1)";
+
+class Verifier : public testing::AssemblyTest {
+protected:
+    void SetUp() override {
+        plan = make_plan(binary::ElfFile(assemble(kSample)), {});
+        ASSERT_THAT(faults(), ::testing::IsEmpty());
+    }
+
+    std::vector<std::string> faults() const { return verifier::verify(shop / "sample", plan); }
+    PlannedFunction& leaf() { return plan.functions.at(0); }
+
+    // Whether the verifier objects to a change of the plan, which is then undone.
+    template <typename T>
+    bool rejects(T& field, int difference) {
+        T sound = field;
+        field = static_cast<T>(field + difference);
+        bool rejected = !faults().empty();
+        field = sound;
+        return rejected;
+    }
+
+    Plan plan;
+};
+
+TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
+    std::vector<bool> is_free(plan.stubs.size());  // the runtime fills these in
+    for (const PlannedFunction& function : plan.functions)
+        for (uint32_t field : {function.thread_field, function.counter_field})
+            std::fill_n(is_free.begin() + field, 4, true);
+    size_t tried = 0;
+    for (size_t offset = 64; offset < plan.stubs.size(); offset++) {
+        if (is_free[offset] || plan.stubs[offset] == 0xcc) continue;
+        tried++;
+        EXPECT_TRUE(rejects(plan.stubs[offset], 0x10)) << "at " << offset;
+    }
+    EXPECT_GT(tried, 300);
+}
+
+TEST_F(Verifier, RejectsAnyWrongByteOfAChange) {
+    for (channel::CodeChange& change : plan.changes) {
+        for (size_t index = 0; index < change.size; index++) {
+            EXPECT_TRUE(rejects(change.before[index], 1)) << change.address << " + " << index;
+            EXPECT_TRUE(rejects(change.after[index], 1)) << change.address << " + " << index;
+        }
+    }
+}
+
+TEST_F(Verifier, RejectsAnyWrongUnwindRow) {
+    for (channel::UnwindRow& row : plan.unwind_rows) {
+        if (row.stub_offset == plan.stubs.size() || plan.stubs[row.stub_offset] == 0xcc) continue;
+        EXPECT_TRUE(rejects(row.stack_depth, 8)) << row.stub_offset;
+        EXPECT_TRUE(rejects(row.address, 1)) << row.stub_offset;
+    }
+}
+
+TEST_F(Verifier, RejectsAnyFieldThatIsNotListed) {
+    for (std::vector<uint32_t>* fields : {&plan.id_fields, &plan.relative_fields, &plan.absolute_fields}) {
+        const std::vector<uint32_t> all = *fields;
+        ASSERT_FALSE(all.empty());
+        for (uint32_t field : all) {
+            std::erase(*fields, field);
+            EXPECT_FALSE(faults().empty()) << field;
+            *fields = all;
+        }
+    }
+}
+
+TEST_F(Verifier, RejectsAnExitWithoutAProbe) {
+    leaf().install.count--;
+    EXPECT_THAT(faults(), Contains(HasSubstr("has no probe")));
+}
+
+TEST_F(Verifier, RejectsADemotionThatLeavesAProbe) {
+    leaf().demote.count--;
+    EXPECT_THAT(faults(), Contains(HasSubstr("a probe too many")));
+}
+
+TEST_F(Verifier, RejectsOverlappingChanges) {
+    plan.functions.at(1).install = leaf().install;
+    EXPECT_THAT(faults(), Contains(HasSubstr("overlap")));
+}
+
+TEST_F(Verifier, RejectsAnIslandThatIsNotListed) {
+    plan.islands.clear();
+    EXPECT_THAT(faults(), Contains(HasSubstr("island")));
+}
+
+// The same code, with one more way into it that the plan knows nothing of.
+TEST_F(Verifier, RejectsAHiddenTarget) {
+    ASSERT_EQ(leaf().install.of(plan.changes)[1].address, leaf().address + 10);
+    for (const char* addition : {".text; jmp leaf + 12", ".data; .balign 8; .quad leaf + 12"}) {
+        assemble(fmt::format("{}\n{}", kSample, addition));
+        EXPECT_THAT(faults(), Contains(StartsWith(fmt::format("function {:#x}", leaf().address))))
+            << addition;
+    }
+}
+
+TEST_F(Verifier, RejectsPaddingThatCanRun) {
+    assemble(fmt::format("{}\n.text; jmp last + 6", kSample));
+    EXPECT_THAT(faults(), Contains(HasSubstr("padding")));
+}
+
+}  // namespace
+}  // namespace luge::patch
