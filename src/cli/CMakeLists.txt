@@ -3,6 +3,7 @@ add_executable(luge
   command.cpp
   export.cpp
   info.cpp
+  inspect.cpp
   main.cpp
   reading.cpp
   record.cpp

@@ -8,6 +8,7 @@
 namespace luge::cli {
 
 Command record_command();
+Command inspect_command();
 Command info_command();
 Command stats_command();
 Command tree_command();
@@ -17,7 +18,8 @@ Command export_command();
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(), info_command(), stats_command(), tree_command(), calls_command(), export_command(),
+        record_command(), inspect_command(), info_command(),   stats_command(),
+        tree_command(),   calls_command(),   export_command(),
     };
 }
 

@@ -31,7 +31,7 @@ KEPT long by_table(long kind, long x) {
         case 4:
             return x << 3;
         case 5:
-            return rarely(x) + x;
+            return rarely(x) + sink;
         case 6:
             return -x;
         default:

@@ -150,9 +150,7 @@ private:
         if (step->kind == Kind::kJump || step->kind == Kind::kConditional) go(destination, step->destination);
         if (step->kind == Kind::kJump && is_event_sled(*step)) go(step->end(), step->end());
         if (position.taken || (step->ends_flow() && step->kind != Kind::kTrap)) return;
-        if (step->kind == Kind::kTrap &&
-            (!subject_.contains(step->end()) || find(step->end()).first->is_filler()))
-            return;
+        if (step->kind == Kind::kTrap && !is_resumed_after(*step)) return;
         if (step->kind == Kind::kCall && !can_return(*step)) return;
         if (subject_.contains(step->end()) || patched_.in_stubs(next))
             open_.push_back({.at = next, .due = step->end(), .left_stack = position.left_stack});
@@ -163,9 +161,16 @@ private:
         return (body == 15 || body == 20) && subject_.original.file().section_named("xray_instr_map");
     }
 
+    // Code after a trap that nothing else leads to is there for a signal handler to resume at.
+    bool is_resumed_after(const Step& trap) {
+        return subject_.contains(trap.end()) && !find(trap.end()).first->is_filler() &&
+               std::ranges::count(subject_.original.targets_in({trap.end(), 1}), Target::Way::kBranch,
+                                  &Target::way) == 0;
+    }
+
     // A call with a frame cannot return to a `ret` or `jmp` that has none.
     bool can_return(const Step& call) {
-        if (!subject_.contains(call.end())) return false;
+        if (!subject_.contains(call.end()) || call.end() == subject_.function.address) return false;
         const ElfReader& file = subject_.original.file();
         return !find(call.end()).first->ends_flow() || file.is_frameless(call.address) != false ||
                file.is_frameless(call.end()) != true;
