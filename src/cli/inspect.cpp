@@ -1,4 +1,9 @@
 // `luge inspect`: which functions of this binary can be traced, and why not the others?
+// gcc 12 wrongly sees an overlapping copy when it inlines the assignment of a short string in Json::object.
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wrestrict"
+#endif
+
 #include "binary/function_names.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -51,18 +56,19 @@ Inspection inspect(const binary::ElfFile& file, bool with_traceable, uint64_t li
     return result;
 }
 
+Json to_json(const Row& row) {
+    return Json::object({{"name", row.name},
+                         {"address", fmt::format("{:#x}", row.address)},
+                         {"size", row.size},
+                         {"reason", Json::if_known(row.reason)},
+                         {"file", row.source ? Json(row.source->file) : Json()},
+                         {"line", row.source ? Json(row.source->line) : Json()}});
+}
+
 void print_json(Output& output, const Inspection& inspection, bool with_traceable) {
     std::vector<Json> skipped;
     std::vector<Json> traced;
-    for (const Row& row : inspection.rows) {
-        (row.reason.empty() ? traced : skipped)
-            .push_back(Json::object({{"name", row.name},
-                                     {"address", fmt::format("{:#x}", row.address)},
-                                     {"size", row.size},
-                                     {"reason", Json::if_known(row.reason)},
-                                     {"file", row.source ? Json(row.source->file) : Json()},
-                                     {"line", row.source ? Json(row.source->line) : Json()}}));
-    }
+    for (const Row& row : inspection.rows) (row.reason.empty() ? traced : skipped).push_back(to_json(row));
     Json::Members members = {{"schema_version", JsonReport::kSchemaVersion},
                              {"module", inspection.module},
                              {"module_skipped", Json::if_known(inspection.module_skipped)},

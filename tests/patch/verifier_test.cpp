@@ -48,9 +48,7 @@ TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
     for (size_t offset = 64; offset < plan.stubs.size(); offset++) {
         if (is_free[offset] || plan.stubs[offset] == 0xcc) continue;
         tried++;
-        EXPECT_TRUE(rejects(plan.stubs[offset], 0x10))
-            << "at " << offset << ": "
-            << ::testing::PrintToString(std::vector(&plan.stubs[offset - 8], &plan.stubs[offset] + 1));
+        EXPECT_TRUE(rejects(plan.stubs[offset], 0x41)) << "at " << offset;
     }
     EXPECT_GT(tried, 300);
 }
