@@ -1,7 +1,7 @@
 luge_component(recorder
   SOURCES
     channel_file.cpp clock.cpp collector.cpp journal.cpp salvage.cpp thread_checkpoint.cpp demoter.cpp dispatcher.cpp fibers.cpp function_table.cpp launch.cpp module_catalog.cpp
-    module_image.cpp process_table.cpp program_check.cpp recorder.cpp ring_reader.cpp selection.cpp
+    module_image.cpp process_table.cpp program_check.cpp recorder.cpp ring_reader.cpp selection.cpp signal_relay.cpp
     stack_builder.cpp thread_drain.cpp traced_process.cpp worker_pool.cpp
   USES luge_channel luge_binary luge_patch luge_trace)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

@@ -15,15 +15,6 @@
 namespace luge::recorder {
 namespace {
 
-// All but faults and job control, which must stop Luge too if the shell is to get its terminal back.
-sigset_t watched_signals() {
-    sigset_t signals;
-    sigfillset(&signals);
-    for (int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT})
-        sigdelset(&signals, own);
-    return signals;
-}
-
 // See runtime/environment.h for the other side.
 std::vector<std::string> environment_for(const Launch::Target& target) {
     std::vector<std::string> entries;
@@ -77,11 +68,7 @@ Launch::Launch() {
     // Keep Luge's files off the numbers of closed standard streams. The program finds them closed as before.
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
-    const sigset_t signals = watched_signals();
-    pthread_sigmask(SIG_BLOCK, &signals, &original_mask_);
-    // If it were ignored, the program's status would be thrown away.
-    struct sigaction by_default {};
-    sigaction(SIGCHLD, &by_default, &original_child_action_);
+    relay_.emplace();
 }
 
 int Launch::start(const Target& target, std::function<void()> on_end) {
@@ -92,13 +79,13 @@ int Launch::start(const Target& target, std::function<void()> on_end) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
     const File failure(ends[0]);
+    int pid = 0;
     {
         const File report(ends[1]);
-        pid_ = fork();
-        if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
-        if (pid_ == 0) {
-            sigaction(SIGCHLD, &original_child_action_, nullptr);
-            sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+        pid = fork();
+        if (pid < 0) throw Error("cannot start a process: {}", errno_text());
+        if (pid == 0) {
+            relay_->restore_in_child();
             execvpe(target.program.c_str(), arguments.data(), variables.data());
             const int cause = errno;
             _exit(report.write({reinterpret_cast<const char*>(&cause), sizeof cause})
@@ -107,31 +94,17 @@ int Launch::start(const Target& target, std::function<void()> on_end) {
         }
     }
     if (int cause = 0; TEMP_FAILURE_RETRY(read(failure.descriptor(), &cause, sizeof cause)) > 0) {
-        waitpid(pid_, nullptr, 0);
+        waitpid(pid, nullptr, 0);
         throw CannotRun(cause == ENOENT ? CannotRun::kNotFound : CannotRun::kNotExecutable,
                         fmt::format("cannot run {}: {}", target.program.string(), errno_text(cause)));
     }
     let_go_of_standard_streams();
     allow_many_files();
-    watcher_ = std::jthread([this, on_end = std::move(on_end)] { pass_on_signals(on_end); });
-    return pid_;
-}
-
-void Launch::pass_on_signals(const std::function<void()>& on_end) {
-    const sigset_t signals = watched_signals();
-    int status = 0;
-    while (waitpid(pid_, &status, WNOHANG) == 0) {
-        siginfo_t signal{};
-        if (sigwaitinfo(&signals, &signal) < 0 || signal.si_signo == SIGCHLD) continue;
-        // The terminal signals the program by itself, except that only a session's leader hears of a hangup.
-        bool from_a_process = signal.si_code <= 0 && signal.si_pid != pid_ && signal.si_pid != getpid();
-        if (signal.si_code == SI_QUEUE && from_a_process)
-            sigqueue(pid_, signal.si_signo, signal.si_value);
-        else if (from_a_process || (signal.si_signo == SIGHUP && getsid(0) == getpid()))
-            kill(pid_, signal.si_signo);
-    }
-    wait_status_ = status;
-    on_end();
+    watcher_ = std::jthread([this, pid, on_end = std::move(on_end)] {
+        wait_status_ = relay_->relay_to(pid);
+        on_end();
+    });
+    return pid;
 }
 
 std::optional<int> Launch::wait_status() const {
@@ -139,18 +112,16 @@ std::optional<int> Launch::wait_status() const {
     return status >= 0 ? std::optional(status) : std::nullopt;
 }
 
-void Launch::wait() { watcher_.join(); }
+void Launch::wait() {
+    watcher_.join();
+    relay_.reset();
+}
 
 int end_like(int wait_status) {
     if (WIFEXITED(wait_status)) return WEXITSTATUS(wait_status);
     const int signal = WTERMSIG(wait_status);
     prctl(PR_SET_DUMPABLE, 0);  // Luge's core would replace the program's
-    std::signal(signal, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal);
-    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
-    raise(signal);
+    take_default_action(signal);
     return 128 + signal;
 }
 

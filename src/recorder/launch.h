@@ -3,13 +3,14 @@
 #pragma once
 
 #include <atomic>
-#include <csignal>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "recorder/signal_relay.h"
 
 namespace luge::recorder {
 
@@ -18,7 +19,7 @@ std::filesystem::path find_runtime();
 
 class Launch {
 public:
-    // Blocks the signals that are to be passed on, so make it before any thread or file.
+    // Make it before any thread or file.
     Launch();
     Launch(const Launch&) = delete;
     Launch& operator=(const Launch&) = delete;
@@ -34,15 +35,11 @@ public:
     // Returns the pid. Calls `on_end` from another thread when it has ended. Throws CannotRun or an Error.
     int start(const Target& target, std::function<void()> on_end);
     std::optional<int> wait_status() const;
-    // Returns once `on_end` has.
+    // Returns once `on_end` has, and stops relaying signals.
     void wait();
 
 private:
-    void pass_on_signals(const std::function<void()>& on_end);
-
-    sigset_t original_mask_{};
-    struct sigaction original_child_action_ {};
-    int pid_ = 0;
+    std::optional<SignalRelay> relay_;
     std::atomic<int> wait_status_ = -1;
     std::jthread watcher_;
 };
