@@ -8,6 +8,7 @@ add_executable(luge
   reading.cpp
   record.cpp
   record_summary.cpp
+  salvaging.cpp
   stats.cpp
   table.cpp
   tree.cpp

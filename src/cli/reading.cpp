@@ -6,9 +6,11 @@
 
 #include "binary/function_names.h"
 #include "cli/messages.h"
+#include "cli/salvaging.h"
 #include "cli/table.h"
 #include "support/error.h"
 #include "support/units.h"
+#include "trace/folder.h"
 
 namespace luge::cli {
 namespace {
@@ -73,7 +75,8 @@ trace::Trace open_trace(const Arguments& arguments) {
         name.symbol = source.symbol_at(name.address);
         name.text = binary::demangle(name.symbol);
     };
-    return trace::Trace(arguments.value("TRACE").value_or(kUsualTrace), find_name);
+    const std::filesystem::path folder = arguments.value("TRACE").value_or(kUsualTrace);
+    return {folder, trace::trace_files(salvage_trace(folder)), find_name};
 }
 
 analysis::Filter parse_filter(const Arguments& arguments) {

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/record_summary.h"
+#include "cli/salvaging.h"
 #include "recorder/launch.h"
 #include "recorder/program_check.h"
 #include "recorder/recorder.h"
@@ -51,6 +52,7 @@ int record(const Arguments& arguments) {
                                     .command = arguments.program,
                                     .runtime = recorder::find_runtime()};
     const std::string folder = arguments.value("--output").value_or(kDefaultTrace);
+    salvage_if_trace(folder);
     recorder::remove_orphaned_channels();
     options.file = trace::start_trace_folder(folder);
 

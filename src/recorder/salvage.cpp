@@ -10,6 +10,7 @@
 
 #include "recorder/collector.h"
 #include "recorder/progress.h"
+#include "trace/block.h"
 #include "trace/file_index.h"
 
 namespace luge::recorder {
@@ -147,6 +148,15 @@ private:
 };
 
 }  // namespace
+
+bool is_finished(const fs::path& file) {
+    const File opened(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    trace::BlockHeader last{};
+    return opened.size() >= sizeof last &&
+           opened.read_at(opened.size() - sizeof last, {reinterpret_cast<char*>(&last), sizeof last}) ==
+               sizeof last &&
+           trace::is_sound(last) && last.type == trace::BlockType::kEnd;
+}
 
 bool salvage(const fs::path& file, const std::optional<fs::path>& copy) {
     const trace::FileIndex index = trace::index_file(file);

@@ -6,6 +6,9 @@
 
 namespace luge::recorder {
 
+// A quick look for the closing block.
+bool is_finished(const std::filesystem::path& file);
+
 // Does nothing unless the file is unfinished, and its recorder is dead and has left a channel that belongs to
 // this user. Writes into `copy` if one is given, and else into the file itself, after which the channel is
 // removed. Returns whether it wrote anything. Throws an Error.

@@ -129,7 +129,10 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
         const Nanos start = std::min(time_of(run[1].low), time);
         const char* name =
             type == MessageType::kWaitedForRoom ? "luge: waiting for the recorder" : "luge: placing probes";
-        builder_->add_wait(context_.functions.own_name(name), start, time_ = time);
+        time_ = time;
+        // The wait at start-up delays no call, and would only crowd the statistics of a short run.
+        if (type == MessageType::kWaitedForRoom || !builder_->calls().empty())
+            builder_->add_wait(context_.functions.own_name(name), start, time);
         waited_ += time - start;
     } else if (type != MessageType::kPadding) {
         waiting_since_ = time;
@@ -224,6 +227,8 @@ void ThreadDrain::rename(std::string name) {
 }
 
 void ThreadDrain::drop_demoted_frames() {
+    // A salvage would only count the calls that are still pending, and have none to estimate from.
+    unsaved_ |= builder_ && builder_->writer().pending();
     auto demoted = [this](FunctionId function) { return context_.functions.is_demoted(function); };
     if (!builder_ || std::ranges::none_of(builder_->calls(), demoted, &OpenCall::function)) return;
     running_stack_->parked = builder_->park(time_);

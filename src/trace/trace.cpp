@@ -180,17 +180,22 @@ std::string ProcessInfo::program() const {
     return command.empty() ? "" : std::filesystem::path(command[0]).filename().string();
 }
 
-Trace::Trace(const std::filesystem::path& folder, const NameFinder& find_name) : path(folder) {
+Trace::Trace(const std::filesystem::path& folder, const NameFinder& find_name)
+    : Trace(folder, trace_files(folder), find_name) {}
+
+Trace::Trace(std::filesystem::path folder, const std::vector<std::filesystem::path>& paths,
+             const NameFinder& find_name)
+    : path(std::move(folder)) {
     Joiner joiner(*this, find_name);
     bool recognised = false;
-    for (const std::filesystem::path& file : trace_files(folder)) {
+    for (const std::filesystem::path& file : paths) {
         FileIndex index = index_file(file);
         recognised |= index.recognised;
         joiner.add(file, std::move(index));
     }
     if (!recognised) {
         throw Error("{} is not a trace, since {} is empty or was not written by Luge: record it again",
-                    folder.string(), files[0].path.filename().string());
+                    path.string(), files[0].path.filename().string());
     }
     move_to_one_clock(*this, joiner.gap_files);
     std::ranges::stable_sort(event_blocks, {}, [](const Block& block) { return block.header.from; });

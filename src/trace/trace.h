@@ -61,6 +61,9 @@ public:
 
     // Throws an Error if the folder is not a trace or is of a newer version.
     explicit Trace(const std::filesystem::path& folder, const NameFinder& find_name = {});
+    // Reads these files in place of those in the folder.
+    Trace(std::filesystem::path folder, const std::vector<std::filesystem::path>& paths,
+          const NameFinder& find_name);
 
     std::filesystem::path path;
     Nanos end = 0;

@@ -1,0 +1,72 @@
+#include "cli/salvaging.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <list>
+
+#include "cli/messages.h"
+#include "recorder/salvage.h"
+#include "support/error.h"
+#include "trace/file_index.h"
+#include "trace/folder.h"
+
+namespace luge::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class TemporaryFolder {
+public:
+    TemporaryFolder() : path_(fs::temp_directory_path() / "luge-XXXXXX") {
+        if (mkdtemp(path_.data()) == nullptr) throw Error("cannot make {}: {}", path_, errno_text());
+    }
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder() {
+        std::error_code ignored;
+        fs::remove_all(path_, ignored);
+    }
+
+    fs::path path() const { return path_; }
+
+private:
+    std::string path_;
+};
+
+}  // namespace
+
+fs::path salvage_trace(const fs::path& folder) {
+    static std::list<TemporaryFolder> kept_until_exit;
+    const std::vector<fs::path> files = trace::trace_files(folder);
+    std::optional<fs::path> stand_in;
+    for (const fs::path& file : files) {
+        if (recorder::is_finished(file)) continue;
+        trace::index_file(file);  // a newer or unreadable file is an error, not a failed salvage
+        try {
+            if (access(file.c_str(), W_OK) == 0) {
+                recorder::salvage(file);
+                continue;
+            }
+            if (!stand_in) stand_in = kept_until_exit.emplace_back().path();
+            recorder::salvage(file, *stand_in / file.filename());
+        } catch (const std::exception& error) {
+            warn(fmt::format("cannot salvage the last events of {}: {}", file.string(), error.what()));
+        }
+    }
+    if (!stand_in || fs::is_empty(*stand_in)) return folder;
+    for (const fs::path& file : files)
+        if (!fs::exists(*stand_in / file.filename()))
+            fs::create_symlink(fs::absolute(file), *stand_in / file.filename());
+    return *stand_in;
+}
+
+void salvage_if_trace(const fs::path& folder) {
+    try {
+        salvage_trace(folder);
+    } catch (const Error&) {
+        return;  // whoever uses the folder next says what is wrong with it
+    }
+}
+
+}  // namespace luge::cli
