@@ -31,14 +31,13 @@ uint64_t count_calls(const Selection& selection) {
 }
 
 Nanos duration_for_at_most(const Selection& selection, uint64_t limit) {
-    const uint32_t buckets = bucket_of(UINT64_MAX) + 1;
-    std::vector<std::vector<uint64_t>> histograms(usable_cores(), std::vector<uint64_t>(buckets));
+    std::vector<std::vector<uint64_t>> histograms(usable_cores(), std::vector<uint64_t>(kBuckets));
     selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned worker) {
         for (const Span& span : spans)
             histograms[worker][bucket_of(span.duration())] += span.selected && span.begins_call;
     });
     uint64_t calls = 0;
-    for (uint32_t bucket = buckets; bucket-- > 0;) {
+    for (uint32_t bucket = kBuckets; bucket-- > 0;) {
         for (const std::vector<uint64_t>& histogram : histograms) calls += histogram[bucket];
         if (calls > limit) return static_cast<Nanos>(bucket_start(bucket + 1));
     }

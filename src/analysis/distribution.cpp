@@ -4,7 +4,12 @@
 
 namespace luge::analysis {
 
-void Tally::widen(uint32_t bucket) {
+void Tally::widen(uint64_t value) {
+    moments_.min = std::min(moments_.min, value);
+    moments_.max = std::max(moments_.max, value);
+    const uint32_t bucket = bucket_of(value);
+    if (bucket - first_bucket_ < buckets_.size()) return;
+
     constexpr uint32_t kStep = 16;
     const uint32_t wanted = bucket - bucket % kStep;
     if (buckets_.empty()) first_bucket_ = wanted;
@@ -17,7 +22,6 @@ void Tally::widen(uint32_t bucket) {
 
 void Distribution::add(const Tally& tally) {
     const Moments& more = tally.moments_;
-    moments_.count += more.count;
     moments_.sum += more.sum;
     moments_.sum_of_squares += more.sum_of_squares;
     moments_.min = std::min(moments_.min, more.min);
@@ -28,6 +32,7 @@ void Distribution::add(const Tally& tally) {
     auto old = buckets_.begin();
     for (uint32_t at = 0; at < tally.buckets_.size(); at++) {
         if (tally.buckets_[at] == 0) continue;
+        count_ += tally.buckets_[at];
         Bucket bucket{tally.first_bucket_ + at, tally.buckets_[at]};
         for (; old != buckets_.end() && old->index < bucket.index; ++old) merged.push_back(*old);
         if (old != buckets_.end() && old->index == bucket.index) bucket.count += old++->count;

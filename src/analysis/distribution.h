@@ -6,27 +6,32 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
 namespace luge::analysis {
 
-constexpr unsigned kBucketBits = 5;
+// A bucket is the exponent and the first five fraction bits of the value as a double. One is added first,
+// since 0 has no exponent.
+constexpr unsigned kBucketShift = 52 - 5;
+constexpr uint64_t kBucketBias = std::bit_cast<uint64_t>(1.0) >> kBucketShift;
+constexpr uint32_t kBuckets = 64 << 5;
 
+// Takes values below 2^63 - 1.
 inline uint32_t bucket_of(uint64_t value) {
-    const auto shift = static_cast<uint32_t>(std::bit_width(value | 1U << kBucketBits)) - 1 - kBucketBits;
-    return (shift << kBucketBits) + static_cast<uint32_t>(value >> shift);
+    return (std::bit_cast<uint64_t>(static_cast<double>(static_cast<int64_t>(value + 1))) >> kBucketShift) -
+           kBucketBias;
 }
 
-// The least value that falls into a bucket.
+// The least value that falls into this bucket or a later one.
 inline uint64_t bucket_start(uint32_t bucket) {
-    const uint32_t shift = std::max(bucket >> kBucketBits, 1U) - 1;
-    return uint64_t{bucket - (shift << kBucketBits)} << shift;
+    return static_cast<uint64_t>(std::ceil(std::bit_cast<double>((bucket + kBucketBias) << kBucketShift))) -
+           1;
 }
 
 struct Moments {
     __uint128_t sum_of_squares = 0;
-    uint64_t count = 0;
     uint64_t sum = 0;
     uint64_t min = UINT64_MAX;
     uint64_t max = 0;
@@ -36,15 +41,11 @@ struct Moments {
 class Tally {
 public:
     void add(uint64_t value) {
-        moments_.count++;
         moments_.sum += value;
         moments_.sum_of_squares += __uint128_t{value} * value;
-        moments_.min = std::min(moments_.min, value);
-        moments_.max = std::max(moments_.max, value);
-        const uint32_t bucket = bucket_of(value);
-        if (bucket - first_bucket_ >= buckets_.size()) [[unlikely]]
-            widen(bucket);
-        buckets_[bucket - first_bucket_]++;
+        if (value < moments_.min || value > moments_.max) [[unlikely]]
+            widen(value);
+        buckets_[bucket_of(value) - first_bucket_]++;
     }
 
     size_t heap_bytes() const { return buckets_.capacity() * sizeof(uint32_t); }
@@ -52,7 +53,7 @@ public:
 private:
     friend class Distribution;
 
-    void widen(uint32_t bucket);
+    void widen(uint64_t value);
 
     Moments moments_;
     std::vector<uint32_t> buckets_;
@@ -63,7 +64,7 @@ class Distribution {
 public:
     void add(const Tally& tally);
 
-    uint64_t count() const { return moments_.count; }
+    uint64_t count() const { return count_; }
     uint64_t sum() const { return moments_.sum; }
     // These need at least one value.
     uint64_t min() const { return moments_.min; }
@@ -81,6 +82,7 @@ private:
         uint64_t count : 52;
     };
 
+    uint64_t count_ = 0;
     Moments moments_;
     std::vector<Bucket> buckets_;
 };

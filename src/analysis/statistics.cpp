@@ -3,6 +3,7 @@
 #include "analysis/statistics.h"
 
 #include <cmath>
+#include <deque>
 #include <mutex>
 
 #include "support/parallel.h"
@@ -19,20 +20,23 @@ constexpr uint64_t kMostSpansInTally = 1U << 31;
 // So no call counts for more than this there.
 constexpr uint64_t kLongestTypicalNs = 20'000;
 
+// Most spans are a whole call, which the distribution of durations already has. So the first two sums hold
+// only the difference, modulo 2^64.
 struct Sums {
-    uint64_t calls = 0;
-    uint64_t total_ns = 0;
-    uint64_t in_spans_ns = 0;
+    uint64_t further_calls = 0;
+    uint64_t further_ns = 0;
+    uint64_t recursive_ns = 0;  // inside another span of the same name
     uint64_t in_callees_ns = 0;
+    // For estimates.
     uint64_t callees = 0;  // the timed calls made directly from these spans
     uint64_t descendants = 0;
     uint64_t excess_ns = 0;  // over kLongestTypicalNs
     uint64_t excess_in_callees_ns = 0;
 
     void add(const Sums& more) {
-        calls += more.calls;
-        total_ns += more.total_ns;
-        in_spans_ns += more.in_spans_ns;
+        further_calls += more.further_calls;
+        further_ns += more.further_ns;
+        recursive_ns += more.recursive_ns;
         in_callees_ns += more.in_callees_ns;
         callees += more.callees;
         descendants += more.descendants;
@@ -51,14 +55,23 @@ struct Shared {
 class Worker {
 public:
     explicit Worker(const Selection& selection)
-        : measure_at_begin_(selection.knows_ends_everywhere()),
+        : measures_at_begin_(selection.knows_ends_everywhere()),
+          estimates_(!selection.trace().count_blocks.empty()),
           slot_of_name_(selection.trace().names.size()) {}
 
-    void add(const trace::Block& block, std::span<const Span> spans) {
+    void add(std::span<const Span> spans) {
         if (callers_.size() <= spans.size()) callers_.resize(spans.size() + 1);
+        callers_[0] = &outside_;
         for (Slot& slot : slots_) slot.covered_until = INT64_MIN;
-        for (const Span& span : spans) add(span);
-        spans_ += block.header.items;
+        Sums** const callers = callers_.data();
+        for (const Span& span : spans) {
+            Sums& caller = *callers[span.depth];
+            caller.in_callees_ns += span.to - span.from;
+            Sums& own = span.selected ? add(span) : unselected_;
+            callers[span.depth + 1] = &own;
+            if (estimates_) add_for_estimates(span, own, caller);
+        }
+        spans_ += spans.size();
     }
 
     bool is_full() const {
@@ -70,59 +83,72 @@ public:
 
     void empty_into(Shared& shared) {
         std::lock_guard lock(shared.mutex);
-        shared.traced_ns += slots_[kOutside].sums.in_callees_ns;
-        for (const Slot& slot : std::span(slots_).subspan(kFirstName)) {
+        shared.traced_ns += std::exchange(outside_, {}).in_callees_ns;
+        for (const Slot& slot : slots_) {
             shared.sums[slot.name].add(slot.sums);
             shared.rows[slot.name].durations.add(slot.durations);
-            slot_of_name_[slot.name] = 0;
+            slot_of_name_[slot.name] = nullptr;
         }
-        slots_.assign(kFirstName, {});
+        slots_.clear();
         spans_ = 0;
     }
 
 private:
     struct Slot {
         Tally durations;
-        Sums sums;
         Nanos covered_until = INT64_MIN;  // the end of this name's last outermost span
+        Sums sums;
         NameId name = 0;
     };
-    // Two slots stand for callers that have no row.
-    enum : uint32_t { kOutside, kUnselected, kFirstName };
 
-    void add(const Span& span) {
-        const auto length = static_cast<uint64_t>(span.to - span.from);
-        Sums& caller = slots_[callers_[span.depth]].sums;
-        caller.in_callees_ns += length;
-        caller.callees += span.begins_call;
-        const uint64_t excess = length > kLongestTypicalNs ? length - kLongestTypicalNs : 0;
-        if (excess > 0) caller.excess_in_callees_ns += excess;
-        if (!span.selected) {
-            callers_[span.depth + 1] = kUnselected;
-            return;
+    Sums& add(const Span& span) {
+        Slot* slot = slot_of_name_[span.name];
+        if (!slot) [[unlikely]]
+            slot = add_slot(span.name);
+        const Nanos length = span.to - span.from;
+        if (span.from >= slot->covered_until) {
+            slot->covered_until = span.to;
+        } else {
+            slot->sums.recursive_ns += length;
         }
-        uint32_t& index = slot_of_name_[span.name];
-        if (index == 0) [[unlikely]] {
-            index = slots_.size();
-            slots_.push_back({.name = span.name});
+        if (span.begins_call && span.has_duration() && span.to == span.end) [[likely]] {
+            slot->durations.add(length);
+        } else {
+            add_part_of_call(span, *slot);
         }
-        callers_[span.depth + 1] = index;
-        Slot& slot = slots_[index];
-        slot.sums.calls += span.begins_call;
-        slot.sums.in_spans_ns += length;
-        if (excess > 0) slot.sums.excess_ns += excess;
-        slot.sums.descendants += span.descendants;
-        slot.sums.total_ns += span.from >= slot.covered_until ? length : 0;
-        slot.covered_until = std::max(slot.covered_until, span.to);
-        // Each call is measured once: at its last span, unless all of them know the duration.
-        if (span.has_duration() && (measure_at_begin_ ? span.begins_call : !span.inherited))
-            slot.durations.add(span.duration());
+        return slot->sums;
     }
 
-    bool measure_at_begin_;
-    std::vector<uint32_t> slot_of_name_;
-    std::vector<Slot> slots_{kFirstName};
-    std::vector<uint32_t> callers_{kOutside};  // by depth, the slot of the open span one level up
+    [[gnu::noinline]] Slot* add_slot(NameId name) {
+        return slot_of_name_[name] = &slots_.emplace_back(Slot{.name = name});
+    }
+
+    // Each call is measured once: at its last span, unless all of them know the duration.
+    [[gnu::noinline]] void add_part_of_call(const Span& span, Slot& slot) const {
+        slot.sums.further_calls += span.begins_call;
+        slot.sums.further_ns += span.to - span.from;
+        if (!span.has_duration() || (measures_at_begin_ ? !span.begins_call : span.inherited)) return;
+        slot.durations.add(span.duration());
+        slot.sums.further_calls--;
+        slot.sums.further_ns -= span.duration();
+    }
+
+    static void add_for_estimates(const Span& span, Sums& own, Sums& caller) {
+        const uint64_t excess =
+            std::max<uint64_t>(span.to - span.from, kLongestTypicalNs) - kLongestTypicalNs;
+        own.excess_ns += excess;
+        own.descendants += span.descendants;
+        caller.excess_in_callees_ns += excess;
+        caller.callees += span.begins_call;
+    }
+
+    bool measures_at_begin_;
+    bool estimates_;
+    std::vector<Slot*> slot_of_name_;
+    std::deque<Slot> slots_;
+    std::vector<Sums*> callers_;  // by depth, the open span one level up
+    Sums outside_;                // these two stand for callers that have no row
+    Sums unselected_;
     uint64_t spans_ = 0;
 };
 
@@ -136,14 +162,14 @@ void add_estimate(NameStatistics& row, const Sums& sums, uint64_t counted, doubl
         const double net = static_cast<double>(static_cast<int64_t>(measured)) - probes * probe_cost;
         return std::clamp<double>(std::round(net / timed * static_cast<double>(counted)), 0, trace::kMaxTime);
     };
-    const uint64_t typical_ns = sums.in_spans_ns - sums.excess_ns;
+    const uint64_t in_spans_ns = row.total_ns + sums.recursive_ns;
+    const uint64_t typical_ns = in_spans_ns - sums.excess_ns;
     const uint64_t typical_in_callees_ns = sums.in_callees_ns - sums.excess_in_callees_ns;
     const double self =
         for_counted(typical_ns - typical_in_callees_ns, (timed + static_cast<double>(sums.callees)) / 2);
     const double summed = for_counted(typical_ns, timed / 2 + static_cast<double>(sums.descendants));
-    const double outermost_share =
-        static_cast<double>(sums.total_ns) /
-        static_cast<double>(std::max<uint64_t>({sums.in_spans_ns, sums.total_ns, 1}));
+    const double outermost_share = static_cast<double>(row.total_ns) /
+                                   static_cast<double>(std::max<uint64_t>({in_spans_ns, row.total_ns, 1}));
     row.self_ns += static_cast<uint64_t>(self);
     row.total_ns += static_cast<uint64_t>(std::max(self, summed * outermost_share));
     row.summed_ns += static_cast<uint64_t>(std::max(self, summed));
@@ -162,8 +188,8 @@ Statistics compute_statistics(const Selection& selection) {
     const size_t names = selection.trace().names.size();
     Shared shared{.sums = std::vector<Sums>(names), .rows = std::vector<NameStatistics>(names)};
     std::vector<Worker> workers(usable_cores(), Worker(selection));
-    selection.for_each_block([&](const trace::Block& block, std::span<Span> spans, unsigned index) {
-        workers[index].add(block, spans);
+    selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned index) {
+        workers[index].add(spans);
         if (workers[index].is_full()) workers[index].empty_into(shared);
     });
     for (Worker& worker : workers) worker.empty_into(shared);
@@ -176,9 +202,10 @@ Statistics compute_statistics(const Selection& selection) {
         NameStatistics& row = statistics.rows[name];
         row.name = name;
         // A call whose entry was in a damaged block still shows by its end.
-        row.calls = std::max(sums.calls, row.timed_calls());
-        row.total_ns = sums.total_ns;
-        row.self_ns = sums.in_spans_ns - sums.in_callees_ns;
+        row.calls = row.timed_calls() + std::max<int64_t>(static_cast<int64_t>(sums.further_calls), 0);
+        const uint64_t in_spans_ns = row.durations.sum() + sums.further_ns;
+        row.total_ns = in_spans_ns - sums.recursive_ns;
+        row.self_ns = in_spans_ns - sums.in_callees_ns;
         row.summed_ns = row.durations.sum();
         row.calls_in_sum = row.timed_calls();
         if (selection.filter().looks_at_calls()) {

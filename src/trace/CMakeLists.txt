@@ -4,3 +4,5 @@ luge_component(trace
     folder.cpp trace.cpp track_writer.cpp wording.cpp
   USES luge_support PkgConfig::zstd PkgConfig::xxhash)
 target_include_directories(luge_trace SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
+# Gathering a span's fields into vector registers costs more than storing them one by one.
+set_source_files_properties(event_decoder.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

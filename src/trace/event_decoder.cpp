@@ -29,7 +29,7 @@ public:
             throw DamagedBlock("the columns differ in length");
         }
         VarintReader context(columns_[kContextColumn]);
-        step_ = static_cast<Nanos>(context.read(UINT32_MAX));
+        step_ = static_cast<Nanos>(context.read(kMaxClockStep));
         if (step_ == 0) throw DamagedBlock("the clock step is 0");
         State state{.now = header.from, .stack = static_cast<StackId>(context.read(UINT32_MAX))};
         make_room(header.calls);
@@ -43,6 +43,7 @@ private:
     // Passed by value to whatever is not inlined, which lets it stay in registers.
     struct State {
         Nanos now = 0;
+        Span* spans = nullptr;
         StackId stack = 0;
         uint32_t count = 0;
         uint32_t depth = 0;
@@ -50,16 +51,22 @@ private:
     };
 
     State replay(State state) {
+        // Copies, which the compiler need not load again after each store to a span.
         const char* const ops = columns_[kOpColumn].data();
         const std::string_view deltas = columns_[kDeltaColumn];
+        const std::span<const NameId> names = file_.names;
+        const Nanos step = step_;
         for (size_t event = 0; event < deltas.size(); event++) {
             const auto delta = static_cast<uint8_t>(deltas[event]);
-            state.now += delta == kLongDelta ? long_delta() : delta * step_;
-            if (state.now > block_.header.to) throw DamagedBlock("an event lies after the end of its block");
+            if (delta != kLongDelta) [[likely]] {
+                state.now += delta * step;
+            } else {
+                state.now += long_delta(state.now);
+            }
             uint16_t op = 0;
             std::memcpy(&op, ops + event * sizeof op, sizeof op);
-            if (op >= kOpFirstEnter) {
-                open(state, op - kOpFirstEnter);
+            if (const size_t name = size_t{op} - kOpFirstEnter; name < names.size()) {
+                open(state, names[name]);
             } else if (op <= kOpUnfinished) [[likely]] {
                 if (state.depth == 0) throw DamagedBlock("a call ends that is not open");
                 close(state, static_cast<Outcome>(op));
@@ -67,34 +74,42 @@ private:
                 state = rare_event(state, op);
             }
         }
+        check_time(state.now);
         return state;
     }
 
-    Span& open(State& state, uint64_t stored_name) {
+    // Short deltas alone cannot overflow, so only the other steps need this.
+    void check_time(Nanos now) const {
+        if (now > block_.header.to) throw DamagedBlock("an event lies after the end of its block");
+    }
+
+    Span& open(State& state, NameId name) const {
         if (state.count == room_) throw DamagedBlock("a block has more calls than its header says");
-        Span& span = storage_[state.count];
+        Span& span = state.spans[state.count];
         span.from = span.start = state.now;
         span.paused = 0;
-        span.name = file_.name(stored_name);
+        span.name = name;
         span.stack = state.stack;
         span.depth = state.depth++;
         span.descendants = state.innermost;
         span.begins_call = true;
         span.inherited = false;
+        span.outcome = Outcome::kReturned;
         span.selected = true;
         state.innermost = state.count++;
         return span;
     }
 
-    void close(State& state, Outcome outcome) {
-        Span& span = storage_[state.innermost];
+    static void close(State& state, Outcome outcome) {
+        Span& span = state.spans[state.innermost];
         span.to = span.end = state.now;
         span.outcome = outcome;
         state.innermost = std::exchange(span.descendants, state.count - state.innermost - 1);
         state.depth--;
     }
 
-    [[gnu::noinline]] Nanos long_delta() {
+    [[gnu::noinline]] Nanos long_delta(Nanos now) {
+        check_time(now);
         const uint64_t steps = extras_.read() + kLongDelta;
         Nanos delta = 0;
         if (__builtin_mul_overflow(steps, step_, &delta) || delta > 2 * kMaxTime)
@@ -103,8 +118,11 @@ private:
     }
 
     [[gnu::noinline]] State rare_event(State state, uint16_t op) {
-        if (op == kOpFarEnter) {
-            open(state, extras_.read());
+        check_time(state.now);
+        if (op >= kOpFirstEnter) {
+            open(state, kLostName);
+        } else if (op == kOpFarEnter) {
+            open(state, file_.name(extras_.read()));
         } else if (op == kOpNote) {
             const auto type = static_cast<uint32_t>(note_column_.read(UINT32_MAX));
             notes_.push_back({state.now, type, note_column_.read_bytes(),
@@ -123,13 +141,14 @@ private:
         constexpr size_t kLeastFrameBytes = 3;
         const uint64_t frames = column.read(column.remaining() / kLeastFrameBytes);
         make_room(frames);
+        state.spans = storage_.data();
         Nanos start = state.now;
         for (uint64_t frame = 0; frame < frames; frame++) {
             const uint64_t name_and_flag = column.read();
             start += protozero::decode_zigzag64(column.read(4 * kMaxTime));
             if (start < -kMaxTime) throw DamagedBlock("a time is out of range");
             start = std::min(start, state.now);
-            Span& span = open(state, name_and_flag / 2);
+            Span& span = open(state, file_.name(name_and_flag / 2));
             span.begins_call = false;
             span.inherited = name_and_flag % 2 == 1;
             span.start = start;

@@ -26,6 +26,7 @@ constexpr uint32_t kMaxBlockBytes = 1U << 30;
 constexpr uint32_t kMaxColumnBytes = 1U << 30;
 constexpr uint32_t kMaxNames = 1U << 24;
 constexpr uint32_t kMaxBlockSpans = 1U << 27;  // entries and listed frames together
+constexpr uint32_t kMaxClockStep = 1U << 24;
 constexpr Nanos kMaxTime = Nanos{1} << 60;
 
 struct FileHeader {

@@ -11,8 +11,6 @@ namespace {
 constexpr size_t kFirstRoom = 64;
 // Switches and notes can be large, so they end a block by their bytes.
 constexpr size_t kBulkyBytes = 1 << 20;
-// Up to this step, multiplying by the reciprocal is exact for every short delta.
-constexpr uint32_t kLargestFastStep = 1 << 24;
 
 // Each start is given relative to the one before it, which keeps deep stacks small.
 void append_frames(std::string& out, std::span<const Frame> frames, Nanos now) {
@@ -34,8 +32,11 @@ void release(Container& container) {
 }  // namespace
 
 TrackWriter::TrackWriter(FileWriter& file, TrackId track, uint32_t clock_step_ns, size_t block_events)
-    : file_(&file), track_(track), step_(std::max(clock_step_ns, 1U)), block_events_(block_events) {
-    long_delta_ns_ = step_ <= kLargestFastStep ? uint64_t{kLongDelta} * step_ : 0;
+    : file_(&file),
+      track_(track),
+      step_(std::clamp(clock_step_ns, 1U, kMaxClockStep)),
+      block_events_(block_events) {
+    long_delta_ns_ = uint64_t{kLongDelta} * step_;
     step_reciprocal_ = ((uint64_t{1} << 32) + step_ - 1) / step_;
 }
 
@@ -71,9 +72,9 @@ void TrackWriter::flush() {
 }
 
 uint8_t TrackWriter::add_long_delta(Nanos time) {
-    const Nanos steps = std::max<Nanos>(time - now_, 0) / step_;
+    if (time < now_) return 0;
+    const Nanos steps = (time - now_) / step_;
     now_ += steps * step_;
-    if (steps < kLongDelta) return steps;
     append_varint(extras_, steps - kLongDelta);
     return kLongDelta;
 }
