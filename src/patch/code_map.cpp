@@ -144,7 +144,9 @@ void CodeMap::mark_references_of(const Fragment& fragment) {
                                  !has(instruction.target, kInstruction) &&
                                  fragment_at(instruction.target) == kNowhere;
         if (instruction.flow == Flow::kCall || leaves_known_code) mark(instruction.target, kCalled);
-        if (instruction.reference == Reference::kAddress) mark(instruction.target, kPointedAt);
+        // Code that only asks where it is does not use itself as data.
+        if (instruction.reference == Reference::kAddress)
+            mark(instruction.target, instruction.target == instruction.end() ? kEntered : kPointedAt);
         if (instruction.reference == Reference::kMemory) mark(instruction.target, kAccessed);
         if (instruction.last && instruction.flow == Flow::kNext) mark(instruction.end(), kEntered);
     }
@@ -168,8 +170,12 @@ void CodeMap::infer_fragments(const std::vector<CodeRange>& gaps) {
     }
     if (fragments_.size() == known) return;
     std::ranges::sort(fragments_, {}, &Fragment::address);
-    for (size_t index = 1; index < fragments_.size(); index++)
-        fragments_[index - 1].gap_end = std::min(fragments_[index - 1].gap_end, fragments_[index].address);
+    for (size_t index = 1; index < fragments_.size(); index++) {
+        Fragment& before = fragments_[index - 1];
+        if (before.gap_end <= fragments_[index].address) continue;
+        before.gap_end = fragments_[index].address;
+        before.slack = 0;
+    }
     index_fragments();
 }
 

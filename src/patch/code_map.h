@@ -34,6 +34,7 @@ struct Fragment {
     uint32_t address = 0;
     uint32_t size = 0;
     uint32_t gap_end = 0;                 // where the next fragment starts, or the section ends
+    uint32_t slack = 0;                   // bytes from gap_end on that lie between two sections
     binary::FrameDescription unwind;      // of size 0 if it has none
     uint32_t described_after = kNowhere;  // the address of the fragment before it in the unwind table
     Name name = Name::kNone;

@@ -107,7 +107,18 @@ void add_named(const std::vector<binary::Symbol>& symbols, CodeLayout& layout) {
     merge_overlapping(layout.fragments);
 }
 
-void find_gaps(CodeLayout& layout) {
+// The bytes that the linker left empty after a section of code, to align the next one.
+uint32_t slack_after(const binary::ElfFile& file, uint32_t end) {
+    constexpr uint64_t kMostSlack = 64;
+    uint64_t slack = UINT64_MAX;
+    for (const binary::Section& section : file.sections())
+        if ((section.flags & SHF_ALLOC) && !section.bytes.empty() &&
+            section.address + section.bytes.size() > end)
+            slack = std::min(slack, std::max<uint64_t>(section.address, end) - end);
+    return slack < kMostSlack && slack < file.bytes_at(end - 1).size() ? slack : 0;
+}
+
+void find_gaps(const binary::ElfFile& file, CodeLayout& layout) {
     auto fragment = layout.fragments.begin();
     for (CodeRange area : layout.areas) {
         uint32_t area_end = area.address + area.size;
@@ -123,6 +134,7 @@ void find_gaps(CodeLayout& layout) {
             covered = fragment->end();
         }
         close_gap(area_end);
+        if (previous) previous->slack = slack_after(file, area_end);
     }
 }
 
@@ -133,7 +145,7 @@ CodeLayout find_fragments(const binary::ElfFile& file, const std::vector<binary:
     find_areas(file, layout);
     add_described(file, layout);
     add_named(symbols, layout);
-    find_gaps(layout);
+    find_gaps(file, layout);
     return layout;
 }
 

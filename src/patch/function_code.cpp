@@ -213,19 +213,20 @@ private:
             const Instruction& last = code_[function_.pieces[piece].end - 1];
             // A call that ends a fragment while its frame stands has nothing to return to.
             if (last.reached && last.falls_through() && (!last.is_call() || last.frameless)) continue;
-            mark_padding_up_to(last.end(), map_.fragments()[fragments_[piece]].gap_end);
+            mark_padding_after(map_.fragments()[fragments_[piece]]);
         }
     }
 
-    void mark_padding_up_to(uint32_t address, uint32_t end) {
-        while (address < end) {
-            auto filler = decode(map_.file().bytes_at(address).first(end - address), address);
-            if (!filler || !filler->is_filler()) return;
-            for (; address < filler->end(); address++) {
-                if (map_.has(address, kAnyReference)) return;
-                map_.mark(address, kSpare);
-            }
+    void mark_padding_after(const Fragment& fragment) {
+        uint32_t end = fragment.end();
+        while (end < fragment.gap_end) {
+            auto filler = decode(map_.file().bytes_at(end).first(fragment.gap_end - end), end);
+            if (!filler || !filler->is_filler()) break;
+            end = filler->end();
         }
+        if (end == fragment.gap_end) end += fragment.slack;
+        for (uint32_t address = fragment.end(); address < end && !map_.has(address, kAnyReference); address++)
+            map_.mark(address, kSpare);
     }
 
     CodeMap& map_;

@@ -3,6 +3,7 @@
 //   2. a short jump to an island in padding nearby;
 //   3. the same, with the island in the room that displacing a longer run leaves;
 //   4. any of those, in a window across branch targets, with the branches to them displaced too.
+// A return that still has no room stays as it is, and everything that leads to it is displaced instead.
 #include "patch/windows.h"
 
 #include <algorithm>
@@ -18,6 +19,9 @@ using Form = Window::Form;
 
 constexpr uint32_t kMostInstructionsBefore = 6;
 constexpr size_t kMostBranchesMoved = 64;
+constexpr size_t kMostGuarded = 4;
+constexpr size_t kMostJumpsGuarded = 16;
+constexpr uint32_t kHostSize = 2 * kJumpSize;
 
 class Placer {
 public:
@@ -62,11 +66,7 @@ private:
     }
 
     bool cover_across_targets(uint32_t site) {
-        if (is_only_branched_to(site) && attempt([&] {
-                add({site, site + 1, Form::kDetached}, 0);
-                return redirect(site);
-            }))
-            return true;
+        if (is_only_branched_to(site) && attempt([&] { return detach(site); })) return true;
         if (attempt([&] { return extend_earlier_window(site, true); })) return true;
         for (uint32_t size : {kJumpSize, kShortJumpSize}) {
             for (const Candidate& candidate : candidates(site, size, true)) {
@@ -78,7 +78,29 @@ private:
                     return true;
             }
         }
-        return false;
+        return attempt([&] { return guard(site); });
+    }
+
+    bool detach(uint32_t site) {
+        add({site, site + 1, Form::kDetached}, 0);
+        return redirect(site);
+    }
+
+    // The last resort, for a return with no room that a table leads to: all that comes just before it is
+    // displaced, and the function's indirect jumps compare their target with its address.
+    bool guard(uint32_t site) {
+        if (code_[site].flow != Flow::kReturn || site <= function_.entry ||
+            state_.guarded.size() >= kMostGuarded)
+            return false;
+        const Instruction& before = code_[site - 1];
+        bool falls_in = before.reached && !before.last && before.falls_through();
+        auto jumps = static_cast<size_t>(std::ranges::count(code_, Flow::kIndirectJump, &Instruction::flow));
+        if (jumps == 0 || jumps > kMostJumpsGuarded || (falls_in && before.is_call())) return false;
+        state_.guarded.push_back(site);
+        if (!detach(site) || (falls_in && !cover(site - 1))) return false;
+        for (uint32_t index = 0; index < code_.size(); index++)
+            if (code_[index].flow == Flow::kIndirectJump && !cover(index)) return false;
+        return true;
     }
 
     // A window that has its way to a stub can take more instructions at its end, whatever its form.
@@ -205,12 +227,16 @@ private:
             const Window* joined = state_.window_with(end);
             end = joined ? joined->end : end + 1;
         }
-        if (code_[end - 1].is_call() && !suits_call(first, end, needed)) return std::nullopt;
+        // A host cannot be a call of its stub, so a call in it returns without the processor's foresight.
+        bool mispredicts = code_[end - 1].is_call() && needed == kHostSize;
+        if (code_[end - 1].is_call() && !mispredicts && !suits_call(first, end, needed)) return std::nullopt;
 
-        // The best window is small, and can be undone with one store when its function is demoted.
+        // The best window is small, leaves padding for islands, and can be undone with one store.
         uint32_t cost = end - first + (in_one_line(code_[first].address, needed) ? 0 : 4);
+        if (size_of(first, end) < needed) cost += 6;
+        if (mispredicts) cost += 32;
         for (uint32_t index = first; index < end; index++) {
-            if (state_.window_with(index)) cost += 4;
+            if (state_.window_with(index)) cost += 1;
             if (code_[index].flow == Flow::kBranch || code_[index].is_call()) cost += 2;
             if (index != first && code_[index].branched_to) cost += 16;
         }
@@ -282,12 +308,11 @@ private:
                 continue;
             const Window* joined = state_.window_with(first);
             if (joined && joined->first != first) continue;
-            auto host = grow(first, joined ? joined->end : first + 1, 2 * kJumpSize, false);
-            if (host && size_of(host->first, host->end) >= 2 * kJumpSize &&
-                (!best || host->cost < best->cost))
+            auto host = grow(first, joined ? joined->end : first + 1, kHostSize, false);
+            if (host && size_of(host->first, host->end) >= kHostSize && (!best || host->cost < best->cost))
                 best = host;
         }
-        if (best) add_in_place(*best);
+        if (best) add({best->first, best->end, Form::kJump}, kJumpSize);
         return best.has_value();
     }
 

@@ -16,7 +16,7 @@ struct Window {
         kJump,       // starts with a jump to the stub
         kCall,       // ends in a call, and becomes a call of the stub with the same return address
         kShortJump,  // starts with a short jump to an island, which jumps to the stub
-        kDetached,   // stays as it is, because every branch to it is displaced
+        kDetached,   // stays as it is, because everything that leads to it is displaced
     };
 
     uint32_t first;  // indices of instructions
@@ -36,6 +36,7 @@ struct Placement {
     SkipReason failure = SkipReason::kNone;
     std::vector<Window> windows;       // in the order of the instructions
     std::vector<uint32_t> redirected;  // sorted instructions, whose branches go to their copy in a stub
+    std::vector<uint32_t> guarded;     // those of them that indirect jumps lead to
     std::vector<CodeRange> borrowed;   // padding
 
     const Window* window_with(uint32_t index) const;

@@ -152,5 +152,38 @@ TEST_F(Room, ByMovingTheBranchesToALoneReturn) {
     EXPECT_EQ(call("apart", 0), "1: ");
 }
 
+TEST_F(Room, ByDisplacingACall) {
+    load(R"(
+        fn g; mov (%rsp), %rax; nop; ret; end g
+        fn f; mov $1, %edi; call g; mov $2, %edi; call g; nop; ret; end f)");
+    EXPECT_THAT(sample->plan().islands, SizeIs(1));
+    EXPECT_EQ(sample->call("f"), sample->address_of("f") + 20);
+    EXPECT_EQ(sample->take_log(), "enter f, enter g, exit g, enter g, exit g, exit f");
+}
+
+TEST_F(Room, BetweenSections) {
+    load(R"(
+        fn f; mov %edi, %eax; ret; end f
+        .section .later, "ax"; .balign 16; fn g; mov $1, %eax; ret; end g)");
+    EXPECT_EQ(call("f", 5), "5: enter f, exit f");
+}
+
+TEST_F(Room, ByGuardingTheJumpToALoneReturn) {
+    load(R"(
+        fn f
+            lea table(%rip), %rdx; movslq (%rdx,%rdi,4), %rcx; add %rdx, %rcx; mov $7, %eax; stc; jmp *%rcx
+        1:  mov $1, %eax
+        2:  ret
+        3:  adc $0, %rax; ret
+        end f
+        .section .rodata; table: .long 1b - table, 2b - table, 3b - table)");
+    EXPECT_EQ(call("f", 0), "1: enter f, exit f");
+    EXPECT_EQ(call("f", 1), "7: enter f, exit f");
+    EXPECT_EQ(call("f", 2), "8: enter f, exit f");
+    sample->demote();
+    EXPECT_EQ(call("f", 0), "1: ");
+    EXPECT_EQ(call("f", 1), "7: ");
+}
+
 }  // namespace
 }  // namespace luge::patch

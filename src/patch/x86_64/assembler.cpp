@@ -96,6 +96,32 @@ uint32_t Assembler::jump_within(uint8_t condition) {
     return field(0);
 }
 
+uint32_t Assembler::jump_if_target_is(const Instruction& indirect_jump, uint32_t address) {
+    move_stack(kRedZone);
+    push(kRax);
+    push(kRcx);
+    const int32_t saved_depth = depth_;
+    push_target_of(indirect_jump);
+    pop(kRcx);
+    bytes({0x48, 0xf7, 0xd1});  // not %rcx
+    bytes({0x48, 0x8d, 0x05});  // lea ADDRESS+1(%rip), %rax
+    field_to_module(address + 1, 0);
+    bytes({0x48, 0x8d, 0x0c, 0x08});  // lea (%rax,%rcx), %rcx: the difference
+    bytes({0xe3, 0x05});              // jrcxz, over the next jump
+    uint32_t miss = jump_within();
+    auto restore = [&] {
+        stand_for(indirect_jump.address, saved_depth);
+        pop(kRcx);
+        pop(kRax);
+        move_stack(-kRedZone);
+    };
+    restore();
+    uint32_t hit = jump_within();
+    link(miss, here());
+    restore();
+    return hit;
+}
+
 void Assembler::link(uint32_t jump_field, uint32_t destination) {
     uint32_t displacement = destination - (jump_field + 4);
     std::memcpy(&code_[jump_field], &displacement, sizeof displacement);

@@ -16,6 +16,10 @@ struct PlanPart {
     std::vector<uint32_t> routine_fields;  // displacements to the routine table, as if that were at offset 0
 };
 
+// Registers, as instructions number them.
+inline constexpr uint8_t kRax = 0;
+inline constexpr uint8_t kRcx = 1;
+
 class Assembler {
 public:
     static constexpr int32_t kRedZone = 128;
@@ -44,6 +48,9 @@ public:
     void jump_to_module(uint32_t address, uint8_t condition = kAlways);
     // Returns the offset of a field for link().
     uint32_t jump_within(uint8_t condition = kAlways);
+    // The same for a jump that is taken if `indirect_jump` would go to an address. It changes no register or
+    // flag.
+    uint32_t jump_if_target_is(const Instruction& indirect_jump, uint32_t address);
     void link(uint32_t jump_field, uint32_t destination);
 
     uint8_t condition_of(const Instruction& branch) const;

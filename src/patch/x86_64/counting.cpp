@@ -15,12 +15,6 @@
 #include "channel/probe.h"
 
 namespace luge::patch {
-namespace {
-
-constexpr uint8_t kRax = 0;
-constexpr uint8_t kRcx = 1;
-
-}  // namespace
 
 CountingCode::CountingCode(Assembler& assembler, uint32_t entry_address, DeadState dead,
                            bool red_zone_is_free)

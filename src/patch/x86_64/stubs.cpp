@@ -131,7 +131,7 @@ private:
             demote_.insert(demote_.begin(), has_switch ? transfer(stub, true, kJumpOpcode, counting)
                                                        : retarget(transfer_address(window), stub, counting));
         }
-        if (silence_.size() > first_bypass && can_undo(window))
+        if ((silence_.size() > first_bypass || has_guards(window)) && can_undo(window))
             demote_.push_back(reversed(way_in));
         else
             demote_.insert(demote_.end(), silence_.begin() + static_cast<ptrdiff_t>(first_exit_bypass),
@@ -152,6 +152,12 @@ private:
         std::memcpy(change.before, &from, sizeof from);
         std::memcpy(change.after, &to, sizeof to);
         return change;
+    }
+
+    bool has_guards(const Window& window) const {
+        return !request_.placement.guarded.empty() &&
+               std::ranges::count(std::span(code_).subspan(window.first, window.end - window.first),
+                                  Flow::kIndirectJump, &Instruction::flow) != 0;
     }
 
     bool can_undo(const Window& window) const {
@@ -196,6 +202,7 @@ private:
             if (with_probes && request_.placement.is_redirected(index)) copies_[index] = assembler_.here();
             if (!instruction.reached || instruction.flow == Flow::kNop) continue;
             assembler_.stand_for(instruction.address);
+            if (with_probes && instruction.flow == Flow::kIndirectJump) write_guards(instruction);
             if (with_probes && instruction.stack_switch != Switch::kNone)
                 write_switch(instruction);
             else if (with_probes && instruction.exit != Exit::kNone)
@@ -206,8 +213,16 @@ private:
         const Instruction& last = code_[end - 1];
         if (last.reached && last.falls_through() && !last.is_call()) {
             assembler_.stand_for(last.end());
-            assembler_.jump_to_module(last.end());
+            if (with_probes && !last.last && request_.placement.is_redirected(end))
+                jumps_to_copies_.emplace_back(assembler_.jump_within(), end);
+            else
+                assembler_.jump_to_module(last.end());
         }
+    }
+
+    void write_guards(const Instruction& jump) {
+        for (uint32_t index : request_.placement.guarded)
+            jumps_to_copies_.emplace_back(assembler_.jump_if_target_is(jump, code_[index].address), index);
     }
 
     uint32_t redirection_of(const Instruction& instruction) const {

@@ -25,7 +25,7 @@ KEPT long by_table(long kind, long x) {
             x ^= sink;
             [[fallthrough]];
         case 2:
-            return x + sink;
+            return x;
         case 3:
             return twice(x);
         case 4:
@@ -48,7 +48,7 @@ add:
 flip:
     x = -x;
 stop:
-    return x + sink;
+    return x;
 }
 
 KEPT long with_cold_part(long count) {

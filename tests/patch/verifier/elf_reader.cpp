@@ -110,6 +110,12 @@ Bytes ElfReader::bytes_at(uint64_t address) const {
     return section ? section->bytes().subspan(address - section->header.sh_addr) : Bytes();
 }
 
+Bytes ElfReader::contents() const {
+    size_t size = 0;
+    const char* start = elf_rawfile(elf_.get(), &size);
+    return {reinterpret_cast<const uint8_t*>(start), size};
+}
+
 std::vector<uint64_t> ElfReader::function_symbols() const {
     std::vector<uint64_t> addresses;
     for (const Section& section : sections_) {

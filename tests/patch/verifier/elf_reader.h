@@ -48,6 +48,8 @@ public:
     const Section* loaded_section_at(uint64_t address) const;
     Bytes bytes_at(uint64_t address) const;  // up to the end of the section
 
+    Bytes contents() const;
+
     std::vector<uint64_t> function_symbols() const;
     std::vector<uint64_t> relocated_pointers() const;
     UnwindFacts read_unwind_facts() const;

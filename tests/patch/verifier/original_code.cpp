@@ -106,7 +106,8 @@ void OriginalCode::read_tables() {
         auto next = std::ranges::upper_bound(data_addresses_, table.address, {}, &Target::address);
         Bytes entries = file_.bytes_at(table.address);
         if (next != data_addresses_.end())
-            entries = entries.first(std::min<size_t>(entries.size(), next->address - table.address));
+            entries =
+                entries.first(std::min<size_t>(entries.size(), (next->address - table.address + 3) / 4 * 4));
         for (size_t offset = 0; offset + 4 <= entries.size(); offset += 4) {
             uint64_t address = table.address + int64_t{value_at<int32_t>(entries, offset)};
             if (address < code_start_ || address > code_end_) break;

@@ -59,7 +59,7 @@ public:
     const Step* step_at(uint64_t address) const;
     const Step* step_over(uint64_t address) const;  // the one that holds the byte
     std::span<const Step> steps_in(patch::CodeRange range) const;
-    std::span<const Step> steps() const { return steps_; }
+
     std::span<const Target> targets_in(patch::CodeRange range) const;
 
 private:

@@ -23,8 +23,14 @@ PatchedCode::PatchedCode(const ElfReader& file, const patch::Plan& plan) : plan_
     }
     start_ = std::min(start_, stubs_address_);
     memory_.resize(stubs_address_ - start_);
-    for (const ElfReader::Section& section : file.sections())
-        if (section.is_code()) std::ranges::copy(section.bytes(), &memory_[section.header.sh_addr - start_]);
+    for (const ElfReader::Section& section : file.sections()) {
+        if (!section.is_code()) continue;
+        // With what lies between this section and the next.
+        Bytes rest = file.contents().subspan(section.header.sh_offset);
+        size_t size =
+            std::min({rest.size(), section.bytes().size() + 64, stubs_address_ - section.header.sh_addr});
+        std::ranges::copy(rest.first(size), &memory_[section.header.sh_addr - start_]);
+    }
     memory_.insert(memory_.end(), plan.stubs.begin(), plan.stubs.end());
     for (uint32_t offset : plan.id_fields) add_to_field(offset, kFirstId);
     for (uint32_t offset : plan.relative_fields) add_to_field(offset, -stubs_address_);

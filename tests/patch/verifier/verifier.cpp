@@ -36,18 +36,20 @@ void check_tables(const Plan& plan) {
 
 // The walk finds overwritten code of the function itself. Any other byte must be padding that never runs.
 void check_borrowed_byte(const OriginalCode& original, uint32_t address) {
-    const Step* step = original.step_over(address);
-    if (!step || !step->is_filler())
-        throw Fault("the change at {:#x} overwrites the code of another function", address);
-    while (step != original.steps().data() && step[-1].is_filler() && step[-1].end() == step->address) step--;
-    bool follows_end = step != original.steps().data() && step[-1].end() == step->address &&
-                       (step[-1].ends_flow() || (step[-1].kind == Kind::kCall &&
-                                                 original.file().is_frameless(step[-1].address) == false));
+    constexpr uint32_t kMostBetweenSections = 64;
+    uint32_t start = address + 1;
+    while (address - (start - 1) < kMostBetweenSections && !original.file().loaded_section_at(start - 1))
+        start--;
+    const Step* before = nullptr;
+    while ((before = original.step_over(start - 1)) && before->is_filler()) start = before->address;
+    if (start > address) throw Fault("the change at {:#x} overwrites the code of another function", address);
+    bool follows_end =
+        before && (before->ends_flow() ||
+                   (before->kind == Kind::kCall && original.file().is_frameless(before->address) == false));
     auto is_real = [](const Target& target) {
         return target.way == Target::Way::kBranch || target.way == Target::Way::kCertain;
     };
-    if (!follows_end ||
-        std::ranges::any_of(original.targets_in({step->address, address + 1 - step->address}), is_real))
+    if (!follows_end || std::ranges::any_of(original.targets_in({start, address + 1 - start}), is_real))
         throw Fault("the padding at {:#x} can run", address);
 }
 
@@ -65,10 +67,6 @@ void check_live_change(const Subject& subject, const CodeChange& change) {
                   subject.function.install.of(subject.plan.changes), [&](const CodeChange& jump) {
                       return jump.address <= address && address + change.size == jump.address + jump.size;
                   });
-    bool restores = !change.in_stubs && change.after_field == channel::kNoField;
-    if (restores && within &&
-        std::memcmp(change.after, subject.original.file().bytes_at(address).data(), change.size) != 0)
-        throw Fault("the change at {:#x} does not restore the original bytes", address);
     if (!within) throw Fault("the change at {:#x} spans instructions that a thread may be between", address);
 }
 
@@ -96,6 +94,9 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
     for (const CodeChange& change : function.demote.of(plan.changes)) {
         check_live_change(subject, change);
         patched.apply(change);
+        if (!change.in_stubs && change.after_field == channel::kNoField &&
+            patched.is_changed(change.address, change.size))
+            throw Fault("the change at {:#x} does not restore the original bytes", change.address);
         if (++applied == function.demote.count)
             walk(subject, Stage::kDemoted);
         else if (applied == 1)

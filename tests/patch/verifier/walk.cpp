@@ -6,6 +6,7 @@
 #include "patch/verifier/counting_check.h"
 #include "patch/verifier/equivalence.h"
 #include "patch/verifier/exit_rules.h"
+#include "patch/verifier/guard_check.h"
 
 namespace luge::verifier {
 namespace {
@@ -45,6 +46,7 @@ public:
             else
                 step_in_module(position);
         }
+        check_bare_returns();
         for (size_t piece = 0; piece < pieces_.size(); piece++)
             for (size_t index = 0; index < pieces_[piece].size(); index++)
                 if (const Step& step = pieces_[piece][index];
@@ -74,15 +76,31 @@ private:
                                 (target.way == Target::Way::kBranch && !is_own) ||
                                 (target.way == Target::Way::kTable && is_own && jumps_indirectly) ||
                                 (target.way == Target::Way::kConstant && jumps_indirectly);
-                if (possible && subject_.original.step_at(target.address))
-                    open_.push_back({.at = target.address,
-                                     .due = target.address,
-                                     .entering = target.address - start <= entry - start});
+                const Step* step = possible ? subject_.original.step_at(target.address) : nullptr;
+                bool entering = target.address - start <= entry - start;
+                if (step && step->kind == Kind::kReturn && jumps_indirectly && !entering &&
+                    !patched_.is_changed(step->address, step->size))
+                    bare_returns_.insert(step->address);
+                else if (step)
+                    open_.push_back({.at = step->address, .due = step->address, .entering = entering});
             }
             // Code that only another unwind entry's last instruction leads to.
             const Step* before = subject_.original.step_over(range.address - 1);
             if (range.address != start && before && before->kind == Kind::kPlain)
                 open_.push_back({range.address, range.address});
+        }
+    }
+
+    // A return that is left as it is has its probe in the guards of all the indirect jumps.
+    void check_bare_returns() {
+        for (uint64_t address : bare_returns_) {
+            *find(address).second |= kExecuted;
+            for (std::span<const Step> piece : pieces_)
+                for (const Step& step : piece)
+                    if (stage_ == Stage::kTimed && step.kind == Kind::kIndirectJump &&
+                        !guards_.contains({step.address, address}))
+                        throw Fault("the exit at {:#x} has no probe on the way from {:#x}", address,
+                                    step.address);
         }
     }
 
@@ -188,9 +206,7 @@ private:
         after.at = instruction.end();
 
         if (instruction.is(ZYDIS_MNEMONIC_NOP)) return open_.push_back(after);
-        if (instruction.is_direct_jump() &&
-            (patched_.is_changed(position.at, 1) || instruction.destination() == position.due) &&
-            !is_jump_to_itself(position.due)) {
+        if (is_glue(instruction, position)) {
             after.at = instruction.destination();
             if (subject_.contains(after.due) || after.at != after.due) open_.push_back(after);
         } else if (position.pushed_return) {
@@ -205,14 +221,27 @@ private:
             counted_ = true;
         } else if (is_probe(instruction)) {
             pass_probe(position);
+        } else if (std::optional<Guard> guard = read_guard(subject_, position.at, position.due)) {
+            if (position.entering && stage_ != Stage::kUntraced) throw Fault("the entry has no probe");
+            guards_.emplace(position.due, guard->target);
+            go(guard->on_hit, guard->target);
+            after.at = guard->on_miss;
+            open_.push_back(after);
         } else {
             match(position, instruction);
         }
     }
 
-    bool is_jump_to_itself(uint64_t address) const {
-        const Step* step = subject_.original.step_at(address);
-        return step && step->kind == Kind::kJump && step->destination == address;
+    // Whether a jump in a stub only gets on to the instruction that is due, rather than being that
+    // instruction.
+    bool is_glue(const Decoded& jump, const Position& position) const {
+        if (!jump.is_direct_jump()) return false;
+        if (patched_.is_changed(jump.address, 1)) return true;
+        const Step* due = subject_.original.step_at(position.due);
+        if (due && due->kind == Kind::kJump && due->destination == due->address) return false;
+        return jump.destination() == position.due ||
+               (!position.taken && patched_.in_stubs(jump.destination()) &&
+                patched_.row_at(jump.destination()).address == position.due);
     }
 
     bool is_counting_code(uint64_t at) const {
@@ -328,6 +357,8 @@ private:
     std::vector<std::vector<uint8_t>> seen_;  // for each step of each piece
     std::set<Position> seen_in_stubs_;
     std::vector<Position> open_;
+    std::set<uint64_t> bare_returns_;
+    std::set<std::pair<uint64_t, uint64_t>> guards_;  // a jump, and the target that it is compared with
     bool counted_ = false;
 };
 
