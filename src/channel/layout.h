@@ -45,6 +45,7 @@ enum class Hook : uint32_t {
     kMakeContext,
     kPrctl,
     kSetThreadName,
+    kSyscall,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread

@@ -69,6 +69,7 @@ std::vector<patch::Hook> hooks_of(const std::string& soname) {
         around("wait4", Hook::kWait4),
         around("waitid", Hook::kWaitid),
         around("prctl", Hook::kPrctl),
+        around("syscall", Hook::kSyscall),
     };
 }
 

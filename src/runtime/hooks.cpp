@@ -130,36 +130,61 @@ void at_exit(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
 }
 
 // These hooks have work to do even in a thread that can record nothing. Returns whether it was one of them.
-bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers) {
-    int first = static_cast<int>(registers.argument(0));
+// The arguments start at `first`.
+bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsigned first) {
+    auto argument = [&](unsigned index) -> uint64_t& { return registers.argument(first + index); };
+    const int descriptor = static_cast<int>(argument(0));
     switch (hook) {
         case Hook::kLoaderEvent:
             on_loader_event(slot);
             return true;
         case Hook::kExecve:
-            before_exec(slot, AT_FDCWD, pointer<const char>(registers.argument(0)), registers.argument(2));
+            before_exec(slot, AT_FDCWD, pointer<const char>(argument(0)), argument(2));
             return true;
         case Hook::kExecveat:
-            before_exec(slot, first, pointer<const char>(registers.argument(1)), registers.argument(3));
+            before_exec(slot, descriptor, pointer<const char>(argument(1)), argument(3));
             return true;
         case Hook::kFexecve:
             // It refuses a null environment, and must go on doing so.
-            if (registers.argument(2) != 0) before_exec(slot, first, "", registers.argument(2));
+            if (argument(2) != 0) before_exec(slot, descriptor, "", argument(2));
             return true;
         default:
             return false;
     }
 }
 
+// The hook that `syscall` stands for with this number, or kSyscall for none. It is also how programs wait on
+// futexes, so this is decided before signals are blocked.
+Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
+    if (is_exit) return luge_thread_slot->execs_by_number ? Hook::kExecve : Hook::kSyscall;
+    switch (registers.argument(0)) {
+        case SYS_fork:
+            return Hook::kFork;
+        case SYS_clone:  // with a new stack, there are no frames to inherit
+            return registers.argument(2) == 0 ? Hook::kFork : Hook::kSyscall;
+        case SYS_execve:
+            return Hook::kExecve;
+        case SYS_execveat:
+            return Hook::kExecveat;
+        default:
+            return Hook::kSyscall;
+    }
+}
+
 }  // namespace
 
 void on_hook(SavedRegisters& registers) {
-    SignalsBlocked blocked;
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
-    bool is_exit = registers.payload % 2 != 0;
+    const bool is_exit = registers.payload % 2 != 0;
+    const bool by_number = hook == Hook::kSyscall;
+    if (by_number) hook = hook_by_number(registers, is_exit);
+    if (hook == Hook::kSyscall) return;
+
+    SignalsBlocked blocked;
     // Attaching is all that the entry of vfork and the exit of fork are hooked for.
     ThreadSlot* slot = attached_slot();
-    if (!is_exit && at_vital_entry(hook, slot, registers)) return;
+    if (slot != nullptr) slot->execs_by_number = by_number && !is_exit && hook != Hook::kFork;
+    if (!is_exit && at_vital_entry(hook, slot, registers, by_number ? 1 : 0)) return;
     if (slot != nullptr) (is_exit ? at_exit : at_entry)(hook, *slot, registers);
 }
 

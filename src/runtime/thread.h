@@ -38,6 +38,7 @@ struct ThreadSlot {
     } wait_result;
     int spare_status;
     bool names_itself;
+    bool execs_by_number;
 
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(area); }
 };

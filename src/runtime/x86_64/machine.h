@@ -39,7 +39,8 @@ struct SavedRegisters {
     // Only at a function's entry.
     uintptr_t return_address() const { return *reinterpret_cast<const uintptr_t*>(this + 1); }
     uint64_t& argument(unsigned index) {
-        return index == 0 ? rdi : index == 1 ? rsi : index == 2 ? rdx : rcx;
+        uint64_t* in_order[] = {&rdi, &rsi, &rdx, &rcx, &r8, &r9};
+        return *in_order[index];
     }
     // Only at a function's exit.
     int result() const { return static_cast<int>(rax); }
