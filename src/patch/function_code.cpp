@@ -48,8 +48,15 @@ private:
         function_.certainly_called = map_.has(head.address, kCalled);
         bool starts_program = head.address == map_.file().entry_point() && !map_.file().interpreter().empty();
         if (!head.starts_like_function || starts_program) function_.untraceable = SkipReason::kNotCalled;
-        if (function_.flaw == SkipReason::kNone && code_.front().landing && !code_.front().last)
-            function_.entry = 1;
+        if (function_.flaw == SkipReason::kNone) function_.entry = find_entry();
+    }
+
+    // After the marker for indirect branches, and after the no-op that aligns a sled.
+    uint32_t find_entry() const {
+        uint32_t index = code_.front().landing && !code_.front().last ? 1 : 0;
+        const Instruction& first = code_[index];
+        bool aligns_sled = first.flow == Flow::kNop && !first.last && map_.has(first.end(), kSled);
+        return aligns_sled ? index + 1 : index;
     }
 
     bool is_label(uint32_t address) const {

@@ -101,6 +101,7 @@ const Build kBuilds[] = {
     {"ClangO2", "clang++ -O2"},
     {"ClangOsLld", "clang++ -Os -fuse-ld=lld"},
     {"ClangXRay", "clang++ -O2 -fxray-instrument -fxray-instruction-threshold=1"},
+    {"ClangXRayUnaligned", "clang++ -Os -fxray-instrument -fxray-instruction-threshold=1"},
 };
 
 INSTANTIATE_TEST_SUITE_P(, Compilers, ::testing::ValuesIn(kBuilds),

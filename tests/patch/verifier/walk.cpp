@@ -133,7 +133,8 @@ private:
         if (*seen & bit) return;
         *seen |= bit;
         if (patched_.is_changed(step->address, step->size)) return enter_stub(position);
-        if (position.entering && step->kind == Kind::kMarker) {
+        if (position.entering && (step->kind == Kind::kMarker || step->kind == Kind::kNop) &&
+            subject_.contains(step->end())) {
             *seen |= kExecuted;
             return open_.push_back({.at = step->end(), .due = step->end(), .entering = true});
         }
