@@ -62,6 +62,15 @@ struct AreaOffer {
     uint32_t page;   // where it lies in the file
 };
 
+// The trace's file, up to that size, has every event older than that time.
+struct SnapshotAnswer {
+    std::atomic<uint32_t> version;  // odd while the other fields change; a futex
+    std::atomic<uint32_t> request;  // the value of Lobby::snapshot_requests that this answers
+    std::atomic<uint64_t> inode;
+    std::atomic<uint64_t> bytes;
+    std::atomic<int64_t> time;
+};
+
 // Written by the recorder alone.
 struct alignas(kPageSize) Control {
     uint64_t magic;
@@ -75,6 +84,7 @@ struct alignas(kPageSize) Control {
     // The ids of the functions to count instead of time. A function's place here is that of its counter.
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];
+    SnapshotAnswer snapshot;
 };
 
 enum class Sleep : uint32_t { kAwake, kBrief, kLong };
@@ -87,6 +97,7 @@ struct alignas(kPageSize) Lobby {
     std::atomic<uint32_t> process_keys;
     std::atomic<uint32_t> outlived_recorder;  // a program has gone on untraced after the recorder died
     std::atomic<uint64_t> lost_events;        // of threads that could get no area
+    std::atomic<uint32_t> snapshot_requests;  // `luge snapshot` adds one
 };
 
 inline constexpr uint32_t kSegmentCount = 128;

@@ -2,6 +2,7 @@ add_executable(luge
   calls.cpp
   command.cpp
   export.cpp
+  flight_options.cpp
   info.cpp
   inspect.cpp
   main.cpp
@@ -9,9 +10,11 @@ add_executable(luge
   record.cpp
   record_summary.cpp
   salvaging.cpp
+  snapshot.cpp
   stats.cpp
   table.cpp
   tree.cpp
+  window_report.cpp
 )
 target_compile_definitions(luge PRIVATE LUGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(luge PRIVATE

@@ -13,13 +13,14 @@ Command info_command();
 Command stats_command();
 Command tree_command();
 Command calls_command();
+Command snapshot_command();
 Command export_command();
 
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(), inspect_command(), info_command(),   stats_command(),
-        tree_command(),   calls_command(),   export_command(),
+        record_command(), inspect_command(), info_command(),     stats_command(),
+        tree_command(),   calls_command(),   snapshot_command(), export_command(),
     };
 }
 

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/table.h"
+#include "cli/window_report.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -31,7 +32,8 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
         threads.push_back(Json::object({{"tid", thread.track->tid},
                                         {"name", Json::if_known(thread.track->name)},
                                         {"calls", thread.track->calls + thread.counted_calls},
-                                        {"timed_calls", thread.track->calls}}));
+                                        {"timed_calls", thread.track->calls},
+                                        {"whole_from_ns", thread.track->whole_from}}));
     }
     return Json::object({{"host", Json::if_known(host_of(trace, process))},
                          {"pid", process.pid},
@@ -65,6 +67,7 @@ void print_json(Output& output, const trace::Trace& trace, const Overview& overv
                                      {"complete", trace.complete()},
                                      {"lost_events", trace.lost_events()},
                                      {"defects", trace.defects()},
+                                     {"window", window_json(trace)},
                                      {"duration_ns", trace.end},
                                      {"bytes", overview.bytes},
                                      {"calls", overview.timed_calls + overview.counted_calls},
@@ -132,6 +135,7 @@ void print_summary(Output& output, const trace::Trace& trace, const Overview& ov
     line("Recorded",
          fmt::format("{:%F %T %Z} on {}, for {}, by Luge {}", fmt::localtime(started), recording.host,
                      format_duration(static_cast<double>(trace.end)), recording.luge_version));
+    for (const auto& [label, text] : describe_window(trace)) line(label, text);
     line("Calls",
          overview.counted_calls == 0
              ? format_count(overview.timed_calls) + ", all timed"
@@ -176,6 +180,7 @@ void print_processes(Output& output, const Overview& overview, uint64_t limit) {
             threads.push_back({{std::to_string(thread.track->tid)},
                                {std::to_string(process.pid)},
                                {format_count(thread.track->calls + thread.counted_calls)},
+                               {describe_whole_from(*thread.track)},
                                {thread.track->name}});
         }
     }
@@ -189,7 +194,8 @@ void print_processes(Output& output, const Overview& overview, uint64_t limit) {
                    {"Command", TableColumn::kText}},
                   std::move(processes), limit);
     if (has_more_threads)
-        print_section(output, {{"Thread"}, {"Process"}, {"Calls"}, {"Name", TableColumn::kText}},
+        print_section(output,
+                      {{"Thread"}, {"Process"}, {"Calls"}, {"Whole from"}, {"Name", TableColumn::kText}},
                       std::move(threads), limit);
 }
 

@@ -161,6 +161,8 @@ void print_remarks(Output& output, Format format, const std::vector<std::string>
 void warn_about(const analysis::Selection& selection) {
     for (const std::string& warning : selection.warnings()) warn(warning);
     const trace::Trace& trace = selection.trace();
+    if (trace.is_overwritten())
+        tell("counts and times cover only the flight recorder's window, since older events were overwritten");
     std::vector<std::string> defects = trace.defects();
     if (trace.lost_events() > 0) defects.push_back("it lost " + format_count(trace.lost_events(), "event"));
     if (!defects.empty())
@@ -179,6 +181,7 @@ void JsonReport::add(const Json::Members& row) {
 void JsonReport::finish(const trace::Trace& trace, const Json::Members& more) {
     output_.write("\n]");
     for (const auto& [name, value] : more) output_.print(R"(, "{}": {})", name, value.text());
+    if (trace.is_overwritten()) output_.write(R"(, "overwritten": true)");
     output_.print(", \"complete\": {}}}\n", trace.complete());
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/flight_options.h"
 #include "cli/messages.h"
 #include "cli/record_summary.h"
 #include "cli/salvaging.h"
@@ -47,6 +48,7 @@ int record(const Arguments& arguments) {
     recorder::RecorderOptions options{.luge_command = own_command(arguments),
                                       .selection = selection_of(arguments),
                                       .demote = !arguments.has("--all")};
+    parse_flight_options(arguments, options);
     recorder::Launch launch;
     recorder::Launch::Target target{.program = recorder::find_traceable_program(arguments.program.front()),
                                     .command = arguments.program,
@@ -97,9 +99,16 @@ Command record_command() {
                     globs("--source", "Trace only the functions from this source file"),
                     globs("--skip-source", "Leave out the functions from this source file"),
                     {"--min-size", "BYTES", "Leave out the functions with less code than this"},
+                    {"--last", "SIZE|DURATION",
+                     "Flight recorder: keep only the newest events, as in 64M or 10s"},
+                    {"--snapshot-if", "NAME>DURATION", "With --last: save the window when such a call ends",
+                     0, true},
+                    {"--max-snapshots", "N",
+                     fmt::format("Keep the snapshots of the N slowest calls ({})", kDefaultSnapshots)},
                     {"--quiet", "", "No closing summary", 'q'}},
         .examples = {"luge record -- sqlite3 test.db 'select count(*) from t'",
-                     "luge record --all --only 'parse*' -o parse.trace -- ./app input.txt"},
+                     "luge record --all --only 'parse*' -o parse.trace -- ./app input.txt",
+                     "luge record --last 64M --snapshot-if 'handle_request>2ms' -- ./server"},
         .run = run,
         .takes_program = true,
         .failure_status = kOwnFailure,

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "cli/messages.h"
+#include "cli/window_report.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -62,6 +63,19 @@ std::string remedy_for(const std::string& option) {
     return "`luge stats` on a recording without it shows the names; stripped code has only exported ones";
 }
 
+void print_flight(const recorder::FlightSummary& flight, const std::filesystem::path& folder) {
+    if (!flight.window.is_whole()) {
+        tell(fmt::format(
+            "the trace has the last {}; {} overwritten", describe_limit(flight.window),
+            format_count(flight.window.overwritten_calls, "older timed call was", "older timed calls were")));
+    }
+    if (flight.slow_calls == 0) return;
+    tell(fmt::format("{}, {} kept:", format_count(flight.slow_calls, "slow call"),
+                     format_count(flight.snapshots.size(), "snapshot")));
+    for (const auto& [name, call] : flight.snapshots)
+        tell(fmt::format("  {}: {}", (folder / name).string(), describe_slow_call(call)));
+}
+
 }  // namespace
 
 void print_summary(const recorder::Summary& summary, const std::string& folder) {
@@ -70,6 +84,7 @@ void print_summary(const recorder::Summary& summary, const std::string& folder) 
     tell(fmt::format(
         "{} ({} timed), {} in {}; {}", format_count(summary.timed_calls + summary.counted_calls, "call"),
         format_count(summary.timed_calls), format_size(summary.bytes), folder, describe_overhead(summary)));
+    if (summary.flight) print_flight(*summary.flight, folder);
     for (const std::string& gap : summary.gaps) tell(gap);
     std::vector<std::string> next = {"luge", "stats"};
     if (folder != kDefaultTrace) next.push_back(folder);
@@ -80,6 +95,14 @@ void print_warnings(const recorder::Summary& summary) {
     for (const auto& [option, glob] : summary.unmatched_filters)
         warn(fmt::format("{} '{}' matched nothing; {}", option, glob, remedy_for(option)));
     if (summary.write_failure) warn(fmt::format("the trace is cut short: {}", *summary.write_failure));
+    if (!summary.flight) return;
+    for (const std::string& glob : summary.flight->unmatched_watches) {
+        warn(
+            fmt::format("--snapshot-if '{}' matched no traced function that was called and has ended; "
+                        "`luge stats` shows the names",
+                        glob));
+    }
+    for (const std::string& failure : summary.flight->failures) warn(failure);
 }
 
 }  // namespace luge::cli

@@ -35,6 +35,7 @@ public:
     const std::filesystem::path& path() const { return path_; }
     channel::Control& control() const { return *reinterpret_cast<channel::Control*>(head_.data()); }
     bool was_outlived() const { return lobby().outlived_recorder.load() != 0; }
+    uint32_t snapshot_requests() const { return lobby().snapshot_requests.load(); }
     uint64_t lost_events() const { return lobby().lost_events.load(); }
 
     // For a salvage. Null if the file has no such area.

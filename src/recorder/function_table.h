@@ -38,6 +38,11 @@ public:
 
     // Returns the function's state after naming it.
     uint32_t name(FunctionId function);
+    // What the trace says of a named function.
+    trace::Name description(FunctionId function, trace::NameId id) {
+        std::scoped_lock lock(naming_);
+        return describe(function, id);
+    }
     // A name for time that Luge takes from a thread.
     trace::NameId own_name(const std::string& text);
     // Whether a jump to this address in the caller's PLT ends up in the callee.

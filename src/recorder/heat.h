@@ -1,13 +1,25 @@
 // Notices functions that are called often and return quickly. Each draining worker has its own.
+//
+// It also notices slow calls of watched functions, at no cost to the others: a watched function's window is
+// always one call short of full, so each of its calls takes the path that a full window takes anyway.
 #pragma once
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "trace/model.h"
 
 namespace luge::recorder {
+
+class Watches;
+
+struct WatchedCall {
+    uint32_t function;
+    trace::NameId name;
+    trace::TrackId track;
+    trace::Nanos duration;
+    trace::Nanos end;
+};
 
 class Heat {
 public:
@@ -17,36 +29,45 @@ public:
     static constexpr double kTinyCosts = 30;
     static constexpr trace::Nanos kLongestWindowNs = 10'000'000'000;
 
-    explicit Heat(double timed_call_cost_ns)
-        : tiny_ns_(
-              std::max<trace::Nanos>(1'000, static_cast<trace::Nanos>(kTinyCosts * timed_call_cost_ns))) {}
+    explicit Heat(double timed_call_cost_ns, Watches* watches = nullptr);
+
+    // The track of the calls that follow.
+    void set_track(trace::TrackId track) { track_ = track; }
 
     void add_call(uint32_t function, trace::NameId name, trace::Nanos duration, trace::Nanos end) {
         if (name >= windows_.size()) [[unlikely]]
-            windows_.resize(name + 1024);
+            grow(name);
         Window& window = windows_[name];
         window.total += duration;
         if (window.calls++ == 0) window.start = end;
-        if (window.calls < kWindowCalls) [[likely]]
-            return;
-        if (window.total < kWindowCalls * tiny_ns_ && end - window.start < kLongestWindowNs)
-            hot_.push_back(function);
-        window = {};
+        if (window.calls >= kWindowCalls) [[unlikely]]
+            end_window(function, name, end);
     }
 
     // A function is listed once for each such window.
     std::vector<uint32_t> take_hot() { return std::exchange(hot_, {}); }
+    std::vector<WatchedCall> take_slow() { return std::exchange(slow_, {}); }
 
 private:
+    enum class Role : uint8_t { kPlain, kWatched, kUndecided };
+
     struct Window {
         uint32_t calls = 0;
+        Role role = Role::kPlain;
         trace::Nanos total = 0;
         trace::Nanos start = 0;
     };
 
+    void grow(trace::NameId name);
+    void end_window(uint32_t function, trace::NameId name, trace::Nanos end);
+
     trace::Nanos tiny_ns_;
+    Watches* watches_;
+    trace::TrackId track_ = 0;
     std::vector<Window> windows_;
     std::vector<uint32_t> hot_;
+    std::vector<trace::Nanos> limits_;  // by name, for the watched ones
+    std::vector<WatchedCall> slow_;
 };
 
 }  // namespace luge::recorder

@@ -1,5 +1,6 @@
 #include "recorder/recorder.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,8 +18,21 @@ using namespace std::chrono_literals;
 constexpr std::chrono::nanoseconds kShortestSleep = 300us;
 constexpr std::chrono::nanoseconds kLongestSleep = 20ms;
 constexpr trace::Nanos kFlushIntervalNs = 500'000'000;
+constexpr trace::Nanos kShortestFlushIntervalNs = 20'000'000;
 constexpr size_t kRecordsWithoutPause = 32 << 10;
 constexpr int kMostClosingRounds = 1000;  // a full ring takes four, unless its times are garbage
+
+// A window is cut between blocks, so these two keep blocks small beside it.
+trace::Nanos flush_interval_for(const std::optional<trace::Window>& window) {
+    if (!window || window->duration == 0) return kFlushIntervalNs;
+    return std::clamp(window->duration / 8, kShortestFlushIntervalNs, kFlushIntervalNs);
+}
+
+size_t block_events_for(const trace::Window& window, size_t usual) {
+    constexpr size_t kBytesForAnEventInABlock = 128;
+    constexpr size_t kLeast = 4096;
+    return window.bytes == 0 ? usual : std::clamp(window.bytes / kBytesForAnEventInABlock, kLeast, usual);
+}
 
 trace::Recording describe_recording(const Clock& clock, std::vector<std::string> command) {
     std::array<char, HOST_NAME_MAX + 1> host{};
@@ -34,6 +48,7 @@ trace::Recording describe_recording(const Clock& clock, std::vector<std::string>
 Recorder::Recorder(RecorderOptions options)
     : recording_(describe_recording(clock_, std::move(options.luge_command))),
       writer_(options.file, recording_),
+      file_(std::make_shared<const File>(File::open(options.file, O_RDONLY))),
       channel_(options.file.parent_path(), clock_.source()),
       journal_(journal_path(channel_.path())),
       collector_(writer_, channel_, journal_),
@@ -41,7 +56,18 @@ Recorder::Recorder(RecorderOptions options)
                journal_),
       dispatcher_(collector_.processes, &modules_, collector_.gaps, collector_.threads),
       demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns),
-      heats_(options.demote ? usable_cores() : 0, Heat(recording_.timed_call_cost_ns)) {
+      demotes_(options.demote),
+      watches_(std::move(options.watches), collector_.functions),
+      heats_(demotes_ || !watches_.empty() ? usable_cores() : 0,
+             Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_)),
+      desk_(channel_),
+      flush_interval_(flush_interval_for(options.window)) {
+    if (options.window) {
+        writer_.write(*options.window);
+        collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
+        compactor_.emplace(options.file, *options.window, writer_, file_);
+        if (!watches_.empty()) snapshots_.emplace(watches_, options.most_snapshots);
+    }
     writer_.write(trace::Channel{channel_.path(), getpid()});
     const RecordingStamp stamp{channel::kMagic, recording_.monotonic_start};
     journal_.set(Journal::Topic::kRecording, 0,
@@ -62,15 +88,22 @@ Summary Recorder::record(int pid, std::vector<std::string> command,
 }
 
 size_t Recorder::run_round() {
+    const uint32_t requests = channel_.snapshot_requests();  // before the time, which must not be earlier
     const trace::Nanos now = clock_.advance();
+    desk_.note_requests(requests, now);
     for (Area* area : channel_.take_started()) collector_.add_thread(*area);
     const size_t records = collector_.drain(now, clock_.line(), heats_, dispatcher_);
     modules_.finish_planned();
     const std::vector<std::unique_ptr<ThreadDrain>> ended = collector_.retire_ended(now);
     collector_.processes.follow_up(now);
-    for (Heat& heat : heats_) demoter_.consider(heat.take_hot(), collector_.threads, now);
+    act_on_heat(now);
 
     for (const std::unique_ptr<ThreadDrain>& thread : ended) {
+        if (compactor_ && thread->process()) {
+            trace::Track track = thread->track();
+            track.ended = thread->time();
+            writer_.write(track);
+        }
         thread->save_as_finished(journal_);
         modules_.forget(thread->area().header());
     }
@@ -86,25 +119,52 @@ size_t Recorder::run_round() {
         channel_.recycle(thread->area(), thread->has_grown());
     modules_.answer_waiting();
     channel_.make_offers();
+    // A cut could take what a snapshot is for out of the file, before that has got hold of it.
+    if (compactor_ && !desk_.waits() && !(snapshots_ && snapshots_->waits())) keep_to_window();
     return records;
 }
 
+void Recorder::act_on_heat(trace::Nanos now) {
+    for (Heat& heat : heats_) {
+        std::vector<FunctionId> hot = heat.take_hot();
+        if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);
+        if (snapshots_) snapshots_->consider(heat.take_slow());
+    }
+}
+
 void Recorder::save() {
+    const bool is_asked = desk_.is_due(collector_.horizon());
+    const bool has_slow_call = snapshots_ && snapshots_->is_due(collector_.horizon());
     // Writing everything out now and then lets the trace be read while it grows.
-    const bool all = collector_.context.now >= next_flush_;
-    if (all) next_flush_ = collector_.context.now + kFlushIntervalNs;
+    const bool all = is_asked || has_slow_call || collector_.context.now >= next_flush_;
+    if (all) next_flush_ = collector_.context.now + flush_interval_;
     for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
         if (all) thread->flush();
         thread->save(journal_);
     }
     if (all || journal_.has_changes()) commit();
+    if (is_asked) desk_.answer(written());
+    if (has_slow_call) snapshots_->capture(written(), compactor_->path());
 }
 
-void Recorder::commit() {
+void Recorder::keep_to_window() {
+    if (!compactor_->has_copy()) return compactor_->start_if_due(written());
+    writer_.flush();
+    if (std::optional<uint64_t> copy_bytes = compactor_->complete_copy()) {
+        commit(*copy_bytes);
+        compactor_->put_copy_in_place();
+    }
+}
+
+trace::FilePrefix Recorder::written() const { return {file_, writer_.bytes_written(), collector_.horizon()}; }
+
+void Recorder::commit(uint64_t copy_bytes) {
     // After a failed write, a salvage could only add to a file that lacks what came before.
     if (writer_.failure()) journal_.erase(Journal::Topic::kRecording, 0);
     writer_.flush();
     const Progress progress{.trace_bytes = writer_.bytes_written(),
+                            .cuts = compactor_ ? compactor_->window().cuts : 0,
+                            .copy_bytes = copy_bytes,
                             .clock = clock_.line(),
                             .now = collector_.context.now,
                             .next_name = collector_.functions.next_name(),
@@ -125,7 +185,23 @@ Summary Recorder::finish(int pid, int wait_status) {
     summary.duration = end;
     summary.modules = modules_.descriptions();
     summary.unmatched_filters = modules_.unmatched_filters();
+    if (compactor_) {
+        summary.flight = finish_flight();
+        summary.bytes = file_->size();
+    }
     return summary;
+}
+
+FlightSummary Recorder::finish_flight() {
+    FlightSummary flight{.unmatched_watches = watches_.unmatched()};
+    if (snapshots_) {
+        snapshots_->capture(written(), compactor_->path());
+        snapshots_->finish(flight);
+    }
+    compactor_->finish(written());
+    flight.window = compactor_->window();
+    if (compactor_->failure()) flight.failures.push_back(*compactor_->failure());
+    return flight;
 }
 
 }  // namespace luge::recorder

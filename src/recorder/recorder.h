@@ -6,8 +6,11 @@
 #pragma once
 
 #include "recorder/collector.h"
+#include "recorder/compactor.h"
 #include "recorder/demoter.h"
 #include "recorder/module_catalog.h"
+#include "recorder/slow_call_snapshots.h"
+#include "recorder/snapshot_request.h"
 
 namespace luge::recorder {
 
@@ -16,6 +19,9 @@ struct RecorderOptions {
     std::vector<std::string> luge_command;
     Selection selection;
     bool demote = true;
+    std::optional<trace::Window> window;  // makes it a flight recording
+    std::vector<Watch> watches;           // these need a window
+    size_t most_snapshots = 0;
 };
 
 class Recorder {
@@ -30,20 +36,31 @@ public:
 
 private:
     size_t run_round();
+    void act_on_heat(trace::Nanos now);
     void save();
-    void commit();
+    void keep_to_window();
+    void commit(uint64_t copy_bytes = 0);
+    trace::FilePrefix written() const;
     Summary finish(int pid, int wait_status);
+    FlightSummary finish_flight();
 
     Clock clock_;
     const trace::Recording recording_;
     trace::FileWriter writer_;
+    std::shared_ptr<const File> file_;  // the writer's, open for reading
     ChannelFile channel_;
     Journal journal_;
     Collector collector_;
     ModuleCatalog modules_;
     Dispatcher dispatcher_;
     Demoter demoter_;
-    std::vector<Heat> heats_;  // one for each worker, or none if nothing is demoted
+    const bool demotes_;
+    Watches watches_;
+    std::vector<Heat> heats_;  // one for each worker, or none if nothing is demoted or watched
+    SnapshotDesk desk_;
+    std::optional<Compactor> compactor_;
+    std::optional<SlowCallSnapshots> snapshots_;
+    trace::Nanos flush_interval_;
     trace::Nanos next_flush_ = 0;
 };
 

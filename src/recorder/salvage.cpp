@@ -173,6 +173,10 @@ bool salvage(const fs::path& file, const std::optional<fs::path>& copy) {
         return false;
     Progress progress{};
     Unpacker(remains->journal[{Topic::kProgress, 0}]).get(progress);
+    if (index.window && index.window->cuts != progress.cuts) {
+        if (index.window->cuts != progress.cuts + 1 || progress.copy_bytes == 0) return false;
+        progress.trace_bytes = progress.copy_bytes;
+    }
     if (progress.trace_bytes > fs::file_size(file)) return false;  // a copy that was made earlier
 
     // The original may want the channel too, if this file is a copy of it.
@@ -183,6 +187,7 @@ bool salvage(const fs::path& file, const std::optional<fs::path>& copy) {
         fs::copy_file(file, *copy);
         fs::permissions(*copy, fs::perms::owner_write, fs::perm_options::add);
     }
+    if (!copy) fs::remove(fs::path(file).replace_extension(trace::kPartialSuffix), ignored);
     Salvage salvaged(copy.value_or(file), channel, std::move(*remains), progress);
     salvaged.run();
     if (is_only_one && !copy) remove_channel(channel);

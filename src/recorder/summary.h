@@ -6,6 +6,19 @@
 
 namespace luge::recorder {
 
+struct SavedSnapshot {
+    std::string folder;  // within the trace's
+    trace::SlowCall call;
+};
+
+struct FlightSummary {
+    trace::Window window;
+    uint64_t slow_calls = 0;
+    std::vector<SavedSnapshot> snapshots;  // slowest first
+    std::vector<std::string> unmatched_watches;
+    std::vector<std::string> failures;
+};
+
 struct Summary {
     trace::Process program;  // the last one that the first process ran
     trace::Nanos duration = 0;
@@ -22,6 +35,7 @@ struct Summary {
     std::vector<Filter> unmatched_filters;
     std::vector<std::string> gaps;  // the first few
     std::optional<std::string> write_failure;
+    std::optional<FlightSummary> flight;
 };
 
 }  // namespace luge::recorder

@@ -28,6 +28,8 @@ void ThreadDrain::save(Journal& journal) {
     if (std::exchange(counters_unsaved_, false))
         journal.set(Journal::Topic::kCounters, area_.place.index, Packer().add(counters_written_).take());
     end_block_if_due();
+    // The writer ends a block by itself when that is full.
+    if (builder_ && builder_->writer().blocks() != saved_blocks_) unsaved_ = true;
     if (!std::exchange(unsaved_, false)) return;
     saved_sequence_ = ring_.place().sequence;
     Packer packer;
@@ -45,6 +47,7 @@ void ThreadDrain::save(Journal& journal) {
         packer.add(own_stack_->parked.calls, own_stack_->parked.frames, own_stack_->parked.since,
                    own_stack_->parked_at, running_stack_->high);
     }
+    if (builder_) saved_blocks_ = builder_->writer().blocks();
     journal.set(Journal::Topic::kThread, area_.place.index, packer.take());
 }
 

@@ -19,8 +19,6 @@ namespace {
 constexpr Nanos kLatestAfterRoundStart = 1'000'000'000;
 
 constexpr size_t kPrefetchedRecords = 64;
-// Blocks are ended when their segments are due. The writer must not do it first, unseen by the journal.
-constexpr size_t kMostBlockEvents = 1 << 20;
 
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
@@ -38,6 +36,7 @@ Nanos ThreadDrain::time_of(uint64_t ticks) const {
 }
 
 void ThreadDrain::drain(Heat* heat) {
+    if (heat != nullptr) heat->set_track(track_.id);
     if (builder_) builder_->set_heat(heat);
     while (!waiting_since_) {
         std::span<const Record> run = ring_.next_run();
@@ -209,8 +208,9 @@ void ThreadDrain::start(std::shared_ptr<TracedProcess> process, trace::Track tra
     counted_until_ = time_;
     running_stack_ = own_stack_ = std::make_shared<Stack>(
         Stack{.origin = Stack::Origin::kThread, .high = channel::stack_address(start.stack_top), .id = 0});
-    builder_.emplace(trace::TrackWriter(context_.writer, track_.id, context_.clock.step_ns, kMostBlockEvents),
-                     *process_);
+    builder_.emplace(
+        trace::TrackWriter(context_.writer, track_.id, context_.clock.step_ns, context_.block_events),
+        *process_);
     context_.writer.write(track_);
 }
 

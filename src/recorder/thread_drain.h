@@ -31,6 +31,8 @@ struct DrainContext {
     trace::Nanos now = 0;  // when this round of draining began
     trace::StackId fibers = 0;
     bool salvaging = false;  // then `now` is far in the future
+    // Blocks are ended when their segments are due, or at this size.
+    size_t block_events = 1 << 20;
 };
 
 using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)>;
@@ -101,6 +103,7 @@ private:
     RingReader ring_;
     std::optional<trace::Nanos> ended_by_;
     uint32_t saved_sequence_ = 0;
+    uint64_t saved_blocks_ = 0;
     bool unsaved_ = false;  // the trace or other threads have moved on from what the journal says of this one
     bool counters_unsaved_ = false;
     bool damaged_ = false;

@@ -11,12 +11,13 @@ namespace luge::trace {
 
 template <typename Decode>
 bool BlockReader::read(const Block& block, Decode decode) {
-    if (!file_ || open_file_ != block.file) {
+    const File* held = trace_->files[block.file].held.get();
+    if (held == nullptr && (!file_ || open_file_ != block.file)) {
         file_ = File::open(trace_->files[block.file].path, O_RDONLY);
         open_file_ = block.file;
     }
     try {
-        decode(read_payload(file_, block, payload_));
+        decode(read_payload(held != nullptr ? *held : file_, block, payload_));
         return true;
     } catch (const DamagedBlock&) {
         trace_->note_damage(block.file, block.offset);

@@ -78,6 +78,7 @@ void fields(MaybeConst<Track> auto& track, auto field) {
     field(3, track.type);
     field(4, track.tid);
     field(5, track.name);
+    field(6, track.ended);
 }
 
 void fields(MaybeConst<Fiber> auto& fiber, auto field) {
@@ -97,6 +98,30 @@ void fields(MaybeConst<Gap> auto& gap, auto field) {
 void fields(MaybeConst<Channel> auto& channel, auto field) {
     field(1, channel.path);
     field(2, channel.pid);
+}
+
+void fields(MaybeConst<Overwritten> auto& overwritten, auto field) {
+    field(1, overwritten.track);
+    field(2, overwritten.until);
+}
+
+void fields(MaybeConst<SlowCall> auto& call, auto field) {
+    field(1, call.name);
+    field(2, call.track);
+    field(3, call.end);
+    field(4, call.duration);
+}
+
+void fields(MaybeConst<Window> auto& window, auto field) {
+    field(1, window.bytes);
+    field(2, window.duration);
+    field(3, window.cuts);
+    field(4, window.overwritten);
+    field(5, window.overwritten_calls);
+    field(6, window.dropped_tracks);
+    field(7, window.dropped_processes);
+    field(8, window.dropped_until);
+    field(9, window.slow_call);
 }
 
 template <typename T>

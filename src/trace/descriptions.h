@@ -11,7 +11,7 @@
 namespace luge::trace {
 
 // The order is part of the format: a description's field number is its index here plus one.
-using Description = std::variant<Recording, Module, Name, Process, Track, Fiber, Gap, Channel>;
+using Description = std::variant<Recording, Module, Name, Process, Track, Fiber, Gap, Channel, Window>;
 
 void append_description(std::string& out, const Description& description);
 

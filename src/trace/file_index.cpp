@@ -35,6 +35,7 @@ struct Keep {
 
     void operator()(Recording& recording) { index.recording = std::move(recording); }
     void operator()(Channel& channel) { index.channel = std::move(channel); }
+    void operator()(Window& window) { index.window = std::move(window); }
     void operator()(Module& module) { index.modules[module.id] = std::move(module); }
     void operator()(Process& process) { index.processes[process.id] = std::move(process); }
     void operator()(Track& track) { index.tracks[track.id] = std::move(track); }
@@ -90,9 +91,15 @@ void check_file_header(const File& file, const std::filesystem::path& path, File
 }  // namespace
 
 FileIndex index_file(const std::filesystem::path& path) {
-    const File file = File::open(path, O_RDONLY);
+    auto file = std::make_shared<const File>(File::open(path, O_RDONLY));
+    FileIndex index = index_file(*file, file->size(), path);
+    if (index.window && index.channel) index.held = std::move(file);
+    return index;
+}
+
+FileIndex index_file(const File& file, uint64_t size, const std::filesystem::path& path) {
     FileIndex index;
-    index.size = file.size();
+    index.size = size;
     check_file_header(file, path, index);
 
     // If bytes are missing from a block, the next one starts before its supposed end. So the search after

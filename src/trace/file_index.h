@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,7 @@ struct FileIndex {
 
     std::optional<Recording> recording;
     std::optional<Channel> channel;
+    std::optional<Window> window;
     std::map<ModuleId, Module> modules;
     std::map<NameId, Name> names;
     std::map<ProcessId, Process> processes;
@@ -34,10 +36,15 @@ struct FileIndex {
     std::map<StackId, Fiber> fibers;
     std::vector<Gap> gaps;
     std::vector<StoredBlock> blocks;  // of events, call ends and counts
+    // A running flight recorder keeps replacing its file, so the offsets hold only for the one that was
+    // opened.
+    std::shared_ptr<const File> held;
 };
 
 // Throws an Error if the file cannot be opened or is of a newer version. Damage is only noted.
 FileIndex index_file(const std::filesystem::path& path);
+// The same for the first `size` bytes of an open file.
+FileIndex index_file(const File& file, uint64_t size, const std::filesystem::path& path);
 
 // Reads a block's columns into `storage` and checks them. Throws DamagedBlock.
 std::string_view read_payload(const File& file, const StoredBlock& block, std::string& storage);

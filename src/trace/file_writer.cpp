@@ -67,6 +67,12 @@ void FileWriter::finish(Nanos end) {
     write_blocks(block);
 }
 
+File FileWriter::continue_in(File file) {
+    std::lock_guard lock(mutex_);
+    bytes_written_ = file.size();
+    return std::exchange(file_, std::move(file));
+}
+
 uint64_t FileWriter::bytes_written() const {
     std::lock_guard lock(mutex_);
     return bytes_written_;

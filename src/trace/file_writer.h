@@ -25,8 +25,7 @@ public:
     // Cuts an existing file to that size, and carries on from there.
     FileWriter(const std::filesystem::path& path, uint64_t size);
 
-    // Takes a Module, Name, Process, Track, Fiber, Gap, Channel or Recording. It reaches the file before any
-    // later events or counts, or on flush().
+    // The description reaches the file before any later events or counts, or on flush().
     void write(const Description& description);
     // The counts are those added between the two times.
     void write_counts(TrackId track, Nanos from, Nanos to, std::span<const Count> counts);
@@ -36,6 +35,9 @@ public:
     // Writes the closing block, without which a trace is not complete. Flush the tracks first.
     void finish(Nanos end);
 
+    // Carries on at the end of a file that has taken this one's place, and returns this one. Flush first.
+    File continue_in(File file);
+
     uint64_t bytes_written() const;
     std::optional<std::string> failure() const;
 
@@ -44,7 +46,7 @@ private:
     void append(std::string_view bytes);
 
     const std::filesystem::path path_;
-    const File file_;
+    File file_;
     mutable std::mutex mutex_;  // guards the file's end and the members below
     std::string descriptions_;
     uint64_t bytes_written_ = 0;

@@ -25,7 +25,10 @@ bool has_suffix(const fs::directory_entry& entry, std::string_view suffix) {
 bool holds_only_a_trace(const fs::path& folder) {
     if (!fs::is_directory(folder)) return false;
     return std::all_of(fs::directory_iterator(folder), {}, [](const fs::directory_entry& entry) {
-        return has_suffix(entry, kFileSuffix) || has_suffix(entry, kIndexSuffix);
+        if (entry.path().filename().string().starts_with(kSnapshotPrefix) && entry.is_directory())
+            return !entry.is_symlink() && holds_only_a_trace(entry.path());
+        return has_suffix(entry, kFileSuffix) || has_suffix(entry, kIndexSuffix) ||
+               has_suffix(entry, kPartialSuffix);
     });
 }
 

@@ -111,6 +111,7 @@ struct Track {
     Type type = Type::kThread;
     int tid = 0;
     std::string name;
+    std::optional<Nanos> ended;  // only a flight recording says this
 };
 
 struct Fiber {
@@ -132,6 +133,36 @@ struct Gap {
 struct Channel {
     std::string path;
     int pid = 0;  // of the recorder
+};
+
+// A flight recording has dropped this track's oldest blocks. The track is whole after that time.
+struct Overwritten {
+    TrackId track = 0;
+    Nanos until = 0;
+};
+
+// The call for which a snapshot was saved.
+struct SlowCall {
+    std::string name;
+    TrackId track = 0;
+    Nanos end = 0;
+    Nanos duration = 0;
+};
+
+// Marks a flight recording, which keeps only its newest events, and says what it has dropped.
+struct Window {
+    uint64_t bytes = 0;  // one of these two is the limit, and the other is 0
+    Nanos duration = 0;
+    uint64_t cuts = 0;  // how often the file has been rewritten
+    std::vector<Overwritten> overwritten;
+    uint64_t overwritten_calls = 0;  // timed ones
+    // These are gone altogether. All had ended by that time.
+    uint64_t dropped_tracks = 0;
+    uint64_t dropped_processes = 0;
+    Nanos dropped_until = 0;
+    std::optional<SlowCall> slow_call;
+
+    bool is_whole() const { return overwritten.empty() && dropped_tracks == 0 && dropped_processes == 0; }
 };
 
 // Calls of a demoted function that were counted and not timed.

@@ -27,6 +27,8 @@ public:
                                 .size = index.size,
                                 .recording = index.recording.value_or(Recording()),
                                 .channel = index.channel,
+                                .window = std::move(index.window),
+                                .held = index.held,
                                 .finished = index.end.has_value(),
                                 .end = index.end.value_or(0)});
         processes_.clear();
@@ -35,6 +37,10 @@ public:
         add_names(index);
         add_processes_and_tracks(index);
         for (const StoredBlock& block : index.blocks) add_block(block);
+        if (std::optional<Window>& window = file().window) {
+            for (Overwritten& part : window->overwritten) part.track = track_id(part.track);
+            if (window->slow_call) window->slow_call->track = track_id(window->slow_call->track);
+        }
     }
 
     // The file that each of the trace's gaps came from.
@@ -140,12 +146,23 @@ void align_files(std::vector<TraceFile>& files) {
         file->start = static_cast<Nanos>(std::min<long double>(start - starts[0].second, kMaxTime));
 }
 
+void place_window(Trace& trace, Window& window, Nanos start) {
+    window.dropped_until = bounded(window.dropped_until) + start;
+    if (window.slow_call) window.slow_call->end = bounded(window.slow_call->end) + start;
+    for (Overwritten& part : window.overwritten)
+        trace.tracks[part.track].whole_from = part.until = bounded(part.until) + start;
+}
+
 void move_to_one_clock(Trace& trace, const std::vector<uint32_t>& gap_files) {
     align_files(trace.files);
     auto shift = [&](Nanos& time, uint32_t file) { time = bounded(time) + trace.files[file].start; };
     for (TraceFile& file : trace.files) {
         file.end += file.start;
         trace.end = std::max(trace.end, file.end);
+        if (file.window) place_window(trace, *file.window, file.start);
+    }
+    for (TrackInfo& track : trace.tracks) {
+        if (track.ended) shift(*track.ended, track.file);
     }
     for (ProcessInfo& process : trace.processes) {
         shift(process.start, process.file);
@@ -211,6 +228,11 @@ uint64_t Trace::lost_events() const {
     uint64_t lost = 0;
     for (const Gap& gap : gaps) lost += gap.lost_events;
     return lost;
+}
+
+bool Trace::is_overwritten() const {
+    return std::ranges::any_of(files,
+                               [](const TraceFile& file) { return file.window && !file.window->is_whole(); });
 }
 
 void Trace::note_damage(uint32_t file, uint64_t offset) const {

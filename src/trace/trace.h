@@ -26,8 +26,10 @@ struct TraceFile {
     uint64_t size = 0;
     Recording recording;
     std::optional<Channel> channel;
-    bool finished = false;  // it has its closing block
-    Nanos start = 0;        // its own time 0
+    std::optional<Window> window;      // its tracks have the ids and its times the clock of the trace
+    std::shared_ptr<const File> held;  // see FileIndex
+    bool finished = false;             // it has its closing block
+    Nanos start = 0;                   // its own time 0
     Nanos end = 0;
     std::vector<NameId> names;  // by the ids that its blocks use
     std::vector<Fiber> fibers;  // these keep the ids that its blocks use
@@ -46,7 +48,8 @@ struct TrackInfo : Track {
     uint32_t file = 0;
     Nanos start = 0;  // of its events
     Nanos end = 0;
-    uint64_t calls = 0;  // the entries among them
+    uint64_t calls = 0;               // the entries among them
+    std::optional<Nanos> whole_from;  // if a flight recorder has overwritten events before this
 };
 
 struct Block : StoredBlock {
@@ -80,6 +83,8 @@ public:
     // Empty for a name without a module.
     std::string_view module_name(NameId name) const;
     uint64_t lost_events() const;
+    // Whether a flight recorder has dropped anything.
+    bool is_overwritten() const;
 
     // Damage comes to light as blocks are read, so ask afterwards. These are safe from any thread.
     void note_damage(uint32_t file, uint64_t offset) const;

@@ -161,6 +161,7 @@ void TrackWriter::end_block() {
                   {extras_},
                   {notes_}});
     file_->write_blocks(blocks);
+    blocks_++;
     events_ = room_ = calls_ = 0;
     for (std::string* column : {&context_, &extras_, &notes_, &call_ends_}) column->clear();
 }

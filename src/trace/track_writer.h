@@ -70,6 +70,7 @@ public:
     StackId stack() const { return stack_; }
     Nanos time() const { return now_; }
     bool pending() const { return events_ > 0; }
+    uint64_t blocks() const { return blocks_; }
 
 private:
     void add_event(uint16_t op, Nanos time) {
@@ -114,6 +115,7 @@ private:
     StackId stack_ = 0;
     Nanos block_start_ = 0;
     size_t block_depth_ = 0;
+    uint64_t blocks_ = 0;
     std::string context_;
     std::string extras_;
     std::string notes_;

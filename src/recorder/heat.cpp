@@ -1,0 +1,39 @@
+#include "recorder/heat.h"
+
+#include <algorithm>
+
+#include "recorder/watches.h"
+
+namespace luge::recorder {
+
+Heat::Heat(double timed_call_cost_ns, Watches* watches)
+    : tiny_ns_(std::max<trace::Nanos>(1'000, static_cast<trace::Nanos>(kTinyCosts * timed_call_cost_ns))),
+      watches_(watches) {}
+
+void Heat::grow(trace::NameId name) {
+    const Window undecided{.calls = kWindowCalls - 1, .role = Role::kUndecided};
+    windows_.resize(name + 1024, watches_ != nullptr ? undecided : Window());
+    if (watches_ != nullptr) limits_.resize(windows_.size());
+}
+
+void Heat::end_window(uint32_t function, trace::NameId name, trace::Nanos end) {
+    Window& window = windows_[name];
+    if (window.role == Role::kPlain) {
+        if (window.total < kWindowCalls * tiny_ns_ && end - window.start < kLongestWindowNs)
+            hot_.push_back(function);
+        window = {};
+        return;
+    }
+    if (window.role == Role::kUndecided) {
+        const std::optional<trace::Nanos> limit = watches_->limit_of(function, name);
+        if (!limit) {
+            window = {.calls = 1, .total = window.total, .start = end};
+            return;
+        }
+        limits_[name] = *limit;
+    }
+    if (window.total > limits_[name]) slow_.push_back({function, name, track_, window.total, end});
+    window = {.calls = kWindowCalls - 1, .role = Role::kWatched};
+}
+
+}  // namespace luge::recorder
