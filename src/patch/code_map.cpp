@@ -211,6 +211,11 @@ void CodeMap::mark_data_references() {
     }
     if (file_.is_position_independent()) return;
 
+    // The kernel watches the program counter in a restartable sequence, so none of it may move.
+    if (const binary::Section* sequences = file_.find_section("__rseq_cs"))
+        for (uint64_t offset = 0; offset < sequences->bytes.size(); offset += 8)
+            mark(binary::load<uint64_t>(sequences->bytes, offset), kPointedAt);
+
     // Such a program has no relocations to tell its pointers from its other data.
     for (const binary::Segment& segment : file_.segments()) {
         for (uint64_t offset = -segment.address % 8; offset + 8 <= segment.bytes.size(); offset += 8)

@@ -142,7 +142,8 @@ private:
                 code_[index].anchored = true;
             else if (pointed_at)
                 reject(SkipReason::kDataInCode);
-            else if (takes_label_ && map_.has(address, kGuessed))
+            else if ((takes_label_ || !function_.certainly_called) &&
+                     map_.has(address, kGuessed))  // it may be a cold part
                 code_[index].anchored = true;
         }
     }

@@ -29,6 +29,18 @@ TEST_F(Skipping, ARestartableSequence) {
         SkipReason::kDataInCode);
 }
 
+TEST_F(Skipping, ARestartableSequenceInAProgramWithoutRelocations) {
+    binary::ElfFile file(shop.build("gcc -O2 -fno-pie -no-pie -rdynamic", "a.c", R"c(
+        int main(void) {
+            asm volatile("xor %eax, %eax; 1: inc %eax; .pushsection __rseq_cs, \"aw\"; .quad 0, 1b; .popsection");
+        })c"));
+    Plan plan = make_plan(file, {});
+    auto main =
+        std::ranges::find(plan.functions, file.find_export("main").value_or(0), &PlannedFunction::address);
+    ASSERT_NE(main, plan.functions.end());
+    EXPECT_EQ(main->skipped, SkipReason::kDataInCode);
+}
+
 TEST_F(Skipping, UnknownTargets) {
     EXPECT_EQ(reason_for("lea 1f(%rip), %rax; add %rdi, %rax; jmp *%rax; 1: inc %eax; inc %eax; ret"),
               SkipReason::kComputedJump);
