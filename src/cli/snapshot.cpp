@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/salvaging.h"
 #include "recorder/snapshot_request.h"
 #include "support/error.h"
 #include "support/units.h"
@@ -49,6 +50,7 @@ int run(const Arguments& arguments) {
     check_apart(folder, recorder.trace_file().parent_path());
 
     const trace::FilePrefix recorded = recorder.ask(patience);
+    salvage_if_trace(folder);
     const fs::path file = trace::start_trace_folder(folder);
     trace::save_snapshot(recorded, file);
     if (!arguments.has("--quiet")) {

@@ -93,7 +93,9 @@ void check_file_header(const File& file, const std::filesystem::path& path, File
 FileIndex index_file(const std::filesystem::path& path) {
     auto file = std::make_shared<const File>(File::open(path, O_RDONLY));
     FileIndex index = index_file(*file, file->size(), path);
-    if (index.window && index.channel) index.held = std::move(file);
+    std::error_code ignored;
+    if (index.window && index.channel && std::filesystem::exists(index.channel->path, ignored))
+        index.held = std::move(file);
     return index;
 }
 

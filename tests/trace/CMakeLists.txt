@@ -1,0 +1,1 @@
+luge_unit_tests(window SOURCES window_choice_test.cpp USES luge_trace)
