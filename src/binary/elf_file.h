@@ -27,7 +27,7 @@ struct FileIdentity {
     int64_t modified_ns = 0;
     int64_t changed_ns = 0;
 
-    auto operator<=>(const FileIdentity&) const = default;
+    auto operator<=>(const FileIdentity&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Segment {

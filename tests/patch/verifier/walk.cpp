@@ -24,7 +24,7 @@ struct Position {
     bool left_stack = false;     // for good, so the function has no exit to make
     bool pushed_return = false;  // the stub was called, and has yet to drop the return address
 
-    auto operator<=>(const Position&) const = default;
+    auto operator<=>(const Position&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 class Walk {
