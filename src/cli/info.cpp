@@ -160,7 +160,7 @@ void print_section(Output& output, std::vector<TableColumn> columns, std::vector
                         Style::kFaint);
 }
 
-void print_processes(Output& output, const Overview& overview, uint64_t limit) {
+void print_processes(Output& output, const Overview& overview, bool is_overwritten, uint64_t limit) {
     std::vector<std::vector<Cell>> processes;
     std::vector<std::vector<Cell>> threads;
     for (const Overview::Process& entry : overview.processes) {
@@ -180,8 +180,9 @@ void print_processes(Output& output, const Overview& overview, uint64_t limit) {
             threads.push_back({{std::to_string(thread.track->tid)},
                                {std::to_string(process.pid)},
                                {format_count(thread.track->calls + thread.counted_calls)},
-                               {describe_whole_from(*thread.track)},
                                {thread.track->name}});
+            if (is_overwritten)
+                threads.back().insert(threads.back().end() - 1, Cell{describe_whole_from(*thread.track)});
         }
     }
     const bool has_more_threads = threads.size() > processes.size();
@@ -193,10 +194,9 @@ void print_processes(Output& output, const Overview& overview, uint64_t limit) {
                    {"End", TableColumn::kText},
                    {"Command", TableColumn::kText}},
                   std::move(processes), limit);
-    if (has_more_threads)
-        print_section(output,
-                      {{"Thread"}, {"Process"}, {"Calls"}, {"Whole from"}, {"Name", TableColumn::kText}},
-                      std::move(threads), limit);
+    std::vector<TableColumn> columns = {{"Thread"}, {"Process"}, {"Calls"}, {"Name", TableColumn::kText}};
+    if (is_overwritten) columns.insert(columns.end() - 1, TableColumn{"Whole from"});
+    if (has_more_threads) print_section(output, std::move(columns), std::move(threads), limit);
 }
 
 void print_coverage(Output& output, const trace::Trace& trace, uint64_t limit) {
@@ -257,7 +257,7 @@ int run(const Arguments& arguments) {
     if (format == Format::kCsv) print_csv(output, trace, overview);
     if (format == Format::kTable) {
         print_summary(output, trace, overview);
-        print_processes(output, overview, limit);
+        print_processes(output, overview, trace.is_overwritten(), limit);
         print_coverage(output, trace, limit);
     }
     output.flush();

@@ -25,7 +25,7 @@ constexpr int kMostClosingRounds = 1000;  // a full ring takes four, unless its 
 // A window is cut between blocks, so these two keep blocks small beside it.
 trace::Nanos flush_interval_for(const std::optional<trace::Window>& window) {
     if (!window || window->duration == 0) return kFlushIntervalNs;
-    return std::clamp(window->duration / 8, kShortestFlushIntervalNs, kFlushIntervalNs);
+    return std::clamp(window->duration / 4, kShortestFlushIntervalNs, kFlushIntervalNs);
 }
 
 size_t block_events_for(const trace::Window& window, size_t usual) {
