@@ -54,4 +54,7 @@ private:
     std::span<uint8_t> bytes_;
 };
 
+// The largest file that this process may write, as set by `ulimit -f`.
+uint64_t file_size_limit();
+
 }  // namespace luge

@@ -40,7 +40,15 @@ struct Keep {
     void operator()(Process& process) { index.processes[process.id] = std::move(process); }
     void operator()(Track& track) { index.tracks[track.id] = std::move(track); }
     void operator()(Fiber& fiber) { index.fibers[fiber.id] = fiber; }
-    void operator()(Gap& gap) { index.gaps.push_back(std::move(gap)); }
+    void operator()(Gap& gap) {
+        // A gap may be written again, once it is known how many events it lost.
+        if (gap.lost_events > 0) {
+            std::erase_if(index.gaps, [&](const Gap& known) {
+                return known.lost_events == 0 && known.time == gap.time && known.what == gap.what;
+            });
+        }
+        index.gaps.push_back(std::move(gap));
+    }
     void operator()(Name& name) {
         if (name.id >= kMaxNames) throw DamagedBlock("a name's id is out of range");
         index.names[name.id] = std::move(name);

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "support/error.h"
+#include "support/units.h"
 #include "trace/block.h"
 #include "trace/varint.h"
 
@@ -14,12 +16,70 @@ namespace {
 // Also bounds the names that one damaged block takes with it.
 constexpr size_t kDescriptionBlockBytes = 256 << 10;
 
+constexpr uint64_t kLeastReserve = 4 << 10;
+constexpr uint64_t kLargestReserve = 1 << 20;
+constexpr uint64_t kClosingBytes = 512;  // for the Gap and the closing block
+constexpr size_t kProcessesInABlock = 16;
+
+std::string description_block(std::string_view descriptions) {
+    std::string block;
+    append_block(block, {.type = BlockType::kDescriptions}, {{descriptions}});
+    return block;
+}
+
+std::string gap_block(const Gap& gap) {
+    std::string description;
+    append_description(description, gap);
+    return description_block(description);
+}
+
+uint64_t counted_calls(const BlockHeader& header, std::string_view payload) {
+    std::string storage;
+    VarintReader column(unpack_column(payload, 0, storage));
+    uint64_t calls = 0;
+    for (uint32_t item = 0; item < header.items; item++) {
+        column.read();
+        calls += column.read();
+    }
+    return calls;
+}
+
+BlockHeader first_header(std::string_view blocks) {
+    BlockHeader header;
+    std::memcpy(&header, blocks.data(), std::min(sizeof header, blocks.size()));
+    return header;
+}
+
+// What a run of blocks holds. A counted call is one event.
+struct Contents {
+    uint64_t events = 0;
+    std::optional<TrackId> track;  // of its timed events
+};
+
+Contents contents_of(std::string_view blocks) {
+    Contents contents;
+    while (blocks.size() >= sizeof(BlockHeader)) {
+        const BlockHeader header = first_header(blocks);
+        const std::string_view payload = blocks.substr(sizeof header, header.size);
+        blocks.remove_prefix(sizeof header + payload.size());
+        if (header.type == BlockType::kCounts) contents.events += counted_calls(header, payload);
+        if (header.type != BlockType::kEvents) continue;
+        contents.events += header.items;
+        contents.track = header.track;
+    }
+    return contents;
+}
+
 }  // namespace
 
 FileWriter::FileWriter(const std::filesystem::path& path, const Recording& recording)
-    : path_(path), file_(File::open(path, O_WRONLY | O_CREAT | O_EXCL)) {
+    : path_(path), file_(File::open(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL)) {
+    reserve_ = std::clamp(room_.largest_size() / 4, kLeastReserve, kLargestReserve);
     const FileHeader header;
-    append(bytes_of(&header));
+    if (!append(bytes_of(&header), 0)) {
+        reserve_ = 0;
+        note_failure();
+    }
     write(recording);
     flush();
 }
@@ -31,7 +91,10 @@ FileWriter::FileWriter(const std::filesystem::path& path, uint64_t size)
 
 void FileWriter::write(const Description& description) {
     std::lock_guard lock(mutex_);
-    append_description(descriptions_, description);
+    if (const auto* process = std::get_if<Process>(&description); process != nullptr && failure_)
+        held_processes_[process->id] = *process;
+    else
+        append_description(descriptions_, description);
     if (descriptions_.size() >= kDescriptionBlockBytes) append_descriptions();
 }
 
@@ -56,7 +119,13 @@ void FileWriter::write_counts(TrackId track, Nanos from, Nanos to, std::span<con
 void FileWriter::write_blocks(std::string_view blocks) {
     std::lock_guard lock(mutex_);
     append_descriptions();
-    append(blocks);
+    if (blocks.empty()) return;
+    if (!failure_ && append(blocks, reserve_)) {
+        latest_ = std::max(latest_, first_header(blocks).to);
+    } else {
+        note_failure();
+        drop(blocks);
+    }
 }
 
 void FileWriter::flush() { write_blocks({}); }
@@ -64,12 +133,17 @@ void FileWriter::flush() { write_blocks({}); }
 void FileWriter::finish(Nanos end) {
     std::string block;
     append_block(block, {.type = BlockType::kEnd, .from = end, .to = end}, {});
-    write_blocks(block);
+    std::lock_guard lock(mutex_);
+    append_descriptions();
+    if (failure_) spend_reserve();
+    if (!append(block, 0)) note_failure();
+    room_.cut(bytes_written_);
 }
 
 File FileWriter::continue_in(File file) {
     std::lock_guard lock(mutex_);
     bytes_written_ = file.size();
+    room_.forget();
     return std::exchange(file_, std::move(file));
 }
 
@@ -80,25 +154,68 @@ uint64_t FileWriter::bytes_written() const {
 
 std::optional<std::string> FileWriter::failure() const {
     std::lock_guard lock(mutex_);
-    return failure_;
+    if (loss_.lost_events == 0) return failure_;
+    return fmt::format("{}; {} lost from {} on", failure_.value_or(""),
+                       format_count(loss_.lost_events, "event"),
+                       format_duration(static_cast<double>(loss_.time)));
 }
 
 // These are compressed under the lock, so that no events can overtake the names that they use.
 void FileWriter::append_descriptions() {
     if (descriptions_.empty()) return;
-    std::string block;
-    append_block(block, {.type = BlockType::kDescriptions}, {{descriptions_}});
-    descriptions_.clear();
-    append(block);
+    const std::string block = description_block(std::exchange(descriptions_, {}));
+    if (!failure_ && append(block, reserve_)) return;
+    note_failure();
+    append(block, reserve_ / 2);
 }
 
-void FileWriter::append(std::string_view bytes) {
-    if (failure_) return;
-    if (file_.write(bytes)) {
-        bytes_written_ += bytes.size();
-    } else {
-        failure_ = fmt::format("cannot write {}: {}", path_.string(), errno_text());
+// Writes nothing unless `spare` bytes of room are left afterwards.
+bool FileWriter::append(std::string_view bytes, uint64_t spare) {
+    if ((failure_ && reserve_ == 0) || !room_.claim(bytes_written_ + bytes.size() + spare)) return false;
+    if (!file_.write(bytes)) {
+        const int cause = errno;
+        room_.cut(bytes_written_);
+        errno = cause;
+        return false;
     }
+    bytes_written_ += bytes.size();
+    return true;
+}
+
+// There is no way back from this: whatever room appears later is left to the program.
+void FileWriter::note_failure() {
+    if (failure_) return;
+    const std::string cause = errno_text();
+    failure_ = fmt::format("cannot write {}: {}", path_.string(), cause);
+    loss_ = {.what = fmt::format("the trace could not grow ({}), so later events were dropped", cause),
+             .time = latest_,
+             .cuts_recording = true};
+    // Said at once, in case the recorder is killed, and again at the end with the number.
+    append(gap_block(loss_), 0);
+}
+
+// A track's newest block shows how it ended, so that one is held back for the end.
+void FileWriter::drop(std::string_view blocks) {
+    const Contents contents = contents_of(blocks);
+    loss_.lost_events += contents.events;
+    if (!contents.track) return;
+    if (auto older = held_blocks_.extract(*contents.track)) held_bytes_ -= older.mapped().size();
+    if (held_bytes_ + blocks.size() > reserve_) return;
+    held_blocks_[*contents.track] = blocks;
+    held_bytes_ += blocks.size();
+}
+
+void FileWriter::spend_reserve() {
+    for (auto next = held_processes_.begin(); next != held_processes_.end();) {
+        std::string descriptions;
+        for (size_t count = 0; count < kProcessesInABlock && next != held_processes_.end(); count++, next++)
+            append_description(descriptions, next->second);
+        append(description_block(descriptions), kClosingBytes);
+    }
+    for (const auto& [track, blocks] : held_blocks_)
+        if (append(blocks, kClosingBytes)) loss_.lost_events -= contents_of(blocks).events;
+    // Without the number, a closing block would claim that nothing was lost.
+    if (loss_.lost_events > 0 && !append(gap_block(loss_), 0)) reserve_ = 0;
 }
 
 }  // namespace luge::trace

@@ -1,10 +1,12 @@
 // Appends blocks to one file of a trace. Any thread may call any function.
 //
-// A write that fails never throws. The writer remembers why and drops all that follows, which leaves a cut
-// file that reads like any other.
+// A write that fails never throws. The writer keeps a reserve of disk space beyond the file's end. Once the
+// disk is full it drops events, and spends the reserve on what matters most: a Gap that says what was lost,
+// how the processes ended, the newest block of each track, and the closing block.
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -13,6 +15,7 @@
 
 #include "support/file.h"
 #include "trace/descriptions.h"
+#include "trace/disk_room.h"
 #include "trace/model.h"
 
 namespace luge::trace {
@@ -22,7 +25,8 @@ public:
     // Throws an Error if the file cannot be created.
     FileWriter(const std::filesystem::path& path, const Recording& recording);
 
-    // Cuts an existing file to that size, and carries on from there.
+    // Cuts an existing file to that size, and carries on from there. This writer has no reserve: after a
+    // failure it leaves the file unfinished, so that it can be tried again.
     FileWriter(const std::filesystem::path& path, uint64_t size);
 
     // The description reaches the file before any later events or counts, or on flush().
@@ -43,14 +47,26 @@ public:
 
 private:
     void append_descriptions();
-    void append(std::string_view bytes);
+    bool append(std::string_view bytes, uint64_t spare);
+    void note_failure();
+    void drop(std::string_view blocks);
+    void spend_reserve();
 
     const std::filesystem::path path_;
     File file_;
     mutable std::mutex mutex_;  // guards the file's end and the members below
     std::string descriptions_;
     uint64_t bytes_written_ = 0;
+    DiskRoom room_{file_};
+    uint64_t reserve_ = 0;
+    Nanos latest_ = 0;  // of the events that were written
+
+    // Of use only after a failure.
     std::optional<std::string> failure_;
+    Gap loss_;
+    std::map<ProcessId, Process> held_processes_;
+    std::map<TrackId, std::string> held_blocks_;
+    uint64_t held_bytes_ = 0;
 };
 
 }  // namespace luge::trace
