@@ -14,13 +14,14 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "channel/record.h"
 
 namespace luge::channel {
 
 inline constexpr const char* kChannelVariable = "LUGE_CHANNEL";
-inline constexpr uint64_t kMagic = 0x01'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
+inline constexpr uint64_t kMagic = 0x02'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
 inline constexpr size_t kPageSize = 4096;
 
 inline constexpr uint32_t kMaxDemoted = 8192;
@@ -76,6 +77,7 @@ struct alignas(kPageSize) Control {
     uint64_t magic;
     Clock clock;
     LifeSign recorder;
+    uint32_t area_segments;                   // kSegmentCount, unless the file's size is limited
     std::atomic<uint32_t> segment_allowance;  // how many segments one thread may reserve
     // Areas for new threads. Offer number n is offers[n % kOfferSlots], and Lobby::offers_taken is the next.
     std::atomic<uint32_t> offers_made;
@@ -98,6 +100,7 @@ struct alignas(kPageSize) Lobby {
     std::atomic<uint32_t> outlived_recorder;  // a program has gone on untraced after the recorder died
     std::atomic<uint64_t> lost_events;        // of threads that could get no area
     std::atomic<uint32_t> snapshot_requests;  // `luge snapshot` adds one
+    std::atomic<uint64_t> canary;             // kMagic, unless a program has overwritten the lobby
 };
 
 inline constexpr uint32_t kSegmentCount = 128;
@@ -112,6 +115,28 @@ struct Position {
     uint32_t sequence;  // how many segments it filled before this one
 };
 
+// The answer to a ModuleLoad: the module's image in the file, or no pages if it has none.
+struct ImageAnswer {
+    uint32_t module;
+    uint32_t page;
+    uint32_t pages;
+    uint32_t seal;
+
+    // An answer that the program has overwritten must not be taken for an image.
+    constexpr uint32_t seal_for(uint32_t request) const {
+        uint64_t mix = kMagic;
+        for (uint64_t word : {request, module, page, pages})
+            mix = (mix ^ mix >> 32 ^ word) * 0x9e3779b97f4a7c15;
+        return mix >> 32;
+    }
+};
+
+// The counted function that a thread entered last. Counting code stores the whole of this at once.
+struct alignas(8) LastCounted {
+    uint32_t place_plus_one;  // of its counter
+    uint32_t is_overtaken;    // set by every probe that writes a record
+};
+
 struct alignas(kPageSize) ThreadHeader {
     // Written by the thread.
     alignas(8) std::atomic<Position> position;
@@ -124,15 +149,15 @@ struct alignas(kPageSize) ThreadHeader {
     alignas(64) std::atomic<uint32_t> finished_segments;
     uint32_t generation;  // how many threads had the area before
     std::atomic<uint32_t> answered_request;
-    uint32_t image_page;  // the answer: the module's image in the file, or no pages if it has none
-    uint32_t image_pages;
-    uint32_t image_module;
+    ImageAnswer answer;
 };
 
 inline constexpr size_t kLobbyOffset = sizeof(Control);
 inline constexpr size_t kFirstAreaOffset = kLobbyOffset + sizeof(Lobby);
 
 inline constexpr size_t kCountersStart = sizeof(ThreadHeader);
+// This lies in the padding at the header's end, just before the counters.
+inline constexpr size_t kLastCountedStart = kCountersStart + kLastCountedOffset;
 inline constexpr size_t kCountersSize = kMaxDemoted * sizeof(uint64_t);
 inline constexpr size_t kShortSegmentStart = kCountersStart + kCountersSize;
 
@@ -145,10 +170,11 @@ constexpr uint32_t segment_first_offset(uint32_t segment) {
     return segment == 0 ? kSegmentSize - kShortSegmentSize : sizeof(Record);
 }
 
-inline constexpr size_t kAreaSize = segment_base(kSegmentCount) + kPageSize;
+constexpr size_t area_size(uint32_t segments) { return segment_base(segments) + kPageSize; }
 
 static_assert(kShortSegmentStart + kShortSegmentSize >= kSegmentSize);
 static_assert(message_records(kMaxMessageSize) * sizeof(Record) <= kShortSegmentSize);
+static_assert(kLastCountedStart + offsetof(LastCounted, is_overtaken) == 4092, "as in probes.S");
 static_assert(std::atomic<Position>::is_always_lock_free);
 
 }  // namespace luge::channel

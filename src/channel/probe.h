@@ -41,9 +41,12 @@ inline constexpr uint32_t kRoutineTableSize = 64;
 //     mov  %fs:THREAD_FIELD, %reg                  never null
 //     mov  kCountersOffset(%reg), %reg
 //     (if %reg is null, take the kEnter probe instead)
+//     movq $PLACE_FIELD, kLastCountedOffset(%reg)  tells where the thread was if it crashes
 //     incq COUNTER_FIELD(%reg)                     one instruction, so a signal handler cannot split it
 //
-// The runtime fills in both 32-bit fields before it makes this code reachable.
+// The runtime fills in the three 32-bit fields before it makes this code reachable.
 inline constexpr uint8_t kCountersOffset = 16;
+inline constexpr int8_t kLastCountedOffset = -8;
+inline constexpr uint32_t kPlaceFieldBeforeCounterField = 7;
 
 }  // namespace luge::channel

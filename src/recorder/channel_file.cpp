@@ -21,6 +21,8 @@ using channel::kPageSize;
 
 constexpr uint64_t kLeastSharedMemory = 32 << 20;
 constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together
+// Under `ulimit -f`, areas shrink so that this many fit, and leave a quarter of the file to the images.
+constexpr uint64_t kAreasWithinLimit = 256;
 
 pthread_mutex_t* as_mutex(channel::LifeSign& sign) {
     static_assert(sizeof sign == sizeof(pthread_mutex_t));
@@ -44,6 +46,9 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
     head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
     control().magic = channel::kMagic;
     control().clock = clock;
+    control().area_segments = std::clamp<uint64_t>(
+        file_size_limit() / kAreasWithinLimit / channel::kSegmentSize, 2, channel::kSegmentCount);
+    lobby().canary = channel::kMagic;
     backlog_budget_ = std::min(kLargestBacklog, free_bytes(path_.parent_path()) / 4);
     share_segments(1);
 
@@ -60,7 +65,7 @@ ChannelFile::ChannelFile(std::filesystem::path path, File locked)
     : live_(false), path_(std::move(path)), file_(std::move(locked)) {
     if (file_.size() >= channel::kFirstAreaOffset)
         head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_PRIVATE);
-    if (head_.size() == 0 || control().magic != channel::kMagic)
+    if (head_.size() == 0 || control().magic != channel::kMagic || control().area_segments == 0)
         throw Error("{} was left by another version of Luge", path_.string());
 }
 
@@ -94,34 +99,51 @@ Area* ChannelFile::new_area() {
         free_.pop_back();
         return area;
     }
-    if (ftruncate(file_.descriptor(), static_cast<off_t>(end_ + channel::kAreaSize)) != 0 ||
+    if (end_ + area_size() > file_size_limit() / 4 * 3 ||
+        ftruncate(file_.descriptor(), static_cast<off_t>(end_ + area_size())) != 0 ||
         !reserve(end_, sizeof(channel::ThreadHeader)) ||
         !reserve(end_ + channel::kShortSegmentStart, channel::kShortSegmentSize))
         return nullptr;
     try {
         areas_.push_back({{static_cast<uint32_t>(areas_.size()), static_cast<uint32_t>(end_ / kPageSize)},
-                          Mapping(file_, end_, channel::kAreaSize, PROT_READ | PROT_WRITE, MAP_SHARED)});
+                          Mapping(file_, end_, area_size(), PROT_READ | PROT_WRITE, MAP_SHARED),
+                          control().area_segments});
     } catch (const Error&) {
         return nullptr;
     }
-    end_ += channel::kAreaSize;
+    end_ += area_size();
     return &areas_.back();
 }
 
 Area* ChannelFile::open_area(channel::AreaOffer place) {
     const uint64_t offset = uint64_t{place.page} * kPageSize;
-    if (offset < channel::kFirstAreaOffset || offset + channel::kAreaSize > file_.size()) return nullptr;
-    areas_.push_back({place, Mapping(file_, offset, channel::kAreaSize, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_NORESERVE)});
+    if (offset < channel::kFirstAreaOffset || offset + area_size() > file_.size()) return nullptr;
+    areas_.push_back(
+        {place, Mapping(file_, offset, area_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE),
+         control().area_segments});
     return &areas_.back();
+}
+
+uint32_t ChannelFile::count_unclaimed_offers() const {
+    const uint32_t made = control().offers_made.load();
+    uint32_t count = 0;
+    for (; count < wanted_offers_; count++) {
+        const channel::AreaOffer offer = control().offers[(made - 1 - count) % channel::kOfferSlots];
+        if (offer.page == 0) break;
+        const channel::ThreadHeader& header = areas_[offer.index].header();
+        if (header.thread.owner.load() != 0 || std::ranges::count(offered_, &areas_[offer.index]) == 0) break;
+    }
+    return count;
 }
 
 void ChannelFile::make_offers() {
     const uint32_t before = control().offers_made.load();
     uint32_t left = before - lobby().offers_taken.load();
     if (left > wanted_offers_) {  // a program has overwritten the count
-        lobby().offers_taken.store(before);
-        left = 0;
+        overwritten_ = true;
+        left = count_unclaimed_offers();
+        lobby().offers_taken.store(before - left);
+        wake_all(control().offers_made);
     }
     if (left == 0 && before != 0) wanted_offers_ = std::min(wanted_offers_ * 2, channel::kOfferSlots / 4);
     uint32_t made = before;
@@ -129,6 +151,7 @@ void ChannelFile::make_offers() {
         Area* area = new_area();
         if (area == nullptr) break;
         control().offers[made % channel::kOfferSlots] = area->place;
+        area->offer_number = made;
         offered_.push_back(area);
     }
     control().out_of_areas.store(left == 0 ? 1 : 0);
@@ -153,10 +176,12 @@ void ChannelFile::recycle(Area& area, bool grew) {
         return fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
                          static_cast<off_t>(to - from)) == 0;
     };
+    channel::AreaOffer& offer = control().offers[area.offer_number % channel::kOfferSlots];
+    if (offer.index == area.place.index) offer.page = 0;
     if (grew) {
         // The next thread needs counters that are zero.
         if (!release(channel::kCountersStart, channel::kShortSegmentStart)) return;
-        release(channel::segment_base(1), channel::kAreaSize);
+        release(channel::segment_base(1), area_size());
     }
     // In this order, a salvage never takes the old thread's records for those of a new one.
     area.header().position.store({});
@@ -167,7 +192,7 @@ void ChannelFile::recycle(Area& area, bool grew) {
 
 void ChannelFile::share_segments(size_t busy_threads) const {
     uint64_t share = backlog_budget_ / channel::kSegmentSize / std::max<size_t>(busy_threads, 1);
-    auto allowance = static_cast<uint32_t>(std::clamp<uint64_t>(share, 2, channel::kSegmentCount));
+    auto allowance = static_cast<uint32_t>(std::clamp<uint64_t>(share, 2, control().area_segments));
     if (control().segment_allowance.load() != allowance) control().segment_allowance.store(allowance);
 }
 

@@ -16,7 +16,9 @@ namespace luge::recorder {
 struct Area {
     channel::AreaOffer place;
     Mapping memory;
+    uint32_t segments = 0;
     uint32_t generation = 0;
+    uint32_t offer_number = 0;  // of its latest offer
 
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(memory.data()); }
 };
@@ -36,7 +38,9 @@ public:
     channel::Control& control() const { return *reinterpret_cast<channel::Control*>(head_.data()); }
     bool was_outlived() const { return lobby().outlived_recorder.load() != 0; }
     uint32_t snapshot_requests() const { return lobby().snapshot_requests.load(); }
-    uint64_t lost_events() const { return lobby().lost_events.load(); }
+    // Whether a program has written over what all threads share. Then the number of lost events is unknown.
+    bool was_overwritten() const { return overwritten_ || lobby().canary.load() != channel::kMagic; }
+    uint64_t lost_events() const { return was_overwritten() ? 0 : lobby().lost_events.load(); }
 
     // For a salvage. Null if the file has no such area.
     Area* open_area(channel::AreaOffer place);
@@ -66,8 +70,11 @@ private:
     bool create_in(const std::filesystem::path& folder);
     bool reserve(uint64_t offset, size_t size) const;
     Area* new_area();
+    size_t area_size() const { return channel::area_size(control().area_segments); }
+    uint32_t count_unclaimed_offers() const;
 
     bool live_ = true;
+    bool overwritten_ = false;
     std::filesystem::path path_;
     File file_;
     Mapping head_;

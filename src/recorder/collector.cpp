@@ -107,6 +107,9 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
         gaps.add({.what = "some threads could get no memory for their events",
                   .lost_events = lost,
                   .cuts_recording = true});
+    if (context.channel.was_overwritten())
+        gaps.add({.what = "the program overwrote the recorder's buffers, so threads may be missing",
+                  .cuts_recording = true});
     functions.add_source_positions();
     context.writer.finish(end);
 

@@ -40,6 +40,10 @@ void Dispatcher::deliver(ThreadDrain& thread, const Message& message) {
         start_thread(thread, head_of<channel::ThreadStart>(message), message.time);
     else
         thread.report_damage();
+    // Even a thread whose start was overwritten waits for its answer.
+    if (!thread.process() && message.type == MessageType::kModule && modules_ != nullptr)
+        modules_->request(text_after<channel::ModuleLoad>(message), head_of<channel::ModuleLoad>(message),
+                          thread.area().header());
 }
 
 void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& process, const Message& message) {

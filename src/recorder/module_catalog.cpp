@@ -159,9 +159,10 @@ void ModuleCatalog::answer_waiting() {
     std::erase_if(askers_, [this](Asker asker) {
         const LoadedModule* module = asker.module;
         if (std::ranges::count(planning_, module, &Planning::module) > 0) return false;
-        asker.header->image_module = module != nullptr ? module->description.id : 0;
-        asker.header->image_page = module != nullptr ? module->image_page : 0;
-        asker.header->image_pages = module != nullptr ? module->image_pages : 0;
+        channel::ImageAnswer answer{};
+        if (module != nullptr) answer = {module->description.id, module->image_page, module->image_pages};
+        answer.seal = answer.seal_for(asker.request);
+        asker.header->answer = answer;
         asker.header->answered_request.store(asker.request);
         wake_all(asker.header->answered_request);
         return true;

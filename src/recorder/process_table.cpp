@@ -9,6 +9,7 @@
 
 #include <array>
 #include <csignal>
+#include <fstream>
 #include <sstream>
 
 namespace luge::recorder {
@@ -36,6 +37,19 @@ std::optional<int> status_from_kernel(const File& pidfd) {
     if (ioctl(pidfd.descriptor(), _IOWR(0xff, 11, info), &info) != 0 || (info.mask & kWantExit) == 0)
         return std::nullopt;
     return info.wait_status;
+}
+
+// The kernel marks the thread that takes a fatal fault, even if it writes no core. Only the main thread stays
+// to be asked, until the process is reaped.
+bool main_thread_faulted(int pid) {
+    constexpr unsigned kDumpedCore = 0x200;  // PF_DUMPCORE
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line, '\0');
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    std::string skipped;
+    for (int field = 0; field < 6; field++) fields >> skipped;
+    unsigned flags = 0;
+    return fields >> flags && (flags & kDumpedCore) != 0;
 }
 
 int poll_events(const File& pidfd) {
@@ -165,6 +179,8 @@ void ProcessTable::note_status(const TracedProcess* parent, int pid, int wait_st
     if (found == by_identity_.end()) return;
     ProcessPtr process = found->second->exec ? confirm_exec(found->second, time) : found->second;
     process->note_status(wait_status, time);
+    if (parent == nullptr && process->description.end.how == How::kSignal && main_thread_faulted(pid))
+        process->description.end.tid = pid;
     retire(process);
 }
 

@@ -9,7 +9,7 @@ namespace luge::recorder {
 
 class RingReader {
 public:
-    explicit RingReader(uint8_t* area) : area_(area) {}
+    RingReader(uint8_t* area, uint32_t segments) : area_(area), segments_(segments) {}
 
     struct Place {
         uint32_t sequence = 0;
@@ -29,12 +29,14 @@ public:
     // Lets the thread reuse the segments before that one.
     void release(uint32_t sequence) const;
 
+    channel::LastCounted last_counted() const;
     Place place() const { return place_; }
     void seek(Place place);
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(area_); }
 
 private:
     uint8_t* area_;
+    uint32_t segments_;
     Place place_;
     bool lags_ = false;
     uint32_t end_sequence_ = 0;

@@ -70,6 +70,7 @@ SignalRelay::SignalRelay() {
 SignalRelay::~SignalRelay() {
     kill(witness_pid_, SIGKILL);
     waitpid(witness_pid_, nullptr, 0);
+    if (unreaped_pid_ != 0) waitpid(unreaped_pid_, nullptr, 0);
 }
 
 void SignalRelay::restore_in_child() const {
@@ -95,13 +96,17 @@ int SignalRelay::relay_to(int pid) {
     const sigset_t signals = all_signals();
     bool asked_to_stop = false;
     for (;;) {
-        int status = 0;
-        if (waitpid(pid, &status, WNOHANG | WUNTRACED) != 0) {
-            if (!WIFSTOPPED(status)) return status;
+        siginfo_t child{};
+        if (waitid(P_PID, pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid != 0) {
+            unreaped_pid_ = pid;
+            return child.si_code == CLD_EXITED ? W_EXITCODE(child.si_status, 0)
+                                               : W_EXITCODE(0, child.si_status);
+        }
+        if (waitid(P_PID, pid, &child, WSTOPPED | WNOHANG) == 0 && child.si_pid != 0) {
             // The shell waits for Luge to stop. Whoever sent SIGSTOP to the program alone may well wake it
             // alone.
-            if (is_job_control_stop(WSTOPSIG(status)) || std::exchange(asked_to_stop, false))
-                take_default_action(WSTOPSIG(status));
+            if (is_job_control_stop(child.si_status) || std::exchange(asked_to_stop, false))
+                take_default_action(child.si_status);
         }
         siginfo_t signal{};
         if (sigwaitinfo(&signals, &signal) < 0 || (signal.si_signo == SIGCHLD && signal.si_code > 0))

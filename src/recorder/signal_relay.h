@@ -30,6 +30,7 @@ private:
 
     sigset_t original_mask_{};
     struct sigaction original_child_action_ {};
+    int unreaped_pid_ = 0;  // its zombie tells the recorder which thread crashed
     File witness_;
     int witness_pid_ = 0;
 };

@@ -15,13 +15,13 @@ enum class Saved : uint8_t { kFinished, kNotStarted, kTooDeep, kRunning };
 }  // namespace
 
 void ThreadDrain::end_block_if_due() {
-    if (!builder_) return;
     const uint32_t held = ring_.place().sequence - saved_sequence_;
     const uint32_t allowance = context_.channel.control().segment_allowance.load(std::memory_order_relaxed);
     const bool waits = ring_.header().waits.load(std::memory_order_relaxed) != 0;
     if (held < (waits ? 1 : std::clamp<uint32_t>(allowance / 2, 1, kSegmentsInABlock))) return;
     unsaved_ = true;
-    if (builder_->calls().size() <= kDeepestSaved) builder_->writer().cut();
+    // A thread whose start was overwritten has no track, but needs its segments back all the same.
+    if (builder_ && builder_->calls().size() <= kDeepestSaved) builder_->writer().cut();
 }
 
 void ThreadDrain::save(Journal& journal) {

@@ -97,17 +97,19 @@ void ThreadDrain::count_entry(uint32_t place) {
     builder_->pass_entry();
     counted_from_records_.resize(context_.functions.counted_names().size());
     counted_from_records_[place]++;
+    last_counted_record_ = {place, builder_->writer().time()};
 }
 
 // Reads the first record of the run, unless it needs its turn. Returns how many it read.
 size_t ThreadDrain::read_other(std::span<const Record> run) {
     const Record record = run.front();
     const Nanos time = time_of(record.ticks());
-    if (builder_ && is(record, Probe::kLeave)) {
+    if (builder_ && is(record, Probe::kLeave) &&
+        record.payload() <= static_cast<uint32_t>(channel::Leaving::kToResume)) {
         jump_ = {.from = record.stack(), .leaving = static_cast<channel::Leaving>(record.payload())};
         return 1;
     }
-    if (builder_ && is(record, Probe::kLand)) {
+    if (builder_ && is(record, Probe::kLand) && record.payload() == 0) {
         jump_.to = record.stack();
         if (!process_->fibers.stays_on(*running_stack_, jump_)) {
             waiting_since_ = time;
@@ -118,7 +120,7 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
         return 1;
     }
     const size_t records = channel::message_records(channel::message_size(record.payload()));
-    if (record.kind() != channel::kMessage || records > run.size()) {
+    if (record.kind() != channel::kMessage || record.stack() != 0 || records > run.size()) {
         report_damage();
         return 1;
     }
@@ -267,8 +269,24 @@ void ThreadDrain::write_counts(bool read_counters) {
     if (read_counters) counted_until_ = until;
 }
 
+// Counted calls leave no frames, so this is all that tells where in them a thread crashed or hangs.
+void ThreadDrain::describe_last_counted() {
+    channel::LastCounted last = ring_.last_counted();
+    if (last.place_plus_one == 0 && last_counted_record_)
+        last = {last_counted_record_->first + 1, last_counted_record_->second != builder_->writer().time()};
+    std::span<const trace::NameId> names = context_.functions.counted_names();
+    if (last.place_plus_one == 0 || last.place_plus_one > names.size()) return;
+    const trace::LastCounted described{names[last.place_plus_one - 1], last.is_overtaken == 0};
+    if (std::exchange(track_.last_counted, described) != described) context_.writer.write(track_);
+}
+
 void ThreadDrain::flush() {
     if (!builder_) return;
+    describe_last_counted();
+    write_out();
+}
+
+void ThreadDrain::write_out() {
     unsaved_ |= builder_->writer().pending() || !counted_from_records_.empty();
     builder_->writer().flush();
     write_counts(true);
@@ -276,6 +294,7 @@ void ThreadDrain::flush() {
 
 void ThreadDrain::finish(Nanos time, bool last_of_process) {
     if (!builder_) return;
+    describe_last_counted();
     time_ = std::max(time_, time);
     builder_->close_all(time_);
     if (running_stack_ != own_stack_) {
@@ -286,7 +305,7 @@ void ThreadDrain::finish(Nanos time, bool last_of_process) {
         process_->fibers.abandon_all();
         close_abandoned_fibers(time_);
     }
-    flush();
+    write_out();
 }
 
 void ThreadDrain::report_damage() {

@@ -40,7 +40,7 @@ using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)
 class ThreadDrain {
 public:
     ThreadDrain(Area& area, DrainContext& context)
-        : area_(area), context_(context), ring_(area.memory.data()) {}
+        : area_(area), context_(context), ring_(area.memory.data(), area.segments) {}
 
     // Notes how far the thread has got, and whether it has ended. Returns roughly how many records wait.
     size_t look();
@@ -97,6 +97,8 @@ private:
     void switch_stacks(trace::Nanos time);
     void resume(const Fibers::StackPtr& stack, trace::Nanos time);
     void write_counts(bool read_counters);
+    void describe_last_counted();
+    void write_out();
 
     Area& area_;
     DrainContext& context_;
@@ -122,6 +124,8 @@ private:
     std::vector<uint64_t> counted_from_records_;
     std::vector<uint64_t> counters_written_;
     trace::Nanos counted_until_ = 0;
+    // The place of the last entry that was counted from a record, and the track's time then.
+    std::optional<std::pair<uint32_t, trace::Nanos>> last_counted_record_;
 
     uint64_t timed_calls_ = 0;
     uint64_t counted_calls_ = 0;

@@ -21,6 +21,7 @@ void demote(const Module& module, const CodeEdit& edit, const channel::Demotion&
     uintptr_t slot_offset = reinterpret_cast<uintptr_t>(&luge_thread_slot) - thread_pointer();
     store(stubs + demotion.thread_field, static_cast<uint32_t>(slot_offset));
     store(stubs + demotion.counter_field, static_cast<uint32_t>(place * sizeof(uint64_t)));
+    store(stubs + demotion.counter_field - channel::kPlaceFieldBeforeCounterField, place + 1);
     for (uint32_t i = 0; i < demotion.change_count; i++) {
         const channel::CodeChange& change =
             module.image->view(module.image->demote)[demotion.first_change + i];

@@ -14,6 +14,7 @@ namespace {
 
 // A module needs several mappings, and a process has at most 65,530 unless the machine is set up for more.
 constexpr uint32_t kMaxModules = 16384;
+constexpr int kWaitsForAnAnswer = 10;
 
 constinit Module table[kMaxModules]{};
 std::atomic<uint32_t> table_used;
@@ -90,29 +91,39 @@ size_t find_path(const link_map& loaded, char (&path)[PATH_MAX]) {
     return copy_bytes(path + folder, name, length) - path;
 }
 
-bool ask_for_image(ThreadSlot& slot, const link_map& loaded) {
+// Returns false if it is time to ask again, since the program may have overwritten the question or the
+// answer.
+bool wait_for_answer(channel::ThreadHeader& header, uint32_t request, channel::ImageAnswer& answer) {
+    for (int wait = 0; wait < kWaitsForAnAnswer && recorder_is_alive(); wait++) {
+        uint32_t answered = header.answered_request.load();
+        copy_bytes(&answer, &header.answer, sizeof answer);
+        if (answered == request && answer.seal == answer.seal_for(request)) return true;
+        wait_while_equal(header.answered_request, answered);
+    }
+    return false;
+}
+
+bool ask_for_image(ThreadSlot& slot, const link_map& loaded, channel::ImageAnswer& answer) {
     static char path[PATH_MAX];  // the loader runs its hook in one thread at a time
     size_t length = find_path(loaded, path);
     if (length == 0) return false;
     channel::ModuleLoad load{.bias = loaded.l_addr,
                              .dynamic_address = reinterpret_cast<uintptr_t>(loaded.l_ld) - loaded.l_addr,
                              .request = ++slot.requests};
-    send(slot, channel::MessageType::kModule, load, path, length);
-    wake_recorder();
-    channel::ThreadHeader& header = slot.header();
-    for (uint32_t answered = 0; (answered = header.answered_request.load()) != load.request;) {
-        if (!recorder_is_alive()) return false;
-        wait_while_equal(header.answered_request, answered);
+    while (recorder_is_alive()) {
+        send(slot, channel::MessageType::kModule, load, path, length);
+        wake_recorder();
+        if (wait_for_answer(slot.header(), load.request, answer)) return answer.pages != 0;
+        end_segment(slot);
     }
-    return header.image_pages != 0;
+    return false;
 }
 
-void patch(ThreadSlot& slot, Module& module) {
-    const channel::ThreadHeader& header = slot.header();
-    module.image_size = size_t{header.image_pages} * kPageSize;
+void patch(ThreadSlot& slot, Module& module, const channel::ImageAnswer& answer) {
+    module.image_size = size_t{answer.pages} * kPageSize;
     module.image =
-        reinterpret_cast<const channel::Image*>(map_channel(header.image_page, module.image_size, PROT_READ));
-    channel::PatchFailed failed{.module = header.image_module, .reason = channel::PatchFailure::kNoMemory};
+        reinterpret_cast<const channel::Image*>(map_channel(answer.page, module.image_size, PROT_READ));
+    channel::PatchFailed failed{.module = answer.module, .reason = channel::PatchFailure::kNoMemory};
     if (module.image != nullptr) {
         Locked locked(code_lock());
         if (install_stubs(module, failed.reason)) {
@@ -138,7 +149,8 @@ void update_modules(ThreadSlot* slot) {
         Module* module = find_entry(loaded.l_ld) == nullptr ? add_entry(loaded) : nullptr;
         if (module == nullptr || slot == nullptr) return;
         asked = true;
-        if (ask_for_image(*slot, loaded)) patch(*slot, *module);
+        if (channel::ImageAnswer answer{}; ask_for_image(*slot, loaded, answer))
+            patch(*slot, *module, answer);
     });
     if (asked) send(*slot, channel::MessageType::kWaitedForPlans, waited);
 }

@@ -12,9 +12,12 @@ using channel::Record;
 
 uint32_t offset_of(const ThreadSlot& slot) { return slot.position->load(std::memory_order_relaxed).offset; }
 
+// A position that the program has overwritten leaves no room, so the thread starts afresh in another segment.
 uint32_t room(const ThreadSlot& slot) {
-    uint32_t offset = offset_of(slot);
-    return offset == 0 ? 0 : (kSegmentSize - offset) / sizeof(Record);
+    channel::Position position = slot.position->load(std::memory_order_relaxed);
+    bool sound =
+        position.started == 1 && position.sequence == slot.sequence && position.offset % sizeof(Record) == 0;
+    return !sound || position.offset == 0 ? 0 : (kSegmentSize - position.offset) / sizeof(Record);
 }
 
 void publish(ThreadSlot& slot, uint32_t offset) {
@@ -42,7 +45,8 @@ uint32_t free_segment(ThreadSlot& slot) {
     for (uint32_t segment = 1; segment < slot.reserved_segments; segment++)
         if (!slot.busy[segment]) return segment;
     uint32_t fresh = slot.reserved_segments;
-    if (fresh < control->segment_allowance.load(std::memory_order_relaxed) && fresh < kSegmentCount &&
+    if (fresh < control->segment_allowance.load(std::memory_order_relaxed) &&
+        fresh < control->area_segments &&
         reserve_channel(slot.area + channel::segment_base(fresh), kSegmentSize))
         return slot.reserved_segments++;
     return slot.busy[0] ? kSegmentCount : 0;
@@ -86,11 +90,14 @@ void start_ring(ThreadSlot& slot) {
     use_segment(slot, 0);
 }
 
-bool try_make_room(ThreadSlot& slot, uint32_t records) {
-    uint32_t left = room(slot);
-    if (left >= records) return true;
-    if (left > 0)
+void end_segment(ThreadSlot& slot) {
+    if (uint32_t left = room(slot); left > 0)
         append(slot, message_record(channel::MessageType::kPadding, (left - 1) * sizeof(Record)), left);
+}
+
+bool try_make_room(ThreadSlot& slot, uint32_t records) {
+    if (room(slot) >= records) return true;
+    end_segment(slot);
     uint32_t segment = free_segment(slot);
     if (segment == kSegmentCount) {
         publish(slot, 0);  // in case the program has overwritten it, which would leave both sides waiting
@@ -111,8 +118,9 @@ void wait_for_room(channel::ThreadHeader& header, uint32_t finished_segments) {
 }
 
 void write_record(ThreadSlot& slot, channel::Probe kind, uintptr_t stack, uint32_t payload) {
-    if (make_room(slot, 1))
-        append(slot, Record::make(static_cast<unsigned>(kind), stack, read_clock(), payload), 1);
+    if (!make_room(slot, 1)) return;
+    store(slot.area + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken), uint32_t{1});
+    append(slot, Record::make(static_cast<unsigned>(kind), stack, read_clock(), payload), 1);
 }
 
 void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, size_t head_size,

@@ -8,6 +8,8 @@ namespace luge::runtime {
 
 void start_ring(ThreadSlot& slot);
 
+// What is written next goes into another segment.
+void end_segment(ThreadSlot& slot);
 // Makes room for that many records in one segment. Returns false if the ring is full.
 bool try_make_room(ThreadSlot& slot, uint32_t records);
 // Sleeps until the recorder may have finished another segment. Needs no blocked signals.

@@ -35,7 +35,7 @@ uint8_t* map_wiped_by_fork(size_t size) {
     return memory != nullptr && sys(SYS_madvise, memory, size, MADV_WIPEONFORK) == 0 ? memory : nullptr;
 }
 
-bool take_offer(channel::AreaOffer& offer) {
+bool take_offer(channel::AreaOffer& offer, uint32_t& number) {
     for (;;) {
         uint32_t taken = lobby->offers_taken.load();
         uint32_t made = control->offers_made.load(std::memory_order_acquire);
@@ -49,6 +49,7 @@ bool take_offer(channel::AreaOffer& offer) {
         offer = control->offers[taken % channel::kOfferSlots];
         if (!lobby->offers_taken.compare_exchange_strong(taken, taken + 1)) continue;
         if (left <= 4) wake_recorder();
+        number = taken;
         return true;
     }
 }
@@ -60,18 +61,41 @@ ThreadSlot* slot_with_area(channel::AreaOffer offer) {
         group = reinterpret_cast<ThreadSlot*>(map_wiped_by_fork(kSlotsInGroup * sizeof(ThreadSlot)));
     if (group == nullptr) return nullptr;
     ThreadSlot& slot = group[offer.index % kSlotsInGroup];
-    if (slot.area == nullptr) slot.area = map_channel(offer.page, channel::kAreaSize, PROT_READ | PROT_WRITE);
+    if (slot.area == nullptr)
+        slot.area =
+            map_channel(offer.page, channel::area_size(control->area_segments), PROT_READ | PROT_WRITE);
     return slot.area != nullptr ? &slot : nullptr;
 }
 
+// After the program has overwritten the count, an offer may be taken a second time. The life sign shows that
+// to another process, and the slot shows it to this one even if the sign is overwritten too.
+bool claim(ThreadSlot& slot, uint32_t offer_number, int tid) {
+    Locked locked(process->attach_lock);
+    uint32_t nobody = 0;
+    if (slot.claimed_offer == offer_number + 1 || slot.header().position.load().started != 0 ||
+        !slot.header().thread.owner.compare_exchange_strong(nobody, tid))
+        return false;
+    slot.claimed_offer = offer_number + 1;
+    return true;
+}
+
+ThreadSlot* claim_area(int tid) {
+    channel::AreaOffer offer{};
+    for (uint32_t number = 0; take_offer(offer, number);) {
+        if (offer.page == 0) continue;  // withdrawn
+        ThreadSlot* slot = slot_with_area(offer);
+        if (slot == nullptr || claim(*slot, number, tid)) return slot;
+    }
+    return nullptr;
+}
+
 // Puts the area's life sign on the thread's robust list, as locking a robust mutex would.
-void show_life(ThreadSlot& slot, int tid) {
+void show_life(ThreadSlot& slot) {
     if (robust_list_offset == 0) return;
     auto* head = reinterpret_cast<robust_list_head*>(thread_pointer() + robust_list_offset);
     // The kernel forgets the list in the child of a raw fork.
     sys(SYS_set_robust_list, head, sizeof *head);
     channel::LifeSign& sign = slot.header().thread;
-    sign.owner.store(tid);
     sign.next = head->list.next;
     sign.previous = head;
     // glibc links its mutexes both ways, and marks some of them in the pointer's low bit.
@@ -116,10 +140,9 @@ ThreadSlot* attach() {
     // The loader initialises the first thread's variables after the runtime has booted on it.
     if (tid == pid && process->first_slot != nullptr) return process->first_slot;
 
-    channel::AreaOffer offer{};
-    ThreadSlot* slot = take_offer(offer) ? slot_with_area(offer) : nullptr;
+    ThreadSlot* slot = claim_area(tid);
     if (slot == nullptr) return nullptr;
-    show_life(*slot, tid);
+    show_life(*slot);
     start_ring(*slot);
     announce_process(*slot, pid);
     announce_thread(*slot, tid);

@@ -26,6 +26,7 @@ struct ThreadSlot {
     uint32_t finished_segments;  // as far as `busy` knows
     uint32_t reserved_segments;
     uint32_t requests;
+    uint32_t claimed_offer;  // its number, plus one
     bool busy[channel::kSegmentCount];
     uint8_t segment_at[channel::kSegmentCount];  // the header's copy is not to be trusted
 

@@ -72,6 +72,11 @@ void fields(MaybeConst<Process> auto& process, auto field) {
     field(6, process.end);
 }
 
+void fields(MaybeConst<LastCounted> auto& last, auto field) {
+    field(1, last.name);
+    field(2, last.is_latest);
+}
+
 void fields(MaybeConst<Track> auto& track, auto field) {
     field(1, track.id);
     field(2, track.process);
@@ -79,6 +84,7 @@ void fields(MaybeConst<Track> auto& track, auto field) {
     field(4, track.tid);
     field(5, track.name);
     field(6, track.ended);
+    field(7, track.last_counted);
 }
 
 void fields(MaybeConst<Fiber> auto& fiber, auto field) {

@@ -104,6 +104,14 @@ struct Process {
     ProcessEnd end;
 };
 
+// The counted function that a thread entered last. Whether that call returned is not known.
+struct LastCounted {
+    NameId name = 0;
+    bool is_latest = false;  // no timed call began or ended after it
+
+    bool operator==(const LastCounted&) const = default;
+};
+
 struct Track {
     enum class Type : uint8_t { kThread, kQueue };
     TrackId id = 0;
@@ -112,6 +120,7 @@ struct Track {
     int tid = 0;
     std::string name;
     std::optional<Nanos> ended;  // only a flight recording says this
+    std::optional<LastCounted> last_counted;
 };
 
 struct Fiber {

@@ -85,6 +85,7 @@ private:
         }
         for (auto& [id, track] : index.tracks) {
             track.process = process_id(track.process);
+            if (track.last_counted) track.last_counted->name = file().name(track.last_counted->name);
             track.id = tracks_[id] = trace_.tracks.size();
             trace_.tracks.push_back({track, file_});
         }

@@ -74,7 +74,7 @@ std::string describe_end(const ProcessEnd& end) {
         case How::kExec:
             return "was replaced through exec";
         default:
-            if (end.signal) return "was killed by " + signal_name(*end.signal);
+            if (end.signal) return "was killed by " + signal_name(*end.signal) + thread;
             return end.code ? "ended with status " + code : "has no recorded end";
     }
 }

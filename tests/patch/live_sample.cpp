@@ -80,12 +80,12 @@ LiveSample::LiveSample(const std::filesystem::path& path, const patch::PlanOptio
       names_(file_),
       plan_(patch::make_plan(file_, options)),
       library_(dlopen(path.c_str(), RTLD_NOW)),
-      counters_(plan_.functions.size()) {
+      counters_(1 + plan_.functions.size()) {
     link_map* loaded = nullptr;
     if (!library_ || dlinfo(library_, RTLD_DI_LINKMAP, &loaded) != 0) throw Error("{}", dlerror());
     bias_ = loaded->l_addr;
     probe_cursor = records.data();
-    thread_state.counters = counters_.data();
+    thread_state.counters = &counters_[1];
     load_stubs();
 }
 

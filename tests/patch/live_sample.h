@@ -31,7 +31,7 @@ public:
     // The probes since the last look, such as "enter f, tail g, enter g, exit g".
     std::string take_log();
     uint64_t count_of(std::string_view name) const {
-        return counters_[&function(name) - plan_.functions.data()];
+        return counters_[1 + &function(name) - plan_.functions.data()];
     }
 
 private:
@@ -45,7 +45,7 @@ private:
     void* library_ = nullptr;
     uint64_t bias_ = 0;
     uint8_t* stubs_ = nullptr;
-    std::vector<uint64_t> counters_;
+    std::vector<uint64_t> counters_;  // after the word for the last counted function
 };
 
 }  // namespace luge::testing

@@ -1,4 +1,5 @@
 // The verifier must reject a plan with any one thing wrong.
+#include "channel/probe.h"
 #include "patch/assembly_test.h"
 #include "patch/planner.h"
 
@@ -42,8 +43,9 @@ protected:
 TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
     std::vector<bool> is_free(plan.stubs.size());  // the runtime fills these in
     for (const PlannedFunction& function : plan.functions)
-        for (uint32_t field : {function.thread_field, function.counter_field})
-            std::fill_n(is_free.begin() + field, 4, true);
+        for (uint32_t field : {function.thread_field, function.counter_field,
+                               function.counter_field - channel::kPlaceFieldBeforeCounterField})
+            if (field < is_free.size()) std::fill_n(is_free.begin() + field, 4, true);
     size_t tried = 0;
     for (size_t offset = 64; offset < plan.stubs.size(); offset++) {
         if (is_free[offset] || plan.stubs[offset] == 0xcc) continue;

@@ -1,9 +1,10 @@
-// With the flags and a register dead, counting is five instructions:
+// With the flags and a register dead, counting is six instructions:
 //
 //     mov  %fs:THREAD, %reg
 //     mov  COUNTERS(%reg), %reg
 //     test %reg, %reg
 //     jz   way_out
+//     movq $PLACE, LAST_COUNTED(%reg)
 //     incq COUNTER(%reg)
 //
 // With the flags live, the register is %rcx, which `jrcxz` tests without them, and the increment stands
@@ -64,6 +65,8 @@ void CountingCode::write(PlannedFunction& function) {
         if (!is_dead(kRax)) assembler_.push(kRax);
         assembler_.bytes({0x9f, 0x0f, 0x90, 0xc0});
     }
+    assembler_.bytes({rex_base, 0xc7, modrm(1, 0, low), static_cast<uint8_t>(channel::kLastCountedOffset)});
+    assembler_.field(0);
     assembler_.bytes({rex_base, 0xff, modrm(2, 0, low)});
     function.counter_field = assembler_.field(0);
     if (!dead_.flags) {

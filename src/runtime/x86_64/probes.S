@@ -7,6 +7,7 @@
 #define RSEQ_SIGNATURE 0x53053053
 #define SLOT_SEGMENT 0   // offsets in ThreadSlot
 #define SLOT_POSITION 8
+#define IS_OVERTAKEN 4092  // of LastCounted, from the position
 #define STUB_BYTES 136   // what the stub put on the stack: the red zone and the payload
 #define SLOW_PATH_STACK 640
 
@@ -58,6 +59,7 @@ luge_probe_\name:
     mov %edx, 10(%rcx)
     mov 40(%rsp), %eax
     mov %eax, 12(%rcx)
+    movb $1, IS_OVERTAKEN(%rsi)
     movzwl (%rsi), %eax
     lea 16(%rax), %eax
     mov %ax, (%rsi)

@@ -133,6 +133,16 @@ private:
         values_[instruction.register_at(0)] = from_thread ? Value::kThread : Value::kCounters;
     }
 
+    void store_place(const Decoded& instruction) {
+        const ZydisDecodedOperandMem& memory = *instruction.memory_at(0);
+        expect(holds(memory.base) == Value::kCounters && memory.index == ZYDIS_REGISTER_NONE &&
+                   memory.disp.value == channel::kLastCountedOffset && instruction.info.operand_width == 64 &&
+                   instruction.address + instruction.info.raw.imm[0].offset +
+                           channel::kPlaceFieldBeforeCounterField ==
+                       subject_.patched.stubs_address() + subject_.function.counter_field,
+               instruction);
+    }
+
     void push(ZydisRegister what) {
         constexpr int64_t kRedZone = 128;
         auto is_call = [](const Target& target) { return target.way == Target::Way::kCertain; };
@@ -176,7 +186,10 @@ private:
                 depth_ -= 8;
                 break;
             case ZYDIS_MNEMONIC_MOV:
-                load(instruction);
+                if (instruction.memory_at(0))
+                    store_place(instruction);
+                else
+                    load(instruction);
                 break;
             case ZYDIS_MNEMONIC_TEST:
                 expect(first == instruction.register_at(1) && holds(first) == Value::kCounters, instruction);
