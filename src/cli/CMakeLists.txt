@@ -5,6 +5,9 @@ add_executable(luge
   flight_options.cpp
   info.cpp
   inspect.cpp
+  last.cpp
+  last_data.cpp
+  last_table.cpp
   main.cpp
   reading.cpp
   record.cpp

@@ -13,14 +13,15 @@ Command info_command();
 Command stats_command();
 Command tree_command();
 Command calls_command();
+Command last_command();
 Command snapshot_command();
 Command export_command();
 
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(), inspect_command(), info_command(),     stats_command(),
-        tree_command(),   calls_command(),   snapshot_command(), export_command(),
+        record_command(), inspect_command(), info_command(),     stats_command(),  tree_command(),
+        calls_command(),  last_command(),    snapshot_command(), export_command(),
     };
 }
 

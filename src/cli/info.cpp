@@ -24,9 +24,6 @@ const std::string& host_of(const trace::Trace& trace, const trace::ProcessInfo& 
 
 Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
     const trace::ProcessInfo& process = *entry.process;
-    Json::Members end = {{"how", trace::how_name(process.end.how)}};
-    if (process.end.code) end.emplace_back("code", process.end.code);
-    if (process.end.signal) end.emplace_back("signal", trace::signal_name(*process.end.signal));
     std::vector<Json> threads;
     for (const Overview::Thread& thread : entry.threads) {
         threads.push_back(Json::object({{"tid", thread.track->tid},
@@ -39,7 +36,7 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
                          {"pid", process.pid},
                          {"parent_pid", process.parent_pid},
                          {"command", process.command},
-                         {"end", Json::object(end)},
+                         {"end", end_json(process.end)},
                          {"ending_tid", process.end.tid},
                          {"start_ns", process.start},
                          {"end_ns", process.end.time},

@@ -170,6 +170,13 @@ void warn_about(const analysis::Selection& selection) {
                          fmt::join(defects, "; ")));
 }
 
+Json end_json(const trace::ProcessEnd& end) {
+    Json::Members members = {{"how", trace::how_name(end.how)}};
+    if (end.code) members.emplace_back("code", end.code);
+    if (end.signal) members.emplace_back("signal", trace::signal_name(*end.signal));
+    return Json::object(members);
+}
+
 JsonReport::JsonReport(Output& output) : output_(output) {
     output_.print(R"({{"schema_version": {}, "rows": [)", kSchemaVersion);
 }

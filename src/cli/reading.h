@@ -45,6 +45,9 @@ void print_remarks(Output& output, Format format, const std::vector<std::string>
 // Warns about the filter, and once about all that is wrong with the trace. Call it last.
 void warn_about(const analysis::Selection& selection);
 
+// `{"how": "exit", "code": 3}`
+Json end_json(const trace::ProcessEnd& end);
+
 // Streams `{"schema_version": 1, "rows": [...], "complete": true}`.
 class JsonReport {
 public:
