@@ -19,7 +19,7 @@ def pytest_addoption(parser):
     parser.addoption("--luge", type=Path, default=HERE.parents[1] / "build/bin/luge", help="the program")
     parser.addoption("--piece", default="1/1", metavar="K/N", help="run every Nth test, from the Kth")
     parser.addoption("--long", action="store_true", default=bool(os.environ.get("LUGE_LONG_TESTS")),
-                     help="run every behaviour case in every build, with and without --all")
+                     help="run every behaviour case in every build and mode, and 1,000 kills")
 
 
 def pytest_configure(config):

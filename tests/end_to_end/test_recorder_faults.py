@@ -1,16 +1,17 @@
-"""The program runs on unharmed when the recorder is stopped for a while, is killed, or has finished."""
+"""The program runs on unharmed when the recorder is stopped, killed or finished, or its buffers are overwritten."""
 
 import signal
+import stat
 import time
 
 import pytest
 
 from behaviour_case import CASES, Case
 from builds import BUILDS
-from running import PATIENCE_S, started
+from faults import MODES, channel_files
+from running import PATIENCE_S, run, started
 
 FINISHED = "steps=5000000 child=7\n"
-MODES = pytest.mark.parametrize("mode", [[], ["--all"]], ids=["default", "all"])
 
 
 def release_with_recorder_stopped(recorder):
@@ -60,7 +61,10 @@ def test_program_outlives_a_killed_recorder(luge, folder, build, mode, waiting):
         recorder.kill()
         recorder.wait()
         assert recorder.communicate("\n", PATIENCE_S)[0] == FINISHED
-    assert luge.ask("info")["complete"] is False
+    info = luge.ask("info")
+    assert info["complete"] is False
+    assert info["defects"] == ["the recorder was killed, and the program ran on untraced"]
+    assert channel_files(recorder.pid) == []
 
 
 def test_descendant_outlives_the_recording(luge, folder, build):
@@ -69,3 +73,29 @@ def test_descendant_outlives_the_recording(luge, folder, build):
         assert recorder.wait(PATIENCE_S) == 0
         assert [process["end"]["how"] for process in luge.ask("info")["processes"]] == ["return", "running"]
         assert recorder.communicate("\n", PATIENCE_S)[0] == FINISHED
+
+
+@MODES
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("pattern", ["zeros", "ones", "random", "words"])
+def test_program_overwrites_the_channel(request, luge, folder, build, mode, threads, pattern):
+    program = build("scribbles.c")
+    for seed in range(10 if request.config.getoption("long") else 1):
+        command = [program, pattern, str(seed), str(threads)]
+        traced, untraced = luge.run("record", *mode, *command), run(command, folder)
+        assert (traced.status, traced.out) == (untraced.status, untraced.out)
+        assert "overwrote" in traced.err
+        info = luge.ask("info")
+        assert info["complete"] is False
+        assert all("overwrote" in defect for defect in info["defects"])
+        assert luge.calls()["step"] > 0
+
+
+def test_channel_is_private_and_is_removed(luge, folder, build):
+    command = ["sh", "-c", 'umask 0 && exec "$@"', "sh", luge.path, "record", "-q", build("waits.c")]
+    with started(command, folder) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        files = channel_files(recorder.pid) + list(folder.glob("luge.trace/luge-channel-*"))
+        assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
+        assert recorder.communicate("\n", PATIENCE_S)[0] == FINISHED
+    assert not any(file.exists() for file in files)

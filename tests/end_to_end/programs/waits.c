@@ -11,7 +11,12 @@ FN void* worker(void* unused) {
 }
 
 int main(int argc, char** argv) {
-    if (argc > 1 && fork()) return 0;
+    if (argc > 1) {
+        int started[2];
+        REQUIRE(pipe(started) == 0);
+        if (fork()) return read(started[0], started, 1) != 1;
+        REQUIRE(write(started[1], "", 1) == 1);
+    }
     puts("ready");
     fflush(stdout);
     getchar();

@@ -1,0 +1,124 @@
+"""Signals reach the program once, whoever they are sent to, and a terminal works as it does untraced."""
+
+import contextlib
+import os
+import pty
+import re
+import select
+import signal
+from pathlib import Path
+
+import pytest
+
+from faults import eventually, shell_words
+from running import PATIENCE_S, started
+
+# Whatever started the tests may have left signals ignored.
+DEFAULT_SIGNALS = ["env", "--default-signal"]
+# Luge takes pending signals from the lowest up, so it has passed on the others once this one arrives.
+LAST_SIGNAL = signal.SIGRTMAX
+CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to_luge", "to_group"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGWINCH", "SIGRTMIN"])
+def test_signal_arrives_once(luge, folder, build, send, name):
+    number = signal.Signals[name]
+    program = [build("signals.c"), str(number.value), str(LAST_SIGNAL.value)]
+    with started([*DEFAULT_SIGNALS, luge.path, "record", "-q", *program], folder) as recorder:
+        assert recorder.stdout.readline().startswith("ready")
+        for _ in range(5):
+            send(recorder.pid, number)
+            assert recorder.stdout.readline() == "caught\n"
+            recorder.send_signal(LAST_SIGNAL)
+            assert recorder.stdout.readline() == "caught\n"
+        assert recorder.communicate("counts\n", PATIENCE_S)[0] == "counts: 5 5.\n"
+    assert recorder.returncode == 5
+    assert luge.calls()["count"] == 10
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP"])
+def test_signal_to_luge_ends_the_program(luge, folder, build, name):
+    with started([*DEFAULT_SIGNALS, luge.path, "record", "-q", build("waits.c")], folder) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.send_signal(signal.Signals[name])
+        assert recorder.wait(PATIENCE_S) == -signal.Signals[name]
+    assert luge.ask("info")["processes"][0]["end"]["signal"] == name
+    assert luge.is_whole()
+
+
+class Terminal:
+    """An interactive shell with job control, on a terminal of its own."""
+
+    def __init__(self, folder: Path) -> None:
+        self.unread = ""
+        self.shell, self.keyboard = pty.fork()
+        if self.shell == 0:
+            os.chdir(folder)
+            environment = {**os.environ, "PS1": "prompt> ", "HISTFILE": "", "LC_ALL": "C"}
+            os.execvpe("env", [*DEFAULT_SIGNALS, "bash", "--norc", "--noediting", "-i"], environment)
+
+    def close(self) -> None:
+        os.close(self.keyboard)  # the hangup ends the shell and its jobs
+        os.waitpid(self.shell, 0)
+
+    def type(self, keys: str) -> None:
+        os.write(self.keyboard, keys.encode())
+
+    def expect(self, pattern: str) -> str:
+        """Gives the pattern's last group."""
+        while not (match := re.search(pattern, self.unread)):
+            assert select.select([self.keyboard], [], [], PATIENCE_S)[0], f"no {pattern} in {self.unread!r}"
+            self.unread += os.read(self.keyboard, 4096).decode()
+        self.unread = self.unread[match.end():]
+        return match[match.lastindex or 0]
+
+    def last_status(self) -> int:
+        self.expect("prompt> ")
+        self.type("echo status=$?.\n")
+        status = int(self.expect(r"status=(\d+)\."))
+        self.expect("prompt> ")
+        return status
+
+
+@pytest.fixture
+def terminal(folder):
+    with contextlib.closing(Terminal(folder)) as opened:
+        opened.expect("prompt> ")
+        yield opened
+
+
+def is_stopped(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] == "T"
+
+
+def test_interactive_program_with_ctrl_c_and_ctrl_z(luge, build, terminal):
+    program = [build("signals.c"), str(signal.SIGINT.value), str(signal.SIGCONT.value)]
+    terminal.type(shell_words([luge.path, "record", "-q", *program]) + "\n")
+    pid = int(terminal.expect(r"ready (\d+) terminal"))
+    for stops in range(3):
+        terminal.type(CTRL_C)
+        terminal.expect("caught")
+        terminal.type("counts\n")
+        assert terminal.expect(r"counts: ([\d ]+)\.") == f"{stops + 1} {stops}"
+        terminal.type(CTRL_Z)
+        terminal.expect("Stopped")
+        assert terminal.last_status() == 128 + signal.SIGTSTP
+        eventually(lambda: is_stopped(pid))
+        terminal.type("fg\n")
+        terminal.expect("caught")
+    terminal.type("counts\n")
+    assert terminal.expect(r"counts: ([\d ]+)\.") == "3 3"
+    terminal.type(CTRL_D)
+    assert terminal.last_status() == 5
+    assert luge.is_whole()
+
+
+def test_ctrl_c_keeps_every_call(luge, build, terminal):
+    terminal.type(shell_words([luge.path, "record", "-q", build("endings.cpp"), "wait"]) + "\n")
+    terminal.expect(r"ready\r")
+    terminal.type(CTRL_C)
+    assert terminal.last_status() == 128 + signal.SIGINT
+    assert luge.calls()["step"] == 1_000_003
+    assert luge.ask("info")["processes"][0]["end"] == {"how": "signal", "signal": "SIGINT"}
+    assert luge.is_whole()
