@@ -1,0 +1,46 @@
+#include "recorder/ring_reader.h"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <memory>
+#include <random>
+
+namespace luge::recorder {
+namespace {
+
+using channel::Record;
+
+TEST(Record, KeepsItsFields) {
+    const Record record = Record::make(5, 0x7ffd'1234'5678, 0xabcd'9876'5432'10fe, 0xfedc'ba98);
+    EXPECT_EQ(record.kind(), 5U);
+    EXPECT_EQ(record.stack(), channel::stack_address(0x7ffd'1234'5678));
+    EXPECT_EQ(record.ticks(), 0x9876'5432'10feU);
+    EXPECT_EQ(record.payload(), 0xfedc'ba98U);
+}
+
+TEST(RingReader, StaysInsideTheAreaWhateverTheHeaderSays) {
+    std::unique_ptr<uint8_t, decltype(&std::free)> area(
+        static_cast<uint8_t*>(std::aligned_alloc(channel::kPageSize, channel::kAreaSize)), std::free);
+    RingReader reader(area.get());
+    std::mt19937 random(7);
+    size_t runs = 0;
+    for (int round = 0; round < 3000; round++) {
+        for (size_t byte = 0; byte < sizeof(channel::ThreadHeader) / 8; byte++) area.get()[byte] = random();
+        // Mostly plausible, or nothing would ever be read.
+        reader.header().position.store(
+            {static_cast<uint16_t>(random() & ~(round % 5 == 0 ? 0U : 15U)), 1,
+             reader.place().sequence + static_cast<uint32_t>(random() % 200) - 20});
+        reader.look();
+        for (std::span<const Record> run; !(run = reader.next_run()).empty(); runs++) {
+            const auto* first = reinterpret_cast<const uint8_t*>(run.data());
+            ASSERT_GE(first, area.get() + channel::kShortSegmentStart);
+            ASSERT_LE(first + run.size_bytes(), area.get() + channel::kAreaSize);
+            reader.consume(run.size());
+        }
+    }
+    EXPECT_GT(runs, 1000U);
+}
+
+}  // namespace
+}  // namespace luge::recorder
