@@ -5,15 +5,37 @@
 
 namespace luge::runtime {
 
-CodeEdit::CodeEdit(const Module& module) : module_(module), writable_(protect(PROT_WRITE)) {}
+CodeEdit::CodeEdit(const Module& module, Pages pages)
+    : module_(module), pages_(pages), writable_(protect(PROT_WRITE)) {}
 
-CodeEdit::~CodeEdit() { protect(0); }
+CodeEdit::~CodeEdit() {
+    close_page();
+    protect(0);
+}
 
 bool CodeEdit::protect(int extra) const {
     long failed = sys(SYS_mprotect, module_.stubs.load(), module_.stubs_size, PROT_READ | PROT_EXEC | extra);
+    if (pages_ == Pages::kAsNeeded) return failed == 0;
     for (const channel::CodeSegment& segment : module_.image->view(module_.image->code_segments))
         failed |= sys(SYS_mprotect, module_.bias + segment.address, segment.size, segment.protection | extra);
     return failed == 0;
+}
+
+bool CodeEdit::open_page(uintptr_t page) {
+    if (page == opened_page_) return true;
+    close_page();
+    // Has the kernel add 0 to a word, which fails unless the page is writable already.
+    if (sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+            FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0)
+        return true;
+    if (sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
+    opened_page_ = page;
+    return true;
+}
+
+void CodeEdit::close_page() {
+    if (opened_page_ != 0) sys(SYS_mprotect, opened_page_, kPageSize, PROT_READ | PROT_EXEC);
+    opened_page_ = 0;
 }
 
 uint8_t* CodeEdit::place(const channel::CodeChange& change) const {
@@ -36,20 +58,24 @@ bool CodeEdit::fits(const channel::CodeChange& change) const {
     return equal_bytes(place(change), &expected, change.size);
 }
 
-void CodeEdit::apply(const channel::CodeChange& change) const {
+bool CodeEdit::apply(const channel::CodeChange& change) {
     constexpr uintptr_t kLine = 64;
     uint8_t* at = place(change);
+    if (pages_ == Pages::kAsNeeded && change.in_stubs == 0 &&
+        !open_page(reinterpret_cast<uintptr_t>(at) & ~(kPageSize - 1)))
+        return false;
     uint64_t bytes = relocated(change.after, change.after_field);
     size_t left_in_line = kLine - reinterpret_cast<uintptr_t>(at) % kLine;
     if (change.size > left_in_line) {
         copy_bytes(at, &bytes, change.size);
-        return;
+        return true;
     }
     size_t lead = left_in_line < 8 ? 8 - left_in_line : 0;
     auto word = load<uint64_t>(at - lead);
     copy_bytes(reinterpret_cast<uint8_t*>(&word) + lead, &bytes, change.size);
     using UnalignedWord [[gnu::aligned(1)]] = uint64_t;
     *reinterpret_cast<volatile UnalignedWord*>(at - lead) = word;
+    return true;
 }
 
 }  // namespace luge::runtime

@@ -5,10 +5,14 @@
 
 namespace luge::runtime {
 
-// Makes the code and the stubs writable, and still executable, for as long as it lives.
+// Makes the stubs and the code writable, and still executable, for as long as it lives.
 class CodeEdit {
 public:
-    explicit CodeEdit(const Module& module);
+    // Once the program has run, it may have changed the protection of some pages itself, and they must end
+    // up as it left them. So then each page is opened only when a change needs it.
+    enum class Pages { kAll, kAsNeeded };
+
+    CodeEdit(const Module& module, Pages pages);
     CodeEdit(const CodeEdit&) = delete;
     CodeEdit& operator=(const CodeEdit&) = delete;
     ~CodeEdit();
@@ -17,15 +21,20 @@ public:
     // Whether the bytes are those that the change expects to replace.
     bool fits(const channel::CodeChange& change) const;
     // A change within one cache line is one store, so a thread that runs the code sees all or none of it.
-    void apply(const channel::CodeChange& change) const;
+    // Returns false if its page cannot be written.
+    bool apply(const channel::CodeChange& change);
 
 private:
     bool protect(int extra) const;
+    bool open_page(uintptr_t page);
+    void close_page();
     uint8_t* place(const channel::CodeChange& change) const;
     uint64_t relocated(const uint8_t (&bytes)[8], uint8_t field) const;
 
     const Module& module_;
-    bool writable_;
+    const Pages pages_;
+    const bool writable_;
+    uintptr_t opened_page_ = 0;
 };
 
 }  // namespace luge::runtime

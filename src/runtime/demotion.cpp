@@ -15,7 +15,7 @@ const channel::Demotion* find_demotion(const channel::Image& image, uint32_t pla
     return index < image.demotions.count ? &image.view(image.demotions)[index] : nullptr;
 }
 
-void demote(const Module& module, const CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
+void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
     if (demotion.change_count == 0) return;
     uint8_t* stubs = module.stubs.load();
     uintptr_t slot_offset = reinterpret_cast<uintptr_t>(&luge_thread_slot) - thread_pointer();
@@ -26,7 +26,7 @@ void demote(const Module& module, const CodeEdit& edit, const channel::Demotion&
         const channel::CodeChange& change =
             module.image->view(module.image->demote)[demotion.first_change + i];
         // A debugger or the program may have changed the bytes since.
-        if (edit.fits(change)) edit.apply(change);
+        if (edit.fits(change) && !edit.apply(change)) return;
     }
 }
 
@@ -37,7 +37,7 @@ void apply_demotions(Module& module) {
     uint32_t place = module.demotions_seen;
     while (place < count && find_demotion(*module.image, place) == nullptr) place++;
     if (place < count) {
-        CodeEdit edit(module);
+        CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
         for (; edit && place < count; place++)
             if (const channel::Demotion* demotion = find_demotion(*module.image, place))
                 demote(module, edit, *demotion, place);

@@ -51,7 +51,7 @@ void fill_stubs(uint8_t* stubs, const Module& module) {
 
 bool patch_code(const Module& module, channel::PatchFailure& failure) {
     const channel::Image& image = *module.image;
-    CodeEdit edit(module);
+    CodeEdit edit(module, CodeEdit::Pages::kAll);
     failure = channel::PatchFailure::kCodeNotWritable;
     if (!edit) return false;
     failure = channel::PatchFailure::kCodeDiffers;
