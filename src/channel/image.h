@@ -37,6 +37,7 @@ struct Image {
     ImageArray<uint32_t> relative_fields;
     ImageArray<uint32_t> absolute_fields;
     ImageArray<UnwindRow> unwind_rows;
+    ImageArray<Island> islands;  // of all functions, installed or not
     ImageArray<CodeChange> install;
     ImageArray<CodeChange> silence;  // applied after `install`
     ImageArray<CodeChange> demote;

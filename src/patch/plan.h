@@ -64,13 +64,7 @@ struct PlannedFunction {
     uint32_t counter_field;
 };
 
-// A jump to a stub that a two-byte jump leads to. It lies in the module, in padding or among displaced bytes,
-// where the module's own unwind rules are wrong or missing. An unwinder that finds a thread exactly at
-// `address` must be told that it is just before the instruction at `origin`, as with an UnwindRow of depth 0.
-struct Island {
-    uint32_t address;
-    uint32_t origin;
-};
+using channel::Island;
 
 struct Hook {
     std::string symbol;  // a dynamic symbol; every version of it is hooked

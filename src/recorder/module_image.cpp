@@ -70,12 +70,14 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     image.reserve(plan.stubs.size() + (install.size() + silence.size() + demote.size()) * sizeof(CodeChange) +
                   (plan.relative_fields.size() + plan.absolute_fields.size()) * sizeof(uint32_t) +
                   plan.unwind_rows.size() * sizeof(channel::UnwindRow) +
-                  demotions.size() * sizeof(channel::Demotion) + kPageSize);
+                  demotions.size() * sizeof(channel::Demotion) +
+                  plan.islands.size() * sizeof(channel::Island) + kPageSize);
     header.code_segments = append(image, code_segments(file));
     header.stubs = append(image, plan.stubs);
     header.relative_fields = append(image, plan.relative_fields);
     header.absolute_fields = append(image, plan.absolute_fields);
     header.unwind_rows = append(image, plan.unwind_rows);
+    header.islands = append(image, plan.islands);
     header.install = append(image, install);
     header.silence = append(image, silence);
     header.demote = append(image, demote);

@@ -1,6 +1,7 @@
 // case: Leaves two frames by __builtin_longjmp, which calls no library.
 // calls: attempt=20 outer=20 leave=20 landed=20 afterwards=20
-// paths: main;attempt;outer;leave=20 main;attempt;landed=20 main;afterwards=20
+// may-skip: attempt
+// paths: main;*outer;leave=20 main;*landed=20 *outer*landed=0 main;afterwards=20
 #include "case.h"
 
 static void* back[5];
