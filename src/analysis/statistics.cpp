@@ -155,9 +155,10 @@ private:
 // A counted call is taken to be like the timed ones without their probes. Half a timed call's cost falls
 // inside it and half in its caller.
 void add_estimate(NameStatistics& row, const Sums& sums, uint64_t counted, double probe_cost) {
+    // With the calls that were dropped in flight, since their spans are in the sums too.
+    const auto timed = static_cast<double>(row.calls);
     row.calls += counted;
     if (row.timed_calls() == 0) return;
-    const auto timed = static_cast<double>(row.timed_calls());
     auto for_counted = [&](uint64_t measured, double probes) {
         const double net = static_cast<double>(static_cast<int64_t>(measured)) - probes * probe_cost;
         return std::clamp<double>(std::round(net / timed * static_cast<double>(counted)), 0, trace::kMaxTime);

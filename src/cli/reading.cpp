@@ -164,10 +164,11 @@ void warn_about(const analysis::Selection& selection) {
     if (trace.is_overwritten())
         tell("counts and times cover only the flight recorder's window, since older events were overwritten");
     std::vector<std::string> defects = trace.defects();
+    const std::string_view verdict = defects.empty() ? "has gaps" : "is not complete";
     if (trace.lost_events() > 0) defects.push_back("it lost " + format_count(trace.lost_events(), "event"));
-    if (!defects.empty())
-        warn(fmt::format("{} is not complete: {}; showing what is sound", trace.path.string(),
-                         fmt::join(defects, "; ")));
+    if (defects.empty()) return;
+    warn(fmt::format("{} {}: {}; showing what is sound", trace.path.string(), verdict,
+                     fmt::join(defects, "; ")));
 }
 
 Json end_json(const trace::ProcessEnd& end) {

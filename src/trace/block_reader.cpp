@@ -47,7 +47,7 @@ std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
         for (uint32_t item = 0; item < block.header.items; item++) {
             CallEnd call{};
             call.stack = column.read(UINT32_MAX);
-            call.depth = column.read(UINT32_MAX);
+            call.rank = column.read(UINT32_MAX);
             call.name = trace_->files[block.file].name(column.read());
             call.end = block.header.to - length + read_time(length);
             call.start = call.end - read_time(call.end - block.header.from);

@@ -10,13 +10,14 @@ namespace {
 
 uint32_t owner_of(const Block& block, StackId stack) { return stack == 0 ? block.header.track : block.file; }
 
-auto identity(uint32_t owner, const auto& call) {
-    return std::tuple(call.start, owner, call.stack, call.name);
+auto identity(uint32_t owner, const auto& call, uint32_t rank) {
+    return std::tuple(call.start, owner, call.stack, call.name, rank);
 }
 
-// A recursive call can share its start and its name with its caller, so the depth tells them apart. It
-// comes last and descends, because a call's depth shrinks when a frame beneath it is dropped.
-auto order(uint32_t owner, const auto& call) { return std::pair(identity(owner, call), ~call.depth); }
+// The end only decides between calls that a coarse clock cannot tell apart.
+constexpr auto kOrder = [](const auto& entry) {
+    return std::pair(identity(entry.owner, entry.call, entry.call.rank), entry.call.end);
+};
 
 }  // namespace
 
@@ -28,24 +29,27 @@ CallEnds::CallEnds(const Trace& trace, Nanos from, Nanos to) : trace_(trace) {
             if (call.end >= from && call.start <= to) entries_.push_back({owner_of(block, call.stack), call});
         }
     }
-    std::ranges::sort(entries_, {}, [](const Entry& entry) { return order(entry.owner, entry.call); });
+    std::ranges::sort(entries_, {}, kOrder);
 }
 
-const CallEnd* CallEnds::find(const Block& block, const Span& span) const {
-    const uint32_t owner = owner_of(block, span.stack);
-    auto found = std::ranges::lower_bound(entries_, order(owner, span), {},
-                                          [](const Entry& entry) { return order(entry.owner, entry.call); });
-    for (; found != entries_.end() && identity(found->owner, found->call) == identity(owner, span); ++found) {
-        if (found->call.end >= span.to) return &found->call;
-    }
-    return nullptr;
+const CallEnd* CallEnds::find(const Block& block, const Span& span, uint32_t rank) const {
+    const auto wanted = identity(owner_of(block, span.stack), span, rank);
+    const auto found = std::ranges::lower_bound(entries_, std::pair(wanted, span.to), {}, kOrder);
+    return found != entries_.end() && kOrder(*found).first == wanted ? &found->call : nullptr;
 }
 
 void CallEnds::complete(const Block& block, std::span<Span> spans) const {
+    struct Caller {
+        Nanos start = INT64_MIN;
+        uint32_t rank = 0;
+    };
+    std::vector<Caller> callers(1);  // by depth, the open span one level up
     for (Span& span : spans) {
-        if (span.outcome != Outcome::kUnknown) [[likely]]
-            continue;
-        if (const CallEnd* call = find(block, span)) {
+        const uint32_t rank = callers[span.depth].start == span.start ? callers[span.depth].rank + 1 : 0;
+        if (span.depth + 1 == callers.size()) callers.emplace_back();
+        callers[span.depth + 1] = {span.start, rank};
+        if (span.outcome != Outcome::kUnknown) continue;
+        if (const CallEnd* call = find(block, span, rank)) {
             span.outcome = call->outcome;
             span.end = call->end;
             span.paused = call->paused;

@@ -26,7 +26,7 @@ private:
         CallEnd call;
     };
 
-    const CallEnd* find(const Block& block, const Span& span) const;
+    const CallEnd* find(const Block& block, const Span& span, uint32_t rank) const;
 
     const Trace& trace_;
     std::vector<Entry> entries_;  // sorted

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <optional>
 
 #include "support/error.h"
 #include "trace/layout.h"
@@ -22,20 +23,24 @@ bool has_suffix(const fs::directory_entry& entry, std::string_view suffix) {
 }
 
 // A folder with anything else in it is the user's, even if it has a trace file too.
-bool holds_only_a_trace(const fs::path& folder) {
-    if (!fs::is_directory(folder)) return false;
-    return std::all_of(fs::directory_iterator(folder), {}, [](const fs::directory_entry& entry) {
+std::optional<fs::path> foreign_file(const fs::path& folder) {
+    if (!fs::is_directory(folder)) return folder;
+    auto is_ours = [](const fs::directory_entry& entry) {
         if (entry.path().filename().string().starts_with(kSnapshotPrefix) && entry.is_directory())
-            return !entry.is_symlink() && holds_only_a_trace(entry.path());
+            return !entry.is_symlink() && !foreign_file(entry.path());
         return has_suffix(entry, kFileSuffix) || has_suffix(entry, kIndexSuffix) ||
                has_suffix(entry, kPartialSuffix);
-    });
+    };
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        if (!is_ours(entry)) return entry.path();
+    }
+    return std::nullopt;
 }
 
 void retire(const fs::path& trace) {
     const fs::path old = trace.string() + ".old";
     if (fs::exists(fs::symlink_status(old))) {
-        if (!holds_only_a_trace(old)) {
+        if (foreign_file(old)) {
             throw Error(
                 "cannot keep the earlier trace as {}, which is not a trace: move that away, or "
                 "choose another folder with -o",
@@ -48,10 +53,10 @@ void retire(const fs::path& trace) {
 
 void make_empty_folder(const fs::path& folder) {
     if (fs::exists(folder)) {
-        if (!holds_only_a_trace(folder)) {
-            throw Error(
-                "{} exists and is not a trace, so it will not be replaced: choose another folder with -o",
-                folder.string());
+        if (const std::optional<fs::path> foreign = foreign_file(folder)) {
+            throw Error("{} is not a trace ({}), so it will not be replaced: choose another folder with -o",
+                        folder.string(),
+                        *foreign == folder ? "it is a file" : "it holds " + foreign->filename().string());
         }
         // The real path, so that `trace/`, `.` and a link all retire the folder that they name.
         if (!fs::is_empty(folder)) {

@@ -45,7 +45,8 @@ struct Note {
 // How a call ended that was more than one span.
 struct CallEnd {
     StackId stack;
-    uint32_t depth;
+    // How many of its callers have the same start. Unlike its depth, this stays when a caller is dropped.
+    uint32_t rank;
     NameId name;
     Outcome outcome;
     Nanos start;

@@ -87,8 +87,11 @@ void TrackWriter::add_far_enter(NameId name, Nanos time) {
 // Lets a reader of the block in which this call began learn its duration without decoding up to here.
 void TrackWriter::add_call_end(size_t depth, Outcome outcome) {
     const Frame& frame = frames_[depth];
+    const std::span<const Frame> callers = frames().first(depth);
+    const size_t first_with_start =
+        std::ranges::lower_bound(callers, frame.start, {}, &Frame::start) - callers.begin();
     append_varint(call_ends_, stack_);
-    append_varint(call_ends_, depth);
+    append_varint(call_ends_, depth - first_with_start);
     append_varint(call_ends_, frame.name);
     append_varint(call_ends_, now_ - block_start_);
     append_varint(call_ends_, std::max<Nanos>(now_ - frame.start, 0));
