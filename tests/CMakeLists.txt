@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(folder support binary patch trace recorder analysis formats end_to_end)
+foreach(folder support binary patch trace recorder analysis formats cli end_to_end)
   add_subdirectory(${folder})
 endforeach()

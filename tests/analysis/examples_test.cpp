@@ -1,0 +1,145 @@
+// What the numbers mean, on traces small enough to check by eye.
+#include <gmock/gmock.h>
+
+#include "analysis/call_census.h"
+#include "analysis/call_tree.h"
+#include "analysis/name_search.h"
+#include "analysis/statistics.h"
+#include "support/error.h"
+#include "trace/scratch_trace.h"
+
+namespace luge::testing {
+namespace {
+
+using namespace analysis;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+NameStatistics row_of(const trace::Trace& trace, std::string_view name, Filter filter = {}) {
+    for (NameStatistics& row : compute_statistics(Selection(trace, std::move(filter))).rows) {
+        if (trace.names[row.name].text == name) return row;
+    }
+    throw Error("no row for {}", name);
+}
+
+void count(ScratchTrace& scratch, const std::string& name, uint64_t calls) {
+    const trace::Count counts[] = {{scratch.name(name), calls}};
+    scratch.file().write_counts(0, 0, 1000, counts);
+}
+
+TEST(Estimates, LeaveOutTheCostOfProbes) {
+    ScratchTrace scratch({.recording = {.timed_call_cost_ns = 20}});
+    // Without probes, inner takes 3 ns and outer 5 ns more.
+    scratch.play("0:outer 15:inner 28:) 38:)");
+    count(scratch, "inner", 1000);
+    count(scratch, "outer", 100);
+    const trace::Trace trace(scratch.finish());
+
+    const NameStatistics inner = row_of(trace, "inner");
+    EXPECT_EQ(inner.calls, 1001);
+    EXPECT_EQ(inner.timed_calls(), 1);
+    EXPECT_TRUE(inner.estimated());
+    EXPECT_EQ(inner.total_ns, 13 + 1000 * 3);
+    EXPECT_EQ(row_of(trace, "outer").self_ns, 25 + 100 * 5);
+    EXPECT_EQ(row_of(trace, "outer").total_ns, 38 + 100 * 8);
+}
+
+TEST(Estimates, DoNotMultiplyAPreemptedCall) {
+    ScratchTrace scratch;
+    for (int call = 0; call < 9999; call++)
+        scratch.play(fmt::format("{}:tiny {}:)", call * 10, call * 10 + 5));
+    scratch.play("100000:tiny 16100000:)");
+    count(scratch, "tiny", 100'000'000);
+    EXPECT_NEAR(row_of(trace::Trace(scratch.finish()), "tiny").mean_ns(), 5, 2.5);
+}
+
+TEST(Estimates, AreUnknownWithoutATimedCallAndAbsentFromAWindow) {
+    ScratchTrace scratch;
+    scratch.play("0:main 10:tiny 20:) 900:)");
+    count(scratch, "tiny", 50);
+    count(scratch, "never_timed", 7);
+    const trace::Trace trace(scratch.finish());
+    EXPECT_EQ(row_of(trace, "never_timed").calls, 7);
+    EXPECT_FALSE(row_of(trace, "never_timed").has_times());
+    EXPECT_EQ(row_of(trace, "tiny", {.to = 500}).calls, 1);
+    EXPECT_EQ(compute_statistics(Selection(trace, {.to = 500})).counted_calls_left_out, 57);
+}
+
+TEST(Distribution, DeviationOfNearlyEqualHours) {
+    constexpr uint64_t kHour = 3'600'000'000'000;
+    Tally tally;
+    for (uint64_t round = 0; round < 3000; round++) tally.add(kHour + round % 3);
+    Distribution distribution;
+    distribution.add(tally);
+    distribution.add(tally);
+    EXPECT_NEAR(distribution.deviation(), std::sqrt(4000.0 / 5999), 1e-12);
+}
+
+TEST(Distribution, EveryValueLiesInItsBucket) {
+    for (uint64_t value = 0; value < uint64_t{1} << 52; value += 1 + value / 100) {
+        ASSERT_LE(bucket_start(bucket_of(value)), value);
+        ASSERT_GT(bucket_start(bucket_of(value) + 1), value);
+    }
+}
+
+TEST(Scale, MoreNamesAndPathsThanAWorkerHolds) {
+    constexpr int kNames = 150'000;
+    ScratchTrace scratch;
+    Nanos now = 0;
+    for (const Nanos duration : {10, 1'000'000}) {
+        for (int name = 0; name < kNames; name++) {
+            scratch.track().enter(scratch.name(std::to_string(name)), now);
+            scratch.track().exit(now += duration);
+        }
+    }
+    const trace::Trace trace(scratch.finish());
+    const Selection selection(trace, {});
+    EXPECT_EQ(std::ranges::count(compute_statistics(selection).rows, 1'000'010, &NameStatistics::self_ns),
+              kNames);
+    const CallTree tree = build_call_tree(selection).tree;
+    ASSERT_EQ(tree.size(), kNames + 1);
+    for (NodeId id = 1; id <= kNames; id++) ASSERT_EQ(tree[id].calls, 2);
+}
+
+TEST(Callers, RecursiveCallsCountWithTheOutermost) {
+    ScratchTrace scratch;
+    const trace::Trace trace(scratch.play("0:main 10:a 20:f 30:f 40:) 50:) 60:) 70:f 75:) 100:)").finish());
+    const std::vector<std::string> globs = {"f"};
+    const CallTree tree = callers_of(build_call_tree(Selection(trace, {})).tree, match_names(trace, globs));
+    std::vector<std::string> rows;
+    tree.walk([&](NodeId id, uint32_t depth) {
+        rows.push_back(fmt::format("{} {} {}x {}ns", depth, trace.names[tree[id].name].text, tree[id].calls,
+                                   tree[id].total_ns));
+    });
+    EXPECT_THAT(rows, ElementsAre("0 f 3x 35ns", "1 a 2x 30ns", "2 main 2x 30ns", "1 main 1x 5ns"));
+}
+
+TEST(Census, FindsTheDurationThatKeepsTheLongestCalls) {
+    ScratchTrace scratch({.block_events = 2});
+    const trace::Trace trace(scratch.play("0:main 10:a 20:) 20:b 520:) 600:c 800:) 1000:)").finish());
+    const Selection selection(trace, {}, Selection::Ends::kEverywhere);
+    for (uint64_t limit = 1; limit <= 4; limit++)
+        EXPECT_EQ(count_calls(Selection(trace, {.min_duration = duration_for_at_most(selection, limit)})),
+                  limit);
+}
+
+TEST(Filter, ThatMatchesNothingNamesCauseAndRemedy) {
+    ScratchTrace scratch;
+    const trace::Trace trace(scratch.play("0:main 10:app::parse(int) 20:) 30:)").finish());
+    auto expect_error = [&](const Filter& filter, const char* message) {
+        EXPECT_THAT([&] { Selection(trace, filter); }, ThrowsMessage<Error>(HasSubstr(message)));
+    };
+    expect_error({.only = {"mian"}}, "did you mean 'main'?");
+    expect_error({.under = {"Parse"}}, "did you mean 'app::parse'?");
+    expect_error({.skip = {"*"}}, "no name is left");
+    expect_error({.kinds = trace::parse_kinds("gpu")}, "has only function");
+    expect_error({.threads = {"7"}}, "`luge info` lists them");
+    expect_error({.processes = {"other"}}, "`luge info` lists them");
+    expect_error({.from = 31}, "which lasts 30 ns");
+    EXPECT_THAT(Selection(trace, {.only = {"main", "zzz"}}).warnings(),
+                ElementsAre(HasSubstr("'zzz' matches no name")));
+}
+
+}  // namespace
+}  // namespace luge::testing

@@ -1,0 +1,160 @@
+// Each format's contents. The timelines are read back by Perfetto's own engine.
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "formats/exporters.h"
+#include "formats/statistics_csv.h"
+#include "trace/random_run.h"
+
+namespace luge::testing {
+namespace {
+
+using analysis::Selection;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::StartsWith;
+using trace::Nanos;
+
+std::vector<std::string> lines_of(const std::string& text) {
+    std::vector<std::string> lines;
+    std::istringstream stream(text);
+    for (std::string line; std::getline(stream, line);) lines.push_back(line);
+    return lines;
+}
+
+class Export : public ::testing::Test {
+protected:
+    formats::Exported write(const formats::Exporter& exporter, const std::filesystem::path& folder,
+                            analysis::Filter filter = {}, const formats::ExportOptions& options = {}) {
+        const trace::Trace trace(folder);
+        Output output(path_);
+        formats::Exported exported = exporter.write(
+            Selection(trace, std::move(filter), Selection::Ends::kEverywhere), options, output);
+        output.flush();
+        return exported;
+    }
+
+    ScratchFolder scratch_;
+    std::string path_ = scratch_.path() / "exported";
+};
+
+TEST_F(Export, FoldedLinesCannotBeBrokenByNames) {
+    const formats::Exporter folded{.write = formats::write_folded};
+    ScratchTrace scratch;
+    scratch.play("0:main").track().enter(scratch.name("a;b\n1"), 10);
+    scratch.play("40:) 40:idle 40:) 100:)").finish();
+    write(folded, scratch.folder());
+    EXPECT_EQ(read_bytes(path_), "main 70\nmain;a\\x3bb\\x0a1 30\n");
+    write(folded, scratch.folder(), {}, {.count_calls = true});
+    EXPECT_EQ(read_bytes(path_), "main 1\nmain;a\\x3bb\\x0a1 1\nmain;idle 1\n");
+}
+
+TEST_F(Export, StatisticsStartWithTheColumnsOfRocprof) {
+    ScratchTrace scratch;
+    scratch.play(
+        "0:solve 1000000:) 1000000:solve 4000000:) 4000000:solve 6500000:) 7000000:io 7020000:) 7020000:io "
+        "7032000:) 8000000:tick 8000300:) 9000000:mark 9000000:) 9000000:mark 9000000:)");
+    const trace::Trace trace(scratch.finish());
+    Output output(path_);
+    formats::write_statistics_csv(trace, analysis::compute_statistics(Selection(trace, {})).rows, output);
+    output.flush();
+    EXPECT_THAT(
+        lines_of(read_bytes(path_)),
+        ElementsAre(
+            StartsWith(
+                R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev",)"),
+            StartsWith(R"("solve",3,6500000,2166666.666667,99.51,1000000,3000000,1040832.999733,)"),
+            StartsWith(R"("io",2,32000,16000.000000,0.4899,12000,20000,5656.854249,)"),
+            R"("tick",1,300,300.000000,4.593e-03,300,300,0.00000000e+00,"function","app",1,300,300,300,300,0)",
+            StartsWith(R"("mark",2,0,0.00000000e+00,0.000e+00,0,0,0.00000000e+00,)")));
+}
+
+class InPerfetto : public Export, public ::testing::WithParamInterface<size_t> {
+protected:
+    void SetUp() override {
+        static const ShellResult installed = run_shell(PERFETTO_QUERY " --install");
+        if (installed.status != 0) GTEST_SKIP() << "Perfetto's engine cannot be installed: " << installed.err;
+    }
+
+    static const formats::Exporter& exporter() { return formats::kExporters[GetParam()]; }
+
+    // Most mistakes in a file are silent, so this also returns a row for each that the engine counted.
+    std::vector<std::string> rows(const std::string& query) {
+        const ShellResult result = run_shell(fmt::format(
+            R"({} {} "{}" "select name, value from stats where value > 0 and (severity != 'info' or )"
+            R"(name in ('track_event_tokenizer_errors', 'tokenizer_skipped_packets')) ")",
+            PERFETTO_QUERY, path_, query));
+        EXPECT_EQ(result.status, 0) << result.err;
+        std::vector<std::string> lines = lines_of(result.out);
+        std::erase(lines, "name\tvalue");
+        if (!lines.empty()) lines.erase(lines.begin());
+        return lines;
+    }
+};
+
+TEST_P(InPerfetto, RandomRunsComeBackSliceForSlice) {
+    for (unsigned seed = 0; seed < 2; seed++) {
+        const RandomRun run(seed, false);
+        std::vector<std::string> expected;
+        for (const TrueCall& call : run.calls) {
+            const std::string lane =
+                call.stack == 0 ? fmt::format("thread{}", call.track) : fmt::format("fiber {}", call.stack);
+            expected.push_back(fmt::format("{}\t{}\t{}\t{}\t{}\tapp\t{}", call.start, call.end - call.start,
+                                           call.callers.size(), call.name, lane,
+                                           trace::outcome_name(call.outcome)));
+        }
+        EXPECT_EQ(write(exporter(), run.folder()).calls, expected.size());
+        std::vector<std::string> found = rows(
+            "select ts, dur, depth, s.name, coalesce(thread.name, track.name), category, "
+            "coalesce(extract_arg(arg_set_id, 'debug.ending'), extract_arg(arg_set_id, 'args.ending'), "
+            "'returned') "
+            "from (select * from slice) s join track on track.id = s.track_id "
+            "left join (select id, utid from thread_track) t on t.id = s.track_id "
+            "left join (select utid, name from thread) thread using (utid)");
+        std::ranges::sort(expected);
+        std::ranges::sort(found);
+        EXPECT_EQ(found, expected) << "seed " << seed;
+    }
+}
+
+TEST_P(InPerfetto, AWindowCutsSlicesAndNamesStayText) {
+    ScratchTrace scratch;
+    scratch.play("0:main 10:early 20:)").track().enter(scratch.name("say \"µ\"\\\xff"), 150);
+    write(exporter(), scratch.play("900:) 1000:)").finish(), {.from = 100, .to = 200});
+    EXPECT_THAT(
+        rows("select ts, dur, s.name, tid, pid, p.name from slice s join thread_track t on t.id = s.track_id "
+             "join thread using (utid) join process p using (upid) order by ts"),
+        ElementsAre("100\t100\tmain\t101\t100\tapp", "150\t50\tsay \"µ\"\\\\xff\t101\t100\tapp"));
+}
+
+TEST_P(InPerfetto, RecursionStaysUnderTheDepthLimit) {
+    ScratchTrace scratch;
+    for (Nanos time = 0; time < 300; time++) scratch.track().enter(scratch.name("dive"), time);
+    for (Nanos time = 300; time < 600; time++) scratch.track().exit(time);
+    EXPECT_THAT(write(exporter(), scratch.finish()).remarks, ElementsAre(HasSubstr("left out 50 calls")));
+    EXPECT_THAT(rows("select count(*), max(depth), min(dur) from slice"), ElementsAre("250\t249\t101"));
+}
+
+TEST_P(InPerfetto, ManyPacketsAndTheSameIdsOnTwoHosts) {
+    ScratchTrace scratch;
+    const trace::NameId name = scratch.name("f");
+    for (Nanos time = 0; time < 400'000; time += 10) {
+        scratch.track().enter(name, time);
+        scratch.track().exit(time + 7);
+    }
+    ScratchTrace elsewhere({.recording = {.host = "there", .realtime_start = 1}});
+    elsewhere.play("5:g 25:)").finish();
+    std::filesystem::copy(elsewhere.path(), scratch.finish() / "there.luge");
+    EXPECT_THAT(write(exporter(), scratch.folder()).remarks, IsEmpty());
+    EXPECT_THAT(
+        rows("select count(*), sum(dur), max(ts), max(depth) from slice group by track_id order by 1"),
+        ElementsAre("1\t20\t5\t0", "40000\t280000\t399990\t0"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Timelines, InPerfetto, ::testing::Values(0, 1),
+                         [](const auto& each) { return std::string(formats::kExporters[each.param].name); });
+
+}  // namespace
+}  // namespace luge::testing
