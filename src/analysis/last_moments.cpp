@@ -41,8 +41,8 @@ public:
             take_recent(spans);
         }
         for (const auto& [place, call] : open_) thread_.open.push_back(call);
-        std::ranges::stable_partition(thread_.open,
-                                      [&](const OpenCall& call) { return call.stack == running_; });
+        std::stable_partition(thread_.open.begin(), thread_.open.end(),
+                              [&](const OpenCall& call) { return call.stack == running_; });
     }
 
 private:
