@@ -27,8 +27,8 @@ void Distribution::add(const Tally& tally) {
     moments_.min = std::min(moments_.min, more.min);
     moments_.max = std::max(moments_.max, more.max);
 
-    std::vector<Bucket> merged;
-    merged.reserve(buckets_.size() + tally.buckets_.size());
+    thread_local std::vector<Bucket> merged;
+    merged.clear();
     auto old = buckets_.begin();
     for (uint32_t at = 0; at < tally.buckets_.size(); at++) {
         if (tally.buckets_[at] == 0) continue;

@@ -13,7 +13,7 @@ namespace {
 
 using trace::Span;
 
-constexpr size_t kBytesForWorkers = 48 << 20;
+constexpr size_t kBytesForWorkers = 96 << 20;
 constexpr size_t kLeastBytesForWorker = 2 << 20;
 constexpr uint64_t kMostSpansInTally = 1U << 31;
 // An estimate multiplies its sample thousands of times, and with it any call that happened to be preempted.

@@ -127,7 +127,8 @@ TEST(CutTrace, AFullDiskLeavesAReadableFileAndAReason) {
 
     const Trace trace(scratch.play("50:f 60:)").finish());
     EXPECT_THAT(scratch.file().failure(), ::testing::Optional(HasSubstr("File too large")));
-    EXPECT_EQ(trace.event_blocks.size(), 1);
+    EXPECT_EQ(BlockReader(trace).spans(trace.event_blocks.at(0)).size(), 1);
+    EXPECT_EQ(trace.lost_events(), 2);
     EXPECT_FALSE(trace.complete());
 }
 
