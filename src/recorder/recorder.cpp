@@ -128,7 +128,9 @@ void Recorder::act_on_heat(trace::Nanos now) {
     for (Heat& heat : heats_) {
         std::vector<FunctionId> hot = heat.take_hot();
         if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);
-        if (snapshots_) snapshots_->consider(heat.take_slow());
+        std::vector<WatchedCall> slow = heat.take_slow();
+        // A call that never reaches the file must not push out one that has.
+        if (snapshots_ && !slow.empty() && !writer_.failure()) snapshots_->consider(std::move(slow));
     }
 }
 
@@ -144,7 +146,14 @@ void Recorder::save() {
     }
     if (all || journal_.has_changes()) commit();
     if (is_asked) desk_.answer(written());
-    if (has_slow_call) snapshots_->capture(written(), compactor_->path());
+    if (has_slow_call) capture_slow_calls();
+}
+
+void Recorder::capture_slow_calls() {
+    if (writer_.failure())
+        snapshots_->forget_waiting();
+    else
+        snapshots_->capture(written(), compactor_->path());
 }
 
 void Recorder::keep_to_window() {
@@ -195,7 +204,7 @@ Summary Recorder::finish(int pid, int wait_status) {
 FlightSummary Recorder::finish_flight() {
     FlightSummary flight{.unmatched_watches = watches_.unmatched()};
     if (snapshots_) {
-        snapshots_->capture(written(), compactor_->path());
+        capture_slow_calls();
         snapshots_->finish(flight);
     }
     compactor_->finish(written());

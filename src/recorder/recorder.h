@@ -38,6 +38,7 @@ private:
     size_t run_round();
     void act_on_heat(trace::Nanos now);
     void save();
+    void capture_slow_calls();
     void keep_to_window();
     void commit(uint64_t copy_bytes = 0);
     trace::FilePrefix written() const;

@@ -50,6 +50,12 @@ void SlowCallSnapshots::capture(const trace::FilePrefix& written, const fs::path
     changed_.notify_one();
 }
 
+void SlowCallSnapshots::forget_waiting() {
+    waiting_since_.reset();
+    std::scoped_lock lock(mutex_);
+    std::erase_if(kept_, [](const auto& snapshot) { return snapshot->state == State::kWaiting; });
+}
+
 void SlowCallSnapshots::work(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     auto next = [this] { return std::ranges::find(kept_, State::kCaptured, &Snapshot::state); };

@@ -25,6 +25,7 @@ public:
     bool is_due(trace::Nanos horizon) const { return waiting_since_ && horizon >= *waiting_since_; }
     // The waiting calls are in these bytes. Their snapshots go into folders beside the file.
     void capture(const trace::FilePrefix& written, const std::filesystem::path& file);
+    void forget_waiting();
     // Waits for the copies, and adds what became of them.
     void finish(FlightSummary& summary);
 

@@ -148,6 +148,13 @@ def test_each_condition_counts_and_an_unmatched_one_is_reported(luge, flight):
     assert "no_such_name" in warning
 
 
+def test_call_that_a_full_disk_kept_out_of_the_trace_gets_no_snapshot(luge, folder, flight):
+    record = f"{luge.path} record --all --last 64M --snapshot-if 'late>0ns' {flight} steps=10000000 sleep=100 late"
+    outcome = run(["bash", "-c", f"ulimit -S -f 1500; exec {record}"], folder)
+    assert outcome.status == 0 and "cut short" in outcome.err
+    assert saved_calls(luge) == {}
+
+
 def test_snapshots_move_and_go_with_their_trace(luge, folder, flight):
     luge.record("--last", "1M", "--snapshot-if", "handle_request>1ms", flight, "request=2")
     luge.record("true")
