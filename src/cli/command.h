@@ -10,6 +10,8 @@
 
 namespace luge::cli {
 
+inline constexpr const char* kDefaultTrace = "luge.trace";
+
 struct Option {
     std::string name;   // `--output`
     std::string value;  // what the help calls its value, or empty for a flag

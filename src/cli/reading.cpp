@@ -15,8 +15,6 @@
 namespace luge::cli {
 namespace {
 
-constexpr const char* kUsualTrace = "luge.trace";
-
 // Puts the option's name before a parser's complaint.
 template <typename Parse>
 auto parse_option(const Arguments& arguments, std::string_view name, Parse parse)
@@ -35,7 +33,7 @@ trace::Nanos parse_time(std::string_view text) { return text == "0" ? 0 : parse_
 
 }  // namespace
 
-Operand trace_operand() { return {"TRACE", fmt::format("The trace's folder (default: {})", kUsualTrace)}; }
+Operand trace_operand() { return {"TRACE", fmt::format("The trace's folder (default: {})", kDefaultTrace)}; }
 
 std::vector<Option> report_options(uint64_t table_rows) {
     return {{.name = "--format", .value = "FORMAT", .help = "One of", .choices = {"table", "csv", "json"}},
@@ -75,7 +73,7 @@ trace::Trace open_trace(const Arguments& arguments) {
         name.symbol = source.symbol_at(name.address);
         name.text = binary::demangle(name.symbol);
     };
-    const std::filesystem::path folder = arguments.value("TRACE").value_or(kUsualTrace);
+    const std::filesystem::path folder = arguments.value("TRACE").value_or(kDefaultTrace);
     return {folder, trace::trace_files(salvage_trace(folder)), find_name};
 }
 

@@ -2,27 +2,23 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
 #include <filesystem>
 
+#include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/window_report.h"
 #include "support/units.h"
+#include "trace/wording.h"
 
 namespace luge::cli {
 namespace {
-
-std::string describe_end(const trace::ProcessEnd& end) {
-    if (end.signal) return fmt::format("SIG{}", sigabbrev_np(*end.signal));
-    return fmt::format("exited with code {}", end.code.value_or(0));
-}
 
 std::string describe_run(const recorder::Summary& summary) {
     const std::vector<std::string>& command = summary.program.command;
     std::string text = fmt::format(
         "{} {} after {}",
         command.empty() ? "the program" : std::filesystem::path(command[0]).filename().string(),
-        describe_end(summary.program.end), format_duration(static_cast<double>(summary.duration)));
+        trace::describe_end(summary.program.end), format_duration(static_cast<double>(summary.duration)));
     if (summary.processes > 1) text += ", " + format_count(summary.processes, "program");
     if (summary.threads > summary.processes) text += ", " + format_count(summary.threads, "thread");
     if (summary.still_running > 0)

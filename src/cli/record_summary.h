@@ -7,8 +7,6 @@
 
 namespace luge::cli {
 
-inline constexpr const char* kDefaultTrace = "luge.trace";
-
 void print_summary(const recorder::Summary& summary, const std::string& folder);
 // What went wrong, which is said even with --quiet.
 void print_warnings(const recorder::Summary& summary);

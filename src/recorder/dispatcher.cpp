@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace luge::recorder {
@@ -44,6 +45,10 @@ void Dispatcher::deliver(ThreadDrain& thread, const Message& message) {
     if (!thread.process() && message.type == MessageType::kModule && modules_ != nullptr)
         modules_->request(text_after<channel::ModuleLoad>(message), head_of<channel::ModuleLoad>(message),
                           thread.area().header());
+}
+
+bool Dispatcher::awaits_child(trace::Nanos since) const {
+    return std::ranges::any_of(forks_, [&](const auto& fork) { return fork.second.since >= since; });
 }
 
 void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& process, const Message& message) {

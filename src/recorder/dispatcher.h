@@ -20,6 +20,9 @@ public:
     // Messages must come in order of time.
     void deliver(ThreadDrain& thread, const Message& message);
 
+    // Whether a fork since that time has a child that is yet to be heard of.
+    bool awaits_child(trace::Nanos since) const;
+
     trace::TrackId next_track = 0;
 
 private:

@@ -110,7 +110,7 @@ void ModuleCatalog::finish_planned() {
     });
 }
 
-void ModuleCatalog::finish(LoadedModule& module, Prepared prepared) {
+void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     const auto& [choice, plan] = prepared;
     matched_.insert(choice.matched.begin(), choice.matched.end());
     report_missing_hooks(module, prepared);

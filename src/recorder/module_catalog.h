@@ -58,7 +58,7 @@ private:
 
     LoadedModule& open(const std::filesystem::path& path, uint64_t dynamic_address);
     Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
-    void finish(LoadedModule& module, Prepared prepared);
+    void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
     void describe(const trace::Module& description);
 

@@ -153,8 +153,7 @@ void ProcessTable::report_untraced(const TracedProcess& process, const TracedPro
                .time = exec.time});
 }
 
-ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& process, trace::Nanos time) {
-    const ProcessPtr old = process;  // the argument may be an entry that is about to change
+ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& old, trace::Nanos time) {
     std::optional<TracedProcess::PendingExec> exec = std::exchange(old->exec, std::nullopt);
     old->description.end = {.how = How::kExec, .time = exec ? exec->time : time};
     old->last_instruction = old->description.end.time;
@@ -177,7 +176,8 @@ ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& process, t
 void ProcessTable::note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time) {
     auto found = by_identity_.find({parent != nullptr ? parent->pid_namespace : own_namespace_, pid});
     if (found == by_identity_.end()) return;
-    ProcessPtr process = found->second->exec ? confirm_exec(found->second, time) : found->second;
+    ProcessPtr process = found->second;
+    if (process->exec) process = confirm_exec(process, time);
     process->note_status(wait_status, time);
     if (parent == nullptr && process->description.end.how == How::kSignal && main_thread_faulted(pid))
         process->description.end.tid = pid;
@@ -221,7 +221,7 @@ void ProcessTable::follow_up(trace::Nanos time) {
         if (!is_settled(process, time)) threadless_.push_back(process);
 }
 
-void ProcessTable::retire(ProcessPtr process) {
+void ProcessTable::retire(const ProcessPtr& process) {
     if (process->description.end.how == How::kRunning) process->description.end.how = How::kUnknown;
     writer_.write(process->description);
     process->has_status = true;
@@ -279,7 +279,7 @@ void ProcessTable::restore(const Journal::Entries& journal,
 }
 
 bool ProcessTable::presume_first_killed(trace::Nanos time) {
-    if (first_->exec && first_->live_threads == 0) confirm_exec(first_, time);
+    if (first_->exec && first_->live_threads == 0) confirm_exec(ProcessPtr(first_), time);
     if (first_->live_threads > 0 || first_->description.end.how != How::kRunning) return false;
     first_->description.end = {.how = How::kSignal, .signal = SIGKILL, .time = time};
     return true;

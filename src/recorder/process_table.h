@@ -51,10 +51,11 @@ private:
     using Identity = std::pair<uint64_t, int>;  // a pid namespace, and a pid in it
 
     ProcessPtr add(Identity identity, int parent_pid, trace::Nanos time);
-    ProcessPtr confirm_exec(const ProcessPtr& process, trace::Nanos time);
+    // These two change the table, so their argument must not be a reference into it.
+    void retire(const ProcessPtr& process);
+    ProcessPtr confirm_exec(const ProcessPtr& old, trace::Nanos time);
     void report_untraced(const TracedProcess& process, const TracedProcess::PendingExec& exec);
     bool is_settled(const ProcessPtr& process, trace::Nanos time);
-    void retire(ProcessPtr process);
 
     const FunctionTable& functions_;
     trace::FileWriter& writer_;

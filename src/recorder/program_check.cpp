@@ -110,7 +110,7 @@ void check_elf(const fs::path& path, const std::string& subject, std::string_vie
 }  // namespace
 
 fs::path find_traceable_program(const std::string& name) {
-    const fs::path program = search_path(name);
+    fs::path program = search_path(name);
     fs::path path = program;
     std::string subject = path.string();
     for (int level = 0; level <= kMaxInterpreters; level++) {

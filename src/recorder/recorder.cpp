@@ -20,6 +20,7 @@ constexpr std::chrono::nanoseconds kLongestSleep = 20ms;
 constexpr trace::Nanos kFlushIntervalNs = 500'000'000;
 constexpr trace::Nanos kShortestFlushIntervalNs = 20'000'000;
 constexpr size_t kRecordsWithoutPause = 32 << 10;
+constexpr trace::Nanos kChildsStartNs = 200'000'000;
 constexpr int kMostClosingRounds = 1000;  // a full ring takes four, unless its times are garbage
 
 // A window is cut between blocks, so these two keep blocks small beside it.
@@ -189,6 +190,12 @@ Summary Recorder::finish(int pid, int wait_status) {
     const trace::Nanos end = clock_.advance();
     // Descendants may write on, so this cannot wait for the rings to be empty.
     for (int round = 0; round < kMostClosingRounds && collector_.horizon() <= end; round++) run_round();
+    // A daemon's parent may end before its child has had a core.
+    while (dispatcher_.awaits_child(collector_.context.now - kChildsStartNs)) {
+        channel_.sleep(channel_.doorbell(), kShortestSleep, false);
+        run_round();
+        if (collector_.context.now > end + kChildsStartNs) break;
+    }
     collector_.processes.note_status(nullptr, pid, wait_status, end);
     Summary summary = collector_.finish(recording_, collector_.context.now);
     summary.duration = end;

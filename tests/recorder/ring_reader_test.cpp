@@ -11,6 +11,8 @@ namespace {
 
 using channel::Record;
 
+constexpr size_t kAreaSize = channel::area_size(channel::kSegmentCount);
+
 TEST(Record, KeepsItsFields) {
     const Record record = Record::make(5, 0x7ffd'1234'5678, 0xabcd'9876'5432'10fe, 0xfedc'ba98);
     EXPECT_EQ(record.kind(), 5U);
@@ -21,8 +23,8 @@ TEST(Record, KeepsItsFields) {
 
 TEST(RingReader, StaysInsideTheAreaWhateverTheHeaderSays) {
     std::unique_ptr<uint8_t, decltype(&std::free)> area(
-        static_cast<uint8_t*>(std::aligned_alloc(channel::kPageSize, channel::kAreaSize)), std::free);
-    RingReader reader(area.get());
+        static_cast<uint8_t*>(std::aligned_alloc(channel::kPageSize, kAreaSize)), std::free);
+    RingReader reader(area.get(), channel::kSegmentCount);
     std::mt19937 random(7);
     size_t runs = 0;
     for (int round = 0; round < 3000; round++) {
@@ -35,7 +37,7 @@ TEST(RingReader, StaysInsideTheAreaWhateverTheHeaderSays) {
         for (std::span<const Record> run; !(run = reader.next_run()).empty(); runs++) {
             const auto* first = reinterpret_cast<const uint8_t*>(run.data());
             ASSERT_GE(first, area.get() + channel::kShortSegmentStart);
-            ASSERT_LE(first + run.size_bytes(), area.get() + channel::kAreaSize);
+            ASSERT_LE(first + run.size_bytes(), area.get() + kAreaSize);
             reader.consume(run.size());
         }
     }
