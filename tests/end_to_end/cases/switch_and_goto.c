@@ -1,6 +1,6 @@
 // case: Jump-table cases fall through into a return, and computed gotos land just before one.
 // calls: classify=800 run_program=100
-// also: stripped clang-stripped Os clang-Os
+// also: stripped clang-stripped clang-Os
 #include <stdio.h>
 #define FN __attribute__((noinline, used))
 static volatile int sink;
