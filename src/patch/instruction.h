@@ -50,7 +50,7 @@ struct Instruction {
     Flow flow = Flow::kNext;
     Reference reference : 2 = Reference::kNone;
     bool pinned : 1 = false;   // it must run where it is
-    bool landing : 1 = false;  // it marks a target for indirect branches
+    bool landing : 1 = false;  // it does nothing but mark a target for indirect branches
     bool loads_stack_pointer : 1 = false;
 
     // From the analysis of its function:

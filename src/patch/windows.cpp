@@ -199,8 +199,8 @@ private:
     }
 
     // The call of the stub comes first, so nothing before the original call may leave the window.
-    bool suits_call(uint32_t first, uint32_t end, uint32_t needed) const {
-        return needed == kJumpSize && size_of(first, end) <= kLongestInstruction &&
+    bool suits_call(uint32_t first, uint32_t end) const {
+        return size_of(first, end) <= kLongestInstruction &&
                std::all_of(&code_[first], &code_[end - 1], [](const Instruction& instruction) {
                    return instruction.flow == Flow::kNext || instruction.flow == Flow::kNop;
                });
@@ -227,9 +227,10 @@ private:
             const Window* joined = state_.window_with(end);
             end = joined ? joined->end : end + 1;
         }
-        // A host cannot be a call of its stub, so a call in it returns without the processor's foresight.
-        bool mispredicts = code_[end - 1].is_call() && needed == kHostSize;
-        if (code_[end - 1].is_call() && !mispredicts && !suits_call(first, end, needed)) return std::nullopt;
+        // Neither a host nor a short jump can be a call of its stub, so a call in it returns without the
+        // processor's foresight.
+        bool mispredicts = code_[end - 1].is_call() && needed != kJumpSize;
+        if (code_[end - 1].is_call() && !mispredicts && !suits_call(first, end)) return std::nullopt;
 
         // The best window is small, leaves padding for islands, and can be undone with one store.
         uint32_t cost = end - first + (in_one_line(code_[first].address, needed) ? 0 : 4);

@@ -24,6 +24,23 @@ TEST_F(Probes, TheBranchMarkerStaysInPlace) {
     EXPECT_EQ(call("f"), "7: enter f, exit f");
 }
 
+TEST_F(Probes, ATypeSignatureStaysInPlace) {
+    load("fn f; .byte 0xeb, 6, 'v', '2'; .long 0x0f0f0f0f; mov $7, %eax; ret; end f");
+    EXPECT_EQ(sample->function("f").install.of(sample->plan().changes)[0].address,
+              sample->function("f").address + 8);
+    EXPECT_EQ(call("f"), "7: enter f, exit f");
+}
+
+TEST_F(Probes, AnEntryOfThreeBytesMayEndInACall) {
+    load(R"(
+        fn who; mov (%rsp), %rax; nop; ret; end who
+        fn f; push %rax; call *%rdi; pop %rcx; nopl 1(%rax,%rax); nopl 1(%rax,%rax); ret; end f)");
+    EXPECT_EQ(sample->call("f", static_cast<long>(sample->address_of("who"))), sample->address_of("f") + 3);
+    sample->demote();
+    EXPECT_EQ(sample->call("f", static_cast<long>(sample->address_of("who"))), sample->address_of("f") + 3);
+    EXPECT_EQ(sample->count_of("f"), 1);
+}
+
 TEST_F(Probes, ACallAtTheEntryKeepsItsReturnAddress) {
     load(R"(
         fn who; mov (%rsp), %rax; nop; ret; end who

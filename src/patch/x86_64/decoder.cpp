@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "binary/byte_reader.h"
+
 namespace luge::patch {
 namespace {
 
@@ -119,9 +121,20 @@ void find_reference(const ZydisDecodedInstruction& raw, Instruction& result) {
     }
 }
 
+// clang's -fsanitize=function starts a function with a jump over a tag and a reference to the function's
+// type. Callers read all of that, so it counts as one instruction that stays in place.
+constexpr uint8_t kTypeSignatureSize = 8;
+
+bool is_type_signature(binary::Bytes code) {
+    constexpr uint32_t kJumpAndTag = 0x327606eb;  // jmp .+8; "v2"
+    return code.size() > kTypeSignatureSize && binary::load<uint32_t>(code) == kJumpAndTag;
+}
+
 }  // namespace
 
 std::optional<Instruction> decode(binary::Bytes code, uint32_t address, std::vector<uint32_t>* constants) {
+    if (is_type_signature(code))
+        return Instruction{.address = address, .size = kTypeSignatureSize, .pinned = true, .landing = true};
     static const ZydisDecoder decoder = make_decoder(true);
     ZydisDecodedInstruction raw;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &raw)) ||

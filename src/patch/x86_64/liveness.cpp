@@ -69,7 +69,7 @@ uint32_t find_live(const binary::ElfFile& file, uint32_t address, uint32_t open,
     for (; open != 0 && budget > 0; budget--) {
         std::optional<Instruction> instruction = decode(file.bytes_at(address), address);
         if (!instruction || (instruction->pinned && !instruction->landing)) break;
-        Effect effect = effect_of(Details(file, address));
+        Effect effect = instruction->landing ? Effect{} : effect_of(Details(file, address));
         live |= open & effect.reads;
         open &= ~(effect.reads | effect.overwrites);
         address = instruction->end();

@@ -3,6 +3,7 @@
 #include "patch/verifier/original_code.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace luge::verifier {
 namespace {
@@ -74,8 +75,11 @@ void OriginalCode::sweep(const ElfReader::Section& section, const std::vector<ui
         while (boundary != boundaries.end() && *boundary <= address) ++boundary;
         uint64_t limit = boundary == boundaries.end() ? end : std::min(end, *boundary);
         ZydisDecodedInstruction info;
-        if (ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder(), nullptr, &section.bytes()[address - start],
-                                                       limit - address, &info))) {
+        if (limit - address > 8 && std::memcmp(&section.bytes()[address - start], "\xeb\x06v2", 4) == 0) {
+            steps_.push_back({static_cast<uint32_t>(address), 0, 8, Kind::kMarker});
+            address += 8;
+        } else if (ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+                       &decoder(), nullptr, &section.bytes()[address - start], limit - address, &info))) {
             note(info, address);
             address += info.length;
         } else {

@@ -14,7 +14,7 @@ enum class Kind : uint8_t {
     kNop,
     kBreakpoint,
     kTrap,
-    kMarker,  // endbr64
+    kMarker,  // endbr64, or the signature that clang's -fsanitize=function puts at an entry
     kSystemCall,
     kReturn,
     kJump,

@@ -66,7 +66,7 @@ private:
 
     void add_roots() {
         uint64_t start = subject_.function.address;
-        uint64_t entry = find(start).first->kind == Kind::kMarker ? start + 4 : start;
+        uint64_t entry = find(start).first->kind == Kind::kMarker ? find(start).first->end() : start;
         open_.push_back({.at = start, .due = start, .entering = true});
         bool jumps_indirectly = has_step(Kind::kIndirectJump);
         for (patch::CodeRange range : subject_.ranges) {
@@ -118,7 +118,7 @@ private:
         // A loop to the first byte may leave out the marker there, which does nothing.
         if (patched_.in_stubs(at) && due == subject_.function.address &&
             find(due).first->kind == Kind::kMarker)
-            due += 4;
+            due = find(due).first->end();
         if (subject_.contains(due))
             open_.push_back({.at = at, .due = due, .left_stack = left_stack});
         else if (at != due)
