@@ -11,6 +11,34 @@ namespace luge::runtime {
 const channel::Control* control;
 channel::Lobby* lobby;
 
+namespace {
+
+// An old size of 0 asks for a second mapping of the same file, here a longer one, of which the end is kept.
+uint8_t* map_in_one_step(const uint8_t* from, size_t distance, size_t size) {
+    uint8_t* start = address_or_null(sys(SYS_mremap, from, 0, distance + size, MREMAP_MAYMOVE));
+    if (start == nullptr) return nullptr;
+    sys(SYS_munmap, start, distance);
+    return start + distance;
+}
+
+// Under `ulimit -v` there may be room for the end, but not for all that lies before it.
+uint8_t* map_further(const uint8_t* from, size_t distance, size_t size) {
+    uint8_t* reached = map_in_one_step(from, distance, size);
+    if (reached != nullptr || distance <= size) return reached;
+    for (size_t done = 0; done < distance;) {
+        const size_t step = distance - done < size ? distance - done : size;
+        uint8_t* next =
+            map_in_one_step(done == 0 ? from : reached, step, done + step < distance ? kPageSize : size);
+        if (done != 0) sys(SYS_munmap, reached, kPageSize);
+        if (next == nullptr) return nullptr;
+        reached = next;
+        done += step;
+    }
+    return reached;
+}
+
+}  // namespace
+
 bool open_channel(const char* path) {
     long file = sys(SYS_open, path, O_RDWR | O_CLOEXEC);
     if (file < 0) return false;
@@ -30,18 +58,13 @@ bool open_channel(const char* path) {
 }
 
 uint8_t* map_channel(uint32_t page, size_t size, int protection) {
-    // An old size of 0 asks for a second mapping of the same file, here a longer one, of which the end is
-    // kept. After the program's mlockall, it would be locked too, and so be filled in.
+    // After the program's mlockall, a copy of this mapping would be locked too, and so be filled in.
     sys(SYS_munlock, control, sizeof *control);
-    size_t offset = size_t{page} * kPageSize;
-    uint8_t* start = address_or_null(sys(SYS_mremap, control, 0, offset + size, MREMAP_MAYMOVE));
-    if (start == nullptr) return nullptr;
-    sys(SYS_munmap, start, offset);
-    if (protection != PROT_READ && sys(SYS_mprotect, start + offset, size, protection) != 0) {
-        sys(SYS_munmap, start + offset, size);
-        return nullptr;
-    }
-    return start + offset;
+    uint8_t* start = map_further(reinterpret_cast<const uint8_t*>(control), size_t{page} * kPageSize, size);
+    if (start == nullptr || protection == PROT_READ || sys(SYS_mprotect, start, size, protection) == 0)
+        return start;
+    sys(SYS_munmap, start, size);
+    return nullptr;
 }
 
 bool reserve_channel(uint8_t* start, size_t size) {

@@ -35,23 +35,26 @@ uint8_t* map_wiped_by_fork(size_t size) {
     return memory != nullptr && sys(SYS_madvise, memory, size, MADV_WIPEONFORK) == 0 ? memory : nullptr;
 }
 
-bool take_offer(channel::AreaOffer& offer, uint32_t& number) {
+// The next offer, which another thread may yet take first.
+bool wait_for_offer(channel::AreaOffer& offer, uint32_t& number) {
     for (;;) {
-        uint32_t taken = lobby->offers_taken.load();
+        number = lobby->offers_taken.load();
         uint32_t made = control->offers_made.load(std::memory_order_acquire);
-        uint32_t left = made - taken;
-        if (left == 0 || left > channel::kOfferSlots) {
-            if (control->out_of_areas.load() != 0 || !recorder_is_alive()) return false;
-            wake_recorder();
-            wait_while_equal(control->offers_made, made);
-            continue;
+        if (uint32_t left = made - number; left != 0 && left <= channel::kOfferSlots) {
+            offer = control->offers[number % channel::kOfferSlots];
+            return true;
         }
-        offer = control->offers[taken % channel::kOfferSlots];
-        if (!lobby->offers_taken.compare_exchange_strong(taken, taken + 1)) continue;
-        if (left <= 4) wake_recorder();
-        number = taken;
-        return true;
+        if (control->out_of_areas.load() != 0 || !recorder_is_alive()) return false;
+        wake_recorder();
+        wait_while_equal(control->offers_made, made);
     }
+}
+
+bool take_offer(uint32_t number) {
+    if (uint32_t expected = number; !lobby->offers_taken.compare_exchange_strong(expected, number + 1))
+        return false;
+    if (control->offers_made.load() - number <= 4) wake_recorder();
+    return true;
 }
 
 ThreadSlot* slot_with_area(channel::AreaOffer offer) {
@@ -81,10 +84,12 @@ bool claim(ThreadSlot& slot, uint32_t offer_number, int tid) {
 
 ThreadSlot* claim_area(int tid) {
     channel::AreaOffer offer{};
-    for (uint32_t number = 0; take_offer(offer, number);) {
-        if (offer.page == 0) continue;  // withdrawn
-        ThreadSlot* slot = slot_with_area(offer);
-        if (slot == nullptr || claim(*slot, number, tid)) return slot;
+    for (uint32_t number = 0; wait_for_offer(offer, number);) {
+        const bool is_withdrawn = offer.page == 0;
+        // Mapped first, or a process without address space would use up an offer for each of its events.
+        ThreadSlot* slot = is_withdrawn ? nullptr : slot_with_area(offer);
+        if (slot == nullptr && !is_withdrawn) return nullptr;
+        if (take_offer(number) && slot != nullptr && claim(*slot, number, tid)) return slot;
     }
     return nullptr;
 }

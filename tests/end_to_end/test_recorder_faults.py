@@ -99,3 +99,15 @@ def test_channel_is_private_and_is_removed(luge, folder, build):
         assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
         assert recorder.communicate("\n", PATIENCE_S)[0] == FINISHED
     assert not any(file.exists() for file in files)
+
+
+def test_a_child_without_address_space_costs_the_others_nothing(luge):
+    count_to = "i=0; while [ $i -lt 2000 ]; do i=$((i+1)); done"
+    script = f"(ulimit -v 30000; ({count_to}); :); du -k /dev/shm/luge-channel-$PPID-?????? | cut -f1"
+    assert int(luge.record("--all", "sh", "-c", script)) < 8 << 10
+
+
+def test_a_limit_on_address_space_counts_only_a_process_s_own_buffers(luge, build):
+    others = "for i in $(seq 40); do sleep 1 & done; sleep 0.3"
+    luge.record("--all", "sh", "-c", f"{others}; ulimit -v 100000; {build('hot.c')} 1; wait")
+    assert luge.is_whole()
