@@ -63,12 +63,10 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
         case MessageType::kThreadName: {
             auto named = head_of<channel::ThreadName>(message);
             // Handles are reused, and the latest thread to start with this one is meant.
-            ThreadDrain* latest = nullptr;
-            for (const std::unique_ptr<ThreadDrain>& other : threads_) {
-                if (other->process().get() != &process || other->handle() != named.handle) continue;
-                if (latest == nullptr || other->track().id > latest->track().id) latest = other.get();
-            }
-            if (latest != nullptr) latest->rename(text_of(named.name));
+            auto latest = std::find_if(threads_.rbegin(), threads_.rend(), [&](const auto& other) {
+                return other->handle() == named.handle && other->process().get() == &process;
+            });
+            if (latest != threads_.rend()) (*latest)->rename(text_of(named.name));
             return;
         }
         case MessageType::kFiberStack: {

@@ -1,5 +1,7 @@
 #include "recorder/fibers.h"
 
+#include <algorithm>
+
 namespace luge::recorder {
 namespace {
 
@@ -28,13 +30,14 @@ void Fibers::declare(uint64_t low, uint64_t high) {
             stack = stacks->erase(stack);
         }
     }
-    declared_[low] = std::make_shared<Stack>(Stack{.origin = Origin::kDeclared, .high = high});
+    declared_[low] = std::make_shared<Stack>(Stack{.origin = Origin::kDeclared, .high = high, .low = low});
 }
 
 Fibers::StackPtr Fibers::declared_at(uint64_t address) const {
     // The nearest stacks below may lie inside the one that holds the address.
     constexpr int kNestedStacks = 8;
-    auto stack = declared_.upper_bound(address);
+    // The low end itself is the stack pointer of a function whose last local variable is the stack.
+    auto stack = declared_.lower_bound(address);
     for (int tries = 0; tries < kNestedStacks && stack != declared_.begin(); tries++)
         if (address < (--stack)->second->high) return stack->second;
     return nullptr;
@@ -49,7 +52,24 @@ bool Fibers::stays_on(const Stack& running, StackJump jump) const {
     return jump.from <= jump.to && jump.to <= running.high;
 }
 
+// A fiber's stack may have been a local variable of a function that has since returned. That shows when the
+// running stack has grown into it.
+void Fibers::forget_overrun(const Stack& running, StackJump jump) {
+    for (StackPtr declared; (declared = declared_at(jump.to)) && declared.get() != &running;) {
+        auto is_inside = [&](uint64_t address) {
+            return address > declared->low && address < declared->high;
+        };
+        const bool may_be_its_variable = running.origin != Origin::kThread && is_inside(running.high);
+        if (may_be_its_variable ||
+            !(is_inside(jump.from) || std::ranges::any_of(running.parked.calls, is_inside, &OpenCall::stack)))
+            return;
+        if (!declared->parked.calls.empty()) abandoned_.push_back(declared);
+        declared_.erase(declared->low);
+    }
+}
+
 Fibers::StackPtr Fibers::find(const StackPtr& running, const StackPtr& own, StackJump jump) {
+    forget_overrun(*running, jump);
     if (stays_on(*running, jump)) return running;
     if (running != own && is_near(own->parked_at, jump.to)) return own;
     auto parked = inferred_.upper_bound(jump.to + kParkSlack);

@@ -21,6 +21,7 @@ struct Stack {
     std::optional<trace::StackId> id;  // a fiber gets one when it first runs
     uint64_t parked_at = 0;
     ParkedFrames parked;
+    uint64_t low = 0;  // of a declared one
 };
 
 struct StackJump {
@@ -48,6 +49,7 @@ public:
 
 private:
     StackPtr declared_at(uint64_t address) const;
+    void forget_overrun(const Stack& running, StackJump jump);
     StackPtr find(const StackPtr& running, const StackPtr& own, StackJump jump);
 
     // The first is by their low ends. The second holds only parked stacks, by where they were parked.

@@ -37,11 +37,19 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
     return pointers;
 }
 
-// A pipe's other end must see the end of the data when the program closes its own.
-void let_go_of_standard_streams() {
+// A pipe's other end must see the end of the data when the program closes its own, and a lock must go with
+// it. Luge's own descriptors are those that close on exec. A folder stays, since the trace's path may lead
+// through it.
+void let_go_of_inherited_files() {
     File null(open("/dev/null", O_RDWR | O_CLOEXEC));
     dup2(null.descriptor(), STDIN_FILENO);
     dup2(null.descriptor(), STDOUT_FILENO);
+    std::error_code error;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
+        const int descriptor = std::stoi(entry.path().filename());
+        if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0 && !entry.is_directory(error))
+            close(descriptor);
+    }
 }
 
 void allow_many_files() {
@@ -98,7 +106,7 @@ int Launch::start(const Target& target, std::function<void()> on_end) {
         throw CannotRun(cause == ENOENT ? CannotRun::kNotFound : CannotRun::kNotExecutable,
                         fmt::format("cannot run {}: {}", target.program.string(), errno_text(cause)));
     }
-    let_go_of_standard_streams();
+    let_go_of_inherited_files();
     allow_many_files();
     watcher_ = std::jthread([this, pid, on_end = std::move(on_end)] {
         wait_status_ = relay_->relay_to(pid);

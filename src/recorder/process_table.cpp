@@ -212,8 +212,24 @@ bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
     trace::ProcessEnd& end = process->description.end;
     if (end.how == How::kRunning) end = {.how = How::kUnknown, .time = time};
     // Unless it has said how it ended, its parent or the kernel may still tell.
-    if (process->last_instruction) retire(process);
-    return process->last_instruction || !process->pidfd || (poll_events(process->pidfd) & POLLHUP) != 0;
+    if (process->last_instruction)
+        retire(process);
+    else if (process->pidfd && (poll_events(process->pidfd) & POLLHUP) == 0)
+        return false;
+    else if (!salvaging_)
+        note_vanished(process, time);
+    return true;
+}
+
+void ProcessTable::note_vanished(const ProcessPtr& process, trace::Nanos time) {
+    // Once it has been reaped, a program that starts with its pid is another process.
+    if (process->pidfd) process->last_instruction = time;
+    process->pidfd = {};
+    vanished_.push_back(process);
+    if (vanished_.size() <= kRetiredKept) return;
+    const ProcessPtr oldest = vanished_.front();
+    vanished_.pop_front();
+    if (!oldest->has_status && oldest->live_threads == 0) retire(oldest);
 }
 
 void ProcessTable::follow_up(trace::Nanos time) {

@@ -55,6 +55,7 @@ private:
     void retire(const ProcessPtr& process);
     ProcessPtr confirm_exec(const ProcessPtr& old, trace::Nanos time);
     void report_untraced(const TracedProcess& process, const TracedProcess::PendingExec& exec);
+    void note_vanished(const ProcessPtr& process, trace::Nanos time);
     bool is_settled(const ProcessPtr& process, trace::Nanos time);
 
     const FunctionTable& functions_;
@@ -69,6 +70,7 @@ private:
     std::map<uint32_t, ProcessPtr> by_key_;
     std::map<Identity, ProcessPtr> by_identity_;  // the latest program of each pid, until its status is known
     std::vector<ProcessPtr> threadless_;
+    std::deque<ProcessPtr> vanished_;  // gone without a word, though a parent may yet tell their status
     std::deque<uint32_t> retired_keys_;
 };
 

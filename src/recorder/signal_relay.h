@@ -1,13 +1,13 @@
 // Makes signals reach the program once, as they would without Luge between it and its parent.
 //
 // A signal for the whole process group, such as Ctrl-C, reaches the program by itself, while one for Luge
-// alone must be passed on. Nothing in a signal tells which it is. So a witness, an idle process in the same
-// group, is asked whether it got the signal too.
+// alone must be passed on. One that the program sends to its parent goes on to Luge's.
 #pragma once
 
 #include <csignal>
+#include <optional>
 
-#include "support/file.h"
+#include "recorder/signal_witness.h"
 
 namespace luge::recorder {
 
@@ -25,14 +25,13 @@ public:
     int relay_to(int pid);
 
 private:
-    bool witness_got(int signal) const;
-    bool reached_program(int pid, int signal) const;
+    void pass_on(const siginfo_t& signal, int pid) const;
+    void stop_with(int pid, int signal) const;
 
     sigset_t original_mask_{};
     struct sigaction original_child_action_ {};
     int unreaped_pid_ = 0;  // its zombie tells the recorder which thread crashed
-    File witness_;
-    int witness_pid_ = 0;
+    std::optional<SignalWitness> witness_;
 };
 
 // Acts on Luge itself as that signal does by default.

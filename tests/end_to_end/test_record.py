@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+from faults import shell_words
 from luge_command import Luge
-from running import PATIENCE_S, run, started
+from running import PATIENCE_S, output_of, run, started
 
 NOBODY = 65534
 
@@ -79,3 +80,9 @@ def test_ordinary_user_records_with_a_moved_build(luge, folder, build, cache):
     outcome = run([moved.path, "record", "-q", build("spin.c")], folder, env, NOBODY if os.geteuid() == 0 else None)
     assert outcome.status == 0, outcome.err
     assert moved.calls()["spin"] == 10
+
+
+def test_a_pipe_ends_when_the_program_closes_it(luge, folder):
+    record = shell_words([luge.path, "record", "-q", "sh", "-c", "exec 3>&-; read answer < answers"])
+    script = f"mkfifo answers; {record} 3>&1 >/dev/null | {{ cat; echo ended | tee answers; }}"
+    assert output_of(["sh", "-c", script], folder) == "ended\n"

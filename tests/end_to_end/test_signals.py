@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from faults import eventually, shell_words
-from running import PATIENCE_S, started
+from running import PATIENCE_S, run, started
 
 # Whatever started the tests may have left signals ignored.
 DEFAULT_SIGNALS = ["env", "--default-signal"]
@@ -45,6 +45,29 @@ def test_signal_to_luge_ends_the_program(luge, folder, build, name):
         assert recorder.wait(PATIENCE_S) == -signal.Signals[name]
     assert luge.ask("info")["processes"][0]["end"]["signal"] == name
     assert luge.is_whole()
+
+
+@pytest.mark.parametrize("afterwards", ["sleep 0.2", ":"])
+def test_signal_for_the_parent_reaches_the_parent(luge, folder, afterwards):
+    record = shell_words([luge.path, "record", "-q", "sh", "-c", f"kill -USR1 $PPID; {afterwards}"])
+    script = f"trap 'echo parent got it' USR1; {record}; echo status $?"
+    assert run([*DEFAULT_SIGNALS, "sh", "-c", script], folder).out == "parent got it\nstatus 0\n"
+
+
+def test_signals_still_arrive_when_the_witness_is_killed(luge, folder, build):
+    program = [build("signals.c"), str(signal.SIGUSR1.value)]
+    with started([*DEFAULT_SIGNALS, luge.path, "record", "-q", *program], folder) as recorder:
+        pid = recorder.stdout.readline().split()[1]
+        children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+        if not children.exists():
+            pytest.skip("the kernel does not list children")
+        (witness,) = set(children.read_text().split()) - {pid}
+        os.kill(int(witness), signal.SIGKILL)
+        for _ in range(3):
+            recorder.send_signal(signal.SIGUSR1)
+            assert recorder.stdout.readline() == "caught\n"
+        assert recorder.communicate("counts\n", PATIENCE_S)[0] == "counts: 3.\n"
+    assert recorder.returncode == 5
 
 
 class Terminal:
@@ -112,6 +135,20 @@ def test_interactive_program_with_ctrl_c_and_ctrl_z(luge, build, terminal):
     terminal.type(CTRL_D)
     assert terminal.last_status() == 5
     assert luge.is_whole()
+
+
+def test_luge_goes_on_when_the_program_alone_is_woken(luge, build, terminal):
+    program = [build("signals.c"), str(signal.SIGCONT.value)]
+    terminal.type(shell_words([luge.path, "record", "-q", *program]) + " < <(sleep 600) &\n")
+    pid = int(terminal.expect(r"ready (\d+) "))
+    recorder = luge.ask("info")["processes"][0]["parent_pid"]
+    os.kill(pid, signal.SIGTSTP)
+    eventually(lambda: is_stopped(recorder))
+    os.kill(pid, signal.SIGCONT)
+    eventually(lambda: not is_stopped(recorder))
+    os.kill(pid, signal.SIGTERM)
+    eventually(luge.is_whole)
+    assert luge.calls()["count"] == 1
 
 
 def test_ctrl_c_keeps_every_call(luge, build, terminal):
