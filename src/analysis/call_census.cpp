@@ -20,7 +20,7 @@ bool has_selected_span(const Selection& selection) {
 uint64_t count_calls(const Selection& selection) {
     std::atomic<uint64_t> calls = 0;
     if (selection.filter().looks_at_calls() || selection.filter().chooses_names()) {
-        selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned) {
+        selection.for_each_block([&](const trace::BlockReader&, std::span<Span> spans, unsigned) {
             calls += std::ranges::count_if(
                 spans, [](const Span& span) { return span.selected && span.begins_call; });
         });
@@ -30,9 +30,21 @@ uint64_t count_calls(const Selection& selection) {
     return calls;
 }
 
+uint64_t count_instants(const Selection& selection) {
+    const std::vector<trace::Name>& names = selection.trace().names;
+    auto is_instant = [](const trace::Name& name) { return name.role != trace::Role::kCall; };
+    if (std::ranges::none_of(names, is_instant)) return 0;
+    std::atomic<uint64_t> instants = 0;
+    selection.for_each_block([&](const trace::BlockReader&, std::span<Span> spans, unsigned) {
+        instants += std::ranges::count_if(
+            spans, [&](const Span& span) { return span.selected && is_instant(names[span.name]); });
+    });
+    return instants;
+}
+
 Nanos duration_for_at_most(const Selection& selection, uint64_t limit) {
     std::vector<std::vector<uint64_t>> histograms(usable_cores(), std::vector<uint64_t>(kBuckets));
-    selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned worker) {
+    selection.for_each_block([&](const trace::BlockReader&, std::span<Span> spans, unsigned worker) {
         for (const Span& span : spans)
             histograms[worker][bucket_of(span.duration())] += span.selected && span.begins_call;
     });

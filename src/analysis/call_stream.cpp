@@ -12,6 +12,33 @@ using trace::Span;
 // However many blocks overlap, none is decoded more often than this.
 constexpr size_t kMostPasses = 64;
 
+// For each selected span, or none at all if the block has no notes.
+std::vector<std::string_view> selected_arguments(std::span<const Span> spans,
+                                                 std::span<const trace::Note> notes) {
+    std::vector<std::string_view> arguments(notes.empty() ? 0 : spans.size());
+    for (const trace::Note& note : notes) {
+        if (note.type == trace::kArgumentsNote && note.span) arguments[*note.span] = note.bytes;
+    }
+    size_t kept = 0;
+    for (size_t index = 0; index < arguments.size(); index++) {
+        if (spans[index].selected) arguments[kept++] = arguments[index];
+    }
+    return arguments;
+}
+
+// Gives the calls copies of their arguments, which lie in `storage`.
+void add_arguments(std::span<Call> calls, std::span<const std::string_view> arguments,
+                   std::vector<char>& storage) {
+    size_t bytes = 0;
+    for (std::string_view each : arguments) bytes += each.size();
+    storage = std::vector<char>(bytes);
+    char* next = storage.data();
+    for (size_t index = 0; index < calls.size(); index++) {
+        calls[index].arguments = {next, arguments[index].size()};
+        next = std::ranges::copy(arguments[index], next).out;
+    }
+}
+
 }  // namespace
 
 CallStream::CallStream(const Selection& selection, std::string label, size_t buffered_calls)
@@ -29,6 +56,7 @@ void CallStream::fill(Batch& batch, trace::BlockReader& reader) const {
     std::span<Span> spans = selection_.read(reader, block);
     // A dropped call has no end to show, like the counted calls that follow it.
     for (Span& span : spans) span.selected &= span.outcome != trace::Outcome::kDropped;
+    const std::vector<std::string_view> arguments = selected_arguments(spans, reader.notes());
     spans = keep_selected(spans);
 
     const size_t share =
@@ -53,6 +81,9 @@ void CallStream::fill(Batch& batch, trace::BlockReader& reader) const {
                                .begins = span.begins_call,
                                .inherited = span.inherited});
     }
+    if (!arguments.empty())
+        add_arguments(batch.calls, std::span(arguments).subspan(batch.skipped, spans.size()),
+                      batch.arguments);
 }
 
 // Decodes every block that may hold a call as early as the earliest one in the heap.
@@ -76,6 +107,7 @@ void CallStream::admit_blocks() {
 void CallStream::take_earliest() {
     Batch& first = heap_[0];
     current_ = first.calls[first.next];
+    if (!current_.arguments.empty()) current_.arguments = current_arguments_ = current_.arguments;
     if (first.next + 1 < first.calls.size()) {
         // Most often the same batch is still the earliest, and the heap needs no work.
         first.next++;
@@ -102,16 +134,38 @@ bool CallStream::is_new(Call& call) {
     if (added) {
         lanes_.push_back({call.track, call.stack});
         open_calls_.emplace_back();
+        first_moved_.push_back(SIZE_MAX);
     }
+    if (!call.begins && continues(call)) return false;
     std::vector<OpenCall>& open = open_calls_[call.lane];
-    if (!call.begins && call.depth < open.size() && open[call.depth].start == call.start &&
-        open[call.depth].name == call.name) {
-        return false;
-    }
     call.depth = std::min<size_t>(call.depth, open.size());
     open.resize(call.depth);
-    open.push_back({call.start, call.name});
+    call.nested_depth = open.empty() ? 0 : open.back().nested_depth;
+    open.push_back({call.start, call.name, depth_below(open.empty() ? nullptr : &open.back(), call.name)});
+    moved_callers_ =
+        call.depth - std::min<size_t>(std::exchange(first_moved_[call.lane], SIZE_MAX), call.depth);
     return true;
+}
+
+bool CallStream::continues(const Call& call) {
+    std::vector<OpenCall>& open = open_calls_[call.lane];
+    if (call.depth >= open.size()) return false;
+    const auto place = open.begin() + call.depth;
+    const auto found = std::find_if(place, open.end(), [&](const OpenCall& each) {
+        return each.start == call.start && each.name == call.name;
+    });
+    if (found == open.end()) return false;
+    if (found == place) return true;
+    // It has outlived the calls in between.
+    open.erase(place, found);
+    for (size_t depth = call.depth; depth < open.size(); depth++)
+        open[depth].nested_depth = depth_below(depth == 0 ? nullptr : &open[depth - 1], open[depth].name);
+    first_moved_[call.lane] = std::min<size_t>(first_moved_[call.lane], call.depth);
+    return true;
+}
+
+uint32_t CallStream::depth_below(const OpenCall* caller, NameId name) const {
+    return (caller != nullptr ? caller->nested_depth : 0) + (selection_.trace().names[name].crosses ? 0 : 1);
 }
 
 const Call* CallStream::next() {

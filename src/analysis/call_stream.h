@@ -30,9 +30,11 @@ struct Call {
     trace::TrackId track = 0;
     uint32_t lane = 0;
     uint32_t depth = 0;                                 // among the selected calls
+    uint32_t nested_depth = 0;                          // among those whose names cross no others
     trace::Outcome outcome = trace::Outcome::kUnknown;  // stays so if the trace does not have the end
     bool begins = false;  // false if it was open before the time window, or inherited
     bool inherited = false;
+    std::string_view arguments;  // for trace::read_arguments
 
     Nanos duration() const { return end - start - paused; }
     bool is_finished() const { return outcome < trace::Outcome::kUnfinished; }
@@ -42,6 +44,12 @@ class CallStream {
 public:
     static constexpr size_t kBufferedCalls = 256 << 10;
 
+    struct OpenCall {
+        Nanos start;
+        NameId name;
+        uint32_t nested_depth;  // of its callees
+    };
+
     // The selection must know ends everywhere. Progress is shown under the label, if there is one.
     explicit CallStream(const Selection& selection, std::string label = {},
                         size_t buffered_calls = kBufferedCalls);
@@ -50,6 +58,12 @@ public:
     const Call* next();
     // It grows as lanes are met.
     const std::vector<Lane>& lanes() const { return lanes_; }
+    // Of the latest call, outermost first.
+    std::span<const OpenCall> callers() const {
+        return std::span(open_calls_[current_.lane]).first(current_.depth);
+    }
+    // How many of those, from the innermost, have outlived a caller since the lane's previous call.
+    size_t moved_callers() const { return moved_callers_; }
 
 private:
     // A run of one block's calls.
@@ -58,11 +72,8 @@ private:
         size_t skipped = 0;  // the calls before this run
         bool is_last = true;
         std::vector<Call> calls;
+        std::vector<char> arguments;  // of those calls
         size_t next = 0;
-    };
-    struct OpenCall {
-        Nanos start;
-        NameId name;
     };
 
     static bool is_later(const Batch& a, const Batch& b);
@@ -70,6 +81,8 @@ private:
     void admit_blocks();
     void take_earliest();
     bool is_new(Call& call);
+    bool continues(const Call& call);
+    uint32_t depth_below(const OpenCall* caller, NameId name) const;
 
     const Selection& selection_;
     const size_t buffered_calls_;
@@ -78,9 +91,12 @@ private:
     size_t next_block_ = 0;
     std::vector<Batch> heap_;
     Call current_;
+    std::string current_arguments_;
+    size_t moved_callers_ = 0;
     std::vector<Lane> lanes_;
     std::map<std::pair<uint32_t, trace::StackId>, uint32_t> lane_ids_;
-    std::vector<std::vector<OpenCall>> open_calls_;  // by lane
+    std::vector<std::vector<OpenCall>> open_calls_;  // by lane, like the next
+    std::vector<size_t> first_moved_;
 };
 
 }  // namespace luge::analysis

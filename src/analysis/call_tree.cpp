@@ -38,6 +38,21 @@ uint64_t add_spans(CallTree& tree, std::span<const Span> spans, uint32_t levels)
     return deeper_calls;
 }
 
+// A phase that a helper function starts would otherwise count under that helper, and have its time elsewhere.
+void count_on_longest_paths(std::span<Span> spans, std::span<const trace::Move> moves) {
+    if (moves.empty()) return;
+    std::vector<uint32_t> counted_in(spans.size());  // for each span, the longest one of its call so far
+    std::iota(counted_in.begin(), counted_in.end(), 0);
+    for (trace::Move move : moves) {
+        Span& longest = spans[counted_in[move.from]];
+        Span& next = spans[move.to];
+        if (next.selected && next.to - next.from > longest.to - longest.from)
+            std::swap(next.begins_call, longest.begins_call);
+        else
+            counted_in[move.to] = counted_in[move.from];
+    }
+}
+
 void add_sums(CallTree::Node& to, const CallTree::Node& from) {
     to.calls += from.calls;
     to.total_ns += from.total_ns;
@@ -100,7 +115,8 @@ BuiltTree build_call_tree(const Selection& selection, uint32_t levels) {
     };
     std::vector<CallTree> trees(usable_cores());
     std::atomic<uint64_t> deeper_calls = 0;
-    selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned worker) {
+    selection.for_each_block([&](const trace::BlockReader& reader, std::span<Span> spans, unsigned worker) {
+        count_on_longest_paths(spans, reader.moves());
         deeper_calls += add_spans(trees[worker], keep_selected(spans), levels);
         if (trees[worker].size() > kWorkerNodes) empty_into_shared(trees[worker]);
     });

@@ -68,13 +68,14 @@ void Selection::choose_names() {
     };
     roots_ = match("--under", filter_.under, true);
     const std::vector<uint8_t> only = match("--only", filter_.only, true);
-    const std::vector<uint8_t> skip = match("--skip", filter_.skip, false);
+    skipped_ = match("--skip", filter_.skip, false);
 
     std::set<std::string_view> kinds;
     bool has_chosen_kind = false;
     for (const trace::Name& name : trace_.names) {
         const bool of_chosen_kind = !filter_.kinds || filter_.kinds->test(static_cast<size_t>(name.kind));
-        names_.push_back(of_chosen_kind && (filter_.only.empty() || only[name.id]) && !skip[name.id]);
+        names_.push_back(of_chosen_kind && (filter_.only.empty() || only[name.id]) && !skipped_[name.id]);
+        has_annotations_ |= name.role == trace::Role::kAnnotation;
         if (name.id == trace::kLostName) continue;
         kinds.insert(trace::kind_name(name.kind));
         has_chosen_kind |= of_chosen_kind;
@@ -109,8 +110,9 @@ bool Selection::touches(const Block& block) const {
 
 std::span<Span> Selection::read(trace::BlockReader& reader, const Block& block) const {
     const std::span<Span> spans = reader.spans(block);
-    if (ends_) ends_->complete(block, spans);
+    if (ends_) ends_->complete(block, spans, reader.moves());
     if (filter_.looks_at_calls() || filter_.chooses_names()) select(spans);
+    if (has_annotations_) select_annotations(spans);
     return spans;
 }
 
@@ -121,8 +123,10 @@ void Selection::select(std::span<Span> spans) const {
         Span& span = spans[index];
         if (roots_[span.name]) under_end = std::max(under_end, index + 1 + span.descendants);
         const bool in_window = span.from < to_ && (span.to > from_ || span.from >= from_);
-        const bool long_enough = filter_.min_duration == 0 || (span.duration() >= filter_.min_duration &&
-                                                               span.outcome != trace::Outcome::kDropped);
+        const bool long_enough =
+            filter_.min_duration == 0 ||
+            (span.duration() >= filter_.min_duration && span.outcome != trace::Outcome::kDropped) ||
+            (filter_.keeps_instants && trace_.names[span.name].role != trace::Role::kCall);
         span.selected = names_[span.name] && index < under_end && in_window && long_enough;
         span.begins_call &= span.from >= from_;
         span.from = std::clamp(span.from, from_, to_);
@@ -130,11 +134,26 @@ void Selection::select(std::span<Span> spans) const {
     }
 }
 
+void Selection::select_annotations(std::span<Span> spans) const {
+    std::vector<const Span*> phases{nullptr};  // by depth, the innermost one further out
+    for (Span& span : spans) {
+        const trace::Name& name = trace_.names[span.name];
+        phases.resize(span.depth + 1);
+        const Span* phase = phases.back();
+        phases.push_back(name.is_phase() ? &span : phase);
+        if (name.role != trace::Role::kAnnotation) continue;
+        const bool is_asked_for = span.selected && (phase == nullptr || !filter_.only.empty());
+        const bool follows_phase = phase != nullptr && phase->selected && !skipped_[span.name] &&
+                                   span.start >= from_ && span.start < to_;
+        span.selected = filter_.with_annotations && (is_asked_for || follows_phase);
+    }
+}
+
 void Selection::for_each_block(const Visit& visit) const {
     std::vector<trace::BlockReader> readers = trace::readers_for_workers(trace_);
     Progress progress("Reading the trace", blocks_.size());
     parallel_for(blocks_.size(), [&](size_t index, unsigned worker) {
-        visit(*blocks_[index], read(readers[worker], *blocks_[index]), worker);
+        visit(readers[worker], read(readers[worker], *blocks_[index]), worker);
         progress.add(1);
     });
 }

@@ -27,6 +27,8 @@ struct Filter {
     std::optional<Nanos> from;
     std::optional<Nanos> to;  // exclusive
     Nanos min_duration = 0;
+    bool keeps_instants = false;    // whatever the least duration
+    bool with_annotations = false;  // each goes with its phase
 
     // Whether it looks at when, where or how long a call ran. A counted call has none of these.
     bool looks_at_calls() const { return from || to || min_duration > 0 || !under.empty(); }
@@ -39,7 +41,7 @@ class Selection {
 public:
     // Whether every span must know how its call ends, or only the span in which it does.
     enum class Ends : uint8_t { kWhereNeeded, kEverywhere };
-    using Visit = std::function<void(const trace::Block&, std::span<trace::Span>, unsigned worker)>;
+    using Visit = std::function<void(const trace::BlockReader&, std::span<trace::Span>, unsigned worker)>;
 
     // Throws an Error that names the cause and the remedy if a part of the filter can match nothing.
     Selection(const trace::Trace& trace, Filter filter, Ends ends = Ends::kWhereNeeded);
@@ -68,6 +70,7 @@ private:
     void check_window() const;
     bool touches(const trace::Block& block) const;
     void select(std::span<trace::Span> spans) const;
+    void select_annotations(std::span<trace::Span> spans) const;
 
     const trace::Trace& trace_;
     Filter filter_;
@@ -75,6 +78,8 @@ private:
     Nanos to_;
     std::vector<uint8_t> names_;
     std::vector<uint8_t> roots_;  // of Filter::under
+    std::vector<uint8_t> skipped_;
+    bool has_annotations_ = false;
     std::vector<bool> processes_;
     std::vector<bool> tracks_;
     std::vector<const trace::Block*> blocks_;

@@ -189,7 +189,7 @@ Statistics compute_statistics(const Selection& selection) {
     const size_t names = selection.trace().names.size();
     Shared shared{.sums = std::vector<Sums>(names), .rows = std::vector<NameStatistics>(names)};
     std::vector<Worker> workers(usable_cores(), Worker(selection));
-    selection.for_each_block([&](const trace::Block&, std::span<Span> spans, unsigned index) {
+    selection.for_each_block([&](const trace::BlockReader&, std::span<Span> spans, unsigned index) {
         workers[index].add(spans);
         if (workers[index].is_full()) workers[index].empty_into(shared);
     });

@@ -7,6 +7,7 @@
 #include "cli/reading.h"
 #include "cli/table.h"
 #include "support/units.h"
+#include "trace/arguments.h"
 
 namespace luge::cli {
 namespace {
@@ -30,7 +31,8 @@ public:
         if (format == Format::kJson) json_.emplace(output);
         if (format == Format::kCsv)
             output.write(
-                R"("StartNs","DurationNs","Pid","Tid","Fiber","Depth","Name","Kind","Module","Ending")"
+                R"("StartNs","DurationNs","Pid","Tid","Fiber","Depth","Name","Kind","Module","Ending",)"
+                R"("Role","Args")"
                 "\n");
         if (format == Format::kTable) {
             table_.emplace(output, std::vector<TableColumn>{
@@ -41,8 +43,9 @@ public:
         }
     }
 
-    void print(const Call& call) {
+    void print(const Call& call, const analysis::CallStream& stream) {
         if (table_) {
+            print_moved_callers(call, stream);
             print_table_row(call);
         } else if (json_) {
             print_json_row(call);
@@ -59,6 +62,23 @@ public:
 private:
     int pid_of(const Call& call) const { return trace_.processes[trace_.tracks[call.track].process].pid; }
 
+    Cell thread_cell(const Call& call) const {
+        const trace::Track& track = trace_.tracks[call.track];
+        return {track.type == trace::Track::Type::kThread ? std::to_string(track.tid) : track.name,
+                Style::kFaint};
+    }
+
+    // Without these, the indentation would put the call under a caller that has ended.
+    void print_moved_callers(const Call& call, const analysis::CallStream& stream) {
+        for (size_t depth = call.depth - stream.moved_callers(); depth < call.depth; depth++) {
+            table_->add({{},
+                         {},
+                         thread_cell(call),
+                         {trace_.names[stream.callers()[depth].name].text, Style::kFaint,
+                          indentation_.at(depth), " [continued]"}});
+        }
+    }
+
     void print_table_row(const Call& call) {
         Cell name = name_cell(trace_.names[call.name]);
         name.indent = indentation_.at(call.depth);
@@ -66,10 +86,14 @@ private:
         if (call.inherited) name.remark += " [inherited]";
         if (call.outcome != trace::Outcome::kReturned)
             name.remark += fmt::format(" [{}]", trace::outcome_name(call.outcome));
-        const std::string duration = format_duration(static_cast<double>(call.duration()));
+        if (!call.arguments.empty())
+            name.remark += " " + trace::arguments_text(trace::read_arguments(call.arguments));
+        const std::string duration = trace_.names[call.name].role == trace::Role::kCall
+                                         ? format_duration(static_cast<double>(call.duration()))
+                                         : "";
         table_->add({{exact_seconds(call.start), Style::kFaint},
                      call.is_finished() ? Cell{duration} : Cell{">" + duration, Style::kNotable},
-                     {std::to_string(trace_.tracks[call.track].tid), Style::kFaint},
+                     thread_cell(call),
                      std::move(name)});
     }
 
@@ -85,7 +109,9 @@ private:
                     {"kind", trace::kind_name(name.kind)},
                     {"module", Json::if_known(trace_.module_name(call.name))},
                     {"ending", trace::outcome_name(call.outcome)},
-                    {"inherited", call.inherited}});
+                    {"inherited", call.inherited},
+                    {"role", trace::role_name(name.role)},
+                    {"args", trace::arguments_json(trace::read_arguments(call.arguments))}});
     }
 
     void print_csv_row(const Call& call) {
@@ -95,9 +121,11 @@ private:
             fields = fmt::format("{},\"{}\",{}", csv_string(name.text), trace::kind_name(name.kind),
                                  csv_string(trace_.module_name(call.name)));
         }
-        output_.print("{},{},{},{},{},{},{},\"{}\"\n", call.start, call.duration(), pid_of(call),
+        output_.print("{},{},{},{},{},{},{},\"{}\",\"{}\",{}\n", call.start, call.duration(), pid_of(call),
                       trace_.tracks[call.track].tid, call.stack != 0 ? std::to_string(call.stack) : "",
-                      call.depth, fields, trace::outcome_name(call.outcome));
+                      call.depth, fields, trace::outcome_name(call.outcome),
+                      trace::role_name(trace_.names[call.name].role),
+                      csv_string(trace::arguments_text(trace::read_arguments(call.arguments))));
     }
 
     Output& output_;
@@ -113,14 +141,15 @@ int run(const Arguments& arguments) {
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
     const std::optional<uint32_t> levels = parse_depth(arguments);
     analysis::Filter filter = parse_filter(arguments);
+    filter.with_annotations = true;
     const trace::Trace trace = open_trace(arguments);
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
 
-    Output output(output_path(arguments));
+    Output output(output_path(arguments, trace));
     // Progress would get between streaming rows on a terminal or in a pager.
     std::optional<analysis::CallStream> stream(
         std::in_place, selection,
-        output_path(arguments) != "-" || limit <= kTableRows ? "Reading the trace" : "");
+        writes_to_file(arguments) || limit <= kTableRows ? "Reading the trace" : "");
     uint64_t begun = 0;
     auto next = [&] {
         const Call* call = stream->next();
@@ -132,7 +161,7 @@ int run(const Arguments& arguments) {
     CallPrinter printer(output, format, trace);
     for (uint64_t rows = 0; call && rows < limit; rows++, call = next()) {
         begun += call->begins;
-        printer.print(*call);
+        printer.print(*call, *stream);
     }
     const std::optional<trace::Nanos> resume_at = call ? std::optional(call->from) : std::nullopt;
     stream.reset();

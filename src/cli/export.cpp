@@ -24,7 +24,9 @@ std::vector<std::string> format_names() {
 const Exporter& choose_exporter(const Arguments& arguments) {
     const std::optional<std::string> name = arguments.value("--format");
     for (const Exporter& exporter : formats::kExporters) {
-        if (name ? name == exporter.name : output_path(arguments).ends_with(exporter.suffix)) return exporter;
+        if (name ? name == exporter.name
+                 : arguments.value("--output").value_or("").ends_with(exporter.suffix))
+            return exporter;
     }
     throw UsageError("say which format to write with --format: {}", fmt::join(format_names(), ", "));
 }
@@ -34,11 +36,14 @@ std::optional<std::string> keep_longest(std::optional<Selection>& selection, uin
     const uint64_t calls = analysis::count_calls(*selection);
     if (calls <= limit) return std::nullopt;
     analysis::Filter filter = selection->filter();
-    filter.min_duration = std::max(filter.min_duration, analysis::duration_for_at_most(*selection, limit));
+    const uint64_t instants = analysis::count_instants(*selection);
+    filter.keeps_instants = instants <= limit / 2;
+    const uint64_t room = filter.keeps_instants ? limit - instants : limit;
+    filter.min_duration = std::max(filter.min_duration, analysis::duration_for_at_most(*selection, room));
     const std::string remark = fmt::format(
-        "left out the calls shorter than {}, since all {} would be more than the limit of {}; to see them, "
-        "export a "
-        "stretch with --from and --to, or everything with --limit 0",
+        "left out {}the calls shorter than {}, since all {} would be more than the limit of {}; to see them, "
+        "export a stretch with --from and --to, or everything with --limit 0",
+        filter.keeps_instants ? "" : "marks, events, counters and ",
         format_duration(static_cast<double>(filter.min_duration)), format_count(calls), format_count(limit));
     selection.emplace(selection->trace(), std::move(filter), Selection::Ends::kEverywhere);
     return remark;
@@ -52,16 +57,17 @@ int run(const Arguments& arguments) {
     const formats::ExportOptions options{.count_calls = arguments.value("--value") == "calls",
                                          .levels = parse_depth(arguments)};
     const uint64_t limit = parse_limit(arguments, exporter.most_calls);
-    const std::string path = output_path(arguments);
-    if (exporter.is_binary && path == "-" && Output(path).is_terminal())
+    if (exporter.is_binary && !writes_to_file(arguments) && Output("-").is_terminal())
         throw UsageError("--format {} is not for a terminal: add -o trace{}", exporter.name, exporter.suffix);
     analysis::Filter filter = parse_filter(arguments);
+    filter.keeps_instants = filter.with_annotations = is_timeline;
 
     const trace::Trace trace = open_trace(arguments);
     std::optional<Selection> selection(
         std::in_place, trace, std::move(filter),
         is_timeline ? Selection::Ends::kEverywhere : Selection::Ends::kWhereNeeded);
     if (!analysis::has_selected_span(*selection)) explain_nothing(*selection);
+    const std::string path = output_path(arguments, trace);
     Output output(path);
     const std::optional<std::string> counted = counted_calls_remark(*selection);
     const std::optional<std::string> thinned =

@@ -249,7 +249,7 @@ int run(const Arguments& arguments) {
     const analysis::Selection selection(trace, parse_filter(arguments));
     const Overview overview = analysis::survey(selection);
 
-    Output output(output_path(arguments));
+    Output output(output_path(arguments, trace));
     if (format == Format::kJson) print_json(output, trace, overview);
     if (format == Format::kCsv) print_csv(output, trace, overview);
     if (format == Format::kTable) {

@@ -134,7 +134,7 @@ int run(const Arguments& arguments) {
             "this program is statically linked, so `luge record` cannot trace it; link it dynamically");
     if (format != Format::kTable && inspection.functions == 0) remarks.push_back(headline(inspection));
 
-    Output output(output_path(arguments));
+    Output output(arguments.value("--output").value_or("-"));
     if (format == Format::kJson) print_json(output, inspection, with_traceable);
     if (format == Format::kCsv) print_csv(output, inspection);
     if (format == Format::kTable) print_table(output, inspection);

@@ -37,7 +37,7 @@ int run(const Arguments& arguments) {
         std::ranges::all_of(threads, [](const auto& thread) { return thread.open.empty(); }))
         explain_nothing(selection);
 
-    Output output(output_path(arguments));
+    Output output(output_path(arguments, trace));
     if (format == Format::kTable) print_last_table(output, report, limit);
     if (format == Format::kJson) print_last_json(output, report);
     if (format == Format::kCsv) print_last_csv(output, report);

@@ -9,6 +9,7 @@
 #include "cli/salvaging.h"
 #include "cli/table.h"
 #include "support/error.h"
+#include "support/placeholders.h"
 #include "support/units.h"
 #include "trace/folder.h"
 
@@ -109,7 +110,23 @@ std::optional<uint32_t> parse_depth(const Arguments& arguments) {
     return *depth == 0 ? UINT32_MAX : std::min<uint64_t>(*depth, UINT32_MAX);
 }
 
-std::string output_path(const Arguments& arguments) { return arguments.value("--output").value_or("-"); }
+std::string output_path(const Arguments& arguments, const trace::Trace& trace) {
+    const std::string given = arguments.value("--output").value_or("-");
+    PathSubject subject;
+    if (!trace.processes.empty()) {
+        const trace::ProcessInfo& first = trace.processes.front();
+        subject = {first.pid, first.parent_pid, first.command, trace.files[first.file].recording.host};
+    }
+    // A trace may come from anywhere, and must not choose the folder.
+    std::ranges::replace(subject.host, '/', '_');
+    std::string path = expand_placeholders(given, subject);
+    std::error_code ignored;  // opening the file says what is wrong
+    if (path != given)
+        std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+    return path;
+}
+
+bool writes_to_file(const Arguments& arguments) { return arguments.value("--output").value_or("-") != "-"; }
 
 void explain_nothing(const analysis::Selection& selection) {
     const analysis::Filter& filter = selection.filter();

@@ -34,7 +34,10 @@ uint64_t parse_limit(const Arguments& arguments, uint64_t otherwise);
 // A table has a limit unless told otherwise, and the formats for programs have none.
 uint64_t parse_row_limit(const Arguments& arguments, uint64_t table_rows);
 std::optional<uint32_t> parse_depth(const Arguments& arguments);
-std::string output_path(const Arguments& arguments);
+// The value of --output. Its placeholders are about the trace's first program, and make the folders they
+// need.
+std::string output_path(const Arguments& arguments, const trace::Trace& trace);
+bool writes_to_file(const Arguments& arguments);
 
 // For an empty result: throws an Error if the filter is to blame.
 void explain_nothing(const analysis::Selection& selection);

@@ -141,7 +141,7 @@ int run(const Arguments& arguments) {
             "their time is also in their callers' self time; `luge record --all` times them");
     }
 
-    Output output(output_path(arguments));
+    Output output(output_path(arguments, trace));
     if (format == Format::kJson) print_json(output, trace, statistics);
     if (format == Format::kCsv) formats::write_statistics_csv(trace, rows, output);
     if (format == Format::kTable && !rows.empty()) print_table(output, trace, statistics, sort);

@@ -27,8 +27,10 @@ size_t width_of(const Cell& cell) {
 
 void fit(Cell& cell, TableColumn::Content content, size_t width) {
     if (width_of(cell) <= width) return;
-    if (display_width(cell.indent) + display_width(cell.remark) + kLeastTextWidth > width)
-        cell.remark.clear();
+    const size_t needed =
+        display_width(cell.indent) + std::min(display_width(cell.text), 2 * kLeastTextWidth);
+    if (needed + display_width(cell.remark) > width)
+        cell.remark = needed + kLeastTextWidth <= width ? elide(cell.remark, width - needed) : "";
     if (display_width(cell.indent) + kLeastTextWidth > width)
         cell.indent = width > kLeastTextWidth ? elide(cell.indent, width - kLeastTextWidth) : "";
     const size_t room = width - display_width(cell.indent) - display_width(cell.remark);
@@ -44,7 +46,10 @@ Table::Table(Output& output, std::vector<TableColumn> columns)
 }
 
 void Table::add(std::vector<Cell> row) {
-    for (Cell& cell : row) cell.text = printable(cell.text);
+    for (Cell& cell : row) {
+        cell.text = printable(cell.text);
+        cell.remark = printable(cell.remark);
+    }
     held_.push_back(std::move(row));
     if (!widths_.empty() || held_.size() > kHeldRows) finish();
 }
@@ -117,7 +122,7 @@ void print_paragraph(Output& output, std::string_view text, Style style, size_t 
 Cell name_cell(const trace::Name& name) {
     // Luge's own waits say so in their names.
     if (name.kind == trace::Kind::kFunction || name.kind == trace::Kind::kLuge) return {name.text};
-    return {.text = name.text, .remark = fmt::format(" [{}]", trace::kind_name(name.kind))};
+    return {.text = name.text, .remark = fmt::format(" [{}]", trace::sort_of(name))};
 }
 
 Indentation::Indentation(const Output& output, size_t deepest) {

@@ -134,7 +134,7 @@ int run(const Arguments& arguments) {
     }
     if (std::optional<std::string> remark = counted_calls_remark(selection)) remarks.push_back(*remark);
 
-    Output output(output_path(arguments));
+    Output output(output_path(arguments, trace));
     if (format != Format::kTable) print_rows(output, format, trace, tree);
     if (format == Format::kTable && paths > 0) print_table(output, trace, tree, whole_ns);
     print_remarks(output, format, remarks);

@@ -35,7 +35,7 @@ public:
         output_.write("}");
     }
 
-    void end(const TimelineLane& lane, trace::Nanos time) override {
+    void end(const TimelineLane& lane, trace::Nanos time, const Slice&) override {
         start_event('E', lane, time);
         output_.write("}");
     }

@@ -37,6 +37,9 @@ Exported write_perfetto(const analysis::Selection& selection, const ExportOption
 Exported write_chrome(const analysis::Selection& selection, const ExportOptions& options, Output& output);
 Exported write_folded(const analysis::Selection& selection, const ExportOptions& options, Output& output);
 
+// The files BASE.otf and so on, as ppamltracer writes them. Throws an Error.
+void write_ppamltracer_otf(const trace::Trace& trace, const std::string& base);
+
 inline constexpr Exporter kExporters[] = {
     {"perfetto", ".pftrace", "https://ui.perfetto.dev", true, 3'000'000, write_perfetto},
     {"chrome", ".json", "https://ui.perfetto.dev or chrome://tracing", false, 1'000'000, write_chrome},

@@ -116,7 +116,7 @@ public:
         });
     }
 
-    void end(const TimelineLane& lane, Nanos time) override {
+    void end(const TimelineLane& lane, Nanos time, const Slice&) override {
         add_packet([&](Message& body) {
             add_time(body, time);
             Message slice(body, packet::kTrackEvent);

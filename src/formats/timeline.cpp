@@ -1,7 +1,9 @@
 #include "formats/timeline.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <ranges>
 
 #include "support/units.h"
 
@@ -16,38 +18,28 @@ constexpr uint32_t kViewerLevels = 250;
 // No Linux process or thread id is as large.
 constexpr int64_t kIdsPerHost = 1 << 22;
 constexpr int64_t kFirstInventedTid = 1 << 30;
+constexpr size_t kMostAnnotations = 1000;  // of one slice
 
 class Timeline {
 public:
-    Timeline(const analysis::Selection& selection, TimelineSink& sink)
+    Timeline(const analysis::Selection& selection, const analysis::CallStream& stream, TimelineSink& sink)
         : trace_(selection.trace()),
+          stream_(stream),
           sink_(sink),
           window_end_(selection.filter().to.value_or(INT64_MAX)),
           announced_(trace_.processes.size()) {}
 
-    size_t lane_count() const { return lanes_.size(); }
-
-    void add_lane(const analysis::Lane& source) {
-        const trace::TrackInfo& track = trace_.tracks[source.track];
-        const trace::ProcessInfo& process = trace_.processes[track.process];
-        TimelineLane lane{.id = static_cast<uint32_t>(lanes_.size()),
-                          .process = &process,
-                          .is_thread = source.stack == 0 && track.type == trace::Track::Type::kThread,
-                          .pid = unique_id(process.pid, process),
-                          .name = source.stack == 0 ? track.name : fmt::format("fiber {}", source.stack)};
-        lane.tid = lane.is_thread ? unique_id(track.tid, process) : kFirstInventedTid + lane.id;
-        if (!announced_[process.id]) sink_.add_process(process, lane.pid);
-        announced_[process.id] = true;
-        sink_.add_lane(lane);
-        lanes_.push_back({std::move(lane)});
-    }
-
     void add(const Call& call) {
-        LaneState& state = lanes_[call.lane];
-        close_to(state, call.depth, call.from);
+        while (call.lane >= stacks_.size()) add_stack(stream_.lanes()[stacks_.size()]);
+        const trace::Name& name = trace_.names[call.name];
+        const Nanos end = std::min(call.end, window_end_);
+        LaneState& state = name.crosses ? side_lane_for(call, end) : *stacks_[call.lane].own;
+        if (!name.crosses) close_to(state, call.nested_depth, call.from);
+        if (name.role == trace::Role::kAnnotation && annotate(call)) return;
         state.now = std::max(state.now, call.from);
+        if (name.role != trace::Role::kCall) return sink_.instant(state.lane, state.now, call);
         sink_.begin(state.lane, state.now, call);
-        state.ends.push_back(std::min(call.end, window_end_));
+        state.open.push_back({call.name, call.start, end});
     }
 
     void finish() {
@@ -57,15 +49,81 @@ public:
 private:
     struct LaneState {
         TimelineLane lane;
-        std::vector<Nanos> ends;  // of the open slices
+        std::vector<Slice> open;
         Nanos now = 0;
     };
+    // The lanes of one thread or fiber.
+    struct Stack {
+        LaneState* own;
+        std::vector<LaneState*> beside;
+    };
+
+    LaneState* add_lane(TimelineLane lane) {
+        lane.id = lanes_.size();
+        if (!lane.is_thread) lane.tid = kFirstInventedTid + lane.id;
+        sink_.add_lane(lane);
+        return &lanes_.emplace_back(LaneState{std::move(lane)});
+    }
+
+    void add_stack(const analysis::Lane& source) {
+        const trace::TrackInfo& track = trace_.tracks[source.track];
+        const trace::ProcessInfo& process = trace_.processes[track.process];
+        TimelineLane lane{.process = &process,
+                          .is_thread = source.stack == 0 && track.type == trace::Track::Type::kThread,
+                          .pid = unique_id(process.pid, process),
+                          .name = source.stack == 0 ? track.name : fmt::format("fiber {}", source.stack)};
+        if (lane.is_thread) lane.tid = unique_id(track.tid, process);
+        if (!announced_[process.id]) sink_.add_process(process, lane.pid);
+        announced_[process.id] = true;
+        stacks_.push_back({add_lane(std::move(lane))});
+    }
+
+    // The first one on which the call nests.
+    LaneState& side_lane_for(const Call& call, Nanos end) {
+        Stack& stack = stacks_[call.lane];
+        for (LaneState* state : stack.beside) {
+            while (!state->open.empty() && state->open.back().end <= call.from)
+                close_to(*state, state->open.size() - 1, call.from);
+            if (state->open.empty() || state->open.back().end >= end) return *state;
+        }
+        const TimelineLane& own = stack.own->lane;
+        return *stack.beside.emplace_back(add_lane(
+            {.process = own.process,
+             .is_thread = false,
+             .beside = own.id,
+             .pid = own.pid,
+             .name = own.is_thread ? fmt::format("phases of thread {}", own.tid) : "phases of " + own.name}));
+    }
+
+    Slice* innermost_phase(const Call& call) {
+        auto callers = stream_.callers() | std::views::reverse;
+        const auto phase = std::ranges::find_if(
+            callers, [&](const auto& caller) { return trace_.names[caller.name].is_phase(); });
+        if (phase == callers.end()) return nullptr;
+        const Stack& stack = stacks_[call.lane];
+        for (LaneState* state :
+             trace_.names[phase->name].crosses ? std::span(stack.beside) : std::span(&stack.own, 1)) {
+            for (Slice& slice : state->open | std::views::reverse)
+                if (slice.name == phase->name && slice.start == phase->start) return &slice;
+        }
+        return nullptr;
+    }
+
+    bool annotate(const Call& call) {
+        Slice* phase = innermost_phase(call);
+        std::vector<trace::Argument> given = trace::read_arguments(call.arguments);
+        if (phase == nullptr || given.empty() || phase->annotations.size() == kMostAnnotations) return false;
+        given[0].key = trace_.names[call.name].text;
+        std::erase_if(phase->annotations, [&](const auto& earlier) { return earlier.key == given[0].key; });
+        phase->annotations.push_back(std::move(given[0]));
+        return true;
+    }
 
     // The bounds only matter where a block was lost, and keep the nesting right there too.
     void close_to(LaneState& state, size_t depth, Nanos latest) {
-        for (; state.ends.size() > depth; state.ends.pop_back()) {
-            state.now = std::max(state.now, std::min(state.ends.back(), latest));
-            sink_.end(state.lane, state.now);
+        for (; state.open.size() > depth; state.open.pop_back()) {
+            state.now = std::max(state.now, std::min(state.open.back().end, latest));
+            sink_.end(state.lane, state.now, state.open.back());
         }
     }
 
@@ -76,10 +134,12 @@ private:
     }
 
     const trace::Trace& trace_;
+    const analysis::CallStream& stream_;
     TimelineSink& sink_;
     const Nanos window_end_;
     std::vector<bool> announced_;
-    std::vector<LaneState> lanes_;
+    std::deque<LaneState> lanes_;
+    std::vector<Stack> stacks_;  // by the stream's lanes
     std::map<int64_t, std::string_view> host_of_id_;
 };
 
@@ -90,10 +150,9 @@ Exported write_timeline(const analysis::Selection& selection, const ExportOption
     const uint32_t levels = options.levels.value_or(kViewerLevels);
     Exported exported;
     uint64_t deeper_calls = 0;
-    Timeline timeline(selection, sink);
     analysis::CallStream stream(selection, "Exporting");
+    Timeline timeline(selection, stream, sink);
     while (const Call* call = stream.next()) {
-        if (call->lane == timeline.lane_count()) timeline.add_lane(stream.lanes()[call->lane]);
         if (call->depth < levels) timeline.add(*call);
         (call->depth < levels ? exported.calls : deeper_calls)++;
     }

@@ -2,21 +2,33 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/call_stream.h"
 #include "formats/exporters.h"
+#include "trace/arguments.h"
 
 namespace luge::formats {
 
 struct TimelineLane {
     uint32_t id = 0;  // dense, in order of appearance
     const trace::ProcessInfo* process = nullptr;
-    bool is_thread = true;  // and not a fiber or a device's queue
+    bool is_thread = true;  // and not a fiber, a device's queue or a lane for ranges or phases
+    // For phases that do not nest with the calls of a thread or fiber: the lane of those calls.
+    std::optional<uint32_t> beside;
     // The real ids, unless another host has taken them or the lane has none.
     int64_t pid = 0;
     int64_t tid = 0;
     std::string name;
+};
+
+struct Slice {
+    trace::NameId name = 0;
+    trace::Nanos start = 0;
+    trace::Nanos end = 0;
+    std::vector<trace::Argument> annotations;  // the latest value of each key
 };
 
 class TimelineSink {
@@ -28,7 +40,12 @@ public:
     virtual void add_lane(const TimelineLane& lane) = 0;
     // On one lane, times never decrease, and an end closes the innermost slice.
     virtual void begin(const TimelineLane& lane, trace::Nanos time, const analysis::Call& call) = 0;
-    virtual void end(const TimelineLane& lane, trace::Nanos time) = 0;
+    virtual void end(const TimelineLane& lane, trace::Nanos time, const Slice& slice) = 0;
+    // A name of any role but kCall. An annotation comes here only if it is in no phase.
+    virtual void instant(const TimelineLane& lane, trace::Nanos time, const analysis::Call& call) {
+        begin(lane, time, call);
+        end(lane, time, {call.name, time, time});
+    }
 };
 
 // Slices are cut to the time window. The selection must know ends everywhere.

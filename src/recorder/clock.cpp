@@ -84,6 +84,11 @@ void Clock::describe(trace::Recording& recording) const {
     bool uses_counter = source_ == channel::Clock::kTsc;
     recording.realtime_start = realtime_start_;
     recording.monotonic_start = start_.monotonic;
+    auto at_start = [this](clockid_t clock) {
+        return read_ns(clock) - (read_ns(CLOCK_MONOTONIC) - start_.monotonic);
+    };
+    recording.boottime_start = at_start(CLOCK_BOOTTIME);
+    recording.raw_start = at_start(CLOCK_MONOTONIC_RAW);
     recording.clock = uses_counter ? "tsc" : "monotonic";
     recording.clock_step_ns = line_.step_ns;
     recording.counted_call_cost_ns = kCountCostNs;

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 
 #include "recorder/progress.h"
 #include "support/parallel.h"
+#include "support/placeholders.h"
 
 namespace luge::recorder {
 namespace {
@@ -36,10 +35,8 @@ size_t block_events_for(const trace::Window& window, size_t usual) {
 }
 
 trace::Recording describe_recording(const Clock& clock, std::vector<std::string> command) {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    gethostname(host.data(), HOST_NAME_MAX);
     trace::Recording recording{
-        .luge_version = LUGE_VERSION, .host = host.data(), .command = std::move(command)};
+        .luge_version = LUGE_VERSION, .host = host_name(), .command = std::move(command)};
     clock.describe(recording);
     return recording;
 }

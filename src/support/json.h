@@ -40,9 +40,9 @@ public:
         Json json;
         json.text_ = "{";
         for (const auto& [name, value] : members)
-            json.text_.append(json.text_.size() > 1 ? ", \"" : "\"")
-                .append(name)
-                .append("\": ")
+            json.text_.append(json.text_.size() > 1 ? ", " : "")
+                .append(json_string(name))
+                .append(": ")
                 .append(value.text_);
         json.text_ += '}';
         return json;

@@ -26,15 +26,16 @@ bool BlockReader::read(const Block& block, Decode decode) {
 }
 
 std::span<Span> BlockReader::spans(const Block& block) {
-    notes_.clear();
+    extras_.notes.clear();
+    extras_.moves.clear();
     std::span<Span> spans;
     const bool sound = read(block, [&](std::string_view payload) {
         EventColumns columns;
         for (size_t index = 0; index < kEventColumns; index++)
             columns[index] = unpack_column(payload, index, columns_[index]);
-        spans = decode_events(trace_->files[block.file], block, columns, spans_, notes_);
+        spans = decode_events(trace_->files[block.file], block, columns, spans_, extras_);
     });
-    if (!sound) notes_.clear();
+    if (!sound) extras_ = {};
     return spans;
 }
 

@@ -20,8 +20,9 @@ public:
 
     // Calls that are open at the end of a track come out as unfinished.
     std::span<Span> spans(const Block& block);
-    // The notes of the block that spans() read last.
-    std::span<const Note> notes() const { return notes_; }
+    // These two are of the block that spans() read last.
+    std::span<const Note> notes() const { return extras_.notes; }
+    std::span<const Move> moves() const { return extras_.moves; }
     std::span<const CallEnd> call_ends(const Block& block);
     std::span<const Count> counts(const Block& block);
     // Checks the block's checksum without decoding it.
@@ -37,7 +38,7 @@ private:
     std::string payload_;
     std::array<std::string, kEventColumns> columns_;
     std::vector<Span> spans_;
-    std::vector<Note> notes_;
+    SpanExtras extras_;
     std::vector<CallEnd> call_ends_;
     std::vector<Count> counts_;
 };

@@ -33,12 +33,17 @@ CallEnds::CallEnds(const Trace& trace, Nanos from, Nanos to) : trace_(trace) {
 }
 
 const CallEnd* CallEnds::find(const Block& block, const Span& span, uint32_t rank) const {
-    const auto wanted = identity(owner_of(block, span.stack), span, rank);
-    const auto found = std::ranges::lower_bound(entries_, std::pair(wanted, span.to), {}, kOrder);
-    return found != entries_.end() && kOrder(*found).first == wanted ? &found->call : nullptr;
+    // A call's rank falls if it outlives a caller with the same start.
+    constexpr uint32_t kRanksTried = 4;
+    for (uint32_t fallen = 0; fallen <= std::min(rank, kRanksTried); fallen++) {
+        const auto wanted = identity(owner_of(block, span.stack), span, rank - fallen);
+        const auto found = std::ranges::lower_bound(entries_, std::pair(wanted, span.to), {}, kOrder);
+        if (found != entries_.end() && kOrder(*found).first == wanted) return &found->call;
+    }
+    return nullptr;
 }
 
-void CallEnds::complete(const Block& block, std::span<Span> spans) const {
+void CallEnds::complete(const Block& block, std::span<Span> spans, std::span<const Move> moves) const {
     struct Caller {
         Nanos start = INT64_MIN;
         uint32_t rank = 0;
@@ -58,6 +63,12 @@ void CallEnds::complete(const Block& block, std::span<Span> spans) const {
                 span.stack == 0 ? trace_.tracks[block.header.track].end : trace_.files[block.file].end;
             span.end = std::max(span.to, last);
         }
+    }
+    for (size_t index = moves.size(); index-- > 0;) {
+        Span& earlier = spans[moves[index].from];
+        const Span& later = spans[moves[index].to];
+        std::tie(earlier.outcome, earlier.end, earlier.paused) =
+            std::tie(later.outcome, later.end, later.paused);
     }
 }
 

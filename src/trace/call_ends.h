@@ -18,7 +18,7 @@ public:
 
     // Fills in each unknown outcome, with `end` and `paused`. A call that never ends lasts as long as its
     // track, or as long as its file if it is on a fiber.
-    void complete(const Block& block, std::span<Span> spans) const;
+    void complete(const Block& block, std::span<Span> spans, std::span<const Move> moves) const;
 
 private:
     struct Entry {

@@ -25,6 +25,8 @@ void fields(MaybeConst<Recording> auto& recording, auto field) {
     field(7, recording.clock_step_ns);
     field(8, recording.timed_call_cost_ns);
     field(9, recording.counted_call_cost_ns);
+    field(10, recording.boottime_start);
+    field(11, recording.raw_start);
 }
 
 void fields(MaybeConst<SkipCount> auto& skip, auto field) {
@@ -53,6 +55,9 @@ void fields(MaybeConst<Name> auto& name, auto field) {
     field(6, name.symbol);
     field(7, name.file);
     field(8, name.line);
+    field(9, name.role);
+    field(10, name.group);
+    field(11, name.crosses);
 }
 
 void fields(MaybeConst<ProcessEnd> auto& end, auto field) {

@@ -13,12 +13,12 @@ namespace {
 class Decoder {
 public:
     Decoder(const TraceFile& file, const Block& block, const EventColumns& columns,
-            std::vector<Span>& storage, std::vector<Note>& notes)
+            std::vector<Span>& storage, SpanExtras& found)
         : file_(file),
           block_(block),
           columns_(columns),
           storage_(storage),
-          notes_(notes),
+          found_(found),
           extras_(columns[kExtraColumn]),
           note_column_(columns[kNoteColumn]) {}
 
@@ -125,14 +125,39 @@ private:
             open(state, file_.name(extras_.read()));
         } else if (op == kOpNote) {
             const auto type = static_cast<uint32_t>(note_column_.read(UINT32_MAX));
-            notes_.push_back({state.now, type, note_column_.read_bytes(),
-                              state.depth > 0 ? std::optional(state.innermost) : std::nullopt});
+            found_.notes.push_back({state.now, type, note_column_.read_bytes(),
+                                    state.depth > 0 ? std::optional(state.innermost) : std::nullopt});
+        } else if (op == kOpOuterExit) {
+            return close_outer(state);
         } else if (op == kOpSwitch) {
             const auto stack = static_cast<StackId>(extras_.read(UINT32_MAX));
             const uint64_t kept = extras_.read(stack == state.stack ? state.depth : 0);
             while (state.depth > kept) close(state, Outcome::kUnknown);
             state.stack = stack;
             return open_frames(state, extras_);
+        }
+        return state;
+    }
+
+    State close_outer(State state) {
+        if (state.depth == 0) throw DamagedBlock("a call ends that is not open");
+        const uint64_t above = extras_.read(state.depth - 1);
+        const auto outcome = static_cast<Outcome>(extras_.read(kOpUnfinished));
+        make_room(above);
+        state.spans = storage_.data();
+        found_.moves.resize(found_.moves.size() + above);
+        const std::span<Move> moves = std::span(found_.moves).last(above);
+        for (size_t left = above; left-- > 0; close(state, Outcome::kUnknown))
+            moves[left].from = state.innermost;
+        close(state, outcome);
+        for (Move& move : moves) {
+            const Span& earlier = state.spans[move.from];
+            Span& span = open(state, earlier.name);
+            span.begins_call = false;
+            span.inherited = earlier.inherited;
+            span.start = earlier.start;
+            span.paused = earlier.paused;
+            move.to = state.innermost;
         }
         return state;
     }
@@ -170,7 +195,7 @@ private:
     const Block& block_;
     const EventColumns& columns_;
     std::vector<Span>& storage_;
-    std::vector<Note>& notes_;
+    SpanExtras& found_;
     VarintReader extras_;
     VarintReader note_column_;
     Nanos step_ = 1;
@@ -180,8 +205,8 @@ private:
 }  // namespace
 
 std::span<Span> decode_events(const TraceFile& file, const Block& block, const EventColumns& columns,
-                              std::vector<Span>& storage, std::vector<Note>& notes) {
-    return Decoder(file, block, columns, storage, notes).decode();
+                              std::vector<Span>& storage, SpanExtras& extras) {
+    return Decoder(file, block, columns, storage, extras).decode();
 }
 
 }  // namespace luge::trace

@@ -13,8 +13,8 @@ namespace luge::trace {
 
 using EventColumns = std::array<std::string_view, kEventColumns>;
 
-// Returns the spans, which lie in `storage`, and appends the notes. Throws DamagedBlock.
+// Returns the spans, which lie in `storage`, and appends to `extras`. Throws DamagedBlock.
 std::span<Span> decode_events(const TraceFile& file, const Block& block, const EventColumns& columns,
-                              std::vector<Span>& storage, std::vector<Note>& notes);
+                              std::vector<Span>& storage, SpanExtras& extras);
 
 }  // namespace luge::trace

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <optional>
 
 #include "support/error.h"
+#include "support/placeholders.h"
 #include "trace/layout.h"
 
 namespace luge::trace {
@@ -73,14 +73,6 @@ void make_empty_folder(const fs::path& folder) {
         throw fs::filesystem_error("access", std::error_code(errno, std::generic_category()));
 }
 
-std::string host_name() {
-    char buffer[HOST_NAME_MAX + 1] = {};
-    gethostname(buffer, HOST_NAME_MAX);
-    std::string name = buffer;
-    std::ranges::replace(name, '/', '_');
-    return name;
-}
-
 }  // namespace
 
 fs::path start_trace_folder(const fs::path& folder) {
@@ -90,7 +82,9 @@ fs::path start_trace_folder(const fs::path& folder) {
         throw Error("cannot write a trace to {}: {}; choose another folder with -o", folder.string(),
                     error.code().message());
     }
-    return folder / fmt::format("{}-{}{}", host_name(), getpid(), kFileSuffix);
+    std::string host = host_name();
+    std::ranges::replace(host, '/', '_');
+    return folder / fmt::format("{}-{}{}", host, getpid(), kFileSuffix);
 }
 
 std::vector<fs::path> trace_files(const fs::path& folder) {

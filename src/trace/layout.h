@@ -77,6 +77,7 @@ enum Op : uint16_t {
     kOpSwitch,
     kOpNote,
     kOpFarEnter,
+    kOpOuterExit,
     kOpFirstEnter = 8
 };
 constexpr NameId kNearNames = 0x10000 - kOpFirstEnter;
@@ -94,5 +95,6 @@ enum class Outcome : uint8_t {
 };
 
 constexpr size_t kMaxNoteBytes = 1 << 20;
+constexpr uint32_t kArgumentsNote = 1;
 
 }  // namespace luge::trace

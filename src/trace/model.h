@@ -1,8 +1,10 @@
 // The event model: what a trace says, whatever recorded it.
 //
-// A trace holds tracks. On a track, calls open and close in proper nesting, each with a name. Everything
-// else here describes the tracks and the names. Ids are dense, start at 0 and belong to one file. A
-// description may be written again under the same id, and the last one holds.
+// A trace holds tracks. On a track, calls open and close, each with a name and perhaps with arguments. They
+// nest, unless a name says that it crosses others. Marks, counters and the like are calls that take no time.
+//
+// Everything else here describes the tracks and the names. Ids are dense, start at 0 and belong to one file.
+// A description may be written again under the same id, and the last one holds.
 #pragma once
 
 #include <cstdint>
@@ -41,6 +43,8 @@ struct Recording {
     std::vector<std::string> command;  // of luge itself
     int64_t realtime_start = 0;        // CLOCK_REALTIME and CLOCK_MONOTONIC at time 0, in nanoseconds
     int64_t monotonic_start = 0;
+    int64_t boottime_start = 0;  // likewise CLOCK_BOOTTIME and CLOCK_MONOTONIC_RAW, which other formats use
+    int64_t raw_start = 0;
     std::string clock;              // "tsc" or "monotonic"
     uint32_t clock_step_ns = 1;     // event times are multiples of this
     double timed_call_cost_ns = 0;  // what a timed call adds; about half of it falls inside the call
@@ -64,15 +68,29 @@ struct Module {
     std::vector<SkipCount> skipped;
 };
 
+// What the calls of a name stand for. All but the first take no time.
+enum class Role : uint8_t {
+    kCall,
+    kInstant,     // a mark, or a custom or typed event
+    kCounter,     // a new value of the counter
+    kFlow,        // a point that is linked to the others of its name and id
+    kAnnotation,  // a value for the innermost open phase; the name is the key
+};
+
 struct Name {
     NameId id = 0;
     Kind kind = Kind::kFunction;
     std::optional<ModuleId> module;
-    uint64_t address = 0;  // in the module's file
+    uint64_t address = 0;  // in the module's file; or a number that keeps names of one text apart
     std::string text;      // demangled; empty for a function without a symbol
     std::string symbol;    // as in the file, if it differs from the text
     std::string file;      // the source position, if known
     uint32_t line = 0;
+    Role role = Role::kCall;
+    std::string group;     // stands in for a module: `roctx`, say
+    bool crosses = false;  // one of its calls outlived a caller, or ended before a callee
+
+    bool is_phase() const { return kind == Kind::kPhase && role == Role::kCall; }
 };
 
 struct ProcessEnd {
@@ -113,7 +131,8 @@ struct LastCounted {
 };
 
 struct Track {
-    enum class Type : uint8_t { kThread, kQueue };
+    // A track of ranges has no thread. Each range that is open at once has one to itself.
+    enum class Type : uint8_t { kThread, kQueue, kRanges };
     TrackId id = 0;
     ProcessId process = 0;
     Type type = Type::kThread;

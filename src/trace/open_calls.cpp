@@ -24,16 +24,16 @@ void OpenCalls::end(const StoredBlock& last, Nanos time, FileWriter& writer) con
 
     // The open calls are those whose outcome depends on whether the track goes on.
     std::vector<Span> storage;
-    std::vector<Note> notes;
+    SpanExtras extras;
     Block block{last};
     std::vector<size_t> unknown;
-    std::span<const Span> spans = decode_events(names_, block, columns, storage, notes);
+    std::span<const Span> spans = decode_events(names_, block, columns, storage, extras);
     for (size_t index = 0; index < spans.size(); index++) {
         if (spans[index].outcome == Outcome::kUnknown) unknown.push_back(index);
     }
     if (unknown.empty()) return;
     block.ends_track = true;
-    spans = decode_events(names_, block, columns, storage, notes);
+    spans = decode_events(names_, block, columns, storage, extras);
     std::vector<Frame> frames;
     StackId stack = 0;
     for (size_t index : unknown) {

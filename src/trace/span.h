@@ -4,13 +4,14 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "trace/layout.h"
 #include "trace/model.h"
 
 namespace luge::trace {
 
-// The part of a call that lies within one block and between two stack switches. Most calls are one span.
+// The part of a call that lies within one block and has the same callers. Most calls are one span.
 // Time adds up over spans, so blocks can be analysed in any order and on any thread.
 //
 // The spans of a block come in the order in which they open. A span's caller is the last one before it
@@ -40,6 +41,18 @@ struct Note {
     uint32_t type;
     std::string_view bytes;
     std::optional<uint32_t> span;  // the index of the innermost open span
+};
+
+// A call goes on in a later span of the block, because one of its callers has ended. Both are indexes.
+struct Move {
+    uint32_t from;
+    uint32_t to;
+};
+
+// What a block has besides its spans.
+struct SpanExtras {
+    std::vector<Note> notes;
+    std::vector<Move> moves;  // in order of time
 };
 
 // How a call ended that was more than one span.

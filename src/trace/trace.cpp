@@ -65,16 +65,22 @@ private:
     }
 
     NameId add_name(Name name, const Module* module) {
-        const std::string_view module_name = module ? module->name : std::string_view();
+        const std::string_view module_name = module ? module->name : name.group;
+        const bool is_function = module != nullptr || name.kind == Kind::kFunction;
         name.module = module ? std::optional(module->id) : std::nullopt;
         if (name.text.empty() && module && find_name_) find_name_(*module, name);
-        if (name.text.empty())
+        if (name.text.empty() && is_function)
             name.text = fmt::format("{}{}{:#x}", module_name, module ? "+" : "", name.address);
 
-        std::string key = fmt::format("{} {}/{}", static_cast<int>(name.kind), module_name, name.text);
+        std::string key =
+            fmt::format("{} {} {} {} {}{}", static_cast<int>(name.kind), static_cast<int>(name.role),
+                        is_function ? 0 : name.address, module_name.size(), module_name, name.text);
         auto [known, is_new] = names_.try_emplace(std::move(key), trace_.names.size());
         name.id = known->second;
-        if (is_new) trace_.names.push_back(std::move(name));
+        if (is_new)
+            trace_.names.push_back(std::move(name));
+        else
+            trace_.names[name.id].crosses |= name.crosses;
         return known->second;
     }
 
@@ -222,7 +228,7 @@ Trace::Trace(std::filesystem::path folder, const std::vector<std::filesystem::pa
 
 std::string_view Trace::module_name(NameId name) const {
     const std::optional<ModuleId>& module = names[name].module;
-    return module ? modules[*module].name : std::string_view();
+    return module ? modules[*module].name : names[name].group;
 }
 
 uint64_t Trace::lost_events() const {

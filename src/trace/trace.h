@@ -1,8 +1,8 @@
 // A trace opened for reading: the descriptions of all its files, joined, and an index of their blocks.
 //
 // Here every id is an index into one of the vectors below, and every time is on one clock, which starts
-// with the earliest file. Names of the same kind, module name and text are one name. Whatever a block refers
-// to exists, even if its description was lost.
+// with the earliest file. Names of the same kind, role, module name and text are one name. Whatever a block
+// refers to exists, even if its description was lost.
 #pragma once
 
 #include <filesystem>
@@ -80,7 +80,7 @@ public:
     std::vector<Block> call_end_blocks;
     std::vector<Block> count_blocks;
 
-    // Empty for a name without a module.
+    // Or else its group. Empty for a name with neither.
     std::string_view module_name(NameId name) const;
     uint64_t lost_events() const;
     // Whether a flight recorder has dropped anything.

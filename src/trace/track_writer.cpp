@@ -55,12 +55,57 @@ void TrackWriter::switch_stack(StackId stack, std::span<const Frame> resumed, Na
 }
 
 void TrackWriter::note(uint32_t type, std::string_view bytes, Nanos time) {
+    add_note(type, bytes, time);
+    end_block_if_bulky();
+}
+
+Nanos TrackWriter::exit_outer(size_t above, Nanos time, Ending ending) {
+    if (above == 0) return exit(time, ending);
+    add_event(kOpOuterExit, time);
+    append_varint(extras_, above);
+    append_varint(extras_, static_cast<uint8_t>(ending));
+    const size_t depth = frames_.size() - 1 - above;
+    if (depth < carried_) {
+        add_call_end(depth, static_cast<Outcome>(ending));
+        carried_--;
+    }
+    const Nanos duration = now_ - frames_[depth].start - frames_[depth].paused;
+    frames_.erase(frames_.begin() + static_cast<ptrdiff_t>(depth));
+    moved_frames_ += above;
+    if (moved_frames_ > std::max(kBlockEvents, 2 * block_depth_)) end_block();
+    return duration;
+}
+
+void TrackWriter::enter_with(NameId name, std::string_view arguments, Nanos time) {
+    add_entry_with(name, arguments, time);
+    end_block_if_bulky();
+}
+
+void TrackWriter::instant(NameId name, std::string_view arguments, Nanos time) {
+    add_entry_with(name, arguments, time);
+    exit(time);
+    end_block_if_bulky();
+}
+
+// Readers look for a call's arguments in the block of its entry.
+void TrackWriter::add_entry_with(NameId name, std::string_view arguments, Nanos time) {
+    constexpr size_t kNoteAndExit = 2;
+    if (events_ >= block_limit()) end_block();
+    enter(name, time);
+    if (room_ < events_ + kNoteAndExit) {
+        room_ = events_ + kNoteAndExit;
+        ops_.resize(std::max(room_, ops_.size()));
+        deltas_.resize(ops_.size());
+    }
+    if (!arguments.empty()) add_note(kArgumentsNote, arguments, time);
+}
+
+void TrackWriter::add_note(uint32_t type, std::string_view bytes, Nanos time) {
     add_event(kOpNote, time);
     bytes = bytes.substr(0, kMaxNoteBytes);
     append_varint(notes_, type);
     append_varint(notes_, bytes.size());
     notes_ += bytes;
-    end_block_if_bulky();
 }
 
 void TrackWriter::flush() {
@@ -165,7 +210,7 @@ void TrackWriter::end_block() {
                   {notes_}});
     file_->write_blocks(blocks);
     blocks_++;
-    events_ = room_ = calls_ = 0;
+    events_ = room_ = moved_frames_ = calls_ = 0;
     for (std::string* column : {&context_, &extras_, &notes_, &call_ends_}) column->clear();
 }
 

@@ -48,6 +48,13 @@ public:
         return duration;
     }
 
+    // Closes a call that has that many open calls above it, which stay open. Returns how long it ran.
+    Nanos exit_outer(size_t above, Nanos time, Ending ending = Ending::kReturned);
+    // `arguments` is made with append_argument.
+    void enter_with(NameId name, std::string_view arguments, Nanos time);
+    // A call that takes no time.
+    void instant(NameId name, std::string_view arguments, Nanos time);
+
     // Suspends the open calls and goes on with `resumed`, outermost first. With the current stack's id, this
     // replaces its frames, and those that `resumed` begins with simply stay open.
     void switch_stack(StackId stack, std::span<const Frame> resumed, Nanos time);
@@ -87,6 +94,8 @@ private:
         }
     }
 
+    void add_note(uint32_t type, std::string_view bytes, Nanos time);
+    void add_entry_with(NameId name, std::string_view arguments, Nanos time);
     uint8_t add_long_delta(Nanos time);
     void add_far_enter(NameId name, Nanos time);
     void add_call_end(size_t depth, Outcome outcome);
@@ -115,6 +124,7 @@ private:
     StackId stack_ = 0;
     Nanos block_start_ = 0;
     size_t block_depth_ = 0;
+    size_t moved_frames_ = 0;  // by this block's outer exits; each costs a reader a span
     uint64_t blocks_ = 0;
     std::string context_;
     std::string extras_;

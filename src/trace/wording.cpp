@@ -41,6 +41,18 @@ KindSet parse_kinds(std::string_view list) {
     return kinds;
 }
 
+std::string_view role_name(Role role) {
+    constexpr std::array<std::string_view, 5> kRoleNames = {"call", "instant", "counter", "flow",
+                                                            "annotation"};
+    const auto index = static_cast<size_t>(role);
+    return index < kRoleNames.size() ? kRoleNames[index] : "unknown";
+}
+
+std::string_view sort_of(const Name& name) {
+    if (name.kind != Kind::kPhase || name.role == Role::kCall) return kind_name(name.kind);
+    return name.role == Role::kInstant ? "mark" : role_name(name.role);
+}
+
 std::string_view outcome_name(Outcome outcome) {
     if (outcome == Outcome::kReturned) return "returned";
     return outcome == Outcome::kUnwound ? "unwound" : "unfinished";

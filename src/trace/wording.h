@@ -16,6 +16,11 @@ std::string_view kind_name(Kind kind);
 // Reads `function,library`, `all` or `none`. Throws a UsageError.
 KindSet parse_kinds(std::string_view list);
 
+// `call`, `instant`, `counter`, `flow` or `annotation`.
+std::string_view role_name(Role role);
+// One word for people: the kind, or `mark`, `flow` or `annotation`.
+std::string_view sort_of(const Name& name);
+
 // `returned`, `unwound` or `unfinished`.
 std::string_view outcome_name(Outcome outcome);
 

@@ -1,0 +1,22 @@
+// Fills in the placeholders of an output path, such as `%pid%` and `%env{NAME}%`, as rocprofv3 does.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace luge {
+
+// The program that an output is about.
+struct PathSubject {
+    int pid = 0;
+    int parent_pid = 0;
+    std::vector<std::string> command;
+    std::string host;  // this machine, if empty
+};
+
+// Unknown placeholders stay as they are.
+std::string expand_placeholders(std::string path, const PathSubject& subject);
+
+std::string host_name();
+
+}  // namespace luge

@@ -1,0 +1,135 @@
+#include "trace/arguments.h"
+
+#include <fmt/format.h>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include <cmath>
+
+#include "support/overloaded.h"
+
+namespace luge::trace {
+namespace {
+
+using protozero::pbf_wire_type;
+using protozero::tag_and_type;
+
+constexpr uint32_t kArgument = 1;
+enum Field : uint32_t { kKey = 1, kSigned, kUnsigned, kReal, kText, kBytes, kAddress, kCutFrom };
+
+Argument read_argument(protozero::pbf_reader message) {
+    Argument argument;
+    while (message.next()) {
+        switch (message.tag_and_type()) {
+            case tag_and_type(kKey, pbf_wire_type::length_delimited):
+                argument.key = message.get_bytes();
+                break;
+            case tag_and_type(kSigned, pbf_wire_type::varint):
+                argument.value = message.get_sint64();
+                break;
+            case tag_and_type(kUnsigned, pbf_wire_type::varint):
+                argument.value = message.get_uint64();
+                break;
+            case tag_and_type(kReal, pbf_wire_type::fixed64):
+                argument.value = message.get_double();
+                break;
+            case tag_and_type(kText, pbf_wire_type::length_delimited):
+                argument.value = message.get_bytes();
+                break;
+            case tag_and_type(kBytes, pbf_wire_type::length_delimited):
+                argument.value = Blob{message.get_bytes()};
+                break;
+            case tag_and_type(kAddress, pbf_wire_type::varint):
+                argument.value = Address{message.get_uint64()};
+                break;
+            case tag_and_type(kCutFrom, pbf_wire_type::varint):
+                argument.cut_from = message.get_uint64();
+                break;
+            default:
+                message.skip();
+        }
+    }
+    return argument;
+}
+
+std::string hexadecimal(std::string_view bytes) {
+    const auto* first = reinterpret_cast<const uint8_t*>(bytes.data());
+    return fmt::format("{:02x}", fmt::join(first, first + bytes.size(), ""));
+}
+
+}  // namespace
+
+void append_argument(std::string& note, const Argument& argument) {
+    protozero::pbf_writer list(note);
+    protozero::pbf_writer message(list, kArgument);
+    message.add_bytes(kKey, argument.key);
+    uint64_t cut_from = argument.cut_from;
+    auto add_bytes = [&](Field field, const std::string& bytes) {
+        if (bytes.size() > kMaxValueBytes) cut_from = std::max<uint64_t>(cut_from, bytes.size());
+        message.add_bytes(field, bytes.data(), std::min(bytes.size(), kMaxValueBytes));
+    };
+    std::visit(Overloaded{[&](int64_t value) { message.add_sint64(kSigned, value); },
+                          [&](uint64_t value) { message.add_uint64(kUnsigned, value); },
+                          [&](double value) { message.add_double(kReal, value); },
+                          [&](const std::string& text) { add_bytes(kText, text); },
+                          [&](const Blob& blob) { add_bytes(kBytes, blob.bytes); },
+                          [&](Address address) { message.add_uint64(kAddress, address.value); }},
+               argument.value);
+    if (cut_from != 0) message.add_uint64(kCutFrom, cut_from);
+}
+
+std::vector<Argument> read_arguments(std::string_view note) {
+    std::vector<Argument> arguments;
+    try {
+        for (protozero::pbf_reader list(note.data(), note.size());
+             list.next(kArgument, pbf_wire_type::length_delimited);)
+            arguments.push_back(read_argument(list.get_message()));
+    } catch (const protozero::exception&) {
+        return arguments;  // a writer cuts a note that is too long
+    }
+    return arguments;
+}
+
+std::string value_text(const Argument& argument) {
+    std::string text =
+        std::visit(Overloaded{[](const auto& plain) { return fmt::to_string(plain); },
+                              [](const Blob& blob) { return hexadecimal(blob.bytes); },
+                              [](const Address& address) { return fmt::format("{:#x}", address.value); }},
+                   argument.value);
+    return argument.cut_from == 0 ? text : fmt::format("{}... (cut from {} bytes)", text, argument.cut_from);
+}
+
+std::string arguments_text(std::span<const Argument> arguments) {
+    std::string text;
+    for (const Argument& argument : arguments) {
+        const std::string_view quote = std::holds_alternative<std::string>(argument.value) ? "\"" : "";
+        fmt::format_to(std::back_inserter(text), "{}{}={}{}{}", text.empty() ? "" : " ", argument.key, quote,
+                       value_text(argument), quote);
+    }
+    return text;
+}
+
+Json arguments_json(std::span<const Argument> arguments) {
+    Json::Members members;
+    for (const Argument& argument : arguments) {
+        auto to_json = [&]<typename T>(const T& held) {
+            if constexpr (std::is_arithmetic_v<T>) {
+                if (std::isfinite(held)) return Json(held);
+            }
+            return Json(value_text(argument));
+        };
+        members.emplace_back(argument.key, std::visit(to_json, argument.value));
+    }
+    return Json::object(members);
+}
+
+double value_number(const Value& value) {
+    return std::visit(
+        []<typename T>(const T& held) -> double {
+            if constexpr (std::is_arithmetic_v<T>) return static_cast<double>(held);
+            return NAN;
+        },
+        value);
+}
+
+}  // namespace luge::trace

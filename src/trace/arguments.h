@@ -1,0 +1,65 @@
+// The named values that a call or an event carries, and their form in a note.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "support/json.h"
+
+namespace luge::trace {
+
+struct Blob {
+    std::string bytes;
+
+    bool operator==(const Blob&) const = default;
+};
+
+struct Address {
+    uint64_t value = 0;
+
+    bool operator==(const Address&) const = default;
+};
+
+using Value = std::variant<int64_t, uint64_t, double, std::string, Blob, Address>;
+
+struct Argument {
+    std::string key;
+    Value value;
+    uint64_t cut_from = 0;  // the size of text or bytes of which only the start was kept
+
+    bool operator==(const Argument&) const = default;
+};
+
+// Text or bytes beyond this are cut.
+constexpr size_t kMaxValueBytes = 64 << 10;
+
+// The keys of what a Role implies.
+constexpr std::string_view kValueKey = "value";  // of a counter or an annotation
+constexpr std::string_view kDataKey = "data";    // of a custom event
+constexpr std::string_view kFlowIdKey = "id";
+constexpr std::string_view kFlowStepKey = "step";  // `start`, `step` or `end`
+constexpr std::string_view kThreadKey = "thread";  // the id of the thread that started a range
+
+// What the recorder and the importer both call XRay's events. A typed one's number follows after a space.
+constexpr std::string_view kXRayGroup = "xray";
+constexpr std::string_view kXRayCustomEvent = "xray custom event";
+constexpr std::string_view kXRayTypedEvent = "xray typed event";
+
+void append_argument(std::string& note, const Argument& argument);
+// Of a malformed note, the arguments before the fault.
+std::vector<Argument> read_arguments(std::string_view note);
+
+// The value for people. Bytes are hexadecimal, and a cut value says so. Text is still any bytes at all.
+std::string value_text(const Argument& argument);
+// All of them: `bytes=512 path="/tmp/a"`.
+std::string arguments_text(std::span<const Argument> arguments);
+// An object. Finite numbers are numbers, and anything else is its value_text().
+Json arguments_json(std::span<const Argument> arguments);
+// Not a number if the value is none.
+double value_number(const Value& value);
+
+}  // namespace luge::trace
