@@ -21,7 +21,7 @@
 namespace luge::channel {
 
 inline constexpr const char* kChannelVariable = "LUGE_CHANNEL";
-inline constexpr uint64_t kMagic = 0x02'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
+inline constexpr uint64_t kMagic = 0x03'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
 inline constexpr size_t kPageSize = 4096;
 
 inline constexpr uint32_t kMaxDemoted = 8192;
@@ -47,6 +47,29 @@ enum class Hook : uint32_t {
     kPrctl,
     kSetThreadName,
     kSyscall,
+    kGetenv,
+    // Other tools' marker interfaces.
+    kRoctxMark,
+    kRoctxPush,
+    kRoctxPop,
+    kRoctxStart,
+    kRoctxStop,
+    kRoctxPause,
+    kRoctxResume,
+    kRoctxNameThread,
+    kRegionPush,
+    kRegionPop,
+    kRegionProgress,
+    kAnnotatedPush,
+    kAnnotatedPop,
+    kAnnotatedProgress,
+    kStartTrace,
+    kStopTrace,
+    kStartThreadTrace,
+    kStopThreadTrace,
+    // XRay's event sleds. The stack pointer is at the size, above which lie the data's address and the type.
+    kCustomEvent,
+    kTypedEvent,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread
@@ -72,6 +95,13 @@ struct SnapshotAnswer {
     std::atomic<int64_t> time;
 };
 
+// How a recording that the program had asked for has ended.
+struct Verdict {
+    enum class Result : uint32_t { kNone, kComplete, kFailed };
+    std::atomic<Result> result;
+    char cause[1024];
+};
+
 // Written by the recorder alone.
 struct alignas(kPageSize) Control {
     uint64_t magic;
@@ -87,6 +117,16 @@ struct alignas(kPageSize) Control {
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];
     SnapshotAnswer snapshot;
+    uint32_t kinds;           // those of --kinds, as luge_kinds_t
+    char nvtx_library[1024];  // or empty
+    Verdict verdict;
+};
+
+// Asks the recorder of a program's own tracer to finish.
+struct alignas(8) Closing {
+    enum class Cause : uint32_t { kNone, kClosed, kProcessEnds };
+    Cause cause;
+    int32_t wait_status;  // with which the process is about to end
 };
 
 enum class Sleep : uint32_t { kAwake, kBrief, kLong };
@@ -100,7 +140,9 @@ struct alignas(kPageSize) Lobby {
     std::atomic<uint32_t> outlived_recorder;  // a program has gone on untraced after the recorder died
     std::atomic<uint64_t> lost_events;        // of threads that could get no area
     std::atomic<uint32_t> snapshot_requests;  // `luge snapshot` adds one
-    std::atomic<uint64_t> canary;             // kMagic, unless a program has overwritten the lobby
+    std::atomic<uint32_t> labels;             // the last id that was taken
+    std::atomic<Closing> closing;
+    std::atomic<uint64_t> canary;  // kMagic, unless a program has overwritten the lobby
 };
 
 inline constexpr uint32_t kSegmentCount = 128;

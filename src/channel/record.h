@@ -14,6 +14,7 @@
 
 namespace luge::channel {
 
+inline constexpr unsigned kLabelUse = 6;  // its payload is label_payload(), and it has no stack pointer
 inline constexpr unsigned kMessage = 7;
 inline constexpr uint64_t kLow48 = (uint64_t{1} << 48) - 1;
 
@@ -50,9 +51,14 @@ enum class MessageType : uint8_t {
     kExec,            // Exec and the path
     kExecFailed,
     kChildEnded,  // ChildEnded
+    kLabel,       // LabelDefinition, the group and the text; comes before any thread uses the label
+    kValue,       // ValuePiece, the key, and text or bytes; belongs to the thread's next LabelUse::kInstant
+    kRange,       // RangeEnd
+    kOwnName,     // the text by which the thread wants to be known
+    kSwitched,    // Switched
 };
 
-inline constexpr uint32_t kMaxMessageSize = 4096 + 64;
+inline constexpr uint32_t kMaxMessageSize = 4096 + 256;
 
 constexpr uint32_t message_payload(MessageType type, uint32_t size) {
     return size << 8 | static_cast<uint8_t>(type);
@@ -127,6 +133,47 @@ struct Exec {
 struct ChildEnded {
     int32_t pid;
     int32_t wait_status;
+};
+
+// A label is a name that the program has given: to a phase, a counter and so on. Its id holds in the whole
+// channel.
+enum class LabelSort : uint8_t { kPhase, kMark, kFlow, kAnnotation, kCounter, kCustomEvent, kTypedEvent };
+enum class LabelUse : uint32_t { kStart, kStop, kInstant };
+
+inline constexpr uint32_t kMaxLabelId = (1 << 24) - 1;
+
+constexpr uint32_t label_payload(uint32_t id, LabelUse use) { return id << 2 | static_cast<uint32_t>(use); }
+constexpr uint32_t label_id(uint32_t payload) { return payload >> 2; }
+constexpr LabelUse label_use(uint32_t payload) { return static_cast<LabelUse>(payload & 3); }
+
+struct LabelDefinition {
+    uint32_t id;
+    uint32_t number;  // keeps labels of one text apart, or 0
+    LabelSort sort;
+    uint8_t group_size;
+};
+
+// The numbers are those of luge_value_type_t.
+enum class ValueType : uint8_t { kMore, kSigned, kUnsigned, kReal, kText, kBytes, kAddress };
+
+// Long text or bytes go on in pieces of type kMore.
+struct ValuePiece {
+    uint64_t bits;  // of a number; or the size of text or bytes, even if they have been cut
+    ValueType type;
+    uint8_t key_size;
+};
+
+struct RangeEnd {
+    uint64_t range;
+    uint32_t label;  // 0 for its stop
+};
+
+enum class Switched : uint32_t {
+    kProcessPaused,
+    kProcessResumed,
+    kThreadPaused,
+    kThreadResumed,
+    kKindsChanged
 };
 
 }  // namespace luge::channel

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "cli/for_library.h"
 #include "cli/messages.h"
 #include "support/error.h"
 #include "support/output.h"
@@ -57,6 +58,8 @@ int run(std::vector<std::string> words) {
         fmt::print("luge {}\n", LUGE_VERSION);
         return 0;
     }
+    if (name == "--for-library" && words.size() == kLibraryWords + 1)
+        return serve_library(std::span(words).last<kLibraryWords>());
     auto command = std::ranges::find(commands, name, &Command::name);
     if (command == commands.end()) {
         tell(fmt::format("'{}' is not a command; `luge --help` lists them", name));

@@ -1,5 +1,6 @@
 // luge record: runs a program and traces it and its children.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/flight_options.h"
@@ -10,6 +11,7 @@
 #include "recorder/program_check.h"
 #include "recorder/recorder.h"
 #include "recorder/salvage.h"
+#include "support/placeholders.h"
 #include "support/units.h"
 #include "trace/folder.h"
 
@@ -25,7 +27,8 @@ recorder::Selection selection_of(const Arguments& arguments) {
             .skip_modules = arguments.values("--skip-module"),
             .sources = arguments.values("--source"),
             .skip_sources = arguments.values("--skip-source"),
-            .min_size = parse_size(arguments.value("--min-size").value_or("0"))};
+            .min_size = parse_size(arguments.value("--min-size").value_or("0")),
+            .kinds = trace::parse_kinds(arguments.value("--kinds").value_or("all"))};
 }
 
 // The options that shaped the recording, for the trace to remember.
@@ -47,13 +50,15 @@ int record(const Arguments& arguments) {
         throw UsageError("name the program to trace, as in `luge record -- ls -l`");
     recorder::RecorderOptions options{.luge_command = own_command(arguments),
                                       .selection = selection_of(arguments),
-                                      .demote = !arguments.has("--all")};
+                                      .demote = !arguments.has("--all"),
+                                      .nvtx_library = recorder::library_folder() / "luge/libluge-nvtx.so"};
     parse_flight_options(arguments, options);
     recorder::Launch launch;
-    recorder::Launch::Target target{.program = recorder::find_traceable_program(arguments.program.front()),
+    const int pid = launch.prepare({.program = recorder::find_traceable_program(arguments.program.front()),
                                     .command = arguments.program,
-                                    .runtime = recorder::find_runtime()};
-    const std::string folder = arguments.value("--output").value_or(kDefaultTrace);
+                                    .runtime = recorder::find_runtime()});
+    const std::string folder = expand_placeholders(arguments.value("--output").value_or(kDefaultTrace),
+                                                   {pid, getppid(), arguments.program});
     salvage_if_trace(folder);
     recorder::remove_orphaned_channels();
     options.file = trace::start_trace_folder(folder);
@@ -61,9 +66,11 @@ int record(const Arguments& arguments) {
     recorder::Summary summary;
     {
         recorder::Recorder recorder(std::move(options));
-        target.channel = recorder.channel().path();
-        const int pid = launch.start(target, [&recorder] { recorder.channel().ring(); });
-        summary = recorder.record(pid, arguments.program, [&launch] { return launch.wait_status(); });
+        launch.start(recorder.channel().path(), [&recorder] { recorder.channel().ring(); });
+        summary = recorder.record(pid, arguments.program, [&launch] {
+            const std::optional<int> status = launch.wait_status();
+            return status ? std::optional(recorder::ProgramEnd{status}) : std::nullopt;
+        });
         launch.wait();
     }
     if (!arguments.has("--quiet")) print_summary(summary, folder);
@@ -92,6 +99,7 @@ Command record_command() {
         .options = {{"--output", "TRACE", "Where to write (luge.trace); an earlier run becomes TRACE.old",
                      'o'},
                     {"--all", "", "Time every call; by default hot, tiny functions are only counted"},
+                    {"--kinds", "LIST", "Record only these kinds, such as phase,counter"},
                     globs("--only", "Trace only the functions of this name"),
                     globs("--skip", "Leave out the functions of this name"),
                     globs("--module", "Trace only this program or library, even the C library"),

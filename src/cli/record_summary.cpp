@@ -93,10 +93,10 @@ void print_warnings(const recorder::Summary& summary) {
     if (summary.write_failure) warn(fmt::format("the trace is cut short: {}", *summary.write_failure));
     if (!summary.flight) return;
     for (const std::string& glob : summary.flight->unmatched_watches) {
-        warn(
-            fmt::format("--snapshot-if '{}' matched no traced function that was called and has ended; "
-                        "`luge stats` shows the names",
-                        glob));
+        warn(fmt::format(
+            "--snapshot-if '{}' matched no traced function or phase that was called and has ended; "
+            "`luge stats` shows the names",
+            glob));
     }
     for (const std::string& failure : summary.flight->failures) warn(failure);
 }

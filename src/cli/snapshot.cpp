@@ -1,4 +1,6 @@
 // `luge snapshot`: saves what a running recording holds, as a finished trace.
+#include "cli/snapshot.h"
+
 #include <charconv>
 
 #include "cli/commands.h"
@@ -6,6 +8,7 @@
 #include "cli/salvaging.h"
 #include "recorder/snapshot_request.h"
 #include "support/error.h"
+#include "support/placeholders.h"
 #include "support/units.h"
 #include "trace/folder.h"
 
@@ -45,23 +48,28 @@ int run(const Arguments& arguments) {
     const int pid = parse_pid(arguments.value("PID").value_or(""));
     const std::chrono::nanoseconds patience(
         parse_duration(arguments.value("--timeout").value_or(kDefaultTimeout)));
-    const std::string folder = arguments.value("--output").value_or(kDefaultSnapshot);
-    const recorder::RunningRecorder recorder(pid);
-    check_apart(folder, recorder.trace_file().parent_path());
-
-    const trace::FilePrefix recorded = recorder.ask(patience);
-    salvage_if_trace(folder);
-    const fs::path file = trace::start_trace_folder(folder);
-    trace::save_snapshot(recorded, file);
+    const std::string folder =
+        expand_placeholders(arguments.value("--output").value_or(kDefaultSnapshot), {pid});
+    const auto [file, time] = take_snapshot(pid, folder, patience);
     if (!arguments.has("--quiet")) {
         tell(fmt::format("{} in {}, up to {} into the run", format_size(fs::file_size(file)), folder,
-                         format_duration(static_cast<double>(recorded.time))));
+                         format_duration(static_cast<double>(time))));
         tell("next: " + shell_words(std::vector<std::string>{"luge", "stats", folder}));
     }
     return 0;
 }
 
 }  // namespace
+
+TakenSnapshot take_snapshot(int pid, const std::string& folder, std::chrono::nanoseconds patience) {
+    const recorder::RunningRecorder recorder(pid);
+    check_apart(folder, recorder.trace_file().parent_path());
+    const trace::FilePrefix recorded = recorder.ask(patience);
+    salvage_if_trace(folder);
+    const fs::path file = trace::start_trace_folder(folder);
+    trace::save_snapshot(recorded, file);
+    return {file, recorded.time};
+}
 
 Command snapshot_command() {
     return {

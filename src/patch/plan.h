@@ -76,6 +76,7 @@ struct Hook {
 struct PlanOptions {
     bool trace_functions = true;  // if false, the plan holds the essential functions alone, without probes
                                   // for their entries and exits
+    bool only_hooks = false;      // without stack switches and XRay's events
     std::vector<Hook> hooks;
 };
 
@@ -84,7 +85,8 @@ struct Plan {
     std::vector<PlannedFunction> functions;  // by address
     std::vector<CodeRange> parts;
     std::vector<channel::CodeChange> changes;
-    std::vector<uint32_t> placed_hooks;  // the ids of the hooks that were found and had room
+    std::vector<channel::CodeChange> event_changes;  // turn XRay's event sleds on; applied like `install`
+    std::vector<uint32_t> placed_hooks;              // the ids of the hooks that were found and had room
 
     std::vector<uint8_t> stubs;  // starts with the routine table
     // Offsets in the stubs of fields that are completed later:

@@ -31,6 +31,7 @@ void for_each_vector(AnyPlan& plan, Visit visit) {
     visit(plan.functions);
     visit(plan.parts);
     visit(plan.changes);
+    visit(plan.event_changes);
     visit(plan.placed_hooks);
     visit(plan.stubs);
     visit(plan.id_fields);
@@ -68,9 +69,9 @@ std::optional<std::string> make_key(const binary::ElfFile& file, const PlanOptio
     struct stat self {};
     if (id.inode == 0 || !has_settled(id) || stat("/proc/self/exe", &self) != 0) return std::nullopt;
     std::string key =
-        fmt::format("{} {} {} {}.{} for {} {} {} {} {} {} {}", self.st_dev, self.st_ino, self.st_size,
+        fmt::format("{} {} {} {}.{} for {} {} {} {} {} {} {} {}", self.st_dev, self.st_ino, self.st_size,
                     self.st_ctim.tv_sec, self.st_ctim.tv_nsec, id.device, id.inode, id.size, id.modified_ns,
-                    id.changed_ns, file.build_id(), options.trace_functions);
+                    id.changed_ns, file.build_id(), options.trace_functions, options.only_hooks);
     for (const Hook& hook : options.hooks)
         key += fmt::format(" {}:{}:{}:{}", hook.symbol, hook.id, hook.at_entry, hook.at_exit);
     return key;

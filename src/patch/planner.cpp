@@ -6,6 +6,7 @@
 
 #include "channel/probe.h"
 #include "patch/ownership.h"
+#include "patch/x86_64/event_sleds.h"
 #include "patch/x86_64/jump_sizes.h"
 #include "patch/x86_64/stubs.h"
 #include "support/parallel.h"
@@ -151,6 +152,7 @@ private:
     }
 
     void analyse(Job& job) {
+        if (options_.only_hooks && job.hooks.empty()) return;
         job.function = analyse_function(map_, job.fragments);
         job.skipped =
             job.function.untraceable == SkipReason::kNotCalled || job.function.flaw == SkipReason::kNone
@@ -204,6 +206,13 @@ private:
         static_assert(channel::kRoutineTableSize % kCacheLine == 0);
         plan.stubs.resize(channel::kRoutineTableSize);
         for (PlanPart& part : parts) append_part(plan, std::move(part));
+        if (!options_.only_hooks) {
+            const size_t before = plan.changes.size();
+            append_part(plan, plan_event_sleds(file_));
+            plan.event_changes.assign(plan.changes.begin() + static_cast<ptrdiff_t>(before),
+                                      plan.changes.end());
+            plan.changes.resize(before);
+        }
         std::ranges::sort(plan.islands, {}, &Island::address);
     }
 

@@ -1,8 +1,10 @@
 luge_component(recorder
   SOURCES
-    channel_file.cpp clock.cpp collector.cpp journal.cpp salvage.cpp thread_checkpoint.cpp demoter.cpp dispatcher.cpp fibers.cpp function_table.cpp launch.cpp module_catalog.cpp
-    module_image.cpp process_table.cpp program_check.cpp recorder.cpp ring_reader.cpp selection.cpp signal_relay.cpp signal_witness.cpp
-    stack_builder.cpp thread_drain.cpp traced_process.cpp worker_pool.cpp
-    compactor.cpp heat.cpp slow_call_snapshots.cpp snapshot_request.cpp watches.cpp
+    channel_file.cpp clock.cpp collector.cpp compactor.cpp demoter.cpp dispatcher.cpp fibers.cpp function_table.cpp
+    heat.cpp hook_choice.cpp journal.cpp label_table.cpp launch.cpp module_catalog.cpp module_image.cpp
+    pending_values.cpp process_status.cpp process_table.cpp program_check.cpp program_watch.cpp ranges.cpp recorder.cpp
+    ring_reader.cpp salvage.cpp selection.cpp signal_relay.cpp signal_witness.cpp slow_call_snapshots.cpp
+    snapshot_request.cpp stack_builder.cpp thread_checkpoint.cpp thread_drain.cpp thread_labels.cpp traced_process.cpp
+    watches.cpp worker_pool.cpp
   USES luge_channel luge_binary luge_patch luge_trace)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

@@ -73,6 +73,7 @@ ChannelFile::~ChannelFile() {
     if (!live_) return;
     unlink(path_.c_str());
     pthread_mutex_unlock(as_mutex(control().recorder));
+    wake_all(control().recorder.owner);
 }
 
 bool ChannelFile::create_in(const std::filesystem::path& folder) {
@@ -170,18 +171,27 @@ std::vector<Area*> ChannelFile::take_started() {
     return started;
 }
 
+bool ChannelFile::release(const Area& area, size_t from, size_t to) const {
+    auto start = static_cast<off_t>(size_t{area.place.page} * kPageSize + from);
+    return fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
+                     static_cast<off_t>(to - from)) == 0;
+}
+
+void ChannelFile::give_verdict(const std::optional<std::string>& failure) const {
+    using Result = channel::Verdict::Result;
+    channel::Verdict& verdict = control().verdict;
+    if (failure) failure->copy(verdict.cause, sizeof verdict.cause - 1);
+    verdict.result.store(failure ? Result::kFailed : Result::kComplete);
+    for (const Area& area : areas_) release(area, channel::kCountersStart, area_size());
+}
+
 void ChannelFile::recycle(Area& area, bool grew) {
-    auto release = [&](size_t from, size_t to) {
-        auto start = static_cast<off_t>(size_t{area.place.page} * kPageSize + from);
-        return fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
-                         static_cast<off_t>(to - from)) == 0;
-    };
     channel::AreaOffer& offer = control().offers[area.offer_number % channel::kOfferSlots];
     if (offer.index == area.place.index) offer.page = 0;
     if (grew) {
         // The next thread needs counters that are zero.
-        if (!release(channel::kCountersStart, channel::kShortSegmentStart)) return;
-        release(channel::segment_base(1), area_size());
+        if (!release(area, channel::kCountersStart, channel::kShortSegmentStart)) return;
+        release(area, channel::segment_base(1), area_size());
     }
     // In this order, a salvage never takes the old thread's records for those of a new one.
     area.header().position.store({});

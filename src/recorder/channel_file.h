@@ -38,6 +38,9 @@ public:
     channel::Control& control() const { return *reinterpret_cast<channel::Control*>(head_.data()); }
     bool was_outlived() const { return lobby().outlived_recorder.load() != 0; }
     uint32_t snapshot_requests() const { return lobby().snapshot_requests.load(); }
+    channel::Closing closing() const { return lobby().closing.load(); }
+    // Tells a program how its own tracer has ended, and frees the rings, which its threads may keep mapped.
+    void give_verdict(const std::optional<std::string>& failure) const;
     // Whether a program has written over what all threads share. Then the number of lost events is unknown.
     bool was_overwritten() const { return overwritten_ || lobby().canary.load() != channel::kMagic; }
     uint64_t lost_events() const { return was_overwritten() ? 0 : lobby().lost_events.load(); }
@@ -69,6 +72,7 @@ private:
     }
     bool create_in(const std::filesystem::path& folder);
     bool reserve(uint64_t offset, size_t size) const;
+    bool release(const Area& area, size_t from, size_t to) const;
     Area* new_area();
     size_t area_size() const { return channel::area_size(control().area_segments); }
     uint32_t count_unclaimed_offers() const;

@@ -16,8 +16,9 @@ constexpr size_t kRecordsWorthAWorker = 32 << 10;
 Collector::Collector(trace::FileWriter& writer, const ChannelFile& channel, Journal& journal)
     : gaps(writer),
       functions(writer),
+      labels(functions, writer, journal),
       processes(functions, writer, gaps, journal),
-      context{functions, writer, gaps, channel} {}
+      context{functions, labels, writer, gaps, channel} {}
 
 ThreadDrain& Collector::add_thread(Area& area) {
     return *threads.emplace_back(std::make_unique<ThreadDrain>(area, context));
@@ -103,6 +104,8 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     processes.finish(end);
     for (const std::unique_ptr<ThreadDrain>& thread : threads)
         if (thread->process()) finish_thread(*thread, true, end);
+    ranges.retire_ended(end, true);
+    summary_.timed_calls += ranges.count();
     if (uint64_t lost = context.channel.lost_events(); lost > 0)
         gaps.add({.what = "some threads could get no memory for their events",
                   .lost_events = lost,

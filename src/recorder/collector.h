@@ -30,8 +30,10 @@ public:
 
     Gaps gaps;
     FunctionTable functions;
+    LabelTable labels;
     ProcessTable processes;
     DrainContext context;
+    Ranges ranges{context};
     std::vector<std::unique_ptr<ThreadDrain>> threads;
 
 private:

@@ -69,6 +69,15 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
             if (latest != threads_.rend()) (*latest)->rename(text_of(named.name));
             return;
         }
+        case MessageType::kOwnName:
+            return thread.rename(message.bytes);
+        case MessageType::kLabel:
+            if (!context_.labels.define(head_of<channel::LabelDefinition>(message),
+                                        text_after<channel::LabelDefinition>(message)))
+                thread.report_damage();
+            return;
+        case MessageType::kRange:
+            return end_range(thread, head_of<channel::RangeEnd>(message), message.time);
         case MessageType::kFiberStack: {
             auto stack = head_of<channel::FiberStack>(message);
             process.fibers.declare(channel::stack_address(stack.low), channel::stack_address(stack.high));
@@ -103,13 +112,20 @@ void Dispatcher::start_thread(ThreadDrain& thread, const channel::ThreadStart& s
     ProcessTable::ProcessPtr process = processes_.find(start.process_key);
     if (!process) return thread.report_damage();
     thread.start(process,
-                 {.id = next_track++,
+                 {.id = context_.next_track++,
                   .process = process->description.id,
                   .tid = start.tid,
                   .name = text_of(start.name)},
                  start);
     if (process->has_status) processes_.save(*process);
     if (auto fork = forks_.extract(start.fork_token)) thread.inherit(std::move(fork.mapped()), time);
+}
+
+void Dispatcher::end_range(ThreadDrain& thread, const channel::RangeEnd& end, trace::Nanos time) {
+    if (end.label == 0) return ranges_.stop(thread, end.range, time);
+    const std::optional<trace::NameId> name = context_.labels.find(end.label);
+    if (!name) return thread.report_damage();
+    ranges_.start(thread, end.range, *name, time);
 }
 
 void Dispatcher::load_module(ThreadDrain& thread, const channel::ModuleLoad& load, std::string path) {
@@ -132,7 +148,7 @@ void Dispatcher::report_failed_patch(const TracedProcess& process, channel::Patc
         reason = "its code in memory differs from the file";
     if (failed.reason == channel::PatchFailure::kCodeNotWritable)
         reason = "the system forbids changing its code";
-    gaps_.add(
+    context_.gaps.add(
         {.what = fmt::format("{} was not traced: {}", modules_->descriptions()[failed.module].name, reason),
          .process = process.description.id,
          .time = time});

@@ -6,6 +6,7 @@
 
 #include "recorder/module_catalog.h"
 #include "recorder/process_table.h"
+#include "recorder/ranges.h"
 #include "recorder/thread_drain.h"
 
 namespace luge::recorder {
@@ -13,9 +14,9 @@ namespace luge::recorder {
 class Dispatcher {
 public:
     // A salvage has no catalog, since nobody waits for an answer.
-    Dispatcher(ProcessTable& processes, ModuleCatalog* modules, Gaps& gaps,
+    Dispatcher(ProcessTable& processes, ModuleCatalog* modules, DrainContext& context, Ranges& ranges,
                const std::vector<std::unique_ptr<ThreadDrain>>& threads)
-        : processes_(processes), modules_(modules), gaps_(gaps), threads_(threads) {}
+        : processes_(processes), modules_(modules), context_(context), ranges_(ranges), threads_(threads) {}
 
     // Messages must come in order of time.
     void deliver(ThreadDrain& thread, const Message& message);
@@ -23,17 +24,17 @@ public:
     // Whether a fork since that time has a child that is yet to be heard of.
     bool awaits_child(trace::Nanos since) const;
 
-    trace::TrackId next_track = 0;
-
 private:
     void deliver_from_process(ThreadDrain& thread, TracedProcess& process, const Message& message);
     void start_thread(ThreadDrain& thread, const channel::ThreadStart& start, trace::Nanos time);
+    void end_range(ThreadDrain& thread, const channel::RangeEnd& end, trace::Nanos time);
     void load_module(ThreadDrain& thread, const channel::ModuleLoad& load, std::string path);
     void report_failed_patch(const TracedProcess& process, channel::PatchFailed failed, trace::Nanos time);
 
     ProcessTable& processes_;
     ModuleCatalog* modules_;
-    Gaps& gaps_;
+    DrainContext& context_;
+    Ranges& ranges_;
     const std::vector<std::unique_ptr<ThreadDrain>>& threads_;
     std::map<uint64_t, ParkedFrames>
         forks_;  // the calls open at each fork, by its token, until the child starts

@@ -47,11 +47,11 @@ uint32_t FunctionTable::name(FunctionId function) {
     return id;
 }
 
-trace::NameId FunctionTable::own_name(const std::string& text) {
+trace::NameId FunctionTable::own_name(const std::string& text, trace::Role role) {
     std::scoped_lock lock(naming_);
     auto known = std::ranges::find(own_names_, text, &trace::Name::text);
     if (known != own_names_.end()) return known->id;
-    own_names_.push_back({.id = next_name_++, .kind = trace::Kind::kLuge, .text = text});
+    own_names_.push_back({.id = next_name_++, .kind = trace::Kind::kLuge, .text = text, .role = role});
     writer_.write(own_names_.back());
     return own_names_.back().id;
 }

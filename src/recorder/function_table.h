@@ -44,7 +44,12 @@ public:
         return describe(function, id);
     }
     // A name for time that Luge takes from a thread.
-    trace::NameId own_name(const std::string& text);
+    trace::NameId own_name(const std::string& text, trace::Role role = trace::Role::kCall);
+    // For a name that is not this table's.
+    trace::NameId take_name_id() {
+        std::scoped_lock lock(naming_);
+        return next_name_++;
+    }
     // Whether a jump to this address in the caller's PLT ends up in the callee.
     bool is_import_of(FunctionId caller, uint64_t address, FunctionId callee) const;
 

@@ -19,7 +19,8 @@ void Heat::grow(trace::NameId name) {
 void Heat::end_window(uint32_t function, trace::NameId name, trace::Nanos end) {
     Window& window = windows_[name];
     if (window.role == Role::kPlain) {
-        if (window.total < kWindowCalls * tiny_ns_ && end - window.start < kLongestWindowNs)
+        if (function != kPhaseFunction && window.total < kWindowCalls * tiny_ns_ &&
+            end - window.start < kLongestWindowNs)
             hot_.push_back(function);
         window = {};
         return;

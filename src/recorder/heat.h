@@ -13,6 +13,9 @@ namespace luge::recorder {
 
 class Watches;
 
+// Stands for a phase where a function's id is due.
+inline constexpr uint32_t kPhaseFunction = UINT32_MAX;
+
 struct WatchedCall {
     uint32_t function;
     trace::NameId name;
@@ -42,6 +45,11 @@ public:
         if (window.calls++ == 0) window.start = end;
         if (window.calls >= kWindowCalls) [[unlikely]]
             end_window(function, name, end);
+    }
+
+    // A phase may be watched, and is never demoted.
+    void add_phase(trace::NameId name, trace::Nanos duration, trace::Nanos end) {
+        if (watches_ != nullptr) add_call(kPhaseFunction, name, duration, end);
     }
 
     // A function is listed once for each such window.

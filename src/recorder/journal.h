@@ -16,7 +16,16 @@ namespace luge::recorder {
 
 class Journal {
 public:
-    enum class Topic : uint32_t { kRecording, kProgress, kModule, kProcess, kThread, kCounters };
+    enum class Topic : uint32_t {
+        kRecording,
+        kProgress,
+        kModule,
+        kProcess,
+        kThread,
+        kCounters,
+        kLabel,
+        kRange
+    };
     using Key = std::pair<Topic, uint32_t>;
     using Entries = std::map<Key, std::string>;
 

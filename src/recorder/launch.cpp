@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 
 #include "channel/layout.h"
 #include "recorder/program_check.h"
@@ -16,7 +18,7 @@ namespace luge::recorder {
 namespace {
 
 // See runtime/environment.h for the other side.
-std::vector<std::string> environment_for(const Launch::Target& target) {
+std::vector<std::string> environment_for(const std::filesystem::path& runtime, const std::string& channel) {
     std::vector<std::string> entries;
     std::string users_preload;
     for (char** entry = environ; *entry != nullptr; entry++) {
@@ -24,8 +26,8 @@ std::vector<std::string> environment_for(const Launch::Target& target) {
         if (entries.back().starts_with("LD_PRELOAD="))
             users_preload = entries.back().substr(entries.back().find('=') + 1);
     }
-    entries.push_back(fmt::format("LD_PRELOAD={}:{}", target.runtime.string(), users_preload));
-    entries.push_back(fmt::format("{}={}", channel::kChannelVariable, target.channel.string()));
+    entries.push_back(fmt::format("LD_PRELOAD={}:{}", runtime.string(), users_preload));
+    entries.push_back(fmt::format("{}={}", channel::kChannelVariable, channel));
     return entries;
 }
 
@@ -52,24 +54,26 @@ void let_go_of_inherited_files() {
     }
 }
 
-void allow_many_files() {
-    rlimit files{};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-}
-
 }  // namespace
 
+std::filesystem::path library_folder() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+}
+
 std::filesystem::path find_runtime() {
-    std::filesystem::path runtime =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-        "lib/luge/libluge-runtime.so";
+    std::filesystem::path runtime = library_folder() / "libluge.so.1";
     if (access(runtime.c_str(), R_OK) != 0)
         throw Error("cannot read {}: {}; build or install Luge again", runtime.string(), errno_text());
     if (runtime.string().find_first_of(" :") == std::string::npos) return runtime;
     // LD_PRELOAD has no way to quote those characters. The descriptor stays open for as long as Luge runs.
     return fmt::format("/proc/{}/fd/{}", getpid(), open(runtime.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+void allow_many_files() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
 }
 
 Launch::Launch() {
@@ -79,32 +83,41 @@ Launch::Launch() {
     relay_.emplace();
 }
 
-int Launch::start(const Target& target, std::function<void()> on_end) {
-    std::vector<std::string> command = target.command;
-    std::vector<std::string> environment = environment_for(target);
-    const std::vector<char*> arguments = pointers_to(command);
-    const std::vector<char*> variables = pointers_to(environment);
+int Launch::prepare(Target target) {
+    target_ = std::move(target);
     std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
-    const File failure(ends[0]);
-    int pid = 0;
-    {
-        const File report(ends[1]);
-        pid = fork();
-        if (pid < 0) throw Error("cannot start a process: {}", errno_text());
-        if (pid == 0) {
-            relay_->restore_in_child();
-            execvpe(target.program.c_str(), arguments.data(), variables.data());
-            const int cause = errno;
-            _exit(report.write({reinterpret_cast<const char*>(&cause), sizeof cause})
-                      ? 0
-                      : CannotRun::kNotExecutable);
-        }
-    }
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        throw Error("cannot make a socket pair: {}", errno_text());
+    to_child_ = File(ends[0]);
+    const File to_parent(ends[1]);
+    pid_ = fork();
+    if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+    if (pid_ > 0) return pid_;
+
+    to_child_ = File();
+    std::string channel(PATH_MAX, '\0');
+    const ssize_t size = TEMP_FAILURE_RETRY(read(to_parent.descriptor(), channel.data(), channel.size()));
+    if (size <= 0) _exit(0);
+    channel.resize(size);
+    std::vector<std::string> environment = environment_for(target_.runtime, channel);
+    const std::vector<char*> arguments = pointers_to(target_.command);
+    const std::vector<char*> variables = pointers_to(environment);
+    relay_->restore_in_child();
+    execvpe(target_.program.c_str(), arguments.data(), variables.data());
+    const int cause = errno;
+    _exit(to_parent.write({reinterpret_cast<const char*>(&cause), sizeof cause}) ? 0
+                                                                                 : CannotRun::kNotExecutable);
+}
+
+void Launch::start(const std::filesystem::path& channel, std::function<void()> on_end) {
+    const File failure = std::move(to_child_);
+    const int pid = pid_;
+    std::ignore =
+        failure.write(channel.native());  // if the child has been killed, that is how the program ends
     if (int cause = 0; TEMP_FAILURE_RETRY(read(failure.descriptor(), &cause, sizeof cause)) > 0) {
         waitpid(pid, nullptr, 0);
         throw CannotRun(cause == ENOENT ? CannotRun::kNotFound : CannotRun::kNotExecutable,
-                        fmt::format("cannot run {}: {}", target.program.string(), errno_text(cause)));
+                        fmt::format("cannot run {}: {}", target_.program.string(), errno_text(cause)));
     }
     let_go_of_inherited_files();
     allow_many_files();
@@ -112,7 +125,6 @@ int Launch::start(const Target& target, std::function<void()> on_end) {
         wait_status_ = relay_->relay_to(pid);
         on_end();
     });
-    return pid;
 }
 
 std::optional<int> Launch::wait_status() const {

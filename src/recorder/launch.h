@@ -11,11 +11,16 @@
 #include <vector>
 
 #include "recorder/signal_relay.h"
+#include "support/file.h"
 
 namespace luge::recorder {
 
-// The preloaded library, which lies at a fixed place relative to the luge program. Throws an Error.
+// It lies at a fixed place relative to the luge program.
+std::filesystem::path library_folder();
+// The preloaded library. Throws an Error.
 std::filesystem::path find_runtime();
+// Raises this process's limit as far as it may.
+void allow_many_files();
 
 class Launch {
 public:
@@ -29,17 +34,22 @@ public:
         std::filesystem::path program;
         std::vector<std::string> command;
         std::filesystem::path runtime;
-        std::filesystem::path channel;
     };
 
-    // Returns the pid. Calls `on_end` from another thread when it has ended. Throws CannotRun or an Error.
-    int start(const Target& target, std::function<void()> on_end);
+    // Makes the program's process, and returns its pid, which the trace's path may need. Unless start()
+    // follows, the process ends without having run anything. Throws an Error.
+    int prepare(Target target);
+    // Calls `on_end` from another thread when the program has ended. Throws CannotRun.
+    void start(const std::filesystem::path& channel, std::function<void()> on_end);
     std::optional<int> wait_status() const;
     // Returns once `on_end` has, and stops relaying signals.
     void wait();
 
 private:
     std::optional<SignalRelay> relay_;
+    Target target_;
+    int pid_ = 0;
+    File to_child_;
     std::atomic<int> wait_status_ = -1;
     std::jthread watcher_;
 };

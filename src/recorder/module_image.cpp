@@ -45,7 +45,7 @@ void add_changes(std::vector<CodeChange>& to, patch::Slice slice, const patch::P
 
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
                        uint32_t first_function) {
-    std::vector<CodeChange> install;
+    std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
     std::vector<channel::Demotion> demotions(plan.functions.size());

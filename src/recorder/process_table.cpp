@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
-#include <fstream>
 #include <sstream>
+
+#include "recorder/process_status.h"
 
 namespace luge::recorder {
 namespace {
@@ -24,38 +22,6 @@ constexpr size_t kLongestCommand = 16 << 20;  // the kernel allows 6 MB
 uint64_t own_pid_namespace() {
     struct stat status {};
     return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
-}
-
-// PIDFD_GET_INFO with PIDFD_INFO_EXIT, of Linux 6.15. It answers once the process has been reaped.
-std::optional<int> status_from_kernel(const File& pidfd) {
-    constexpr uint64_t kWantExit = 1 << 3;
-    struct {
-        uint64_t mask = kWantExit;
-        std::array<uint32_t, 13> ids{};
-        int32_t wait_status = 0;
-    } info;
-    if (ioctl(pidfd.descriptor(), _IOWR(0xff, 11, info), &info) != 0 || (info.mask & kWantExit) == 0)
-        return std::nullopt;
-    return info.wait_status;
-}
-
-// The kernel marks the thread that takes a fatal fault, even if it writes no core. Only the main thread stays
-// to be asked, until the process is reaped.
-bool main_thread_faulted(int pid) {
-    constexpr unsigned kDumpedCore = 0x200;  // PF_DUMPCORE
-    std::string line;
-    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line, '\0');
-    std::istringstream fields(line.substr(line.rfind(')') + 1));
-    std::string skipped;
-    for (int field = 0; field < 6; field++) fields >> skipped;
-    unsigned flags = 0;
-    return fields >> flags && (flags & kDumpedCore) != 0;
-}
-
-int poll_events(const File& pidfd) {
-    pollfd watched{.fd = pidfd.descriptor(), .events = POLLIN};
-    poll(&watched, 1, 0);
-    return watched.revents;
 }
 
 std::string_view why_untraced(channel::ExecTarget target) {
@@ -88,7 +54,7 @@ ProcessTable::ProcessPtr ProcessTable::add(Identity identity, int parent_pid, tr
     process->description.end.how = How::kRunning;
     process->pid_namespace = identity.first;
     if (!salvaging_ && identity.first == own_namespace_ && by_identity_.size() < kMostPidfds)
-        process->pidfd = File(static_cast<int>(syscall(SYS_pidfd_open, identity.second, 0)));
+        process->pidfd = open_pidfd(identity.second);
     return by_identity_[identity] = process;
 }
 
@@ -118,6 +84,7 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
         process->biases = parent->biases;
         process->fibers = parent->fibers.without_frames();
     }
+    if (process == first_) process->description.parent_pid = start.parent_pid;
     process->key = start.key;
     by_key_[start.key] = process;
     describe(*process);
@@ -182,6 +149,11 @@ void ProcessTable::note_status(const TracedProcess* parent, int pid, int wait_st
     if (parent == nullptr && process->description.end.how == How::kSignal && main_thread_faulted(pid))
         process->description.end.tid = pid;
     retire(process);
+}
+
+void ProcessTable::note_end_of_first(const ProgramEnd& end, trace::Nanos time) {
+    if (end.wait_status) return note_status(nullptr, first_->description.pid, *end.wait_status, time);
+    if (!end.runs_on) retire(ProcessPtr(first_));
 }
 
 void ProcessTable::note_thread_end(const ProcessPtr& process) {

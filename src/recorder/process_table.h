@@ -12,6 +12,12 @@
 
 namespace luge::recorder {
 
+// What is known of the first process when its recording ends.
+struct ProgramEnd {
+    std::optional<int> wait_status;
+    bool runs_on = false;
+};
+
 class ProcessTable {
 public:
     using ProcessPtr = std::shared_ptr<TracedProcess>;
@@ -27,6 +33,7 @@ public:
     void note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details);
     // `parent` is null for the recorder's own child.
     void note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time);
+    void note_end_of_first(const ProgramEnd& end, trace::Nanos time);
     void note_thread_end(const ProcessPtr& process);
 
     // Writes a process to the journal; or to the trace as well.

@@ -50,16 +50,21 @@ Recorder::Recorder(RecorderOptions options)
       channel_(options.file.parent_path(), clock_.source()),
       journal_(journal_path(channel_.path())),
       collector_(writer_, channel_, journal_),
-      modules_(std::move(options.selection), channel_, collector_.functions, writer_, collector_.gaps,
-               journal_),
-      dispatcher_(collector_.processes, &modules_, collector_.gaps, collector_.threads),
+      modules_(options.selection, channel_, collector_.functions, writer_, collector_.gaps, journal_),
+      dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.threads),
       demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns),
       demotes_(options.demote),
-      watches_(std::move(options.watches), collector_.functions),
+      watches_(std::move(options.watches), collector_.functions, collector_.labels),
       heats_(demotes_ || !watches_.empty() ? usable_cores() : 0,
              Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_)),
       desk_(channel_),
       flush_interval_(flush_interval_for(options.window)) {
+    channel::Control& control = channel_.control();
+    for (size_t kind = 0; kind < static_cast<size_t>(trace::Kind::kLuge); kind++)
+        control.kinds |= uint32_t{options.selection.kinds[kind]} << kind;
+    if (const std::string nvtx = options.nvtx_library;
+        nvtx.size() < sizeof control.nvtx_library && access(nvtx.c_str(), R_OK) == 0)
+        nvtx.copy(control.nvtx_library, nvtx.size());
     if (options.window) {
         writer_.write(*options.window);
         collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
@@ -74,11 +79,11 @@ Recorder::Recorder(RecorderOptions options)
 }
 
 Summary Recorder::record(int pid, std::vector<std::string> command,
-                         const std::function<std::optional<int>()>& wait_status) {
+                         const std::function<std::optional<ProgramEnd>()>& has_ended) {
     collector_.processes.add_first(pid, std::move(command), 0);
     for (std::chrono::nanoseconds pause = kShortestSleep;;) {
         const uint32_t doorbell = channel_.doorbell();
-        if (const std::optional<int> status = wait_status()) return finish(pid, *status);
+        if (const std::optional<ProgramEnd> end = has_ended()) return finish(*end);
         const size_t records = run_round();
         pause = records > 0 ? kShortestSleep : std::min(pause * 2, kLongestSleep);
         if (records < kRecordsWithoutPause) channel_.sleep(doorbell, pause, pause > kShortestSleep);
@@ -94,6 +99,7 @@ size_t Recorder::run_round() {
     modules_.finish_planned();
     const std::vector<std::unique_ptr<ThreadDrain>> ended = collector_.retire_ended(now);
     collector_.processes.follow_up(now);
+    collector_.ranges.retire_ended(now);
     act_on_heat(now);
 
     for (const std::unique_ptr<ThreadDrain>& thread : ended) {
@@ -105,7 +111,7 @@ size_t Recorder::run_round() {
         thread->save_as_finished(journal_);
         modules_.forget(thread->area().header());
     }
-    save();
+    save(ended);
 
     size_t grown = 0;
     for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
@@ -132,16 +138,22 @@ void Recorder::act_on_heat(trace::Nanos now) {
     }
 }
 
-void Recorder::save() {
+void Recorder::save(std::span<const std::unique_ptr<ThreadDrain>> ended) {
     const bool is_asked = desk_.is_due(collector_.horizon());
     const bool has_slow_call = snapshots_ && snapshots_->is_due(collector_.horizon());
     // Writing everything out now and then lets the trace be read while it grows.
     const bool all = is_asked || has_slow_call || collector_.context.now >= next_flush_;
     if (all) next_flush_ = collector_.context.now + flush_interval_;
+    // The tracks of ranges and the threads that wrote to them are saved together, and no more often than they
+    // must.
+    bool with_ranges = all || collector_.ranges.must_be_saved() ||
+                       std::ranges::any_of(ended, &ThreadDrain::has_unsaved_ranges);
     for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
         if (all) thread->flush();
-        thread->save(journal_);
+        with_ranges |= thread->has_unsaved_ranges() && thread->must_be_saved();
     }
+    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) thread->save(journal_, with_ranges);
+    if (with_ranges) collector_.ranges.save(journal_);
     if (all || journal_.has_changes()) commit();
     if (is_asked) desk_.answer(written());
     if (has_slow_call) capture_slow_calls();
@@ -175,7 +187,7 @@ void Recorder::commit(uint64_t copy_bytes) {
                             .clock = clock_.line(),
                             .now = collector_.context.now,
                             .next_name = collector_.functions.next_name(),
-                            .next_track = dispatcher_.next_track,
+                            .next_track = collector_.context.next_track,
                             .last_fiber = collector_.context.fibers,
                             .next_process = static_cast<trace::ProcessId>(collector_.processes.count()),
                             .first_process = collector_.processes.first().id};
@@ -183,7 +195,7 @@ void Recorder::commit(uint64_t copy_bytes) {
     journal_.commit();
 }
 
-Summary Recorder::finish(int pid, int wait_status) {
+Summary Recorder::finish(const ProgramEnd& program_end) {
     const trace::Nanos end = clock_.advance();
     // Descendants may write on, so this cannot wait for the rings to be empty.
     for (int round = 0; round < kMostClosingRounds && collector_.horizon() <= end; round++) run_round();
@@ -193,7 +205,7 @@ Summary Recorder::finish(int pid, int wait_status) {
         run_round();
         if (collector_.context.now > end + kChildsStartNs) break;
     }
-    collector_.processes.note_status(nullptr, pid, wait_status, end);
+    collector_.processes.note_end_of_first(program_end, end);
     Summary summary = collector_.finish(recording_, collector_.context.now);
     summary.duration = end;
     summary.modules = modules_.descriptions();

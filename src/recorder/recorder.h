@@ -19,6 +19,7 @@ struct RecorderOptions {
     std::vector<std::string> luge_command;
     Selection selection;
     bool demote = true;
+    std::filesystem::path nvtx_library;   // for programs that use NVTX, if there is such a file
     std::optional<trace::Window> window;  // makes it a flight recording
     std::vector<Watch> watches;           // these need a window
     size_t most_snapshots = 0;
@@ -30,19 +31,19 @@ public:
     explicit Recorder(RecorderOptions options);
 
     const ChannelFile& channel() const { return channel_; }
-    // Records until `wait_status` has the status of that process. Ring the channel when it has.
+    // Records until `has_ended` says so of that process. Ringing the channel has it asked at once.
     Summary record(int pid, std::vector<std::string> command,
-                   const std::function<std::optional<int>()>& wait_status);
+                   const std::function<std::optional<ProgramEnd>()>& has_ended);
 
 private:
     size_t run_round();
     void act_on_heat(trace::Nanos now);
-    void save();
+    void save(std::span<const std::unique_ptr<ThreadDrain>> ended);
     void capture_slow_calls();
     void keep_to_window();
     void commit(uint64_t copy_bytes = 0);
     trace::FilePrefix written() const;
-    Summary finish(int pid, int wait_status);
+    Summary finish(const ProgramEnd& program_end);
     FlightSummary finish_flight();
 
     Clock clock_;

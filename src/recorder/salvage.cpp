@@ -64,14 +64,17 @@ public:
           index_(trace::index_file(file)),
           channel_(channel, std::move(remains.channel)),
           collector_(writer_, channel_, unused_journal_),
-          dispatcher_(collector_.processes, nullptr, collector_.gaps, collector_.threads) {
+          dispatcher_(collector_.processes, nullptr, collector_.context, collector_.ranges,
+                      collector_.threads) {
         collector_.context.salvaging = true;
         collector_.context.clock = progress_.clock;
         collector_.context.fibers = progress_.last_fiber;
-        dispatcher_.next_track = progress_.next_track;
+        collector_.context.next_track = progress_.next_track;
         restore_functions();
+        collector_.labels.restore(journal_, index_.names);
         collector_.processes.restore(journal_, index_.processes, progress_);
         restore_threads();
+        collector_.ranges.restore(journal_, [this](uint32_t key) { return collector_.processes.find(key); });
     }
 
     // Throws an Error if the trace cannot be written.

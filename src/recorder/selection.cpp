@@ -5,16 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "channel/layout.h"
+#include "recorder/hook_choice.h"
 #include "support/name_pattern.h"
 
 namespace luge::recorder {
 namespace {
-
-using channel::Hook;
-
-constexpr const char* kLoader = "ld-linux-x86-64.so.*";
-constexpr const char* kLibc = "libc.so.*";
 
 constexpr std::array kRuntimes = {
     kLibc,
@@ -43,34 +38,6 @@ constexpr std::array kStackSwitchers = {kLibc, "libgcc_s.so.*", "libunwind*.so.*
 
 bool is_one_of(std::span<const char* const> globs, const std::string& name) {
     return std::ranges::any_of(globs, [&](const char* glob) { return glob_matches(glob, name); });
-}
-
-std::vector<patch::Hook> hooks_of(const std::string& soname) {
-    auto at_entry = [](const char* symbol, Hook hook) {
-        return patch::Hook{symbol, static_cast<uint32_t>(hook), true, false};
-    };
-    auto around = [](const char* symbol, Hook hook) {
-        return patch::Hook{symbol, static_cast<uint32_t>(hook), true, true};
-    };
-    if (glob_matches(kLoader, soname)) return {at_entry("_dl_debug_state", Hook::kLoaderEvent)};
-    if (!glob_matches(kLibc, soname)) return {};
-    return {
-        at_entry("exit", Hook::kExit),
-        at_entry("quick_exit", Hook::kQuickExit),
-        at_entry("_exit", Hook::kImmediateExit),
-        at_entry("abort", Hook::kAbort),
-        at_entry("makecontext", Hook::kMakeContext),
-        at_entry("pthread_setname_np", Hook::kSetThreadName),
-        around("execve", Hook::kExecve),
-        around("execveat", Hook::kExecveat),
-        around("fexecve", Hook::kFexecve),
-        around("_Fork", Hook::kFork),
-        around("vfork", Hook::kVfork),
-        around("wait4", Hook::kWait4),
-        around("waitid", Hook::kWaitid),
-        around("prctl", Hook::kPrctl),
-        around("syscall", Hook::kSyscall),
-    };
 }
 
 // Tries every glob, so that those which match nothing can be reported.
@@ -113,7 +80,13 @@ bool chosen_by_source(const Selection& selection, const std::optional<binary::So
 
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file) {
     const std::string soname = file.soname();
+    if (selection.only_exit_hooks) {
+        return {.not_traced = "a program's own tracer records no functions",
+                .plan = patch::PlanOptions{
+                    .trace_functions = false, .only_hooks = true, .hooks = exit_hooks(soname)}};
+    }
     ModuleChoice choice;
+    Markers markers = find_markers(file);
     auto matches = [&](const std::string& glob) {
         return glob_matches(glob, name) || path_matches(glob, file.path().string());
     };
@@ -125,11 +98,19 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
         choice.not_traced = "left out by --skip-module";
     else if (!named && is_one_of(kRuntimes, soname))
         choice.not_traced = "part of the C or C++ runtime; --module adds it";
+    else if (!named && (markers.is_luges_own || !markers.hooks.empty()))
+        choice.not_traced = "its calls are recorded as phases and events; --module adds its functions";
     else if (!named && !selection.modules.empty())
         choice.not_traced = "left out by --module";
+    const bool has_wanted_sleds = choice.not_traced.empty() && file.find_section("xray_instr_map") != nullptr;
+    if (choice.not_traced.empty() && !selection.kinds.test(static_cast<size_t>(trace::Kind::kFunction)))
+        choice.not_traced = "left out by --kinds";
 
-    patch::PlanOptions options{.trace_functions = choice.not_traced.empty(), .hooks = hooks_of(soname)};
-    if (options.trace_functions || !options.hooks.empty() || is_one_of(kStackSwitchers, soname))
+    patch::PlanOptions options{
+        .trace_functions = choice.not_traced.empty(),
+        .hooks = markers.hooks.empty() ? system_hooks(soname) : std::move(markers.hooks)};
+    if (options.trace_functions || !options.hooks.empty() || has_wanted_sleds ||
+        is_one_of(kStackSwitchers, soname))
         choice.plan = std::move(options);
     return choice;
 }

@@ -7,6 +7,7 @@
 
 #include "binary/function_names.h"
 #include "patch/plan.h"
+#include "trace/wording.h"
 
 namespace luge::recorder {
 
@@ -18,6 +19,8 @@ struct Selection {
     std::vector<std::string> sources;
     std::vector<std::string> skip_sources;
     uint64_t min_size = 0;
+    trace::KindSet kinds = trace::KindSet().set();
+    bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
 };
 
 // A glob as the user gave it, such as {"--only", "parse*"}.

@@ -17,7 +17,8 @@ void ParkedFrames::drop(const std::function<bool(uint32_t)>& unwanted) {
     size_t first_kept = calls.size();
     uint64_t dropped_chain = 0;
     for (size_t index = calls.size(); index-- > 0;) {
-        if (unwanted(calls[index].function) || calls[index].stack == dropped_chain) {
+        if (calls[index].function != kPhaseFunction &&
+            (unwanted(calls[index].function) || calls[index].stack == dropped_chain)) {
             dropped_chain = calls[index].stack;
             continue;
         }
@@ -32,7 +33,8 @@ void ParkedFrames::drop(const std::function<bool(uint32_t)>& unwanted) {
 void ParkedFrames::unpack(Unpacker& unpacker, size_t function_count) {
     unpacker.get(calls, frames);
     auto unknown = [&](const OpenCall& call) {
-        return call.function >= function_count || call.stack == kTopOfStack;
+        return (call.function >= function_count && call.function != kPhaseFunction) ||
+               call.stack == kTopOfStack;
     };
     if (calls.size() != frames.size() || std::ranges::any_of(calls, unknown))
         throw Error("the recorder's journal is damaged");
@@ -133,6 +135,52 @@ void StackBuilder::unwind(uint64_t from, uint64_t to, Nanos time) {
     while (calls_.back().stack <= to) close(time, Ending::kUnwound);
 }
 
+void StackBuilder::start_phase(trace::NameId name, Nanos time) {
+    pass_entry();
+    writer_.enter(name, time);
+    phases_.push_back({name, top_floor_ = calls_.size()});
+}
+
+void StackBuilder::stop_phase(trace::NameId name, Nanos time) {
+    const auto found = std::ranges::find(phases_.rbegin(), phases_.rend(), name, &Phase::name);
+    if (found == phases_.rend()) return;
+    // A function whose last act is a tail call to the stop lasts as long as a phase that it has started.
+    if (jump_.pending && calls_[found->floor - 1].stack == calls_.back().stack) {
+        while (calls_.size() > found->floor) close(jump_.time, Ending::kReturned);
+        start_jump({true, jump_.knows_callee, jump_.destination, time});
+    } else {
+        pass_entry();
+    }
+    const size_t above = (found - phases_.rbegin()) + calls_.size() - found->floor;
+    if (above > 0) note_crossing(name);
+    const Nanos duration = writer_.exit_outer(above, time);
+    if (heat_ != nullptr) heat_->add_phase(name, duration, time);
+    phases_.erase(std::prev(found.base()));
+    find_top_floor();
+}
+
+Nanos StackBuilder::exit_under_phases(Nanos time, Ending ending) {
+    size_t above = 0;
+    for (auto phase = phases_.rbegin(); phase != phases_.rend() && phase->floor == top_floor_;
+         ++phase, above++) {
+        phase->floor--;
+        note_crossing(phase->name);
+    }
+    top_floor_--;
+    return writer_.exit_outer(above, time, ending);
+}
+
+void StackBuilder::note_crossing(trace::NameId name) {
+    constexpr size_t kRemembered = 16;
+    const std::span latest = std::span(crossings_).last(std::min(crossings_.size(), kRemembered));
+    if (std::ranges::count(latest, name) == 0) crossings_.push_back(name);
+}
+
+void StackBuilder::add_instant(trace::NameId name, std::string_view arguments, Nanos time) {
+    jump_.time = time;
+    writer_.instant(name, arguments, time);
+}
+
 void StackBuilder::add_wait(trace::NameId name, Nanos start, Nanos end) {
     // A jump that is still pending can now end its caller no earlier than the wait ends.
     jump_.time = end;
@@ -142,7 +190,19 @@ void StackBuilder::add_wait(trace::NameId name, Nanos start, Nanos end) {
 
 ParkedFrames StackBuilder::park(Nanos time) {
     pass_entry();
-    return {{calls_.begin() + 1, calls_.end()}, {writer_.frames().begin(), writer_.frames().end()}, time};
+    return {calls_and_phases(), {writer_.frames().begin(), writer_.frames().end()}, time};
+}
+
+std::vector<OpenCall> StackBuilder::calls_and_phases() const {
+    std::vector<OpenCall> all;
+    all.reserve(depth());
+    size_t next = 1;
+    for (const Phase& phase : phases_) {
+        for (; next < phase.floor; next++) all.push_back(calls_[next]);
+        all.push_back({0, kPhaseFunction, phase.name});
+    }
+    all.insert(all.end(), calls_.begin() + static_cast<ptrdiff_t>(next), calls_.end());
+    return all;
 }
 
 void StackBuilder::resume(trace::StackId stack, ParkedFrames parked, Nanos time) {
@@ -154,20 +214,34 @@ void StackBuilder::resume(trace::StackId stack, ParkedFrames parked, Nanos time)
 void StackBuilder::set_calls(std::span<const OpenCall> calls) {
     calls_.resize(1);
     raised_.clear();
+    phases_.clear();
     for (const OpenCall& call : calls) {
+        if (call.function == kPhaseFunction) {
+            phases_.push_back({call.name, calls_.size()});
+            continue;
+        }
         if (call.stack > calls_.back().stack) raised_.push_back(calls_.size());
         calls_.push_back(call);
     }
     usual_below_ = calls_.back().stack;
+    find_top_floor();
 }
 
 void StackBuilder::close_all(Nanos time) {
     pass_entry();
-    while (calls_.size() > 1) close(time, Ending::kUnfinished);
+    while (depth() > 0) {
+        if (calls_.size() != top_floor_) {
+            close(time, Ending::kUnfinished);
+        } else {
+            writer_.exit(time, Ending::kUnfinished);
+            phases_.pop_back();
+            find_top_floor();
+        }
+    }
 }
 
 void StackBuilder::save(Packer& packer) const {
-    packer.add(calls(), writer_.frames(), writer_.stack(), writer_.time(), jump_);
+    packer.add(calls_and_phases(), writer_.frames(), writer_.stack(), writer_.time(), jump_);
 }
 
 void StackBuilder::restore(Unpacker& unpacker, size_t function_count) {
@@ -178,7 +252,7 @@ void StackBuilder::restore(Unpacker& unpacker, size_t function_count) {
     unpacker.get(stack, time, jump_);
     writer_.carry_on(stack, open.frames, time);
     set_calls(open.calls);
-    if (open.calls.empty()) jump_ = {};
+    if (calls().empty()) jump_ = {};
     if (jump_.pending) start_jump(jump_);
 }
 

@@ -3,6 +3,9 @@
 // A frame is known by the stack pointer at its entry, where its return address lies; its exits see the same
 // value. Frames with one stack pointer are a chain of tail calls, and end together. A frame that lies above
 // its parent is "raised": a signal handler on an alternate stack.
+//
+// Phases lie among the frames, but have no stack pointer: they end only when they are stopped, and may
+// outlive the frames below them.
 #pragma once
 
 #include <functional>
@@ -76,6 +79,12 @@ public:
     }
     // The stack pointer has moved from `from` up to `to`, past frames that will never return.
     void unwind(uint64_t from, uint64_t to, trace::Nanos time);
+    void start_phase(trace::NameId name, trace::Nanos time);
+    // Ends the innermost open phase of that name, if there is one.
+    void stop_phase(trace::NameId name, trace::Nanos time);
+    void add_instant(trace::NameId name, std::string_view arguments, trace::Nanos time);
+    // The phases that have not nested with other calls since the last time.
+    std::vector<trace::NameId> take_crossings() { return std::exchange(crossings_, {}); }
     // Time that was not the program's.
     void add_wait(trace::NameId name, trace::Nanos start, trace::Nanos end);
 
@@ -88,7 +97,9 @@ public:
     // Throws an Error unless all functions are below the count.
     void restore(Unpacker& unpacker, size_t function_count);
 
+    // Without the phases.
     std::span<const OpenCall> calls() const { return std::span(calls_).subspan(1); }
+    size_t depth() const { return writer_.frames().size(); }
     trace::TrackWriter& writer() { return writer_; }
 
 private:
@@ -99,14 +110,28 @@ private:
         trace::Nanos time = 0;
     };
 
+    struct Phase {
+        trace::NameId name;
+        size_t floor;  // how many of calls_ lie below it
+    };
+
     void close(trace::Nanos time, trace::Ending ending) {
         const OpenCall& call = calls_.back();
-        trace::Nanos duration = writer_.exit(time, ending);
+        trace::Nanos duration = 0;
+        if (calls_.size() != top_floor_) [[likely]] {
+            duration = writer_.exit(time, ending);
+        } else {
+            duration = exit_under_phases(time, ending);
+        }
         if (heat_ != nullptr) heat_->add_call(call.function, call.name, duration, time);
         calls_.pop_back();
         usual_below_ = calls_.back().stack;
     }
 
+    trace::Nanos exit_under_phases(trace::Nanos time, trace::Ending ending);
+    void note_crossing(trace::NameId name);
+    void find_top_floor() { top_floor_ = phases_.empty() ? 0 : phases_.back().floor; }
+    std::vector<OpenCall> calls_and_phases() const;
     void prepare_unusual_entry(OpenCall call, trace::Nanos time);
     bool prepare_unusual_exit(uint64_t stack, trace::Nanos time);
     bool continues_chain(const OpenCall& call, trace::Nanos time);
@@ -119,10 +144,13 @@ private:
     // The innermost frame's stack pointer; or 0 while a jump is pending, which makes every record unusual.
     uint64_t usual_below_;
     std::vector<OpenCall> calls_;  // after one that stands for the top of the stack
+    size_t top_floor_ = 0;         // of the innermost phase
     Heat* heat_ = nullptr;
     trace::TrackWriter writer_;
     Jump jump_;
     std::vector<size_t> raised_;  // indexes in calls_, some of them outdated
+    std::vector<Phase> phases_;
+    std::vector<trace::NameId> crossings_;
     const JumpTargets* targets_;
 };
 

@@ -21,28 +21,33 @@ void ThreadDrain::end_block_if_due() {
     if (held < (waits ? 1 : std::clamp<uint32_t>(allowance / 2, 1, kSegmentsInABlock))) return;
     unsaved_ = true;
     // A thread whose start was overwritten has no track, but needs its segments back all the same.
-    if (builder_ && builder_->calls().size() <= kDeepestSaved) builder_->writer().cut();
+    if (builder_ && builder_->depth() <= kDeepestSaved) builder_->writer().cut();
 }
 
-void ThreadDrain::save(Journal& journal) {
-    if (std::exchange(counters_unsaved_, false))
-        journal.set(Journal::Topic::kCounters, area_.place.index, Packer().add(counters_written_).take());
+bool ThreadDrain::must_be_saved() {
     end_block_if_due();
     // The writer ends a block by itself when that is full.
-    if (builder_ && builder_->writer().blocks() != saved_blocks_) unsaved_ = true;
-    if (!std::exchange(unsaved_, false)) return;
+    return unsaved_ || (builder_ && builder_->writer().blocks() != saved_blocks_);
+}
+
+void ThreadDrain::save(Journal& journal, bool with_ranges) {
+    if (std::exchange(counters_unsaved_, false))
+        journal.set(Journal::Topic::kCounters, area_.place.index, Packer().add(counters_written_).take());
+    // With unsaved ranges, the recorder has asked already, and a second answer might differ.
+    if (has_unsaved_ranges_ ? !with_ranges : !must_be_saved()) return;
+    unsaved_ = has_unsaved_ranges_ = false;
     saved_sequence_ = ring_.place().sequence;
     Packer packer;
     packer.add(area_.place, area_.generation);
     if (!builder_) {
         packer.add(Saved::kNotStarted, ring_.place());
-    } else if (builder_->calls().size() > kDeepestSaved) {
+    } else if (builder_->depth() > kDeepestSaved) {
         packer.add(Saved::kTooDeep);
     } else {
         builder_->writer().cut();
         write_counts(false);
         packer.add(Saved::kRunning, ring_.place(), process_->key, track_.id, track_.tid, track_.name, handle_,
-                   own_stack_->high, time_, counted_until_, jump_);
+                   own_stack_->high, time_, counted_until_, jump_, is_paused_, pending_values_);
         builder_->save(packer);
         packer.add(own_stack_->parked.calls, own_stack_->parked.frames, own_stack_->parked.since,
                    own_stack_->parked_at, running_stack_->high);
@@ -91,7 +96,7 @@ bool ThreadDrain::restore(const Journal::Entries& journal, const ProcessFinder& 
     trace::Track track;
     trace::Nanos counted_until = 0;
     unpacker.get(thread.process_key, track.id, track.tid, track.name, thread.handle, thread.stack_top, time_,
-                 counted_until, jump_);
+                 counted_until, jump_, is_paused_, pending_values_);
     std::shared_ptr<TracedProcess> process = find_process(thread.process_key);
     if (!process) throw Error("the recorder's journal is damaged");
     track.process = process->description.id;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "recorder/pending_values.h"
+
 namespace luge::recorder {
 
 using channel::MessageType;
@@ -45,7 +47,9 @@ void ThreadDrain::drain(Heat* heat) {
         if (done < run.size()) done += read_other(run.subspan(done));
         ring_.consume(done);
     }
-    if (builder_) builder_->set_heat(nullptr);
+    if (!builder_) return;
+    builder_->set_heat(nullptr);
+    report_crossings();
 }
 
 // The recorder's hot loop. Returns how many records it read.
@@ -53,7 +57,7 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
     const ClockLine clock = context_.clock;
     const Nanos latest = context_.now + kLatestAfterRoundStart;
     FunctionTable& functions = context_.functions;
-    const size_t function_count = functions.size();
+    const size_t function_count = is_paused_ ? 0 : functions.size();
     Nanos time = time_;
     uint64_t entries = 0;
     const Record* next = run.data();
@@ -61,17 +65,29 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
         __builtin_prefetch(next + kPrefetchedRecords);
         const Record record = *next;
         const uint64_t stack = record.stack();
-        if (record.kind() > static_cast<unsigned>(Probe::kJump) || stack == 0) [[unlikely]]
-            break;
-        const Nanos stamped = clock(record.ticks());
-        if (stamped >= time && stamped <= latest) [[likely]]
-            time = stamped;
         const uint32_t payload = record.payload();
+        auto advance = [&] {
+            const Nanos stamped = clock(record.ticks());
+            if (stamped >= time && stamped <= latest) [[likely]]
+                time = stamped;
+        };
+        if (record.kind() > static_cast<unsigned>(Probe::kJump) || stack == 0) [[unlikely]] {
+            if (record.kind() != channel::kLabelUse || stack != 0) break;
+            const std::optional<trace::NameId> name = context_.labels.find(channel::label_id(payload));
+            if (!name) break;
+            advance();
+            use_label(*name, channel::label_use(payload), time);
+            continue;
+        }
+        advance();
         if (is(record, Probe::kExit)) {
             builder.exit(stack, time);
         } else if (is(record, Probe::kEnter)) {
-            if (payload >= function_count) [[unlikely]]
-                break;
+            if (payload >= function_count) [[unlikely]] {
+                if (!is_paused_) break;
+                builder.pass_entry();
+                continue;
+            }
             uint32_t state = functions.state(payload);
             if (state >= kFirstCounterState) [[unlikely]] {
                 if (state == kUnnamedState) state = functions.name(payload);
@@ -119,6 +135,10 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
             builder_->unwind(jump_.from, jump_.to, time_ = time);
         return 1;
     }
+    if (builder_ && record.kind() == channel::kLabelUse && record.stack() == 0) {
+        waiting_since_ = time + 1;  // for its definition, which another thread sent no later
+        return 0;
+    }
     const size_t records = channel::message_records(channel::message_size(record.payload()));
     if (record.kind() != channel::kMessage || record.stack() != 0 || records > run.size()) {
         report_damage();
@@ -132,9 +152,15 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
             type == MessageType::kWaitedForRoom ? "luge: waiting for the recorder" : "luge: placing probes";
         time_ = time;
         // The wait at start-up delays no call, and would only crowd the statistics of a short run.
-        if (type == MessageType::kWaitedForRoom || !builder_->calls().empty())
+        if (type == MessageType::kWaitedForRoom || builder_->depth() > 0)
             builder_->add_wait(context_.functions.own_name(name), start, time);
         waited_ += time - start;
+    } else if (builder_ && type == MessageType::kValue) {
+        const std::string_view bytes(reinterpret_cast<const char*>(&run[1]),
+                                     channel::message_size(record.payload()));
+        if (!add_value_piece(pending_values_, bytes)) report_damage();
+    } else if (builder_ && type == MessageType::kSwitched && records == 2) {
+        note_switch(static_cast<channel::Switched>(run[1].low), time_ = time);
     } else if (type != MessageType::kPadding) {
         waiting_since_ = time;
         return 0;
@@ -143,13 +169,26 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
 }
 
 std::optional<Message> ThreadDrain::take_turn() {
-    const Nanos time = time_ = std::exchange(waiting_since_, std::nullopt).value_or(time_);
-    unsaved_ = true;
+    const Nanos time = std::exchange(waiting_since_, std::nullopt).value_or(time_);
     std::span<const Record> run = ring_.next_run();
     if (run.empty()) return std::nullopt;
     const Record record = run.front();
+    if (record.kind() == channel::kLabelUse) {
+        if (record.stack() == 0 && context_.labels.find(channel::label_id(record.payload())))
+            return std::nullopt;
+        report_damage();
+        ring_.consume(1);
+        return std::nullopt;
+    }
+    time_ = time;
+    // A salvage may define a label a second time.
+    const bool is_message = record.kind() == channel::kMessage;
+    if (is_message && channel::message_type(record.payload()) == MessageType::kRange)
+        has_unsaved_ranges_ = true;
+    else if (!is_message || channel::message_type(record.payload()) != MessageType::kLabel)
+        unsaved_ = true;
     const uint32_t size = channel::message_size(record.payload());
-    if (record.kind() != channel::kMessage || channel::message_records(size) > run.size()) {
+    if (!is_message || channel::message_records(size) > run.size()) {
         if (builder_ && is(record, Probe::kLand)) switch_stacks(time);
         ring_.consume(1);
         return std::nullopt;
@@ -287,6 +326,7 @@ void ThreadDrain::flush() {
 }
 
 void ThreadDrain::write_out() {
+    report_crossings();
     unsaved_ |= builder_->writer().pending() || !counted_from_records_.empty();
     builder_->writer().flush();
     write_counts(true);

@@ -10,6 +10,7 @@
 #include "recorder/clock.h"
 #include "recorder/gaps.h"
 #include "recorder/journal.h"
+#include "recorder/label_table.h"
 #include "recorder/ring_reader.h"
 #include "recorder/traced_process.h"
 
@@ -24,12 +25,15 @@ struct Message {
 // What all threads of a recording share.
 struct DrainContext {
     FunctionTable& functions;
+    LabelTable& labels;
     trace::FileWriter& writer;
     Gaps& gaps;
     const ChannelFile& channel;
     ClockLine clock;
     trace::Nanos now = 0;  // when this round of draining began
     trace::StackId fibers = 0;
+    trace::TrackId next_track = 0;
+    std::atomic<bool> has_reported_switch = false;
     bool salvaging = false;  // then `now` is far in the future
     // Blocks are ended when their segments are due, or at this size.
     size_t block_events = 1 << 20;
@@ -65,7 +69,9 @@ public:
     // The rest of this group is in thread_checkpoint.cpp. A thread's segments stay in the channel until their
     // events are in the file and the journal says so.
     void end_block_if_due();
-    void save(Journal& journal);
+    bool must_be_saved();
+    bool has_unsaved_ranges() const { return has_unsaved_ranges_; }
+    void save(Journal& journal, bool with_ranges);
     void save_as_finished(Journal& journal) const;
     void release_saved_segments() const;
     // The area of a thread that the journal knows of.
@@ -99,6 +105,10 @@ private:
     void write_counts(bool read_counters);
     void describe_last_counted();
     void write_out();
+    // These three are in thread_labels.cpp.
+    void use_label(trace::NameId name, channel::LabelUse use, trace::Nanos time);
+    void note_switch(channel::Switched switched, trace::Nanos time);
+    void report_crossings();
 
     Area& area_;
     DrainContext& context_;
@@ -108,6 +118,7 @@ private:
     uint64_t saved_blocks_ = 0;
     bool unsaved_ = false;  // the trace or other threads have moved on from what the journal says of this one
     bool counters_unsaved_ = false;
+    bool has_unsaved_ranges_ = false;
     bool damaged_ = false;
     std::optional<trace::Nanos> waiting_since_;
     trace::Nanos time_ = 0;
@@ -119,6 +130,8 @@ private:
     Fibers::StackPtr own_stack_;
     Fibers::StackPtr running_stack_;
     StackJump jump_;
+    bool is_paused_ = false;
+    std::string pending_values_;
 
     // Both by the places of the counters.
     std::vector<uint64_t> counted_from_records_;

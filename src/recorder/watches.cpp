@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "recorder/heat.h"
 #include "support/name_pattern.h"
 
 namespace luge::recorder {
@@ -22,6 +23,8 @@ std::optional<trace::Nanos> Watches::limit_of(FunctionId function, trace::NameId
 }
 
 trace::Name Watches::describe(FunctionId function, trace::NameId name) const {
+    if (function == kPhaseFunction)
+        return {.id = name, .kind = trace::Kind::kPhase, .text = labels_.text_of(name)};
     trace::Name described = functions_.description(function, name);
     if (described.text.empty())
         described.text =

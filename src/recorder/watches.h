@@ -1,4 +1,5 @@
-// The conditions of `--snapshot-if`: which functions are watched, and how long a call of each may take.
+// The conditions of `--snapshot-if`: which functions and phases are watched, and how long a call of each may
+// take.
 #pragma once
 
 #include <mutex>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "recorder/function_table.h"
+#include "recorder/label_table.h"
 
 namespace luge::recorder {
 
@@ -18,8 +20,8 @@ struct Watch {
 // Safe from any thread.
 class Watches {
 public:
-    Watches(std::vector<Watch> watches, FunctionTable& functions)
-        : watches_(std::move(watches)), functions_(functions), matched_(watches_.size()) {}
+    Watches(std::vector<Watch> watches, FunctionTable& functions, const LabelTable& labels)
+        : watches_(std::move(watches)), functions_(functions), labels_(labels), matched_(watches_.size()) {}
 
     bool empty() const { return watches_.empty(); }
     // The lowest limit of the watches that match the function, if any does.
@@ -32,6 +34,7 @@ public:
 private:
     const std::vector<Watch> watches_;
     FunctionTable& functions_;
+    const LabelTable& labels_;
     mutable std::mutex mutex_;
     std::vector<bool> matched_;
 };

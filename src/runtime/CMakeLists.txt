@@ -1,15 +1,25 @@
-# The library that is preloaded into traced programs. It calls no library function and touches no vector
-# register; README.md beside this file says why.
-add_library(luge_runtime SHARED
-  boot.cpp bytes.cpp channel.cpp code_edit.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp loader.cpp
-  modules.cpp ring.cpp slow_probe.cpp stubs.cpp thread.cpp
+# libluge: what `luge record` preloads, and what programs that use luge.h link to. It calls no library function,
+# and outside api/ it touches no vector register; README.md beside this file says why.
+set(api_sources api/control.cpp api/events.cpp api/marker_hooks.cpp api/open_phases.cpp api/phases.cpp)
+set(core_sources
+  boot.cpp bytes.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp label_events.cpp
+  labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp
+  slow_probe.cpp stubs.cpp thread.cpp tracers.cpp xray_events.cpp
   x86_64/probes.S x86_64/unwind_info.cpp)
+add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES
-  OUTPUT_NAME luge-runtime CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINKER_LANGUAGE C)
+  OUTPUT_NAME luge SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINKER_LANGUAGE C)
+target_include_directories(luge_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(luge_runtime PRIVATE luge_channel c)
+target_compile_definitions(luge_runtime PRIVATE LUGE_NO_INLINE)
+set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
+set_source_files_properties(luge_program.cpp PROPERTIES
+  COMPILE_DEFINITIONS LUGE_BUILT_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/luge")
 target_compile_options(luge_runtime PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fno-builtin>"
-  -mgeneral-regs-only -fno-stack-protector -fno-sanitize=all -fcf-protection=none -ftls-model=initial-exec
+  -fno-stack-protector -fno-sanitize=all -fcf-protection=none -ftls-model=initial-exec
   -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
 target_link_options(luge_runtime PRIVATE
-  -nostdlib -fno-sanitize=all LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack)
+  -nostdlib -fno-sanitize=all LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack
+  LINKER:-Bsymbolic-functions)

@@ -5,9 +5,11 @@
 #include <sys/rseq.h>
 
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
+#include "runtime/connection.h"
 #include "runtime/environment.h"
+#include "runtime/listeners.h"
 #include "runtime/loader.h"
+#include "runtime/locks.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
 #include "runtime/x86_64/unwind_info.h"
@@ -28,14 +30,16 @@ void boot() {
     start_unwind_info();
     size_t argument_count = loader.initial_stack[0];
     auto** arguments = reinterpret_cast<char**>(loader.initial_stack + 1);
-    if (!take_variables(arguments + argument_count + 1) || !open_channel(channel_path()) || !start_threads())
-        return;
     luge_rseq_cs_offset = loader.rseq_offset + static_cast<intptr_t>(offsetof(rseq, rseq_cs));
+    if (!take_variables(arguments + argument_count + 1) || !make_locks() || !launcher.open(channel_path()) ||
+        !start_threads(launcher))
+        return;
+    add_launcher();
 
     SignalsBlocked blocked;
-    ThreadSlot* slot = attached_slot();
+    ThreadSlot* slot = attached_slot(launcher);
     if (slot == nullptr) {
-        lobby->lost_events.fetch_add(1);
+        launcher.lobby->lost_events.fetch_add(1);
         return;
     }
     send_arguments(*slot, arguments, argument_count);

@@ -1,7 +1,5 @@
 #include "runtime/bytes.h"
 
-#include <cstdint>
-
 namespace luge::runtime {
 
 char* copy_bytes(void* to, const void* from, size_t size) {
@@ -23,6 +21,12 @@ size_t text_length(const char* text) {
     size_t length = 0;
     while (text[length] != 0) length++;
     return length;
+}
+
+char* write_decimal(char* to, uint32_t number) {
+    for (uint32_t unit = 1'000'000'000; unit > 0; unit /= 10)
+        if (number >= unit || unit == 1) *to++ = static_cast<char>('0' + number / unit % 10);
+    return to;
 }
 
 const char* after_prefix(const char* text, const char* prefix) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace luge::runtime {
 
@@ -11,6 +12,9 @@ bool equal_bytes(const void* a, const void* b, size_t size);
 size_t text_length(const char* text);
 // Returns what follows the prefix, or null if the text does not start with it.
 const char* after_prefix(const char* text, const char* prefix);
+
+// Returns the end of the digits.
+char* write_decimal(char* to, uint32_t number);
 
 template <typename T>
 T load(const void* from) {

@@ -1,8 +1,9 @@
 #include "runtime/demotion.h"
 
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
 #include "runtime/code_edit.h"
+#include "runtime/connection.h"
+#include "runtime/locks.h"
 #include "runtime/modules.h"
 
 namespace luge::runtime {
@@ -11,14 +12,14 @@ namespace {
 std::atomic<uint32_t> demotions_seen;
 
 const channel::Demotion* find_demotion(const channel::Image& image, uint32_t place) {
-    uint32_t index = control->demoted[place] - image.first_function;
+    uint32_t index = launcher.control->demoted[place] - image.first_function;
     return index < image.demotions.count ? &image.view(image.demotions)[index] : nullptr;
 }
 
 void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
     if (demotion.change_count == 0) return;
     uint8_t* stubs = module.stubs.load();
-    uintptr_t slot_offset = reinterpret_cast<uintptr_t>(&luge_thread_slot) - thread_pointer();
+    uintptr_t slot_offset = reinterpret_cast<uintptr_t>(&luge_thread_slots[0]) - thread_pointer();
     store(stubs + demotion.thread_field, static_cast<uint32_t>(slot_offset));
     store(stubs + demotion.counter_field, static_cast<uint32_t>(place * sizeof(uint64_t)));
     store(stubs + demotion.counter_field - channel::kPlaceFieldBeforeCounterField, place + 1);
@@ -33,7 +34,7 @@ void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demot
 }  // namespace
 
 void apply_demotions(Module& module) {
-    uint32_t count = control->demoted_count.load(std::memory_order_acquire);
+    uint32_t count = launcher.control->demoted_count.load(std::memory_order_acquire);
     uint32_t place = module.demotions_seen;
     while (place < count && find_demotion(*module.image, place) == nullptr) place++;
     if (place < count) {
@@ -46,7 +47,7 @@ void apply_demotions(Module& module) {
 }
 
 void apply_new_demotions() {
-    uint32_t count = control->demoted_count.load(std::memory_order_relaxed);
+    uint32_t count = launcher.control->demoted_count.load(std::memory_order_relaxed);
     if (count == demotions_seen.load(std::memory_order_relaxed) || code_lock().exchange(true)) return;
     if (!loader_is_unloading()) {
         for (Module& module : modules())

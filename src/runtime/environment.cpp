@@ -25,12 +25,6 @@ size_t count_entries(char* const* environment) {
     return count;
 }
 
-const char* last_value(char* const* environment, const char* name) {
-    for (size_t i = count_entries(environment); i > 0; i--)
-        if (const char* value = value_of(environment[i - 1], name)) return value;
-    return nullptr;
-}
-
 void keep(char (&copy)[PATH_MAX], const char* value, char end) {
     for (size_t i = 0; i + 1 < sizeof copy && value[i] != 0 && value[i] != end; i++) copy[i] = value[i];
 }
@@ -46,6 +40,12 @@ bool grow(Scratch& scratch, size_t size) {
 }
 
 }  // namespace
+
+const char* last_value(char* const* environment, const char* name) {
+    for (size_t i = count_entries(environment); i > 0; i--)
+        if (const char* value = value_of(environment[i - 1], name)) return value;
+    return nullptr;
+}
 
 bool take_variables(char** environment) {
     size_t count = count_entries(environment);

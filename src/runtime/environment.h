@@ -8,6 +8,9 @@
 
 namespace luge::runtime {
 
+// Null if there is no such variable.
+const char* last_value(char* const* environment, const char* name);
+
 // Removes the variables and remembers their values. Returns false if they are not there.
 bool take_variables(char** environment);
 const char* channel_path();

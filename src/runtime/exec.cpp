@@ -8,7 +8,7 @@
 #include <cerrno>
 
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
+#include "runtime/connection.h"
 #include "runtime/environment.h"
 #include "runtime/ring.h"
 
@@ -77,7 +77,7 @@ ExecTarget judge(int folder, const char* path) {
 
 // After chroot or a change of user, the next program may be unable to open Luge's files.
 bool can_reach_luge() {
-    return recorder_is_alive() && sys(SYS_getuid) == sys(SYS_geteuid) &&
+    return launcher.recorder_is_alive() && sys(SYS_getuid) == sys(SYS_geteuid) &&
            sys(SYS_getgid) == sys(SYS_getegid) && sys(SYS_access, runtime_path(), R_OK) == 0 &&
            sys(SYS_access, channel_path(), R_OK | W_OK) == 0;
 }

@@ -4,13 +4,18 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 
+#include "runtime/api/marker_hooks.h"
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
+#include "runtime/connection.h"
+#include "runtime/environment.h"
 #include "runtime/exec.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
+#include "runtime/tracers.h"
+#include "runtime/xray_events.h"
 
 namespace luge::runtime {
 namespace {
@@ -30,9 +35,21 @@ bool returns_from_main(uintptr_t caller) {
     return reinterpret_cast<uintptr_t>(next_definition("__libc_start_main")) - caller < kNearby;
 }
 
-void send_exit(ThreadSlot& slot, ExitFunction function, uint64_t code) {
-    if (!in_vfork_child())
-        send(slot, MessageType::kExit, channel::Exit{function, static_cast<int>(code & 0xff)});
+void before_exit(ThreadSlot* slot, ExitFunction function, uint64_t code) {
+    const channel::Exit exit{function, static_cast<int>(code & 0xff)};
+    if (slot != nullptr && !in_vfork_child()) send(*slot, MessageType::kExit, exit);
+    tell_tracers_of_exit(exit);
+}
+
+const char* nvtx_library(const char* /*name*/) { return launcher.control->nvtx_library; }
+
+// NVTX loads the library that this variable names. Answering for it keeps it out of the environment.
+void before_getenv(SavedRegisters& registers) {
+    static constexpr char kVariable[] = "NVTX_INJECTION64_PATH";
+    if (launcher.control->nvtx_library[0] != 0 &&
+        equal_bytes(pointer<const char>(registers.argument(0)), kVariable, sizeof kVariable) &&
+        last_value(environ, kVariable) == nullptr)
+        registers.go_to(nvtx_library);
 }
 
 void send_name(ThreadSlot& slot, uint64_t handle, const char* name) {
@@ -43,7 +60,7 @@ void send_name(ThreadSlot& slot, uint64_t handle, const char* name) {
     send(slot, MessageType::kThreadName, message);
 }
 
-void send_own_name(ThreadSlot& slot) {
+void send_kernels_name(ThreadSlot& slot) {
     char name[16];
     if (sys(SYS_prctl, PR_GET_NAME, name) == 0) send_name(slot, thread_pointer(), name);
 }
@@ -55,23 +72,13 @@ void send_child_end(ThreadSlot& slot, int pid, int status) {
 
 // The frames that the child opened on this thread's stack are gone.
 void after_vfork(ThreadSlot& slot, uintptr_t stack) {
-    write_record(slot, channel::Probe::kLeave, stack, static_cast<uint32_t>(channel::Leaving::kForGood));
-    write_record(slot, channel::Probe::kLand, stack, 0);
+    write_record(slot, static_cast<unsigned>(channel::Probe::kLeave), stack,
+                 static_cast<uint32_t>(channel::Leaving::kForGood));
+    write_record(slot, static_cast<unsigned>(channel::Probe::kLand), stack, 0);
 }
 
 void at_entry(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
     switch (hook) {
-        case Hook::kExit:
-            return send_exit(
-                slot,
-                returns_from_main(registers.return_address()) ? ExitFunction::kReturn : ExitFunction::kExit,
-                registers.argument(0));
-        case Hook::kQuickExit:
-            return send_exit(slot, ExitFunction::kQuickExit, registers.argument(0));
-        case Hook::kImmediateExit:
-            return send_exit(slot, ExitFunction::kImmediateExit, registers.argument(0));
-        case Hook::kAbort:
-            return send_exit(slot, ExitFunction::kAbort, 0);
         case Hook::kFork:
             return send(slot, MessageType::kFork, channel::Fork{new_fork_token()});
         case Hook::kMakeContext: {
@@ -109,7 +116,7 @@ void at_exit(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
             if (registers.result() > 0) after_vfork(slot, registers.stack());
             return;
         case Hook::kPrctl:
-            if (slot.names_itself) send_own_name(slot);
+            if (slot.names_itself) send_kernels_name(slot);
             return;
         case Hook::kWait4:
             if (registers.result() > 0 && waited != 0)
@@ -135,6 +142,21 @@ bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsi
     auto argument = [&](unsigned index) -> uint64_t& { return registers.argument(first + index); };
     const int descriptor = static_cast<int>(argument(0));
     switch (hook) {
+        case Hook::kExit:
+            before_exit(
+                slot,
+                returns_from_main(registers.return_address()) ? ExitFunction::kReturn : ExitFunction::kExit,
+                argument(0));
+            return true;
+        case Hook::kQuickExit:
+            before_exit(slot, ExitFunction::kQuickExit, argument(0));
+            return true;
+        case Hook::kImmediateExit:
+            before_exit(slot, ExitFunction::kImmediateExit, argument(0));
+            return true;
+        case Hook::kAbort:
+            before_exit(slot, ExitFunction::kAbort, 0);
+            return true;
         case Hook::kLoaderEvent:
             on_loader_event(slot);
             return true;
@@ -156,7 +178,7 @@ bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsi
 // The hook that `syscall` stands for with this number, or kSyscall for none. It is also how programs wait on
 // futexes, so this is decided before signals are blocked.
 Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
-    if (is_exit) return luge_thread_slot->execs_by_number ? Hook::kExecve : Hook::kSyscall;
+    if (is_exit) return luge_thread_slots[0]->execs_by_number ? Hook::kExecve : Hook::kSyscall;
     switch (registers.argument(0)) {
         case SYS_fork:
             return Hook::kFork;
@@ -176,13 +198,16 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
 void on_hook(SavedRegisters& registers) {
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     const bool is_exit = registers.payload % 2 != 0;
+    if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
+    if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
+    if (hook == Hook::kGetenv) return before_getenv(registers);
     const bool by_number = hook == Hook::kSyscall;
     if (by_number) hook = hook_by_number(registers, is_exit);
     if (hook == Hook::kSyscall) return;
 
     SignalsBlocked blocked;
     // Attaching is all that the entry of vfork and the exit of fork are hooked for.
-    ThreadSlot* slot = attached_slot();
+    ThreadSlot* slot = connection_at(0) != nullptr ? attached_slot(launcher) : nullptr;
     if (slot != nullptr) slot->execs_by_number = by_number && !is_exit && hook != Hook::kFork;
     if (!is_exit && at_vital_entry(hook, slot, registers, by_number ? 1 : 0)) return;
     if (slot != nullptr) (is_exit ? at_exit : at_entry)(hook, *slot, registers);

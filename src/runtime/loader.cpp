@@ -57,6 +57,8 @@ bool find_loader() {
     loader.debug = static_cast<const r_debug_extended*>(find("_r_debug"));
     if (stack == nullptr || loader.debug == nullptr) return false;
     loader.initial_stack = *stack;
+    for (const link_map* module = loader.debug->base.r_map; module != nullptr; module = module->l_next)
+        if (is_runtime(*module)) loader.library_path = module->l_name;
     loader.has_rseq = rseq_offset != nullptr && rseq_size != nullptr && *rseq_size != 0;
     if (loader.has_rseq) loader.rseq_offset = *rseq_offset;
     return true;
@@ -64,15 +66,28 @@ bool find_loader() {
 
 bool is_runtime(const link_map& module) { return module.l_ld == _DYNAMIC; }
 
+const link_map* find_c_library() {
+    const link_map* module = loader.debug != nullptr ? loader.debug->base.r_map : nullptr;
+    while (module != nullptr && (module->l_ld == nullptr || find_symbol(module->l_addr, module->l_ld,
+                                                                        "gnu_get_libc_version") == nullptr))
+        module = module->l_next;
+    return module;
+}
+
+// If a program has opened the runtime with dlopen, the usual definition comes before it.
 void* next_definition(const char* symbol) {
+    void* earlier = nullptr;
     bool past_runtime = false;
     for (const link_map* module = loader.debug->base.r_map; module != nullptr; module = module->l_next) {
-        if (past_runtime && module->l_ld != nullptr) {
-            if (void* found = find_symbol(module->l_addr, module->l_ld, symbol)) return found;
+        if (is_runtime(*module)) {
+            past_runtime = true;
+        } else if (void* found = module->l_ld != nullptr ? find_symbol(module->l_addr, module->l_ld, symbol)
+                                                         : nullptr) {
+            if (past_runtime) return found;
+            earlier = found;
         }
-        past_runtime = past_runtime || is_runtime(*module);
     }
-    return nullptr;
+    return earlier;
 }
 
 }  // namespace luge::runtime

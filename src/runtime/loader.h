@@ -10,6 +10,7 @@ namespace luge::runtime {
 struct Loader {
     const r_debug_extended* debug;  // the modules of each namespace
     uintptr_t* initial_stack;       // argc, then the arguments, the environment and the auxiliary vector
+    const char* library_path;       // by which the runtime was loaded, or null
     intptr_t rseq_offset;
     bool has_rseq;
 };
@@ -18,6 +19,8 @@ extern Loader loader;
 
 bool find_loader();
 bool is_runtime(const link_map& module);
+// Null if no such module is loaded.
+const link_map* find_c_library();
 // The definition that the runtime's own hides, or null.
 void* next_definition(const char* symbol);
 

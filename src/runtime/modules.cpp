@@ -3,9 +3,10 @@
 #include <linux/limits.h>
 
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
+#include "runtime/connection.h"
 #include "runtime/demotion.h"
 #include "runtime/loader.h"
+#include "runtime/locks.h"
 #include "runtime/ring.h"
 #include "runtime/stubs.h"
 
@@ -20,6 +21,28 @@ constinit Module table[kMaxModules]{};
 std::atomic<uint32_t> table_used;
 bool unloading;
 std::atomic<bool> idle;
+
+// Hooks stay even if the recorder has died, since the program's own tracers need them.
+Routines current_routines() {
+    const bool has_probes = launcher.control != nullptr && !idle.load();
+    const bool is_fast = has_probes && loader.has_rseq && launcher.control->clock == channel::Clock::kTsc;
+    Routines routines;
+    copy_bytes(&routines,
+               !has_probes ? luge_idle_routines
+               : is_fast   ? luge_fast_routines
+                           : luge_slow_routines,
+               sizeof routines);
+    // The recorder passes over an exit whose entry it has not seen.
+    constexpr auto kEnter = static_cast<unsigned>(channel::Probe::kEnter);
+    if (!functions_are_on.load()) routines.by_probe[kEnter] = luge_idle_routines[kEnter];
+    return routines;
+}
+
+void update_routines() {
+    Locked locked(code_lock());
+    for (const Module& module : modules())
+        if (module.stubs.load() != nullptr) change_routines(module, current_routines());
+}
 
 template <typename Action>
 void for_each_namespace(Action action) {
@@ -93,8 +116,9 @@ size_t find_path(const link_map& loaded, char (&path)[PATH_MAX]) {
 
 // Returns false if it is time to ask again, since the program may have overwritten the question or the
 // answer.
-bool wait_for_answer(channel::ThreadHeader& header, uint32_t request, channel::ImageAnswer& answer) {
-    for (int wait = 0; wait < kWaitsForAnAnswer && recorder_is_alive(); wait++) {
+bool wait_for_answer(const ThreadSlot& slot, uint32_t request, channel::ImageAnswer& answer) {
+    channel::ThreadHeader& header = slot.header();
+    for (int wait = 0; wait < kWaitsForAnAnswer && slot.connection->recorder_is_alive(); wait++) {
         uint32_t answered = header.answered_request.load();
         copy_bytes(&answer, &header.answer, sizeof answer);
         if (answered == request && answer.seal == answer.seal_for(request)) return true;
@@ -110,24 +134,33 @@ bool ask_for_image(ThreadSlot& slot, const link_map& loaded, channel::ImageAnswe
     channel::ModuleLoad load{.bias = loaded.l_addr,
                              .dynamic_address = reinterpret_cast<uintptr_t>(loaded.l_ld) - loaded.l_addr,
                              .request = ++slot.requests};
-    while (recorder_is_alive()) {
+    while (slot.connection->recorder_is_alive()) {
         send(slot, channel::MessageType::kModule, load, path, length);
-        wake_recorder();
-        if (wait_for_answer(slot.header(), load.request, answer)) return answer.pages != 0;
+        slot.connection->wake_recorder();
+        if (wait_for_answer(slot, load.request, answer)) return answer.pages != 0;
         end_segment(slot);
     }
     return false;
 }
 
+// A tracer's channel goes when the tracer is closed, so an image from there is copied.
+const channel::Image* map_image(const Connection& connection, uint32_t page, size_t size) {
+    uint8_t* shared = connection.map(page, size, PROT_READ);
+    if (shared == nullptr || &connection == &launcher) return reinterpret_cast<const channel::Image*>(shared);
+    uint8_t* copy = map_private(size);
+    if (copy != nullptr) copy_bytes(copy, shared, size);
+    sys(SYS_munmap, shared, size);
+    return reinterpret_cast<const channel::Image*>(copy);
+}
+
 void patch(ThreadSlot& slot, Module& module, const channel::ImageAnswer& answer) {
     module.image_size = size_t{answer.pages} * kPageSize;
-    module.image =
-        reinterpret_cast<const channel::Image*>(map_channel(answer.page, module.image_size, PROT_READ));
+    module.image = map_image(*slot.connection, answer.page, module.image_size);
     channel::PatchFailed failed{.module = answer.module, .reason = channel::PatchFailure::kNoMemory};
     if (module.image != nullptr) {
         Locked locked(code_lock());
-        if (install_stubs(module, failed.reason)) {
-            apply_demotions(module);
+        if (install_stubs(module, current_routines(), failed.reason)) {
+            if (slot.connection == &launcher) apply_demotions(module);
             return;
         }
     }
@@ -142,7 +175,7 @@ bool loader_is_unloading() { return unloading; }
 
 void update_modules(ThreadSlot* slot) {
     forget_unloaded();
-    channel::Waited waited{read_clock()};
+    channel::Waited waited{launcher.read_clock()};
     bool asked = false;
     for_each_loaded([&](const link_map& loaded) {
         // Without a slot the module is still listed: later, other threads may be running its code.
@@ -166,12 +199,24 @@ void on_loader_event(ThreadSlot* slot) {
     if (consistent) update_modules(slot);
 }
 
+bool hook_c_library(ThreadSlot& slot) {
+    const link_map* library = find_c_library();
+    channel::ImageAnswer answer{};
+    Module* module =
+        library != nullptr && ask_for_image(slot, *library, answer) ? add_entry(*library) : nullptr;
+    if (module != nullptr) patch(slot, *module, answer);
+    return module != nullptr;
+}
+
+void turn_functions(bool on) {
+    if (functions_are_on.exchange(on) == on) return;
+    update_routines();
+    // Without counters, a demoted function takes its entry probe.
+    if (!on) for_each_slot(launcher, [](ThreadSlot& slot) { std::atomic_ref(slot.counters).store(nullptr); });
+}
+
 void idle_all_probes() {
-    if (idle.exchange(true)) return;
-    lobby->outlived_recorder.store(1);
-    Locked locked(code_lock());
-    for (const Module& module : modules())
-        if (module.stubs.load() != nullptr) idle_probes(module);
+    if (!idle.exchange(true)) update_routines();
 }
 
 }  // namespace luge::runtime

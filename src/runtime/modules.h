@@ -21,6 +21,11 @@ bool loader_is_unloading();
 void update_modules(ThreadSlot* slot);
 // The loader calls its debugger hook before and after it changes its lists.
 void on_loader_event(ThreadSlot* slot);
+// Without `luge record`, has a tracer's recorder supply the hooks at the exit functions. Returns false if it
+// has none.
+bool hook_c_library(ThreadSlot& slot);
+// Calls that are open stay open, and their exits are recorded.
+void turn_functions(bool on);
 // For when the recorder is gone.
 void idle_all_probes();
 

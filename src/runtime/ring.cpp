@@ -1,7 +1,7 @@
 #include "runtime/ring.h"
 
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
+#include "runtime/loader.h"
 
 namespace luge::runtime {
 namespace {
@@ -44,9 +44,9 @@ uint32_t free_segment(ThreadSlot& slot) {
     release_finished_segments(slot);
     for (uint32_t segment = 1; segment < slot.reserved_segments; segment++)
         if (!slot.busy[segment]) return segment;
+    const channel::Control& control = *slot.connection->control;
     uint32_t fresh = slot.reserved_segments;
-    if (fresh < control->segment_allowance.load(std::memory_order_relaxed) &&
-        fresh < control->area_segments &&
+    if (fresh < control.segment_allowance.load(std::memory_order_relaxed) && fresh < control.area_segments &&
         reserve_channel(slot.area + channel::segment_base(fresh), kSegmentSize))
         return slot.reserved_segments++;
     return slot.busy[0] ? kSegmentCount : 0;
@@ -55,10 +55,15 @@ uint32_t free_segment(ThreadSlot& slot) {
 // Until a thread has counters, a demoted function leaves an entry record, which the recorder counts. So a
 // thread that never fills its first segment needs none.
 void start_counting(ThreadSlot& slot) {
-    if (slot.counters != nullptr || control->demoted_count.load(std::memory_order_relaxed) == 0) return;
+    if (slot.counters != nullptr || slot.is_paused || !functions_are_on.load() ||
+        slot.connection->control->demoted_count.load(std::memory_order_relaxed) == 0)
+        return;
     if (!reserve_channel(slot.area + channel::kCountersStart, channel::kCountersSize)) return;
     slot.header().counts.store(1, std::memory_order_release);
     slot.counters = reinterpret_cast<uint64_t*>(slot.area + channel::kCountersStart);
+    // Another thread may have turned them off meanwhile, and found no counters to take away.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (!functions_are_on.load()) slot.counters = nullptr;
 }
 
 void append(ThreadSlot& slot, Record record, uint32_t records) {
@@ -67,23 +72,27 @@ void append(ThreadSlot& slot, Record record, uint32_t records) {
     publish(slot, offset + records * sizeof(Record));
 }
 
-Record message_record(channel::MessageType type, uint32_t size) {
-    return Record::make(channel::kMessage, 0, read_clock(), channel::message_payload(type, size));
+Record message_record(const ThreadSlot& slot, channel::MessageType type, uint32_t size) {
+    return Record::make(channel::kMessage, 0, slot.connection->read_clock(),
+                        channel::message_payload(type, size));
 }
 
 bool make_room(ThreadSlot& slot, uint32_t records) {
     while (!try_make_room(slot, records)) {
-        if (!recorder_is_alive()) return false;
-        wait_for_room(slot.header(), slot.finished_segments);
+        if (!slot.connection->recorder_is_alive()) return false;
+        wait_for_room(*slot.connection, slot.header(), slot.finished_segments);
     }
     return true;
 }
 
 }  // namespace
 
+std::atomic<bool> functions_are_on = true;
+
 void start_ring(ThreadSlot& slot) {
     slot.position = &slot.header().position;
     slot.counters = nullptr;
+    slot.is_fast.store(loader.has_rseq && slot.connection->control->clock == channel::Clock::kTsc);
     slot.sequence = slot.finished_segments = slot.requests = 0;
     slot.reserved_segments = 1;  // the recorder has reserved the short one
     for (bool& busy : slot.busy) busy = false;
@@ -92,7 +101,7 @@ void start_ring(ThreadSlot& slot) {
 
 void end_segment(ThreadSlot& slot) {
     if (uint32_t left = room(slot); left > 0)
-        append(slot, message_record(channel::MessageType::kPadding, (left - 1) * sizeof(Record)), left);
+        append(slot, message_record(slot, channel::MessageType::kPadding, (left - 1) * sizeof(Record)), left);
 }
 
 bool try_make_room(ThreadSlot& slot, uint32_t records) {
@@ -107,20 +116,21 @@ bool try_make_room(ThreadSlot& slot, uint32_t records) {
     use_segment(slot, segment);
     start_counting(slot);
     // A wake costs microseconds, and a recorder that has work polls anyway.
-    if (lobby->recorder_sleeps.load(std::memory_order_relaxed) == channel::Sleep::kLong) wake_recorder();
+    if (slot.connection->lobby->recorder_sleeps.load(std::memory_order_relaxed) == channel::Sleep::kLong)
+        slot.connection->wake_recorder();
     return true;
 }
 
-void wait_for_room(channel::ThreadHeader& header, uint32_t finished_segments) {
+void wait_for_room(const Connection& connection, channel::ThreadHeader& header, uint32_t finished_segments) {
     header.waits.store(1);
-    wake_recorder();
+    connection.wake_recorder();
     wait_while_equal(header.finished_segments, finished_segments);
 }
 
-void write_record(ThreadSlot& slot, channel::Probe kind, uintptr_t stack, uint32_t payload) {
+void write_record(ThreadSlot& slot, unsigned kind, uintptr_t stack, uint32_t payload) {
     if (!make_room(slot, 1)) return;
     store(slot.area + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken), uint32_t{1});
-    append(slot, Record::make(static_cast<unsigned>(kind), stack, read_clock(), payload), 1);
+    append(slot, Record::make(kind, stack, slot.connection->read_clock(), payload), 1);
 }
 
 void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, size_t head_size,
@@ -133,7 +143,7 @@ void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, s
     uint32_t offset = offset_of(slot);
     if (offset + records * sizeof(Record) > kSegmentSize) return;
     copy_bytes(copy_bytes(slot.segment + offset + sizeof(Record), head, head_size), tail, tail_size);
-    append(slot, message_record(type, size), records);
+    append(slot, message_record(slot, type, size), records);
 }
 
 }  // namespace luge::runtime

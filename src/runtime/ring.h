@@ -6,6 +6,9 @@
 
 namespace luge::runtime {
 
+// While this is false, no thread counts the calls of demoted functions.
+extern std::atomic<bool> functions_are_on;
+
 void start_ring(ThreadSlot& slot);
 
 // What is written next goes into another segment.
@@ -13,10 +16,10 @@ void end_segment(ThreadSlot& slot);
 // Makes room for that many records in one segment. Returns false if the ring is full.
 bool try_make_room(ThreadSlot& slot, uint32_t records);
 // Sleeps until the recorder may have finished another segment. Needs no blocked signals.
-void wait_for_room(channel::ThreadHeader& header, uint32_t finished_segments);
+void wait_for_room(const Connection& connection, channel::ThreadHeader& header, uint32_t finished_segments);
 
 // These wait for room, and write nothing if the recorder is gone.
-void write_record(ThreadSlot& slot, channel::Probe kind, uintptr_t stack, uint32_t payload);
+void write_record(ThreadSlot& slot, unsigned kind, uintptr_t stack, uint32_t payload);
 void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, size_t head_size,
                 const void* tail = nullptr, size_t tail_size = 0);
 

@@ -1,9 +1,7 @@
 #include "runtime/stubs.h"
 
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
 #include "runtime/code_edit.h"
-#include "runtime/loader.h"
 #include "runtime/system.h"
 
 namespace luge::runtime {
@@ -32,16 +30,14 @@ uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
     return nullptr;
 }
 
-void set_routines(uint8_t* stubs, const uintptr_t* routines) {
+void set_routines(uint8_t* stubs, const Routines& routines) {
     for (unsigned kind = 0; kind < channel::kProbeKinds; kind++)
-        reinterpret_cast<volatile uintptr_t*>(stubs)[kind] = routines[kind];
+        reinterpret_cast<volatile uintptr_t*>(stubs)[kind] = routines.by_probe[kind];
 }
 
 void fill_stubs(uint8_t* stubs, const Module& module) {
     const channel::Image& image = *module.image;
     copy_bytes(stubs, image.view(image.stubs).begin(), image.stubs.count);
-    bool fast = loader.has_rseq && control->clock == channel::Clock::kTsc;
-    set_routines(stubs, fast ? luge_fast_routines : luge_slow_routines);
     uintptr_t distance = reinterpret_cast<uintptr_t>(stubs) - module.bias;
     for (uint32_t field : image.view(image.relative_fields))
         store(stubs + field, static_cast<uint32_t>(load<uint32_t>(stubs + field) - distance));
@@ -64,7 +60,7 @@ bool patch_code(const Module& module, channel::PatchFailure& failure) {
 
 }  // namespace
 
-bool install_stubs(Module& module, channel::PatchFailure& failure) {
+bool install_stubs(Module& module, const Routines& routines, channel::PatchFailure& failure) {
     const channel::Image& image = *module.image;
     module.stubs_size = whole_pages(image.stubs.count);
     uint8_t* stubs = map_within_reach(module.bias + image.low_address, module.bias + image.high_address,
@@ -72,6 +68,7 @@ bool install_stubs(Module& module, channel::PatchFailure& failure) {
     failure = channel::PatchFailure::kNoMemory;
     if (stubs == nullptr) return false;
     fill_stubs(stubs, module);
+    set_routines(stubs, routines);
     module.stubs.store(stubs);
     if (patch_code(module, failure)) return true;
     remove_stubs(module);
@@ -82,10 +79,10 @@ void remove_stubs(Module& module) {
     if (uint8_t* stubs = module.stubs.exchange(nullptr)) sys(SYS_munmap, stubs, module.stubs_size);
 }
 
-void idle_probes(const Module& module) {
+void change_routines(const Module& module, const Routines& routines) {
     uint8_t* stubs = module.stubs.load();
     if (sys(SYS_mprotect, stubs, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return;
-    set_routines(stubs, luge_idle_routines);
+    set_routines(stubs, routines);
     sys(SYS_mprotect, stubs, kPageSize, PROT_READ | PROT_EXEC);
 }
 

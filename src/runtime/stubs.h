@@ -6,10 +6,14 @@
 
 namespace luge::runtime {
 
+struct Routines {
+    uintptr_t by_probe[channel::kProbeKinds];
+};
+
 // Patches the module whole, or leaves it as it was and says why.
-bool install_stubs(Module& module, channel::PatchFailure& failure);
+bool install_stubs(Module& module, const Routines& routines, channel::PatchFailure& failure);
 void remove_stubs(Module& module);
-// Makes every probe of the module return at once.
-void idle_probes(const Module& module);
+// Safe while threads run the module.
+void change_routines(const Module& module, const Routines& routines);
 
 }  // namespace luge::runtime

@@ -34,6 +34,16 @@ inline uint8_t* map_private(size_t size, uintptr_t where = 0, int flags = 0) {
         sys(SYS_mmap, where, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0));
 }
 
+inline uint8_t* map_wiped_by_fork(size_t size) {
+    uint8_t* memory = map_private(size);
+    return memory != nullptr && sys(SYS_madvise, memory, size, MADV_WIPEONFORK) == 0 ? memory : nullptr;
+}
+
+inline void pause_briefly() {
+    timespec pause{0, 50'000};  // unlike a yield, this lets a thread of lower priority run
+    sys(SYS_nanosleep, &pause, 0);
+}
+
 // Returns after a wake, a signal or a tenth of a second, so that callers notice a recorder that has died.
 inline void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value) {
     timespec limit{0, 100'000'000};
@@ -69,10 +79,7 @@ private:
 class Locked {
 public:
     explicit Locked(std::atomic<bool>& lock) : lock_(lock) {
-        while (lock_.exchange(true, std::memory_order_acquire)) {
-            timespec pause{0, 50'000};  // unlike a yield, this lets a holder of lower priority run
-            sys(SYS_nanosleep, &pause, 0);
-        }
+        while (lock_.exchange(true, std::memory_order_acquire)) pause_briefly();
     }
     Locked(const Locked&) = delete;
     Locked& operator=(const Locked&) = delete;

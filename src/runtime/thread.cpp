@@ -4,76 +4,62 @@
 #include <sys/stat.h>
 
 #include "runtime/bytes.h"
-#include "runtime/channel.h"
+#include "runtime/connection.h"
 #include "runtime/loader.h"
 #include "runtime/ring.h"
 
 namespace luge::runtime {
 namespace {
 
-constexpr size_t kSlotsInGroup = 512;
-constexpr size_t kSlotGroups = 8192;  // room for as many threads as Linux has ids
-
-// Wiped by fork.
-struct ProcessState {
-    std::atomic<bool> attach_lock;
-    std::atomic<bool> code_lock;
-    uint32_t key;  // 0 until the recorder has been told of this process
-    int pid;
-    ThreadSlot* first_slot;
-    ThreadSlot* groups[kSlotGroups];  // by the index of the area, so that a reused area is mapped once
-};
-
-ProcessState* process;
-uint32_t forking_process_key;  // survives fork
 uintptr_t robust_list_offset;  // from the thread pointer; 0 if the kernel has no such lists
 constinit ThreadSlot no_slot{};
 __thread uint64_t fork_token;
 
-uint8_t* map_wiped_by_fork(size_t size) {
-    uint8_t* memory = map_private(size);
-    return memory != nullptr && sys(SYS_madvise, memory, size, MADV_WIPEONFORK) == 0 ? memory : nullptr;
-}
-
 // The next offer, which another thread may yet take first.
-bool wait_for_offer(channel::AreaOffer& offer, uint32_t& number) {
+bool wait_for_offer(const Connection& connection, channel::AreaOffer& offer, uint32_t& number) {
+    const channel::Control& control = *connection.control;
     for (;;) {
-        number = lobby->offers_taken.load();
-        uint32_t made = control->offers_made.load(std::memory_order_acquire);
+        number = connection.lobby->offers_taken.load();
+        uint32_t made = control.offers_made.load(std::memory_order_acquire);
         if (uint32_t left = made - number; left != 0 && left <= channel::kOfferSlots) {
-            offer = control->offers[number % channel::kOfferSlots];
+            offer = control.offers[number % channel::kOfferSlots];
             return true;
         }
-        if (control->out_of_areas.load() != 0 || !recorder_is_alive()) return false;
-        wake_recorder();
-        wait_while_equal(control->offers_made, made);
+        if (control.out_of_areas.load() != 0 || !connection.recorder_is_alive()) return false;
+        connection.wake_recorder();
+        wait_while_equal(control.offers_made, made);
     }
 }
 
-bool take_offer(uint32_t number) {
-    if (uint32_t expected = number; !lobby->offers_taken.compare_exchange_strong(expected, number + 1))
+bool take_offer(const Connection& connection, uint32_t number) {
+    if (uint32_t expected = number;
+        !connection.lobby->offers_taken.compare_exchange_strong(expected, number + 1))
         return false;
-    if (control->offers_made.load() - number <= 4) wake_recorder();
+    if (connection.control->offers_made.load() - number <= 4) connection.wake_recorder();
     return true;
 }
 
-ThreadSlot* slot_with_area(channel::AreaOffer offer) {
-    Locked locked(process->attach_lock);
-    ThreadSlot*& group = process->groups[offer.index / kSlotsInGroup % kSlotGroups];
+size_t area_size(const Connection& connection) {
+    return channel::area_size(connection.control->area_segments);
+}
+
+ThreadSlot* slot_with_area(Connection& connection, channel::AreaOffer offer) {
+    Locked locked(connection.process->attach_lock);
+    ThreadSlot*& group = connection.process->groups[offer.index / kSlotsInGroup % kSlotGroups];
     if (group == nullptr)
         group = reinterpret_cast<ThreadSlot*>(map_wiped_by_fork(kSlotsInGroup * sizeof(ThreadSlot)));
     if (group == nullptr) return nullptr;
     ThreadSlot& slot = group[offer.index % kSlotsInGroup];
+    slot.connection = &connection;
     if (slot.area == nullptr)
-        slot.area =
-            map_channel(offer.page, channel::area_size(control->area_segments), PROT_READ | PROT_WRITE);
+        slot.area = connection.map(offer.page, area_size(connection), PROT_READ | PROT_WRITE);
     return slot.area != nullptr ? &slot : nullptr;
 }
 
 // After the program has overwritten the count, an offer may be taken a second time. The life sign shows that
 // to another process, and the slot shows it to this one even if the sign is overwritten too.
 bool claim(ThreadSlot& slot, uint32_t offer_number, int tid) {
-    Locked locked(process->attach_lock);
+    Locked locked(slot.connection->process->attach_lock);
     uint32_t nobody = 0;
     if (slot.claimed_offer == offer_number + 1 || slot.header().position.load().started != 0 ||
         !slot.header().thread.owner.compare_exchange_strong(nobody, tid))
@@ -82,16 +68,21 @@ bool claim(ThreadSlot& slot, uint32_t offer_number, int tid) {
     return true;
 }
 
-ThreadSlot* claim_area(int tid) {
+ThreadSlot* claim_area(Connection& connection, int tid) {
     channel::AreaOffer offer{};
-    for (uint32_t number = 0; wait_for_offer(offer, number);) {
+    for (uint32_t number = 0; wait_for_offer(connection, offer, number);) {
         const bool is_withdrawn = offer.page == 0;
         // Mapped first, or a process without address space would use up an offer for each of its events.
-        ThreadSlot* slot = is_withdrawn ? nullptr : slot_with_area(offer);
+        ThreadSlot* slot = is_withdrawn ? nullptr : slot_with_area(connection, offer);
         if (slot == nullptr && !is_withdrawn) return nullptr;
-        if (take_offer(number) && slot != nullptr && claim(*slot, number, tid)) return slot;
+        if (take_offer(connection, number) && slot != nullptr && claim(*slot, number, tid)) return slot;
     }
     return nullptr;
+}
+
+// glibc links its mutexes both ways, and marks some of them in the pointer's low bit.
+void** link_of(void* entry) {
+    return reinterpret_cast<void**>(reinterpret_cast<uintptr_t>(entry) & ~uintptr_t{1});
 }
 
 // Puts the area's life sign on the thread's robust list, as locking a robust mutex would.
@@ -103,49 +94,65 @@ void show_life(ThreadSlot& slot) {
     channel::LifeSign& sign = slot.header().thread;
     sign.next = head->list.next;
     sign.previous = head;
-    // glibc links its mutexes both ways, and marks some of them in the pointer's low bit.
-    auto** first = reinterpret_cast<void**>(reinterpret_cast<uintptr_t>(head->list.next) & ~uintptr_t{1});
-    first[-1] = static_cast<void*>(&sign.next);
+    link_of(head->list.next)[-1] = static_cast<void*>(&sign.next);
     head->list.next = reinterpret_cast<robust_list*>(&sign.next);
 }
 
+// Takes it off again, as unlocking would.
+void hide_life(ThreadSlot& slot) {
+    channel::LifeSign& sign = slot.header().thread;
+    if (robust_list_offset != 0) {
+        link_of(sign.next)[-1] = sign.previous;
+        *link_of(sign.previous) = sign.next;
+    }
+    sign.owner.store(FUTEX_OWNER_DIED);
+}
+
 uint64_t pid_namespace() {
-    static struct stat status;  // kept off the stack; the caller holds the lock
+    static struct stat status;  // kept off the stack; whoever writes it, it is the same
     return sys(SYS_stat, "/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 void announce_process(ThreadSlot& slot, int pid) {
-    Locked locked(process->attach_lock);
-    if (process->key != 0) return;
-    process->key = lobby->process_keys.fetch_add(1) + 1;
-    process->pid = pid;
-    channel::ProcessStart start{.key = process->key,
-                                .parent_key = forking_process_key,
+    Connection& connection = *slot.connection;
+    ProcessState& process = *connection.process;
+    Locked locked(process.attach_lock);
+    if (process.key != 0) return;
+    process.key = connection.lobby->process_keys.fetch_add(1) + 1;
+    process.pid = pid;
+    channel::ProcessStart start{.key = process.key,
+                                .parent_key = connection.forking_process_key,
                                 .pid = pid,
                                 .parent_pid = static_cast<int>(sys(SYS_getppid)),
                                 .pid_namespace = pid_namespace()};
     send(slot, channel::MessageType::kProcessStart, start);
-    if (forking_process_key == 0) process->first_slot = &slot;
-    forking_process_key = process->key;
+    if (connection.forking_process_key == 0 && &connection == &launcher) process.first_slot = &slot;
+    connection.forking_process_key = process.key;
 }
 
 void announce_thread(ThreadSlot& slot, int tid) {
-    channel::ThreadStart start{.process_key = process->key, .tid = tid, .handle = thread_pointer()};
+    channel::ThreadStart start{
+        .process_key = slot.connection->process->key, .tid = tid, .handle = thread_pointer()};
     bool on_main_stack = reinterpret_cast<uintptr_t>(&start) > thread_pointer();
     start.stack_top = on_main_stack ? reinterpret_cast<uintptr_t>(loader.initial_stack) : thread_pointer();
     start.fork_token = fork_token;
     sys(SYS_prctl, PR_GET_NAME, start.name);
     send(slot, channel::MessageType::kThreadStart, start);
+    if (thread_wishes.name != nullptr) send_own_name(slot);
+    slot.is_paused = slot.connection == &launcher && thread_wishes.mode == ThreadWishes::Mode::kPaused;
+    if (slot.is_paused) send(slot, channel::MessageType::kSwitched, channel::Switched::kThreadPaused);
 }
 
-ThreadSlot* attach() {
+ThreadSlot* attach(Connection& connection) {
+    const ProcessState& process = *connection.process;
     int pid = static_cast<int>(sys(SYS_getpid));
     int tid = static_cast<int>(sys(SYS_gettid));
-    if (process->key != 0 && pid != process->pid) return nullptr;
+    if (process.key != 0 && pid != process.pid) return nullptr;
+    thread_is_paused();  // from here on, it is no new thread
     // The loader initialises the first thread's variables after the runtime has booted on it.
-    if (tid == pid && process->first_slot != nullptr) return process->first_slot;
+    if (tid == pid && process.first_slot != nullptr) return process.first_slot;
 
-    ThreadSlot* slot = claim_area(tid);
+    ThreadSlot* slot = claim_area(connection, tid);
     if (slot == nullptr) return nullptr;
     show_life(*slot);
     start_ring(*slot);
@@ -156,33 +163,74 @@ ThreadSlot* attach() {
 
 }  // namespace
 
-__thread ThreadSlot* luge_thread_slot = &no_slot;
+__thread ThreadSlot* luge_thread_slots[kMaxConnections] = {&no_slot};
+constinit __thread ThreadWishes thread_wishes{};
+std::atomic<bool> new_threads_are_paused;
 
-bool start_threads() {
-    luge_thread_slot = &no_slot;
+bool thread_is_paused() {
+    using Mode = ThreadWishes::Mode;
+    if (thread_wishes.mode == Mode::kUndecided)
+        thread_wishes.mode = new_threads_are_paused.load() ? Mode::kPaused : Mode::kRecording;
+    return thread_wishes.mode == Mode::kPaused;
+}
+
+void send_own_name(ThreadSlot& slot) {
+    send_bytes(slot, channel::MessageType::kOwnName, thread_wishes.name->text().bytes,
+               thread_wishes.name->text_size);
+}
+
+bool start_threads(Connection& connection) {
+    if (&connection == &launcher) {
+        luge_thread_slots[0] = &no_slot;
+        thread_wishes.mode = ThreadWishes::Mode::kUndecided;
+        thread_wishes.name = nullptr;
+    }
     uintptr_t head = 0;
     size_t size = 0;
     if (sys(SYS_get_robust_list, 0, &head, &size) == 0 && head != 0)
         robust_list_offset = head - thread_pointer();
-    process = reinterpret_cast<ProcessState*>(map_wiped_by_fork(sizeof(ProcessState)));
-    return process != nullptr;
+    connection.process = reinterpret_cast<ProcessState*>(map_wiped_by_fork(sizeof(ProcessState)));
+    return connection.process != nullptr;
 }
 
-ThreadSlot* attached_slot() {
-    if (luge_thread_slot->position != nullptr) return luge_thread_slot;
-    ThreadSlot* slot = attach();
-    if (slot != nullptr) luge_thread_slot = slot;
+ThreadSlot* attached_slot(Connection& connection) {
+    ThreadSlot*& own = luge_thread_slots[connection.place];
+    if (own != nullptr && own->position != nullptr && own->connection == &connection) return own;
+    if (connection.place != 0) leave_slot(connection.place);
+    ThreadSlot* slot = attach(connection);
+    if (slot != nullptr) own = slot;
     return slot;
 }
 
-bool in_vfork_child() { return process->key != 0 && sys(SYS_getpid) != process->pid; }
+void leave_slot(unsigned place) {
+    ThreadSlot* slot = luge_thread_slots[place];
+    luge_thread_slots[place] = nullptr;
+    if (slot != nullptr && slot->position != nullptr) hide_life(*slot);
+}
+
+bool release_areas(const Connection& connection) {
+    bool is_in_use = false;
+    for_each_slot(connection, [&](ThreadSlot& slot) {
+        const bool is_held = (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
+        is_in_use |= is_held;
+        if (is_held) return;
+        sys(SYS_munmap, slot.area, area_size(connection));
+        slot.area = nullptr;
+    });
+    if (is_in_use) return false;
+    ProcessState& process = *connection.process;
+    for (ThreadSlot* group : process.groups)
+        if (group != nullptr) sys(SYS_munmap, group, kSlotsInGroup * sizeof(ThreadSlot));
+    sys(SYS_munmap, &process, sizeof process);
+    return true;
+}
+
+bool in_vfork_child() { return launcher.process->key != 0 && sys(SYS_getpid) != launcher.process->pid; }
 
 uint64_t new_fork_token() {
     static std::atomic<uint32_t> forks;
-    fork_token = uint64_t{process->key} << 32 | (forks.fetch_add(1) + 1);
+    fork_token = uint64_t{launcher.process->key} << 32 | (forks.fetch_add(1) + 1);
     return fork_token;
 }
-
-std::atomic<bool>& code_lock() { return process->code_lock; }
 
 }  // namespace luge::runtime

@@ -1,10 +1,10 @@
-// A thread's private state, and how a thread gets it.
+// A thread's private state for one connection, and how a thread gets it.
 //
 // A thread reaches its slot through one thread-local pointer. Slots lie in memory that the kernel wipes in
 // the child of any fork, so the child finds no ring and takes its own.
 #pragma once
 
-#include "channel/layout.h"
+#include "runtime/labels.h"
 #include "runtime/system.h"
 
 namespace luge::runtime {
@@ -21,6 +21,9 @@ struct ThreadSlot {
     std::atomic<channel::Position>* position;  // null until the thread has an area
     uint64_t* counters;
 
+    std::atomic<bool> is_fast;  // labels may be recorded without blocking signals
+    bool is_paused;
+    Connection* connection;
     uint8_t* area;
     uint32_t sequence;
     uint32_t finished_segments;  // as far as `busy` knows
@@ -46,17 +49,54 @@ struct ThreadSlot {
 
 static_assert(offsetof(ThreadSlot, counters) == channel::kCountersOffset);
 
-extern "C" [[gnu::visibility("hidden")]] __thread ThreadSlot* luge_thread_slot;
+inline constexpr size_t kSlotsInGroup = 512;
+inline constexpr size_t kSlotGroups = 8192;  // room for as many threads as Linux has ids
 
-// Prepares the first thread, whose thread-local variables the loader has not initialised yet.
-bool start_threads();
+// Wiped by fork.
+struct ProcessState {
+    std::atomic<bool> attach_lock;
+    uint32_t key;  // 0 until the recorder has been told of this process
+    int pid;
+    ThreadSlot* first_slot;
+    ThreadSlot* groups[kSlotGroups];  // by the index of the area, so that a reused area is mapped once
+};
+
+template <typename Visit>
+void for_each_slot(const Connection& connection, Visit visit) {
+    for (ThreadSlot* group : connection.process->groups) {
+        for (size_t index = 0; group != nullptr && index < kSlotsInGroup; index++)
+            if (group[index].area != nullptr) visit(group[index]);
+    }
+}
+
+// By the places of the connections. The launcher's is never null.
+extern "C" [[gnu::visibility("hidden")]] __thread ThreadSlot* luge_thread_slots[kMaxConnections];
+
+// What a thread has asked for, which each of its slots follows.
+struct ThreadWishes {
+    enum class Mode : uint8_t { kUndecided, kRecording, kPaused };
+    Mode mode;
+    const Label* name;
+};
+extern constinit __thread ThreadWishes thread_wishes;
+extern std::atomic<bool> new_threads_are_paused;
+bool thread_is_paused();
+void send_own_name(ThreadSlot& slot);
+
+// Prepares a connection that has just been opened. For the launcher's, this also prepares the first thread,
+// whose thread-local variables the loader has not initialised yet.
+bool start_threads(Connection& connection);
 // The calling thread's slot, with an area; null if it cannot have one. Signals must be blocked.
-ThreadSlot* attached_slot();
+ThreadSlot* attached_slot(Connection& connection);
+// Gives up the calling thread's slot at that place, whose connection has been closed. Signals must be
+// blocked.
+void leave_slot(unsigned place);
+// Unmaps the areas of a closed connection that no thread has. Returns whether that was all of its memory.
+bool release_areas(const Connection& connection);
+
 // The child of a vfork has its parent's memory, and with it the parent thread's slot.
 bool in_vfork_child();
 // Lets the child of the coming fork tell the recorder whose frames it inherits.
 uint64_t new_fork_token();
-// Guards the list of modules and every change to code.
-std::atomic<bool>& code_lock();
 
 }  // namespace luge::runtime

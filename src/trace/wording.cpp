@@ -27,8 +27,10 @@ std::string_view kind_name(Kind kind) {
 KindSet parse_kinds(std::string_view list) {
     KindSet kinds;
     for (size_t start = 0; start <= list.size();) {
-        const std::string_view word = list.substr(start, list.find(',', start) - start);
+        std::string_view word = list.substr(start, list.find(',', start) - start);
         start += word.size() + 1;
+        word.remove_prefix(std::min(word.find_first_not_of(' '), word.size()));
+        word = word.substr(0, word.find_last_not_of(' ') + 1);
         if (const auto* found = std::ranges::find(kKindNames, word); found != kKindNames.end()) {
             kinds.set(found - kKindNames.begin());
         } else if (word == "all") {

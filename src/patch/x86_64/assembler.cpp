@@ -50,7 +50,8 @@ void Assembler::move_stack(int32_t deeper) {
 }
 
 void Assembler::push(uint8_t number) {
-    bytes({static_cast<uint8_t>(0x50 + number)});
+    if (number >= 8) bytes({0x41});
+    bytes({static_cast<uint8_t>(0x50 + number % 8)});
     deepen(8);
 }
 

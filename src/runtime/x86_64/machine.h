@@ -42,12 +42,22 @@ struct SavedRegisters {
         uint64_t* in_order[] = {&rdi, &rsi, &rdx, &rcx, &r8, &r9};
         return *in_order[index];
     }
+    // Only at a function's entry: has another function run in its place, with the same arguments and caller.
+    template <typename Function>
+    void go_to(Function* function) {
+        stub_address = reinterpret_cast<uintptr_t>(function);
+    }
     // Only at a function's exit.
     int result() const { return static_cast<int>(rax); }
 };
 
-// Tables of one routine for each channel::Probe, from probes.S.
+struct ThreadSlot;
+
+// From probes.S.
 extern "C" {
+// Returns false if the slot's segment has no room.
+[[gnu::visibility("hidden")]] bool luge_write_label_use(ThreadSlot* slot, uint32_t payload);
+// Tables of one routine for each channel::Probe.
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_fast_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_slow_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_idle_routines[];

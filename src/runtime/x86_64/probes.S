@@ -10,6 +10,7 @@
 #define IS_OVERTAKEN 4092  // of LastCounted, from the position
 #define STUB_BYTES 136   // what the stub put on the stack: the red zone and the payload
 #define SLOW_PATH_STACK 640
+#define LABEL_USE 6      // the kind of record
 
 .macro save register
     push \register
@@ -28,6 +29,15 @@
     restore %rax
 .endm
 
+.macro critical_section name
+    .pushsection .data.rel.ro, "aw"
+    .p2align 5
+.Lsection_\name:                       // struct rseq_cs
+    .long 0, 0
+    .quad .Lstart_\name, .Lcommitted_\name - .Lstart_\name, .Labort_\name
+    .popsection
+.endm
+
 .macro routines name, kind
     .p2align 6
     .type luge_probe_\name, @function
@@ -42,7 +52,7 @@ luge_probe_\name:
     lea .Lsection_\name(%rip), %rax
     mov %rax, %fs:(%rcx)
 .Lstart_\name:
-    mov luge_thread_slot@gottpoff(%rip), %rdx
+    mov luge_thread_slots@gottpoff(%rip), %rdx
     mov %fs:(%rdx), %rdx
     mov SLOT_POSITION(%rdx), %rcx
     jrcxz .Lno_room_\name              // a new thread, or the child of a fork
@@ -82,13 +92,7 @@ luge_slow_\name:
     jmp .Lretry_\name
     .cfi_endproc
     .size luge_probe_\name, . - luge_probe_\name
-
-    .pushsection .data.rel.ro, "aw"
-    .p2align 5
-.Lsection_\name:                       // struct rseq_cs
-    .long 0, 0
-    .quad .Lstart_\name, .Lcommitted_\name - .Lstart_\name, .Labort_\name
-    .popsection
+    critical_section \name
 .endm
 
     .text
@@ -136,6 +140,45 @@ luge_idle:
     .cfi_endproc
     .size luge_hook, . - luge_hook
 
+// bool luge_write_label_use(ThreadSlot* slot, uint32_t payload), an ordinary function.
+    .globl luge_write_label_use
+    .hidden luge_write_label_use
+    .type luge_write_label_use, @function
+    .p2align 6
+luge_write_label_use:
+    .cfi_startproc
+    mov luge_rseq_cs_offset(%rip), %rcx
+    lea .Lsection_label(%rip), %rax
+    mov %rax, %fs:(%rcx)
+.Lstart_label:
+    mov SLOT_POSITION(%rdi), %r8
+    test %r8, %r8
+    jz .Lno_room_label
+    movzwl (%r8), %r9d
+    test %r9d, %r9d
+    jz .Lno_room_label
+    mov SLOT_SEGMENT(%rdi), %rcx
+    movq $LABEL_USE, (%rcx,%r9)
+    rdtsc
+    mov %eax, 6(%rcx,%r9)
+    mov %edx, 10(%rcx,%r9)
+    mov %esi, 12(%rcx,%r9)
+    movb $1, IS_OVERTAKEN(%r8)
+    add $16, %r9d
+    mov %r9w, (%r8)
+.Lcommitted_label:
+    mov $1, %eax
+    ret
+.Lno_room_label:
+    xor %eax, %eax
+    ret
+    .long RSEQ_SIGNATURE
+.Labort_label:
+    jmp luge_write_label_use
+    .cfi_endproc
+    .size luge_write_label_use, . - luge_write_label_use
+    critical_section label
+
 .macro table name
     .globl \name
     .hidden \name
@@ -151,9 +194,10 @@ luge_idle:
     .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
     .quad luge_slow_land, luge_hook
     table luge_idle_routines
-    .rept 7
+    .rept 6
     .quad luge_idle
     .endr
+    .quad luge_hook
 
     .bss
     table luge_rseq_cs_offset

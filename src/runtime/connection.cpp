@@ -1,4 +1,4 @@
-#include "runtime/channel.h"
+#include "runtime/connection.h"
 
 #include <fcntl.h>
 
@@ -8,8 +8,7 @@
 
 namespace luge::runtime {
 
-const channel::Control* control;
-channel::Lobby* lobby;
+Connection launcher;
 
 namespace {
 
@@ -39,7 +38,7 @@ uint8_t* map_further(const uint8_t* from, size_t distance, size_t size) {
 
 }  // namespace
 
-bool open_channel(const char* path) {
+bool Connection::open(const char* path) {
     long file = sys(SYS_open, path, O_RDWR | O_CLOEXEC);
     if (file < 0) return false;
     uint8_t* start = nullptr;
@@ -54,10 +53,15 @@ bool open_channel(const char* path) {
     sys(SYS_madvise, start, channel::kFirstAreaOffset, MADV_DONTDUMP);
     control = reinterpret_cast<const channel::Control*>(start);
     lobby = reinterpret_cast<channel::Lobby*>(start + channel::kLobbyOffset);
-    return control->magic == channel::kMagic && recorder_is_alive();
+    if (control->magic == channel::kMagic && recorder_is_alive()) return true;
+    unmap();
+    control = nullptr;
+    return false;
 }
 
-uint8_t* map_channel(uint32_t page, size_t size, int protection) {
+void Connection::unmap() const { sys(SYS_munmap, control, channel::kFirstAreaOffset); }
+
+uint8_t* Connection::map(uint32_t page, size_t size, int protection) const {
     // After the program's mlockall, a copy of this mapping would be locked too, and so be filled in.
     sys(SYS_munlock, control, sizeof *control);
     uint8_t* start = map_further(reinterpret_cast<const uint8_t*>(control), size_t{page} * kPageSize, size);
@@ -78,17 +82,17 @@ bool reserve_channel(uint8_t* start, size_t size) {
     return true;
 }
 
-bool recorder_is_alive() {
-    return (control->recorder.owner.load(std::memory_order_relaxed) & FUTEX_TID_MASK) != 0;
+int Connection::recorder_pid() const {
+    return static_cast<int>(control->recorder.owner.load(std::memory_order_relaxed) & FUTEX_TID_MASK);
 }
 
-void wake_recorder() {
+void Connection::wake_recorder() const {
     lobby->doorbell.fetch_add(1);
     if (lobby->recorder_sleeps.load() != channel::Sleep::kAwake)
         sys(SYS_futex, &lobby->doorbell, FUTEX_WAKE, 1);
 }
 
-uint64_t read_clock() {
+uint64_t Connection::read_clock() const {
     if (control->clock == channel::Clock::kTsc) return read_counter();
     timespec now;
     sys(SYS_clock_gettime, CLOCK_MONOTONIC, &now);

@@ -1,0 +1,25 @@
+// The functions that the runtime watches, in whichever modules have them.
+#pragma once
+
+#include <vector>
+
+#include "binary/elf_file.h"
+#include "patch/plan.h"
+
+namespace luge::recorder {
+
+// Of the loader and the C library.
+std::vector<patch::Hook> system_hooks(const std::string& soname);
+// Those of them that a program's own tracer needs, to be complete before the program is gone.
+std::vector<patch::Hook> exit_hooks(const std::string& soname);
+
+struct Markers {
+    bool is_luges_own = false;       // a binding or a drop-in library, which calls the runtime itself
+    std::vector<patch::Hook> hooks;  // of a real ROCTx or rocprofiler-systems library
+};
+Markers find_markers(const binary::ElfFile& file);
+
+inline constexpr const char* kLoader = "ld-linux-x86-64.so.*";
+inline constexpr const char* kLibc = "libc.so.*";
+
+}  // namespace luge::recorder

@@ -1,0 +1,77 @@
+#include "recorder/label_table.h"
+
+#include <array>
+
+namespace luge::recorder {
+namespace {
+
+using trace::Kind;
+using trace::Role;
+
+// By channel::LabelSort.
+constexpr std::array<std::pair<Kind, Role>, 7> kSorts = {{{Kind::kPhase, Role::kCall},
+                                                          {Kind::kPhase, Role::kInstant},
+                                                          {Kind::kPhase, Role::kFlow},
+                                                          {Kind::kPhase, Role::kAnnotation},
+                                                          {Kind::kCounter, Role::kCounter},
+                                                          {Kind::kCustom, Role::kInstant},
+                                                          {Kind::kTyped, Role::kInstant}}};
+
+std::string key_of(const trace::Name& name) {
+    return Packer().add(name.kind, name.role, name.address, name.group, name.text).take();
+}
+
+}  // namespace
+
+bool LabelTable::define(const channel::LabelDefinition& definition, std::string_view group_and_text) {
+    const auto sort = static_cast<size_t>(definition.sort);
+    if (definition.id > channel::kMaxLabelId || sort >= kSorts.size() ||
+        definition.group_size > group_and_text.size())
+        return false;
+    trace::Name name{.kind = kSorts[sort].first,
+                     .address = definition.number,
+                     .text = std::string(group_and_text.substr(definition.group_size)),
+                     .role = kSorts[sort].second,
+                     .group = std::string(group_and_text.substr(0, definition.group_size))};
+    auto [known, is_new] = names_by_key_.try_emplace(key_of(name));
+    if (is_new) {
+        name.id = known->second = functions_.take_name_id();
+        writer_.write(name);
+        descriptions_[name.id] = std::move(name);
+    }
+    bind(definition.id, known->second);
+    journal_.set(Journal::Topic::kLabel, definition.id, Packer().add(known->second).take());
+    return true;
+}
+
+void LabelTable::bind(uint32_t label, trace::NameId name) {
+    if (label >= names_by_label_.size()) names_by_label_.resize(label + 1, kUndefined);
+    names_by_label_[label] = name;
+}
+
+void LabelTable::note_crossing(trace::NameId name) {
+    std::scoped_lock lock(crossing_);
+    auto found = descriptions_.find(name);
+    if (found != descriptions_.end() && !std::exchange(found->second.crosses, true))
+        writer_.write(found->second);
+}
+
+std::string LabelTable::text_of(trace::NameId name) const {
+    auto found = descriptions_.find(name);
+    return found != descriptions_.end() ? found->second.text : "";
+}
+
+void LabelTable::restore(const Journal::Entries& journal, const std::map<trace::NameId, trace::Name>& names) {
+    for (const auto& [key, entry] : journal) {
+        if (key.first != Journal::Topic::kLabel || key.second > channel::kMaxLabelId) continue;
+        trace::NameId id = 0;
+        Unpacker(entry).get(id);
+        bind(key.second, id);
+        if (auto name = names.find(id); name != names.end()) {
+            names_by_key_[key_of(name->second)] = id;
+            descriptions_[id] = name->second;
+        }
+    }
+}
+
+}  // namespace luge::recorder

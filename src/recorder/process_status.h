@@ -1,0 +1,24 @@
+// What the kernel tells of a process that need not be a child.
+#pragma once
+
+#include <optional>
+
+#include "support/file.h"
+
+namespace luge::recorder {
+
+File open_pidfd(int pid);
+// POLLIN once the process has ended, and POLLHUP too once it has been reaped.
+int poll_events(const File& pidfd);
+
+// Wait statuses. The kernel answers from Linux 6.15 on, once the process has been reaped.
+std::optional<int> status_from_kernel(const File& pidfd);
+std::optional<int> status_of_zombie(int pid);
+
+// The kernel marks the thread that takes a fatal fault, even if it writes no core. Only the main thread stays
+// to be asked, until the process is reaped.
+bool main_thread_faulted(int pid);
+// 0 if it is not known.
+int parent_of(int pid);
+
+}  // namespace luge::recorder

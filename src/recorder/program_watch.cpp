@@ -1,0 +1,28 @@
+#include "recorder/program_watch.h"
+
+#include <fstream>
+
+#include "recorder/process_status.h"
+#include "support/error.h"
+
+namespace luge::recorder {
+
+ProgramWatch::ProgramWatch(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
+    if (!pidfd_) throw Error("cannot watch process {}: {}", pid, errno_text());
+    parent_pid_ = parent_of(pid);
+    std::ifstream words(fmt::format("/proc/{}/cmdline", pid));
+    for (std::string word; std::getline(words, word, '\0');) command_.push_back(word);
+}
+
+std::optional<ProgramEnd> ProgramWatch::check(const ChannelFile& channel) const {
+    using Cause = channel::Closing::Cause;
+    const channel::Closing closing = channel.closing();
+    if (closing.cause == Cause::kClosed) return ProgramEnd{.runs_on = true};
+    if (closing.cause == Cause::kProcessEnds) return ProgramEnd{.wait_status = closing.wait_status};
+    if (poll_events(pidfd_) == 0) return std::nullopt;
+    // The first tells until its parent has waited for it, and the second from then on.
+    const std::optional<int> status = status_of_zombie(pid_);
+    return ProgramEnd{.wait_status = status ? status : status_from_kernel(pidfd_)};
+}
+
+}  // namespace luge::recorder

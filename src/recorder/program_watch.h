@@ -1,0 +1,29 @@
+// Tells the recorder of a program's own tracer when to finish: when the program asks, or is gone.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recorder/channel_file.h"
+#include "recorder/process_table.h"
+
+namespace luge::recorder {
+
+class ProgramWatch {
+public:
+    // Throws an Error if there is no such process.
+    explicit ProgramWatch(int pid);
+
+    const std::vector<std::string>& command() const { return command_; }
+    int parent_pid() const { return parent_pid_; }
+    std::optional<ProgramEnd> check(const ChannelFile& channel) const;
+
+private:
+    int pid_;
+    File pidfd_;
+    int parent_pid_ = 0;
+    std::vector<std::string> command_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,31 @@
+// Writes the uses of labels into one connection's ring. Each function returns false if it could not.
+#pragma once
+
+#include "runtime/labels.h"
+#include "runtime/thread.h"
+
+namespace luge::runtime {
+
+struct Values {
+    const luge_value_t* values;
+    size_t count;
+    const char* const* keys;      // or null, for the fields of the label
+    bool are_unreadable = false;  // then text and bytes are cut to nothing
+};
+
+bool write_use_slowly(unsigned place, Label& label, channel::LabelUse use, const Values* values = nullptr);
+
+[[gnu::always_inline]] inline bool write_use(unsigned place, Label& label, channel::LabelUse use) {
+    ThreadSlot* slot = luge_thread_slots[place];
+    const uint32_t id = label.ids[place].load(std::memory_order_acquire);
+    return (slot != nullptr && slot->is_fast.load(std::memory_order_relaxed) && id != 0 &&
+            luge_write_label_use(slot, channel::label_payload(id, use))) ||
+           write_use_slowly(place, label, use);
+}
+
+// A label is otherwise defined when it is first used.
+bool define_label(unsigned place, Label& label);
+// The label is null for the range's stop.
+bool write_range_end(unsigned place, uint64_t range, Label* label);
+
+}  // namespace luge::runtime

@@ -1,0 +1,20 @@
+// The locks of a whole process. They lie in memory that fork wipes, so a child finds them free.
+#pragma once
+
+#include "runtime/connection.h"
+
+namespace luge::runtime {
+
+struct Locks {
+    std::atomic<bool> code;     // guards the list of modules and every change to code
+    std::atomic<bool> control;  // guards opening, closing, pausing and the kinds; taken before the other
+    // By its place, how many threads are using a tracer's connection with signals blocked.
+    std::atomic<uint32_t> users[kMaxConnections];
+};
+
+// Must have succeeded before the others are used.
+bool make_locks();
+Locks& locks();
+inline std::atomic<bool>& code_lock() { return locks().code; }
+
+}  // namespace luge::runtime

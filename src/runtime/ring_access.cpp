@@ -1,0 +1,48 @@
+#include "runtime/ring_access.h"
+
+#include "runtime/demotion.h"
+#include "runtime/listeners.h"
+#include "runtime/locks.h"
+#include "runtime/modules.h"
+#include "runtime/ring.h"
+
+namespace luge::runtime {
+
+RingAccess::RingAccess(unsigned place) : place_(place) {
+    channel::Waited waited{};
+    count_user(1);
+    while (Connection* connection = connection_at(place)) {
+        // A dead recorder is no reason to stop while there is room: the ring can be salvaged.
+        ThreadSlot* slot = attached_slot(*connection);
+        if (slot != nullptr && try_make_room(*slot, 1)) {
+            if (place == 0) apply_new_demotions();
+            if (waited.since_ticks != 0) send(*slot, channel::MessageType::kWaitedForRoom, waited);
+            slot_ = slot;
+            return;
+        }
+        if (!connection->recorder_is_alive()) {
+            connection->lobby->outlived_recorder.store(1);
+            stop_listening(place);
+            if (place == 0) idle_all_probes();
+            return;
+        }
+        if (slot == nullptr) {
+            connection->lobby->lost_events.fetch_add(1);
+            return;
+        }
+        if (waited.since_ticks == 0) waited.since_ticks = connection->read_clock();
+        channel::ThreadHeader& header = slot->header();
+        const uint32_t finished = slot->finished_segments;
+        // The thread's own slot keeps a closed connection in memory.
+        count_user(-1);
+        blocked_.lifted_during([&] { wait_for_room(*connection, header, finished); });
+        count_user(1);
+    }
+}
+
+// The launcher's connection is never closed.
+void RingAccess::count_user(int change) const {
+    if (place_ != 0) locks().users[place_].fetch_add(change);
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,22 @@
+// The tracers that a program opens itself. Each is a connection to a recorder of its own, in another process.
+#pragma once
+
+#include "channel/record.h"
+#include "runtime/listeners.h"
+
+namespace luge::runtime {
+
+// These return what the functions of luge.h do. A private tracer is one of ppamltracer.
+luge_tracer_t open_tracer(const char* path, bool is_private);
+int close_tracer(luge_tracer_t tracer);
+
+// Empty once it is closed.
+Places place_of(luge_tracer_t tracer);
+// The recorder of `luge record`, or else of the latest tracer that is not private; or 0.
+int main_recorder();
+
+// Tells the tracers how the process is ending. After _exit or abort, it returns when their outputs are
+// complete. Signals must be blocked.
+void tell_tracers_of_exit(channel::Exit exit);
+
+}  // namespace luge::runtime
