@@ -11,3 +11,7 @@ pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libelf libdw)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+
+# The libraries of outside formats. Archives come first, since each shared library slows every start.
+find_path(OTF_INCLUDE_DIR otf.h PATH_SUFFIXES open-trace-format otf REQUIRED)
+find_library(OTF_LIBRARY NAMES libopen-trace-format.a open-trace-format otf REQUIRED)
