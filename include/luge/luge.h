@@ -227,7 +227,7 @@ static inline __attribute__((always_inline)) int luge_inline_start_(const luge_p
 }
 static inline __attribute__((always_inline)) int luge_inline_stop_(const luge_phase_t* phase) {
     const uint64_t left = luge_inline_open_ - 1;
-    if (__builtin_expect(!phase || left >> 32, 0)) return luge_phase_stop(phase);
+    if (__builtin_expect(!phase || left >= UINT32_MAX, 0)) return luge_phase_stop(phase);
     luge_inline_open_ = left;
     return LUGE_OK;
 }
