@@ -190,6 +190,9 @@ LastMoments find_last_moments(const Selection& selection, size_t most_recent) {
         TailReader(selection, thread, most_recent, most_calls)
             .read(readers[worker], blocks[thread.track->id]);
     });
+    std::erase_if(moments.threads, [](const ThreadEnd& thread) {
+        return thread.track->type == trace::Track::Type::kRanges && thread.open.empty();
+    });
     rank(selection, moments);
     return moments;
 }

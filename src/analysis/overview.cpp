@@ -36,7 +36,7 @@ Overview survey(const Selection& selection) {
     for (const trace::TrackInfo& track : trace.tracks) {
         if (!selection.has_track(track.id)) continue;
         Overview::Process& process = overview.processes[track.process];
-        process.threads.push_back({&track, counted[track.id]});
+        if (track.type != trace::Track::Type::kRanges) process.threads.push_back({&track, counted[track.id]});
         process.calls += track.calls + counted[track.id];
         overview.timed_calls += track.calls;
         overview.counted_calls += counted[track.id];

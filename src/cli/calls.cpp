@@ -62,11 +62,7 @@ public:
 private:
     int pid_of(const Call& call) const { return trace_.processes[trace_.tracks[call.track].process].pid; }
 
-    Cell thread_cell(const Call& call) const {
-        const trace::Track& track = trace_.tracks[call.track];
-        return {track.type == trace::Track::Type::kThread ? std::to_string(track.tid) : track.name,
-                Style::kFaint};
-    }
+    Cell thread_cell(const Call& call) const { return {trace_.tracks[call.track].label(), Style::kFaint}; }
 
     // Without these, the indentation would put the call under a caller that has ended.
     void print_moved_callers(const Call& call, const analysis::CallStream& stream) {
@@ -102,7 +98,7 @@ private:
         json_->add({{"start_ns", call.start},
                     {"duration_ns", call.duration()},
                     {"pid", pid_of(call)},
-                    {"tid", trace_.tracks[call.track].tid},
+                    {"tid", trace_.tracks[call.track].thread_id()},
                     {"fiber", call.stack != 0 ? Json(call.stack) : Json()},
                     {"depth", call.depth},
                     {"name", name.text},

@@ -17,7 +17,7 @@ Json::Members call_json(const trace::Trace& trace, const RecentCall& call) {
     return {{"start_ns", call.start},
             {"duration_ns", call.duration},
             {"pid", trace.processes[track.process].pid},
-            {"tid", track.tid},
+            {"tid", track.thread_id()},
             {"name", name_json(trace, call.name)},
             {"kind", trace::kind_name(trace.names[call.name].kind)},
             {"module", Json::if_known(trace.module_name(call.name))},
@@ -59,7 +59,7 @@ Json thread_json(const trace::Trace& trace, const ThreadEnd& thread, const analy
                                 {"other_callers_known", way.is_one_of_several}});
     }
     return Json::object({{"pid", trace.processes[thread.track->process].pid},
-                         {"tid", thread.track->tid},
+                         {"tid", thread.track->thread_id()},
                          {"name", Json::if_known(thread.track->name)},
                          {"end_ns", thread.time},
                          {"stack", stack},

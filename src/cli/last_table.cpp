@@ -114,7 +114,7 @@ private:
                 history += " in the window";
             line(index == 0 ? "Unusual" : "",
                  fmt::format("{} in thread {}, {} {} the end: {}", name(call.name),
-                             trace_.tracks[call.track].tid, duration(std::abs(end_ - call.start)),
+                             trace_.tracks[call.track].label(), duration(std::abs(end_ - call.start)),
                              call.start <= end_ ? "before" : "after", history),
                  Style::kNotable);
         }
@@ -196,7 +196,9 @@ private:
                                                                 {"Open for"},
                                                                 {"Open calls", TableColumn::kName}});
             }
-            rows[0][0] = {fmt::format("{} {}", thread.track->tid, thread.track->name)};
+            rows[0][0] = {thread.track->thread_id()
+                              ? fmt::format("{} {}", thread.track->tid, thread.track->name)
+                              : thread.track->name};
             for (std::vector<Cell>& row : rows) table->add(std::move(row));
         }
         if (table) table->finish();
@@ -223,7 +225,7 @@ private:
             const bool is_finished = call.outcome < trace::Outcome::kUnfinished;
             table.add({{before_end(call.start)},
                        {(is_finished ? "" : ">") + duration(call.duration)},
-                       {std::to_string(trace_.tracks[call.track].tid), Style::kFaint},
+                       {trace_.tracks[call.track].label(), Style::kFaint},
                        {format_count(call.calls), call.calls > 1 ? Style::kPlain : Style::kFaint},
                        std::move(cell)});
         }

@@ -42,7 +42,8 @@ fs::path salvage_trace(const fs::path& folder) {
     std::optional<fs::path> stand_in;
     for (const fs::path& file : files) {
         if (recorder::is_finished(file)) continue;
-        trace::index_file(file);  // a newer or unreadable file is an error, not a failed salvage
+        // A newer or unreadable file is an error here, and not a failed salvage.
+        if (recorder::wait_until_finished(file, trace::index_file(file))) continue;
         try {
             if (access(file.c_str(), W_OK) == 0) {
                 recorder::salvage(file);

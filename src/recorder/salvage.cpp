@@ -7,9 +7,12 @@
 
 #include <algorithm>
 #include <list>
+#include <thread>
 
 #include "recorder/collector.h"
+#include "recorder/process_status.h"
 #include "recorder/progress.h"
+#include "support/placeholders.h"
 #include "trace/block.h"
 #include "trace/file_index.h"
 
@@ -17,11 +20,13 @@ namespace luge::recorder {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 using Topic = Journal::Topic;
 
 // The clock's line holds for this long after the last commit.
 constexpr trace::Nanos kLongestSilenceNs = 8 * 3'600'000'000'000;
 constexpr auto kOrphanAge = std::chrono::hours(24);
+constexpr auto kLongestFinishing = 3000ms;
 constexpr int kMostRounds = 1000;
 
 struct Remains {
@@ -159,6 +164,20 @@ bool is_finished(const fs::path& file) {
            opened.read_at(opened.size() - sizeof last, {reinterpret_cast<char*>(&last), sizeof last}) ==
                sizeof last &&
            trace::is_sound(last) && last.type == trace::BlockType::kEnd;
+}
+
+bool wait_until_finished(const fs::path& file, const trace::FileIndex& index) {
+    if (!index.channel || index.processes.empty() || !index.recording || index.recording->host != host_name())
+        return false;
+    const File program = open_pidfd(index.processes.begin()->second.pid);
+    if (program ? poll_events(program) == 0 : errno != ESRCH) return false;
+    const File recorder = open_pidfd(index.channel->pid);
+    std::error_code ignored;
+    for (auto left = kLongestFinishing;
+         left > 0ms && recorder && poll_events(recorder) == 0 && fs::exists(index.channel->path, ignored);
+         left -= 5ms)
+        std::this_thread::sleep_for(5ms);
+    return is_finished(file);
 }
 
 bool salvage(const fs::path& file, const std::optional<fs::path>& copy) {

@@ -4,10 +4,14 @@
 #include <filesystem>
 #include <optional>
 
+#include "trace/file_index.h"
+
 namespace luge::recorder {
 
 // A quick look for the closing block.
 bool is_finished(const std::filesystem::path& file);
+// A recorder needs a moment more than a program that was killed. Returns whether the file is now finished.
+bool wait_until_finished(const std::filesystem::path& file, const trace::FileIndex& index);
 
 // Does nothing unless the file is unfinished, and its recorder is dead and has left a channel that belongs to
 // this user. Writes into `copy` if one is given, and else into the file itself, after which the channel is

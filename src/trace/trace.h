@@ -50,6 +50,10 @@ struct TrackInfo : Track {
     Nanos end = 0;
     uint64_t calls = 0;               // the entries among them
     std::optional<Nanos> whole_from;  // if a flight recorder has overwritten events before this
+
+    std::optional<int> thread_id() const { return type == Type::kThread ? std::optional(tid) : std::nullopt; }
+    // The id of its thread, or its name if it has none.
+    std::string label() const { return type == Type::kThread ? std::to_string(tid) : name; }
 };
 
 struct Block : StoredBlock {

@@ -169,5 +169,12 @@ TEST(Sample, OfVersionOneReadsAsItAlwaysHas) {
     EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1.expected"));
 }
 
+TEST(Sample, OfVersionOneWithEventsReadsAsItAlwaysHas) {
+    const ShellResult result = run_shell(fmt::format(
+        "cd '{}' && for command in stats tree calls; do {} $command --format csv version-1-events; done",
+        SAMPLES, LUGE_PROGRAM));
+    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-events.expected"));
+}
+
 }  // namespace
 }  // namespace luge::testing
