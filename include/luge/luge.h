@@ -16,6 +16,8 @@
 #include <stdint.h>
 
 #define LUGE_API __attribute__((visibility("default")))
+/* Even unoptimised, these must not show up as calls in a trace. */
+#define LUGE_INLINE static inline __attribute__((always_inline))
 
 #ifdef __cplusplus
 extern "C" {
@@ -81,34 +83,34 @@ typedef struct luge_value {
     size_t size; /* of text and bytes */
 } luge_value_t;
 
-static inline luge_value_t luge_uint(uint64_t number) {
+LUGE_INLINE luge_value_t luge_uint(uint64_t number) {
     luge_value_t value = {LUGE_UINT, {0}, 0};
     value.as.natural = number;
     return value;
 }
-static inline luge_value_t luge_int(int64_t number) {
+LUGE_INLINE luge_value_t luge_int(int64_t number) {
     luge_value_t value = {LUGE_INT, {0}, 0};
     value.as.integer = number;
     return value;
 }
-static inline luge_value_t luge_double(double number) {
+LUGE_INLINE luge_value_t luge_double(double number) {
     luge_value_t value = {LUGE_DOUBLE, {0}, 0};
     value.as.real = number;
     return value;
 }
-static inline luge_value_t luge_pointer(const void* pointer) {
+LUGE_INLINE luge_value_t luge_pointer(const void* pointer) {
     luge_value_t value = {LUGE_POINTER, {0}, 0};
     value.as.pointer = pointer;
     return value;
 }
-static inline luge_value_t luge_bytes(const void* bytes, size_t size) {
+LUGE_INLINE luge_value_t luge_bytes(const void* bytes, size_t size) {
     luge_value_t value = luge_pointer(bytes);
     value.type = LUGE_BYTES;
     value.size = size;
     return value;
 }
 /* Null text gives a value that is refused. */
-static inline luge_value_t luge_text(const char* text) {
+LUGE_INLINE luge_value_t luge_text(const char* text) {
     luge_value_t value = luge_bytes(text, text ? __builtin_strlen(text) : 1);
     value.type = LUGE_TEXT;
     return value;
@@ -194,6 +196,8 @@ LUGE_API int luge_tracer_close(luge_tracer_t tracer);
 
 /* ---- For layers that serve other tools' interfaces ---- */
 
+/* 1 under `luge record` or while a tracer of luge_tracer_open is open, paused or not; and otherwise 0. */
+LUGE_API int luge_is_attached(void);
 /* A phase of a group, which shows where a function's module does. */
 LUGE_API const luge_phase_t* luge_group_phase(const char* group, const char* name);
 /* A stack of open phases for each group and thread. A pop stops the innermost. */
@@ -218,14 +222,14 @@ LUGE_API extern uint32_t luge_inline_wanted_;
 LUGE_API extern __thread uint64_t luge_inline_open_ __attribute__((tls_model("initial-exec")));
 
 #ifndef LUGE_NO_INLINE
-static inline __attribute__((always_inline)) int luge_inline_start_(const luge_phase_t* phase) {
+LUGE_INLINE int luge_inline_start_(const luge_phase_t* phase) {
     const uint64_t open = luge_inline_open_;
     if (__builtin_expect(!phase || (open >> 31 | __atomic_load_n(&luge_inline_wanted_, __ATOMIC_RELAXED)), 0))
         return luge_phase_start(phase);
     luge_inline_open_ = open + 1;
     return LUGE_OK;
 }
-static inline __attribute__((always_inline)) int luge_inline_stop_(const luge_phase_t* phase) {
+LUGE_INLINE int luge_inline_stop_(const luge_phase_t* phase) {
     const uint64_t left = luge_inline_open_ - 1;
     if (__builtin_expect(!phase || left >= UINT32_MAX, 0)) return luge_phase_stop(phase);
     luge_inline_open_ = left;

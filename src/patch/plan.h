@@ -1,5 +1,6 @@
 // A probe plan: everything that must be written into one module, and beside it, to trace its functions.
-// A plan depends only on the file and the PlanOptions. Any subset of its functions can be applied.
+// A plan depends only on the file and the PlanOptions. Any subset of its functions can be applied, with their
+// lenders.
 #pragma once
 
 #include <cstdint>
@@ -53,12 +54,16 @@ struct PlannedFunction {
     SkipReason skipped;  // kNone if it has entry and exit probes
     // It holds a hook or a stack switch, so `install` is applied even if the function is not traced.
     bool essential;
+    // The address of a neighbour whose displaced bytes hold an island of this one, or 0. If this one is
+    // traced, the lender's `install` is applied too. A lender has no lender itself.
+    uint32_t lender;
     Slice parts;    // of Plan::parts: its code outside [address, address + size), such as a `.cold` part
     Slice install;  // of Plan::changes, like the next two; applied while no thread runs the module
     // Applied after `install`, in order, while threads run the code: the entry counts, and the exits cost
     // nothing or next to nothing. Each change lies in one cache line and is safe as a single store.
     Slice demote;
-    // Applied with `install` to an essential function that is not traced: turns off its entry and exits.
+    // Applied with `install` to an essential function or a lender that is not traced: turns off its entry and
+    // exits.
     Slice silence;
     uint32_t thread_field;  // offsets in the stubs of the counting code's two fields; see channel/probe.h
     uint32_t counter_field;

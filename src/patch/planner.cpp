@@ -15,6 +15,7 @@ namespace luge::patch {
 namespace {
 
 constexpr size_t kFunctionsPerPart = 256;
+constexpr size_t kNeighboursTried = 12;  // on each side; a short jump reaches no further
 
 std::string reason_to_skip(const binary::ElfFile& file) {
     if (file.segments().empty()) return "it holds only debug information";
@@ -38,6 +39,8 @@ struct Job {
     SkipReason skipped = SkipReason::kNone;
     bool traced = false;
     bool placed = false;
+    bool lends = false;
+    uint32_t lender = 0;
 
     bool is_essential() const { return !hooks.empty() || function.switches_stacks; }
     Sites sites() const {
@@ -98,6 +101,7 @@ public:
         for (bool essential : {true, false})
             for (Job& job : jobs_)
                 if (job.is_essential() == essential) place_with_all_tactics(job);
+        for (size_t index = 0; index < jobs_.size(); index++) place_with_a_lender(index);
 
         Plan plan;
         plan.placed_hooks = placed_hooks();
@@ -177,6 +181,25 @@ private:
         place(job, Tactics::kAll);
     }
 
+    // Unoptimised code has no padding, and a function that only calls others has no run that is long enough.
+    void place_with_a_lender(size_t index) {
+        Job& job = jobs_[index];
+        if (job.placed ||
+            (job.skipped != SkipReason::kNoRoomAtEntry && job.skipped != SkipReason::kNoRoomAtExit))
+            return;
+        for (size_t step = 1; step <= 2 * kNeighboursTried; step++) {
+            const size_t other = step % 2 == 1 ? index - (step + 1) / 2 : index + step / 2;
+            if (other >= jobs_.size() || !jobs_[other].traced || jobs_[other].lender != 0) continue;
+            const Lender lender{jobs_[other].function, jobs_[other].placement};
+            job.placement = place_windows(map_, job.function, {true, true}, Tactics::kAll, &lender);
+            if (job.placement.failure != SkipReason::kNone) continue;
+            job.skipped = SkipReason::kNone;
+            job.traced = job.placed = jobs_[other].lends = true;
+            job.lender = lender.function.address();
+            return;
+        }
+    }
+
     const Fragment& head_of(const Job& job) const { return map_.fragments()[job.fragments.front()]; }
 
     bool is_listed(const Job& job) const {
@@ -221,14 +244,16 @@ private:
         PlannedFunction planned{.address = function.address(),
                                 .size = function.pieces.front().range.size,
                                 .skipped = job.skipped,
-                                .essential = job.placed && job.is_essential()};
+                                .essential = job.placed && job.is_essential(),
+                                .lender = job.lender};
         if (!job.traced && job.skipped == SkipReason::kNone) planned.skipped = SkipReason::kNotWanted;
         planned.parts = {static_cast<uint32_t>(part.plan.parts.size()),
                          static_cast<uint32_t>(function.pieces.size() - 1)};
         for (const FunctionCode::Piece& piece : std::span(function.pieces).subspan(1))
             part.plan.parts.push_back(piece.range);
         if (job.placed)
-            write_stubs(file_, {function, job.placement, job.hooks, job.traced, index_of}, planned, part);
+            write_stubs(file_, {function, job.placement, job.hooks, job.traced, job.lends, index_of}, planned,
+                        part);
         part.plan.functions.push_back(planned);
     }
 

@@ -1,7 +1,7 @@
 // Each site gets the first of these that works:
 //   1. five bytes in place, with the padding that follows;
 //   2. a short jump to an island in padding nearby;
-//   3. the same, with the island in the room that displacing a longer run leaves;
+//   3. the same, with the island in the room that displacing a longer run leaves, here or in a neighbour;
 //   4. any of those, in a window across branch targets, with the branches to them displaced too.
 // A return that still has no room stays as it is, and everything that leads to it is displaced instead.
 #include "patch/windows.h"
@@ -25,8 +25,11 @@ constexpr uint32_t kHostSize = 2 * kJumpSize;
 
 class Placer {
 public:
-    Placer(const CodeMap& map, const FunctionCode& function, Tactics tactics)
-        : map_(map), function_(function), code_(function.code), tactics_(tactics) {}
+    Placer(const CodeMap& map, const FunctionCode& function, Tactics tactics, Placer* lender = nullptr)
+        : map_(map), function_(function), code_(function.code), tactics_(tactics), lender_(lender) {}
+
+    // Of a function that has been placed already.
+    Placement& placement() { return state_; }
 
     Placement run(Sites sites) {
         // A branch back to the entry is a loop, and must miss the entry's probe.
@@ -268,9 +271,23 @@ private:
         std::optional<uint32_t> island = island_in_padding(low, high);
         if (!island) island = island_in_window(low, high);
         if (!island && add_host(candidate.first, low, high)) island = island_in_window(low, high);
+        if (!island && lender_ != nullptr) island = lender_->lend_island(low, high);
         if (!island) return false;
         std::ranges::lower_bound(state_.windows, candidate.first, {}, &Window::first)->island = *island;
         return true;
+    }
+
+    std::optional<uint32_t> lend_island(uint32_t low, uint32_t high) {
+        std::optional<uint32_t> island = island_in_window(low, high);
+        const auto near = std::ranges::find_if(
+            code_, [&](const Instruction& instruction) { return instruction.address - low <= high - low; });
+        // It must take no more padding, which the borrower may have its eye on.
+        const size_t borrowed = state_.borrowed.size();
+        if (!island && near != code_.end() && attempt([&] {
+                return add_host(near - code_.begin(), low, high) && state_.borrowed.size() == borrowed;
+            }))
+            island = island_in_window(low, high);
+        return island;
     }
 
     // Takes the end of a run of padding, whose start the instruction before it may yet need.
@@ -323,6 +340,7 @@ private:
     const FunctionCode& function_;
     const std::vector<Instruction>& code_;
     Tactics tactics_;
+    Placer* lender_;
     Placement state_;
     std::vector<Branch> branches_;
 };
@@ -336,8 +354,13 @@ const Window* Placement::window_with(uint32_t index) const {
 
 bool Placement::is_redirected(uint32_t index) const { return std::ranges::binary_search(redirected, index); }
 
-Placement place_windows(CodeMap& map, const FunctionCode& function, Sites sites, Tactics tactics) {
-    Placement placement = Placer(map, function, tactics).run(sites);
+Placement place_windows(CodeMap& map, const FunctionCode& function, Sites sites, Tactics tactics,
+                        const Lender* lender) {
+    std::optional<Placer> lending;
+    if (lender != nullptr) lending.emplace(map, lender->function, tactics).placement() = lender->placement;
+    Placement placement = Placer(map, function, tactics, lending ? &*lending : nullptr).run(sites);
+    if (lending && placement.failure == SkipReason::kNone)
+        lender->placement = std::move(lending->placement());
     for (CodeRange range : placement.borrowed)
         for (uint32_t offset = 0; offset < range.size; offset++) map.unmark(range.address + offset, kSpare);
     return placement;

@@ -49,7 +49,14 @@ enum class Tactics : uint8_t {
     kAll,
 };
 
+// A neighbour whose windows may hold islands, as a last resort. Its placement changes only on success.
+struct Lender {
+    const FunctionCode& function;
+    Placement& placement;
+};
+
 // On success, the padding that the placement borrows is no longer spare.
-Placement place_windows(CodeMap& map, const FunctionCode& function, Sites sites, Tactics tactics);
+Placement place_windows(CodeMap& map, const FunctionCode& function, Sites sites, Tactics tactics,
+                        const Lender* lender = nullptr);
 
 }  // namespace luge::patch

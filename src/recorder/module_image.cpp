@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cstring>
+#include <set>
 
 #include "channel/image.h"
 #include "channel/layout.h"
@@ -49,11 +50,15 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
     std::vector<channel::Demotion> demotions(plan.functions.size());
+    std::set<uint32_t> lenders;
+    for (size_t index = 0; index < plan.functions.size(); index++)
+        if (chosen[index] && plan.functions[index].lender != 0) lenders.insert(plan.functions[index].lender);
     for (size_t index = 0; index < plan.functions.size(); index++) {
         const patch::PlannedFunction& function = plan.functions[index];
+        const bool is_needed = function.essential || lenders.contains(function.address);
         const bool traced = chosen[index] && function.skipped == patch::SkipReason::kNone;
-        if (traced || function.essential) add_changes(install, function.install, plan);
-        if (!traced && function.essential) add_changes(silence, function.silence, plan);
+        if (traced || is_needed) add_changes(install, function.install, plan);
+        if (!traced && is_needed) add_changes(silence, function.silence, plan);
         if (!traced) continue;
         demotions[index] = {static_cast<uint32_t>(demote.size()), function.demote.count,
                             function.thread_field, function.counter_field};

@@ -48,3 +48,10 @@ def test_callee_of_a_skipped_function_nests_under_its_caller(luge, build):
 def test_globs_match_demangled_names(luge, build):
     luge.record("--only", "shop::Basket<int>::*", build("mangled.cpp"))
     assert luge.calls() == {"shop::Basket<int>::add(int)": 1}
+
+
+def test_a_function_is_traced_without_the_neighbour_that_lends_it_room(luge, build):
+    program = build("../cases/only_calls.c", "-O0")
+    for name, calls in ("first", 3), ("second", 3), ("both", 1000000):
+        assert luge.record("--only", name, program) == "2000003\n"
+        assert luge.calls() == {name: calls}

@@ -51,7 +51,7 @@ public:
         for (auto [field, index] : jumps_to_copies_) assembler_.link(field, copies_.at(index));
         planned_.install = append(install_);
         if (demotable_) planned_.demote = append(demote_);
-        if (planned_.essential) planned_.silence = append(silence_);
+        if (planned_.essential || request_.lends) planned_.silence = append(silence_);
     }
 
 private:

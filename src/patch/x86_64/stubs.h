@@ -14,6 +14,7 @@ struct StubRequest {
     const Placement& placement;
     std::span<const Hook* const> hooks;
     bool traced;
+    bool lends;
     // The index in the plan of the function that starts at an address.
     const std::function<uint32_t(uint32_t address)>& index_of;
 };

@@ -135,6 +135,8 @@ int luge_is_recording(luge_kinds_t kinds) {
     return 0;
 }
 
+int luge_is_attached() { return public_places() != 0 ? 1 : 0; }
+
 int luge_pause(luge_scope_t scope) { return set_paused(scope, true); }
 
 int luge_resume(luge_scope_t scope) { return set_paused(scope, false); }

@@ -21,7 +21,7 @@ FN void release(int level) {
 }
 struct Guard {
     int level;
-    ~Guard() { release(level); }
+    __attribute__((always_inline)) ~Guard() { release(level); }
 };
 FN void descend(int level) {
     Guard g{level};

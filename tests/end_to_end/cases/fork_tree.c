@@ -17,7 +17,7 @@ FN pid_t split(int depth) {
     sink = depth;
     return p;
 }
-static void hundred(void) {
+static inline __attribute__((always_inline)) void hundred(void) {
     for (int i = 0; i < 100; i++) work(i);
 }
 static int reap(pid_t p) {

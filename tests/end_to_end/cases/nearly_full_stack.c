@@ -12,7 +12,7 @@ FN void* worker(void* unused) {
     size_t size;
     REQUIRE(pthread_getattr_np(pthread_self(), &attributes) == 0);
     pthread_attr_getstack(&attributes, &lowest, &size);
-    volatile char ballast[(char*)__builtin_frame_address(0) - (char*)lowest - 1024];
+    volatile char ballast[(char*)__builtin_alloca(1) - (char*)lowest - 1024];
     ballast[0] = 1;
     for (int i = 0; i < 1000000; i++) leaf();
     ballast[0] += 1;

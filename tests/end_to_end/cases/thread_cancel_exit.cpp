@@ -13,7 +13,7 @@ static volatile int sink;
 FN void cleaned(int depth) { std::printf("cleanup %d\n", depth); }
 struct Guard {
     int depth;
-    ~Guard() { cleaned(depth); }
+    __attribute__((always_inline)) ~Guard() { cleaned(depth); }
 };
 FN void quit_now() {
     if (sink == 0) pthread_exit(reinterpret_cast<void*>(73));

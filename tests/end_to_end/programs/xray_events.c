@@ -42,9 +42,12 @@ int main(int argc, char** argv) {
         return 0;
     }
     plain();
-    pointer_first("abc");
+    // Volatile, or clang makes copies of the functions for these arguments.
+    const char* volatile abc = "abc";
+    const char* volatile wxyz = "wxyz";
+    pointer_first(abc);
     printf("%ld %g\n", leaf(argc), keeps_registers(argc + 0.5, 4, argc + 9, argc));
     unreadable((const char*)(uintptr_t)(argc << 16));
     large(zeros);
-    swapped(argc + 3, "wxyz");
+    swapped(argc + 3, wxyz);
 }

@@ -1,6 +1,8 @@
 // Checks the plan's tables, then each function alone, as installed, during its demotion and after it.
 #include "patch/verifier/verifier.h"
 
+#include <map>
+
 #include "patch/verifier/walk.h"
 
 namespace luge::verifier {
@@ -70,8 +72,18 @@ void check_live_change(const Subject& subject, const CodeChange& change) {
     if (!within) throw Fault("the change at {:#x} spans instructions that a thread may be between", address);
 }
 
+Subject subject_of(const OriginalCode& original, PatchedCode& patched, const Plan& plan,
+                   const PlannedFunction& function) {
+    Subject subject{original, patched, plan, function, {{function.address, function.size}}};
+    for (patch::CodeRange part : function.parts.of(plan.parts)) subject.ranges.push_back(part);
+    return subject;
+}
+
+// By the lender's address.
+using Borrowers = std::multimap<uint32_t, const PlannedFunction*>;
+
 void check_function(const OriginalCode& original, PatchedCode& patched, const Plan& plan,
-                    const PlannedFunction& function) {
+                    const PlannedFunction& function, const Borrowers& borrowers) {
     bool traced = function.skipped == patch::SkipReason::kNone;
     if (function.essential
             ? function.demote.count != 0
@@ -79,12 +91,27 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
         throw Fault("its changes do not suit its kind");
     if (!traced && !function.essential) return;
 
-    Subject subject{original, patched, plan, function, {{function.address, function.size}}};
-    for (patch::CodeRange part : function.parts.of(plan.parts)) subject.ranges.push_back(part);
+    const Subject subject = subject_of(original, patched, plan, function);
+    std::optional<Subject> lender;
+    if (function.lender != 0) {
+        const auto found =
+            std::ranges::lower_bound(plan.functions, function.lender, {}, &PlannedFunction::address);
+        if (found == plan.functions.end() || found->address != function.lender || found->lender != 0 ||
+            found->skipped != patch::SkipReason::kNone)
+            throw Fault("its lender is no traced function that stands alone");
+        lender.emplace(subject_of(original, patched, plan, *found));
+    }
+    // A lender is walked with its borrowers' islands in place, which shows that it never runs those bytes.
+    auto install_borrowers = [&] {
+        for (auto [next, end] = borrowers.equal_range(function.address); next != end; ++next)
+            for (const CodeChange& change : next->second->install.of(plan.changes)) patched.apply(change);
+    };
+    install_borrowers();
     for (const CodeChange& change : function.install.of(plan.changes)) {
         if (change.in_stubs) throw Fault("its installation changes a stub");
         for (uint32_t address = change.address; address < change.address + change.size; address++)
-            if (!subject.contains(address)) check_borrowed_byte(original, address);
+            if (!subject.contains(address) && !(lender && lender->contains(address)))
+                check_borrowed_byte(original, address);
         patched.apply(change);
     }
     walk(subject, traced ? Stage::kTimed : Stage::kUntraced);
@@ -102,7 +129,10 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
         else if (applied == 1)
             walk(subject, Stage::kDemoting);
     }
-    if (traced && function.essential) {
+    if (traced && (function.essential || borrowers.contains(function.address))) {
+        patched.undo_all();
+        install_borrowers();
+        for (const CodeChange& change : function.install.of(plan.changes)) patched.apply(change);
         for (const CodeChange& change : function.silence.of(plan.changes)) patched.apply(change);
         walk(subject, Stage::kUntraced);
     }
@@ -117,9 +147,12 @@ std::vector<std::string> verify(const std::filesystem::path& file, const Plan& p
         check_tables(plan);
         OriginalCode original(file, plan);
         PatchedCode patched(original.file(), plan);
+        Borrowers borrowers;
+        for (const PlannedFunction& function : plan.functions)
+            if (function.lender != 0) borrowers.emplace(function.lender, &function);
         for (const PlannedFunction& function : plan.functions) {
             try {
-                check_function(original, patched, plan, function);
+                check_function(original, patched, plan, function, borrowers);
             } catch (const Fault& fault) {
                 faults.push_back(fmt::format("function {:#x}: {}", function.address, fault.what()));
             }
