@@ -1,0 +1,23 @@
+# luge_guest_library(TARGET FILE lib/NAME.so[.N] SOURCES ... [USES ...] [RUN_PATH ...] [LINK_NAME libNAME.so])
+# makes a library over luge.h that is loaded into users' programs. It is C, so it brings no C++ library along.
+# It reaches libluge by its SONAME, and so gets the preloaded copy under `luge record`.
+function(luge_guest_library target)
+  cmake_parse_arguments(arg "" "FILE;LINK_NAME" "SOURCES;USES;RUN_PATH" ${ARGN})
+  cmake_path(GET arg_FILE PARENT_PATH folder)
+  cmake_path(GET arg_FILE FILENAME name)
+  file(RELATIVE_PATH to_lib /${folder} /lib)
+  list(APPEND arg_RUN_PATH $ORIGIN/${to_lib})
+
+  add_library(${target} SHARED ${arg_SOURCES})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+    C_STANDARD 11 C_VISIBILITY_PRESET hidden BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${arg_RUN_PATH}")
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE LUGE_NO_INLINE)
+  target_link_libraries(${target} PRIVATE ${arg_USES} luge_runtime)
+  target_link_options(${target} PRIVATE LINKER:-z,now LINKER:-z,nodelete)
+  if(arg_LINK_NAME)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    file(CREATE_LINK ${name} ${PROJECT_BINARY_DIR}/${folder}/${arg_LINK_NAME} SYMBOLIC)
+  endif()
+endfunction()

@@ -1,0 +1,17 @@
+/* <rocprofiler-systems/causal.h> under the names that it had as Omnitrace. */
+#ifndef LUGE_OMNITRACE_CAUSAL_H
+#define LUGE_OMNITRACE_CAUSAL_H
+
+#if defined(OMNITRACE_CAUSAL_ENABLED) && !defined(ROCPROFSYS_CAUSAL_ENABLED)
+#define ROCPROFSYS_CAUSAL_ENABLED OMNITRACE_CAUSAL_ENABLED
+#endif
+
+#include <omnitrace/user.h>
+#include <rocprofiler-systems/causal.h>
+
+#define OMNITRACE_CAUSAL_PROGRESS ROCPROFSYS_CAUSAL_PROGRESS
+#define OMNITRACE_CAUSAL_PROGRESS_NAMED ROCPROFSYS_CAUSAL_PROGRESS_NAMED
+#define OMNITRACE_CAUSAL_BEGIN ROCPROFSYS_CAUSAL_BEGIN
+#define OMNITRACE_CAUSAL_END ROCPROFSYS_CAUSAL_END
+
+#endif

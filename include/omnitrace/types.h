@@ -1,0 +1,27 @@
+/* <rocprofiler-systems/types.h> under the names that it had as Omnitrace. */
+#ifndef LUGE_OMNITRACE_TYPES_H
+#define LUGE_OMNITRACE_TYPES_H
+
+#include <omnitrace/categories.h>
+#include <rocprofiler-systems/types.h>
+
+#define omnitrace_user_error_t rocprofsys_user_error_t
+#define omnitrace_user_configure_mode_t rocprofsys_user_configure_mode_t
+#define omnitrace_trace_func_t rocprofsys_trace_func_t
+#define omnitrace_region_func_t rocprofsys_region_func_t
+#define omnitrace_annotated_region_func_t rocprofsys_annotated_region_func_t
+#define omnitrace_user_callbacks_t rocprofsys_user_callbacks_t
+
+#define OMNITRACE_USER_SUCCESS ROCPROFSYS_USER_SUCCESS
+#define OMNITRACE_USER_ERROR_NO_BINDING ROCPROFSYS_USER_ERROR_NO_BINDING
+#define OMNITRACE_USER_ERROR_BAD_VALUE ROCPROFSYS_USER_ERROR_BAD_VALUE
+#define OMNITRACE_USER_ERROR_INVALID_CATEGORY ROCPROFSYS_USER_ERROR_INVALID_CATEGORY
+#define OMNITRACE_USER_ERROR_INTERNAL ROCPROFSYS_USER_ERROR_INTERNAL
+#define OMNITRACE_USER_ERROR_LAST ROCPROFSYS_USER_ERROR_LAST
+#define OMNITRACE_USER_UNION_CONFIG ROCPROFSYS_USER_UNION_CONFIG
+#define OMNITRACE_USER_REPLACE_CONFIG ROCPROFSYS_USER_REPLACE_CONFIG
+#define OMNITRACE_USER_INTERSECT_CONFIG ROCPROFSYS_USER_INTERSECT_CONFIG
+#define OMNITRACE_USER_CONFIGURE_MODE_LAST ROCPROFSYS_USER_CONFIGURE_MODE_LAST
+#define OMNITRACE_USER_CALLBACKS_INIT ROCPROFSYS_USER_CALLBACKS_INIT
+
+#endif

@@ -1,0 +1,24 @@
+# Other tools' interfaces, served through luge.h. docs/drop-ins.md describes them.
+
+luge_guest_library(luge_ppamltracer FILE lib/libppamltracer.so.0 LINK_NAME libppamltracer.so
+  SOURCES ppamltracer/ppamltracer.c)
+configure_file(ppamltracer/ppamltracer.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/ppamltracer.pc @ONLY)
+
+# One library for each SONAME that programs were linked with.
+luge_guest_library(luge_roctx FILE lib/librocprofiler-sdk-roctx.so.1 LINK_NAME librocprofiler-sdk-roctx.so
+  SOURCES roctx/roctx.c)
+luge_guest_library(luge_roctx_0 FILE lib/librocprofiler-sdk-roctx.so.0 SOURCES roctx/roctx.c)
+luge_guest_library(luge_roctx64 FILE lib/libroctx64.so.4 LINK_NAME libroctx64.so
+  SOURCES roctx/roctx.c roctx/version.c)
+target_link_options(luge_roctx64 PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/roctx/roctx64.map)
+
+set(rocprofsys rocprofsys/luge_callbacks.c rocprofsys/user.c)
+luge_guest_library(luge_rocprofsys FILE lib/librocprof-sys-user.so.1 LINK_NAME librocprof-sys-user.so
+  SOURCES ${rocprofsys})
+luge_guest_library(luge_rocprofsys_0 FILE lib/librocprof-sys-user.so.0 SOURCES ${rocprofsys})
+luge_guest_library(luge_omnitrace FILE lib/libomnitrace-user.so.1 LINK_NAME libomnitrace-user.so
+  SOURCES ${rocprofsys})
+
+luge_guest_library(luge_nvtx FILE lib/luge/libluge-nvtx.so
+  SOURCES nvtx/domain.c nvtx/events.c nvtx/injection.c nvtx/utf8.c)
+add_dependencies(luge luge_nvtx)
