@@ -21,11 +21,14 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/luge)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
+include(cmake/GuestLibrary.cmake)
 
 # In the order of their dependencies: a folder uses only folders before it.
 foreach(folder support channel runtime binary patch trace recorder analysis formats cli)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(src/adapters)
+add_subdirectory(bindings)
 
 if(LUGE_TESTS)
   enable_testing()

@@ -1,0 +1,21 @@
+include(CheckLanguage)
+# The check caches a failure, and the compiler may have been installed since.
+if(NOT CMAKE_Fortran_COMPILER)
+  unset(CMAKE_Fortran_COMPILER CACHE)
+endif()
+check_language(Fortran)
+if(NOT CMAKE_Fortran_COMPILER)
+  message(WARNING "The Fortran binding is left out: there is no Fortran compiler.")
+  return()
+endif()
+enable_language(Fortran)
+
+add_library(luge_fortran STATIC luge_c.f90 luge.f90)
+set_target_properties(luge_fortran PROPERTIES
+  COMPILE_OPTIONS "" POSITION_INDEPENDENT_CODE ON Fortran_PREPROCESS OFF
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+  # -frecursive keeps local variables on the stack, which makes the procedures thread-safe.
+  target_compile_options(luge_fortran PRIVATE
+    -std=f2018 -frecursive -Wall -Wextra $<$<BOOL:${LUGE_WERROR}>:-Werror>)
+endif()

@@ -1,0 +1,20 @@
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python3_FOUND)
+  message(WARNING "The Python bindings are left out: there are no headers of Python 3.10 or later.")
+  return()
+endif()
+
+# In a wheel, libluge is in the package's own lib folder.
+luge_guest_library(luge_python_native FILE lib/python/luge/_native.abi3.so SOURCES native.c RUN_PATH $ORIGIN/lib)
+target_include_directories(luge_python_native SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
+target_compile_options(luge_python_native PRIVATE -Wno-unused-parameter)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.py */*.pyi */py.typed)
+foreach(source ${sources})
+  set(copy ${PROJECT_BINARY_DIR}/lib/python/${source})
+  add_custom_command(OUTPUT ${copy} DEPENDS ${source}
+    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${copy} VERBATIM)
+  list(APPEND copies ${copy})
+endforeach()
+add_custom_target(luge_python ALL DEPENDS ${copies})
+add_dependencies(luge_python luge_python_native luge_ppamltracer)
