@@ -16,7 +16,8 @@ public class Phases {
     }
 
     public static void main(String[] arguments) {
-        EventType record = new EventType("record", new Field("number", ValueType.INT), new Field("steps", ValueType.INT));
+        EventType record = new EventType("record",
+                new Field("number", ValueType.INT), new Field("steps", ValueType.INT));
 
         // The tracer is not needed under `luge record`.
         try (Tracer tracer = new Tracer("phases.trace"); OpenPhase search = Luge.phase("search")) {
