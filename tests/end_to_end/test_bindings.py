@@ -38,7 +38,7 @@ EXPECTED = [
 
 
 def outline(rows):
-    return [(row["name"], row["role"], row["args"] or {}) for row in rows]
+    return [(row["name"], row["role"], row["args"]) for row in rows]
 
 
 def check_tour(luge, trace):

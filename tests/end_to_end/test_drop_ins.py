@@ -106,7 +106,7 @@ def test_nvtx(luge, folder, nvtx_headers, launched):
         output_of(program, folder, {"NVTX_INJECTION64_PATH": str(linker.prefix / "lib/luge/libluge-nvtx.so")})
 
     rows = events(luge)
-    assert [(row["name"], row["role"], row["args"] or {}, row["role"] == "annotation" or row["module"])
+    assert [(row["name"], row["role"], row["args"], row["role"] == "annotation" or row["module"])
             for row in rows] == [
         ("outer", "call", {}, "nvtx"),
         ("größe € 🛷", "call", {}, "nvtx"),
@@ -131,5 +131,5 @@ def test_nvtx_in_cpp(luge, nvtx_headers):
     if not (nvtx_headers / "nvtx3/nvtx3.hpp").exists():
         pytest.skip("these NVTX headers have no C++ interface")
     luge.record("--", *Linker(luge).compile("g++", SOURCES / "nvtx_scoped.cpp", "-idirafter", nvtx_headers))
-    assert [(row["name"], row["module"], row["args"] or {}) for row in events(luge)] == [
+    assert [(row["name"], row["module"], row["args"]) for row in events(luge)] == [
         ("whole", "nvtx", {}), ("send", "nvtx:network", {}), ("sent", "nvtx:network", {"payload": 512})]

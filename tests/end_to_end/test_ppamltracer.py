@@ -21,7 +21,7 @@ def read_otf(folder, base="report"):
     """The functions by their ids, and the enters and leaves in order, as otfprint shows them."""
     text = output_of([tool("otfprint"), f"{base}.otf"], folder)
     assert re.search(r"DefTimerResolution:.* 1000000\b", text) and re.search(r'DefProcess:.*"main"', text)
-    names = {int(number): name for number, name in re.findall(r'DefFunction:.*? func (\d+), name "(.*?)"', text)}
+    names = {int(number): name for number, name in re.findall(r'DefFunction:.*? function (\d+), name "(.*?)"', text)}
     records = re.findall(r"(Enter|Leave): function (\d+)", text)
     return names, [("+" if what == "Enter" else "-") + names[int(number)] for what, number in records]
 
