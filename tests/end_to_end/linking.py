@@ -57,12 +57,12 @@ class Linker:
 
 def events(luge: Luge, *arguments: Word) -> list[Json]:
     """All that the program has recorded itself, in order."""
-    rows = luge.ask("calls", "--limit", "0", *arguments)["rows"]
+    rows: list[Json] = luge.ask("calls", "--limit", "0", "--kinds", "phase,custom,typed,counter", *arguments)["rows"]
     for row in rows:
         row["args"] = row["args"] or {}
         if row["role"] == "call":
             row["args"].pop("thread", None)  # where a range started, which differs from run to run
-    return [row for row in rows if row["kind"] in ("phase", "custom", "typed", "counter")]
+    return rows
 
 
 def thread_names(luge: Luge, *arguments: Word) -> dict[int, str]:
