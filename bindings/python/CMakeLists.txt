@@ -5,7 +5,7 @@ if(NOT Python3_FOUND)
 endif()
 
 # In a wheel, libluge is in the package's own lib folder.
-luge_guest_library(luge_python_native FILE lib/python/luge/_native.abi3.so SOURCES native.c RUN_PATH $ORIGIN/lib)
+luge_guest_library(luge_python_native FILE lib/python/luge/_luge.abi3.so SOURCES native.c RUN_PATH $ORIGIN/lib)
 target_include_directories(luge_python_native SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
 target_compile_options(luge_python_native PRIVATE -Wno-unused-parameter)
 

@@ -1,4 +1,4 @@
-// The module luge._native: the functions of luge.h, and the Phase type, which has to be quick.
+// The module luge._luge: the functions of luge.h, and the Phase type, which has to be quick.
 #define Py_LIMITED_API 0x030A0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -376,11 +376,11 @@ static void free_module(void* module) {
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
-    .m_name = "luge._native",
+    .m_name = "luge._luge",
     .m_size = sizeof(State),
     .m_methods = functions,
     .m_slots = (PyModuleDef_Slot[]){{Py_mod_exec, fill_module}, {0}},
     .m_free = free_module,
 };
 
-PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }
+PyMODINIT_FUNC PyInit__luge(void) { return PyModuleDef_Init(&definition); }

@@ -44,7 +44,7 @@ class Linker:
         return [tool("java"), *JVM_OPTIONS, *options, "-cp", f"{jar}:classes", source.stem]
 
     def python(self, *arguments: Word) -> list[Word]:
-        packages = self.built("lib/python/luge/_native.abi3.so").parents[1]
+        packages = self.built("lib/python/luge/_luge.abi3.so").parents[1]
         return ["env", f"PYTHONPATH={packages}", tool("python3"), "-B", "-X", "dev", *arguments]
 
     def by_suffix(self, source: Path) -> list[Word]:

@@ -10,7 +10,7 @@ from ._control import Kinds, Scope, Tracer, is_recording, kinds, pause, paused, 
 from ._decorator import traced
 from ._errors import ClosedError, LimitError, LugeError, NotStartedError, OutputError, RecorderError
 from ._events import EventType, FlowStep, Pointer, Range, UInt, annotate, flow
-from ._native import Phase, counter, custom_event, mark, name_thread, phase, snapshot
+from ._luge import Phase, counter, custom_event, mark, name_thread, phase, snapshot
 
 __all__ = [
     "ClosedError", "EventType", "FlowStep", "Kinds", "LimitError", "LugeError", "NotStartedError", "OutputError",

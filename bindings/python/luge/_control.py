@@ -7,7 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 
-from . import _native
+from . import _luge
 from ._errors import ClosedError
 
 
@@ -31,21 +31,21 @@ class Kinds(enum.Flag):
     @classmethod
     def parse(cls, text: str) -> "Kinds":
         """Reads a list as --kinds takes it: "phase,counter", "all" or "none"."""
-        return cls(_native.parse_kinds(text))
+        return cls(_luge.parse_kinds(text))
 
 
 def kinds() -> Kinds:
     """The chosen kinds, paused or not."""
-    return Kinds(_native.kinds())
+    return Kinds(_luge.kinds())
 
 
 def set_kinds(chosen: Kinds) -> None:
-    _native.set_kinds(Kinds(chosen).value)
+    _luge.set_kinds(Kinds(chosen).value)
 
 
 def is_recording(any_of: Kinds = Kinds.ALL) -> bool:
     """Whether an event of any of these kinds would be recorded now on this thread."""
-    return _native.is_recording(Kinds(any_of).value)
+    return _luge.is_recording(Kinds(any_of).value)
 
 
 class Scope(enum.Enum):
@@ -58,11 +58,11 @@ class Scope(enum.Enum):
 
 def pause(scope: Scope = Scope.PROCESS) -> None:
     """These pauses do not nest. What is open stays open, and its end is recorded."""
-    _native.pause(Scope(scope).value)
+    _luge.pause(Scope(scope).value)
 
 
 def resume(scope: Scope = Scope.PROCESS) -> None:
-    _native.resume(Scope(scope).value)
+    _luge.resume(Scope(scope).value)
 
 
 _open_pauses: Counter[Scope | int] = Counter()  # by scope, or by thread
@@ -93,7 +93,7 @@ class Tracer:
     """
 
     def __init__(self, path: str | bytes | os.PathLike[str]) -> None:
-        self._id = _native.open_tracer(path)
+        self._id = _luge.open_tracer(path)
         self._is_open = True
 
     @property
@@ -103,7 +103,7 @@ class Tracer:
     def close(self) -> None:
         """Returns when the trace is complete. The end of the process closes all tracers."""
         self._is_open = False
-        _native.close_tracer(self._id)
+        _luge.close_tracer(self._id)
 
     def __enter__(self) -> "Tracer":
         if not self._is_open:

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar, cast
 
-from . import _native
+from . import _luge
 from ._errors import LimitError
 from ._events import Range
 
@@ -23,10 +23,10 @@ def traced(function: Function) -> Function:
     name = getattr(function, "__qualname__", None)
     if name is None:
         raise TypeError(f"{function!r} has no name; use luge.phase(name) as the decorator")
-    return decorate(_native.phase(name), function)
+    return decorate(_luge.phase(name), function)
 
 
-def decorate(phase: _native.Phase, function: Function) -> Function:
+def decorate(phase: _luge.Phase, function: Function) -> Function:
     if isinstance(function, (classmethod, staticmethod)):
         return cast(Function, type(function)(decorate(phase, function.__func__)))
     if not callable(function) or isinstance(function, type):
@@ -54,7 +54,7 @@ def decorate(phase: _native.Phase, function: Function) -> Function:
     return cast(Function, functools.wraps(function)(wrapper))
 
 
-def _range_if_possible(phase: _native.Phase) -> contextlib.AbstractContextManager[object]:
+def _range_if_possible(phase: _luge.Phase) -> contextlib.AbstractContextManager[object]:
     """A program with very many tasks must not fail for being traced."""
     try:
         return Range(phase)

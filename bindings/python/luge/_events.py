@@ -4,7 +4,7 @@ import enum
 import numbers
 from collections.abc import Mapping
 
-from . import _native
+from . import _luge
 
 Value = int | float | str | bytes | bytearray | memoryview
 
@@ -23,15 +23,15 @@ _TYPES: dict[type, int] = {int: 1, UInt: 2, float: 3, str: 4, bytes: 5, Pointer:
 class Range:
     """A stretch of time that starts at once, may overlap anything, and stops on any thread or task."""
 
-    def __init__(self, name: str | _native.Phase) -> None:
-        phase = name if isinstance(name, _native.Phase) else _native.phase(name)
+    def __init__(self, name: str | _luge.Phase) -> None:
+        phase = name if isinstance(name, _luge.Phase) else _luge.phase(name)
         self._id = phase._start_range()
         self._is_open = True
 
     def stop(self) -> None:
         """Raises NotStartedError if the range has stopped already."""
         self._is_open = False
-        _native.stop_range(self._id)
+        _luge.stop_range(self._id)
 
     def __enter__(self) -> "Range":
         return self
@@ -49,12 +49,12 @@ class FlowStep(enum.Enum):
 
 def flow(name: str, id: int, step: FlowStep) -> None:
     """Records a point of a flow, which links those of the same name and id across threads and processes."""
-    _native.flow(name, id, FlowStep(step).value)
+    _luge.flow(name, id, FlowStep(step).value)
 
 
 def annotate(key: str, value: Value) -> None:
     """Gives a value to this thread's innermost open phase."""
-    _native.annotate(key, _TYPES[_type_of(value)], value)
+    _luge.annotate(key, _TYPES[_type_of(value)], value)
 
 
 def _type_of(value: object) -> type:
@@ -83,7 +83,7 @@ class EventType:
                 raise TypeError(f"the field {field!r} cannot be a {field_type!r}")
         self._names = tuple(fields)
         self._types = bytes(_TYPES[field_type] for field_type in fields.values())
-        self._handle = _native.event_type(name, self._types, self._names)
+        self._handle = _luge.event_type(name, self._types, self._names)
 
     def record(self, /, *values: Value, **named: Value) -> None:
         """Takes one value for each field, by position or by name."""
@@ -92,4 +92,4 @@ class EventType:
             if named.keys() != set(rest):
                 raise TypeError(f"expected values for {list(rest)}, and got them for {list(named)}")
             values += tuple(named[name] for name in rest)
-        _native.typed_event(self._handle, self._types, values)
+        _luge.typed_event(self._handle, self._types, values)
