@@ -86,11 +86,10 @@ std::vector<patch::Hook> system_hooks(const std::string& soname) {
 
 Markers find_markers(const binary::ElfFile& file) {
     Markers markers;
-    bool calls_luge = false;
     bool is_interface = false;
     for (const binary::Symbol& symbol : file.dynamic_symbols()) {
         if (!symbol.defined) {
-            calls_luge |= symbol.name.starts_with("luge_") || symbol.name.starts_with("ppaml_");
+            markers.calls_luge |= symbol.name.starts_with("luge_") || symbol.name.starts_with("ppaml_");
         } else if (const std::optional<Hook> hook = marker_hook(symbol.name)) {
             // One library may have a function under both of its names, with one leading to the other.
             if (std::ranges::count(markers.hooks, static_cast<uint32_t>(*hook), &patch::Hook::id) == 0)
@@ -99,7 +98,7 @@ Markers find_markers(const binary::ElfFile& file) {
             is_interface |= is_interface_symbol(symbol.name);
         }
     }
-    if (calls_luge && (is_interface || !markers.hooks.empty())) return {.is_luges_own = true};
+    if (markers.calls_luge && (is_interface || !markers.hooks.empty())) return {.is_luges_own = true};
     return markers;
 }
 

@@ -14,6 +14,7 @@ std::vector<patch::Hook> system_hooks(const std::string& soname);
 std::vector<patch::Hook> exit_hooks(const std::string& soname);
 
 struct Markers {
+    bool calls_luge = false;
     bool is_luges_own = false;       // a binding or a drop-in library, which calls the runtime itself
     std::vector<patch::Hook> hooks;  // of a real ROCTx or rocprofiler-systems library
 };

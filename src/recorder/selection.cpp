@@ -76,6 +76,12 @@ bool chosen_by_source(const Selection& selection, const std::optional<binary::So
     return !any_matches("--skip-source", selection.skip_sources, choice, matches) && wanted;
 }
 
+// Tracing these would cut every phase in three, and put it under the function that starts it.
+bool is_part_of_binding(std::string_view symbol) {
+    constexpr std::array kPrefixes = {"_ZN4luge", "_ZNK4luge", "__luge_MOD_", "__luge_c_MOD_"};
+    return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return symbol.starts_with(prefix); });
+}
+
 }  // namespace
 
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file) {
@@ -87,6 +93,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     }
     ModuleChoice choice;
     Markers markers = find_markers(file);
+    choice.calls_luge = markers.calls_luge;
     auto matches = [&](const std::string& glob) {
         return glob_matches(glob, name) || path_matches(glob, file.path().string());
     };
@@ -125,6 +132,8 @@ void choose_functions(const Selection& selection, const std::string& module_name
         const patch::PlannedFunction& function = plan.functions[index];
         const uint32_t address = function.address;
         bool chosen = function.size >= selection.min_size;
+        if (choice.calls_luge && selection.only.empty())
+            chosen &= !is_part_of_binding(names.symbol_at(address));
         if (by_name)
             chosen &= chosen_by_name(selection, module_name, names.symbol_at(address), address, choice);
         if (by_source) chosen &= chosen_by_source(selection, names.source_at(address), choice);

@@ -31,6 +31,7 @@ struct ModuleChoice {
     std::optional<patch::PlanOptions> plan;  // nothing if it is left wholly alone
     std::vector<bool> functions;             // for each function of the plan
     std::vector<Filter> matched;
+    bool calls_luge = false;  // so code of Luge's headers or its Fortran module may be among its functions
 };
 
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file);

@@ -82,6 +82,14 @@ def test_example(luge, folder, source):
     assert [row["args"] for row in rows if row["name"] == "record"][-1] == {"number": 871, "steps": 178}
 
 
+@pytest.mark.parametrize("source, path", [("phases.cpp", "main;search;steps_to_one(long);walk"),
+                                          ("phases.f90", "main;MAIN__;search;steps_to_one.0;walk")])
+def test_functions_of_a_binding_stay_out_of_the_tree(luge, source, path):
+    luge.record("--all", "--module", "phases", "--", *Linker(luge).by_suffix(ROOT / "examples" / source))
+    paths = luge.calls_by_path()
+    assert {one: calls for one, calls in paths.items() if "walk" in one} == {path: 1000}
+
+
 @pytest.mark.parametrize("compiler, flags", [("clang++", ["-std=c++20"]), ("g++", ["-std=c++17", "-fno-exceptions"])])
 def test_cpp_header_in_other_dialects(luge, folder, compiler, flags):
     program = Linker(luge).compile(compiler, TOURS / "dialects.cpp", *flags, "-lluge")
