@@ -135,13 +135,7 @@ void StackBuilder::unwind(uint64_t from, uint64_t to, Nanos time) {
     while (calls_.back().stack <= to) close(time, Ending::kUnwound);
 }
 
-void StackBuilder::start_phase(trace::NameId name, Nanos time) {
-    pass_entry();
-    writer_.enter(name, time);
-    phases_.push_back({name, top_floor_ = calls_.size()});
-}
-
-void StackBuilder::stop_phase(trace::NameId name, Nanos time) {
+void StackBuilder::stop_unusual_phase(trace::NameId name, Nanos time) {
     const auto found = std::ranges::find(phases_.rbegin(), phases_.rend(), name, &Phase::name);
     if (found == phases_.rend()) return;
     // A function whose last act is a tail call to the stop lasts as long as a phase that it has started.

@@ -79,9 +79,25 @@ public:
     }
     // The stack pointer has moved from `from` up to `to`, past frames that will never return.
     void unwind(uint64_t from, uint64_t to, trace::Nanos time);
-    void start_phase(trace::NameId name, trace::Nanos time);
+
+    [[gnu::always_inline]] void start_phase(trace::NameId name, trace::Nanos time) {
+        pass_entry();
+        writer_.enter(name, time);
+        Phase& phase = phases_.emplace_back();
+        phase.name = name;
+        phase.floor = top_floor_ = calls_.size();
+    }
+
     // Ends the innermost open phase of that name, if there is one.
-    void stop_phase(trace::NameId name, trace::Nanos time);
+    [[gnu::always_inline]] void stop_phase(trace::NameId name, trace::Nanos time) {
+        if (calls_.size() != top_floor_ || phases_.back().name != name || jump_.pending) [[unlikely]]
+            return stop_unusual_phase(name, time);
+        const trace::Nanos duration = writer_.exit(time);
+        if (heat_ != nullptr) heat_->add_phase(name, duration, time);
+        phases_.pop_back();
+        find_top_floor();
+    }
+
     void add_instant(trace::NameId name, std::string_view arguments, trace::Nanos time);
     // The phases that have not nested with other calls since the last time.
     std::vector<trace::NameId> take_crossings() { return std::exchange(crossings_, {}); }
@@ -129,6 +145,7 @@ private:
     }
 
     trace::Nanos exit_under_phases(trace::Nanos time, trace::Ending ending);
+    void stop_unusual_phase(trace::NameId name, trace::Nanos time);
     void note_crossing(trace::NameId name);
     void find_top_floor() { top_floor_ = phases_.empty() ? 0 : phases_.back().floor; }
     std::vector<OpenCall> calls_and_phases() const;

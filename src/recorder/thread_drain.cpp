@@ -17,11 +17,6 @@ using trace::Nanos;
 
 namespace {
 
-// A record may be a little younger than its round. A time far beyond that was never a time.
-constexpr Nanos kLatestAfterRoundStart = 1'000'000'000;
-
-constexpr size_t kPrefetchedRecords = 64;
-
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
 }  // namespace
@@ -44,7 +39,8 @@ void ThreadDrain::drain(Heat* heat) {
         std::span<const Record> run = ring_.next_run();
         if (run.empty()) break;
         size_t done = builder_ ? read_calls(run, *builder_) : 0;
-        if (done < run.size()) done += read_other(run.subspan(done));
+        if (builder_) done += read_labels(run.subspan(done), *builder_);
+        if (done == 0) done = read_other(run);
         ring_.consume(done);
     }
     if (!builder_) return;
@@ -65,21 +61,12 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
         __builtin_prefetch(next + kPrefetchedRecords);
         const Record record = *next;
         const uint64_t stack = record.stack();
+        if (record.kind() > static_cast<unsigned>(Probe::kJump) || stack == 0) [[unlikely]]
+            break;
+        const Nanos stamped = clock(record.ticks());
+        if (stamped >= time && stamped <= latest) [[likely]]
+            time = stamped;
         const uint32_t payload = record.payload();
-        auto advance = [&] {
-            const Nanos stamped = clock(record.ticks());
-            if (stamped >= time && stamped <= latest) [[likely]]
-                time = stamped;
-        };
-        if (record.kind() > static_cast<unsigned>(Probe::kJump) || stack == 0) [[unlikely]] {
-            if (record.kind() != channel::kLabelUse || stack != 0) break;
-            const std::optional<trace::NameId> name = context_.labels.find(channel::label_id(payload));
-            if (!name) break;
-            advance();
-            use_label(*name, channel::label_use(payload), time);
-            continue;
-        }
-        advance();
         if (is(record, Probe::kExit)) {
             builder.exit(stack, time);
         } else if (is(record, Probe::kEnter)) {

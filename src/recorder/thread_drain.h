@@ -96,6 +96,10 @@ public:
     trace::Nanos waited() const { return waited_; }
 
 private:
+    // A record may be a little younger than its round. A time far beyond that was never a time.
+    static constexpr trace::Nanos kLatestAfterRoundStart = 1'000'000'000;
+    static constexpr size_t kPrefetchedRecords = 64;
+
     size_t read_calls(std::span<const channel::Record> run, StackBuilder& builder);
     void count_entry(uint32_t place);
     size_t read_other(std::span<const channel::Record> run);
@@ -106,7 +110,7 @@ private:
     void describe_last_counted();
     void write_out();
     // These three are in thread_labels.cpp.
-    void use_label(trace::NameId name, channel::LabelUse use, trace::Nanos time);
+    size_t read_labels(std::span<const channel::Record> run, StackBuilder& builder);
     void note_switch(channel::Switched switched, trace::Nanos time);
     void report_crossings();
 

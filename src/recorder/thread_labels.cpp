@@ -9,18 +9,36 @@ namespace luge::recorder {
 using channel::LabelUse;
 using channel::Switched;
 
-void ThreadDrain::use_label(trace::NameId name, LabelUse use, trace::Nanos time) {
-    if (use == LabelUse::kStart) {
-        builder_->start_phase(name, time);
-    } else if (use == LabelUse::kStop) {
-        return builder_->stop_phase(name, time);
-    } else if (pending_values_.empty()) {
-        builder_->add_instant(name, {}, time);
-    } else {
-        builder_->add_instant(name, arguments_from(pending_values_), time);
-        pending_values_.clear();
+// Like read_calls. It stops at a label whose definition is yet to be read.
+size_t ThreadDrain::read_labels(std::span<const channel::Record> run, StackBuilder& builder) {
+    const ClockLine clock = context_.clock;
+    const trace::Nanos latest = context_.now + kLatestAfterRoundStart;
+    trace::Nanos time = time_;
+    const channel::Record* next = run.data();
+    for (const channel::Record* end = next + run.size(); next != end; next++) {
+        __builtin_prefetch(next + kPrefetchedRecords);
+        const channel::Record record = *next;
+        if (record.kind() != channel::kLabelUse || record.stack() != 0) break;
+        const std::optional<trace::NameId> name = context_.labels.find(channel::label_id(record.payload()));
+        if (!name) break;
+        if (const trace::Nanos stamped = clock(record.ticks()); stamped >= time && stamped <= latest)
+            [[likely]]
+            time = stamped;
+        const LabelUse use = channel::label_use(record.payload());
+        if (use == LabelUse::kStop) {
+            builder.stop_phase(*name, time);
+            continue;
+        }
+        timed_calls_++;
+        if (use == LabelUse::kStart) {
+            builder.start_phase(*name, time);
+        } else {
+            builder.add_instant(*name, arguments_from(pending_values_), time);
+            pending_values_.clear();
+        }
     }
-    timed_calls_++;
+    time_ = time;
+    return next - run.data();
 }
 
 void ThreadDrain::note_switch(Switched switched, trace::Nanos time) {

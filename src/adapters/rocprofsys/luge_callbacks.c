@@ -1,27 +1,16 @@
 #include "luge_callbacks.h"
 
 #include <luge/luge.h>
-#include <stdatomic.h>
-
-static atomic_bool stopped_a_recording;
-
-bool has_recording(void) { return luge_is_recording(LUGE_KINDS_ALL) || stopped_a_recording; }
+#include <stdbool.h>
 
 static int result_of(int status) {
     if (status == LUGE_OK) return ROCPROFSYS_USER_SUCCESS;
     return status == LUGE_ERROR_ARGUMENT ? ROCPROFSYS_USER_ERROR_BAD_VALUE : ROCPROFSYS_USER_ERROR_INTERNAL;
 }
 
-static int start_thread_trace(void) {
-    const int status = luge_resume(LUGE_THIS_THREAD);
-    if (!luge_is_recording(LUGE_KINDS_ALL)) stopped_a_recording = false;
-    return result_of(status);
-}
+static int start_thread_trace(void) { return result_of(luge_resume(LUGE_THIS_THREAD)); }
 
-static int stop_thread_trace(void) {
-    if (luge_is_recording(LUGE_KINDS_ALL)) stopped_a_recording = true;
-    return result_of(luge_pause(LUGE_THIS_THREAD));
-}
+static int stop_thread_trace(void) { return result_of(luge_pause(LUGE_THIS_THREAD)); }
 
 static int start_trace(void) {
     luge_resume(LUGE_NEW_THREADS);

@@ -1,6 +1,8 @@
 // The table of callbacks, and the functions that call through it.
+#include <luge/luge.h>
 #include <pthread.h>
 #include <rocprofiler-systems/user.h>
+#include <stdbool.h>
 
 #include "luge_callbacks.h"
 
@@ -17,7 +19,7 @@ static const rocprofsys_user_callbacks_t* _Atomic table = &luge_callbacks;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int result_of(int returned, bool is_luges) {
-    if (is_luges) return has_recording() ? returned : ROCPROFSYS_USER_ERROR_NO_BINDING;
+    if (is_luges) return luge_is_attached() ? returned : ROCPROFSYS_USER_ERROR_NO_BINDING;
     return returned == 0 ? ROCPROFSYS_USER_SUCCESS : ROCPROFSYS_USER_ERROR_INTERNAL;
 }
 

@@ -52,7 +52,7 @@ inline bool push(Entry entry) {
 
 // Takes out the innermost entry whose label matches. Returns false if there is none.
 template <typename Matches>
-bool take(Entry& entry, Matches matches) {
+[[gnu::always_inline]] inline bool take(Entry& entry, Matches matches) {
     const size_t size = count();
     for (size_t index = size; index-- > 0;) {
         entry = at(index);

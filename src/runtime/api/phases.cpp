@@ -20,9 +20,9 @@ std::atomic<uint32_t> open_range_count;
 // Returns those that could not be written to.
 [[gnu::always_inline]] inline Places write_to(Places places, Label& label, LabelUse use) {
     Places failed = 0;
-    for_each_place(places, [&](unsigned place) {
-        if (!write_use(place, label, use)) failed |= 1U << place;
-    });
+    for (; places != 0; places &= places - 1)
+        if (!write_use(__builtin_ctz(places), label, use)) [[unlikely]]
+            failed |= places & -places;
     return failed;
 }
 

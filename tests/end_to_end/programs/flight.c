@@ -73,11 +73,14 @@ int main(int argc, char** argv) {
         if (!strcmp(word, "steps")) churn(n);
         if (!strcmp(word, "sleep")) usleep(n * 1000);
         if (!strcmp(word, "request")) handle_request(n);
-        if (!strcmp(word, "requests")) while (n-- > 0) handle_request(0);
+        if (!strcmp(word, "requests"))
+            while (n-- > 0) handle_request(0);
         if (!strcmp(word, "quiet")) start_and_settle(quiet_thread);
         if (!strcmp(word, "noisy")) start_and_settle(noisy_thread);
-        if (!strcmp(word, "threads")) while (n-- > 0) pthread_join(start_thread(short_thread, NULL), NULL);
-        if (!strcmp(word, "forks")) while (n-- > 0) run_short_process();
+        if (!strcmp(word, "threads"))
+            while (n-- > 0) pthread_join(start_thread(short_thread, NULL), NULL);
+        if (!strcmp(word, "forks"))
+            while (n-- > 0) run_short_process();
         if (!strcmp(word, "wait")) wait_for_line();
         if (!strcmp(word, "kill")) kill(0, SIGKILL);
     }

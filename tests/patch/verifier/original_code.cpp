@@ -108,10 +108,11 @@ void OriginalCode::read_tables() {
     std::ranges::sort(data_addresses_, {}, &Target::address);
     for (const Target& table : data_addresses_) {
         auto next = std::ranges::upper_bound(data_addresses_, table.address, {}, &Target::address);
+        // One that falls within an entry starts nothing: code indexes a later array from there.
+        while (next != data_addresses_.end() && (next->address - table.address) % 4 != 0) ++next;
         Bytes entries = file_.bytes_at(table.address);
         if (next != data_addresses_.end())
-            entries =
-                entries.first(std::min<size_t>(entries.size(), (next->address - table.address + 3) / 4 * 4));
+            entries = entries.first(std::min<size_t>(entries.size(), next->address - table.address));
         for (size_t offset = 0; offset + 4 <= entries.size(); offset += 4) {
             uint64_t address = table.address + int64_t{value_at<int32_t>(entries, offset)};
             if (address < code_start_ || address > code_end_) break;
