@@ -15,3 +15,6 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 # The libraries of outside formats. Archives come first, since each shared library slows every start.
 find_path(OTF_INCLUDE_DIR otf.h PATH_SUFFIXES open-trace-format otf REQUIRED)
 find_library(OTF_LIBRARY NAMES libopen-trace-format.a open-trace-format otf REQUIRED)
+find_path(OTF2_INCLUDE_DIR otf2/otf2.h REQUIRED)
+find_library(OTF2_LIBRARY NAMES libotf2.a otf2 REQUIRED)
+find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)

@@ -3,6 +3,7 @@ add_executable(luge
   command.cpp
   export.cpp
   flight_options.cpp
+  import.cpp
   info.cpp
   inspect.cpp
   last.cpp

@@ -16,12 +16,13 @@ Command calls_command();
 Command last_command();
 Command snapshot_command();
 Command export_command();
+Command import_command();
 
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
         record_command(), inspect_command(), info_command(),     stats_command(),  tree_command(),
-        calls_command(),  last_command(),    snapshot_command(), export_command(),
+        calls_command(),  last_command(),    snapshot_command(), export_command(), import_command(),
     };
 }
 

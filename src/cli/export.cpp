@@ -24,9 +24,9 @@ std::vector<std::string> format_names() {
 const Exporter& choose_exporter(const Arguments& arguments) {
     const std::optional<std::string> name = arguments.value("--format");
     for (const Exporter& exporter : formats::kExporters) {
-        if (name ? name == exporter.name
-                 : arguments.value("--output").value_or("").ends_with(exporter.suffix))
-            return exporter;
+        const bool has_suffix =
+            !exporter.suffix.empty() && arguments.value("--output").value_or("").ends_with(exporter.suffix);
+        if (name ? name == exporter.name : has_suffix) return exporter;
     }
     throw UsageError("say which format to write with --format: {}", fmt::join(format_names(), ", "));
 }
@@ -49,35 +49,60 @@ std::optional<std::string> keep_longest(std::optional<Selection>& selection, uin
     return remark;
 }
 
+void check_usage(const Arguments& arguments, const Exporter& exporter) {
+    if (!exporter.has_value && arguments.has("--value"))
+        throw UsageError("--value has no meaning for --format {}", exporter.name);
+    if (writes_to_file(arguments)) return;
+    if (exporter.write == nullptr)
+        throw UsageError("--format {} needs a path to write to: add -o run{}", exporter.name,
+                         exporter.suffix);
+    if (exporter.is_binary && Output("-").is_terminal())
+        throw UsageError("--format {} is not for a terminal: add -o trace{}", exporter.name, exporter.suffix);
+}
+
+std::string path_for(Arguments arguments, const Exporter& exporter, const trace::Trace& trace) {
+    std::string path = output_path(arguments, trace);
+    std::error_code ignored;  // writing says what is wrong
+    if (exporter.name_in_folder.empty()) return path;
+    // An OTF2 archive has a folder of its own name.
+    const bool is_earlier_export =
+        !exporter.suffix.empty() && std::filesystem::exists(path + std::string(exporter.suffix), ignored);
+    if (!path.ends_with('/') && (is_earlier_export || !std::filesystem::is_directory(path, ignored)))
+        return path;
+    std::filesystem::create_directories(path, ignored);
+    std::string& given = arguments.given["--output"].back();
+    given = std::filesystem::path(given) / exporter.name_in_folder;
+    return output_path(arguments, trace);
+}
+
 int run(const Arguments& arguments) {
     const Exporter& exporter = choose_exporter(arguments);
-    const bool is_timeline = exporter.most_calls > 0;
-    if (is_timeline && arguments.has("--value"))
-        throw UsageError("--value has no meaning for --format {}", exporter.name);
+    check_usage(arguments, exporter);
     const formats::ExportOptions options{.count_calls = arguments.value("--value") == "calls",
                                          .levels = parse_depth(arguments)};
     const uint64_t limit = parse_limit(arguments, exporter.most_calls);
-    if (exporter.is_binary && !writes_to_file(arguments) && Output("-").is_terminal())
-        throw UsageError("--format {} is not for a terminal: add -o trace{}", exporter.name, exporter.suffix);
     analysis::Filter filter = parse_filter(arguments);
-    filter.keeps_instants = filter.with_annotations = is_timeline;
+    filter.keeps_instants = filter.with_annotations = !exporter.sums;
 
     const trace::Trace trace = open_trace(arguments);
     std::optional<Selection> selection(
         std::in_place, trace, std::move(filter),
-        is_timeline ? Selection::Ends::kEverywhere : Selection::Ends::kWhereNeeded);
+        exporter.sums ? Selection::Ends::kWhereNeeded : Selection::Ends::kEverywhere);
     if (!analysis::has_selected_span(*selection)) explain_nothing(*selection);
-    const std::string path = output_path(arguments, trace);
-    Output output(path);
+    const std::string path = path_for(arguments, exporter, trace);
+    std::optional<Output> output;
+    if (exporter.write != nullptr) output.emplace(path);
     const std::optional<std::string> counted = counted_calls_remark(*selection);
     const std::optional<std::string> thinned =
-        is_timeline && limit < UINT64_MAX ? keep_longest(selection, limit) : std::nullopt;
-    const formats::Exported exported = exporter.write(*selection, options, output);
-    output.flush();
+        !exporter.sums && limit < UINT64_MAX ? keep_longest(selection, limit) : std::nullopt;
+    const formats::Exported exported = output ? exporter.write(*selection, options, *output)
+                                              : exporter.write_files(*selection, options, path);
+    if (output) output->flush();
 
     if (path != "-") {
-        tell(fmt::format("wrote {} to {} ({}); open it with {}", format_count(exported.calls, "call"), path,
-                         format_size(output.bytes_written()), exporter.viewer));
+        tell(fmt::format("wrote {} to {} ({}); open it with {}", format_count(exported.calls, "call"),
+                         output ? path : exported.path,
+                         format_size(output ? output->bytes_written() : exported.bytes), exporter.viewer));
     }
     if (thinned) tell(*thinned);
     for (const std::string& remark : exported.remarks) tell(remark);
@@ -99,11 +124,12 @@ Command export_command() {
                          {"--depth", "N", "Only the first N levels; 0 for all"},
                          {.name = "--value",
                           .value = "VALUE",
-                          .help = "What folded stacks hold",
+                          .help = "What folded stacks or a flame graph hold",
                           .choices = {"time", "calls"}}},
                         filter_options()}),
             .examples = {"luge export --format perfetto --min-duration 10us -o app.pftrace",
-                         "luge export --format folded -o - | flamegraph.pl > app.svg"},
+                         "luge export --format flamegraph -o app.svg",
+                         "luge export --format otf2 -o 'otf2/%pid%/'"},
             .run = run};
 }
 

@@ -1,9 +1,8 @@
-// The list of export formats. Each is defined in the file of its name.
+// The list of export formats. Each is defined in the file or folder of its name.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,29 +20,59 @@ struct ExportOptions {
 struct Exported {
     uint64_t calls = 0;
     std::vector<std::string> remarks;  // on what was left out
+    // From a format that makes its own files: the one to open, and the size of all.
+    std::string path;
+    uint64_t bytes = 0;
 };
+
+// A format either writes one stream of bytes, or makes its own files at a path. Both throw an Error.
+using WriteStream = Exported(const analysis::Selection& selection, const ExportOptions& options,
+                             Output& output);
+using WriteFiles = Exported(const analysis::Selection& selection, const ExportOptions& options,
+                            const std::string& path);
 
 struct Exporter {
     std::string_view name;
     std::string_view suffix;  // an output path with this suffix needs no --format
     std::string_view viewer;  // where to open the result
     bool is_binary = false;
-    // A timeline holds single calls, and its viewer copes with about this many. 0 for a format that sums.
-    uint64_t most_calls = 0;
-    Exported (*write)(const analysis::Selection&, const ExportOptions&, Output&) = nullptr;
+    bool sums = false;        // it holds call paths, and no single calls
+    bool has_value = false;   // it holds either time or calls
+    uint64_t most_calls = 0;  // what its viewer copes with, or 0 for no limit
+    WriteStream* write = nullptr;
+    WriteFiles* write_files = nullptr;
+    std::string_view name_in_folder;  // where the path may be a folder; with placeholders
 };
 
-Exported write_perfetto(const analysis::Selection& selection, const ExportOptions& options, Output& output);
-Exported write_chrome(const analysis::Selection& selection, const ExportOptions& options, Output& output);
-Exported write_folded(const analysis::Selection& selection, const ExportOptions& options, Output& output);
+WriteStream write_perfetto, write_chrome, write_folded, write_flamegraph, write_pprof;
+WriteFiles write_sqlite, write_otf, write_otf2, write_rocprof, write_xray;
 
 // The files BASE.otf and so on, as ppamltracer writes them. Throws an Error.
 void write_ppamltracer_otf(const trace::Trace& trace, const std::string& base);
 
+// clang-format off
 inline constexpr Exporter kExporters[] = {
-    {"perfetto", ".pftrace", "https://ui.perfetto.dev", true, 3'000'000, write_perfetto},
-    {"chrome", ".json", "https://ui.perfetto.dev or chrome://tracing", false, 1'000'000, write_chrome},
-    {"folded", ".folded", "flamegraph.pl or https://www.speedscope.app", false, 0, write_folded},
+    {.name = "perfetto", .suffix = ".pftrace", .viewer = "https://ui.perfetto.dev",
+     .is_binary = true, .most_calls = 3'000'000, .write = write_perfetto},
+    {.name = "chrome", .suffix = ".json", .viewer = "https://ui.perfetto.dev or chrome://tracing",
+     .most_calls = 1'000'000, .write = write_chrome},
+    {.name = "folded", .suffix = ".folded", .viewer = "flamegraph.pl or https://www.speedscope.app",
+     .sums = true, .has_value = true, .write = write_folded},
+    {.name = "flamegraph", .suffix = ".svg", .viewer = "a browser",
+     .sums = true, .has_value = true, .write = write_flamegraph},
+    {.name = "pprof", .suffix = ".pb.gz", .viewer = "go tool pprof",
+     .is_binary = true, .sums = true, .write = write_pprof},
+    {.name = "sqlite", .suffix = ".db", .viewer = "sqlite3",
+     .write_files = write_sqlite},
+    {.name = "otf", .suffix = ".otf", .viewer = "otfprint or ViTE",
+     .write_files = write_otf, .name_in_folder = "traces.otf"},
+    {.name = "otf2", .suffix = ".otf2", .viewer = "otf2-print or ViTE",
+     .write_files = write_otf2, .name_in_folder = "traces.otf2"},
+    {.name = "rocprof", .viewer = "a spreadsheet",
+     .write_files = write_rocprof, .name_in_folder = "%hostname%/%pid%"},
+    {.name = "xray", .suffix = ".xray", .viewer = "llvm-xray",
+     .write_files = write_xray},
 };
+// clang-format on
 
 }  // namespace luge::formats

@@ -3,14 +3,16 @@
 #include <zlib.h>
 #include <protozero/pbf_writer.hpp>
 
+#include <array>
 #include <deque>
 #include <future>
 #include <map>
 
 #include "formats/timeline.h"
+#include "formats/values.h"
 #include "support/error.h"
+#include "support/overloaded.h"
 #include "support/parallel.h"
-#include "support/text.h"
 
 namespace luge::formats {
 namespace {
@@ -32,22 +34,27 @@ constexpr uint32_t kClockId = 1, kClockTimestamp = 2, kClockIsIncremental = 3;
 constexpr uint32_t kMonotonic = 3, kBootTime = 6, kDeltas = 64;
 }  // namespace snapshot
 namespace track {
-constexpr uint32_t kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5;
+constexpr uint32_t kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5, kCounter = 8;
 constexpr uint32_t kPid = 1, kCommandLine = 2, kProcessName = 6, kTid = 2, kThreadName = 5;
 }  // namespace track
 namespace event {
-constexpr uint32_t kCategoryId = 3, kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11;
-constexpr uint32_t kBegin = 1, kEnd = 2;
-constexpr uint32_t kAnnotationText = 6, kAnnotationName = 10;
+constexpr uint32_t kCategoryId = 3, kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11,
+                   kCounterValue = 44, kFlowId = 47, kEndingFlowId = 48;
+constexpr uint32_t kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4;
 }  // namespace event
+namespace annotation {
+constexpr uint32_t kUnsigned = 3, kSigned = 4, kReal = 5, kText = 6, kName = 10;
+}  // namespace annotation
 namespace interned {
 constexpr uint32_t kCategories = 1, kNames = 2, kId = 1, kText = 2;
 }  // namespace interned
 
 // Perfetto takes compressed packets of up to 512 KB.
 constexpr size_t kBatchBytes = 400 << 10;
+constexpr size_t kLargestCompressedBatch = 480 << 10;
 
 std::string compressed_packet(const std::string& packets) {
+    if (packets.size() > kLargestCompressedBatch) return packets;
     uLongf size = compressBound(packets.size());
     std::string deflated(size, '\0');
     if (compress2(reinterpret_cast<Bytef*>(deflated.data()), &size,
@@ -78,58 +85,140 @@ public:
             descriptor.add_uint64(track::kUuid, uuid_of(process));
             Message details(descriptor, track::kProcess);
             details.add_int64(track::kPid, pid);
-            details.add_string(track::kProcessName, valid_utf8(process.program()));
+            details.add_string(track::kProcessName, nul_free_text(process.program()));
             for (const std::string& word : process.command)
-                details.add_string(track::kCommandLine, valid_utf8(word));
+                details.add_string(track::kCommandLine, nul_free_text(word));
         });
     }
 
     void add_lane(const TimelineLane& lane) override {
         add_packet([&](Message& body) {
             Message descriptor(body, packet::kTrackDescriptor);
-            descriptor.add_uint64(track::kUuid, uuid_of(lane));
+            descriptor.add_uint64(track::kUuid, lane_uuid(lane.id));
             if (lane.is_thread) {
                 Message details(descriptor, track::kThread);
                 details.add_int64(track::kPid, lane.pid);
                 details.add_int64(track::kTid, lane.tid);
-                if (!lane.name.empty()) details.add_string(track::kThreadName, valid_utf8(lane.name));
+                if (!lane.name.empty()) details.add_string(track::kThreadName, nul_free_text(title_of(lane)));
             } else {
-                descriptor.add_uint64(track::kParentUuid, uuid_of(*lane.process));
-                descriptor.add_string(track::kName, valid_utf8(lane.name));
+                descriptor.add_uint64(track::kParentUuid,
+                                      lane.beside ? lane_uuid(*lane.beside) : uuid_of(*lane.process));
+                descriptor.add_string(track::kName, nul_free_text(lane.name));
             }
         });
     }
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
+        const uint32_t category = category_of_name_[call.name];
+        if (category != 0 && call.arguments.empty() && call.outcome == trace::Outcome::kReturned)
+            add_plain_event(lane, time, call.name + 1, category);
+        else
+            add_named_event(event::kBegin, lane, time, call);
+    }
+
+    void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
+        if (slice.annotations.empty()) return add_plain_event(lane, time, 0, 0);
         add_packet([&](Message& body) {
             add_time(body, time);
-            if (category_of_name_[call.name] == 0) intern(body, call.name);
-            Message slice(body, packet::kTrackEvent);
-            slice.add_uint32(event::kType, event::kBegin);
-            slice.add_uint64(event::kTrackUuid, uuid_of(lane));
-            slice.add_uint32(event::kNameId, call.name + 1);
-            slice.add_uint32(event::kCategoryId, category_of_name_[call.name]);
-            if (call.outcome == trace::Outcome::kReturned) return;
-            Message annotation(slice, event::kAnnotation);
-            annotation.add_string(event::kAnnotationName, "ending");
-            annotation.add_string(event::kAnnotationText, std::string(trace::outcome_name(call.outcome)));
+            Message details = start_event(body, event::kEnd, lane_uuid(lane.id));
+            add_arguments(details, slice.annotations);
         });
     }
 
-    void end(const TimelineLane& lane, Nanos time, const Slice&) override {
+    void instant(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
+        if (trace_.names[call.name].role != trace::Role::kCounter)
+            return add_named_event(event::kInstant, lane, time, call);
+        const uint64_t uuid = counter_uuid(lane, call.name);
         add_packet([&](Message& body) {
             add_time(body, time);
-            Message slice(body, packet::kTrackEvent);
-            slice.add_uint32(event::kType, event::kEnd);
-            slice.add_uint64(event::kTrackUuid, uuid_of(lane));
+            start_event(body, event::kCounter, uuid)
+                .add_double(event::kCounterValue, counter_value(call.arguments));
         });
     }
 
     void finish() { end_batch(0); }
 
 private:
-    static uint64_t uuid_of(const TimelineLane& lane) { return uint64_t{lane.id} * 2 + 1; }
-    static uint64_t uuid_of(const trace::ProcessInfo& process) { return uint64_t{process.id} * 2 + 2; }
+    static uint64_t lane_uuid(uint64_t lane) { return lane * 3 + 1; }
+    static uint64_t uuid_of(const trace::ProcessInfo& process) { return uint64_t{process.id} * 3 + 2; }
+
+    uint64_t counter_uuid(const TimelineLane& lane, trace::NameId name) {
+        const auto added = counters_.try_emplace({lane.pid, name}, counters_.size() * 3 + 3);
+        const uint64_t uuid = added.first->second;
+        if (!added.second) return uuid;
+        add_packet([&](Message& body) {
+            Message descriptor(body, packet::kTrackDescriptor);
+            descriptor.add_uint64(track::kUuid, uuid);
+            descriptor.add_uint64(track::kParentUuid, uuid_of(*lane.process));
+            descriptor.add_string(track::kName, nul_free_text(trace_.names[name].text));
+            descriptor.add_message(track::kCounter, "", 0);
+        });
+        return uuid;
+    }
+
+    static Message start_event(Message& body, uint32_t type, uint64_t uuid) {
+        Message details(body, packet::kTrackEvent);
+        details.add_uint32(event::kType, type);
+        details.add_uint64(event::kTrackUuid, uuid);
+        return details;
+    }
+
+    void add_named_event(uint32_t type, const TimelineLane& lane, Nanos time, const analysis::Call& call) {
+        add_packet([&](Message& body) {
+            add_time(body, time);
+            if (category_of_name_[call.name] == 0) intern(body, call.name);
+            Message details = start_event(body, type, lane_uuid(lane.id));
+            details.add_uint32(event::kNameId, call.name + 1);
+            details.add_uint32(event::kCategoryId, category_of_name_[call.name]);
+            add_arguments(details, shown_arguments(call));
+            if (trace_.names[call.name].role != trace::Role::kFlow) return;
+            const FlowPoint point = flow_point(call);
+            details.add_fixed64(point.step == FlowStep::kEnd ? event::kEndingFlowId : event::kFlowId,
+                                point.link);
+        });
+    }
+
+    // A begin, or with the name 0 an end. Nearly every event is one, and nested messages would take most of
+    // the export's time. Neither length can reach 128, so each is one byte.
+    void add_plain_event(const TimelineLane& lane, Nanos time, uint32_t name, uint32_t category) {
+        std::array<char, 128> bytes;
+        char* next = bytes.data();
+        auto add_varint = [&](uint64_t value) { next += protozero::add_varint_to_buffer(next, value); };
+        auto add_number = [&](uint32_t field, uint64_t value) {
+            add_varint(protozero::tag_and_type(field, protozero::pbf_wire_type::varint));
+            add_varint(value);
+        };
+        auto start_message = [&](uint32_t field) {
+            add_varint(protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited));
+            return next++;
+        };
+        char* const packet_length = start_message(kTracePacket);
+        add_number(packet::kSequenceId, 1);
+        add_time(add_number, time);
+        char* const event_length = start_message(packet::kTrackEvent);
+        add_number(event::kType, name == 0 ? event::kEnd : event::kBegin);
+        add_number(event::kTrackUuid, lane_uuid(lane.id));
+        if (name != 0) {
+            add_number(event::kNameId, name);
+            add_number(event::kCategoryId, category);
+        }
+        for (char* length : {packet_length, event_length}) *length = static_cast<char>(next - length - 1);
+        batch_.append(bytes.data(), next - bytes.data());
+        end_batch_if_full();
+    }
+
+    static void add_arguments(Message& details, std::span<const trace::Argument> arguments) {
+        for (const trace::Argument& argument : arguments) {
+            Message entry(details, event::kAnnotation);
+            entry.add_string(annotation::kName, nul_free_text(argument.key));
+            std::visit(
+                Overloaded{[&](int64_t value) { entry.add_int64(annotation::kSigned, value); },
+                           [&](uint64_t value) { entry.add_uint64(annotation::kUnsigned, value); },
+                           [&](double value) { entry.add_double(annotation::kReal, value); },
+                           [&](const std::string& text) { entry.add_string(annotation::kText, text); }},
+                plain_value(argument));
+        }
+    }
 
     // Says that the other clock reads 0 when the monotonic one does.
     static void add_clocks(Message& body, uint32_t other) {
@@ -150,18 +239,22 @@ private:
             body.add_uint32(packet::kSequenceId, 1);
             fill(body);
         }
-        if (batch_.size() >= kBatchBytes) end_batch(usable_cores());
+        end_batch_if_full();
     }
 
     // A delta cannot be negative, and a slice's end is only written once its lane goes on.
-    void add_time(Message& body, Nanos time) {
-        body.add_uint32(packet::kSequenceFlags, packet::kNeedsState);
+    void add_time(auto add_number, Nanos time) {
+        add_number(packet::kSequenceFlags, packet::kNeedsState);
         if (time >= now_) {
-            body.add_int64(packet::kTimestamp, time - std::exchange(now_, time));
+            add_number(packet::kTimestamp, time - std::exchange(now_, time));
         } else {
-            body.add_int64(packet::kTimestamp, time);
-            body.add_uint32(packet::kClockId, snapshot::kMonotonic);
+            add_number(packet::kTimestamp, time);
+            add_number(packet::kClockId, snapshot::kMonotonic);
         }
+    }
+
+    void add_time(Message& body, Nanos time) {
+        add_time([&](uint32_t field, uint64_t value) { body.add_uint64(field, value); }, time);
     }
 
     void intern(Message& body, trace::NameId name) {
@@ -169,12 +262,16 @@ private:
         auto add_entry = [&](uint32_t table, uint32_t id, std::string_view text) {
             Message entry(data, table);
             entry.add_uint32(interned::kId, id);
-            entry.add_string(interned::kText, valid_utf8(text));
+            entry.add_string(interned::kText, nul_free_text(text));
         };
         add_entry(interned::kNames, name + 1, trace_.names[name].text);
         auto [category, is_new] = categories_.try_emplace(category_of(trace_, name), categories_.size() + 1);
         if (is_new) add_entry(interned::kCategories, category->second, category->first);
         category_of_name_[name] = category->second;
+    }
+
+    void end_batch_if_full() {
+        if (batch_.size() >= kBatchBytes) end_batch(usable_cores());
     }
 
     void end_batch(size_t most_in_flight) {
@@ -189,6 +286,7 @@ private:
     Output& output_;
     std::vector<uint32_t> category_of_name_;  // 0 until the name is interned
     std::map<std::string_view, uint32_t> categories_;
+    std::map<std::pair<int64_t, trace::NameId>, uint64_t> counters_;  // by pid and name
     Nanos now_ = 0;
     std::string batch_;
     std::deque<std::future<std::string>> in_flight_;
@@ -198,7 +296,7 @@ private:
 
 Exported write_perfetto(const analysis::Selection& selection, const ExportOptions& options, Output& output) {
     PerfettoSink sink(selection.trace(), output);
-    Exported exported = write_timeline(selection, options, sink);
+    Exported exported = write_timeline(selection, options, sink, kViewerLevels);
     sink.finish();
     return exported;
 }

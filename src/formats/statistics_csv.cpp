@@ -16,25 +16,26 @@ std::string percentage(double value) {
 
 }  // namespace
 
+std::string rocprof_fields(std::string_view name, const analysis::NameStatistics& row, double all_ns) {
+    if (row.timed_calls() == 0) return fmt::format("{},{},,,,,,", csv_string(name), row.calls);
+    const double share = all_ns > 0 ? static_cast<double>(row.summed_ns) / all_ns * 100 : 0;
+    return fmt::format("{},{},{},{},{},{},{},{}", csv_string(name), row.calls, row.summed_ns,
+                       real(row.mean_ns()), percentage(share), row.durations.min(), row.durations.max(),
+                       real(row.durations.deviation()));
+}
+
 void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
                           Output& output) {
     double all_ns = 0;
     for (const analysis::NameStatistics& row : rows) all_ns += static_cast<double>(row.summed_ns);
 
-    output.write(R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev",)"
-                 R"("Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")"
+    output.write(kRocprofHeads);
+    output.write(R"(,"Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")"
                  "\n");
     for (const analysis::NameStatistics& row : rows) {
         const trace::Name& name = trace.names[row.name];
         const analysis::Distribution& durations = row.durations;
-        output.print("{},{},", csv_string(name.text), row.calls);
-        if (row.timed_calls() > 0) {
-            const double share = all_ns > 0 ? static_cast<double>(row.summed_ns) / all_ns * 100 : 0;
-            output.print("{},{},{},{},{},{},", row.summed_ns, real(row.mean_ns()), percentage(share),
-                         durations.min(), durations.max(), real(durations.deviation()));
-        } else {
-            output.write(",,,,,,");
-        }
+        output.print("{},", rocprof_fields(name.text, row, all_ns));
         output.print("\"{}\",{},{},", trace::kind_name(name.kind), csv_string(trace.module_name(row.name)),
                      row.timed_calls());
         output.write(row.has_times() ? fmt::format("{},{},", row.total_ns, row.self_ns) : ",,");

@@ -8,6 +8,12 @@
 
 namespace luge::formats {
 
+constexpr std::string_view kRocprofHeads =
+    R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev")";
+
+// The fields under those heads. The percentage is of `all_ns`.
+std::string rocprof_fields(std::string_view name, const analysis::NameStatistics& row, double all_ns);
+
 void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
                           Output& output);
 

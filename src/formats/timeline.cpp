@@ -13,11 +13,8 @@ namespace {
 using analysis::Call;
 using trace::Nanos;
 
-// Perfetto keeps 255 levels before version 58, and loses track of the nesting beyond them.
-constexpr uint32_t kViewerLevels = 250;
 // No Linux process or thread id is as large.
 constexpr int64_t kIdsPerHost = 1 << 22;
-constexpr int64_t kFirstInventedTid = 1 << 30;
 constexpr size_t kMostAnnotations = 1000;  // of one slice
 
 class Timeline {
@@ -146,8 +143,8 @@ private:
 }  // namespace
 
 Exported write_timeline(const analysis::Selection& selection, const ExportOptions& options,
-                        TimelineSink& sink) {
-    const uint32_t levels = options.levels.value_or(kViewerLevels);
+                        TimelineSink& sink, uint32_t usual_levels) {
+    const uint32_t levels = options.levels.value_or(usual_levels);
     Exported exported;
     uint64_t deeper_calls = 0;
     analysis::CallStream stream(selection, "Exporting");
@@ -164,6 +161,11 @@ Exported write_timeline(const analysis::Selection& selection, const ExportOption
             format_count(deeper_calls, "call"), levels));
     }
     return exported;
+}
+
+std::string title_of(const TimelineLane& lane) {
+    return lane.name.empty() ? fmt::format("{} {}", lane.is_thread ? "thread" : "track", lane.tid)
+                             : lane.name;
 }
 
 std::string_view category_of(const trace::Trace& trace, trace::NameId name) {

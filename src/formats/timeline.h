@@ -42,15 +42,20 @@ public:
     virtual void begin(const TimelineLane& lane, trace::Nanos time, const analysis::Call& call) = 0;
     virtual void end(const TimelineLane& lane, trace::Nanos time, const Slice& slice) = 0;
     // A name of any role but kCall. An annotation comes here only if it is in no phase.
-    virtual void instant(const TimelineLane& lane, trace::Nanos time, const analysis::Call& call) {
-        begin(lane, time, call);
-        end(lane, time, {call.name, time, time});
-    }
+    virtual void instant(const TimelineLane& lane, trace::Nanos time, const analysis::Call& call) = 0;
 };
+
+// Perfetto keeps 255 levels before version 58, and loses track of the nesting beyond them.
+constexpr uint32_t kViewerLevels = 250;
+// No Linux thread id is as large. A lane's id added to this gives it a thread id of its own.
+constexpr int64_t kFirstInventedTid = 1 << 30;
 
 // Slices are cut to the time window. The selection must know ends everywhere.
 Exported write_timeline(const analysis::Selection& selection, const ExportOptions& options,
-                        TimelineSink& sink);
+                        TimelineSink& sink, uint32_t usual_levels = UINT32_MAX);
+
+// Its name, or else `thread 101`.
+std::string title_of(const TimelineLane& lane);
 
 // What a viewer should file a name under: its module, or else its kind.
 std::string_view category_of(const trace::Trace& trace, trace::NameId name);

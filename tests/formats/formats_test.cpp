@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "formats/exporters.h"
+#include "formats/sample_trace.h"
 #include "formats/statistics_csv.h"
 #include "trace/random_run.h"
 
@@ -51,12 +52,41 @@ TEST_F(Export, FoldedLinesCannotBeBrokenByNames) {
     EXPECT_EQ(read_bytes(path_), "main 1\nmain;a\\x3bb\\x0a1 1\nmain;idle 1\n");
 }
 
+constexpr std::string_view kRocprofExample =
+    "0:solve 1000000:) 1000000:solve 4000000:) 4000000:solve 6500000:) 7000000:io 7020000:) 7020000:io "
+    "7032000:) 8000000:tick 8000300:) 9000000:mark 9000000:) 9000000:mark 9000000:)";
+
+std::string rocprof_statistics(std::string_view events) {
+    ScratchTrace scratch;
+    const trace::Trace trace(scratch.play(events).finish());
+    const std::string prefix = scratch.folder() / "run";
+    formats::write_rocprof(Selection(trace, {}, Selection::Ends::kEverywhere), {}, prefix);
+    return read_bytes(prefix + "_marker_api_stats.csv") + read_bytes(prefix + "_domain_stats.csv");
+}
+
+TEST(Rocprof, StatisticsAreThoseOfRocprofByteForByte) {
+    EXPECT_EQ(rocprof_statistics(kRocprofExample),
+              R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev"
+"solve",3,6500000,2166666.666667,99.51,1000000,3000000,1040832.999733
+"io",2,32000,16000.000000,0.4899,12000,20000,5656.854249
+"tick",1,300,300.000000,4.593e-03,300,300,0.00000000e+00
+"mark",2,0,0.00000000e+00,0.000e+00,0,0,0.00000000e+00
+"Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev"
+"MARKER_API",8,6532300,816537.500000,100.00,0,3000000,1248809.500441
+)");
+}
+
+TEST(Rocprof, TheDeviationOfNearlyEqualHoursIsRight) {
+    EXPECT_THAT(
+        rocprof_statistics(
+            "0:f 3600000000000:) 3600000000000:f 7200000000001:) 7200000000001:f 10800000000003:)"),
+        HasSubstr(
+            R"("f",3,10800000000003,3600000000001.000000,100.00,3600000000000,3600000000002,1.000000)"));
+}
+
 TEST_F(Export, StatisticsStartWithTheColumnsOfRocprof) {
     ScratchTrace scratch;
-    scratch.play(
-        "0:solve 1000000:) 1000000:solve 4000000:) 4000000:solve 6500000:) 7000000:io 7020000:) 7020000:io "
-        "7032000:) 8000000:tick 8000300:) 9000000:mark 9000000:) 9000000:mark 9000000:)");
-    const trace::Trace trace(scratch.finish());
+    const trace::Trace trace(scratch.play(kRocprofExample).finish());
     Output output(path_);
     formats::write_statistics_csv(trace, analysis::compute_statistics(Selection(trace, {})).rows, output);
     output.flush();
@@ -151,6 +181,32 @@ TEST_P(InPerfetto, ManyPacketsAndTheSameIdsOnTwoHosts) {
     EXPECT_THAT(
         rows("select count(*), sum(dur), max(ts), max(depth) from slice group by track_id order by 1"),
         ElementsAre("1\t20\t5\t0", "40000\t280000\t399990\t0"));
+}
+
+TEST_P(InPerfetto, EventsKeepTheirArgumentsCountersAndFlows) {
+    ScratchTrace scratch;
+    write(exporter(), write_sample_trace(scratch), {.keeps_instants = true, .with_annotations = true});
+    EXPECT_THAT(
+        rows("select ts, dur, depth, replace(s.name, char(10), '|') || coalesce((select group_concat(' ' || "
+             "substr(key, instr(key, '.') + 1) || '=' || replace(display_value, char(10), '|'), '') from "
+             "(select * from args "
+             "where arg_set_id = s.arg_set_id order by key)), '') from slice s where s.name != 'job' "
+             "union all select ts, value, 'counter', substr(t.name, 1, 5) || ' of ' || pid from counter "
+             "join process_counter_track t on t.id = track_id join process using (upid) "
+             "union all select a.ts, b.ts, 'flow', a.name from flow join slice a on a.id = slice_out "
+             "join slice b on b.id = slice_in order by 1"),
+        ElementsAre("0\t1000\t0\tmain", "100\t300\t1\tload file=a.txt rows=12",
+                    "120\t730\t0\trequest thread=101", "200\t100\t2\tread fd=3 into=0x10", "310\t0\t2\tready",
+                    "320\t0\t2\tpacket data=00ff10", "330\t0\t2\thit who==a\"b\",c|<i>&µ\\xff x=-1 y=2.5",
+                    "340\t1.5\tcounter\tdepth of 100", "350\t380\tflow\tjob",
+                    "360\t540\t0\twork ending=unfinished", "380\t800\tflow\tjob",
+                    "390\t-2\tcounter\tdepth of 100", "500\t40\t1\topen", "520\t80\t0\tsession",
+                    "560\t20\t1\tquery", "700\t50\t1\t=a\"b\",c|<i>&µ\\xff"));
+    const bool has_child_tracks = exporter().name == "perfetto";
+    EXPECT_THAT(rows("select coalesce(t.name, thread.name), tid = 101 from slice s join thread_track t on "
+                     "t.id = track_id "
+                     "join thread using (utid) where s.name = 'session'"),
+                ElementsAre(fmt::format("phases of thread 101\t{:d}", has_child_tracks)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Timelines, InPerfetto, ::testing::Values(0, 1),

@@ -35,7 +35,8 @@ void analyse(const analysis::Selection& selection) {
                          std::vector<uint8_t>(selection.trace().names.size(), 1));
     if (!selection.knows_ends_everywhere()) return;
     analysis::duration_for_at_most(selection, 1);
-    for (const formats::Exporter& exporter : formats::kExporters) exporter.write(selection, {}, output);
+    for (const formats::Exporter& exporter : formats::kExporters)
+        if (exporter.write != nullptr) exporter.write(selection, {}, output);
 }
 
 }  // namespace

@@ -1,0 +1,28 @@
+// Reads the trace of another tool. Each format is in the folder of its name.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "formats/trace_builder.h"
+
+namespace luge::formats {
+
+struct ImportOptions {
+    std::filesystem::path source;
+    std::optional<std::filesystem::path> binary;  // names the functions of an XRay log
+    trace::Recording recording;
+};
+
+// Writes one file of a trace, whose gaps say what was wrong with the source. Throws an Error if nothing can
+// be read. It forks, so no other thread may be running.
+void import_trace(const ImportOptions& options, const std::filesystem::path& result);
+
+void read_otf(const std::filesystem::path& anchor, TraceBuilder& builder);
+// `scratch` is a folder for its own use.
+void read_otf2(const std::filesystem::path& anchor, const std::filesystem::path& scratch,
+               TraceBuilder& builder);
+// Returns false if the file is no XRay log.
+bool read_xray(const ImportOptions& options, TraceBuilder& builder);
+
+}  // namespace luge::formats

@@ -1,0 +1,210 @@
+// OTF2. A lane is a location, an instant is a region that takes no time, and arguments are attributes.
+#include <map>
+#include <unordered_map>
+
+#include "formats/name_label.h"
+#include "formats/otf2/archive.h"
+#include "formats/timeline.h"
+#include "formats/values.h"
+#include "support/overloaded.h"
+
+namespace luge::formats {
+namespace {
+
+using trace::Nanos;
+
+constexpr uint64_t kTicksPerSecond = 1'000'000'000;
+constexpr uint32_t kUndefined = OTF2_UNDEFINED_UINT32;
+// Beyond this, strings are forgotten and may be defined twice.
+constexpr size_t kRememberedStringBytes = 1 << 20;
+constexpr size_t kStringOverhead = 64;
+
+OTF2_Paradigm paradigm_of(trace::Kind kind) {
+    switch (kind) {
+        case trace::Kind::kFunction:
+        case trace::Kind::kLibrary:
+            return OTF2_PARADIGM_COMPILER;
+        case trace::Kind::kMpi:
+            return OTF2_PARADIGM_MPI;
+        case trace::Kind::kOpenmp:
+            return OTF2_PARADIGM_OPENMP;
+        case trace::Kind::kLuge:
+            return OTF2_PARADIGM_MEASUREMENT_SYSTEM;
+        default:
+            return OTF2_PARADIGM_USER;
+    }
+}
+
+// Each definition is written when it is first needed, with ids that count up from 0.
+class Otf2Sink : public TimelineSink {
+public:
+    Otf2Sink(const trace::Trace& trace, const Otf2Archive& archive)
+        : trace_(trace),
+          archive_(archive),
+          definitions_(archive.definitions()),
+          id_of_name_(trace.names.size(), kUndefined) {
+        const int64_t realtime = trace.files[0].recording.realtime_start - trace.files[0].start;
+        archive_.check(OTF2_GlobalDefWriter_WriteClockProperties(
+            definitions_, kTicksPerSecond, 0, trace.end, realtime > 0 ? realtime : OTF2_UNDEFINED_TIMESTAMP));
+        empty_ = string("");
+        add_node(0, "machine", "machine", kUndefined);
+    }
+
+    void add_process(const trace::ProcessInfo& process, int64_t pid) override {
+        auto [host, is_new] =
+            hosts_.try_emplace(trace_.files[process.file].recording.host, hosts_.size() + 1);
+        if (is_new) add_node(host->second, host->first, "node", 0);
+        const uint32_t group = groups_.try_emplace(process.id, groups_.size()).first->second;
+        archive_.check(OTF2_GlobalDefWriter_WriteLocationGroup(
+            definitions_, group, string(fmt::format("{} {}", process.program(), pid)),
+            OTF2_LOCATION_GROUP_TYPE_PROCESS, host->second, kUndefined));
+    }
+
+    void add_lane(const TimelineLane& lane) override {
+        locations_.push_back(
+            {archive_.open_location(lane.id), string(title_of(lane)), groups_[lane.process->id]});
+    }
+
+    void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
+        if (id_of_name_[call.name] == kUndefined) define_region(call.name);
+        archive_.check(OTF2_EvtWriter_Enter(locations_[lane.id].writer, attributes(shown_arguments(call)),
+                                            time, id_of_name_[call.name]));
+    }
+
+    void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
+        archive_.check(OTF2_EvtWriter_Leave(locations_[lane.id].writer, attributes(slice.annotations), time,
+                                            id_of_name_[slice.name]));
+    }
+
+    void instant(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
+        if (trace_.names[call.name].role != trace::Role::kCounter) {
+            begin(lane, time, call);
+            return end(lane, time, {call.name});
+        }
+        if (id_of_name_[call.name] == kUndefined) define_metric(call.name);
+        const OTF2_Type type = OTF2_TYPE_DOUBLE;
+        const OTF2_MetricValue value{.floating_point = counter_value(call.arguments)};
+        archive_.check(OTF2_EvtWriter_Metric(locations_[lane.id].writer, nullptr, time,
+                                             id_of_name_[call.name], 1, &type, &value));
+    }
+
+    void finish() {
+        // Readers refuse an archive without locations.
+        const trace::ProcessInfo nobody;
+        if (locations_.empty()) {
+            add_process(nobody, 0);
+            add_lane({.process = &nobody});
+        }
+        for (size_t id = 0; id < locations_.size(); id++) {
+            archive_.check(OTF2_GlobalDefWriter_WriteLocation(
+                definitions_, id, locations_[id].name, OTF2_LOCATION_TYPE_CPU_THREAD,
+                archive_.close_location(id), locations_[id].group));
+        }
+    }
+
+private:
+    struct Location {
+        OTF2_EvtWriter* writer;
+        OTF2_StringRef name;
+        OTF2_LocationGroupRef group;
+    };
+
+    OTF2_StringRef string(const std::string& bytes) {
+        if (const auto known = strings_.find(bytes); known != strings_.end()) return known->second;
+        if (string_bytes_ > kRememberedStringBytes) {
+            strings_.clear();
+            string_bytes_ = 0;
+        }
+        string_bytes_ += bytes.size() + kStringOverhead;
+        // Escapes may make it four times as long.
+        std::string text = nul_free_text(bytes);
+        if (text.size() > Otf2Archive::kLongestText)
+            text = nul_free_text(bytes.substr(0, Otf2Archive::kLongestText / 4));
+        archive_.check(OTF2_GlobalDefWriter_WriteString(definitions_, next_string_, text.c_str()));
+        return strings_[bytes] = next_string_++;
+    }
+
+    void add_node(uint32_t id, const std::string& name, const std::string& sort, uint32_t parent) {
+        archive_.check(
+            OTF2_GlobalDefWriter_WriteSystemTreeNode(definitions_, id, string(name), string(sort), parent));
+    }
+
+    void define_region(trace::NameId id) {
+        const trace::Name& name = trace_.names[id];
+        const OTF2_RegionRole role = name.role != trace::Role::kCall ? OTF2_REGION_ROLE_ARTIFICIAL
+                                     : name.is_phase()               ? OTF2_REGION_ROLE_CODE
+                                                                     : OTF2_REGION_ROLE_FUNCTION;
+        id_of_name_[id] = next_region_++;
+        archive_.check(OTF2_GlobalDefWriter_WriteRegion(
+            definitions_, id_of_name_[id], string(name.text),
+            string(name.symbol.empty() ? name.text : name.symbol), string(name_label(trace_, id)), role,
+            paradigm_of(name.kind), OTF2_REGION_FLAG_NONE, string(name.file), name.line, name.line));
+    }
+
+    void define_metric(trace::NameId name) {
+        const uint32_t id = id_of_name_[name] = next_metric_++;
+        archive_.check(OTF2_GlobalDefWriter_WriteMetricMember(
+            definitions_, id, string(trace_.names[name].text), empty_, OTF2_METRIC_TYPE_USER,
+            OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, empty_));
+        archive_.check(OTF2_GlobalDefWriter_WriteMetricClass(
+            definitions_, id, 1, &id, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU));
+    }
+
+    void add_attribute(const std::string& name, OTF2_Type type, OTF2_AttributeValue value) {
+        auto [key, is_new] = keys_.try_emplace({name, type}, keys_.size());
+        if (is_new)
+            archive_.check(
+                OTF2_GlobalDefWriter_WriteAttribute(definitions_, key->second, string(name), empty_, type));
+        if (!OTF2_AttributeList_TestAttributeByID(attributes_.get(), key->second))
+            archive_.check(OTF2_AttributeList_AddAttribute(attributes_.get(), key->second, type, value));
+    }
+
+    // Writing an event empties the list.
+    OTF2_AttributeList* attributes(std::span<const trace::Argument> arguments) {
+        constexpr size_t kMostAttributes = 1024;
+        if (arguments.empty()) return nullptr;
+        for (const trace::Argument& argument : arguments.first(std::min(arguments.size(), kMostAttributes))) {
+            const std::string& key = argument.key;
+            std::visit(
+                Overloaded{[&](int64_t value) { add_attribute(key, OTF2_TYPE_INT64, {.int64 = value}); },
+                           [&](uint64_t value) { add_attribute(key, OTF2_TYPE_UINT64, {.uint64 = value}); },
+                           [&](double value) { add_attribute(key, OTF2_TYPE_DOUBLE, {.float64 = value}); },
+                           [&](const std::string& text) {
+                               add_attribute(key, OTF2_TYPE_STRING, {.stringRef = string(text)});
+                           }},
+                plain_value(argument));
+        }
+        return attributes_.get();
+    }
+
+    const trace::Trace& trace_;
+    const Otf2Archive& archive_;
+    OTF2_GlobalDefWriter* definitions_;
+    std::vector<uint32_t> id_of_name_;  // its region or its metric
+    std::vector<Location> locations_;
+    std::map<std::string, OTF2_SystemTreeNodeRef> hosts_;
+    std::map<trace::ProcessId, OTF2_LocationGroupRef> groups_;
+    std::map<std::pair<std::string, OTF2_Type>, OTF2_AttributeRef> keys_;
+    std::unordered_map<std::string, OTF2_StringRef> strings_;
+    size_t string_bytes_ = 0;
+    OTF2_StringRef empty_ = 0;
+    OTF2_StringRef next_string_ = 0;
+    OTF2_RegionRef next_region_ = 0;
+    OTF2_MetricRef next_metric_ = 0;
+    Handle<OTF2_AttributeList, OTF2_AttributeList_Delete> attributes_{OTF2_AttributeList_New()};
+};
+
+}  // namespace
+
+Exported write_otf2(const analysis::Selection& selection, const ExportOptions& options,
+                    const std::string& path) {
+    Otf2Archive archive(path);
+    Otf2Sink sink(selection.trace(), archive);
+    Exported exported = write_timeline(selection, options, sink);
+    sink.finish();
+    exported.bytes = archive.finish();
+    exported.path = archive.anchor();
+    return exported;
+}
+
+}  // namespace luge::formats

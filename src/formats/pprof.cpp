@@ -1,0 +1,167 @@
+// pprof's gzipped profile: one sample for each call path, with its calls and its self time.
+#define ZLIB_CONST
+#include <zlib.h>
+#include <protozero/pbf_writer.hpp>
+
+#include <array>
+#include <map>
+
+#include "formats/call_paths.h"
+#include "support/text.h"
+
+namespace luge::formats {
+namespace {
+
+using Message = protozero::pbf_writer;
+
+// Field numbers from pprof's schema.
+constexpr uint32_t kId = 1;  // of a mapping, a location or a function
+namespace profile {
+constexpr uint32_t kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6,
+                   kStartTime = 9, kDuration = 10;
+constexpr uint32_t kType = 1, kUnit = 2, kLocations = 1, kValues = 2;
+}  // namespace profile
+namespace mapping {
+constexpr uint32_t kFile = 5, kHasFunctions = 7;
+}  // namespace mapping
+namespace location {
+constexpr uint32_t kMapping = 2, kLine = 4, kLineFunction = 1, kLineNumber = 2;
+}  // namespace location
+namespace function {
+constexpr uint32_t kName = 2, kSymbol = 3, kFile = 4, kStartLine = 5;
+}  // namespace function
+
+class Gzip {
+public:
+    explicit Gzip(Output& output) : output_(output) {
+        constexpr int kGzipWindow = MAX_WBITS + 16, kMemoryLevel = 8;
+        if (deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindow, kMemoryLevel,
+                         Z_DEFAULT_STRATEGY) != Z_OK)
+            throw std::bad_alloc();
+    }
+    Gzip(const Gzip&) = delete;
+    Gzip& operator=(const Gzip&) = delete;
+    ~Gzip() { deflateEnd(&stream_); }
+
+    void write(std::string_view bytes, int flush = Z_NO_FLUSH) {
+        stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+        stream_.avail_in = bytes.size();
+        do {
+            stream_.next_out = reinterpret_cast<Bytef*>(buffer_.data());
+            stream_.avail_out = buffer_.size();
+            deflate(&stream_, flush);
+            output_.write({buffer_.data(), buffer_.size() - stream_.avail_out});
+        } while (stream_.avail_out == 0);
+    }
+
+private:
+    Output& output_;
+    z_stream stream_{};
+    std::array<char, 16 << 10> buffer_{};
+};
+
+// The fields of a profile may come in any order, so each is written as soon as it is known.
+class Profile {
+public:
+    Profile(const trace::Trace& trace, Output& output)
+        : trace_(trace), gzip_(output), defined_(trace.names.size()) {
+        string("");
+        for (auto [type, unit] : {std::pair("calls", "count"), std::pair("time", "nanoseconds")}) {
+            const uint64_t type_id = string(type), unit_id = string(unit);
+            add_field(profile::kSampleType, [&](Message& value) {
+                value.add_uint64(profile::kType, type_id);
+                value.add_uint64(profile::kUnit, unit_id);
+            });
+        }
+    }
+
+    // The path starts with the innermost call.
+    void add_sample(std::span<const uint64_t> path, const analysis::CallTree::Node& node) {
+        if (!defined_[node.name]) define(trace_.names[node.name]);
+        const std::array<uint64_t, 2> values{node.calls, node.self_ns};
+        add_field(profile::kSample, [&](Message& sample) {
+            sample.add_packed_uint64(profile::kLocations, path.begin(), path.end());
+            sample.add_packed_uint64(profile::kValues, values.begin(), values.end());
+        });
+    }
+
+    void finish() {
+        std::string bytes;
+        Message file(bytes);
+        file.add_int64(profile::kStartTime, trace_.files[0].recording.realtime_start);
+        file.add_int64(profile::kDuration, trace_.end);
+        gzip_.write(bytes, Z_FINISH);
+    }
+
+private:
+    void add_field(uint32_t field, auto fill) {
+        std::string content, bytes;
+        Message message(content);
+        fill(message);
+        Message(bytes).add_message(field, content);
+        gzip_.write(bytes);
+    }
+
+    uint64_t string(std::string_view text) {
+        auto [known, is_new] = strings_.try_emplace(text, strings_.size());
+        std::string bytes;
+        if (is_new) Message(bytes).add_string(profile::kString, printable(text));
+        gzip_.write(bytes);
+        return known->second;
+    }
+
+    uint64_t mapping_of(const trace::Name& name) {
+        auto [known, is_new] = mappings_.try_emplace(trace_.module_name(name.id), mappings_.size() + 1);
+        const uint64_t id = known->second;
+        if (!is_new) return id;
+        add_field(profile::kMapping, [&](Message& entry) {
+            entry.add_uint64(kId, id);
+            entry.add_uint64(mapping::kFile, string(trace_.module_name(name.id)));
+            entry.add_bool(mapping::kHasFunctions, true);  // or pprof looks for the file
+        });
+        return id;
+    }
+
+    void define(const trace::Name& name) {
+        defined_[name.id] = true;
+        add_field(profile::kFunction, [&](Message& entry) {
+            entry.add_uint64(kId, name.id + 1);
+            entry.add_uint64(function::kName, string(name.text));
+            entry.add_uint64(function::kSymbol, string(name.symbol));
+            entry.add_uint64(function::kFile, string(name.file));
+            entry.add_uint32(function::kStartLine, name.line);
+        });
+        add_field(profile::kLocation, [&](Message& entry) {
+            entry.add_uint64(kId, name.id + 1);
+            entry.add_uint64(location::kMapping, mapping_of(name));
+            Message line(entry, location::kLine);
+            line.add_uint64(location::kLineFunction, name.id + 1);
+            line.add_uint32(location::kLineNumber, name.line);
+        });
+    }
+
+    const trace::Trace& trace_;
+    Gzip gzip_;
+    std::vector<bool> defined_;
+    std::map<std::string_view, uint64_t> strings_;
+    std::map<std::string_view, uint64_t> mappings_;
+};
+
+}  // namespace
+
+Exported write_pprof(const analysis::Selection& selection, const ExportOptions& options, Output& output) {
+    Exported exported;
+    const analysis::CallTree tree = call_paths(selection, options, exported);
+    Profile profile(selection.trace(), output);
+    std::vector<uint64_t> path;
+    tree.walk([&](analysis::NodeId id, uint32_t) {
+        path.clear();
+        for (analysis::NodeId at = id; at != analysis::CallTree::kRoot; at = tree[at].parent)
+            path.push_back(tree[at].name + 1);
+        profile.add_sample(path, tree[id]);
+    });
+    profile.finish();
+    return exported;
+}
+
+}  // namespace luge::formats

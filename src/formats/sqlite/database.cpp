@@ -1,0 +1,58 @@
+#include "formats/sqlite/database.h"
+
+#include "formats/values.h"
+#include "support/error.h"
+#include "support/overloaded.h"
+
+namespace luge::formats {
+
+Database::Database(const std::filesystem::path& path, std::string shown_path)
+    : shown_path_(std::move(shown_path)) {
+    sqlite3* connection = nullptr;
+    // An absolute path cannot be taken for a URI.
+    const int result =
+        sqlite3_open_v2(absolute(path).c_str(), &connection,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    connection_.reset(connection);
+    check(result);
+}
+
+void Database::execute(const char* statements) const {
+    check(sqlite3_exec(connection_.get(), statements, nullptr, nullptr, nullptr));
+}
+
+void Database::check(int result) const {
+    if (result != SQLITE_OK && result != SQLITE_DONE)
+        throw Error("cannot write {}: {}", shown_path_, sqlite3_errmsg(connection_.get()));
+}
+
+Insertion::Insertion(const Database& database, std::string_view table, size_t columns) : database_(database) {
+    const std::string text =
+        fmt::format("INSERT INTO {} VALUES ({})", table, fmt::join(std::string(columns, '?'), ","));
+    sqlite3_stmt* statement = nullptr;
+    database.check(sqlite3_prepare_v2(database.connection_.get(), text.c_str(), -1, &statement, nullptr));
+    statement_.reset(statement);
+}
+
+void Insertion::bind(int column, std::string_view bytes) {
+    database_.check(
+        sqlite3_bind_text(statement_.get(), column, nul_free_text(bytes).c_str(), -1, SQLITE_TRANSIENT));
+}
+
+void Insertion::bind(int column, const trace::Argument& argument) {
+    std::visit(Overloaded{[&](int64_t value) { bind(column, value); },
+                          // SQLite's integers are signed, and a real would lose digits.
+                          [&](uint64_t value) {
+                              value > INT64_MAX ? bind(column, std::to_string(value)) : bind(column, value);
+                          },
+                          [&](double value) { sqlite3_bind_double(statement_.get(), column, value); },
+                          [&](const std::string& text) { bind(column, text); },
+                          [&](const trace::Blob& blob) {
+                              database_.check(sqlite3_bind_blob64(statement_.get(), column, blob.bytes.data(),
+                                                                  blob.bytes.size(), SQLITE_TRANSIENT));
+                          },
+                          [&](trace::Address) { bind(column, trace::value_text(argument)); }},
+               argument.value);
+}
+
+}  // namespace luge::formats

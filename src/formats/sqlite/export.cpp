@@ -1,0 +1,134 @@
+// A SQLite database with one row for each call or other event.
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/call_stream.h"
+#include "formats/exporters.h"
+#include "formats/sqlite/database.h"
+#include "formats/sqlite/schema.h"
+#include "formats/staging.h"
+#include "support/text.h"
+
+namespace luge::formats {
+namespace {
+
+template <typename T>
+std::optional<T> known(T value) {
+    return value == T() ? std::nullopt : std::optional(value);
+}
+
+std::string_view type_name(trace::Track::Type type) {
+    if (type == trace::Track::Type::kThread) return "thread";
+    return type == trace::Track::Type::kQueue ? "queue" : "ranges";
+}
+
+void add_descriptions(const analysis::Selection& selection, const Database& database) {
+    const trace::Trace& trace = selection.trace();
+    Insertion processes(database, "processes", 11);
+    for (const trace::ProcessInfo& each : trace.processes) {
+        processes.add(each.id, trace.files[each.file].recording.host, each.pid, known(each.parent_pid),
+                      each.program(), shell_words(each.command), each.start, each.end.time,
+                      trace::how_name(each.end.how), each.end.code, each.end.signal);
+    }
+    Insertion tracks(database, "tracks", 5);
+    for (const trace::TrackInfo& each : trace.tracks)
+        tracks.add(each.id, each.process, type_name(each.type), known(each.tid), known(each.name));
+    Insertion names(database, "names", 9);
+    const std::vector<uint64_t> counted = selection.counted_calls();
+    for (const trace::Name& each : trace.names) {
+        names.add(each.id, each.text, trace::kind_name(each.kind), trace::role_name(each.role),
+                  known(trace.module_name(each.id)), known(each.symbol), known(each.file), known(each.line),
+                  counted[each.id]);
+    }
+    Insertion gaps(database, "gaps", 4);
+    for (const trace::Gap& each : trace.gaps) gaps.add(each.process, each.time, each.what, each.lost_events);
+    Insertion(database, "trace", 3)
+        .add(known(trace.files[0].recording.realtime_start - trace.files[0].start), trace.end,
+             trace.complete());
+}
+
+// Finds each event's parent.
+class Family {
+public:
+    Family(const trace::Trace& trace, const analysis::CallStream& stream) : trace_(trace), stream_(stream) {}
+
+    std::optional<uint64_t> add(const analysis::Call& call, uint64_t id) {
+        if (call.lane >= lanes_.size()) lanes_.resize(call.lane + 1);
+        std::vector<Open>& open = lanes_[call.lane];
+        // Drop the calls that ended before their callees.
+        for (size_t depth = call.depth - stream_.moved_callers(); depth < call.depth; depth++) {
+            const analysis::CallStream::OpenCall& caller = stream_.callers()[depth];
+            const auto place = open.begin() + static_cast<ptrdiff_t>(depth);
+            open.erase(place, std::find_if(place, open.end(), [&](const Open& each) {
+                           return each.start == caller.start && each.name == caller.name;
+                       }));
+        }
+        open.resize(call.depth);
+        const bool wants_phase = trace_.names[call.name].role == trace::Role::kAnnotation;
+        const auto parent = std::find_if(open.rbegin(), open.rend(), [&](const Open& each) {
+            return !wants_phase || trace_.names[each.name].is_phase();
+        });
+        const std::optional<uint64_t> parent_id =
+            parent == open.rend() ? std::nullopt : std::optional(parent->id);
+        open.push_back({id, call.start, call.name});
+        return parent_id;
+    }
+
+private:
+    struct Open {
+        uint64_t id;
+        trace::Nanos start;
+        trace::NameId name;
+    };
+
+    const trace::Trace& trace_;
+    const analysis::CallStream& stream_;
+    std::vector<std::vector<Open>> lanes_;
+};
+
+// Returns how many there were.
+uint64_t add_events(const analysis::Selection& selection, uint32_t levels, const Database& database) {
+    Insertion events(database, "events", 11);
+    Insertion arguments(database, "arguments", 5);
+    analysis::CallStream stream(selection, "Exporting");
+    Family family(selection.trace(), stream);
+    uint64_t id = 0;
+    while (const analysis::Call* call = stream.next()) {
+        const std::optional<uint64_t> parent = family.add(*call, id + 1);
+        if (call->depth >= levels) continue;
+        const bool returned = call->outcome == trace::Outcome::kReturned;
+        events.add(++id, parent, call->name, call->track, known(call->stack), call->depth, call->start,
+                   call->duration(), call->paused,
+                   returned ? std::nullopt : std::optional(trace::outcome_name(call->outcome)),
+                   call->inherited);
+        int position = 0;
+        for (const trace::Argument& argument : trace::read_arguments(call->arguments))
+            arguments.add(id, position++, argument.key, argument, known(argument.cut_from));
+    }
+    return id;
+}
+
+}  // namespace
+
+Exported write_sqlite(const analysis::Selection& selection, const ExportOptions& options,
+                      const std::string& path) {
+    const Staging staging(path);
+    Exported exported{.path = path};
+    {
+        const Database database(staging.folder() / "database", path);
+        // The file is not seen until it is whole, so it needs no journal.
+        database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+        database.execute(kSqliteSchema);
+        exported.calls = add_events(selection, options.levels.value_or(UINT32_MAX), database);
+        add_descriptions(selection, database);  // last, since reading brings damage to light
+        database.execute("COMMIT");
+    }
+    exported.bytes = staging.bytes();
+    staging.move_out("database", path);
+    // SQLite would apply an earlier database's log to this one.
+    std::error_code ignored;
+    for (const char* suffix : {"-wal", "-shm", "-journal"}) std::filesystem::remove(path + suffix, ignored);
+    return exported;
+}
+
+}  // namespace luge::formats

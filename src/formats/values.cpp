@@ -1,0 +1,51 @@
+#include "formats/values.h"
+
+#include <cmath>
+
+#include "support/text.h"
+
+namespace luge::formats {
+
+std::string nul_free_text(std::string_view bytes) {
+    std::string text;
+    for (char letter : valid_utf8(bytes)) text.append(letter == 0 ? "\\x00" : std::string_view(&letter, 1));
+    return text;
+}
+
+PlainValue plain_value(const trace::Argument& argument) {
+    return std::visit(
+        [&]<typename T>(const T& held) -> PlainValue {
+            if constexpr (std::is_arithmetic_v<T>) return held;
+            return nul_free_text(trace::value_text(argument));
+        },
+        argument.value);
+}
+
+std::vector<trace::Argument> shown_arguments(const analysis::Call& call) {
+    std::vector<trace::Argument> arguments = trace::read_arguments(call.arguments);
+    if (call.outcome != trace::Outcome::kReturned)
+        arguments.push_back({"ending", std::string(trace::outcome_name(call.outcome))});
+    return arguments;
+}
+
+double counter_value(std::string_view arguments) {
+    for (const trace::Argument& argument : trace::read_arguments(arguments))
+        if (argument.key == trace::kValueKey) return trace::value_number(argument.value);
+    return NAN;
+}
+
+FlowPoint flow_point(const analysis::Call& call) {
+    FlowPoint point;
+    std::string id;
+    for (const trace::Argument& argument : trace::read_arguments(call.arguments)) {
+        const std::string text = trace::value_text(argument);
+        if (argument.key == trace::kFlowIdKey) id = text;
+        if (argument.key == trace::kFlowStepKey && text != "step")
+            point.step = text == "start" ? FlowStep::kStart : FlowStep::kEnd;
+    }
+    // A hash, since a table of the flows would grow with the trace.
+    point.link = std::hash<std::string>()(fmt::format("{} {}", call.name, id));
+    return point;
+}
+
+}  // namespace luge::formats

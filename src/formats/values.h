@@ -1,0 +1,36 @@
+// A call's arguments in the forms that outside formats can hold.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "analysis/call_stream.h"
+#include "trace/arguments.h"
+
+namespace luge::formats {
+
+// Valid UTF-8 that a C string can hold.
+std::string nul_free_text(std::string_view bytes);
+
+// Bytes, addresses and cut values become their text for people.
+using PlainValue = std::variant<int64_t, uint64_t, double, std::string>;
+PlainValue plain_value(const trace::Argument& argument);
+
+// Its own, and `ending` if it did not return.
+std::vector<trace::Argument> shown_arguments(const analysis::Call& call);
+
+// Not a number if there is none.
+double counter_value(std::string_view arguments);
+
+enum class FlowStep : uint8_t { kStart, kStep, kEnd };
+
+struct FlowPoint {
+    uint64_t link = 0;  // the same for all points of one name and id
+    FlowStep step = FlowStep::kStep;
+};
+
+FlowPoint flow_point(const analysis::Call& call);
+
+}  // namespace luge::formats
