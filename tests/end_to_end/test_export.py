@@ -52,19 +52,17 @@ def export(luge, folder):
 
 def test_otf(export, folder):
     export("-o", "run.otf")
-    text = output_of([tool("otfprint"), "--show-keyvalue", "run.otf"], folder)
-    functions = dict(re.findall(r'DefFunction: stream 0, func (\d+), name "(.*)", funcGroup', text))
+    text = output_of([tool("otfprint"), "--fullkeyvalue", "run.otf"], folder)
+    functions = dict(re.findall(r'DefFunction: stream 0, function (\d+), name "(.*)", group', text))
     events = [(process, step == "Enter", functions[function].replace("\\x22", '"'), int(time)) for
               time, step, function, process in re.findall(r"(\d+) (Enter|Leave): function (\d+), process (\d+)", text)]
     assert paired(events) == on_a_line(CALLS + INSTANTS + FLOWS)
-    assert re.findall(r"(\d+) Counter: process \d+, counter \d+, value (\d+)", text) == [
-        ("340", str(0x3ff8 << 48)), ("390", str(0xc000 << 48))]  # the bits of 1.5 and -2
-    print(text)
-    assert "a.txt" in text and "00ff10" in text
+    assert re.findall(r"(\d+) Counter: .* value (.*)", text) == [("340", "1.500000"), ("390", "-2.000000")]
+    assert re.search(rf"400 Leave: .* KeyValue: \d+:{b'a.txt'.hex().upper()}00, \d+:12\n", text)
+    assert '"load: file=a.txt rows=12"' in text and '"packet: data=00ff10"' in text
 
     output_of([tool("otfprofile"), "-i", "run.otf", "--csv", "--notex", "-o", "profile"], folder)
-    print((folder / "profile.csv").read_text())
-    assert re.search(r"FUNCTION;app 100: thread0;load;1;", (folder / "profile.csv").read_text())
+    assert re.search(r"FUNCTION;app 100: thread0;load;1;2e-07;3e-07", (folder / "profile.csv").read_text())
 
 
 def test_otf2(export, folder):

@@ -26,8 +26,9 @@ OtfArchive::OtfArchive(const std::string& base, uint64_t ticks_per_second)
       staging_(anchor()),
       files_(OTF_FileManager_open(kOpenFiles)),
       writer_(OTF_Writer_open((staging_.folder() / kStagedBase).c_str(), 0, files_.get())) {
+    if (!writer_) fail();
+    errno = 0;
     otf_errno = OTF_NO_ERROR;
-    check(writer_ != nullptr);
     OTF_Writer_setBufferSizes(writer(), kStreamBufferBytes);
     check(OTF_Writer_writeDefTimerResolution(writer(), 0, ticks_per_second));
 }
@@ -38,7 +39,7 @@ void OtfArchive::add_process(uint32_t id, std::string_view name, uint32_t parent
 
 uint64_t OtfArchive::finish() {
     check(OTF_Writer_close(writer_.release()));
-    check(otf_errno == OTF_NO_ERROR);  // not every failed write shows in a result
+    check(otf_errno == OTF_NO_ERROR);
     std::ofstream(staging_.folder() / fmt::format("{}.otf", kStagedBase), std::ios::app).close();
     const uint64_t bytes = staging_.bytes();
     remove_earlier_streams();

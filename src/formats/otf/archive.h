@@ -3,6 +3,7 @@
 
 #include <otf.h>
 
+#include <cerrno>
 #include <string>
 #include <string_view>
 
@@ -17,9 +18,10 @@ public:
     OtfArchive(const std::string& base, uint64_t ticks_per_second);
 
     OTF_Writer* writer() const { return writer_.get(); }
-    // Takes what a function of the library returned.
+    // Takes what a function of the library returned. It ignores a failure to close a file, which only errno
+    // shows.
     void check(int result) const {
-        if (result == 0) fail();
+        if (result == 0 || errno == ENOSPC || errno == EFBIG || errno == EDQUOT || errno == EIO) fail();
     }
     // The library gives each process a stream to itself, so only its own times must not decrease.
     void add_process(uint32_t id, std::string_view name, uint32_t parent = 0) const;

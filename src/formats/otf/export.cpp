@@ -47,11 +47,14 @@ public:
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
         if (!defined_[call.name]) define_function(call.name);
-        archive_.check(OTF_Writer_writeEnterKV(writer_, time, call.name + 1, lane.id + 1, 0,
-                                               pairs(shown_arguments(call))));
+        const std::vector<trace::Argument> arguments = shown_arguments(call);
+        archive_.check(
+            OTF_Writer_writeEnterKV(writer_, time, call.name + 1, lane.id + 1, 0, pairs(arguments)));
+        add_comment(lane, time, call.name, arguments);
     }
 
     void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
+        add_comment(lane, time, slice.name, slice.annotations);
         archive_.check(
             OTF_Writer_writeLeaveKV(writer_, time, slice.name + 1, lane.id + 1, 0, pairs(slice.annotations)));
     }
@@ -67,6 +70,16 @@ public:
     }
 
 private:
+    // Readers show pairs by their keys' numbers and text in hexadecimal, if at all.
+    void add_comment(const TimelineLane& lane, Nanos time, trace::NameId name,
+                     std::span<const trace::Argument> arguments) {
+        if (arguments.empty()) return;
+        std::string text = fmt::format("{}:", trace_.names[name].text);
+        for (const trace::Argument& argument : arguments)
+            text += fmt::format(" {}={}", argument.key, trace::value_text(argument));
+        archive_.check(OTF_Writer_writeEventComment(writer_, time, lane.id + 1, quoteless(text).c_str()));
+    }
+
     void define_function(trace::NameId id) {
         defined_[id] = true;
         const trace::Name& name = trace_.names[id];

@@ -59,7 +59,7 @@ trace::Value value_of(OTF_KeyValueList* list, const OTF_KeyValuePair& pair) {
     // clang-format on
 }
 
-// Hands records to methods of one object.
+// Hands records to methods of one object. A method takes as many of the first fields as it needs.
 template <typename Owner>
 class Handlers {
 public:
@@ -107,11 +107,7 @@ public:
         const std::set<uint32_t> streams = find_streams();
         if (!read_part(0, "def", OTF_RStream_readDefinitions, definitions_))
             builder_.note_loss(file_of(0, "def").string() + " is missing");
-        for (uint32_t id : streams) {
-            const Stream stream = open(id);
-            if (const OTF_RBuffer* buffer = OTF_RStream_getEventBuffer(stream.get()))
-                first_tick_ = std::min(first_tick_, buffer->firstTime);
-        }
+        for (uint32_t id : streams) find_first_tick(id);
         builder_.set_clock(first_tick_, ticks_per_second_);
         for (uint32_t id : streams) {
             if (id != 0) read_part(id, "def", OTF_RStream_readDefinitions, definitions_);
@@ -167,6 +163,19 @@ private:
         return streams;
     }
 
+    // After one record, the buffer is at the time of the next. That will do if the first is of no use here.
+    void find_first_tick(uint32_t id) {
+        Handlers<Importer> times(*this);
+        for (uint32_t record : {OTF_ENTER_RECORD, OTF_LEAVE_RECORD, OTF_COUNTER_RECORD})
+            times.add<&Importer::note_time>(record);
+        const Stream stream = open(id);
+        OTF_RStream_setRecordLimit(stream.get(), 1);
+        if (OTF_RStream_readEvents(stream.get(), times.get()) == 1)
+            note_time(OTF_RStream_getEventBuffer(stream.get())->time);
+    }
+
+    void note_time(uint64_t time) { first_tick_ = std::min(first_tick_, time); }
+
     static bool ends_within_line(const fs::path& path) {
         const File file = File::open(path, O_RDONLY);
         char last = 0;
@@ -185,7 +194,7 @@ private:
     }
 
     void define_resolution(uint32_t, uint64_t ticks_per_second) { ticks_per_second_ = ticks_per_second; }
-    void define_time_range(uint32_t, uint64_t first) { first_tick_ = std::min(first_tick_, first); }
+    void define_time_range(uint32_t, uint64_t first) { note_time(first); }
     void define_process(uint32_t, uint32_t id, const char* name, uint32_t parent) {
         processes_[id].name = text_of(name);
         processes_[id].parent = parent;
