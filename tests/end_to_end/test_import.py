@@ -171,8 +171,8 @@ def test_a_cut_file_gives_the_calls_before_the_cut(luge, folder, anchor, victim)
         assert not luge.ask("info")["complete"]
         rows = luge.rows()
         assert abs(sum(row["calls"] for row in rows) / count - size / len(whole)) < 0.03
-        assert all(row["max_ns"] == int(row["name"][1:]) for row in rows)
-        assert sum(row["calls"] * row["max_ns"] - row["total_ns"] for row in rows) <= 5
+        assert all(row["max_ns"] <= int(row["name"][1:]) for row in rows)
+        assert sum(row["calls"] * int(row["name"][1:]) - row["total_ns"] for row in rows) <= 5  # the one that was cut
 
 
 @pytest.mark.parametrize("anchor", ["run.xray", "flight", "run.otf", "run.otf2"])

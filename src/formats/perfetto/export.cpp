@@ -1,18 +1,12 @@
-// Perfetto's protobuf trace: track events on one sequence, with interned names and times as deltas, in
-// packets that other cores compress while this one encodes.
-#include <zlib.h>
+// Perfetto's protobuf trace: track events on one sequence, with interned names and times as deltas.
 #include <protozero/pbf_writer.hpp>
 
-#include <array>
-#include <deque>
-#include <future>
 #include <map>
 
+#include "formats/perfetto/packet_stream.h"
 #include "formats/timeline.h"
 #include "formats/values.h"
-#include "support/error.h"
 #include "support/overloaded.h"
-#include "support/parallel.h"
 
 namespace luge::formats {
 namespace {
@@ -21,11 +15,9 @@ using Message = protozero::pbf_writer;
 using trace::Nanos;
 
 // Field numbers and values from Perfetto's schema.
-constexpr uint32_t kTracePacket = 1;
 namespace packet {
 constexpr uint32_t kClockSnapshot = 6, kTimestamp = 8, kSequenceId = 10, kTrackEvent = 11, kInternedData = 12,
-                   kSequenceFlags = 13, kCompressedPackets = 50, kClockId = 58, kDefaults = 59,
-                   kTrackDescriptor = 60;
+                   kSequenceFlags = 13, kClockId = 58, kDefaults = 59, kTrackDescriptor = 60;
 constexpr uint32_t kStateCleared = 1, kNeedsState = 2;
 }  // namespace packet
 namespace snapshot {
@@ -49,28 +41,10 @@ namespace interned {
 constexpr uint32_t kCategories = 1, kNames = 2, kId = 1, kText = 2;
 }  // namespace interned
 
-// Perfetto takes compressed packets of up to 512 KB.
-constexpr size_t kBatchBytes = 400 << 10;
-constexpr size_t kLargestCompressedBatch = 480 << 10;
-
-std::string compressed_packet(const std::string& packets) {
-    if (packets.size() > kLargestCompressedBatch) return packets;
-    uLongf size = compressBound(packets.size());
-    std::string deflated(size, '\0');
-    if (compress2(reinterpret_cast<Bytef*>(deflated.data()), &size,
-                  reinterpret_cast<const Bytef*>(packets.data()), packets.size(), Z_BEST_SPEED) != Z_OK) {
-        throw std::bad_alloc();
-    }
-    std::string bytes;
-    Message file(bytes);
-    Message(file, kTracePacket).add_bytes(packet::kCompressedPackets, deflated.data(), size);
-    return bytes;
-}
-
 class PerfettoSink : public TimelineSink {
 public:
     PerfettoSink(const trace::Trace& trace, Output& output)
-        : trace_(trace), output_(output), category_of_name_(trace.names.size()) {
+        : trace_(trace), packets_(output), category_of_name_(trace.names.size()) {
         add_packet([](Message& body) { add_clocks(body, snapshot::kBootTime); });
         add_packet([](Message& body) {
             body.add_uint32(packet::kSequenceFlags, packet::kStateCleared);
@@ -136,7 +110,7 @@ public:
         });
     }
 
-    void finish() { end_batch(0); }
+    void finish() { packets_.flush(); }
 
 private:
     static uint64_t lane_uuid(uint64_t lane) { return lane * 3 + 1; }
@@ -180,9 +154,9 @@ private:
 
     // A begin, or with the name 0 an end. Nearly every event is one, and nested messages would take most of
     // the export's time. Neither length can reach 128, so each is one byte.
-    void add_plain_event(const TimelineLane& lane, Nanos time, uint32_t name, uint32_t category) {
-        std::array<char, 128> bytes;
-        char* next = bytes.data();
+    [[gnu::flatten]] void add_plain_event(const TimelineLane& lane, Nanos time, uint32_t name,
+                                          uint32_t category) {
+        char* next = packets_.room();
         auto add_varint = [&](uint64_t value) { next += protozero::add_varint_to_buffer(next, value); };
         auto add_number = [&](uint32_t field, uint64_t value) {
             add_varint(protozero::tag_and_type(field, protozero::pbf_wire_type::varint));
@@ -192,7 +166,7 @@ private:
             add_varint(protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited));
             return next++;
         };
-        char* const packet_length = start_message(kTracePacket);
+        char* const packet_length = start_message(PacketStream::kPacketField);
         add_number(packet::kSequenceId, 1);
         add_time(add_number, time);
         char* const event_length = start_message(packet::kTrackEvent);
@@ -203,8 +177,7 @@ private:
             add_number(event::kCategoryId, category);
         }
         for (char* length : {packet_length, event_length}) *length = static_cast<char>(next - length - 1);
-        batch_.append(bytes.data(), next - bytes.data());
-        end_batch_if_full();
+        packets_.add_up_to(next);
     }
 
     static void add_arguments(Message& details, std::span<const trace::Argument> arguments) {
@@ -233,13 +206,14 @@ private:
     }
 
     void add_packet(auto fill) {
+        packet_.clear();
         {
-            Message file(batch_);
-            Message body(file, kTracePacket);
+            Message file(packet_);
+            Message body(file, PacketStream::kPacketField);
             body.add_uint32(packet::kSequenceId, 1);
             fill(body);
         }
-        end_batch_if_full();
+        packets_.add(packet_);
     }
 
     // A delta cannot be negative, and a slice's end is only written once its lane goes on.
@@ -270,26 +244,13 @@ private:
         category_of_name_[name] = category->second;
     }
 
-    void end_batch_if_full() {
-        if (batch_.size() >= kBatchBytes) end_batch(usable_cores());
-    }
-
-    void end_batch(size_t most_in_flight) {
-        if (!batch_.empty())
-            in_flight_.push_back(
-                std::async(std::launch::async, compressed_packet, std::exchange(batch_, {})));
-        for (; in_flight_.size() > most_in_flight; in_flight_.pop_front())
-            output_.write(in_flight_.front().get());
-    }
-
     const trace::Trace& trace_;
-    Output& output_;
+    PacketStream packets_;
     std::vector<uint32_t> category_of_name_;  // 0 until the name is interned
     std::map<std::string_view, uint32_t> categories_;
     std::map<std::pair<int64_t, trace::NameId>, uint64_t> counters_;  // by pid and name
     Nanos now_ = 0;
-    std::string batch_;
-    std::deque<std::future<std::string>> in_flight_;
+    std::string packet_;
 };
 
 }  // namespace
