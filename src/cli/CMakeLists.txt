@@ -4,6 +4,7 @@ add_executable(luge
   export.cpp
   flight_options.cpp
   import.cpp
+  for_library.cpp
   info.cpp
   inspect.cpp
   last.cpp

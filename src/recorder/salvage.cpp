@@ -7,9 +7,12 @@
 
 #include <algorithm>
 #include <list>
+#include <thread>
 
 #include "recorder/collector.h"
+#include "recorder/process_status.h"
 #include "recorder/progress.h"
+#include "support/placeholders.h"
 #include "trace/block.h"
 #include "trace/file_index.h"
 
@@ -17,11 +20,13 @@ namespace luge::recorder {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 using Topic = Journal::Topic;
 
 // The clock's line holds for this long after the last commit.
 constexpr trace::Nanos kLongestSilenceNs = 8 * 3'600'000'000'000;
 constexpr auto kOrphanAge = std::chrono::hours(24);
+constexpr auto kLongestFinishing = 3000ms;
 constexpr int kMostRounds = 1000;
 
 struct Remains {
@@ -64,14 +69,17 @@ public:
           index_(trace::index_file(file)),
           channel_(channel, std::move(remains.channel)),
           collector_(writer_, channel_, unused_journal_),
-          dispatcher_(collector_.processes, nullptr, collector_.gaps, collector_.threads) {
+          dispatcher_(collector_.processes, nullptr, collector_.context, collector_.ranges,
+                      collector_.threads) {
         collector_.context.salvaging = true;
         collector_.context.clock = progress_.clock;
         collector_.context.fibers = progress_.last_fiber;
-        dispatcher_.next_track = progress_.next_track;
+        collector_.context.next_track = progress_.next_track;
         restore_functions();
+        collector_.labels.restore(journal_, index_.names);
         collector_.processes.restore(journal_, index_.processes, progress_);
         restore_threads();
+        collector_.ranges.restore(journal_, [this](uint32_t key) { return collector_.processes.find(key); });
     }
 
     // Throws an Error if the trace cannot be written.
@@ -156,6 +164,20 @@ bool is_finished(const fs::path& file) {
            opened.read_at(opened.size() - sizeof last, {reinterpret_cast<char*>(&last), sizeof last}) ==
                sizeof last &&
            trace::is_sound(last) && last.type == trace::BlockType::kEnd;
+}
+
+bool wait_until_finished(const fs::path& file, const trace::FileIndex& index) {
+    if (!index.channel || index.processes.empty() || !index.recording || index.recording->host != host_name())
+        return false;
+    const File program = open_pidfd(index.processes.begin()->second.pid);
+    if (program ? poll_events(program) == 0 : errno != ESRCH) return false;
+    const File recorder = open_pidfd(index.channel->pid);
+    std::error_code ignored;
+    for (auto left = kLongestFinishing;
+         left > 0ms && recorder && poll_events(recorder) == 0 && fs::exists(index.channel->path, ignored);
+         left -= 5ms)
+        std::this_thread::sleep_for(5ms);
+    return is_finished(file);
 }
 
 bool salvage(const fs::path& file, const std::optional<fs::path>& copy) {
