@@ -11,6 +11,8 @@ using trace::Span;
 
 // However many blocks overlap, none is decoded more often than this.
 constexpr size_t kMostPasses = 64;
+// While a block stays decoded, its calls are copied in runs that the processor's cache holds.
+constexpr size_t kCallsInCache = 1024;
 
 // For each selected span, or none at all if the block has no notes.
 std::vector<std::string_view> selected_arguments(std::span<const Span> spans,
@@ -44,57 +46,86 @@ void add_arguments(std::span<Call> calls, std::span<const std::string_view> argu
 CallStream::CallStream(const Selection& selection, std::string label, size_t buffered_calls)
     : selection_(selection),
       buffered_calls_(buffered_calls),
-      progress_(std::move(label), selection.blocks().size()),
-      readers_(trace::readers_for_workers(selection.trace())) {}
+      progress_(std::move(label), selection.blocks().size()) {
+    for (trace::BlockReader& reader : trace::readers_for_workers(selection.trace()))
+        decoded_.push_back({std::move(reader)});
+}
 
 bool CallStream::is_later(const Batch& a, const Batch& b) {
     return std::pair(a.calls[a.next].from, a.block) > std::pair(b.calls[b.next].from, b.block);
 }
 
-void CallStream::fill(Batch& batch, trace::BlockReader& reader) const {
-    const trace::Block& block = *selection_.blocks()[batch.block];
-    std::span<Span> spans = selection_.read(reader, block);
+// Returns how many of the block's calls may be kept in a batch.
+size_t CallStream::decode(size_t block, Decoded& decoded) const {
+    const std::span<Span> spans = selection_.read(decoded.reader, *selection_.blocks()[block]);
     // A dropped call has no end to show, like the counted calls that follow it.
     for (Span& span : spans) span.selected &= span.outcome != trace::Outcome::kDropped;
-    const std::vector<std::string_view> arguments = selected_arguments(spans, reader.notes());
-    spans = keep_selected(spans);
-
-    const size_t share =
-        std::max(buffered_calls_ / (heap_.size() + readers_.size()), spans.size() / kMostPasses + 1);
-    batch.skipped = std::min(batch.skipped + batch.calls.size(), spans.size());
-    spans = spans.subspan(batch.skipped);
-    batch.is_last = spans.size() <= share;
-    spans = spans.first(std::min(share, spans.size()));
-    batch.next = 0;
-    batch.calls = std::vector<Call>();
-    batch.calls.reserve(spans.size());
-    for (const Span& span : spans) {
-        batch.calls.push_back({.from = span.from,
-                               .start = span.start,
-                               .end = span.end,
-                               .paused = span.paused,
-                               .name = span.name,
-                               .stack = span.stack,
-                               .track = block.header.track,
-                               .depth = span.depth,
-                               .outcome = span.outcome,
-                               .begins = span.begins_call,
-                               .inherited = span.inherited});
-    }
-    if (!arguments.empty())
-        add_arguments(batch.calls, std::span(arguments).subspan(batch.skipped, spans.size()),
-                      batch.arguments);
+    decoded.block = block;
+    decoded.arguments = selected_arguments(spans, decoded.reader.notes());
+    decoded.spans = keep_selected(spans);
+    return std::max(buffered_calls_ / (heap_.size() + decoded_.size()),
+                    decoded.spans.size() / kMostPasses + 1);
 }
 
-// Decodes every block that may hold a call as early as the earliest one in the heap.
-void CallStream::admit_blocks() {
+void CallStream::refill(Batch& batch) {
+    auto decoded = std::ranges::find(decoded_, batch.block, &Decoded::block);
+    size_t most_calls = std::min(kCallsInCache, batch.calls.size());
+    if (decoded == decoded_.end()) {
+        decoded = std::ranges::min_element(decoded_, {}, &Decoded::last_use);
+        most_calls = decode(batch.block, *decoded);
+    }
+    decoded->last_use = ++uses_;
+    fill(batch, *decoded, most_calls);
+}
+
+void CallStream::fill(Batch& batch, const Decoded& decoded, size_t most_calls) const {
+    const trace::Block& block = *selection_.blocks()[batch.block];
+    const std::span<const std::string_view> arguments = decoded.arguments;
+    batch.skipped = std::min(batch.skipped + batch.next, decoded.spans.size());
+    std::span<const Span> spans = decoded.spans.subspan(batch.skipped);
+    batch.is_last = spans.size() <= most_calls;
+    spans = spans.first(std::min(most_calls, spans.size()));
+    batch.next = 0;
+    if (batch.calls.capacity() / 2 > spans.size()) batch.calls = std::vector<Call>();
+    batch.calls.resize(spans.size());
+    for (size_t index = 0; index < spans.size(); index++) {
+        const Span& span = spans[index];
+        Call& call = batch.calls[index];
+        call.from = span.from;
+        call.start = span.start;
+        call.end = span.end;
+        call.paused = span.paused;
+        call.name = span.name;
+        call.stack = span.stack;
+        call.track = block.header.track;
+        call.depth = span.depth;
+        call.outcome = span.outcome;
+        call.begins = span.begins_call;
+        call.inherited = span.inherited;
+        call.arguments = {};
+    }
+    if (!arguments.empty())
+        add_arguments(batch.calls, arguments.subspan(batch.skipped, spans.size()), batch.arguments);
+}
+
+// Whether the next block may hold a call as early as the earliest one in the heap.
+bool CallStream::needs_block() const {
     const std::vector<const trace::Block*>& blocks = selection_.blocks();
-    while (next_block_ < blocks.size() &&
-           (heap_.empty() || blocks[next_block_]->header.from <= heap_[0].calls[heap_[0].next].from)) {
-        std::vector<Batch> batches(std::min(readers_.size(), blocks.size() - next_block_));
+    return next_block_ < blocks.size() &&
+           (heap_.empty() || blocks[next_block_]->header.from <= heap_[0].calls[heap_[0].next].from);
+}
+
+[[gnu::noinline]] void CallStream::admit_blocks() {
+    while (needs_block()) {
+        std::vector<Batch> batches(std::min(decoded_.size(), selection_.blocks().size() - next_block_));
         for (Batch& batch : batches) batch.block = next_block_++;
-        parallel_for(batches.size(),
-                     [&](size_t index, unsigned worker) { fill(batches[index], readers_[worker]); });
+        // Unless more tracks take turns than there are readers.
+        const bool stays_decoded = heap_.size() < decoded_.size();
+        parallel_for(batches.size(), [&](size_t index, unsigned) {
+            const size_t most_calls = decode(batches[index].block, decoded_[index]);
+            fill(batches[index], decoded_[index],
+                 stays_decoded ? std::min(most_calls, kCallsInCache) : most_calls);
+        });
         progress_.add(batches.size());
         for (Batch& batch : batches) {
             if (batch.calls.empty()) continue;
@@ -116,9 +147,13 @@ void CallStream::take_earliest() {
             return;
         first.next--;
     }
+    advance_heap();
+}
+
+[[gnu::noinline]] void CallStream::advance_heap() {
     std::ranges::pop_heap(heap_, is_later);
     Batch& batch = heap_.back();
-    if (++batch.next == batch.calls.size() && !batch.is_last) fill(batch, readers_[0]);
+    if (++batch.next == batch.calls.size() && !batch.is_last) refill(batch);
     if (batch.next < batch.calls.size()) {
         std::ranges::push_heap(heap_, is_later);
     } else {
@@ -126,28 +161,38 @@ void CallStream::take_earliest() {
     }
 }
 
-// Finds the call's lane, and tells a call's first span from its later ones.
-bool CallStream::is_new(Call& call) {
+[[gnu::noinline]] uint32_t CallStream::lane_of(const Call& call) {
     const uint32_t owner = call.stack == 0 ? call.track : selection_.trace().tracks[call.track].file;
     auto [lane, added] = lane_ids_.try_emplace({owner, call.stack}, lanes_.size());
-    call.lane = lane->second;
     if (added) {
         lanes_.push_back({call.track, call.stack});
         open_calls_.emplace_back();
         first_moved_.push_back(SIZE_MAX);
     }
+    return lane->second;
+}
+
+// Finds the call's lane, and tells a call's first span from its later ones.
+bool CallStream::is_new(Call& call) {
+    if (lanes_.empty() || lanes_[lane_].track != call.track || lanes_[lane_].stack != call.stack)
+        lane_ = lane_of(call);
+    call.lane = lane_;
     if (!call.begins && continues(call)) return false;
     std::vector<OpenCall>& open = open_calls_[call.lane];
     call.depth = std::min<size_t>(call.depth, open.size());
-    open.resize(call.depth);
+    open.erase(open.begin() + call.depth, open.end());
     call.nested_depth = open.empty() ? 0 : open.back().nested_depth;
-    open.push_back({call.start, call.name, depth_below(open.empty() ? nullptr : &open.back(), call.name)});
+    const uint32_t callees_depth = depth_below(open.empty() ? nullptr : &open.back(), call.name);
+    OpenCall& opened = open.emplace_back();
+    opened.start = call.start;
+    opened.name = call.name;
+    opened.nested_depth = callees_depth;
     moved_callers_ =
         call.depth - std::min<size_t>(std::exchange(first_moved_[call.lane], SIZE_MAX), call.depth);
     return true;
 }
 
-bool CallStream::continues(const Call& call) {
+[[gnu::noinline]] bool CallStream::continues(const Call& call) {
     std::vector<OpenCall>& open = open_calls_[call.lane];
     if (call.depth >= open.size()) return false;
     const auto place = open.begin() + call.depth;
@@ -168,12 +213,14 @@ uint32_t CallStream::depth_below(const OpenCall* caller, NameId name) const {
     return (caller != nullptr ? caller->nested_depth : 0) + (selection_.trace().names[name].crosses ? 0 : 1);
 }
 
-const Call* CallStream::next() {
-    for (admit_blocks(); !heap_.empty(); admit_blocks()) {
+// What is rare stays out of line, so that the rest needs few registers.
+[[gnu::flatten]] const Call* CallStream::next() {
+    do {
+        if (needs_block()) admit_blocks();
+        if (heap_.empty()) return nullptr;
         take_earliest();
-        if (is_new(current_)) return &current_;
-    }
-    return nullptr;
+    } while (!is_new(current_));
+    return &current_;
 }
 
 }  // namespace luge::analysis

@@ -76,10 +76,24 @@ private:
         size_t next = 0;
     };
 
+    // The block that a reader decoded last.
+    struct Decoded {
+        trace::BlockReader reader;
+        size_t block = SIZE_MAX;
+        std::span<const trace::Span> spans;  // the selected ones
+        std::vector<std::string_view> arguments;
+        uint64_t last_use = 0;
+    };
+
     static bool is_later(const Batch& a, const Batch& b);
-    void fill(Batch& batch, trace::BlockReader& reader) const;
+    size_t decode(size_t block, Decoded& decoded) const;
+    void fill(Batch& batch, const Decoded& decoded, size_t most_calls) const;
+    void refill(Batch& batch);
+    bool needs_block() const;
     void admit_blocks();
     void take_earliest();
+    void advance_heap();
+    uint32_t lane_of(const Call& call);
     bool is_new(Call& call);
     bool continues(const Call& call);
     uint32_t depth_below(const OpenCall* caller, NameId name) const;
@@ -87,10 +101,12 @@ private:
     const Selection& selection_;
     const size_t buffered_calls_;
     Progress progress_;
-    std::vector<trace::BlockReader> readers_;
+    std::vector<Decoded> decoded_;  // one for each core
+    uint64_t uses_ = 0;
     size_t next_block_ = 0;
     std::vector<Batch> heap_;
     Call current_;
+    uint32_t lane_ = 0;  // of the latest span
     std::string current_arguments_;
     size_t moved_callers_ = 0;
     std::vector<Lane> lanes_;
