@@ -3,8 +3,8 @@ add_executable(luge
   command.cpp
   export.cpp
   flight_options.cpp
-  import.cpp
   for_library.cpp
+  import.cpp
   info.cpp
   inspect.cpp
   last.cpp

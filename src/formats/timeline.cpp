@@ -36,7 +36,10 @@ public:
         state.now = std::max(state.now, call.from);
         if (name.role != trace::Role::kCall) return sink_.instant(state.lane, state.now, call);
         sink_.begin(state.lane, state.now, call);
-        state.open.push_back({call.name, call.start, end});
+        Slice& slice = state.open.emplace_back();
+        slice.name = call.name;
+        slice.start = call.start;
+        slice.end = end;
     }
 
     void finish() {
@@ -62,7 +65,7 @@ private:
         return &lanes_.emplace_back(LaneState{std::move(lane)});
     }
 
-    void add_stack(const analysis::Lane& source) {
+    [[gnu::noinline]] void add_stack(const analysis::Lane& source) {
         const trace::TrackInfo& track = trace_.tracks[source.track];
         const trace::ProcessInfo& process = trace_.processes[track.process];
         TimelineLane lane{.process = &process,
@@ -76,7 +79,7 @@ private:
     }
 
     // The first one on which the call nests.
-    LaneState& side_lane_for(const Call& call, Nanos end) {
+    [[gnu::noinline]] LaneState& side_lane_for(const Call& call, Nanos end) {
         Stack& stack = stacks_[call.lane];
         for (LaneState* state : stack.beside) {
             while (!state->open.empty() && state->open.back().end <= call.from)
@@ -106,7 +109,7 @@ private:
         return nullptr;
     }
 
-    bool annotate(const Call& call) {
+    [[gnu::noinline]] bool annotate(const Call& call) {
         Slice* phase = innermost_phase(call);
         std::vector<trace::Argument> given = trace::read_arguments(call.arguments);
         if (phase == nullptr || given.empty() || phase->annotations.size() == kMostAnnotations) return false;

@@ -1,6 +1,8 @@
 // Perfetto's protobuf trace: track events on one sequence, with interned names and times as deltas.
 #include <protozero/pbf_writer.hpp>
 
+#include <array>
+#include <cstring>
 #include <map>
 
 #include "formats/perfetto/packet_stream.h"
@@ -41,10 +43,35 @@ namespace interned {
 constexpr uint32_t kCategories = 1, kNames = 2, kId = 1, kText = 2;
 }  // namespace interned
 
-class PerfettoSink : public TimelineSink {
+// Two fields of an event, encoded once for all the events that have them.
+class FieldPair {
+public:
+    FieldPair() = default;
+    FieldPair(uint32_t first_field, uint64_t first, uint32_t second_field, uint64_t second) {
+        std::string bytes;
+        Message fields(bytes);
+        fields.add_uint64(first_field, first);
+        fields.add_uint64(second_field, second);
+        size_ = bytes.copy(bytes_.data(), bytes_.size());
+    }
+
+    bool empty() const { return size_ == 0; }
+    // Writes past the end that it returns.
+    char* copy_to(char* place) const {
+        const size_t size = size_;
+        std::memcpy(place, bytes_.data(), bytes_.size());
+        return place + size;
+    }
+
+private:
+    std::array<char, 16> bytes_{};
+    size_t size_ = 0;
+};
+
+class PerfettoSink final : public TimelineSink {
 public:
     PerfettoSink(const trace::Trace& trace, Output& output)
-        : trace_(trace), packets_(output), category_of_name_(trace.names.size()) {
+        : trace_(trace), packets_(output), category_of_name_(trace.names.size()), names_(trace.names.size()) {
         add_packet([](Message& body) { add_clocks(body, snapshot::kBootTime); });
         add_packet([](Message& body) {
             body.add_uint32(packet::kSequenceFlags, packet::kStateCleared);
@@ -66,6 +93,8 @@ public:
     }
 
     void add_lane(const TimelineLane& lane) override {
+        begins_.emplace_back(event::kType, event::kBegin, event::kTrackUuid, lane_uuid(lane.id));
+        ends_.emplace_back(event::kType, event::kEnd, event::kTrackUuid, lane_uuid(lane.id));
         add_packet([&](Message& body) {
             Message descriptor(body, packet::kTrackDescriptor);
             descriptor.add_uint64(track::kUuid, lane_uuid(lane.id));
@@ -83,20 +112,17 @@ public:
     }
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
-        const uint32_t category = category_of_name_[call.name];
-        if (category != 0 && call.arguments.empty() && call.outcome == trace::Outcome::kReturned)
-            add_plain_event(lane, time, call.name + 1, category);
+        if (!names_[call.name].empty() && call.arguments.empty() && call.outcome == trace::Outcome::kReturned)
+            add_plain_event(time, begins_[lane.id], names_[call.name]);
         else
             add_named_event(event::kBegin, lane, time, call);
     }
 
     void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
-        if (slice.annotations.empty()) return add_plain_event(lane, time, 0, 0);
-        add_packet([&](Message& body) {
-            add_time(body, time);
-            Message details = start_event(body, event::kEnd, lane_uuid(lane.id));
-            add_arguments(details, slice.annotations);
-        });
+        if (slice.annotations.empty())
+            add_plain_event(time, ends_[lane.id]);
+        else
+            add_annotated_end(lane, time, slice);
     }
 
     void instant(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
@@ -137,7 +163,16 @@ private:
         return details;
     }
 
-    void add_named_event(uint32_t type, const TimelineLane& lane, Nanos time, const analysis::Call& call) {
+    [[gnu::noinline]] void add_annotated_end(const TimelineLane& lane, Nanos time, const Slice& slice) {
+        add_packet([&](Message& body) {
+            add_time(body, time);
+            Message details = start_event(body, event::kEnd, lane_uuid(lane.id));
+            add_arguments(details, slice.annotations);
+        });
+    }
+
+    [[gnu::noinline]] void add_named_event(uint32_t type, const TimelineLane& lane, Nanos time,
+                                           const analysis::Call& call) {
         add_packet([&](Message& body) {
             add_time(body, time);
             if (category_of_name_[call.name] == 0) intern(body, call.name);
@@ -152,10 +187,9 @@ private:
         });
     }
 
-    // A begin, or with the name 0 an end. Nearly every event is one, and nested messages would take most of
-    // the export's time. Neither length can reach 128, so each is one byte.
-    [[gnu::flatten]] void add_plain_event(const TimelineLane& lane, Nanos time, uint32_t name,
-                                          uint32_t category) {
+    // Nearly every event is such a begin or end, and nested messages would take most of the export's time.
+    // Neither length can reach 128, so each is one byte.
+    [[gnu::flatten]] void add_plain_event(Nanos time, const auto&... fields) {
         char* next = packets_.room();
         auto add_varint = [&](uint64_t value) { next += protozero::add_varint_to_buffer(next, value); };
         auto add_number = [&](uint32_t field, uint64_t value) {
@@ -170,13 +204,9 @@ private:
         add_number(packet::kSequenceId, 1);
         add_time(add_number, time);
         char* const event_length = start_message(packet::kTrackEvent);
-        add_number(event::kType, name == 0 ? event::kEnd : event::kBegin);
-        add_number(event::kTrackUuid, lane_uuid(lane.id));
-        if (name != 0) {
-            add_number(event::kNameId, name);
-            add_number(event::kCategoryId, category);
-        }
-        for (char* length : {packet_length, event_length}) *length = static_cast<char>(next - length - 1);
+        ((next = fields.copy_to(next)), ...);
+        *event_length = static_cast<char>(next - event_length - 1);
+        *packet_length = static_cast<char>(next - packet_length - 1);
         packets_.add_up_to(next);
     }
 
@@ -242,11 +272,15 @@ private:
         auto [category, is_new] = categories_.try_emplace(category_of(trace_, name), categories_.size() + 1);
         if (is_new) add_entry(interned::kCategories, category->second, category->first);
         category_of_name_[name] = category->second;
+        names_[name] = {event::kNameId, name + 1, event::kCategoryId, category->second};
     }
 
     const trace::Trace& trace_;
     PacketStream packets_;
     std::vector<uint32_t> category_of_name_;  // 0 until the name is interned
+    std::vector<FieldPair> names_;
+    std::vector<FieldPair> begins_;  // by lane, like the next
+    std::vector<FieldPair> ends_;
     std::map<std::string_view, uint32_t> categories_;
     std::map<std::pair<int64_t, trace::NameId>, uint64_t> counters_;  // by pid and name
     Nanos now_ = 0;

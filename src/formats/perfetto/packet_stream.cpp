@@ -4,71 +4,85 @@
 #include <protozero/pbf_writer.hpp>
 
 #include <algorithm>
-#include <memory>
+#include <array>
+#include <span>
 
 #include "support/error.h"
-#include "support/parallel.h"
 
 namespace luge::formats {
 namespace {
 
 constexpr uint32_t kCompressedPacketsField = 50;
-// A few cores keep up with the one that encodes.
-constexpr unsigned kMostInFlight = 4;
+constexpr size_t kMostGrowth = 1024;
+
+// ISA-L writes zlib's format several times as fast as zlib does. Returns the size, or 0 if it fails.
+size_t deflate(std::span<char> bytes, std::span<uint8_t> into) {
+    std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT> tables;
+    isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.level = 1;
+    stream.level_buf = tables.data();
+    stream.level_buf_size = tables.size();
+    stream.gzip_flag = IGZIP_ZLIB;
+    stream.end_of_stream = 1;
+    stream.next_in = reinterpret_cast<uint8_t*>(bytes.data());
+    stream.avail_in = bytes.size();
+    stream.next_out = into.data();
+    stream.avail_out = into.size();
+    return isal_deflate_stateless(&stream) == COMP_OK ? stream.total_out : 0;
+}
 
 }  // namespace
+
+PacketStream::PacketStream(Output& output)
+    : output_(output),
+      batch_(kBatchBytes),
+      full_batch_(kBatchBytes),
+      deflated_(kBatchBytes + kMostGrowth),
+      compressor_([this](const std::stop_token& stop) { compress_batches(stop); }) {}
 
 void PacketStream::add(std::string_view packet) {
     if (packet.size() > kBatchBytes) {
         flush();
         return output_.write(packet);
     }
-    if (batch_.size + packet.size() > kBatchBytes) end_batch();
+    if (size_ + packet.size() > kBatchBytes) end_batch();
     add_up_to(std::ranges::copy(packet, room()).out);
 }
 
 void PacketStream::flush() {
-    if (batch_.size > 0) end_batch();
-    while (!in_flight_.empty()) write_oldest();
-}
-
-// ISA-L writes zlib's format several times as fast as zlib does.
-PacketStream::Batch PacketStream::compress(Batch batch) {
-    constexpr size_t kTables = ISAL_DEF_LVL1_DEFAULT;
-    constexpr size_t kMostGrowth = 1024;
-    batch.workspace.resize(kTables + kBatchBytes + kMostGrowth);
-    uint8_t* const deflated = batch.workspace.data() + kTables;
-    const auto stream = std::make_unique<isal_zstream>();
-    isal_deflate_stateless_init(stream.get());
-    stream->level = 1;
-    stream->level_buf = batch.workspace.data();
-    stream->level_buf_size = kTables;
-    stream->gzip_flag = IGZIP_ZLIB;
-    stream->end_of_stream = 1;
-    stream->next_in = reinterpret_cast<uint8_t*>(batch.packets.data());
-    stream->avail_in = std::exchange(batch.size, 0);
-    stream->next_out = deflated;
-    stream->avail_out = batch.workspace.size() - kTables;
-    if (const int result = isal_deflate_stateless(stream.get()); result != COMP_OK)
-        throw Error("cannot compress the trace: ISA-L gave the error {}", result);
-
-    batch.compressed.clear();
-    protozero::pbf_writer file(batch.compressed);
-    protozero::pbf_writer(file, kPacketField)
-        .add_bytes(kCompressedPacketsField, reinterpret_cast<const char*>(deflated), stream->total_out);
-    return batch;
+    if (size_ > 0) end_batch();
+    write_compressed();
 }
 
 void PacketStream::end_batch() {
-    in_flight_.push_back(std::async(std::launch::async, compress, std::move(batch_)));
-    batch_ = in_flight_.size() > std::min(usable_cores(), kMostInFlight) ? write_oldest() : Batch();
+    write_compressed();
+    std::lock_guard lock(mutex_);
+    batch_.swap(full_batch_);
+    full_size_ = std::exchange(size_, 0);
+    has_result_ = true;
+    changed_.notify_all();
 }
 
-PacketStream::Batch PacketStream::write_oldest() {
-    Batch batch = in_flight_.front().get();
-    in_flight_.pop_front();
-    output_.write(batch.compressed);
-    return batch;
+void PacketStream::write_compressed() {
+    if (!std::exchange(has_result_, false)) return;
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return full_size_ == 0; });
+    if (deflated_size_ == 0) throw Error("cannot compress the trace");
+    std::string packet;
+    protozero::pbf_writer file(packet);
+    protozero::pbf_writer(file, kPacketField)
+        .add_bytes(kCompressedPacketsField, reinterpret_cast<const char*>(deflated_.data()), deflated_size_);
+    output_.write(packet);
+}
+
+void PacketStream::compress_batches(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [&] { return full_size_ > 0; })) {
+        deflated_size_ = deflate(std::span(full_batch_).first(full_size_), deflated_);
+        full_size_ = 0;
+        changed_.notify_all();
+    }
 }
 
 }  // namespace luge::formats

@@ -1,10 +1,10 @@
-// Gathers the packets of a Perfetto trace into batches, which other cores compress.
+// Gathers the packets of a Perfetto trace into batches, which another thread compresses.
 #pragma once
 
-#include <deque>
-#include <future>
-#include <string>
+#include <condition_variable>
+#include <mutex>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "support/output.h"
@@ -16,13 +16,13 @@ public:
     static constexpr uint32_t kPacketField = 1;  // of the file
     static constexpr size_t kRoom = 128;
 
-    explicit PacketStream(Output& output) : output_(output) {}
+    explicit PacketStream(Output& output);
 
     // A packet of at most kRoom bytes can be made in place, from room() up to `end`.
-    char* room() { return batch_.packets.data() + batch_.size; }
+    char* room() { return batch_.data() + size_; }
     void add_up_to(const char* end) {
-        batch_.size = end - batch_.packets.data();
-        if (batch_.size > kBatchBytes - kRoom) end_batch();
+        size_ = end - batch_.data();
+        if (size_ > kBatchBytes - kRoom) end_batch();
     }
     void add(std::string_view packet);
     void flush();
@@ -31,21 +31,23 @@ private:
     // Perfetto takes compressed packets of up to 512 KB.
     static constexpr size_t kBatchBytes = 480 << 10;
 
-    // These are used again, since fresh memory costs more than the compression.
-    struct Batch {
-        std::vector<char> packets = std::vector<char>(kBatchBytes);
-        size_t size = 0;
-        std::vector<uint8_t> workspace;
-        std::string compressed;  // as one packet
-    };
-
-    static Batch compress(Batch batch);
     void end_batch();
-    Batch write_oldest();
+    void write_compressed();
+    void compress_batches(const std::stop_token& stop);
 
     Output& output_;
-    Batch batch_;
-    std::deque<std::future<Batch>> in_flight_;
+    std::vector<char> batch_;
+    size_t size_ = 0;
+
+    bool has_result_ = false;  // or will have, once the compressor is done
+
+    std::condition_variable_any changed_;
+    std::mutex mutex_;      // guards the next four
+    size_t full_size_ = 0;  // 0 once it is compressed
+    std::vector<char> full_batch_;
+    std::vector<uint8_t> deflated_;
+    size_t deflated_size_ = 0;
+    std::jthread compressor_;
 };
 
 }  // namespace luge::formats
