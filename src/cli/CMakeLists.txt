@@ -4,6 +4,7 @@ add_executable(luge
   export.cpp
   flight_options.cpp
   for_library.cpp
+  import.cpp
   info.cpp
   inspect.cpp
   last.cpp

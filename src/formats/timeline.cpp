@@ -13,11 +13,8 @@ namespace {
 using analysis::Call;
 using trace::Nanos;
 
-// Perfetto keeps 255 levels before version 58, and loses track of the nesting beyond them.
-constexpr uint32_t kViewerLevels = 250;
 // No Linux process or thread id is as large.
 constexpr int64_t kIdsPerHost = 1 << 22;
-constexpr int64_t kFirstInventedTid = 1 << 30;
 constexpr size_t kMostAnnotations = 1000;  // of one slice
 
 class Timeline {
@@ -39,7 +36,10 @@ public:
         state.now = std::max(state.now, call.from);
         if (name.role != trace::Role::kCall) return sink_.instant(state.lane, state.now, call);
         sink_.begin(state.lane, state.now, call);
-        state.open.push_back({call.name, call.start, end});
+        Slice& slice = state.open.emplace_back();
+        slice.name = call.name;
+        slice.start = call.start;
+        slice.end = end;
     }
 
     void finish() {
@@ -65,7 +65,7 @@ private:
         return &lanes_.emplace_back(LaneState{std::move(lane)});
     }
 
-    void add_stack(const analysis::Lane& source) {
+    [[gnu::noinline]] void add_stack(const analysis::Lane& source) {
         const trace::TrackInfo& track = trace_.tracks[source.track];
         const trace::ProcessInfo& process = trace_.processes[track.process];
         TimelineLane lane{.process = &process,
@@ -79,7 +79,7 @@ private:
     }
 
     // The first one on which the call nests.
-    LaneState& side_lane_for(const Call& call, Nanos end) {
+    [[gnu::noinline]] LaneState& side_lane_for(const Call& call, Nanos end) {
         Stack& stack = stacks_[call.lane];
         for (LaneState* state : stack.beside) {
             while (!state->open.empty() && state->open.back().end <= call.from)
@@ -109,7 +109,7 @@ private:
         return nullptr;
     }
 
-    bool annotate(const Call& call) {
+    [[gnu::noinline]] bool annotate(const Call& call) {
         Slice* phase = innermost_phase(call);
         std::vector<trace::Argument> given = trace::read_arguments(call.arguments);
         if (phase == nullptr || given.empty() || phase->annotations.size() == kMostAnnotations) return false;
@@ -146,8 +146,8 @@ private:
 }  // namespace
 
 Exported write_timeline(const analysis::Selection& selection, const ExportOptions& options,
-                        TimelineSink& sink) {
-    const uint32_t levels = options.levels.value_or(kViewerLevels);
+                        TimelineSink& sink, uint32_t usual_levels) {
+    const uint32_t levels = options.levels.value_or(usual_levels);
     Exported exported;
     uint64_t deeper_calls = 0;
     analysis::CallStream stream(selection, "Exporting");
@@ -164,6 +164,11 @@ Exported write_timeline(const analysis::Selection& selection, const ExportOption
             format_count(deeper_calls, "call"), levels));
     }
     return exported;
+}
+
+std::string title_of(const TimelineLane& lane) {
+    return lane.name.empty() ? fmt::format("{} {}", lane.is_thread ? "thread" : "track", lane.tid)
+                             : lane.name;
 }
 
 std::string_view category_of(const trace::Trace& trace, trace::NameId name) {
