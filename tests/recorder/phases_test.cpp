@@ -116,6 +116,11 @@ struct SliceList : formats::TimelineSink {
         open[lane.id].pop_back();
     }
 
+    void instant(const formats::TimelineLane& /*lane*/, Nanos /*time*/,
+                 const analysis::Call& /*call*/) override {
+        ADD_FAILURE() << "no name has that role";
+    }
+
     const trace::Trace& trace;
     std::vector<std::vector<Interval>> open;
     std::multiset<Interval> slices;
