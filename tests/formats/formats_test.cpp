@@ -6,6 +6,7 @@
 #include "formats/exporters.h"
 #include "formats/sample_trace.h"
 #include "formats/statistics_csv.h"
+#include "trace/arguments.h"
 #include "trace/random_run.h"
 
 namespace luge::testing {
@@ -187,15 +188,16 @@ TEST_P(InPerfetto, EventsKeepTheirArgumentsCountersAndFlows) {
     ScratchTrace scratch;
     write(exporter(), write_sample_trace(scratch), {.keeps_instants = true, .with_annotations = true});
     EXPECT_THAT(
-        rows("select ts, dur, depth, replace(s.name, char(10), '|') || coalesce((select group_concat(' ' || "
-             "substr(key, instr(key, '.') + 1) || '=' || replace(display_value, char(10), '|'), '') from "
-             "(select * from args "
-             "where arg_set_id = s.arg_set_id and key like '%.%' order by key)), '') from slice s where "
-             "s.name != 'job' "
-             "union all select ts, value, 'counter', substr(t.name, 1, 5) || ' of ' || pid from counter "
-             "join process_counter_track t on t.id = track_id join process using (upid) "
-             "union all select a.ts, b.ts, 'flow', a.name from flow join slice a on a.id = slice_out "
-             "join slice b on b.id = slice_in order by 1"),
+        rows(
+            "select ts, dur, depth, replace(s.name, char(10), '|') || coalesce((select group_concat(' ' || "
+            "substr(key, instr(key, '.') + 1) || '=' || replace(display_value, char(10), '|'), '') from "
+            "(select * from args "
+            "where arg_set_id = s.arg_set_id and key not like '%utid' order by key)), '') from slice s where "
+            "s.name != 'job' "
+            "union all select ts, value, 'counter', substr(t.name, 1, 5) || ' of ' || pid from counter "
+            "join process_counter_track t on t.id = track_id join process using (upid) "
+            "union all select a.ts, b.ts, 'flow', a.name from flow join slice a on a.id = slice_out "
+            "join slice b on b.id = slice_in order by 1"),
         ElementsAre("0\t1000\t0\tmain", "100\t300\t1\tload file=a.txt rows=12",
                     "120\t730\t0\trequest thread=101", "200\t100\t2\tread fd=3 into=0x10", "310\t0\t2\tready",
                     "320\t0\t2\tpacket data=00ff10", "330\t0\t2\thit who==a\"b\",c|<i>&µ\\xff x=-1 y=2.5",
@@ -208,6 +210,18 @@ TEST_P(InPerfetto, EventsKeepTheirArgumentsCountersAndFlows) {
                      "t.id = track_id "
                      "join thread using (utid) where s.name = 'session'"),
                 ElementsAre(fmt::format("phases of thread 101\t{:d}", has_child_tracks)));
+}
+
+TEST_P(InPerfetto, HugeArgumentsAreCutAndMarked) {
+    ScratchTrace scratch;
+    std::string note;
+    for (const char* key : {"a", "b", "c", "d", "e"})
+        trace::append_argument(note, {key, trace::Blob{std::string(70'000, 1)}});
+    scratch.play("0:main").track().instant(scratch.name("big"), note, 5);
+    write(exporter(), scratch.play("9:)").finish());
+    EXPECT_THAT(rows("select ts, count(*), length(string_value), substr(string_value, -28) from slice "
+                     "join args using (arg_set_id) where name = 'big'"),
+                ElementsAre("5\t5\t131098\t01... (cut from 70000 bytes)"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Timelines, InPerfetto, ::testing::Values(0, 1),
