@@ -40,6 +40,10 @@ def measure_streaming(bench: Bench) -> list[Row]:
     peaks: dict[str, list[float]] = {}
     for calls in fewer, 10 * fewer:
         bench.output([*bench.recording("--all"), program, str(calls), "1"])
+        # A reader holds a block for each core. A recording's largest block is a matter of chance, which favours
+        # the shorter one, and an import's blocks are all of one size.
+        bench.output([bench.luge, "export", "trace", "-o", "exported.xray"])
+        bench.output([bench.luge, "import", "exported.xray", "-o", "trace"])
         for name in EXPORTS:
             path = f"exported.{name}"
             peaks.setdefault(f"`export --format {name}`", []).append(
@@ -48,5 +52,10 @@ def measure_streaming(bench: Bench) -> list[Row]:
                 peaks.setdefault(f"`import` of that `{name}`", []).append(
                     peak_megabytes(bench, [bench.luge, "import", path, "-o", "imported"]))
             bench.remove("exported*")
-    return [at_most(f"Peak memory of {what}, {10 * fewer:,} calls against {fewer:,}", long / short, 1.1, "times",
+    rows = [at_most(f"Peak memory of {what}, {10 * fewer:,} calls against {fewer:,}", long / short, 1.1, "times",
                     f"{long:.1f} MB and {short:.1f} MB") for what, (short, long) in peaks.items()]
+
+    calls = bench.sizes.long_runs[0]
+    bench.output([*bench.recording("--all"), program, str(calls), "1"])
+    peak = peak_megabytes(bench, [bench.luge, "export", "trace", "--format=perfetto", "--limit=0", "-o", "/dev/null"])
+    return [*rows, at_most(f"Peak memory of the Perfetto export of a recording, {calls:,} calls", peak, 256, "MB")]
