@@ -2,5 +2,6 @@ luge_component(analysis
   SOURCES
     call_census.cpp call_stream.cpp call_tree.cpp distribution.cpp name_search.cpp overview.cpp selection.cpp
     statistics.cpp
+    comparison.cpp name_matching.cpp noise.cpp run_profile.cpp
     counted_code.cpp last_moments.cpp unusual_calls.cpp
   USES luge_trace)

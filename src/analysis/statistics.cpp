@@ -171,16 +171,11 @@ void add_estimate(NameStatistics& row, const Sums& sums, uint64_t counted, doubl
     const double summed = for_counted(typical_ns, timed / 2 + static_cast<double>(sums.descendants));
     const double outermost_share = static_cast<double>(row.total_ns) /
                                    static_cast<double>(std::max<uint64_t>({in_spans_ns, row.total_ns, 1}));
-    row.self_ns += static_cast<uint64_t>(self);
+    row.counted_self_ns = static_cast<uint64_t>(self);
+    row.self_ns += row.counted_self_ns;
     row.total_ns += static_cast<uint64_t>(std::max(self, summed * outermost_share));
     row.summed_ns += static_cast<uint64_t>(std::max(self, summed));
     row.calls_in_sum += counted;
-}
-
-double probe_cost_of(const trace::Trace& trace) {
-    double sum = 0;
-    for (const trace::TraceFile& file : trace.files) sum += file.recording.timed_call_cost_ns;
-    return std::isfinite(sum) && sum > 0 ? sum / static_cast<double>(trace.files.size()) : 0;
 }
 
 }  // namespace
@@ -197,7 +192,7 @@ Statistics compute_statistics(const Selection& selection) {
 
     Statistics statistics{.rows = std::move(shared.rows), .traced_ns = shared.traced_ns};
     const std::vector<uint64_t> counted = selection.counted_calls();
-    const double probe_cost = probe_cost_of(selection.trace());
+    const double probe_cost = selection.trace().timed_call_cost_ns();
     for (NameId name = 0; name < names; name++) {
         const Sums& sums = shared.sums[name];
         NameStatistics& row = statistics.rows[name];

@@ -18,7 +18,8 @@ struct NameStatistics {
     uint64_t self_ns = 0;
     uint64_t summed_ns = 0;  // every call's duration in full
     uint64_t calls_in_sum = 0;
-    Distribution durations;  // of the timed calls
+    uint64_t counted_self_ns = 0;  // that estimate's part of self_ns
+    Distribution durations;        // of the timed calls
 
     uint64_t timed_calls() const { return durations.count(); }
     bool estimated() const { return timed_calls() < calls; }

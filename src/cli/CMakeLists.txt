@@ -1,6 +1,8 @@
 add_executable(luge
   calls.cpp
   command.cpp
+  diff.cpp
+  diff_report.cpp
   export.cpp
   flight_options.cpp
   for_library.cpp

@@ -47,6 +47,8 @@ public:
     }
 };
 
+void take_many(CLI::Option* option) { option->expected(1, -1)->allow_extra_args()->take_all(); }
+
 void add_option(CLI::App& app, const Option& option) {
     const std::string names = option.letter ? fmt::format("-{},{}", option.letter, option.name) : option.name;
     std::string help = option.help;
@@ -54,6 +56,8 @@ void add_option(CLI::App& app, const Option& option) {
     if (option.repeatable) help += "; repeatable";
     if (option.value.empty()) {
         app.add_flag(names)->description(help);
+    } else if (option.takes_many) {
+        take_many(app.add_option(names)->description(help)->option_text(option.value));
     } else {
         app.add_option(names)
             ->description(help)
@@ -68,8 +72,11 @@ void describe(CLI::App& app, const Command& command) {
     app.get_formatter()->column_width(kHelpColumn);
     app.get_formatter()->label("Positionals", "Arguments");
     app.set_help_flag("-h,--help", "Show this help");
-    for (const Operand& operand : command.operands)
-        app.add_option(operand.name)->description(operand.help)->required(operand.required);
+    for (const Operand& operand : command.operands) {
+        CLI::Option* added =
+            app.add_option(operand.name)->description(operand.help)->required(operand.required);
+        if (operand.takes_many) take_many(added);
+    }
     if (command.takes_program) {
         app.add_option("PROGRAM")->description("The program to run");
         app.add_option("ARGS")->description("Its arguments, which are passed on untouched")->expected(0, -1);

@@ -19,12 +19,14 @@ struct Option {
     char letter = 0;  // 'o' adds `-o`
     bool repeatable = false;
     std::vector<std::string> choices;  // if there are any, the value must be one of them
+    bool takes_many = false;           // all the words up to the next option
 };
 
 struct Operand {
     std::string name;  // `TRACE`
     std::string help;
     bool required = false;
+    bool takes_many = false;
 };
 
 // What was typed, looked up by the name of an Option or an Operand.

@@ -65,6 +65,10 @@ std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists) {
 }
 
 trace::Trace open_trace(const Arguments& arguments) {
+    return open_trace(std::filesystem::path(arguments.value("TRACE").value_or(kDefaultTrace)));
+}
+
+trace::Trace open_trace(const std::filesystem::path& folder) {
     std::map<trace::ModuleId, binary::FunctionNames> sources;
     auto find_name = [&](const trace::Module& module, trace::Name& name) {
         // Without a build id, nothing proves that the file is still the one that ran.
@@ -74,7 +78,6 @@ trace::Trace open_trace(const Arguments& arguments) {
         name.symbol = source.symbol_at(name.address);
         name.text = binary::demangle(name.symbol);
     };
-    const std::filesystem::path folder = arguments.value("TRACE").value_or(kDefaultTrace);
     return {folder, trace::trace_files(salvage_trace(folder)), find_name};
 }
 
@@ -201,11 +204,15 @@ void JsonReport::add(const Json::Members& row) {
     output_.print("{}\n  {}", std::exchange(is_empty_, false) ? "" : ",", Json::object(row).text());
 }
 
-void JsonReport::finish(const trace::Trace& trace, const Json::Members& more) {
+void JsonReport::finish(const trace::Trace& trace, Json::Members more) {
+    if (trace.is_overwritten()) more.emplace_back("overwritten", true);
+    finish(trace.complete(), more);
+}
+
+void JsonReport::finish(bool is_complete, const Json::Members& more) {
     output_.write("\n]");
     for (const auto& [name, value] : more) output_.print(R"(, "{}": {})", name, value.text());
-    if (trace.is_overwritten()) output_.write(R"(, "overwritten": true)");
-    output_.print(", \"complete\": {}}}\n", trace.complete());
+    output_.print(", \"complete\": {}}}\n", is_complete);
 }
 
 }  // namespace luge::cli

@@ -26,6 +26,7 @@ std::vector<Option> filter_options();
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists);
 
 // Names functions from any debug files that were installed after the recording.
+trace::Trace open_trace(const std::filesystem::path& folder);
 trace::Trace open_trace(const Arguments& arguments);
 analysis::Filter parse_filter(const Arguments& arguments);
 Format parse_format(const Arguments& arguments);
@@ -58,7 +59,8 @@ public:
 
     explicit JsonReport(Output& output);
     void add(const Json::Members& row);
-    void finish(const trace::Trace& trace, const Json::Members& more = {});
+    void finish(const trace::Trace& trace, Json::Members more = {});
+    void finish(bool is_complete, const Json::Members& more);
 
 private:
     Output& output_;

@@ -3,7 +3,7 @@ luge_component(formats
     call_paths.cpp importers.cpp name_label.cpp staging.cpp statistics_csv.cpp timeline.cpp trace_builder.cpp
     values.cpp
     chrome.cpp folded.cpp pprof.cpp rocprof.cpp
-    flamegraph/export.cpp
+    flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp
     otf/archive.cpp otf/export.cpp otf/import.cpp otf/ppamltracer.cpp
     otf2/archive.cpp otf2/definitions.cpp otf2/export.cpp otf2/import.cpp otf2/sealed_reader.cpp
     perfetto/export.cpp perfetto/packet_stream.cpp

@@ -111,4 +111,19 @@ std::vector<fs::path> trace_files(const fs::path& folder) {
     return files;
 }
 
+std::vector<fs::path> traces_at(const fs::path& path) {
+    std::error_code ignored;  // opening it says what is wrong
+    auto is_trace = [&](const fs::path& folder) {
+        return std::ranges::any_of(
+            fs::directory_iterator(folder, ignored),
+            [](const fs::directory_entry& entry) { return has_suffix(entry, kFileSuffix); });
+    };
+    if (is_trace(path)) return {path};
+    std::vector<fs::path> traces;
+    for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored))
+        if (entry.path().extension() != ".old" && is_trace(entry.path())) traces.push_back(entry.path());
+    std::ranges::sort(traces);
+    return traces.empty() ? std::vector{path} : traces;
+}
+
 }  // namespace luge::trace

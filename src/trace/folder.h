@@ -13,4 +13,8 @@ std::filesystem::path start_trace_folder(const std::filesystem::path& folder);
 // The files of a trace, in order of name. Throws an Error if `folder` is not a trace.
 std::vector<std::filesystem::path> trace_files(const std::filesystem::path& folder);
 
+// The traces in a folder that holds traces and is none itself, without those that a later run has replaced.
+// Otherwise just the path.
+std::vector<std::filesystem::path> traces_at(const std::filesystem::path& path);
+
 }  // namespace luge::trace

@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <unordered_map>
@@ -229,6 +230,12 @@ Trace::Trace(std::filesystem::path folder, const std::vector<std::filesystem::pa
 std::string_view Trace::module_name(NameId name) const {
     const std::optional<ModuleId>& module = names[name].module;
     return module ? modules[*module].name : names[name].group;
+}
+
+double Trace::timed_call_cost_ns() const {
+    double sum = 0;
+    for (const TraceFile& file : files) sum += file.recording.timed_call_cost_ns;
+    return std::isfinite(sum) && sum > 0 ? sum / static_cast<double>(files.size()) : 0;
 }
 
 uint64_t Trace::lost_events() const {

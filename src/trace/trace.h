@@ -87,6 +87,8 @@ public:
     // Or else its group. Empty for a name with neither.
     std::string_view module_name(NameId name) const;
     uint64_t lost_events() const;
+    // What a timed call adds, or 0 if that is unknown.
+    double timed_call_cost_ns() const;
     // Whether a flight recorder has dropped anything.
     bool is_overwritten() const;
 
