@@ -3,5 +3,7 @@ luge_component(analysis
     call_census.cpp call_stream.cpp call_tree.cpp distribution.cpp name_search.cpp overview.cpp selection.cpp
     statistics.cpp
     comparison.cpp name_matching.cpp noise.cpp run_profile.cpp
+    samples.cpp wake_ups.cpp
+    why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp
     counted_code.cpp last_moments.cpp unusual_calls.cpp
   USES luge_trace)

@@ -15,11 +15,11 @@ constexpr size_t kMostPasses = 64;
 constexpr size_t kCallsInCache = 1024;
 
 // For each selected span, or none at all if the block has no notes.
-std::vector<std::string_view> selected_arguments(std::span<const Span> spans,
-                                                 std::span<const trace::Note> notes) {
-    std::vector<std::string_view> arguments(notes.empty() ? 0 : spans.size());
+std::vector<CallNotes> selected_arguments(std::span<const Span> spans, std::span<const trace::Note> notes) {
+    std::vector<CallNotes> arguments(notes.empty() ? 0 : spans.size());
     for (const trace::Note& note : notes) {
-        if (note.type == trace::kArgumentsNote && note.span) arguments[*note.span] = note.bytes;
+        if (note.type == trace::kArgumentsNote && note.span) arguments[*note.span].arguments = note.bytes;
+        if (note.type == trace::kResultNote && note.span) arguments[*note.span].result = note.bytes;
     }
     size_t kept = 0;
     for (size_t index = 0; index < arguments.size(); index++) {
@@ -29,15 +29,15 @@ std::vector<std::string_view> selected_arguments(std::span<const Span> spans,
 }
 
 // Gives the calls copies of their arguments, which lie in `storage`.
-void add_arguments(std::span<Call> calls, std::span<const std::string_view> arguments,
-                   std::vector<char>& storage) {
+void add_arguments(std::span<Call> calls, std::span<const CallNotes> arguments, std::vector<char>& storage) {
     size_t bytes = 0;
-    for (std::string_view each : arguments) bytes += each.size();
+    for (const CallNotes& each : arguments) bytes += each.arguments.size() + each.result.size();
     storage = std::vector<char>(bytes);
     char* next = storage.data();
     for (size_t index = 0; index < calls.size(); index++) {
-        calls[index].arguments = {next, arguments[index].size()};
-        next = std::ranges::copy(arguments[index], next).out;
+        const CallNotes& notes = arguments[index];
+        calls[index].arguments = {next, notes.arguments.size() + notes.result.size()};
+        next = std::ranges::copy(notes.result, std::ranges::copy(notes.arguments, next).out).out;
     }
 }
 
@@ -80,7 +80,7 @@ void CallStream::refill(Batch& batch) {
 
 void CallStream::fill(Batch& batch, const Decoded& decoded, size_t most_calls) const {
     const trace::Block& block = *selection_.blocks()[batch.block];
-    const std::span<const std::string_view> arguments = decoded.arguments;
+    const std::span<const CallNotes> arguments = decoded.arguments;
     batch.skipped = std::min(batch.skipped + batch.next, decoded.spans.size());
     std::span<const Span> spans = decoded.spans.subspan(batch.skipped);
     batch.is_last = spans.size() <= most_calls;

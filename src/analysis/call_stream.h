@@ -34,10 +34,15 @@ struct Call {
     trace::Outcome outcome = trace::Outcome::kUnknown;  // stays so if the trace does not have the end
     bool begins = false;  // false if it was open before the time window, or inherited
     bool inherited = false;
-    std::string_view arguments;  // for trace::read_arguments
+    std::string_view arguments;  // for trace::read_arguments; with the result
 
     Nanos duration() const { return end - start - paused; }
     bool is_finished() const { return outcome < trace::Outcome::kUnfinished; }
+};
+
+struct CallNotes {
+    std::string_view arguments;
+    std::string_view result;
 };
 
 class CallStream {
@@ -81,7 +86,7 @@ private:
         trace::BlockReader reader;
         size_t block = SIZE_MAX;
         std::span<const trace::Span> spans;  // the selected ones
-        std::vector<std::string_view> arguments;
+        std::vector<CallNotes> arguments;
         uint64_t last_use = 0;
     };
 

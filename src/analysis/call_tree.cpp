@@ -5,6 +5,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "analysis/samples.h"
 #include "support/parallel.h"
 
 namespace luge::analysis {
@@ -57,6 +58,7 @@ void add_sums(CallTree::Node& to, const CallTree::Node& from) {
     to.calls += from.calls;
     to.total_ns += from.total_ns;
     to.self_ns += from.self_ns;
+    to.samples += from.samples;
 }
 
 }  // namespace
@@ -105,7 +107,9 @@ void CallTree::walk(const std::function<void(NodeId, uint32_t)>& visit) const {
     }
 }
 
-BuiltTree build_call_tree(const Selection& selection, uint32_t levels) {
+BuiltTree build_call_tree(const Selection& selection, uint32_t levels, Samples samples) {
+    std::optional<SampleMerger> merger;
+    if (samples == Samples::kMerged && has_samples(selection)) merger.emplace(selection, levels);
     CallTree shared;
     std::mutex mutex;
     auto empty_into_shared = [&](CallTree& tree) {
@@ -117,10 +121,13 @@ BuiltTree build_call_tree(const Selection& selection, uint32_t levels) {
     std::atomic<uint64_t> deeper_calls = 0;
     selection.for_each_block([&](const trace::BlockReader& reader, std::span<Span> spans, unsigned worker) {
         count_on_longest_paths(spans, reader.moves());
-        deeper_calls += add_spans(trees[worker], keep_selected(spans), levels);
+        spans = keep_selected(spans);
+        deeper_calls += add_spans(trees[worker], spans, levels);
+        if (merger) merger->add_within(trees[worker], reader.block(), spans);
         if (trees[worker].size() > kWorkerNodes) empty_into_shared(trees[worker]);
     });
     for (CallTree& tree : trees) empty_into_shared(tree);
+    if (merger) merger->finish(shared);
     return {std::move(shared), deeper_calls};
 }
 

@@ -20,6 +20,7 @@ public:
         uint64_t calls = 0;
         uint64_t total_ns = 0;
         uint64_t self_ns = 0;
+        uint64_t samples = 0;  // a sampled frame has these, and no calls
     };
     // The parent of the outermost calls. It is no call itself.
     static constexpr NodeId kRoot = 0;
@@ -60,8 +61,11 @@ struct BuiltTree {
     uint64_t deeper_calls = 0;  // left out for their depth; their time stays with their callers
 };
 
+enum class Samples : uint8_t { kLeftOut, kMerged };
+
 // A selected call hangs under its nearest selected caller. Only `levels` levels are kept.
-BuiltTree build_call_tree(const Selection& selection, uint32_t levels = UINT32_MAX);
+BuiltTree build_call_tree(const Selection& selection, uint32_t levels = UINT32_MAX,
+                          Samples samples = Samples::kLeftOut);
 
 // The tree upside down. Its outermost nodes are the marked names, and a node's children are its callers, each
 // with the calls and time of the marked name that came that way. A recursive call counts with the outermost.

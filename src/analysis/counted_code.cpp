@@ -57,6 +57,7 @@ CountedCode::Paths CountedCode::find_paths(NameId counted) {
     uint64_t limit = kMostEvents;
     for (size_t index = trace_.event_blocks.size(); index-- > 0 && events_read_ < limit;) {
         const trace::Block& block = trace_.event_blocks[index];
+        if (trace_.tracks[block.header.track].is_background()) continue;
         if (block.file != first_count->second->file || block.header.from > first_count->second->header.to)
             continue;
         events_read_ += block.header.items;

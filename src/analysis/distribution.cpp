@@ -54,6 +54,12 @@ double Distribution::deviation() const {
     return static_cast<double>(std::sqrt(std::max(around_mean, 0.0L) / (count() - 1)));
 }
 
+uint64_t Distribution::count_below(uint64_t value) const {
+    uint64_t below = 0;
+    for (const Bucket& bucket : buckets_) below += bucket.index < bucket_of(value) ? bucket.count : 0;
+    return below;
+}
+
 uint64_t Distribution::percentile(double percent) const {
     const auto rank = static_cast<uint64_t>(std::ceil(percent * static_cast<double>(count()) / 100));
     if (rank <= 1) return min();

@@ -74,6 +74,8 @@ public:
     double deviation() const;
     // The least value that this percentage of the values does not exceed.
     uint64_t percentile(double percent) const;
+    // Those of the buckets before that value's.
+    uint64_t count_below(uint64_t value) const;
 
 private:
     // Only buckets in use are kept, since one outlier would add hundreds of empty ones.

@@ -170,7 +170,7 @@ LastMoments find_last_moments(const Selection& selection, size_t most_recent) {
     LastMoments moments{.processes = find_endings(selection)};
     const Nanos to = selection.filter().to.value_or(INT64_MAX);
     for (const trace::TrackInfo& track : trace.tracks) {
-        if (!selection.has_track(track.id) || track.start >= to) continue;
+        if (!selection.has_track(track.id) || track.is_background() || track.start >= to) continue;
         const ProcessEnding& ending = moments.processes[track.process];
         const bool runs_on =
             ending.process->end.how == How::kRunning && !track.ended && !trace.files[track.file].finished;

@@ -34,7 +34,7 @@ Overview survey(const Selection& selection) {
     for (const trace::TraceFile& file : trace.files) overview.bytes += file.size;
     for (const trace::ProcessInfo& process : trace.processes) overview.processes.push_back({&process});
     for (const trace::TrackInfo& track : trace.tracks) {
-        if (!selection.has_track(track.id)) continue;
+        if (!selection.has_track(track.id) || track.is_background()) continue;
         Overview::Process& process = overview.processes[track.process];
         if (track.type != trace::Track::Type::kRanges) process.threads.push_back({&track, counted[track.id]});
         process.calls += track.calls + counted[track.id];

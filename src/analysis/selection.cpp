@@ -94,10 +94,20 @@ void Selection::choose_tracks() {
         throw Error("--process {} matches no process id or program in this trace; `luge info` lists them",
                     fmt::join(filter_.processes, ", "));
     }
-    for (const trace::TrackInfo& track : trace_.tracks)
-        tracks_.push_back(processes_[track.process] &&
-                          matches_id_or_name(filter_.threads, track.tid, track.name));
-    if (!filter_.threads.empty() && !any_set(tracks_)) {
+    auto is_wanted = [&](trace::Track::Type type) {
+        using Type = trace::Track::Type;
+        const trace::Kind kind = type == Type::kOffCpu ? trace::Kind::kSched : trace::Kind::kCounter;
+        return type < Type::kOffCpu ||
+               (type <= Type::kCounters &&
+                (filter_.kinds ? filter_.kinds->test(static_cast<size_t>(kind)) : filter_.with_background));
+    };
+    for (const trace::TrackInfo& track : trace_.tracks) {
+        const trace::TrackInfo& named = trace_.tracks[track.thread.value_or(track.id)];
+        owners_.push_back(processes_[track.process] &&
+                          matches_id_or_name(filter_.threads, track.tid, named.name));
+        tracks_.push_back(owners_.back() && is_wanted(track.type));
+    }
+    if (!filter_.threads.empty() && !any_set(owners_)) {
         throw Error("--thread {} matches no thread id or name in {}; `luge info` lists them",
                     fmt::join(filter_.threads, ", "),
                     filter_.processes.empty() ? "this trace" : "that process");
@@ -110,7 +120,7 @@ bool Selection::touches(const Block& block) const {
 
 std::span<Span> Selection::read(trace::BlockReader& reader, const Block& block) const {
     const std::span<Span> spans = reader.spans(block);
-    if (ends_) ends_->complete(block, spans, reader.moves());
+    if (ends_) ends_->complete(block, spans, reader.moves(), reader.notes());
     if (filter_.looks_at_calls() || filter_.chooses_names()) select(spans);
     if (has_annotations_) select_annotations(spans);
     return spans;

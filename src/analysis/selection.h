@@ -29,6 +29,8 @@ struct Filter {
     Nanos min_duration = 0;
     bool keeps_instants = false;    // whatever the least duration
     bool with_annotations = false;  // each goes with its phase
+    // Time off the CPU and the counters of processes, which otherwise need their kinds named.
+    bool with_background = false;
 
     // Whether it looks at when, where or how long a call ran. A counted call has none of these.
     bool looks_at_calls() const { return from || to || min_duration > 0 || !under.empty(); }
@@ -53,13 +55,17 @@ public:
     bool knows_ends_everywhere() const { return ends_.has_value(); }
     bool has_process(trace::ProcessId process) const { return processes_[process]; }
     bool has_track(trace::TrackId track) const { return tracks_[track]; }
+    // Whether it passes the filters on threads and processes, whatever its type.
+    bool has_owner_of(trace::TrackId track) const { return owners_[track]; }
+    bool has_name(NameId name) const { return names_[name] != 0; }
+    bool is_root(NameId name) const { return roots_[name] != 0; }
 
     // The event blocks that may hold a selected span, by their first time.
     const std::vector<const trace::Block*>& blocks() const { return blocks_; }
     // All the spans of a block, cut to the time window, with `selected` set. A call that began before the
     // window has no span that begins it.
     std::span<trace::Span> read(trace::BlockReader& reader, const trace::Block& block) const;
-    // Reads the blocks on all cores. `worker` is as in parallel_for.
+    // Reads the blocks on all cores. `worker` is as in parallel_for. The reader knows which block it is.
     void for_each_block(const Visit& visit) const;
     // By name, the counted calls of the selected names and tracks in the stretches that touch the window.
     std::vector<uint64_t> counted_calls() const;
@@ -81,6 +87,7 @@ private:
     std::vector<uint8_t> skipped_;
     bool has_annotations_ = false;
     std::vector<bool> processes_;
+    std::vector<bool> owners_;
     std::vector<bool> tracks_;
     std::vector<const trace::Block*> blocks_;
     std::optional<trace::CallEnds> ends_;

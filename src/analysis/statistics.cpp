@@ -59,9 +59,9 @@ public:
           estimates_(!selection.trace().count_blocks.empty()),
           slot_of_name_(selection.trace().names.size()) {}
 
-    void add(std::span<const Span> spans) {
+    void add(std::span<const Span> spans, bool is_background) {
         if (callers_.size() <= spans.size()) callers_.resize(spans.size() + 1);
-        callers_[0] = &outside_;
+        callers_[0] = is_background ? &unselected_ : &outside_;
         for (Slot& slot : slots_) slot.covered_until = INT64_MIN;
         Sums** const callers = callers_.data();
         for (const Span& span : spans) {
@@ -184,8 +184,8 @@ Statistics compute_statistics(const Selection& selection) {
     const size_t names = selection.trace().names.size();
     Shared shared{.sums = std::vector<Sums>(names), .rows = std::vector<NameStatistics>(names)};
     std::vector<Worker> workers(usable_cores(), Worker(selection));
-    selection.for_each_block([&](const trace::BlockReader&, std::span<Span> spans, unsigned index) {
-        workers[index].add(spans);
+    selection.for_each_block([&](const trace::BlockReader& reader, std::span<Span> spans, unsigned index) {
+        workers[index].add(spans, selection.trace().tracks[reader.block().header.track].is_background());
         if (workers[index].is_full()) workers[index].empty_into(shared);
     });
     for (Worker& worker : workers) worker.empty_into(shared);

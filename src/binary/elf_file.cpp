@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -45,6 +46,18 @@ ElfFile::ElfFile(const std::filesystem::path& path) : path_(path) {
     mapping_ = Mapping(file, 0, identity_.size, PROT_READ, MAP_PRIVATE);
     contents_ = {mapping_.data(), mapping_.size()};
     read_headers();
+    // That covers the headers and the build id.
+    constexpr size_t kRememberedBytes = 1024;
+    start_.assign(contents_.begin(),
+                  contents_.begin() + static_cast<ptrdiff_t>(std::min(contents_.size(), kRememberedBytes)));
+}
+
+bool ElfFile::is_intact() const {
+    if (mapping_.size() == 0) return true;
+    const size_t page_size = getpagesize();
+    uint8_t* last_page = mapping_.data() + (mapping_.size() - 1) / page_size * page_size;
+    const bool is_cut = madvise(last_page, 1, MADV_POPULATE_READ) != 0 && errno == EFAULT;
+    return !is_cut && std::ranges::equal(start_, contents_.first(start_.size()));
 }
 
 ElfFile::ElfFile(std::filesystem::path name, std::vector<uint8_t> contents)

@@ -80,6 +80,8 @@ public:
     const std::filesystem::path& path() const { return path_; }
     const FileIdentity& identity() const { return identity_; }
     Bytes contents() const { return contents_; }
+    // False once the file has been overwritten in place. Reading it may then raise SIGBUS.
+    bool is_intact() const;
     uint64_t entry_point() const { return entry_point_; }
     bool is_position_independent() const { return position_independent_; }
     // True for a program that runs without the dynamic loader, position-independent or not.
@@ -126,6 +128,7 @@ private:
     FileIdentity identity_;
     Mapping mapping_;
     std::vector<uint8_t> owned_;
+    std::vector<uint8_t> start_;
     Bytes contents_;
 
     uint64_t entry_point_ = 0;

@@ -2,12 +2,14 @@
 #include "binary/function_names.h"
 
 #include <elf.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <mutex>
 #include <tuple>
 
 #include "binary/debug_files.h"
+#include "binary/debug_info.h"
 
 namespace luge::binary {
 namespace {
@@ -33,11 +35,21 @@ public:
         return found != symbols_.end() && found->address == address ? found->name : std::string_view();
     }
 
-    std::optional<SourcePosition> source_at(uint64_t address) {
-        std::call_once(lines_opened_, [&] { open_lines(); });
-        if (!lines_) return std::nullopt;
-        std::lock_guard lock(lines_mutex_);
-        return lines_->at(address);
+    const Symbol* variable_at(uint64_t address) {
+        std::call_once(symbols_read_, [&] { read_symbols(); });
+        auto after = std::ranges::upper_bound(variables_, address, {}, &Symbol::address);
+        if (after == variables_.begin()) return nullptr;
+        const Symbol& best = *std::ranges::lower_bound(variables_, after[-1].address, {}, &Symbol::address);
+        return address - best.address < best.size ? &best : nullptr;
+    }
+
+    // Gives an empty result if there is no DWARF.
+    template <typename Result>
+    Result ask_dwarf(auto question) {
+        std::call_once(dwarf_opened_, [&] { open_dwarf(); });
+        if (!dwarf_) return {};
+        std::lock_guard lock(dwarf_mutex_);
+        return question(*dwarf_);
     }
 
 private:
@@ -49,7 +61,7 @@ private:
             }
             if (!file_)
                 debug_file_ = find_debug_file(path_, build_id_);
-            else if (!SourceLines::present_in(*file_))
+            else if (!DebugInfo::present_in(*file_))
                 debug_file_ = find_debug_file(*file_);
         });
     }
@@ -63,10 +75,12 @@ private:
         }
         if (mini_debug_info_) add(mini_debug_info_->symbols());
         if (debug_file_) add(debug_file_->symbols());
-        std::ranges::sort(symbols_, [](const Symbol& one, const Symbol& other) {
-            return one.address != other.address ? one.address < other.address
-                                                : obscurity(one) < obscurity(other);
-        });
+        for (std::vector<Symbol>* table : {&symbols_, &variables_}) {
+            std::ranges::sort(*table, [](const Symbol& one, const Symbol& other) {
+                return one.address != other.address ? one.address < other.address
+                                                    : obscurity(one) < obscurity(other);
+            });
+        }
     }
 
     void add(const std::vector<Symbol>& table) {
@@ -75,15 +89,16 @@ private:
             // Assembly often leaves its functions without a type.
             bool untyped = symbol.defined && symbol.type == STT_NOTYPE && symbol.binding != STB_LOCAL;
             if ((symbol.is_function() || untyped) && !symbol.name.empty()) symbols_.push_back(symbol);
+            if (symbol.defined && symbol.type == STT_OBJECT && symbol.size > 0) variables_.push_back(symbol);
         }
     }
 
-    void open_lines() {
+    void open_dwarf() {
         open_files();
-        if (file_ && SourceLines::present_in(*file_))
-            lines_.emplace(*file_);
-        else if (debug_file_ && SourceLines::present_in(*debug_file_))
-            lines_.emplace(*debug_file_);
+        if (file_ && DebugInfo::present_in(*file_))
+            dwarf_.emplace(*file_);
+        else if (debug_file_ && DebugInfo::present_in(*debug_file_))
+            dwarf_.emplace(*debug_file_);
     }
 
     const ElfFile* file_ = nullptr;
@@ -96,11 +111,12 @@ private:
 
     std::once_flag symbols_read_;
     std::optional<ElfFile> mini_debug_info_;
-    std::vector<Symbol> symbols_;  // by address, the best alias first
+    std::vector<Symbol> symbols_;  // both by address, the best alias first
+    std::vector<Symbol> variables_;
 
-    std::once_flag lines_opened_;
-    std::mutex lines_mutex_;
-    std::optional<SourceLines> lines_;
+    std::once_flag dwarf_opened_;
+    std::mutex dwarf_mutex_;
+    std::optional<DebugInfo> dwarf_;
 };
 
 FunctionNames::FunctionNames(const ElfFile& file) : sources_(std::make_unique<Sources>(file)) {}
@@ -113,7 +129,29 @@ FunctionNames::~FunctionNames() = default;
 std::string_view FunctionNames::symbol_at(uint64_t address) const { return sources_->symbol_at(address); }
 
 std::optional<SourcePosition> FunctionNames::source_at(uint64_t address) const {
-    return sources_->source_at(address);
+    return sources_->ask_dwarf<std::optional<SourcePosition>>(
+        [&](DebugInfo& dwarf) { return source_position(dwarf, address); });
+}
+
+std::optional<Prototype> FunctionNames::prototype_at(uint64_t address) const {
+    const std::string_view symbol = symbol_at(address);
+    const bool is_clone = std::ranges::any_of(
+        std::array{".isra.", ".constprop.", ".part."},
+        [&](const char* suffix) { return symbol.find(suffix) != std::string_view::npos; });
+    return sources_->ask_dwarf<std::optional<Prototype>>(
+        [&](DebugInfo& dwarf) { return binary::prototype_at(dwarf, address, is_clone); });
+}
+
+std::vector<std::string> FunctionNames::inlined_at(uint64_t address) const {
+    return sources_->ask_dwarf<std::vector<std::string>>(
+        [&](DebugInfo& dwarf) { return inlined_functions(dwarf, address); });
+}
+
+std::string FunctionNames::variable_at(uint64_t address) const {
+    const Symbol* variable = sources_->variable_at(address);
+    if (variable == nullptr) return {};
+    const uint64_t offset = address - variable->address;
+    return demangle(variable->name) + (offset > 0 ? fmt::format("+{:#x}", offset) : "");
 }
 
 }  // namespace luge::binary

@@ -11,6 +11,7 @@
 
 #include "binary/demangle.h"
 #include "binary/elf_file.h"
+#include "binary/prototype.h"
 #include "binary/source_lines.h"
 
 namespace luge::binary {
@@ -30,6 +31,11 @@ public:
     // It lives as long as this object.
     std::string_view symbol_at(uint64_t address) const;
     std::optional<SourcePosition> source_at(uint64_t address) const;
+    std::optional<Prototype> prototype_at(uint64_t address) const;
+    // See inlined_functions().
+    std::vector<std::string> inlined_at(uint64_t address) const;
+    // The variable that the address lies in, as `table` or `table+0x28`; or nothing.
+    std::string variable_at(uint64_t address) const;
 
 private:
     class Sources;

@@ -1,12 +1,8 @@
-// Source positions, through libdw. The ranges of the units come from the units themselves, because clang
-// writes no `.debug_aranges`.
 #include "binary/source_lines.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
 
-#include <algorithm>
+#include "binary/debug_info.h"
 
 namespace luge::binary {
 namespace {
@@ -37,38 +33,20 @@ Dwarf_Line* first_line_at(Dwarf_Die& unit, uint64_t address) {
     return dwarf_getsrc_die(&unit, address);
 }
 
+std::string symbol_of(Dwarf_Die& function) {
+    Dwarf_Attribute attribute;
+    for (unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name})
+        if (const char* text = dwarf_formstring(dwarf_attr_integrate(&function, name, &attribute)))
+            return text;
+    return "(inlined)";
+}
+
 }  // namespace
 
-bool SourceLines::present_in(const ElfFile& file) {
-    const Section* section = file.find_section(".debug_info");
-    if (!section) section = file.find_section(".zdebug_info");
-    return section && !section->bytes.empty();
-}
-
-SourceLines::SourceLines(const ElfFile& file)
-    : descriptor_(::open(file.path().c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (descriptor_) dwarf_ = dwarf_begin(descriptor_.descriptor(), DWARF_C_READ);
-    if (!dwarf_) return;
-    Dwarf_CU* unit = nullptr;
-    Dwarf_Die die;
-    while (dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
-        Dwarf_Addr base = 0;
-        Dwarf_Addr start = 0;
-        Dwarf_Addr end = 0;
-        if (!die.addr) continue;
-        for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;)
-            if (start != 0 && start < end) ranges_.push_back({start, end, dwarf_dieoffset(&die)});
-    }
-    std::ranges::stable_sort(ranges_, {}, &UnitRange::address);
-}
-
-SourceLines::~SourceLines() { dwarf_end(dwarf_); }
-
-std::optional<SourcePosition> SourceLines::at(uint64_t address) {
-    auto range = std::ranges::upper_bound(ranges_, address, {}, &UnitRange::address);
-    Dwarf_Die unit;
-    if (range == ranges_.begin() || address >= (--range)->end || !dwarf_offdie(dwarf_, range->unit, &unit))
-        return std::nullopt;
+std::optional<SourcePosition> source_position(const DebugInfo& debug_info, uint64_t address) {
+    std::optional<Dwarf_Die> found = debug_info.unit_at(address);
+    if (!found) return std::nullopt;
+    Dwarf_Die& unit = *found;
     Dwarf_Line* line = first_line_at(unit, address);
     const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
     int number = 0;
@@ -79,6 +57,19 @@ std::optional<SourcePosition> SourceLines::at(uint64_t address) {
     std::filesystem::path path = name;
     if (folder && folder[0] == '/') path = folder / path;
     return SourcePosition{path.lexically_normal().string(), static_cast<uint32_t>(number)};
+}
+
+std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address) {
+    std::vector<std::string> symbols;
+    for (std::optional<Dwarf_Die> scope = debug_info.function_at(address); scope;) {
+        for (Dwarf_Die inner : children_of(*std::exchange(scope, std::nullopt))) {
+            if (dwarf_haspc(&inner, address) != 1) continue;
+            if (dwarf_tag(&inner) == DW_TAG_inlined_subroutine) symbols.push_back(symbol_of(inner));
+            scope = inner;
+            break;
+        }
+    }
+    return symbols;
 }
 
 }  // namespace luge::binary

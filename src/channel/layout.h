@@ -17,11 +17,12 @@
 #include <initializer_list>
 
 #include "channel/record.h"
+#include "channel/watched_call.h"
 
 namespace luge::channel {
 
 inline constexpr const char* kChannelVariable = "LUGE_CHANNEL";
-inline constexpr uint64_t kMagic = 0x03'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
+inline constexpr uint64_t kMagic = 0x04'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
 inline constexpr size_t kPageSize = 4096;
 
 inline constexpr uint32_t kMaxDemoted = 8192;
@@ -48,6 +49,9 @@ enum class Hook : uint32_t {
     kSetThreadName,
     kSyscall,
     kGetenv,
+    kDuplicate,  // these three make a descriptor stand for something else
+    kDuplicateWithFlags,
+    kCloseRange,
     // Other tools' marker interfaces.
     kRoctxMark,
     kRoctxPush,
@@ -120,6 +124,8 @@ struct alignas(kPageSize) Control {
     uint32_t kinds;           // those of --kinds, as luge_kinds_t
     char nvtx_library[1024];  // or empty
     Verdict verdict;
+    bool is_sampling;
+    CallShape shapes[kMaxCallShapes];  // each is written before an image refers to it
 };
 
 // Asks the recorder of a program's own tracer to finish.

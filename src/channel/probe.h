@@ -24,6 +24,9 @@ enum class Probe : uint8_t {
     kHook,      // At the entry or an exit of a function that the runtime watches. Payload: hook_payload().
 };
 inline constexpr unsigned kProbeKinds = 7;
+// No plan uses this routine. The recorder sends the probes of a watched call there: see watched_call.h.
+inline constexpr unsigned kWatchedRoutine = 7;
+inline constexpr unsigned kRoutines = 8;
 
 enum class Leaving : uint32_t {
     kForGood,   // longjmp, an exception, setcontext

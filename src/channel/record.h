@@ -50,12 +50,17 @@ enum class MessageType : uint8_t {
     kExit,            // Exit
     kExec,            // Exec and the path
     kExecFailed,
-    kChildEnded,  // ChildEnded
-    kLabel,       // LabelDefinition, the group and the text; comes before any thread uses the label
-    kValue,       // ValuePiece, the key, and text or bytes; belongs to the thread's next LabelUse::kInstant
-    kRange,       // RangeEnd
-    kOwnName,     // the text by which the thread wants to be known
-    kSwitched,    // Switched
+    kChildEnded,   // ChildEnded
+    kLabel,        // LabelDefinition, the group and the text; comes before any thread uses the label
+    kValue,        // ValuePiece, the key, and text or bytes; belongs to the thread's next LabelUse::kInstant
+    kRange,        // RangeEnd
+    kOwnName,      // the text by which the thread wants to be known
+    kSwitched,     // Switched
+    kStubsPlaced,  // StubsPlaced; only while sampling
+    // See channel/watched_call.h.
+    kCallStart,
+    kCallResult,
+    kDescriptor,
 };
 
 inline constexpr uint32_t kMaxMessageSize = 4096 + 256;
@@ -95,6 +100,12 @@ enum class PatchFailure : uint32_t { kNoMemory, kCodeDiffers, kCodeNotWritable }
 struct PatchFailed {
     uint32_t module;
     PatchFailure reason;
+};
+
+struct StubsPlaced {
+    uint64_t address;
+    uint64_t bias;
+    uint32_t module;
 };
 
 struct Waited {

@@ -21,6 +21,10 @@ add_executable(luge
   stats.cpp
   table.cpp
   tree.cpp
+  why.cpp
+  why_example.cpp
+  why_report.cpp
+  why_words.cpp
   window_report.cpp
 )
 target_compile_definitions(luge PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

@@ -16,13 +16,6 @@ using analysis::Call;
 
 constexpr uint64_t kTableRows = 1000;
 
-// Exact, so that it can be given to --from.
-std::string exact_seconds(trace::Nanos time) {
-    constexpr trace::Nanos kSecond = 1'000'000'000;
-    return fmt::format("{}{}.{:09}s", time < 0 ? "-" : "", std::abs(time) / kSecond,
-                       std::abs(time) % kSecond);
-}
-
 class CallPrinter {
 public:
     CallPrinter(Output& output, Format format, const trace::Trace& trace)

@@ -14,6 +14,7 @@ Command stats_command();
 Command tree_command();
 Command calls_command();
 Command last_command();
+Command why_command();
 Command diff_command();
 Command snapshot_command();
 Command export_command();
@@ -22,9 +23,9 @@ Command import_command();
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(),   inspect_command(), info_command(),   stats_command(),
-        tree_command(),     calls_command(),   last_command(),   diff_command(),
-        snapshot_command(), export_command(),  import_command(),
+        record_command(), inspect_command(),  info_command(),   stats_command(),
+        tree_command(),   calls_command(),    last_command(),   why_command(),
+        diff_command(),   snapshot_command(), export_command(), import_command(),
     };
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/call_census.h"
+#include "analysis/samples.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
@@ -83,12 +84,14 @@ int run(const Arguments& arguments) {
     const uint64_t limit = parse_limit(arguments, exporter.most_calls);
     analysis::Filter filter = parse_filter(arguments);
     filter.keeps_instants = filter.with_annotations = !exporter.sums;
+    filter.with_background = exporter.has_background;
 
     const trace::Trace trace = open_trace(arguments);
     std::optional<Selection> selection(
         std::in_place, trace, std::move(filter),
         exporter.sums ? Selection::Ends::kWhereNeeded : Selection::Ends::kEverywhere);
-    if (!analysis::has_selected_span(*selection)) explain_nothing(*selection);
+    if (!analysis::has_selected_span(*selection) && !(exporter.sums && analysis::has_samples(*selection)))
+        explain_nothing(*selection);
     const std::string path = path_for(arguments, exporter, trace);
     std::optional<Output> output;
     if (exporter.write != nullptr) output.emplace(path);

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/samples.h"
 #include "binary/function_names.h"
 #include "cli/messages.h"
 #include "cli/salvaging.h"
@@ -93,6 +94,10 @@ analysis::Filter parse_filter(const Arguments& arguments) {
             .min_duration = parse_option(arguments, "--min-duration", parse_time).value_or(0)};
 }
 
+std::optional<trace::Nanos> parse_time_option(const Arguments& arguments, std::string_view name) {
+    return parse_option(arguments, name, parse_time);
+}
+
 Format parse_format(const Arguments& arguments) {
     const std::optional<std::string> name = arguments.value("--format");
     return name == "csv" ? Format::kCsv : name == "json" ? Format::kJson : Format::kTable;
@@ -134,7 +139,12 @@ bool writes_to_file(const Arguments& arguments) { return arguments.value("--outp
 void explain_nothing(const analysis::Selection& selection) {
     const analysis::Filter& filter = selection.filter();
     const trace::Trace& trace = selection.trace();
-    if (filter.is_empty() || trace.event_blocks.empty()) {
+    auto has_calls = [](const trace::TrackInfo& track) { return !track.is_background() && track.calls > 0; };
+    if (filter.is_empty() && analysis::has_samples(selection)) {
+        tell(fmt::format("{} has only samples, which `luge tree` shows", trace.path.string()));
+        return;
+    }
+    if (filter.is_empty() || std::ranges::none_of(trace.tracks, has_calls)) {
         tell(fmt::format("{} has no timed calls; `luge info` says what was traced", trace.path.string()));
         return;
     }

@@ -21,14 +21,33 @@ namespace {
 constexpr int kOwnFailure = 125;
 
 recorder::Selection selection_of(const Arguments& arguments) {
+    std::vector<recorder::ArgumentSpec> specs;
+    for (const std::string& text : arguments.values("--args"))
+        specs.push_back(recorder::parse_argument_spec(text));
     return {.only = arguments.values("--only"),
             .skip = arguments.values("--skip"),
             .modules = arguments.values("--module"),
             .skip_modules = arguments.values("--skip-module"),
             .sources = arguments.values("--source"),
             .skip_sources = arguments.values("--skip-source"),
+            .timed = arguments.values("--time"),
+            .library_calls = arguments.values("--library-calls"),
+            .arguments = std::move(specs),
             .min_size = parse_size(arguments.value("--min-size").value_or("0")),
             .kinds = trace::parse_kinds(arguments.value("--kinds").value_or("all"))};
+}
+
+// 0 for no samples.
+int64_t sample_period_of(const Arguments& arguments) {
+    constexpr uint64_t kMostSamples = 10'000;
+    const std::optional<std::string> text = arguments.value("--sample");
+    if (!text) return 0;
+    const uint64_t rate =
+        text->find_first_not_of("0123456789,") == std::string::npos ? parse_count(*text) : 0;
+    if (rate == 0 || rate > kMostSamples)
+        throw UsageError("--sample takes the samples a second, from 1 to {}, and not '{}'",
+                         format_count(kMostSamples), *text);
+    return static_cast<int64_t>(1'000'000'000 / rate);
 }
 
 // The options that shaped the recording, for the trace to remember.
@@ -51,12 +70,19 @@ int record(const Arguments& arguments) {
     recorder::RecorderOptions options{.luge_command = own_command(arguments),
                                       .selection = selection_of(arguments),
                                       .demote = !arguments.has("--all"),
+                                      .sample_period_ns = sample_period_of(arguments),
                                       .nvtx_library = recorder::library_folder() / "luge/libluge-nvtx.so"};
     parse_flight_options(arguments, options);
+    if (!options.selection.library_calls.empty() &&
+        !options.selection.kinds.test(static_cast<size_t>(trace::Kind::kLibrary)))
+        throw UsageError("--library-calls needs `library` among the --kinds");
     recorder::Launch launch;
-    const int pid = launch.prepare({.program = recorder::find_traceable_program(arguments.program.front()),
-                                    .command = arguments.program,
-                                    .runtime = recorder::find_runtime()});
+    const recorder::FoundProgram program =
+        recorder::find_traceable_program(arguments.program.front(), options.sample_period_ns > 0);
+    const int pid = options.observed_pid =
+        launch.prepare({.program = program.path,
+                        .command = arguments.program,
+                        .runtime = program.takes_runtime ? recorder::find_runtime() : ""});
     const std::string folder = expand_placeholders(arguments.value("--output").value_or(kDefaultTrace),
                                                    {pid, getppid(), arguments.program});
     salvage_if_trace(folder);
@@ -66,6 +92,10 @@ int record(const Arguments& arguments) {
     recorder::Summary summary;
     {
         recorder::Recorder recorder(std::move(options));
+        if (!program.takes_runtime)
+            recorder.add_gap(
+                fmt::format("{} and what it starts were only sampled, since Luge cannot be loaded into it",
+                            program.path.string()));
         launch.start(recorder.channel().path(), [&recorder] { recorder.channel().ring(); });
         summary = recorder.record(pid, arguments.program, [&launch] {
             const std::optional<int> status = launch.wait_status();
@@ -99,6 +129,7 @@ Command record_command() {
         .options = {{"--output", "TRACE", "Where to write (luge.trace); an earlier run becomes TRACE.old",
                      'o'},
                     {"--all", "", "Time every call; by default hot, tiny functions are only counted"},
+                    globs("--time", "Time every call of the functions of this name"),
                     {"--kinds", "LIST", "Record only these kinds, such as phase,counter"},
                     globs("--only", "Trace only the functions of this name"),
                     globs("--skip", "Leave out the functions of this name"),
@@ -107,6 +138,10 @@ Command record_command() {
                     globs("--source", "Trace only the functions from this source file"),
                     globs("--skip-source", "Leave out the functions from this source file"),
                     {"--min-size", "BYTES", "Leave out the functions with less code than this"},
+                    globs("--library-calls", "Also time these calls into untraced libraries"),
+                    {"--args", "SPEC",
+                     "Record arguments and results: GLOB, or GLOB@str,int->long without DWARF", 0, true},
+                    {"--sample", "HZ", "Also sample call stacks, this often a second"},
                     {"--last", "SIZE|DURATION",
                      "Flight recorder: keep only the newest events, as in 64M or 10s"},
                     {"--snapshot-if", "NAME>DURATION", "With --last: save the window when such a call ends",

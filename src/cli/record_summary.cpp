@@ -54,6 +54,8 @@ std::string describe_overhead(const recorder::Summary& summary) {
 
 std::string remedy_for(const std::string& option) {
     if (option.ends_with("module")) return "`luge info` lists the modules that were loaded";
+    if (option == "--library-calls") return "it matches the exported functions of libraries that are loaded";
+    if (option == "--args") return "it matches traced functions, and the calls of --library-calls";
     if (option.ends_with("source"))
         return "this needs debug information, and matches the end of a source path";
     return "`luge stats` on a recording without it shows the names; stripped code has only exported ones";
@@ -76,13 +78,14 @@ void print_flight(const recorder::FlightSummary& flight, const std::filesystem::
 
 void print_summary(const recorder::Summary& summary, const std::string& folder) {
     tell(describe_run(summary));
-    tell(describe_functions(summary));
+    if (summary.threads > 0 || summary.samples == 0) tell(describe_functions(summary));
+    if (summary.samples > 0) tell(format_count(summary.samples, "sampled stack"));
     tell(fmt::format(
         "{} ({} timed), {} in {}; {}", format_count(summary.timed_calls + summary.counted_calls, "call"),
         format_count(summary.timed_calls), format_size(summary.bytes), folder, describe_overhead(summary)));
     if (summary.flight) print_flight(*summary.flight, folder);
     for (const std::string& gap : summary.gaps) tell(gap);
-    std::vector<std::string> next = {"luge", "stats"};
+    std::vector<std::string> next = {"luge", summary.samples > 0 ? "tree" : "stats"};
     if (folder != kDefaultTrace) next.push_back(folder);
     tell("next: " + shell_words(next));
 }

@@ -13,7 +13,7 @@ constexpr size_t kGap = 2;
 // Columns are dropped until the last one has this much, or all that it needs.
 constexpr size_t kComfortableWidth = 40;
 constexpr size_t kLeastTextWidth = 12;
-constexpr size_t kWidestInnerText = 24;
+constexpr size_t kWidestInnerText = 36;
 
 std::string styled(std::string_view text, Style style, bool colour) {
     constexpr std::string_view kCodes[] = {"", "1", "2", "33", "31"};
@@ -117,6 +117,10 @@ void print_paragraph(Output& output, std::string_view text, Style style, size_t 
         rest.replace(0, end + 1, indent, ' ');
     }
     output.print("{}\n", styled(rest, style, output.wants_colour()));
+}
+
+void print_line(Output& output, std::string_view text, Style style) {
+    output.print("{}\n", styled(printable(text), style, output.wants_colour()));
 }
 
 Cell name_cell(const trace::Name& name) {

@@ -57,6 +57,9 @@ private:
 // Prints a line of prose, wrapped to the terminal, with later lines indented.
 void print_paragraph(Output& output, std::string_view text, Style style = Style::kPlain, size_t indent = 0);
 
+// Unbroken, so that it can be copied.
+void print_line(Output& output, std::string_view text, Style style);
+
 // A name, marked with its kind unless it is a function.
 Cell name_cell(const trace::Name& name);
 

@@ -59,7 +59,7 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
         table.add({{format_percent(node.total_ns, whole_ns)},
                    {format_duration(static_cast<double>(node.total_ns))},
                    {format_duration(static_cast<double>(node.self_ns))},
-                   {format_count(node.calls)},
+                   {node.samples > 0 ? "-" : format_count(node.calls)},
                    std::move(name)});
     });
     table.finish();
@@ -71,7 +71,7 @@ void print_rows(Output& output, Format format, const trace::Trace& trace, const 
     if (format == Format::kJson) {
         report.emplace(output);
     } else {
-        output.write(R"("Id","Parent","Depth","Name","Kind","Module","Calls","TotalNs","SelfNs")"
+        output.write(R"("Id","Parent","Depth","Name","Kind","Module","Calls","TotalNs","SelfNs","Samples")"
                      "\n");
     }
     uint64_t row = 0;
@@ -89,12 +89,13 @@ void print_rows(Output& output, Format format, const trace::Trace& trace, const 
                          {"module", Json::if_known(trace.module_name(node.name))},
                          {"calls", node.calls},
                          {"total_ns", node.total_ns},
-                         {"self_ns", node.self_ns}});
+                         {"self_ns", node.self_ns},
+                         {"samples", node.samples}});
         } else {
-            output.print("{},{},{},{},\"{}\",{},{},{},{}\n", row,
+            output.print("{},{},{},{},\"{}\",{},{},{},{},{}\n", row,
                          depth > 0 ? std::to_string(open_rows.back()) : "", depth, csv_string(name.text),
                          trace::kind_name(name.kind), csv_string(trace.module_name(node.name)), node.calls,
-                         node.total_ns, node.self_ns);
+                         node.total_ns, node.self_ns, node.samples);
         }
         open_rows.push_back(row++);
     });
@@ -105,7 +106,8 @@ CallTree build_callers(const analysis::Selection& selection, const std::string& 
     const std::vector<uint8_t> marked = analysis::match_names(selection.trace(), {&glob, 1});
     if (std::ranges::count(marked, 1) == 0)
         throw Error("{}", analysis::explain_no_match(selection.trace(), "--callers", glob));
-    return analysis::callers_of(analysis::build_call_tree(selection).tree, marked, levels);
+    return analysis::callers_of(
+        analysis::build_call_tree(selection, UINT32_MAX, analysis::Samples::kMerged).tree, marked, levels);
 }
 
 int run(const Arguments& arguments) {
@@ -118,7 +120,7 @@ int run(const Arguments& arguments) {
 
     const std::optional<std::string> callee = arguments.value("--callers");
     CallTree tree = callee ? build_callers(selection, *callee, levels)
-                           : analysis::build_call_tree(selection, levels).tree;
+                           : analysis::build_call_tree(selection, levels, analysis::Samples::kMerged).tree;
     const size_t paths = tree.size() - 1;
     if (paths == 0) explain_nothing(selection);
     const uint64_t whole_ns = outermost_time(tree);

@@ -13,7 +13,7 @@ constexpr uint32_t kUsualLevels = 2000;
 analysis::CallTree call_paths(const analysis::Selection& selection, const ExportOptions& options,
                               Exported& exported) {
     const uint32_t levels = options.levels.value_or(kUsualLevels);
-    analysis::BuiltTree built = analysis::build_call_tree(selection, levels);
+    analysis::BuiltTree built = analysis::build_call_tree(selection, levels, analysis::Samples::kMerged);
     for (analysis::NodeId id = 1; id < built.tree.size(); id++) exported.calls += built.tree[id].calls;
     if (built.deeper_calls > 0 && !options.levels) {
         exported.remarks.push_back(

@@ -36,9 +36,10 @@ struct Exporter {
     std::string_view suffix;  // an output path with this suffix needs no --format
     std::string_view viewer;  // where to open the result
     bool is_binary = false;
-    bool sums = false;        // it holds call paths, and no single calls
-    bool has_value = false;   // it holds either time or calls
-    uint64_t most_calls = 0;  // what its viewer copes with, or 0 for no limit
+    bool sums = false;            // it holds call paths, and no single calls
+    bool has_value = false;       // it holds either time or calls
+    bool has_background = false;  // time off the CPU, and the counters of processes
+    uint64_t most_calls = 0;      // what its viewer copes with, or 0 for no limit
     WriteStream* write = nullptr;
     WriteFiles* write_files = nullptr;
     std::string_view name_in_folder;  // where the path may be a folder; with placeholders
@@ -53,9 +54,9 @@ void write_ppamltracer_otf(const trace::Trace& trace, const std::string& base);
 // clang-format off
 inline constexpr Exporter kExporters[] = {
     {.name = "perfetto", .suffix = ".pftrace", .viewer = "https://ui.perfetto.dev",
-     .is_binary = true, .most_calls = 3'000'000, .write = write_perfetto},
+     .is_binary = true, .has_background = true, .most_calls = 3'000'000, .write = write_perfetto},
     {.name = "chrome", .suffix = ".json", .viewer = "https://ui.perfetto.dev or chrome://tracing",
-     .most_calls = 1'000'000, .write = write_chrome},
+     .has_background = true, .most_calls = 1'000'000, .write = write_chrome},
     {.name = "folded", .suffix = ".folded", .viewer = "flamegraph.pl or https://www.speedscope.app",
      .sums = true, .has_value = true, .write = write_folded},
     {.name = "flamegraph", .suffix = ".svg", .viewer = "a browser",

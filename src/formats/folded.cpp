@@ -17,7 +17,8 @@ Exported write_folded(const analysis::Selection& selection, const ExportOptions&
     Exported exported;
     const analysis::CallTree tree = call_paths(selection, options, exported);
     std::vector<std::string> frames;
-    for (const trace::Name& name : selection.trace().names) frames.push_back(frame_text(name.text));
+    for (const trace::Name& name : selection.trace().names)
+        frames.push_back(frame_text(trace::marked_text(name)));
 
     std::string path;
     std::vector<size_t> path_sizes{0};  // by depth, of the callers' part

@@ -103,7 +103,7 @@ private:
     }
 
     uint64_t string(std::string_view text) {
-        auto [known, is_new] = strings_.try_emplace(text, strings_.size());
+        auto [known, is_new] = strings_.try_emplace(std::string(text), strings_.size());
         std::string bytes;
         if (is_new) Message(bytes).add_string(profile::kString, printable(text));
         gzip_.write(bytes);
@@ -126,7 +126,7 @@ private:
         defined_[name.id] = true;
         add_field(profile::kFunction, [&](Message& entry) {
             entry.add_uint64(kId, name.id + 1);
-            entry.add_uint64(function::kName, string(name.text));
+            entry.add_uint64(function::kName, string(trace::marked_text(name)));
             entry.add_uint64(function::kSymbol, string(name.symbol));
             entry.add_uint64(function::kFile, string(name.file));
             entry.add_uint32(function::kStartLine, name.line);
@@ -143,7 +143,7 @@ private:
     const trace::Trace& trace_;
     Gzip gzip_;
     std::vector<bool> defined_;
-    std::map<std::string_view, uint64_t> strings_;
+    std::map<std::string, uint64_t> strings_;
     std::map<std::string_view, uint64_t> mappings_;
 };
 

@@ -73,6 +73,13 @@ private:
                           .pid = unique_id(process.pid, process),
                           .name = source.stack == 0 ? track.name : fmt::format("fiber {}", source.stack)};
         if (lane.is_thread) lane.tid = unique_id(track.tid, process);
+        if (lane.is_thread) lane_of_thread_[track.id] = lanes_.size();
+        if (track.type == trace::Track::Type::kOffCpu) {
+            lane.name = fmt::format("thread {} off the CPU", track.tid);
+            if (const auto own = lane_of_thread_.find(track.thread.value_or(track.id));
+                own != lane_of_thread_.end())
+                lane.beside = own->second;
+        }
         if (!announced_[process.id]) sink_.add_process(process, lane.pid);
         announced_[process.id] = true;
         stacks_.push_back({add_lane(std::move(lane))});
@@ -140,6 +147,7 @@ private:
     std::vector<bool> announced_;
     std::deque<LaneState> lanes_;
     std::vector<Stack> stacks_;  // by the stream's lanes
+    std::map<trace::TrackId, uint32_t> lane_of_thread_;
     std::map<int64_t, std::string_view> host_of_id_;
 };
 

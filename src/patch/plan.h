@@ -54,6 +54,8 @@ struct PlannedFunction {
     SkipReason skipped;  // kNone if it has entry and exit probes
     // It holds a hook or a stack switch, so `install` is applied even if the function is not traced.
     bool essential;
+    // It has no loop, call, jump or system call, so all its calls take much the same time.
+    bool is_straight;
     // The address of a neighbour whose displaced bytes hold an island of this one, or 0. If this one is
     // traced, the lender's `install` is applied too. A lender has no lender itself.
     uint32_t lender;
@@ -83,6 +85,9 @@ struct PlanOptions {
                                   // for their entries and exits
     bool only_hooks = false;      // without stack switches and XRay's events
     std::vector<Hook> hooks;
+    // Without trace_functions, the functions at these addresses have probes all the same. Their calls last
+    // through tail calls: the functions that they jump to get exit probes alone.
+    std::vector<uint32_t> entries;
 };
 
 struct Plan {

@@ -74,6 +74,7 @@ std::optional<std::string> make_key(const binary::ElfFile& file, const PlanOptio
                     id.changed_ns, file.build_id(), options.trace_functions, options.only_hooks);
     for (const Hook& hook : options.hooks)
         key += fmt::format(" {}:{}:{}:{}", hook.symbol, hook.id, hook.at_entry, hook.at_exit);
+    for (uint32_t entry : options.entries) key += fmt::format(" {:x}", entry);
     return key;
 }
 

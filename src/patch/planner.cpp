@@ -38,16 +38,29 @@ struct Job {
     Placement placement;
     SkipReason skipped = SkipReason::kNone;
     bool traced = false;
+    bool only_ends_calls = false;  // of the entries that jump to it
     bool placed = false;
     bool lends = false;
     uint32_t lender = 0;
+    std::vector<uint32_t> goes_on_in;  // the jobs that have exits of its calls
 
     bool is_essential() const { return !hooks.empty() || function.switches_stacks; }
     Sites sites() const {
-        return {traced || std::ranges::any_of(hooks, &Hook::at_entry),
+        return {(traced && !only_ends_calls) || std::ranges::any_of(hooks, &Hook::at_entry),
                 traced || std::ranges::any_of(hooks, &Hook::at_exit)};
     }
 };
+
+bool is_straight(const FunctionCode& function) {
+    return std::ranges::none_of(function.code, [](const Instruction& instruction) {
+        const bool loops = instruction.is_direct_branch() && instruction.target <= instruction.address;
+        const bool leaves = instruction.exit != Exit::kNone && instruction.flow != Flow::kReturn;
+        const bool is_system_call =
+            instruction.pinned && !instruction.landing && instruction.flow == Flow::kNext;
+        return instruction.reached && (loops || leaves || is_system_call || instruction.is_call() ||
+                                       instruction.flow == Flow::kIndirectJump);
+    });
+}
 
 void add_to_field(uint8_t* field, uint32_t amount) {
     uint32_t value = 0;
@@ -97,11 +110,13 @@ public:
         make_jobs();
         attach_hooks();
         parallel_for(jobs_.size(), [&](size_t index, unsigned) { analyse(jobs_[index]); });
+        if (!options_.trace_functions) choose_entries();
         // What is left may need the padding of neighbours, so it goes in order, the essential first.
         for (bool essential : {true, false})
             for (Job& job : jobs_)
                 if (job.is_essential() == essential) place_with_all_tactics(job);
         for (size_t index = 0; index < jobs_.size(); index++) place_with_a_lender(index);
+        drop_entries_without_exits();
 
         Plan plan;
         plan.placed_hooks = placed_hooks();
@@ -163,7 +178,58 @@ private:
                 ? job.function.untraceable
                 : job.function.flaw;
         job.traced = options_.trace_functions && job.skipped == SkipReason::kNone && !head_of(job).inferred;
-        place(job, Tactics::kInPlace);
+        if (options_.trace_functions) place(job, Tactics::kInPlace);
+    }
+
+    uint32_t job_at(uint32_t address) const {
+        const uint32_t fragment = map_.fragment_at(address);
+        return fragment == kNowhere ? kNowhere : job_of_fragment_[map_.fragments()[fragment].owner];
+    }
+
+    void choose_entries() {
+        std::vector<uint32_t> chosen;
+        for (uint32_t address : options_.entries) {
+            const uint32_t index = job_at(address);
+            if (index == kNowhere || head_of(jobs_[index]).address != address) continue;
+            jobs_[index].traced = jobs_[index].skipped == SkipReason::kNone;
+            if (jobs_[index].traced) chosen.push_back(index);
+        }
+        for (size_t next = 0; next < chosen.size(); next++) follow_jumps(jobs_[chosen[next]], chosen);
+        for (Job& job : jobs_) place(job, Tactics::kInPlace);
+    }
+
+    void follow_jumps(Job& job, std::vector<uint32_t>& chosen) {
+        for (Instruction& jump : job.function.code) {
+            if (!jump.is_direct_branch() || (jump.exit != Exit::kTailCall && jump.exit != Exit::kPlain))
+                continue;
+            const uint32_t index = job_at(jump.target);
+            if (index == kNowhere || jobs_[index].skipped != SkipReason::kNone ||
+                std::ranges::any_of(job.hooks, &Hook::at_exit)) {
+                jump.exit = Exit::kPlain;
+                continue;
+            }
+            Job& next = jobs_[index];
+            if (!next.traced) {
+                next.traced = next.only_ends_calls = true;
+                chosen.push_back(index);
+            }
+            if (next.only_ends_calls || jump.exit == Exit::kPlain) jump.exit = Exit::kNone;
+            job.goes_on_in.push_back(index);
+        }
+    }
+
+    // Their calls would never end.
+    void drop_entries_without_exits() {
+        for (bool has_changed = true; std::exchange(has_changed, false);) {
+            for (Job& job : jobs_) {
+                if (!job.traced ||
+                    std::ranges::all_of(job.goes_on_in, [&](uint32_t next) { return jobs_[next].traced; }))
+                    continue;
+                job.traced = false;
+                job.skipped = SkipReason::kNoRoomAtExit;
+                has_changed = true;
+            }
+        }
     }
 
     void place(Job& job, Tactics tactics) {
@@ -184,7 +250,7 @@ private:
     // Unoptimised code has no padding, and a function that only calls others has no run that is long enough.
     void place_with_a_lender(size_t index) {
         Job& job = jobs_[index];
-        if (job.placed ||
+        if (job.placed || !options_.trace_functions ||
             (job.skipped != SkipReason::kNoRoomAtEntry && job.skipped != SkipReason::kNoRoomAtExit))
             return;
         for (size_t step = 1; step <= 2 * kNeighboursTried; step++) {
@@ -245,6 +311,7 @@ private:
                                 .size = function.pieces.front().range.size,
                                 .skipped = job.skipped,
                                 .essential = job.placed && job.is_essential(),
+                                .is_straight = is_straight(function),
                                 .lender = job.lender};
         if (!job.traced && job.skipped == SkipReason::kNone) planned.skipped = SkipReason::kNotWanted;
         planned.parts = {static_cast<uint32_t>(part.plan.parts.size()),
@@ -252,8 +319,10 @@ private:
         for (const FunctionCode::Piece& piece : std::span(function.pieces).subspan(1))
             part.plan.parts.push_back(piece.range);
         if (job.placed)
-            write_stubs(file_, {function, job.placement, job.hooks, job.traced, job.lends, index_of}, planned,
-                        part);
+            write_stubs(file_,
+                        {function, job.placement, job.hooks, job.traced, !job.only_ends_calls,
+                         options_.trace_functions, job.lends, index_of},
+                        planned, part);
         part.plan.functions.push_back(planned);
     }
 

@@ -112,6 +112,7 @@ trace::Nanos Clock::advance() {
     double correction =
         std::clamp((true_time - line_time) / kCatchUpNs, -kSteepestCorrection, kSteepestCorrection);
     set_line(now.ticks, line_time, (1 + correction) / ticks_per_ns(now));
+    line_.ahead_ns = std::llround(line_time - true_time);
     time = line_(now.ticks);
     next_adjustment_ = time + std::min(time, kLongestAdjustmentGapNs);
     return time;

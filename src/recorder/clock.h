@@ -16,6 +16,7 @@ struct ClockLine {
     int64_t origin_steps = 0;
     int64_t steps_per_tick = 0;  // * 2^48
     int64_t step_ns = 1;
+    int64_t ahead_ns = 0;  // of CLOCK_MONOTONIC, at the origin
 
     trace::Nanos operator()(uint64_t ticks) const {
         auto since = static_cast<int64_t>((ticks << 16) - origin);

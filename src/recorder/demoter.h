@@ -1,27 +1,38 @@
-// Decides which of the hot, tiny functions stop being timed.
+// Decides which hot, tiny functions to count from now on, and tells the programs.
+//
+// A counted call has no duration, so a function that could be slow now and then is demoted reluctantly. All
+// such functions share an allowance of time for their probes, and one that has had slow calls earns more.
 #pragma once
 
 #include <memory>
 #include <unordered_map>
 
+#include "recorder/kernel/off_cpu.h"
 #include "recorder/thread_drain.h"
 
 namespace luge::recorder {
 
 class Demoter {
 public:
-    Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns)
-        : functions_(functions), control_(control), timed_call_cost_ns_(timed_call_cost_ns) {}
+    Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns);
 
-    // `hot` comes from Heat. No ring may be being read.
-    void consider(std::vector<FunctionId> hot, std::span<const std::unique_ptr<ThreadDrain>> threads,
+    // `off_cpu` may be null.
+    void note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu);
+    // No ring may be being read.
+    void consider(std::vector<HotWindow> hot, std::span<const std::unique_ptr<ThreadDrain>> threads,
                   trace::Nanos now);
 
 private:
+    bool can_afford(const HotWindow& window, trace::Nanos now);
+
     FunctionTable& functions_;
     channel::Control& control_;
-    double timed_call_cost_ns_;
+    double window_cost_ns_;
     std::unordered_map<FunctionId, uint64_t> hot_windows_;
+    double allowance_ns_;
+    trace::Nanos allowance_time_ = 0;
+    std::unordered_map<FunctionId, double> earned_ns_;
+    double earnings_spent_ns_ = 0;
 };
 
 }  // namespace luge::recorder

@@ -60,6 +60,14 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
                                text_after<channel::ModuleLoad>(message));
         case MessageType::kPatchFailed:
             return report_failed_patch(process, head_of<channel::PatchFailed>(message), message.time);
+        case MessageType::kStubsPlaced: {
+            const auto placed = head_of<channel::StubsPlaced>(message);
+            std::erase_if(process.stubs, [&](const channel::StubsPlaced& earlier) {
+                return earlier.module == placed.module;
+            });
+            if (context_.functions.module(placed.module) != nullptr) process.stubs.push_back(placed);
+            return;
+        }
         case MessageType::kThreadName: {
             auto named = head_of<channel::ThreadName>(message);
             // Handles are reused, and the latest thread to start with this one is meant.

@@ -1,36 +1,31 @@
 #include "recorder/function_table.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 namespace luge::recorder {
-namespace {
-
-// Reading the mapping of a file that has been overwritten in place may raise SIGBUS.
-bool is_intact(const LoadedModule& module) {
-    if (!module.file) return true;
-    const binary::ElfFile& file = *module.file;
-    struct stat now {};
-    const binary::FileIdentity& opened = file.identity();
-    if (stat(file.path().c_str(), &now) != 0 || now.st_dev != opened.device || now.st_ino != opened.inode)
-        return true;
-    return static_cast<uint64_t>(now.st_size) == opened.size &&
-           now.st_mtim.tv_sec * 1'000'000'000 + now.st_mtim.tv_nsec == opened.modified_ns;
-}
-
-}  // namespace
 
 void FunctionTable::add(LoadedModule& module) {
     module.first_function = states_.size();
     states_.resize(states_.size() + module.functions.size(), kUnnamedState);
     modules_.resize(states_.size(), &module);
+    signatures_.resize(states_.size());
+    for (const auto& [address, signature] : module.signatures)
+        if (const std::optional<FunctionId> function = module.function_at(address))
+            signatures_[*function] = &signature;
+    modules_by_id_.resize(std::max<size_t>(modules_by_id_.size(), module.description.id + 1));
+    modules_by_id_[module.description.id] = &module;
 }
 
 trace::Name FunctionTable::describe(FunctionId function, trace::NameId id) const {
     const LoadedModule& module = module_of(function);
     trace::Name name{.id = id, .module = module.description.id, .address = planned(function).address};
-    if (!is_intact(module)) return name;
+    if (const Signature* call = signature(function); call != nullptr && !call->name.empty()) {
+        name.kind = trace::Kind::kLibrary;
+        name.text = call->name;
+        name.activity = call->activity;
+        return name;
+    }
+    if (!module.is_intact()) return name;
     std::string_view symbol = module.names.symbol_at(name.address);
     name.text = binary::demangle(symbol);
     if (name.text != symbol) name.symbol = symbol;
@@ -47,13 +42,24 @@ uint32_t FunctionTable::name(FunctionId function) {
     return id;
 }
 
-trace::NameId FunctionTable::own_name(const std::string& text, trace::Role role) {
+trace::NameId FunctionTable::own_name(const trace::Name& name) {
     std::scoped_lock lock(naming_);
-    auto known = std::ranges::find(own_names_, text, &trace::Name::text);
+    auto known = std::ranges::find(own_names_, name.text, &trace::Name::text);
     if (known != own_names_.end()) return known->id;
-    own_names_.push_back({.id = next_name_++, .kind = trace::Kind::kLuge, .text = text, .role = role});
+    own_names_.emplace_back(name).id = next_name_++;
     writer_.write(own_names_.back());
     return own_names_.back().id;
+}
+
+trace::NameId FunctionTable::add_name(trace::Name name) {
+    name.id = take_name_id();
+    writer_.write(name);
+    return name.id;
+}
+
+size_t FunctionTable::called_functions() const {
+    return std::ranges::count_if(
+        called_, [this](const auto& call) { return module_of(call.first).description.not_traced.empty(); });
 }
 
 bool FunctionTable::is_import_of(FunctionId caller, uint64_t address, FunctionId callee) const {
@@ -61,7 +67,7 @@ bool FunctionTable::is_import_of(FunctionId caller, uint64_t address, FunctionId
     const LoadedModule& to = module_of(callee);
     bool in_plt = std::ranges::any_of(
         from.plt, [&](patch::CodeRange range) { return address - range.address < range.size; });
-    return in_plt && from.file && to.file && is_intact(from) && is_intact(to) &&
+    return in_plt && from.file && to.file && from.is_intact() && to.is_intact() &&
            to.file->find_export(from.file->import_name_at(address)) == planned(callee).address;
 }
 
@@ -71,13 +77,15 @@ bool FunctionTable::is_demoted(FunctionId function) const {
 
 void FunctionTable::demote(FunctionId function) {
     counted_names_.push_back(states_[function]);
+    counted_functions_.push_back(function);
     states_[function] = kFirstCounterState + counted_names_.size() - 1;
 }
 
 void FunctionTable::add_source_positions() {
     for (auto [function, id] : called_) {
         const LoadedModule& module = module_of(function);
-        if (!is_intact(module)) continue;
+        // The C library's debug information, where it is installed, would add a second to every run.
+        if (!module.description.not_traced.empty() || !module.is_intact()) continue;
         std::optional<binary::SourcePosition> source = module.names.source_at(planned(function).address);
         if (!source) continue;
         trace::Name name = describe(function, id);
@@ -92,7 +100,7 @@ void FunctionTable::restore(const std::map<trace::NameId, trace::Name>& names, t
     std::map<std::pair<trace::ModuleId, uint64_t>, trace::NameId> ids;
     for (const auto& [id, name] : names) {
         if (id >= next_name) continue;
-        if (name.module) ids[{*name.module, name.address}] = id;
+        if (name.module && name.kind != trace::Kind::kSample) ids[{*name.module, name.address}] = id;
         if (name.kind == trace::Kind::kLuge) own_names_.push_back(name);
     }
     for (FunctionId function = 0; function < size(); function++) {

@@ -36,6 +36,13 @@ public:
         return modules_[function]->functions[function - modules_[function]->first_function];
     }
 
+    // Null for an id that the table does not have.
+    const LoadedModule* module(trace::ModuleId id) const {
+        return id < modules_by_id_.size() ? modules_by_id_[id] : nullptr;
+    }
+    // Null unless its calls are watched.
+    const Signature* signature(FunctionId function) const { return signatures_[function]; }
+
     // Returns the function's state after naming it.
     uint32_t name(FunctionId function);
     // What the trace says of a named function.
@@ -43,8 +50,10 @@ public:
         std::scoped_lock lock(naming_);
         return describe(function, id);
     }
-    // A name for time that Luge takes from a thread.
-    trace::NameId own_name(const std::string& text, trace::Role role = trace::Role::kCall);
+    // One of the few names that Luge makes up, found by its text.
+    trace::NameId own_name(const trace::Name& name);
+    // Writes a new name, and returns the id that it gave it.
+    trace::NameId add_name(trace::Name name);
     // For a name that is not this table's.
     trace::NameId take_name_id() {
         std::scoped_lock lock(naming_);
@@ -58,13 +67,18 @@ public:
     void demote(FunctionId function);
     // The names of the demoted functions, by the places of their counters.
     std::span<const trace::NameId> counted_names() const { return counted_names_; }
+    FunctionId counted_function(uint32_t place) const { return counted_functions_[place]; }
+    trace::NameId counted_name(FunctionId demoted) const {
+        return counted_names_[states_[demoted] - kFirstCounterState];
+    }
 
     // Writes the names again, with their source positions. Looking those up can take seconds.
     void add_source_positions();
     trace::NameId next_name() const { return next_name_; }
     // For a salvage, once the modules have been added: takes the names that the trace already has.
     void restore(const std::map<trace::NameId, trace::Name>& names, trace::NameId next_name);
-    size_t called_functions() const { return called_.size(); }
+    // Of traced modules.
+    size_t called_functions() const;
 
 private:
     trace::Name describe(FunctionId function, trace::NameId id) const;
@@ -72,7 +86,10 @@ private:
     trace::FileWriter& writer_;
     std::vector<uint32_t> states_;
     std::vector<const LoadedModule*> modules_;
+    std::vector<const Signature*> signatures_;
+    std::vector<const LoadedModule*> modules_by_id_;
     std::vector<trace::NameId> counted_names_;
+    std::vector<FunctionId> counted_functions_;
 
     std::mutex naming_;
     trace::NameId next_name_ = 0;

@@ -16,13 +16,23 @@ void Heat::grow(trace::NameId name) {
     if (watches_ != nullptr) limits_.resize(windows_.size());
 }
 
+void Heat::add_long_call(const WatchedCall& call) {
+    constexpr uint32_t kTellingCalls = 100;
+    const Window& window = windows_[call.name];
+    const bool is_tiny = window.was_hot || (window.calls >= kTellingCalls &&
+                                            window.total - call.duration < window.calls * tiny_ns_);
+    if (is_tiny && window.role == Role::kPlain && call.end - call.duration >= waited_until_ &&
+        long_.size() < kWindowCalls)
+        long_.push_back(call);
+}
+
 void Heat::end_window(uint32_t function, trace::NameId name, trace::Nanos end) {
     Window& window = windows_[name];
     if (window.role == Role::kPlain) {
-        if (function != kPhaseFunction && window.total < kWindowCalls * tiny_ns_ &&
-            end - window.start < kLongestWindowNs)
-            hot_.push_back(function);
-        window = {};
+        const bool is_hot = function != kPhaseFunction && window.total < kWindowCalls * tiny_ns_ &&
+                            end - window.start < kLongestWindowNs;
+        if (is_hot) hot_.push_back({function, end - window.start});
+        window = {.was_hot = is_hot};
         return;
     }
     if (window.role == Role::kUndecided) {

@@ -24,6 +24,11 @@ struct WatchedCall {
     trace::Nanos end;
 };
 
+struct HotWindow {
+    uint32_t function;
+    trace::Nanos length;
+};
+
 class Heat {
 public:
     // A function is hot and tiny if this many calls come within kLongestWindowNs and average under
@@ -32,16 +37,25 @@ public:
     static constexpr double kTinyCosts = 30;
     static constexpr trace::Nanos kLongestWindowNs = 10'000'000'000;
 
+    static constexpr trace::Nanos kLongCallNs = 200'000;
+
     explicit Heat(double timed_call_cost_ns, Watches* watches = nullptr);
 
     // The track of the calls that follow.
-    void set_track(trace::TrackId track) { track_ = track; }
+    void set_track(trace::TrackId track) {
+        track_ = track;
+        waited_until_ = INT64_MIN;
+    }
+    // The thread has waited for Luge, which makes no call long.
+    void note_wait(trace::Nanos end) { waited_until_ = end; }
 
     void add_call(uint32_t function, trace::NameId name, trace::Nanos duration, trace::Nanos end) {
         if (name >= windows_.size()) [[unlikely]]
             grow(name);
         Window& window = windows_[name];
         window.total += duration;
+        if (duration >= kLongCallNs) [[unlikely]]
+            add_long_call({function, name, track_, duration, end});
         if (window.calls++ == 0) window.start = end;
         if (window.calls >= kWindowCalls) [[unlikely]]
             end_window(function, name, end);
@@ -53,7 +67,9 @@ public:
     }
 
     // A function is listed once for each such window.
-    std::vector<uint32_t> take_hot() { return std::exchange(hot_, {}); }
+    std::vector<HotWindow> take_hot() { return std::exchange(hot_, {}); }
+    // Of functions whose other calls have been tiny.
+    std::vector<WatchedCall> take_long() { return std::exchange(long_, {}); }
     std::vector<WatchedCall> take_slow() { return std::exchange(slow_, {}); }
 
 private:
@@ -62,18 +78,22 @@ private:
     struct Window {
         uint32_t calls = 0;
         Role role = Role::kPlain;
+        bool was_hot = false;
         trace::Nanos total = 0;
         trace::Nanos start = 0;
     };
 
     void grow(trace::NameId name);
+    void add_long_call(const WatchedCall& call);
     void end_window(uint32_t function, trace::NameId name, trace::Nanos end);
 
     trace::Nanos tiny_ns_;
     Watches* watches_;
     trace::TrackId track_ = 0;
     std::vector<Window> windows_;
-    std::vector<uint32_t> hot_;
+    std::vector<HotWindow> hot_;
+    std::vector<WatchedCall> long_;
+    trace::Nanos waited_until_ = INT64_MIN;
     std::vector<trace::Nanos> limits_;  // by name, for the watched ones
     std::vector<WatchedCall> slow_;
 };

@@ -15,6 +15,10 @@ patch::Hook at_entry(std::string_view symbol, Hook hook) {
     return {std::string(symbol), static_cast<uint32_t>(hook), true, false};
 }
 
+patch::Hook at_exit(const char* symbol, Hook hook) {
+    return {symbol, static_cast<uint32_t>(hook), false, true};
+}
+
 patch::Hook around(const char* symbol, Hook hook) {
     return {symbol, static_cast<uint32_t>(hook), true, true};
 }
@@ -71,6 +75,9 @@ std::vector<patch::Hook> system_hooks(const std::string& soname) {
                                   at_entry("makecontext", Hook::kMakeContext),
                                   at_entry("pthread_setname_np", Hook::kSetThreadName),
                                   at_entry("getenv", Hook::kGetenv),
+                                  at_exit("dup2", Hook::kDuplicate),
+                                  at_exit("dup3", Hook::kDuplicateWithFlags),
+                                  at_exit("close_range", Hook::kCloseRange),
                                   around("execve", Hook::kExecve),
                                   around("execveat", Hook::kExecveat),
                                   around("fexecve", Hook::kFexecve),

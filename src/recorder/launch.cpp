@@ -26,6 +26,7 @@ std::vector<std::string> environment_for(const std::filesystem::path& runtime, c
         if (entries.back().starts_with("LD_PRELOAD="))
             users_preload = entries.back().substr(entries.back().find('=') + 1);
     }
+    if (runtime.empty()) return entries;
     entries.push_back(fmt::format("LD_PRELOAD={}:{}", runtime.string(), users_preload));
     entries.push_back(fmt::format("{}={}", channel::kChannelVariable, channel));
     return entries;

@@ -33,7 +33,7 @@ public:
     struct Target {
         std::filesystem::path program;
         std::vector<std::string> command;
-        std::filesystem::path runtime;
+        std::filesystem::path runtime;  // or empty
     };
 
     // Makes the program's process, and returns its pid, which the trace's path may need. Unless start()

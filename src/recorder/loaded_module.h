@@ -1,11 +1,13 @@
 // What the recorder keeps of a file that some traced process has loaded.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "binary/elf_file.h"
 #include "binary/function_names.h"
 #include "patch/plan.h"
+#include "recorder/calls/c_library_calls.h"
 #include "trace/model.h"
 
 namespace luge::recorder {
@@ -16,12 +18,27 @@ struct LoadedModule {
     explicit LoadedModule(const trace::Module& known)
         : description(known), names(known.path, known.build_id) {}
 
+    bool is_intact() const { return !file || file->is_intact(); }
+    // The id of the function that an address of the file lies in.
+    std::optional<uint32_t> function_at(uint64_t address) const {
+        const auto after = std::ranges::upper_bound(functions, address, {}, &patch::PlannedFunction::address);
+        if (after == functions.begin() || address - after[-1].address >= after[-1].size) return std::nullopt;
+        return first_function + (after - functions.begin() - 1);
+    }
+
     trace::Module description;
     std::optional<binary::ElfFile> file;
     binary::FunctionNames names;
     std::vector<patch::PlannedFunction> functions;
     std::vector<patch::CodeRange> parts;
     std::vector<patch::CodeRange> plt;
+    Signatures signatures;
+    uint64_t low_address = 0;  // its extent in memory, less the bias
+    uint64_t high_address = 0;
+    // These three are kept only for sampling.
+    std::vector<channel::UnwindRow> unwind_rows;
+    std::vector<channel::Island> islands;
+    size_t stubs_size = 0;
     uint32_t first_function = 0;
     uint32_t image_page = 0;
     uint32_t image_pages = 0;

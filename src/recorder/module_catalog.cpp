@@ -1,9 +1,12 @@
 #include "recorder/module_catalog.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "patch/plan_cache.h"
-#include "recorder/module_image.h"
+#include "recorder/calls/call_choice.h"
 #include "support/error.h"
 
 namespace luge::recorder {
@@ -30,14 +33,30 @@ std::string pack_functions(const LoadedModule& module) {
     ranges.reserve(module.functions.size());
     for (const patch::PlannedFunction& function : module.functions)
         ranges.push_back({function.address, function.size});
-    return Packer().add(module.first_function, ranges).take();
+    Packer packer;
+    packer.add(module.first_function, ranges, module.low_address, module.high_address);
+    for (const auto& [address, signature] : module.signatures) signature.pack(packer.add(address));
+    return packer.take();
+}
+
+std::string some_of(const std::set<std::string>& names) {
+    constexpr size_t kNamed = 5;
+    const std::vector<std::string> first(
+        names.begin(), std::next(names.begin(), static_cast<ptrdiff_t>(std::min(names.size(), kNamed))));
+    return fmt::format("{}{}", fmt::join(first, ", "),
+                       names.size() > kNamed ? fmt::format(" and {} more", names.size() - kNamed) : "");
 }
 
 }  // namespace
 
 void unpack_functions(const std::string& entry, LoadedModule& module) {
     std::vector<patch::CodeRange> ranges;
-    Unpacker(entry).get(module.first_function, ranges);
+    Unpacker unpacker(entry);
+    unpacker.get(module.first_function, ranges, module.low_address, module.high_address);
+    for (uint32_t address = 0; !unpacker.done();) {
+        unpacker.get(address);
+        module.signatures[address].unpack(unpacker);
+    }
     for (patch::CodeRange range : ranges)
         module.functions.push_back({.address = range.address, .size = range.size});
 }
@@ -95,9 +114,11 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
         patch::Plan plan = patch::cached_plan(*module.file, choice.plan.value());
         if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
         choose_functions(selection_, module.description.name, module.names, plan, choice);
+        complete_signatures(selection_, module.description.name, *module.file, module.names, plan, choice);
         return {std::move(choice), std::move(plan)};
     } catch (const std::exception& error) {
         choice.not_traced = error.what();
+        choice.signatures.clear();
         return {std::move(choice)};
     }
 }
@@ -116,7 +137,19 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     report_missing_hooks(module, prepared);
     module.description.not_traced = choice.not_traced;
     module.functions = plan.functions;
+    for (size_t index : choice.always_timed) module.functions[index].demote = {};
     module.parts = plan.parts;
+    module.signatures = choice.signatures;
+    report_calls(module, choice);
+    if (const std::vector<binary::Segment>& segments = module.file->segments(); !segments.empty()) {
+        module.low_address = segments.front().address;
+        module.high_address = segments.back().address + segments.back().memory_size;
+    }
+    if (channel_.control().is_sampling) {
+        module.unwind_rows = plan.unwind_rows;
+        module.islands = plan.islands;
+        module.stubs_size = plan.stubs.size();
+    }
     for (const binary::Section& section : module.file->sections()) {
         if (section.is_plt())
             module.plt.push_back(
@@ -125,7 +158,8 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     functions_.add(module);
     journal_.set(Journal::Topic::kModule, module.description.id, pack_functions(module));
 
-    std::string image = make_image(*module.file, plan, choice.functions, module.first_function);
+    std::string image =
+        make_image(*module.file, plan, choice.functions, watch_calls(module), module.first_function);
     if (!image.empty()) {
         if (std::optional<uint32_t> page = channel_.add_image(image)) {
             module.image_page = *page;
@@ -147,6 +181,44 @@ void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepa
         gaps_.add({.what = fmt::format("{} in {} could not be watched, so its effects are missing",
                                        hook.symbol, module.description.name)});
     }
+}
+
+void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice& choice) {
+    const std::string& name = module.description.name;
+    if (!choice.untimed_calls.empty()) {
+        gaps_.add({.what = fmt::format(
+                       "calls of {} in {} may be missing, since some of their code cannot have probes",
+                       some_of(choice.untimed_calls), name)});
+    }
+    if (!choice.untyped_calls.empty()) {
+        gaps_.add({.what = fmt::format("{} has no debug information for {}, so --args records registers; "
+                                       "give types as in --args 'NAME@str,int->long'",
+                                       name, some_of(choice.untyped_calls))});
+    }
+}
+
+// A call that cannot be watched keeps its ordinary probes.
+std::map<uint32_t, WatchedProbes> ModuleCatalog::watch_calls(const LoadedModule& module) {
+    std::map<uint32_t, WatchedProbes> watched;
+    const std::span shapes(channel_.control().shapes);
+    for (const auto& [address, signature] : module.signatures) {
+        const uint32_t function = module.function_at(address).value_or(UINT32_MAX);
+        const uint32_t shape =
+            std::ranges::find(shapes.first(shape_count_), signature.shape) - shapes.begin();
+        if (shape == shapes.size() || function > channel::kMaxWatchedFunction) continue;
+        if (shape == shape_count_) shapes[shape_count_++] = signature.shape;
+        watched[function - module.first_function] = {shape, !signature.only_ends_calls,
+                                                     signature.result || signature.only_ends_calls};
+    }
+    if (watched.size() < module.signatures.size())
+        gaps_.add({.what = fmt::format("some calls in {} have no arguments, since too many were asked for",
+                                       module.description.name)});
+    return watched;
+}
+
+const trace::Module* ModuleCatalog::find(const binary::FileIdentity& file) const {
+    const auto found = modules_.find(file);
+    return found != modules_.end() ? &found->second->description : nullptr;
 }
 
 void ModuleCatalog::describe(const trace::Module& description) {

@@ -12,6 +12,7 @@
 #include "recorder/function_table.h"
 #include "recorder/gaps.h"
 #include "recorder/journal.h"
+#include "recorder/module_image.h"
 #include "recorder/selection.h"
 
 namespace luge::recorder {
@@ -37,6 +38,8 @@ public:
     // The thread has ended.
     void forget(const channel::ThreadHeader& asker);
 
+    // Null unless a program has reported that file.
+    const trace::Module* find(const binary::FileIdentity& file) const;
     const std::vector<trace::Module>& descriptions() const { return descriptions_; }
     std::vector<Filter> unmatched_filters() const;
 
@@ -60,6 +63,8 @@ private:
     Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
     void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
+    void report_calls(const LoadedModule& module, const ModuleChoice& choice);
+    std::map<uint32_t, WatchedProbes> watch_calls(const LoadedModule& module);
     void describe(const trace::Module& description);
 
     const Selection selection_;
@@ -72,6 +77,7 @@ private:
     std::set<std::filesystem::path> unusable_;
     std::vector<trace::Module> descriptions_;
     std::set<Filter> matched_;
+    uint32_t shape_count_ = 0;
     std::vector<Asker> askers_;
     std::list<Planning> planning_;
 };

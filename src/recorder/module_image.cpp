@@ -8,6 +8,7 @@
 
 #include "channel/image.h"
 #include "channel/layout.h"
+#include "patch/x86_64/probe_fields.h"
 
 namespace luge::recorder {
 namespace {
@@ -42,10 +43,23 @@ void add_changes(std::vector<CodeChange>& to, patch::Slice slice, const patch::P
     to.insert(to.end(), changes.begin(), changes.end());
 }
 
+void complete_probe(const patch::ProbeFields& probe, const std::map<uint32_t, WatchedProbes>& watched,
+                    uint32_t first_function) {
+    const auto found = watched.find(probe.payload());
+    const uint32_t id = probe.payload() + first_function;
+    const auto kind = static_cast<channel::Probe>(probe.routine());
+    const bool is_exit = kind == channel::Probe::kExit;
+    if (found != watched.end() &&
+        (is_exit ? found->second.at_exit : kind == channel::Probe::kEnter && found->second.at_entry))
+        probe.set(channel::watched_payload(id, is_exit, found->second.shape), channel::kWatchedRoutine);
+    else
+        probe.set(id, probe.routine());
+}
+
 }  // namespace
 
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       uint32_t first_function) {
+                       const std::map<uint32_t, WatchedProbes>& watched, uint32_t first_function) {
     std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
@@ -89,13 +103,8 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     header.demotions = append(image, demotions);
     std::memcpy(image.data(), &header, sizeof header);
 
-    for (uint32_t field : plan.id_fields) {
-        char* place = image.data() + header.stubs.offset + field;
-        uint32_t id = 0;
-        std::memcpy(&id, place, sizeof id);
-        id += first_function;
-        std::memcpy(place, &id, sizeof id);
-    }
+    for (uint32_t field : plan.id_fields)
+        complete_probe({image.data() + header.stubs.offset, field}, watched, first_function);
     return image;
 }
 

@@ -1,6 +1,7 @@
 // Lays out the image that the runtime patches a module from; see channel/image.h.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,15 @@
 
 namespace luge::recorder {
 
-// `chosen` has an element for each function of the plan. Returns nothing if no code would change.
+struct WatchedProbes {
+    uint32_t shape = 0;  // an index in the channel's table
+    bool at_entry = false;
+    bool at_exit = false;
+};
+
+// `watched` goes by the index in the plan. `chosen` has an element for each function of the plan. Returns
+// nothing if no code would change.
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       uint32_t first_function);
+                       const std::map<uint32_t, WatchedProbes>& watched, uint32_t first_function);
 
 }  // namespace luge::recorder

@@ -82,6 +82,7 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
     if (parent) {
         process->description.command = parent->description.command;
         process->biases = parent->biases;
+        process->stubs = parent->stubs;
         process->fibers = parent->fibers.without_frames();
     }
     if (process == first_) process->description.parent_pid = start.parent_pid;
@@ -93,6 +94,19 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
 ProcessTable::ProcessPtr ProcessTable::find(uint32_t key) const {
     auto found = by_key_.find(key);
     return found != by_key_.end() ? found->second : nullptr;
+}
+
+const TracedProcess& ProcessTable::here_or_first(int pid) const {
+    const auto found = by_identity_.find({own_namespace_, pid});
+    return found != by_identity_.end() ? *found->second : *first_;
+}
+
+std::vector<const trace::Process*> ProcessTable::running_here() const {
+    std::vector<const trace::Process*> running;
+    for (const auto& [identity, process] : by_identity_)
+        if (is_here(*process) && (process->live_threads > 0 || process == first_))
+            running.push_back(&process->description);
+    return running;
 }
 
 void ProcessTable::add_arguments(TracedProcess& process, std::string_view piece) {

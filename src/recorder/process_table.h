@@ -29,6 +29,11 @@ public:
     // Null if no such process was announced.
     ProcessPtr find(uint32_t key) const;
 
+    // Whether it is in the recorder's pid namespace, so that its ids mean the same to both.
+    bool is_here(const TracedProcess& process) const { return process.pid_namespace == own_namespace_; }
+    const TracedProcess& here_or_first(int pid) const;
+    std::vector<const trace::Process*> running_here() const;
+
     void add_arguments(TracedProcess& process, std::string_view piece);
     void note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details);
     // `parent` is null for the recorder's own child.

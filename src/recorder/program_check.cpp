@@ -80,7 +80,8 @@ void check_privileges(const fs::path& path, const std::string& subject) {
         subject, kind);
 }
 
-void check_elf(const fs::path& path, const std::string& subject, std::string_view start) {
+// Returns whether the runtime can be loaded into it.
+bool check_elf(const fs::path& path, const std::string& subject, std::string_view start, bool is_sampled) {
     if (start.size() > EI_CLASS && start[EI_CLASS] == ELFCLASS32)
         throw Error(
             "cannot trace {}: it is a 32-bit program; Luge traces x86-64 programs, so build it with -m64",
@@ -93,23 +94,29 @@ void check_elf(const fs::path& path, const std::string& subject, std::string_vie
                         fmt::format("{}; build or install it again", error.what()));
     }
     if (file->is_static()) {
+        if (is_sampled) return false;
         throw Error(
             "cannot trace {}: it is statically linked, and Luge enters a program through the dynamic "
-            "loader; link it without -static",
+            "loader; link it without -static, or sample it with --sample 1000",
             subject);
     }
+    if (file->soname().starts_with("ld-linux"))
+        throw Error("cannot trace {}: it is the dynamic loader; name the program itself", subject);
     if (file->interpreter().empty()) {
         throw Error("cannot trace {}: it is a shared library; name a program that uses it", subject);
     }
     check_runnable(file->interpreter(), fmt::format("{}, the loader of {}", file->interpreter(), subject));
-    if (!file->interpreter().ends_with("ld-linux-x86-64.so.2"))
-        throw Error("cannot trace {}: its loader is {}; Luge needs a program built for glibc", subject,
-                    file->interpreter());
+    const bool uses_glibc = file->interpreter().ends_with("ld-linux-x86-64.so.2");
+    if (!uses_glibc && !is_sampled)
+        throw Error(
+            "cannot trace {}: its loader is {}; Luge needs a program built for glibc, or --sample 1000",
+            subject, file->interpreter());
+    return uses_glibc;
 }
 
 }  // namespace
 
-fs::path find_traceable_program(const std::string& name) {
+FoundProgram find_traceable_program(const std::string& name, bool is_sampled) {
     fs::path program = search_path(name);
     fs::path path = program;
     std::string subject = path.string();
@@ -119,14 +126,14 @@ fs::path find_traceable_program(const std::string& name) {
         start.resize(File(open(path.c_str(), O_RDONLY | O_CLOEXEC)).read_at(0, start));
         if (!start.starts_with("#!")) {
             check_privileges(path, subject);
-            if (start.starts_with(ELFMAG)) check_elf(path, subject, start);
-            break;
+            return {program, !start.starts_with(ELFMAG) || check_elf(path, subject, start, is_sampled)};
         }
         size_t first = std::min(start.find_first_not_of(" \t", 2), start.size());
         path = start.substr(first, start.find_first_of(" \t\n", first) - first);
+        if (path.empty()) break;  // the shell runs it
         subject = fmt::format("{}, the interpreter of {}", path.string(), program.string());
     }
-    return program;
+    return {program};
 }
 
 }  // namespace luge::recorder

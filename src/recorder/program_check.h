@@ -19,7 +19,13 @@ public:
     int status;
 };
 
-// Searches PATH as a shell does. Throws CannotRun, or an Error if the program would run untraced.
-std::filesystem::path find_traceable_program(const std::string& name);
+struct FoundProgram {
+    std::filesystem::path path;
+    bool takes_runtime = true;
+};
+
+// Searches PATH as a shell does. Throws CannotRun, or an Error if the program would run untraced. Sampling
+// needs no runtime, and so works for more programs.
+FoundProgram find_traceable_program(const std::string& name, bool is_sampled);
 
 }  // namespace luge::recorder

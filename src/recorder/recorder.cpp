@@ -65,6 +65,10 @@ Recorder::Recorder(RecorderOptions options)
     if (const std::string nvtx = options.nvtx_library;
         nvtx.size() < sizeof control.nvtx_library && access(nvtx.c_str(), R_OK) == 0)
         nvtx.copy(control.nvtx_library, nvtx.size());
+    control.is_sampling = options.sample_period_ns > 0;
+    if (options.observed_pid != 0)
+        observer_.emplace(collector_, modules_, recording_, options.observed_pid, options.selection.kinds,
+                          options.sample_period_ns);
     if (options.window) {
         writer_.write(*options.window);
         collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
@@ -95,7 +99,13 @@ size_t Recorder::run_round() {
     const trace::Nanos now = clock_.advance();
     desk_.note_requests(requests, now);
     for (Area* area : channel_.take_started()) collector_.add_thread(*area);
-    const size_t records = collector_.drain(now, clock_.line(), heats_, dispatcher_);
+    size_t records = collector_.drain(now, clock_.line(), heats_, dispatcher_);
+    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
+        records +=
+            thread->process() && thread->watch_counted_calls(collector_.processes.is_here(*thread->process()))
+                ? 1
+                : 0;
+    if (observer_) records += observer_->catch_up();
     modules_.finish_planned();
     const std::vector<std::unique_ptr<ThreadDrain>> ended = collector_.retire_ended(now);
     collector_.processes.follow_up(now);
@@ -108,6 +118,7 @@ size_t Recorder::run_round() {
             track.ended = thread->time();
             writer_.write(track);
         }
+        if (observer_ && thread->process()) observer_->retire(thread->track());
         thread->save_as_finished(journal_);
         modules_.forget(thread->area().header());
     }
@@ -130,7 +141,8 @@ size_t Recorder::run_round() {
 
 void Recorder::act_on_heat(trace::Nanos now) {
     for (Heat& heat : heats_) {
-        std::vector<FunctionId> hot = heat.take_hot();
+        demoter_.note_long_calls(heat.take_long(), observer_ ? &observer_->off_cpu() : nullptr);
+        std::vector<HotWindow> hot = heat.take_hot();
         if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);
         std::vector<WatchedCall> slow = heat.take_slow();
         // A call that never reaches the file must not push out one that has.
@@ -144,6 +156,7 @@ void Recorder::save(std::span<const std::unique_ptr<ThreadDrain>> ended) {
     // Writing everything out now and then lets the trace be read while it grows.
     const bool all = is_asked || has_slow_call || collector_.context.now >= next_flush_;
     if (all) next_flush_ = collector_.context.now + flush_interval_;
+    if (all && observer_) observer_->flush();
     // The tracks of ranges and the threads that wrote to them are saved together, and no more often than they
     // must.
     bool with_ranges = all || collector_.ranges.must_be_saved() ||
@@ -206,7 +219,9 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
         if (collector_.context.now > end + kChildsStartNs) break;
     }
     collector_.processes.note_end_of_first(program_end, end);
+    if (observer_) observer_->finish(collector_.context.now);
     Summary summary = collector_.finish(recording_, collector_.context.now);
+    if (observer_) summary.samples = observer_->samples();
     summary.duration = end;
     summary.modules = modules_.descriptions();
     summary.unmatched_filters = modules_.unmatched_filters();

@@ -8,6 +8,7 @@
 #include "recorder/collector.h"
 #include "recorder/compactor.h"
 #include "recorder/demoter.h"
+#include "recorder/kernel/observer.h"
 #include "recorder/module_catalog.h"
 #include "recorder/slow_call_snapshots.h"
 #include "recorder/snapshot_request.h"
@@ -19,6 +20,8 @@ struct RecorderOptions {
     std::vector<std::string> luge_command;
     Selection selection;
     bool demote = true;
+    int observed_pid = 0;  // a child that has yet to exec, for what the kernel can tell of it
+    int64_t sample_period_ns = 0;
     std::filesystem::path nvtx_library;   // for programs that use NVTX, if there is such a file
     std::optional<trace::Window> window;  // makes it a flight recording
     std::vector<Watch> watches;           // these need a window
@@ -31,11 +34,13 @@ public:
     explicit Recorder(RecorderOptions options);
 
     const ChannelFile& channel() const { return channel_; }
+    void add_gap(std::string what) { collector_.gaps.add({.what = std::move(what)}); }
     // Records until `has_ended` says so of that process. Ringing the channel has it asked at once.
     Summary record(int pid, std::vector<std::string> command,
                    const std::function<std::optional<ProgramEnd>()>& has_ended);
 
 private:
+    // Returns roughly how much it found to do.
     size_t run_round();
     void act_on_heat(trace::Nanos now);
     void save(std::span<const std::unique_ptr<ThreadDrain>> ended);
@@ -55,6 +60,7 @@ private:
     Collector collector_;
     ModuleCatalog modules_;
     Dispatcher dispatcher_;
+    std::optional<Observer> observer_;
     Demoter demoter_;
     const bool demotes_;
     Watches watches_;

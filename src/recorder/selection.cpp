@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "recorder/calls/call_choice.h"
 #include "recorder/hook_choice.h"
 #include "support/name_pattern.h"
 
@@ -40,21 +41,6 @@ bool is_one_of(std::span<const char* const> globs, const std::string& name) {
     return std::ranges::any_of(globs, [&](const char* glob) { return glob_matches(glob, name); });
 }
 
-// Tries every glob, so that those which match nothing can be reported.
-template <typename Matches>
-bool any_matches(const char* option, const std::vector<std::string>& globs, ModuleChoice& choice,
-                 Matches matches) {
-    bool found = false;
-    for (const std::string& glob : globs) {
-        if (!matches(glob)) continue;
-        found = true;
-        Filter filter(option, glob);
-        if (std::ranges::find(choice.matched, filter) == choice.matched.end())
-            choice.matched.push_back(filter);
-    }
-    return found;
-}
-
 // A glob matches the whole path, or an end of it that follows a slash.
 bool path_matches(const std::string& glob, const std::string& path) {
     return glob_matches(glob, path) || glob_matches("*/" + glob, path);
@@ -62,8 +48,7 @@ bool path_matches(const std::string& glob, const std::string& path) {
 
 bool chosen_by_name(const Selection& selection, const std::string& module_name, std::string_view symbol,
                     uint64_t address, ModuleChoice& choice) {
-    std::string name =
-        symbol.empty() ? fmt::format("{}+{:#x}", module_name, address) : binary::demangle(symbol);
+    const std::string name = shown_name(module_name, symbol, address);
     auto matches = [&](const std::string& glob) { return name_matches(glob, name, symbol); };
     bool wanted = any_matches("--only", selection.only, choice, matches) || selection.only.empty();
     return !any_matches("--skip", selection.skip, choice, matches) && wanted;
@@ -83,6 +68,10 @@ bool is_part_of_binding(std::string_view symbol) {
 }
 
 }  // namespace
+
+std::string shown_name(const std::string& module_name, std::string_view symbol, uint64_t address) {
+    return symbol.empty() ? fmt::format("{}+{:#x}", module_name, address) : binary::demangle(symbol);
+}
 
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file) {
     const std::string soname = file.soname();
@@ -116,7 +105,11 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     patch::PlanOptions options{
         .trace_functions = choice.not_traced.empty(),
         .hooks = markers.hooks.empty() ? system_hooks(soname) : std::move(markers.hooks)};
-    if (options.trace_functions || !options.hooks.empty() || has_wanted_sleds ||
+    if (!glob_matches(kLoader, soname) && !markers.is_luges_own)
+        choose_library_calls(selection, file, choice);
+    if (!options.trace_functions)
+        for (const auto& [address, signature] : choice.signatures) options.entries.push_back(address);
+    if (options.trace_functions || !options.hooks.empty() || !options.entries.empty() || has_wanted_sleds ||
         is_one_of(kStackSwitchers, soname))
         choice.plan = std::move(options);
     return choice;
@@ -138,6 +131,12 @@ void choose_functions(const Selection& selection, const std::string& module_name
             chosen &= chosen_by_name(selection, module_name, names.symbol_at(address), address, choice);
         if (by_source) chosen &= chosen_by_source(selection, names.source_at(address), choice);
         choice.functions[index] = chosen;
+        if (selection.timed.empty() || !chosen) continue;
+        const std::string_view symbol = names.symbol_at(address);
+        const std::string name = shown_name(module_name, symbol, address);
+        if (any_matches("--time", selection.timed, choice,
+                        [&](const std::string& glob) { return name_matches(glob, name, symbol); }))
+            choice.always_timed.push_back(index);
     }
 }
 
@@ -152,6 +151,9 @@ std::vector<Filter> all_filters(const Selection& selection) {
     add("--skip-module", selection.skip_modules);
     add("--source", selection.sources);
     add("--skip-source", selection.skip_sources);
+    add("--time", selection.timed);
+    add("--library-calls", selection.library_calls);
+    for (const ArgumentSpec& spec : selection.arguments) filters.emplace_back("--args", spec.text);
     return filters;
 }
 

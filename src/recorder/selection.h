@@ -1,12 +1,16 @@
 // Which modules and functions the user wants traced, and what Luge itself needs to watch.
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "binary/function_names.h"
 #include "patch/plan.h"
+#include "recorder/calls/argument_spec.h"
+#include "recorder/calls/c_library_calls.h"
 #include "trace/wording.h"
 
 namespace luge::recorder {
@@ -18,6 +22,9 @@ struct Selection {
     std::vector<std::string> skip_modules;
     std::vector<std::string> sources;
     std::vector<std::string> skip_sources;
+    std::vector<std::string> timed;  // never demoted
+    std::vector<std::string> library_calls;
+    std::vector<ArgumentSpec> arguments;
     uint64_t min_size = 0;
     trace::KindSet kinds = trace::KindSet().set();
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
@@ -30,9 +37,31 @@ struct ModuleChoice {
     std::string not_traced;                  // why it gets no function probes, or empty
     std::optional<patch::PlanOptions> plan;  // nothing if it is left wholly alone
     std::vector<bool> functions;             // for each function of the plan
+    std::vector<size_t> always_timed;        // indexes of those
+    Signatures signatures;
+    std::set<std::string> untimed_calls;  // library calls that were wanted, and cannot have probes
+    std::set<std::string> untyped_calls;  // of --args
     std::vector<Filter> matched;
     bool calls_luge = false;  // so code of Luge's headers or its Fortran module may be among its functions
 };
+
+// Tries every glob, so that those which match nothing can be reported.
+template <typename Matches>
+bool any_matches(const char* option, const std::vector<std::string>& globs, ModuleChoice& choice,
+                 Matches matches) {
+    bool found = false;
+    for (const std::string& glob : globs) {
+        if (!matches(glob)) continue;
+        found = true;
+        Filter filter(option, glob);
+        if (std::ranges::find(choice.matched, filter) == choice.matched.end())
+            choice.matched.push_back(filter);
+    }
+    return found;
+}
+
+// A function as the trace will call it.
+std::string shown_name(const std::string& module_name, std::string_view symbol, uint64_t address);
 
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file);
 void choose_functions(const Selection& selection, const std::string& module_name,

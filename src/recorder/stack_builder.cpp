@@ -46,6 +46,24 @@ StackBuilder::StackBuilder(trace::TrackWriter writer, const JumpTargets& targets
       writer_(std::move(writer)),
       targets_(&targets) {}
 
+void StackBuilder::enter_with(OpenCall call, std::string_view arguments, Nanos time) {
+    if (call.stack >= usual_below_) prepare_unusual_entry(call, time);
+    calls_.push_back(call);
+    usual_below_ = call.stack;
+    if (arguments.empty())
+        writer_.enter(call.name, time);
+    else
+        writer_.enter_with(call.name, arguments, time);
+}
+
+void StackBuilder::close_with(std::string_view result, Nanos time) {
+    if (calls_.size() == top_floor_) return close(time, Ending::kReturned);
+    const Nanos duration = writer_.exit_with(result, time);
+    if (heat_ != nullptr) heat_->add_call(calls_.back().function, calls_.back().name, duration, time);
+    calls_.pop_back();
+    usual_below_ = calls_.back().stack;
+}
+
 void StackBuilder::prepare_unusual_entry(OpenCall call, Nanos time) {
     if (!jump_.pending || !continues_chain(call, time)) {
         pass_entry();
@@ -178,6 +196,7 @@ void StackBuilder::add_instant(trace::NameId name, std::string_view arguments, N
 void StackBuilder::add_wait(trace::NameId name, Nanos start, Nanos end) {
     // A jump that is still pending can now end its caller no earlier than the wait ends.
     jump_.time = end;
+    if (heat_ != nullptr) heat_->note_wait(end);
     writer_.enter(name, start);
     writer_.exit(end);
 }

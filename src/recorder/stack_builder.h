@@ -70,6 +70,15 @@ public:
         while (usual_below_ == stack);
     }
 
+    void enter_with(OpenCall call, std::string_view arguments, trace::Nanos time);
+    // Each call of a chain of tail calls has the result in its own way.
+    template <typename ResultOf>
+    void exit_with(uint64_t stack, trace::Nanos time, ResultOf result_of) {
+        if (stack != usual_below_ && !prepare_unusual_exit(stack, time)) return;
+        do close_with(result_of(calls_.back().function), time);
+        while (usual_below_ == stack);
+    }
+
     // Whether the caller ends here or later is known only from the next record.
     void tail_call(uint32_t callee, uint64_t stack, trace::Nanos time);
     void jump(uint32_t target, uint64_t stack, trace::Nanos time);
@@ -144,6 +153,7 @@ private:
         usual_below_ = calls_.back().stack;
     }
 
+    void close_with(std::string_view result, trace::Nanos time);
     trace::Nanos exit_under_phases(trace::Nanos time, trace::Ending ending);
     void stop_unusual_phase(trace::NameId name, trace::Nanos time);
     void note_crossing(trace::NameId name);

@@ -30,6 +30,7 @@ struct Summary {
     std::vector<trace::Module> modules;
     uint64_t timed_calls = 0;
     uint64_t counted_calls = 0;
+    uint64_t samples = 0;
     uint64_t bytes = 0;
     double overhead_ns = 0;  // an estimate, summed over all threads
     std::vector<Filter> unmatched_filters;

@@ -48,6 +48,7 @@ void ThreadDrain::save(Journal& journal, bool with_ranges) {
         write_counts(false);
         packer.add(Saved::kRunning, ring_.place(), process_->key, track_.id, track_.tid, track_.name, handle_,
                    own_stack_->high, time_, counted_until_, jump_, is_paused_, pending_values_);
+        values_.pack(packer);
         builder_->save(packer);
         packer.add(own_stack_->parked.calls, own_stack_->parked.frames, own_stack_->parked.since,
                    own_stack_->parked_at, running_stack_->high);
@@ -97,6 +98,7 @@ bool ThreadDrain::restore(const Journal::Entries& journal, const ProcessFinder& 
     trace::Nanos counted_until = 0;
     unpacker.get(thread.process_key, track.id, track.tid, track.name, thread.handle, thread.stack_top, time_,
                  counted_until, jump_, is_paused_, pending_values_);
+    values_.unpack(unpacker);
     std::shared_ptr<TracedProcess> process = find_process(thread.process_key);
     if (!process) throw Error("the recorder's journal is damaged");
     track.process = process->description.id;

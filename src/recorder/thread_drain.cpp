@@ -35,6 +35,7 @@ Nanos ThreadDrain::time_of(uint64_t ticks) const {
 void ThreadDrain::drain(Heat* heat) {
     if (heat != nullptr) heat->set_track(track_.id);
     if (builder_) builder_->set_heat(heat);
+    if (builder_) counted_watch_.end_silence(context_.functions, builder_->writer());
     while (!waiting_since_) {
         std::span<const Record> run = ring_.next_run();
         if (run.empty()) break;
@@ -132,19 +133,25 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
         return 1;
     }
     const MessageType type = channel::message_type(record.payload());
-    if (builder_ && (type == MessageType::kWaitedForRoom || type == MessageType::kWaitedForPlans) &&
-        records == 2) {
+    const std::string_view bytes(reinterpret_cast<const char*>(run.data() + 1),
+                                 channel::message_size(record.payload()));
+    if (builder_ && type >= MessageType::kCallStart && type <= MessageType::kDescriptor) {
+        const bool is_sound = type == MessageType::kCallStart    ? read_call_start(bytes, time)
+                              : type == MessageType::kCallResult ? read_call_result(bytes, time)
+                                                                 : values_.describe(bytes);
+        if (!is_sound) report_damage();
+    } else if (builder_ && (type == MessageType::kWaitedForRoom || type == MessageType::kWaitedForPlans) &&
+               records == 2) {
         const Nanos start = std::min(time_of(run[1].low), time);
         const char* name =
             type == MessageType::kWaitedForRoom ? "luge: waiting for the recorder" : "luge: placing probes";
         time_ = time;
         // The wait at start-up delays no call, and would only crowd the statistics of a short run.
         if (type == MessageType::kWaitedForRoom || builder_->depth() > 0)
-            builder_->add_wait(context_.functions.own_name(name), start, time);
+            builder_->add_wait(context_.functions.own_name({.kind = trace::Kind::kLuge, .text = name}), start,
+                               time);
         waited_ += time - start;
     } else if (builder_ && type == MessageType::kValue) {
-        const std::string_view bytes(reinterpret_cast<const char*>(&run[1]),
-                                     channel::message_size(record.payload()));
         if (!add_value_piece(pending_values_, bytes)) report_damage();
     } else if (builder_ && type == MessageType::kSwitched && records == 2) {
         note_switch(static_cast<channel::Switched>(run[1].low), time_ = time);
@@ -306,6 +313,22 @@ void ThreadDrain::describe_last_counted() {
     if (std::exchange(track_.last_counted, described) != described) context_.writer.write(track_);
 }
 
+bool ThreadDrain::watch_counted_calls(bool may_read_stack) {
+    if (!builder_ || ended_by_ || waiting_since_ || ring_.lags() || ring_.header().counts.load() == 0)
+        return false;
+    if (may_read_stack) counted_watch_.look_at_callers(context_.now, *process_, *builder_);
+    const size_t places = context_.functions.counted_names().size();
+    const channel::LastCounted last = ring_.last_counted();
+    if (last.is_overtaken != 0 || last.place_plus_one - 1 >= places) return false;
+
+    if (!ring_.is_drained()) return true;
+    CountedWatch::Look look{context_.now, last.place_plus_one - 1, std::vector<uint64_t>(places)};
+    context_.channel.read_counters(area_, look.counters);
+    // The counters must not include calls that came after a record that has yet to be read.
+    return !ring_.is_drained() ||
+           counted_watch_.look_at_counters(std::move(look), context_.functions, builder_->writer());
+}
+
 void ThreadDrain::flush() {
     if (!builder_) return;
     describe_last_counted();
@@ -321,6 +344,7 @@ void ThreadDrain::write_out() {
 
 void ThreadDrain::finish(Nanos time, bool last_of_process) {
     if (!builder_) return;
+    counted_watch_.end_silence(context_.functions, builder_->writer());
     describe_last_counted();
     time_ = std::max(time_, time);
     builder_->close_all(time_);

@@ -6,8 +6,10 @@
 
 #include <optional>
 
+#include "recorder/calls/call_values.h"
 #include "recorder/channel_file.h"
 #include "recorder/clock.h"
+#include "recorder/counted_watch.h"
 #include "recorder/gaps.h"
 #include "recorder/journal.h"
 #include "recorder/label_table.h"
@@ -61,6 +63,8 @@ public:
     void close_abandoned_fibers(trace::Nanos time);
     // Calls of functions that have just been demoted will never report their exits.
     void drop_demoted_frames();
+    // Call it after a round's draining. Returns whether it is worth doing again soon.
+    bool watch_counted_calls(bool may_read_stack);
     // Writes out what has been gathered, so that the trace can be read while it grows.
     void flush();
     void finish(trace::Nanos time, bool last_of_process);
@@ -113,6 +117,10 @@ private:
     size_t read_labels(std::span<const channel::Record> run, StackBuilder& builder);
     void note_switch(channel::Switched switched, trace::Nanos time);
     void report_crossings();
+    // These three are in thread_calls.cpp. The first two return false for a message that makes no sense.
+    bool read_call_start(std::string_view message, trace::Nanos time);
+    bool read_call_result(std::string_view message, trace::Nanos time);
+    bool sleeps_above(uint64_t stack) const;
 
     Area& area_;
     DrainContext& context_;
@@ -136,6 +144,8 @@ private:
     StackJump jump_;
     bool is_paused_ = false;
     std::string pending_values_;
+    CallValues values_;
+    CountedWatch counted_watch_;
 
     // Both by the places of the counters.
     std::vector<uint64_t> counted_from_records_;

@@ -47,8 +47,10 @@ void ThreadDrain::note_switch(Switched switched, trace::Nanos time) {
     if (static_cast<size_t>(switched) >= kNames.size()) return report_damage();
     if (switched == Switched::kThreadPaused || switched == Switched::kThreadResumed)
         is_paused_ = switched == Switched::kThreadPaused;
-    builder_->add_instant(
-        context_.functions.own_name(kNames[static_cast<size_t>(switched)], trace::Role::kInstant), {}, time);
+    builder_->add_instant(context_.functions.own_name({.kind = trace::Kind::kLuge,
+                                                       .text = kNames[static_cast<size_t>(switched)],
+                                                       .role = trace::Role::kInstant}),
+                          {}, time);
     if (context_.has_reported_switch.exchange(true)) return;
     context_.gaps.add(
         {.what = "the program paused the recording or chose its kinds, so some events were left out",

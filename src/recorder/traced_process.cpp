@@ -35,7 +35,7 @@ template <typename Test>
 bool at_any_place(const TracedProcess& process, const LoadedModule& module, uint32_t target, Test test) {
     if (module.description.id >= process.biases.size()) return false;
     return std::ranges::any_of(process.biases[module.description.id],
-                               [&](uint32_t bias) { return test(target - bias); });
+                               [&](uint64_t bias) { return test(target - static_cast<uint32_t>(bias)); });
 }
 
 }  // namespace
@@ -59,11 +59,37 @@ bool TracedProcess::leads_to(uint32_t caller, uint32_t target, uint32_t callee) 
            at_any_place(*this, functions.module_of(caller), target, is_import);
 }
 
+bool TracedProcess::lies_in(const LoadedModule& module, uint64_t address) const {
+    return module.description.id < biases.size() &&
+           std::ranges::any_of(biases[module.description.id], [&](uint64_t bias) {
+               return address - bias >= module.low_address && address - bias < module.high_address;
+           });
+}
+
+std::pair<const LoadedModule*, uint64_t> TracedProcess::locate(uint64_t address) const {
+    // A module that was loaded later may have taken the place of an earlier one.
+    for (trace::ModuleId id = biases.size(); id-- > 0;) {
+        const LoadedModule* module = functions.module(id);
+        for (uint64_t bias : biases[id])
+            if (module != nullptr && address - bias >= module->low_address &&
+                address - bias < module->high_address)
+                return {module, address - bias};
+    }
+    return {nullptr, 0};
+}
+
+std::string TracedProcess::variable_at(uint64_t address) const {
+    const auto [module, place] = locate(address);
+    if (module == nullptr || !module->is_intact()) return {};
+    const std::string_view stream = module->file ? stream_with_lock_at(*module->file, place) : "";
+    return stream.empty() ? module->names.variable_at(place) : std::string(stream);
+}
+
 void TracedProcess::add_module(trace::ModuleId module, uint64_t bias) {
     if (module >= biases.size()) biases.resize(module + 1);
-    std::vector<uint32_t>& places = biases[module];
-    std::erase(places, static_cast<uint32_t>(bias));
-    places.insert(places.begin(), static_cast<uint32_t>(bias));
+    std::vector<uint64_t>& places = biases[module];
+    std::erase(places, bias);
+    places.insert(places.begin(), bias);
     if (places.size() > kPlacesOfOneModule) places.pop_back();
 }
 

@@ -12,6 +12,11 @@ struct TracedProcess final : JumpTargets {
 
     bool is_inside(uint32_t function, uint32_t target) const override;
     bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const override;
+    bool lies_in(const LoadedModule& module, uint64_t address) const;
+    // The module that an address lies in, or null, and the address in its file.
+    std::pair<const LoadedModule*, uint64_t> locate(uint64_t address) const;
+    // Empty if it has no symbol.
+    std::string variable_at(uint64_t address) const;
     void add_module(trace::ModuleId module, uint64_t bias);
     void note_exit(channel::Exit exit, int tid, trace::Nanos time);
     void note_status(int wait_status, trace::Nanos time);
@@ -38,8 +43,8 @@ struct TracedProcess final : JumpTargets {
     File pidfd;
 
     const FunctionTable& functions;
-    std::vector<std::vector<uint32_t>>
-        biases;  // by module; the low bits, for each place that it was loaded at
+    std::vector<std::vector<uint64_t>> biases;  // by module, for each place that it was loaded at
+    std::vector<channel::StubsPlaced> stubs;    // only while sampling
     Fibers fibers;
 };
 

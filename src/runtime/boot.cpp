@@ -5,6 +5,7 @@
 #include <sys/rseq.h>
 
 #include "runtime/bytes.h"
+#include "runtime/calls/watched_calls.h"
 #include "runtime/connection.h"
 #include "runtime/environment.h"
 #include "runtime/listeners.h"
@@ -35,6 +36,7 @@ void boot() {
         !start_threads(launcher))
         return;
     add_launcher();
+    find_errno();
 
     SignalsBlocked blocked;
     ThreadSlot* slot = attached_slot(launcher);

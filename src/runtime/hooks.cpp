@@ -8,12 +8,14 @@
 
 #include "runtime/api/marker_hooks.h"
 #include "runtime/bytes.h"
+#include "runtime/calls/descriptors.h"
 #include "runtime/connection.h"
 #include "runtime/environment.h"
 #include "runtime/exec.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
+#include "runtime/safe_read.h"
 #include "runtime/tracers.h"
 #include "runtime/xray_events.h"
 
@@ -72,6 +74,7 @@ void send_child_end(ThreadSlot& slot, int pid, int status) {
 
 // The frames that the child opened on this thread's stack are gone.
 void after_vfork(ThreadSlot& slot, uintptr_t stack) {
+    forget_all_descriptors();
     write_record(slot, static_cast<unsigned>(channel::Probe::kLeave), stack,
                  static_cast<uint32_t>(channel::Leaving::kForGood));
     write_record(slot, static_cast<unsigned>(channel::Probe::kLand), stack, 0);
@@ -89,6 +92,7 @@ void at_entry(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
         case Hook::kSetThreadName:
             return send_name(slot, registers.argument(0), pointer<const char>(registers.argument(1)));
         case Hook::kPrctl:
+            if (static_cast<int>(registers.argument(0)) == PR_SET_SECCOMP) is_sandboxed.store(true);
             slot.names_itself = static_cast<int>(registers.argument(0)) == PR_SET_NAME;
             return;
         case Hook::kWait4:
@@ -184,6 +188,9 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
             return Hook::kFork;
         case SYS_clone:  // with a new stack, there are no frames to inherit
             return registers.argument(2) == 0 ? Hook::kFork : Hook::kSyscall;
+        case SYS_seccomp:
+            is_sandboxed.store(true);
+            return Hook::kSyscall;
         case SYS_execve:
             return Hook::kExecve;
         case SYS_execveat:
@@ -201,6 +208,7 @@ void on_hook(SavedRegisters& registers) {
     if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
     if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
     if (hook == Hook::kGetenv) return before_getenv(registers);
+    if (hook >= Hook::kDuplicate) return forget_all_descriptors();
     const bool by_number = hook == Hook::kSyscall;
     if (by_number) hook = hook_by_number(registers, is_exit);
     if (hook == Hook::kSyscall) return;

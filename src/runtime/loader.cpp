@@ -74,6 +74,11 @@ const link_map* find_c_library() {
     return module;
 }
 
+void* definition_in_c_library(const char* symbol) {
+    const link_map* library = find_c_library();
+    return library != nullptr ? find_symbol(library->l_addr, library->l_ld, symbol) : nullptr;
+}
+
 // If a program has opened the runtime with dlopen, the usual definition comes before it.
 void* next_definition(const char* symbol) {
     void* earlier = nullptr;

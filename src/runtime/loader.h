@@ -21,6 +21,7 @@ bool find_loader();
 bool is_runtime(const link_map& module);
 // Null if no such module is loaded.
 const link_map* find_c_library();
+void* definition_in_c_library(const char* symbol);
 // The definition that the runtime's own hides, or null.
 void* next_definition(const char* symbol);
 

@@ -161,6 +161,11 @@ void patch(ThreadSlot& slot, Module& module, const channel::ImageAnswer& answer)
         Locked locked(code_lock());
         if (install_stubs(module, current_routines(), failed.reason)) {
             if (slot.connection == &launcher) apply_demotions(module);
+            if (slot.connection->control->is_sampling) {
+                send(slot, channel::MessageType::kStubsPlaced,
+                     channel::StubsPlaced{reinterpret_cast<uintptr_t>(module.stubs.load()), module.bias,
+                                          answer.module});
+            }
             return;
         }
     }

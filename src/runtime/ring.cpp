@@ -96,6 +96,7 @@ void start_ring(ThreadSlot& slot) {
     slot.sequence = slot.finished_segments = slot.requests = 0;
     slot.reserved_segments = 1;  // the recorder has reserved the short one
     for (bool& busy : slot.busy) busy = false;
+    for (uint64_t& stamp : slot.described) stamp = 0;
     use_segment(slot, 0);
 }
 
@@ -129,21 +130,34 @@ void wait_for_room(const Connection& connection, channel::ThreadHeader& header, 
 
 void write_record(ThreadSlot& slot, unsigned kind, uintptr_t stack, uint32_t payload) {
     if (!make_room(slot, 1)) return;
-    store(slot.area + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken), uint32_t{1});
+    overtake_counted(slot);
     append(slot, Record::make(kind, stack, slot.connection->read_clock(), payload), 1);
 }
 
 void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, size_t head_size,
                 const void* tail, size_t tail_size) {
     if (tail_size > channel::kMaxMessageSize - head_size) tail_size = channel::kMaxMessageSize - head_size;
-    uint32_t size = head_size + tail_size;
-    uint32_t records = channel::message_records(size);
-    if (!make_room(slot, records)) return;
+    char* message = begin_message(slot, head_size + tail_size);
+    if (message == nullptr) return;
+    copy_bytes(copy_bytes(message, head, head_size), tail, tail_size);
+    end_message(slot, type, head_size + tail_size);
+}
+
+char* begin_message(ThreadSlot& slot, size_t most_bytes) {
+    const uint32_t records = channel::message_records(most_bytes);
+    if (!make_room(slot, records)) return nullptr;
     // Read once and checked, since the program can overwrite the position at any moment.
-    uint32_t offset = offset_of(slot);
-    if (offset + records * sizeof(Record) > kSegmentSize) return;
-    copy_bytes(copy_bytes(slot.segment + offset + sizeof(Record), head, head_size), tail, tail_size);
-    append(slot, message_record(slot, type, size), records);
+    const uint32_t offset = offset_of(slot);
+    if (offset + records * sizeof(Record) > kSegmentSize) return nullptr;
+    return reinterpret_cast<char*>(slot.segment + offset + sizeof(Record));
+}
+
+void end_message(ThreadSlot& slot, channel::MessageType type, size_t size) {
+    append(slot, message_record(slot, type, size), channel::message_records(size));
+}
+
+void overtake_counted(ThreadSlot& slot) {
+    store(slot.area + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken), uint32_t{1});
 }
 
 }  // namespace luge::runtime

@@ -23,6 +23,12 @@ void write_record(ThreadSlot& slot, unsigned kind, uintptr_t stack, uint32_t pay
 void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, size_t head_size,
                 const void* tail = nullptr, size_t tail_size = 0);
 
+// For a message that is made in place, with at most that many bytes. Null if the recorder is gone.
+char* begin_message(ThreadSlot& slot, size_t most_bytes);
+void end_message(ThreadSlot& slot, channel::MessageType type, size_t size);
+// Says that the counted function which the thread entered last is not where it has been since.
+void overtake_counted(ThreadSlot& slot);
+
 template <typename Message>
 void send(ThreadSlot& slot, channel::MessageType type, const Message& message, const char* text = nullptr,
           size_t text_size = 0) {

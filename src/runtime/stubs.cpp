@@ -31,7 +31,7 @@ uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
 }
 
 void set_routines(uint8_t* stubs, const Routines& routines) {
-    for (unsigned kind = 0; kind < channel::kProbeKinds; kind++)
+    for (unsigned kind = 0; kind < channel::kRoutines; kind++)
         reinterpret_cast<volatile uintptr_t*>(stubs)[kind] = routines.by_probe[kind];
 }
 

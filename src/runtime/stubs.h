@@ -7,7 +7,7 @@
 namespace luge::runtime {
 
 struct Routines {
-    uintptr_t by_probe[channel::kProbeKinds];
+    uintptr_t by_probe[channel::kRoutines];
 };
 
 // Patches the module whole, or leaves it as it was and says why.

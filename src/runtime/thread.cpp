@@ -11,7 +11,6 @@
 namespace luge::runtime {
 namespace {
 
-uintptr_t robust_list_offset;  // from the thread pointer; 0 if the kernel has no such lists
 constinit ThreadSlot no_slot{};
 __thread uint64_t fork_token;
 
@@ -166,6 +165,7 @@ ThreadSlot* attach(Connection& connection) {
 __thread ThreadSlot* luge_thread_slots[kMaxConnections] = {&no_slot};
 constinit __thread ThreadWishes thread_wishes{};
 std::atomic<bool> new_threads_are_paused;
+uintptr_t robust_list_offset;
 
 bool thread_is_paused() {
     using Mode = ThreadWishes::Mode;

@@ -34,6 +34,7 @@ struct ThreadSlot {
     uint8_t segment_at[channel::kSegmentCount];  // the header's copy is not to be trusted
 
     Scratch scratch;
+    uint64_t described[channel::kDescribedDescriptors];
 
     // From a hook's entry to its exit.
     struct {
@@ -71,6 +72,9 @@ void for_each_slot(const Connection& connection, Visit visit) {
 
 // By the places of the connections. The launcher's is never null.
 extern "C" [[gnu::visibility("hidden")]] __thread ThreadSlot* luge_thread_slots[kMaxConnections];
+
+// From the thread pointer; 0 if the kernel has no such lists.
+extern uintptr_t robust_list_offset;
 
 // What a thread has asked for, which each of its slots follows.
 struct ThreadWishes {

@@ -1,23 +1,12 @@
 #include "runtime/xray_events.h"
 
-#include <cerrno>
-
 #include "runtime/bytes.h"
 #include "runtime/label_events.h"
 #include "runtime/listeners.h"
+#include "runtime/safe_read.h"
 
 namespace luge::runtime {
 namespace {
-
-// Untraced, nothing reads the data, so a wrong pointer must do no harm. The kernel reads the signal set
-// before it rejects the operation.
-bool is_readable(uintptr_t start, size_t size) {
-    constexpr int kNoOperation = -1;
-    for (uintptr_t page = start / kPageSize; size > 0 && page <= (start + size - 1) / kPageSize; page++)
-        if (page == 0 || sys(SYS_rt_sigprocmask, kNoOperation, page * kPageSize, 0, 8) == -EFAULT)
-            return false;
-    return start + size >= start;
-}
 
 Label* typed_label(uint16_t type) {
     static constexpr char kStart[] = "xray typed event ";
@@ -45,6 +34,7 @@ void on_xray_event(const SavedRegisters& registers, bool is_typed) {
     static constexpr const char* kKeys[] = {"type", "data"};
     const luge_value_t both[] = {luge_uint(type), luge_bytes(reinterpret_cast<const void*>(pushed[1]), size)};
     const size_t first = is_typed ? 0 : 1;
+    // Untraced, nothing reads the data, so a wrong pointer must do no harm.
     const Values values{both + first, 2 - first, kKeys + first,
                         !is_readable(pushed[1], size < LUGE_MAX_VALUE_BYTES ? size : LUGE_MAX_VALUE_BYTES)};
     for_each_place(places, [&](unsigned place) {

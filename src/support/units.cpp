@@ -61,6 +61,12 @@ int64_t parse_duration(std::string_view text) {
     throw UsageError("'{}' is not a duration: write a number and a unit, such as 10us, 1.5ms or 2s", text);
 }
 
+std::string exact_seconds(int64_t nanoseconds) {
+    constexpr int64_t kSecond = 1'000'000'000;
+    return fmt::format("{}{}.{:09}s", nanoseconds < 0 ? "-" : "", std::abs(nanoseconds) / kSecond,
+                       std::abs(nanoseconds) % kSecond);
+}
+
 uint64_t parse_size(std::string_view text) {
     if (std::optional<int64_t> bytes = parse_quantity(text, kSizes)) return *bytes;
     throw UsageError("'{}' is not a size: write a number and a unit, such as 512K, 64M or 1G", text);

@@ -4,6 +4,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 #include "support/overloaded.h"
@@ -90,12 +91,18 @@ std::vector<Argument> read_arguments(std::string_view note) {
     return arguments;
 }
 
+const Argument* find_argument(std::span<const Argument> arguments, std::string_view key) {
+    const auto found = std::ranges::find(arguments, key, &Argument::key);
+    return found != arguments.end() ? &*found : nullptr;
+}
+
 std::string value_text(const Argument& argument) {
     std::string text =
         std::visit(Overloaded{[](const auto& plain) { return fmt::to_string(plain); },
                               [](const Blob& blob) { return hexadecimal(blob.bytes); },
                               [](const Address& address) { return fmt::format("{:#x}", address.value); }},
                    argument.value);
+    if (argument.cut_from == kUnknownSize) return text + "...";
     return argument.cut_from == 0 ? text : fmt::format("{}... (cut from {} bytes)", text, argument.cut_from);
 }
 

@@ -34,6 +34,9 @@ struct Argument {
     bool operator==(const Argument&) const = default;
 };
 
+// For cut_from, where the end was never looked for.
+constexpr uint64_t kUnknownSize = INT64_MAX;
+
 // Text or bytes beyond this are cut.
 constexpr size_t kMaxValueBytes = 64 << 10;
 
@@ -44,6 +47,16 @@ constexpr std::string_view kFlowIdKey = "id";
 constexpr std::string_view kFlowStepKey = "step";  // `start`, `step` or `end`
 constexpr std::string_view kThreadKey = "thread";  // the id of the thread that started a range
 
+// Those that an Activity implies.
+constexpr std::string_view kResultKey = "result";
+constexpr std::string_view kErrorKey = "error";
+constexpr std::string_view kPathKey = "path";
+constexpr std::string_view kPeerKey = "peer";
+constexpr std::string_view kBytesKey = "bytes";  // that were asked for
+constexpr std::string_view kRequestedKey = "requested_ns";
+constexpr std::string_view kObjectNameKey = "name";
+constexpr std::string_view kHolderKey = "holder";  // the id of a thread, as kThreadKey is for a join
+
 // What the recorder and the importer both call XRay's events. A typed one's number follows after a space.
 constexpr std::string_view kXRayGroup = "xray";
 constexpr std::string_view kXRayCustomEvent = "xray custom event";
@@ -52,6 +65,9 @@ constexpr std::string_view kXRayTypedEvent = "xray typed event";
 void append_argument(std::string& note, const Argument& argument);
 // Of a malformed note, the arguments before the fault.
 std::vector<Argument> read_arguments(std::string_view note);
+
+// Null if there is none.
+const Argument* find_argument(std::span<const Argument> arguments, std::string_view key);
 
 // The value for people. Bytes are hexadecimal, and a cut value says so. Text is still any bytes at all.
 std::string value_text(const Argument& argument);

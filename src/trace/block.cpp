@@ -93,6 +93,15 @@ void append_block(std::string& out, BlockHeader header, std::initializer_list<Co
     std::memcpy(&out[start], &header, sizeof header);
 }
 
+size_t count_columns(std::string_view payload) {
+    size_t count = 0;
+    for (ColumnHeader header; payload.size() >= sizeof header; count++) {
+        std::memcpy(&header, payload.data(), sizeof header);
+        payload.remove_prefix(std::min(payload.size(), sizeof header + header.stored_size));
+    }
+    return count;
+}
+
 std::string_view unpack_column(std::string_view payload, size_t index, std::string& storage) {
     for (;; index--) {
         ColumnHeader header;

@@ -29,6 +29,8 @@ bool is_sound(const BlockHeader& header);
 // DamagedBlock.
 std::string_view unpack_column(std::string_view payload, size_t index, std::string& storage);
 
+size_t count_columns(std::string_view payload);
+
 template <typename T>
 std::string_view bytes_of(const T* objects, size_t count = 1) {
     return {reinterpret_cast<const char*>(objects), count * sizeof(T)};

@@ -26,6 +26,7 @@ bool BlockReader::read(const Block& block, Decode decode) {
 }
 
 std::span<Span> BlockReader::spans(const Block& block) {
+    block_ = &block;
     extras_.notes.clear();
     extras_.moves.clear();
     std::span<Span> spans;
@@ -55,6 +56,12 @@ std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
             call.paused = std::min(read_time(kMaxTime), call.end - call.start);
             call.outcome = static_cast<Outcome>(column.read(static_cast<uint64_t>(Outcome::kDropped)));
             call_ends_.push_back(call);
+        }
+        if (count_columns(payload) < 2) return;
+        for (VarintReader results(unpack_column(payload, 1, columns_[1])); results.remaining() > 0;) {
+            const uint64_t item = results.read();
+            if (item >= call_ends_.size()) throw DamagedBlock("a result belongs to no call");
+            call_ends_[item].result = results.read_bytes();
         }
     });
     return call_ends_;

@@ -20,8 +20,10 @@ public:
 
     // Calls that are open at the end of a track come out as unfinished.
     std::span<Span> spans(const Block& block);
-    // These two are of the block that spans() read last.
+    // These are of the block that spans() read last.
+    const Block& block() const { return *block_; }
     std::span<const Note> notes() const { return extras_.notes; }
+    std::vector<Note>& notes() { return extras_.notes; }
     std::span<const Move> moves() const { return extras_.moves; }
     std::span<const CallEnd> call_ends(const Block& block);
     std::span<const Count> counts(const Block& block);
@@ -33,6 +35,7 @@ private:
     bool read(const Block& block, Decode decode);
 
     const Trace* trace_;
+    const Block* block_ = nullptr;
     File file_;  // just one stays open, since a trace may have thousands
     uint32_t open_file_ = 0;
     std::string payload_;

@@ -43,7 +43,8 @@ const CallEnd* CallEnds::find(const Block& block, const Span& span, uint32_t ran
     return nullptr;
 }
 
-void CallEnds::complete(const Block& block, std::span<Span> spans, std::span<const Move> moves) const {
+void CallEnds::complete(const Block& block, std::span<Span> spans, std::span<const Move> moves,
+                        std::vector<Note>& notes) const {
     struct Caller {
         Nanos start = INT64_MIN;
         uint32_t rank = 0;
@@ -58,6 +59,8 @@ void CallEnds::complete(const Block& block, std::span<Span> spans, std::span<con
             span.outcome = call->outcome;
             span.end = call->end;
             span.paused = call->paused;
+            if (!call->result.empty())
+                notes.push_back({call->end, kResultNote, call->result, &span - spans.data()});
         } else {
             const Nanos last =
                 span.stack == 0 ? trace_.tracks[block.header.track].end : trace_.files[block.file].end;

@@ -18,7 +18,9 @@ public:
 
     // Fills in each unknown outcome, with `end` and `paused`. A call that never ends lasts as long as its
     // track, or as long as its file if it is on a fiber.
-    void complete(const Block& block, std::span<Span> spans, std::span<const Move> moves) const;
+    // A result is added to the notes.
+    void complete(const Block& block, std::span<Span> spans, std::span<const Move> moves,
+                  std::vector<Note>& notes) const;
 
 private:
     struct Entry {

@@ -58,6 +58,7 @@ void fields(MaybeConst<Name> auto& name, auto field) {
     field(9, name.role);
     field(10, name.group);
     field(11, name.crosses);
+    field(12, name.activity);
 }
 
 void fields(MaybeConst<ProcessEnd> auto& end, auto field) {

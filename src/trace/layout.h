@@ -96,5 +96,7 @@ enum class Outcome : uint8_t {
 
 constexpr size_t kMaxNoteBytes = 1 << 20;
 constexpr uint32_t kArgumentsNote = 1;
+constexpr uint32_t kResultNote = 2;
+constexpr uint32_t kSightingNote = 3;
 
 }  // namespace luge::trace

@@ -21,7 +21,8 @@ using ProcessId = uint32_t;
 using TrackId = uint32_t;
 using StackId = uint32_t;  // 0 is a track's own stack; a fiber has one id on every track that it runs on
 
-// kLuge is time that Luge itself took from a thread, such as a wait for the recorder.
+// kLuge is time that Luge itself took from a thread, such as a wait for the recorder. kSample is a frame of a
+// sampled stack.
 enum class Kind : uint8_t {
     kFunction,
     kLibrary,
@@ -35,6 +36,7 @@ enum class Kind : uint8_t {
     kGpu,
     kPython,
     kLuge,
+    kSample,
 };
 
 struct Recording {
@@ -77,6 +79,31 @@ enum class Role : uint8_t {
     kAnnotation,  // a value for the innermost open phase; the name is the key
 };
 
+// What a call does about the world or other threads. From kLock on, its first argument is the object that the
+// threads have in common.
+enum class Activity : uint8_t {
+    kNone,
+    kInputOutput,
+    kSleep,
+    kJoin,
+    kLock,    // waits until it is unlocked
+    kUnlock,  // while another thread waits
+    kWait,    // until it is signalled
+    kSignal,  // wakes one waiting thread
+    kBroadcast,
+    kMeet,  // waits until all have come, and the last wakes them
+    // These two are the states of a thread that is off the CPU.
+    kBlocked,
+    kPreempted,
+};
+
+constexpr bool awaits_thread(Activity activity) {
+    return activity == Activity::kLock || activity == Activity::kWait || activity == Activity::kMeet;
+}
+constexpr bool wakes_thread(Activity activity) {
+    return activity == Activity::kUnlock || (activity >= Activity::kSignal && activity <= Activity::kMeet);
+}
+
 struct Name {
     NameId id = 0;
     Kind kind = Kind::kFunction;
@@ -89,6 +116,7 @@ struct Name {
     Role role = Role::kCall;
     std::string group;     // stands in for a module: `roctx`, say
     bool crosses = false;  // one of its calls outlived a caller, or ended before a callee
+    Activity activity = Activity::kNone;
 
     bool is_phase() const { return kind == Kind::kPhase && role == Role::kCall; }
 };
@@ -132,7 +160,9 @@ struct LastCounted {
 
 struct Track {
     // A track of ranges has no thread. Each range that is open at once has one to itself.
-    enum class Type : uint8_t { kThread, kQueue, kRanges };
+    // The last three lie beside the program's calls, and hold what the kernel tells: when the thread of that
+    // id was off the CPU, the counters of the process, and samples of the thread's stack.
+    enum class Type : uint8_t { kThread, kQueue, kRanges, kOffCpu, kCounters, kSamples };
     TrackId id = 0;
     ProcessId process = 0;
     Type type = Type::kThread;
@@ -140,6 +170,8 @@ struct Track {
     std::string name;
     std::optional<Nanos> ended;  // only a flight recording says this
     std::optional<LastCounted> last_counted;
+
+    bool is_background() const { return type >= Type::kOffCpu; }
 };
 
 struct Fiber {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -65,6 +66,7 @@ struct CallEnd {
     Nanos start;
     Nanos end;
     Nanos paused;
+    std::string result;
 };
 
 }  // namespace luge::trace

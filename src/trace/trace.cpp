@@ -197,6 +197,13 @@ void summarise_tracks(Trace& trace) {
     for (Block* block : last) {
         if (block) block->ends_track = true;
     }
+    // A thread's own track comes first, and its id may be used again later.
+    std::map<std::pair<ProcessId, int>, TrackId> threads;
+    for (TrackInfo& track : trace.tracks) {
+        if (track.type == Track::Type::kThread) threads[{track.process, track.tid}] = track.id;
+        const auto own = threads.find({track.process, track.tid});
+        if (track.is_background() && own != threads.end()) track.thread = own->second;
+    }
 }
 
 }  // namespace

@@ -51,9 +51,13 @@ struct TrackInfo : Track {
     uint64_t calls = 0;               // the entries among them
     std::optional<Nanos> whole_from;  // if a flight recorder has overwritten events before this
 
-    std::optional<int> thread_id() const { return type == Type::kThread ? std::optional(tid) : std::nullopt; }
+    std::optional<TrackId> thread;  // of a track that lies beside one
+
+    std::optional<int> thread_id() const {
+        return type == Type::kThread || (is_background() && tid != 0) ? std::optional(tid) : std::nullopt;
+    }
     // The id of its thread, or its name if it has none.
-    std::string label() const { return type == Type::kThread ? std::to_string(tid) : name; }
+    std::string label() const { return thread_id() ? std::to_string(tid) : name; }
 };
 
 struct Block : StoredBlock {

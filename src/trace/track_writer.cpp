@@ -89,15 +89,34 @@ void TrackWriter::instant(NameId name, std::string_view arguments, Nanos time) {
 
 // Readers look for a call's arguments in the block of its entry.
 void TrackWriter::add_entry_with(NameId name, std::string_view arguments, Nanos time) {
-    constexpr size_t kNoteAndExit = 2;
     if (events_ >= block_limit()) end_block();
     enter(name, time);
-    if (room_ < events_ + kNoteAndExit) {
-        room_ = events_ + kNoteAndExit;
-        ops_.resize(std::max(room_, ops_.size()));
-        deltas_.resize(ops_.size());
-    }
+    keep_together(2);
     if (!arguments.empty()) add_note(kArgumentsNote, arguments, time);
+}
+
+// The list of call ends repeats the result, for a reader of the block in which the call began.
+Nanos TrackWriter::exit_with(std::string_view result, Nanos time) {
+    if (result.empty()) return exit(time);
+    if (events_ >= block_limit()) end_block();
+    add_note(kResultNote, result, time);
+    keep_together(1);
+    if (frames_.size() <= carried_) {
+        append_varint(call_end_results_, call_ends_header_.items);
+        append_varint(call_end_results_, result.size());
+        call_end_results_ += result;
+    }
+    const Nanos duration = exit(time);
+    end_block_if_bulky();
+    return duration;
+}
+
+// That many more events will be in this block.
+void TrackWriter::keep_together(size_t events) {
+    if (room_ >= events_ + events) return;
+    room_ = events_ + events;
+    ops_.resize(std::max(room_, ops_.size()));
+    deltas_.resize(ops_.size());
 }
 
 void TrackWriter::add_note(uint32_t type, std::string_view bytes, Nanos time) {
@@ -112,7 +131,8 @@ void TrackWriter::flush() {
     if (pending()) end_block();
     release(ops_);
     release(deltas_);
-    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_}) release(*column);
+    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_, &call_end_results_})
+        release(*column);
     if (frames_.size() < frames_.capacity() / 4) frames_.shrink_to_fit();
 }
 
@@ -194,7 +214,7 @@ void TrackWriter::end_block() {
         append_varint(start, now_ - block_start_);
         call_ends_.insert(0, start);
         call_ends_header_.to = now_;
-        append_block(blocks, call_ends_header_, {{call_ends_}});
+        append_block(blocks, call_ends_header_, {{call_ends_}, {call_end_results_}});
     }
     append_block(blocks,
                  {.type = BlockType::kEvents,
@@ -211,7 +231,8 @@ void TrackWriter::end_block() {
     file_->write_blocks(blocks);
     blocks_++;
     events_ = room_ = moved_frames_ = calls_ = 0;
-    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_}) column->clear();
+    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_, &call_end_results_})
+        column->clear();
 }
 
 }  // namespace luge::trace

@@ -52,6 +52,8 @@ public:
     Nanos exit_outer(size_t above, Nanos time, Ending ending = Ending::kReturned);
     // `arguments` is made with append_argument.
     void enter_with(NameId name, std::string_view arguments, Nanos time);
+    // Likewise `result`. A call must be open.
+    Nanos exit_with(std::string_view result, Nanos time);
     // A call that takes no time.
     void instant(NameId name, std::string_view arguments, Nanos time);
 
@@ -98,6 +100,7 @@ private:
     void add_entry_with(NameId name, std::string_view arguments, Nanos time);
     uint8_t add_long_delta(Nanos time);
     void add_far_enter(NameId name, Nanos time);
+    void keep_together(size_t events);
     void add_call_end(size_t depth, Outcome outcome);
     void add_dropped_calls(size_t kept, std::span<const Frame> resumed);
     void make_room(Nanos time);
@@ -130,6 +133,7 @@ private:
     std::string extras_;
     std::string notes_;
     std::string call_ends_;
+    std::string call_end_results_;
     BlockHeader call_ends_header_;
 };
 

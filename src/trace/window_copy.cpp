@@ -189,10 +189,10 @@ private:
             for (const Blocks& dropped : std::span(owner.blocks).subspan(kept[place].value_or(0))) {
                 Nanos& until = overwritten[owner.track->id];
                 until = std::max(until, dropped.main->header.to);
-                window_.overwritten_calls += dropped.main->header.calls;
+                if (!owner.track->is_background()) window_.overwritten_calls += dropped.main->header.calls;
             }
             if (!kept[place]) {
-                window_.dropped_tracks += owner.track != nullptr ? 1 : 0;
+                window_.dropped_tracks += owner.track != nullptr && !owner.track->is_background() ? 1 : 0;
                 window_.dropped_until = std::max(window_.dropped_until, histories_[place].alive_until);
                 continue;
             }

@@ -11,9 +11,9 @@
 namespace luge::trace {
 namespace {
 
-constexpr std::array<std::string_view, 12> kKindNames = {"function", "library", "phase",   "custom",
-                                                         "typed",    "sched",   "counter", "mpi",
-                                                         "openmp",   "gpu",     "python",  "luge"};
+constexpr std::array<std::string_view, 13> kKindNames = {"function", "library", "phase", "custom", "typed",
+                                                         "sched",    "counter", "mpi",   "openmp", "gpu",
+                                                         "python",   "luge",    "sample"};
 constexpr std::array<std::string_view, 9> kHowNames = {"unknown", "running", "return", "exit", "quick_exit",
                                                        "_exit",   "abort",   "signal", "exec"};
 
@@ -53,6 +53,17 @@ std::string_view role_name(Role role) {
 std::string_view sort_of(const Name& name) {
     if (name.kind != Kind::kPhase || name.role == Role::kCall) return kind_name(name.kind);
     return name.role == Role::kInstant ? "mark" : role_name(name.role);
+}
+
+std::string_view type_name(Track::Type type) {
+    constexpr std::array<std::string_view, 6> kTypeNames = {"thread",  "queue",    "ranges",
+                                                            "off-cpu", "counters", "samples"};
+    const auto index = static_cast<size_t>(type);
+    return index < kTypeNames.size() ? kTypeNames[index] : "unknown";
+}
+
+std::string marked_text(const Name& name) {
+    return name.kind == Kind::kSample ? name.text + " [sample]" : name.text;
 }
 
 std::string_view outcome_name(Outcome outcome) {

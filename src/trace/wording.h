@@ -21,6 +21,11 @@ std::string_view role_name(Role role);
 // One word for people: the kind, or `mark`, `flow` or `annotation`.
 std::string_view sort_of(const Name& name);
 
+// `thread`, `queue`, `ranges`, `off-cpu`, `counters` or `samples`.
+std::string_view type_name(Track::Type type);
+// Its text, with ` [sample]` if it is one, for formats that have no other way to say so.
+std::string marked_text(const Name& name);
+
 // `returned`, `unwound` or `unfinished`.
 std::string_view outcome_name(Outcome outcome);
 

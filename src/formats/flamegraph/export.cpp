@@ -14,6 +14,7 @@ std::string colour_of(const trace::Name& name) {
     const size_t hash = std::hash<std::string>()(name.text);
     const size_t first_hue = name.kind == trace::Kind::kFunction ? 8
                              : name.kind == trace::Kind::kPhase  ? 185
+                             : name.kind == trace::Kind::kSample ? 255
                                                                  : 90;
     return fmt::format("hsl({},80%,{}%)", first_hue + hash % 40, 66 + hash / 40 % 12);
 }
@@ -42,8 +43,10 @@ Exported write_flamegraph(const analysis::Selection& selection, const ExportOpti
             format_percent(size, std::max<uint64_t>(graph.sizes[CallTree::kRoot], 1)));
         if (id == CallTree::kRoot) return {"all", amount, "#ddd"};
         const trace::Name& name = trace.names[tree[id].name];
-        return {name.text,
-                fmt::format("{}; {}, self {}", amount, format_count(tree[id].calls, "call"),
+        return {trace::marked_text(name),
+                fmt::format("{}; {}, self {}", amount,
+                            tree[id].samples > 0 ? format_count(tree[id].samples, "sample")
+                                                 : format_count(tree[id].calls, "call"),
                             format_duration(static_cast<double>(tree[id].self_ns))),
                 colour_of(name)};
     };

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "analysis/wake_ups.h"
 #include "formats/perfetto/packet_stream.h"
 #include "formats/timeline.h"
 #include "formats/values.h"
@@ -32,7 +33,7 @@ constexpr uint32_t kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid 
 constexpr uint32_t kPid = 1, kCommandLine = 2, kProcessName = 6, kTid = 2, kThreadName = 5;
 }  // namespace track
 namespace event {
-constexpr uint32_t kCategoryId = 3, kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11,
+constexpr uint32_t kCategoryId = 3, kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11, kName = 23,
                    kCounterValue = 44, kFlowId = 47, kEndingFlowId = 48;
 constexpr uint32_t kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4;
 }  // namespace event
@@ -119,6 +120,8 @@ public:
     }
 
     void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
+        if (wake_ups_.has_waits()) [[unlikely]]
+            end_wait(lane, time, slice);
         if (slice.annotations.empty())
             add_plain_event(time, ends_[lane.id]);
         else
@@ -163,6 +166,18 @@ private:
         return details;
     }
 
+    // An arrow leads to the start of a slice, so the end of a wait needs an event of its own.
+    [[gnu::noinline]] void end_wait(const TimelineLane& lane, Nanos time, const Slice& slice) {
+        const std::optional<uint64_t> link = wake_ups_.end_wait(lane.id, slice.name, slice.start);
+        if (!link) return;
+        add_packet([&](Message& body) {
+            add_time(body, time);
+            Message details = start_event(body, event::kInstant, lane_uuid(lane.id));
+            details.add_string(event::kName, "woken");
+            details.add_fixed64(event::kEndingFlowId, *link);
+        });
+    }
+
     [[gnu::noinline]] void add_annotated_end(const TimelineLane& lane, Nanos time, const Slice& slice) {
         add_packet([&](Message& body) {
             add_time(body, time);
@@ -180,6 +195,7 @@ private:
             details.add_uint32(event::kNameId, call.name + 1);
             details.add_uint32(event::kCategoryId, category_of_name_[call.name]);
             add_arguments(details, shown_arguments(call));
+            for (uint64_t link : wake_ups_.begin(lane.id, call)) details.add_fixed64(event::kFlowId, link);
             if (trace_.names[call.name].role != trace::Role::kFlow) return;
             const FlowPoint point = flow_point(call);
             details.add_fixed64(point.step == FlowStep::kEnd ? event::kEndingFlowId : event::kFlowId,
@@ -276,6 +292,7 @@ private:
     }
 
     const trace::Trace& trace_;
+    analysis::WakeUps wake_ups_{trace_};
     PacketStream packets_;
     std::vector<uint32_t> category_of_name_;  // 0 until the name is interned
     std::vector<FieldPair> names_;

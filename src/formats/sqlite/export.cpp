@@ -17,11 +17,6 @@ std::optional<T> known(T value) {
     return value == T() ? std::nullopt : std::optional(value);
 }
 
-std::string_view type_name(trace::Track::Type type) {
-    if (type == trace::Track::Type::kThread) return "thread";
-    return type == trace::Track::Type::kQueue ? "queue" : "ranges";
-}
-
 void add_descriptions(const analysis::Selection& selection, const Database& database) {
     const trace::Trace& trace = selection.trace();
     Insertion processes(database, "processes", 11);
@@ -32,7 +27,7 @@ void add_descriptions(const analysis::Selection& selection, const Database& data
     }
     Insertion tracks(database, "tracks", 5);
     for (const trace::TrackInfo& each : trace.tracks)
-        tracks.add(each.id, each.process, type_name(each.type), known(each.tid), known(each.name));
+        tracks.add(each.id, each.process, trace::type_name(each.type), known(each.tid), known(each.name));
     Insertion names(database, "names", 9);
     const std::vector<uint64_t> counted = selection.counted_calls();
     for (const trace::Name& each : trace.names) {

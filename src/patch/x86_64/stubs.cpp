@@ -44,7 +44,7 @@ public:
           planned_(planned),
           plan_(part.plan),
           assembler_(file, part),
-          demotable_(request.traced && !planned.essential) {}
+          demotable_(request.traced && request.may_be_demoted && !planned.essential) {}
 
     void run() {
         for (const Window& window : request_.placement.windows) write_window(window);
@@ -255,7 +255,8 @@ private:
     void write_entry_probes() {
         for (const Hook* hook : request_.hooks)
             if (hook->at_entry) write_probe(Probe::kHook, channel::hook_payload(hook->id, false));
-        if (request_.traced) write_tracing_probe(Probe::kEnter, [&] { push_id(function_.address()); });
+        if (request_.traced && request_.has_entry_probe)
+            write_tracing_probe(Probe::kEnter, [&] { push_id(function_.address()); });
     }
 
     void write_exit(const Instruction& instruction) {

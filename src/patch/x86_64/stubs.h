@@ -14,6 +14,8 @@ struct StubRequest {
     const Placement& placement;
     std::span<const Hook* const> hooks;
     bool traced;
+    bool has_entry_probe;
+    bool may_be_demoted;
     bool lends;
     // The index in the plan of the function that starts at an address.
     const std::function<uint32_t(uint32_t address)>& index_of;

@@ -39,8 +39,10 @@ struct SavedRegisters {
     // Only at a function's entry.
     uintptr_t return_address() const { return *reinterpret_cast<const uintptr_t*>(this + 1); }
     uint64_t& argument(unsigned index) {
-        uint64_t* in_order[] = {&rdi, &rsi, &rdx, &rcx, &r8, &r9};
-        return *in_order[index];
+        static constexpr uint64_t SavedRegisters::*kInOrder[] = {&SavedRegisters::rdi, &SavedRegisters::rsi,
+                                                                 &SavedRegisters::rdx, &SavedRegisters::rcx,
+                                                                 &SavedRegisters::r8,  &SavedRegisters::r9};
+        return this->*kInOrder[index];
     }
     // Only at a function's entry: has another function run in its place, with the same arguments and caller.
     template <typename Function>
@@ -51,12 +53,25 @@ struct SavedRegisters {
     int result() const { return static_cast<int>(rax); }
 };
 
+// The low half of a vector register. The runtime leaves those alone, so it still has the program's value.
+inline uint64_t real_argument(unsigned index) {
+    uint64_t bits = 0;
+    asm volatile(".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n cmp $\\n, %1\n jne 1f\n movq %%xmm\\n, %0\n1:\n.endr"
+                 : "+r"(bits)
+                 : "r"(index)
+                 : "cc");
+    return bits;
+}
+
 struct ThreadSlot;
 
 // From probes.S.
 extern "C" {
 // Returns false if the slot's segment has no room.
 [[gnu::visibility("hidden")]] bool luge_write_label_use(ThreadSlot* slot, uint32_t payload);
+// Likewise. The size is that of the body, in whole records, and not 0.
+[[gnu::visibility("hidden")]] bool luge_write_message(ThreadSlot* slot, uint32_t payload, const void* body,
+                                                      uint32_t size);
 // Tables of one routine for each channel::Probe.
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_fast_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_slow_routines[];

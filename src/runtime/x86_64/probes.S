@@ -10,7 +10,10 @@
 #define IS_OVERTAKEN 4092  // of LastCounted, from the position
 #define STUB_BYTES 136   // what the stub put on the stack: the red zone and the payload
 #define SLOW_PATH_STACK 640
-#define LABEL_USE 6      // the kind of record
+#define LABEL_USE 6      // kinds of record
+#define MESSAGE 7
+#define SEGMENT_SIZE 65536
+#define DIRECTION_FLAG 0x400
 
 .macro save register
     push \register
@@ -103,6 +106,14 @@ luge_slow_\name:
     routines leave, 4
     routines land, 5
 
+    .type luge_watched, @function
+luge_watched:
+    .cfi_startproc
+    save $7
+    jmp luge_slow_path
+    .cfi_endproc
+    .size luge_watched, . - luge_watched
+
     .type luge_hook, @function
 luge_hook:
     .cfi_startproc
@@ -128,13 +139,21 @@ luge_slow_path:
     .cfi_def_cfa_register %rsp
     restore %rbx
     .cfi_restore %rbx
-    .irp register, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx, %rax
+    .irp register, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx
     restore \register
     .endr
-    popfq
-    .cfi_adjust_cfa_offset -8
-    lea 8(%rsp), %rsp
-    .cfi_adjust_cfa_offset -8
+    // Only these flags can have changed, and popfq takes longer than all the rest.
+    mov 8(%rsp), %eax
+    test $DIRECTION_FLAG, %eax
+    jz 1f
+    std
+1:  xchg %al, %ah
+    and $8, %al                        // the overflow flag, which the addition sets again
+    add $0x7f, %al
+    sahf
+    restore %rax
+    lea 16(%rsp), %rsp
+    .cfi_adjust_cfa_offset -16
 luge_idle:
     ret $STUB_BYTES
     .cfi_endproc
@@ -179,6 +198,55 @@ luge_write_label_use:
     .size luge_write_label_use, . - luge_write_label_use
     critical_section label
 
+// bool luge_write_message(ThreadSlot* slot, uint32_t payload, const void* body, uint32_t size)
+    .globl luge_write_message
+    .hidden luge_write_message
+    .type luge_write_message, @function
+    .p2align 6
+luge_write_message:
+    .cfi_startproc
+    mov %rdx, %r10
+    mov %ecx, %r11d
+.Lretry_message:
+    mov luge_rseq_cs_offset(%rip), %rcx
+    lea .Lsection_message(%rip), %rax
+    mov %rax, %fs:(%rcx)
+.Lstart_message:
+    mov SLOT_POSITION(%rdi), %r8
+    test %r8, %r8
+    jz .Lno_room_message
+    movzwl (%r8), %ecx
+    test %ecx, %ecx
+    jz .Lno_room_message
+    lea 16(%rcx,%r11), %r9d
+    cmp $SEGMENT_SIZE, %r9d
+    ja .Lno_room_message
+    add SLOT_SEGMENT(%rdi), %rcx
+    mov %r11d, %edx
+1:  mov -8(%r10,%rdx), %rax
+    mov %rax, 8(%rcx,%rdx)
+    sub $8, %edx
+    jnz 1b
+    movq $MESSAGE, (%rcx)
+    rdtsc
+    mov %eax, 6(%rcx)
+    mov %edx, 10(%rcx)
+    mov %esi, 12(%rcx)
+    movb $1, IS_OVERTAKEN(%r8)
+    mov %r9w, (%r8)
+.Lcommitted_message:
+    mov $1, %eax
+    ret
+.Lno_room_message:
+    xor %eax, %eax
+    ret
+    .long RSEQ_SIGNATURE
+.Labort_message:
+    jmp .Lretry_message
+    .cfi_endproc
+    .size luge_write_message, . - luge_write_message
+    critical_section message
+
 .macro table name
     .globl \name
     .hidden \name
@@ -189,15 +257,15 @@ luge_write_label_use:
     .section .data.rel.ro, "aw"
     table luge_fast_routines
     .quad luge_probe_exit, luge_probe_enter, luge_probe_tail_call, luge_probe_jump, luge_probe_leave
-    .quad luge_probe_land, luge_hook
+    .quad luge_probe_land, luge_hook, luge_watched
     table luge_slow_routines
     .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
-    .quad luge_slow_land, luge_hook
+    .quad luge_slow_land, luge_hook, luge_watched
     table luge_idle_routines
     .rept 6
     .quad luge_idle
     .endr
-    .quad luge_hook
+    .quad luge_hook, luge_idle
 
     .bss
     table luge_rseq_cs_offset

@@ -1,0 +1,50 @@
+#include "analysis/wake_ups.h"
+
+#include "trace/arguments.h"
+
+namespace luge::analysis {
+
+using trace::Activity;
+
+uint64_t object_of(std::string_view arguments) {
+    const std::vector<trace::Argument> all = trace::read_arguments(arguments);
+    const auto* address = all.empty() ? nullptr : std::get_if<trace::Address>(&all[0].value);
+    return address != nullptr ? address->value : 0;
+}
+
+std::vector<uint64_t> WakeUps::begin(uint32_t lane, const Call& call) {
+    const Activity activity = trace_.names[call.name].activity;
+    if (!trace::wakes_thread(activity) && !trace::awaits_thread(activity)) return {};
+    const Object object{trace_.tracks[call.track].process, object_of(call.arguments)};
+    std::vector<uint64_t> links;
+    if (const auto open = open_.find(object); open != open_.end() && trace::wakes_thread(activity)) {
+        for (auto next = open->second.upper_bound(call.start); next != open->second.end(); ++next) {
+            Wait& wait = *next->second;
+            // A thread that a lock's release woke may have found it taken again. Only the last to come to a
+            // barrier matters.
+            if (wait.link && (activity == Activity::kSignal || activity == Activity::kBroadcast)) continue;
+            wait.link = links.emplace_back(++last_link_);
+            if (activity == Activity::kUnlock || activity == Activity::kSignal) break;
+        }
+    }
+    if (trace::awaits_thread(activity) && call.is_finished()) {
+        const auto [wait, is_new] = waits_.try_emplace({lane, call.start, call.name}, Wait{object, call.end});
+        if (is_new) open_[object].emplace(call.end, &wait->second);
+    }
+    return links;
+}
+
+std::optional<uint64_t> WakeUps::end_wait(uint32_t lane, NameId name, Nanos start) {
+    if (!trace::awaits_thread(trace_.names[name].activity)) return std::nullopt;
+    const auto found = waits_.find({lane, start, name});
+    if (found == waits_.end()) return std::nullopt;
+    const Wait wait = found->second;
+    std::multimap<Nanos, Wait*>& open = open_[wait.object];
+    const auto [first, last] = open.equal_range(wait.end);
+    open.erase(std::find_if(first, last, [&](const auto& entry) { return entry.second == &found->second; }));
+    if (open.empty()) open_.erase(wait.object);
+    waits_.erase(found);
+    return wait.link;
+}
+
+}  // namespace luge::analysis

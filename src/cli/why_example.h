@@ -1,0 +1,13 @@
+// Prints one call beside a median call, path by path.
+#pragma once
+
+#include "analysis/why/explanation.h"
+#include "cli/reading.h"
+
+namespace luge::cli {
+
+// Returns how many of the shortest paths it left out.
+size_t print_example(Output& output, Format format, const trace::Trace& trace,
+                     const analysis::SideBySide& pair, uint64_t limit);
+
+}  // namespace luge::cli

@@ -1,0 +1,19 @@
+// Prints why the slow calls of a name were slow.
+#pragma once
+
+#include "analysis/why/explanation.h"
+#include "cli/reading.h"
+
+namespace luge::cli {
+
+struct WhyReport {
+    const trace::Trace& trace;
+    const analysis::Explanation& explanation;
+    std::span<const analysis::CauseGroup> groups;
+    std::string name;                 // as it was typed
+    std::vector<std::string> folder;  // likewise; empty for the usual one
+};
+
+void print_why(Output& output, Format format, const WhyReport& report);
+
+}  // namespace luge::cli

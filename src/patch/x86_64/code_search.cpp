@@ -1,0 +1,83 @@
+#include "patch/x86_64/code_search.h"
+
+#include <elf.h>
+
+#include <algorithm>
+
+#include "patch/x86_64/decoder.h"
+#include "patch/x86_64/jump_sizes.h"
+
+namespace luge::patch {
+namespace {
+
+// For code whose size is unknown.
+constexpr uint32_t kHelperBytes = 128;
+constexpr uint32_t kBodyBytes = 512;
+
+std::vector<Instruction> instructions_in(const binary::ElfFile& file, CodeRange range) {
+    std::vector<Instruction> code;
+    for (uint32_t address = range.address; address - range.address < range.size;
+         address = code.back().end()) {
+        const std::optional<Instruction> instruction = decode(file.bytes_at(address), address);
+        if (!instruction) break;
+        code.push_back(*instruction);
+    }
+    return code;
+}
+
+bool makes_system_call(const binary::ElfFile& file, uint32_t address) {
+    for (const Instruction& instruction : instructions_in(file, {address, kHelperBytes})) {
+        if (instruction.is_call() || !instruction.falls_through()) return false;
+        if (instruction.pinned && Details(file, instruction.address).is(ZYDIS_MNEMONIC_SYSCALL)) return true;
+    }
+    return false;
+}
+
+std::optional<uint32_t> first_helper(const binary::ElfFile& file, CodeRange range) {
+    for (const Instruction& instruction : instructions_in(file, range))
+        if (instruction.flow == Flow::kCall && makes_system_call(file, instruction.target))
+            return instruction.target;
+    return std::nullopt;
+}
+
+template <typename Wanted>
+std::vector<uint32_t> targets_in(const binary::ElfFile& file, CodeRange function, Wanted is_wanted) {
+    std::vector<uint32_t> targets;
+    for (const Instruction& instruction : instructions_in(file, function))
+        if (is_wanted(instruction) && std::ranges::count(targets, instruction.target) == 0)
+            targets.push_back(instruction.target);
+    return targets;
+}
+
+}  // namespace
+
+std::vector<uint32_t> jump_targets_outside(const binary::ElfFile& file, CodeRange function) {
+    return targets_in(file, function, [&](const Instruction& instruction) {
+        return instruction.is_direct_branch() && instruction.target - function.address >= function.size;
+    });
+}
+
+std::vector<uint32_t> code_addresses_in(const binary::ElfFile& file, CodeRange function) {
+    return targets_in(file, function, [&](const Instruction& instruction) {
+        return instruction.reference == Reference::kAddress &&
+               std::ranges::any_of(file.segments(), [&](const binary::Segment& segment) {
+                   return (segment.flags & PF_X) != 0 &&
+                          instruction.target - segment.address < segment.bytes.size();
+               });
+    });
+}
+
+std::optional<uint32_t> system_call_helper_of(const binary::ElfFile& file, CodeRange function) {
+    if (const std::optional<uint32_t> helper = first_helper(file, function)) return helper;
+    const std::vector<uint32_t> bodies = jump_targets_outside(file, function);
+    return bodies.size() == 1 ? first_helper(file, {bodies[0], kBodyBytes}) : std::nullopt;
+}
+
+std::optional<uint32_t> callee_before(const binary::ElfFile& file, uint32_t return_address) {
+    const uint32_t address = return_address - kJumpSize;
+    const std::optional<Instruction> call = decode(file.bytes_at(address), address);
+    return call && call->flow == Flow::kCall && call->end() == return_address ? std::optional(call->target)
+                                                                              : std::nullopt;
+}
+
+}  // namespace luge::patch

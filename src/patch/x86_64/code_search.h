@@ -1,0 +1,26 @@
+// Finds the functions without a symbol that an exported one relies on. It reads a few hundred bytes, and
+// needs no plan.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "binary/elf_file.h"
+#include "patch/plan.h"
+
+namespace luge::patch {
+
+// Where the function's direct jumps lead, outside of itself.
+std::vector<uint32_t> jump_targets_outside(const binary::ElfFile& file, CodeRange function);
+
+// The addresses of code that it computes. Those of an IFUNC resolver are its implementations.
+std::vector<uint32_t> code_addresses_in(const binary::ElfFile& file, CodeRange function);
+
+// The first function that it calls and that makes a system call before any call of its own. A function that
+// only jumps to another is looked for there.
+std::optional<uint32_t> system_call_helper_of(const binary::ElfFile& file, CodeRange function);
+
+// The function that a direct call with this return address leads to.
+std::optional<uint32_t> callee_before(const binary::ElfFile& file, uint32_t return_address);
+
+}  // namespace luge::patch

@@ -1,0 +1,16 @@
+// Which calls of a module are watched: by default, for --library-calls and for --args.
+#pragma once
+
+#include "recorder/selection.h"
+
+namespace luge::recorder {
+
+// Before planning, since the functions of an untraced module need probes for this.
+void choose_library_calls(const Selection& selection, const binary::ElfFile& file, ModuleChoice& choice);
+
+// After choose_functions(). Leaves a signature only for the functions that have probes.
+void complete_signatures(const Selection& selection, const std::string& module_name,
+                         const binary::ElfFile& file, const binary::FunctionNames& names,
+                         const patch::Plan& plan, ModuleChoice& choice);
+
+}  // namespace luge::recorder

@@ -1,0 +1,17 @@
+// What the runtime does at the entry and the exit of a watched call, besides recording it.
+#pragma once
+
+#include "channel/watched_call.h"
+#include "runtime/x86_64/machine.h"
+
+namespace luge::runtime {
+
+// These two run whether or not the call is recorded, and return whether it is worth recording.
+bool note_entry(const channel::CallShape& shape, SavedRegisters& registers);
+bool note_exit(const channel::CallShape& shape, const SavedRegisters& registers);
+
+// The one that the call works on, or -1.
+int descriptor_of(const channel::CallShape& shape, SavedRegisters& registers);
+uint64_t derived_value(const channel::CallShape& shape, SavedRegisters& registers);
+
+}  // namespace luge::runtime
