@@ -30,6 +30,7 @@ struct Sums {
     // For estimates.
     uint64_t callees = 0;  // the timed calls made directly from these spans
     uint64_t descendants = 0;
+    uint64_t outermost = 0;  // the timed calls that had no timed caller
     uint64_t excess_ns = 0;  // over kLongestTypicalNs
     uint64_t excess_in_callees_ns = 0;
 
@@ -40,6 +41,7 @@ struct Sums {
         in_callees_ns += more.in_callees_ns;
         callees += more.callees;
         descendants += more.descendants;
+        outermost += more.outermost;
         excess_ns += more.excess_ns;
         excess_in_callees_ns += more.excess_in_callees_ns;
     }
@@ -138,6 +140,7 @@ private:
             std::max<uint64_t>(span.to - span.from, kLongestTypicalNs) - kLongestTypicalNs;
         own.excess_ns += excess;
         own.descendants += span.descendants;
+        own.outermost += span.depth == 0 && span.begins_call;
         caller.excess_in_callees_ns += excess;
         caller.callees += span.begins_call;
     }
@@ -207,9 +210,18 @@ Statistics compute_statistics(const Selection& selection) {
         if (selection.filter().looks_at_calls()) {
             statistics.counted_calls_left_out += counted[name];
         } else if (counted[name] > 0) {
+            // No timed call holds the time of those that have no timed caller.
+            const double share_outside =
+                static_cast<double>(sums.outermost) / static_cast<double>(std::max<uint64_t>(row.calls, 1));
+            const uint64_t timed_ns = row.total_ns;
             add_estimate(row, sums, counted[name], probe_cost);
+            statistics.traced_ns +=
+                static_cast<uint64_t>(static_cast<double>(row.total_ns - timed_ns) * share_outside);
         }
     }
+    // A function's later calls may have come from elsewhere than its timed ones.
+    for (const NameStatistics& row : statistics.rows)
+        if (row.estimated()) statistics.traced_ns = std::max(statistics.traced_ns, row.self_ns);
     std::erase_if(statistics.rows,
                   [](const NameStatistics& row) { return row.calls == 0 && row.total_ns == 0; });
     return statistics;

@@ -129,9 +129,11 @@ void print_summary(Output& output, const trace::Trace& trace, const Overview& ov
              first.end.signal ? Style::kAlarming : Style::kPlain);
     }
     const auto started = static_cast<std::time_t>(recording.realtime_start / 1'000'000'000);
-    line("Recorded",
-         fmt::format("{:%F %T %Z} on {}, for {}, by Luge {}", fmt::localtime(started), recording.host,
-                     format_duration(static_cast<double>(trace.end)), recording.luge_version));
+    // An import may know neither when nor where.
+    line("Recorded", fmt::format("{}{}for {}, by Luge {}",
+                                 started != 0 ? fmt::format("{:%F %T %Z} ", fmt::localtime(started)) : "",
+                                 recording.host.empty() ? "" : fmt::format("on {}, ", recording.host),
+                                 format_duration(static_cast<double>(trace.end)), recording.luge_version));
     for (const auto& [label, text] : describe_window(trace)) line(label, text);
     line("Calls",
          overview.counted_calls == 0
@@ -139,6 +141,7 @@ void print_summary(Output& output, const trace::Trace& trace, const Overview& ov
              : fmt::format("{}: {} timed, {} only counted",
                            format_count(overview.timed_calls + overview.counted_calls),
                            format_count(overview.timed_calls), format_count(overview.counted_calls)));
+    if (recording.clock.empty()) return;
     line("Clock", fmt::format("{}, in steps of {} ns; a timed call costs about {:.0f} ns", recording.clock,
                               recording.clock_step_ns, recording.timed_call_cost_ns));
 }

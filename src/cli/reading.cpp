@@ -129,6 +129,9 @@ std::string output_path(const Arguments& arguments, const trace::Trace& trace) {
     std::ranges::replace(subject.host, '/', '_');
     std::string path = expand_placeholders(given, subject);
     std::error_code ignored;  // opening the file says what is wrong
+    for (const trace::TraceFile& file : trace.files)
+        if (std::filesystem::equivalent(file.path, path, ignored))
+            throw UsageError("-o {} would overwrite the trace", path);
     if (path != given)
         std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
     return path;

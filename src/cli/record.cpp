@@ -103,7 +103,11 @@ int record(const Arguments& arguments) {
         });
         launch.wait();
     }
-    if (!arguments.has("--quiet")) print_summary(summary, folder);
+    // A later run may have made it TRACE.old meanwhile.
+    std::error_code ignored;
+    const std::filesystem::path place = summary.file.value_or("").parent_path();
+    const bool has_moved = !place.empty() && !std::filesystem::equivalent(place, folder, ignored);
+    if (!arguments.has("--quiet")) print_summary(summary, has_moved ? place.string() : folder);
     print_warnings(summary);
     return recorder::end_like(launch.wait_status().value_or(0));
 }

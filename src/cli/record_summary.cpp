@@ -85,6 +85,7 @@ void print_summary(const recorder::Summary& summary, const std::string& folder) 
         format_count(summary.timed_calls), format_size(summary.bytes), folder, describe_overhead(summary)));
     if (summary.flight) print_flight(*summary.flight, folder);
     for (const std::string& gap : summary.gaps) tell(gap);
+    if (!summary.file) return;
     std::vector<std::string> next = {"luge", summary.samples > 0 ? "tree" : "stats"};
     if (folder != kDefaultTrace) next.push_back(folder);
     tell("next: " + shell_words(next));
@@ -93,6 +94,8 @@ void print_summary(const recorder::Summary& summary, const std::string& folder) 
 void print_warnings(const recorder::Summary& summary) {
     for (const auto& [option, glob] : summary.unmatched_filters)
         warn(fmt::format("{} '{}' matched nothing; {}", option, glob, remedy_for(option)));
+    if (!summary.file)
+        warn("the trace was deleted while it was being recorded; choose another folder with -o");
     if (summary.write_failure) warn(fmt::format("the trace is cut short: {}", *summary.write_failure));
     if (!summary.flight) return;
     for (const std::string& glob : summary.flight->unmatched_watches) {

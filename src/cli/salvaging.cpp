@@ -1,5 +1,7 @@
 #include "cli/salvaging.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -46,6 +48,9 @@ fs::path salvage_trace(const fs::path& folder) {
         if (recorder::wait_until_finished(file, trace::index_file(file))) continue;
         try {
             if (access(file.c_str(), W_OK) == 0) {
+                // Another reader may be salvaging it just now.
+                const File turn = File::open(file, O_RDWR);
+                flock(turn.descriptor(), LOCK_EX);
                 recorder::salvage(file);
                 continue;
             }

@@ -129,8 +129,8 @@ private:
             values.push_back(fmt::format("\"{}\"", object));
         const std::optional<uint64_t> bytes = analysis::bytes_moved(cause_.longest.arguments);
         if (bytes) values.push_back(format_size(*bytes));
-        std::string text = fmt::format("blocked in {}({}){}{}", subject_, fmt::join(values, ", "), times(),
-                                       place(", called from"));
+        std::string text = fmt::format("{} {}({}){}{}", cause_.was_blocked ? "blocked in" : "did I/O in",
+                                       subject_, fmt::join(values, ", "), times(), place(", called from"));
         if (bytes && cause_.typical_bytes && cause_.typical_bytes != bytes)
             text += "; typically " + format_size(*cause_.typical_bytes);
         return text;

@@ -1,7 +1,7 @@
 #include "recorder/compactor.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,11 +20,6 @@ constexpr trace::Nanos kShortestPauseNs = 10'000'000;
 template <typename T>
 bool is_ready(const std::future<T>& future) {
     return future.valid() && future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-}
-
-bool is_deleted(const File& file) {
-    struct stat status {};
-    return fstat(file.descriptor(), &status) == 0 && status.st_nlink == 0;
 }
 
 // Appends the source's bytes from `done` up to `end`, and moves `done` there.
@@ -56,9 +51,8 @@ Compactor::Compactor(const fs::path& path, trace::Window window, trace::FileWrit
       next_cut_(window_.duration + window_.duration / 2) {}
 
 fs::path Compactor::path() const {
-    std::error_code error;
-    const fs::path now = fs::read_symlink(fmt::format("/proc/self/fd/{}", file_->descriptor()), error);
-    return error ? first_path_ : now.parent_path() / first_path_.filename();
+    const fs::path now = file_->present_path().value_or("");
+    return now.empty() ? first_path_ : now.parent_path() / first_path_.filename();
 }
 
 void Compactor::start_if_due(const trace::FilePrefix& written) {
@@ -70,10 +64,10 @@ void Compactor::start_if_due(const trace::FilePrefix& written) {
 
 void Compactor::start(const trace::FilePrefix& written) {
     if (is_deleted_ || writer_.failure()) return;
-    if (is_deleted(*file_)) {
+    if (!file_->present_path()) {
         // It can no longer be replaced, and would grow unseen until the disk was full.
         is_deleted_ = true;
-        failure_ = "the trace was deleted while it was being recorded";
+
         writer_.continue_in(File::open("/dev/null", O_WRONLY));
         return;
     }

@@ -15,14 +15,14 @@ constexpr double kBearableCost = 0.02;
 
 // The allowance starts full, and fills again at this share of the time. A function whose own probes take no
 // more than that may overdraw it by as much again.
-constexpr double kFullAllowanceNs = 12e6;
-constexpr double kAllowanceShare = 0.03;
+constexpr double kFullAllowanceNs = 8e6;
+constexpr double kAllowanceShare = 0.02;
 
 // A slow call earns this many times its duration, up to a limit. So do all together.
 constexpr double kEarningFactor = 8;
 constexpr Nanos kLongestEarningCallNs = 20'000'000;
-constexpr double kMostEarningsNs = 500e6;
-constexpr double kMostEarningsShare = 0.1;
+constexpr double kMostEarningsNs = 12e6;
+constexpr double kMostEarningsShare = 0.02;
 
 // The names of the calls that have been open for long.
 std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_ptr<ThreadDrain>> threads) {

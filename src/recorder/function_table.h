@@ -77,6 +77,7 @@ public:
     trace::NameId next_name() const { return next_name_; }
     // For a salvage, once the modules have been added: takes the names that the trace already has.
     void restore(const std::map<trace::NameId, trace::Name>& names, trace::NameId next_name);
+    bool was_called(std::string_view symbol) const;
     // Of traced modules.
     size_t called_functions() const;
 

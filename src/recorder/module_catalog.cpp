@@ -7,7 +7,9 @@
 
 #include "patch/plan_cache.h"
 #include "recorder/calls/call_choice.h"
+#include "recorder/hook_choice.h"
 #include "support/error.h"
+#include "support/name_pattern.h"
 
 namespace luge::recorder {
 namespace {
@@ -74,6 +76,7 @@ std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::pat
                       .name = path.filename(),
                       .path = path,
                       .not_traced = error.what()});
+            gaps_.add({.what = fmt::format("{} was not traced: {}", path.filename().string(), error.what())});
         }
         askers_.push_back({&asker, load.request, nullptr});
         return std::nullopt;
@@ -200,7 +203,7 @@ void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice&
 // A call that cannot be watched keeps its ordinary probes.
 std::map<uint32_t, WatchedProbes> ModuleCatalog::watch_calls(const LoadedModule& module) {
     std::map<uint32_t, WatchedProbes> watched;
-    const std::span shapes(channel_.control().shapes);
+    const std::span<channel::CallShape> shapes(channel_.control().shapes);
     for (const auto& [address, signature] : module.signatures) {
         const uint32_t function = module.function_at(address).value_or(UINT32_MAX);
         const uint32_t shape =
@@ -227,9 +230,11 @@ void ModuleCatalog::describe(const trace::Module& description) {
     writer_.write(description);
 }
 
-void ModuleCatalog::answer_waiting() {
-    std::erase_if(askers_, [this](Asker asker) {
+void ModuleCatalog::answer_waiting(bool holds_program_back) {
+    std::erase_if(askers_, [&](Asker asker) {
         const LoadedModule* module = asker.module;
+        if (holds_program_back && module != nullptr && glob_matches(kLoader, module->description.name))
+            return false;
         if (std::ranges::count(planning_, module, &Planning::module) > 0) return false;
         channel::ImageAnswer answer{};
         if (module != nullptr) answer = {module->description.id, module->image_page, module->image_pages};

@@ -34,7 +34,8 @@ public:
     // Finishes the modules whose plans have become ready.
     void finish_planned();
     // Answers the threads whose modules are finished.
-    void answer_waiting();
+    // The loader is among the last modules that a program asks for before it runs any code.
+    void answer_waiting(bool holds_program_back);
     // The thread has ended.
     void forget(const channel::ThreadHeader& asker);
 

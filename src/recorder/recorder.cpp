@@ -132,7 +132,7 @@ size_t Recorder::run_round() {
     channel_.share_segments(grown);
     for (const std::unique_ptr<ThreadDrain>& thread : ended)
         channel_.recycle(thread->area(), thread->has_grown());
-    modules_.answer_waiting();
+    modules_.answer_waiting(observer_ && !observer_->is_ready());
     channel_.make_offers();
     // A cut could take what a snapshot is for out of the file, before that has got hold of it.
     if (compactor_ && !desk_.waits() && !(snapshots_ && snapshots_->waits())) keep_to_window();
@@ -219,6 +219,10 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
         if (collector_.context.now > end + kChildsStartNs) break;
     }
     collector_.processes.note_end_of_first(program_end, end);
+    if (collector_.functions.was_called("__xray_FunctionEntry"))
+        add_gap(
+            "XRay's runtime patched its sleds over Luge's probes, so the instrumented functions lack calls; "
+            "leave it off, or `luge import` its log");
     if (observer_) observer_->finish(collector_.context.now);
     Summary summary = collector_.finish(recording_, collector_.context.now);
     if (observer_) summary.samples = observer_->samples();
@@ -229,6 +233,7 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
         summary.flight = finish_flight();
         summary.bytes = file_->size();
     }
+    summary.file = file_->present_path();
     return summary;
 }
 

@@ -1,5 +1,6 @@
 #include "recorder/signal_relay.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +15,13 @@ sigset_t all_signals() {
 }
 
 bool is_job_control_stop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
+
+// Whether the job, or a group that the program has made, is in the terminal's foreground.
+bool has_terminal(int pid) {
+    const File terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    const int foreground = terminal ? tcgetpgrp(terminal.descriptor()) : -1;
+    return foreground > 0 && (foreground == getpgrp() || foreground == getpgid(pid));
+}
 
 bool is_from(const siginfo_t& signal, int pid) {
     return (signal.si_code == SI_USER || signal.si_code == SI_QUEUE) && signal.si_pid == pid;
@@ -77,9 +85,10 @@ int SignalRelay::relay_to(int pid) {
                                                : W_EXITCODE(0, child.si_status);
         }
         if (waitid(P_PID, pid, &child, WSTOPPED | WNOHANG) == 0 && child.si_pid != 0) {
-            // The shell waits for Luge to stop. A SIGSTOP for the program alone is no business of the
-            // shell's.
-            if (is_job_control_stop(child.si_status) || std::exchange(asked_to_stop, false))
+            // The shell waits for Luge to stop. Away from a terminal, Luge goes on after a SIGSTOP for the
+            // program alone, so that the trace can be read and saved meanwhile.
+            if (is_job_control_stop(child.si_status) || std::exchange(asked_to_stop, false) ||
+                has_terminal(pid))
                 stop_with(pid, child.si_status);
         }
         siginfo_t signal{};

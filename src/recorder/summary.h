@@ -32,7 +32,8 @@ struct Summary {
     uint64_t counted_calls = 0;
     uint64_t samples = 0;
     uint64_t bytes = 0;
-    double overhead_ns = 0;  // an estimate, summed over all threads
+    std::optional<std::filesystem::path> file;  // where it is now, unless it has been deleted
+    double overhead_ns = 0;                     // an estimate, summed over all threads
     std::vector<Filter> unmatched_filters;
     std::vector<std::string> gaps;  // the first few
     std::optional<std::string> write_failure;

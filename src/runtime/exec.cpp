@@ -11,6 +11,7 @@
 #include "runtime/connection.h"
 #include "runtime/environment.h"
 #include "runtime/ring.h"
+#include "runtime/safe_read.h"
 
 namespace luge::runtime {
 namespace {
@@ -91,6 +92,8 @@ void before_exec(ThreadSlot* slot, int folder, const char* path, uint64_t& envir
     if (long result = sys(SYS_faccessat, folder, path, F_OK);
         result != 0 && (result == -EFAULT || path[0] != 0))
         return;
+
+    if (environment != 0 && !is_readable(environment, sizeof(char*))) return;  // the call is going to fail
 
     channel::Exec exec{.target = judge(folder, path), .in_vfork_child = in_vfork_child()};
     if (exec.target == ExecTarget::kTraceable && !can_reach_luge()) exec.target = ExecTarget::kOutOfReach;

@@ -138,7 +138,12 @@ int close_tracer(luge_tracer_t handle) {
         if (place_of(handle) == 0) return LUGE_ERROR_CLOSED;
         for (tracer = newest.load(); tracer->handle != handle;) tracer = tracer->next;
         disconnect(*tracer);
-        if (tracer->pid != own_pid()) return LUGE_OK;
+        if (tracer->pid != own_pid()) {
+            if (tracer->connection.recorder_is_alive()) return LUGE_OK;
+            set_last_error(
+                "the trace ended with the process that opened it; this one needs a tracer of its own");
+            return LUGE_ERROR_CLOSED;
+        }
         tracer->is_awaited = true;
         ask_to_finish(tracer->connection, {Closing::Cause::kClosed});
     }

@@ -20,6 +20,12 @@ File::~File() {
     if (descriptor_ >= 0) close(descriptor_);
 }
 
+std::optional<std::filesystem::path> File::present_path() const {
+    if (struct stat status{}; fstat(descriptor_, &status) == 0 && status.st_nlink == 0) return std::nullopt;
+    std::error_code ignored;
+    return std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", descriptor_), ignored);
+}
+
 uint64_t File::size() const {
     struct stat status {};
     return fstat(descriptor_, &status) == 0 ? status.st_size : 0;

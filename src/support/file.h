@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,8 @@ public:
     explicit operator bool() const { return descriptor_ >= 0; }
     int descriptor() const { return descriptor_; }
     uint64_t size() const;
+    // Nothing if it has been deleted. Empty if that cannot be told.
+    std::optional<std::filesystem::path> present_path() const;
     // Returns false, with errno set, unless every byte was written.
     [[nodiscard]] bool write(std::string_view bytes) const;
     // Returns the number of bytes read, which is short at the end of the file or after an error.

@@ -56,7 +56,11 @@ std::string_view without_return_type(std::string_view name) {
 std::string_view bare_name(std::string_view name) {
     name = without_clone_suffix(name);
     std::string_view head = without_parameters(name);
-    return head.size() == name.size() ? name : without_return_type(head);
+    if (head.size() == name.size()) return name;
+    // The tag of a function that returns a std::string.
+    if (const size_t tag = head.rfind("[abi:"); tag != kNone && head.find(']', tag) + 1 == head.size())
+        head = head.substr(0, tag);
+    return without_return_type(head);
 }
 
 bool glob_matches(const std::string& glob, std::string_view text) {

@@ -1,11 +1,14 @@
 #include "trace/folder.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <optional>
 
 #include "support/error.h"
+#include "support/file.h"
 #include "support/placeholders.h"
 #include "trace/layout.h"
 
@@ -37,6 +40,29 @@ std::optional<fs::path> foreign_file(const fs::path& folder) {
     return std::nullopt;
 }
 
+// Whoever writes into a folder holds a shared lock on it. Where the file system has no locks, all succeed.
+File lock_folder(const fs::path& folder, int operation) {
+    File locked(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return locked && flock(locked.descriptor(), operation) != 0 && errno == EWOULDBLOCK ? File()
+                                                                                        : std::move(locked);
+}
+
+bool is_in_use(const fs::path& folder) {
+    return !lock_folder(folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+// Runs that start together take turns. The lock is the parent's, which may be held for other reasons too.
+File take_turn(const fs::path& folder) {
+    constexpr int kMostWaits = 1000;
+    const fs::path parent = fs::weakly_canonical(fs::absolute(folder) / "..");
+    File turn;
+    for (int wait = 0;
+         wait < kMostWaits && !(turn = lock_folder(parent, LOCK_EX | LOCK_NB)) && errno == EWOULDBLOCK;
+         wait++)
+        usleep(1000);
+    return turn;
+}
+
 void retire(const fs::path& trace) {
     const fs::path old = trace.string() + ".old";
     if (fs::exists(fs::symlink_status(old))) {
@@ -46,6 +72,10 @@ void retire(const fs::path& trace) {
                 "choose another folder with -o",
                 old.string());
         }
+        if (is_in_use(old))
+            throw Error(
+                "{} is still being recorded, so it will not be replaced: choose another folder with -o",
+                old.string());
         fs::remove_all(old);
     }
     fs::rename(trace, old);
@@ -59,7 +89,7 @@ void make_empty_folder(const fs::path& folder) {
                         *foreign == folder ? "it is a file" : "it holds " + foreign->filename().string());
         }
         // The real path, so that `trace/`, `.` and a link all retire the folder that they name.
-        if (!fs::is_empty(folder)) {
+        if (!fs::is_empty(folder) || is_in_use(folder)) {
             const fs::path real = fs::canonical(folder);
             if (real == fs::current_path())
                 throw Error("the current folder holds an earlier trace: choose another folder with -o");
@@ -76,8 +106,12 @@ void make_empty_folder(const fs::path& folder) {
 }  // namespace
 
 fs::path start_trace_folder(const fs::path& folder) {
+    static File in_use;
     try {
+        in_use = File();
+        const File turn = take_turn(folder);
         make_empty_folder(folder);
+        in_use = lock_folder(folder, LOCK_SH | LOCK_NB);
     } catch (const fs::filesystem_error& error) {
         throw Error("cannot write a trace to {}: {}; choose another folder with -o", folder.string(),
                     error.code().message());

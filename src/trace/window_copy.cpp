@@ -106,6 +106,31 @@ private:
             }
         }
         for (Owner& owner : owners_) histories_.push_back(history_of(owner));
+        keep_last_moments();
+    }
+
+    // When every thread has ended, the window ends there too, however long the process takes to go. The
+    // thread that ended it keeps its open calls, even if they alone are more than the window.
+    void keep_last_moments() {
+        std::optional<size_t> last;
+        auto rank = [&](size_t place) {
+            const auto process = index_.processes.find(owners_[place].process);
+            const bool is_first = process != index_.processes.end() &&
+                                  process->second.pid == index_.processes.begin()->second.pid;
+            return std::pair(is_first && process->second.end.tid == owners_[place].track->tid,
+                             histories_[place].alive_until);
+        };
+        Nanos end = -kMaxTime;
+        for (size_t place = 0; place < owners_.size(); place++) {
+            if (owners_[place].track->type != Track::Type::kThread) continue;
+            if (histories_[place].live) return;
+            end = std::max(end, histories_[place].alive_until);
+            if (!histories_[place].pieces.empty() && (!last || rank(place) > rank(*last))) last = place;
+        }
+        if (!last) return;
+        window_end_ = std::min(window_end_, end);
+        History& history = histories_[*last];
+        if (!history.wanted) history.wanted = {history.pieces[0].to, history.pieces[0].to};
     }
 
     History history_of(Owner& owner) const {
@@ -170,7 +195,7 @@ private:
 
     std::vector<Kept> choose() const {
         if (window_.bytes == 0) {
-            const Nanos now = window_.slow_call ? window_.slow_call->end : source_.time;
+            const Nanos now = window_.slow_call ? window_.slow_call->end : window_end_;
             return choose_by_time(histories_, window_.duration > 0 ? now - window_.duration : -kMaxTime);
         }
         uint64_t taken = writer_.bytes_written() + kClosingBytes + index_.fibers.size() * kFiberBytes;
@@ -260,6 +285,7 @@ private:
     const bool ends_open_calls_;
     FileWriter writer_;
     Nanos latest_ = source_.time;
+    Nanos window_end_ = source_.time;
     // These two run in parallel.
     std::vector<Owner> owners_;
     std::vector<History> histories_;

@@ -184,6 +184,7 @@ private:
         if (const std::optional<Type> type = wait_type(name.activity)) {
             node.is_in_wait = true;
             cause.type = *type;
+            cause.was_blocked = 4 * slow_.facts[id].off_cpu.blocked_ns >= node.extra_ns;
             return explain_wait(name, std::move(cause));
         }
         // To wake another thread takes the kernel's time, and often loses the CPU to that thread.
@@ -211,6 +212,12 @@ private:
             std::ranges::nth_element(bytes, middle);
             cause.typical_bytes = *middle;
         }
+        // An interrupt lands in a system call as readily as anywhere else.
+        const bool moves_more =
+            cause.typical_bytes && bytes_moved(cause.longest.arguments) > 2 * *cause.typical_bytes;
+        if (cause.type == Type::kInputOutput && !cause.was_blocked && !moves_more && !is_rare(name.id) &&
+            cause.extra_ns < kLeastLocatedNs)
+            cause.type = Type::kUnexplained;
         offer(std::move(cause));
     }
 

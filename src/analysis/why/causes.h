@@ -30,8 +30,9 @@ struct Cause {
     std::vector<NameId> callers;    // between the slow call and that one
     uint64_t calls = 0;
     double typical_calls = 0;
-    bool is_counted = false;  // the subject's calls were only seen from outside
-    bool is_located = true;   // or else the extra time is spread too thinly to name a place
+    bool is_counted = false;   // the subject's calls were only seen from outside
+    bool is_located = true;    // or else the extra time is spread too thinly to name a place
+    bool was_blocked = false;  // for a good part of a call of I/O, rather than busy in the kernel
     SingleCall longest;
     std::optional<uint64_t> typical_bytes;
 

@@ -39,10 +39,19 @@ public:
 
     void add_lane(const TimelineLane& lane) override {
         uint32_t& parent = first_lanes_[lane.process->id];
-        archive_.add_process(
-            lane.id + 1,
-            quoteless(fmt::format("{} {}: {}", lane.process->program(), lane.pid, title_of(lane))), parent);
+        // Readers tell processes apart by their names.
+        std::string name = fmt::format("{} {}: {}", lane.process->program(), lane.pid, title_of(lane));
+        if (const size_t earlier = lanes_by_name_[name]++; earlier > 0)
+            name += fmt::format(" ({})", earlier + 1);
+        archive_.add_process(lane.id + 1, quoteless(name), parent);
         if (parent == 0) parent = lane.id + 1;
+        lane_ends_.push_back(0);
+    }
+
+    // Without these, ViTE's timeline stops at the last entry.
+    void finish() {
+        for (size_t lane = 0; lane < lane_ends_.size(); lane++)
+            archive_.check(OTF_Writer_writeEndProcess(writer_, lane_ends_[lane], lane + 1));
     }
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
@@ -55,6 +64,7 @@ public:
 
     void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
         add_comment(lane, time, slice.name, slice.annotations);
+        lane_ends_[lane.id] = time;
         archive_.check(
             OTF_Writer_writeLeaveKV(writer_, time, slice.name + 1, lane.id + 1, 0, pairs(slice.annotations)));
     }
@@ -65,6 +75,7 @@ public:
             return end(lane, time, {call.name});
         }
         if (!defined_[call.name]) define_counter(call.name);
+        lane_ends_[lane.id] = time;
         archive_.check(OTF_Writer_writeCounter(writer_, time, lane.id + 1, call.name + 1,
                                                std::bit_cast<uint64_t>(counter_value(call.arguments))));
     }
@@ -88,8 +99,9 @@ private:
             archive_.check(OTF_Writer_writeDefFunctionGroup(writer_, kGlobal, group->second,
                                                             quoteless(group->first).c_str()));
         }
-        archive_.check(OTF_Writer_writeDefFunction(writer_, kGlobal, id + 1, quoteless(name.text).c_str(),
-                                                   group->second, 0));
+        archive_.check(OTF_Writer_writeDefFunction(
+            writer_, kGlobal, id + 1, name.text.empty() ? "(unnamed)" : quoteless(name.text).c_str(),
+            group->second, 0));
     }
 
     void define_counter(trace::NameId id) {
@@ -138,6 +150,8 @@ private:
     OTF_Writer* writer_;
     std::vector<bool> defined_;
     std::vector<uint32_t> first_lanes_;  // by process; the parent of its other lanes
+    std::map<std::string, size_t> lanes_by_name_;
+    std::vector<Nanos> lane_ends_;
     std::map<std::string, uint32_t> groups_;
     std::map<std::pair<std::string, OTF_Type>, uint32_t> keys_;
     Handle<OTF_KeyValueList, OTF_KeyValueList_close> pairs_{OTF_KeyValueList_new()};
@@ -150,6 +164,7 @@ Exported write_otf(const analysis::Selection& selection, const ExportOptions& op
     OtfArchive archive(path, kTicksPerSecond);
     OtfSink sink(selection.trace(), archive);
     Exported exported = write_timeline(selection, options, sink);
+    sink.finish();
     exported.bytes = archive.finish();
     exported.path = archive.anchor();
     return exported;

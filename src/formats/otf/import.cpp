@@ -104,9 +104,10 @@ public:
     }
 
     void read() {
-        const std::set<uint32_t> streams = find_streams();
+        std::set<uint32_t> streams = find_streams();
         if (!read_part(0, "def", OTF_RStream_readDefinitions, definitions_))
             builder_.note_loss(file_of(0, "def").string() + " is missing");
+        if (listed_processes_ > 0 && listed_processes_ < processes_.size()) add_unlisted(streams);
         for (uint32_t id : streams) find_first_tick(id);
         builder_.set_clock(first_tick_, ticks_per_second_);
         for (uint32_t id : streams) {
@@ -144,14 +145,27 @@ private:
         std::set<uint32_t> streams;
         const Handle<OTF_MasterControl, OTF_MasterControl_close> list(OTF_MasterControl_new(files_.get()));
         if (fs::file_size(anchor_) > 0 && OTF_MasterControl_read(list.get(), base_.c_str()) != 0) {
-            for (uint32_t index = 0; index < OTF_MasterControl_getCount(list.get()); index++)
-                streams.insert(OTF_MasterControl_getEntryByIndex(list.get(), index)->argument);
+            for (uint32_t index = 0; index < OTF_MasterControl_getCount(list.get()); index++) {
+                const OTF_MapEntry* entry = OTF_MasterControl_getEntryByIndex(list.get(), index);
+                streams.insert(entry->argument);
+                listed_processes_ += entry->n;
+            }
         }
         if (!streams.empty() && !ends_within_line(anchor_)) return streams;
         if (!fs::exists(file_of(0, "def")))
             throw Error("{} is not an OTF trace: it lists no streams, and has no definitions beside it",
                         anchor_.string());
-        // The list is written last, so it is the first thing that a crash loses.
+        listed_processes_ = 0;
+        const size_t listed = streams.size();
+        add_unlisted(streams);
+        if (listed > 0 && streams.size() == listed)
+            builder_.note_loss(anchor_.string() + " is cut or damaged");
+        return streams;
+    }
+
+    // The list is written last, so it is the first thing that a crash loses.
+    void add_unlisted(std::set<uint32_t>& streams) {
+        const size_t listed = streams.size();
         const std::string stem = base_.filename();
         for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(anchor_))) {
             const std::string name = entry.path().filename();
@@ -159,8 +173,7 @@ private:
                 fnmatch(".+([0-9a-f]).events?(.z)", &name[stem.size()], FNM_EXTMATCH) == 0)
                 streams.insert(std::strtoul(&name[stem.size() + 1], nullptr, 16));
         }
-        if (!streams.empty()) builder_.note_loss(anchor_.string() + " is cut or damaged");
-        return streams;
+        if (streams.size() > listed) builder_.note_loss(anchor_.string() + " is cut or damaged");
     }
 
     // After one record, the buffer is at the time of the next. That will do if the first is of no use here.
@@ -275,6 +288,7 @@ private:
     uint64_t ticks_per_second_ = kUsualTicksPerSecond;
     uint64_t first_tick_ = UINT64_MAX;
     std::unordered_map<uint32_t, Process> processes_;
+    size_t listed_processes_ = 0;
     std::unordered_map<uint32_t, Named> functions_;
     std::unordered_map<uint32_t, Named> counters_;
     std::unordered_map<uint32_t, std::string> groups_;

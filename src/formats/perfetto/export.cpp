@@ -113,7 +113,8 @@ public:
     }
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
-        if (!names_[call.name].empty() && call.arguments.empty() && call.outcome == trace::Outcome::kReturned)
+        if (!names_[call.name].empty() && call.arguments.empty() && !call.inherited &&
+            call.outcome == trace::Outcome::kReturned)
             add_plain_event(time, begins_[lane.id], names_[call.name]);
         else
             add_named_event(event::kBegin, lane, time, call);

@@ -204,9 +204,14 @@ Signatures c_library_calls(const binary::ElfFile& library, bool times_mutexes) {
     for (const std::vector<Known>& calls : {input_and_output(), sleeps_and_waits()}) {
         for (const Known& call : calls) {
             // Old versions of a symbol are thin layers over the default one.
-            for (std::string_view symbol : call.symbols)
-                if (const std::optional<uint64_t> address = library.find_export(symbol))
-                    signatures.try_emplace(*address, signature_of(call, symbol));
+            for (std::string_view symbol : call.symbols) {
+                const auto [first, end] = exports.equal_range(symbol);
+                if (first == end) continue;
+                const bool has_versions = first->second.address != std::prev(end)->second.address;
+                signatures.try_emplace(
+                    has_versions ? library.find_export(symbol).value_or(0) : first->second.address,
+                    signature_of(call, symbol));
+            }
         }
     }
     add_mutex_calls(library, exports, times_mutexes, signatures);

@@ -14,14 +14,28 @@ Observer::Observer(Collector& collector, const ModuleCatalog& modules, const tra
     if (sample_period_ns > 0) sampler_.emplace(collector.context, modules, sample_period_ns);
     const PerfWishes wishes{kinds.test(static_cast<size_t>(trace::Kind::kSched)), sample_period_ns};
     try {
-        if (wishes.switches || sampler_) rings_.emplace(pid, wishes);
+        if (sampler_) rings_.emplace(pid, wishes);
     } catch (const Error& error) {
-        if (sampler_) throw Error("cannot sample: {}", error.what());
-        collector.gaps.add({.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
+        throw Error("cannot sample: {}", error.what());
     }
+    if (sampler_ || !wishes.switches) return;
+    std::packaged_task<PerfRings()> task([=] { return PerfRings(pid, wishes); });
+    opening_ = task.get_future();
+    opener_ = std::jthread([&channel = collector.context.channel, task = std::move(task)]() mutable {
+        task();
+        channel.ring();
+    });
+}
+
+void Observer::take_rings() try {
+    if (is_ready() || opening_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+    rings_ = opening_.get();
+} catch (const Error& error) {
+    collector_.gaps.add({.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
 }
 
 size_t Observer::catch_up() {
+    take_rings();
     if (counters_) counters_->read_if_due(collector_.context.now);
     if (rings_) rings_->read(waiting_);
     if (waiting_.empty()) return 0;

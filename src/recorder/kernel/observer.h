@@ -14,6 +14,9 @@ public:
     Observer(Collector& collector, const ModuleCatalog& modules, const trace::Recording& recording, int pid,
              const trace::KindSet& kinds, int64_t sample_period_ns);
 
+    // The kernel may take 15 ms to start its reports, which passes while the program loads. Until then, the
+    // program must start no thread.
+    bool is_ready() const { return !opening_.valid(); }
     // After the rings have been drained, and before threads are retired. Returns how many records it took.
     size_t catch_up();
     void retire(const trace::Track& thread) { off_cpu_.retire(thread); }
@@ -24,11 +27,14 @@ public:
     uint64_t samples() const { return sampler_ ? sampler_->samples() : 0; }
 
 private:
+    void take_rings();
     void take(const PerfRecord& record, trace::Nanos time,
               const std::multimap<int, const ThreadDrain*>& threads);
 
     Collector& collector_;
     const int64_t monotonic_start_;
+    std::future<PerfRings> opening_;
+    std::jthread opener_;
     std::optional<PerfRings> rings_;
     std::vector<PerfRecord> waiting_;  // for the threads that they are about to be heard of
     uint64_t lost_records_ = 0;

@@ -37,13 +37,14 @@ perf_event_attr attributes_for(PerfWishes wishes) {
     attributes.type = PERF_TYPE_SOFTWARE;
     attributes.config = PERF_COUNT_SW_DUMMY;
     attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    attributes.disabled = attributes.enable_on_exec = attributes.inherit = 1;
+    attributes.inherit = 1;
     attributes.exclude_kernel = attributes.exclude_hv = 1;
     attributes.sample_id_all = attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.context_switch = wishes.switches;
     if (wishes.sample_period_ns > 0) {
         attributes.config = PERF_COUNT_SW_TASK_CLOCK;
+        attributes.disabled = attributes.enable_on_exec = 1;
         attributes.sample_period = wishes.sample_period_ns;
         attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes.sample_regs_user = kRegisterMask;

@@ -31,7 +31,7 @@ inline constexpr size_t kSampledRegisters = 17;
 
 class PerfRings {
 public:
-    // Reports begin with the process's next exec. Throws an Error that names the cause and the remedy.
+    // Samples begin with the process's next exec. Throws an Error that names the cause and the remedy.
     PerfRings(int pid, PerfWishes wishes);
 
     // Appends the records that have arrived. Those of one core are in order of time.

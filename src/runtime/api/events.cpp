@@ -1,5 +1,6 @@
 // The events of luge.h that take no time.
 #include "runtime/api/handles.h"
+#include "runtime/api/open_phases.h"
 #include "runtime/bytes.h"
 #include "runtime/label_events.h"
 #include "runtime/listeners.h"
@@ -28,7 +29,10 @@ void write_instant(Places places, Label& label, const Values& values) {
 // A name is looked up only if something records.
 int write_named(luge_kinds_t kind, LabelSort sort, const char* name, const Values& values) {
     if (name == nullptr) return LUGE_ERROR_ARGUMENT;
-    const Places places = listeners_of(kind);
+    Places places = listeners_of(kind);
+    // A phase that began during a pause is left out, and its annotations must not go to another.
+    if (const size_t open = open_phases::count(); sort == LabelSort::kAnnotation && open > 0)
+        places &= open_phases::at(open - 1).places();
     if (places == 0) return LUGE_OK;
     Label* label = find_label({sort, text_of(name)});
     if (label == nullptr) return LUGE_ERROR_LIMIT;

@@ -1,0 +1,119 @@
+// Serves 4,000 requests, of which 8 are slow for the cause that the argument names.
+#include "../cases/case.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum { requests = 4000, every = 500, slow_us = 12000 };
+
+static const char* cause;
+static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t config_lock = PTHREAD_RWLOCK_INITIALIZER;
+static sem_t asked, answered;
+static atomic_int is_held;
+static int ends[2], null;
+
+#define IS(name) (strcmp(cause, name) == 0)
+
+static inline __attribute__((always_inline)) void work(long rounds) {
+    for (long value = 3; rounds > 0; rounds--) __asm__ volatile("imul %0, %0" : "+r"(value));
+}
+
+// In CPU time, so that a busy machine makes it no shorter.
+static inline __attribute__((always_inline)) void spin(void) {
+    struct timespec start, now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    do {
+        work(20000);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    } while ((now.tv_sec - start.tv_sec) * 1000000 + (now.tv_nsec - start.tv_nsec) / 1000 < slow_us);
+}
+
+FN void reload(void) { usleep(slow_us), sink++; }
+FN void produce(void) { usleep(slow_us), sink++; }
+FN void collect_garbage(void) { spin(); }
+FN void visit(void) { work(3000); }
+FN long step(long value) { return value * 3 + 1; }
+FN void back_off(void) { usleep(slow_us), sink++; }
+FN void raw_sleep(void) { syscall(SYS_nanosleep, &(struct timespec){0, slow_us * 1000}, 0), sink++; }
+FN void fetch(void) { REQUIRE(read(ends[0], &(char){0}, 1) == 1); }
+FN void checksum(int is_slow) {
+    work(2000);
+    if (is_slow) spin();
+}
+
+FN void* helper(void* unused) {
+    while (sem_wait(&asked) == 0) {
+        if (IS("mutex"))
+            pthread_mutex_lock(&index_lock), is_held = 1, reload(), pthread_mutex_unlock(&index_lock);
+        if (IS("rwlock"))
+            pthread_rwlock_wrlock(&config_lock), is_held = 1, reload(), pthread_rwlock_unlock(&config_lock);
+        if (IS("semaphore")) is_held = 1, produce(), sem_post(&answered);
+        if (IS("pipe")) is_held = 1, produce(), sink = write(ends[1], "x", 1);
+        if (IS("preempted")) is_held = 1, spin(), is_held = 2;
+    }
+    return unused;
+}
+
+FN void lookup(void) {
+    pthread_mutex_lock(&index_lock);
+    pthread_rwlock_rdlock(&config_lock);
+    work(2000);
+    pthread_rwlock_unlock(&config_lock);
+    pthread_mutex_unlock(&index_lock);
+    sink++;
+}
+
+FN void handle(int is_slow) {
+    lookup();
+    checksum(is_slow && IS("own"));
+    for (int i = is_slow && IS("more") ? 5000 : 2; i > 0; i--) visit();
+    for (long i = is_slow && IS("counted") ? 20000000 : 500; i > 0; i--) sink = step(i);
+    REQUIRE(write(null, "x", 1) == 1);
+    if (!is_slow) return;
+    if (IS("code")) collect_garbage();
+    if (IS("sleep")) back_off();
+    if (IS("blocked")) raw_sleep();
+    if (IS("pipe")) fetch();
+    if (IS("semaphore")) sem_wait(&answered);
+    while (IS("preempted") && is_held != 2) sched_yield();
+    sink++;
+}
+
+// Usually tiny, and slow only long after it has been demoted.
+FN void tiny(long round, int by_call) {
+    if (round < 20000000 || round % 5000000 != 0) return;
+    if (by_call) return back_off();
+    spin();
+}
+
+int main(int argc, char** argv) {
+    cause = argv[argc - 1];
+    if (IS("tiny") || IS("tiny-call")) {
+        for (long round = 0, by_call = IS("tiny-call"); round < 60000000; round++) tiny(round, by_call);
+        return 0;
+    }
+    if (IS("preempted")) {
+        cpu_set_t one = {0};
+        CPU_SET(sched_getcpu(), &one);
+        REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    }
+    null = open("/dev/null", O_WRONLY);
+    REQUIRE(pipe(ends) == 0 && sem_init(&asked, 0, 0) == 0 && sem_init(&answered, 0, 0) == 0);
+    start_thread(helper, NULL);
+    const int has_helper = IS("mutex") || IS("rwlock") || IS("semaphore") || IS("pipe") || IS("preempted");
+    for (int request = 1; request <= requests; request++) {
+        const int is_slow = request % every == 0;
+        if (is_slow && has_helper) {
+            is_held = 0;
+            sem_post(&asked);
+            while (!is_held && !IS("preempted")) sched_yield();
+        }
+        handle(is_slow);
+    }
+}

@@ -1,0 +1,59 @@
+"""--args: the arguments and results of chosen functions."""
+
+from pathlib import Path
+
+import pytest
+
+from running import output_of, tool
+
+SOURCE = Path(__file__).parent / "programs/arguments.cpp"
+
+
+def recorded(luge, name):
+    return [row["args"] for row in luge.ask("calls", "--only", name)["rows"]]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_types_come_from_dwarf(luge, folder, compiler, level):
+    output_of([tool(compiler), "-g", "-w", level, SOURCE, "-o", "program"], folder)
+    luge.record("--args", "*", "./program")
+    assert recorded(luge, "numbers") == [
+        {"count": -3, "small": 200, "large": 1 << 40, "flag": 1, "colour": "kBlue", "result": (1 << 40) + 197}]
+    [reals] = recorded(luge, "reals")
+    assert reals == {"ratio": 0.1, "between": 7, "scale": 2.5, "result": pytest.approx(7.25)}
+    assert [(call["name"], call["result"]) for call in recorded(luge, "text")] == [
+        ('héllo, "world"', "found"), ("0x10", "found"), ("xxx...", "found"), ("x" * 1024 + "...", "found")]
+    assert recorded(luge, "many") == [{**dict(zip("abcdefg", range(1, 8))), "h": "eighth", "result": 129}]
+    assert recorded(luge, "structures") == [
+        {"point.x": 3, "point.y": -4, "mixed.weight": 1.5, "mixed.id": 9, "last": 11, "result": 20}]
+    assert recorded(luge, "returns_large") == [{"seed": 21}]
+    [string] = recorded(luge, "takes_string")
+    assert (string["after"], string["result"]) == (8, 11)
+
+
+def test_the_result_of_a_tail_call_is_the_callers(luge, build):
+    luge.record("--args", "tail_caller", build("arguments.cpp", "-g", "-w"))
+    assert recorded(luge, "tail_caller") == [{"value": 4, "result": 15}]
+    assert recorded(luge, "callee") == [{}]
+
+
+def test_types_can_be_given_where_there_is_no_dwarf(luge, build):
+    outcome = luge.run("record", "--args", "reals@float ratio, int, double -> double", "--args", "callee",
+                       build("arguments.cpp", "-w"))
+    assert recorded(luge, "reals") == [{"ratio": 0.1, "arg2": 7, "arg3": 2.5, "result": pytest.approx(7.25)}]
+    [registers] = recorded(luge, "callee")
+    assert (registers["arg1"], registers["result"]) == (5, 15)
+    assert "no debug information for callee" in outcome.err
+
+
+def test_a_library_call_can_have_them_and_is_not_demoted(luge, build):
+    luge.record("--library-calls", "strlen", "--args", "strlen@str text->ulong", build("imports.c", "-fno-builtin", "-lm"))
+    assert recorded(luge, "strlen") == [{"text": "some text", "result": 9}] * 20_000
+
+
+@pytest.mark.parametrize("spec, message", [("f@integer", "the types are int, uint"), ("@int", "names no function"),
+                                           ("f@int a b", "is not a type"), ("f@" + "int," * 20, "too many")])
+def test_bad_specs(luge, spec, message):
+    outcome = luge.run("record", "--args", spec, "true")
+    assert outcome.status == 125 and message in outcome.err
