@@ -1,5 +1,6 @@
 """What a recording costs before the program does anything: with plans cached, and when they must be made."""
 
+import time
 from pathlib import Path
 
 from measuring import Bench
@@ -11,12 +12,20 @@ REPEATS = 20
 
 def measure_start(bench: Bench) -> list[Row]:
     bench.output([*bench.recording(), "true"])
+
+    def after_a_pause() -> float:
+        # The kernel turns its reports of context switches off a second after their last use.
+        time.sleep(1.2)
+        return bench.seconds([*bench.recording(), "true"])
+
     seconds = bench.medians({
+        "after a pause": after_a_pause,
         "untraced": lambda: sum(bench.seconds(["true"]) for _ in range(REPEATS)) / REPEATS,
         "traced": lambda: sum(bench.seconds([*bench.recording(), "true"]) for _ in range(REPEATS)) / REPEATS,
     })
-    added = seconds["traced"] - seconds["untraced"]
-    return [at_most("Time added to `true`, plans cached", added * 1000, 30, "ms")]
+    added = {name: (value - seconds["untraced"]) * 1000 for name, value in seconds.items()}
+    return [at_most("Time added to `true`, plans cached", added["traced"], 30, "ms"),
+            at_most("The same after a second without a recording", added["after a pause"], 30, "ms")]
 
 
 def measure_planning(bench: Bench) -> list[Row]:

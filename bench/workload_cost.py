@@ -28,12 +28,14 @@ def measure_slowdown(bench: Bench) -> list[Row]:
         seconds = bench.medians({
             "untraced": lambda: bench.seconds(command),
             "default": lambda: bench.seconds([*bench.recording(), *command]),
+            "sampled": lambda: bench.seconds([*bench.recording("--sample", "1000"), *command]),
             "all": lambda: bench.seconds([*bench.recording("--all"), *command]),
         })
         plain = seconds["untraced"]
         rows += [
             at_most(f"Whole command by default, against untraced, {name}", seconds["default"] / plain, 1.6, "times",
                     f"{seconds['default']:.2f} s and {plain:.2f} s"),
+            Row(f"The same with `--sample 1000`, {name}", f"{seconds['sampled'] / plain:.2f} times"),
             Row(f"The same with `--all`, {name}", f"{seconds['all'] / plain:.2f} times"),
         ]
     return rows

@@ -38,6 +38,7 @@ public:
             if (!has_end && calls_left_ == 0) break;
             const std::span<const Span> spans = selection_.read(reader, *blocks[index]);
             if (has_end) take_open(spans);
+            take_arguments(spans, reader.notes());
             take_recent(spans);
         }
         for (const auto& [place, call] : open_) thread_.open.push_back(call);
@@ -63,6 +64,16 @@ private:
             const Nanos open_for = thread_.time - span.start - span.paused;
             open_.try_emplace({span.stack, span.depth},
                               OpenCall{span.name, span.stack, span.depth, span.start, open_for});
+        }
+    }
+
+    void take_arguments(std::span<const Span> spans, std::span<const trace::Note> notes) {
+        for (const trace::Note& note : notes) {
+            if (note.type != trace::kArgumentsNote || !note.span) continue;
+            const Span& span = spans[*note.span];
+            const auto open = open_.find({span.stack, span.depth});
+            if (open != open_.end() && open->second.start == span.start && open->second.name == span.name)
+                open->second.arguments = note.bytes;
         }
     }
 

@@ -15,6 +15,7 @@ struct OpenCall {
     uint32_t depth = 0;
     Nanos start = 0;
     Nanos open_for = 0;
+    std::string arguments;  // if it began in one of the blocks that were read
 };
 
 // The latest call of a name from one caller, which stands for the earlier ones too.

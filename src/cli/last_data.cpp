@@ -1,5 +1,6 @@
 // `luge last` for programs: as JSON, and as one CSV table whose first column says what a row is.
 #include "cli/last_report.h"
+#include "trace/arguments.h"
 #include "cli/reading.h"
 
 namespace luge::cli {
@@ -46,7 +47,8 @@ Json thread_json(const trace::Trace& trace, const ThreadEnd& thread, const analy
                                       {"fiber", call.stack != 0 ? Json(call.stack) : Json()},
                                       {"depth", call.depth},
                                       {"start_ns", call.start},
-                                      {"open_ns", call.open_for}}));
+                                      {"open_ns", call.open_for},
+ {"args", trace::arguments_json(trace::read_arguments(call.arguments))}}));
     }
     Json counted;
     if (thread.last_counted) {

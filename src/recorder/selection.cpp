@@ -105,7 +105,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     patch::PlanOptions options{
         .trace_functions = choice.not_traced.empty(),
         .hooks = markers.hooks.empty() ? system_hooks(soname) : std::move(markers.hooks)};
-    if (!glob_matches(kLoader, soname) && !markers.is_luges_own)
+    if (!glob_matches(kLoader, soname) && !markers.is_luges_own && !skipped)
         choose_library_calls(selection, file, choice);
     if (!options.trace_functions)
         for (const auto& [address, signature] : choice.signatures) options.entries.push_back(address);

@@ -35,6 +35,7 @@ bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
     if (signature->only_from_outside &&
         process_->lies_in(functions.module_of(function), start->return_address))
         return true;
+    if (signature->is_skipped) return true;
     // The ways to sleep call each other, and the outermost is the one that the program knows.
     if (signature->activity == Activity::kSleep && !signature->shape.is_always_recorded &&
         sleeps_above(stack))

@@ -23,12 +23,12 @@ def build_api_program(luge_program: Path, folder: Path) -> Path:
 
 def own_rows(luge: Luge, *arguments: Word) -> list[Json]:
     """The rows of `calls` that the program has reported itself."""
-    return [row for row in luge.ask("calls", *arguments)["rows"] if row["kind"] not in ("function", "luge")]
+    return [row for row in luge.ask("calls", *arguments)["rows"] if row["kind"] not in ("function", "library", "luge")]
 
 
 def own_calls(luge: Luge, *arguments: Word) -> Counter[str]:
     calls: Counter[str] = Counter()
     for row in luge.rows(*arguments):
-        if row["kind"] != "function":
+        if row["kind"] not in ("function", "library"):
             calls[row["name"]] += row["calls"]
     return calls

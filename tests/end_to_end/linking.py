@@ -58,6 +58,7 @@ class Linker:
 def events(luge: Luge, *arguments: Word) -> list[Json]:
     """All that the program has recorded itself, in order."""
     rows: list[Json] = luge.ask("calls", "--limit", "0", "--kinds", "phase,custom,typed,counter", *arguments)["rows"]
+    rows = [row for row in rows if row["module"] != "process"]
     for row in rows:
         row["args"] = row["args"] or {}
         if row["role"] == "call":

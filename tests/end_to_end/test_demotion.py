@@ -16,6 +16,12 @@ def test_count_is_exact_and_time_is_estimated(luge, build, arguments, runs, env)
     assert luge.is_whole()
 
 
+def test_no_share_exceeds_the_whole_when_the_outermost_function_is_demoted(luge, build):
+    luge.record("--only", "tiny", "--kinds", "function", build("hot.c"), "1")
+    report = luge.ask("stats", "--only", "tiny")
+    assert report["rows"][0]["estimated"] and report["rows"][0]["self_ns"] <= report["traced_ns"]
+
+
 def test_all_times_every_call(luge, build):
     luge.record("--all", build("hot.c"), "2")
     tiny = luge.row("tiny")

@@ -50,6 +50,14 @@ def export(luge, folder):
     return write
 
 
+def test_otf_lanes_have_names_and_ends_of_their_own(luge, build, folder):
+    luge.record("--only", "slow", "--kinds", "function", build("hot.c"), "3")
+    assert luge.run("export", "-o", "run.otf").status == 0
+    text = output_of([tool("otfprint"), "run.otf"], folder)
+    names = re.findall(r'DefProcess: .* name "(.*)"', text)
+    assert len(set(names)) == len(names) == text.count("EndProcess") >= 3
+
+
 def test_otf(export, folder):
     export("-o", "run.otf")
     text = output_of([tool("otfprint"), "--fullkeyvalue", "run.otf"], folder)

@@ -99,6 +99,18 @@ def test_ended_threads_and_processes_make_room(luge, folder, flight, step, dropp
     assert info["processes"][0]["end"] == {"how": "return", "code": 0}
 
 
+@pytest.mark.parametrize("window", ["64K", "10ms"])
+def test_a_stack_that_outweighs_the_window_is_kept(luge, build, window):
+    assert luge.run("record", "--last", window, build("bottomless.c")).status == -signal.SIGSEGV
+    stack = luge.ask("last")["threads"][0]["stack"]
+    assert stack[0]["name"] == "main" and len(stack) > 100_000
+
+
+def test_the_window_ends_at_the_crash_and_not_when_the_memory_has_been_freed(luge, build):
+    assert luge.run("record", "--last", "10ms", build("bottomless.c"), "large").status == -signal.SIGSEGV
+    assert [call["name"] for call in luge.ask("last")["threads"][0]["stack"]] == ["main", "crash"]
+
+
 def test_file_shrinks_while_the_program_runs(luge, folder, flight):
     with waiting(luge, "--all", "--last", "128K", flight, "steps=10000000", "wait"):
         deadline = time.monotonic() + PATIENCE_S

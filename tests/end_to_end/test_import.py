@@ -148,6 +148,14 @@ def test_otf2_of_the_python_bindings(luge, folder):
     assert [process["command"] for process in luge.ask("info")["processes"]] == [["rank 0"], ["rank 1"]]
 
 
+def test_an_otf_list_that_is_cut_between_lines_loses_no_thread(luge, folder, build):
+    luge.record("--only", "slow", "--kinds", "function", build("hot.c"), "3")
+    assert luge.run("export", "-o", "run.otf").status == 0
+    (folder / "run.otf").write_text((folder / "run.otf").read_text().splitlines(keepends=True)[0])
+    assert "is cut or damaged" in luge.run("import", "run.otf").err
+    assert luge.calls()["slow"] == 300
+
+
 def write_many_calls(folder, count):
     """As a basic log. A call of function N lasts N nanoseconds."""
     records = [struct.pack("<HBBiQIIQ", 0, 0, kind, call % 5 + 1, call * 10 + kind * (call % 5 + 1), 5, 4, 0)

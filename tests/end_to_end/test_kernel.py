@@ -1,13 +1,12 @@
 """What the kernel tells: time off the CPU, the counters of processes, and sampled stacks."""
 
-import csv
 import gzip
 from pathlib import Path
 
 import pytest
 
 from kernel import need_perf_events
-from running import output_of, run, tool
+from running import output_of, run
 
 PERFETTO_QUERY = Path(__file__).parents[1] / "formats/tools/perfetto-query"
 
@@ -57,16 +56,13 @@ def test_counters_follow_the_process(luge, build):
 
 def test_perfetto_has_arguments_counters_time_off_the_cpu_and_arrows(luge, build, folder):
     need_perf_events(luge)
-    tool("node")
+    if (install := run([PERFETTO_QUERY, "--install"], folder)).status != 0:
+        pytest.skip(install.err)
     holder = int(luge.record(build("locks.cpp", "-std=c++17")))
     assert luge.run("export", "--skip", "std::*", "-o", "run.pftrace").status == 0
 
     def query(text):
-        outcome = run([PERFETTO_QUERY, "run.pftrace", text], folder)
-        if outcome.status == 77:
-            pytest.skip(outcome.err)
-        assert outcome.status == 0, outcome.err
-        return list(csv.reader(outcome.out.splitlines()))[1:]
+        return [line.split("\t") for line in output_of([PERFETTO_QUERY, "run.pftrace", text], folder).splitlines()[1:]]
 
     arrows = query("""SELECT waker.name, thread.tid, wait.name, extract_arg(wait.arg_set_id, 'debug.name')
         FROM flow JOIN slice waker ON waker.id = slice_out JOIN slice woken ON woken.id = slice_in

@@ -73,6 +73,13 @@ def test_kinds_can_leave_them_out(luge, build):
     assert {row["kind"] for row in luge.rows()} == {"function"}
 
 
+def test_skip_can_leave_some_out(luge, build, folder):
+    luge.record("--skip", "close", "--skip", "open", "--skip", "*sleep", build("system_calls.c", "-w"), "files")
+    calls = library_calls(luge, "--under", "files")
+    assert {name for name, _ in calls} == {"write", "fsync", "pwrite", "mmap", "read"}
+    assert dict(calls)["pwrite"]["path"] == f"{folder}/second.txt"
+
+
 def test_each_contended_lock_has_its_name_and_holder_and_a_free_one_no_record(luge, build):
     holder = int(luge.record(build("locks.cpp", "-std=c++17")))
     main = luge.ask("info")["processes"][0]["pid"]
@@ -105,7 +112,7 @@ def test_library_calls_are_timed_however_they_are_bound(luge, build, folder, fla
 def test_every_library_call_at_once(luge, build, folder):
     program = build("imports.c", "-fno-builtin", "-lm")
     assert luge.record("--library-calls", "*", program) == output_of([program], folder)
-    assert luge.calls_by_path()["main;work;malloc"] == 20_000 and luge.calls()["fopen"] == 1 and luge.is_whole()
+    assert luge.calls("--under", "work")["malloc"] == 20_000 and luge.calls()["fopen"] == 1 and luge.is_whole()
 
 
 def test_one_call_is_one_event_when_the_c_library_is_traced_too(luge, build):

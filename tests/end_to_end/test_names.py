@@ -52,7 +52,7 @@ def test_debug_file_by_build_id(luge, folder, garden):
     program = garden()
     split_off_debug_file(program, place_by_build_id(program, folder / "debug"))
     luge.record("--only", "water", program, env={"LUGE_DEBUG_PATH": f"{folder}/elsewhere:{folder}/debug"})
-    assert luge.calls() == {"water": 3}
+    assert luge.calls("--kinds", "function") == {"water": 3}
 
 
 @pytest.mark.parametrize("place", [".", ".debug", "debug"])
@@ -73,7 +73,7 @@ def test_debug_file_of_another_build_is_ignored(luge, folder, garden):
     shutil.move(folder / "stale", place)
     env = {"LUGE_DEBUG_PATH": f"{folder}/debug"}
     luge.record(program, env=env)
-    names = luge.calls(env=env)
+    names = luge.calls("--kinds", "function", env=env)
     assert names and all(name.startswith("garden+0x") for name in names)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from faults import shell_words
 from luge_command import Luge
-from running import PATIENCE_S, output_of, run, started
+from running import PATIENCE_S, output_of, run, started, tool
 
 NOBODY = 65534
 
@@ -46,6 +46,31 @@ def test_earlier_trace_becomes_old(luge, folder):
     assert recorded_command(luge, "runs") == ["echo", "third"]
     assert recorded_command(luge, "runs.old") == ["echo", "second"]
     assert sorted(path.name for path in folder.iterdir()) == ["runs", "runs.old"]
+
+
+def test_a_running_recording_is_moved_but_never_deleted(luge, folder):
+    with started([luge.path, "record", "sh", "-c", "echo ready; read line"], folder, err=subprocess.PIPE) as first:
+        assert first.stdout.readline() == "ready\n"
+        luge.record("true")
+        third = luge.run("record", "true")
+        assert third.status == 125 and "luge.trace.old is still being recorded" in third.err
+        assert f"luge stats {folder}/luge.trace.old" in first.communicate("\n", PATIENCE_S)[1]
+
+
+def test_a_deleted_trace_is_reported(luge):
+    outcome = luge.run("record", "rm", "-r", "luge.trace")
+    assert outcome.status == 0 and "the trace was deleted" in outcome.err and "next:" not in outcome.err
+
+
+def test_a_program_may_be_overwritten_and_removed_during_the_run(luge):
+    script = f"cp {tool('lua5.4')} x; ./x -e 'print(1)'; cp /bin/true x; ./x; rm x"
+    assert luge.record("sh", "-c", script) == "1\n" and luge.is_whole()
+
+
+def test_a_report_never_overwrites_its_trace(luge, folder):
+    luge.record("true")
+    [file] = (folder / "luge.trace").iterdir()
+    assert luge.run("stats", "-o", file).status == 2 and luge.is_whole()
 
 
 def test_refused_program_leaves_the_earlier_trace(luge):

@@ -34,7 +34,7 @@ def test_chosen_functions_are_traced(luge, garden, options, expected):
 
 def test_c_library_is_traced_only_on_request(luge, garden):
     luge.record(garden)
-    assert {row["module"] for row in luge.rows()} == {"garden", "liborchard.so"}
+    assert {row["module"] for row in luge.rows("--kinds", "function")} == {"garden", "liborchard.so"}
     assert luge.record("--module", "libc.so.6", garden) == "18\n"
     assert {row["module"] for row in luge.rows()} == {"libc.so.6"}
     assert luge.row("__libc_start_main")["calls"] == 1
@@ -54,4 +54,4 @@ def test_a_function_is_traced_without_the_neighbour_that_lends_it_room(luge, bui
     program = build("../cases/only_calls.c", "-O0")
     for name, calls in ("first", 3), ("second", 3), ("both", 1000000):
         assert luge.record("--only", name, program) == "2000003\n"
-        assert luge.calls() == {name: calls}
+        assert luge.calls("--kinds", "function") == {name: calls}

@@ -151,6 +151,13 @@ def test_luge_goes_on_when_the_program_alone_is_woken(luge, build, terminal):
     assert luge.calls()["count"] == 1
 
 
+def test_a_program_that_stops_itself_gives_the_terminal_back(luge, terminal):
+    terminal.type(shell_words([luge.path, "record", "-q", "sh", "-c", "kill -STOP $$; exit 7"]) + "\n")
+    terminal.expect("Stopped")
+    terminal.type("fg\n")
+    assert terminal.last_status() == 7
+
+
 def test_ctrl_c_keeps_every_call(luge, build, terminal):
     terminal.type(shell_words([luge.path, "record", "-q", build("endings.cpp"), "wait"]) + "\n")
     terminal.expect(r"ready\r")

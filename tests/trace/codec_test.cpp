@@ -19,7 +19,7 @@ std::vector<Span> first_spans(const Trace& trace) {
     std::vector<Span> first;
     for (const Block& block : trace.event_blocks) {
         const std::span<Span> spans = reader.spans(block);
-        ends.complete(block, spans, reader.moves());
+        ends.complete(block, spans, reader.moves(), reader.notes());
         std::ranges::copy_if(spans, std::back_inserter(first), &Span::begins_call);
     }
     return first;

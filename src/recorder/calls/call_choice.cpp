@@ -45,6 +45,19 @@ void add_asked_for(const binary::ElfFile& file, const binary::Symbol& symbol, Mo
             .first->second.shape.is_always_recorded = true;
 }
 
+void leave_out_skipped(const Selection& selection, ModuleChoice& choice) {
+    using Role = channel::CallRole;
+    for (auto& [address, signature] : choice.signatures) {
+        const std::string& name = signature.name;
+        signature.is_skipped = any_matches("--skip", selection.skip, choice, [&](const std::string& glob) { return name_matches(glob, name); });
+    }
+    // The runtime has to see descriptors come and go all the same.
+    std::erase_if(choice.signatures, [](const auto& entry) {
+        const Role role = entry.second.shape.role;
+        return entry.second.is_skipped && role != Role::kOpens && role != Role::kAccepts && role != Role::kChangesDescriptor;
+    });
+}
+
 const patch::PlannedFunction* planned_at(const patch::Plan& plan, uint32_t address) {
     const auto found =
         std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
@@ -117,6 +130,7 @@ void choose_library_calls(const Selection& selection, const binary::ElfFile& fil
     }
     if (!is_traced)
         for (const binary::Symbol& symbol : asked_for) add_asked_for(file, symbol, choice);
+    leave_out_skipped(selection, choice);
 }
 
 void complete_signatures(const Selection& selection, const std::string& module_name,

@@ -57,7 +57,7 @@ void Signature::take(const binary::Prototype& prototype) {
 }
 
 void Signature::pack(Packer& packer) const {
-    packer.add(name, activity, shape, only_from_outside, only_ends_calls, result.has_value(),
+    packer.add(name, activity, shape, only_from_outside, is_skipped, only_ends_calls, result.has_value(),
                parameters.size());
     for (const Parameter& parameter : parameters) pack_parameter(packer, parameter);
     if (result) pack_parameter(packer, *result);
@@ -66,7 +66,7 @@ void Signature::pack(Packer& packer) const {
 void Signature::unpack(Unpacker& unpacker) {
     bool has_result = false;
     size_t count = 0;
-    unpacker.get(name, activity, shape, only_from_outside, only_ends_calls, has_result, count);
+    unpacker.get(name, activity, shape, only_from_outside, is_skipped, only_ends_calls, has_result, count);
     for (; count > 0; count--) parameters.push_back(unpack_parameter(unpacker));
     if (has_result) result = unpack_parameter(unpacker);
 }

@@ -40,7 +40,10 @@ FN void collect_garbage(void) { spin(); }
 FN void visit(void) { work(3000); }
 FN long step(long value) { return value * 3 + 1; }
 FN void back_off(void) { usleep(slow_us), sink++; }
-FN void raw_sleep(void) { syscall(SYS_nanosleep, &(struct timespec){0, slow_us * 1000}, 0), sink++; }
+FN void raw_sleep(int is_slow) {
+    if (is_slow) syscall(SYS_nanosleep, &(struct timespec){0, slow_us * 1000}, 0);
+    sink++;
+}
 FN void fetch(void) { REQUIRE(read(ends[0], &(char){0}, 1) == 1); }
 FN void checksum(int is_slow) {
     work(2000);
@@ -75,10 +78,10 @@ FN void handle(int is_slow) {
     for (int i = is_slow && IS("more") ? 5000 : 2; i > 0; i--) visit();
     for (long i = is_slow && IS("counted") ? 20000000 : 500; i > 0; i--) sink = step(i);
     REQUIRE(write(null, "x", 1) == 1);
+    raw_sleep(is_slow && IS("blocked"));
     if (!is_slow) return;
     if (IS("code")) collect_garbage();
     if (IS("sleep")) back_off();
-    if (IS("blocked")) raw_sleep();
     if (IS("pipe")) fetch();
     if (IS("semaphore")) sem_wait(&answered);
     while (IS("preempted") && is_held != 2) sched_yield();
