@@ -18,7 +18,8 @@ def measure_library_calls(bench: Bench) -> list[Row]:
     def luge(what: str, *options: str) -> float:
         result = loop_ns(bench.recording(*options), what)
         rows = json.loads(bench.output([bench.luge, "stats", "--format", "json", "trace"]))["rows"]
-        if what in ("malloc", "write") and not any(row["name"] == what and row["timed_calls"] >= rounds for row in rows):
+        timed = sum(row["timed_calls"] for row in rows if row["name"] == what)
+        if what in ("malloc", "write") and timed < rounds:
             raise RuntimeError(f"the trace lacks calls of {what}: {rows}")
         return result
 
@@ -38,7 +39,8 @@ def measure_library_calls(bench: Bench) -> list[Row]:
     own, peer = (ns["luge malloc"] - ns["malloc"]) / 2, (ns["uftrace"] - ns["malloc"]) / 2
 
     def by_default(what: str, description: str) -> Row:
-        return Row(f"Time added by default to {description}", f"{ns[f'luge {what}'] - ns[what]:.1f} ns (to {ns[what]:.1f} ns)")
+        added = ns[f"luge {what}"] - ns[what]
+        return Row(f"Time added by default to {description}", f"{added:.1f} ns (to {ns[what]:.1f} ns)")
 
     return [
         at_least("Time added per library call by uftrace, against `--library-calls`", peer / own, 3, "times",
@@ -52,7 +54,8 @@ def measure_library_calls(bench: Bench) -> list[Row]:
 def measure_why(bench: Bench) -> list[Row]:
     bench.output(["gcc", "-O2", "-pthread", WORKLOADS / "slow_requests.c", "-o", "slow_requests"])
     rows = []
-    for mode, options in ("by default", []), ("with `--all`", ["--all"]):
+    modes: dict[str, list[str]] = {"by default": [], "with `--all`": ["--all"]}
+    for mode, options in modes.items():
         bench.output([*bench.recording(*options), "./slow_requests"])
         seconds = bench.medians({
             "stats": lambda: bench.seconds([bench.luge, "stats", "trace"]),

@@ -28,7 +28,8 @@ int main(int argc, char** argv) {
     } else if (strcmp(argv[1], "mutex") == 0) {
         for (long left = rounds; left > 0; left--) pthread_mutex_lock(&mutex), pthread_mutex_unlock(&mutex);
     } else if (strcmp(argv[1], "rwlock") == 0) {
-        for (long left = rounds; left > 0; left--) pthread_rwlock_rdlock(&rwlock), pthread_rwlock_unlock(&rwlock);
+        for (long left = rounds; left > 0; left--)
+            pthread_rwlock_rdlock(&rwlock), pthread_rwlock_unlock(&rwlock);
     } else {
         for (long left = rounds; left > 0; left--)
             if (write(null, &left, sizeof left) < 0) return 1;

@@ -1,7 +1,6 @@
 #include "analysis/samples.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace luge::analysis {
 namespace {
@@ -59,8 +58,8 @@ std::vector<NameId> SampleMerger::frames_of(const Sample& sample) const {
 size_t SampleMerger::first_untimed(std::span<const NameId> frames, std::span<const Span* const> open) const {
     const std::vector<trace::Name>& names = selection_.trace().names;
     constexpr size_t kCallersTried = 8;
-    for (const Span* span : open.last(std::min(open.size(), kCallersTried)) | std::views::reverse) {
-        const trace::Name& timed = names[span->name];
+    for (size_t tried = 1; tried <= std::min(open.size(), kCallersTried); ++tried) {
+        const trace::Name& timed = names[open[open.size() - tried]->name];
         for (size_t index = frames.size(); timed.module && index-- > 0;) {
             const trace::Name& sampled = names[frames[index]];
             if (sampled.module == timed.module &&

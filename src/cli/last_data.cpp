@@ -1,7 +1,7 @@
 // `luge last` for programs: as JSON, and as one CSV table whose first column says what a row is.
 #include "cli/last_report.h"
-#include "trace/arguments.h"
 #include "cli/reading.h"
+#include "trace/arguments.h"
 
 namespace luge::cli {
 namespace {
@@ -42,13 +42,14 @@ Json thread_json(const trace::Trace& trace, const ThreadEnd& thread, const analy
     std::vector<Json> stack;
     stack.reserve(thread.open.size());
     for (const analysis::OpenCall& call : thread.open) {
-        stack.push_back(Json::object({{"name", name_json(trace, call.name)},
-                                      {"module", Json::if_known(trace.module_name(call.name))},
-                                      {"fiber", call.stack != 0 ? Json(call.stack) : Json()},
-                                      {"depth", call.depth},
-                                      {"start_ns", call.start},
-                                      {"open_ns", call.open_for},
- {"args", trace::arguments_json(trace::read_arguments(call.arguments))}}));
+        stack.push_back(
+            Json::object({{"name", name_json(trace, call.name)},
+                          {"module", Json::if_known(trace.module_name(call.name))},
+                          {"fiber", call.stack != 0 ? Json(call.stack) : Json()},
+                          {"depth", call.depth},
+                          {"start_ns", call.start},
+                          {"open_ns", call.open_for},
+                          {"args", trace::arguments_json(trace::read_arguments(call.arguments))}}));
     }
     Json counted;
     if (thread.last_counted) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <ranges>
 
 #include "support/units.h"
 
@@ -103,15 +102,16 @@ private:
     }
 
     Slice* innermost_phase(const Call& call) {
-        auto callers = stream_.callers() | std::views::reverse;
-        const auto phase = std::ranges::find_if(
-            callers, [&](const auto& caller) { return trace_.names[caller.name].is_phase(); });
-        if (phase == callers.end()) return nullptr;
+        const auto callers = stream_.callers();
+        const auto phase = std::find_if(callers.rbegin(), callers.rend(), [&](const auto& caller) {
+            return trace_.names[caller.name].is_phase();
+        });
+        if (phase == callers.rend()) return nullptr;
         const Stack& stack = stacks_[call.lane];
         for (LaneState* state :
              trace_.names[phase->name].crosses ? std::span(stack.beside) : std::span(&stack.own, 1)) {
-            for (Slice& slice : state->open | std::views::reverse)
-                if (slice.name == phase->name && slice.start == phase->start) return &slice;
+            for (auto slice = state->open.rbegin(); slice != state->open.rend(); ++slice)
+                if (slice->name == phase->name && slice->start == phase->start) return &*slice;
         }
         return nullptr;
     }

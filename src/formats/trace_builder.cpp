@@ -129,7 +129,8 @@ void TraceBuilder::finish() {
 
 Nanos TraceBuilder::time_on(const trace::TrackWriter& writer, uint64_t ticks) {
     const long double exact = (ticks - std::min(ticks, first_tick_)) * tick_ns_;
-    const auto time = static_cast<Nanos>(std::min<long double>(exact + 0.5L, trace::kMaxTime / 2));
+    constexpr Nanos kLatest = trace::kMaxTime / 2;
+    const auto time = static_cast<Nanos>(std::min<long double>(exact + 0.5L, kLatest));
     backward_steps_ += time < writer.time();
     return std::max(time, writer.time());
 }

@@ -101,9 +101,10 @@ void CountedWatch::look_at_callers(Nanos now, const TracedProcess& process, Stac
     trace::TrackWriter& writer = builder.writer();
     // A call that is still open was so when its stack was read.
     for (const Suspect& suspect : std::exchange(suspects_, {})) {
-        const auto same_start =
-            std::ranges::equal_range(writer.frames(), suspect.frame.start, {}, &trace::Frame::start);
-        if (std::ranges::count(same_start, suspect.frame) == 0) continue;
+        const std::span<const trace::Frame> open = writer.frames();
+        const auto first = std::ranges::lower_bound(open, suspect.frame.start, {}, &trace::Frame::start);
+        const auto last = std::ranges::upper_bound(open, suspect.frame.start, {}, &trace::Frame::start);
+        if (std::find(first, last, suspect.frame) == last) continue;
         const Sighting sighting{
             Sighting::What::kCaller, 0, writer.time() - suspect.frame.start, {{suspect.caller, 1}}};
         writer.note(trace::kSightingNote, trace::sighting_note(sighting), writer.time());

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "patch/plan_cache.h"
 #include "recorder/calls/call_choice.h"

@@ -48,7 +48,8 @@ def test_types_can_be_given_where_there_is_no_dwarf(luge, build):
 
 
 def test_a_library_call_can_have_them_and_is_not_demoted(luge, build):
-    luge.record("--library-calls", "strlen", "--args", "strlen@str text->ulong", build("imports.c", "-fno-builtin", "-lm"))
+    program = build("imports.c", "-fno-builtin", "-lm")
+    luge.record("--library-calls", "strlen", "--args", "strlen@str text->ulong", program)
     assert recorded(luge, "strlen") == [{"text": "some text", "result": 9}] * 20_000
 
 

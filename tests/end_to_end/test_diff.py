@@ -31,7 +31,8 @@ def test_a_rebuilt_and_renamed_program(luge, folder, record):
     assert luge.run("diff", "after", "before", "--fail-over", "5").status == 0
 
     assert luge.run("diff", "before", "after", "-o", "change.svg").status == 0
-    hues = {node[2].text: node[1].get("fill") for node in ElementTree.parse(folder / "change.svg").iterfind(".//*[@data-size]")}
+    frames = ElementTree.parse(folder / "change.svg").iterfind(".//*[@data-size]")
+    hues = {node[2].text: node[1].get("fill") for node in frames}
     assert hues["parse"].startswith("hsl(4,") and {"main", "audit", "steady"} < set(hues)
 
 
@@ -47,7 +48,8 @@ def test_bad_input(luge, record):
     record("old", "one")
     for arguments, status, message in [
             (["one"], 2, "name two traces"), (["one", "missing"], 1, "there is no trace at missing"),
-            (["one", "one", "--vs", "one"], 2, "named twice"), (["one", "one", "--fail-over", "x"], 2, "not a percentage"),
+            (["one", "one", "--vs", "one"], 2, "named twice"),
+            (["one", "one", "--fail-over", "x"], 2, "not a percentage"),
             (["one", "one", "--only", "nothing"], 1, "matches no name")]:
         outcome = luge.run("diff", *arguments)
         assert outcome.status == status and message in outcome.err

@@ -143,7 +143,8 @@ def test_pprof(export, folder):
 
 def test_sqlite(export, folder):
     export("-o", "run.db")
-    assert output_of([tool("sqlite3"), "run.db", "pragma integrity_check", "pragma foreign_key_check"], folder) == "ok\n"
+    checks = "pragma integrity_check", "pragma foreign_key_check"
+    assert output_of([tool("sqlite3"), "run.db", *checks], folder) == "ok\n"
     database = sqlite3.connect(folder / "run.db")
 
     def rows(query):
@@ -239,7 +240,8 @@ def test_importing_an_export_gives_the_same_events(export, luge, folder, name):
         export(trace, "-o", "run.db")
         return [tuple(str(cell).replace("\\x22", '"').replace("\\x0a", "\n") for cell in row)
                 for row in sqlite3.connect(folder / "run.db").execute(
-                    "select start_ns, end_ns, name, kind, role, module, iif(name = 'work', '', arguments) from timeline "
+                    "select start_ns, end_ns, name, kind, role, module, iif(name = 'work', '', arguments) "
+                    "from timeline "
                     "where role != 'annotation' union all select 0, 0, name, key, value, 0, 0 "
                     "from annotations join calls on id = phase_id order by 1, 4")]
 

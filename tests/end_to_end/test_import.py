@@ -33,7 +33,8 @@ def calls(luge):
 
 def xray_log(folder, compiler, mode, rounds, *flags):
     output_of([tool(compiler), "-O2", "-g", "-fxray-instrument", *flags, "-c", SOURCE], folder)
-    output_of([tool(compiler), "--driver-mode=g++", "-fxray-instrument", "-pthread", "xray_logs.o", "-o", "app"], folder)
+    output_of([tool(compiler), "--driver-mode=g++", "-fxray-instrument", "-pthread", "xray_logs.o", "-o", "app"],
+              folder)
     output_of(["./app", mode, str(rounds)], folder, {"XRAY_OPTIONS": "xray_logfile_base=log."})
     [log] = folder.glob("log.*")
     return log

@@ -25,7 +25,8 @@ def test_a_sleep_is_blocked_time_beside_its_call(luge, build):
     need_perf_events(luge)
     luge.record(build("system_calls.c", "-w"), "grow")
     sleep = max(luge.ask("calls", "--only", "usleep")["rows"], key=lambda row: row["duration_ns"])
-    blocked = max(luge.ask("calls", "--kinds", "sched", "--only", "blocked")["rows"], key=lambda row: row["duration_ns"])
+    blocks = luge.ask("calls", "--kinds", "sched", "--only", "blocked")["rows"]
+    blocked = max(blocks, key=lambda row: row["duration_ns"])
     assert blocked["tid"] == sleep["tid"] and blocked["duration_ns"] > 150_000_000
     assert sleep["start_ns"] - 50_000 <= blocked["start_ns"]
     assert blocked["start_ns"] + blocked["duration_ns"] <= sleep["start_ns"] + sleep["duration_ns"] + 50_000

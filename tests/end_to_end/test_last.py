@@ -15,7 +15,8 @@ def stacks(last):
 
 
 def record_crash(luge, build, *options, arguments=()):
-    assert luge.run("record", "-q", "--skip", "usleep", *options, build("stale_cache.c"), *arguments).status == -signal.SIGSEGV
+    outcome = luge.run("record", "-q", "--skip", "usleep", *options, build("stale_cache.c"), *arguments)
+    assert outcome.status == -signal.SIGSEGV
 
 
 @MODES
@@ -78,7 +79,8 @@ def test_every_format_and_the_filters(luge, build):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["ended", "salvaged"])
 def test_hang_is_explained_while_it_lasts_and_afterwards(luge, folder, build, send):
-    expected = [["audit", "lock_accounts", "pthread_mutex_lock"], ["main", "transfer", "lock_journal", "pthread_mutex_lock"]]
+    expected = [["audit", "lock_accounts", "pthread_mutex_lock"],
+                ["main", "transfer", "lock_journal", "pthread_mutex_lock"]]
 
     def shows_deadlock():
         # At first there may be nothing to read.
@@ -94,7 +96,8 @@ def test_hang_is_explained_while_it_lasts_and_afterwards(luge, folder, build, se
         recorder.communicate(timeout=PATIENCE_S)
     last = luge.ask("last")
     assert stacks(last) == expected and not last["processes"][0]["live"]
-    waits = {thread["stack"][-1]["args"]["name"]: (thread["tid"], thread["stack"][-1]["args"]["holder"]) for thread in last["threads"]}
+    waits = {thread["stack"][-1]["args"]["name"]: (thread["tid"], thread["stack"][-1]["args"]["holder"])
+             for thread in last["threads"]}
     assert waits["accounts"] == waits["journal"][::-1]
 
 

@@ -93,7 +93,8 @@ def test_each_contended_lock_has_its_name_and_holder_and_a_free_one_no_record(lu
         ("__lll_lock_wait_private", "stdout", holder), ("pthread_cond_wait", "ready", None),
         ("sem_wait", "tokens", None), ("pthread_barrier_wait", "meeting", None), ("futex wait", None, None),
         ("pthread_join", None, holder)]
-    assert not [path for path in luge.calls_by_path() if "uncontended;" in path and ("pthread" in path or "sem_" in path)]
+    assert not [path for path in luge.calls_by_path()
+                if "uncontended;" in path and ("pthread" in path or "sem_" in path)]
 
 
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now,-z,relro", "-fno-plt", "-no-pie -fno-pie"])

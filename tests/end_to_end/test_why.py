@@ -35,7 +35,8 @@ def explain(luge, build):
 ])
 def test_the_planted_cause_comes_first(luge, folder, explain, planted, cause, words):
     report = explain(planted)
-    group = next(row for row in report["rows"] if row["cause"] != "preempted" and row["extra_ns"] > 2e6 and row["calls"] > 1)
+    group = next(row for row in report["rows"]
+                 if row["cause"] != "preempted" and row["extra_ns"] > 2e6 and row["calls"] > 1)
     assert group["cause"] == cause and all(part in group["description"] for part in words), report
     assert PLANTED / 4 <= group["calls"] <= PLANTED
     assert report["calls"] == 4000 and report["p50_ns"] < report["over_ns"] < group["example"]["duration_ns"]
@@ -70,7 +71,8 @@ def test_bad_input(luge, build):
     luge.record(build("slow_causes.c", "-w"), "none")
     for arguments, status, message in [
             ([], 2, "NAME is required"), (["handel"], 1, "did you mean 'handle'"), (["*"], 1, "name one"),
-            (["handle", "--over", "5"], 2, "needs a unit"), (["handle", "--show", "1ns"], 1, "no call of handle starts"),
+            (["handle", "--over", "5"], 2, "needs a unit"),
+            (["handle", "--show", "1ns"], 1, "no call of handle starts"),
             (["handle", "missing.trace"], 1, "there is no trace")]:
         outcome = luge.run("why", *arguments)
         assert outcome.status == status and message in outcome.err

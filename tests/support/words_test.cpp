@@ -15,6 +15,7 @@ using ::testing::ThrowsMessage;
 TEST(NamePattern, BareNames) {
     const std::pair<const char*, const char*> cases[] = {
         {"main", "main"},
+        {"f[abi:cxx11]()", "f"},
         {"lex.part.0", "lex"},
         {"libsqlite3.so.0+0xfc0d0", "libsqlite3.so.0+0xfc0d0"},
         {"a phase of work", "a phase of work"},

@@ -100,8 +100,10 @@ private:
             StretchProfile::Facts& facts = profile_.facts[id];
             const bool is_longest = facts.longest.from == std::max(spans_[index].start, stretch_->from) &&
                                     facts.longest.arguments.empty();
-            for (const trace::Note* note : std::ranges::equal_range(
-                     notes_by_span_, std::optional<uint32_t>(index), {}, &trace::Note::span)) {
+            const std::optional<uint32_t> span = index;
+            for (auto at = std::ranges::lower_bound(notes_by_span_, span, {}, &trace::Note::span);
+                 at != notes_by_span_.end() && (*at)->span == span; ++at) {
+                const trace::Note* note = *at;
                 if (note->type == trace::kSightingNote) add_sighting(*note, facts);
                 if (is_longest && note->type <= trace::kResultNote) facts.longest.arguments += note->bytes;
             }

@@ -1,6 +1,5 @@
 // A SQLite database with one row for each call or other event.
 #include <algorithm>
-#include <ranges>
 
 #include "analysis/call_stream.h"
 #include "formats/exporters.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
 #include <sstream>
 
 #include "binary/x86_64/calling_convention.h"

@@ -49,12 +49,14 @@ void leave_out_skipped(const Selection& selection, ModuleChoice& choice) {
     using Role = channel::CallRole;
     for (auto& [address, signature] : choice.signatures) {
         const std::string& name = signature.name;
-        signature.is_skipped = any_matches("--skip", selection.skip, choice, [&](const std::string& glob) { return name_matches(glob, name); });
+        signature.is_skipped = any_matches("--skip", selection.skip, choice,
+                                           [&](const std::string& glob) { return name_matches(glob, name); });
     }
     // The runtime has to see descriptors come and go all the same.
     std::erase_if(choice.signatures, [](const auto& entry) {
         const Role role = entry.second.shape.role;
-        return entry.second.is_skipped && role != Role::kOpens && role != Role::kAccepts && role != Role::kChangesDescriptor;
+        return entry.second.is_skipped && role != Role::kOpens && role != Role::kAccepts &&
+               role != Role::kChangesDescriptor;
     });
 }
 

@@ -53,7 +53,7 @@ struct Signature {
     std::optional<Parameter> result;
     bool only_from_outside = false;  // a module's calls of its own function are passed over
     bool is_skipped = false;
-    bool only_ends_calls = false;    // of others, which leave by a tail call to it
+    bool only_ends_calls = false;  // of others, which leave by a tail call to it
 
     // Sets the parameters and the result, and the shape that they need.
     void take(const binary::Prototype& prototype);

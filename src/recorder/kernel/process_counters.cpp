@@ -49,8 +49,10 @@ ProcessCounters::Values ProcessCounters::values_of(int pid) {
         values[kWritten] = number(traffic[kCharactersWritten]);
     }
     clockid_t clock = 0;
-    if (timespec used{}; clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
-        values[kCpuTime] = static_cast<double>(used.tv_sec * 1'000'000 + used.tv_nsec / 1000) / 1e6;
+    if (timespec used{}; clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0) {
+        const int64_t microseconds = used.tv_sec * 1'000'000 + used.tv_nsec / 1000;
+        values[kCpuTime] = static_cast<double>(microseconds) / 1e6;
+    }
     return values;
 }
 

@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "binary/debug_files.h"
 
@@ -129,7 +128,8 @@ void Sampler::add_sample(const PerfRecord& record, trace::Nanos time, const Trac
 // probe.
 bool Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process) const {
     uint64_t& address = frame.values[FrameRegisters::kAddress];
-    for (const channel::StubsPlaced& stubs : process.stubs | std::views::reverse) {
+    for (size_t index = process.stubs.size(); index-- > 0;) {
+        const channel::StubsPlaced& stubs = process.stubs[index];
         const LoadedModule* module = context_.functions.module(stubs.module);
         if (module == nullptr || module->unwind_rows.empty()) continue;
         const auto island =
