@@ -176,5 +176,13 @@ TEST(Sample, OfVersionOneWithEventsReadsAsItAlwaysHas) {
     EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-events.expected"));
 }
 
+TEST(Sample, OfVersionOneWithCausesReadsAsItAlwaysHas) {
+    const ShellResult result =
+        run_shell(fmt::format("cd '{}' && for command in 'calls --kinds all' tree 'why handle'; do "
+                              "{} $command --format csv version-1-causes; done",
+                              SAMPLES, LUGE_PROGRAM));
+    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-causes.expected"));
+}
+
 }  // namespace
 }  // namespace luge::testing

@@ -15,7 +15,7 @@ def stacks(last):
 
 
 def record_crash(luge, build, *options, arguments=()):
-    outcome = luge.run("record", "-q", "--skip", "usleep", *options, build("stale_cache.c"), *arguments)
+    outcome = luge.run("record", "-q", "--skip", "*sleep", *options, build("stale_cache.c"), *arguments)
     assert outcome.status == -signal.SIGSEGV
 
 
