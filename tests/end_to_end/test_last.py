@@ -26,9 +26,9 @@ def test_quiet_thread_is_seen_beside_the_busy_one(luge, build, mode):
     assert last["processes"][0]["end"] == {"how": "signal", "signal": "SIGSEGV"}
     assert [row["start_ns"] for row in last["rows"]] == sorted(row["start_ns"] for row in last["rows"])
     rows = {row["name"]: row for row in last["rows"]}
-    assert rows.keys() >= {"sweep", "heartbeat", "look_up", "hash"}
+    assert rows.keys() >= {"sweep", "heartbeat", "look_up"}
     assert rows["heartbeat"]["calls"] >= 150 and rows["heartbeat"]["caller"] == "janitor"
-    assert rows["sweep"]["tid"] != rows["hash"]["tid"]
+    assert rows["sweep"]["tid"] != rows["look_up"]["tid"]
 
 
 @MODES

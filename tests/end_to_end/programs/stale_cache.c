@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-enum { kLookups = 300000 };
+enum { kLookups = 1500000 };
 
 static long entry;
 static long* volatile cache = &entry;
