@@ -24,9 +24,11 @@ enum class Probe : uint8_t {
     kHook,      // At the entry or an exit of a function that the runtime watches. Payload: hook_payload().
 };
 inline constexpr unsigned kProbeKinds = 7;
-// No plan uses this routine. The recorder sends the probes of a watched call there: see watched_call.h.
+// No plan uses these routines. The recorder sends the probes of a watched call to the first: see
+// watched_call.h. The second is a kEnter that passes over the calls that come from the module itself.
 inline constexpr unsigned kWatchedRoutine = 7;
-inline constexpr unsigned kRoutines = 8;
+inline constexpr unsigned kOutsideEnterRoutine = 8;
+inline constexpr unsigned kRoutines = 9;
 
 enum class Leaving : uint32_t {
     kForGood,   // longjmp, an exception, setcontext
@@ -36,8 +38,8 @@ enum class Leaving : uint32_t {
 constexpr uint32_t hook_payload(uint32_t hook, bool at_exit) { return hook * 2 + (at_exit ? 1 : 0); }
 
 // A module's stubs start with this many bytes in which the runtime puts the address of each routine, eight
-// bytes for each Probe, in order.
-inline constexpr uint32_t kRoutineTableSize = 64;
+// bytes for each, in order. The module's lowest address and its size follow.
+inline constexpr uint32_t kRoutineTableSize = 128;
 
 // A demoted function's entry counts, in place of its kEnter probe:
 //

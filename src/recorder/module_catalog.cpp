@@ -209,8 +209,12 @@ std::map<uint32_t, WatchedProbes> ModuleCatalog::watch_calls(const LoadedModule&
             std::ranges::find(shapes.first(shape_count_), signature.shape) - shapes.begin();
         if (shape == shapes.size() || function > channel::kMaxWatchedFunction) continue;
         if (shape == shape_count_) shapes[shape_count_++] = signature.shape;
-        watched[function - module.first_function] = {shape, !signature.only_ends_calls,
-                                                     signature.result || signature.only_ends_calls};
+        watched[function - module.first_function] = {.shape = shape,
+                                                     .at_entry = !signature.only_ends_calls,
+                                                     .at_exit = signature.result || signature.only_ends_calls,
+                                                     .has_no_values = signature.only_from_outside &&
+                                                                      signature.parameters.empty() &&
+                                                                      !signature.result};
     }
     if (watched.size() < module.signatures.size())
         gaps_.add({.what = fmt::format("some calls in {} have no arguments, since too many were asked for",

@@ -49,8 +49,10 @@ void complete_probe(const patch::ProbeFields& probe, const std::map<uint32_t, Wa
     const uint32_t id = probe.payload() + first_function;
     const auto kind = static_cast<channel::Probe>(probe.routine());
     const bool is_exit = kind == channel::Probe::kExit;
-    if (found != watched.end() &&
-        (is_exit ? found->second.at_exit : kind == channel::Probe::kEnter && found->second.at_entry))
+    if (found != watched.end() && found->second.has_no_values)
+        probe.set(id, kind == channel::Probe::kEnter ? channel::kOutsideEnterRoutine : probe.routine());
+    else if (found != watched.end() &&
+             (is_exit ? found->second.at_exit : kind == channel::Probe::kEnter && found->second.at_entry))
         probe.set(channel::watched_payload(id, is_exit, found->second.shape), channel::kWatchedRoutine);
     else
         probe.set(id, probe.routine());

@@ -14,6 +14,7 @@ struct WatchedProbes {
     uint32_t shape = 0;  // an index in the channel's table
     bool at_entry = false;
     bool at_exit = false;
+    bool has_no_values = false;  // and so its entry needs no message, only a look at the caller
 };
 
 // `watched` goes by the index in the plan. `chosen` has an element for each function of the plan. Returns

@@ -44,11 +44,15 @@ bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
     trace::NameId name = functions.state(function);
     std::optional<std::string_view> arguments = values_.arguments(*signature, *process_, message);
     if (!arguments) return false;
-    std::optional<trace::Name> futex;
-    if (signature->shape.role == channel::CallRole::kCallsByNumber && !(futex = futex_call(words)))
-        arguments = "";
-    if (futex) futex->module = functions.module_of(function).description.id;
-    name = futex ? functions.own_name(*futex) : name == kUnnamedState ? functions.name(function) : name;
+    if (signature->shape.role == channel::CallRole::kCallsByNumber) {
+        if (std::optional<trace::Name> futex = futex_call(words)) {
+            futex->module = functions.module_of(function).description.id;
+            name = functions.own_name(*futex);
+        } else {
+            arguments = "";
+        }
+    }
+    if (name == kUnnamedState) name = functions.name(function);
     builder_->enter_with({stack, function, name}, *arguments, time_ = time);
     timed_calls_++;
     return true;

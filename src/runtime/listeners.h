@@ -12,7 +12,8 @@ inline constexpr unsigned kKindCount = 11;
 static_assert(LUGE_KINDS_ALL == (1 << kKindCount) - 1);
 
 // By kind. A private connection gets only the labels that were made for it, and so is in none of these.
-extern std::atomic<Places> listeners_by_kind[kKindCount];
+extern std::atomic<Places> listeners_by_kind[kKindCount] asm("luge_listeners_by_kind");
+static_assert(LUGE_KIND_LIBRARY == 1 << 1, "probes.S reads that element");
 
 inline Places listeners_of(luge_kinds_t one_kind) {
     const Places places = listeners_by_kind[__builtin_ctz(one_kind)].load(std::memory_order_relaxed);

@@ -38,6 +38,8 @@ void set_routines(uint8_t* stubs, const Routines& routines) {
 void fill_stubs(uint8_t* stubs, const Module& module) {
     const channel::Image& image = *module.image;
     copy_bytes(stubs, image.view(image.stubs).begin(), image.stubs.count);
+    store(stubs + sizeof(Routines), module.bias + image.low_address);
+    store(stubs + sizeof(Routines) + sizeof(uintptr_t), uintptr_t{image.high_address - image.low_address});
     uintptr_t distance = reinterpret_cast<uintptr_t>(stubs) - module.bias;
     for (uint32_t field : image.view(image.relative_fields))
         store(stubs + field, static_cast<uint32_t>(load<uint32_t>(stubs + field) - distance));

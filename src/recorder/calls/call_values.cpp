@@ -57,15 +57,16 @@ std::optional<std::string_view> CallValues::arguments(const Signature& signature
     const auto start = take_head<channel::CallStart>(message);
     const channel::CallShape& shape = signature.shape;
     std::array<uint64_t, channel::kMostWords> words;
-    std::array<Copied, channel::kMostWords> copies;
+
     if (!start || message.size() < shape.words() * sizeof(uint64_t)) return std::nullopt;
     for (unsigned word = 0; word < shape.words(); word++)
         words[word] = take_head<uint64_t>(message).value_or(0);
     const uint32_t address_bit = shape.address_word != channel::kNoWord ? 1U << shape.address_word : 0;
-    for (uint32_t bits = shape.text_words | address_bit; bits != 0; bits &= bits - 1) {
+    const uint32_t copied_words = shape.text_words | address_bit;
+    for (uint32_t bits = copied_words; bits != 0; bits &= bits - 1) {
         const std::optional<Copied> copied = take_copied(message);
         if (!copied) return std::nullopt;
-        copies[std::countr_zero(bits)] = *copied;
+        copies_[std::countr_zero(bits)] = *copied;
     }
 
     note_.clear();
@@ -75,7 +76,8 @@ std::optional<std::string_view> CallValues::arguments(const Signature& signature
         else if (parameter.type == Type::kObject)
             add_object(parameter, words[parameter.word], process);
         else
-            add(parameter, parameter.key, words[parameter.word], copies[parameter.word]);
+            add(parameter, parameter.key, words[parameter.word],
+                (copied_words >> parameter.word & 1) != 0 ? copies_[parameter.word] : Copied());
     }
     return note_;
 }

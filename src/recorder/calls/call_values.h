@@ -40,6 +40,7 @@ private:
     void append(std::string_view key, trace::Value value, uint64_t cut_from = 0);
 
     std::string note_;
+    std::array<Copied, channel::kMostWords> copies_;  // here, since clearing them for each call is slow
     // By the descriptor modulo their number: the descriptor itself, and then its arguments.
     std::vector<std::string> descriptors_;
     std::vector<KnownObject> objects_;

@@ -14,6 +14,9 @@
 #define MESSAGE 7
 #define SEGMENT_SIZE 65536
 #define DIRECTION_FLAG 0x400
+#define LIBRARY_LISTENERS luge_listeners_by_kind+4
+#define MODULE_LOW 8     // from kOutsideEnterRoutine's place in a module's table
+#define MODULE_SIZE 16
 
 .macro save register
     push \register
@@ -98,13 +101,51 @@ luge_slow_\name:
     critical_section \name
 .endm
 
+.macro outside_enter name, enter
+    .p2align 6
+    .type \name, @function
+\name:
+    .cfi_startproc
+    save %rax
+    save %rcx
+    save %rdx
+    lahf
+    seto %al
+    mov 24(%rsp), %rdx                 // the stub's call ends here, with the distance to its table
+    movslq -4(%rdx), %rcx
+    add %rcx, %rdx
+    mov 32+STUB_BYTES(%rsp), %rcx      // the function's return address
+    sub MODULE_LOW(%rdx), %rcx
+    cmp MODULE_SIZE(%rdx), %rcx
+    setae %cl
+    and LIBRARY_LISTENERS(%rip), %cl
+    movzbl %cl, %ecx
+    add $0x7f, %al
+    sahf
+    restore %rdx
+    jrcxz 1f
+    .cfi_remember_state
+    restore %rcx
+    restore %rax
+    jmp \enter
+    .cfi_restore_state
+1:  restore %rcx
+    restore %rax
+    ret $STUB_BYTES
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
     .text
+    .hidden luge_listeners_by_kind
     routines exit, 0
     routines enter, 1
     routines tail_call, 2
     routines jump, 3
     routines leave, 4
     routines land, 5
+    outside_enter luge_probe_outside_enter, luge_probe_enter
+    outside_enter luge_slow_outside_enter, luge_slow_enter
 
     .type luge_watched, @function
 luge_watched:
@@ -257,15 +298,15 @@ luge_write_message:
     .section .data.rel.ro, "aw"
     table luge_fast_routines
     .quad luge_probe_exit, luge_probe_enter, luge_probe_tail_call, luge_probe_jump, luge_probe_leave
-    .quad luge_probe_land, luge_hook, luge_watched
+    .quad luge_probe_land, luge_hook, luge_watched, luge_probe_outside_enter
     table luge_slow_routines
     .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
-    .quad luge_slow_land, luge_hook, luge_watched
+    .quad luge_slow_land, luge_hook, luge_watched, luge_slow_outside_enter
     table luge_idle_routines
     .rept 6
     .quad luge_idle
     .endr
-    .quad luge_hook, luge_idle
+    .quad luge_hook, luge_idle, luge_idle
 
     .bss
     table luge_rseq_cs_offset
