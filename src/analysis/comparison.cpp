@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "analysis/noise.h"
@@ -24,6 +25,7 @@ constexpr double kAssumedNoiseNs = 1'000'000;
 // same.
 constexpr double kEstimateShare = 0.5;
 constexpr double kEstimateNs = 15;
+constexpr size_t kMostCallers = 3;
 
 // One value for each run.
 struct Samples {
@@ -151,6 +153,27 @@ private:
     std::vector<std::vector<uint64_t>> self_ns_;  // by run and name
 };
 
+void add_callers(Comparison& comparison) {
+    std::map<NameId, std::map<NameId, double>> by_name;
+    for (const NameChange& change : comparison.changes)
+        if (change.is_finding) by_name[change.name];
+    for (NodeId id = 1; id < comparison.paths.size(); id++) {
+        const NodeId parent = comparison.paths[id].parent;
+        if (const auto found = by_name.find(comparison.paths[id].name);
+            found != by_name.end() && parent != CallTree::kRoot)
+            found->second[comparison.paths[parent].name] += comparison.path_self_ns[id].change();
+    }
+    for (NameChange& change : comparison.changes) {
+        if (!change.is_finding) continue;
+        for (const auto& [caller, change_ns] : by_name[change.name])
+            if (change_ns / change.self_ns.change() >= kLeastShareOfName)
+                change.callers.push_back({caller, change_ns});
+        std::ranges::stable_sort(change.callers, std::greater(),
+                                 [](const CallersShare& share) { return std::abs(share.change_ns); });
+        change.callers.resize(std::min(change.callers.size(), kMostCallers));
+    }
+}
+
 }  // namespace
 
 // The added calls are charged at the mean of the two costs, so that swapping the sides only changes signs.
@@ -174,6 +197,7 @@ Comparison compare(std::span<const Selection* const> old_runs, std::span<const S
     comparer.compare_whole(comparison);
     comparer.compare_names(comparison);
     comparer.compare_paths(comparison);
+    add_callers(comparison);
     return comparison;
 }
 

@@ -19,13 +19,19 @@ struct OldAndNew {
     double change() const { return new_value - old_value; }
 };
 
+struct CallersShare {
+    NameId name = 0;
+    double change_ns = 0;
+};
+
 struct NameChange {
     NameId name = 0;  // an index into Comparison::names
     OldAndNew calls;
     OldAndNew self_ns;
-    std::optional<double> noise_ns;  // unknown with one run a side
-    bool is_estimated = false;       // some of its calls were only counted
-    bool is_finding = false;         // the change is beyond noise, and matters to the whole run
+    std::optional<double> noise_ns;     // unknown with one run a side
+    bool is_estimated = false;          // some of its calls were only counted
+    bool is_finding = false;            // the change is beyond noise, and matters to the whole run
+    std::vector<CallersShare> callers;  // of a finding: the few through which most of the change came
 
     // The two add up to the change in self time.
     double by_calls_ns() const;

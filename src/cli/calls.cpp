@@ -75,8 +75,7 @@ private:
         if (call.inherited) name.remark += " [inherited]";
         if (call.outcome != trace::Outcome::kReturned)
             name.remark += fmt::format(" [{}]", trace::outcome_name(call.outcome));
-        if (!call.arguments.empty())
-            name.remark += " " + trace::arguments_text(trace::read_arguments(call.arguments));
+        name.remark += arguments_remark(trace_.names[call.name], call.arguments);
         const std::string duration = trace_.names[call.name].role == trace::Role::kCall
                                          ? format_duration(static_cast<double>(call.duration()))
                                          : "";

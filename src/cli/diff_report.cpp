@@ -92,6 +92,18 @@ void print_table(Output& output, const DiffReport& report) {
                    {row.is_finding ? fmt::to_string(fmt::join(causes_of(row), ", ")) : "-"},
                    {shared.module, Style::kFaint},
                    name_cell(shared.name)});
+        // The name of a library call does not say what part of the program changed.
+        if (shared.name.kind != trace::Kind::kLibrary) continue;
+        for (const analysis::CallersShare& caller : row.callers) {
+            table.add({{},
+                       {signed_duration(caller.change_ns), Style::kFaint},
+                       {},
+                       {},
+                       {},
+                       {"called from", Style::kFaint},
+                       {report.comparison.names[caller.name].module, Style::kFaint},
+                       name_cell(report.comparison.names[caller.name].name)});
+        }
     }
     table.finish();
 }
@@ -118,6 +130,11 @@ void print_json(Output& output, const DiffReport& report) {
     JsonReport json(output);
     for (const NameChange& row : report.rows) {
         const analysis::SharedName& shared = comparison.names[row.name];
+        std::vector<Json> callers;
+        callers.reserve(row.callers.size());
+        for (const analysis::CallersShare& caller : row.callers)
+            callers.push_back(Json::object({{"name", comparison.names[caller.name].name.text},
+                                            {"change_ns", rounded(caller.change_ns)}}));
         json.add({{"name", shared.name.text},
                   {"kind", trace::kind_name(shared.name.kind)},
                   {"module", Json::if_known(shared.module)},
@@ -132,7 +149,8 @@ void print_json(Output& output, const DiffReport& report) {
                   {"effect_percent", percent_of_whole(comparison, row.self_ns.change())},
                   {"estimated", row.is_estimated},
                   {"finding", row.is_finding},
-                  {"causes", causes_of(row)}});
+                  {"causes", causes_of(row)},
+                  {"callers", callers}});
     }
     json.finish(report.is_complete,
                 {{"old_runs", report.old_runs},

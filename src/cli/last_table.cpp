@@ -132,8 +132,7 @@ private:
             Cell cell = name_cell(trace_.names[call.name]);
             if (end - first > 1) cell.remark += fmt::format(" [{} deep]", format_count(end - first));
             if (first == 0 && call.stack != 0) cell.remark += fmt::format(" [fiber {}]", call.stack);
-            if (!call.arguments.empty())
-                cell.remark += " " + trace::arguments_text(trace::read_arguments(call.arguments));
+            cell.remark += arguments_remark(trace_.names[call.name], call.arguments);
             rows.push_back({{}, {duration(call.open_for)}, std::move(cell)});
         }
         if (is_unlimited_ || rows.size() <= kOuterFrames + kInnerFrames + 1) return rows;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/text.h"
+#include "trace/arguments.h"
 #include "trace/wording.h"
 
 namespace luge::cli {
@@ -127,6 +128,16 @@ Cell name_cell(const trace::Name& name) {
     // Luge's own waits say so in their names.
     if (name.kind == trace::Kind::kFunction || name.kind == trace::Kind::kLuge) return {name.text};
     return {.text = name.text, .remark = fmt::format(" [{}]", trace::sort_of(name))};
+}
+
+std::string arguments_remark(const trace::Name& name, std::string_view note) {
+    std::vector<trace::Argument> arguments = trace::read_arguments(note);
+    if (name.activity != trace::Activity::kNone && arguments.size() > 1 &&
+        arguments[1].key == trace::kObjectNameKey) {
+        arguments[1].key = arguments[0].key;
+        arguments.erase(arguments.begin());
+    }
+    return arguments.empty() ? "" : " " + trace::arguments_text(arguments);
 }
 
 Indentation::Indentation(const Output& output, size_t deepest) {

@@ -62,6 +62,8 @@ void print_line(Output& output, std::string_view text, Style style);
 
 // A name, marked with its kind unless it is a function.
 Cell name_cell(const trace::Name& name);
+// What follows it for a call with that note. A lock's name stands in for its address.
+std::string arguments_remark(const trace::Name& name, std::string_view note);
 
 // Indents calls by their depth, and leaves room for names: past the levels that fit, it starts again behind
 // the depth as a number.

@@ -64,9 +64,7 @@ std::string duration_text(auto nanoseconds) { return format_duration(static_cast
 
 std::string remarks_on(const trace::Trace& trace, const Row& row) {
     const Side& side = row.sides[row.sides[0].total_ns > 0 ? 0 : 1];
-    std::string text;
-    if (!side.facts.longest.arguments.empty())
-        text += " " + trace::arguments_text(trace::read_arguments(side.facts.longest.arguments));
+    std::string text = arguments_remark(trace.names[row.name], side.facts.longest.arguments);
     if (side.own_off_cpu.preempted_ns > 0)
         text += fmt::format(" [preempted {}]", duration_text(side.own_off_cpu.preempted_ns));
     if (side.own_off_cpu.blocked_ns > 0)

@@ -10,7 +10,7 @@ def record(luge, build):
     programs = {"old": build("versions.c", output="app-1.0"), "new": build("versions.c", "-DNEW=1", output="renamed")}
 
     def run_version(version, trace):
-        luge.record("--kinds", "function", "-o", trace, programs[version])
+        luge.record("-o", trace, programs[version])
     return run_version
 
 
@@ -20,6 +20,11 @@ def test_a_rebuilt_and_renamed_program(luge, folder, record):
         record("new", f"after/{run}")
     report = luge.ask("diff", "before", "after")
     assert report == luge.ask("diff", "before/1", "before/2", "before/3", "--vs", "after/1", "after/2", "after/3")
+    sleep = report["rows"][0]
+    assert sleep["name"] == "usleep" and {caller["name"] for caller in sleep["callers"]} >= {"parse", "render"}
+    assert "called from" in luge.run("diff", "before", "after").out
+
+    report = luge.ask("diff", "--kinds", "function", "before", "after")
     findings = {row["name"]: row for row in report["rows"] if row["finding"]}
     assert {name: row["causes"][0] for name, row in findings.items()} == {
         "parse": "slower per call", "render": "called more often", "audit": "new"}
@@ -30,7 +35,7 @@ def test_a_rebuilt_and_renamed_program(luge, folder, record):
     assert luge.run("diff", "before", "after", "--fail-over", "900%").status == 0
     assert luge.run("diff", "after", "before", "--fail-over", "5").status == 0
 
-    assert luge.run("diff", "before", "after", "-o", "change.svg").status == 0
+    assert luge.run("diff", "before", "after", "--kinds", "function", "-o", "change.svg").status == 0
     frames = ElementTree.parse(folder / "change.svg").iterfind(".//*[@data-size]")
     hues = {node[2].text: node[1].get("fill") for node in frames}
     assert hues["parse"].startswith("hsl(4,") and {"main", "audit", "steady"} < set(hues)

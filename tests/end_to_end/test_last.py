@@ -99,6 +99,7 @@ def test_hang_is_explained_while_it_lasts_and_afterwards(luge, folder, build, se
     waits = {thread["stack"][-1]["args"]["name"]: (thread["tid"], thread["stack"][-1]["args"]["holder"])
              for thread in last["threads"]}
     assert waits["accounts"] == waits["journal"][::-1]
+    assert f'mutex="accounts" holder={waits["accounts"][1]}' in luge.run("last").out
 
 
 def test_cut_trace_shows_its_own_end(luge, folder, build):
