@@ -47,8 +47,13 @@ std::vector<Dwarf_Die> parameters_of(Dwarf_Die function) {
     return parameters;
 }
 
-// clang marks a function whose parameters it has changed.
+// clang marks a function whose parameters it has changed. Before version 15, the only sign is a parameter of
+// a static function that lies nowhere.
 bool is_called_in_own_way(Dwarf_Die& function) {
+    if (dwarf_hasattr_integrate(&function, DW_AT_external) == 0) {
+        for (Dwarf_Die parameter : parameters_of(function))
+            if (dwarf_hasattr(&parameter, DW_AT_location) == 0) return true;
+    }
     Dwarf_Attribute attribute;
     Dwarf_Word convention = DW_CC_normal;
     dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_calling_convention, &attribute), &convention);

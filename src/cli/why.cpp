@@ -91,6 +91,13 @@ int run(const Arguments& arguments) {
         const std::span groups =
             std::span(explanation.groups).first(std::min<uint64_t>(explanation.groups.size(), limit));
         std::vector<std::string> remarks = remarks_on(trace, explanation, name);
+        if (slow_from && *slow_from != explanation.slow_from) {
+            const std::vector<std::string> command = {"luge", "tree", "--under", name};
+            remarks.push_back(
+                fmt::format("a typical call takes longer than --over, so a higher bar was chosen; `{}` shows "
+                            "where all calls spend their time",
+                            shell_words(command)));
+        }
         if (const size_t left_out = explanation.groups.size() - groups.size())
             remarks.insert(remarks.begin(), fmt::format("{} left out; --limit 0 shows all",
                                                         format_count(left_out, "smaller group")));

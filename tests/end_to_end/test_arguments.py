@@ -32,6 +32,20 @@ def test_types_come_from_dwarf(luge, folder, compiler, level):
     assert (string["after"], string["result"]) == (8, 11)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_parameters_that_the_compiler_has_removed_are_left_out(luge, folder, compiler):
+    (folder / "pruned.c").write_text("""
+        volatile long sum;
+        static __attribute__((noinline)) int add(int unused, int step, int times) {
+            for (int i = 0; i < times; i++) sum += step;
+            return times;
+        }
+        int main(int argc, char** argv) { add(11, 22, argc + 32), add(12, 22, argc + 33); }""")
+    output_of([tool(compiler), "-g", "-O2", "pruned.c", "-o", "program"], folder)
+    luge.record("--args", "add", "./program")
+    assert recorded(luge, "add") == [{"times": 33}, {"times": 34}]
+
+
 def test_the_result_of_a_tail_call_is_the_callers(luge, build):
     luge.record("--args", "tail_caller", build("arguments.cpp", "-g", "-w"))
     assert recorded(luge, "tail_caller") == [{"value": 4, "result": 15}]

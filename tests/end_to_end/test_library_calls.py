@@ -36,6 +36,10 @@ def test_files_have_their_paths_sizes_and_errors(luge, build, folder):
     ]
 
 
+def test_a_call_that_the_kernel_supplies_is_reported_as_missing(luge):
+    assert "calls of time in libc.so.6 may be missing" in luge.run("record", "--library-calls", "time", "true").err
+
+
 def test_sockets_have_their_peers(luge, build):
     address = luge.record(build("system_calls.c", "-w"), "sockets").strip()
     calls = dict(library_calls(luge, "--under", "sockets"))

@@ -58,7 +58,7 @@ def test_without_a_cause_nothing_in_the_program_is_blamed(explain):
 @pytest.mark.parametrize("planted, words", [("tiny", "after entering tiny"), ("tiny-call", "slept in usleep(12.0 ms)")])
 def test_demotion_does_not_hide_slow_calls(luge, explain, planted, words):
     report = explain(planted, "tiny")
-    assert report["timed_calls"] < report["calls"] / 4
+    assert report["timed_calls"] < report["calls"] / 4 and report["calls"] == luge.row("tiny")["calls"]
     assert sum(row["calls"] for row in report["rows"] if words in row["description"]) >= 2, report
 
 
@@ -77,3 +77,5 @@ def test_bad_input(luge, build):
         outcome = luge.run("why", *arguments)
         assert outcome.status == status and message in outcome.err
     assert "none stands out" in luge.run("why", "handle", "--over", "1h").out
+    assert luge.ask("why", "handle", "--over", "1ns") == luge.ask("why", "handle")
+    assert "a typical call takes longer than --over" in luge.run("why", "handle", "--over", "1ns").out

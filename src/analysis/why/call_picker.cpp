@@ -51,10 +51,12 @@ public:
     void add(const trace::BlockReader& reader, std::span<const Span> spans, unsigned worker) {
         const trace::TrackId track = reader.block().header.track;
         Tally durations;
+        uint64_t untimed_calls = 0;
         for (size_t index = 0; index < spans.size(); index++) {
             const Span& span = spans[index];
             if (!marked_[span.name] || !span.selected) continue;
             index += span.descendants;
+            untimed_calls += span.begins_call && !span.has_duration();
             if (!span.begins_call || !span.has_duration()) continue;
             durations.add(span.duration());
             Doubling& doubling = doublings_[worker][std::bit_width(static_cast<uint64_t>(span.duration()))];
@@ -67,6 +69,7 @@ public:
         }
         std::lock_guard lock(mutex_);
         picked_.durations.add(durations);
+        picked_.untimed_calls += untimed_calls;
         for (const trace::Note& note : reader.notes())
             if (note.type == trace::kSightingNote) add_sighting(note, reader.block(), spans);
     }

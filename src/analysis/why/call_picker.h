@@ -20,6 +20,7 @@ struct PickedCall {
 };
 
 struct PickedCalls {
+    uint64_t untimed_calls = 0;     // in flight when their function was demoted
     Distribution durations;         // of the timed calls; one that lies inside another is not among them
     std::vector<PickedCall> timed;  // in a random order that is the same every time
     std::vector<PickedCall> sighted;

@@ -114,7 +114,8 @@ Explanation explain_slow_calls(const Selection& selection, std::span<const uint8
     Explanation explanation{
         .name = static_cast<NameId>(std::ranges::find(marked_names, 1) - marked_names.begin()),
         .durations = picked.durations,
-        .slow_from = slow_from ? *slow_from : choose_bar(picked.timed, median)};
+        .counted_calls = picked.untimed_calls,
+        .slow_from = slow_from > median ? *slow_from : choose_bar(picked.timed, median)};
     std::vector<uint64_t> counted = selection.counted_calls();
     for (NameId name = 0; name < counted.size(); name++)
         explanation.counted_calls += marked_names[name] != 0 ? counted[name] : 0;

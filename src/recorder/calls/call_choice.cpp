@@ -39,7 +39,8 @@ void add_asked_for(const binary::ElfFile& file, const binary::Symbol& symbol, Mo
     const std::vector<uint32_t> addresses = symbol.type == STT_GNU_IFUNC
                                                 ? patch::code_addresses_in(file, range_of(symbol))
                                                 : std::vector{range_of(symbol).address};
-    if (addresses.empty()) choice.untimed_calls.insert(name);
+    // A resolver that has no choice within the library chooses from elsewhere, such as the kernel's code.
+    if (symbol.type == STT_GNU_IFUNC && addresses.size() < 2) choice.untimed_calls.insert(name);
     for (uint32_t address : addresses)
         choice.signatures.try_emplace(address, Signature{.name = name, .only_from_outside = true})
             .first->second.shape.is_always_recorded = true;
