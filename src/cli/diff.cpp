@@ -3,6 +3,7 @@
 #include <charconv>
 #include <deque>
 
+#include "analysis/samples.h"
 #include "cli/commands.h"
 #include "cli/diff_report.h"
 #include "cli/messages.h"

@@ -16,6 +16,15 @@ sigset_t all_signals() {
 
 bool is_job_control_stop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
 
+// A stop cancels a pending SIGCONT, and the other way round.
+bool is_cancelled(int signal) {
+    sigset_t pending;
+    sigpending(&pending);
+    if (is_job_control_stop(signal)) return sigismember(&pending, SIGCONT) == 1;
+    return signal == SIGCONT && (sigismember(&pending, SIGTSTP) == 1 || sigismember(&pending, SIGTTIN) == 1 ||
+                                 sigismember(&pending, SIGTTOU) == 1);
+}
+
 // Whether the job, or a group that the program has made, is in the terminal's foreground.
 bool has_terminal(int pid) {
     const File terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -56,7 +65,8 @@ void SignalRelay::pass_on(const siginfo_t& signal, int pid) const {
         while (number < SIGRTMIN && take_if_pending(number)) witness_->got(number);
         return;
     }
-    if (is_from(signal, witness_->pid())) return;
+    // The witness may have lost a cancelled one before it was asked.
+    if (is_from(signal, witness_->pid()) || is_cancelled(number)) return;
     const int receiver = is_from(signal, pid) ? getppid() : pid;
     if (receiver == 0) return;  // a parent outside the pid namespace
     if (signal.si_code == SI_QUEUE)

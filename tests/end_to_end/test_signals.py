@@ -6,6 +6,8 @@ import pty
 import re
 import select
 import signal
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -135,6 +137,29 @@ def test_interactive_program_with_ctrl_c_and_ctrl_z(luge, build, terminal):
     terminal.type(CTRL_D)
     assert terminal.last_status() == 5
     assert luge.is_whole()
+
+
+def test_a_stop_right_after_a_wake_up_holds(luge, folder, build, request):
+    if not request.config.getoption("long"):
+        pytest.skip("a stress run, for --long")
+    # A group in a session of its own would ignore SIGTSTP.
+    with subprocess.Popen([*DEFAULT_SIGNALS, luge.path, "record", "-q", build("signals.c")], cwd=folder, text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0) as recorder:
+        try:
+            pid = int(recorder.stdout.readline().split()[1])
+            for attempt in range(300):
+                os.killpg(recorder.pid, signal.SIGCONT)
+                until = time.perf_counter() + attempt % 60 * 5e-6
+                while time.perf_counter() < until:
+                    pass
+                os.killpg(recorder.pid, signal.SIGTSTP)
+                time.sleep(0.02)
+                eventually(lambda: is_stopped(pid))
+        finally:
+            recorder.stdin.close()
+            while recorder.poll() is None:
+                os.killpg(recorder.pid, signal.SIGCONT)
+                time.sleep(0.05)
 
 
 def test_luge_goes_on_when_the_program_alone_is_woken(luge, build, terminal):

@@ -47,7 +47,7 @@ TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
                                function.counter_field - channel::kPlaceFieldBeforeCounterField})
             if (field < is_free.size()) std::fill_n(is_free.begin() + field, 4, true);
     size_t tried = 0;
-    for (size_t offset = 64; offset < plan.stubs.size(); offset++) {
+    for (size_t offset = channel::kRoutineTableSize; offset < plan.stubs.size(); offset++) {
         if (is_free[offset] || plan.stubs[offset] == 0xcc) continue;
         tried++;
         EXPECT_TRUE(rejects(plan.stubs[offset], 0x41)) << "at " << offset;
