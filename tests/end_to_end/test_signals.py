@@ -171,6 +171,7 @@ def test_luge_goes_on_when_the_program_alone_is_woken(luge, build, terminal):
     eventually(lambda: is_stopped(recorder))
     os.kill(pid, signal.SIGCONT)
     eventually(lambda: not is_stopped(recorder))
+    terminal.expect("caught")
     os.kill(pid, signal.SIGTERM)
     eventually(luge.is_whole)
     assert luge.calls()["count"] == 1

@@ -78,4 +78,4 @@ def test_bad_input(luge, build):
         assert outcome.status == status and message in outcome.err
     assert "none stands out" in luge.run("why", "handle", "--over", "1h").out
     assert luge.ask("why", "handle", "--over", "1ns") == luge.ask("why", "handle")
-    assert "a typical call takes longer than --over" in luge.run("why", "handle", "--over", "1ns").out
+    assert "A typical call takes longer than --over" in luge.run("why", "handle", "--over", "1ns").out
