@@ -94,7 +94,10 @@ def test_ended_threads_and_processes_make_room(luge, folder, flight, step, dropp
     assert file_of(folder / "luge.trace").stat().st_size <= 64 * KB
     info, calls = luge.ask("info"), luge.calls()
     assert info["window"][dropped] > 0
-    assert calls["short_thread"] + info["window"][dropped] == int(step.split("=")[1])
+    count = int(step.split("=")[1])
+    assert calls["short_thread"] + info["window"]["dropped_threads"] == count
+    # A process's counters may outlast its thread.
+    assert len(info["processes"]) + info["window"]["dropped_processes"] == 1 + (count if "forks" in step else 0)
     assert calls["rare"] == 100 and calls["step"] > 0
     assert info["processes"][0]["end"] == {"how": "return", "code": 0}
 
