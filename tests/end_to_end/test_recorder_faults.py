@@ -87,7 +87,9 @@ def test_program_overwrites_the_channel(request, luge, folder, build, mode, thre
         assert "overwrote" in traced.err
         info = luge.ask("info")
         assert info["complete"] is False
-        assert all("overwrote" in defect for defect in info["defects"])
+        assert any("overwrote" in defect for defect in info["defects"])
+        # A plausible number may land where threads count what they have lost.
+        assert all("overwrote" in defect or "no memory for their events" in defect for defect in info["defects"])
         assert luge.calls()["step"] > 0
 
 
