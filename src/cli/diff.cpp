@@ -25,10 +25,7 @@ struct Run {
     Run(const std::filesystem::path& folder, const analysis::Filter& filter) try
         : trace(open_trace(folder)), selection(trace, filter) {
         // It would pass for a run that took no time.
-        if (analysis::has_samples(selection) &&
-            std::ranges::none_of(trace.tracks, [](const trace::TrackInfo& track) {
-                return !track.is_background() && track.calls > 0;
-            }))
+        if (analysis::has_samples(selection) && !has_timed_calls(trace))
             throw Error("{} has only samples, and diff compares calls", folder.string());
     } catch (const Error& error) {
         const std::string_view what = error.what();

@@ -139,15 +139,20 @@ std::string output_path(const Arguments& arguments, const trace::Trace& trace) {
 
 bool writes_to_file(const Arguments& arguments) { return arguments.value("--output").value_or("-") != "-"; }
 
+bool has_timed_calls(const trace::Trace& trace) {
+    return std::ranges::any_of(trace.tracks, [](const trace::TrackInfo& track) {
+        return !track.is_background() && track.calls > 0;
+    });
+}
+
 void explain_nothing(const analysis::Selection& selection) {
     const analysis::Filter& filter = selection.filter();
     const trace::Trace& trace = selection.trace();
-    auto has_calls = [](const trace::TrackInfo& track) { return !track.is_background() && track.calls > 0; };
     if (filter.is_empty() && analysis::has_samples(selection)) {
         tell(fmt::format("{} has only samples, which `luge tree` shows", trace.path.string()));
         return;
     }
-    if (filter.is_empty() || std::ranges::none_of(trace.tracks, has_calls)) {
+    if (filter.is_empty() || !has_timed_calls(trace)) {
         tell(fmt::format("{} has no timed calls; `luge info` says what was traced", trace.path.string()));
         return;
     }

@@ -41,6 +41,7 @@ std::optional<uint32_t> parse_depth(const Arguments& arguments);
 std::string output_path(const Arguments& arguments, const trace::Trace& trace);
 bool writes_to_file(const Arguments& arguments);
 
+bool has_timed_calls(const trace::Trace& trace);
 // For an empty result: throws an Error if the filter is to blame.
 void explain_nothing(const analysis::Selection& selection);
 // The sentence about the counted calls that a result by path or by time lacks, if there are any.
