@@ -124,7 +124,7 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
         return 1;
     }
     if (builder_ && record.kind() == channel::kLabelUse && record.stack() == 0) {
-        waiting_since_ = time + 1;  // for its definition, which another thread sent no later
+        waiting_since_ = time + label_patience_;  // for its definition, which another thread has sent
         return 0;
     }
     const size_t records = channel::message_records(channel::message_size(record.payload()));
@@ -168,10 +168,7 @@ std::optional<Message> ThreadDrain::take_turn() {
     if (run.empty()) return std::nullopt;
     const Record record = run.front();
     if (record.kind() == channel::kLabelUse) {
-        if (record.stack() == 0 && context_.labels.find(channel::label_id(record.payload())))
-            return std::nullopt;
-        report_damage();
-        ring_.consume(1);
+        take_turn_of_label(record);
         return std::nullopt;
     }
     time_ = time;

@@ -103,6 +103,7 @@ private:
     // A record may be a little younger than its round. A time far beyond that was never a time.
     static constexpr trace::Nanos kLatestAfterRoundStart = 1'000'000'000;
     static constexpr size_t kPrefetchedRecords = 64;
+    static constexpr trace::Nanos kLeastLabelPatience = 1;
 
     size_t read_calls(std::span<const channel::Record> run, StackBuilder& builder);
     void count_entry(uint32_t place);
@@ -113,8 +114,9 @@ private:
     void write_counts(bool read_counters);
     void describe_last_counted();
     void write_out();
-    // These three are in thread_labels.cpp.
+    // These four are in thread_labels.cpp.
     size_t read_labels(std::span<const channel::Record> run, StackBuilder& builder);
+    void take_turn_of_label(channel::Record use);
     void note_switch(channel::Switched switched, trace::Nanos time);
     void report_crossings();
     // These three are in thread_calls.cpp. The first two return false for a message that makes no sense.
@@ -133,6 +135,7 @@ private:
     bool has_unsaved_ranges_ = false;
     bool damaged_ = false;
     std::optional<trace::Nanos> waiting_since_;
+    trace::Nanos label_patience_ = kLeastLabelPatience;
     trace::Nanos time_ = 0;
 
     std::shared_ptr<TracedProcess> process_;
