@@ -12,10 +12,10 @@ uint64_t object_of(std::string_view arguments) {
     return address != nullptr ? address->value : 0;
 }
 
-std::vector<uint64_t> WakeUps::begin(uint32_t lane, const Call& call) {
+std::vector<uint64_t> WakeUps::begin(uint32_t lane, const Call& call, std::optional<uint64_t> address) {
     const Activity activity = trace_.names[call.name].activity;
     if (!trace::wakes_thread(activity) && !trace::awaits_thread(activity)) return {};
-    const Object object{trace_.tracks[call.track].process, object_of(call.arguments)};
+    const Object object{trace_.tracks[call.track].process, address ? *address : object_of(call.arguments)};
     std::vector<uint64_t> links;
     if (const auto open = open_.find(object); open != open_.end() && trace::wakes_thread(activity)) {
         for (auto next = open->second.upper_bound(call.start); next != open->second.end(); ++next) {

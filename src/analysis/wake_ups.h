@@ -16,7 +16,8 @@ public:
     explicit WakeUps(const trace::Trace& trace) : trace_(trace) {}
 
     // Returns a new link for each wait that this call may end. A later call can take a wait over.
-    std::vector<uint64_t> begin(uint32_t lane, const Call& call);
+    // The object is read from the call's arguments, unless it is given.
+    std::vector<uint64_t> begin(uint32_t lane, const Call& call, std::optional<uint64_t> address = {});
     bool has_waits() const { return !waits_.empty(); }
     // For any call that ends. Returns its link, if it was a wait that some call ended.
     std::optional<uint64_t> end_wait(uint32_t lane, NameId name, Nanos start);

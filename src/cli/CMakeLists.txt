@@ -21,10 +21,10 @@ add_executable(luge
   stats.cpp
   table.cpp
   tree.cpp
+  view.cpp
   why.cpp
   why_example.cpp
   why_report.cpp
-  why_words.cpp
   window_report.cpp
 )
 target_compile_definitions(luge PRIVATE LUGE_VERSION="${PROJECT_VERSION}")
@@ -33,6 +33,7 @@ target_link_libraries(luge PRIVATE
   luge_recorder
   luge_binary
   luge_formats
+  luge_server
 )
 # Parsing a command line takes no time, and optimising CLI11 takes long.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,39 +4,18 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <list>
 
 #include "cli/messages.h"
 #include "recorder/salvage.h"
 #include "support/error.h"
+#include "support/temporary_folder.h"
 #include "trace/file_index.h"
 #include "trace/folder.h"
 
 namespace luge::cli {
-namespace {
 
 namespace fs = std::filesystem;
-
-class TemporaryFolder {
-public:
-    TemporaryFolder() : path_(fs::temp_directory_path() / "luge-XXXXXX") {
-        if (mkdtemp(path_.data()) == nullptr) throw Error("cannot make {}: {}", path_, errno_text());
-    }
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-    ~TemporaryFolder() {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-
-    fs::path path() const { return path_; }
-
-private:
-    std::string path_;
-};
-
-}  // namespace
 
 fs::path salvage_trace(const fs::path& folder) {
     static std::list<TemporaryFolder> kept_until_exit;

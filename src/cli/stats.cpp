@@ -1,12 +1,12 @@
 // `luge stats`: where did the time go, by name?
 #include <algorithm>
-#include <set>
 
-#include "analysis/statistics.h"
+#include "analysis/statistics_order.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/table.h"
 #include "formats/statistics_csv.h"
+#include "formats/statistics_json.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -16,61 +16,13 @@ using Row = analysis::NameStatistics;
 
 constexpr uint64_t kTableRows = 30;
 
-struct SortKey {
-    std::string_view name;
-    double (*value)(const Row&);  // the largest comes first, and names break ties
-};
-
-double if_timed(const Row& row, auto value) {
-    return row.timed_calls() > 0 ? static_cast<double>(value()) : -1;
-}
-
-constexpr SortKey kSortKeys[] = {
-    {"self", [](const Row& row) { return static_cast<double>(row.self_ns); }},
-    {"total", [](const Row& row) { return static_cast<double>(row.total_ns); }},
-    {"calls", [](const Row& row) { return static_cast<double>(row.calls); }},
-    {"mean", [](const Row& row) { return if_timed(row, [&] { return row.mean_ns(); }); }},
-    {"stddev", [](const Row& row) { return if_timed(row, [&] { return row.durations.deviation(); }); }},
-    {"min", [](const Row& row) { return if_timed(row, [&] { return row.durations.min(); }); }},
-    {"max", [](const Row& row) { return if_timed(row, [&] { return row.durations.max(); }); }},
-    {"p50", [](const Row& row) { return if_timed(row, [&] { return row.durations.percentile(50); }); }},
-    {"p99", [](const Row& row) { return if_timed(row, [&] { return row.durations.percentile(99); }); }},
-    {"name", [](const Row&) { return 0.0; }},
-};
 // The order of rocprofv3's files.
-constexpr SortKey kCsvOrder = {"", [](const Row& row) { return static_cast<double>(row.summed_ns); }};
-
-void sort_rows(std::vector<Row>& rows, const trace::Trace& trace, const SortKey& key) {
-    std::vector<double> values(trace.names.size());
-    for (const Row& row : rows) values[row.name] = key.value(row);
-    std::ranges::sort(rows, {}, [&](const Row& row) {
-        return std::tuple(-values[row.name], std::string_view(trace.names[row.name].text), row.name);
-    });
-}
+constexpr analysis::SortKey kCsvOrder = {"",
+                                         [](const Row& row) { return static_cast<double>(row.summed_ns); }};
 
 void print_json(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics) {
     JsonReport report(output);
-    for (const Row& row : statistics.rows) {
-        const trace::Name& name = trace.names[row.name];
-        const analysis::Distribution& durations = row.durations;
-        const bool timed = row.timed_calls() > 0;
-        report.add({{"name", name.text},
-                    {"kind", trace::kind_name(name.kind)},
-                    {"module", Json::if_known(trace.module_name(row.name))},
-                    {"calls", row.calls},
-                    {"timed_calls", row.timed_calls()},
-                    {"total_ns", row.has_times() ? Json(row.total_ns) : Json()},
-                    {"self_ns", row.has_times() ? Json(row.self_ns) : Json()},
-                    {"mean_ns", timed ? Json(row.mean_ns()) : Json()},
-                    {"stddev_ns", timed ? Json(durations.deviation()) : Json()},
-                    {"min_ns", timed ? Json(durations.min()) : Json()},
-                    {"max_ns", timed ? Json(durations.max()) : Json()},
-                    {"p50_ns", timed ? Json(durations.percentile(50)) : Json()},
-                    {"p99_ns", timed ? Json(durations.percentile(99)) : Json()},
-                    {"estimated", row.estimated()},
-                    {"file", Json::if_known(name.file)},
-                    {"line", name.line > 0 ? Json(name.line) : Json()}});
-    }
+    for (const Row& row : statistics.rows) report.add(formats::statistics_json(trace, row));
     report.finish(trace, {{"traced_ns", statistics.traced_ns}});
 }
 
@@ -125,7 +77,7 @@ int run(const Arguments& arguments) {
 
     const std::string sort = arguments.value("--sort").value_or("self");
     const bool as_rocprof = format == Format::kCsv && !arguments.has("--sort");
-    sort_rows(rows, trace, as_rocprof ? kCsvOrder : *std::ranges::find(kSortKeys, sort, &SortKey::name));
+    sort_rows(rows, trace, as_rocprof ? kCsvOrder : analysis::sort_key(sort));
 
     std::vector<std::string> remarks;
     if (rows.size() > limit) {
@@ -154,7 +106,7 @@ int run(const Arguments& arguments) {
 
 Command stats_command() {
     Option sort{"--sort", "KEY", "Order of the rows", 's'};
-    for (const SortKey& key : kSortKeys) sort.choices.emplace_back(key.name);
+    for (const analysis::SortKey& key : analysis::sort_keys()) sort.choices.emplace_back(key.name);
     return {.name = "stats",
             .summary = "Show where the time went, by name",
             .operands = {trace_operand()},

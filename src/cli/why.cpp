@@ -22,8 +22,7 @@ std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glo
     const bool matches_any = std::ranges::count(marked, 1) > 0;
     std::set<std::string_view> different;
     for (const trace::Name& name : trace.names) {
-        marked[name.id] &= name.role == trace::Role::kCall && name.kind != trace::Kind::kSample &&
-                           name.kind != trace::Kind::kSched;
+        marked[name.id] &= analysis::can_be_explained(name);
         if (marked[name.id] != 0) different.insert(bare_name(name.text));
     }
     if (!matches_any) throw Error("{}", analysis::explain_no_match(trace, "NAME", glob));

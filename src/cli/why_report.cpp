@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/why/wording.h"
 #include "cli/table.h"
-#include "cli/why_words.h"
 #include "support/units.h"
 
 namespace luge::cli {

@@ -1,7 +1,7 @@
 luge_component(formats
   SOURCES
     call_paths.cpp importers.cpp name_label.cpp staging.cpp statistics_csv.cpp timeline.cpp trace_builder.cpp
-    values.cpp
+    statistics_json.cpp values.cpp
     chrome.cpp folded.cpp pprof.cpp rocprof.cpp
     flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp
     otf/archive.cpp otf/export.cpp otf/import.cpp otf/ppamltracer.cpp

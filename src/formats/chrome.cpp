@@ -2,6 +2,7 @@
 // open when times are equal.
 #include <fmt/compile.h>
 
+#include "analysis/event_values.h"
 #include "formats/timeline.h"
 #include "formats/values.h"
 #include "support/json.h"
@@ -41,7 +42,8 @@ public:
         const trace::Role role = trace_.names[call.name].role;
         if (role == trace::Role::kFlow) return add_flow_point(lane, time, call);
         // JSON has no other numbers, so a counter's other values show as instants.
-        const bool is_counter = role == trace::Role::kCounter && std::isfinite(counter_value(call.arguments));
+        const bool is_counter =
+            role == trace::Role::kCounter && std::isfinite(analysis::counter_value(call.arguments));
         start_event(is_counter ? 'C' : 'i', lane, time);
         output_.write(fields_of(call.name));
         if (!is_counter) output_.write(R"(,"s":"t")");
@@ -51,11 +53,11 @@ public:
 private:
     // An arrow can only be tied to a slice.
     void add_flow_point(const TimelineLane& lane, trace::Nanos time, const analysis::Call& call) {
-        const FlowPoint point = flow_point(call);
+        const analysis::FlowPoint point = analysis::flow_point(call.name, call.arguments);
         begin(lane, time, call);
-        start_event(point.step == FlowStep::kStart  ? 's'
-                    : point.step == FlowStep::kStep ? 't'
-                                                    : 'f',
+        start_event(point.step == analysis::FlowStep::kStart  ? 's'
+                    : point.step == analysis::FlowStep::kStep ? 't'
+                                                              : 'f',
                     lane, time);
         output_.print(R"({},"id":"{:#x}","bp":"e"}})", fields_of(call.name), point.link);
         end(lane, time, {});

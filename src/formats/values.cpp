@@ -1,7 +1,5 @@
 #include "formats/values.h"
 
-#include <cmath>
-
 #include "support/text.h"
 
 namespace luge::formats {
@@ -27,26 +25,6 @@ std::vector<trace::Argument> shown_arguments(const analysis::Call& call) {
         arguments.push_back({"ending", std::string(trace::outcome_name(call.outcome))});
     if (call.inherited) arguments.push_back({"inherited", std::string("through fork")});
     return arguments;
-}
-
-double counter_value(std::string_view arguments) {
-    for (const trace::Argument& argument : trace::read_arguments(arguments))
-        if (argument.key == trace::kValueKey) return trace::value_number(argument.value);
-    return NAN;
-}
-
-FlowPoint flow_point(const analysis::Call& call) {
-    FlowPoint point;
-    std::string id;
-    for (const trace::Argument& argument : trace::read_arguments(call.arguments)) {
-        const std::string text = trace::value_text(argument);
-        if (argument.key == trace::kFlowIdKey) id = text;
-        if (argument.key == trace::kFlowStepKey && text != "step")
-            point.step = text == "start" ? FlowStep::kStart : FlowStep::kEnd;
-    }
-    // A hash, since a table of the flows would grow with the trace.
-    point.link = std::hash<std::string>()(fmt::format("{} {}", call.name, id));
-    return point;
 }
 
 }  // namespace luge::formats

@@ -21,16 +21,4 @@ PlainValue plain_value(const trace::Argument& argument);
 // Its own, and `ending` if it did not return, and `inherited` if it is no call of this process.
 std::vector<trace::Argument> shown_arguments(const analysis::Call& call);
 
-// Not a number if there is none.
-double counter_value(std::string_view arguments);
-
-enum class FlowStep : uint8_t { kStart, kStep, kEnd };
-
-struct FlowPoint {
-    uint64_t link = 0;  // the same for all points of one name and id
-    FlowStep step = FlowStep::kStep;
-};
-
-FlowPoint flow_point(const analysis::Call& call);
-
 }  // namespace luge::formats

@@ -28,6 +28,14 @@ public:
     Json(const std::convertible_to<std::string_view> auto& bytes) : text_(json_string(bytes)) {}
     template <typename T>
     Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
+    template <std::integral T>
+    Json(const std::vector<T>& numbers) : text_("[") {
+        for (T number : numbers) {
+            const fmt::format_int digits(number);
+            text_.append(text_.size() > 1 ? "," : "").append(digits.data(), digits.size());
+        }
+        text_ += ']';
+    }
     template <typename T>
     Json(const std::vector<T>& elements) : text_("[") {
         for (const T& element : elements)

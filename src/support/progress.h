@@ -1,6 +1,7 @@
 // Shows how far long work has come, if standard error is a terminal. Short work shows nothing.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <mutex>
@@ -8,13 +9,25 @@
 
 namespace luge {
 
+// Thrown out of work whose watcher has lost interest.
+struct Abandoned {};
+
+// Takes the place of the terminal for the work that one thread starts.
+struct ProgressWatch {
+    static inline thread_local ProgressWatch* of_this_thread = nullptr;
+
+    std::atomic<double> fraction = 0;  // of the current step
+    std::atomic<std::chrono::steady_clock::time_point> wanted_until =
+        std::chrono::steady_clock::time_point::max();
+};
+
 class Progress {
 public:
     // An empty label shows nothing.
     Progress(std::string label, uint64_t total);
     ~Progress();
 
-    // Safe from any thread.
+    // Safe from any thread. Under a watch, it may throw Abandoned.
     void add(uint64_t done);
 
 private:
@@ -22,6 +35,7 @@ private:
 
     const std::string label_;
     const uint64_t total_;
+    ProgressWatch* const watch_ = ProgressWatch::of_this_thread;
     const bool wanted_;
     std::mutex mutex_;
     uint64_t done_ = 0;

@@ -17,9 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What reading commands may keep beside a trace.
-constexpr std::string_view kIndexSuffix = ".luge-index";
-
 bool has_suffix(const fs::directory_entry& entry, std::string_view suffix) {
     std::error_code ignored;
     return entry.path().extension() == suffix && entry.is_regular_file(ignored);

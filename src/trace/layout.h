@@ -18,6 +18,7 @@ static_assert(std::endian::native == std::endian::little, "headers and ops are s
 
 constexpr std::string_view kFileSuffix = ".luge";
 constexpr std::string_view kPartialSuffix = ".luge-partial";  // a copy that is still being made
+constexpr std::string_view kIndexSuffix = ".luge-index";      // what reading commands may keep beside a trace
 constexpr std::string_view kSnapshotPrefix = "snapshot-";  // of the traces within a flight recording's folder
 constexpr std::array<char, 8> kMagic = {'\x89', 'L', 'U', 'G', 'E', '\r', '\n', '\x1a'};
 constexpr uint32_t kFormatVersion = 1;

@@ -261,6 +261,26 @@ void Trace::note_damage(uint32_t file, uint64_t offset) const {
     damage_.emplace(file, offset);
 }
 
+std::vector<Hole> Trace::holes() const {
+    std::lock_guard lock(mutex_);
+    std::vector<Hole> holes;
+    if (damage_.empty()) return holes;
+    std::vector<const Block*> latest(tracks.size());
+    for (const Block& block : event_blocks) {
+        const BlockHeader& header = block.header;
+        // A block whose header is lost shows only as a jump in time across the damage.
+        if (const Block* previous = std::exchange(latest[header.track], &block)) {
+            const auto next_damage = damage_.upper_bound({block.file, previous->offset});
+            if (previous->header.to < header.from && next_damage != damage_.end() &&
+                *next_damage < std::pair(block.file, block.offset))
+                holes.push_back({header.track, previous->header.to, header.from});
+        }
+        if (damage_.contains({block.file, block.offset}))
+            holes.push_back({header.track, header.from, header.to});
+    }
+    return holes;
+}
+
 std::vector<std::string> Trace::defects() const {
     std::vector<std::string> defects;
     if (const size_t cut = std::ranges::count(files, false, &TraceFile::finished); cut > 0) {

@@ -65,6 +65,13 @@ struct Block : StoredBlock {
     bool ends_track = false;  // no later events of its track are in the trace
 };
 
+// A stretch of a track whose events are lost to damage.
+struct Hole {
+    TrackId track = 0;
+    Nanos from = 0;
+    Nanos to = 0;
+};
+
 class Trace {
 public:
     // May fill in a function that was recorded without a name.
@@ -100,6 +107,7 @@ public:
     void note_damage(uint32_t file, uint64_t offset) const;
     // Why the trace is not complete, in words for people. Empty if it is.
     std::vector<std::string> defects() const;
+    std::vector<Hole> holes() const;
     bool complete() const { return defects().empty(); }
 
 private:

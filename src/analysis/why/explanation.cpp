@@ -30,6 +30,8 @@ Nanos rounded_up(Nanos time, bool coarsely) {
     return (time < 2 * unit ? 2 : time < 5 * unit ? 5 : 10) * unit;
 }
 
+Nanos lowest_bar(Nanos median) { return rounded_up(std::max(2 * median, median + kLeastExtraNs), false); }
+
 Nanos choose_bar(std::span<const PickedCall> calls, Nanos median) {
     std::vector<Nanos> longest(calls.size());
     std::ranges::transform(calls, longest.begin(), &PickedCall::duration);
@@ -45,7 +47,7 @@ Nanos choose_bar(std::span<const PickedCall> calls, Nanos median) {
         }
         return count_and_extra;
     };
-    Nanos bar = rounded_up(std::max(2 * median, median + kLeastExtraNs), false);
+    Nanos bar = lowest_bar(median);
     const double all_extra = over(bar).second;
     while (over(bar).first > kFewCalls && over(rounded_up(bar, true)).second >= kKeptShare * all_extra)
         bar = rounded_up(bar, true);
@@ -108,8 +110,14 @@ Nanos median_of(const Distribution& durations) {
 
 Explanation explain_slow_calls(const Selection& selection, std::span<const uint8_t> marked_names,
                                std::optional<Nanos> slow_from) {
+    return explain_slow_calls(selection, marked_names, slow_from,
+                              pick_calls(selection, marked_names, std::nullopt));
+}
+
+Explanation explain_slow_calls(const Selection& selection, std::span<const uint8_t> marked_names,
+                               std::optional<Nanos> slow_from, const PickedCalls& picked,
+                               const PickedCall* only) {
     const trace::Trace& trace = selection.trace();
-    const PickedCalls picked = pick_calls(selection, marked_names, std::nullopt);
     const Nanos median = median_of(picked.durations);
     Explanation explanation{
         .name = static_cast<NameId>(std::ranges::find(marked_names, 1) - marked_names.begin()),
@@ -120,10 +128,12 @@ Explanation explain_slow_calls(const Selection& selection, std::span<const uint8
     for (NameId name = 0; name < counted.size(); name++)
         explanation.counted_calls += marked_names[name] != 0 ? counted[name] : 0;
 
-    std::vector<PickedCall> slow;
-    for (const std::vector<PickedCall>* calls : {&picked.timed, &picked.sighted})
-        std::ranges::copy_if(*calls, std::back_inserter(slow),
-                             [&](const PickedCall& call) { return call.duration > explanation.slow_from; });
+    std::vector<PickedCall> slow = picked.timed;
+    slow.insert(slow.end(), picked.sighted.begin(), picked.sighted.end());
+    if (only != nullptr) slow = {*only};
+    // A raised bar keeps a list short, which is no reason to leave one call unexplained.
+    if (only != nullptr && !slow_from) explanation.slow_from = lowest_bar(median);
+    std::erase_if(slow, [&](const PickedCall& call) { return call.duration <= explanation.slow_from; });
     if (slow.empty()) return explanation;
 
     StretchRequest request;

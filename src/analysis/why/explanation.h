@@ -26,9 +26,20 @@ struct Explanation {
     std::vector<CauseGroup> groups;  // the program's own first, and then by their extra time
 };
 
+inline bool can_be_explained(const trace::Name& name) {
+    return name.role == trace::Role::kCall && name.kind != trace::Kind::kSample &&
+           name.kind != trace::Kind::kSched;
+}
+
 // The marked names are taken as one. The selection must know ends everywhere.
 Explanation explain_slow_calls(const Selection& selection, std::span<const uint8_t> marked_names,
                                std::optional<Nanos> slow_from);
+
+// The same from calls that were picked before. If `only` is given, that call alone is explained, if it is
+// slow.
+Explanation explain_slow_calls(const Selection& selection, std::span<const uint8_t> marked_names,
+                               std::optional<Nanos> slow_from, const PickedCalls& picked,
+                               const PickedCall* only = nullptr);
 
 struct SideBySide {
     PickedCall wanted;

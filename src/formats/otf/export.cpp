@@ -2,6 +2,7 @@
 #include <bit>
 #include <map>
 
+#include "analysis/event_values.h"
 #include "formats/name_label.h"
 #include "formats/otf/archive.h"
 #include "formats/timeline.h"
@@ -76,8 +77,9 @@ public:
         }
         if (!defined_[call.name]) define_counter(call.name);
         lane_ends_[lane.id] = time;
-        archive_.check(OTF_Writer_writeCounter(writer_, time, lane.id + 1, call.name + 1,
-                                               std::bit_cast<uint64_t>(counter_value(call.arguments))));
+        archive_.check(
+            OTF_Writer_writeCounter(writer_, time, lane.id + 1, call.name + 1,
+                                    std::bit_cast<uint64_t>(analysis::counter_value(call.arguments))));
     }
 
 private:

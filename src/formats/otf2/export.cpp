@@ -2,6 +2,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "analysis/event_values.h"
 #include "formats/name_label.h"
 #include "formats/otf2/archive.h"
 #include "formats/timeline.h"
@@ -83,7 +84,7 @@ public:
         }
         if (id_of_name_[call.name] == kUndefined) define_metric(call.name);
         const OTF2_Type type = OTF2_TYPE_DOUBLE;
-        const OTF2_MetricValue value{.floating_point = counter_value(call.arguments)};
+        const OTF2_MetricValue value{.floating_point = analysis::counter_value(call.arguments)};
         archive_.check(OTF2_EvtWriter_Metric(locations_[lane.id].writer, nullptr, time,
                                              id_of_name_[call.name], 1, &type, &value));
     }

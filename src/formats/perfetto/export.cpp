@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "analysis/event_values.h"
 #include "analysis/wake_ups.h"
 #include "formats/perfetto/packet_stream.h"
 #include "formats/timeline.h"
@@ -136,7 +137,7 @@ public:
         add_packet([&](Message& body) {
             add_time(body, time);
             start_event(body, event::kCounter, uuid)
-                .add_double(event::kCounterValue, counter_value(call.arguments));
+                .add_double(event::kCounterValue, analysis::counter_value(call.arguments));
         });
     }
 
@@ -198,9 +199,9 @@ private:
             add_arguments(details, shown_arguments(call));
             for (uint64_t link : wake_ups_.begin(lane.id, call)) details.add_fixed64(event::kFlowId, link);
             if (trace_.names[call.name].role != trace::Role::kFlow) return;
-            const FlowPoint point = flow_point(call);
-            details.add_fixed64(point.step == FlowStep::kEnd ? event::kEndingFlowId : event::kFlowId,
-                                point.link);
+            const analysis::FlowPoint point = analysis::flow_point(call.name, call.arguments);
+            details.add_fixed64(
+                point.step == analysis::FlowStep::kEnd ? event::kEndingFlowId : event::kFlowId, point.link);
         });
     }
 

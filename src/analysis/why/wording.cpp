@@ -1,4 +1,4 @@
-#include "cli/why_words.h"
+#include "analysis/why/wording.h"
 
 #include <fmt/format.h>
 
@@ -10,10 +10,9 @@
 #include "support/units.h"
 #include "trace/arguments.h"
 
-namespace luge::cli {
+namespace luge::analysis {
 namespace {
 
-using analysis::Cause;
 using Type = Cause::Type;
 
 constexpr size_t kNameWidth = 60;
@@ -31,8 +30,8 @@ std::string calls_text(double calls) {
 
 class GroupWords {
 public:
-    GroupWords(const trace::Trace& trace, const analysis::Explanation& explanation,
-               const analysis::CauseGroup& group)
+    GroupWords(const trace::Trace& trace, const Explanation& explanation,
+               const CauseGroup& group)
         : trace_(trace),
           own_name_(explanation.name),
           group_(group),
@@ -127,7 +126,7 @@ private:
         std::vector<std::string> values;
         if (const std::string object = object_text(cause_); !object.empty())
             values.push_back(fmt::format("\"{}\"", object));
-        const std::optional<uint64_t> bytes = analysis::bytes_moved(cause_.longest.arguments);
+        const std::optional<uint64_t> bytes = bytes_moved(cause_.longest.arguments);
         if (bytes) values.push_back(format_size(*bytes));
         std::string text = fmt::format("{} {}({}){}{}", cause_.was_blocked ? "blocked in" : "did I/O in",
                                        subject_, fmt::join(values, ", "), times(), place(", called from"));
@@ -153,7 +152,7 @@ private:
 
     const trace::Trace& trace_;
     const trace::NameId own_name_;
-    const analysis::CauseGroup& group_;
+    const CauseGroup& group_;
     const Cause& cause_;
     const std::string subject_;
     const std::vector<trace::Argument> arguments_;
@@ -167,8 +166,8 @@ std::string_view cause_name(Type type) {
     return kNames[static_cast<size_t>(type)];
 }
 
-std::string describe_group(const trace::Trace& trace, const analysis::Explanation& explanation,
-                           const analysis::CauseGroup& group) {
+std::string describe_group(const trace::Trace& trace, const Explanation& explanation,
+                           const CauseGroup& group) {
     return GroupWords(trace, explanation, group).describe();
 }
 
@@ -182,4 +181,4 @@ std::string object_text(const Cause& cause) {
     return has_address ? trace::value_text(arguments[0]) : "";
 }
 
-}  // namespace luge::cli
+}  // namespace luge::analysis

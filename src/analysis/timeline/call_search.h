@@ -1,0 +1,40 @@
+// Finds the next or the previous call of some names, skipping the leaves that cannot have one.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/timeline/index.h"
+
+namespace luge::analysis::timeline {
+
+// The order of calls.
+struct Position {
+    Nanos start = INT64_MIN;
+    TrackId track = 0;
+    uint32_t depth = 0;
+
+    auto operator<=>(const Position&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+struct Search {
+    std::vector<uint8_t> marked_names;
+    std::vector<bool> tracks;
+    Nanos least_duration = 0;
+    Nanos most_duration = INT64_MAX;
+    Nanos from = INT64_MIN;  // it starts at or after this, and before the next
+    Nanos to = INT64_MAX;
+    Position beyond;
+    bool is_backward = false;
+};
+
+// Enough to tell a call from all others.
+struct CallPlace {
+    RowId row;
+    Nanos time = 0;  // within the call
+    NameId name = 0;
+};
+
+std::optional<CallPlace> find_call(const Index& index, const Search& search);
+
+}  // namespace luge::analysis::timeline

@@ -1,0 +1,99 @@
+// Sketches of a whole trace at all scales, so that the work for a viewport follows its pixels.
+//
+// Each track has a tree. A leaf is a short run of blocks, and every node has a sketch of about a hundred
+// cells. A node that would be wider than that on the screen gives way to its children, and a leaf to its
+// events. So a viewport decodes only a few dozen leaves of a track.
+//
+// The shape follows from the block headers alone, and the index can be asked while it is being built.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/timeline/leaf_facts.h"
+#include "analysis/timeline/sketch.h"
+#include "trace/call_ends.h"
+
+namespace luge::analysis::timeline {
+
+// A leaf with more has them read from its events.
+constexpr size_t kMostStoredLinkPoints = 256;
+
+struct Node {
+    enum Column : uint8_t { kSketch, kNames, kLinkPoints };
+
+    TrackId track = 0;
+    Nanos from = 0;
+    Nanos to = 0;
+    std::vector<const trace::Block*> blocks;  // of a leaf
+    std::vector<Node*> children;              // of any other node
+    Node* parent = nullptr;
+    uint64_t stored_bytes = 0;  // of its blocks
+    uint64_t cost = 0;          // of decoding a leaf, in events
+
+    // What follows may be read once this is set.
+    std::atomic<bool> is_ready = false;
+    unsigned shift = 0;
+    uint32_t link_points = 0;  // of a leaf
+    std::string block;         // in the form of a trace's block
+    std::atomic<size_t> ready_children = 0;
+
+    // The result may lie in `storage`. Throws DamagedBlock.
+    std::string_view column(Column which, std::string& storage) const;
+};
+
+struct LaneFacts {
+    uint32_t rows = 0;
+    std::set<TrackId> tracks;
+    double least = 0;  // of a counter's values, and 0
+    double greatest = 0;
+};
+
+class Index {
+public:
+    explicit Index(const trace::Trace& trace);
+
+    // Reads the whole trace on all cores, from early to late.
+    void build();
+    // Takes the blocks of an index that was built earlier, one for each node. Throws DamagedBlock, after
+    // which it can still be built.
+    void adopt(std::vector<std::string> blocks);
+
+    const trace::Trace& trace() const { return trace_; }
+    const std::deque<Node>& nodes() const { return nodes_; }
+    // By their first time.
+    const std::vector<Node*>& leaves() const { return leaves_; }
+    // Null for a track without events.
+    const Node* root(TrackId track) const { return roots_[track]; }
+    // From 0 to 1.
+    double progress() const;
+    // As far as the index has come.
+    std::map<LaneId, LaneFacts> lanes() const;
+    // Those that may have something to show on a lane.
+    std::set<TrackId> tracks_of(LaneId lane) const;
+    // Of the whole trace. The first call loads them.
+    const trace::CallEnds& ends() const;
+
+private:
+    Node* plant_tree(TrackId track, std::span<const trace::Block* const> blocks);
+    void build_leaf(Node& leaf, trace::BlockReader& reader, NameRanges& names);
+    void build_parents(const Node& child);
+    void note_lanes(const Sketch& sketch, const Node& node);
+
+    const trace::Trace& trace_;
+    std::deque<Node> nodes_;
+    std::vector<Node*> leaves_;
+    std::vector<Node*> roots_;
+    std::atomic<size_t> ready_nodes_ = 0;
+    mutable std::mutex mutex_;
+    std::map<LaneId, LaneFacts> lanes_;
+    mutable std::once_flag loads_ends_;
+    mutable std::optional<trace::CallEnds> ends_;
+};
+
+}  // namespace luge::analysis::timeline

@@ -1,0 +1,105 @@
+// Moving the window of time, and choosing calls.
+import type { Call, Place } from "./answers";
+import { showMessage } from "./notices";
+import { LatestWork, ask, type Parameters } from "./server";
+import { state, update, watch, type Stretch } from "./state";
+import { clamp } from "./units";
+
+const NARROWEST_NS = 20;
+const MARGIN = 0.004; // of the run, so that its ending shows
+// A call that takes less of the window is hard to see.
+const LEAST_SHARE = 1 / 100;
+
+export function wholeRun(): Stretch {
+  const length = Math.max(state.trace.duration_ns, NARROWEST_NS);
+  return { from: 0, to: length * (1 + MARGIN) };
+}
+
+export function shownWindow(): Stretch {
+  const whole = wholeRun();
+  if (!state.window) return whole;
+  const length = clamp(state.window.to - state.window.from, NARROWEST_NS, whole.to);
+  const from = clamp(state.window.from, 0, whole.to - length);
+  return { from, to: from + length };
+}
+
+export function showStretch(from: number, to: number): void {
+  update({ window: to - from >= wholeRun().to ? null : { from, to } });
+}
+
+// The time at `pivot`, a share of the window, stays where it is.
+export function zoom(factor: number, pivot = 0.5): void {
+  const { from, to } = shownWindow();
+  const length = Math.max((to - from) / factor, NARROWEST_NS);
+  const start = from + pivot * (to - from - length);
+  showStretch(start, start + length);
+}
+
+export function pan(share: number): void {
+  const { from, to } = shownWindow();
+  showStretch(from + share * (to - from), to + share * (to - from));
+}
+
+export function zoomTo(from: number, to: number, share = 0.8): void {
+  const half = Math.max((to - from) / share, NARROWEST_NS) / 2;
+  showStretch((from + to) / 2 - half, (from + to) / 2 + half);
+}
+
+function bringIntoView(call: Call): void {
+  const { from, to } = shownWindow();
+  const length = call.end_ns - call.start_ns;
+  const isTiny = !call.instant && length < (to - from) * LEAST_SHARE;
+  if (isTiny) zoomTo(call.start_ns, call.end_ns, 0.3);
+  else if (call.end_ns < from || call.start_ns > to)
+    zoomTo(call.start_ns, call.end_ns, Math.min(0.8, length / (to - from)) || 1e-3);
+  update({ revealed: call });
+}
+
+const loading = new LatestWork(showMessage);
+
+async function load(place: Place, signal: AbortSignal): Promise<Call> {
+  const call = await ask("call", { ...place }, { signal });
+  update({ call, selected: call.place });
+  return call;
+}
+
+export function select(place: Place): void {
+  loading.start(async (signal) => update({ revealed: await load(place, signal) }));
+}
+
+export function goTo(place: Place): void {
+  loading.start(async (signal) => bringIntoView(await load(place, signal)));
+}
+
+export function clearSelection(): void {
+  loading.cancel();
+  update({ selected: null, call: null });
+}
+
+// The nearest call that `wanted` describes, beyond the selected one or in the window. It wraps around.
+export function goToNext(wanted: Parameters, isBackward = false, then?: (call: Call) => void): void {
+  const { call } = state;
+  const { from, to } = shownWindow();
+  const beyond = call
+    ? { time: call.start_ns, track: call.track, depth: call.depth }
+    : { time: isBackward ? Math.ceil(to) : Math.floor(from) - 1 };
+  loading.start(async (signal) => {
+    const search = { ...wanted, backward: Number(isBackward) };
+    const asking = { signal, onProgress: () => showMessage("Searching…") };
+    const place =
+      (await ask("find", { ...search, ...beyond }, asking)).place ?? (await ask("find", search, asking)).place;
+    if (!place) throw new Error("No timed call matches.");
+    const found = await load(place, signal);
+    bringIntoView(found);
+    then?.(found);
+  });
+}
+
+// The address may select a call too.
+export function followSelection(): void {
+  watch(["selected"], () => {
+    const { selected, call } = state;
+    if (!selected) update({ call: null });
+    else if (selected !== call?.place) loading.start(async (signal) => void (await load(selected, signal)));
+  });
+}

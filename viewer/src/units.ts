@@ -1,0 +1,46 @@
+// Numbers as the commands write them.
+
+const TIME_UNITS: [string, number][] = [
+  ["ns", 1],
+  ["µs", 1e3],
+  ["ms", 1e6],
+  ["s", 1e9],
+];
+
+function unitFor(nanoseconds: number): [string, number] {
+  return TIME_UNITS.find(([, size]) => Math.abs(nanoseconds) / size < 999.5) ?? ["s", 1e9];
+}
+
+export function formatDuration(nanoseconds: number): string {
+  const [unit, size] = unitFor(nanoseconds);
+  const value = nanoseconds / size;
+  const decimals = size === 1 || Math.abs(value) >= 99.95 ? 0 : Math.abs(value) >= 9.995 ? 1 : 2;
+  return `${value.toFixed(decimals)} ${unit}`;
+}
+
+// With as many digits as tell it from a time that is `step` away, in the unit that suits `greatest`.
+export function formatTime(nanoseconds: number, step = 1, greatest = nanoseconds): string {
+  const [unit, size] = unitFor(greatest);
+  const decimals = Math.max(0, Math.ceil(Math.log10(size / Math.max(step, 1)) - 1e-9));
+  const [whole, fraction] = (nanoseconds / size).toFixed(decimals).split(".");
+  return `${whole ?? ""}${fraction ? "." + fraction.replace(/(\d{3})(?=\d)/g, "$1\u2009") : ""} ${unit}`;
+}
+
+const exact = new Intl.NumberFormat("en-US");
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function formatCount(count: number, noun?: string): string {
+  return exact.format(count) + (noun ? ` ${noun}${count === 1 ? "" : "s"}` : "");
+}
+
+export function formatRoughly(value: number): string {
+  return compact.format(value).replace("B", "G");
+}
+
+export function formatPercent(part: number, whole: number): string {
+  return `${(whole > 0 ? (100 * part) / whole : 0).toFixed(1)}%`;
+}
+
+export function clamp(value: number, least: number, greatest: number): number {
+  return Math.max(least, Math.min(value, greatest));
+}
