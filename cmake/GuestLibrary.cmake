@@ -12,7 +12,7 @@ function(luge_guest_library target)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
     C_STANDARD 11 C_VISIBILITY_PRESET hidden BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${arg_RUN_PATH}")
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE LUGE_NO_INLINE)
   target_link_libraries(${target} PRIVATE ${arg_USES} luge_runtime)
   target_link_options(${target} PRIVATE LINKER:-z,now LINKER:-z,nodelete)
@@ -20,4 +20,20 @@ function(luge_guest_library target)
     file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
     file(CREATE_LINK ${name} ${PROJECT_BINARY_DIR}/${folder}/${arg_LINK_NAME} SYMBOLIC)
   endif()
+endfunction()
+
+# luge_adapter(NAME FOR INTERFACE IF CONDITION SOURCES ... [INCLUDES ...] [DEFINES ...]) makes libluge-NAME.so if the
+# variable CONDITION is true, and otherwise says that it is left out. An adapter never links to its interface's
+# library, since the program brings its own.
+function(luge_adapter name)
+  cmake_parse_arguments(arg "" "FOR;IF" "SOURCES;INCLUDES;DEFINES" ${ARGN})
+  if(NOT ${arg_IF})
+    message(NOTICE "Luge is built without its adapter for ${arg_FOR}, whose headers were not found.")
+    return()
+  endif()
+  luge_guest_library(luge_${name} FILE lib/luge/libluge-${name}.so SOURCES ${arg_SOURCES})
+  target_include_directories(luge_${name} SYSTEM PRIVATE ${arg_INCLUDES})
+  target_compile_definitions(luge_${name} PRIVATE ${arg_DEFINES})
+  target_link_options(luge_${name} PRIVATE LINKER:-z,defs)
+  add_dependencies(luge luge_${name})
 endfunction()

@@ -204,6 +204,16 @@ std::string ElfFile::soname() const {
     return offset == 0 ? std::string() : std::string(text_at(dynamic_table(DT_STRTAB, DT_STRSZ), offset));
 }
 
+std::vector<std::string> ElfFile::needed_libraries() const {
+    std::vector<std::string> names;
+    for (size_t offset = 0;; offset += sizeof(Elf64_Dyn)) {
+        const auto entry = load<Elf64_Dyn>(dynamic_, offset);
+        if (entry.d_tag == DT_NULL) return names;
+        if (entry.d_tag == DT_NEEDED)
+            names.emplace_back(text_at(dynamic_table(DT_STRTAB, DT_STRSZ), entry.d_un.d_val));
+    }
+}
+
 Bytes ElfFile::dynamic_table(int64_t address_tag, int64_t size_tag) const {
     Bytes bytes = bytes_at(dynamic_value(address_tag));
     return bytes.first(std::min(bytes.size(), dynamic_value(size_tag)));

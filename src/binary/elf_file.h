@@ -91,6 +91,7 @@ public:
     // Each of these is empty if the file has none.
     std::string build_id() const;  // in hexadecimal
     std::string soname() const;
+    std::vector<std::string> needed_libraries() const;
     std::string interpreter() const { return std::string(interpreter_); }
 
     const std::vector<Segment>& segments() const { return segments_; }  // PT_LOAD, by address

@@ -16,6 +16,7 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "channel/adapter.h"
 #include "channel/record.h"
 #include "channel/watched_call.h"
 
@@ -121,8 +122,8 @@ struct alignas(kPageSize) Control {
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];
     SnapshotAnswer snapshot;
-    uint32_t kinds;           // those of --kinds, as luge_kinds_t
-    char nvtx_library[1024];  // or empty
+    uint32_t kinds;  // those of --kinds, as luge_kinds_t
+    Adapter adapters[kMaxAdapters];
     Verdict verdict;
     bool is_sampling;
     CallShape shapes[kMaxCallShapes];  // each is written before an image refers to it

@@ -57,6 +57,9 @@ enum class MessageType : uint8_t {
     kOwnName,      // the text by which the thread wants to be known
     kSwitched,     // Switched
     kStubsPlaced,  // StubsPlaced; only while sampling
+    kRank,         // Rank; these three are in channel/adapter.h
+    kGap,          // AdapterGap and the words
+    kEvents,
     // See channel/watched_call.h.
     kCallStart,
     kCallResult,
@@ -93,6 +96,7 @@ struct ModuleLoad {
     uint64_t bias;
     uint64_t dynamic_address;  // in the file's addresses; tells whether the path names the loaded file
     uint32_t request;          // the reply repeats it
+    uint32_t is_internal;      // a library that has an adapter is loading it
 };
 
 enum class PatchFailure : uint32_t { kNoMemory, kCodeDiffers, kCodeNotWritable };
@@ -148,7 +152,16 @@ struct ChildEnded {
 
 // A label is a name that the program has given: to a phase, a counter and so on. Its id holds in the whole
 // channel.
-enum class LabelSort : uint8_t { kPhase, kMark, kFlow, kAnnotation, kCounter, kCustomEvent, kTypedEvent };
+enum class LabelSort : uint8_t {
+    kPhase,
+    kMark,
+    kFlow,
+    kAnnotation,
+    kCounter,
+    kCustomEvent,
+    kTypedEvent,
+    kAdapters
+};
 enum class LabelUse : uint32_t { kStart, kStop, kInstant };
 
 inline constexpr uint32_t kMaxLabelId = (1 << 24) - 1;

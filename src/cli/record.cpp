@@ -34,7 +34,8 @@ recorder::Selection selection_of(const Arguments& arguments) {
             .library_calls = arguments.values("--library-calls"),
             .arguments = std::move(specs),
             .min_size = parse_size(arguments.value("--min-size").value_or("0")),
-            .kinds = trace::parse_kinds(arguments.value("--kinds").value_or("all"))};
+            .kinds = trace::parse_kinds(arguments.value("--kinds").value_or("all")),
+            .adapter_folder = recorder::library_folder() / "luge"};
 }
 
 // 0 for no samples.
@@ -70,8 +71,7 @@ int record(const Arguments& arguments) {
     recorder::RecorderOptions options{.luge_command = own_command(arguments),
                                       .selection = selection_of(arguments),
                                       .demote = !arguments.has("--all"),
-                                      .sample_period_ns = sample_period_of(arguments),
-                                      .nvtx_library = recorder::library_folder() / "luge/libluge-nvtx.so"};
+                                      .sample_period_ns = sample_period_of(arguments)};
     parse_flight_options(arguments, options);
     if (!options.selection.library_calls.empty() &&
         !options.selection.kinds.test(static_cast<size_t>(trace::Kind::kLibrary)))

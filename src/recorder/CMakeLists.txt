@@ -1,11 +1,11 @@
 luge_component(recorder
   SOURCES
-    channel_file.cpp clock.cpp collector.cpp compactor.cpp demoter.cpp dispatcher.cpp fibers.cpp function_table.cpp
+    adapters.cpp channel_file.cpp clock.cpp collector.cpp compactor.cpp demoter.cpp dispatcher.cpp fibers.cpp function_table.cpp
     heat.cpp hook_choice.cpp journal.cpp label_table.cpp launch.cpp module_catalog.cpp module_image.cpp
     pending_values.cpp process_status.cpp process_table.cpp program_check.cpp program_watch.cpp ranges.cpp recorder.cpp
     ring_reader.cpp salvage.cpp selection.cpp signal_relay.cpp signal_witness.cpp slow_call_snapshots.cpp
     snapshot_request.cpp stack_builder.cpp thread_checkpoint.cpp thread_drain.cpp thread_labels.cpp traced_process.cpp
-    counted_watch.cpp thread_calls.cpp watches.cpp worker_pool.cpp
+    counted_watch.cpp thread_calls.cpp thread_events.cpp watches.cpp worker_pool.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/call_choice.cpp calls/call_values.cpp calls/signature.cpp
     calls/system_words.cpp
     kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp kernel/sampled_file.cpp

@@ -81,9 +81,18 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
             return thread.rename(message.bytes);
         case MessageType::kLabel:
             if (!context_.labels.define(head_of<channel::LabelDefinition>(message),
-                                        text_after<channel::LabelDefinition>(message)))
+                                        text_after<channel::LabelDefinition>(message), process))
                 thread.report_damage();
             return;
+        case MessageType::kRank:
+            process.description.rank = head_of<channel::Rank>(message).rank;
+            process.description.ranks = head_of<channel::Rank>(message).ranks;
+            return processes_.describe(process);
+        case MessageType::kGap:
+            return context_.gaps.add({.what = text_after<channel::AdapterGap>(message),
+                                      .process = process.description.id,
+                                      .time = message.time,
+                                      .lost_events = head_of<channel::AdapterGap>(message).lost_events});
         case MessageType::kRange:
             return end_range(thread, head_of<channel::RangeEnd>(message), message.time);
         case MessageType::kFiberStack: {

@@ -74,12 +74,7 @@ size_t FunctionTable::called_functions() const {
 }
 
 bool FunctionTable::is_import_of(FunctionId caller, uint64_t address, FunctionId callee) const {
-    const LoadedModule& from = module_of(caller);
-    const LoadedModule& to = module_of(callee);
-    bool in_plt = std::ranges::any_of(
-        from.plt, [&](patch::CodeRange range) { return address - range.address < range.size; });
-    return in_plt && from.file && to.file && from.is_intact() && to.is_intact() &&
-           to.file->find_export(from.file->import_name_at(address)) == planned(callee).address;
+    return module_of(caller).import_from(module_of(callee), address) == planned(callee).address;
 }
 
 bool FunctionTable::is_demoted(FunctionId function) const {

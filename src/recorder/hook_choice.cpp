@@ -96,6 +96,7 @@ Markers find_markers(const binary::ElfFile& file) {
     bool is_interface = false;
     for (const binary::Symbol& symbol : file.dynamic_symbols()) {
         if (!symbol.defined) {
+            is_interface |= symbol.name.starts_with("luge_adapter_");
             markers.calls_luge |= symbol.name.starts_with("luge_") || symbol.name.starts_with("ppaml_");
         } else if (const std::optional<Hook> hook = marker_hook(symbol.name)) {
             // One library may have a function under both of its names, with one leading to the other.

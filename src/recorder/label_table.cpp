@@ -2,6 +2,10 @@
 
 #include <array>
 
+#include "channel/adapter.h"
+#include "recorder/calls/call_values.h"
+#include "recorder/selection.h"
+
 namespace luge::recorder {
 namespace {
 
@@ -9,21 +13,52 @@ using trace::Kind;
 using trace::Role;
 
 // By channel::LabelSort.
-constexpr std::array<std::pair<Kind, Role>, 7> kSorts = {{{Kind::kPhase, Role::kCall},
+constexpr std::array<std::pair<Kind, Role>, 8> kSorts = {{{Kind::kPhase, Role::kCall},
                                                           {Kind::kPhase, Role::kInstant},
                                                           {Kind::kPhase, Role::kFlow},
                                                           {Kind::kPhase, Role::kAnnotation},
                                                           {Kind::kCounter, Role::kCounter},
                                                           {Kind::kCustom, Role::kInstant},
-                                                          {Kind::kTyped, Role::kInstant}}};
+                                                          {Kind::kTyped, Role::kInstant},
+                                                          {}}};
 
 std::string key_of(const trace::Name& name) {
     return Packer().add(name.kind, name.role, name.address, name.group, name.text).take();
 }
 
+void add_place(trace::Name& name, uint64_t code, const TracedProcess& process) {
+    const auto [module, address] = process.locate(code);
+    const std::optional<uint32_t> function = module != nullptr ? module->function_at(address) : std::nullopt;
+    if (module == nullptr || !module->is_intact()) return;
+    const uint64_t start = function ? process.functions.planned(*function).address : address;
+    name.text += " in " + shown_name(module->description.name, module->names.symbol_at(start), start);
+    if (const std::optional<binary::SourcePosition> source = module->names.source_at(start)) {
+        name.file = source->file;
+        name.line = source->line;
+    }
+}
+
+// Takes apart the text of an adapter's name. Returns false if it makes no sense.
+bool unpack_details(std::string_view rest, const TracedProcess& process, trace::Name& name) {
+    const std::optional<channel::AdapterName> head = take_head<channel::AdapterName>(rest);
+    if (!head || head->file_size > rest.size() || head->kind >= static_cast<uint8_t>(Kind::kLuge) ||
+        head->role > static_cast<uint8_t>(Role::kAnnotation))
+        return false;
+    name.kind = static_cast<Kind>(head->kind);
+    name.role = static_cast<Role>(head->role);
+    name.file = rest.substr(0, head->file_size);
+    name.line = head->line;
+    const std::string_view text = rest.substr(head->file_size);
+    name.text = binary::demangle(text);
+    if (name.text != text) name.symbol = text;
+    if (head->code != 0) add_place(name, head->code, process);
+    return true;
+}
+
 }  // namespace
 
-bool LabelTable::define(const channel::LabelDefinition& definition, std::string_view group_and_text) {
+bool LabelTable::define(const channel::LabelDefinition& definition, std::string_view group_and_text,
+                        const TracedProcess& process) {
     const auto sort = static_cast<size_t>(definition.sort);
     if (definition.id > channel::kMaxLabelId || sort >= kSorts.size() ||
         definition.group_size > group_and_text.size())
@@ -33,6 +68,9 @@ bool LabelTable::define(const channel::LabelDefinition& definition, std::string_
                      .text = std::string(group_and_text.substr(definition.group_size)),
                      .role = kSorts[sort].second,
                      .group = std::string(group_and_text.substr(0, definition.group_size))};
+    if (definition.sort == channel::LabelSort::kAdapters &&
+        !unpack_details(group_and_text.substr(definition.group_size), process, name))
+        return false;
     auto [known, is_new] = names_by_key_.try_emplace(key_of(name));
     if (is_new) {
         name.id = known->second = functions_.take_name_id();

@@ -11,6 +11,7 @@
 #include "channel/record.h"
 #include "recorder/function_table.h"
 #include "recorder/journal.h"
+#include "recorder/traced_process.h"
 
 namespace luge::recorder {
 
@@ -20,7 +21,8 @@ public:
         : functions_(functions), writer_(writer), journal_(journal) {}
 
     // Returns false if the definition makes no sense.
-    bool define(const channel::LabelDefinition& definition, std::string_view group_and_text);
+    bool define(const channel::LabelDefinition& definition, std::string_view group_and_text,
+                const TracedProcess& process);
     std::optional<trace::NameId> find(uint32_t label) const {
         return label < names_by_label_.size() && names_by_label_[label] != kUndefined
                    ? std::optional(names_by_label_[label])

@@ -25,6 +25,13 @@ struct LoadedModule {
         if (after == functions.begin() || address - after[-1].address >= after[-1].size) return std::nullopt;
         return first_function + (after - functions.begin() - 1);
     }
+    // What an address in the PLT leads to in that module's file, if it has the symbol.
+    std::optional<uint64_t> import_from(const LoadedModule& to, uint64_t address) const {
+        const bool in_plt = std::ranges::any_of(
+            plt, [&](patch::CodeRange range) { return address - range.address < range.size; });
+        if (!in_plt || !file || !to.file || !is_intact() || !to.is_intact()) return std::nullopt;
+        return to.file->find_export(file->import_name_at(address));
+    }
 
     trace::Module description;
     std::optional<binary::ElfFile> file;
@@ -33,6 +40,7 @@ struct LoadedModule {
     std::vector<patch::CodeRange> parts;
     std::vector<patch::CodeRange> plt;
     Signatures signatures;
+    bool has_adapter = false;
     uint64_t low_address = 0;  // its extent in memory, less the bias
     uint64_t high_address = 0;
     // These three are kept only for sampling.

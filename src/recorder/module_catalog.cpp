@@ -66,7 +66,7 @@ std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::pat
                                                       const channel::ModuleLoad& load,
                                                       channel::ThreadHeader& asker) {
     try {
-        LoadedModule& module = open(path, load.dynamic_address);
+        LoadedModule& module = open(path, load);
         askers_.push_back({&asker, load.request, &module});
         return module.description.id;
     } catch (const Error& error) {
@@ -82,9 +82,9 @@ std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::pat
     }
 }
 
-LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, uint64_t dynamic_address) {
+LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, const channel::ModuleLoad& load) {
     binary::ElfFile file(path);
-    if (file.dynamic_address() != dynamic_address)
+    if (file.dynamic_address() != load.dynamic_address)
         throw Error("{} is not the file that was loaded", path.string());
     std::unique_ptr<LoadedModule>& known = modules_[file.identity()];
     if (known) return *known;
@@ -97,7 +97,7 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, uint64_t dy
                           .build_id = module.file->build_id(),
                           .not_traced = "the recording ended while it was being planned"};
     describe(module.description);
-    ModuleChoice choice = choose_module(selection_, module.description.name, *module.file);
+    ModuleChoice choice = choose(module, load.is_internal != 0);
     if (!choice.plan) {
         finish(module, {std::move(choice)});
         return module;
@@ -109,6 +109,18 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, uint64_t dy
         channel_.ring();
     });
     return module;
+}
+
+// The loader goes breadth first, so the modules that are nearest to the program have had their say by now.
+ModuleChoice ModuleCatalog::choose(const LoadedModule& module, bool is_loaded_internally) {
+    const std::string& name = module.description.name;
+    const auto needed = is_needed_internally_.find(name);
+    const bool is_internal = needed != is_needed_internally_.end() ? needed->second : is_loaded_internally;
+    ModuleChoice choice = choose_module(selection_, name, module.file.value(), is_internal);
+    for (const std::string& library : module.file->needed_libraries())
+        is_needed_internally_.try_emplace(library, true).first->second &= is_internal || choice.has_adapter;
+    if (!choice.gap.empty()) gaps_.add({.what = choice.gap});
+    return choice;
 }
 
 ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, ModuleChoice choice) const {
@@ -141,6 +153,7 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     module.functions = plan.functions;
     for (size_t index : choice.always_timed) module.functions[index].demote = {};
     module.parts = plan.parts;
+    module.has_adapter = choice.has_adapter;
     module.signatures = choice.signatures;
     report_calls(module, choice);
     if (const std::vector<binary::Segment>& segments = module.file->segments(); !segments.empty()) {

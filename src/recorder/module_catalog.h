@@ -60,7 +60,8 @@ private:
         std::jthread planner;
     };
 
-    LoadedModule& open(const std::filesystem::path& path, uint64_t dynamic_address);
+    LoadedModule& open(const std::filesystem::path& path, const channel::ModuleLoad& load);
+    ModuleChoice choose(const LoadedModule& module, bool is_loaded_internally);
     Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
     void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
@@ -78,6 +79,8 @@ private:
     std::set<std::filesystem::path> unusable_;
     std::vector<trace::Module> descriptions_;
     std::set<Filter> matched_;
+    // For each library that a module needs, whether only those with an adapter and their internals do.
+    std::map<std::string, bool> is_needed_internally_;
     uint32_t shape_count_ = 0;
     std::vector<Asker> askers_;
     std::list<Planning> planning_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "recorder/adapters.h"
 #include "recorder/progress.h"
 #include "support/parallel.h"
 #include "support/placeholders.h"
@@ -62,9 +63,7 @@ Recorder::Recorder(RecorderOptions options)
     channel::Control& control = channel_.control();
     for (size_t kind = 0; kind < static_cast<size_t>(trace::Kind::kLuge); kind++)
         control.kinds |= uint32_t{options.selection.kinds[kind]} << kind;
-    if (const std::string nvtx = options.nvtx_library;
-        nvtx.size() < sizeof control.nvtx_library && access(nvtx.c_str(), R_OK) == 0)
-        nvtx.copy(control.nvtx_library, nvtx.size());
+    offer_adapters(options.selection.adapter_folder, options.selection.kinds, control);
     control.is_sampling = options.sample_period_ns > 0;
     if (options.observed_pid != 0)
         observer_.emplace(collector_, modules_, recording_, options.observed_pid, options.selection.kinds,

@@ -22,7 +22,6 @@ struct RecorderOptions {
     bool demote = true;
     int observed_pid = 0;  // a child that has yet to exec, for what the kernel can tell of it
     int64_t sample_period_ns = 0;
-    std::filesystem::path nvtx_library;   // for programs that use NVTX, if there is such a file
     std::optional<trace::Window> window;  // makes it a flight recording
     std::vector<Watch> watches;           // these need a window
     size_t most_snapshots = 0;

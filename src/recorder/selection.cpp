@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "recorder/adapters.h"
 #include "recorder/calls/call_choice.h"
 #include "recorder/hook_choice.h"
 #include "support/name_pattern.h"
@@ -73,7 +74,8 @@ std::string shown_name(const std::string& module_name, std::string_view symbol, 
     return symbol.empty() ? fmt::format("{}+{:#x}", module_name, address) : binary::demangle(symbol);
 }
 
-ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file) {
+ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file,
+                           bool is_internal) {
     const std::string soname = file.soname();
     if (selection.only_exit_hooks) {
         return {.not_traced = "a program's own tracer records no functions",
@@ -83,6 +85,8 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     ModuleChoice choice;
     Markers markers = find_markers(file);
     choice.calls_luge = markers.calls_luge;
+    AdaptedModule adapted = adapt(file, selection.adapter_folder, selection.kinds);
+    choice.has_adapter = adapted.adapter != nullptr;
     auto matches = [&](const std::string& glob) {
         return glob_matches(glob, name) || path_matches(glob, file.path().string());
     };
@@ -94,6 +98,11 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
         choice.not_traced = "left out by --skip-module";
     else if (!named && is_one_of(kRuntimes, soname))
         choice.not_traced = "part of the C or C++ runtime; --module adds it";
+    else if (!named && choice.has_adapter)
+        choice.not_traced =
+            fmt::format("part of {}, which has an adapter; --module adds it", adapted.adapter->interface);
+    else if (!named && is_internal && !markers.is_luges_own)
+        choice.not_traced = "used only by a library that has an adapter; --module adds it";
     else if (!named && (markers.is_luges_own || !markers.hooks.empty()))
         choice.not_traced = "its calls are recorded as phases and events; --module adds its functions";
     else if (!named && !selection.modules.empty())
@@ -105,6 +114,10 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     patch::PlanOptions options{
         .trace_functions = choice.not_traced.empty(),
         .hooks = markers.hooks.empty() ? system_hooks(soname) : std::move(markers.hooks)};
+    if (!skipped) {
+        options.hooks.insert(options.hooks.end(), adapted.hooks.begin(), adapted.hooks.end());
+        choice.gap = std::move(adapted.gap);
+    }
     if (!glob_matches(kLoader, soname) && !markers.is_luges_own && !skipped)
         choose_library_calls(selection, file, choice);
     if (!options.trace_functions)

@@ -27,6 +27,7 @@ struct Selection {
     std::vector<ArgumentSpec> arguments;
     uint64_t min_size = 0;
     trace::KindSet kinds = trace::KindSet().set();
+    std::filesystem::path adapter_folder;
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
 };
 
@@ -42,7 +43,9 @@ struct ModuleChoice {
     std::set<std::string> untimed_calls;  // library calls that were wanted, and cannot have probes
     std::set<std::string> untyped_calls;  // of --args
     std::vector<Filter> matched;
-    bool calls_luge = false;  // so code of Luge's headers or its Fortran module may be among its functions
+    std::string gap;           // what will be missing, or empty
+    bool has_adapter = false;  // or is a part of a library that has one
+    bool calls_luge = false;   // so code of Luge's headers or its Fortran module may be among its functions
 };
 
 // Tries every glob, so that those which match nothing can be reported.
@@ -63,7 +66,9 @@ bool any_matches(const char* option, const std::vector<std::string>& globs, Modu
 // A function as the trace will call it.
 std::string shown_name(const std::string& module_name, std::string_view symbol, uint64_t address);
 
-ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file);
+// An internal module is loaded only for the sake of one that has an adapter.
+ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file,
+                           bool is_internal);
 void choose_functions(const Selection& selection, const std::string& module_name,
                       const binary::FunctionNames& names, const patch::Plan& plan, ModuleChoice& choice);
 std::vector<Filter> all_filters(const Selection& selection);

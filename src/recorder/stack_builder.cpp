@@ -171,6 +171,32 @@ void StackBuilder::stop_unusual_phase(trace::NameId name, Nanos time) {
     find_top_floor();
 }
 
+void StackBuilder::start_reported(trace::NameId name, uint64_t stack, std::string_view arguments,
+                                  Nanos time) {
+    if (jump_.pending && stack == calls_.back().stack && !jump_.knows_callee &&
+        targets_->leads_to_adapter(calls_.back().function, jump_.destination)) {
+        jump_.pending = false;
+        usual_below_ = stack;
+    }
+    if (arguments.empty()) return start_phase(name, time);
+    pass_entry();
+    writer_.enter_with(name, arguments, time);
+    phases_.push_back({name, top_floor_ = calls_.size()});
+}
+
+void StackBuilder::stop_reported(trace::NameId name, uint64_t stack, std::string_view result, Nanos time) {
+    pass_entry();
+    if (result.empty() || calls_.size() != top_floor_ || phases_.back().name != name) {
+        stop_phase(name, time);
+    } else {
+        const Nanos duration = writer_.exit_with(result, time);
+        if (heat_ != nullptr) heat_->add_phase(name, duration, time);
+        phases_.pop_back();
+        find_top_floor();
+    }
+    if (stack == usual_below_) exit(stack, time);
+}
+
 Nanos StackBuilder::exit_under_phases(Nanos time, Ending ending) {
     size_t above = 0;
     for (auto phase = phases_.rbegin(); phase != phases_.rend() && phase->floor == top_floor_;

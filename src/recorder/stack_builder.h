@@ -24,6 +24,8 @@ public:
     // Whether it stays in the function, as a `switch` does.
     virtual bool is_inside(uint32_t function, uint32_t target) const = 0;
     virtual bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const = 0;
+    // Whether it goes to a library whose calls an adapter reports.
+    virtual bool leads_to_adapter(uint32_t /*caller*/, uint32_t /*target*/) const { return false; }
 };
 
 struct OpenCall {
@@ -106,6 +108,11 @@ public:
         phases_.pop_back();
         find_top_floor();
     }
+
+    // An adapter's calls are phases with values. One that wraps a function has the stack pointer at its
+    // entry, so that a caller which has left by a tail call lasts as long. Others have 0.
+    void start_reported(trace::NameId name, uint64_t stack, std::string_view arguments, trace::Nanos time);
+    void stop_reported(trace::NameId name, uint64_t stack, std::string_view result, trace::Nanos time);
 
     void add_instant(trace::NameId name, std::string_view arguments, trace::Nanos time);
     // The phases that have not nested with other calls since the last time.

@@ -135,7 +135,13 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
     const MessageType type = channel::message_type(record.payload());
     const std::string_view bytes(reinterpret_cast<const char*>(run.data() + 1),
                                  channel::message_size(record.payload()));
-    if (builder_ && type >= MessageType::kCallStart && type <= MessageType::kDescriptor) {
+    if (builder_ && type == MessageType::kEvents) {
+        if (!knows_labels(bytes)) {
+            waiting_since_ = time + label_patience_;
+            return 0;
+        }
+        read_events(bytes, time_ = time);
+    } else if (builder_ && type >= MessageType::kCallStart && type <= MessageType::kDescriptor) {
         const bool is_sound = type == MessageType::kCallStart    ? read_call_start(bytes, time)
                               : type == MessageType::kCallResult ? read_call_result(bytes, time)
                                                                  : values_.describe(bytes);
@@ -168,17 +174,24 @@ std::optional<Message> ThreadDrain::take_turn() {
     if (run.empty()) return std::nullopt;
     const Record record = run.front();
     if (record.kind() == channel::kLabelUse) {
-        take_turn_of_label(record);
+        take_turn_of_label(record.stack() == 0 && context_.labels.find(channel::label_id(record.payload())),
+                           1);
+        return std::nullopt;
+    }
+    const bool is_message = record.kind() == channel::kMessage;
+    const uint32_t size = channel::message_size(record.payload());
+    if (builder_ && is_message && channel::message_type(record.payload()) == MessageType::kEvents &&
+        channel::message_records(size) <= run.size()) {
+        take_turn_of_label(knows_labels({reinterpret_cast<const char*>(run.data() + 1), size}),
+                           channel::message_records(size));
         return std::nullopt;
     }
     time_ = time;
     // A salvage may define a label a second time.
-    const bool is_message = record.kind() == channel::kMessage;
     if (is_message && channel::message_type(record.payload()) == MessageType::kRange)
         has_unsaved_ranges_ = true;
     else if (!is_message || channel::message_type(record.payload()) != MessageType::kLabel)
         unsaved_ = true;
-    const uint32_t size = channel::message_size(record.payload());
     if (!is_message || channel::message_records(size) > run.size()) {
         if (builder_ && is(record, Probe::kLand)) switch_stacks(time);
         ring_.consume(1);

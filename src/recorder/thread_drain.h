@@ -116,9 +116,12 @@ private:
     void write_out();
     // These four are in thread_labels.cpp.
     size_t read_labels(std::span<const channel::Record> run, StackBuilder& builder);
-    void take_turn_of_label(channel::Record use);
+    void take_turn_of_label(bool is_defined, size_t records);
     void note_switch(channel::Switched switched, trace::Nanos time);
     void report_crossings();
+    // These two are in thread_events.cpp, for an adapter's message.
+    bool knows_labels(std::string_view message) const;
+    void read_events(std::string_view message, trace::Nanos time);
     // These three are in thread_calls.cpp. The first two return false for a message that makes no sense.
     bool read_call_start(std::string_view message, trace::Nanos time);
     bool read_call_result(std::string_view message, trace::Nanos time);

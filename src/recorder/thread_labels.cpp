@@ -43,16 +43,16 @@ size_t ThreadDrain::read_labels(std::span<const channel::Record> run, StackBuild
 
 // A processor may read the clock for a use before it has loaded the label's id, so the definition can bear a
 // later time than the use. The use then gets further turns, each later than the last.
-void ThreadDrain::take_turn_of_label(channel::Record use) {
+void ThreadDrain::take_turn_of_label(bool is_defined, size_t records) {
     constexpr trace::Nanos kMostPatience = 10'000'000;
     const trace::Nanos patience = std::exchange(label_patience_, kLeastLabelPatience);
-    if (use.stack() == 0 && context_.labels.find(channel::label_id(use.payload()))) return;
-    if (use.stack() == 0 && !damaged_ && patience < kMostPatience) {
+    if (is_defined) return;
+    if (!damaged_ && patience < kMostPatience) {
         label_patience_ = 2 * patience;
         return;
     }
     report_damage();
-    ring_.consume(1);
+    ring_.consume(records);
 }
 
 void ThreadDrain::note_switch(Switched switched, trace::Nanos time) {

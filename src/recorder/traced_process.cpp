@@ -59,6 +59,21 @@ bool TracedProcess::leads_to(uint32_t caller, uint32_t target, uint32_t callee) 
            at_any_place(*this, functions.module_of(caller), target, is_import);
 }
 
+bool TracedProcess::leads_to_adapter(uint32_t caller, uint32_t target) const {
+    const LoadedModule& from = functions.module_of(caller);
+    for (trace::ModuleId id = 0; id < biases.size(); id++) {
+        const LoadedModule* to = functions.module(id);
+        if (to == nullptr || !to->has_adapter) continue;
+        auto is_code = [&](uint32_t address) {
+            return address >= to->low_address && address < to->high_address;
+        };
+        auto is_import = [&](uint32_t address) { return from.import_from(*to, address).has_value(); };
+        if (at_any_place(*this, *to, target, is_code) || at_any_place(*this, from, target, is_import))
+            return true;
+    }
+    return false;
+}
+
 bool TracedProcess::lies_in(const LoadedModule& module, uint64_t address) const {
     return module.description.id < biases.size() &&
            std::ranges::any_of(biases[module.description.id], [&](uint64_t bias) {

@@ -1,10 +1,11 @@
 # libluge: what `luge record` preloads, and what programs that use luge.h link to. It calls no library function,
 # and outside api/ it touches no vector register; README.md beside this file says why.
-set(api_sources api/control.cpp api/events.cpp api/marker_hooks.cpp api/open_phases.cpp api/phases.cpp)
+set(api_sources
+  api/adapter_events.cpp api/control.cpp api/events.cpp api/marker_hooks.cpp api/open_phases.cpp api/phases.cpp)
 set(core_sources
   boot.cpp bytes.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp label_events.cpp
   labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp
-  safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp xray_events.cpp
+  safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp
   calls/call_roles.cpp calls/descriptors.cpp calls/watched_calls.cpp
   x86_64/probes.S x86_64/unwind_info.cpp)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})

@@ -10,13 +10,13 @@
 #include "runtime/bytes.h"
 #include "runtime/calls/descriptors.h"
 #include "runtime/connection.h"
-#include "runtime/environment.h"
 #include "runtime/exec.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
 #include "runtime/safe_read.h"
 #include "runtime/tracers.h"
+#include "runtime/wrappers.h"
 #include "runtime/xray_events.h"
 
 namespace luge::runtime {
@@ -41,17 +41,6 @@ void before_exit(ThreadSlot* slot, ExitFunction function, uint64_t code) {
     const channel::Exit exit{function, static_cast<int>(code & 0xff)};
     if (slot != nullptr && !in_vfork_child()) send(*slot, MessageType::kExit, exit);
     tell_tracers_of_exit(exit);
-}
-
-const char* nvtx_library(const char* /*name*/) { return launcher.control->nvtx_library; }
-
-// NVTX loads the library that this variable names. Answering for it keeps it out of the environment.
-void before_getenv(SavedRegisters& registers) {
-    static constexpr char kVariable[] = "NVTX_INJECTION64_PATH";
-    if (launcher.control->nvtx_library[0] != 0 &&
-        equal_bytes(pointer<const char>(registers.argument(0)), kVariable, sizeof kVariable) &&
-        last_value(environ, kVariable) == nullptr)
-        registers.go_to(nvtx_library);
 }
 
 void send_name(ThreadSlot& slot, uint64_t handle, const char* name) {
@@ -205,6 +194,8 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
 void on_hook(SavedRegisters& registers) {
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     const bool is_exit = registers.payload % 2 != 0;
+    if (static_cast<uint32_t>(hook) >= channel::kWrapperHook)
+        return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
     if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
     if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
     if (hook == Hook::kGetenv) return before_getenv(registers);

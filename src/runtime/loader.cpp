@@ -11,9 +11,7 @@ namespace luge::runtime {
 
 Loader loader;
 
-namespace {
-
-void* find_symbol(uintptr_t bias, const Elf64_Dyn* dynamic, const char* name) {
+void* find_symbol(uintptr_t bias, const Elf64_Dyn* dynamic, const char* name, unsigned type) {
     auto table = [&](Elf64_Sxword tag) -> uintptr_t {
         for (const Elf64_Dyn* entry = dynamic; entry->d_tag != DT_NULL; entry++) {
             // The loader adds the bias in place, unless the section is read-only.
@@ -32,14 +30,13 @@ void* find_symbol(uintptr_t bias, const Elf64_Dyn* dynamic, const char* name) {
     const uint32_t* chain = buckets + hashes[0];
     for (uint32_t index = buckets[hash % hashes[0]]; index != 0; index++) {
         const char* rest = after_prefix(names + symbols[index].st_name, name);
-        if (rest != nullptr && *rest == 0 && symbols[index].st_shndx != SHN_UNDEF)
+        if (rest != nullptr && *rest == 0 && symbols[index].st_shndx != SHN_UNDEF &&
+            (type == STT_NOTYPE || ELF64_ST_TYPE(symbols[index].st_info) == type))
             return reinterpret_cast<void*>(bias + symbols[index].st_value);
         if ((chain[index - hashes[1]] & 1) != 0) break;
     }
     return nullptr;
 }
-
-}  // namespace
 
 bool find_loader() {
     uintptr_t base = reinterpret_cast<uintptr_t>(&_dl_mcount) & ~(kPageSize - 1);

@@ -18,6 +18,8 @@ struct Loader {
 extern Loader loader;
 
 bool find_loader();
+// Null unless the module defines it, with that type if one is given.
+void* find_symbol(uintptr_t bias, const Elf64_Dyn* dynamic, const char* name, unsigned type = STT_NOTYPE);
 bool is_runtime(const link_map& module);
 // Null if no such module is loaded.
 const link_map* find_c_library();

@@ -9,6 +9,7 @@
 #include "runtime/locks.h"
 #include "runtime/ring.h"
 #include "runtime/stubs.h"
+#include "runtime/wrappers.h"
 
 namespace luge::runtime {
 namespace {
@@ -133,7 +134,8 @@ bool ask_for_image(ThreadSlot& slot, const link_map& loaded, channel::ImageAnswe
     if (length == 0) return false;
     channel::ModuleLoad load{.bias = loaded.l_addr,
                              .dynamic_address = reinterpret_cast<uintptr_t>(loaded.l_ld) - loaded.l_addr,
-                             .request = ++slot.requests};
+                             .request = ++slot.requests,
+                             .is_internal = slot.connection == &launcher && is_in_wrapped_call()};
     while (slot.connection->recorder_is_alive()) {
         send(slot, channel::MessageType::kModule, load, path, length);
         slot.connection->wake_recorder();

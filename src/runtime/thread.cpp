@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "adapters/adapter.h"
 #include "runtime/bytes.h"
 #include "runtime/connection.h"
 #include "runtime/loader.h"
@@ -184,6 +185,7 @@ bool start_threads(Connection& connection) {
         luge_thread_slots[0] = &no_slot;
         thread_wishes.mode = ThreadWishes::Mode::kUndecided;
         thread_wishes.name = nullptr;
+        luge_adapter_wrapped.outermost = 0;
     }
     uintptr_t head = 0;
     size_t size = 0;

@@ -27,6 +27,7 @@ void fields(MaybeConst<Recording> auto& recording, auto field) {
     field(9, recording.counted_call_cost_ns);
     field(10, recording.boottime_start);
     field(11, recording.raw_start);
+    field(12, recording.clock_id);
 }
 
 void fields(MaybeConst<SkipCount> auto& skip, auto field) {
@@ -76,6 +77,8 @@ void fields(MaybeConst<Process> auto& process, auto field) {
     field(4, process.command);
     field(5, process.start);
     field(6, process.end);
+    field(7, process.rank);
+    field(8, process.ranks);
 }
 
 void fields(MaybeConst<LastCounted> auto& last, auto field) {

@@ -51,6 +51,7 @@ struct Recording {
     uint32_t clock_step_ns = 1;     // event times are multiples of this
     double timed_call_cost_ns = 0;  // what a timed call adds; about half of it falls inside the call
     double counted_call_cost_ns = 0;
+    std::string clock_id;  // equal in recordings that share a CLOCK_MONOTONIC; if empty, the host tells
 };
 
 struct SkipCount {
@@ -148,6 +149,8 @@ struct Process {
     std::vector<std::string> command;
     Nanos start = 0;
     ProcessEnd end;
+    std::optional<int> rank;  // in a parallel job of that many ranks
+    std::optional<int> ranks;
 };
 
 // The counted function that a thread entered last. Whether that call returned is not known.

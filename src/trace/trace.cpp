@@ -212,6 +212,18 @@ std::string ProcessInfo::program() const {
     return command.empty() ? "" : std::filesystem::path(command[0]).filename().string();
 }
 
+std::string ProcessInfo::title() const {
+    return rank ? fmt::format("rank {}: {}", *rank, program()) : program();
+}
+
+Nanos TraceFile::own_time(Nanos placed) const {
+    auto own = static_cast<Nanos>(static_cast<long double>(placed - start) /
+                                  (1 + static_cast<long double>(stretch)));
+    while (place(own) > placed) own--;
+    while (place(own) < placed) own++;
+    return own;
+}
+
 Trace::Trace(const std::filesystem::path& folder, const NameFinder& find_name)
     : Trace(folder, trace_files(folder), find_name) {}
 

@@ -30,10 +30,16 @@ struct TraceFile {
     std::shared_ptr<const File> held;  // see FileIndex
     bool finished = false;             // it has its closing block
     Nanos start = 0;                   // its own time 0
+    double stretch = 0;                // the share by which its clock is slower than the trace's
     Nanos end = 0;
     std::vector<NameId> names;  // by the ids that its blocks use
     std::vector<Fiber> fibers;  // these keep the ids that its blocks use
 
+    // From its own clock to the trace's, and back.
+    Nanos place(Nanos own) const {
+        return start + own + static_cast<Nanos>(static_cast<double>(own) * stretch);
+    }
+    Nanos own_time(Nanos placed) const;
     NameId name(uint64_t stored_id) const { return stored_id < names.size() ? names[stored_id] : kLostName; }
 };
 
@@ -42,6 +48,8 @@ struct ProcessInfo : Process {
 
     // The file name of the program.
     std::string program() const;
+    // That, after its rank if it has one: `rank 3: app`.
+    std::string title() const;
 };
 
 struct TrackInfo : Track {

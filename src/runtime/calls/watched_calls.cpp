@@ -26,6 +26,9 @@ static_assert(kMostStartBytes <= channel::kMaxMessageSize);
 
 intptr_t errno_offset;  // from the thread pointer
 
+void* errno_place() { return reinterpret_cast<void*>(thread_pointer() + errno_offset); }
+int read_errno() { return errno_offset != 0 ? load<int>(errno_place()) : 0; }
+
 bool write_fast(MessageType type, const void* body, uint32_t size) {
     ThreadSlot* slot = luge_thread_slots[0];
     return slot->is_fast.load(std::memory_order_relaxed) &&
@@ -130,9 +133,7 @@ void at_entry(const CallShape& shape, SavedRegisters& registers) {
 // The recorder passes over an exit whose entry it has not seen.
 void at_exit(const CallShape& shape, const SavedRegisters& registers) {
     if (!note_exit(shape, registers) && !shape.is_always_recorded) return;
-    const int error =
-        errno_offset != 0 ? load<int>(reinterpret_cast<void*>(thread_pointer() + errno_offset)) : 0;
-    const channel::CallResult result{registers.stack(), registers.rax, real_argument(0), error};
+    const channel::CallResult result{registers.stack(), registers.rax, real_argument(0), read_errno()};
     if (shape.result_is_text || !write_fast(MessageType::kCallResult, &result, sizeof result))
         send_result(shape, result);
 }
@@ -143,6 +144,12 @@ void find_errno() {
     auto* location = reinterpret_cast<int* (*)()>(definition_in_c_library("__errno_location"));
     if (location != nullptr)
         errno_offset = static_cast<intptr_t>(reinterpret_cast<uintptr_t>(location()) - thread_pointer());
+}
+
+ErrnoKept::ErrnoKept() : error_(read_errno()) {}
+
+ErrnoKept::~ErrnoKept() {
+    if (errno_offset != 0) store(errno_place(), error_);
 }
 
 void on_watched_probe(SavedRegisters& registers) {

@@ -8,6 +8,18 @@ namespace luge::runtime {
 // Call it before the C library is patched.
 void find_errno();
 
+// Puts errno back when it ends.
+class ErrnoKept {
+public:
+    ErrnoKept();
+    ErrnoKept(const ErrnoKept&) = delete;
+    ErrnoKept& operator=(const ErrnoKept&) = delete;
+    ~ErrnoKept();
+
+private:
+    int error_;
+};
+
 void on_watched_probe(SavedRegisters& registers);
 
 }  // namespace luge::runtime

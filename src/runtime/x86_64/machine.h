@@ -63,6 +63,18 @@ inline uint64_t real_argument(unsigned index) {
     return bits;
 }
 
+// Keeps a function's floating-point arguments across a call of code that is not the runtime's.
+class VectorRegistersKept {
+public:
+    VectorRegistersKept() { asm volatile("fxsave64 %0" : "=m"(state_)); }
+    VectorRegistersKept(const VectorRegistersKept&) = delete;
+    VectorRegistersKept& operator=(const VectorRegistersKept&) = delete;
+    ~VectorRegistersKept() { asm volatile("fxrstor64 %0" : : "m"(state_)); }
+
+private:
+    alignas(16) uint8_t state_[512];
+};
+
 struct ThreadSlot;
 
 // From probes.S.

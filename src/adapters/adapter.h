@@ -1,0 +1,86 @@
+/* What the runtime offers to adapters. Unlike luge.h, this may change in any version, since an adapter only
+ * ever meets the runtime that it was built with. channel/adapter.h says how one is loaded.
+ *
+ * Events go to `luge record` alone. Ask luge_is_recording() before a start, and always write its stop.
+ */
+#ifndef LUGE_ADAPTERS_ADAPTER_H
+#define LUGE_ADAPTERS_ADAPTER_H
+
+/* NOLINTBEGIN(modernize-*): this is C */
+#include "luge/luge.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Names ---- */
+
+/* Holds for all threads, and in the child of a fork. Events of name 0 are dropped. */
+typedef uint32_t luge_name_t;
+
+typedef enum luge_role { LUGE_ROLE_CALL = 0, LUGE_ROLE_INSTANT = 1, LUGE_ROLE_FLOW = 3 } luge_role_t;
+
+typedef struct luge_name_spec {
+    luge_kinds_t kind; /* just one */
+    const char* group; /* shows where a function's module does */
+    const char* text;  /* demangled by the recorder */
+    luge_role_t role;
+    const char* file; /* the source position, or null */
+    uint32_t line;
+    /* Or null. With it, the name goes on with " in FUNCTION", and has that function's source position. */
+    const void* code;
+} luge_name_spec_t;
+
+/* Equal specs give the same name. It costs a hash of the text, so keep the result. */
+LUGE_API luge_name_t luge_adapter_name(const luge_name_spec_t* spec);
+
+/* ---- Events ---- */
+
+/* A stop ends the thread's innermost open call of that name. */
+typedef enum luge_use { LUGE_START, LUGE_STOP, LUGE_INSTANT } luge_use_t;
+
+/* An event without values. */
+LUGE_API void luge_adapter_use(luge_name_t name, luge_use_t use);
+
+#define LUGE_EVENTS_BYTES 1024
+
+/* Events of one moment, which share a reading of the clock. events.h fills it. */
+typedef struct luge_events {
+    uint32_t size;   /* of the bytes in use */
+    uint32_t latest; /* where the last event starts */
+    uint64_t stack;  /* of the wrapped call that starts or stops here, or 0 */
+    unsigned char bytes[LUGE_EVENTS_BYTES + 16];
+} luge_events_t;
+
+LUGE_API void luge_adapter_write(const luge_events_t* events);
+
+/* Says what the trace lacks, in words for people. */
+LUGE_API void luge_adapter_gap(const char* what, uint64_t lost_events);
+/* This process's place in its parallel job. */
+LUGE_API void luge_adapter_rank(int rank, int ranks);
+
+/* ---- Wrappers; see wrapper.h ---- */
+
+typedef struct luge_wrapped {
+    /* Of the call that has just reached a wrapper. */
+    void (*original)(void);
+    uintptr_t stack;
+    /* While this is not 0, deeper calls pass their wrappers by, and the libraries that they load are not
+     * traced. */
+    uintptr_t outermost;
+    luge_name_t open; /* stopped for it, if that call is left by an exception or a longjmp */
+} luge_wrapped_t;
+
+LUGE_API extern __thread luge_wrapped_t luge_adapter_wrapped __attribute__((tls_model("initial-exec")));
+
+/* These two are for a constructor. A symbol is that of the library whose call has loaded the adapter, or the
+ * program's copy of such a variable; or null. After a refusal, calls pass this adapter's wrappers by. */
+LUGE_API void* luge_adapter_symbol(const char* name);
+LUGE_API void luge_adapter_refuse(const char* why);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,13 @@
+// Leads a library's calls to its adapter, and answers for the variables that name one: see channel/adapter.h.
+#pragma once
+
+#include "runtime/x86_64/machine.h"
+
+namespace luge::runtime {
+
+void on_wrapper_hook(uint32_t hook, SavedRegisters& registers);
+void before_getenv(SavedRegisters& registers);
+// Whether this thread is in a call that has been wrapped.
+bool is_in_wrapped_call();
+
+}  // namespace luge::runtime
