@@ -22,3 +22,5 @@ luge_guest_library(luge_omnitrace FILE lib/libomnitrace-user.so.1 LINK_NAME libo
 luge_guest_library(luge_nvtx FILE lib/luge/libluge-nvtx.so
   SOURCES nvtx/domain.c nvtx/events.c nvtx/injection.c nvtx/utf8.c)
 add_dependencies(luge luge_nvtx)
+
+add_subdirectory(mpi)
