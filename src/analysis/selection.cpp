@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/name_search.h"
+#include "analysis/ranks.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
 #include "support/parallel.h"
@@ -89,8 +90,12 @@ void Selection::choose_names() {
 
 void Selection::choose_tracks() {
     for (const trace::ProcessInfo& process : trace_.processes)
-        processes_.push_back(matches_id_or_name(filter_.processes, process.pid, process.program()));
+        processes_.push_back(
+            matches_id_or_name(filter_.processes, process.pid, process.program()) ||
+            (process.rank && std::ranges::count(filter_.processes, rank_pattern(*process.rank)) > 0));
     if (!filter_.processes.empty() && !any_set(processes_)) {
+        if (filter_.processes.back().starts_with("rank "))
+            throw Error("this trace has no {}; `luge info` lists its ranks", filter_.processes.back());
         throw Error("--process {} matches no process id or program in this trace; `luge info` lists them",
                     fmt::join(filter_.processes, ", "));
     }

@@ -13,6 +13,7 @@ add_executable(luge
   last_data.cpp
   last_table.cpp
   main.cpp
+  ranks.cpp
   reading.cpp
   record.cpp
   record_summary.cpp

@@ -35,6 +35,8 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
     return Json::object({{"host", Json::if_known(host_of(trace, process))},
                          {"pid", process.pid},
                          {"parent_pid", process.parent_pid},
+                         {"rank", process.rank},
+                         {"ranks", process.ranks},
                          {"command", process.command},
                          {"end", end_json(process.end)},
                          {"ending_tid", process.end.tid},
@@ -125,7 +127,7 @@ void print_summary(Output& output, const trace::Trace& trace, const Overview& ov
     if (!overview.processes.empty()) {
         const trace::ProcessInfo& first = *overview.processes[0].process;
         line("Command", shell_words(first.command));
-        line("End", fmt::format("{} {}", first.program(), trace::describe_end(first.end)),
+        line("End", fmt::format("{} {}", first.title(), trace::describe_end(first.end)),
              first.end.signal ? Style::kAlarming : Style::kPlain);
     }
     const auto started = static_cast<std::time_t>(recording.realtime_start / 1'000'000'000);
@@ -175,7 +177,7 @@ void print_processes(Output& output, const Overview& overview, bool is_overwritt
              {end.time ? format_duration(static_cast<double>(*end.time - process.start)) : "-"},
              {format_count(entry.calls)},
              {how, end.signal ? Style::kAlarming : Style::kPlain},
-             {shell_words(process.command)}});
+             {(process.rank ? fmt::format("rank {}: ", *process.rank) : "") + shell_words(process.command)}});
         for (const Overview::Thread& thread : entry.threads) {
             threads.push_back({{std::to_string(thread.track->tid)},
                                {std::to_string(process.pid)},

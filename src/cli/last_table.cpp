@@ -69,7 +69,7 @@ private:
             if (printed > 0 && (!shown.contains(process.id) || (printed >= kMostEndings && !is_unlimited_)))
                 continue;
             line(printed++ == 0 ? "End" : "",
-                 fmt::format("{} (process {}) {} after {}", process.program(), process.pid,
+                 fmt::format("{} (process {}) {} after {}", process.title(), process.pid,
                              ending.is_live ? "is still running" : trace::describe_end(process.end),
                              duration(ending.time - process.start)),
                  process.end.signal ? Style::kAlarming : Style::kPlain);

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/ranks.h"
 #include "analysis/samples.h"
 #include "binary/function_names.h"
 #include "cli/messages.h"
@@ -45,7 +46,8 @@ std::vector<Option> report_options(uint64_t table_rows) {
 
 std::vector<Option> track_options() {
     return {{"--thread", "ID|GLOB", "Only these threads, by id or name", 0, true},
-            {"--process", "ID|GLOB", "Only these processes, by id or program", 0, true}};
+            {"--process", "ID|GLOB", "Only these processes, by id or program", 0, true},
+            {"--rank", "N", "Only these ranks of a parallel job", 0, true}};
 }
 
 std::vector<Option> filter_options() {
@@ -83,12 +85,17 @@ trace::Trace open_trace(const std::filesystem::path& folder) {
 }
 
 analysis::Filter parse_filter(const Arguments& arguments) {
+    std::vector<std::string> processes = arguments.values("--process");
+    for (const std::string& rank : arguments.values("--rank")) {
+        const uint64_t number = *parse_option({{{"--rank", {rank}}}}, "--rank", parse_count);
+        processes.push_back(analysis::rank_pattern(static_cast<int>(std::min<uint64_t>(number, INT32_MAX))));
+    }
     return {.only = arguments.values("--only"),
             .skip = arguments.values("--skip"),
             .under = arguments.values("--under"),
             .kinds = parse_option(arguments, "--kinds", trace::parse_kinds),
             .threads = arguments.values("--thread"),
-            .processes = arguments.values("--process"),
+            .processes = std::move(processes),
             .from = parse_option(arguments, "--from", parse_time),
             .to = parse_option(arguments, "--to", parse_time),
             .min_duration = parse_option(arguments, "--min-duration", parse_time).value_or(0)};

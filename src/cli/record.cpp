@@ -65,6 +65,22 @@ std::vector<std::string> own_command(const Arguments& arguments) {
     return words;
 }
 
+std::filesystem::path prepare_folder(const std::string& folder, const std::optional<JobPlace>& job) {
+    auto clean_up = [&] {
+        salvage_if_trace(folder);
+        recorder::remove_orphaned_channels();
+    };
+    if (job) return trace::join_trace_folder(folder, *job, clean_up);
+    clean_up();
+    return trace::start_trace_folder(folder);
+}
+
+// Of a job's ranks the first speaks for all, and the others only if they have failed.
+bool deserves_summary(const recorder::Summary& summary, const std::optional<JobPlace>& job) {
+    const trace::ProcessEnd& end = summary.program.end;
+    return !job || job->rank == 0 || (end.code != 0 && end.signal != SIGTERM && end.signal != SIGKILL);
+}
+
 int record(const Arguments& arguments) {
     if (arguments.program.empty())
         throw UsageError("name the program to trace, as in `luge record -- ls -l`");
@@ -85,9 +101,8 @@ int record(const Arguments& arguments) {
                         .runtime = program.takes_runtime ? recorder::find_runtime() : ""});
     const std::string folder = expand_placeholders(arguments.value("--output").value_or(kDefaultTrace),
                                                    {pid, getppid(), arguments.program});
-    salvage_if_trace(folder);
-    recorder::remove_orphaned_channels();
-    options.file = trace::start_trace_folder(folder);
+    const std::optional<JobPlace> job = options.job = own_job_place();
+    options.file = prepare_folder(folder, job);
 
     recorder::Summary summary;
     {
@@ -107,7 +122,9 @@ int record(const Arguments& arguments) {
     std::error_code ignored;
     const std::filesystem::path place = summary.file.value_or("").parent_path();
     const bool has_moved = !place.empty() && !std::filesystem::equivalent(place, folder, ignored);
-    if (!arguments.has("--quiet")) print_summary(summary, has_moved ? place.string() : folder);
+    if (!arguments.has("--quiet") && deserves_summary(summary, job))
+        print_summary(summary, has_moved ? place.string() : folder);
+    if (job && job->rank != 0) summary.unmatched_filters.clear();
     print_warnings(summary);
     return recorder::end_like(launch.wait_status().value_or(0));
 }

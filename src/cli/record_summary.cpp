@@ -19,6 +19,9 @@ std::string describe_run(const recorder::Summary& summary) {
         "{} {} after {}",
         command.empty() ? "the program" : std::filesystem::path(command[0]).filename().string(),
         trace::describe_end(summary.program.end), format_duration(static_cast<double>(summary.duration)));
+    if (summary.program.rank)
+        text =
+            fmt::format("rank {} of {}: {}", *summary.program.rank, summary.program.ranks.value_or(1), text);
     if (summary.processes > 1) text += ", " + format_count(summary.processes, "program");
     if (summary.threads > summary.processes) text += ", " + format_count(summary.threads, "thread");
     if (summary.still_running > 0)
@@ -86,7 +89,9 @@ void print_summary(const recorder::Summary& summary, const std::string& folder) 
     if (summary.flight) print_flight(*summary.flight, folder);
     for (const std::string& gap : summary.gaps) tell(gap);
     if (!summary.file) return;
-    std::vector<std::string> next = {"luge", summary.samples > 0 ? "tree" : "stats"};
+    std::vector<std::string> next = {"luge", summary.has_mpi       ? "ranks"
+                                             : summary.samples > 0 ? "tree"
+                                                                   : "stats"};
     if (folder != kDefaultTrace) next.push_back(folder);
     tell("next: " + shell_words(next));
 }

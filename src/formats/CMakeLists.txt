@@ -5,7 +5,7 @@ luge_component(formats
     chrome.cpp folded.cpp pprof.cpp rocprof.cpp
     flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp
     otf/archive.cpp otf/export.cpp otf/import.cpp otf/ppamltracer.cpp
-    otf2/archive.cpp otf2/definitions.cpp otf2/export.cpp otf2/import.cpp otf2/sealed_reader.cpp
+    otf2/archive.cpp otf2/definitions.cpp otf2/export.cpp otf2/import.cpp otf2/messages.cpp otf2/sealed_reader.cpp
     perfetto/export.cpp perfetto/packet_stream.cpp
     sqlite/database.cpp sqlite/export.cpp
     xray/basic_log.cpp xray/export.cpp xray/flight_recorder_log.cpp xray/import.cpp xray/map.cpp

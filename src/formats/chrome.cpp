@@ -16,7 +16,7 @@ public:
         : trace_(trace), output_(output), names_(trace.names.size()) {}
 
     void add_process(const trace::ProcessInfo& process, int64_t pid) override {
-        add_metadata("process_name", fmt::format(R"("pid":{})", pid), process.program());
+        add_metadata("process_name", fmt::format(R"("pid":{})", pid), process.title());
     }
 
     void add_lane(const TimelineLane& lane) override {

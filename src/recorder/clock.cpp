@@ -17,7 +17,11 @@ namespace {
 
 constexpr int64_t kCalibrationNs = 300'000;
 constexpr int64_t kLongestAdjustmentGapNs = 100'000'000;
-constexpr double kCatchUpNs = 1e9;  // an error is worked off over this long
+// An error is worked off over as long as the recording has lasted, within these limits. The ranks on one host
+// have recorders of their own, whose times should differ by less than a message takes.
+constexpr double kShortestCatchUpNs = 2e7;
+constexpr double kLongestCatchUpNs = 2e8;
+constexpr double kLargestErrorNs = 1e9;
 constexpr double kSteepestCorrection = 0.01;
 
 // Costs beyond reading the clock, from the benchmark.
@@ -39,6 +43,17 @@ channel::Clock choose_source() {
     for (std::string source; sources >> source;)
         if (source == "tsc") return channel::Clock::kTsc;
     return channel::Clock::kMonotonic;
+}
+
+// A boot has one monotonic clock, to which each time namespace adds an offset of its own.
+std::string clock_id() {
+    std::string boot;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+    std::string clock;
+    int64_t seconds = 0;
+    int64_t nanoseconds = 0;
+    std::ifstream("/proc/self/timens_offsets") >> clock >> seconds >> nanoseconds;
+    return boot.empty() ? "" : boot + " " + std::to_string(seconds * 1'000'000'000 + nanoseconds);
 }
 
 // Some counters advance in jumps, such as 10 ns at a time. Finer times would store only rounding noise.
@@ -89,6 +104,7 @@ void Clock::describe(trace::Recording& recording) const {
     };
     recording.boottime_start = at_start(CLOCK_BOOTTIME);
     recording.raw_start = at_start(CLOCK_MONOTONIC_RAW);
+    recording.clock_id = clock_id();
     recording.clock = uses_counter ? "tsc" : "monotonic";
     recording.clock_step_ns = line_.step_ns;
     recording.counted_call_cost_ns = kCountCostNs;
@@ -108,9 +124,10 @@ trace::Nanos Clock::advance() {
     auto true_time = static_cast<double>(now.monotonic - start_.monotonic);
     auto line_time = static_cast<double>(line_(now.ticks));
     // After a suspend or a very long stop there is nothing to be continuous with.
-    if (std::abs(true_time - line_time) > kCatchUpNs) line_time = true_time;
+    if (std::abs(true_time - line_time) > kLargestErrorNs) line_time = true_time;
+    const double catch_up = std::clamp(true_time, kShortestCatchUpNs, kLongestCatchUpNs);
     double correction =
-        std::clamp((true_time - line_time) / kCatchUpNs, -kSteepestCorrection, kSteepestCorrection);
+        std::clamp((true_time - line_time) / catch_up, -kSteepestCorrection, kSteepestCorrection);
     set_line(now.ticks, line_time, (1 + correction) / ticks_per_ns(now));
     line_.ahead_ns = std::llround(line_time - true_time);
     time = line_(now.ticks);

@@ -80,6 +80,7 @@ void Collector::finish_thread(ThreadDrain& thread, bool last_of_process, trace::
     if (process.exec) end = process.exec->time;
     thread.finish(process.last_instruction.value_or(end), last_of_process);
     summary_.threads++;
+    summary_.has_mpi |= process.has_mpi;
     summary_.timed_calls += thread.timed_calls();
     summary_.counted_calls += thread.counted_calls();
     summary_.overhead_ns += static_cast<double>(thread.waited());

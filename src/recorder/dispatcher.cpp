@@ -85,6 +85,7 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
                 thread.report_damage();
             return;
         case MessageType::kRank:
+            process.has_mpi = true;
             process.description.rank = head_of<channel::Rank>(message).rank;
             process.description.ranks = head_of<channel::Rank>(message).ranks;
             return processes_.describe(process);

@@ -64,6 +64,12 @@ void ProcessTable::add_first(int pid, std::vector<std::string> command, trace::N
     describe(*first_);
 }
 
+void ProcessTable::set_rank_of_first(int rank, int ranks) {
+    first_->description.rank = rank;
+    first_->description.ranks = ranks;
+    describe(*first_);
+}
+
 void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) {
     ProcessPtr parent = find(start.parent_key);
     uint64_t assumed_namespace = parent ? parent->pid_namespace : own_namespace_;
@@ -141,6 +147,8 @@ ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& old, trace
     old->has_status = true;
     ProcessPtr next = add({old->pid_namespace, old->description.pid}, old->description.parent_pid,
                           old->description.end.time.value());
+    next->description.rank = old->description.rank;
+    next->description.ranks = old->description.ranks;
     if (old->pidfd) next->pidfd = std::move(old->pidfd);
     if (exec) {
         old->description.end.tid = exec->tid;

@@ -25,6 +25,7 @@ public:
     ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps, Journal& journal);
 
     void add_first(int pid, std::vector<std::string> command, trace::Nanos time);
+    void set_rank_of_first(int rank, int ranks);
     void start(const channel::ProcessStart& start, trace::Nanos time);
     // Null if no such process was announced.
     ProcessPtr find(uint32_t key) const;

@@ -55,6 +55,7 @@ Recorder::Recorder(RecorderOptions options)
       dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.threads),
       demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns),
       demotes_(options.demote),
+      job_(std::move(options.job)),
       watches_(std::move(options.watches), collector_.functions, collector_.labels),
       heats_(demotes_ || !watches_.empty() ? usable_cores() : 0,
              Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_)),
@@ -84,6 +85,7 @@ Recorder::Recorder(RecorderOptions options)
 Summary Recorder::record(int pid, std::vector<std::string> command,
                          const std::function<std::optional<ProgramEnd>()>& has_ended) {
     collector_.processes.add_first(pid, std::move(command), 0);
+    if (job_) collector_.processes.set_rank_of_first(job_->rank, job_->ranks);
     for (std::chrono::nanoseconds pause = kShortestSleep;;) {
         const uint32_t doorbell = channel_.doorbell();
         if (const std::optional<ProgramEnd> end = has_ended()) return finish(*end);

@@ -12,6 +12,7 @@
 #include "recorder/module_catalog.h"
 #include "recorder/slow_call_snapshots.h"
 #include "recorder/snapshot_request.h"
+#include "support/job.h"
 
 namespace luge::recorder {
 
@@ -25,6 +26,7 @@ struct RecorderOptions {
     std::optional<trace::Window> window;  // makes it a flight recording
     std::vector<Watch> watches;           // these need a window
     size_t most_snapshots = 0;
+    std::optional<JobPlace> job;
 };
 
 class Recorder {
@@ -62,6 +64,7 @@ private:
     std::optional<Observer> observer_;
     Demoter demoter_;
     const bool demotes_;
+    const std::optional<JobPlace> job_;
     Watches watches_;
     std::vector<Heat> heats_;  // one for each worker, or none if nothing is demoted or watched
     SnapshotDesk desk_;

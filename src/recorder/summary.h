@@ -31,6 +31,7 @@ struct Summary {
     uint64_t timed_calls = 0;
     uint64_t counted_calls = 0;
     uint64_t samples = 0;
+    bool has_mpi = false;
     uint64_t bytes = 0;
     std::optional<std::filesystem::path> file;  // where it is now, unless it has been deleted
     double overhead_ns = 0;                     // an estimate, summed over all threads

@@ -41,6 +41,7 @@ struct TracedProcess final : JumpTargets {
     std::optional<PendingExec> exec;
     std::optional<trace::Nanos> last_instruction;  // when it called _exit
     bool has_status = false;
+    bool has_mpi = false;
     File pidfd;
 
     const FunctionTable& functions;

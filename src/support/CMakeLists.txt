@@ -1,3 +1,3 @@
 luge_component(support
-  SOURCES file.cpp name_pattern.cpp output.cpp parallel.cpp placeholders.cpp progress.cpp text.cpp units.cpp
+  SOURCES file.cpp job.cpp name_pattern.cpp output.cpp parallel.cpp placeholders.cpp progress.cpp text.cpp units.cpp
   USES fmt::fmt Threads::Threads)

@@ -57,17 +57,6 @@ constexpr std::string_view kRequestedKey = "requested_ns";
 constexpr std::string_view kObjectNameKey = "name";
 constexpr std::string_view kHolderKey = "holder";  // the id of a thread, as kThreadKey is for a join
 
-// Of MPI. A message is a flow of this name, whose two points have `peer` (a rank), `tag` and `bytes` too.
-constexpr std::string_view kMpiGroup = "mpi";
-constexpr std::string_view kMessageName = "message";
-constexpr std::string_view kTagKey = "tag";
-constexpr std::string_view kCommunicatorKey = "communicator";  // absent for MPI_COMM_WORLD
-// The calls of one collective operation share this number. If they do not wait for it, an instant of this
-// name in a later call has it too.
-constexpr std::string_view kCollectiveKey = "collective";
-constexpr std::string_view kCompletionName = "collective done";
-constexpr std::string_view kRootKey = "root";
-
 // What the recorder and the importer both call XRay's events. A typed one's number follows after a space.
 constexpr std::string_view kXRayGroup = "xray";
 constexpr std::string_view kXRayCustomEvent = "xray custom event";

@@ -9,6 +9,18 @@
 
 namespace luge::trace {
 
+namespace {
+
+// The times within a block of a file that drifts are worked out on its own clock, and placed afterwards.
+Block as_stored(const TraceFile& file, Block block) {
+    if (file.stretch == 0) return block;
+    block.header.from = file.own_time(block.header.from);
+    block.header.to = file.own_time(block.header.to);
+    return block;
+}
+
+}  // namespace
+
 template <typename Decode>
 bool BlockReader::read(const Block& block, Decode decode) {
     const File* held = trace_->files[block.file].held.get();
@@ -34,7 +46,13 @@ std::span<Span> BlockReader::spans(const Block& block) {
         EventColumns columns;
         for (size_t index = 0; index < kEventColumns; index++)
             columns[index] = unpack_column(payload, index, columns_[index]);
-        spans = decode_events(trace_->files[block.file], block, columns, spans_, extras_);
+        const TraceFile& file = trace_->files[block.file];
+        spans = decode_events(file, as_stored(file, block), columns, spans_, extras_);
+        if (file.stretch == 0) return;
+        for (Span& span : spans) {
+            for (Nanos* time : {&span.from, &span.to, &span.start, &span.end}) *time = file.place(*time);
+        }
+        for (Note& note : extras_.notes) note.time = file.place(note.time);
     });
     if (!sound) extras_ = {};
     return spans;
@@ -45,14 +63,20 @@ std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
     read(block, [&](std::string_view payload) {
         VarintReader column(unpack_column(payload, 0, columns_[0]));
         auto read_time = [&](Nanos longest) { return static_cast<Nanos>(column.read(longest)); };
-        const Nanos length = read_time(block.header.to - block.header.from);
+        const TraceFile& file = trace_->files[block.file];
+        const BlockHeader header = as_stored(file, block).header;
+        const Nanos length = read_time(header.to - header.from);
         for (uint32_t item = 0; item < block.header.items; item++) {
             CallEnd call{};
             call.stack = column.read(UINT32_MAX);
             call.rank = column.read(UINT32_MAX);
-            call.name = trace_->files[block.file].name(column.read());
-            call.end = block.header.to - length + read_time(length);
-            call.start = call.end - read_time(call.end - block.header.from);
+            call.name = file.name(column.read());
+            call.end = header.to - length + read_time(length);
+            call.start = call.end - read_time(call.end - header.from);
+            if (file.stretch != 0) {
+                call.start = file.place(call.start);
+                call.end = file.place(call.end);
+            }
             call.paused = std::min(read_time(kMaxTime), call.end - call.start);
             call.outcome = static_cast<Outcome>(column.read(static_cast<uint64_t>(Outcome::kDropped)));
             call_ends_.push_back(call);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kJobSuffix = ".luge-job";  // an empty file that says which job a folder is for
+
+File in_use;  // the folder that this process writes into
+
 bool has_suffix(const fs::directory_entry& entry, std::string_view suffix) {
     std::error_code ignored;
     return entry.path().extension() == suffix && entry.is_regular_file(ignored);
@@ -29,7 +34,7 @@ std::optional<fs::path> foreign_file(const fs::path& folder) {
         if (entry.path().filename().string().starts_with(kSnapshotPrefix) && entry.is_directory())
             return !entry.is_symlink() && !foreign_file(entry.path());
         return has_suffix(entry, kFileSuffix) || has_suffix(entry, kIndexSuffix) ||
-               has_suffix(entry, kPartialSuffix);
+               has_suffix(entry, kPartialSuffix) || has_suffix(entry, kJobSuffix);
     };
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         if (!is_ours(entry)) return entry.path();
@@ -100,18 +105,81 @@ void make_empty_folder(const fs::path& folder) {
         throw fs::filesystem_error("access", std::error_code(errno, std::generic_category()));
 }
 
+[[noreturn]] void refuse(const fs::path& folder, const fs::filesystem_error& error) {
+    throw Error("cannot write a trace to {}: {}; choose another folder with -o", folder.string(),
+                error.code().message());
+}
+
+// Ranks on many hosts cannot rely on flock, but making a directory is atomic on any file system.
+class JobTurn {
+public:
+    JobTurn(const fs::path& folder, const std::string& job)
+        : path_(fs::weakly_canonical(fs::absolute(folder) / "..") / fmt::format(".luge-job-{}", job)) {
+        fs::create_directories(path_.parent_path());
+        is_taken_ = mkdir(path_.c_str(), 0700) == 0;
+        if (!is_taken_ && errno != EEXIST)
+            throw fs::filesystem_error("mkdir", std::error_code(errno, std::generic_category()));
+    }
+    JobTurn(const JobTurn&) = delete;
+    JobTurn& operator=(const JobTurn&) = delete;
+    ~JobTurn() {
+        if (is_taken_) rmdir(path_.c_str());
+    }
+
+    explicit operator bool() const { return is_taken_; }
+    const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+    bool is_taken_ = false;
+};
+
 }  // namespace
 
+fs::path join_trace_folder(const fs::path& folder, const JobPlace& place,
+                           const std::function<void()>& before_replacing) {
+    constexpr int kMostWaits =
+        12'000;  // ten minutes, since the first rank may have much to salvage or delete
+    const fs::path marker = fmt::format("job-{}{}", place.job, kJobSuffix);
+    const fs::path own = fmt::format("job-{}-rank-{:0{}}{}", place.job, place.rank,
+                                     fmt::formatted_size("{}", place.ranks - 1), kFileSuffix);
+    // A folder that has this rank already is that of an earlier command of the job. Both files are looked for
+    // in one folder, which another rank may be moving away.
+    auto can_join = [&] {
+        const File opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        return faccessat(opened.descriptor(), marker.c_str(), F_OK, 0) == 0 &&
+               faccessat(opened.descriptor(), own.c_str(), F_OK, 0) != 0;
+    };
+    try {
+        in_use = File();
+        for (int wait = 0; !can_join(); wait++) {
+            const JobTurn turn(folder, place.job);
+            if (turn && !can_join()) {
+                before_replacing();
+                start_trace_folder(folder);
+                File::open(folder / marker, O_WRONLY | O_CREAT);
+            }
+            if (turn) break;
+            if (wait == kMostWaits)
+                throw Error("no rank has prepared {}; remove {} if its job is over", folder.string(),
+                            turn.path().string());
+            usleep(wait < 50 ? 2'000 : 50'000);
+        }
+    } catch (const fs::filesystem_error& error) {
+        refuse(folder, error);
+    }
+    in_use = lock_folder(folder, LOCK_SH | LOCK_NB);
+    return folder / own;
+}
+
 fs::path start_trace_folder(const fs::path& folder) {
-    static File in_use;
     try {
         in_use = File();
         const File turn = take_turn(folder);
         make_empty_folder(folder);
         in_use = lock_folder(folder, LOCK_SH | LOCK_NB);
     } catch (const fs::filesystem_error& error) {
-        throw Error("cannot write a trace to {}: {}; choose another folder with -o", folder.string(),
-                    error.code().message());
+        refuse(folder, error);
     }
     std::string host = host_name();
     std::ranges::replace(host, '/', '_');

@@ -8,6 +8,7 @@
 
 #include "support/error.h"
 #include "support/units.h"
+#include "trace/alignment.h"
 #include "trace/folder.h"
 
 namespace luge::trace {
@@ -138,36 +139,20 @@ private:
     std::unordered_map<TrackId, TrackId> tracks_;
 };
 
-// Files of one host are aligned by its monotonic clock, and hosts by their wall clocks.
-void align_files(std::vector<TraceFile>& files) {
-    std::map<std::string, const Recording*> first_of_host;
-    std::vector<std::pair<TraceFile*, long double>> starts;  // wide enough to subtract any two times exactly
-    for (TraceFile& file : files) {
-        const Recording& recording = file.recording;
-        if (recording.realtime_start == 0) continue;  // its description was lost
-        const Recording& first = *first_of_host.try_emplace(recording.host, &recording).first->second;
-        starts.emplace_back(&file, static_cast<long double>(first.realtime_start) - first.monotonic_start +
-                                       recording.monotonic_start);
-    }
-    std::ranges::sort(starts, {}, [](const auto& start) { return start.second; });
-    for (auto [file, start] : starts)
-        file->start = static_cast<Nanos>(std::min<long double>(start - starts[0].second, kMaxTime));
-}
-
-void place_window(Trace& trace, Window& window, Nanos start) {
-    window.dropped_until = bounded(window.dropped_until) + start;
-    if (window.slow_call) window.slow_call->end = bounded(window.slow_call->end) + start;
+void place_window(Trace& trace, Window& window, const TraceFile& file) {
+    window.dropped_until = file.place(bounded(window.dropped_until));
+    if (window.slow_call) window.slow_call->end = file.place(bounded(window.slow_call->end));
     for (Overwritten& part : window.overwritten)
-        trace.tracks[part.track].whole_from = part.until = bounded(part.until) + start;
+        trace.tracks[part.track].whole_from = part.until = file.place(bounded(part.until));
 }
 
 void move_to_one_clock(Trace& trace, const std::vector<uint32_t>& gap_files) {
-    align_files(trace.files);
-    auto shift = [&](Nanos& time, uint32_t file) { time = bounded(time) + trace.files[file].start; };
+    const Nanos error = align_files(trace);
+    auto shift = [&](Nanos& time, uint32_t file) { time = trace.files[file].place(bounded(time)); };
     for (TraceFile& file : trace.files) {
-        file.end += file.start;
+        file.end = file.place(file.end);
         trace.end = std::max(trace.end, file.end);
-        if (file.window) place_window(trace, *file.window, file.start);
+        if (file.window) place_window(trace, *file.window, file);
     }
     for (TrackInfo& track : trace.tracks) {
         if (track.ended) shift(*track.ended, track.file);
@@ -182,6 +167,11 @@ void move_to_one_clock(Trace& trace, const std::vector<uint32_t>& gap_files) {
             shift(block.header.from, block.file);
             shift(block.header.to, block.file);
         }
+    }
+    if (error > 0) {
+        trace.gaps.push_back(
+            {.what = "the hosts' clocks did not run steadily, so a message may seem to arrive up to " +
+                     format_duration(static_cast<double>(error)) + " before it was sent"});
     }
 }
 

@@ -4,7 +4,11 @@ target_compile_options(luge_test_traces PRIVATE -O0)
 target_link_libraries(luge_test_traces PUBLIC luge_trace)
 
 luge_unit_tests(trace
-  SOURCES codec_test.cpp damage_test.cpp folder_test.cpp fuzz/read_anything.cpp
+  SOURCES clock_fit_test.cpp codec_test.cpp damage_test.cpp folder_test.cpp fuzz/read_anything.cpp
   USES luge_formats luge_test_traces)
 
 luge_unit_tests(window SOURCES window_choice_test.cpp window_copy_test.cpp USES luge_trace)
+
+add_executable(write_ranks_trace write_ranks_trace.cpp)
+set_target_properties(write_ranks_trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(write_ranks_trace PRIVATE luge_trace)

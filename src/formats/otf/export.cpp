@@ -41,7 +41,7 @@ public:
     void add_lane(const TimelineLane& lane) override {
         uint32_t& parent = first_lanes_[lane.process->id];
         // Readers tell processes apart by their names.
-        std::string name = fmt::format("{} {}: {}", lane.process->program(), lane.pid, title_of(lane));
+        std::string name = fmt::format("{} {}: {}", lane.process->title(), lane.pid, title_of(lane));
         if (const size_t earlier = lanes_by_name_[name]++; earlier > 0)
             name += fmt::format(" ({})", earlier + 1);
         archive_.add_process(lane.id + 1, quoteless(name), parent);

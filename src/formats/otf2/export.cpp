@@ -5,6 +5,7 @@
 #include "analysis/event_values.h"
 #include "formats/name_label.h"
 #include "formats/otf2/archive.h"
+#include "formats/otf2/messages.h"
 #include "formats/timeline.h"
 #include "formats/values.h"
 #include "support/overloaded.h"
@@ -57,27 +58,33 @@ public:
         if (is_new) add_node(host->second, host->first, "node", 0);
         const uint32_t group = groups_.try_emplace(process.id, groups_.size()).first->second;
         archive_.check(OTF2_GlobalDefWriter_WriteLocationGroup(
-            definitions_, group, string(fmt::format("{} {}", process.program(), pid)),
+            definitions_, group, string(fmt::format("{} {}", process.title(), pid)),
             OTF2_LOCATION_GROUP_TYPE_PROCESS, host->second, kUndefined));
     }
 
     void add_lane(const TimelineLane& lane) override {
         locations_.push_back(
             {archive_.open_location(lane.id), string(title_of(lane)), groups_[lane.process->id]});
+        messages_.add_location(lane.id, *lane.process);
     }
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
         if (id_of_name_[call.name] == kUndefined) define_region(call.name);
         archive_.check(OTF2_EvtWriter_Enter(locations_[lane.id].writer, attributes(shown_arguments(call)),
                                             time, id_of_name_[call.name]));
+        messages_.begin(lane.id, locations_[lane.id].writer, time, trace_.names[call.name], call.arguments);
     }
 
     void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
+        messages_.end(lane.id, locations_[lane.id].writer, time, trace_.names[slice.name]);
         archive_.check(OTF2_EvtWriter_Leave(locations_[lane.id].writer, attributes(slice.annotations), time,
                                             id_of_name_[slice.name]));
     }
 
     void instant(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
+        if (trace::mpi_event(trace_.names[call.name]) == trace::MpiEvent::kMessage &&
+            messages_.write(locations_[lane.id].writer, time, trace::MpiArguments(call.arguments)))
+            return;
         if (trace_.names[call.name].role != trace::Role::kCounter) {
             begin(lane, time, call);
             return end(lane, time, {call.name});
@@ -96,11 +103,18 @@ public:
             add_process(nobody, 0);
             add_lane({.process = &nobody});
         }
+        // The group of MPI's locations has a member for each rank, even for one that is not in the trace.
+        for (const int rank : messages_.ranks_without_location()) {
+            const trace::ProcessInfo absent{{.id = UINT32_MAX - rank, .rank = rank}};
+            add_process(absent, 0);
+            add_lane({.id = static_cast<uint32_t>(locations_.size()), .process = &absent});
+        }
         for (size_t id = 0; id < locations_.size(); id++) {
             archive_.check(OTF2_GlobalDefWriter_WriteLocation(
                 definitions_, id, locations_[id].name, OTF2_LOCATION_TYPE_CPU_THREAD,
                 archive_.close_location(id), locations_[id].group));
         }
+        messages_.define([this](const std::string& text) { return string(text); });
     }
 
 private:
@@ -183,6 +197,7 @@ private:
     OTF2_GlobalDefWriter* definitions_;
     std::vector<uint32_t> id_of_name_;  // its region or its metric
     std::vector<Location> locations_;
+    Otf2Messages messages_{archive_};
     std::map<std::string, OTF2_SystemTreeNodeRef> hosts_;
     std::map<trace::ProcessId, OTF2_LocationGroupRef> groups_;
     std::map<std::pair<std::string, OTF2_Type>, OTF2_AttributeRef> keys_;

@@ -88,7 +88,7 @@ public:
             descriptor.add_uint64(track::kUuid, uuid_of(process));
             Message details(descriptor, track::kProcess);
             details.add_int64(track::kPid, pid);
-            details.add_string(track::kProcessName, nul_free_text(process.program()));
+            details.add_string(track::kProcessName, nul_free_text(process.title()));
             for (const std::string& word : process.command)
                 details.add_string(track::kCommandLine, nul_free_text(word));
         });

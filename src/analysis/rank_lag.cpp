@@ -1,0 +1,63 @@
+#include "analysis/rank_lag.h"
+
+#include "analysis/call_tree.h"
+#include "analysis/ranks.h"
+
+namespace luge::analysis {
+namespace {
+
+struct Sides {
+    std::array<Nanos, 2> time{};  // on the slow rank and the fast one, without MPI
+    std::array<uint64_t, 2> calls{};
+    Nanos excess = 0;  // the sum of those differences in self time, here and below, that slow the slow rank
+};
+
+// Paths are merged into `both`, whose nodes index `sides`.
+void add_rank(const trace::Trace& trace, Filter filter, int rank, size_t side, CallTree& both,
+              std::vector<Sides>& sides) {
+    filter.processes = {rank_pattern(rank)};
+    const CallTree tree = build_call_tree(Selection(trace, std::move(filter))).tree;
+    constexpr NodeId kInMpi = UINT32_MAX;
+    std::vector<NodeId> merged(tree.size(), CallTree::kRoot);
+    for (NodeId id = 1; id < tree.size(); id++) {
+        const CallTree::Node& node = tree[id];
+        const bool is_in_mpi =
+            merged[node.parent] == kInMpi || trace.names[node.name].kind == trace::Kind::kMpi;
+        merged[id] = is_in_mpi ? kInMpi : both.child(merged[node.parent], node.name);
+        if (is_in_mpi) continue;
+        sides.resize(both.size());
+        sides[merged[id]].time[side] = static_cast<Nanos>(node.self_ns);
+        sides[merged[id]].calls[side] = node.calls;
+    }
+}
+
+}  // namespace
+
+std::optional<RankLag> explain_lag(const trace::Trace& trace, const Filter& filter, int slow_rank,
+                                   int fast_rank) {
+    CallTree both;
+    std::vector<Sides> sides(1);
+    add_rank(trace, filter, slow_rank, 0, both, sides);
+    add_rank(trace, filter, fast_rank, 1, both, sides);
+    for (Sides& node : sides) node.excess = std::max<Nanos>(node.time[0] - node.time[1], 0);
+    std::vector<NodeId> heaviest(both.size(), CallTree::kRoot);  // of each node's children
+    for (NodeId id = both.size(); id-- > 1;) {
+        const NodeId parent = both[id].parent;
+        for (size_t side : {0, 1}) sides[parent].time[side] += sides[id].time[side];
+        sides[parent].excess += sides[id].excess;
+        if (heaviest[parent] == CallTree::kRoot || sides[id].excess > sides[heaviest[parent]].excess)
+            heaviest[parent] = id;
+    }
+    // A library call, such as a sleep, says less than the function that makes it.
+    NodeId found = heaviest[CallTree::kRoot];
+    for (NodeId next = heaviest[found];
+         next != CallTree::kRoot && 2 * sides[next].excess > sides[found].excess &&
+         trace.names[both[next].name].kind != trace::Kind::kLibrary;
+         next = heaviest[found])
+        found = next;
+    const Sides& lag = sides[found];
+    if (found == CallTree::kRoot || lag.time[0] <= lag.time[1]) return std::nullopt;
+    return RankLag{both[found].name, lag.time[0], lag.time[1], lag.calls[0], lag.calls[1]};
+}
+
+}  // namespace luge::analysis

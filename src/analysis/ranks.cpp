@@ -1,0 +1,289 @@
+// Calls come in order of their starts, so a partner that makes a call wait always comes after it. Whatever
+// may yet turn out to be late holds on to the waiting call, which is added up when the last lets go.
+#include "analysis/ranks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+#include <unordered_map>
+
+#include "analysis/call_stream.h"
+#include "analysis/call_tree.h"
+#include "support/error.h"
+#include "trace/mpi_events.h"
+
+namespace luge::analysis {
+namespace {
+
+using trace::MpiArguments;
+using trace::MpiEvent;
+
+constexpr size_t kBufferedCalls = 1 << 20;
+constexpr size_t kMostPending = 1 << 20;  // of messages, and of the calls in collective operations
+constexpr size_t kCausesOfAPlace = 4;     // on one rank
+constexpr int kNobody = -1;
+
+// An outermost MPI call.
+struct MpiCall {
+    int rank = 0;
+    NodeId place = 0;
+    Nanos start = 0;
+    Nanos end = 0;
+    Nanos counted = 0;  // the part that no other thread's call has covered
+    bool is_finished = true;
+    bool is_last = false;  // MPI_Finalize, whose own work is no transfer
+    Nanos waits_until = 0;
+    int waits_for = kNobody;
+
+    void wait_for(int partner, Nanos arrival) {
+        if (arrival <= std::max(waits_until, start) || arrival > end || partner == rank) return;
+        waits_until = arrival;
+        waits_for = partner;
+    }
+};
+using Waiter = std::shared_ptr<MpiCall>;
+
+struct Cause {
+    int rank = kNobody;
+    Nanos wait = 0;
+    uint64_t calls = 0;
+};
+
+struct Rank {
+    RankTimes times;
+    std::optional<Nanos> from;
+    std::optional<Nanos> to;
+    Nanos covered_until = INT64_MIN;
+    Nanos in_mpi = 0;
+    std::unordered_map<NodeId, std::vector<Cause>> causes;
+};
+
+struct Message {
+    int sender = 0;
+    Nanos sent = 0;
+    Waiter waiter;
+};
+
+struct Collective {
+    int arrived = 0;
+    std::optional<std::pair<int, Nanos>> root;
+    std::vector<Waiter> waiters;
+};
+
+class Analyser {
+public:
+    explicit Analyser(const Selection& selection)
+        : selection_(selection),
+          trace_(selection.trace()),
+          stream_(selection, "Matching messages", kBufferedCalls) {
+        for (const trace::Name& name : trace_.names) events_.push_back(trace::mpi_event(name));
+    }
+
+    Ranks run() {
+        while (const Call* call = stream_.next()) {
+            const MpiEvent event = events_[call->name];
+            if (event == MpiEvent::kNone) continue;
+            const trace::ProcessInfo& process = trace_.processes[trace_.tracks[call->track].process];
+            if (!process.rank) continue;
+            if (call->lane >= current_.size()) current_.resize(call->lane + 1);
+            if (event == MpiEvent::kCall)
+                add_call(rank_of(process), *call);
+            else if (const Waiter& open = current_[call->lane]; open && call->start <= open->end)
+                add_instant(rank_of(process), open, event, MpiArguments(call->arguments), call->start);
+        }
+        result_.unmatched_messages += messages_.size();
+        current_.clear();
+        messages_.clear();
+        collectives_.clear();
+        return finish();
+    }
+
+private:
+    Rank& rank_of(const trace::ProcessInfo& process) {
+        const int number = process.rank.value_or(0);
+        Rank& rank = ranks_.try_emplace(number, Rank{{number, process.id}}).first->second;
+        if (rank.times.process != process.id) {
+            throw Error(
+                "rank {} occurs twice, so the trace has more than one job: choose one with --from and --to, "
+                "or "
+                "take the other's files out of the folder",
+                number);
+        }
+        result_.job_size = std::max(result_.job_size, process.ranks.value_or(0));
+        return rank;
+    }
+
+    void add_call(Rank& rank, const Call& call) {
+        const Nanos start = std::max(call.start, call.from);
+        const Nanos end = std::min(call.end, selection_.filter().to.value_or(INT64_MAX));
+        const std::string& text = trace_.names[call.name].text;
+        rank.times.calls += call.begins;
+        if (text == "MPI_Init" || text == "MPI_Init_thread") rank.from = rank.covered_until = end;
+        if ((rank.from && start < *rank.from) || rank.to) return;
+        NodeId place = CallTree::kRoot;
+        for (const CallStream::OpenCall& caller : stream_.callers()) {
+            if (events_[caller.name] == MpiEvent::kCall) return;
+            place = places_.child(place, caller.name);
+        }
+        const Waiter waiter(
+            new MpiCall{.rank = rank.times.rank,
+                        .place = places_.child(place, call.name),
+                        .start = start,
+                        .end = end,
+                        .counted = std::max<Nanos>(end - std::max(start, rank.covered_until), 0),
+                        .is_finished = call.is_finished() || text == "MPI_Abort",
+                        .is_last = text == "MPI_Finalize"},
+            [this](MpiCall* done) { add_up(*std::unique_ptr<MpiCall>(done)); });
+        rank.covered_until = std::max(rank.covered_until, end);
+        if (waiter->is_last)
+            rank.to = start;
+        else
+            rank.in_mpi += waiter->counted;
+        current_[call.lane] = waiter;
+        if (const MpiArguments arguments(call.arguments); arguments.collective && call.begins)
+            arrive(waiter, *arguments.collective, arguments);
+    }
+
+    void arrive(const Waiter& call, uint64_t id, const MpiArguments& arguments) {
+        // With a rank missing from the trace, no operation is ever complete.
+        if (++pending_arrivals_ > kMostPending) {
+            collectives_.clear();
+            pending_arrivals_ = 1;
+        }
+        Collective& collective = collectives_[id];
+        if (arguments.root == call->rank) collective.root = {call->rank, call->start};
+        collective.waiters.push_back(call);
+        if (++collective.arrived < arguments.ranks) return;
+        for (const Waiter& waiter : collective.waiters) {
+            if (collective.root) waiter->wait_for(collective.root->first, collective.root->second);
+            waiter->wait_for(call->rank, call->start);
+        }
+        pending_arrivals_ -= std::min<size_t>(collective.arrived, pending_arrivals_);
+        collectives_.erase(id);
+    }
+
+    void add_instant(Rank& rank, const Waiter& call, MpiEvent event, const MpiArguments& arguments,
+                     Nanos time) {
+        if (event == MpiEvent::kAwaited && arguments.collective) {
+            if (const auto found = collectives_.find(*arguments.collective); found != collectives_.end())
+                found->second.waiters.push_back(call);
+        }
+        if (!arguments.message) return;
+        if (arguments.step == MpiArguments::Step::kSent)
+            return send(rank, call, *arguments.message, arguments, time);
+        const auto found = messages_.find(*arguments.message);
+        if (event == MpiEvent::kAwaited) {
+            if (found != messages_.end()) found->second.waiter = call;
+            return;
+        }
+        if (found != messages_.end()) call->wait_for(found->second.sender, found->second.sent);
+        if (arguments.step != MpiArguments::Step::kReceived) return;
+        rank.times.messages_received++;
+        rank.times.bytes_received += arguments.bytes;
+        (found != messages_.end() ? result_.matched_messages : result_.unmatched_messages)++;
+        if (found == messages_.end()) return;
+        found->second.waiter->wait_for(call->rank, call->start);
+        messages_.erase(found);
+    }
+
+    void send(Rank& rank, const Waiter& call, uint64_t id, const MpiArguments& arguments, Nanos time) {
+        rank.times.messages_sent++;
+        rank.times.bytes_sent += arguments.bytes;
+        if (messages_.size() == kMostPending) {
+            const Nanos oldest =
+                std::ranges::min(messages_, {}, [](auto& entry) { return entry.second.sent; }).second.sent;
+            result_.unmatched_messages += std::erase_if(
+                messages_, [&](auto& entry) { return entry.second.sent <= oldest + (time - oldest) / 2; });
+        }
+        messages_[id] = {call->rank, time, call};
+    }
+
+    void add_up(const MpiCall& call) {
+        const bool hangs = !call.is_finished && !call.is_last && call.waits_for == kNobody;
+        const Nanos wait = hangs                       ? call.counted
+                           : call.waits_for != kNobody ? std::min(call.waits_until - call.start, call.counted)
+                                                       : 0;
+        Rank& rank = ranks_[call.rank];
+        if (!call.is_last) rank.times.transfer += call.counted - wait;
+        if (wait == 0) return;
+        rank.times.wait += wait;
+        if (call.waits_for != kNobody) ranks_[call.waits_for].times.caused_wait += wait;
+        // A rank may wait for thousands of others now and then. A rare cause gives way to a longer wait.
+        std::vector<Cause>& causes = rank.causes[call.place];
+        auto cause = std::ranges::find(causes, call.waits_for, &Cause::rank);
+        if (cause == causes.end()) {
+            if (causes.size() < kCausesOfAPlace) causes.emplace_back();
+            cause = std::ranges::min_element(causes, {}, &Cause::wait);
+            if (cause->wait > wait) return;
+            *cause = {call.waits_for};
+        }
+        cause->wait += wait;
+        cause->calls++;
+    }
+
+    void finish_times(Rank& rank) const {
+        const trace::ProcessInfo& process = trace_.processes[rank.times.process];
+        const Filter& filter = selection_.filter();
+        const Nanos from = std::max(rank.from.value_or(process.start), filter.from.value_or(INT64_MIN));
+        const Nanos to = std::min(rank.to.value_or(process.end.time.value_or(trace_.files[process.file].end)),
+                                  filter.to.value_or(INT64_MAX));
+        rank.times.compute = std::max<Nanos>(to - from - rank.in_mpi, 0);
+        std::map<int, Nanos> by_cause;
+        for (const auto& [place, causes] : rank.causes)
+            for (const Cause& cause : causes)
+                if (cause.rank != kNobody) by_cause[cause.rank] += cause.wait;
+        if (!by_cause.empty())
+            rank.times.waits_for =
+                std::ranges::max(by_cause, {}, [](auto& entry) { return entry.second; }).first;
+    }
+
+    Ranks finish() {
+        if (ranks_.empty())
+            throw Error("there are no MPI calls here; record them with `mpirun -np 4 luge record -- ./app`");
+        std::map<std::pair<NodeId, int>, std::vector<std::pair<int, Cause>>> waits;
+        for (auto& [number, rank] : ranks_) {
+            finish_times(rank);
+            result_.ranks.push_back(rank.times);
+            for (const auto& [place, causes] : rank.causes)
+                for (const Cause& cause : causes) waits[{place, cause.rank}].emplace_back(number, cause);
+        }
+        for (auto& [key, waiters] : waits) {
+            std::ranges::stable_sort(waiters, std::greater(),
+                                     [](auto& waiter) { return waiter.second.wait; });
+            RankWait& wait = result_.waits.emplace_back(RankWait{.longest_wait = waiters[0].second.wait});
+            if (key.second != kNobody) wait.waits_for = key.second;
+            for (NodeId node = key.first; node != CallTree::kRoot; node = places_[node].parent)
+                wait.path.push_back(places_[node].name);
+            std::ranges::reverse(wait.path);
+            for (const auto& [number, cause] : waiters) {
+                wait.ranks.push_back(number);
+                wait.wait += cause.wait;
+                wait.calls += cause.calls;
+            }
+        }
+        std::ranges::stable_sort(result_.waits, std::greater(), &RankWait::wait);
+        return std::move(result_);
+    }
+
+    const Selection& selection_;
+    const trace::Trace& trace_;
+    CallStream stream_;
+    std::vector<MpiEvent> events_;  // by name
+    CallTree places_;
+    Ranks result_;
+    std::map<int, Rank> ranks_;
+    // These come last, since letting go of a call adds to the above.
+    std::vector<Waiter> current_;  // by lane
+    std::unordered_map<uint64_t, Message> messages_;
+    std::unordered_map<uint64_t, Collective> collectives_;
+    size_t pending_arrivals_ = 0;
+};
+
+}  // namespace
+
+Ranks analyse_ranks(const Selection& selection) { return Analyser(selection).run(); }
+
+std::string rank_pattern(int rank) { return fmt::format("rank {}", rank); }
+
+}  // namespace luge::analysis

@@ -1,0 +1,55 @@
+// Splits each MPI rank's time into computing, waiting and transfer, and finds whom it waited for.
+//
+// A call waits from its start until the last partner that it needs has arrived: the sender of a message that
+// it receives, the receiver of one that it sends, or the last rank in a collective operation. The rest of it
+// is transfer.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/selection.h"
+
+namespace luge::analysis {
+
+// Between the end of MPI_Init and the start of MPI_Finalize, and the wait in the latter.
+struct RankTimes {
+    int rank = 0;
+    trace::ProcessId process = 0;
+    Nanos compute = 0;
+    Nanos wait = 0;
+    Nanos transfer = 0;
+    Nanos caused_wait = 0;  // of the others
+    uint64_t calls = 0;
+    uint64_t messages_sent = 0;
+    uint64_t bytes_sent = 0;
+    uint64_t messages_received = 0;
+    uint64_t bytes_received = 0;
+    std::optional<int> waits_for;  // most
+};
+
+// All the waiting in one place for one rank.
+struct RankWait {
+    std::vector<NameId> path;      // down to the MPI call
+    std::optional<int> waits_for;  // nothing for a call that never ended
+    std::vector<int> ranks;        // those that waited, the longest first
+    Nanos wait = 0;                // of all of them
+    Nanos longest_wait = 0;        // of the first
+    uint64_t calls = 0;
+};
+
+struct Ranks {
+    std::vector<RankTimes> ranks;  // in order
+    std::vector<RankWait> waits;   // the longest first
+    uint64_t matched_messages = 0;
+    uint64_t unmatched_messages = 0;  // of which only one end was seen
+    int job_size = 0;
+};
+
+// The selection must know ends everywhere. Throws an Error if it has no MPI calls, or a rank twice.
+Ranks analyse_ranks(const Selection& selection);
+
+// The filter's pattern for the processes of a rank.
+std::string rank_pattern(int rank);
+
+}  // namespace luge::analysis

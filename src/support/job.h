@@ -1,0 +1,17 @@
+// The parallel job that a launcher such as mpirun or srun has started this process in.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace luge {
+
+struct JobPlace {
+    std::string job;  // the same for all its ranks, and fit for a file's name
+    int rank = 0;
+    int ranks = 0;
+};
+
+std::optional<JobPlace> own_job_place();
+
+}  // namespace luge

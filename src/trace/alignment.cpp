@@ -1,0 +1,188 @@
+#include "trace/alignment.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <unordered_map>
+
+#include "support/parallel.h"
+#include "support/progress.h"
+#include "trace/block_reader.h"
+#include "trace/clock_fit.h"
+#include "trace/mpi_events.h"
+
+namespace luge::trace {
+namespace {
+
+namespace fs = std::filesystem;
+using Moment = ClockFit::Moment;
+
+constexpr size_t kMostUnmatched = 4 << 20;
+
+// The clock of each file, and the file's time 0 on it. All clocks count from the earliest file by the wall
+// clocks.
+struct Clocks {
+    std::vector<Moment> origins;
+    uint32_t count = 0;
+};
+
+Clocks clocks_of(const std::vector<TraceFile>& files) {
+    std::map<std::string, std::pair<uint32_t, const Recording*>> first_files;
+    std::vector<long double> starts(files.size(), INFINITY);  // wide enough to subtract any two times exactly
+    Clocks clocks{std::vector<Moment>(files.size())};
+    for (size_t index = 0; index < files.size(); index++) {
+        const Recording& recording = files[index].recording;
+        if (recording.realtime_start == 0) continue;  // its description was lost
+        const std::string& id = recording.clock_id.empty() ? recording.host : recording.clock_id;
+        const auto [clock, first] = first_files.try_emplace(id, first_files.size(), &recording).first->second;
+        clocks.origins[index].clock = clock;
+        starts[index] = static_cast<long double>(first->realtime_start) - first->monotonic_start +
+                        recording.monotonic_start;
+    }
+    const long double earliest = *std::ranges::min_element(starts);
+    for (size_t index = 0; index < files.size(); index++) {
+        if (std::isfinite(starts[index]))
+            clocks.origins[index].time =
+                static_cast<Nanos>(std::min<long double>(starts[index] - earliest, kMaxTime));
+    }
+    clocks.count = std::max<size_t>(first_files.size(), 1);
+    return clocks;
+}
+
+// A message's end, or a rank's stay in a meeting. It follows what the others have begun, and precedes their
+// ends.
+struct Part {
+    uint64_t key = 0;
+    std::optional<Moment> begin;
+    std::optional<Moment> end;
+    int others = 0;
+};
+
+std::vector<Part> parts_in(const Trace& trace, BlockReader& reader, const Block& block, Moment origin) {
+    const std::span<const Span> spans = reader.spans(block);
+    auto at = [&](Nanos time) { return std::optional(Moment{origin.clock, origin.time + time}); };
+    std::vector<Part> parts;
+    for (const Note& note : reader.notes()) {
+        if (note.type != kArgumentsNote || !note.span) continue;
+        const Span& span = spans[*note.span];
+        const Name& name = trace.names[span.name];
+        if (name.kind != Kind::kMpi) continue;
+        const MpiArguments arguments(note.bytes);
+        if (arguments.message && arguments.step == MpiArguments::Step::kSent)
+            parts.push_back({*arguments.message * 2, at(span.start), {}, 1});
+        if (arguments.message && arguments.step == MpiArguments::Step::kReceived)
+            parts.push_back({*arguments.message * 2, {}, at(span.start), 1});
+        if (arguments.collective && arguments.ranks > 1 && is_meeting(name, arguments)) {
+            parts.push_back({*arguments.collective * 2 + 1, at(span.start),
+                             span.outcome == Outcome::kReturned ? at(span.end) : std::nullopt,
+                             arguments.ranks - 1});
+        }
+    }
+    return parts;
+}
+
+// Pairs each part with the first of its key. Looks only at the keys that leave that remainder, and returns
+// false if too many of them are unmatched at once.
+bool gather(const Trace& trace, const Clocks& clocks, uint64_t divisor, uint64_t remainder, ClockFit& fit) {
+    std::vector<const Block*> blocks;
+    blocks.reserve(trace.event_blocks.size());
+    for (const Block& block : trace.event_blocks) blocks.push_back(&block);
+    std::ranges::sort(blocks, {}, [](const Block* block) { return block->header.from; });
+    std::vector<BlockReader> readers = readers_for_workers(trace);
+    std::unordered_map<uint64_t, Part> firsts;
+    std::mutex mutex;
+    std::atomic<bool> is_full = false;
+    Progress progress("Aligning the clocks", blocks.size());
+    parallel_for(blocks.size(), [&](size_t index, unsigned worker) {
+        if (is_full) return;
+        const std::vector<Part> parts =
+            parts_in(trace, readers[worker], *blocks[index], clocks.origins[blocks[index]->file]);
+        const std::scoped_lock lock(mutex);
+        for (const Part& part : parts) {
+            if (part.key / 2 % divisor != remainder) continue;
+            const auto [first, is_new] = firsts.try_emplace(part.key, part);
+            if (is_new) continue;
+            if (first->second.begin && part.end) fit.add(*first->second.begin, *part.end);
+            if (part.begin && first->second.end) fit.add(*part.begin, *first->second.end);
+            if (--first->second.others == 0) firsts.erase(first);
+        }
+        if (firsts.size() > kMostUnmatched) is_full = true;
+        progress.add(1);
+    });
+    return !is_full;
+}
+
+ClockFit::Result fit_clocks(const Trace& trace, const Clocks& clocks) {
+    ClockFit fit;
+    std::vector<std::pair<uint64_t, uint64_t>> shares{{1, 0}};
+    while (!shares.empty()) {
+        const auto [divisor, remainder] = shares.back();
+        shares.pop_back();
+        if (!gather(trace, clocks, divisor, remainder, fit))
+            shares.insert(shares.end(), {{2 * divisor, remainder}, {2 * divisor, remainder + divisor}});
+    }
+    return fit.solve(clocks.count);
+}
+
+// The cache is text: a stamp of the files, the error, and then an offset and a rate for each clock.
+ClockFit::Result cached_fit(const Trace& trace, const Clocks& clocks) {
+    std::string facts;
+    for (const TraceFile& file : trace.files)
+        facts += fmt::format("{} {} {}\n", file.path.filename().string(), file.size,
+                             file.recording.realtime_start);
+    const size_t stamp = std::hash<std::string>()(facts);
+    const fs::path path = trace.path / fmt::format("clocks{}", kIndexSuffix);
+
+    ClockFit::Result result{std::vector<ClockCorrection>(clocks.count)};
+    std::ifstream cache(path);
+    size_t first_stamp = 0;
+    size_t last_stamp = 0;
+    cache >> first_stamp >> result.worst_error;
+    for (ClockCorrection& line : result.corrections) cache >> line.offset >> line.rate;
+    auto is_sound = [](const ClockCorrection& line) {
+        return std::abs(line.offset) < 2 * kMaxTime && std::abs(line.rate - 1) < 0.01;
+    };
+    if (cache >> last_stamp && first_stamp == stamp && last_stamp == stamp &&
+        std::ranges::all_of(result.corrections, is_sound))
+        return result;
+
+    result = fit_clocks(trace, clocks);
+    // In a folder that cannot be written, the next reader does the same work again.
+    const fs::path partial = trace.path / fmt::format("clocks-{}{}", getpid(), kPartialSuffix);
+    std::ofstream out(partial);
+    out << stamp << ' ' << result.worst_error << '\n';
+    for (const ClockCorrection& line : result.corrections)
+        out << fmt::format("{} {}\n", line.offset, line.rate);
+    out << stamp << '\n';
+    out.close();
+    std::error_code ignored;
+    fs::rename(partial, path, ignored);
+    return result;
+}
+
+}  // namespace
+
+Nanos align_files(Trace& trace) {
+    const Clocks clocks = clocks_of(trace.files);
+    const bool has_mpi = std::ranges::count(trace.names, Kind::kMpi, &Name::kind) > 0;
+    const ClockFit::Result fit = clocks.count > 1 && has_mpi
+                                     ? cached_fit(trace, clocks)
+                                     : ClockFit::Result{std::vector<ClockCorrection>(clocks.count)};
+    // The fastest clock sets the pace, so that no two times of a file become one.
+    const long double pace = std::ranges::min(fit.corrections, {}, &ClockCorrection::rate).rate;
+    auto start_of = [&](Moment origin) { return fit.corrections[origin.clock](origin.time) / pace; };
+    long double earliest = INFINITY;
+    for (const Moment& origin : clocks.origins) earliest = std::min(earliest, start_of(origin));
+    for (size_t index = 0; index < trace.files.size(); index++) {
+        const Moment origin = clocks.origins[index];
+        trace.files[index].start =
+            static_cast<Nanos>(std::min<long double>(start_of(origin) - earliest, kMaxTime));
+        trace.files[index].stretch = static_cast<double>(fit.corrections[origin.clock].rate / pace - 1);
+    }
+    return fit.worst_error;
+}
+
+}  // namespace luge::trace

@@ -1,0 +1,94 @@
+"""MPI programs on the real Open MPI and MPICH: what is recorded, and what `luge ranks` makes of it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from mpi_jobs import LIBRARIES, SETTINGS, Mpi, messages, mpi_calls
+from running import output_of, tool
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(params=LIBRARIES)
+def mpi(request, luge):
+    return Mpi(request.param, luge)
+
+
+def test_every_way_to_send_and_receive_is_matched(mpi, luge, folder):
+    sent = int(mpi.record(2, mpi.build("messages.c"), "all"))
+    assert luge.is_whole() and luge.ask("info")["gaps"] == []
+    assert len(messages(luge)) == sent == luge.ask("ranks")["matched_messages"]
+
+    calls = mpi_calls(luge, "--skip", "message")
+
+    def arguments(name, rank):
+        return [call["args"] for call in calls if (call["name"], call["rank"]) == (name, rank)]
+    assert arguments("MPI_Ssend", 0) == [{"peer": 1, "tag": 7, "bytes": 12}]
+    assert arguments("MPI_Recv", 1)[1] == {"peer": "any", "tag": "any", "bytes": 1 << 20}
+    assert sum("error" in send for send in arguments("MPI_Send", 0)) == 2
+    for name, expected in ("MPI_Gather", {"root": 0, "bytes": 20}), ("MPI_Alltoallv", {"bytes": 24}), \
+                          ("MPI_Ibcast", {"root": 1, "bytes": 7}), ("MPI_Bcast", {"root": 1, "bytes": 64}):
+        assert arguments(name, 0) == arguments(name, 1) and expected.items() <= arguments(name, 0)[0].items()
+    assert luge.calls()["MPI_Wtick"] == 4 and "MPI_Type_size_x" not in luge.calls()
+    assert luge.calls_by_path()["main;ends_in_barrier;MPI_Barrier"] == 4
+    assert {row["module"] for row in luge.rows("--kinds", "function")} == {"messages"}
+
+    assert luge.run("export", "--format", "otf2", "-o", "run").status == 0
+    records = output_of([tool("otf2-print"), "-A", "-Werror", "run.otf2"], folder)
+    assert len(re.findall("^MPI_SEND ", records, re.M)) == len(re.findall("^MPI_RECV ", records, re.M)) == sent
+    assert re.search(r'^MPI_SEND .*Receiver: 1 .*"MPI_COMM_WORLD".*Tag: 7, Length: 12$', records, re.M)
+    assert len(re.findall("^MPI_COLLECTIVE_END .*BARRIER", records, re.M)) == 4
+    events = luge.run("export", "--format", "chrome", "-o", "-").out
+    assert events.count('"ph":"s"') == sent and '"rank 1: messages"' in events
+
+
+def test_threads_share_the_matching(mpi, luge):
+    assert int(mpi.record(2, mpi.build("messages.c"), "threads")) == len(messages(luge)) == 200
+
+
+@pytest.mark.parametrize("binding", [77, 90, 2008])
+def test_fortran(mpi, luge, binding):
+    assert mpi.record(2, mpi.build("exchange.F90", f"-DBINDING={binding}")) == "2\n"
+    assert sorted(start["args"]["bytes"] for start, _ in messages(luge)) == [16, 24]
+    calls = luge.calls("--kinds", "mpi")
+    assert [calls[name] for name in ("MPI_Irecv", "MPI_Send", "MPI_Wait", "MPI_Barrier")] == [2] * 4
+
+
+def test_ranks_names_the_wait_and_its_cause(luge):
+    mpi = Mpi("openmpi", luge)
+    mpi.record(2, mpi.build(ROOT / "bench/workloads/mpi_imbalance.c"))
+    answer = luge.ask("ranks")
+    wait = next(wait for wait in answer["waits"] if wait["path"] == ["main", "halo", "MPI_Sendrecv"])
+    assert (wait["ranks"], wait["waits_for"], wait["cause"]["name"]) == ([0], 1, "compute")
+    assert re.search(r"Rank 0 waits for rank 1 in main > halo > MPI_Sendrecv, .* because compute takes [\d.]+ times "
+                     "as long there", luge.run("ranks").out)
+    for row in answer["rows"]:
+        assert (row["messages_sent"], row["bytes_received"]) == (200, 200 * 8192)
+        computing = luge.rows("--rank", str(row["rank"]), "--only", "compute")[0]["total_ns"]
+        in_mpi = sum(call["total_ns"] for call in luge.rows("--rank", str(row["rank"]), "--only", "MPI_*"))
+        assert computing <= row["compute_ns"] and row["wait_ns"] + row["transfer_ns"] <= in_mpi
+    assert [row["rank"] for row in luge.ask("ranks", "--rank", "1")["rows"]] == [1]
+    assert "has no rank 2" in luge.run("stats", "--rank", "2").err
+    assert len(luge.run("ranks", "--format", "csv").out.splitlines()) == 3
+
+
+def test_each_kind_of_lateness_is_a_wait(mpi, luge):
+    mpi.record(2, mpi.build("messages.c"), "late")
+    waits = {wait["path"][1]: wait for wait in luge.ask("ranks")["waits"] if wait["ranks"] == [0]}
+    assert [waits[place]["waits_for"] for place in ("late_sender", "late_receiver", "late_member")] == [1] * 3
+
+
+def test_the_launcher_may_be_inside_the_recording(mpi, luge):
+    program = mpi.build("messages.c")
+    assert luge.record("--module", "messages", "--", *mpi.launcher(2), program, env=SETTINGS) == "10\n"
+    assert len(messages(luge)) == 10 and [row["rank"] for row in luge.ask("ranks")["rows"]] == [0, 1]
+
+
+def test_kinds_can_leave_mpi_out(luge):
+    mpi = Mpi("mpich", luge)
+    mpi.record(2, "--kinds", "function", mpi.build("messages.c"))
+    assert luge.calls()["ring"] == 2 and {row["kind"] for row in luge.rows()} == {"function"}
+    outcome = luge.run("ranks")
+    assert outcome.status == 1 and "no MPI calls" in outcome.err
