@@ -5,7 +5,7 @@ add_custom_command(
   OUTPUT main.js style.css
   COMMAND ${ESBUILD_PROGRAM} ${viewer}/src/main.ts ${viewer}/src/style.css --bundle --minify --target=es2020
           --charset=utf8 --log-level=warning --outdir=${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS ${viewer_sources})
+  DEPENDS ${viewer_sources} ${viewer}/tsconfig.json)
 set_source_files_properties(page.S PROPERTIES
   OBJECT_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/main.js;${CMAKE_CURRENT_BINARY_DIR}/style.css;${viewer_sources}"
   INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR};${viewer}/src")

@@ -2,7 +2,7 @@
 import { followAddress } from "./address";
 import { part } from "./dom";
 import { setUpKeys } from "./keys";
-import { followSelection } from "./navigation";
+import { followSelection, showKeptEnd } from "./navigation";
 import { Overview } from "./overview";
 import { setUpPanels } from "./panels/panels";
 import { setUpSearch } from "./search";
@@ -16,6 +16,7 @@ async function start(): Promise<void> {
   followAddress();
   followTheme();
   adopt(await ask("trace"));
+  if (location.hash === "") showKeptEnd();
   followTrace();
   followSelection();
   new Overview();

@@ -27,6 +27,13 @@ export function showStretch(from: number, to: number): void {
   update({ window: to - from >= wholeRun().to ? null : { from, to } });
 }
 
+// Of a flight recording that ran for days, only the end is worth a first look.
+export function showKeptEnd(): void {
+  const { gaps, duration_ns: end } = state.trace;
+  const keptFrom = gaps.reduce((latest, gap) => Math.max(latest, gap.what === "overwritten" ? gap.to_ns : 0), 0);
+  if (keptFrom > end / 2 && keptFrom < end) zoomTo(keptFrom, end);
+}
+
 // The time at `pivot`, a share of the window, stays where it is.
 export function zoom(factor: number, pivot = 0.5): void {
   const { from, to } = shownWindow();

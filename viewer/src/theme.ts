@@ -1,7 +1,7 @@
 // Light or dark: as the system prefers, unless the user has chosen. The style sheet has the colours.
 import { state, update, watch } from "./state";
 
-const INKS = ["back", "panel", "line", "grid", "text", "faint", "accent", "wash", "danger", "label"] as const;
+const INKS = ["back", "panel", "line", "grid", "text", "faint", "accent", "wash", "danger"] as const;
 
 // The style sheet's colours, for the canvases.
 export const ink = {} as Record<(typeof INKS)[number], string>;

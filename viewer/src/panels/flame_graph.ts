@@ -1,6 +1,6 @@
 // The call tree of the range as a flame graph, with callers on top. A click shows one frame's callees alone.
 import type { Frame } from "../answers";
-import { colourOf, fadedColour } from "../colours";
+import { shownColour } from "../colours";
 import { button, make, type Content } from "../dom";
 import { nameOf } from "../names";
 import { giveTip } from "../notices";
@@ -50,7 +50,7 @@ async function graph(asking: Asking): Promise<Content[]> {
       width,
       `${nameOf(name).label}  ${formatDuration(frame.total_ns)}`,
     );
-    element.style.background = (state.matches?.has(name) === false ? fadedColour() : colourOf(name)).css;
+    Object.assign(element.style, { background: shownColour(name).css, color: shownColour(name).label });
     giveTip(element, () => tipOf(frame, whole));
     area.append(element);
     rows = Math.max(rows, depth + 2);

@@ -38,7 +38,7 @@ function timeCell(row: Row, field: TimeField): HTMLElement {
 
 function tableRow(row: Row, traced: number): HTMLElement {
   const bar = make("i", "share-bar");
-  bar.style.width = `${Math.min((100 * (row.self_ns ?? 0)) / Math.max(traced, 1), 100)}%`;
+  bar.style.transform = `scaleX(${Math.min((row.self_ns ?? 0) / Math.max(traced, 1), 1)})`;
   const name = button("row", () => update({ histogramOf: row.id, tab: "histogram" }), nameTag(row.id));
   name.title = row.name;
   return make(

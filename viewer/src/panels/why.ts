@@ -13,8 +13,9 @@ export function canBeExplained(name: number): boolean {
 }
 
 export async function explainCall(call: Call, asking: Asking): Promise<Content[]> {
-  const [cause] = (await ask("why", { ...call.place }, asking)).rows;
-  if (!cause) return [note("This call is no slower than the usual ones.")];
+  const { rows, over_ns } = await ask("why", { ...call.place }, asking);
+  const [cause] = rows;
+  if (!cause) return [note(`Nothing to explain: a call of this name counts as slow over ${formatDuration(over_ns)}.`)];
   const excess = cause.extra_ns > 0 && make("b", "", `${formatDuration(cause.extra_ns)} more than usual: `);
   return [make("p", "cause", excess, cause.description)];
 }

@@ -35,7 +35,8 @@ export function paintAxis(pen: Pen, view: Projection): void {
     pen.fillStyle = ink.line;
     pen.fillRect(x, 6, 1, AXIS_HEIGHT - 6);
     pen.fillStyle = ink.faint;
-    pen.fillText(formatTime(time, step, view.window.to), x + 5, AXIS_HEIGHT / 2 + 1);
+    const label = formatTime(time, step, view.window.to);
+    if (x + 5 + textWidth(pen, label) < view.right) pen.fillText(label, x + 5, AXIS_HEIGHT / 2 + 1);
   }
   pen.fillStyle = ink.faint;
   pen.fillText(`${formatDuration(view.window.to - view.window.from)} shown`, 12, AXIS_HEIGHT / 2 + 1);

@@ -1,5 +1,5 @@
 // Paints calls, marks and counters.
-import { colourOf, fadedColour } from "../colours";
+import { isFaded, shownColour } from "../colours";
 import { nameOf } from "../names";
 import { state } from "../state";
 import { textWidth, writeWithin } from "../surface";
@@ -14,7 +14,9 @@ type Pen = CanvasRenderingContext2D;
 
 const NARROWEST_LABELLED = 28;
 const NARROWEST_WITH_EDGE = 4;
-const FAINTEST = 140; // of 255: the opacity of a call that is far shorter than a pixel
+// Opacities, of 255: of a call that is far shorter than a pixel, and of the last pixel of a wide one.
+const FAINTEST = 150;
+const EDGE = 50;
 
 interface ShownRow {
   row: Row;
@@ -23,10 +25,6 @@ interface ShownRow {
 }
 
 const lineCanvas = document.createElement("canvas");
-
-function isFaded(name: number): boolean {
-  return state.matches !== null && !state.matches.has(name);
-}
 
 // Each pixel gets the longest call that touches it. While there is a search, matches come first.
 function traceLine(pixels: Uint32Array, row: Row, view: Projection, pixelOf: (name: number) => number): void {
@@ -39,13 +37,14 @@ function traceLine(pixels: Uint32Array, row: Row, view: Projection, pixelOf: (na
     const name = row.names[index] ?? 0;
     const claim = isFaded(name) ? -1 / (1 + length) : length;
     const opacity = width >= 1 || state.matches ? 255 : FAINTEST + (255 - FAINTEST) * Math.sqrt(width);
-    const pixel = pixelOf(name) | (opacity << 24);
+    const pixel = pixelOf(name);
     const first = Math.max(Math.floor(left), 0);
-    const end = Math.max(Math.round(left + width) - Number(width >= NARROWEST_WITH_EDGE), first + 1);
+    const end = Math.max(Math.floor(left + width), first + 1);
+    const edge = width >= NARROWEST_WITH_EDGE ? end - 1 : -1;
     for (let x = first; x < Math.min(end, pixels.length); x++) {
       if (claim <= (claims[x] ?? 0)) continue;
       claims[x] = claim;
-      pixels[x] = pixel;
+      pixels[x] = pixel | ((x === edge ? EDGE : opacity) << 24);
     }
   });
 }
@@ -55,9 +54,8 @@ function paintCalls(pen: Pen, view: Projection, rows: ShownRow[]): void {
   const width = Math.round((view.right - GUTTER) * devicePixelRatio);
   if (rows.length === 0 || width <= 0) return;
   const image = new ImageData(width, rows.length);
-  const faded = fadedColour().pixel;
   const known: number[] = [];
-  const pixelOf = (name: number): number => (known[name] ??= isFaded(name) ? faded : colourOf(name).pixel);
+  const pixelOf = (name: number): number => (known[name] ??= shownColour(name).pixel);
   rows.forEach(({ row }, line) =>
     traceLine(new Uint32Array(image.data.buffer, 4 * width * line, width), row, view, pixelOf),
   );
@@ -75,7 +73,7 @@ function paintLabels(pen: Pen, view: Projection, { row, top, height }: ShownRow)
     const left = Math.max(view.x(piece.from), GUTTER) + 4;
     const room = Math.min(view.x(piece.to), view.right) - 4 - left;
     if (room < NARROWEST_LABELLED / 2) return;
-    pen.fillStyle = isFaded(piece.name) ? ink.faint : ink.label;
+    pen.fillStyle = shownColour(piece.name).label;
     const used = writeWithin(pen, nameOf(piece.name).label, left, top + height / 2, room) + 7;
     const duration = formatDuration(length);
     if (piece.isPart || used + textWidth(pen, duration) > room) return;
@@ -91,7 +89,7 @@ function paintMarks(pen: Pen, view: Projection, { row, top, height }: ShownRow):
     const [x, name] = [view.x(time), row.names[index] ?? 0];
     if (x < GUTTER - 5 || x > view.right + 5 || (x - previous < 3 && (state.matches === null || isFaded(name)))) return;
     previous = x;
-    pen.fillStyle = isFaded(name) ? fadedColour().css : colourOf(name).css;
+    pen.fillStyle = shownColour(name).css;
     pen.strokeStyle = ink.faint;
     const arrowhead = new Path2D(`M${x - 4} ${top + 2}h8l-4 ${height - 4}z`);
     pen.fill(arrowhead);

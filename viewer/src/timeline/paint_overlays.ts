@@ -58,13 +58,13 @@ function isSelected({ from, to }: Arrow): boolean {
   );
 }
 
-function paintArrow(pen: Pen, view: Projection, { from, to }: Arrow): void {
+function paintArrow(pen: Pen, view: Projection, { from, to }: Arrow, hasEnds: boolean): void {
   const [start, end] = [from, to].map((point) => view.layout.middleOf(point.lane, point.depth));
   if (start === undefined || end === undefined) return;
   const [x0, y0, x1, y1] = [view.x(from.time), view.y(start), view.x(to.time), view.y(end)];
-  const bend = Math.min(Math.max((x1 - x0) / 2, 14), 400);
-  pen.stroke(new Path2D(`M${x0} ${y0}C${x0 + bend} ${y0} ${x1 - bend} ${y1} ${x1 - 4} ${y1}`));
-  pen.fill(new Path2D(`M${x1} ${y1}l-6-3.5v7zM${x0 - 2} ${y0}a2 2 0 1 0 4 0a2 2 0 1 0-4 0`));
+  const bend = Math.min(Math.max((x1 - x0) / 2, hasEnds ? 14 : 0), 400);
+  pen.stroke(new Path2D(`M${x0} ${y0}C${x0 + bend} ${y0} ${x1 - bend} ${y1} ${x1} ${y1}`));
+  if (hasEnds) pen.fill(new Path2D(`M${x1} ${y1}l-6-3.5v7zM${x0 - 2} ${y0}a2 2 0 1 0 4 0a2 2 0 1 0-4 0`));
 }
 
 function paintSelection(pen: Pen, view: Projection): void {
@@ -97,8 +97,9 @@ export function paintArrows(pen: Pen, view: Projection, scene: Scene): void {
   pen.clip(new Path2D(`M${GUTTER} 0H${view.right}V${view.bottom}H${GUTTER}z`));
   pen.strokeStyle = pen.fillStyle = ink.text;
   for (const arrow of scene.arrows) {
-    pen.globalAlpha = isSelected(arrow) ? 0.95 : scene.arrows.length > FEW_ARROWS ? 0.2 : 0.55;
-    paintArrow(pen, view, arrow);
+    const isFew = scene.arrows.length <= FEW_ARROWS;
+    pen.globalAlpha = isSelected(arrow) ? 0.95 : isFew ? 0.55 : 0.1;
+    paintArrow(pen, view, arrow, isFew || isSelected(arrow));
   }
   pen.restore();
 }

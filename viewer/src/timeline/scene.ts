@@ -54,9 +54,9 @@ export class Scene {
   isCrowded = false;
   // Whether what is loaded is all that will be.
   isSettled = false;
+  isAsking = false;
   private rows = new Map<string, Row>();
   private loaded?: Request;
-  private isAsking = false;
   private readonly refining = new LatestWork(showMessage);
 
   constructor(private readonly onChange: () => void) {}

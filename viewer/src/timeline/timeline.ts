@@ -80,7 +80,10 @@ export class Timeline {
     this.scrollBar.scrollTop = view.scroll;
     part("crowded", HTMLElement).hidden = !this.scene.isCrowded;
     this.canvas.ariaBusy = String(!this.scene.isSettled || trace.indexed < 1);
+    // For the benchmark.
     if (this.scene.hasRows && performance.getEntriesByName("first picture").length === 0)
       performance.mark("first picture");
+    performance.clearMarks("picture");
+    if (!this.scene.isAsking) performance.mark("picture");
   }
 }

@@ -1,0 +1,59 @@
+"""The speed and memory of `luge view` and its page, on sqlite3 with every call timed."""
+
+import json
+import math
+import statistics
+import subprocess
+import time
+
+from measuring import ROOT, WORKLOADS, Bench, install
+from report import Row, at_most
+
+CALLS_OF_A_ROUND = 130_000_000
+INDEX = "trace/view.luge-index"
+
+
+def index_seconds(bench: Bench) -> float:
+    """From the start of the command until the index is saved."""
+    bench.remove(INDEX)
+    start = time.perf_counter()
+    with subprocess.Popen([bench.luge, "view", "--no-open", "trace"], cwd=bench.folder,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while not (bench.folder / INDEX).exists():
+                if server.poll() is not None or time.perf_counter() - start > 600:
+                    raise TimeoutError("luge view saved no index")
+                time.sleep(0.01)
+            return time.perf_counter() - start
+        finally:
+            server.terminate()
+
+
+def measure(bench: Bench) -> list[Row]:
+    install("nodejs", "chromium")
+    bench.output([ROOT / "scripts/install-viewer-tools"])
+    rounds = math.ceil(bench.sizes.long_runs[1] / CALLS_OF_A_ROUND)
+    queries = [f".read {WORKLOADS / 'queries.sql'}", "drop table t"] * rounds
+    bench.output([*bench.recording("--all"), "sqlite3", ":memory:", *queries])
+    calls = sum(row["timed_calls"] for row in bench.functions())
+    trace_bytes = bench.bytes_in("trace")
+
+    page = json.loads(bench.output(["node", ROOT / "viewer/tests/measure.js", "trace"], {"LUGE": str(bench.luge)}))
+    seconds = bench.medians({
+        "stats": lambda: bench.seconds([bench.luge, "stats", "trace"]),
+        "index": lambda: index_seconds(bench),
+    })
+    index_bytes = bench.bytes_in(INDEX)
+    viewports = page["viewports_ms"]
+    return [
+        at_most(f"First picture of `view` without an index, {calls:,} calls", page["first_picture_s"], 2, "s"),
+        at_most("Time to build the index, against `stats`", seconds["index"] / seconds["stats"], 2, "times",
+                f"{seconds['index']:.1f} s and {seconds['stats']:.1f} s"),
+        at_most("Size of the index, against the trace", index_bytes / trace_bytes, 0.5, "times",
+                f"{index_bytes / 1e6:.0f} MB and {trace_bytes / 1e6:.0f} MB"),
+        at_most(f"A viewport asked for and painted, 95th percentile of {len(viewports)}",
+                statistics.quantiles(viewports, n=20)[-1], 100, "ms",
+                f"median {statistics.median(viewports):.0f} ms"),
+        at_most("Peak memory of the server", page["server_mb"], 1000, "MB"),
+        at_most("Peak memory of the browser's tab", page["tab_mb"], 300, "MB"),
+    ]
