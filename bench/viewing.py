@@ -5,6 +5,7 @@ import math
 import statistics
 import subprocess
 import time
+from dataclasses import replace
 
 from measuring import ROOT, WORKLOADS, Bench, install
 from report import Row, at_most
@@ -39,7 +40,8 @@ def measure(bench: Bench) -> list[Row]:
     trace_bytes = bench.bytes_in("trace")
 
     page = json.loads(bench.output(["node", ROOT / "viewer/tests/measure.js", "trace"], {"LUGE": str(bench.luge)}))
-    seconds = bench.medians({
+    # Each turn takes long, and varies little.
+    seconds = replace(bench, sizes=replace(bench.sizes, rounds=min(bench.sizes.rounds, 3))).medians({
         "stats": lambda: bench.seconds([bench.luge, "stats", "trace"]),
         "index": lambda: index_seconds(bench),
     })

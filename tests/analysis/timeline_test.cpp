@@ -12,8 +12,8 @@ namespace {
 
 using namespace analysis::timeline;
 
-constexpr unsigned kSeeds = 12;
-constexpr size_t kEvents = 6000;  // in blocks of one event, a tree of three levels
+constexpr unsigned kSeeds = 120;
+constexpr uint64_t kLeafCost = 300;  // two blocks
 constexpr int kQuestions = 12;
 
 // A time during which a call is shown in one row.
@@ -25,7 +25,7 @@ struct Stay {
 
 class Scenario {
 public:
-    explicit Scenario(unsigned seed) : random(seed), run(seed, false, kEvents), trace(run.folder()) {
+    explicit Scenario(unsigned seed) : random(seed), run(seed, false), trace(run.folder()) {
         // One that is never built answers from the events alone.
         if (seed % 4 != 0) index.build();
     }
@@ -55,7 +55,7 @@ public:
     std::mt19937_64 random;
     RandomRun run;
     trace::Trace trace;
-    Index index{trace};
+    Index index{trace, kLeafCost};
 };
 
 void expect_row(const Scenario& scenario, const Scale& scale, std::span<const Stay> stays,
@@ -99,9 +99,9 @@ TEST(TimelineAgainstNaive, EachCellShowsItsLongestCall) {
         has_deep_tree |= !root->children.empty() && !root->children[0]->children.empty();
         const std::map<RowId, std::vector<Stay>> stays = scenario.stays();
         RowChoice rows;
+        // Only the index finds the lanes of fibers.
         for (const auto& [id, row] : stays)
-            if (!scenario.index.tracks_of(id.lane).empty()) rows[id.lane] = {};
-        EXPECT_EQ(rows.size(), scenario.index.progress() == 1 ? 6 : RandomRun::kTracks);
+            if (id.lane.type == LaneId::Type::kTrack || scenario.index.progress() == 1) rows[id.lane] = {};
 
         for (int question = 0; question < kQuestions && !HasFailure(); question++) {
             const Nanos from = question < 3 ? 0 : scenario.any_time();

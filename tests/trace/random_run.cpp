@@ -7,8 +7,7 @@ namespace luge::testing {
 using trace::Ending;
 using trace::TrackId;
 
-RandomRun::RandomRun(unsigned seed, bool drops_calls, size_t least_events)
-    : random_(seed), trace_(settings()) {
+RandomRun::RandomRun(unsigned seed, bool drops_calls) : random_(seed), trace_(settings()) {
     constexpr trace::StackId kFibers = 3;
     stacks_.resize(kTracks + kFibers);
     for (trace::StackId fiber = 1; fiber <= kFibers; fiber++) {
@@ -19,7 +18,7 @@ RandomRun::RandomRun(unsigned seed, bool drops_calls, size_t least_events)
     inherit(1);
 
     TrackId track = 0;
-    for (size_t events = least_events + below(500); events > 0; events--) {
+    for (size_t events = 100 + below(500); events > 0; events--) {
         if (below(8) == 0) track = below(kTracks);
         const size_t choice = below(100);
         Stack& fiber = stacks_[kTracks + below(kFibers)];

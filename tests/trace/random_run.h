@@ -34,7 +34,7 @@ class RandomRun {
 public:
     static constexpr trace::TrackId kTracks = 3;
 
-    explicit RandomRun(unsigned seed, bool drops_calls = true, size_t least_events = 100);
+    explicit RandomRun(unsigned seed, bool drops_calls = true);
 
     const std::filesystem::path& folder() const { return trace_.folder(); }
     std::filesystem::path path() const { return trace_.path(); }

@@ -1,5 +1,5 @@
 // Keeps the view in the address bar. What is wrong in an address is ignored.
-import { FIRST_VIEW, TABS, state, update, watch, type Stretch, type View } from "./state";
+import { FIRST_VIEW, SORTS, TABS, state, update, watch, type Stretch, type View } from "./state";
 
 // Browsers refuse to change the address many times a second.
 const SETTLING_MS = 150;
@@ -32,7 +32,7 @@ function readView(): View {
     thread: fields.get("thread") ?? "",
     search: fields.get("search") ?? "",
     tab: TABS.find((tab) => tab === fields.get("tab")) ?? FIRST_VIEW.tab,
-    sort: fields.get("sort") ?? FIRST_VIEW.sort,
+    sort: SORTS.find((sort) => sort === fields.get("sort")) ?? FIRST_VIEW.sort,
     isReversed: fields.get("reverse") === "1",
     flamePath: numbersIn(fields.get("flame")).join(","),
     histogramOf: numbersIn(fields.get("histogram"))[0] ?? null,

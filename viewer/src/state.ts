@@ -5,6 +5,8 @@ import type { Call, Place, Trace } from "./answers";
 export const TABS = ["call", "statistics", "flame", "histogram"] as const;
 export type Tab = (typeof TABS)[number];
 
+export const SORTS = ["name", "calls", "total", "self", "mean", "min", "p50", "p99", "max"];
+
 export interface Stretch {
   from: number;
   to: number;

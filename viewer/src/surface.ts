@@ -43,6 +43,7 @@ export class Surface {
 
 const textWidths = new Map<string, number>();
 const MOST_KNOWN_WIDTHS = 20_000;
+const LEAST_LETTERS_WITH_END = 8;
 
 export function textWidth(pen: CanvasRenderingContext2D, text: string): number {
   if (textWidths.size > MOST_KNOWN_WIDTHS) textWidths.clear();
@@ -60,6 +61,8 @@ export function writeWithin(pen: CanvasRenderingContext2D, text: string, x: numb
     return width;
   }
   const letters = Math.floor((text.length * (room - 10)) / width);
-  if (letters > 1) pen.fillText(`${text.slice(0, letters)}…`, x, y, room);
+  // Names often differ only at their end.
+  const last = letters >= LEAST_LETTERS_WITH_END ? Math.floor(letters * 0.45) : 0;
+  if (letters > 2) pen.fillText(`${text.slice(0, letters - last)}…${text.slice(text.length - last)}`, x, y, room);
   return room;
 }

@@ -18,19 +18,23 @@ export function adopt(trace: Trace): void {
   update({ trace, generation: trace.generation });
 }
 
+async function checkStatus(): Promise<void> {
+  const status = await ask("status");
+  const { trace } = state;
+  if (
+    status.generation !== trace.generation ||
+    status.indexed !== trace.indexed ||
+    status.defects.length !== trace.defects.length
+  )
+    adopt(await ask("trace"));
+  part("reload", HTMLElement).hidden = !status.changed;
+}
+
+// It goes on after a failure, since a tunnel may come back.
 async function poll(): Promise<void> {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, state.trace.indexed < 1 ? INDEXING_POLL_MS : POLL_MS));
-    if (document.hidden) continue;
-    const status = await ask("status");
-    const { trace } = state;
-    if (
-      status.generation !== trace.generation ||
-      status.indexed !== trace.indexed ||
-      status.defects.length !== trace.defects.length
-    )
-      adopt(await ask("trace"));
-    part("reload", HTMLElement).hidden = !status.changed;
+    if (!document.hidden) await checkStatus().catch((error: unknown) => showMessage(messageOf(error)));
   }
 }
 
@@ -48,5 +52,5 @@ export function followTrace(): void {
   });
   const reloading = new LatestWork(showMessage);
   part("reload", HTMLElement).addEventListener("click", () => reloading.start(async () => adopt(await ask("reload"))));
-  poll().catch((error: unknown) => showMessage(messageOf(error)));
+  void poll();
 }

@@ -16,7 +16,6 @@ using trace::Block;
 
 constexpr size_t kChildren = 4;
 constexpr unsigned kCellBits = 7;  // a node has up to 2^7 cells, and over half as many
-constexpr uint64_t kLeafCost = 64 << 10;
 constexpr uint64_t kCostOfABlock = 256;
 // A sketch is made coarser until it takes no more than this part of the blocks that it stands for, or is
 // tiny.
@@ -49,15 +48,15 @@ std::string_view Node::column(Column which, std::string& storage) const {
     return trace::unpack_column(std::string_view(block).substr(sizeof(trace::BlockHeader)), which, storage);
 }
 
-Index::Index(const trace::Trace& trace) : trace_(trace) {
+Index::Index(const trace::Trace& trace, uint64_t leaf_cost) : trace_(trace) {
     std::vector<std::vector<const Block*>> by_track(trace.tracks.size());
     for (const Block& block : trace.event_blocks) by_track[block.header.track].push_back(&block);
     for (TrackId track = 0; track < by_track.size(); track++)
-        roots_.push_back(plant_tree(track, by_track[track]));
+        roots_.push_back(plant_tree(track, by_track[track], leaf_cost));
     std::ranges::stable_sort(leaves_, {}, &Node::from);
 }
 
-Node* Index::plant_tree(TrackId track, std::span<const Block* const> blocks) {
+Node* Index::plant_tree(TrackId track, std::span<const Block* const> blocks, uint64_t leaf_cost) {
     auto add_node = [&](Nanos from) {
         Node& node = nodes_.emplace_back();
         node.track = track;
@@ -66,7 +65,7 @@ Node* Index::plant_tree(TrackId track, std::span<const Block* const> blocks) {
     };
     std::vector<Node*> level;
     for (const Block* block : blocks) {
-        if (level.empty() || level.back()->cost >= kLeafCost) level.push_back(add_node(block->header.from));
+        if (level.empty() || level.back()->cost >= leaf_cost) level.push_back(add_node(block->header.from));
         Node& leaf = *level.back();
         leaf.blocks.push_back(block);
         leaf.to = std::max(leaf.to, block->header.to);

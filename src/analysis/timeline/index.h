@@ -56,7 +56,8 @@ struct LaneFacts {
 
 class Index {
 public:
-    explicit Index(const trace::Trace& trace);
+    // A leaf takes blocks until it costs `leaf_cost` events to decode.
+    explicit Index(const trace::Trace& trace, uint64_t leaf_cost = 64 << 10);
 
     // Reads the whole trace on all cores, from early to late.
     void build();
@@ -80,7 +81,7 @@ public:
     const trace::CallEnds& ends() const;
 
 private:
-    Node* plant_tree(TrackId track, std::span<const trace::Block* const> blocks);
+    Node* plant_tree(TrackId track, std::span<const trace::Block* const> blocks, uint64_t leaf_cost);
     void build_leaf(Node& leaf, trace::BlockReader& reader, NameRanges& names);
     void build_parents(const Node& child);
     void note_lanes(const Sketch& sketch, const Node& node);

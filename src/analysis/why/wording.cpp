@@ -30,8 +30,7 @@ std::string calls_text(double calls) {
 
 class GroupWords {
 public:
-    GroupWords(const trace::Trace& trace, const Explanation& explanation,
-               const CauseGroup& group)
+    GroupWords(const trace::Trace& trace, const Explanation& explanation, const CauseGroup& group)
         : trace_(trace),
           own_name_(explanation.name),
           group_(group),

@@ -12,13 +12,13 @@ import { note, whenShown } from "./panel";
 const ROW_HEIGHT = 18;
 // Shares of the width.
 const NARROWEST = 1 / 1200;
-const NARROWEST_FOR_TAB_KEY = 1 / 50;
+const NARROWEST_LABELLED = 1 / 45; // the Tab key stops at these
 
 function box(path: string, depth: number, left: number, width: number, label: string): HTMLButtonElement {
-  const element = button("frame", () => update({ flamePath: path }), width > NARROWEST_FOR_TAB_KEY / 2 && label);
+  const element = button("frame", () => update({ flamePath: path }), width > NARROWEST_LABELLED && label);
   Object.assign(element.style, { top: `${depth * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
   element.dataset.key = `path${path}`;
-  element.tabIndex = width >= NARROWEST_FOR_TAB_KEY ? 0 : -1;
+  element.tabIndex = width > NARROWEST_LABELLED ? 0 : -1;
   return element;
 }
 

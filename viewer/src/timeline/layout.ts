@@ -11,7 +11,17 @@ const PADDING = 3;
 // Deep lanes are cut short until unfolded, so that their neighbours can be seen.
 const USUAL_ROWS = 8;
 const ROWS_OF_A_SOLE_LANE = 48;
-const ORDER: Lane["type"][] = ["thread", "samples", "queue", "ranges", "fiber"];
+// The groups of a process's lanes, in their order.
+const NOUNS = new Map<Lane["type"], string>([
+  ["thread", "thread"],
+  ["samples", "sampled thread"],
+  ["queue", "queue"],
+  ["ranges", "range lane"],
+  ["fiber", "fiber"],
+  ["counter", "counter"],
+]);
+// A larger group gets a heading that folds it, so that the next can be reached.
+const FEW_LANES = 8;
 
 // The shown rows of one lane.
 export interface Strip {
@@ -66,7 +76,9 @@ export class Layout {
     const strip = this.strips.get(id);
     if (strip) return depth >= strip.rows ? id : undefined;
     const lane = this.trace.lanes.find((each) => each.id === id);
-    return lane && `p${lane.process}`;
+    if (!lane) return undefined;
+    if (this.toggled.includes(`p${lane.process}`)) return `p${lane.process}`;
+    return isAttached(lane) ? this.foldOver(lane.beside ?? "", 0) : `${lane.type}${lane.process}`;
   }
 
   private fold(key: string, isUsuallyOpen: boolean): { key: string; isOpen: boolean } {
@@ -90,13 +102,15 @@ export class Layout {
       true,
     );
     if (!fold.isOpen) return;
-    for (const type of ORDER) for (const lane of lanes) if (lane.type === type) this.addLane(process, lane);
-
-    const counters = lanes.filter((lane) => lane.type === "counter");
-    if (counters.length === 0) return;
-    const countersFold = this.fold(`k${process.id}`, this.trace.processes.length === 1);
-    this.addHeading(process, formatCount(counters.length, "counter"), "", countersFold, false);
-    if (countersFold.isOpen) for (const lane of counters) this.addLane(process, lane);
+    for (const [type, noun] of NOUNS) {
+      const group = lanes.filter((lane) => lane.type === type).sort((a, b) => (a.tid ?? 0) - (b.tid ?? 0));
+      if (group.length > (type === "counter" ? 0 : FEW_LANES)) {
+        const groupFold = this.fold(`${type}${process.id}`, type !== "counter" || this.trace.processes.length === 1);
+        this.addHeading(process, formatCount(group.length, noun), "", groupFold, false);
+        if (!groupFold.isOpen) continue;
+      }
+      for (const lane of group) this.addLane(process, lane);
+    }
   }
 
   private addLane(process: Process, lane: Lane): void {

@@ -15,7 +15,7 @@ type Pen = CanvasRenderingContext2D;
 const NARROWEST_LABELLED = 28;
 const NARROWEST_WITH_EDGE = 4;
 // Opacities, of 255: of a call that is far shorter than a pixel, and of the last pixel of a wide one.
-const FAINTEST = 150;
+const FAINTEST = 175;
 const EDGE = 50;
 
 interface ShownRow {
@@ -24,12 +24,16 @@ interface ShownRow {
   height: number;
 }
 
+// Kept from frame to frame: made anew, they would be most of the tab's memory until they are collected.
 const lineCanvas = document.createElement("canvas");
+let image = new ImageData(1, 1);
+let claims = new Float64Array(1);
 
 // Each pixel gets the longest call that touches it. While there is a search, matches come first.
 function traceLine(pixels: Uint32Array, row: Row, view: Projection, pixelOf: (name: number) => number): void {
   const scale = pixels.length / (view.window.to - view.window.from);
-  const claims = new Float64Array(pixels.length).fill(-Infinity);
+  pixels.fill(0);
+  claims.fill(-Infinity);
   row.lengths.forEach((length, index) => {
     const left = ((row.starts[index] ?? 0) - view.window.from) * scale;
     const width = length * scale;
@@ -53,13 +57,16 @@ function traceLine(pixels: Uint32Array, row: Row, view: Projection, pixelOf: (na
 function paintCalls(pen: Pen, view: Projection, rows: ShownRow[]): void {
   const width = Math.round((view.right - GUTTER) * devicePixelRatio);
   if (rows.length === 0 || width <= 0) return;
-  const image = new ImageData(width, rows.length);
+  if (image.width !== width || image.height < rows.length) {
+    image = new ImageData(width, rows.length);
+    claims = new Float64Array(width);
+    Object.assign(lineCanvas, { width, height: rows.length });
+  }
   const known: number[] = [];
   const pixelOf = (name: number): number => (known[name] ??= shownColour(name).pixel);
   rows.forEach(({ row }, line) =>
     traceLine(new Uint32Array(image.data.buffer, 4 * width * line, width), row, view, pixelOf),
   );
-  Object.assign(lineCanvas, { width, height: rows.length });
   lineCanvas.getContext("2d")?.putImageData(image, 0, 0);
   rows.forEach(({ top, height }, line) => {
     pen.drawImage(lineCanvas, 0, line, width, 1, GUTTER, top, view.right - GUTTER, height - 1);

@@ -87,7 +87,13 @@ function paintSelection(pen: Pen, view: Projection): void {
 }
 
 export function paintOverlays(pen: Pen, view: Projection, scene: Scene): void {
-  for (const [from, to] of scene.pending) hatch(pen, view.nearX(from), view.nearX(to), 0, view.bottom, ink.line);
+  for (const [from, to] of scene.pending) {
+    const [left, right] = [view.nearX(from), view.nearX(to)];
+    hatch(pen, left, right, 0, view.bottom, ink.line);
+    pen.fillStyle = ink.faint;
+    const text = `Indexing the trace: ${Math.floor(100 * state.trace.indexed)}%`;
+    if (state.trace.indexed < 1) writeWithin(pen, text, left + 24, view.bottom / 2, right - left - 48);
+  }
   for (const band of view.bands()) paintLosses(pen, view, band);
   paintSelection(pen, view);
 }

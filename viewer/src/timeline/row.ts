@@ -31,9 +31,12 @@ export class Row {
 
   // Those that touch the stretch.
   piecesWithin(from: number, to: number): Piece[] {
-    return Array.from(this.lengths.keys(), (index) => this.piece(index)).filter(
-      (piece) => piece.to >= from && piece.from <= to,
-    );
+    const pieces: Piece[] = [];
+    this.lengths.forEach((length, index) => {
+      const start = this.starts[index] ?? 0;
+      if (start + length >= from && start <= to) pieces.push(this.piece(index));
+    });
+    return pieces;
   }
 
   // The one that is drawn at that time, where a pixel is `slack` long, or else the longest close by.

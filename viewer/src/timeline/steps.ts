@@ -1,6 +1,6 @@
 // Moves the selection from call to call, among those that are drawn.
 import { select, showStretch } from "../navigation";
-import { state } from "../state";
+import { state, update } from "../state";
 import { placeOf } from "./pointer";
 import { longestOf, type Piece } from "./row";
 import type { Timeline } from "./timeline";
@@ -27,6 +27,7 @@ function choose({ lane, depth }: RowId, piece: Piece, timeline: Timeline): void 
   const shift = piece.from > to ? piece.from - (from + to) / 2 : piece.to < from ? piece.to - (from + to) / 2 : 0;
   if (shift !== 0) showStretch(from + shift, to + shift);
   select(placeOf(lane, depth, piece));
+  if (!state.call) update({ tab: "call" });
 }
 
 export function step(timeline: Timeline, direction: Direction): void {

@@ -57,8 +57,8 @@ export class Timeline {
   private scrollToCall(call: Call | null): void {
     if (!call) return;
     const { lane, depth } = call.place;
-    // First its process, and then its lane.
-    for (let step = 0; step < 2; step++) {
+    // Its process, its group, and then its lane.
+    for (let step = 0; step < 3; step++) {
       const fold = this.layout.foldOver(lane, depth);
       if (fold) this.toggle(fold);
     }
