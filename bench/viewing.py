@@ -46,7 +46,7 @@ def measure(bench: Bench) -> list[Row]:
         "index": lambda: index_seconds(bench),
     })
     index_bytes = bench.bytes_in(INDEX)
-    viewports = page["viewports_ms"]
+    viewports, tab = page["viewports_ms"], page["tab"]
     return [
         at_most(f"First picture of `view` without an index, {calls:,} calls", page["first_picture_s"], 2, "s"),
         at_most("Time to build the index, against `stats`", seconds["index"] / seconds["stats"], 2, "times",
@@ -56,6 +56,7 @@ def measure(bench: Bench) -> list[Row]:
         at_most(f"A viewport asked for and painted, 95th percentile of {len(viewports)}",
                 statistics.quantiles(viewports, n=20)[-1], 100, "ms",
                 f"median {statistics.median(viewports):.0f} ms"),
-        at_most("Peak memory of the server", page["server_mb"], 1000, "MB"),
-        at_most("Peak memory of the browser's tab", page["tab_mb"], 300, "MB"),
+        at_most("Peak memory of the server", page["server"]["peak_mb"], 1000, "MB"),
+        at_most("Peak memory of the browser's tab", tab["peak_mb"] - tab["files_mb"], 300, "MB",
+                f"{tab['peak_mb']:.0f} MB with Chromium's own code, which all tabs share"),
     ]

@@ -5,8 +5,10 @@ import { newPage, settle, startBrowser, startServer } from "./browsing.js";
 const JUMPS = 100;
 const NARROWEST_NS = 100;
 
-function peakMegabytes(pid) {
-  return (/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] * 1024) / 1e6;
+function memoryOf(pid) {
+  const status = readFileSync(`/proc/${pid}/status`, "utf8");
+  const megabytes = (field) => (new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1] * 1024) / 1e6;
+  return { peak_mb: megabytes("VmHWM"), files_mb: megabytes("RssFile") };
 }
 
 // Spread evenly over the run and over all scales, so that no answer serves the next.
@@ -47,11 +49,12 @@ await page.click("#flame-tab");
 await settle(page);
 
 const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
+const renderers = processInfo.filter(({ type }) => type === "renderer").map(({ id }) => memoryOf(id));
 const figures = {
   first_picture_s: ((await firstPicture.jsonValue()) - start) / 1000,
   viewports_ms: viewports,
-  server_mb: peakMegabytes(server.pid),
-  tab_mb: Math.max(...processInfo.filter(({ type }) => type === "renderer").map(({ id }) => peakMegabytes(id))),
+  server: memoryOf(server.pid),
+  tab: renderers.sort((a, b) => b.peak_mb - a.peak_mb)[0],
 };
 await Promise.all([browser.close(), server.stop()]);
 if (faults.length > 0) throw new Error(faults.join("\n"));

@@ -17,7 +17,7 @@ export class Row {
 
   constructor(answer: RowAnswer) {
     let time = 0;
-    this.starts = Float64Array.from(answer.steps_ns, (step) => (time += step));
+    this.starts = new Float64Array(answer.steps_ns).map((step) => (time += step));
     this.lengths = new Float64Array(answer.lengths_ns ?? []);
     this.names = new Uint32Array(answer.names ?? []);
     this.values = new Float64Array(answer.values ?? []);
