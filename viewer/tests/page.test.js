@@ -57,14 +57,15 @@ function assertShows(text, nanoseconds) {
   assert.ok(Math.abs(number * UNITS[unit] - nanoseconds) <= nanoseconds * 0.0051 + 0.5, `${text} for ${nanoseconds}`);
 }
 
-// Does something, and gives the numbers in that field of the address once it has changed.
-async function changing(page, field, act) {
-  const read = () => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(field);
+// Does something, and gives the numbers in that field of the address once they have changed, or `isDone`.
+async function changing(page, field, act, isDone) {
+  const read = () => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(field) ?? "";
+  const numbers = () => read().split("_").map(Number);
   const old = read();
   await act();
-  await page.waitForURL(() => read() !== old);
+  await page.waitForURL(() => (isDone ? isDone(numbers()) : read() !== old));
   await settle(page);
-  return (read() ?? "").split("_").map(Number);
+  return numbers();
 }
 
 // Moves the pointer down the middle of the lanes until its tip has that name.
@@ -105,7 +106,7 @@ pageTest("the table is that of luge stats, in any order and for any range", asyn
   const [from, to] = await changing(page, "range", async () => {
     await page.mouse.move(200, y + 10);
     await page.mouse.down();
-    await page.mouse.move(900, y + 10);
+    await page.mouse.move(1300, y + 10);
     await page.mouse.up();
   });
   await assertTable(page, rowsOf("stats", "--sort", "calls", "--from", `${from}ns`, "--to", `${to}ns`));
@@ -123,8 +124,8 @@ pageTest("the wheel, dragging and the keys move the window", async (page, open) 
   assert.ok(dragged[0] > from && Math.abs(dragged[1] - dragged[0] - (to - from)) <= 2);
   const [left] = await changing(page, "window", () => page.keyboard.press("a"));
   assert.ok(left < dragged[0]);
-  const zoomed = await changing(page, "window", () => page.keyboard.press("w"));
-  assert.ok(zoomed[1] - zoomed[0] < to - from);
+  const isNarrower = ([first, last]) => last - first < 0.9 * (to - from);
+  await changing(page, "window", () => page.keyboard.press("w"), isNarrower);
   await page.keyboard.press("?");
   await page.waitForSelector("#help >> text=Zoom in and out");
 });
@@ -178,6 +179,13 @@ pageTest("the histogram's last bar leads to the slow call, and says why", async 
   const [, , time] = await changing(page, "call", () => page.locator(".bar").last().click());
   assert.equal(time, serves[123].start_ns);
   assert.match(await page.textContent("#histogram-panel .cause"), /nap/);
+});
+
+pageTest("a folded process unfolds for a call that is found in it", async (page, open) => {
+  await open(`${around(nap)}&toggled=p0&search=nap`);
+  await assert.rejects(pointAt(page, "nap"));
+  await changing(page, "toggled", () => page.click("#next"));
+  await pointAt(page, "nap");
 });
 
 pageTest("the flame graph has the times of luge tree", async (page, open) => {
