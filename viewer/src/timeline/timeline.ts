@@ -57,8 +57,8 @@ export class Timeline {
   private scrollToCall(call: Call | null): void {
     if (!call) return;
     const { lane, depth } = call.place;
-    // First its process, and then its lane.
-    for (let step = 0; step < 2; step++) {
+    // Its process, its group, and then its lane.
+    for (let step = 0; step < 3; step++) {
       const fold = this.layout.foldOver(lane, depth);
       if (fold) this.toggle(fold);
     }
@@ -80,7 +80,10 @@ export class Timeline {
     this.scrollBar.scrollTop = view.scroll;
     part("crowded", HTMLElement).hidden = !this.scene.isCrowded;
     this.canvas.ariaBusy = String(!this.scene.isSettled || trace.indexed < 1);
+    // For the benchmark.
     if (this.scene.hasRows && performance.getEntriesByName("first picture").length === 0)
       performance.mark("first picture");
+    performance.clearMarks("picture");
+    if (!this.scene.isAsking) performance.mark("picture");
   }
 }
