@@ -22,3 +22,19 @@ luge_guest_library(luge_omnitrace FILE lib/libomnitrace-user.so.1 LINK_NAME libo
 luge_guest_library(luge_nvtx FILE lib/luge/libluge-nvtx.so
   SOURCES nvtx/domain.c nvtx/events.c nvtx/injection.c nvtx/utf8.c)
 add_dependencies(luge luge_nvtx)
+
+# OpenMP. omp-tools.h lies among a compiler's own headers, so its folder cannot be searched for others.
+file(GLOB clang_headers /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)
+find_file(LUGE_OMP_TOOLS_H omp-tools.h PATHS ${clang_headers})
+luge_adapter(ompt FOR "LLVM's OpenMP" IF LUGE_OMP_TOOLS_H DEFINES LUGE_OMP_TOOLS_H="${LUGE_OMP_TOOLS_H}"
+  SOURCES openmp/constructs.c openmp/ompt.c openmp/scopes.c)
+
+# These two need no headers.
+option(LUGE_GOMP "Build the adapter for gcc's OpenMP" ON)
+option(LUGE_HIP "Build the adapter for HIP" ON)
+if(LUGE_GOMP)
+  luge_adapter(gomp FOR "gcc's OpenMP" IF LUGE_GOMP SOURCES openmp/constructs.c openmp/gomp.c openmp/gomp_tasks.c)
+endif()
+if(LUGE_HIP)
+  luge_adapter(hip FOR HIP IF LUGE_HIP SOURCES hip/call.c hip/described_calls.c hip/kernel_names.c hip/plain_calls.c)
+endif()

@@ -27,7 +27,7 @@ typedef struct luge_name_spec {
     luge_role_t role;
     const char* file; /* the source position, or null */
     uint32_t line;
-    /* Or null. With it, the name goes on with " in FUNCTION", and has that function's source position. */
+    /* Or null. With it, the name goes on with " at FILE:LINE", or else with " in FUNCTION+OFFSET". */
     const void* code;
 } luge_name_spec_t;
 
@@ -73,8 +73,9 @@ typedef struct luge_wrapped {
 
 LUGE_API extern __thread luge_wrapped_t luge_adapter_wrapped __attribute__((tls_model("initial-exec")));
 
-/* These two are for a constructor. A symbol is that of the library whose call has loaded the adapter, or the
- * program's copy of such a variable; or null. After a refusal, calls pass this adapter's wrappers by. */
+/* A symbol is that of the library whose call has last reached a wrapper on this thread, or the program's copy
+ * of such a variable; or null. After a refusal, which is for a constructor, calls pass this adapter's
+ * wrappers by. */
 LUGE_API void* luge_adapter_symbol(const char* name);
 LUGE_API void luge_adapter_refuse(const char* why);
 

@@ -20,6 +20,7 @@ add_executable(luge
   snapshot.cpp
   stats.cpp
   table.cpp
+  threads.cpp
   tree.cpp
   view.cpp
   why.cpp

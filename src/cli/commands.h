@@ -16,6 +16,7 @@ Command calls_command();
 Command last_command();
 Command why_command();
 Command diff_command();
+Command threads_command();
 Command snapshot_command();
 Command export_command();
 Command import_command();
@@ -24,9 +25,9 @@ Command view_command();
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(), inspect_command(), info_command(), stats_command(), tree_command(),
-        calls_command(),  last_command(),    why_command(),  diff_command(),  snapshot_command(),
-        export_command(), import_command(),  view_command(),
+        record_command(),   inspect_command(), info_command(),   stats_command(), tree_command(),
+        calls_command(),    last_command(),    why_command(),    diff_command(),  threads_command(),
+        snapshot_command(), export_command(),  import_command(), view_command(),
     };
 }
 

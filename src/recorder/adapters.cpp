@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <unordered_set>
+#include <map>
+#include <set>
 
 #include "support/name_pattern.h"
+#include "support/units.h"
 
 namespace luge::recorder {
 namespace {
@@ -15,17 +17,34 @@ using trace::Kind;
 
 constexpr std::string_view kWrapperPrefix = "luge_wrap_";
 
-std::vector<patch::Hook> wrapper_hooks(const binary::ElfFile& adapter, uint32_t place,
-                                       const std::unordered_set<std::string_view>& exported) {
+using Exports = std::map<std::string_view, uint64_t>;  // the addresses of functions
+
+// Takes those that have a wrapper out of the exports. A function of several names gets one hook, since a
+// second would wrap the call that the first wrapper hands on.
+std::vector<patch::Hook> wrapper_hooks(const binary::ElfFile& adapter, uint32_t place, Exports& exported) {
     std::vector<patch::Hook> hooks;
+    std::set<uint64_t> hooked;
     for (const binary::Symbol& wrapper : adapter.dynamic_symbols()) {
         if (!wrapper.is_function() || !wrapper.name.starts_with(kWrapperPrefix)) continue;
         const std::string_view wrapped = wrapper.name.substr(kWrapperPrefix.size());
-        if (exported.contains(wrapped) && wrapper.address <= channel::kMaxWrapperAddress)
+        const Exports::node_type function = exported.extract(wrapped);
+        if (function && wrapper.address <= channel::kMaxWrapperAddress &&
+            hooked.insert(function.mapped()).second)
             hooks.push_back(
                 {std::string(wrapped), channel::wrapper_hook(place, wrapper.address), true, false});
     }
     return hooks;
+}
+
+// A library may be newer than its adapter.
+std::string unwrapped_calls(const Adapter& adapter, Exports unwrapped) {
+    std::erase_if(unwrapped, [&](const auto& function) {
+        return adapter.calls == nullptr || !glob_matches(adapter.calls, std::string(function.first));
+    });
+    if (unwrapped.empty()) return {};
+    return fmt::format("this version of {} has {} that Luge does not know and leaves out, such as {}",
+                       adapter.interface, format_count(unwrapped.size(), "function"),
+                       unwrapped.begin()->first);
 }
 
 }  // namespace
@@ -36,6 +55,22 @@ std::span<const Adapter> all_adapters() {
          .file = "libluge-nvtx.so",
          .kind = Kind::kPhase,
          .variable = "NVTX_INJECTION64_PATH"},
+        // It has the functions of gcc's too, so it comes first.
+        {.interface = "LLVM's OpenMP",
+         .file = "libluge-ompt.so",
+         .kind = Kind::kOpenmp,
+         .variable = "OMP_TOOL_LIBRARIES",
+         .sign = "__kmpc_fork_call",
+         .companions = {"libarcher.so*"}},
+        {.interface = "gcc's OpenMP",
+         .file = "libluge-gomp.so",
+         .kind = Kind::kOpenmp,
+         .sign = "GOMP_parallel_end"},
+        {.interface = "HIP",
+         .file = "libluge-hip.so",
+         .kind = Kind::kGpu,
+         .sign = "__hipRegisterFatBinary",
+         .calls = "hip[A-Z]*"},
         {.interface = "Open MPI",
          .file = "libluge-openmpi.so",
          .kind = Kind::kMpi,
@@ -90,11 +125,12 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
                                    "without the headers of {0}",
                                    adapter.interface)};
         }
-        std::unordered_set<std::string_view> exported;
+        Exports exported;
         for (const binary::Symbol& symbol : symbols)
-            if (symbol.is_function()) exported.insert(symbol.name);
-        return {&adapter, wrapper_hooks(binary::ElfFile(folder / adapter.file),
-                                        &adapter - all_adapters().data(), exported)};
+            if (symbol.is_function()) exported.emplace(symbol.name, symbol.address);
+        std::vector<patch::Hook> hooks =
+            wrapper_hooks(binary::ElfFile(folder / adapter.file), &adapter - all_adapters().data(), exported);
+        return {&adapter, std::move(hooks), unwrapped_calls(adapter, std::move(exported))};
     }
     return {};
 }

@@ -20,6 +20,7 @@ struct Adapter {
     const char* variable = nullptr;       // by which the interface loads a tool, if it does
     const char* sign = nullptr;           // a function that only its library exports
     std::vector<const char*> companions;  // the SONAMEs of its other libraries, as globs
+    const char* calls = nullptr;          // a glob of the functions that should all have wrappers
 
     // Without the folder, nothing is.
     bool is_built(const std::filesystem::path& folder) const;

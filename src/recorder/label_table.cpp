@@ -1,5 +1,7 @@
 #include "recorder/label_table.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "channel/adapter.h"
@@ -26,16 +28,23 @@ std::string key_of(const trace::Name& name) {
     return Packer().add(name.kind, name.role, name.address, name.group, name.text).take();
 }
 
+// Names of one text are one name, so the text must tell two places in a function apart.
 void add_place(trace::Name& name, uint64_t code, const TracedProcess& process) {
     const auto [module, address] = process.locate(code);
-    const std::optional<uint32_t> function = module != nullptr ? module->function_at(address) : std::nullopt;
     if (module == nullptr || !module->is_intact()) return;
-    const uint64_t start = function ? process.functions.planned(*function).address : address;
-    name.text += " in " + shown_name(module->description.name, module->names.symbol_at(start), start);
-    if (const std::optional<binary::SourcePosition> source = module->names.source_at(start)) {
+    if (const std::optional<binary::SourcePosition> source = module->names.source_at(address);
+        source && source->line != 0) {
         name.file = source->file;
         name.line = source->line;
+        name.text +=
+            fmt::format(" at {}:{}", std::filesystem::path(name.file).filename().string(), name.line);
+        return;
     }
+    const std::optional<uint32_t> function = module->function_at(address);
+    const uint64_t start = function ? process.functions.planned(*function).address : address;
+    const std::string_view symbol = module->names.symbol_at(start);
+    name.text += " in " + shown_name(module->description.name, symbol, address);
+    if (!symbol.empty() && address != start) name.text += fmt::format("+{:#x}", address - start);
 }
 
 // Takes apart the text of an adapter's name. Returns false if it makes no sense.

@@ -1,0 +1,266 @@
+// Calls come in the order of their starts, and each knows its end. So a call moves its whole duration at once
+// from what the call around it stands for to what it stands for itself.
+#include "analysis/imbalance.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "analysis/call_stream.h"
+#include "trace/arguments.h"
+
+namespace luge::analysis {
+namespace {
+
+enum class Construct : uint8_t { kOther, kRegion, kShare, kTask, kBarrier, kTaskWait, kLockWait };
+
+// The names are those of adapters/openmp/constructs.h, followed by a place.
+Construct construct_of(const trace::Name& name) {
+    static const std::map<std::string_view, Construct> kConstructs = {
+        {"omp parallel", Construct::kRegion},
+        {"omp teams", Construct::kRegion},
+        {"omp share", Construct::kShare},
+        {"omp task", Construct::kTask},
+        {"omp barrier", Construct::kBarrier},
+        {"omp implicit barrier", Construct::kBarrier},
+        {"omp taskwait", Construct::kTaskWait},
+        {"omp taskgroup wait", Construct::kTaskWait},
+        {"omp critical wait", Construct::kLockWait},
+        {"omp lock wait", Construct::kLockWait},
+        {"omp ordered wait", Construct::kLockWait}};
+    if (name.kind != trace::Kind::kOpenmp || name.role != trace::Role::kCall) return Construct::kOther;
+    const std::string_view text = name.text;
+    const auto found = kConstructs.find(text.substr(0, std::min(text.find(" in "), text.find(" at "))));
+    return found != kConstructs.end() ? found->second : Construct::kOther;
+}
+
+using Account = Nanos TeamTimes::*;
+
+Account account_of(Construct construct) {
+    return construct == Construct::kBarrier    ? &TeamTimes::barrier_wait
+           : construct == Construct::kTaskWait ? &TeamTimes::task_wait
+           : construct == Construct::kLockWait ? &TeamTimes::lock_wait
+                                               : &TeamTimes::work;
+}
+
+uint64_t number_of(std::span<const trace::Argument> arguments, std::string_view key) {
+    const trace::Argument* argument = trace::find_argument(arguments, key);
+    const uint64_t* number = argument != nullptr ? std::get_if<uint64_t>(&argument->value) : nullptr;
+    return number != nullptr ? *number : 0;
+}
+
+// A thread's stay at one barrier, which tasks may interrupt.
+struct Stay {
+    Nanos busy_until = 0;
+    Nanos wait = 0;
+};
+
+struct Share {
+    TeamMember member;
+    std::optional<Stay> at_barrier;  // the team's latest
+    Stay after_end;                  // from the share's end to the region's
+};
+
+// One run of a region.
+struct Team {
+    NameId region = 0;
+    Nanos start = 0;
+    Nanos end = 0;
+    std::deque<Share> shares;
+
+    // Charges the waits at the latest barrier to the thread that was busy longest.
+    void settle_barrier() {
+        Share* last = nullptr;
+        Stay latest;
+        Nanos waits = 0;
+        for (Share& share : shares) {
+            const std::optional<Stay> stay = std::exchange(share.at_barrier, std::nullopt);
+            if (!stay) continue;
+            waits += stay->wait;
+            if (last != nullptr && stay->busy_until < latest.busy_until) continue;
+            last = &share;
+            latest = *stay;
+        }
+        if (last == nullptr || shares.size() < 2) return;
+        last->member.last_arrivals++;
+        last->member.caused_wait += waits - latest.wait;
+    }
+};
+
+// An open call on a thread.
+struct Scope {
+    Nanos end = 0;
+    std::shared_ptr<Share> share;  // which keeps its team; null between a region and its share
+    Team* team = nullptr;
+    Account account = &TeamTimes::work;
+    bool is_after_end = false;
+};
+
+class Accounts {
+public:
+    explicit Accounts(const Selection& chosen) : chosen_(chosen) {}
+
+    bool has_teams() const { return !teams_.empty(); }
+
+    void add(Construct construct, const Call& call, bool is_chosen) {
+        while (!keys_by_end_.empty() && keys_by_end_.begin()->first < call.start) close_earliest();
+        if (call.lane >= scopes_.size()) scopes_.resize(call.lane + 1);
+        std::vector<Scope>& scopes = scopes_[call.lane];
+        while (!scopes.empty() && scopes.back().end <= call.start) scopes.pop_back();
+        if (construct == Construct::kRegion) {
+            if (is_chosen) open_team(call);
+            scopes.push_back({call.end});
+        } else if (construct == Construct::kShare) {
+            open_share(call, scopes);
+        } else if (!scopes.empty() && scopes.back().share) {
+            scopes.push_back(enter(construct, call, scopes.back()));
+        }
+    }
+
+    std::vector<TeamMember> finish() {
+        while (has_teams()) close_earliest();
+        std::vector<TeamMember> members;
+        for (const auto& [key, member] : members_) members.push_back(member);
+        return members;
+    }
+
+private:
+    using Key = std::pair<trace::ProcessId, uint64_t>;
+
+    trace::ProcessId process_of(const Call& call) const { return chosen_.trace().tracks[call.track].process; }
+
+    void open_team(const Call& call) {
+        const Key key{process_of(call), number_of(trace::read_arguments(call.arguments), "region")};
+        if (teams_.try_emplace(key, std::make_shared<Team>(Team{call.name, call.start, call.end})).second)
+            keys_by_end_.emplace(call.end, key);
+    }
+
+    void open_share(const Call& call, std::vector<Scope>& scopes) {
+        const std::vector<trace::Argument> arguments = trace::read_arguments(call.arguments);
+        const auto found = teams_.find({process_of(call), number_of(arguments, "region")});
+        if (found == teams_.end()) return scopes.push_back({call.end});
+        Team& team = *found->second;
+        const Nanos end = std::min(call.end, team.end);
+        const std::shared_ptr<Share> share(found->second, &team.shares.emplace_back());
+        share->member = {team.region,
+                         process_of(call),
+                         number_of(arguments, "thread_num"),
+                         call.track,
+                         1,
+                         {call.start - team.start, end - call.start, team.end - end}};
+        share->after_end = {end, team.end - end};
+        scopes.push_back({team.end, share, &team, &TeamTimes::barrier_wait, true});
+        scopes.push_back({end, share, &team});
+    }
+
+    static Scope enter(Construct construct, const Call& call, const Scope& around) {
+        const Scope scope{std::min(call.end, around.end), around.share, around.team, account_of(construct)};
+        Share& share = *scope.share;
+        const Nanos duration = scope.end - call.start;
+        share.member.times.*around.account -= duration;
+        share.member.times.*scope.account += duration;
+        if (around.account == &TeamTimes::barrier_wait && (around.is_after_end || share.at_barrier)) {
+            Stay& stay = around.is_after_end ? share.after_end : *share.at_barrier;
+            stay = {scope.end, stay.wait - duration};
+        }
+        if (construct == Construct::kBarrier) {
+            // Nobody leaves a barrier before all have come to it.
+            if (share.at_barrier) scope.team->settle_barrier();
+            share.at_barrier = {call.start, duration};
+        }
+        return scope;
+    }
+
+    void close_earliest() {
+        const auto earliest = teams_.find(keys_by_end_.begin()->second);
+        Team& team = *earliest->second;
+        // On libomp, a worker's stay at the last barrier is what follows its share.
+        for (Share& share : team.shares) {
+            if (share.at_barrier)
+                share.at_barrier->wait += share.after_end.wait;
+            else
+                share.at_barrier = share.after_end;
+        }
+        team.settle_barrier();
+        for (const Share& share : team.shares) add_member(share.member);
+        teams_.erase(earliest);
+        keys_by_end_.erase(keys_by_end_.begin());
+    }
+
+    void add_member(const TeamMember& run) {
+        const auto [found, is_new] = members_.try_emplace({run.region, run.process, run.thread_num}, run);
+        if (is_new) return;
+        TeamMember& sum = found->second;
+        if (sum.track != run.track) sum.track.reset();
+        sum.runs++;
+        for (Account account : {&TeamTimes::startup, &TeamTimes::work, &TeamTimes::barrier_wait,
+                                &TeamTimes::task_wait, &TeamTimes::lock_wait})
+            sum.times.*account += run.times.*account;
+        sum.last_arrivals += run.last_arrivals;
+        sum.caused_wait += run.caused_wait;
+    }
+
+    const Selection& chosen_;
+    std::map<Key, std::shared_ptr<Team>> teams_;
+    std::multimap<Nanos, Key> keys_by_end_;
+    std::vector<std::vector<Scope>> scopes_;  // by lane
+    std::map<std::tuple<NameId, trace::ProcessId, uint64_t>, TeamMember> members_;
+};
+
+// The members come with those of one region and process together.
+void rank_members(std::vector<TeamMember>& members) {
+    using Key = std::pair<NameId, trace::ProcessId>;
+    std::map<Key, TeamMember*> awaited;
+    std::map<Key, Nanos> lengths;
+    for (TeamMember& member : members) {
+        const Key key{member.region, member.process};
+        lengths[key] = std::max(lengths[key], member.times.all());
+        TeamMember*& most = awaited[key];
+        if (member.caused_wait > (most != nullptr ? most->caused_wait : 0)) most = &member;
+    }
+    for (const auto& [key, member] : awaited)
+        if (member != nullptr) member->is_awaited = true;
+    std::ranges::stable_sort(members, std::greater(), [&](const TeamMember& member) {
+        return lengths[{member.region, member.process}];
+    });
+}
+
+}  // namespace
+
+std::vector<TeamMember> find_imbalance(const Selection& chosen) {
+    const trace::Trace& trace = chosen.trace();
+    const Filter& filter = chosen.filter();
+    std::vector<Construct> constructs;
+    constructs.reserve(trace.names.size());
+    for (const trace::Name& name : trace.names) constructs.push_back(construct_of(name));
+    if (std::ranges::count(constructs, Construct::kRegion) == 0) return {};
+
+    Filter needed{.only = filter.under, .processes = filter.processes, .from = filter.from};
+    needed.only.emplace_back("omp *");
+    const Selection selection(trace, std::move(needed), Selection::Ends::kEverywhere);
+    CallStream stream(selection, "Reading the trace");
+    auto is_root = [&](const CallStream::OpenCall& caller) { return chosen.is_root(caller.name); };
+    Accounts accounts(chosen);
+    while (const Call* call = stream.next()) {
+        const Construct construct = constructs[call->name];
+        if (construct == Construct::kOther || !call->begins) continue;
+        const bool is_late = filter.to && call->start >= *filter.to;
+        if (is_late && !accounts.has_teams()) break;
+        const bool is_chosen = construct == Construct::kRegion && !is_late && chosen.has_name(call->name) &&
+                               call->duration() >= filter.min_duration &&
+                               (filter.under.empty() || chosen.is_root(call->name) ||
+                                std::ranges::any_of(stream.callers(), is_root));
+        accounts.add(construct, *call, is_chosen);
+    }
+    std::vector<TeamMember> members = accounts.finish();
+    rank_members(members);
+    if (!filter.threads.empty()) {
+        std::erase_if(members, [&](const TeamMember& member) {
+            return !member.track || !chosen.has_track(*member.track);
+        });
+    }
+    return members;
+}
+
+}  // namespace luge::analysis
