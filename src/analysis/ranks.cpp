@@ -192,7 +192,7 @@ private:
         rank.times.bytes_sent += arguments.bytes;
         if (messages_.size() == kMostPending) {
             const Nanos oldest =
-                std::ranges::min(messages_, {}, [](auto& entry) { return entry.second.sent; }).second.sent;
+                std::ranges::min_element(messages_, {}, [](auto& entry) { return entry.second.sent; })->second.sent;
             result_.unmatched_messages += std::erase_if(
                 messages_, [&](auto& entry) { return entry.second.sent <= oldest + (time - oldest) / 2; });
         }
@@ -235,7 +235,7 @@ private:
                 if (cause.rank != kNobody) by_cause[cause.rank] += cause.wait;
         if (!by_cause.empty())
             rank.times.waits_for =
-                std::ranges::max(by_cause, {}, [](auto& entry) { return entry.second; }).first;
+                std::ranges::max_element(by_cause, {}, [](auto& entry) { return entry.second; })->first;
     }
 
     Ranks finish() {

@@ -17,6 +17,7 @@ Command last_command();
 Command why_command();
 Command diff_command();
 Command ranks_command();
+Command threads_command();
 Command snapshot_command();
 Command export_command();
 Command import_command();
@@ -27,6 +28,7 @@ inline std::vector<Command> all_commands() {
     return {
         record_command(),   inspect_command(), info_command(),   stats_command(), tree_command(),
         calls_command(),    last_command(),    why_command(),    diff_command(),  ranks_command(),
+        threads_command(),
         snapshot_command(), export_command(),  import_command(), view_command(),
     };
 }

@@ -67,7 +67,7 @@ void ClockFit::prune(Link& link) {
                __int128_t{b.second - a.second} * (c.first - a.first);
     };
     size_t kept = 0;
-    for (const Pair pair : pairs) {
+    for (const Pair& pair : pairs) {
         if (kept > 0 && pairs[kept - 1].first == pair.first) continue;
         while (kept >= 2 && !bends_up(pairs[kept - 2], pairs[kept - 1], pair)) kept--;
         pairs[kept++] = pair;

@@ -78,7 +78,7 @@ void Otf2Messages::end(OTF2_LocationRef location, OTF2_EvtWriter* writer, trace:
     const trace::MpiArguments& known = found->second.arguments;
     archive_.check(OTF2_EvtWriter_MpiCollectiveEnd(
         writer, nullptr, time, found->second.operation, communicator(0),
-        known.root ? *known.root : OTF2_COLLECTIVE_ROOT_NONE, known.bytes, known.bytes));
+        known.root ? static_cast<uint32_t>(*known.root) : uint32_t{OTF2_COLLECTIVE_ROOT_NONE}, known.bytes, known.bytes));
     open_.erase(found);
 }
 
