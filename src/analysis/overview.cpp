@@ -36,7 +36,8 @@ Overview survey(const Selection& selection) {
     for (const trace::TrackInfo& track : trace.tracks) {
         if (!selection.has_track(track.id) || track.is_background()) continue;
         Overview::Process& process = overview.processes[track.process];
-        if (track.type != trace::Track::Type::kRanges) process.threads.push_back({&track, counted[track.id]});
+        if (track.type == trace::Track::Type::kThread) process.threads.push_back({&track, counted[track.id]});
+        if (track.type == trace::Track::Type::kQueue) process.queue_calls[track.name] += track.calls;
         process.calls += track.calls + counted[track.id];
         overview.timed_calls += track.calls;
         overview.counted_calls += counted[track.id];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "analysis/selection.h"
@@ -17,6 +18,7 @@ struct Overview {
         const trace::ProcessInfo* process = nullptr;
         std::vector<Thread> threads;
         uint64_t calls = 0;
+        std::map<std::string, uint64_t> queue_calls;  // by the names of its devices' queues
     };
 
     std::vector<Process> processes;  // in order of starting

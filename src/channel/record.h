@@ -64,6 +64,9 @@ enum class MessageType : uint8_t {
     kCallStart,
     kCallResult,
     kDescriptor,
+    // See channel/device.h.
+    kLaunch,
+    kOperation,
 };
 
 inline constexpr uint32_t kMaxMessageSize = 4096 + 256;

@@ -32,6 +32,10 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
                                         {"timed_calls", thread.track->calls},
                                         {"whole_from_ns", thread.track->whole_from}}));
     }
+    std::vector<Json> queues;
+    queues.reserve(entry.queue_calls.size());
+    for (const auto& [name, calls] : entry.queue_calls)
+        queues.push_back(Json::object({{"name", name}, {"calls", calls}}));
     return Json::object({{"host", Json::if_known(host_of(trace, process))},
                          {"pid", process.pid},
                          {"parent_pid", process.parent_pid},
@@ -41,7 +45,8 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
                          {"start_ns", process.start},
                          {"end_ns", process.end.time},
                          {"calls", entry.calls},
-                         {"threads", threads}});
+                         {"threads", threads},
+                         {"queues", queues}});
 }
 
 Json module_json(const trace::Module& module) {
@@ -163,6 +168,7 @@ void print_section(Output& output, std::vector<TableColumn> columns, std::vector
 void print_processes(Output& output, const Overview& overview, bool is_overwritten, uint64_t limit) {
     std::vector<std::vector<Cell>> processes;
     std::vector<std::vector<Cell>> threads;
+    std::vector<std::vector<Cell>> queues;
     for (const Overview::Process& entry : overview.processes) {
         const trace::ProcessInfo& process = *entry.process;
         const trace::ProcessEnd& end = process.end;
@@ -184,6 +190,8 @@ void print_processes(Output& output, const Overview& overview, bool is_overwritt
             if (is_overwritten)
                 threads.back().insert(threads.back().end() - 1, Cell{describe_whole_from(*thread.track)});
         }
+        for (const auto& [name, calls] : entry.queue_calls)
+            queues.push_back({{std::to_string(process.pid)}, {format_count(calls)}, {name}});
     }
     const bool has_more_threads = threads.size() > processes.size();
     print_section(output,
@@ -197,6 +205,9 @@ void print_processes(Output& output, const Overview& overview, bool is_overwritt
     std::vector<TableColumn> columns = {{"Thread"}, {"Process"}, {"Calls"}, {"Name", TableColumn::kText}};
     if (is_overwritten) columns.insert(columns.end() - 1, TableColumn{"Whole from"});
     if (has_more_threads) print_section(output, std::move(columns), std::move(threads), limit);
+    if (!queues.empty())
+        print_section(output, {{"Process"}, {"Calls"}, {"Queue", TableColumn::kText}}, std::move(queues),
+                      limit);
 }
 
 void print_coverage(Output& output, const trace::Trace& trace, uint64_t limit) {

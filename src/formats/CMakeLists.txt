@@ -2,7 +2,7 @@ luge_component(formats
   SOURCES
     call_paths.cpp importers.cpp name_label.cpp staging.cpp statistics_csv.cpp timeline.cpp trace_builder.cpp
     statistics_json.cpp values.cpp
-    chrome.cpp folded.cpp pprof.cpp rocprof.cpp
+    chrome.cpp folded.cpp pprof.cpp rocprof/domain.cpp rocprof/export.cpp
     flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp
     otf/archive.cpp otf/export.cpp otf/import.cpp otf/ppamltracer.cpp
     otf2/archive.cpp otf2/definitions.cpp otf2/export.cpp otf2/import.cpp otf2/sealed_reader.cpp

@@ -69,6 +69,7 @@ private:
         const trace::ProcessInfo& process = trace_.processes[track.process];
         TimelineLane lane{.process = &process,
                           .is_thread = source.stack == 0 && track.type == trace::Track::Type::kThread,
+                          .is_queue = track.type == trace::Track::Type::kQueue,
                           .pid = unique_id(process.pid, process),
                           .name = source.stack == 0 ? track.name : fmt::format("fiber {}", source.stack)};
         if (lane.is_thread) lane.tid = unique_id(track.tid, process);

@@ -16,6 +16,7 @@ struct TimelineLane {
     uint32_t id = 0;  // dense, in order of appearance
     const trace::ProcessInfo* process = nullptr;
     bool is_thread = true;  // and not a fiber, a device's queue or a lane for ranges or phases
+    bool is_queue = false;
     // For phases that do not nest with the calls of a thread or fiber: the lane of those calls.
     std::optional<uint32_t> beside;
     // The real ids, unless another host has taken them or the lane has none.

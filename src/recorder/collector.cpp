@@ -105,7 +105,8 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     for (const std::unique_ptr<ThreadDrain>& thread : threads)
         if (thread->process()) finish_thread(*thread, true, end);
     ranges.retire_ended(end, true);
-    summary_.timed_calls += ranges.count();
+    queues.retire_ended(end, true);
+    summary_.timed_calls += ranges.count() + queues.count();
     if (uint64_t lost = context.channel.lost_events(); lost > 0)
         gaps.add({.what = "some threads could get no memory for their events",
                   .lost_events = lost,

@@ -34,6 +34,7 @@ public:
     ProcessTable processes;
     DrainContext context;
     Ranges ranges{context};
+    Queues queues{context};
     std::vector<std::unique_ptr<ThreadDrain>> threads;
 
 private:

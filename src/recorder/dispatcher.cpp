@@ -95,6 +95,12 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
                                       .lost_events = head_of<channel::AdapterGap>(message).lost_events});
         case MessageType::kRange:
             return end_range(thread, head_of<channel::RangeEnd>(message), message.time);
+        case MessageType::kLaunch:
+            if (!queues_.note_launch(thread, message.bytes, message.time)) thread.report_damage();
+            return;
+        case MessageType::kOperation:
+            if (!queues_.add_operation(thread, message.bytes, message.time)) thread.report_damage();
+            return;
         case MessageType::kFiberStack: {
             auto stack = head_of<channel::FiberStack>(message);
             process.fibers.declare(channel::stack_address(stack.low), channel::stack_address(stack.high));

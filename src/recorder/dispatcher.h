@@ -6,6 +6,7 @@
 
 #include "recorder/module_catalog.h"
 #include "recorder/process_table.h"
+#include "recorder/queues.h"
 #include "recorder/ranges.h"
 #include "recorder/thread_drain.h"
 
@@ -15,8 +16,13 @@ class Dispatcher {
 public:
     // A salvage has no catalog, since nobody waits for an answer.
     Dispatcher(ProcessTable& processes, ModuleCatalog* modules, DrainContext& context, Ranges& ranges,
-               const std::vector<std::unique_ptr<ThreadDrain>>& threads)
-        : processes_(processes), modules_(modules), context_(context), ranges_(ranges), threads_(threads) {}
+               Queues& queues, const std::vector<std::unique_ptr<ThreadDrain>>& threads)
+        : processes_(processes),
+          modules_(modules),
+          context_(context),
+          ranges_(ranges),
+          queues_(queues),
+          threads_(threads) {}
 
     // Messages must come in order of time.
     void deliver(ThreadDrain& thread, const Message& message);
@@ -35,6 +41,7 @@ private:
     ModuleCatalog* modules_;
     DrainContext& context_;
     Ranges& ranges_;
+    Queues& queues_;
     const std::vector<std::unique_ptr<ThreadDrain>>& threads_;
     std::map<uint64_t, ParkedFrames>
         forks_;  // the calls open at each fork, by its token, until the child starts

@@ -24,7 +24,9 @@ public:
         kThread,
         kCounters,
         kLabel,
-        kRange
+        kRange,
+        kQueue,
+        kLaunches
     };
     using Key = std::pair<Topic, uint32_t>;
     using Entries = std::map<Key, std::string>;

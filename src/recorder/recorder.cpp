@@ -52,7 +52,8 @@ Recorder::Recorder(RecorderOptions options)
       journal_(journal_path(channel_.path())),
       collector_(writer_, channel_, journal_),
       modules_(options.selection, channel_, collector_.functions, writer_, collector_.gaps, journal_),
-      dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.threads),
+      dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.queues,
+                  collector_.threads),
       demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns),
       demotes_(options.demote),
       watches_(std::move(options.watches), collector_.functions, collector_.labels),
@@ -109,6 +110,7 @@ size_t Recorder::run_round() {
     const std::vector<std::unique_ptr<ThreadDrain>> ended = collector_.retire_ended(now);
     collector_.processes.follow_up(now);
     collector_.ranges.retire_ended(now);
+    collector_.queues.retire_ended(now);
     act_on_heat(now);
 
     for (const std::unique_ptr<ThreadDrain>& thread : ended) {
@@ -156,16 +158,19 @@ void Recorder::save(std::span<const std::unique_ptr<ThreadDrain>> ended) {
     const bool all = is_asked || has_slow_call || collector_.context.now >= next_flush_;
     if (all) next_flush_ = collector_.context.now + flush_interval_;
     if (all && observer_) observer_->flush();
-    // The tracks of ranges and the threads that wrote to them are saved together, and no more often than they
-    // must.
-    bool with_ranges = all || collector_.ranges.must_be_saved() ||
+    // The tracks of ranges and queues and the threads that wrote to them are saved together, and no more
+    // often than they must.
+    bool with_ranges = all || collector_.ranges.must_be_saved() || collector_.queues.must_be_saved() ||
                        std::ranges::any_of(ended, &ThreadDrain::has_unsaved_ranges);
     for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
         if (all) thread->flush();
         with_ranges |= thread->has_unsaved_ranges() && thread->must_be_saved();
     }
     for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) thread->save(journal_, with_ranges);
-    if (with_ranges) collector_.ranges.save(journal_);
+    if (with_ranges) {
+        collector_.ranges.save(journal_);
+        collector_.queues.save(journal_);
+    }
     if (all || journal_.has_changes()) commit();
     if (is_asked) desk_.answer(written());
     if (has_slow_call) capture_slow_calls();

@@ -69,7 +69,7 @@ public:
           index_(trace::index_file(file)),
           channel_(channel, std::move(remains.channel)),
           collector_(writer_, channel_, unused_journal_),
-          dispatcher_(collector_.processes, nullptr, collector_.context, collector_.ranges,
+          dispatcher_(collector_.processes, nullptr, collector_.context, collector_.ranges, collector_.queues,
                       collector_.threads) {
         collector_.context.salvaging = true;
         collector_.context.clock = progress_.clock;
@@ -79,7 +79,9 @@ public:
         collector_.labels.restore(journal_, index_.names);
         collector_.processes.restore(journal_, index_.processes, progress_);
         restore_threads();
-        collector_.ranges.restore(journal_, [this](uint32_t key) { return collector_.processes.find(key); });
+        auto find_process = [this](uint32_t key) { return collector_.processes.find(key); };
+        collector_.ranges.restore(journal_, find_process);
+        collector_.queues.restore(journal_, find_process);
     }
 
     // Throws an Error if the trace cannot be written.

@@ -19,6 +19,10 @@ namespace {
 
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
+constexpr bool changes_lanes(MessageType type) {
+    return type == MessageType::kRange || type == MessageType::kLaunch || type == MessageType::kOperation;
+}
+
 }  // namespace
 
 size_t ThreadDrain::look() {
@@ -188,7 +192,7 @@ std::optional<Message> ThreadDrain::take_turn() {
     }
     time_ = time;
     // A salvage may define a label a second time.
-    if (is_message && channel::message_type(record.payload()) == MessageType::kRange)
+    if (is_message && changes_lanes(channel::message_type(record.payload())))
         has_unsaved_ranges_ = true;
     else if (!is_message || channel::message_type(record.payload()) != MessageType::kLabel)
         unsaved_ = true;

@@ -1,7 +1,8 @@
 # libluge: what `luge record` preloads, and what programs that use luge.h link to. It calls no library function,
 # and outside api/ it touches no vector register; README.md beside this file says why.
 set(api_sources
-  api/adapter_events.cpp api/control.cpp api/events.cpp api/marker_hooks.cpp api/open_phases.cpp api/phases.cpp)
+  api/adapter_events.cpp api/control.cpp api/events.cpp api/marker_hooks.cpp api/open_phases.cpp api/phases.cpp
+  api/device_events.cpp)
 set(core_sources
   boot.cpp bytes.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp label_events.cpp
   labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp

@@ -8,6 +8,7 @@
 #include "formats/timeline.h"
 #include "formats/values.h"
 #include "support/overloaded.h"
+#include "trace/device.h"
 
 namespace luge::formats {
 namespace {
@@ -20,8 +21,8 @@ constexpr uint32_t kUndefined = OTF2_UNDEFINED_UINT32;
 constexpr size_t kRememberedStringBytes = 1 << 20;
 constexpr size_t kStringOverhead = 64;
 
-OTF2_Paradigm paradigm_of(trace::Kind kind) {
-    switch (kind) {
+OTF2_Paradigm paradigm_of(const trace::Name& name) {
+    switch (name.kind) {
         case trace::Kind::kFunction:
         case trace::Kind::kLibrary:
             return OTF2_PARADIGM_COMPILER;
@@ -29,6 +30,11 @@ OTF2_Paradigm paradigm_of(trace::Kind kind) {
             return OTF2_PARADIGM_MPI;
         case trace::Kind::kOpenmp:
             return OTF2_PARADIGM_OPENMP;
+        case trace::Kind::kGpu:
+            return name.group == trace::kOpenClGroup ? OTF2_PARADIGM_OPENCL
+                   : name.group == trace::kCudaGroup ? OTF2_PARADIGM_CUDA
+                   : name.group == trace::kHipGroup  ? OTF2_PARADIGM_HIP
+                                                     : OTF2_PARADIGM_USER;
         case trace::Kind::kLuge:
             return OTF2_PARADIGM_MEASUREMENT_SYSTEM;
         default:
@@ -63,7 +69,8 @@ public:
 
     void add_lane(const TimelineLane& lane) override {
         locations_.push_back(
-            {archive_.open_location(lane.id), string(title_of(lane)), groups_[lane.process->id]});
+            {archive_.open_location(lane.id), string(title_of(lane)), groups_[lane.process->id],
+             lane.is_queue ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM : OTF2_LOCATION_TYPE_CPU_THREAD});
     }
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
@@ -97,9 +104,9 @@ public:
             add_lane({.process = &nobody});
         }
         for (size_t id = 0; id < locations_.size(); id++) {
-            archive_.check(OTF2_GlobalDefWriter_WriteLocation(
-                definitions_, id, locations_[id].name, OTF2_LOCATION_TYPE_CPU_THREAD,
-                archive_.close_location(id), locations_[id].group));
+            archive_.check(
+                OTF2_GlobalDefWriter_WriteLocation(definitions_, id, locations_[id].name, locations_[id].type,
+                                                   archive_.close_location(id), locations_[id].group));
         }
     }
 
@@ -108,6 +115,7 @@ private:
         OTF2_EvtWriter* writer;
         OTF2_StringRef name;
         OTF2_LocationGroupRef group;
+        OTF2_LocationType_enum type;
     };
 
     OTF2_StringRef string(const std::string& bytes) {
@@ -139,7 +147,7 @@ private:
         archive_.check(OTF2_GlobalDefWriter_WriteRegion(
             definitions_, id_of_name_[id], string(name.text),
             string(name.symbol.empty() ? name.text : name.symbol), string(name_label(trace_, id)), role,
-            paradigm_of(name.kind), OTF2_REGION_FLAG_NONE, string(name.file), name.line, name.line));
+            paradigm_of(name), OTF2_REGION_FLAG_NONE, string(name.file), name.line, name.line));
     }
 
     void define_metric(trace::NameId name) {

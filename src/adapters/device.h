@@ -1,0 +1,72 @@
+/* Kernels and copies, which a call launches and a device runs later. The recorder puts them on the tracks of
+ * their queues, draws the arrows, and counts the launches whose operation never came.
+ *
+ * A correlation is a number that is not 0, and that no other launch of the process has. */
+#ifndef LUGE_ADAPTERS_DEVICE_H
+#define LUGE_ADAPTERS_DEVICE_H
+
+/* NOLINTBEGIN(modernize-*): this is C */
+#include <stdio.h>
+#include <time.h>
+
+#include "adapters/events.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Comes after the start of the launching call, and before the driver gets it. */
+LUGE_API void luge_device_launch(uint64_t correlation);
+/* That call has failed. */
+LUGE_API void luge_device_cancel(uint64_t correlation);
+/* The driver has delivered all that it has, so any other launch made no operation. */
+LUGE_API void luge_device_settle(void);
+
+#define LUGE_QUEUE_NAME_BYTES 128
+
+typedef struct luge_operation {
+    const char* queue; /* its name, which tells it from the others of the process */
+    luge_name_t name;
+    uint64_t correlation;
+    uint64_t start, end; /* by luge_device_clock() */
+    luge_events_t values;
+} luge_operation_t;
+
+/* From any thread. Those of one queue should come in order of their starts, or it gets further tracks. */
+LUGE_API void luge_device_report(const luge_operation_t* operation);
+
+LUGE_INLINE uint64_t luge_device_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Its values follow. The recorder adds `correlation` and `thread`. */
+LUGE_INLINE void luge_operation_open(luge_operation_t* operation, const char* group, const char* text) {
+    const luge_name_spec_t spec = {.kind = LUGE_KIND_GPU, .group = group, .text = text};
+    operation->name = luge_adapter_name(&spec);
+    luge_events_clear(&operation->values, 0);
+    luge_events_add(&operation->values, operation->name, LUGE_START);
+}
+
+/* A direction is `host to device` or the like, or null if it is not known. */
+LUGE_INLINE void luge_operation_open_copy(luge_operation_t* operation, const char* group,
+                                          const char* direction) {
+    char text[32] = "copy";
+    if (direction != NULL) snprintf(text, sizeof text, "copy %s", direction);
+    luge_operation_open(operation, group, text);
+    luge_note_text(&operation->values, "direction", direction != NULL ? direction : "unknown");
+}
+
+LUGE_INLINE void luge_note_shape(luge_events_t* events, const char* key, size_t x, size_t y, size_t z) {
+    char text[64];
+    snprintf(text, sizeof text, "%zux%zux%zu", x, y, z);
+    luge_note_text(events, key, text);
+}
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif
