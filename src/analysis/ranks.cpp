@@ -191,8 +191,9 @@ private:
         rank.times.messages_sent++;
         rank.times.bytes_sent += arguments.bytes;
         if (messages_.size() == kMostPending) {
-            const Nanos oldest =
-                std::ranges::min_element(messages_, {}, [](auto& entry) { return entry.second.sent; })->second.sent;
+            const Nanos oldest = std::ranges::min_element(messages_, {}, [](auto& entry) {
+                                     return entry.second.sent;
+                                 })->second.sent;
             result_.unmatched_messages += std::erase_if(
                 messages_, [&](auto& entry) { return entry.second.sent <= oldest + (time - oldest) / 2; });
         }
