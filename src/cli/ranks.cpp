@@ -103,7 +103,7 @@ Json wait_json(const trace::Trace& trace, const RankWait& wait, const std::vecto
     path.reserve(wait.path.size());
     for (trace::NameId name : wait.path) path.push_back(trace.names[name].text);
     const auto finding = std::ranges::find(findings, &wait, &Finding::wait);
-    const std::optional<analysis::RankLag> lag = finding != findings.end() ? finding->lag : std::nullopt;
+    const analysis::RankLag* lag = finding != findings.end() && finding->lag ? &*finding->lag : nullptr;
     return Json::object({{"ranks", wait.ranks},
                          {"waits_for", wait.waits_for},
                          {"path", path},

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/table.h"
+#include "support/error.h"
 #include "support/text.h"
 #include "support/units.h"
 

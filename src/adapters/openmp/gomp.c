@@ -31,7 +31,7 @@ void run_body(body_t* body, void* data) {
 
 /* The linker defines these. */
 extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char own_end[] __asm__("_etext") __attribute__((visibility("hidden")));
+extern const char own_end[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
 
 static luge_name_t name_at(const gomp_call_t* call, const char* construct) {
     const uintptr_t from = (uintptr_t)call->return_address;
