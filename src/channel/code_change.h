@@ -32,6 +32,12 @@ struct UnwindRow {
     int32_t stack_depth;
 };
 
+// Where the stubs have the instruction at `address`, which a thread can no longer run in its own place.
+struct Copy {
+    uint32_t address;
+    uint32_t stub_offset;
+};
+
 // A jump to a stub that a two-byte jump leads to. It lies in the module, in padding or among displaced bytes,
 // where the module's own unwind rules are wrong or missing. An unwinder that finds a thread exactly at
 // `address` must be told that it is just before the instruction at `origin`, as with an UnwindRow of depth 0.

@@ -21,9 +21,13 @@ struct CodeSegment {
     uint32_t protection;
 };
 
+struct ChangeRun {
+    uint32_t first;
+    uint32_t count;
+};
+
 struct Demotion {
-    uint32_t first_change;  // in Image::demote
-    uint32_t change_count;
+    ChangeRun changes;  // of Image::demote
     uint32_t thread_field;
     uint32_t counter_field;
 };
@@ -42,6 +46,10 @@ struct Image {
     ImageArray<CodeChange> silence;  // applied after `install`
     ImageArray<CodeChange> demote;
     ImageArray<Demotion> demotions;  // one for each function
+    // These are empty unless the recording may need them.
+    ImageArray<CodeChange> remove;
+    ImageArray<ChangeRun> removals;  // one for each function
+    ImageArray<Copy> copies;         // of the installed functions, by address
 
     template <typename T>
     struct View {
@@ -50,6 +58,18 @@ struct Image {
         const T* begin() const { return first; }
         const T* end() const { return first + count; }
         const T& operator[](uint32_t index) const { return first[index]; }
+        // In a sorted view, the last element whose key is at most the one given; or null.
+        const T* at_or_before(uint32_t T::*member, uint32_t key) const {
+            uint32_t low = 0;
+            for (uint32_t high = count; low < high;) {
+                const uint32_t middle = low + (high - low) / 2;
+                if (first[middle].*member <= key)
+                    low = middle + 1;
+                else
+                    high = middle;
+            }
+            return low == 0 ? nullptr : &first[low - 1];
+        }
     };
 
     template <typename T>

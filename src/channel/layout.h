@@ -27,6 +27,7 @@ inline constexpr uint64_t kMagic = 0x04'4e'41'48'43'47'55'4c;  // "LUGCHAN" and 
 inline constexpr size_t kPageSize = 4096;
 
 inline constexpr uint32_t kMaxDemoted = 8192;
+inline constexpr uint32_t kMaxRemoved = 32768;
 inline constexpr uint32_t kOfferSlots = 1024;
 
 enum class Clock : uint32_t { kTsc, kMonotonic };
@@ -50,6 +51,7 @@ enum class Hook : uint32_t {
     kSetThreadName,
     kSyscall,
     kGetenv,
+    kFindObject,
     kDuplicate,  // these three make a descriptor stand for something else
     kDuplicateWithFlags,
     kCloseRange,
@@ -121,6 +123,9 @@ struct alignas(kPageSize) Control {
     // The ids of the functions to count instead of time. A function's place here is that of its counter.
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];
+    // The ids of the functions whose probes are to be taken out.
+    std::atomic<uint32_t> removed_count;
+    uint32_t removed[kMaxRemoved];
     SnapshotAnswer snapshot;
     uint32_t kinds;  // those of --kinds, as luge_kinds_t
     Adapter adapters[kMaxAdapters];

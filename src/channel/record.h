@@ -57,6 +57,7 @@ enum class MessageType : uint8_t {
     kOwnName,      // the text by which the thread wants to be known
     kSwitched,     // Switched
     kStubsPlaced,  // StubsPlaced; only while sampling
+    kLoadedMeanwhile,  // a byte, and the path of a module that came while Luge was attaching
     kRank,         // Rank; these three are in channel/adapter.h
     kGap,          // AdapterGap and the words
     kEvents,

@@ -16,6 +16,9 @@ add_executable(luge
   ranks.cpp
   reading.cpp
   record.cpp
+  record_launched.cpp
+  record_request.cpp
+  record_running.cpp
   record_summary.cpp
   salvaging.cpp
   snapshot.cpp

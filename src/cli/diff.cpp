@@ -1,6 +1,5 @@
 // `luge diff`: what changed between two runs, or two sets of runs?
 #include <algorithm>
-#include <charconv>
 #include <deque>
 
 #include "analysis/samples.h"
@@ -63,16 +62,6 @@ std::vector<const analysis::Selection*> open_side(const std::vector<std::string>
     return side;
 }
 
-std::optional<double> parse_fail_over(const Arguments& arguments) {
-    const std::optional<std::string> text = arguments.value("--fail-over");
-    if (!text) return std::nullopt;
-    const char* end = text->data() + text->size() - text->ends_with('%');
-    double percent = -1;
-    if (std::from_chars(text->data(), end, percent, std::chars_format::fixed).ptr != end || !(percent >= 0))
-        throw UsageError("--fail-over: '{}' is not a percentage: write one such as 5 or 2.5%", *text);
-    return percent;
-}
-
 void report(const Arguments& arguments, DiffReport whole, uint64_t limit, Output& output,
             std::vector<std::string> remarks) {
     const Format format = parse_format(arguments);
@@ -97,7 +86,7 @@ void report(const Arguments& arguments, DiffReport whole, uint64_t limit, Output
 
 int run(const Arguments& arguments) {
     const auto [old_paths, new_paths] = sides_of(arguments);
-    const std::optional<double> fail_over = parse_fail_over(arguments);
+    const std::optional<double> fail_over = parse_percent_option(arguments, "--fail-over");
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
     const analysis::Filter filter = parse_filter(arguments);
     std::deque<Run> runs;

@@ -71,8 +71,8 @@ void record(const recorder::ProgramWatch& program, int pid, const fs::path& file
     answer('+', recorder.channel().path().string());
     std::optional<std::string> failure;
     try {
-        failure = recorder.record(pid, program.command(), [&] { return program.check(recorder.channel()); })
-                      .write_failure;
+        recorder.begin(pid, program.command());
+        failure = recorder.record([&] { return program.check(recorder.channel()); }).write_failure;
         if (otf_base && !failure) write_otf(file, *otf_base);
     } catch (const std::exception& error) {
         failure = error.what();

@@ -69,6 +69,7 @@ void print_json(Output& output, const trace::Trace& trace, const Overview& overv
     const trace::Recording& recording = trace.files[0].recording;
     std::string head = Json::object({{"schema_version", JsonReport::kSchemaVersion},
                                      {"complete", trace.complete()},
+                                     {"partial", is_partial(trace)},
                                      {"lost_events", trace.lost_events()},
                                      {"defects", trace.defects()},
                                      {"window", window_json(trace)},
@@ -94,6 +95,9 @@ void print_json(Output& output, const trace::Trace& trace, const Overview& overv
     print_list("processes", overview.processes,
                [&](const Overview::Process& entry) { return process_json(trace, entry); });
     print_list("modules", trace.modules, module_json);
+    print_list("removed", removed_names(trace), [&](const trace::Name* name) {
+        return Json::object({{"name", name->text}, {"module", trace.module_name(name->id)}, {"time_ns", name->removed}});
+    });
     print_list("gaps", trace.gaps, [&](const trace::Gap& gap) {
         return Json::object({{"what", gap.what},
                              {"pid", gap.process ? Json(trace.processes[*gap.process].pid) : Json()},
@@ -236,6 +240,15 @@ void print_coverage(Output& output, const trace::Trace& trace, uint64_t limit) {
                   {{"Functions"}, {"Probed"}, {"Filtered"}, {"Skipped"}, {"Module", TableColumn::kText}},
                   std::move(modules), limit);
 
+    std::vector<std::vector<Cell>> removed;
+    for (const trace::Name* name : removed_names(trace)) {
+        removed.push_back({{format_duration(static_cast<double>(name->removed.value_or(0)))},
+                           {std::string(trace.module_name(name->id)), Style::kFaint},
+                           name_cell(*name)});
+    }
+    print_section(output, {{"Removed at"}, {"Module", TableColumn::kText, 1}, {"Name", TableColumn::kName}},
+                  std::move(removed), limit);
+
     if (!skipped.empty() || !untraced.empty() || !trace.gaps.empty()) output.write("\n");
     auto item = [&](const std::string& text, Style style = Style::kPlain) {
         print_paragraph(output, text, style, 2);
@@ -246,6 +259,7 @@ void print_coverage(Output& output, const trace::Trace& trace, uint64_t limit) {
         item(fmt::format("Not traced: {} ({})", fmt::join(names, ", "), reason));
     for (size_t index = 0; index < std::min<uint64_t>(trace.gaps.size(), limit); index++) {
         const trace::Gap& gap = trace.gaps[index];
+        if (gap.is_chosen) continue;  // every command says these
         item(
             fmt::format(
                 "Missing at {}{}: {}{}", format_duration(static_cast<double>(gap.time)),

@@ -1,6 +1,8 @@
 #include "cli/reading.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -105,6 +107,16 @@ std::optional<trace::Nanos> parse_time_option(const Arguments& arguments, std::s
     return parse_option(arguments, name, parse_time);
 }
 
+std::optional<double> parse_percent_option(const Arguments& arguments, std::string_view name) {
+    return parse_option(arguments, name, [](std::string_view text) {
+        const char* end = text.data() + text.size() - text.ends_with('%');
+        double percent = -1;
+        if (std::from_chars(text.data(), end, percent, std::chars_format::fixed).ptr != end || !(percent >= 0) || std::isinf(percent))
+            throw UsageError("'{}' is not a percentage: write one such as 5 or 2.5%", text);
+        return percent;
+    });
+}
+
 Format parse_format(const Arguments& arguments) {
     const std::optional<std::string> name = arguments.value("--format");
     return name == "csv" ? Format::kCsv : name == "json" ? Format::kJson : Format::kTable;
@@ -152,6 +164,18 @@ bool has_timed_calls(const trace::Trace& trace) {
     });
 }
 
+std::vector<const trace::Name*> removed_names(const trace::Trace& trace) {
+    std::vector<const trace::Name*> names;
+    for (const trace::Name& name : trace.names)
+        if (name.removed) names.push_back(&name);
+    std::ranges::stable_sort(names, {}, &trace::Name::removed);
+    return names;
+}
+
+bool is_partial(const trace::Trace& trace) {
+    return std::ranges::any_of(trace.gaps, &trace::Gap::is_chosen) || !removed_names(trace).empty();
+}
+
 void explain_nothing(const analysis::Selection& selection) {
     const analysis::Filter& filter = selection.filter();
     const trace::Trace& trace = selection.trace();
@@ -177,6 +201,8 @@ void explain_nothing(const analysis::Selection& selection) {
 }
 
 std::optional<std::string> counted_calls_remark(const analysis::Selection& selection) {
+    // Under a budget, only the calls that were on their way at a removal are counted.
+    if (!removed_names(selection.trace()).empty()) return std::nullopt;
     const std::vector<uint64_t> counted = selection.counted_calls();
     const uint64_t calls = std::accumulate(counted.begin(), counted.end(), uint64_t{0});
     if (calls == 0) return std::nullopt;
@@ -206,6 +232,13 @@ void warn_about(const analysis::Selection& selection) {
     const trace::Trace& trace = selection.trace();
     if (trace.is_overwritten())
         tell("counts and times cover only the flight recorder's window, since older events were overwritten");
+    std::set<std::string_view> limits;
+    for (const trace::Gap& gap : trace.gaps)
+        if (gap.is_chosen && limits.insert(gap.what).second) tell(gap.what);
+    if (const size_t removed = removed_names(trace).size(); removed > 0) {
+        tell(fmt::format("--overhead took the probes out of {}, whose calls and times are lower bounds; `luge info` lists them",
+                         format_count(removed, "function")));
+    }
     std::vector<std::string> defects = trace.defects();
     const std::string_view verdict = defects.empty() ? "has gaps" : "is not complete";
     if (trace.lost_events() > 0) defects.push_back("it lost " + format_count(trace.lost_events(), "event"));
@@ -231,6 +264,7 @@ void JsonReport::add(const Json::Members& row) {
 
 void JsonReport::finish(const trace::Trace& trace, Json::Members more) {
     if (trace.is_overwritten()) more.emplace_back("overwritten", true);
+    if (is_partial(trace)) more.emplace_back("partial", true);
     finish(trace.complete(), more);
 }
 

@@ -30,6 +30,7 @@ trace::Trace open_trace(const std::filesystem::path& folder);
 trace::Trace open_trace(const Arguments& arguments);
 analysis::Filter parse_filter(const Arguments& arguments);
 std::optional<trace::Nanos> parse_time_option(const Arguments& arguments, std::string_view name);
+std::optional<double> parse_percent_option(const Arguments& arguments, std::string_view name);
 Format parse_format(const Arguments& arguments);
 // The value of --limit, where 0 means no limit.
 uint64_t parse_limit(const Arguments& arguments, uint64_t otherwise);
@@ -42,6 +43,10 @@ std::string output_path(const Arguments& arguments, const trace::Trace& trace);
 bool writes_to_file(const Arguments& arguments);
 
 bool has_timed_calls(const trace::Trace& trace);
+// Those whose probes --overhead took out, in order of time.
+std::vector<const trace::Name*> removed_names(const trace::Trace& trace);
+// Whether the recording's options, other than its filters and window, left calls out.
+bool is_partial(const trace::Trace& trace);
 // For an empty result: throws an Error if the filter is to blame.
 void explain_nothing(const analysis::Selection& selection);
 // The sentence about the counted calls that a result by path or by time lacks, if there are any.

@@ -1,6 +1,6 @@
 #include "cli/record_summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 
@@ -13,18 +13,18 @@
 namespace luge::cli {
 namespace {
 
-std::string describe_run(const recorder::Summary& summary) {
+std::string describe_run(const recorder::Summary& summary, const std::string& outcome) {
     const std::vector<std::string>& command = summary.program.command;
     std::string text = fmt::format(
-        "{} {} after {}",
+        "{} {}",
         command.empty() ? "the program" : std::filesystem::path(command[0]).filename().string(),
-        trace::describe_end(summary.program.end), format_duration(static_cast<double>(summary.duration)));
+        !outcome.empty() ? outcome : fmt::format("{} after {}", trace::describe_end(summary.program.end), format_duration(static_cast<double>(summary.duration))));
     if (summary.program.rank)
         text =
             fmt::format("rank {} of {}: {}", *summary.program.rank, summary.program.ranks.value_or(1), text);
     if (summary.processes > 1) text += ", " + format_count(summary.processes, "program");
     if (summary.threads > summary.processes) text += ", " + format_count(summary.threads, "thread");
-    if (summary.still_running > 0)
+    if (summary.still_running > 0 && outcome.empty())
         text += fmt::format("; {} still running, now untraced", format_count(summary.still_running));
     return text;
 }
@@ -39,14 +39,16 @@ std::string describe_functions(const recorder::Summary& summary) {
         for (const trace::SkipCount& count : module.skipped) skipped += count.functions;
     }
     std::string text = fmt::format(
-        "functions: {} timed, {} only counted, {} never called, {} skipped",
-        format_count(summary.timed_functions), format_count(summary.counted_functions),
+        "functions: {} timed, {} {}, {} never called, {} skipped",
+        format_count(summary.timed_functions), format_count(summary.counted_functions), summary.budget ? "removed" : "only counted",
         format_count(probed - summary.timed_functions - summary.counted_functions), format_count(skipped));
     if (filtered_out > 0) text += fmt::format(", {} filtered out", format_count(filtered_out));
     return text;
 }
 
 std::string describe_overhead(const recorder::Summary& summary) {
+    if (summary.budget)
+        return fmt::format("estimated overhead {:.1f}%, of {:g}% allowed", 100 * summary.budget->estimated, 100 * summary.budget->allowed);
     std::string text = "estimated overhead " + format_duration(summary.overhead_ns);
     // With several threads, the share of the run depends on how they overlapped.
     if (summary.threads > 1) return text + " over all threads";
@@ -77,15 +79,25 @@ void print_flight(const recorder::FlightSummary& flight, const std::filesystem::
         tell(fmt::format("  {}: {}", (folder / name).string(), describe_slow_call(call)));
 }
 
+void print_removed(const std::vector<trace::Name>& names) {
+    constexpr size_t kNamed = 3;
+    std::vector<std::string> first;
+    for (const trace::Name& name : std::span(names).first(std::min(names.size(), kNamed)))
+        first.push_back(fmt::format("{} at {}", name.text.substr(0, name.text.find('(', 1)), format_duration(static_cast<double>(name.removed.value_or(0)))));
+    tell(fmt::format("removed, so their counts are lower bounds: {}{}", fmt::join(first, ", "),
+                     names.size() > kNamed ? fmt::format(" and {} more, which `luge info` lists", format_count(names.size() - kNamed)) : ""));
+}
+
 }  // namespace
 
-void print_summary(const recorder::Summary& summary, const std::string& folder) {
-    tell(describe_run(summary));
+void print_summary(const recorder::Summary& summary, const std::string& folder, const std::string& outcome) {
+    tell(describe_run(summary, outcome));
     if (summary.threads > 0 || summary.samples == 0) tell(describe_functions(summary));
     if (summary.samples > 0) tell(format_count(summary.samples, "sampled stack"));
     tell(fmt::format(
         "{} ({} timed), {} in {}; {}", format_count(summary.timed_calls + summary.counted_calls, "call"),
         format_count(summary.timed_calls), format_size(summary.bytes), folder, describe_overhead(summary)));
+    if (summary.budget && !summary.budget->removed.empty()) print_removed(summary.budget->removed);
     if (summary.flight) print_flight(*summary.flight, folder);
     for (const std::string& gap : summary.gaps) tell(gap);
     if (!summary.file) return;

@@ -7,7 +7,7 @@
 
 namespace luge::cli {
 
-void print_summary(const recorder::Summary& summary, const std::string& folder);
+void print_summary(const recorder::Summary& summary, const std::string& folder, const std::string& outcome);
 // What went wrong, which is said even with --quiet.
 void print_warnings(const recorder::Summary& summary);
 

@@ -38,7 +38,7 @@ std::vector<Cell> table_row(const trace::Trace& trace, const Row& row, uint64_t 
     return {{row.has_times() ? format_percent(row.self_ns, traced_ns) : "-", style},
             time(row.has_times(), row.self_ns),
             time(row.has_times(), row.total_ns),
-            {format_count(row.calls)},
+            {(name.removed ? "≥" : "") + format_count(row.calls), name.removed ? Style::kNotable : Style::kPlain},
             time(timed, timed ? row.mean_ns() : 0),
             time(timed, timed ? row.durations.percentile(50) : 0),
             time(timed, timed ? row.durations.percentile(99) : 0),
@@ -85,7 +85,10 @@ int run(const Arguments& arguments) {
             fmt::format("{} left out; --limit 0 shows all", format_count(rows.size() - limit, "more row")));
         rows.resize(limit);
     }
-    if (statistics.counted_calls_left_out > 0) {
+    if (!removed_names(trace).empty()) {
+        if (format == Format::kTable)
+            remarks.emplace_back("≥ marks a function whose probes were taken out. Its later time is in its callers' self time");
+    } else if (statistics.counted_calls_left_out > 0) {
         remarks.push_back(*counted_calls_remark(selection));
     } else if (format == Format::kTable && std::ranges::any_of(rows, &Row::estimated)) {
         remarks.emplace_back(

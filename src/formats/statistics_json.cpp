@@ -20,6 +20,7 @@ Json::Members statistics_json(const trace::Trace& trace, const analysis::NameSta
             {"p50_ns", timed ? Json(durations.percentile(50)) : Json()},
             {"p99_ns", timed ? Json(durations.percentile(99)) : Json()},
             {"estimated", row.estimated()},
+            {"lower_bound", name.removed.has_value()},
             {"file", Json::if_known(name.file)},
             {"line", name.line > 0 ? Json(name.line) : Json()}};
 }

@@ -82,7 +82,8 @@ void append_part(Plan& whole, PlanPart part) {
 
     for (PlannedFunction function : plan.functions) {
         function.parts.first += whole.parts.size();
-        for (Slice* slice : {&function.install, &function.demote, &function.silence})
+        function.copies.first += whole.copies.size();
+        for (Slice* slice : {&function.install, &function.demote, &function.silence, &function.remove})
             slice->first += whole.changes.size();
         if (function.demote.count != 0) {
             function.thread_field += base;
@@ -96,6 +97,7 @@ void append_part(Plan& whole, PlanPart part) {
         if (change.after_field != channel::kNoField) add_to_field(&change.after[change.after_field], base);
         whole.changes.push_back(change);
     }
+    for (channel::Copy copy : plan.copies) whole.copies.push_back({copy.address, base + copy.stub_offset});
     whole.parts.insert(whole.parts.end(), plan.parts.begin(), plan.parts.end());
     whole.islands.insert(whole.islands.end(), plan.islands.begin(), plan.islands.end());
 }
@@ -295,7 +297,7 @@ private:
         static_assert(channel::kRoutineTableSize % kCacheLine == 0);
         plan.stubs.resize(channel::kRoutineTableSize);
         for (PlanPart& part : parts) append_part(plan, std::move(part));
-        if (!options_.only_hooks) {
+        if (!options_.only_hooks && !options_.is_running) {
             const size_t before = plan.changes.size();
             append_part(plan, plan_event_sleds(file_));
             plan.event_changes.assign(plan.changes.begin() + static_cast<ptrdiff_t>(before),
@@ -321,7 +323,7 @@ private:
         if (job.placed)
             write_stubs(file_,
                         {function, job.placement, job.hooks, job.traced, !job.only_ends_calls,
-                         options_.trace_functions, job.lends, index_of},
+                         options_.trace_functions, job.lends, index_of, options_.is_removable, options_.is_running},
                         planned, part);
         part.plan.functions.push_back(planned);
     }

@@ -7,6 +7,10 @@ luge_component(recorder
     snapshot_request.cpp stack_builder.cpp thread_checkpoint.cpp thread_drain.cpp thread_labels.cpp traced_process.cpp
     counted_watch.cpp thread_calls.cpp thread_events.cpp watches.cpp worker_pool.cpp
     lanes.cpp queues.cpp
+    budget.cpp
+    attach/attach_check.cpp attach/attachment.cpp attach/live_modules.cpp attach/live_process.cpp attach/meeting.cpp
+    attach/runtime_loading.cpp attach/safe_points.cpp attach/stopped_threads.cpp
+    attach/x86_64/remote_call.cpp attach/x86_64/thread_state.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/call_choice.cpp calls/call_values.cpp calls/signature.cpp
     calls/system_words.cpp
     kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp kernel/sampled_file.cpp

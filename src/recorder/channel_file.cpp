@@ -146,7 +146,7 @@ void ChannelFile::make_offers() {
         lobby().offers_taken.store(before - left);
         wake_all(control().offers_made);
     }
-    if (left == 0 && before != 0) wanted_offers_ = std::min(wanted_offers_ * 2, channel::kOfferSlots / 4);
+    if (left == 0 && before != 0) wanted_offers_ = std::min(wanted_offers_ * 2, kMostOffers);
     uint32_t made = before;
     for (; left < wanted_offers_; left++, made++) {
         Area* area = new_area();

@@ -1,6 +1,9 @@
 // The recorder's end of the channel: makes the file, and hands out its space.
 #pragma once
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <filesystem>
@@ -47,6 +50,10 @@ public:
 
     // For a salvage. Null if the file has no such area.
     Area* open_area(channel::AreaOffer place);
+    // Lets that user's programs open it, which takes root unless it is Luge's own.
+    void share_with(uid_t user) const { std::ignore = fchown(file_.descriptor(), user, -1); }
+    // That many are about to start at once.
+    void expect_threads(size_t count) { wanted_offers_ = std::clamp<size_t>(count + 1, wanted_offers_, kMostOffers); }
     // Keeps areas on offer, more of them if threads have been starting quickly.
     void make_offers();
     // The areas that threads have taken since the last call.
@@ -67,6 +74,8 @@ public:
     void sleep(uint32_t doorbell, std::chrono::nanoseconds longest, bool idle) const;
 
 private:
+    static constexpr uint32_t kMostOffers = channel::kOfferSlots / 4;
+
     channel::Lobby& lobby() const {
         return *reinterpret_cast<channel::Lobby*>(head_.data() + channel::kLobbyOffset);
     }

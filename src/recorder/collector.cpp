@@ -83,7 +83,13 @@ void Collector::finish_thread(ThreadDrain& thread, bool last_of_process, trace::
     summary_.has_mpi |= process.has_mpi;
     summary_.timed_calls += thread.timed_calls();
     summary_.counted_calls += thread.counted_calls();
-    summary_.overhead_ns += static_cast<double>(thread.waited());
+    ended_cost_.probed_calls += thread.cost().probed_calls;
+    ended_cost_.waited += thread.cost().waited;
+}
+
+void Collector::begin_anew() {
+    for (const std::unique_ptr<ThreadDrain>& thread : threads) thread->begin_anew(horizon_);
+    summary_.timed_calls = summary_.counted_calls = 0;
 }
 
 std::vector<std::unique_ptr<ThreadDrain>> Collector::retire_ended(trace::Nanos latest) {
@@ -108,6 +114,7 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     ranges.retire_ended(end, true);
     queues.retire_ended(end, true);
     summary_.timed_calls += ranges.count() + queues.count();
+    ended_cost_.probed_calls += ranges.count() + queues.count();
     if (uint64_t lost = context.channel.lost_events(); lost > 0)
         gaps.add({.what = "some threads could get no memory for their events",
                   .lost_events = lost,
@@ -121,10 +128,11 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     summary_.program = processes.first();
     summary_.processes = processes.count();
     summary_.still_running = processes.still_running();
+    for (const trace::Process* process : processes.running_here()) summary_.running_pids.push_back(process->pid);
     summary_.counted_functions = functions.counted_names().size();
     summary_.timed_functions = functions.called_functions() - summary_.counted_functions;
     summary_.bytes = context.writer.bytes_written();
-    summary_.overhead_ns += static_cast<double>(summary_.timed_calls) * recording.timed_call_cost_ns +
+    summary_.overhead_ns = ended_cost_.nanoseconds(recording.timed_call_cost_ns) +
                             static_cast<double>(summary_.counted_calls) * recording.counted_call_cost_ns;
     summary_.gaps = gaps.first();
     summary_.write_failure = context.writer.failure();

@@ -25,6 +25,9 @@ public:
     trace::Nanos horizon() const { return horizon_; }
     // Finishes the threads that have ended, by that time at the latest, and returns them.
     std::vector<std::unique_ptr<ThreadDrain>> retire_ended(trace::Nanos latest);
+    Cost cost_of_ended_threads() const { return ended_cost_; }
+    // Once all events so far have been flushed and discarded.
+    void begin_anew();
     // Finishes the other threads, and the trace.
     Summary finish(const trace::Recording& recording, trace::Nanos end);
 
@@ -44,6 +47,7 @@ private:
 
     trace::Nanos horizon_ = 0;
     Summary summary_;
+    Cost ended_cost_;
     WorkerPool workers_;
 };
 

@@ -1,7 +1,6 @@
 #include "recorder/demoter.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace luge::recorder {
 namespace {
@@ -24,7 +23,8 @@ constexpr Nanos kLongestEarningCallNs = 20'000'000;
 constexpr double kMostEarningsNs = 12e6;
 constexpr double kMostEarningsShare = 0.02;
 
-// The names of the calls that have been open for long.
+}  // namespace
+
 std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_ptr<ThreadDrain>> threads) {
     std::unordered_set<trace::NameId> names;
     for (const std::unique_ptr<ThreadDrain>& thread : threads) {
@@ -36,8 +36,6 @@ std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_pt
     }
     return names;
 }
-
-}  // namespace
 
 Demoter::Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns)
     : functions_(functions),

@@ -6,11 +6,15 @@
 
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "recorder/kernel/off_cpu.h"
 #include "recorder/thread_drain.h"
 
 namespace luge::recorder {
+
+// The names of the calls that have been open for long.
+std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_ptr<ThreadDrain>> threads);
 
 class Demoter {
 public:

@@ -60,6 +60,10 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
                                text_after<channel::ModuleLoad>(message));
         case MessageType::kPatchFailed:
             return report_failed_patch(process, head_of<channel::PatchFailed>(message), message.time);
+        case MessageType::kLoadedMeanwhile:
+            return context_.gaps.add({.what = fmt::format("{} was not traced: it was loaded while Luge was attaching", text_after<uint8_t>(message)),
+                                      .process = process.description.id,
+                                      .time = message.time});
         case MessageType::kStubsPlaced: {
             const auto placed = head_of<channel::StubsPlaced>(message);
             std::erase_if(process.stubs, [&](const channel::StubsPlaced& earlier) {
@@ -142,7 +146,10 @@ void Dispatcher::start_thread(ThreadDrain& thread, const channel::ThreadStart& s
                   .name = text_of(start.name)},
                  start);
     if (process->has_status) processes_.save(*process);
-    if (auto fork = forks_.extract(start.fork_token)) thread.inherit(std::move(fork.mapped()), time);
+    if (auto open = open_at_attachment_.extract(start.tid))
+        thread.inherit(std::move(open.mapped()), time);
+    else if (auto fork = forks_.extract(start.fork_token))
+        thread.inherit(std::move(fork.mapped()), time);
 }
 
 void Dispatcher::end_range(ThreadDrain& thread, const channel::RangeEnd& end, trace::Nanos time) {

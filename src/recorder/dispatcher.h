@@ -27,6 +27,9 @@ public:
     // Messages must come in order of time.
     void deliver(ThreadDrain& thread, const Message& message);
 
+    // For a thread that was running when Luge attached, before it is heard of.
+    void expect_open_calls(int tid, ParkedFrames frames) { open_at_attachment_[tid] = std::move(frames); }
+
     // Whether a fork since that time has a child that is yet to be heard of.
     bool awaits_child(trace::Nanos since) const;
 
@@ -43,6 +46,7 @@ private:
     Ranges& ranges_;
     Queues& queues_;
     const std::vector<std::unique_ptr<ThreadDrain>>& threads_;
+    std::map<int, ParkedFrames> open_at_attachment_;
     std::map<uint64_t, ParkedFrames>
         forks_;  // the calls open at each fork, by its token, until the child starts
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recorder/selection.h"
+
 namespace luge::recorder {
 
 void FunctionTable::add(LoadedModule& module) {
@@ -9,6 +11,8 @@ void FunctionTable::add(LoadedModule& module) {
     states_.resize(states_.size() + module.functions.size(), kUnnamedState);
     modules_.resize(states_.size(), &module);
     signatures_.resize(states_.size());
+    are_roots_.resize(states_.size());
+    for (uint32_t index : module.roots) are_roots_.at(module.first_function + index) = true;
     for (const auto& [address, signature] : module.signatures)
         if (const std::optional<FunctionId> function = module.function_at(address))
             signatures_[*function] = &signature;
@@ -19,6 +23,7 @@ void FunctionTable::add(LoadedModule& module) {
 trace::Name FunctionTable::describe(FunctionId function, trace::NameId id) const {
     const LoadedModule& module = module_of(function);
     trace::Name name{.id = id, .module = module.description.id, .address = planned(function).address};
+    if (const auto removed = removed_.find(function); removed != removed_.end()) name.removed = removed->second;
     if (const Signature* call = signature(function); call != nullptr && !call->name.empty()) {
         name.kind = trace::Kind::kLibrary;
         name.text = call->name;
@@ -87,6 +92,22 @@ void FunctionTable::demote(FunctionId function) {
     states_[function] = kFirstCounterState + counted_names_.size() - 1;
 }
 
+void FunctionTable::remove(FunctionId function, trace::Nanos time) {
+    removed_.try_emplace(function, time);
+    writer_.write(describe(function, states_[function]));
+    demote(function);
+}
+
+std::vector<trace::Name> FunctionTable::removed_names() const {
+    std::vector<trace::Name> names;
+    for (FunctionId function : counted_functions_) {
+        if (!removed_.contains(function)) continue;
+        trace::Name& name = names.emplace_back(describe(function, counted_name(function)));
+        if (name.text.empty()) name.text = shown_name(module_of(function).description.name, "", name.address);
+    }
+    return names;
+}
+
 void FunctionTable::add_source_positions() {
     for (auto [function, id] : called_) {
         const LoadedModule& module = module_of(function);
@@ -113,6 +134,7 @@ void FunctionTable::restore(const std::map<trace::NameId, trace::Name>& names, t
         auto named = ids.find({module_of(function).description.id, planned(function).address});
         if (named == ids.end()) continue;
         states_[function] = named->second;
+        if (const std::optional<trace::Nanos> time = names.at(named->second).removed) removed_[function] = *time;
         called_.emplace_back(function, named->second);
     }
 }

@@ -65,6 +65,14 @@ public:
     bool is_demoted(FunctionId function) const;
     // Gives a named function the next counter.
     void demote(FunctionId function);
+    // As demote(), for a function whose probes are about to be taken out.
+    void remove(FunctionId function, trace::Nanos time);
+    // In the order of their removal.
+    std::vector<trace::Name> removed_names() const;
+    // Whether --inside names it.
+    bool is_root(FunctionId function) const { return are_roots_[function]; }
+    // The named functions, in order. Only while no ring is being read.
+    std::span<const std::pair<FunctionId, trace::NameId>> called() const { return called_; }
     // The names of the demoted functions, by the places of their counters.
     std::span<const trace::NameId> counted_names() const { return counted_names_; }
     FunctionId counted_function(uint32_t place) const { return counted_functions_[place]; }
@@ -91,6 +99,8 @@ private:
     std::vector<const LoadedModule*> modules_by_id_;
     std::vector<trace::NameId> counted_names_;
     std::vector<FunctionId> counted_functions_;
+    std::vector<bool> are_roots_;
+    std::map<FunctionId, trace::Nanos> removed_;
 
     std::mutex naming_;
     trace::NameId next_name_ = 0;

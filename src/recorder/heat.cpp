@@ -6,9 +6,10 @@
 
 namespace luge::recorder {
 
-Heat::Heat(double timed_call_cost_ns, Watches* watches)
+Heat::Heat(double timed_call_cost_ns, Watches* watches, bool tallies)
     : tiny_ns_(std::max<trace::Nanos>(1'000, static_cast<trace::Nanos>(kTinyCosts * timed_call_cost_ns))),
-      watches_(watches) {}
+      watches_(watches),
+      tallies_(tallies) {}
 
 void Heat::grow(trace::NameId name) {
     const Window undecided{.calls = kWindowCalls - 1, .role = Role::kUndecided};
@@ -29,6 +30,7 @@ void Heat::add_long_call(const WatchedCall& call) {
 void Heat::end_window(uint32_t function, trace::NameId name, trace::Nanos end) {
     Window& window = windows_[name];
     if (window.role == Role::kPlain) {
+        if (tallies_) return;
         const bool is_hot = function != kPhaseFunction && window.total < kWindowCalls * tiny_ns_ &&
                             end - window.start < kLongestWindowNs;
         if (is_hot) hot_.push_back({function, end - window.start});

@@ -39,7 +39,8 @@ public:
 
     static constexpr trace::Nanos kLongCallNs = 200'000;
 
-    explicit Heat(double timed_call_cost_ns, Watches* watches = nullptr);
+    // A tallying one has no windows, and adds up until take_tally().
+    explicit Heat(double timed_call_cost_ns, Watches* watches = nullptr, bool tallies = false);
 
     // The track of the calls that follow.
     void set_track(trace::TrackId track) {
@@ -66,6 +67,11 @@ public:
         if (watches_ != nullptr) add_call(kPhaseFunction, name, duration, end);
     }
 
+    // The calls of an unwatched name since the last time, and their total duration.
+    std::pair<uint32_t, trace::Nanos> take_tally(trace::NameId name) {
+        if (name >= windows_.size() || windows_[name].role != Role::kPlain) return {};
+        return {std::exchange(windows_[name].calls, 0), std::exchange(windows_[name].total, 0)};
+    }
     // A function is listed once for each such window.
     std::vector<HotWindow> take_hot() { return std::exchange(hot_, {}); }
     // Of functions whose other calls have been tiny.
@@ -89,6 +95,7 @@ private:
 
     trace::Nanos tiny_ns_;
     Watches* watches_;
+    bool tallies_;
     trace::TrackId track_ = 0;
     std::vector<Window> windows_;
     std::vector<HotWindow> hot_;

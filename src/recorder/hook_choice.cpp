@@ -67,10 +67,11 @@ std::vector<patch::Hook> exit_hooks(const std::string& soname) {
             at_entry("_exit", Hook::kImmediateExit), at_entry("abort", Hook::kAbort)};
 }
 
-std::vector<patch::Hook> system_hooks(const std::string& soname) {
+std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running) {
     if (glob_matches(kLoader, soname)) return {at_entry("_dl_debug_state", Hook::kLoaderEvent)};
     std::vector<patch::Hook> hooks = exit_hooks(soname);
     if (hooks.empty()) return hooks;
+    if (is_running) hooks.push_back(at_entry("_dl_find_object", Hook::kFindObject));
     hooks.insert(hooks.end(), {
                                   at_entry("makecontext", Hook::kMakeContext),
                                   at_entry("pthread_setname_np", Hook::kSetThreadName),

@@ -8,8 +8,8 @@
 
 namespace luge::recorder {
 
-// Of the loader and the C library.
-std::vector<patch::Hook> system_hooks(const std::string& soname);
+// Of the loader and the C library. A program that is running already needs one more.
+std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running);
 // Those of them that a program's own tracer needs, to be complete before the program is gone.
 std::vector<patch::Hook> exit_hooks(const std::string& soname);
 

@@ -25,6 +25,19 @@ struct LoadedModule {
         if (after == functions.begin() || address - after[-1].address >= after[-1].size) return std::nullopt;
         return first_function + (after - functions.begin() - 1);
     }
+    // The same, also for its other parts, if a call that is open there is going to report its end.
+    std::optional<uint32_t> open_function_at(uint64_t address) const {
+        auto found = std::ranges::find_if(functions, [&](const patch::PlannedFunction& function) {
+            // At the first byte, the entry's probe is yet to come.
+            return (address != function.address && address - function.address < function.size) ||
+                   std::ranges::any_of(function.parts.of(parts), [&](patch::CodeRange part) { return address - part.address < part.size; });
+        });
+        if (found == functions.end() || found->skipped != patch::SkipReason::kNone || !are_chosen[found - functions.begin()])
+            return std::nullopt;
+        const auto call = signatures.find(found->address);
+        if (call != signatures.end() && !call->second.always_reports_end()) return std::nullopt;
+        return first_function + (found - functions.begin());
+    }
     // What an address in the PLT leads to in that module's file, if it has the symbol.
     std::optional<uint64_t> import_from(const LoadedModule& to, uint64_t address) const {
         const bool in_plt = std::ranges::any_of(
@@ -37,6 +50,8 @@ struct LoadedModule {
     std::optional<binary::ElfFile> file;
     binary::FunctionNames names;
     std::vector<patch::PlannedFunction> functions;
+    std::vector<bool> are_chosen;
+    std::vector<uint32_t> roots;  // indexes of those that --inside names
     std::vector<patch::CodeRange> parts;
     std::vector<patch::CodeRange> plt;
     Signatures signatures;

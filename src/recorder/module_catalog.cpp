@@ -28,6 +28,15 @@ void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, t
         description.skipped.push_back({std::string(patch::describe(reason)), count});
 }
 
+// The runtime learns of descriptors and waiting threads from some calls' probes.
+void keep_needed_probes(const ModuleChoice& choice, patch::Plan& plan) {
+    for (const auto& [address, signature] : choice.signatures) {
+        const auto function = std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
+        if (function != plan.functions.end() && function->address == address && signature.tells_runtime())
+            function->remove = {};
+    }
+}
+
 // Enough to name the functions, and to tell most jumps within them from exits.
 std::string pack_functions(const LoadedModule& module) {
     std::vector<patch::CodeRange> ranges;
@@ -35,7 +44,7 @@ std::string pack_functions(const LoadedModule& module) {
     for (const patch::PlannedFunction& function : module.functions)
         ranges.push_back({function.address, function.size});
     Packer packer;
-    packer.add(module.first_function, ranges, module.low_address, module.high_address);
+    packer.add(module.first_function, ranges, module.roots, module.low_address, module.high_address);
     for (const auto& [address, signature] : module.signatures) signature.pack(packer.add(address));
     return packer.take();
 }
@@ -53,7 +62,7 @@ std::string some_of(const std::set<std::string>& names) {
 void unpack_functions(const std::string& entry, LoadedModule& module) {
     std::vector<patch::CodeRange> ranges;
     Unpacker unpacker(entry);
-    unpacker.get(module.first_function, ranges, module.low_address, module.high_address);
+    unpacker.get(module.first_function, ranges, module.roots, module.low_address, module.high_address);
     for (uint32_t address = 0; !unpacker.done();) {
         unpacker.get(address);
         module.signatures[address].unpack(unpacker);
@@ -65,10 +74,15 @@ void unpack_functions(const std::string& entry, LoadedModule& module) {
 std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::path& path,
                                                       const channel::ModuleLoad& load,
                                                       channel::ThreadHeader& asker) {
+    const LoadedModule* module = add(path, path, load);
+    askers_.push_back({&asker, load.request, module});
+    return module != nullptr ? std::optional(module->description.id) : std::nullopt;
+}
+
+const LoadedModule* ModuleCatalog::add(const std::filesystem::path& path, const std::filesystem::path& readable,
+                                       const channel::ModuleLoad& load) {
     try {
-        LoadedModule& module = open(path, load);
-        askers_.push_back({&asker, load.request, &module});
-        return module.description.id;
+        return &open(path, binary::ElfFile(readable), load);
     } catch (const Error& error) {
         if (unusable_.insert(path).second) {
             describe({.id = static_cast<trace::ModuleId>(descriptions_.size()),
@@ -77,13 +91,11 @@ std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::pat
                       .not_traced = error.what()});
             gaps_.add({.what = fmt::format("{} was not traced: {}", path.filename().string(), error.what())});
         }
-        askers_.push_back({&asker, load.request, nullptr});
-        return std::nullopt;
+        return nullptr;
     }
 }
 
-LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, const channel::ModuleLoad& load) {
-    binary::ElfFile file(path);
+LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::ElfFile file, const channel::ModuleLoad& load) {
     if (file.dynamic_address() != load.dynamic_address)
         throw Error("{} is not the file that was loaded", path.string());
     std::unique_ptr<LoadedModule>& known = modules_[file.identity()];
@@ -129,6 +141,7 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
         if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
         choose_functions(selection_, module.description.name, module.names, plan, choice);
         complete_signatures(selection_, module.description.name, *module.file, module.names, plan, choice);
+        keep_needed_probes(choice, plan);
         return {std::move(choice), std::move(plan)};
     } catch (const std::exception& error) {
         choice.not_traced = error.what();
@@ -137,9 +150,9 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
     }
 }
 
-void ModuleCatalog::finish_planned() {
-    std::erase_if(planning_, [this](Planning& planning) {
-        if (planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+void ModuleCatalog::finish_planned(bool waits) {
+    std::erase_if(planning_, [&](Planning& planning) {
+        if (!waits && planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
         finish(*planning.module, planning.prepared.get());
         return true;
     });
@@ -151,7 +164,9 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     report_missing_hooks(module, prepared);
     module.description.not_traced = choice.not_traced;
     module.functions = plan.functions;
-    for (size_t index : choice.always_timed) module.functions[index].demote = {};
+    for (size_t index : choice.always_timed) module.functions[index].demote = module.functions[index].remove = {};
+    module.are_chosen = choice.functions;
+    module.roots = choice.roots;
     module.parts = plan.parts;
     module.has_adapter = choice.has_adapter;
     module.signatures = choice.signatures;

@@ -31,8 +31,11 @@ public:
     // Returns the module's id, or nothing if the file cannot be used.
     std::optional<trace::ModuleId> request(const std::filesystem::path& path, const channel::ModuleLoad& load,
                                            channel::ThreadHeader& asker);
-    // Finishes the modules whose plans have become ready.
-    void finish_planned();
+    // The same with nobody to answer, or null. The file may be readable only under another path.
+    const LoadedModule* add(const std::filesystem::path& path, const std::filesystem::path& readable,
+                            const channel::ModuleLoad& load);
+    // Finishes the modules whose plans have become ready, or waits for all.
+    void finish_planned(bool waits = false);
     // Answers the threads whose modules are finished.
     // The loader is among the last modules that a program asks for before it runs any code.
     void answer_waiting(bool holds_program_back);
@@ -60,7 +63,7 @@ private:
         std::jthread planner;
     };
 
-    LoadedModule& open(const std::filesystem::path& path, const channel::ModuleLoad& load);
+    LoadedModule& open(const std::filesystem::path& path, binary::ElfFile file, const channel::ModuleLoad& load);
     ModuleChoice choose(const LoadedModule& module, bool is_loaded_internally);
     Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
     void finish(LoadedModule& module, const Prepared& prepared);

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -38,9 +39,10 @@ std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
     return code;
 }
 
-void add_changes(std::vector<CodeChange>& to, patch::Slice slice, const patch::Plan& plan) {
+channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice, const patch::Plan& plan) {
     std::span<const CodeChange> changes = slice.of(plan.changes);
     to.insert(to.end(), changes.begin(), changes.end());
+    return {static_cast<uint32_t>(to.size() - slice.count), slice.count};
 }
 
 void complete_probe(const patch::ProbeFields& probe, const std::map<uint32_t, WatchedProbes>& watched,
@@ -66,6 +68,9 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
     std::vector<channel::Demotion> demotions(plan.functions.size());
+    std::vector<CodeChange> remove;
+    std::vector<channel::ChangeRun> removals;
+    std::vector<channel::Copy> copies;
     std::set<uint32_t> lenders;
     for (size_t index = 0; index < plan.functions.size(); index++)
         if (chosen[index] && plan.functions[index].lender != 0) lenders.insert(plan.functions[index].lender);
@@ -73,13 +78,18 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
         const patch::PlannedFunction& function = plan.functions[index];
         const bool is_needed = function.essential || lenders.contains(function.address);
         const bool traced = chosen[index] && function.skipped == patch::SkipReason::kNone;
-        if (traced || is_needed) add_changes(install, function.install, plan);
+        if (traced || is_needed) {
+            add_changes(install, function.install, plan);
+            std::ranges::copy(function.copies.of(plan.copies), std::back_inserter(copies));
+        }
         if (!traced && is_needed) add_changes(silence, function.silence, plan);
         if (!traced) continue;
-        demotions[index] = {static_cast<uint32_t>(demote.size()), function.demote.count,
-                            function.thread_field, function.counter_field};
-        add_changes(demote, function.demote, plan);
+        demotions[index] = {add_changes(demote, function.demote, plan), function.thread_field, function.counter_field};
+        if (function.remove.count == 0) continue;
+        removals.resize(plan.functions.size());
+        removals[index] = add_changes(remove, function.remove, plan);
     }
+    std::ranges::sort(copies, {}, &channel::Copy::address);
     if (install.empty()) return {};
 
     const binary::Segment& last = file.segments().back();
@@ -88,7 +98,8 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
         .low_address = static_cast<uint32_t>(file.segments().front().address / kPageSize * kPageSize),
         .high_address = static_cast<uint32_t>(last.address + last.memory_size)};
     std::string image(sizeof header, '\0');
-    image.reserve(plan.stubs.size() + (install.size() + silence.size() + demote.size()) * sizeof(CodeChange) +
+    image.reserve(plan.stubs.size() + (install.size() + silence.size() + demote.size() + remove.size()) * sizeof(CodeChange) +
+                  removals.size() * sizeof(channel::ChangeRun) + copies.size() * sizeof(channel::Copy) +
                   (plan.relative_fields.size() + plan.absolute_fields.size()) * sizeof(uint32_t) +
                   plan.unwind_rows.size() * sizeof(channel::UnwindRow) +
                   demotions.size() * sizeof(channel::Demotion) +
@@ -103,6 +114,9 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     header.silence = append(image, silence);
     header.demote = append(image, demote);
     header.demotions = append(image, demotions);
+    header.remove = append(image, remove);
+    header.removals = append(image, removals);
+    header.copies = append(image, copies);
     std::memcpy(image.data(), &header, sizeof header);
 
     for (uint32_t field : plan.id_fields)

@@ -18,6 +18,8 @@ std::optional<int> status_of_zombie(int pid);
 // The kernel marks the thread that takes a fatal fault, even if it writes no core. Only the main thread stays
 // to be asked, until the process is reaped.
 bool main_thread_faulted(int pid);
+// Not if it has ended, or is a worker of the kernel's, as for io_uring.
+bool runs_programs_code(int pid, int tid);
 // 0 if it is not known.
 int parent_of(int pid);
 

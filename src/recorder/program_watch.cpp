@@ -19,6 +19,10 @@ std::optional<ProgramEnd> ProgramWatch::check(const ChannelFile& channel) const 
     const channel::Closing closing = channel.closing();
     if (closing.cause == Cause::kClosed) return ProgramEnd{.runs_on = true};
     if (closing.cause == Cause::kProcessEnds) return ProgramEnd{.wait_status = closing.wait_status};
+    return end();
+}
+
+std::optional<ProgramEnd> ProgramWatch::end() const {
     if (poll_events(pidfd_) == 0) return std::nullopt;
     // The first tells until its parent has waited for it, and the second from then on.
     const std::optional<int> status = status_of_zombie(pid_);

@@ -1,4 +1,4 @@
-// Tells the recorder of a program's own tracer when to finish: when the program asks, or is gone.
+// Tells a recorder that has not started its program when to finish: when the program asks, or is gone.
 #pragma once
 
 #include <optional>
@@ -17,6 +17,8 @@ public:
 
     const std::vector<std::string>& command() const { return command_; }
     int parent_pid() const { return parent_pid_; }
+    std::optional<ProgramEnd> end() const;
+    // That, or the program's wish to finish.
     std::optional<ProgramEnd> check(const ChannelFile& channel) const;
 
 private:

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "recorder/clock.h"
+#include "recorder/scope.h"
 
 namespace luge::recorder {
 
@@ -28,6 +29,7 @@ struct Progress {
     trace::StackId last_fiber;
     trace::ProcessId next_process;
     trace::ProcessId first_process;
+    Scope scope;
 };
 
 inline std::filesystem::path journal_path(const std::filesystem::path& channel) {

@@ -55,21 +55,26 @@ Recorder::Recorder(RecorderOptions options)
       dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.queues,
                   collector_.threads),
       demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns),
-      demotes_(options.demote),
+      demotes_(options.demote && !options.budget && !options.scope.is_narrow()),
       job_(std::move(options.job)),
       watches_(std::move(options.watches), collector_.functions, collector_.labels),
-      heats_(demotes_ || !watches_.empty() ? usable_cores() : 0,
-             Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_)),
+      heats_(demotes_ || options.budget || !watches_.empty() ? usable_cores() : 0,
+             Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_, options.budget.has_value())),
       desk_(channel_),
-      flush_interval_(flush_interval_for(options.window)) {
+      flush_interval_(flush_interval_for(options.window)),
+      delay_(options.delay) {
     channel::Control& control = channel_.control();
+    if (options.budget) budget_.emplace(*options.budget, collector_, control, recording_);
+    collector_.context.scope = options.scope;
+    writer_.discard_events(delay_ > 0);
+    for (std::string& limit : options.limits) add_gap(std::move(limit), true);
     for (size_t kind = 0; kind < static_cast<size_t>(trace::Kind::kLuge); kind++)
         control.kinds |= uint32_t{options.selection.kinds[kind]} << kind;
     offer_adapters(options.selection.adapter_folder, options.selection.kinds, control);
     control.is_sampling = options.sample_period_ns > 0;
     if (options.observed_pid != 0)
         observer_.emplace(collector_, modules_, recording_, options.observed_pid, options.selection.kinds,
-                          options.sample_period_ns);
+                          options.sample_period_ns, options.selection.is_running);
     if (options.window) {
         writer_.write(*options.window);
         collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
@@ -83,10 +88,46 @@ Recorder::Recorder(RecorderOptions options)
     commit();
 }
 
-Summary Recorder::record(int pid, std::vector<std::string> command,
-                         const std::function<std::optional<ProgramEnd>()>& has_ended) {
+void Recorder::begin(int pid, std::vector<std::string> command) {
     collector_.processes.add_first(pid, std::move(command), 0);
     if (job_) collector_.processes.set_rank_of_first(job_->rank, job_->ranks);
+}
+
+const LoadedModule* Recorder::add_module(const std::filesystem::path& path, const std::filesystem::path& readable,
+                                         const channel::ModuleLoad& load) {
+    const LoadedModule* module = modules_.add(path, readable, load);
+    if (module != nullptr) collector_.processes.add_module_to_first(module->description.id, load.bias);
+    return module;
+}
+
+void Recorder::get_ready(size_t threads) {
+    modules_.finish_planned(true);
+    if (observer_) observer_->wait_until_ready();
+    channel_.expect_threads(threads);
+    channel_.make_offers();
+    start_ = clock_.advance();
+    if (budget_) budget_->start(start_);
+    commit();
+}
+
+void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
+    ParkedFrames open;
+    FunctionTable& functions = collector_.functions;
+    auto is_library_call = [&](const OpenCall& call) {
+        return functions.signature(call.function) != nullptr && !functions.signature(call.function)->name.empty();
+    };
+    for (OpenCall call : calls) {
+        // Of those that call each other, the outermost is the one that the program knows.
+        if (!open.calls.empty() && is_library_call(open.calls.back()) && is_library_call(call)) continue;
+        if (!collector_.context.scope.admits(open.calls.size(), functions.is_root(call.function))) continue;
+        call.name = functions.name(call.function);
+        open.calls.push_back(call);
+        open.frames.push_back({.name = call.name});
+    }
+    dispatcher_.expect_open_calls(tid, std::move(open));
+}
+
+Summary Recorder::record(const std::function<std::optional<ProgramEnd>()>& has_ended) {
     for (std::chrono::nanoseconds pause = kShortestSleep;;) {
         const uint32_t doorbell = channel_.doorbell();
         if (const std::optional<ProgramEnd> end = has_ended()) return finish(*end);
@@ -143,13 +184,14 @@ size_t Recorder::run_round() {
 }
 
 void Recorder::act_on_heat(trace::Nanos now) {
+    if (budget_) budget_->enforce(heats_, now);
     for (Heat& heat : heats_) {
         demoter_.note_long_calls(heat.take_long(), observer_ ? &observer_->off_cpu() : nullptr);
         std::vector<HotWindow> hot = heat.take_hot();
         if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);
         std::vector<WatchedCall> slow = heat.take_slow();
         // A call that never reaches the file must not push out one that has.
-        if (snapshots_ && !slow.empty() && !writer_.failure()) snapshots_->consider(std::move(slow));
+        if (snapshots_ && !slow.empty() && delay_ == 0 && !writer_.failure()) snapshots_->consider(std::move(slow));
     }
 }
 
@@ -157,7 +199,8 @@ void Recorder::save(std::span<const std::unique_ptr<ThreadDrain>> ended) {
     const bool is_asked = desk_.is_due(collector_.horizon());
     const bool has_slow_call = snapshots_ && snapshots_->is_due(collector_.horizon());
     // Writing everything out now and then lets the trace be read while it grows.
-    const bool all = is_asked || has_slow_call || collector_.context.now >= next_flush_;
+    const bool ends_delay = delay_ > 0 && collector_.horizon() >= start_ + delay_;
+    const bool all = is_asked || has_slow_call || ends_delay || collector_.context.now >= next_flush_;
     if (all) next_flush_ = collector_.context.now + flush_interval_;
     if (all && observer_) observer_->flush();
     // The tracks of ranges and queues and the threads that wrote to them are saved together, and no more
@@ -172,6 +215,11 @@ void Recorder::save(std::span<const std::unique_ptr<ThreadDrain>> ended) {
     if (with_ranges) {
         collector_.ranges.save(journal_);
         collector_.queues.save(journal_);
+    }
+    if (ends_delay) {
+        delay_ = 0;
+        writer_.discard_events(false);
+        collector_.begin_anew();
     }
     if (all || journal_.has_changes()) commit();
     if (is_asked) desk_.answer(written());
@@ -209,7 +257,8 @@ void Recorder::commit(uint64_t copy_bytes) {
                             .next_track = collector_.context.next_track,
                             .last_fiber = collector_.context.fibers,
                             .next_process = static_cast<trace::ProcessId>(collector_.processes.count()),
-                            .first_process = collector_.processes.first().id};
+                            .first_process = collector_.processes.first().id,
+                            .scope = collector_.context.scope};
     journal_.set(Journal::Topic::kProgress, 0, Packer().add(progress).take());
     journal_.commit();
 }
@@ -230,9 +279,16 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
             "XRay's runtime patched its sleds over Luge's probes, so the instrumented functions lack calls; "
             "leave it off, or `luge import` its log");
     if (observer_) observer_->finish(collector_.context.now);
+    if (delay_ > 0) {
+        add_gap("the program ended during the --delay, so the trace has no calls; choose a shorter one");
+        collector_.begin_anew();
+    }
+    std::optional<BudgetSummary> budget;
+    if (budget_) budget = budget_->finish(end);
     Summary summary = collector_.finish(recording_, collector_.context.now);
+    summary.budget = std::move(budget);
     if (observer_) summary.samples = observer_->samples();
-    summary.duration = end;
+    summary.duration = end - start_;
     summary.modules = modules_.descriptions();
     summary.unmatched_filters = modules_.unmatched_filters();
     if (compactor_) {

@@ -5,6 +5,7 @@
 // the journal and the channel together hold every event exactly once.
 #pragma once
 
+#include "recorder/budget.h"
 #include "recorder/collector.h"
 #include "recorder/compactor.h"
 #include "recorder/demoter.h"
@@ -21,7 +22,12 @@ struct RecorderOptions {
     std::vector<std::string> luge_command;
     Selection selection;
     bool demote = true;
-    int observed_pid = 0;  // a child that has yet to exec, for what the kernel can tell of it
+    std::optional<double> budget;  // see Budget; nothing is demoted then
+    Scope scope;                   // nor if this is narrow, since a count cannot tell where its calls were
+    std::vector<std::string> limits;  // what these leave out, in words for people
+    trace::Nanos delay = 0;        // earlier events are discarded
+    // For what the kernel can tell of it: a child that has yet to exec, or the process to attach to.
+    int observed_pid = 0;
     int64_t sample_period_ns = 0;
     std::optional<trace::Window> window;  // makes it a flight recording
     std::vector<Watch> watches;           // these need a window
@@ -35,10 +41,18 @@ public:
     explicit Recorder(RecorderOptions options);
 
     const ChannelFile& channel() const { return channel_; }
-    void add_gap(std::string what) { collector_.gaps.add({.what = std::move(what)}); }
+    ChannelFile& channel() { return channel_; }
+    void add_gap(std::string what, bool is_chosen = false) { collector_.gaps.add({.what = std::move(what), .is_chosen = is_chosen}); }
+    void begin(int pid, std::vector<std::string> command);
     // Records until `has_ended` says so of that process. Ringing the channel has it asked at once.
-    Summary record(int pid, std::vector<std::string> command,
-                   const std::function<std::optional<ProgramEnd>()>& has_ended);
+    Summary record(const std::function<std::optional<ProgramEnd>()>& has_ended);
+
+    // Between those two, for a process that is running already. A module is null if it cannot be used, and has its
+    // image after get_ready(). The calls come outermost first, and need no names.
+    const LoadedModule* add_module(const std::filesystem::path& path, const std::filesystem::path& readable,
+                                   const channel::ModuleLoad& load);
+    void get_ready(size_t threads);
+    void add_open_calls(int tid, const std::vector<OpenCall>& calls);
 
 private:
     // Returns roughly how much it found to do.
@@ -63,6 +77,7 @@ private:
     Dispatcher dispatcher_;
     std::optional<Observer> observer_;
     Demoter demoter_;
+    std::optional<Budget> budget_;
     const bool demotes_;
     const std::optional<JobPlace> job_;
     Watches watches_;
@@ -72,6 +87,8 @@ private:
     std::optional<SlowCallSnapshots> snapshots_;
     trace::Nanos flush_interval_;
     trace::Nanos next_flush_ = 0;
+    trace::Nanos start_ = 0;  // an attachment comes only when the plans are ready
+    trace::Nanos delay_;      // 0 once it is over
 };
 
 }  // namespace luge::recorder

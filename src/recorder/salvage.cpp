@@ -75,6 +75,7 @@ public:
         collector_.context.clock = progress_.clock;
         collector_.context.fibers = progress_.last_fiber;
         collector_.context.next_track = progress_.next_track;
+        collector_.context.scope = progress_.scope;
         restore_functions();
         collector_.labels.restore(journal_, index_.names);
         collector_.processes.restore(journal_, index_.processes, progress_);
@@ -123,12 +124,15 @@ private:
         }
         functions.restore(index_.names, progress_.next_name);
         const channel::Control& control = channel_.control();
-        for (uint32_t place = 0; place < std::min(control.demoted_count.load(), channel::kMaxDemoted);
-             place++) {
-            if (control.demoted[place] >= functions.size()) throw Error("the recorder's buffers are damaged");
-            functions.name(control.demoted[place]);
-            functions.demote(control.demoted[place]);
-        }
+        auto named = [&](FunctionId function) {
+            if (function >= functions.size()) throw Error("the recorder's buffers are damaged");
+            functions.name(function);
+            return function;
+        };
+        for (FunctionId function : std::span(control.demoted, std::min(control.demoted_count.load(), channel::kMaxDemoted)))
+            functions.demote(named(function));
+        for (FunctionId function : std::span(control.removed, std::min(control.removed_count.load(), channel::kMaxRemoved)))
+            functions.remove(named(function), progress_.now);
     }
 
     // A thread that the journal has not heard of took its area from the latest offers.

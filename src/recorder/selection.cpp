@@ -113,7 +113,9 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
 
     patch::PlanOptions options{
         .trace_functions = choice.not_traced.empty(),
-        .hooks = markers.hooks.empty() ? system_hooks(soname) : std::move(markers.hooks)};
+        .is_removable = selection.is_removable,
+        .is_running = selection.is_running,
+        .hooks = markers.hooks.empty() ? system_hooks(soname, selection.is_running) : std::move(markers.hooks)};
     if (!skipped) {
         options.hooks.insert(options.hooks.end(), adapted.hooks.begin(), adapted.hooks.end());
         choice.gap = std::move(adapted.gap);
@@ -144,11 +146,16 @@ void choose_functions(const Selection& selection, const std::string& module_name
             chosen &= chosen_by_name(selection, module_name, names.symbol_at(address), address, choice);
         if (by_source) chosen &= chosen_by_source(selection, names.source_at(address), choice);
         choice.functions[index] = chosen;
-        if (selection.timed.empty() || !chosen) continue;
+        if (selection.inside.empty() && (selection.timed.empty() || !chosen)) continue;
         const std::string_view symbol = names.symbol_at(address);
         const std::string name = shown_name(module_name, symbol, address);
-        if (any_matches("--time", selection.timed, choice,
-                        [&](const std::string& glob) { return name_matches(glob, name, symbol); }))
+        auto matches = [&](const std::string& glob) { return name_matches(glob, name, symbol); };
+        const bool is_root = any_matches("--inside", selection.inside, choice, matches);
+        if (is_root) {
+            choice.functions[index] = true;
+            choice.roots.push_back(index);
+        }
+        if ((chosen && any_matches("--time", selection.timed, choice, matches)) || is_root)
             choice.always_timed.push_back(index);
     }
 }
@@ -165,6 +172,7 @@ std::vector<Filter> all_filters(const Selection& selection) {
     add("--source", selection.sources);
     add("--skip-source", selection.skip_sources);
     add("--time", selection.timed);
+    add("--inside", selection.inside);
     add("--library-calls", selection.library_calls);
     for (const ArgumentSpec& spec : selection.arguments) filters.emplace_back("--args", spec.text);
     return filters;

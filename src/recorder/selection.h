@@ -23,11 +23,14 @@ struct Selection {
     std::vector<std::string> sources;
     std::vector<std::string> skip_sources;
     std::vector<std::string> timed;  // never demoted
+    std::vector<std::string> inside;
     std::vector<std::string> library_calls;
     std::vector<ArgumentSpec> arguments;
     uint64_t min_size = 0;
     trace::KindSet kinds = trace::KindSet().set();
     std::filesystem::path adapter_folder;
+    bool is_removable = false;     // probes may be taken out while the program runs
+    bool is_running = false;       // Luge attaches to it
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
 };
 
@@ -39,6 +42,7 @@ struct ModuleChoice {
     std::optional<patch::PlanOptions> plan;  // nothing if it is left wholly alone
     std::vector<bool> functions;             // for each function of the plan
     std::vector<size_t> always_timed;        // indexes of those
+    std::vector<uint32_t> roots;             // likewise
     Signatures signatures;
     std::set<std::string> untimed_calls;  // library calls that were wanted, and cannot have probes
     std::set<std::string> untyped_calls;  // of --args

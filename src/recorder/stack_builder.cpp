@@ -65,7 +65,7 @@ void StackBuilder::close_with(std::string_view result, Nanos time) {
 }
 
 void StackBuilder::prepare_unusual_entry(OpenCall call, Nanos time) {
-    if (!jump_.pending || !continues_chain(call, time)) {
+    if (!continues_chain(call, time)) {
         pass_entry();
         // A new return address has replaced theirs, so these frames were left in some way that has no probe.
         if (call.stack == calls_.back().stack) close_chain(time, Ending::kUnwound);
@@ -76,12 +76,29 @@ void StackBuilder::prepare_unusual_entry(OpenCall call, Nanos time) {
     }
 }
 
+bool StackBuilder::ends_jump(uint32_t function, uint64_t stack) const {
+    return jump_.pending && stack == calls_.back().stack &&
+           (jump_.knows_callee ? jump_.destination == function
+                               : targets_->leads_to(calls_.back().function, jump_.destination, function));
+}
+
+bool StackBuilder::passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, Nanos time) {
+    const bool is_tail_call = ends_jump(function, stack);
+    if (!is_tail_call) {
+        pass_entry();
+        if (stack == calls_.back().stack) close_chain(time, Ending::kUnwound);
+    }
+    if (scope.admits(calls().size(), is_root)) return false;
+    // The caller lasts until this one's exit, so that this one's callees stay as deep as they are.
+    if (is_tail_call) {
+        jump_.pending = false;
+        usual_below_ = stack;
+    }
+    return true;
+}
+
 bool StackBuilder::continues_chain(const OpenCall& call, Nanos time) {
-    if (call.stack != calls_.back().stack) return false;
-    bool arrived = jump_.knows_callee
-                       ? jump_.destination == call.function
-                       : targets_->leads_to(calls_.back().function, jump_.destination, call.function);
-    if (!arrived) return false;
+    if (!ends_jump(call.function, call.stack)) return false;
     jump_.pending = false;
     for (size_t index = calls_.size() - 1; calls_[index].stack == call.stack; index--) {
         if (calls_[index].function != call.function) continue;
@@ -277,6 +294,13 @@ void StackBuilder::close_all(Nanos time) {
             find_top_floor();
         }
     }
+}
+
+void StackBuilder::begin_anew(Nanos time) {
+    std::vector<trace::Frame> frames(writer_.frames().begin(), writer_.frames().end());
+    for (trace::Frame& frame : frames) frame = {.name = frame.name, .inherited = true, .start = time};
+    writer_.carry_on(writer_.stack(), frames, time);
+    jump_.time = time;
 }
 
 void StackBuilder::save(Packer& packer) const {

@@ -13,6 +13,7 @@
 
 #include "recorder/heat.h"
 #include "recorder/packing.h"
+#include "recorder/scope.h"
 #include "trace/track_writer.h"
 
 namespace luge::recorder {
@@ -51,6 +52,7 @@ public:
 
     // Where finished calls are reported, or null.
     void set_heat(Heat* heat) { heat_ = heat; }
+    Heat* heat() const { return heat_; }
 
     [[gnu::always_inline]] void enter(uint32_t function, trace::NameId name, uint64_t stack,
                                       trace::Nanos time) {
@@ -84,6 +86,8 @@ public:
     // Whether the caller ends here or later is known only from the next record.
     void tail_call(uint32_t callee, uint64_t stack, trace::Nanos time);
     void jump(uint32_t target, uint64_t stack, trace::Nanos time);
+    // Returns true, and is done with the entry, if it lies outside the scope.
+    bool passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, trace::Nanos time);
     // An entry that is counted and not timed.
     void pass_entry() {
         if (jump_.pending) end_at_jump();
@@ -123,6 +127,8 @@ public:
     ParkedFrames park(trace::Nanos time);
     void resume(trace::StackId stack, ParkedFrames parked, trace::Nanos time);
     void close_all(trace::Nanos time);
+    // From then on, the open calls count as begun before the recording. The writer must have no pending events.
+    void begin_anew(trace::Nanos time);
 
     // For the journal. The writer must have no pending events.
     void save(Packer& packer) const;
@@ -168,6 +174,7 @@ private:
     std::vector<OpenCall> calls_and_phases() const;
     void prepare_unusual_entry(OpenCall call, trace::Nanos time);
     bool prepare_unusual_exit(uint64_t stack, trace::Nanos time);
+    bool ends_jump(uint32_t function, uint64_t stack) const;
     bool continues_chain(const OpenCall& call, trace::Nanos time);
     void start_jump(Jump jump);
     void end_at_jump();

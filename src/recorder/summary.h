@@ -19,11 +19,18 @@ struct FlightSummary {
     std::vector<std::string> failures;
 };
 
+struct BudgetSummary {
+    double allowed = 0;  // both are shares of the untraced time
+    double estimated = 0;
+    std::vector<trace::Name> removed;
+};
+
 struct Summary {
     trace::Process program;  // the last one that the first process ran
     trace::Nanos duration = 0;
     size_t processes = 0;
     size_t still_running = 0;
+    std::vector<int> running_pids;  // in Luge's pid namespace
     size_t threads = 0;
     size_t timed_functions = 0;
     size_t counted_functions = 0;
@@ -39,6 +46,7 @@ struct Summary {
     std::vector<std::string> gaps;  // the first few
     std::optional<std::string> write_failure;
     std::optional<FlightSummary> flight;
+    std::optional<BudgetSummary> budget;
 };
 
 }  // namespace luge::recorder

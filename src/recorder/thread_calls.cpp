@@ -41,6 +41,12 @@ bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
         sleeps_above(stack))
         return true;
 
+    if (context_.scope.is_narrow() && passes_over(function, stack, time)) return true;
+    if (functions.is_demoted(function)) {
+        count_entry(functions.state(function) - kFirstCounterState);
+        return true;
+    }
+
     trace::NameId name = functions.state(function);
     std::optional<std::string_view> arguments = values_.arguments(*signature, *process_, message);
     if (!arguments) return false;

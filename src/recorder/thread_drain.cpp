@@ -43,7 +43,7 @@ void ThreadDrain::drain(Heat* heat) {
     while (!waiting_since_) {
         std::span<const Record> run = ring_.next_run();
         if (run.empty()) break;
-        size_t done = builder_ ? read_calls(run, *builder_) : 0;
+        size_t done = !builder_ ? 0 : context_.scope.is_narrow() ? read_calls<true>(run, *builder_) : read_calls<false>(run, *builder_);
         if (builder_) done += read_labels(run.subspan(done), *builder_);
         if (done == 0) done = read_other(run);
         ring_.consume(done);
@@ -54,6 +54,7 @@ void ThreadDrain::drain(Heat* heat) {
 }
 
 // The recorder's hot loop. Returns how many records it read.
+template <bool kHasScope>
 size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builder) {
     const ClockLine clock = context_.clock;
     const Nanos latest = context_.now + kLatestAfterRoundStart;
@@ -80,6 +81,7 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
                 builder.pass_entry();
                 continue;
             }
+            if (kHasScope && passes_over(payload, stack, time)) continue;
             uint32_t state = functions.state(payload);
             if (state >= kFirstCounterState) [[unlikely]] {
                 if (state == kUnnamedState) state = functions.name(payload);
@@ -101,8 +103,21 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
     return next - run.data();
 }
 
+bool ThreadDrain::passes_over(FunctionId function, uint64_t stack, Nanos time) {
+    FunctionTable& functions = context_.functions;
+    if (!builder_->passes_over(function, stack, functions.is_root(function), context_.scope, time)) return false;
+    untimed_entries_++;
+    // A budget must see what these cost too.
+    if (Heat* heat = builder_->heat(); heat != nullptr && !functions.is_demoted(function)) {
+        const uint32_t state = functions.state(function);
+        heat->add_call(function, state != kUnnamedState ? state : functions.name(function), 0, time);
+    }
+    return true;
+}
+
 void ThreadDrain::count_entry(uint32_t place) {
     builder_->pass_entry();
+    untimed_entries_++;
     counted_from_records_.resize(context_.functions.counted_names().size());
     counted_from_records_[place]++;
     last_counted_record_ = {place, builder_->writer().time()};
@@ -268,6 +283,14 @@ void ThreadDrain::inherit(ParkedFrames frames, Nanos time) {
     frames.since = time;
     own_stack_->parked = std::move(frames);
     resume(own_stack_, time);
+}
+
+void ThreadDrain::begin_anew(Nanos time) {
+    if (!builder_) return;
+    builder_->begin_anew(time_ = std::max(time_, time));
+    untimed_entries_ += std::exchange(timed_calls_, 0);
+    counted_calls_ = 0;
+    unsaved_ = true;
 }
 
 void ThreadDrain::rename(std::string name) {

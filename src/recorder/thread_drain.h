@@ -37,8 +37,19 @@ struct DrainContext {
     trace::TrackId next_track = 0;
     std::atomic<bool> has_reported_switch = false;
     bool salvaging = false;  // then `now` is far in the future
+    Scope scope;
     // Blocks are ended when their segments are due, or at this size.
     size_t block_events = 1 << 20;
+};
+
+// What Luge has taken from threads.
+struct Cost {
+    uint64_t probed_calls = 0;  // those that read the clock, whether or not the trace has their times
+    trace::Nanos waited = 0;
+
+    double nanoseconds(double call_cost_ns) const {
+        return static_cast<double>(probed_calls) * call_cost_ns + static_cast<double>(waited);
+    }
 };
 
 using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)>;
@@ -59,6 +70,8 @@ public:
 
     void start(std::shared_ptr<TracedProcess> process, trace::Track track, const channel::ThreadStart& start);
     void inherit(ParkedFrames frames, trace::Nanos time);
+    // Once its events so far have been flushed and discarded.
+    void begin_anew(trace::Nanos time);
     void rename(std::string name);
     void close_abandoned_fibers(trace::Nanos time);
     // Calls of functions that have just been demoted will never report their exits.
@@ -97,7 +110,7 @@ public:
     uint64_t handle() const { return handle_; }
     uint64_t timed_calls() const { return timed_calls_; }
     uint64_t counted_calls() const { return counted_calls_; }
-    trace::Nanos waited() const { return waited_; }
+    Cost cost() const { return {timed_calls_ + untimed_entries_, waited_}; }
 
 private:
     // A record may be a little younger than its round. A time far beyond that was never a time.
@@ -105,8 +118,10 @@ private:
     static constexpr size_t kPrefetchedRecords = 64;
     static constexpr trace::Nanos kLeastLabelPatience = 1;
 
+    template <bool kHasScope>
     size_t read_calls(std::span<const channel::Record> run, StackBuilder& builder);
     void count_entry(uint32_t place);
+    bool passes_over(FunctionId function, uint64_t stack, trace::Nanos time);
     size_t read_other(std::span<const channel::Record> run);
     trace::Nanos time_of(uint64_t ticks) const;
     void switch_stacks(trace::Nanos time);
@@ -162,6 +177,7 @@ private:
 
     uint64_t timed_calls_ = 0;
     uint64_t counted_calls_ = 0;
+    uint64_t untimed_entries_ = 0;  // records that became no timed call of the trace
     trace::Nanos waited_ = 0;
 };
 

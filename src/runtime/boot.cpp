@@ -35,6 +35,7 @@ void boot() {
     if (!take_variables(arguments + argument_count + 1) || !make_locks() || !launcher.open(channel_path()) ||
         !start_threads(launcher))
         return;
+    prepare_first_thread();
     add_launcher();
     find_errno();
 

@@ -23,6 +23,8 @@ public:
     // A change within one cache line is one store, so a thread that runs the code sees all or none of it.
     // Returns false if its page cannot be written.
     bool apply(const channel::CodeChange& change);
+    // Of a first change to the module's code, with all pages open.
+    void undo(const channel::CodeChange& change) const;
 
 private:
     bool protect(int extra) const;

@@ -4,57 +4,85 @@
 #include "runtime/code_edit.h"
 #include "runtime/connection.h"
 #include "runtime/locks.h"
-#include "runtime/modules.h"
+#include "runtime/module_list.h"
+#include "runtime/ring.h"
 
 namespace luge::runtime {
 namespace {
 
-std::atomic<uint32_t> demotions_seen;
+using channel::CodeChange;
+using channel::Image;
 
-const channel::Demotion* find_demotion(const channel::Image& image, uint32_t place) {
-    uint32_t index = launcher.control->demoted[place] - image.first_function;
-    return index < image.demotions.count ? &image.view(image.demotions)[index] : nullptr;
+std::atomic<uint32_t> decisions_seen;  // demotions and removals
+
+void apply_run(CodeEdit& edit, Image::View<CodeChange> changes, channel::ChangeRun run) {
+    for (uint32_t index = run.first; index < run.first + run.count; index++) {
+        // A debugger or the program may have changed the bytes since.
+        if (edit.fits(changes[index]) && !edit.apply(changes[index])) return;
+    }
 }
 
 void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
-    if (demotion.change_count == 0) return;
+    if (demotion.changes.count == 0) return;
     uint8_t* stubs = module.stubs.load();
     uintptr_t slot_offset = reinterpret_cast<uintptr_t>(&luge_thread_slots[0]) - thread_pointer();
     store(stubs + demotion.thread_field, static_cast<uint32_t>(slot_offset));
     store(stubs + demotion.counter_field, static_cast<uint32_t>(place * sizeof(uint64_t)));
     store(stubs + demotion.counter_field - channel::kPlaceFieldBeforeCounterField, place + 1);
-    for (uint32_t i = 0; i < demotion.change_count; i++) {
-        const channel::CodeChange& change =
-            module.image->view(module.image->demote)[demotion.first_change + i];
-        // A debugger or the program may have changed the bytes since.
-        if (edit.fits(change) && !edit.apply(change)) return;
-    }
+    apply_run(edit, module.image->view(module.image->demote), demotion.changes);
+}
+
+// Goes through the ids from `seen` on, and acts on those that the module has an element for.
+template <typename Element, typename Act>
+void catch_up(const Module& module, const uint32_t* ids, uint32_t& seen, const std::atomic<uint32_t>& listed,
+              channel::ImageArray<Element> elements, Act act) {
+    const uint32_t count = listed.load(std::memory_order_acquire);
+    auto index_at = [&](uint32_t place) { return ids[place] - module.image->first_function; };
+    while (seen < count && index_at(seen) >= elements.count) seen++;
+    if (seen == count) return;
+    CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
+    for (; edit && seen < count; seen++)
+        if (index_at(seen) < elements.count) act(edit, module.image->view(elements)[index_at(seen)], seen);
+    seen = count;
 }
 
 }  // namespace
 
 void apply_demotions(Module& module) {
-    uint32_t count = launcher.control->demoted_count.load(std::memory_order_acquire);
-    uint32_t place = module.demotions_seen;
-    while (place < count && find_demotion(*module.image, place) == nullptr) place++;
-    if (place < count) {
-        CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
-        for (; edit && place < count; place++)
-            if (const channel::Demotion* demotion = find_demotion(*module.image, place))
-                demote(module, edit, *demotion, place);
-    }
-    module.demotions_seen = count;
+    const channel::Control& control = *launcher.control;
+    const Image& image = *module.image;
+    catch_up(module, control.demoted, module.demotions_seen, control.demoted_count, image.demotions,
+             [&](CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
+                 demote(module, edit, demotion, place);
+             });
+    catch_up(module, control.removed, module.removals_seen, control.removed_count, image.removals,
+             [&](CodeEdit& edit, channel::ChangeRun run, uint32_t) {
+                 apply_run(edit, image.view(image.remove), run);
+             });
 }
 
-void apply_new_demotions() {
-    uint32_t count = launcher.control->demoted_count.load(std::memory_order_relaxed);
-    if (count == demotions_seen.load(std::memory_order_relaxed) || code_lock().exchange(true)) return;
+void remove_probes(const Module& module) {
+    const Image& image = *module.image;
+    if (image.remove.count == 0) return;
+    if (CodeEdit edit(module, CodeEdit::Pages::kAsNeeded); edit)
+        for (channel::ChangeRun run : image.view(image.removals)) apply_run(edit, image.view(image.remove), run);
+}
+
+void apply_new_demotions(ThreadSlot& slot) {
+    const uint32_t removed = launcher.control->removed_count.load(std::memory_order_relaxed);
+    const uint32_t count = removed + launcher.control->demoted_count.load(std::memory_order_relaxed);
+    if (count == decisions_seen.load(std::memory_order_relaxed) || code_lock().exchange(true)) return;
+    const channel::Waited waited{launcher.read_clock()};
     if (!loader_is_unloading()) {
         for (Module& module : modules())
-            if (module.stubs.load() != nullptr) apply_demotions(module);
-        demotions_seen.store(count, std::memory_order_relaxed);
+            if (module.is_patched) apply_demotions(module);
+        decisions_seen.store(count, std::memory_order_relaxed);
     }
     code_lock().store(false);
+    // A budget pays for this too.
+    if (removed != 0) send(slot, channel::MessageType::kWaitedForPlans, waited);
 }
+
+void forget_demotions() { decisions_seen.store(0); }
 
 }  // namespace luge::runtime

@@ -1,14 +1,20 @@
-// Rewrites the functions that the recorder has demoted, so that they count and no longer read the clock.
-// Until that has happened they go on writing records, which the recorder counts, so there is no hurry.
+// Rewrites the functions that the recorder has demoted, so that they count and no longer read the clock, and
+// takes the probes out of those that it has removed. Until that has happened they go on writing records, which
+// the recorder counts, so there is no hurry.
 #pragma once
 
+#include "runtime/thread.h"
 #include "runtime/patched_module.h"
 
 namespace luge::runtime {
 
-// The caller holds the code lock.
+// The caller of these two holds the code lock.
 void apply_demotions(Module& module);
+// Of all functions, if the module's image says how.
+void remove_probes(const Module& module);
 // Quick when there are none. Signals must be blocked.
-void apply_new_demotions();
+void apply_new_demotions(ThreadSlot& slot);
+// Before another recorder's.
+void forget_demotions();
 
 }  // namespace luge::runtime

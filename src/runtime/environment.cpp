@@ -26,7 +26,9 @@ size_t count_entries(char* const* environment) {
 }
 
 void keep(char (&copy)[PATH_MAX], const char* value, char end) {
-    for (size_t i = 0; i + 1 < sizeof copy && value[i] != 0 && value[i] != end; i++) copy[i] = value[i];
+    size_t size = 0;
+    for (; size + 1 < sizeof copy && value[size] != 0 && value[size] != end; size++) copy[size] = value[size];
+    copy[size] = 0;
 }
 
 char* append(char* to, const char* text) { return copy_bytes(to, text, text_length(text)); }
@@ -54,8 +56,7 @@ bool take_variables(char** environment) {
     const char* preload = value_of(own[0], kPreload);
     const char* channel = value_of(own[1], channel::kChannelVariable);
     if (preload == nullptr || channel == nullptr) return false;
-    keep(runtime_value, preload, ':');
-    keep(channel_value, channel, 0);
+    remember_paths(channel, preload);
     // Blank them for readers of /proc/self/environ.
     for (char** entry = own; *entry != nullptr; entry++)
         for (char* c = *entry; *c != 0; c++) *c = 0;
@@ -64,6 +65,11 @@ bool take_variables(char** environment) {
     own[0] = nullptr;
     own[1] = reinterpret_cast<char*>(AT_IGNORE);
     return true;
+}
+
+void remember_paths(const char* channel, const char* runtime) {
+    keep(runtime_value, runtime, ':');
+    keep(channel_value, channel, 0);
 }
 
 const char* channel_path() { return channel_value; }

@@ -17,6 +17,7 @@
 #include "runtime/safe_read.h"
 #include "runtime/tracers.h"
 #include "runtime/wrappers.h"
+#include "runtime/x86_64/unwind_info.h"
 #include "runtime/xray_events.h"
 
 namespace luge::runtime {
@@ -199,6 +200,7 @@ void on_hook(SavedRegisters& registers) {
     if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
     if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
     if (hook == Hook::kGetenv) return before_getenv(registers);
+    if (hook == Hook::kFindObject) return before_find_object(registers);
     if (hook >= Hook::kDuplicate) return forget_all_descriptors();
     const bool by_number = hook == Hook::kSyscall;
     if (by_number) hook = hook_by_number(registers, is_exit);

@@ -38,13 +38,15 @@ void publish_listeners() {
     }
 }
 
-void publish() {
+}  // namespace
+
+void publish_wishes() {
     publish_listeners();
     __atomic_store_n(&luge_inline_wanted_, inline_flag(), __ATOMIC_SEQ_CST);
     if (has_function_probes) turn_functions(listeners_by_kind[__builtin_ctz(LUGE_KIND_FUNCTION)].load() != 0);
 }
 
-}  // namespace
+void forget_launcher() { has_function_probes = false; }
 
 std::atomic<Places> listeners_by_kind[kKindCount];
 std::atomic<Places> public_connections;
@@ -66,7 +68,7 @@ luge_kinds_t chosen_kinds() { return (connection_at(0) != nullptr ? launcher_kin
 
 void add_launcher() {
     connections[0].store(&launcher);
-    public_connections.store(1);
+    public_connections.fetch_or(1);
     launcher_kinds.store(launcher.control->kinds);
     has_function_probes = (launcher.control->kinds & LUGE_KIND_FUNCTION) != 0;
     publish_listeners();
@@ -76,25 +78,25 @@ void add_connection(Connection& connection, bool is_private) {
     connections[connection.place].store(&connection);
     if (!is_private) public_connections.fetch_or(1U << connection.place);
     has_had_private |= is_private;
-    publish();
+    publish_wishes();
 }
 
 void remove_connection(unsigned place) {
     connections[place].store(nullptr);
     stop_listening(place);
-    publish();
+    publish_wishes();
 }
 
 void choose_kinds(luge_kinds_t kinds) {
     launcher_kinds.store(kinds);
     tracer_kinds.store(kinds);
-    publish();
+    publish_wishes();
 }
 
 bool pause_process(bool paused) {
     if (is_paused == paused) return false;
     is_paused = paused;
-    publish();
+    publish_wishes();
     return true;
 }
 

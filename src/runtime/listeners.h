@@ -40,6 +40,10 @@ luge_kinds_t chosen_kinds();
 
 // These need the control lock.
 void add_launcher();
+// Tells the inline code and the probes too, which cannot be done while booting.
+void publish_wishes();
+// After its connection has been removed.
+void forget_launcher();
 void add_connection(Connection& connection, bool is_private);
 void remove_connection(unsigned place);
 void choose_kinds(luge_kinds_t kinds);

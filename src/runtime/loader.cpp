@@ -7,6 +7,8 @@
 // copies of them, which are still empty when the runtime boots.
 extern "C" void _dl_mcount();  // NOLINT(bugprone-reserved-identifier)
 
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];  // NOLINT(bugprone-reserved-identifier)
+
 namespace luge::runtime {
 
 Loader loader;
@@ -62,6 +64,10 @@ bool find_loader() {
 }
 
 bool is_runtime(const link_map& module) { return module.l_ld == _DYNAMIC; }
+
+bool is_runtime_code(uintptr_t address) {
+    return address >= reinterpret_cast<uintptr_t>(__ehdr_start) && address < reinterpret_cast<uintptr_t>(_DYNAMIC);
+}
 
 const link_map* find_c_library() {
     const link_map* module = loader.debug != nullptr ? loader.debug->base.r_map : nullptr;

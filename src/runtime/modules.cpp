@@ -14,14 +14,10 @@
 namespace luge::runtime {
 namespace {
 
-// A module needs several mappings, and a process has at most 65,530 unless the machine is set up for more.
-constexpr uint32_t kMaxModules = 16384;
 constexpr int kWaitsForAnAnswer = 10;
 
-constinit Module table[kMaxModules]{};
-std::atomic<uint32_t> table_used;
-bool unloading;
 std::atomic<bool> idle;
+bool is_restored;  // under the code lock
 
 // Hooks stay even if the recorder has died, since the program's own tracers need them.
 Routines current_routines() {
@@ -43,61 +39,6 @@ void update_routines() {
     Locked locked(code_lock());
     for (const Module& module : modules())
         if (module.stubs.load() != nullptr) change_routines(module, current_routines());
-}
-
-template <typename Action>
-void for_each_namespace(Action action) {
-    for (const r_debug_extended* space = loader.debug; space != nullptr;
-         space = space->base.r_version >= 2 ? space->r_next : nullptr)
-        action(space->base);
-}
-
-template <typename Action>
-void for_each_loaded(Action action) {
-    for_each_namespace([&](const r_debug& space) {
-        for (const link_map* loaded = space.r_map; loaded != nullptr; loaded = loaded->l_next)
-            if (loaded->l_ld != nullptr && !is_runtime(*loaded)) action(*loaded);
-    });
-}
-
-// Both lists are mostly in the same order, so the search starts after the last hit.
-Module* find_entry(const Elf64_Dyn* dynamic) {
-    static uint32_t last_hit;
-    uint32_t used = table_used.load();
-    for (uint32_t step = 1; step <= used; step++) {
-        uint32_t index = (last_hit + step) % used;
-        if (table[index].dynamic != dynamic) continue;
-        last_hit = index;
-        return &table[index];
-    }
-    return nullptr;
-}
-
-Module* add_entry(const link_map& loaded) {
-    Locked locked(code_lock());
-    Module* module = find_entry(nullptr);
-    if (module == nullptr && table_used.load() < kMaxModules) module = &table[table_used.fetch_add(1)];
-    if (module == nullptr) return nullptr;
-    module->dynamic = loaded.l_ld;
-    module->bias = loaded.l_addr;
-    module->demotions_seen = 0;
-    return module;
-}
-
-void forget_unloaded() {
-    Locked locked(code_lock());
-    for (Module& module : modules()) module.still_loaded = false;
-    for_each_loaded([](const link_map& loaded) {
-        if (Module* module = find_entry(loaded.l_ld)) module->still_loaded = true;
-    });
-    for (Module& module : modules()) {
-        if (module.still_loaded || module.dynamic == nullptr) continue;
-        remove_stubs(module);
-        if (module.image != nullptr) sys(SYS_munmap, module.image, module.image_size);
-        module.image = nullptr;
-        module.dynamic = nullptr;
-    }
-    unloading = false;
 }
 
 // Returns the length of the module's absolute path, or 0 if it has no file, as the vDSO.
@@ -155,30 +96,39 @@ const channel::Image* map_image(const Connection& connection, uint32_t page, siz
     return reinterpret_cast<const channel::Image*>(copy);
 }
 
-void patch(ThreadSlot& slot, Module& module, const channel::ImageAnswer& answer) {
+void prepare(const Connection& connection, Module& module, const channel::ImageAnswer& answer) {
+    module.id = answer.module;
     module.image_size = size_t{answer.pages} * kPageSize;
-    module.image = map_image(*slot.connection, answer.page, module.image_size);
-    channel::PatchFailed failed{.module = answer.module, .reason = channel::PatchFailure::kNoMemory};
-    if (module.image != nullptr) {
+    module.image = map_image(connection, answer.page, module.image_size);
+    Locked locked(code_lock());
+    if (module.image != nullptr) map_stubs(module, current_routines());
+}
+
+void patch(ThreadSlot& slot, Module& module) {
+    channel::PatchFailed failed{.module = module.id, .reason = channel::PatchFailure::kNoMemory};
+    if (module.stubs.load() != nullptr) {
         Locked locked(code_lock());
-        if (install_stubs(module, current_routines(), failed.reason)) {
+        if (is_restored && slot.connection == &launcher) return;
+        if (patch_code(module, failed.reason)) {
             if (slot.connection == &launcher) apply_demotions(module);
             if (slot.connection->control->is_sampling) {
                 send(slot, channel::MessageType::kStubsPlaced,
                      channel::StubsPlaced{reinterpret_cast<uintptr_t>(module.stubs.load()), module.bias,
-                                          answer.module});
+                                          module.id});
             }
             return;
         }
+        remove_stubs(module);
     }
     send(slot, channel::MessageType::kPatchFailed, failed);
 }
 
+void patch(ThreadSlot& slot, Module& module, const channel::ImageAnswer& answer) {
+    prepare(*slot.connection, module, answer);
+    patch(slot, module);
+}
+
 }  // namespace
-
-ModuleList modules() { return {table, table + table_used.load()}; }
-
-bool loader_is_unloading() { return unloading; }
 
 void update_modules(ThreadSlot* slot) {
     forget_unloaded();
@@ -186,7 +136,7 @@ void update_modules(ThreadSlot* slot) {
     bool asked = false;
     for_each_loaded([&](const link_map& loaded) {
         // Without a slot the module is still listed: later, other threads may be running its code.
-        Module* module = find_entry(loaded.l_ld) == nullptr ? add_entry(loaded) : nullptr;
+        Module* module = find_entry(loaded.l_ld) == nullptr ? add_entry(loaded.l_ld, loaded.l_addr) : nullptr;
         if (module == nullptr || slot == nullptr) return;
         asked = true;
         if (channel::ImageAnswer answer{}; ask_for_image(*slot, loaded, answer))
@@ -196,21 +146,14 @@ void update_modules(ThreadSlot* slot) {
 }
 
 void on_loader_event(ThreadSlot* slot) {
-    bool consistent = true;
-    for_each_namespace([&](const r_debug& space) {
-        consistent = consistent && space.r_state == r_debug::RT_CONSISTENT;
-        if (space.r_state != r_debug::RT_DELETE) return;
-        Locked locked(code_lock());
-        unloading = true;
-    });
-    if (consistent) update_modules(slot);
+    if (loader_is_consistent()) update_modules(slot);
 }
 
 bool hook_c_library(ThreadSlot& slot) {
     const link_map* library = find_c_library();
     channel::ImageAnswer answer{};
     Module* module =
-        library != nullptr && ask_for_image(slot, *library, answer) ? add_entry(*library) : nullptr;
+        library != nullptr && ask_for_image(slot, *library, answer) ? add_entry(library->l_ld, library->l_addr) : nullptr;
     if (module != nullptr) patch(slot, *module, answer);
     return module != nullptr;
 }
@@ -223,7 +166,48 @@ void turn_functions(bool on) {
 }
 
 void idle_all_probes() {
-    if (!idle.exchange(true)) update_routines();
+    if (idle.exchange(true)) return;
+    update_routines();
+    Locked locked(code_lock());
+    for (const Module& module : modules())
+        if (module.is_patched && !loader_is_unloading()) remove_probes(module);
+}
+
+void prepare_module(const channel::PreparedModule& prepared) {
+    Module* module = add_entry(reinterpret_cast<const Elf64_Dyn*>(prepared.dynamic), prepared.bias);
+    if (module != nullptr && prepared.pages != 0)
+        prepare(launcher, *module, {prepared.module, prepared.page, prepared.pages});
+}
+
+void patch_prepared_modules(ThreadSlot& slot) {
+    forget_unloaded();
+    for_each_loaded([&](const link_map& loaded) {
+        if (Module* module = find_entry(loaded.l_ld); module == nullptr) {
+            add_entry(loaded.l_ld, loaded.l_addr);
+            send(slot, channel::MessageType::kLoadedMeanwhile, uint8_t{}, loaded.l_name, text_length(loaded.l_name));
+        } else if (module->image_size != 0) {
+            patch(slot, *module);
+        }
+    });
+}
+
+void restore_modules() {
+    forget_unloaded();
+    Locked locked(code_lock());
+    is_restored = true;
+    for (Module& module : modules())
+        if (module.is_patched) restore_code(module);
+}
+
+void release_modules(bool keeps_stubs) {
+    Locked locked(code_lock());
+    for (Module& module : modules()) {
+        if (keeps_stubs) module.stubs.store(nullptr);
+        clear_entry(module);
+    }
+    is_restored = false;
+    idle.store(false);
+    functions_are_on.store(true);
 }
 
 }  // namespace luge::runtime

@@ -1,21 +1,11 @@
-// Keeps the list of patched modules in step with the loader's. Signals must be blocked, but for reading.
+// Patches the modules that the loader has. Signals must be blocked.
 #pragma once
 
-#include "runtime/patched_module.h"
+#include "channel/meeting.h"
+#include "runtime/module_list.h"
 #include "runtime/thread.h"
 
 namespace luge::runtime {
-
-struct ModuleList {
-    Module* first;
-    Module* last;
-    Module* begin() const { return first; }
-    Module* end() const { return last; }
-};
-
-ModuleList modules();
-// While the loader unmaps modules, the list cannot tell which code is still there.
-bool loader_is_unloading();
 
 // Patches the modules that are new, and forgets those that are gone.
 void update_modules(ThreadSlot* slot);
@@ -28,5 +18,11 @@ bool hook_c_library(ThreadSlot& slot);
 void turn_functions(bool on);
 // For when the recorder is gone.
 void idle_all_probes();
+
+// The steps of an attachment, in order. All but the first need every other thread to be waiting.
+void prepare_module(const channel::PreparedModule& prepared);
+void patch_prepared_modules(ThreadSlot& slot);
+void restore_modules();
+void release_modules(bool keeps_stubs);
 
 }  // namespace luge::runtime

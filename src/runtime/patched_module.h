@@ -17,8 +17,16 @@ struct Module {
     size_t stubs_size;
     const channel::Image* image;
     size_t image_size;
+    uint32_t id;  // the recorder's
     uint32_t demotions_seen;
+    uint32_t removals_seen;
+    bool is_patched;  // its code leads to its stubs
     bool still_loaded;
+
+    bool has_stub_at(uintptr_t address) const {
+        const auto start = reinterpret_cast<uintptr_t>(stubs.load());
+        return start != 0 && address - start < stubs_size;
+    }
 };
 
 }  // namespace luge::runtime

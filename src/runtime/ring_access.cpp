@@ -15,7 +15,7 @@ RingAccess::RingAccess(unsigned place) : place_(place) {
         // A dead recorder is no reason to stop while there is room: the ring can be salvaged.
         ThreadSlot* slot = attached_slot(*connection);
         if (slot != nullptr && try_make_room(*slot, 1)) {
-            if (place == 0) apply_new_demotions();
+            if (place == 0) apply_new_demotions(*slot);
             if (waited.since_ticks != 0) send(*slot, channel::MessageType::kWaitedForRoom, waited);
             slot_ = slot;
             return;

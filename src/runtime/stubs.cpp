@@ -47,7 +47,9 @@ void fill_stubs(uint8_t* stubs, const Module& module) {
         store(stubs + field, load<uint64_t>(stubs + field) + module.bias);
 }
 
-bool patch_code(const Module& module, channel::PatchFailure& failure) {
+}  // namespace
+
+bool patch_code(Module& module, channel::PatchFailure& failure) {
     const channel::Image& image = *module.image;
     CodeEdit edit(module, CodeEdit::Pages::kAll);
     failure = channel::PatchFailure::kCodeNotWritable;
@@ -57,27 +59,51 @@ bool patch_code(const Module& module, channel::PatchFailure& failure) {
         if (change.in_stubs == 0 && !edit.fits(change)) return false;
     for (const channel::CodeChange& change : image.view(image.install)) edit.apply(change);
     for (const channel::CodeChange& change : image.view(image.silence)) edit.apply(change);
-    return true;
+    return module.is_patched = true;
 }
 
-}  // namespace
+// Whatever demotion and removal have changed lies within the bytes that were patched at first.
+void restore_code(Module& module) {
+    CodeEdit edit(module, CodeEdit::Pages::kAll);
+    if (!edit) return;
+    for (const channel::CodeChange& change : module.image->view(module.image->install))
+        if (change.in_stubs == 0) edit.undo(change);
+    module.is_patched = false;
+}
 
-bool install_stubs(Module& module, const Routines& routines, channel::PatchFailure& failure) {
+uintptr_t place_after_patching(const Module& module, uintptr_t address) {
+    const channel::Image& image = *module.image;
+    const auto* copy = image.view(image.copies).at_or_before(&channel::Copy::address, address - module.bias);
+    return copy != nullptr && module.bias + copy->address == address
+               ? reinterpret_cast<uintptr_t>(module.stubs.load()) + copy->stub_offset
+               : address;
+}
+
+uintptr_t place_after_restoring(const Module& module, uintptr_t address) {
+    constexpr uint8_t kJump = 0xe9;
+    const channel::Image& image = *module.image;
+    const auto* island = image.view(image.islands).at_or_before(&channel::Island::address, address - module.bias);
+    if (island == nullptr || module.bias + island->address != address) return address;
+    // Unless its function is traced, the original code is still there.
+    const auto* code = reinterpret_cast<const uint8_t*>(address);
+    return code[0] == kJump && module.has_stub_at(address + 5 + load<int32_t>(code + 1))
+               ? module.bias + island->origin
+               : address;
+}
+
+void map_stubs(Module& module, const Routines& routines) {
     const channel::Image& image = *module.image;
     module.stubs_size = whole_pages(image.stubs.count);
     uint8_t* stubs = map_within_reach(module.bias + image.low_address, module.bias + image.high_address,
                                       module.stubs_size);
-    failure = channel::PatchFailure::kNoMemory;
-    if (stubs == nullptr) return false;
+    if (stubs == nullptr) return;
     fill_stubs(stubs, module);
     set_routines(stubs, routines);
     module.stubs.store(stubs);
-    if (patch_code(module, failure)) return true;
-    remove_stubs(module);
-    return false;
 }
 
 void remove_stubs(Module& module) {
+    module.is_patched = false;
     if (uint8_t* stubs = module.stubs.exchange(nullptr)) sys(SYS_munmap, stubs, module.stubs_size);
 }
 

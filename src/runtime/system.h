@@ -39,9 +39,12 @@ inline uint8_t* map_wiped_by_fork(size_t size) {
     return memory != nullptr && sys(SYS_madvise, memory, size, MADV_WIPEONFORK) == 0 ? memory : nullptr;
 }
 
+// Unlike a yield, this lets a thread of lower priority run. Unlike nanosleep, it leaves alone what the kernel
+// keeps of a sleep that a meeting has interrupted.
 inline void pause_briefly() {
-    timespec pause{0, 50'000};  // unlike a yield, this lets a thread of lower priority run
-    sys(SYS_nanosleep, &pause, 0);
+    const timespec pause{0, 50'000};
+    const uint32_t nothing = 0;
+    sys(SYS_futex, &nothing, FUTEX_WAIT_PRIVATE, nothing, &pause);
 }
 
 // Returns after a wake, a signal or a tenth of a second, so that callers notice a recorder that has died.

@@ -126,7 +126,8 @@ void announce_process(ThreadSlot& slot, int pid) {
                                 .parent_pid = static_cast<int>(sys(SYS_getppid)),
                                 .pid_namespace = pid_namespace()};
     send(slot, channel::MessageType::kProcessStart, start);
-    if (connection.forking_process_key == 0 && &connection == &launcher) process.first_slot = &slot;
+    if (connection.forking_process_key == 0 && &connection == &launcher && sys(SYS_gettid) == pid)
+        process.first_slot = &slot;
     connection.forking_process_key = process.key;
 }
 
@@ -180,13 +181,14 @@ void send_own_name(ThreadSlot& slot) {
                thread_wishes.name->text_size);
 }
 
+void prepare_first_thread() {
+    luge_thread_slots[0] = &no_slot;
+    thread_wishes.mode = ThreadWishes::Mode::kUndecided;
+    thread_wishes.name = nullptr;
+    luge_adapter_wrapped.outermost = 0;
+}
+
 bool start_threads(Connection& connection) {
-    if (&connection == &launcher) {
-        luge_thread_slots[0] = &no_slot;
-        thread_wishes.mode = ThreadWishes::Mode::kUndecided;
-        thread_wishes.name = nullptr;
-        luge_adapter_wrapped.outermost = 0;
-    }
     uintptr_t head = 0;
     size_t size = 0;
     if (sys(SYS_get_robust_list, 0, &head, &size) == 0 && head != 0)
@@ -210,14 +212,25 @@ void leave_slot(unsigned place) {
     if (slot != nullptr && slot->position != nullptr) hide_life(*slot);
 }
 
-bool release_areas(const Connection& connection) {
+void take_launchers_slot_from(uintptr_t thread, int tid) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(&luge_thread_slots[0]) - thread_pointer();
+    ThreadSlot*& own = *reinterpret_cast<ThreadSlot**>(thread + offset);
+    const ProcessState& process = *launcher.process;
+    ThreadSlot* slot = tid == process.pid && process.first_slot != nullptr ? process.first_slot : own;
+    if (slot->position != nullptr) hide_life(*slot);
+    own = &no_slot;
+}
+
+bool release_areas(const Connection& connection, Areas which) {
     bool is_in_use = false;
     for_each_slot(connection, [&](ThreadSlot& slot) {
-        const bool is_held = (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
+        const bool is_held = which == Areas::kUnused && (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
         is_in_use |= is_held;
         if (is_held) return;
         sys(SYS_munmap, slot.area, area_size(connection));
+        if (slot.scratch.bytes != nullptr) sys(SYS_munmap, slot.scratch.bytes, slot.scratch.size);
         slot.area = nullptr;
+        slot.scratch = {};
     });
     if (is_in_use) return false;
     ProcessState& process = *connection.process;

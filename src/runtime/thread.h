@@ -87,16 +87,20 @@ extern std::atomic<bool> new_threads_are_paused;
 bool thread_is_paused();
 void send_own_name(ThreadSlot& slot);
 
-// Prepares a connection that has just been opened. For the launcher's, this also prepares the first thread,
-// whose thread-local variables the loader has not initialised yet.
+// Prepares a connection that has just been opened.
 bool start_threads(Connection& connection);
+// While booting, the loader has not initialised the thread-local variables yet.
+void prepare_first_thread();
 // The calling thread's slot, with an area; null if it cannot have one. Signals must be blocked.
 ThreadSlot* attached_slot(Connection& connection);
 // Gives up the calling thread's slot at that place, whose connection has been closed. Signals must be
 // blocked.
 void leave_slot(unsigned place);
-// Unmaps the areas of a closed connection that no thread has. Returns whether that was all of its memory.
-bool release_areas(const Connection& connection);
+// Likewise for another thread, which must be waiting.
+void take_launchers_slot_from(uintptr_t thread, int tid);
+// Unmaps areas of a closed connection. Returns whether that was all of its memory.
+enum class Areas { kUnused, kAll };
+bool release_areas(const Connection& connection, Areas which = Areas::kUnused);
 
 // The child of a vfork has its parent's memory, and with it the parent thread's slot.
 bool in_vfork_child();

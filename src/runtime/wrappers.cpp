@@ -20,6 +20,7 @@ constexpr uintptr_t kRefused = 1;
 
 std::atomic<uintptr_t> biases[channel::kMaxAdapters];  // 0 until it is loaded
 __thread uint32_t loading;
+bool was_used;
 
 // The program has just called a library function, so it can as well call `dlopen`. Threads that get here
 // together wait for each other in the loader.
@@ -27,6 +28,7 @@ __thread uint32_t loading;
     const VectorRegistersKept vectors;
     const ErrnoKept error;
     loading = adapter;
+    was_used = true;
     luge_adapter_wrapped.outermost = luge_adapter_wrapped.stack;
     luge_adapter_wrapped.open = 0;
     auto* open = reinterpret_cast<decltype(&dlopen)>(definition_in_c_library("dlopen"));
@@ -72,6 +74,8 @@ void before_getenv(SavedRegisters& registers) {
     if (adapter_named_by(name) != nullptr && last_value(environ, name) == nullptr)
         registers.go_to(adapter_named_by);
 }
+
+bool take_use_of_wrappers() { return __atomic_exchange_n(&was_used, false, __ATOMIC_RELAXED); }
 
 bool is_in_wrapped_call() { return luge_adapter_wrapped.outermost != 0; }
 

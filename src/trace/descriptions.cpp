@@ -60,6 +60,7 @@ void fields(MaybeConst<Name> auto& name, auto field) {
     field(10, name.group);
     field(11, name.crosses);
     field(12, name.activity);
+    field(13, name.removed);
 }
 
 void fields(MaybeConst<ProcessEnd> auto& end, auto field) {
@@ -108,6 +109,7 @@ void fields(MaybeConst<Gap> auto& gap, auto field) {
     field(3, gap.time);
     field(4, gap.lost_events);
     field(5, gap.cuts_recording);
+    field(6, gap.is_chosen);
 }
 
 void fields(MaybeConst<Channel> auto& channel, auto field) {

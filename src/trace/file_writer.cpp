@@ -119,7 +119,7 @@ void FileWriter::write_counts(TrackId track, Nanos from, Nanos to, std::span<con
 void FileWriter::write_blocks(std::string_view blocks) {
     std::lock_guard lock(mutex_);
     append_descriptions();
-    if (blocks.empty()) return;
+    if (blocks.empty() || discards_events_) return;
     if (!failure_ && append(blocks, reserve_)) {
         latest_ = std::max(latest_, first_header(blocks).to);
     } else {

@@ -35,6 +35,8 @@ public:
     void write_counts(TrackId track, Nanos from, Nanos to, std::span<const Count> counts);
     // Takes whole blocks from a TrackWriter.
     void write_blocks(std::string_view blocks);
+    // While this is on, events and counts are thrown away.
+    void discard_events(bool discards) { discards_events_ = discards; }
     void flush();
     // Writes the closing block, without which a trace is not complete. Flush the tracks first.
     void finish(Nanos end);
@@ -54,7 +56,8 @@ private:
 
     const std::filesystem::path path_;
     File file_;
-    mutable std::mutex mutex_;  // guards the file's end and the members below
+    bool discards_events_ = false;  // changes only while nothing is written
+    mutable std::mutex mutex_;      // guards the file's end and the members below
     std::string descriptions_;
     uint64_t bytes_written_ = 0;
     DiskRoom room_{file_};

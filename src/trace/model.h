@@ -118,6 +118,7 @@ struct Name {
     std::string group;     // stands in for a module: `roctx`, say
     bool crosses = false;  // one of its calls outlived a caller, or ended before a callee
     Activity activity = Activity::kNone;
+    std::optional<Nanos> removed;  // when its probes were taken out, so that its later calls are missing
 
     bool is_phase() const { return kind == Kind::kPhase && role == Role::kCall; }
 };
@@ -190,6 +191,7 @@ struct Gap {
     Nanos time = 0;
     uint64_t lost_events = 0;
     bool cuts_recording = false;  // makes the trace incomplete
+    bool is_chosen = false;       // the user had only a part of the calls recorded
 };
 
 // The recorder's shared memory, which still holds the newest events if the recorder was killed.
@@ -237,7 +239,7 @@ struct Count {
 // A call that is open.
 struct Frame {
     NameId name = 0;
-    bool inherited = false;  // it came through `fork`, so it is no call of this process
+    bool inherited = false;  // it came through `fork`, or began before the recording; so it counts as no call
     Nanos start = 0;
     Nanos paused = 0;  // time since `start` during which its stack was switched out
 

@@ -47,6 +47,7 @@ public:
 
     // The file that each of the trace's gaps came from.
     std::vector<uint32_t> gap_files;
+    std::vector<std::pair<NameId, uint32_t>> removal_files;
 
 private:
     TraceFile& file() { return trace_.files[file_]; }
@@ -79,10 +80,11 @@ private:
                         is_function ? 0 : name.address, module_name.size(), module_name, name.text);
         auto [known, is_new] = names_.try_emplace(std::move(key), trace_.names.size());
         name.id = known->second;
-        if (is_new)
-            trace_.names.push_back(std::move(name));
-        else
-            trace_.names[name.id].crosses |= name.crosses;
+        if (name.removed && (is_new || !trace_.names[name.id].removed)) removal_files.emplace_back(name.id, file_);
+        if (is_new) return trace_.names.emplace_back(std::move(name)).id;
+        Name& joined = trace_.names[name.id];
+        joined.crosses |= name.crosses;
+        if (!joined.removed) joined.removed = name.removed;
         return known->second;
     }
 
@@ -146,7 +148,7 @@ void place_window(Trace& trace, Window& window, const TraceFile& file) {
         trace.tracks[part.track].whole_from = part.until = file.place(bounded(part.until));
 }
 
-void move_to_one_clock(Trace& trace, const std::vector<uint32_t>& gap_files) {
+void move_to_one_clock(Trace& trace, const Joiner& joiner) {
     const Nanos error = align_files(trace);
     auto shift = [&](Nanos& time, uint32_t file) { time = trace.files[file].place(bounded(time)); };
     for (TraceFile& file : trace.files) {
@@ -161,7 +163,8 @@ void move_to_one_clock(Trace& trace, const std::vector<uint32_t>& gap_files) {
         shift(process.start, process.file);
         if (process.end.time) shift(*process.end.time, process.file);
     }
-    for (size_t gap = 0; gap < trace.gaps.size(); gap++) shift(trace.gaps[gap].time, gap_files[gap]);
+    for (size_t gap = 0; gap < trace.gaps.size(); gap++) shift(trace.gaps[gap].time, joiner.gap_files[gap]);
+    for (const auto& [name, file] : joiner.removal_files) shift(trace.names[name].removed.value(), file);
     for (std::vector<Block>* blocks : {&trace.event_blocks, &trace.call_end_blocks, &trace.count_blocks}) {
         for (Block& block : *blocks) {
             shift(block.header.from, block.file);
@@ -231,7 +234,7 @@ Trace::Trace(std::filesystem::path folder, const std::vector<std::filesystem::pa
         throw Error("{} is not a trace, since {} is empty or was not written by Luge: record it again",
                     path.string(), files[0].path.filename().string());
     }
-    move_to_one_clock(*this, joiner.gap_files);
+    move_to_one_clock(*this, joiner);
     std::ranges::stable_sort(event_blocks, {}, [](const Block& block) { return block.header.from; });
     summarise_tracks(*this);
 }

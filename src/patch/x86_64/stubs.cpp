@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <optional>
 
 #include "binary/imports.h"
 #include "channel/probe.h"
@@ -47,11 +48,14 @@ public:
           demotable_(request.traced && request.may_be_demoted && !planned.essential) {}
 
     void run() {
+        planned_.copies.first = plan_.copies.size();
         for (const Window& window : request_.placement.windows) write_window(window);
         for (auto [field, index] : jumps_to_copies_) assembler_.link(field, copies_.at(index));
         planned_.install = append(install_);
         if (demotable_) planned_.demote = append(demote_);
         if (planned_.essential || request_.lends) planned_.silence = append(silence_);
+        if (request_.traced && request_.is_removable) planned_.remove = append(remove_);
+        planned_.copies.count = plan_.copies.size() - planned_.copies.first;
     }
 
 private:
@@ -124,6 +128,7 @@ private:
         uint32_t timed_entry = assembler_.here();
         if (window.first == function_.entry) write_entry_probes();
         size_t first_exit_bypass = silence_.size();
+        first_listed_ = window.form == Form::kDetached ? window.first : window.first + 1;
         write_run(window.first, window.end, true);
 
         if (counts) {
@@ -136,6 +141,48 @@ private:
         else
             demote_.insert(demote_.end(), silence_.begin() + static_cast<ptrdiff_t>(first_exit_bypass),
                            silence_.end());
+        if (request_.is_removable) plan_removal(window, stub, first_bypass, counts);
+    }
+
+    // The entry goes first, so that no call begins whose exit has no probe.
+    void plan_removal(const Window& window, uint32_t stub, size_t first_bypass, bool counts) {
+        std::vector<CodeChange> changes;
+        if (counts) changes.push_back(reversed(demote_.front()));
+        changes.insert(changes.end(), silence_.begin() + static_cast<ptrdiff_t>(first_bypass), silence_.end());
+        if (std::optional<CodeChange> way_in = single_way_in(window, stub); way_in && can_run_in_place(window))
+            changes.push_back(reversed(*way_in));
+        remove_.insert(window.first == function_.entry ? remove_.begin() : remove_.end(), changes.begin(),
+                       changes.end());
+    }
+
+    // All that leads from a window to its stub, if one store can change it.
+    std::optional<CodeChange> single_way_in(const Window& window, uint32_t stub) const {
+        if (window.form == Form::kDetached) return std::nullopt;
+        const uint32_t start = code_[window.first].address;
+        CodeChange change = window.form == Form::kShortJump ? short_jump(start, false, window.island)
+                                                            : transfer(start, false, kJumpOpcode, stub);
+        if (window.form == Form::kCall) {
+            const uint32_t prefixes = transfer_address(window) - start;
+            if (prefixes + kJumpSize > sizeof change.after) return std::nullopt;
+            change = change_at(start, prefixes + kJumpSize, false);
+            std::fill_n(change.after, prefixes, kIgnoredPrefix);
+            std::copy_n(transfer(start + prefixes, false, kCallOpcode, stub).after, kJumpSize, change.after + prefixes);
+            change.after_field = prefixes + 1;
+        }
+        return in_one_line(start, change.size) ? std::optional(change) : std::nullopt;
+    }
+
+    // Not if it would lead into the middle of another window, which may have to stay.
+    bool can_run_in_place(const Window& window) const {
+        if (planned_.essential || window.hosted_bytes != 0) return false;
+        auto is_sound_target = [&](uint32_t index) {
+            const Window* other = index != kNowhere ? request_.placement.window_with(index) : nullptr;
+            return other == nullptr || other == &window || (other->first == index && other->form != Form::kDetached);
+        };
+        for (uint32_t index = window.first; index < window.end; index++)
+            if (!is_sound_target(redirection_of(code_[index]))) return false;
+        const Instruction& last = code_[window.end - 1];
+        return !last.reached || !last.falls_through() || last.last || is_sound_target(window.end);
     }
 
     void open(const Window& window, bool with_room_for_jump) {
@@ -200,6 +247,8 @@ private:
         for (uint32_t index = first; index < end; index++) {
             const Instruction& instruction = code_[index];
             if (with_probes && request_.placement.is_redirected(index)) copies_[index] = assembler_.here();
+            if (with_probes && request_.lists_copies && instruction.reached && index >= first_listed_)
+                plan_.copies.push_back({instruction.address, assembler_.here()});
             if (!instruction.reached || instruction.flow == Flow::kNop) continue;
             assembler_.stand_for(instruction.address);
             if (with_probes && instruction.flow == Flow::kIndirectJump) write_guards(instruction);
@@ -322,6 +371,8 @@ private:
     std::vector<CodeChange> install_;
     std::vector<CodeChange> demote_;
     std::vector<CodeChange> silence_;
+    std::vector<CodeChange> remove_;
+    uint32_t first_listed_ = 0;  // a thread can go on at the start of a window, unless nothing leads from there
     std::map<uint32_t, uint32_t> copies_;  // the offset of each redirected instruction
     std::vector<std::pair<uint32_t, uint32_t>>
         jumps_to_copies_;  // a field, and the instruction that it is for

@@ -1,4 +1,4 @@
-// Writes the stubs of one function, and the changes that lead to them and that demote it.
+// Writes the stubs of one function, and the changes that lead to them that demote it and that remove them.
 #pragma once
 
 #include <functional>
@@ -19,6 +19,8 @@ struct StubRequest {
     bool lends;
     // The index in the plan of the function that starts at an address.
     const std::function<uint32_t(uint32_t address)>& index_of;
+    bool is_removable;
+    bool lists_copies;
 };
 
 // Fills in the slices of changes and the counting code's fields. `planned.essential` must be set.

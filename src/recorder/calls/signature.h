@@ -55,6 +55,17 @@ struct Signature {
     bool is_skipped = false;
     bool only_ends_calls = false;  // of others, which leave by a tail call to it
 
+    // Even if the runtime has not seen it begin.
+    bool always_reports_end() const {
+        return !only_ends_calls && !is_skipped && (shape.is_always_recorded || shape.role < channel::CallRole::kLocksMutex);
+    }
+    // Whether other calls' records depend on its probes.
+    bool tells_runtime() const {
+        using Role = channel::CallRole;
+        return only_ends_calls || shape.role == Role::kOpens || shape.role == Role::kAccepts ||
+               shape.role == Role::kChangesDescriptor || shape.role == Role::kCallsByNumber ||
+               trace::awaits_thread(activity);
+    }
     // Sets the parameters and the result, and the shape that they need.
     void take(const binary::Prototype& prototype);
 

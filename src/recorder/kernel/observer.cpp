@@ -7,17 +7,18 @@ namespace luge::recorder {
 using trace::Nanos;
 
 Observer::Observer(Collector& collector, const ModuleCatalog& modules, const trace::Recording& recording,
-                   int pid, const trace::KindSet& kinds, int64_t sample_period_ns)
+                   int pid, const trace::KindSet& kinds, int64_t sample_period_ns, bool is_running)
     : collector_(collector), monotonic_start_(recording.monotonic_start), off_cpu_(collector.context) {
     if (kinds.test(static_cast<size_t>(trace::Kind::kCounter)))
         counters_.emplace(collector.context, collector.processes);
     if (sample_period_ns > 0) sampler_.emplace(collector.context, modules, sample_period_ns);
-    const PerfWishes wishes{kinds.test(static_cast<size_t>(trace::Kind::kSched)), sample_period_ns};
+    const PerfWishes wishes{kinds.test(static_cast<size_t>(trace::Kind::kSched)), sample_period_ns, is_running};
     try {
         if (sampler_) rings_.emplace(pid, wishes);
     } catch (const Error& error) {
         throw Error("cannot sample: {}", error.what());
     }
+    if (sampler_ && is_running) sampler_->take_running(pid);
     if (sampler_ || !wishes.switches) return;
     std::packaged_task<PerfRings()> task([=] { return PerfRings(pid, wishes); });
     opening_ = task.get_future();

@@ -10,13 +10,16 @@ namespace luge::recorder {
 
 class Observer {
 public:
-    // The process has yet to exec its program. Throws an Error if it is to be sampled and cannot be.
+    // Unless it is running, the process has yet to exec its program. Throws an Error if it is to be sampled and cannot be.
     Observer(Collector& collector, const ModuleCatalog& modules, const trace::Recording& recording, int pid,
-             const trace::KindSet& kinds, int64_t sample_period_ns);
+             const trace::KindSet& kinds, int64_t sample_period_ns, bool is_running);
 
     // The kernel may take 15 ms to start its reports, which passes while the program loads. Until then, the
     // program must start no thread.
     bool is_ready() const { return !opening_.valid(); }
+    void wait_until_ready() const {
+        if (!is_ready()) opening_.wait();
+    }
     // After the rings have been drained, and before threads are retired. Returns how many records it took.
     size_t catch_up();
     void retire(const trace::Track& thread) { off_cpu_.retire(thread); }

@@ -1,5 +1,6 @@
 #include "recorder/kernel/perf_rings.h"
 
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <fstream>
 
 #include "channel/layout.h"
+#include "recorder/attach/live_process.h"
 #include "support/error.h"
 
 namespace luge::recorder {
@@ -44,7 +46,7 @@ perf_event_attr attributes_for(PerfWishes wishes) {
     attributes.context_switch = wishes.switches;
     if (wishes.sample_period_ns > 0) {
         attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-        attributes.disabled = attributes.enable_on_exec = 1;
+        attributes.disabled = attributes.enable_on_exec = !wishes.is_running;
         attributes.sample_period = wishes.sample_period_ns;
         attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes.sample_regs_user = kRegisterMask;
@@ -82,11 +84,14 @@ void add_record(const perf_event_header& header, std::string_view body, std::vec
 // Children inherit an event only if it is bound to one core.
 PerfRings::PerfRings(int pid, PerfWishes wishes) {
     perf_event_attr attributes = attributes_for(wishes);
+    auto open = [&](int tid, long core) {
+        return File(static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
+    };
+    const std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
+    const int first = threads.empty() ? pid : threads.front();
     for (long core = 0; core < sysconf(_SC_NPROCESSORS_CONF); core++) {
-        File event(
-            static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, core, -1, PERF_FLAG_FD_CLOEXEC)));
-        if (event)
-            rings_.push_back({std::move(event)});
+        if (File event = open(first, core))
+            rings_.push_back({std::move(event), core});
         else if (errno != ENODEV)
             throw refusal(errno);
     }
@@ -96,6 +101,15 @@ PerfRings::PerfRings(int pid, PerfWishes wishes) {
             throw Error(
                 "there is no locked memory left for the kernel's records; raise kernel.perf_event_mlock_kb "
                 "or `ulimit -l`");
+    }
+    for (size_t index = 1; index < threads.size(); index++) {
+        for (const Ring& ring : rings_) {
+            File event = open(threads[index], ring.core);
+            if (!event && errno == ESRCH) break;
+            if (!event || ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, ring.event.descriptor()) != 0)
+                throw refusal(errno);
+            further_events_.push_back(std::move(event));
+        }
     }
 }
 

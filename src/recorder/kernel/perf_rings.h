@@ -15,6 +15,7 @@ namespace luge::recorder {
 struct PerfWishes {
     bool switches = false;
     int64_t sample_period_ns = 0;  // of a thread's time on the CPU, or 0 for no samples
+    bool is_running = false;       // so each thread that it has needs events of its own
 };
 
 struct PerfRecord {
@@ -31,7 +32,7 @@ inline constexpr size_t kSampledRegisters = 17;
 
 class PerfRings {
 public:
-    // Samples begin with the process's next exec. Throws an Error that names the cause and the remedy.
+    // Samples begin with the process's next exec, unless it is running. Throws an Error that names the cause and the remedy.
     PerfRings(int pid, PerfWishes wishes);
 
     // Appends the records that have arrived. Those of one core are in order of time.
@@ -40,12 +41,14 @@ public:
 private:
     struct Ring {
         File event;
+        long core;
         Mapping memory;
     };
 
     bool map_all(size_t bytes);
 
     std::vector<Ring> rings_;
+    std::vector<File> further_events_;  // they write to the same rings
     std::string bytes_;
 };
 

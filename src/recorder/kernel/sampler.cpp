@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "binary/debug_files.h"
+#include "recorder/attach/live_process.h"
 
 namespace luge::recorder {
 namespace {
@@ -47,6 +48,15 @@ binary::ElfFile own_vdso() {
 }
 
 }  // namespace
+
+void Sampler::take_running(int pid) {
+    const LiveProcess process(pid);
+    for (const recorder::Region& region : process.regions()) {
+        if (region.is_code)
+            spaces_[pid][region.start] = {region.end, region.offset, open(region.path)};
+    }
+    further_threads_[pid] = std::max<size_t>(live_threads(pid).size(), 1) - 1;
+}
 
 void Sampler::take(const PerfRecord& record, trace::Nanos time, const TracedProcess& process) {
     if (record.type == PERF_RECORD_SAMPLE) return add_sample(record, time, process);

@@ -15,6 +15,8 @@ public:
     Sampler(DrainContext& context, const ModuleCatalog& modules, int64_t period_ns)
         : context_(context), modules_(modules), period_ns_(period_ns) {}
 
+    // The kernel reports only what a process maps from now on.
+    void take_running(int pid);
     // Records must come in order of time. `process` is the one that the trace files the thread under.
     void take(const PerfRecord& record, trace::Nanos time, const TracedProcess& process);
     void flush();

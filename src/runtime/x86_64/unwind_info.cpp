@@ -7,7 +7,8 @@
 
 #include "runtime/bytes.h"
 #include "runtime/loader.h"
-#include "runtime/modules.h"
+#include "runtime/module_list.h"
+#include "runtime/stubs.h"
 
 namespace luge::runtime {
 namespace {
@@ -61,20 +62,6 @@ std::atomic<uint32_t> tables_written;
 
 int (*real_find_object)(void*, dl_find_object*);
 
-// The last element whose key is at most the one given, or null.
-template <typename T>
-const T* find_at_or_before(channel::Image::View<T> sorted, uint32_t T::*member, uint32_t key) {
-    uint32_t low = 0;
-    uint32_t high = sorted.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (sorted[middle].*member <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low == 0 ? nullptr : &sorted[low - 1];
-}
 
 UnwindTable* write_table(uintptr_t address, uintptr_t original_address, int32_t stack_depth) {
     static constexpr UnwindTable kBlank{};
@@ -94,8 +81,7 @@ int find_stub(uintptr_t address, dl_find_object& result) {
         uint8_t* stubs = module.stubs.load();
         uintptr_t offset = address - reinterpret_cast<uintptr_t>(stubs);
         if (stubs == nullptr || offset >= module.stubs_size) continue;
-        const channel::UnwindRow* row = find_at_or_before(module.image->view(module.image->unwind_rows),
-                                                          &channel::UnwindRow::stub_offset, offset);
+        const channel::UnwindRow* row = module.image->view(module.image->unwind_rows).at_or_before(&channel::UnwindRow::stub_offset, offset);
         if (row == nullptr ||
             real_find_object(reinterpret_cast<void*>(module.bias + row->address), &result) != 0)
             break;
@@ -108,22 +94,26 @@ int find_stub(uintptr_t address, dl_find_object& result) {
 }
 
 void redirect_island(uintptr_t address, dl_find_object& result) {
-    constexpr uint8_t kJump = 0xe9;
     for (const Module& module : modules()) {
-        auto stubs = reinterpret_cast<uintptr_t>(module.stubs.load());
-        if (stubs == 0 || module.dynamic != result.dlfo_link_map->l_ld) continue;
-        const channel::Island* island = find_at_or_before(module.image->view(module.image->islands),
-                                                          &channel::Island::address, address - module.bias);
-        if (island == nullptr || module.bias + island->address != address) return;
-        // Unless its function is traced, the original code is still there.
-        const auto* code = reinterpret_cast<const uint8_t*>(address);
-        if (code[0] == kJump && address + 5 + load<int32_t>(code + 1) - stubs < module.stubs_size)
-            result.dlfo_eh_frame = write_table(address, module.bias + island->origin, 0);
+        if (module.stubs.load() == nullptr || module.dynamic != result.dlfo_link_map->l_ld) continue;
+        if (const uintptr_t origin = place_after_restoring(module, address); origin != address)
+            result.dlfo_eh_frame = write_table(address, origin, 0);
         return;
     }
 }
 
+int find_object(void* address, dl_find_object* result) {
+    if (real_find_object == nullptr) return -1;
+    if (real_find_object(address, result) != 0) return find_stub(reinterpret_cast<uintptr_t>(address), *result);
+    redirect_island(reinterpret_cast<uintptr_t>(address), *result);
+    return 0;
+}
+
 }  // namespace
+
+void before_find_object(SavedRegisters& registers) {
+    if (!is_runtime_code(registers.return_address())) registers.go_to(find_object);
+}
 
 void start_unwind_info() {
     real_find_object = reinterpret_cast<decltype(real_find_object)>(next_definition("_dl_find_object"));
@@ -134,10 +124,5 @@ void start_unwind_info() {
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" [[gnu::visibility("default")]] int _dl_find_object(void* address,
                                                               dl_find_object* result) noexcept {
-    using namespace luge::runtime;
-    if (real_find_object == nullptr) return -1;
-    if (real_find_object(address, result) != 0)
-        return find_stub(reinterpret_cast<uintptr_t>(address), *result);
-    redirect_island(reinterpret_cast<uintptr_t>(address), *result);
-    return 0;
+    return luge::runtime::find_object(address, result);
 }

@@ -1,0 +1,83 @@
+// How `luge record --pid` has the runtime change a program that is running.
+//
+// Luge stops the threads with ptrace, saves each one's registers in a Visit on its stack, sends it to the
+// runtime, and lets go of it. The last to arrive runs the errand while the others wait, and then each returns
+// by itself. So no thread depends on Luge from the moment that it is sent: if the others never come, those
+// that have arrived give up and go back.
+#pragma once
+
+#include <sys/ucontext.h>
+
+#include <cstdint>
+
+namespace luge::channel {
+
+inline constexpr const char* kMeetingSymbol = "luge_meeting";
+inline constexpr const char* kVisitSymbol = "luge_visit";
+
+enum class Errand : uint32_t {
+    kPrepare,  // opens the channel and maps the stubs; one thread is enough for this
+    kAttach,   // patches the code
+    kRestore,  // puts the original code back
+    kRelease,  // unmaps the stubs and the channel
+};
+
+enum class Outcome : uint32_t {
+    kDone,
+    kBusy,  // some thread is in the way, so try again
+    kAlreadyTraced,
+    kHasOwnTracer,
+    kHasLeftovers,  // of a recorder that has gone; they need kRestore and kRelease
+    kNoChannel,
+};
+
+// A futex word.
+struct alignas(4) MeetingState {
+    enum Phase : uint32_t { kGathering, kWorking, kFinished, kCancelled };
+    Phase phase : 2;
+    uint32_t arrived : 20;
+    uint32_t round : 10;
+};
+
+struct PreparedModule {
+    uint64_t dynamic;  // the address of its dynamic section
+    uint64_t bias;
+    uint32_t module;
+    uint32_t page;  // of its image in the channel, if it has any pages
+    uint32_t pages;
+};
+
+struct Meeting {
+    MeetingState state;
+    uint32_t visitors;
+    Errand errand;
+    Outcome outcome;
+    uint64_t first_visit;
+    uint32_t modules_page;  // of the PreparedModules in the channel
+    uint32_t module_count;
+    char channel[1024];
+    char runtime[1024];
+};
+
+// What becomes of the system call that a thread was stopped in, if a signal handler runs first.
+enum class Restart : uint32_t { kNoCall, kAlways, kIfHandlerAllows, kUnlessHandled };
+
+// It ends at the red zone. Its start has the form of a signal's context, so one search finds both.
+struct Visit {
+    gregset_t registers;  // an interrupted system call is about to be made again
+    uint64_t end;         // of this, where a signal's context has the address of the vector registers
+    uint64_t signal_mask;
+    uint64_t next;
+    uint64_t thread_pointer;  // or 0, if the thread has none of its own
+    // The addresses of all words that say where the thread goes on: here, and in its signals' contexts.
+    uint64_t places;
+    uint32_t place_count;
+    uint32_t round;
+    Restart restart;
+    int32_t tid;
+};
+
+inline constexpr uint64_t kRedZone = 128;
+static_assert(sizeof(Visit) == 240, "as in visit.S");
+
+}  // namespace luge::channel

@@ -1,0 +1,60 @@
+#include "recorder/attach/attach_check.h"
+
+#include <unistd.h>
+
+#include "recorder/channel_file.h"
+#include "recorder/process_status.h"
+#include "support/error.h"
+
+namespace luge::recorder {
+namespace {
+
+namespace fs = std::filesystem;
+
+long status_number(int id, std::string_view name) { return std::strtol(status_field(id, name).c_str(), nullptr, 10); }
+
+std::string remedy_for_namespaces(int pid) {
+    return fmt::format("install Luge there, and run it inside, as with `nsenter -a -t {} luge record --pid {}`", pid,
+                       status_field(pid, "NSpid").substr(status_field(pid, "NSpid").find_last_of('\t') + 1));
+}
+
+void check_untraced(const LiveProcess& process) {
+    if (const long tracer = status_number(process.pid(), "TracerPid"); tracer != 0)
+        throw Error("it is already traced by process {} ({}); end that first", tracer, status_field(static_cast<int>(tracer), "Name"));
+    for (const Region& region : process.regions()) {
+        const std::string name = fs::path(region.path).filename();
+        if (!name.starts_with(kChannelPrefix) || !fs::exists(process.own_path(region.path))) continue;
+        const auto recorder = static_cast<int>(std::strtol(&name[kChannelPrefix.size()], nullptr, 10));
+        if (!live_threads(recorder).empty())
+            throw Error("it is already traced by Luge, in process {}; end that first", recorder);
+    }
+}
+
+}  // namespace
+
+void check_attachable(const LiveProcess& process, bool ignores_seccomp) {
+    const int pid = process.pid();
+    if (const long leader = status_number(pid, "Tgid"); leader != pid)
+        throw Error("it is a thread of process {0}; use --pid {0}", leader);
+    if (pid == getpid()) throw Error("it is this luge itself; name another");
+    std::error_code ignored;
+    if (!fs::equivalent(process.folder() / "ns/pid", "/proc/self/ns/pid", ignored))
+        throw Error("it is in another pid namespace, as in a container; {}", remedy_for_namespaces(pid));
+    check_untraced(process);
+    if (status_field(pid, "State").starts_with('T')) throw Error("it is stopped; continue it with `kill -CONT {}`", pid);
+    // A container's filter is on both.
+    const bool is_filtered = status_number(pid, "Seccomp") > status_number(getpid(), "Seccomp") ||
+                             status_number(pid, "Seccomp_filters") > status_number(getpid(), "Seccomp_filters");
+    if (is_filtered && !ignores_seccomp)
+        throw Error(
+            "it has a seccomp filter, which may end it for Luge's system calls; add --ignore-seccomp if the filter "
+            "allows those that docs/attach.md lists");
+}
+
+void check_visible(const LiveProcess& process, const fs::path& file) {
+    if (process.own_path(file) != file)
+        throw Error("it is in another mount namespace or root, where it cannot see {}; {}", file.string(),
+                    remedy_for_namespaces(process.pid()));
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,126 @@
+#include "recorder/attach/live_process.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <fstream>
+#include <sstream>
+
+#include "recorder/process_status.h"
+#include "support/error.h"
+
+namespace luge::recorder {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string user_name(uid_t user) {
+    const passwd* entry = getpwuid(user);
+    return entry != nullptr ? entry->pw_name : fmt::format("#{}", user);
+}
+
+std::string why_forbidden(int pid) {
+    const auto owner = static_cast<uid_t>(std::strtoul(status_field(pid, "Uid").c_str(), nullptr, 10));
+    if (geteuid() != 0 && owner != geteuid())
+        return fmt::format("it belongs to another user, {}; run luge as that user or as root", user_name(owner));
+    int scope = 0;
+    std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
+    if (scope >= 3)
+        return "ptrace is forbidden until the next boot, since kernel.yama.ptrace_scope is 3; start the program "
+               "with `luge record`";
+    if (geteuid() == 0)
+        return "ptrace is forbidden, since luge lacks CAP_SYS_PTRACE; give it to the container, as with "
+               "`docker run --cap-add SYS_PTRACE`";
+    if (scope > 0)
+        return fmt::format(
+            "ptrace is forbidden, since kernel.yama.ptrace_scope is {}; run luge as root, or allow it with "
+            "`sysctl kernel.yama.ptrace_scope=0`",
+            scope);
+    return "ptrace is forbidden for it, since it has changed its user, has capabilities or has made itself "
+           "undumpable; run luge as root";
+}
+
+}  // namespace
+
+const Region* region_at(const std::vector<Region>& regions, uint64_t address) {
+    const auto found = std::ranges::upper_bound(regions, address, {}, &Region::end);
+    return found != regions.end() && found->contains(address) ? &*found : nullptr;
+}
+
+std::vector<int> live_threads(int pid) {
+    std::vector<int> threads;
+    std::error_code error;
+    for (fs::directory_iterator next(fmt::format("/proc/{}/task", pid), error);
+         !error && next != fs::directory_iterator(); next.increment(error)) {
+        const int tid = std::stoi(next->path().filename());
+        if (runs_programs_code(pid, tid)) threads.push_back(tid);
+    }
+    return threads;
+}
+
+std::string status_field(int id, std::string_view name) {
+    std::ifstream lines(fmt::format("/proc/{}/status", id));
+    const std::string start = fmt::format("{}:\t", name);
+    for (std::string line; std::getline(lines, line);)
+        if (line.starts_with(start)) return line.substr(start.size());
+    return {};
+}
+
+LiveProcess::LiveProcess(int pid) : pid_(pid) {
+    const std::vector<int> threads = live_threads(pid);
+    if (threads.empty()) throw Error("there is no such process, or it has ended; check the id with `ps`");
+    folder_ = fmt::format("/proc/{}", threads.front());
+    memory_ = File(open((folder_ / "mem").c_str(), O_RDWR | O_CLOEXEC));
+    if (!memory_ && (errno == EACCES || errno == EPERM)) throw Error("{}", why_forbidden(pid));
+    if (!memory_) throw Error("its memory cannot be opened: {}", errno_text());
+}
+
+fs::path LiveProcess::own_path(const fs::path& path) const {
+    const fs::path own = folder_ / "root" / path.relative_path();
+    std::error_code ignored;
+    return fs::equivalent(own, path, ignored) ? path : own;
+}
+
+std::vector<Region> LiveProcess::regions() const {
+    std::vector<Region> regions;
+    std::ifstream lines(folder_ / "maps");
+    for (std::string line; std::getline(lines, line);) {
+        std::istringstream words(line);
+        Region& region = regions.emplace_back();
+        char dash = 0;
+        std::string access, device, inode;
+        words >> std::hex >> region.start >> dash >> region.end >> access >> region.offset >> device >> inode;
+        std::getline(words >> std::ws, region.path);
+        region.is_code = access.find('x') != std::string::npos;
+    }
+    return regions;
+}
+
+uint64_t LiveProcess::auxiliary_value(uint64_t type) const {
+    std::ifstream entries(folder_ / "auxv");
+    for (Elf64_auxv_t entry{}; entries.read(reinterpret_cast<char*>(&entry), sizeof entry);)
+        if (entry.a_type == type) return entry.a_un.a_val;
+    return 0;
+}
+
+std::string LiveProcess::read_bytes(uint64_t address, size_t size) const {
+    std::string bytes(size, '\0');
+    bytes.resize(memory_.read_at(address, bytes));
+    return bytes;
+}
+
+std::string LiveProcess::read_text(uint64_t address) const {
+    const std::string bytes = read_bytes(address, PATH_MAX);
+    return bytes.substr(0, bytes.find('\0'));
+}
+
+bool LiveProcess::write(uint64_t address, std::string_view bytes) const {
+    return pwrite(memory_.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
+           static_cast<ssize_t>(bytes.size());
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,66 @@
+// A running process as /proc shows it: its threads, its mappings and its memory.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "support/file.h"
+
+namespace luge::recorder {
+
+struct Region {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t offset = 0;
+    bool is_code = false;
+    std::string path;  // with " (deleted)" after it, if the file is
+
+    bool contains(uint64_t address) const { return address >= start && address < end; }
+};
+
+// Null if none has the address.
+const Region* region_at(const std::vector<Region>& regions, uint64_t address);
+// Those that can run the program's code. Empty once the process has ended.
+std::vector<int> live_threads(int pid);
+// A line of /proc/ID/status, or empty.
+std::string status_field(int id, std::string_view name);
+
+// It shows the program that the process ran when this was made.
+class LiveProcess {
+public:
+    // Throws an Error that names the cause and the remedy.
+    explicit LiveProcess(int pid);
+
+    int pid() const { return pid_; }
+    // Of a thread that lives, since the first one may have ended.
+    const std::filesystem::path& folder() const { return folder_; }
+    // The file that the process means by an absolute path.
+    std::filesystem::path own_path(const std::filesystem::path& path) const;
+    std::vector<Region> regions() const;
+    // Of its auxiliary vector, or 0.
+    uint64_t auxiliary_value(uint64_t type) const;
+
+    // Whatever cannot be read is left out, or zero.
+    std::string read_bytes(uint64_t address, size_t size) const;
+    std::string read_text(uint64_t address) const;
+    template <typename T>
+    T read(uint64_t address) const {
+        T value{};
+        memory_.read_at(address, {reinterpret_cast<char*>(&value), sizeof value});
+        return value;
+    }
+    [[nodiscard]] bool write(uint64_t address, std::string_view bytes) const;
+
+private:
+    int pid_;
+    std::filesystem::path folder_;
+    File memory_;
+};
+
+template <typename T>
+std::string_view as_bytes(const T& value) {
+    return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,20 @@
+// Sends a running program's threads to a meeting in its runtime; see channel/meeting.h.
+#pragma once
+
+#include <chrono>
+
+#include "recorder/attach/live_modules.h"
+#include "recorder/attach/x86_64/thread_state.h"
+
+namespace luge::recorder {
+
+struct MeetingResult {
+    channel::Outcome outcome = channel::Outcome::kDone;  // never kBusy
+    std::vector<ThreadState> threads;                    // as they were stopped
+};
+
+// Of the agenda, it takes the errand and its arguments. Throws an Error if no meeting succeeds in time.
+MeetingResult hold_meeting(const LiveProcess& process, const LiveModules& modules, channel::Meeting agenda,
+                           std::chrono::nanoseconds limit);
+
+}  // namespace luge::recorder

@@ -1,0 +1,15 @@
+// Has a running program open the runtime, in a thread that can call the loader and the allocator just then.
+#pragma once
+
+#include <chrono>
+
+#include "recorder/attach/live_modules.h"
+
+namespace luge::recorder {
+
+inline constexpr const char* kRuntime = "libluge.so.*";
+
+// Does nothing if it has one. Throws an Error.
+void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime, std::chrono::nanoseconds limit);
+
+}  // namespace luge::recorder

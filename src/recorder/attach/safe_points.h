@@ -1,0 +1,29 @@
+// Tells whether a stopped thread could call `dlopen` where it is: outside the allocator, the loader and signal
+// handlers, and in the C library only to wait.
+#pragma once
+
+#include "recorder/attach/live_modules.h"
+#include "recorder/attach/x86_64/thread_state.h"
+
+namespace luge::recorder {
+
+class SafePoints {
+public:
+    // This reads names, so make it before a thread stands still.
+    SafePoints(const LiveModules& modules, const LiveModule& c_library);
+
+    bool is_at_one(const ThreadState& thread, const std::vector<Region>& regions) const;
+
+private:
+    bool may_allocate(const LiveFrame& frame, bool awaits_world) const;
+
+    const LiveModules& modules_;
+    const LiveModule* c_library_;
+    const LiveModule* loader_;
+    const LiveModule* allocator_ = nullptr;
+    std::vector<binary::Symbol> waiting_;  // these two are the C library's
+    std::vector<binary::Symbol> locking_;
+    std::vector<binary::Symbol> allocating_;  // of a program that has its own `malloc`
+};
+
+}  // namespace luge::recorder

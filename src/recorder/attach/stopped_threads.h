@@ -1,0 +1,52 @@
+// Stops threads of another process with ptrace, and lets them go.
+//
+// Nothing here sends a signal or keeps one back, so if Luge dies the threads simply run on.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <set>
+#include <span>
+
+#include "support/error.h"
+
+namespace luge::recorder {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+// Something is in the way that may pass. Its text follows "since".
+class Obstacle : public Error {
+public:
+    using Error::Error;
+};
+
+// Tries until it throws no Obstacle. When the time is up, the last one becomes an Error.
+// Each attempt has a thread of its own, since only its end lets go of threads that have not stopped yet.
+void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& attempt);
+
+class StoppedThreads {
+public:
+    explicit StoppedThreads(int pid) : pid_(pid) {}
+    StoppedThreads(const StoppedThreads&) = delete;
+    StoppedThreads& operator=(const StoppedThreads&) = delete;
+    ~StoppedThreads();
+
+    // These throw an Obstacle. They pass over threads that have ended.
+    void stop(std::span<const int> threads);
+    void stop_all();
+    // Lets a stopped thread run to its next entry to or exit from a system call.
+    void run_to_system_call(int tid, Deadline deadline);
+    // From there to where the kernel would deliver a signal.
+    void run_to_interruption(int tid);
+    void let_go(int tid);
+
+    const std::set<int>& threads() const { return threads_; }
+
+private:
+    bool await_stop(int tid, int resumption, Deadline deadline);
+
+    const int pid_;
+    std::set<int> threads_;
+};
+
+}  // namespace luge::recorder

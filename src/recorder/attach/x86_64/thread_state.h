@@ -1,0 +1,43 @@
+// The registers of a thread that ptrace has stopped, and what it takes to send it elsewhere and back.
+#pragma once
+
+#include <sys/user.h>
+
+#include "binary/frame_rules.h"
+#include "channel/meeting.h"
+#include "recorder/attach/live_process.h"
+
+namespace luge::recorder {
+
+struct ThreadState {
+    int tid = 0;
+    user_regs_struct registers{};
+    uint64_t signal_mask = 0;
+    std::string stack;  // from the stack pointer up
+
+    // A thread in a restartable sequence goes to its abort handler, as after any interruption.
+    static ThreadState of_stopped(int tid, const LiveProcess& process, const std::vector<Region>& regions);
+
+    // The one that it is in or has just left, or -1.
+    long system_call() const { return static_cast<long>(registers.orig_rax); }
+    channel::Restart restart() const;
+    bool was_blocked() const;
+    // With an interrupted system call about to be made again, and none that the kernel knows of.
+    user_regs_struct resumed() const;
+    // Not a fiber's or a signal handler's.
+    bool is_on_own_stack(const Region& region) const;
+
+    binary::FrameRegisters frame() const;
+    binary::StackCopy stack_copy() const;
+};
+
+// Some waits fail after any stop. One that has no time limit to start afresh can as well go on.
+void resume_endless_wait(int stopped_tid);
+void copy_registers(const user_regs_struct& from, gregset_t& to);
+
+// The places of the addresses that signals and earlier visits have saved on a thread's stacks. They are found
+// by their form, which needs no unwind tables, so some may be left over in memory that is no longer in use.
+std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,
+                                         const std::vector<Region>& regions);
+
+}  // namespace luge::recorder

@@ -1,0 +1,49 @@
+// Holds the slowdown to a share of the run, by having the programs take out the probes that cost most.
+//
+// Under a budget no function is demoted. A counted call leaves no record, so its thread might never come to the
+// slow path, where code is changed; and what a timed call costs is known much better.
+#pragma once
+
+#include <unordered_map>
+
+#include "recorder/collector.h"
+
+namespace luge::recorder {
+
+class Budget {
+public:
+    // The share is of the untraced time: 0.05 allows a run to take 1.05 times as long.
+    Budget(double share, Collector& collector, channel::Control& control, const trace::Recording& recording);
+
+    // What came before does not count.
+    void start(trace::Nanos now) { start_ = last_look_ = now; }
+    // No ring may be being read.
+    void enforce(std::span<Heat> heats, trace::Nanos now);
+    BudgetSummary finish(trace::Nanos now);
+
+private:
+    struct Usage {
+        double recent_calls = 0;  // fading
+        uint64_t calls = 0;
+        trace::Nanos total = 0;
+    };
+
+    // Returns over how many threads the latest cost was spread.
+    double account(trace::Nanos now);
+    void note_usage(std::span<Heat> heats, double fading);
+    void cut_down_to(double share, trace::Nanos now);
+
+    const double share_;  // of the traced time
+    const double call_cost_ns_;
+    Collector& collector_;
+    channel::Control& control_;
+    trace::Nanos start_ = 0;
+    trace::Nanos last_look_ = 0;
+    double cost_of_all_ns_ = 0;
+    std::unordered_map<trace::TrackId, double> cost_by_thread_ns_;
+    double spent_ns_ = 0;
+    double debt_ns_ = 0;
+    std::vector<Usage> usage_;  // in the order of FunctionTable::called()
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,169 @@
+#include "runtime/attach/errands.h"
+
+#include "runtime/bytes.h"
+#include "runtime/calls/watched_calls.h"
+#include "runtime/demotion.h"
+#include "runtime/environment.h"
+#include "runtime/listeners.h"
+#include "runtime/loader.h"
+#include "runtime/locks.h"
+#include "runtime/modules.h"
+#include "runtime/ring.h"
+#include "runtime/stubs.h"
+#include "runtime/wrappers.h"
+
+namespace luge::runtime {
+namespace {
+
+using channel::Meeting;
+using channel::Outcome;
+using channel::Visit;
+
+constexpr uint32_t kNoRound = UINT32_MAX;
+std::atomic<uint32_t> round_of_attachment = kNoRound;
+
+template <typename Test>
+bool any_visit(const Meeting& meeting, Test test) {
+    for (uint64_t next = meeting.first_visit; next != 0; next = reinterpret_cast<Visit*>(next)->next)
+        if (test(*reinterpret_cast<Visit*>(next))) return true;
+    return false;
+}
+
+// Of the addresses at which threads are going to go on.
+template <typename Test>
+bool any_place(const Meeting& meeting, Test test) {
+    return any_visit(meeting, [&](const Visit& visit) {
+        for (uint32_t index = 0; index < visit.place_count; index++)
+            if (test(*reinterpret_cast<uintptr_t* const*>(visit.places)[index])) return true;
+        return false;
+    });
+}
+
+void move_places(const Meeting& meeting, uintptr_t (*moved)(const Module&, uintptr_t)) {
+    any_place(meeting, [&](uintptr_t& address) {
+        for (const Module& module : modules())
+            if (module.is_patched) address = moved(module, address);
+        return false;
+    });
+}
+
+// A thread's life sign goes on the same list as its robust mutexes.
+bool is_changing_robust_list(const Visit& visit) {
+    return visit.thread_pointer != 0 && robust_list_offset != 0 && visit.restart == channel::Restart::kNoCall &&
+           reinterpret_cast<robust_list_head*>(visit.thread_pointer + robust_list_offset)->list_op_pending != nullptr;
+}
+
+bool is_ours(const Meeting& meeting) {
+    const char* rest = after_prefix(channel_path(), meeting.channel);
+    return rest != nullptr && *rest == 0;
+}
+
+Outcome prepare(const Meeting& meeting) {
+    if (launcher.control != nullptr) return is_ours(meeting) ? Outcome::kDone : Outcome::kHasLeftovers;
+    for (const Module& module : modules())
+        if (module.dynamic != nullptr) return Outcome::kHasOwnTracer;
+    if (!launcher.open(meeting.channel)) return Outcome::kNoChannel;
+    remember_paths(meeting.channel, meeting.runtime);
+    find_errno();
+    const size_t size = whole_pages(meeting.module_count * sizeof(channel::PreparedModule));
+    uint8_t* list = start_threads(launcher) ? launcher.map(meeting.modules_page, size, PROT_READ) : nullptr;
+    if (list == nullptr) {
+        launcher.unmap();
+        launcher = {};
+        return Outcome::kNoChannel;
+    }
+    for (uint32_t index = 0; index < meeting.module_count; index++)
+        prepare_module(reinterpret_cast<const channel::PreparedModule*>(list)[index]);
+    sys(SYS_munmap, list, size);
+    return Outcome::kDone;
+}
+
+Outcome attach(const Meeting& meeting) {
+    if (launcher.control == nullptr) return Outcome::kNoChannel;  // it has run another program since
+    if (!loader_is_consistent() || any_visit(meeting, [](const Visit& visit) {
+            return is_runtime_code(visit.registers[REG_RIP]) || is_changing_robust_list(visit);
+        }))
+        return Outcome::kBusy;
+    // There is an area for the first thread, so this does not wait for the recorder.
+    ThreadSlot* slot = attached_slot(launcher);
+    if (slot == nullptr) return Outcome::kNoChannel;
+    add_launcher();
+    publish_wishes();
+    patch_prepared_modules(*slot);
+    move_places(meeting, place_after_patching);
+    round_of_attachment.store(meeting.state.round);
+    return Outcome::kDone;
+}
+
+Outcome restore(const Meeting& meeting) {
+    if (!loader_is_consistent()) return Outcome::kBusy;
+    round_of_attachment.store(kNoRound);
+    remove_connection(0);
+    for_each_slot(launcher, [](ThreadSlot& slot) { slot.is_fast.store(false); });
+    move_places(meeting, place_after_restoring);
+    restore_modules();
+    return Outcome::kDone;
+}
+
+bool lies_in_luge(uintptr_t address) {
+    for (const Module& module : modules())
+        if (module.has_stub_at(address)) return true;
+    return is_runtime_code(address);
+}
+
+// Between its hook and the system call, an exec has the environment that the runtime made in a register.
+bool is_about_to_exec(const Visit& visit) {
+    bool found = false;
+    for_each_slot(launcher, [&](const ThreadSlot& slot) {
+        for (greg_t value : visit.registers)
+            found |= value != 0 && value == reinterpret_cast<greg_t>(slot.scratch.bytes);
+    });
+    return found && visit.restart == channel::Restart::kNoCall;
+}
+
+Outcome release(const Meeting& meeting) {
+    if (connection_at(0) != nullptr) return Outcome::kHasLeftovers;
+    if (any_place(meeting, lies_in_luge) || any_visit(meeting, is_changing_robust_list) ||
+        any_visit(meeting, is_about_to_exec))
+        return Outcome::kBusy;
+    any_visit(meeting, [](const Visit& visit) {
+        if (visit.thread_pointer != 0) take_launchers_slot_from(visit.thread_pointer, visit.tid);
+        return false;
+    });
+    // A wrapper keeps the address of a stub for as long as its call lasts.
+    release_modules(take_use_of_wrappers());
+    forget_demotions();
+    forget_label_ids(0);
+    forget_launcher();
+    release_areas(launcher, Areas::kAll);
+    launcher.unmap();
+    launcher = {};
+    return Outcome::kDone;
+}
+
+}  // namespace
+
+Outcome run_errand(const Meeting& meeting) {
+    if (!make_locks()) return Outcome::kNoChannel;
+    if (launcher.control != nullptr && launcher.recorder_is_alive() && !is_ours(meeting))
+        return Outcome::kAlreadyTraced;
+    // Whoever holds one is here too.
+    if (locks().code.load() || locks().control.load()) return Outcome::kBusy;
+    switch (meeting.errand) {
+        case channel::Errand::kPrepare:
+            return prepare(meeting);
+        case channel::Errand::kAttach:
+            return attach(meeting);
+        case channel::Errand::kRestore:
+            return launcher.control != nullptr ? restore(meeting) : Outcome::kDone;
+        case channel::Errand::kRelease:
+            return launcher.control != nullptr ? release(meeting) : Outcome::kDone;
+    }
+    return Outcome::kBusy;
+}
+
+void join_recording(const Visit& visit) {
+    if (visit.round == round_of_attachment.load() && visit.thread_pointer != 0) attached_slot(launcher);
+}
+
+}  // namespace luge::runtime

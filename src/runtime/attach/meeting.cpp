@@ -1,0 +1,105 @@
+// Gathers the threads that `luge record --pid` sends here, and lets them go again; see channel/meeting.h.
+#include "channel/meeting.h"
+
+#include <poll.h>
+
+#include <cerrno>
+#include <climits>
+
+#include "runtime/attach/errands.h"
+#include "runtime/system.h"
+
+extern "C" {
+[[gnu::visibility("default")]] luge::channel::Meeting luge_meeting;
+}
+
+namespace luge::runtime {
+namespace {
+
+using channel::MeetingState;
+using channel::Restart;
+using channel::Visit;
+
+constexpr int kWaitsForTheOthers = 2;
+
+std::atomic_ref<MeetingState> state() { return std::atomic_ref(luge_meeting.state); }
+
+void wake_visitors() { sys(SYS_futex, &luge_meeting.state, FUTEX_WAKE, INT_MAX); }
+
+// Returns false for a thread that has come too late.
+bool arrive(const Visit& visit, MeetingState& now) {
+    for (MeetingState seen = state().load(); seen.round == visit.round && seen.phase == seen.kGathering;) {
+        now = seen;
+        now.arrived++;
+        if (now.arrived == luge_meeting.visitors) now.phase = now.kWorking;
+        if (state().compare_exchange_weak(seen, now)) return true;
+    }
+    return false;
+}
+
+void wait_for_the_end(const Visit& visit) {
+    const auto& word = reinterpret_cast<const std::atomic<uint32_t>&>(luge_meeting.state);
+    for (int waits = 0;;) {
+        MeetingState seen = state().load();
+        if (seen.round != visit.round || seen.phase >= seen.kFinished) return;
+        if (seen.phase == seen.kGathering && waits >= kWaitsForTheOthers) {
+            MeetingState cancelled = seen;
+            cancelled.phase = seen.kCancelled;
+            if (state().compare_exchange_strong(seen, cancelled)) wake_visitors();
+            continue;
+        }
+        const auto before = __builtin_bit_cast(uint32_t, seen);
+        wait_while_equal(word, before);
+        waits = word.load() == before ? waits + 1 : 0;
+    }
+}
+
+bool some_handler_interrupts(uint64_t signals) {
+    for (; signals != 0; signals &= signals - 1) {
+        struct {
+            uintptr_t handler, flags, restorer, mask;
+        } action{};
+        sys(SYS_rt_sigaction, __builtin_ctzll(signals) + 1, 0, &action, sizeof signals);
+        if (action.handler > reinterpret_cast<uintptr_t>(SIG_IGN) && (action.flags & SA_RESTART) == 0)
+            return true;
+    }
+    return false;
+}
+
+// A signal that has come meanwhile must end a blocking call as it would have. The poll tells whether it was
+// this thread that took it.
+void take_pending_signals(Visit& visit) {
+    uint64_t pending = 0;
+    sys(SYS_rt_sigpending, &pending, sizeof pending);
+    pending &= ~visit.signal_mask;
+    if (pending == 0 || visit.restart < Restart::kIfHandlerAllows) return;
+    if (visit.restart == Restart::kIfHandlerAllows && !some_handler_interrupts(pending)) return;
+    timespec at_once{};
+    if (sys(SYS_ppoll, 0, 0, &at_once, &visit.signal_mask, sizeof visit.signal_mask) != -EINTR) return;
+    constexpr greg_t kSystemCallSize = 2;
+    visit.registers[REG_RAX] = -EINTR;
+    visit.registers[REG_RIP] += kSystemCallSize;
+}
+
+void set_signal_mask(uint64_t mask) { sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask); }
+
+}  // namespace
+
+extern "C" void luge_on_visit(Visit& visit) {
+    set_signal_mask(~uint64_t{0});
+    if (MeetingState now{}; arrive(visit, now)) {
+        if (now.phase == now.kWorking) {
+            luge_meeting.outcome = run_errand(luge_meeting);
+            now.phase = now.kFinished;
+            state().store(now);
+            wake_visitors();
+        } else {
+            wait_for_the_end(visit);
+        }
+        join_recording(visit);
+    }
+    take_pending_signals(visit);
+    set_signal_mask(visit.signal_mask);
+}
+
+}  // namespace luge::runtime

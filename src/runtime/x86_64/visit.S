@@ -1,0 +1,45 @@
+// Where `luge record --pid` sends a thread, with %rbx at its channel::Visit. To an unwinder this is a signal
+// frame. Nothing that it calls touches a vector register.
+
+#define VISIT_SIZE 240
+#define RED_ZONE 128
+#define TO_STACK (VISIT_SIZE + RED_ZONE)  // from the Visit to the thread's own stack pointer
+#define ADDRESS 128                       // offsets in it
+#define FLAGS 136
+#define REGISTERS %r8, %r9, %r10, %r11, %r12, %r13, %r14, %r15, %rdi, %rsi, %rbp, %rbx, %rdx, %rax, %rcx
+
+    .text
+    .globl luge_visit
+    .type luge_visit, @function
+luge_visit:
+    .cfi_startproc simple
+    .cfi_signal_frame
+    .cfi_def_cfa %rbx, TO_STACK
+    .set place, 0
+    .irp register, REGISTERS
+    .cfi_offset \register, place - TO_STACK
+    .set place, place + 8
+    .endr
+    .cfi_offset %rip, ADDRESS - TO_STACK
+    and $-16, %rsp
+    cld
+    mov %rbx, %rdi
+    call luge_on_visit
+    mov %rbx, %rsp
+    .cfi_def_cfa_register %rsp
+    .irp register, REGISTERS
+    pop \register
+    .cfi_adjust_cfa_offset -8
+    .cfi_same_value \register
+    .endr
+    push FLAGS - ADDRESS + 8(%rsp)
+    .cfi_adjust_cfa_offset 8
+    popfq
+    .cfi_adjust_cfa_offset -8
+    lea 8(%rsp), %rsp
+    .cfi_adjust_cfa_offset -8
+    ret $TO_STACK - ADDRESS - 8
+    .cfi_endproc
+    .size luge_visit, . - luge_visit
+
+    .section .note.GNU-stack, "", @progbits
