@@ -15,8 +15,9 @@ typedef struct table {
     size_t count;
 } table_t;
 
+/* The sum keeps small words from giving a small hash, which the next small word could cancel. */
 static inline uint64_t mixed(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15 + 1;
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15 + 0xd6e8feb86659fd93;
     return hash ^ hash >> 29;
 }
 

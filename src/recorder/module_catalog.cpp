@@ -119,7 +119,8 @@ ModuleChoice ModuleCatalog::choose(const LoadedModule& module, bool is_loaded_in
     ModuleChoice choice = choose_module(selection_, name, module.file.value(), is_internal);
     for (const std::string& library : module.file->needed_libraries())
         is_needed_internally_.try_emplace(library, true).first->second &= is_internal || choice.has_adapter;
-    if (!choice.gap.empty()) gaps_.add({.what = choice.gap});
+    // MPI libraries load those of GPUs just to look for devices.
+    if (!choice.gap.empty() && !is_internal) gaps_.add({.what = choice.gap});
     return choice;
 }
 

@@ -58,6 +58,7 @@ std::optional<JobPlace> own_job_place() {
         const std::optional<int> rank = number_of(launcher.rank);
         const std::optional<int> ranks = number_of(launcher.ranks);
         if (!rank || !ranks || *rank >= *ranks) continue;
+        if (*ranks == 1) break;  // such as a shell that srun has started
         std::string identity = fmt::format("{} {}", *ranks, hydra_identity());
         for (const char* variable : launcher.identity) identity += " " + text_of(variable);
         return JobPlace{fmt::format("{:08x}", static_cast<uint32_t>(std::hash<std::string>()(identity))),

@@ -27,7 +27,6 @@ def test_every_way_to_send_and_receive_is_matched(mpi, luge, folder):
         return [call["args"] for call in calls if (call["name"], call["rank"]) == (name, rank)]
     assert arguments("MPI_Ssend", 0) == [{"peer": 1, "tag": 7, "bytes": 12}]
     assert arguments("MPI_Recv", 1)[1] == {"peer": "any", "tag": "any", "bytes": 1 << 20}
-    assert sum("error" in send for send in arguments("MPI_Send", 0)) == 2
     for name, expected in ("MPI_Gather", {"root": 0, "bytes": 20}), ("MPI_Alltoallv", {"bytes": 24}), \
                           ("MPI_Ibcast", {"root": 1, "bytes": 7}), ("MPI_Bcast", {"root": 1, "bytes": 64}):
         assert arguments(name, 0) == arguments(name, 1) and expected.items() <= arguments(name, 0)[0].items()
@@ -44,6 +43,14 @@ def test_every_way_to_send_and_receive_is_matched(mpi, luge, folder):
     assert events.count('"ph":"s"') == sent and '"rank 1: messages"' in events
 
 
+def test_a_refused_send_does_not_shift_the_matching(mpi, luge):
+    mpi.record(2, mpi.build("messages.c"), "errors")
+    sends = mpi_calls(luge, "--only", "MPI_Send", "--rank", "0")
+    assert ["error" in send["args"] for send in sends] == [True, True, False]
+    sent, received = (point["args"] for point in mpi_calls(luge, "--only", "message") if point["args"]["bytes"] == 70)
+    assert sent["id"] == received["id"]
+
+
 def test_threads_share_the_matching(mpi, luge):
     assert int(mpi.record(2, mpi.build("messages.c"), "threads")) == len(messages(luge)) == 200
 
@@ -56,8 +63,7 @@ def test_fortran(mpi, luge, binding):
     assert [calls[name] for name in ("MPI_Irecv", "MPI_Send", "MPI_Wait", "MPI_Barrier")] == [2] * 4
 
 
-def test_ranks_names_the_wait_and_its_cause(luge):
-    mpi = Mpi("openmpi", luge)
+def test_ranks_names_the_wait_and_its_cause(mpi, luge):
     mpi.record(2, mpi.build(ROOT / "bench/workloads/mpi_imbalance.c"))
     answer = luge.ask("ranks")
     wait = next(wait for wait in answer["waits"] if wait["path"] == ["main", "halo", "MPI_Sendrecv"])

@@ -16,7 +16,7 @@ def mpi(request, luge):
 
 
 def ranks_in(luge, trace="luge.trace"):
-    return [process["rank"] for process in luge.ask("info", trace)["processes"] if process["rank"] is not None]
+    return sorted(process["rank"] for process in luge.ask("info", trace)["processes"] if process["rank"] is not None)
 
 
 def test_32_ranks_share_a_folder(luge):
@@ -44,9 +44,14 @@ def test_steps_of_slurm_are_told_apart_by_its_variables(luge):
     assert (ranks_in(luge), ranks_in(luge, "luge.trace.old")) == ([0], [0, 1])
 
 
+def test_a_shell_from_srun_is_no_job(luge):
+    luge.record("true", env={"SLURM_JOB_ID": "7", "SLURM_STEP_NUM_TASKS": "1", "SLURM_PROCID": "0"})
+    assert ranks_in(luge) == []
+
+
 def test_folders_of_nodes_join_by_copying(mpi, luge, folder):
     mpi.record(2, "-o", "node%rank%", mpi.build("messages.c"))
-    assert "only 1 of the job's 2 ranks" in luge.run("ranks", "node1").out
+    assert "Only 1 of the job's 2 ranks" in luge.run("ranks", "node1").out
     for node in "node0", "node1":
         shutil.copytree(folder / node, folder / "luge.trace", dirs_exist_ok=True)
     assert len(messages(luge)) == 10

@@ -121,10 +121,14 @@ NI void communicators(void) {
     if (rank == 0) {
         send(60, 1, first, 1), send(61, 1, second, 1), send(62, 1, reversed, 0), send(63, 1, between, 0);
     } else {
-        receive(63, 1, between, 0), receive(62, 1, reversed, 1), receive(61, 1, second, 0), receive(60, 1, first, 0);
+        receive(63, 1, between, 0), receive(62, 1, reversed, 1), receive(61, 1, second, 0),
+            receive(60, 1, first, 0);
     }
     MPI_Bcast(in[0], 64, MPI_CHAR, 0, reversed);
+    // The ranks have made different communicators by now, and must still agree on this one.
     MPI_Comm_free(&first);
+    MPI_Comm_dup(W, &first);
+    rank == 0 ? send(65, 1, first, 1) : receive(65, 1, first, 0);
 }
 
 NI void errors(void) {
@@ -141,8 +145,8 @@ NI void collectives(void) {
     int counts[2] = {3, 3}, places[2] = {0, 3};
     MPI_Request request;
     MPI_Allreduce(out, in[0], 2, MPI_DOUBLE, MPI_SUM, W);
-    MPI_Gather(rank == 0 ? MPI_IN_PLACE : out, rank == 0 ? -1 : 5, rank == 0 ? MPI_DATATYPE_NULL : MPI_INT, in[0],
-               rank == 0 ? 5 : -1, rank == 0 ? MPI_INT : MPI_DATATYPE_NULL, 0, W);
+    MPI_Gather(rank == 0 ? MPI_IN_PLACE : out, rank == 0 ? -1 : 5, rank == 0 ? MPI_DATATYPE_NULL : MPI_INT,
+               in[0], rank == 0 ? 5 : -1, rank == 0 ? MPI_INT : MPI_DATATYPE_NULL, 0, W);
     MPI_Alltoallv(out, counts, places, MPI_INT, in[0], counts, places, MPI_INT, W);
     MPI_Ibcast(in[0], 7, MPI_CHAR, 1, W, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -195,14 +199,17 @@ NI void ring(int rounds, int pause_us) {
 int main(int count, char** words) {
     const char* use = count > 1 ? words[1] : "";
     int level;
-    MPI_Init_thread(&count, &words, strcmp(use, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+    MPI_Init_thread(&count, &words, strcmp(use, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                    &level);
     MPI_Comm_rank(W, &rank);
     MPI_Comm_size(W, &ranks);
     other = 1 - rank;
     CHECK(MPI_Wtick() > 0 && MPI_Wtick() < 1);
     if (strcmp(use, "all") == 0) {
-        blocking(), not_blocking(), persistent(), communicators(), errors(), collectives();
+        blocking(), not_blocking(), persistent(), communicators(), collectives();
         ends_in_barrier(), ends_in_barrier();
+    } else if (strcmp(use, "errors") == 0) {
+        errors();
     } else if (strcmp(use, "late") == 0) {
         late_sender(), ends_in_barrier(), late_receiver(), ends_in_barrier(), late_member();
     } else if (strcmp(use, "threads") == 0) {
