@@ -33,6 +33,7 @@ LUGE_INLINE void luge_note_field(luge_events_t* events, const char* key, unsigne
                                  const char* bytes, size_t size) {
     const size_t key_size = strlen(key) < LUGE_MOST_KEY ? strlen(key) : LUGE_MOST_KEY;
     if (events->size + 15 + key_size + size > LUGE_EVENTS_BYTES) return;
+    unsigned char* const event = events->bytes + events->latest;
     unsigned char* const start = events->bytes + events->size;
     unsigned char* end = start + 4 + key_size;
     start[0] = start[2] = 1 << 3 | 2;
@@ -44,9 +45,11 @@ LUGE_INLINE void luge_note_field(luge_events_t* events, const char* key, unsigne
     if (size > 0) memcpy(end, bytes, size);
     end += size;
     start[1] = (unsigned char)(end - start - 2);
+    const uint16_t note_size = (uint16_t)(end - event - LUGE_EVENT_HEAD);
+    memcpy(event + 4, &note_size, sizeof note_size);
+    /* Last, so that the next value need not read them back. */
+    events->latest = (uint32_t)(event - events->bytes);
     events->size = (uint32_t)(end - events->bytes);
-    const uint16_t note_size = (uint16_t)(events->size - events->latest - LUGE_EVENT_HEAD);
-    memcpy(events->bytes + events->latest + 4, &note_size, sizeof note_size);
 }
 
 LUGE_INLINE void luge_note_int(luge_events_t* events, const char* key, int64_t value) {

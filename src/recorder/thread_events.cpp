@@ -1,4 +1,7 @@
 // The part of ThreadDrain that reads the events of adapters; channel/adapter.h has their form.
+#include <cstddef>
+#include <cstring>
+
 #include "recorder/thread_drain.h"
 
 namespace luge::recorder {
@@ -7,11 +10,17 @@ namespace {
 // The program may be overwriting the message, so a second pass need not see what the first did.
 template <typename Visit>
 void for_each_event(std::string_view events, Visit visit) {
-    while (const std::optional<channel::AdapterEvent> event = take_head<channel::AdapterEvent>(events)) {
-        const std::string_view note = events.substr(0, event->note_size);
-        events.remove_prefix(note.size());
-        if (const uint32_t label = channel::label_id(event->label_payload); label != 0)
-            visit(label, channel::label_use(event->label_payload), note);
+    using channel::AdapterEvent;
+    while (events.size() >= sizeof(AdapterEvent)) {
+        // Field by field: a copy of the packed whole stalls the processor for longer than all the rest takes.
+        uint32_t payload = 0;
+        uint16_t note_size = 0;
+        std::memcpy(&payload, events.data() + offsetof(AdapterEvent, label_payload), sizeof payload);
+        std::memcpy(&note_size, events.data() + offsetof(AdapterEvent, note_size), sizeof note_size);
+        const std::string_view note = events.substr(sizeof(AdapterEvent), note_size);
+        events.remove_prefix(sizeof(AdapterEvent) + note.size());
+        if (const uint32_t label = channel::label_id(payload); label != 0)
+            visit(label, channel::label_use(payload), note);
     }
 }
 

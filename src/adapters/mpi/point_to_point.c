@@ -100,7 +100,8 @@ static void keep_request(mpi_call_t* call, const envelope_t* sent, uint64_t id, 
     }
 }
 
-void transfer(mpi_call_t* call) {
+/* Flat, since all of it is on the way of every message. */
+__attribute__((flatten)) void transfer(mpi_call_t* call) {
     communicator_t* communicator = find_communicator(ARGUMENT(MPI_Comm, call, 'c'));
     if (communicator == NULL) return (void)run(call);
     const envelope_t sent = has(call, 'd') ? envelope_to_send(call, communicator) : (envelope_t){0};
