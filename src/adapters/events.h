@@ -38,7 +38,7 @@ LUGE_INLINE void luge_note_field(luge_events_t* events, const char* key, unsigne
     unsigned char* end = start + 4 + key_size;
     start[0] = start[2] = 1 << 3 | 2;
     start[3] = (unsigned char)key_size;
-    memcpy(start + 4, key, key_size);
+    memcpy(start + 4, key, key_size); /* NOLINT(bugprone-not-null-terminated-result) */
     *end++ = (unsigned char)tag;
     for (; number >= 0x80; number >>= 7) *end++ = (unsigned char)(number | 0x80);
     *end++ = (unsigned char)number;

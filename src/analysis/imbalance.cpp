@@ -155,7 +155,7 @@ private:
     }
 
     static Scope enter(Construct construct, const Call& call, const Scope& around) {
-        const Scope scope{std::min(call.end, around.end), around.share, around.team, account_of(construct)};
+        Scope scope{std::min(call.end, around.end), around.share, around.team, account_of(construct)};
         Share& share = *scope.share;
         const Nanos duration = scope.end - call.start;
         share.member.times.*around.account -= duration;

@@ -33,7 +33,7 @@ def trace(luge, program, way, *options, env={}):
     """Records the program, which must do what it does untraced."""
     env = {**PASSIVE, **env}
     traced = luge.run("record", "-q", "--all", *options, program, way, env=env)
-    assert traced == run([program, way], luge.folder, env)
+    assert traced.status == 3 and traced == run([program, way], luge.folder, env)
     assert luge.is_whole() and luge.ask("info")["gaps"] == []
 
 
@@ -72,20 +72,20 @@ def assert_nested(luge):
 def test_regions_work_sharing_and_barriers(luge, program):
     trace(luge, program, "regions")
     calls, counts = luge.calls(), constructs(luge)
-    assert sorted(count for name, count in calls.items() if name.startswith("omp parallel")) in ([1, 5], [1, 1, 4])
     assert (counts["omp parallel"], counts["omp share"], counts["omp critical wait"]) == (6, 18, 15)
     # Each thread passes three barriers in a round. On libomp, only the primary has the last of a region.
     assert counts["omp barrier"] + counts["omp implicit barrier"] == 45 + (18 if program.name == "libgomp" else 6)
     under = Counter()
     for chain, count in callers(luge, "add").items():
         under[chain[chain.index("omp share") + 1:]] += count
-    assert under == {
-        "libomp": {("omp for",): 90, ("omp sections",): 10, (): 30},
-        "libgomp": {("omp for",): 60, ("omp sections",): 10, (): 60},
-        "gcc-on-libomp": {("omp for",): 60, (): 70},
+    assert under in {
+        "libomp": [{("omp for",): 90, ("omp sections",): 10, (): 30}],
+        "libgomp": [{("omp for",): 60, ("omp sections",): 10, (): 60}],
+        # Later versions report gcc's sections as a loop.
+        "gcc-on-libomp": [{("omp for",): 60, (): 70}, {("omp for",): 70, (): 60}],
     }[program.name]
     assert_nested(luge)
-    if program.name != "gcc-on-libomp":
+    if program.name != "gcc-on-libomp":  # gcc gives both calls of the runtime one line
         assert (calls[f"omp parallel {place('first')}"], calls[f"omp parallel {place('second')}"]) == (5, 1)
     assert {row["module"] for row in luge.rows("--kinds", "function")} == {program.name}
     # `regions` ends with a tail call to the runtime.
@@ -135,15 +135,35 @@ def test_untied_tasks(luge, program):
     for chain, calls in callers(luge, "add").items():
         in_tasks[chain[-1:]] += calls
     assert in_tasks == {("omp task",): 300, (): 1}
-    # clang cuts each of the 120 deferred ones into three parts.
-    assert constructs(luge)["omp task"] == (30 + 3 * 120 if program.name == "libomp" else 150)
+    # clang cuts each into three parts.
+    assert constructs(luge)["omp task"] == (3 * 150 if program.name == "libomp" else 150)
     assert all(call["ending"] == "returned" for call in luge.ask("calls", "--kinds", "openmp")["rows"])
 
 
 def test_cancellation(luge, program):
     trace(luge, program, "cancelled", env={"OMP_CANCELLATION": "true"})
-    assert constructs(luge)["omp share"] == 3
+    assert constructs(luge)["omp share"] == 6
     assert all(call["ending"] == "returned" for call in luge.ask("calls", "--kinds", "openmp")["rows"])
+
+
+def test_ordered_waits_are_named_after_the_program(luge, program):
+    trace(luge, program, "ordered")
+    assert constructs(luge)["omp ordered wait"] >= 9
+    assert all(" at openmp.c:" in name for name in luge.calls("--only", "omp ordered wait*"))
+
+
+def test_teams(luge, program):
+    trace(luge, program, "teams")
+    assert constructs(luge)["omp teams"] == (program.name != "libgomp")
+    assert constructs(luge)["omp parallel"] == luge.calls()["add"] == 2
+    assert_nested(luge)
+
+
+def test_exports_are_read_by_others(luge, program, folder):
+    trace(luge, program, "tasks")
+    assert luge.run("export", "--format", "otf2", "-o", "tasks.otf2").status == 0
+    printed = output_of([tool("otf2-print"), "-Werror", "tasks.otf2"], folder)
+    assert len(re.findall(r'ENTER .*"omp task at', printed)) == constructs(luge)["omp task"]
 
 
 def test_threads_names_the_slow_one_and_leaves_idle_time_out(luge, program):

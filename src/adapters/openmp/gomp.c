@@ -4,7 +4,8 @@
 static __thread struct {
     body_t* body;
     luge_name_t work; /* the open loop or sections */
-    bool is_closing;  /* the next barrier is ours */
+    const void* work_place;
+    bool is_closing; /* the next barrier is ours */
 } self;
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): a call's words are its pointers too */
@@ -33,18 +34,25 @@ void run_body(body_t* body, void* data) {
 extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char own_end[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
 
-static luge_name_t name_at(const gomp_call_t* call, const char* construct) {
+static const void* place_of(const gomp_call_t* call) {
     const uintptr_t from = (uintptr_t)call->return_address;
     const bool is_tail_call = from >= (uintptr_t)own_start && from < (uintptr_t)own_end;
-    return construct_name(construct,
-                          is_tail_call ? (const void*)self.body : call_before(call->return_address));
+    return is_tail_call ? (const void*)self.body : call_before(call->return_address);
+}
+
+static luge_name_t name_at(const gomp_call_t* call, const char* construct) {
+    return construct_name(construct, place_of(call));
 }
 
 /* ---- Work-sharing. The compiler divides a static loop itself, so nothing shows of that. ---- */
 
 /* One of these may call another. */
 static uint64_t start_work(const gomp_call_t* call, const char* construct) {
-    if (self.work == 0) luge_adapter_use(self.work = name_at(call, construct), LUGE_START);
+    if (self.work == 0) {
+        self.work_place = place_of(call);
+        self.work = construct_name(construct, self.work_place);
+        luge_adapter_use(self.work, LUGE_START);
+    }
     return pass_on(call);
 }
 
@@ -99,10 +107,10 @@ static uint64_t wait_at_barrier(const gomp_call_t* call) {
 }
 
 /* It runs no code of the program's, and those for Fortran call those for C. */
-static uint64_t wait_for_lock(const gomp_call_t* call, const char* construct) {
+static uint64_t wait_for_lock(const gomp_call_t* call, luge_name_t name) {
     luge_adapter_wrapped.outermost = call->stack;
-    luge_adapter_wrapped.open = name_at(call, construct);
-    const uint64_t result = pass_on_as(call, luge_adapter_wrapped.open);
+    luge_adapter_wrapped.open = name;
+    const uint64_t result = pass_on_as(call, name);
     luge_adapter_wrapped.outermost = 0;
     return result;
 }
@@ -112,13 +120,14 @@ GOMP_WRAPPER(GOMP_barrier_cancel, wait_at_barrier(call))
 GOMP_WRAPPER(GOMP_taskwait, pass_on_as(call, name_at(call, TASKWAIT)))
 GOMP_WRAPPER(GOMP_taskwait_depend, pass_on_as(call, name_at(call, TASKWAIT)))
 GOMP_WRAPPER(GOMP_taskgroup_end, pass_on_as(call, name_at(call, TASKGROUP_WAIT)))
-GOMP_WRAPPER(GOMP_critical_start, wait_for_lock(call, CRITICAL_WAIT))
-GOMP_WRAPPER(GOMP_critical_name_start, wait_for_lock(call, CRITICAL_WAIT))
-GOMP_WRAPPER(GOMP_ordered_start, wait_for_lock(call, ORDERED_WAIT))
-GOMP_WRAPPER(omp_set_lock, wait_for_lock(call, LOCK_WAIT))
-GOMP_WRAPPER(omp_set_lock_, wait_for_lock(call, LOCK_WAIT))
-GOMP_WRAPPER(omp_set_nest_lock, wait_for_lock(call, LOCK_WAIT))
-GOMP_WRAPPER(omp_set_nest_lock_, wait_for_lock(call, LOCK_WAIT))
+GOMP_WRAPPER(GOMP_critical_start, wait_for_lock(call, name_at(call, CRITICAL_WAIT)))
+GOMP_WRAPPER(GOMP_critical_name_start, wait_for_lock(call, name_at(call, CRITICAL_WAIT)))
+/* libgomp also calls this itself, between the chunks of the loop. */
+GOMP_WRAPPER(GOMP_ordered_start, wait_for_lock(call, construct_name(ORDERED_WAIT, self.work_place)))
+GOMP_WRAPPER(omp_set_lock, wait_for_lock(call, name_at(call, LOCK_WAIT)))
+GOMP_WRAPPER(omp_set_lock_, wait_for_lock(call, name_at(call, LOCK_WAIT)))
+GOMP_WRAPPER(omp_set_nest_lock, wait_for_lock(call, name_at(call, LOCK_WAIT)))
+GOMP_WRAPPER(omp_set_nest_lock_, wait_for_lock(call, name_at(call, LOCK_WAIT)))
 
 /* ---- Regions ---- */
 
@@ -156,6 +165,7 @@ static library_t library_of(const gomp_call_t* call) {
 static void run_share(void* argument) {
     const team_t* team = argument;
     const luge_name_t outer_work = self.work;
+    const void* const outer_place = self.work_place;
     self.work = 0;
     start_share(&team->region, team->library.thread_num(), team->library.num_threads());
     run_body(team->body, team->data);
@@ -169,6 +179,7 @@ static void run_share(void* argument) {
     }
     luge_adapter_use(team->region.share, LUGE_STOP);
     self.work = outer_work;
+    self.work_place = outer_place;
 }
 
 static uint64_t run_region(gomp_call_t* call, bool has_reductions) {

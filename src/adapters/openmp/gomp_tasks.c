@@ -16,14 +16,14 @@ __attribute__((noinline)) static void run_task(void* data, unsigned slot) {
 
 /* Slots are numbered in octal. */
 #define EIGHT(each, n) each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7)
-#define SIXTY_FOUR(each, n)                                                                   \
-    EIGHT(each, n##0)                                                                         \
-    EIGHT(each, n##1) EIGHT(each, n##2) EIGHT(each, n##3) EIGHT(each, n##4) EIGHT(each, n##5) \
-        EIGHT(each, n##6) EIGHT(each, n##7)
-#define ALL_SLOTS(each)                                                                                      \
-    SIXTY_FOUR(each, 00)                                                                                     \
-    SIXTY_FOUR(each, 01) SIXTY_FOUR(each, 02) SIXTY_FOUR(each, 03) SIXTY_FOUR(each, 04) SIXTY_FOUR(each, 05) \
-        SIXTY_FOUR(each, 06) SIXTY_FOUR(each, 07)
+/* clang-format off */
+#define SIXTY_FOUR(each, n) \
+    EIGHT(each, n##0) EIGHT(each, n##1) EIGHT(each, n##2) EIGHT(each, n##3) \
+    EIGHT(each, n##4) EIGHT(each, n##5) EIGHT(each, n##6) EIGHT(each, n##7)
+#define ALL_SLOTS(each) \
+    SIXTY_FOUR(each, 00) SIXTY_FOUR(each, 01) SIXTY_FOUR(each, 02) SIXTY_FOUR(each, 03) \
+    SIXTY_FOUR(each, 04) SIXTY_FOUR(each, 05) SIXTY_FOUR(each, 06) SIXTY_FOUR(each, 07)
+/* clang-format on */
 
 #define DEFINE(slot) \
     static void stand_in_##slot(void* data) { run_task(data, slot); }

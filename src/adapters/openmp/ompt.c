@@ -121,10 +121,13 @@ static const char* work_construct(ompt_work_t work) {
             return TASKLOOP;
         case ompt_work_scope:
             return "omp scope";
-        default: /* OpenMP 5.2 has a value for each schedule */
+        default:
             return LOOP;
     }
 }
+
+/* OpenMP 5.2 adds a value for each schedule. */
+static bool is_loop(ompt_work_t work) { return work == ompt_work_loop || work > ompt_work_scope; }
 
 /* For gcc's combined constructs, the runtime begins the loop before it calls the body, in which it ends. */
 static bool is_begun_outside_body(const void* code) {
@@ -139,7 +142,7 @@ static void on_work(ompt_work_t work, ompt_scope_endpoint_t endpoint, ompt_data_
     if (work == ompt_work_single_other || lies_in(gcc_single, __builtin_return_address(0))) return;
     if (endpoint == ompt_scope_end)
         close_top(IN_WORK);
-    else if (work == ompt_work_loop && is_begun_outside_body(code))
+    else if (is_loop(work) && is_begun_outside_body(code))
         open_scope(IN_WORK, 0);
     else
         open_scope(IN_WORK, construct_name(work_construct(work), place_of(code)));

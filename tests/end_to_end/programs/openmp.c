@@ -96,7 +96,7 @@ KEPT void tasks(void) {
 KEPT void untied(void) {
 #pragma omp parallel
     for (int index = 0; index < 50; index++) {
-#pragma omp task untied if (index % 5 != 0)
+#pragma omp task untied
         {
             add(1);
 #pragma omp taskyield
@@ -113,10 +113,29 @@ KEPT void cancelled(void) {
         for (int index = 0; index < 100; index++) {
 #pragma omp cancel for if (index == 5)
         }
+        add(1);
+    }
+    /* After a cancelled loop in the same region, libomp 14 can hang here. */
+#pragma omp parallel
+    {
 #pragma omp cancel parallel if (omp_get_thread_num() == 1)
 #pragma omp barrier
         add(1);
     }
+}
+
+KEPT void ordered(void) {
+#pragma omp parallel for ordered schedule(dynamic)
+    for (int index = 0; index < 9; index++) {
+#pragma omp ordered
+        total = 2 * total + index;
+    }
+}
+
+KEPT void teams(void) {
+#pragma omp teams num_teams(2) thread_limit(1)
+#pragma omp parallel
+    add(1);
 }
 
 /* Thread 2 works for 60 ms after the others have stopped. The workers are then idle for a while. */
@@ -147,7 +166,8 @@ int main(int argc, char** argv) {
         const char* name;
         void (*run)(void);
     } ways[] = {{"regions", regions}, {"nested", nested},       {"locks", locks},   {"tasks", tasks},
-                {"untied", untied},   {"cancelled", cancelled}, {"uneven", uneven}, {"killed", killed}};
+                {"untied", untied},   {"cancelled", cancelled}, {"uneven", uneven}, {"killed", killed},
+                {"ordered", ordered}, {"teams", teams}};
     omp_set_num_threads(3);
     for (size_t index = 0; argc > 1 && index < sizeof ways / sizeof *ways; index++)
         if (strcmp(argv[1], ways[index].name) == 0) ways[index].run();
