@@ -55,14 +55,18 @@ class Bench:
         """Has a plan cache that starts empty."""
         return {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache")}
 
+    def timed(self, command: Sequence[Word],
+              env: Mapping[str, str] = {}) -> tuple[float, subprocess.CompletedProcess[str]]:
+        start = time.perf_counter()
+        result = subprocess.run(command, cwd=self.folder, env={**self.environment, **env}, check=True,
+                                stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        return time.perf_counter() - start, result
+
     def output(self, command: Sequence[Word], env: Mapping[str, str] = {}) -> str:
-        return subprocess.run(command, cwd=self.folder, env={**self.environment, **env}, check=True,
-                              stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
+        return self.timed(command, env)[1].stdout
 
     def seconds(self, command: Sequence[Word]) -> float:
-        start = time.perf_counter()
-        self.output(command)
-        return time.perf_counter() - start
+        return self.timed(command)[0]
 
     def recording(self, *options: str) -> list[Word]:
         """The start of a command that records into `trace`. Removes the last trace, so that is not timed."""

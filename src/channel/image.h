@@ -59,7 +59,7 @@ struct Image {
         const T* end() const { return first + count; }
         const T& operator[](uint32_t index) const { return first[index]; }
         // In a sorted view, the last element whose key is at most the one given; or null.
-        const T* at_or_before(uint32_t T::*member, uint32_t key) const {
+        const T* at_or_before(auto member, uint32_t key) const {
             uint32_t low = 0;
             for (uint32_t high = count; low < high;) {
                 const uint32_t middle = low + (high - low) / 2;

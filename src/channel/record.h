@@ -58,8 +58,8 @@ enum class MessageType : uint8_t {
     kSwitched,     // Switched
     kStubsPlaced,  // StubsPlaced; only while sampling
     kLoadedMeanwhile,  // a byte, and the path of a module that came while Luge was attaching
-    kRank,         // Rank; these three are in channel/adapter.h
-    kGap,          // AdapterGap and the words
+    kRank,             // Rank; these three are in channel/adapter.h
+    kGap,              // AdapterGap and the words
     kEvents,
     // See channel/watched_call.h.
     kCallStart,

@@ -96,7 +96,8 @@ void print_json(Output& output, const trace::Trace& trace, const Overview& overv
                [&](const Overview::Process& entry) { return process_json(trace, entry); });
     print_list("modules", trace.modules, module_json);
     print_list("removed", removed_names(trace), [&](const trace::Name* name) {
-        return Json::object({{"name", name->text}, {"module", trace.module_name(name->id)}, {"time_ns", name->removed}});
+        return Json::object(
+            {{"name", name->text}, {"module", trace.module_name(name->id)}, {"time_ns", name->removed}});
     });
     print_list("gaps", trace.gaps, [&](const trace::Gap& gap) {
         return Json::object({{"what", gap.what},

@@ -111,7 +111,8 @@ std::optional<double> parse_percent_option(const Arguments& arguments, std::stri
     return parse_option(arguments, name, [](std::string_view text) {
         const char* end = text.data() + text.size() - text.ends_with('%');
         double percent = -1;
-        if (std::from_chars(text.data(), end, percent, std::chars_format::fixed).ptr != end || !(percent >= 0) || std::isinf(percent))
+        if (std::from_chars(text.data(), end, percent, std::chars_format::fixed).ptr != end ||
+            !(percent >= 0) || std::isinf(percent))
             throw UsageError("'{}' is not a percentage: write one such as 5 or 2.5%", text);
         return percent;
     });
@@ -236,8 +237,10 @@ void warn_about(const analysis::Selection& selection) {
     for (const trace::Gap& gap : trace.gaps)
         if (gap.is_chosen && limits.insert(gap.what).second) tell(gap.what);
     if (const size_t removed = removed_names(trace).size(); removed > 0) {
-        tell(fmt::format("--overhead took the probes out of {}, whose calls and times are lower bounds; `luge info` lists them",
-                         format_count(removed, "function")));
+        tell(
+            fmt::format("--overhead took the probes out of {}, whose calls and times are lower bounds; `luge "
+                        "info` lists them",
+                        format_count(removed, "function")));
     }
     std::vector<std::string> defects = trace.defects();
     const std::string_view verdict = defects.empty() ? "has gaps" : "is not complete";

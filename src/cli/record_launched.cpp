@@ -36,8 +36,10 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
     recorder::Launch launch;
     const recorder::FoundProgram program =
         recorder::find_traceable_program(command.front(), request.options.sample_period_ns > 0);
-    const int pid = request.options.observed_pid = launch.prepare(
-        {.program = program.path, .command = command, .runtime = program.takes_runtime ? recorder::find_runtime() : ""});
+    const int pid = request.options.observed_pid =
+        launch.prepare({.program = program.path,
+                        .command = command,
+                        .runtime = program.takes_runtime ? recorder::find_runtime() : ""});
     request.options.job = own_job_place();
     request.prepare_folder({pid, getppid(), command});
 
@@ -45,18 +47,21 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
     std::string outcome;
     {
         recorder::Recorder recorder(request.options);
-        const std::unique_ptr<Bell, void (*)(Bell*)> connected(&bell, [](Bell* own) { own->connect(nullptr); });
+        const std::unique_ptr<Bell, void (*)(Bell*)> connected(&bell,
+                                                               [](Bell* own) { own->connect(nullptr); });
         bell.connect(&recorder.channel());
         if (!program.takes_runtime)
-            recorder.add_gap(fmt::format("{} and what it starts were only sampled, since Luge cannot be loaded into it",
-                                         program.path.string()));
+            recorder.add_gap(
+                fmt::format("{} and what it starts were only sampled, since Luge cannot be loaded into it",
+                            program.path.string()));
         launch.start(recorder.channel().path(), [&bell] { bell.ring(); });
         recorder.begin(pid, command);
         const auto deadline = request.deadline();
         summary = recorder.record([&]() -> std::optional<recorder::ProgramEnd> {
             if (const std::optional<int> status = launch.wait_status()) return recorder::ProgramEnd{status};
             if (std::chrono::steady_clock::now() < deadline) return std::nullopt;
-            outcome = fmt::format("was traced for {}, and ran on untraced", format_duration(static_cast<double>(*request.duration)));
+            outcome = fmt::format("was traced for {}, and ran on untraced",
+                                  format_duration(static_cast<double>(*request.duration)));
             recorder.add_gap("the trace ends at --duration, and the program ran on", true);
             return recorder::ProgramEnd{.runs_on = true};
         });

@@ -75,9 +75,12 @@ std::optional<int> pid_of(const Arguments& arguments) {
     const std::optional<std::string> text = arguments.value("--pid");
     if (!text) return std::nullopt;
     if (!arguments.program.empty())
-        throw UsageError("--pid attaches to a running process: leave out '{}', or --pid", arguments.program.front());
-    const bool is_number = !text->empty() && text->size() < 10 && text->find_first_not_of("0123456789") == std::string::npos;
-    if (!is_number || std::stoi(*text) == 0) throw UsageError("--pid takes the id of one process, and not '{}'", *text);
+        throw UsageError("--pid attaches to a running process: leave out '{}', or --pid",
+                         arguments.program.front());
+    const bool is_number =
+        !text->empty() && text->size() < 10 && text->find_first_not_of("0123456789") == std::string::npos;
+    if (!is_number || std::stoi(*text) == 0)
+        throw UsageError("--pid takes the id of one process, and not '{}'", *text);
     return std::stoi(*text);
 }
 
@@ -88,7 +91,8 @@ void leave_out_adapters(const Arguments& arguments, trace::KindSet& kinds) {
         const auto kind = static_cast<size_t>(adapter.kind);
         if (adapter.kind == trace::Kind::kPhase) continue;
         if (is_listed && kinds[kind])
-            throw UsageError("--pid cannot record the kind `{}`: start the program with `luge record`", trace::kind_name(adapter.kind));
+            throw UsageError("--pid cannot record the kind `{}`: start the program with `luge record`",
+                             trace::kind_name(adapter.kind));
         kinds.reset(kind);
     }
 }
@@ -99,9 +103,11 @@ std::vector<std::string> limits_of(const RecordRequest& request) {
     std::vector<std::string> limits;
     if (request.pid) limits.emplace_back("the trace covers only the time for which Luge was attached");
     if (options.delay > 0)
-        limits.push_back(fmt::format("the trace leaves out the first {}", format_duration(static_cast<double>(options.delay))));
+        limits.push_back(fmt::format("the trace leaves out the first {}",
+                                     format_duration(static_cast<double>(options.delay))));
     if (options.scope.needs_root)
-        limits.push_back(fmt::format("the trace has only the calls inside '{}'", fmt::join(options.selection.inside, "' and '")));
+        limits.push_back(fmt::format("the trace has only the calls inside '{}'",
+                                     fmt::join(options.selection.inside, "' and '")));
     if (options.scope.depth != UINT32_MAX)
         limits.push_back(fmt::format("the trace has only the calls down to depth {}", options.scope.depth));
     return limits;
@@ -123,7 +129,8 @@ RecordRequest::RecordRequest(const Arguments& arguments)
       is_quiet(arguments.has("--quiet")) {
     if (!pid && arguments.program.empty())
         throw UsageError("name the program to trace, as in `luge record -- ls -l`");
-    if (!pid && arguments.has("--ignore-seccomp")) throw UsageError("--ignore-seccomp has no effect without --pid");
+    if (!pid && arguments.has("--ignore-seccomp"))
+        throw UsageError("--ignore-seccomp has no effect without --pid");
     if (duration == 0) throw UsageError("--duration 0 would record nothing: give a time such as 10s");
     parse_flight_options(arguments, options);
     recorder::Selection& selection = options.selection;
@@ -146,7 +153,8 @@ void RecordRequest::prepare_folder(const PathSubject& subject) {
         recorder::remove_orphaned_channels();
     };
     if (!options.job) clean_up();
-    options.file = options.job ? trace::join_trace_folder(output, *options.job, clean_up) : trace::start_trace_folder(output);
+    options.file = options.job ? trace::join_trace_folder(output, *options.job, clean_up)
+                               : trace::start_trace_folder(output);
 }
 
 std::chrono::steady_clock::time_point RecordRequest::deadline() const {
@@ -158,12 +166,14 @@ void RecordRequest::report(recorder::Summary summary, const std::string& outcome
     // Of a job's ranks the first speaks for all, and the others only if they have failed.
     const bool speaks = !options.job || options.job->rank == 0;
     const trace::ProcessEnd& end = summary.program.end;
-    const bool has_failed = end.how != trace::ProcessEnd::How::kRunning && end.code != 0 && end.signal != SIGTERM && end.signal != SIGKILL;
+    const bool has_failed = end.how != trace::ProcessEnd::How::kRunning && end.code != 0 &&
+                            end.signal != SIGTERM && end.signal != SIGKILL;
     // A later run may have made it TRACE.old meanwhile.
     std::error_code ignored;
     const std::filesystem::path place = summary.file.value_or("").parent_path();
     const bool has_moved = !place.empty() && !std::filesystem::equivalent(place, output, ignored);
-    if (!is_quiet && (speaks || has_failed)) print_summary(summary, has_moved ? place.string() : output, outcome);
+    if (!is_quiet && (speaks || has_failed))
+        print_summary(summary, has_moved ? place.string() : output, outcome);
     if (!speaks) summary.unmatched_filters.clear();
     print_warnings(summary);
 }

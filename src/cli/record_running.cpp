@@ -21,7 +21,8 @@ public:
         for (int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
             struct sigaction action {};
             // As under nohup.
-            if (signal != SIGHUP || (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN))
+            if (signal != SIGHUP ||
+                (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN))
                 sigaddset(&signals_, signal);
         }
         // A stopped recorder would hold the process up.
@@ -45,7 +46,8 @@ recorder::Summary record(const RecordRequest& request, recorder::Attachment& att
     recorder.begin(*request.pid, program.command());
     attachment.start(recorder);
     if (!request.is_quiet)
-        tell(fmt::format("attached to process {}{}", *request.pid, request.duration ? "" : "; Ctrl-C detaches"));
+        tell(fmt::format("attached to process {}{}", *request.pid,
+                         request.duration ? "" : "; Ctrl-C detaches"));
     const auto deadline = request.deadline();
     return recorder.record([&]() -> std::optional<recorder::ProgramEnd> {
         if (const std::optional<recorder::ProgramEnd> end = program.end()) return end;
@@ -75,7 +77,8 @@ int record_running(RecordRequest request, bool ignores_seccomp) {
     const std::vector<std::string> failures = attachment.clean_up(summary.running_pids);
     std::string outcome;
     if (summary.program.end.how == trace::ProcessEnd::How::kRunning)
-        outcome = fmt::format("was traced for {}, and runs on", format_duration(static_cast<double>(summary.duration)));
+        outcome = fmt::format("was traced for {}, and runs on",
+                              format_duration(static_cast<double>(summary.duration)));
     request.report(std::move(summary), outcome);
     for (const std::string& failure : failures) warn(failure);
     return 0;

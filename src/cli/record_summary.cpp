@@ -16,9 +16,10 @@ namespace {
 std::string describe_run(const recorder::Summary& summary, const std::string& outcome) {
     const std::vector<std::string>& command = summary.program.command;
     std::string text = fmt::format(
-        "{} {}",
-        command.empty() ? "the program" : std::filesystem::path(command[0]).filename().string(),
-        !outcome.empty() ? outcome : fmt::format("{} after {}", trace::describe_end(summary.program.end), format_duration(static_cast<double>(summary.duration))));
+        "{} {}", command.empty() ? "the program" : std::filesystem::path(command[0]).filename().string(),
+        !outcome.empty() ? outcome
+                         : fmt::format("{} after {}", trace::describe_end(summary.program.end),
+                                       format_duration(static_cast<double>(summary.duration))));
     if (summary.program.rank)
         text =
             fmt::format("rank {} of {}: {}", *summary.program.rank, summary.program.ranks.value_or(1), text);
@@ -39,8 +40,8 @@ std::string describe_functions(const recorder::Summary& summary) {
         for (const trace::SkipCount& count : module.skipped) skipped += count.functions;
     }
     std::string text = fmt::format(
-        "functions: {} timed, {} {}, {} never called, {} skipped",
-        format_count(summary.timed_functions), format_count(summary.counted_functions), summary.budget ? "removed" : "only counted",
+        "functions: {} timed, {} {}, {} never called, {} skipped", format_count(summary.timed_functions),
+        format_count(summary.counted_functions), summary.budget ? "removed" : "only counted",
         format_count(probed - summary.timed_functions - summary.counted_functions), format_count(skipped));
     if (filtered_out > 0) text += fmt::format(", {} filtered out", format_count(filtered_out));
     return text;
@@ -48,7 +49,8 @@ std::string describe_functions(const recorder::Summary& summary) {
 
 std::string describe_overhead(const recorder::Summary& summary) {
     if (summary.budget)
-        return fmt::format("estimated overhead {:.1f}%, of {:g}% allowed", 100 * summary.budget->estimated, 100 * summary.budget->allowed);
+        return fmt::format("estimated overhead {:.1f}%, of {:g}% allowed", 100 * summary.budget->estimated,
+                           100 * summary.budget->allowed);
     std::string text = "estimated overhead " + format_duration(summary.overhead_ns);
     // With several threads, the share of the run depends on how they overlapped.
     if (summary.threads > 1) return text + " over all threads";
@@ -83,9 +85,12 @@ void print_removed(const std::vector<trace::Name>& names) {
     constexpr size_t kNamed = 3;
     std::vector<std::string> first;
     for (const trace::Name& name : std::span(names).first(std::min(names.size(), kNamed)))
-        first.push_back(fmt::format("{} at {}", name.text.substr(0, name.text.find('(', 1)), format_duration(static_cast<double>(name.removed.value_or(0)))));
+        first.push_back(fmt::format("{} at {}", name.text.substr(0, name.text.find('(', 1)),
+                                    format_duration(static_cast<double>(name.removed.value_or(0)))));
     tell(fmt::format("removed, so their counts are lower bounds: {}{}", fmt::join(first, ", "),
-                     names.size() > kNamed ? fmt::format(" and {} more, which `luge info` lists", format_count(names.size() - kNamed)) : ""));
+                     names.size() > kNamed ? fmt::format(" and {} more, which `luge info` lists",
+                                                         format_count(names.size() - kNamed))
+                                           : ""));
 }
 
 }  // namespace

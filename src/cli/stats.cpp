@@ -35,16 +35,17 @@ std::vector<Cell> table_row(const trace::Trace& trace, const Row& row, uint64_t 
     };
     const bool timed = row.timed_calls() > 0;
     const trace::Name& name = trace.names[row.name];
-    return {{row.has_times() ? format_percent(row.self_ns, traced_ns) : "-", style},
-            time(row.has_times(), row.self_ns),
-            time(row.has_times(), row.total_ns),
-            {(name.removed ? "≥" : "") + format_count(row.calls), name.removed ? Style::kNotable : Style::kPlain},
-            time(timed, timed ? row.mean_ns() : 0),
-            time(timed, timed ? row.durations.percentile(50) : 0),
-            time(timed, timed ? row.durations.percentile(99) : 0),
-            time(timed, row.durations.max()),
-            {std::string(trace.module_name(row.name)), Style::kFaint},
-            name_cell(name)};
+    return {
+        {row.has_times() ? format_percent(row.self_ns, traced_ns) : "-", style},
+        time(row.has_times(), row.self_ns),
+        time(row.has_times(), row.total_ns),
+        {(name.removed ? "≥" : "") + format_count(row.calls), name.removed ? Style::kNotable : Style::kPlain},
+        time(timed, timed ? row.mean_ns() : 0),
+        time(timed, timed ? row.durations.percentile(50) : 0),
+        time(timed, timed ? row.durations.percentile(99) : 0),
+        time(timed, row.durations.max()),
+        {std::string(trace.module_name(row.name)), Style::kFaint},
+        name_cell(name)};
 }
 
 void print_table(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics,
@@ -87,7 +88,9 @@ int run(const Arguments& arguments) {
     }
     if (!removed_names(trace).empty()) {
         if (format == Format::kTable)
-            remarks.emplace_back("≥ marks a function whose probes were taken out. Its later time is in its callers' self time");
+            remarks.emplace_back(
+                "≥ marks a function whose probes were taken out. Its later time is in its callers' self "
+                "time");
     } else if (statistics.counted_calls_left_out > 0) {
         remarks.push_back(*counted_calls_remark(selection));
     } else if (format == Format::kTable && std::ranges::any_of(rows, &Row::estimated)) {

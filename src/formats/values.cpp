@@ -23,7 +23,8 @@ std::vector<trace::Argument> shown_arguments(const analysis::Call& call) {
     std::vector<trace::Argument> arguments = trace::read_arguments(call.arguments);
     if (call.outcome != trace::Outcome::kReturned)
         arguments.push_back({"ending", std::string(trace::outcome_name(call.outcome))});
-    if (call.inherited) arguments.push_back({"inherited", std::string("from before this process's recording")});
+    if (call.inherited)
+        arguments.push_back({"inherited", std::string("from before this process's recording")});
     return arguments;
 }
 

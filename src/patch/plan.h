@@ -67,10 +67,10 @@ struct PlannedFunction {
     // Applied with `install` to an essential function or a lender that is not traced: turns off its entry and
     // exits.
     Slice silence;
-    // Like `demote`, and before or after it: takes out the entry and exits. A change whose bytes are not there
-    // is passed over. Only with PlanOptions::is_removable.
+    // Like `demote`, and before or after it: takes out the entry and exits. A change whose bytes are not
+    // there is passed over. Only with PlanOptions::is_removable.
     Slice remove;
-    Slice copies;  // of Plan::copies
+    Slice copies;           // of Plan::copies
     uint32_t thread_field;  // offsets in the stubs of the counting code's two fields; see channel/probe.h
     uint32_t counter_field;
 };
@@ -110,7 +110,7 @@ struct Plan {
     std::vector<uint32_t> relative_fields;  // 32 bits, a displacement to the module: subtract the distance
     std::vector<uint32_t> absolute_fields;  // 64 bits, an address in the module: add the load bias
     std::vector<channel::UnwindRow> unwind_rows;  // by stub offset
-    std::vector<channel::Copy> copies;  // only with PlanOptions::is_running
+    std::vector<channel::Copy> copies;            // only with PlanOptions::is_running
     std::vector<Island> islands;                  // by address
 };
 

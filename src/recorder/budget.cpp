@@ -12,11 +12,12 @@ namespace {
 using trace::Nanos;
 
 constexpr Nanos kIntervalNs = 2'000'000;
-constexpr double kMemoryNs = 100e6;     // of the rates of calls
+constexpr double kMemoryNs = 100e6;       // of the rates of calls
 constexpr double kMostSavingsNs = 200e6;  // of the run, whose budget a burst may use
 constexpr double kRepaymentNs = 1e9;
 constexpr double kHeadroom = 0.8;
-// Among a real program's code, a probe also misses the caches and branch predictors that its calibration hits.
+// Among a real program's code, a probe also misses the caches and branch predictors that its calibration
+// hits.
 constexpr double kColdFactor = 1.25;
 // Taking probes out costs about as much as this many calls.
 constexpr uint64_t kLeastCalls = 1000;
@@ -27,7 +28,8 @@ constexpr double kBearable = 0.25;
 
 }  // namespace
 
-Budget::Budget(double share, Collector& collector, channel::Control& control, const trace::Recording& recording)
+Budget::Budget(double share, Collector& collector, channel::Control& control,
+               const trace::Recording& recording)
     : share_(share / (1 + share)),
       call_cost_ns_(recording.timed_call_cost_ns * kColdFactor),
       collector_(collector),
@@ -50,7 +52,8 @@ double Budget::account(Nanos now) {
     cost_by_thread_ns_ = std::move(by_thread);
     const double added = all - std::exchange(cost_of_all_ns_, all);
     const double of_ended = added - of_live;
-    const double spread = std::clamp(added / std::max(of_busiest + of_ended, 1.0), 1.0, static_cast<double>(usable_cores()));
+    const double spread =
+        std::clamp(added / std::max(of_busiest + of_ended, 1.0), 1.0, static_cast<double>(usable_cores()));
     spent_ns_ += added / spread;
     const auto elapsed = static_cast<double>(now - std::exchange(last_look_, now));
     debt_ns_ = std::max(debt_ns_ - share_ * elapsed, -share_ * kMostSavingsNs) + added / spread;
@@ -103,7 +106,9 @@ void Budget::cut_down_to(double share, Nanos now) {
     const uint32_t before = control_.removed_count.load();
     uint32_t count = before;
     for (const auto& [own, function] : candidates) {
-        if (taken <= share || count == channel::kMaxRemoved || own < kNegligible * kNegligible * kNegligible * share) break;
+        if (taken <= share || count == channel::kMaxRemoved ||
+            own < kNegligible * kNegligible * kNegligible * share)
+            break;
         if (own < kBearable * share && in_long_call.contains(functions.state(function))) continue;
         functions.remove(function, now);
         control_.removed[count++] = function;
@@ -117,7 +122,9 @@ void Budget::cut_down_to(double share, Nanos now) {
 BudgetSummary Budget::finish(Nanos now) {
     account(now);
     const double untraced_ns = std::max(static_cast<double>(now - start_) - spent_ns_, 1.0);
-    return {.allowed = share_ / (1 - share_), .estimated = spent_ns_ / untraced_ns, .removed = collector_.functions.removed_names()};
+    return {.allowed = share_ / (1 - share_),
+            .estimated = spent_ns_ / untraced_ns,
+            .removed = collector_.functions.removed_names()};
 }
 
 }  // namespace luge::recorder

@@ -1,7 +1,7 @@
 // Holds the slowdown to a share of the run, by having the programs take out the probes that cost most.
 //
-// Under a budget no function is demoted. A counted call leaves no record, so its thread might never come to the
-// slow path, where code is changed; and what a timed call costs is known much better.
+// Under a budget no function is demoted. A counted call leaves no record, so its thread might never come to
+// the slow path, where code is changed; and what a timed call costs is known much better.
 #pragma once
 
 #include <unordered_map>

@@ -53,7 +53,9 @@ public:
     // Lets that user's programs open it, which takes root unless it is Luge's own.
     void share_with(uid_t user) const { std::ignore = fchown(file_.descriptor(), user, -1); }
     // That many are about to start at once.
-    void expect_threads(size_t count) { wanted_offers_ = std::clamp<size_t>(count + 1, wanted_offers_, kMostOffers); }
+    void expect_threads(size_t count) {
+        wanted_offers_ = std::clamp<size_t>(count + 1, wanted_offers_, kMostOffers);
+    }
     // Keeps areas on offer, more of them if threads have been starting quickly.
     void make_offers();
     // The areas that threads have taken since the last call.

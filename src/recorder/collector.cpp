@@ -128,12 +128,13 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     summary_.program = processes.first();
     summary_.processes = processes.count();
     summary_.still_running = processes.still_running();
-    for (const trace::Process* process : processes.running_here()) summary_.running_pids.push_back(process->pid);
+    for (const trace::Process* process : processes.running_here())
+        summary_.running_pids.push_back(process->pid);
     summary_.counted_functions = functions.counted_names().size();
     summary_.timed_functions = functions.called_functions() - summary_.counted_functions;
     summary_.bytes = context.writer.bytes_written();
     summary_.overhead_ns = ended_cost_.nanoseconds(recording.timed_call_cost_ns) +
-                            static_cast<double>(summary_.counted_calls) * recording.counted_call_cost_ns;
+                           static_cast<double>(summary_.counted_calls) * recording.counted_call_cost_ns;
     summary_.gaps = gaps.first();
     summary_.write_failure = context.writer.failure();
     return summary_;

@@ -61,9 +61,11 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
         case MessageType::kPatchFailed:
             return report_failed_patch(process, head_of<channel::PatchFailed>(message), message.time);
         case MessageType::kLoadedMeanwhile:
-            return context_.gaps.add({.what = fmt::format("{} was not traced: it was loaded while Luge was attaching", text_after<uint8_t>(message)),
-                                      .process = process.description.id,
-                                      .time = message.time});
+            return context_.gaps.add(
+                {.what = fmt::format("{} was not traced: it was loaded while Luge was attaching",
+                                     text_after<uint8_t>(message)),
+                 .process = process.description.id,
+                 .time = message.time});
         case MessageType::kStubsPlaced: {
             const auto placed = head_of<channel::StubsPlaced>(message);
             std::erase_if(process.stubs, [&](const channel::StubsPlaced& earlier) {

@@ -23,7 +23,8 @@ void FunctionTable::add(LoadedModule& module) {
 trace::Name FunctionTable::describe(FunctionId function, trace::NameId id) const {
     const LoadedModule& module = module_of(function);
     trace::Name name{.id = id, .module = module.description.id, .address = planned(function).address};
-    if (const auto removed = removed_.find(function); removed != removed_.end()) name.removed = removed->second;
+    if (const auto removed = removed_.find(function); removed != removed_.end())
+        name.removed = removed->second;
     if (const Signature* call = signature(function); call != nullptr && !call->name.empty()) {
         name.kind = trace::Kind::kLibrary;
         name.text = call->name;
@@ -134,7 +135,8 @@ void FunctionTable::restore(const std::map<trace::NameId, trace::Name>& names, t
         auto named = ids.find({module_of(function).description.id, planned(function).address});
         if (named == ids.end()) continue;
         states_[function] = named->second;
-        if (const std::optional<trace::Nanos> time = names.at(named->second).removed) removed_[function] = *time;
+        if (const std::optional<trace::Nanos> time = names.at(named->second).removed)
+            removed_[function] = *time;
         called_.emplace_back(function, named->second);
     }
 }

@@ -16,7 +16,8 @@ public:
     void add(const trace::Gap& gap) {
         writer_.write(gap);
         std::scoped_lock lock(mutex_);
-        if (!gap.is_chosen && first_.size() < kKept && std::ranges::count(first_, gap.what) == 0) first_.push_back(gap.what);
+        if (!gap.is_chosen && first_.size() < kKept && std::ranges::count(first_, gap.what) == 0)
+            first_.push_back(gap.what);
     }
 
     // The first few that differ, of those that the user has not asked for.

@@ -30,9 +30,12 @@ struct LoadedModule {
         auto found = std::ranges::find_if(functions, [&](const patch::PlannedFunction& function) {
             // At the first byte, the entry's probe is yet to come.
             return (address != function.address && address - function.address < function.size) ||
-                   std::ranges::any_of(function.parts.of(parts), [&](patch::CodeRange part) { return address - part.address < part.size; });
+                   std::ranges::any_of(function.parts.of(parts), [&](patch::CodeRange part) {
+                       return address - part.address < part.size;
+                   });
         });
-        if (found == functions.end() || found->skipped != patch::SkipReason::kNone || !are_chosen[found - functions.begin()])
+        if (found == functions.end() || found->skipped != patch::SkipReason::kNone ||
+            !are_chosen[found - functions.begin()])
             return std::nullopt;
         const auto call = signatures.find(found->address);
         if (call != signatures.end() && !call->second.always_reports_end()) return std::nullopt;

@@ -31,7 +31,8 @@ void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, t
 // The runtime learns of descriptors and waiting threads from some calls' probes.
 void keep_needed_probes(const ModuleChoice& choice, patch::Plan& plan) {
     for (const auto& [address, signature] : choice.signatures) {
-        const auto function = std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
+        const auto function =
+            std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
         if (function != plan.functions.end() && function->address == address && signature.tells_runtime())
             function->remove = {};
     }
@@ -79,7 +80,8 @@ std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::pat
     return module != nullptr ? std::optional(module->description.id) : std::nullopt;
 }
 
-const LoadedModule* ModuleCatalog::add(const std::filesystem::path& path, const std::filesystem::path& readable,
+const LoadedModule* ModuleCatalog::add(const std::filesystem::path& path,
+                                       const std::filesystem::path& readable,
                                        const channel::ModuleLoad& load) {
     try {
         return &open(path, binary::ElfFile(readable), load);
@@ -95,7 +97,8 @@ const LoadedModule* ModuleCatalog::add(const std::filesystem::path& path, const 
     }
 }
 
-LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::ElfFile file, const channel::ModuleLoad& load) {
+LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::ElfFile file,
+                                  const channel::ModuleLoad& load) {
     if (file.dynamic_address() != load.dynamic_address)
         throw Error("{} is not the file that was loaded", path.string());
     std::unique_ptr<LoadedModule>& known = modules_[file.identity()];
@@ -153,7 +156,8 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
 
 void ModuleCatalog::finish_planned(bool waits) {
     std::erase_if(planning_, [&](Planning& planning) {
-        if (!waits && planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+        if (!waits && planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+            return false;
         finish(*planning.module, planning.prepared.get());
         return true;
     });
@@ -165,7 +169,8 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     report_missing_hooks(module, prepared);
     module.description.not_traced = choice.not_traced;
     module.functions = plan.functions;
-    for (size_t index : choice.always_timed) module.functions[index].demote = module.functions[index].remove = {};
+    for (size_t index : choice.always_timed)
+        module.functions[index].demote = module.functions[index].remove = {};
     module.are_chosen = choice.functions;
     module.roots = choice.roots;
     module.parts = plan.parts;

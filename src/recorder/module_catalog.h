@@ -63,7 +63,8 @@ private:
         std::jthread planner;
     };
 
-    LoadedModule& open(const std::filesystem::path& path, binary::ElfFile file, const channel::ModuleLoad& load);
+    LoadedModule& open(const std::filesystem::path& path, binary::ElfFile file,
+                       const channel::ModuleLoad& load);
     ModuleChoice choose(const LoadedModule& module, bool is_loaded_internally);
     Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
     void finish(LoadedModule& module, const Prepared& prepared);

@@ -84,7 +84,8 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
         }
         if (!traced && is_needed) add_changes(silence, function.silence, plan);
         if (!traced) continue;
-        demotions[index] = {add_changes(demote, function.demote, plan), function.thread_field, function.counter_field};
+        demotions[index] = {add_changes(demote, function.demote, plan), function.thread_field,
+                            function.counter_field};
         if (function.remove.count == 0) continue;
         removals.resize(plan.functions.size());
         removals[index] = add_changes(remove, function.remove, plan);
@@ -98,7 +99,8 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
         .low_address = static_cast<uint32_t>(file.segments().front().address / kPageSize * kPageSize),
         .high_address = static_cast<uint32_t>(last.address + last.memory_size)};
     std::string image(sizeof header, '\0');
-    image.reserve(plan.stubs.size() + (install.size() + silence.size() + demote.size() + remove.size()) * sizeof(CodeChange) +
+    image.reserve(plan.stubs.size() +
+                  (install.size() + silence.size() + demote.size() + remove.size()) * sizeof(CodeChange) +
                   removals.size() * sizeof(channel::ChangeRun) + copies.size() * sizeof(channel::Copy) +
                   (plan.relative_fields.size() + plan.absolute_fields.size()) * sizeof(uint32_t) +
                   plan.unwind_rows.size() * sizeof(channel::UnwindRow) +

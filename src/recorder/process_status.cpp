@@ -22,7 +22,9 @@ public:
 
     explicit Stat(int pid, int tid = 0) {
         std::string line;
-        std::getline(std::ifstream(tid != 0 ? fmt::format("/proc/{}/task/{}/stat", pid, tid) : fmt::format("/proc/{}/stat", pid)), line, '\0');
+        std::getline(std::ifstream(tid != 0 ? fmt::format("/proc/{}/task/{}/stat", pid, tid)
+                                            : fmt::format("/proc/{}/stat", pid)),
+                     line, '\0');
         std::istringstream words(line.substr(line.rfind(')') + 1));
         fields_.insert(fields_.end(), std::istream_iterator<std::string>(words), {});
     }
@@ -71,7 +73,8 @@ bool main_thread_faulted(int pid) {
 bool runs_programs_code(int pid, int tid) {
     constexpr long kExiting = 0x4, kIoWorker = 0x10, kKernelThread = 0x200000;
     const Stat stat(pid, tid);
-    return !stat.text(Stat::kState).empty() && (stat.number(Stat::kFlags) & (kExiting | kIoWorker | kKernelThread)) == 0;
+    return !stat.text(Stat::kState).empty() &&
+           (stat.number(Stat::kFlags) & (kExiting | kIoWorker | kKernelThread)) == 0;
 }
 
 int parent_of(int pid) { return static_cast<int>(Stat(pid).number(Stat::kParent)); }

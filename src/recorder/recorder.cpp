@@ -59,7 +59,8 @@ Recorder::Recorder(RecorderOptions options)
       job_(std::move(options.job)),
       watches_(std::move(options.watches), collector_.functions, collector_.labels),
       heats_(demotes_ || options.budget || !watches_.empty() ? usable_cores() : 0,
-             Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_, options.budget.has_value())),
+             Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_,
+                  options.budget.has_value())),
       desk_(channel_),
       flush_interval_(flush_interval_for(options.window)),
       delay_(options.delay) {
@@ -93,7 +94,8 @@ void Recorder::begin(int pid, std::vector<std::string> command) {
     if (job_) collector_.processes.set_rank_of_first(job_->rank, job_->ranks);
 }
 
-const LoadedModule* Recorder::add_module(const std::filesystem::path& path, const std::filesystem::path& readable,
+const LoadedModule* Recorder::add_module(const std::filesystem::path& path,
+                                         const std::filesystem::path& readable,
                                          const channel::ModuleLoad& load) {
     const LoadedModule* module = modules_.add(path, readable, load);
     if (module != nullptr) collector_.processes.add_module_to_first(module->description.id, load.bias);
@@ -114,7 +116,8 @@ void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
     ParkedFrames open;
     FunctionTable& functions = collector_.functions;
     auto is_library_call = [&](const OpenCall& call) {
-        return functions.signature(call.function) != nullptr && !functions.signature(call.function)->name.empty();
+        return functions.signature(call.function) != nullptr &&
+               !functions.signature(call.function)->name.empty();
     };
     for (OpenCall call : calls) {
         // Of those that call each other, the outermost is the one that the program knows.
@@ -191,7 +194,8 @@ void Recorder::act_on_heat(trace::Nanos now) {
         if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);
         std::vector<WatchedCall> slow = heat.take_slow();
         // A call that never reaches the file must not push out one that has.
-        if (snapshots_ && !slow.empty() && delay_ == 0 && !writer_.failure()) snapshots_->consider(std::move(slow));
+        if (snapshots_ && !slow.empty() && delay_ == 0 && !writer_.failure())
+            snapshots_->consider(std::move(slow));
     }
 }
 

@@ -22,10 +22,10 @@ struct RecorderOptions {
     std::vector<std::string> luge_command;
     Selection selection;
     bool demote = true;
-    std::optional<double> budget;  // see Budget; nothing is demoted then
-    Scope scope;                   // nor if this is narrow, since a count cannot tell where its calls were
+    std::optional<double> budget;     // see Budget; nothing is demoted then
+    Scope scope;                      // nor if this is narrow, since a count cannot tell where its calls were
     std::vector<std::string> limits;  // what these leave out, in words for people
-    trace::Nanos delay = 0;        // earlier events are discarded
+    trace::Nanos delay = 0;           // earlier events are discarded
     // For what the kernel can tell of it: a child that has yet to exec, or the process to attach to.
     int observed_pid = 0;
     int64_t sample_period_ns = 0;
@@ -42,13 +42,15 @@ public:
 
     const ChannelFile& channel() const { return channel_; }
     ChannelFile& channel() { return channel_; }
-    void add_gap(std::string what, bool is_chosen = false) { collector_.gaps.add({.what = std::move(what), .is_chosen = is_chosen}); }
+    void add_gap(std::string what, bool is_chosen = false) {
+        collector_.gaps.add({.what = std::move(what), .is_chosen = is_chosen});
+    }
     void begin(int pid, std::vector<std::string> command);
     // Records until `has_ended` says so of that process. Ringing the channel has it asked at once.
     Summary record(const std::function<std::optional<ProgramEnd>()>& has_ended);
 
-    // Between those two, for a process that is running already. A module is null if it cannot be used, and has its
-    // image after get_ready(). The calls come outermost first, and need no names.
+    // Between those two, for a process that is running already. A module is null if it cannot be used, and
+    // has its image after get_ready(). The calls come outermost first, and need no names.
     const LoadedModule* add_module(const std::filesystem::path& path, const std::filesystem::path& readable,
                                    const channel::ModuleLoad& load);
     void get_ready(size_t threads);

@@ -129,9 +129,11 @@ private:
             functions.name(function);
             return function;
         };
-        for (FunctionId function : std::span(control.demoted, std::min(control.demoted_count.load(), channel::kMaxDemoted)))
+        for (FunctionId function :
+             std::span(control.demoted, std::min(control.demoted_count.load(), channel::kMaxDemoted)))
             functions.demote(named(function));
-        for (FunctionId function : std::span(control.removed, std::min(control.removed_count.load(), channel::kMaxRemoved)))
+        for (FunctionId function :
+             std::span(control.removed, std::min(control.removed_count.load(), channel::kMaxRemoved)))
             functions.remove(named(function), progress_.now);
     }
 

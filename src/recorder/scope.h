@@ -1,4 +1,5 @@
-// The calls that --inside and --depth keep. The probes of the others still run, and the recorder passes over them.
+// The calls that --inside and --depth keep. The probes of the others still run, and the recorder passes over
+// them.
 #pragma once
 
 #include <cstddef>

@@ -111,11 +111,11 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     if (choice.not_traced.empty() && !selection.kinds.test(static_cast<size_t>(trace::Kind::kFunction)))
         choice.not_traced = "left out by --kinds";
 
-    patch::PlanOptions options{
-        .trace_functions = choice.not_traced.empty(),
-        .is_removable = selection.is_removable,
-        .is_running = selection.is_running,
-        .hooks = markers.hooks.empty() ? system_hooks(soname, selection.is_running) : std::move(markers.hooks)};
+    patch::PlanOptions options{.trace_functions = choice.not_traced.empty(),
+                               .is_removable = selection.is_removable,
+                               .is_running = selection.is_running,
+                               .hooks = markers.hooks.empty() ? system_hooks(soname, selection.is_running)
+                                                              : std::move(markers.hooks)};
     if (!skipped) {
         options.hooks.insert(options.hooks.end(), adapted.hooks.begin(), adapted.hooks.end());
         choice.gap = std::move(adapted.gap);

@@ -127,7 +127,8 @@ public:
     ParkedFrames park(trace::Nanos time);
     void resume(trace::StackId stack, ParkedFrames parked, trace::Nanos time);
     void close_all(trace::Nanos time);
-    // From then on, the open calls count as begun before the recording. The writer must have no pending events.
+    // From then on, the open calls count as begun before the recording. The writer must have no pending
+    // events.
     void begin_anew(trace::Nanos time);
 
     // For the journal. The writer must have no pending events.

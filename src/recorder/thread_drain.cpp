@@ -43,7 +43,9 @@ void ThreadDrain::drain(Heat* heat) {
     while (!waiting_since_) {
         std::span<const Record> run = ring_.next_run();
         if (run.empty()) break;
-        size_t done = !builder_ ? 0 : context_.scope.is_narrow() ? read_calls<true>(run, *builder_) : read_calls<false>(run, *builder_);
+        size_t done = !builder_                    ? 0
+                      : context_.scope.is_narrow() ? read_calls<true>(run, *builder_)
+                                                   : read_calls<false>(run, *builder_);
         if (builder_) done += read_labels(run.subspan(done), *builder_);
         if (done == 0) done = read_other(run);
         ring_.consume(done);
@@ -105,7 +107,8 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
 
 bool ThreadDrain::passes_over(FunctionId function, uint64_t stack, Nanos time) {
     FunctionTable& functions = context_.functions;
-    if (!builder_->passes_over(function, stack, functions.is_root(function), context_.scope, time)) return false;
+    if (!builder_->passes_over(function, stack, functions.is_root(function), context_.scope, time))
+        return false;
     untimed_entries_++;
     // A budget must see what these cost too.
     if (Heat* heat = builder_->heat(); heat != nullptr && !functions.is_demoted(function)) {

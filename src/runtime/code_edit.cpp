@@ -58,7 +58,9 @@ bool CodeEdit::fits(const channel::CodeChange& change) const {
     return equal_bytes(place(change), &expected, change.size);
 }
 
-void CodeEdit::undo(const channel::CodeChange& change) const { copy_bytes(place(change), change.before, change.size); }
+void CodeEdit::undo(const channel::CodeChange& change) const {
+    copy_bytes(place(change), change.before, change.size);
+}
 
 bool CodeEdit::apply(const channel::CodeChange& change) {
     constexpr uintptr_t kLine = 64;

@@ -65,7 +65,8 @@ void remove_probes(const Module& module) {
     const Image& image = *module.image;
     if (image.remove.count == 0) return;
     if (CodeEdit edit(module, CodeEdit::Pages::kAsNeeded); edit)
-        for (channel::ChangeRun run : image.view(image.removals)) apply_run(edit, image.view(image.remove), run);
+        for (channel::ChangeRun run : image.view(image.removals))
+            apply_run(edit, image.view(image.remove), run);
 }
 
 void apply_new_demotions(ThreadSlot& slot) {

@@ -1,10 +1,10 @@
 // Rewrites the functions that the recorder has demoted, so that they count and no longer read the clock, and
-// takes the probes out of those that it has removed. Until that has happened they go on writing records, which
-// the recorder counts, so there is no hurry.
+// takes the probes out of those that it has removed. Until that has happened they go on writing records,
+// which the recorder counts, so there is no hurry.
 #pragma once
 
-#include "runtime/thread.h"
 #include "runtime/patched_module.h"
+#include "runtime/thread.h"
 
 namespace luge::runtime {
 

@@ -66,7 +66,8 @@ bool find_loader() {
 bool is_runtime(const link_map& module) { return module.l_ld == _DYNAMIC; }
 
 bool is_runtime_code(uintptr_t address) {
-    return address >= reinterpret_cast<uintptr_t>(__ehdr_start) && address < reinterpret_cast<uintptr_t>(_DYNAMIC);
+    return address >= reinterpret_cast<uintptr_t>(__ehdr_start) &&
+           address < reinterpret_cast<uintptr_t>(_DYNAMIC);
 }
 
 const link_map* find_c_library() {

@@ -152,8 +152,9 @@ void on_loader_event(ThreadSlot* slot) {
 bool hook_c_library(ThreadSlot& slot) {
     const link_map* library = find_c_library();
     channel::ImageAnswer answer{};
-    Module* module =
-        library != nullptr && ask_for_image(slot, *library, answer) ? add_entry(library->l_ld, library->l_addr) : nullptr;
+    Module* module = library != nullptr && ask_for_image(slot, *library, answer)
+                         ? add_entry(library->l_ld, library->l_addr)
+                         : nullptr;
     if (module != nullptr) patch(slot, *module, answer);
     return module != nullptr;
 }
@@ -184,7 +185,8 @@ void patch_prepared_modules(ThreadSlot& slot) {
     for_each_loaded([&](const link_map& loaded) {
         if (Module* module = find_entry(loaded.l_ld); module == nullptr) {
             add_entry(loaded.l_ld, loaded.l_addr);
-            send(slot, channel::MessageType::kLoadedMeanwhile, uint8_t{}, loaded.l_name, text_length(loaded.l_name));
+            send(slot, channel::MessageType::kLoadedMeanwhile, uint8_t{}, loaded.l_name,
+                 text_length(loaded.l_name));
         } else if (module->image_size != 0) {
             patch(slot, *module);
         }

@@ -82,7 +82,8 @@ uintptr_t place_after_patching(const Module& module, uintptr_t address) {
 uintptr_t place_after_restoring(const Module& module, uintptr_t address) {
     constexpr uint8_t kJump = 0xe9;
     const channel::Image& image = *module.image;
-    const auto* island = image.view(image.islands).at_or_before(&channel::Island::address, address - module.bias);
+    const auto* island =
+        image.view(image.islands).at_or_before(&channel::Island::address, address - module.bias);
     if (island == nullptr || module.bias + island->address != address) return address;
     // Unless its function is traced, the original code is still there.
     const auto* code = reinterpret_cast<const uint8_t*>(address);

@@ -17,8 +17,8 @@ void remove_stubs(Module& module);
 bool patch_code(Module& module, channel::PatchFailure& failure);
 void restore_code(Module& module);
 
-// Where a thread that was stopped at that address must go on: once the module is patched, and once its code has
-// been restored. Ask both while it is patched.
+// Where a thread that was stopped at that address must go on: once the module is patched, and once its code
+// has been restored. Ask both while it is patched.
 uintptr_t place_after_patching(const Module& module, uintptr_t address);
 uintptr_t place_after_restoring(const Module& module, uintptr_t address);
 

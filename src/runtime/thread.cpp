@@ -224,7 +224,8 @@ void take_launchers_slot_from(uintptr_t thread, int tid) {
 bool release_areas(const Connection& connection, Areas which) {
     bool is_in_use = false;
     for_each_slot(connection, [&](ThreadSlot& slot) {
-        const bool is_held = which == Areas::kUnused && (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
+        const bool is_held =
+            which == Areas::kUnused && (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
         is_in_use |= is_held;
         if (is_held) return;
         sys(SYS_munmap, slot.area, area_size(connection));

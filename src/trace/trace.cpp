@@ -80,7 +80,8 @@ private:
                         is_function ? 0 : name.address, module_name.size(), module_name, name.text);
         auto [known, is_new] = names_.try_emplace(std::move(key), trace_.names.size());
         name.id = known->second;
-        if (name.removed && (is_new || !trace_.names[name.id].removed)) removal_files.emplace_back(name.id, file_);
+        if (name.removed && (is_new || !trace_.names[name.id].removed))
+            removal_files.emplace_back(name.id, file_);
         if (is_new) return trace_.names.emplace_back(std::move(name)).id;
         Name& joined = trace_.names[name.id];
         joined.crosses |= name.crosses;

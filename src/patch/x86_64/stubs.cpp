@@ -148,8 +148,10 @@ private:
     void plan_removal(const Window& window, uint32_t stub, size_t first_bypass, bool counts) {
         std::vector<CodeChange> changes;
         if (counts) changes.push_back(reversed(demote_.front()));
-        changes.insert(changes.end(), silence_.begin() + static_cast<ptrdiff_t>(first_bypass), silence_.end());
-        if (std::optional<CodeChange> way_in = single_way_in(window, stub); way_in && can_run_in_place(window))
+        changes.insert(changes.end(), silence_.begin() + static_cast<ptrdiff_t>(first_bypass),
+                       silence_.end());
+        if (std::optional<CodeChange> way_in = single_way_in(window, stub);
+            way_in && can_run_in_place(window))
             changes.push_back(reversed(*way_in));
         remove_.insert(window.first == function_.entry ? remove_.begin() : remove_.end(), changes.begin(),
                        changes.end());
@@ -166,7 +168,8 @@ private:
             if (prefixes + kJumpSize > sizeof change.after) return std::nullopt;
             change = change_at(start, prefixes + kJumpSize, false);
             std::fill_n(change.after, prefixes, kIgnoredPrefix);
-            std::copy_n(transfer(start + prefixes, false, kCallOpcode, stub).after, kJumpSize, change.after + prefixes);
+            std::copy_n(transfer(start + prefixes, false, kCallOpcode, stub).after, kJumpSize,
+                        change.after + prefixes);
             change.after_field = prefixes + 1;
         }
         return in_one_line(start, change.size) ? std::optional(change) : std::nullopt;
@@ -177,7 +180,8 @@ private:
         if (planned_.essential || window.hosted_bytes != 0) return false;
         auto is_sound_target = [&](uint32_t index) {
             const Window* other = index != kNowhere ? request_.placement.window_with(index) : nullptr;
-            return other == nullptr || other == &window || (other->first == index && other->form != Form::kDetached);
+            return other == nullptr || other == &window ||
+                   (other->first == index && other->form != Form::kDetached);
         };
         for (uint32_t index = window.first; index < window.end; index++)
             if (!is_sound_target(redirection_of(code_[index]))) return false;
@@ -372,7 +376,8 @@ private:
     std::vector<CodeChange> demote_;
     std::vector<CodeChange> silence_;
     std::vector<CodeChange> remove_;
-    uint32_t first_listed_ = 0;  // a thread can go on at the start of a window, unless nothing leads from there
+    uint32_t first_listed_ =
+        0;  // a thread can go on at the start of a window, unless nothing leads from there
     std::map<uint32_t, uint32_t> copies_;  // the offset of each redirected instruction
     std::vector<std::pair<uint32_t, uint32_t>>
         jumps_to_copies_;  // a field, and the instruction that it is for

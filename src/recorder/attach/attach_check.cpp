@@ -11,16 +11,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-long status_number(int id, std::string_view name) { return std::strtol(status_field(id, name).c_str(), nullptr, 10); }
+long status_number(int id, std::string_view name) {
+    return std::strtol(status_field(id, name).c_str(), nullptr, 10);
+}
 
 std::string remedy_for_namespaces(int pid) {
-    return fmt::format("install Luge there, and run it inside, as with `nsenter -a -t {} luge record --pid {}`", pid,
-                       status_field(pid, "NSpid").substr(status_field(pid, "NSpid").find_last_of('\t') + 1));
+    return fmt::format(
+        "install Luge there, and run it inside, as with `nsenter -a -t {} luge record --pid {}`", pid,
+        status_field(pid, "NSpid").substr(status_field(pid, "NSpid").find_last_of('\t') + 1));
 }
 
 void check_untraced(const LiveProcess& process) {
     if (const long tracer = status_number(process.pid(), "TracerPid"); tracer != 0)
-        throw Error("it is already traced by process {} ({}); end that first", tracer, status_field(static_cast<int>(tracer), "Name"));
+        throw Error("it is already traced by process {} ({}); end that first", tracer,
+                    status_field(static_cast<int>(tracer), "Name"));
     for (const Region& region : process.regions()) {
         const std::string name = fs::path(region.path).filename();
         if (!name.starts_with(kChannelPrefix) || !fs::exists(process.own_path(region.path))) continue;
@@ -41,13 +45,16 @@ void check_attachable(const LiveProcess& process, bool ignores_seccomp) {
     if (!fs::equivalent(process.folder() / "ns/pid", "/proc/self/ns/pid", ignored))
         throw Error("it is in another pid namespace, as in a container; {}", remedy_for_namespaces(pid));
     check_untraced(process);
-    if (status_field(pid, "State").starts_with('T')) throw Error("it is stopped; continue it with `kill -CONT {}`", pid);
+    if (status_field(pid, "State").starts_with('T'))
+        throw Error("it is stopped; continue it with `kill -CONT {}`", pid);
     // A container's filter is on both.
-    const bool is_filtered = status_number(pid, "Seccomp") > status_number(getpid(), "Seccomp") ||
-                             status_number(pid, "Seccomp_filters") > status_number(getpid(), "Seccomp_filters");
+    const bool is_filtered =
+        status_number(pid, "Seccomp") > status_number(getpid(), "Seccomp") ||
+        status_number(pid, "Seccomp_filters") > status_number(getpid(), "Seccomp_filters");
     if (is_filtered && !ignores_seccomp)
         throw Error(
-            "it has a seccomp filter, which may end it for Luge's system calls; add --ignore-seccomp if the filter "
+            "it has a seccomp filter, which may end it for Luge's system calls; add --ignore-seccomp if the "
+            "filter "
             "allows those that docs/attach.md lists");
 }
 

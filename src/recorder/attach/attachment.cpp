@@ -21,19 +21,23 @@ constexpr auto kTimeLimit = 5s;
 constexpr std::array kBothSteps = {Errand::kRestore, Errand::kRelease};
 
 void expect_done(Outcome outcome) {
-    if (outcome == Outcome::kAlreadyTraced) throw Error("it is already traced by another Luge; end that first");
+    if (outcome == Outcome::kAlreadyTraced)
+        throw Error("it is already traced by another Luge; end that first");
     if (outcome == Outcome::kHasOwnTracer)
-        throw Error("it is already traced, since it has opened a tracer through luge.h; start it with `luge record`");
+        throw Error(
+            "it is already traced, since it has opened a tracer through luge.h; start it with `luge record`");
     if (outcome != Outcome::kDone)
         throw Error("it cannot map the recorder's buffers; see that it has memory and a descriptor to spare");
 }
 
 // The two agree on no more than being built together.
-void check_version(const LiveProcess& process, const LiveModules& modules, const std::filesystem::path& runtime) {
+void check_version(const LiveProcess& process, const LiveModules& modules,
+                   const std::filesystem::path& runtime) {
     const LiveModule* loaded = modules.find(kRuntime);
     if (loaded != nullptr ? loaded->file->build_id() == binary::ElfFile(runtime).build_id()
                           : std::ranges::none_of(process.regions(), [](const Region& region) {
-                                return region.path.find("/libluge.so") != std::string::npos && region.path.ends_with(')');
+                                return region.path.find("/libluge.so") != std::string::npos &&
+                                       region.path.ends_with(')');
                             }))
         return;
     throw Error("it has loaded the runtime of another version of Luge; use that version, or restart it");
@@ -74,7 +78,8 @@ void Attachment::start(Recorder& recorder) {
         recorder.channel().share_with(std::strtoul(&users[users.find_last_of('\t') + 1], nullptr, 10));
         std::optional<LiveModules> modules;
         keep_trying(kTimeLimit, [&] {
-            if (!modules.emplace(process).are_whole()) throw Obstacle("it is busy loading libraries; try again");
+            if (!modules.emplace(process).are_whole())
+                throw Obstacle("it is busy loading libraries; try again");
         });
         prepare(*modules, recorder);
         const MeetingResult result = hold_meeting(process, *modules, agenda(Errand::kAttach), kTimeLimit);
@@ -88,13 +93,15 @@ void Attachment::prepare(const LiveModules& modules, Recorder& recorder) {
     const LiveModule* runtime = modules.find(kRuntime);
     for (const LiveModule& module : modules.all()) {
         if (&module != runtime && !module.path.empty())
-            planned_[&module] = recorder.add_module(module.name, module.path,
-                                                    {.bias = module.bias, .dynamic_address = module.dynamic - module.bias});
+            planned_[&module] =
+                recorder.add_module(module.name, module.path,
+                                    {.bias = module.bias, .dynamic_address = module.dynamic - module.bias});
     }
     recorder.get_ready(live_threads(pid_).size());
     std::vector<channel::PreparedModule> list;
     for (const LiveModule& module : modules.all()) {
-        channel::PreparedModule& prepared = list.emplace_back(channel::PreparedModule{module.dynamic, module.bias});
+        channel::PreparedModule& prepared =
+            list.emplace_back(channel::PreparedModule{module.dynamic, module.bias});
         if (const LoadedModule* planned = planned_[&module]) {
             prepared.module = planned->description.id;
             prepared.page = planned->image_page;
@@ -102,20 +109,22 @@ void Attachment::prepare(const LiveModules& modules, Recorder& recorder) {
         }
     }
     channel::Meeting meeting = agenda(Errand::kPrepare);
-    const std::optional<uint32_t> page =
-        recorder.channel().add_image({reinterpret_cast<const char*>(list.data()), list.size() * sizeof list[0]});
+    const std::optional<uint32_t> page = recorder.channel().add_image(
+        {reinterpret_cast<const char*>(list.data()), list.size() * sizeof list[0]});
     if (!page) throw Error("there is no room in {}", channel_.parent_path().string());
     meeting.modules_page = *page;
     meeting.module_count = list.size();
     Outcome outcome = hold_meeting(process, modules, meeting, kTimeLimit).outcome;
     if (outcome == Outcome::kHasLeftovers) {
-        for (Errand errand : kBothSteps) expect_done(hold_meeting(process, modules, agenda(errand), kTimeLimit).outcome);
+        for (Errand errand : kBothSteps)
+            expect_done(hold_meeting(process, modules, agenda(errand), kTimeLimit).outcome);
         outcome = hold_meeting(process, modules, meeting, kTimeLimit).outcome;
     }
     expect_done(outcome);
 }
 
-void Attachment::report_open_calls(const LiveModules& modules, const ThreadState& thread, Recorder& recorder) const {
+void Attachment::report_open_calls(const LiveModules& modules, const ThreadState& thread,
+                                   Recorder& recorder) const {
     std::vector<OpenCall> calls;
     for (const LiveFrame& frame : modules.unwind(thread.frame(), thread.stack_copy())) {
         const auto planned = planned_.find(frame.module);
@@ -131,11 +140,15 @@ void Attachment::leave(int pid, std::span<const Errand> errands) const try {
     const LiveProcess process(pid);
     // It may run a program without the runtime by now, or its id may be another's.
     if (channel_.empty() || std::ranges::none_of(process.regions(), [&](const Region& region) {
-            return std::filesystem::path(region.path).filename().string().starts_with(channel_.filename().string());
+            return std::filesystem::path(region.path)
+                .filename()
+                .string()
+                .starts_with(channel_.filename().string());
         }))
         return;
     const LiveModules modules(process);
-    for (Errand errand : errands) expect_done(hold_meeting(process, modules, agenda(errand), kTimeLimit).outcome);
+    for (Errand errand : errands)
+        expect_done(hold_meeting(process, modules, agenda(errand), kTimeLimit).outcome);
 } catch (const Error&) {
     if (!live_threads(pid).empty()) throw;
 }
@@ -154,7 +167,9 @@ std::vector<std::string> Attachment::clean_up(std::vector<int> descendants) cons
         try {
             leave(pid, std::span(kBothSteps).subspan(pid == pid_ && is_restored_ ? 1 : 0));
         } catch (const Error& error) {
-            failures.push_back(fmt::format("process {} keeps Luge's idle probes or buffers until the next attachment: {}", pid, error.what()));
+            failures.push_back(
+                fmt::format("process {} keeps Luge's idle probes or buffers until the next attachment: {}",
+                            pid, error.what()));
         }
     }
     return failures;

@@ -12,15 +12,16 @@ namespace luge::recorder {
 
 class Attachment {
 public:
-    // Loads the runtime, which does nothing yet. These two throw an Error that names the cause and the remedy.
+    // Loads the runtime, which does nothing yet. These two throw an Error that names the cause and the
+    // remedy.
     Attachment(int pid, bool ignores_seccomp);
     // The recorder must have begun with this process.
     void start(Recorder& recorder);
     // Puts the original code back.
     void stop();
 
-    // For the process and those of its descendants that are left, once the recorder is gone: restores their code
-    // and frees what Luge has mapped. Returns what could not be done, in words for people.
+    // For the process and those of its descendants that are left, once the recorder is gone: restores their
+    // code and frees what Luge has mapped. Returns what could not be done, in words for people.
     std::vector<std::string> clean_up(std::vector<int> descendants) const;
 
 private:

@@ -82,8 +82,9 @@ void LiveModules::add(const LiveProcess& process, const std::vector<Region>& reg
 }
 
 const LiveModule* LiveModules::find(const char* glob) const {
-    const auto found = std::ranges::find_if(
-        modules_, [&](const LiveModule& module) { return module.file && glob_matches(glob, module.file->soname()); });
+    const auto found = std::ranges::find_if(modules_, [&](const LiveModule& module) {
+        return module.file && glob_matches(glob, module.file->soname());
+    });
     return found != modules_.end() ? &*found : nullptr;
 }
 
@@ -94,7 +95,8 @@ const LiveModule* LiveModules::module_at(uint64_t address) const {
     return found != modules_.end() ? &*found : nullptr;
 }
 
-std::vector<LiveFrame> LiveModules::unwind(binary::FrameRegisters registers, const binary::StackCopy& stack) const {
+std::vector<LiveFrame> LiveModules::unwind(binary::FrameRegisters registers,
+                                           const binary::StackCopy& stack) const {
     std::vector<LiveFrame> frames;
     while (frames.size() < kMostFrames) {
         const LiveModule* module = module_at(registers.address_within());
@@ -102,10 +104,12 @@ std::vector<LiveFrame> LiveModules::unwind(binary::FrameRegisters registers, con
         frames.push_back({module, address, 0, registers.was_interrupted});
         if (module == nullptr || !module->file->is_intact()) break;
         if (!module->rules) module->rules.emplace(*module->file);
-        const std::optional<binary::FrameRegisters> caller = module->rules->caller_of(registers, address, stack);
+        const std::optional<binary::FrameRegisters> caller =
+            module->rules->caller_of(registers, address, stack);
         if (!caller) break;
         registers = *caller;
-        frames.back().stack_at_entry = registers.values[binary::FrameRegisters::kStackPointer] - sizeof address;
+        frames.back().stack_at_entry =
+            registers.values[binary::FrameRegisters::kStackPointer] - sizeof address;
     }
     return frames;
 }
@@ -115,7 +119,8 @@ bool LiveModules::are_complete(std::span<const LiveFrame> frames) const {
     const LiveFrame& last = frames.back();
     if (frames.size() == 1 || last.module == nullptr || last.stack_at_entry != 0) return false;
     // A signal's frame ends the chain there too, if the thread was on another stack before.
-    if (last.module == find(kLibc)) return frames[frames.size() - 2].module == last.module && !last.was_interrupted;
+    if (last.module == find(kLibc))
+        return frames[frames.size() - 2].module == last.module && !last.was_interrupted;
     return last.address - last.module->file->entry_point() < kLongestStart;
 }
 

@@ -26,11 +26,13 @@ std::string user_name(uid_t user) {
 std::string why_forbidden(int pid) {
     const auto owner = static_cast<uid_t>(std::strtoul(status_field(pid, "Uid").c_str(), nullptr, 10));
     if (geteuid() != 0 && owner != geteuid())
-        return fmt::format("it belongs to another user, {}; run luge as that user or as root", user_name(owner));
+        return fmt::format("it belongs to another user, {}; run luge as that user or as root",
+                           user_name(owner));
     int scope = 0;
     std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
     if (scope >= 3)
-        return "ptrace is forbidden until the next boot, since kernel.yama.ptrace_scope is 3; start the program "
+        return "ptrace is forbidden until the next boot, since kernel.yama.ptrace_scope is 3; start the "
+               "program "
                "with `luge record`";
     if (geteuid() == 0)
         return "ptrace is forbidden, since luge lacks CAP_SYS_PTRACE; give it to the container, as with "

@@ -45,7 +45,8 @@ private:
         else if (const std::vector<int> all = live_threads(process_.pid()); !all.empty())
             stopped.stop({&all.front(), 1});
         // After an exec, the addresses would be those of another program.
-        if (process_.read_bytes(meeting_, sizeof agenda).empty()) throw Error("it has ended, or runs another program");
+        if (process_.read_bytes(meeting_, sizeof agenda).empty())
+            throw Error("it has ended, or runs another program");
         const auto before = process_.read<MeetingState>(meeting_);
         if (stopped.threads().empty() || before.phase == MeetingState::kWorking)
             throw Obstacle("it is still busy with an earlier attachment");
@@ -59,7 +60,8 @@ private:
         for (int tid : stopped.threads()) {
             const ThreadState& thread = threads.emplace_back(ThreadState::of_stopped(tid, process_, regions));
             const bool has_own_variables = thread_pointers.insert(thread.registers.fs_base).second;
-            departures.push_back(write_visit(thread, has_own_variables, places_of(thread, regions, agenda.errand), agenda));
+            departures.push_back(
+                write_visit(thread, has_own_variables, places_of(thread, regions, agenda.errand), agenda));
         }
         if (!process_.write(meeting_, as_bytes(agenda))) throw Error("it has ended");
         const uint64_t all_signals = ~uint64_t{0};
@@ -72,7 +74,8 @@ private:
     }
 
     // Moving a context that is left over does no harm, but one must not keep the stubs in memory for good.
-    std::vector<uint64_t> places_of(const ThreadState& thread, const std::vector<Region>& regions, Errand errand) const {
+    std::vector<uint64_t> places_of(const ThreadState& thread, const std::vector<Region>& regions,
+                                    Errand errand) const {
         std::vector<uint64_t> contexts = saved_contexts(thread, process_, regions);
         if (errand == Errand::kRelease && !contexts.empty()) {
             const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
@@ -84,8 +87,8 @@ private:
     }
 
     // Returns the registers with which the thread sets out.
-    user_regs_struct write_visit(const ThreadState& thread, bool has_own_variables, std::vector<uint64_t> places,
-                                 Meeting& agenda) const {
+    user_regs_struct write_visit(const ThreadState& thread, bool has_own_variables,
+                                 std::vector<uint64_t> places, Meeting& agenda) const {
         user_regs_struct registers = thread.resumed();
         const uint64_t address = registers.rsp - channel::kRedZone - sizeof(Visit);
         places.push_back(address + REG_RIP * sizeof(greg_t));
@@ -111,7 +114,8 @@ private:
     channel::Outcome await_outcome() const {
         for (const Deadline deadline = std::chrono::steady_clock::now() + kLongestMeeting;
              std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(200us)) {
-            if (process_.read_bytes(meeting_, 1).empty()) throw Error("it has ended, or runs another program");
+            if (process_.read_bytes(meeting_, 1).empty())
+                throw Error("it has ended, or runs another program");
             const MeetingState::Phase phase = process_.read<MeetingState>(meeting_).phase;
             if (phase == MeetingState::kFinished) return process_.read<Meeting>(meeting_).outcome;
             if (phase == MeetingState::kCancelled) break;

@@ -13,19 +13,23 @@ namespace {
 
 bool has_file(const LiveProcess& process, const std::filesystem::path& file) {
     const std::filesystem::path real = std::filesystem::canonical(file);
-    return std::ranges::any_of(process.regions(), [&](const Region& region) { return region.path.ends_with(real.native()); });
+    return std::ranges::any_of(process.regions(),
+                               [&](const Region& region) { return region.path.ends_with(real.native()); });
 }
 
 }  // namespace
 
-void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime, std::chrono::nanoseconds limit) {
+void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime,
+                  std::chrono::nanoseconds limit) {
     keep_trying(limit, [&] {
         const LiveModules modules(process);
         if (modules.find(kRuntime) != nullptr) return;
-        if (!modules.are_whole()) throw Obstacle("it is busy loading libraries; try again when it has started");
+        if (!modules.are_whole())
+            throw Obstacle("it is busy loading libraries; try again when it has started");
         const LiveModule* c_library = modules.find(kLibc);
         if (c_library == nullptr)
-            throw Error("its C library cannot be read, and may have been replaced; restart it, or run luge as root");
+            throw Error(
+                "its C library cannot be read, and may have been replaced; restart it, or run luge as root");
         const RemoteCalls::Library library(process, *c_library);
         const uint64_t open = c_library->address_of("dlopen");
         const uint64_t clear_error = c_library->address_of("dlerror");
@@ -47,17 +51,25 @@ void load_runtime(const LiveProcess& process, const std::filesystem::path& runti
             try {
                 calls.call_with_text(open, RTLD_NOW, deadline);
             } catch (const Obstacle&) {
-                throw Error("thread {} did not finish loading Luge's runtime in time, and goes on by itself when it has; try again", tid);
+                throw Error(
+                    "thread {} did not finish loading Luge's runtime in time, and goes on by itself when it "
+                    "has; try again",
+                    tid);
             }
             const bool is_loaded = has_file(process, runtime);
             // The second call frees the message of the first.
-            for (int call = 0; call < (is_loaded ? 0 : 2); call++) calls.call_with_text(clear_error, 0, deadline);
+            for (int call = 0; call < (is_loaded ? 0 : 2); call++)
+                calls.call_with_text(clear_error, 0, deadline);
             calls.finish();
             if (is_loaded) return;
-            throw Error("its loader refuses {}; see that its user may read that file, and that it has a descriptor to spare", runtime.string());
+            throw Error(
+                "its loader refuses {}; see that its user may read that file, and that it has a descriptor "
+                "to spare",
+                runtime.string());
         }
         throw Obstacle(
-            "no thread was outside the C library, the allocator, the loader and signal handlers; try again, or "
+            "no thread was outside the C library, the allocator, the loader and signal handlers; try again, "
+            "or "
             "start it with `luge record`");
     });
 }

@@ -10,6 +10,7 @@ namespace luge::recorder {
 inline constexpr const char* kRuntime = "libluge.so.*";
 
 // Does nothing if it has one. Throws an Error.
-void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime, std::chrono::nanoseconds limit);
+void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime,
+                  std::chrono::nanoseconds limit);
 
 }  // namespace luge::recorder

@@ -1,5 +1,5 @@
-// Tells whether a stopped thread could call `dlopen` where it is: outside the allocator, the loader and signal
-// handlers, and in the C library only to wait.
+// Tells whether a stopped thread could call `dlopen` where it is: outside the allocator, the loader and
+// signal handlers, and in the C library only to wait.
 #pragma once
 
 #include "recorder/attach/live_modules.h"

@@ -28,15 +28,19 @@ constexpr int kInterrupted = SIGTRAP | PTRACE_EVENT_STOP << 8;
 
 void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& attempt) {
     const Deadline deadline = Clock::now() + limit;
-    for (std::chrono::nanoseconds pause = 500us;; pause = std::min<std::chrono::nanoseconds>(pause * 5 / 4, kLongestPause)) {
+    for (std::chrono::nanoseconds pause = 500us;;
+         pause = std::min<std::chrono::nanoseconds>(pause * 5 / 4, kLongestPause)) {
         try {
-            return std::async(std::launch::async, [&] {
-                       prctl(PR_SET_TIMERSLACK, 1);
-                       attempt();
-                   }).get();
+            return std::async(std::launch::async,
+                              [&] {
+                                  prctl(PR_SET_TIMERSLACK, 1);
+                                  attempt();
+                              })
+                .get();
         } catch (const Obstacle& obstacle) {
             if (Clock::now() >= deadline)
-                throw Error("gave up after {}, since {}", format_duration(static_cast<double>(limit.count())), obstacle.what());
+                throw Error("gave up after {}, since {}", format_duration(static_cast<double>(limit.count())),
+                            obstacle.what());
         }
         std::this_thread::sleep_for(pause);
     }
@@ -58,8 +62,10 @@ void StoppedThreads::stop(std::span<const int> threads) {
         if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) == 0) {
             seized.push_back(tid);
         } else if (const int cause = errno; runs_programs_code(pid_, tid)) {
-            throw Obstacle("ptrace fails for thread {} ({}); end any debugger, and see that no seccomp profile forbids it",
-                           tid, errno_text(cause));
+            throw Obstacle(
+                "ptrace fails for thread {} ({}); end any debugger, and see that no seccomp profile forbids "
+                "it",
+                tid, errno_text(cause));
         }
     }
     for (int tid : seized) ptrace(PTRACE_INTERRUPT, tid, 0, 0);
@@ -94,7 +100,8 @@ bool StoppedThreads::await_stop(int tid, int resumption, Deadline deadline) {
             if (Clock::now() < deadline)
                 std::this_thread::sleep_for(10us);
             else if (runs_programs_code(pid_, tid))
-                throw Obstacle("thread {} does not stop; it may be waiting for a disk or for the child of a vfork", tid);
+                throw Obstacle(
+                    "thread {} does not stop; it may be waiting for a disk or for the child of a vfork", tid);
             else
                 return false;
         } else if (news.si_status == kInterrupted || news.si_status == kAtSystemCall) {

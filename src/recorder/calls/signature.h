@@ -57,7 +57,8 @@ struct Signature {
 
     // Even if the runtime has not seen it begin.
     bool always_reports_end() const {
-        return !only_ends_calls && !is_skipped && (shape.is_always_recorded || shape.role < channel::CallRole::kLocksMutex);
+        return !only_ends_calls && !is_skipped &&
+               (shape.is_always_recorded || shape.role < channel::CallRole::kLocksMutex);
     }
     // Whether other calls' records depend on its probes.
     bool tells_runtime() const {

@@ -12,7 +12,8 @@ Observer::Observer(Collector& collector, const ModuleCatalog& modules, const tra
     if (kinds.test(static_cast<size_t>(trace::Kind::kCounter)))
         counters_.emplace(collector.context, collector.processes);
     if (sample_period_ns > 0) sampler_.emplace(collector.context, modules, sample_period_ns);
-    const PerfWishes wishes{kinds.test(static_cast<size_t>(trace::Kind::kSched)), sample_period_ns, is_running};
+    const PerfWishes wishes{kinds.test(static_cast<size_t>(trace::Kind::kSched)), sample_period_ns,
+                            is_running};
     try {
         if (sampler_) rings_.emplace(pid, wishes);
     } catch (const Error& error) {

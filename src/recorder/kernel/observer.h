@@ -10,7 +10,8 @@ namespace luge::recorder {
 
 class Observer {
 public:
-    // Unless it is running, the process has yet to exec its program. Throws an Error if it is to be sampled and cannot be.
+    // Unless it is running, the process has yet to exec its program. Throws an Error if it is to be sampled
+    // and cannot be.
     Observer(Collector& collector, const ModuleCatalog& modules, const trace::Recording& recording, int pid,
              const trace::KindSet& kinds, int64_t sample_period_ns, bool is_running);
 

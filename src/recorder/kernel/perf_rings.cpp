@@ -85,7 +85,8 @@ void add_record(const perf_event_header& header, std::string_view body, std::vec
 PerfRings::PerfRings(int pid, PerfWishes wishes) {
     perf_event_attr attributes = attributes_for(wishes);
     auto open = [&](int tid, long core) {
-        return File(static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
+        return File(
+            static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
     };
     const std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
     const int first = threads.empty() ? pid : threads.front();

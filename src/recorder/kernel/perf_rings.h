@@ -32,7 +32,8 @@ inline constexpr size_t kSampledRegisters = 17;
 
 class PerfRings {
 public:
-    // Samples begin with the process's next exec, unless it is running. Throws an Error that names the cause and the remedy.
+    // Samples begin with the process's next exec, unless it is running. Throws an Error that names the cause
+    // and the remedy.
     PerfRings(int pid, PerfWishes wishes);
 
     // Appends the records that have arrived. Those of one core are in order of time.

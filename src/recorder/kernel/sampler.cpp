@@ -52,8 +52,7 @@ binary::ElfFile own_vdso() {
 void Sampler::take_running(int pid) {
     const LiveProcess process(pid);
     for (const recorder::Region& region : process.regions()) {
-        if (region.is_code)
-            spaces_[pid][region.start] = {region.end, region.offset, open(region.path)};
+        if (region.is_code) spaces_[pid][region.start] = {region.end, region.offset, open(region.path)};
     }
     further_threads_[pid] = std::max<size_t>(live_threads(pid).size(), 1) - 1;
 }

@@ -49,8 +49,10 @@ void move_places(const Meeting& meeting, uintptr_t (*moved)(const Module&, uintp
 
 // A thread's life sign goes on the same list as its robust mutexes.
 bool is_changing_robust_list(const Visit& visit) {
-    return visit.thread_pointer != 0 && robust_list_offset != 0 && visit.restart == channel::Restart::kNoCall &&
-           reinterpret_cast<robust_list_head*>(visit.thread_pointer + robust_list_offset)->list_op_pending != nullptr;
+    return visit.thread_pointer != 0 && robust_list_offset != 0 &&
+           visit.restart == channel::Restart::kNoCall &&
+           reinterpret_cast<robust_list_head*>(visit.thread_pointer + robust_list_offset)->list_op_pending !=
+               nullptr;
 }
 
 bool is_ours(const Meeting& meeting) {

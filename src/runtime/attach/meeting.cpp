@@ -20,6 +20,8 @@ using channel::MeetingState;
 using channel::Restart;
 using channel::Visit;
 
+// The threads give up when that many waits in a row have brought no other.
+constexpr timespec kWait{0, 100'000'000};
 constexpr int kWaitsForTheOthers = 2;
 
 std::atomic_ref<MeetingState> state() { return std::atomic_ref(luge_meeting.state); }
@@ -38,7 +40,6 @@ bool arrive(const Visit& visit, MeetingState& now) {
 }
 
 void wait_for_the_end(const Visit& visit) {
-    const auto& word = reinterpret_cast<const std::atomic<uint32_t>&>(luge_meeting.state);
     for (int waits = 0;;) {
         MeetingState seen = state().load();
         if (seen.round != visit.round || seen.phase >= seen.kFinished) return;
@@ -48,9 +49,8 @@ void wait_for_the_end(const Visit& visit) {
             if (state().compare_exchange_strong(seen, cancelled)) wake_visitors();
             continue;
         }
-        const auto before = __builtin_bit_cast(uint32_t, seen);
-        wait_while_equal(word, before);
-        waits = word.load() == before ? waits + 1 : 0;
+        sys(SYS_futex, &luge_meeting.state, FUTEX_WAIT, __builtin_bit_cast(uint32_t, seen), &kWait);
+        waits = state().load().arrived == seen.arrived ? waits + 1 : 0;
     }
 }
 

@@ -62,7 +62,6 @@ std::atomic<uint32_t> tables_written;
 
 int (*real_find_object)(void*, dl_find_object*);
 
-
 UnwindTable* write_table(uintptr_t address, uintptr_t original_address, int32_t stack_depth) {
     static constexpr UnwindTable kBlank{};
     auto* table = reinterpret_cast<UnwindTable*>(table_memory[tables_written.fetch_add(1) % kTables]);
@@ -81,7 +80,8 @@ int find_stub(uintptr_t address, dl_find_object& result) {
         uint8_t* stubs = module.stubs.load();
         uintptr_t offset = address - reinterpret_cast<uintptr_t>(stubs);
         if (stubs == nullptr || offset >= module.stubs_size) continue;
-        const channel::UnwindRow* row = module.image->view(module.image->unwind_rows).at_or_before(&channel::UnwindRow::stub_offset, offset);
+        const channel::UnwindRow* row = module.image->view(module.image->unwind_rows)
+                                            .at_or_before(&channel::UnwindRow::stub_offset, offset);
         if (row == nullptr ||
             real_find_object(reinterpret_cast<void*>(module.bias + row->address), &result) != 0)
             break;
@@ -104,7 +104,8 @@ void redirect_island(uintptr_t address, dl_find_object& result) {
 
 int find_object(void* address, dl_find_object* result) {
     if (real_find_object == nullptr) return -1;
-    if (real_find_object(address, result) != 0) return find_stub(reinterpret_cast<uintptr_t>(address), *result);
+    if (real_find_object(address, result) != 0)
+        return find_stub(reinterpret_cast<uintptr_t>(address), *result);
     redirect_island(reinterpret_cast<uintptr_t>(address), *result);
     return 0;
 }

@@ -7,7 +7,8 @@
 namespace luge::runtime {
 
 void start_unwind_info();
-// A runtime that comes after the program has started is too late to interpose, and hooks the function instead.
+// A runtime that comes after the program has started is too late to interpose, and hooks the function
+// instead.
 void before_find_object(SavedRegisters& registers);
 
 }  // namespace luge::runtime

@@ -51,10 +51,12 @@ std::string as_in_signal_frame(std::string vectors) {
 }  // namespace
 
 RemoteCalls::Library::Library(const LiveProcess& process, const LiveModule& module) {
-    constexpr std::array<uint8_t, 9> kSignalReturn = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05};
+    constexpr std::array<uint8_t, 9> kSignalReturn = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0,
+                                                      0,    0x0f, 0x05};
     const binary::ElfFile& file = module.file.value();
     for (const binary::Segment& segment : file.segments()) {
-        const auto found = std::search(segment.bytes.begin(), segment.bytes.end(), kSignalReturn.begin(), kSignalReturn.end());
+        const auto found = std::search(segment.bytes.begin(), segment.bytes.end(), kSignalReturn.begin(),
+                                       kSignalReturn.end());
         if ((segment.flags & PF_X) != 0 && found != segment.bytes.end())
             handler_end = module.bias + segment.address + (found - segment.bytes.begin());
     }
@@ -85,7 +87,8 @@ RemoteCalls::RemoteCalls(StoppedThreads& stopped, const ThreadState& thread, con
 
     constexpr unsigned long kHasVectorsAndStackSegment = 7;
     SignalFrame frame{library.handler_end, {.uc_flags = kHasVectorsAndStackSegment}};
-    frame.context.uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;  // invalid, so the alternate stack stays as it is
+    frame.context.uc_stack.ss_flags =
+        SS_ONSTACK | SS_DISABLE;  // invalid, so the alternate stack stays as it is
     user_regs_struct resumed = thread.resumed();
     if (thread.restart() != channel::Restart::kNoCall) resumed.rax = thread.system_call();
     copy_registers(resumed, frame.context.uc_mcontext.gregs);

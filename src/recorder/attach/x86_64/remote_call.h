@@ -1,8 +1,8 @@
 // Has a stopped thread call functions of its C library, and then go on as it was.
 //
-// A function returns to the library's code that ends a signal handler, and finds a signal frame there with the
-// thread's registers. So the thread comes back by itself if Luge dies. Otherwise Luge steps in at that point,
-// since the end of a handler would make the kernel forget how much of a sleep is left.
+// A function returns to the library's code that ends a signal handler, and finds a signal frame there with
+// the thread's registers. So the thread comes back by itself if Luge dies. Otherwise Luge steps in at that
+// point, since the end of a handler would make the kernel forget how much of a sleep is left.
 #pragma once
 
 #include "recorder/attach/live_modules.h"
@@ -21,8 +21,8 @@ public:
     };
 
     // These throw an Obstacle. The text goes on the thread's stack.
-    RemoteCalls(StoppedThreads& stopped, const ThreadState& thread, const LiveProcess& process, Library library,
-                const std::string& text);
+    RemoteCalls(StoppedThreads& stopped, const ThreadState& thread, const LiveProcess& process,
+                Library library, const std::string& text);
     void call_with_text(uint64_t function, uint64_t second_argument, Deadline deadline);
     void finish();
 

@@ -14,7 +14,12 @@ namespace {
 using channel::Restart;
 
 // What the kernel has in the result's register until it knows whether a handler runs.
-enum KernelResult : long { kRestartIfAllowed = -512, kRestart = -513, kRestartUnlessHandled = -514, kResume = -516 };
+enum KernelResult : long {
+    kRestartIfAllowed = -512,
+    kRestart = -513,
+    kRestartUnlessHandled = -514,
+    kResume = -516
+};
 
 constexpr uint64_t kSystemCallSize = 2;
 constexpr uint64_t kMostOfOwnStack = 64 << 20;
@@ -24,12 +29,14 @@ constexpr uint64_t kLargestSignalFrame = 1024;  // without the vector registers
 
 void leave_restartable_sequence(ThreadState& thread, const LiveProcess& process) {
     __ptrace_rseq_configuration area{};
-    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, thread.tid, sizeof area, &area) <= 0 || area.rseq_abi_pointer == 0)
+    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, thread.tid, sizeof area, &area) <= 0 ||
+        area.rseq_abi_pointer == 0)
         return;
-    const auto sequence = process.read<rseq_cs>(process.read<uint64_t>(area.rseq_abi_pointer + offsetof(rseq, rseq_cs)));
-    if (thread.registers.rip - sequence.start_ip < sequence.post_commit_offset) thread.registers.rip = sequence.abort_ip;
+    const auto sequence =
+        process.read<rseq_cs>(process.read<uint64_t>(area.rseq_abi_pointer + offsetof(rseq, rseq_cs)));
+    if (thread.registers.rip - sequence.start_ip < sequence.post_commit_offset)
+        thread.registers.rip = sequence.abort_ip;
 }
-
 
 std::string read_stack(uint64_t pointer, const ThreadState& thread, const LiveProcess& process,
                        const std::vector<Region>& regions) {
@@ -38,7 +45,8 @@ std::string read_stack(uint64_t pointer, const ThreadState& thread, const LivePr
     const uint64_t own = thread.registers.fs_base;
     const uint64_t end = region->contains(own) && own > pointer ? own : region->end;
     return process.read_bytes(
-        pointer, std::min(end - pointer, thread.is_on_own_stack(*region) ? kMostOfOwnStack : kMostOfOtherStack));
+        pointer,
+        std::min(end - pointer, thread.is_on_own_stack(*region) ? kMostOfOwnStack : kMostOfOtherStack));
 }
 
 }  // namespace
@@ -49,8 +57,8 @@ void resume_endless_wait(int tid) {
     const uint64_t call = registers.orig_rax;
     const bool is_endless =
         ((call == SYS_epoll_wait || call == SYS_epoll_pwait) && static_cast<int>(registers.r10) < 0) ||
-        (call == SYS_epoll_pwait2 && registers.r10 == 0) || (call == SYS_rt_sigtimedwait && registers.rdx == 0) ||
-        call == SYS_semop;
+        (call == SYS_epoll_pwait2 && registers.r10 == 0) ||
+        (call == SYS_rt_sigtimedwait && registers.rdx == 0) || call == SYS_semop;
     if (!is_endless || static_cast<long>(registers.rax) != -EINTR) return;
     registers.rax = kRestartUnlessHandled;
     ptrace(PTRACE_SETREGS, tid, 0, &registers);
@@ -81,7 +89,8 @@ Restart ThreadState::restart() const {
 }
 
 bool ThreadState::was_blocked() const {
-    return restart() != Restart::kNoCall || (system_call() >= 0 && static_cast<long>(registers.rax) == -EINTR);
+    return restart() != Restart::kNoCall ||
+           (system_call() >= 0 && static_cast<long>(registers.rax) == -EINTR);
 }
 
 user_regs_struct ThreadState::resumed() const {
@@ -100,8 +109,8 @@ bool ThreadState::is_on_own_stack(const Region& region) const {
 
 binary::FrameRegisters ThreadState::frame() const {
     const user_regs_struct& r = registers;
-    return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14,
-             r.r15, r.rip}};
+    return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
+             r.r14, r.r15, r.rip}};
 }
 
 binary::StackCopy ThreadState::stack_copy() const {
@@ -109,16 +118,31 @@ binary::StackCopy ThreadState::stack_copy() const {
 }
 
 void copy_registers(const user_regs_struct& from, gregset_t& to) {
-    const std::array in_order = {from.r8,  from.r9,  from.r10, from.r11, from.r12,    from.r13,
-                                 from.r14, from.r15, from.rdi, from.rsi, from.rbp,    from.rbx,
-                                 from.rdx, from.rax, from.rcx, from.rsp, from.rip,    from.eflags,
+    const std::array in_order = {from.r8,
+                                 from.r9,
+                                 from.r10,
+                                 from.r11,
+                                 from.r12,
+                                 from.r13,
+                                 from.r14,
+                                 from.r15,
+                                 from.rdi,
+                                 from.rsi,
+                                 from.rbp,
+                                 from.rbx,
+                                 from.rdx,
+                                 from.rax,
+                                 from.rcx,
+                                 from.rsp,
+                                 from.rip,
+                                 from.eflags,
                                  from.cs | from.ss << 48};
     static_assert(in_order.size() == REG_CSGSFS + 1);
     std::ranges::copy(in_order, to);
 }
 
 std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,
-                                         const std::vector<Region>& regions) {
+                                     const std::vector<Region>& regions) {
     constexpr size_t kMostStacks = 4;
     std::vector<uint64_t> contexts;
     std::vector<std::pair<uint64_t, std::string>> stacks = {{thread.registers.rsp, thread.stack}};
@@ -127,8 +151,11 @@ std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProces
         const auto& [start, bytes] = stacks[index];
         const binary::StackCopy stack{start, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}};
         for (uint64_t place = (start + 7) / 8 * 8; place < start + bytes.size(); place += 8) {
-            auto saved = [&](int number) { return stack.word_at(place + (number - REG_RIP) * 8L).value_or(0); };
-            if ((saved(REG_CSGSFS) & 0xffff) != kUserCodeSegment || saved(NGREG) - place > kLargestSignalFrame)
+            auto saved = [&](int number) {
+                return stack.word_at(place + (number - REG_RIP) * 8L).value_or(0);
+            };
+            if ((saved(REG_CSGSFS) & 0xffff) != kUserCodeSegment ||
+                saved(NGREG) - place > kLargestSignalFrame)
                 continue;
             contexts.push_back(place);
             // A handler on an alternate stack may have interrupted another.

@@ -38,6 +38,6 @@ void copy_registers(const user_regs_struct& from, gregset_t& to);
 // The places of the addresses that signals and earlier visits have saved on a thread's stacks. They are found
 // by their form, which needs no unwind tables, so some may be left over in memory that is no longer in use.
 std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,
-                                         const std::vector<Region>& regions);
+                                     const std::vector<Region>& regions);
 
 }  // namespace luge::recorder
