@@ -24,7 +24,10 @@ enum class Errand : uint32_t {
 
 enum class Outcome : uint32_t {
     kDone,
-    kBusy,  // some thread is in the way, so try again
+    // Some thread is in the way, so try again.
+    kInLoader,
+    kInLugesCode,
+    kInRobustMutex,
     kAlreadyTraced,
     kHasOwnTracer,
     kHasLeftovers,  // of a recorder that has gone; they need kRestore and kRelease
@@ -50,6 +53,7 @@ struct PreparedModule {
 struct Meeting {
     MeetingState state;
     uint32_t visitors;
+    uint32_t departed;
     Errand errand;
     Outcome outcome;
     uint64_t first_visit;

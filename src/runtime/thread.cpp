@@ -15,6 +15,11 @@ namespace {
 constinit ThreadSlot no_slot{};
 __thread uint64_t fork_token;
 
+// The child of a fork inherits these mappings, but not the slots that know of them.
+constexpr size_t kMostListedAreas = 16384;
+uint8_t* launchers_areas[kMostListedAreas];
+size_t listed_areas;
+
 // The next offer, which another thread may yet take first.
 bool wait_for_offer(const Connection& connection, channel::AreaOffer& offer, uint32_t& number) {
     const channel::Control& control = *connection.control;
@@ -51,9 +56,12 @@ ThreadSlot* slot_with_area(Connection& connection, channel::AreaOffer offer) {
     if (group == nullptr) return nullptr;
     ThreadSlot& slot = group[offer.index % kSlotsInGroup];
     slot.connection = &connection;
-    if (slot.area == nullptr)
-        slot.area = connection.map(offer.page, area_size(connection), PROT_READ | PROT_WRITE);
-    return slot.area != nullptr ? &slot : nullptr;
+    if (slot.area != nullptr) return &slot;
+    slot.area = connection.map(offer.page, area_size(connection), PROT_READ | PROT_WRITE);
+    if (slot.area == nullptr) return nullptr;
+    if (&connection == &launcher && listed_areas < kMostListedAreas)
+        launchers_areas[listed_areas++] = slot.area;
+    return &slot;
 }
 
 // After the program has overwritten the count, an offer may be taken a second time. The life sign shows that
@@ -234,6 +242,8 @@ bool release_areas(const Connection& connection, Areas which) {
         slot.scratch = {};
     });
     if (is_in_use) return false;
+    while (&connection == &launcher && listed_areas > 0)
+        sys(SYS_munmap, launchers_areas[--listed_areas], area_size(connection));
     ProcessState& process = *connection.process;
     for (ThreadSlot* group : process.groups)
         if (group != nullptr) sys(SYS_munmap, group, kSlotsInGroup * sizeof(ThreadSlot));

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 using channel::Errand;
 using channel::Meeting;
 using channel::MeetingState;
+using channel::Outcome;
 using channel::Visit;
 
 constexpr auto kLongestMeeting = 10s;
@@ -32,8 +33,14 @@ public:
     MeetingResult convene(Meeting agenda) const {
         MeetingResult result{.threads = send_threads(agenda)};
         result.outcome = await_outcome();
-        if (result.outcome == channel::Outcome::kBusy)
-            throw Obstacle("some thread was in the loader or in Luge's own code each time");
+        // The next meeting would find threads that have yet to leave this one in its way. Those that join a
+        // recording may be waiting for the recorder.
+        if (agenda.errand != Errand::kAttach || result.outcome != Outcome::kDone) await_departures();
+        if (result.outcome == Outcome::kInLoader) throw Obstacle("a thread was always in the loader");
+        if (result.outcome == Outcome::kInLugesCode)
+            throw Obstacle("a thread was always in Luge's code, or in a signal handler that interrupted it");
+        if (result.outcome == Outcome::kInRobustMutex)
+            throw Obstacle("a thread was always taking a robust mutex");
         return result;
     }
 
@@ -121,6 +128,14 @@ private:
             if (phase == MeetingState::kCancelled) break;
         }
         throw Obstacle("some of its threads got no time to run");
+    }
+
+    void await_departures() const {
+        for (const Deadline deadline = std::chrono::steady_clock::now() + 1s;
+             std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(200us)) {
+            if (const auto meeting = process_.read<Meeting>(meeting_); meeting.departed >= meeting.visitors)
+                return;
+        }
     }
 
     const LiveProcess& process_;

@@ -9,7 +9,7 @@
 namespace luge::recorder {
 
 struct MeetingResult {
-    channel::Outcome outcome = channel::Outcome::kDone;  // never kBusy
+    channel::Outcome outcome = channel::Outcome::kDone;  // none that asks to try again
     std::vector<ThreadState> threads;                    // as they were stopped
 };
 

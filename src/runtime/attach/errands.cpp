@@ -82,10 +82,10 @@ Outcome prepare(const Meeting& meeting) {
 
 Outcome attach(const Meeting& meeting) {
     if (launcher.control == nullptr) return Outcome::kNoChannel;  // it has run another program since
-    if (!loader_is_consistent() || any_visit(meeting, [](const Visit& visit) {
-            return is_runtime_code(visit.registers[REG_RIP]) || is_changing_robust_list(visit);
-        }))
-        return Outcome::kBusy;
+    if (!loader_is_consistent()) return Outcome::kInLoader;
+    if (any_visit(meeting, [](const Visit& visit) { return is_runtime_code(visit.registers[REG_RIP]); }))
+        return Outcome::kInLugesCode;
+    if (any_visit(meeting, is_changing_robust_list)) return Outcome::kInRobustMutex;
     // There is an area for the first thread, so this does not wait for the recorder.
     ThreadSlot* slot = attached_slot(launcher);
     if (slot == nullptr) return Outcome::kNoChannel;
@@ -98,7 +98,7 @@ Outcome attach(const Meeting& meeting) {
 }
 
 Outcome restore(const Meeting& meeting) {
-    if (!loader_is_consistent()) return Outcome::kBusy;
+    if (!loader_is_consistent()) return Outcome::kInLoader;
     round_of_attachment.store(kNoRound);
     remove_connection(0);
     for_each_slot(launcher, [](ThreadSlot& slot) { slot.is_fast.store(false); });
@@ -125,9 +125,9 @@ bool is_about_to_exec(const Visit& visit) {
 
 Outcome release(const Meeting& meeting) {
     if (connection_at(0) != nullptr) return Outcome::kHasLeftovers;
-    if (any_place(meeting, lies_in_luge) || any_visit(meeting, is_changing_robust_list) ||
-        any_visit(meeting, is_about_to_exec))
-        return Outcome::kBusy;
+    if (any_place(meeting, lies_in_luge) || any_visit(meeting, is_about_to_exec))
+        return Outcome::kInLugesCode;
+    if (any_visit(meeting, is_changing_robust_list)) return Outcome::kInRobustMutex;
     any_visit(meeting, [](const Visit& visit) {
         if (visit.thread_pointer != 0) take_launchers_slot_from(visit.thread_pointer, visit.tid);
         return false;
@@ -150,7 +150,7 @@ Outcome run_errand(const Meeting& meeting) {
     if (launcher.control != nullptr && launcher.recorder_is_alive() && !is_ours(meeting))
         return Outcome::kAlreadyTraced;
     // Whoever holds one is here too.
-    if (locks().code.load() || locks().control.load()) return Outcome::kBusy;
+    if (locks().code.load() || locks().control.load()) return Outcome::kInLugesCode;
     switch (meeting.errand) {
         case channel::Errand::kPrepare:
             return prepare(meeting);
@@ -161,7 +161,7 @@ Outcome run_errand(const Meeting& meeting) {
         case channel::Errand::kRelease:
             return launcher.control != nullptr ? release(meeting) : Outcome::kDone;
     }
-    return Outcome::kBusy;
+    return Outcome::kNoChannel;
 }
 
 void join_recording(const Visit& visit) {

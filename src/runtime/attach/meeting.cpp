@@ -97,6 +97,7 @@ extern "C" void luge_on_visit(Visit& visit) {
             wait_for_the_end(visit);
         }
         join_recording(visit);
+        std::atomic_ref(luge_meeting.departed).fetch_add(1);
     }
     take_pending_signals(visit);
     set_signal_mask(visit.signal_mask);
