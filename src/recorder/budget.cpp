@@ -12,17 +12,19 @@ namespace {
 using trace::Nanos;
 
 constexpr Nanos kIntervalNs = 2'000'000;
+constexpr Nanos kIntervalForEachFunctionNs = 500;
 constexpr double kMemoryNs = 100e6;       // of the rates of calls
 constexpr double kMostSavingsNs = 200e6;  // of the run, whose budget a burst may use
 constexpr double kRepaymentNs = 1e9;
 constexpr double kHeadroom = 0.8;
 // Among a real program's code, a probe also misses the caches and branch predictors that its calibration
 // hits.
-constexpr double kColdFactor = 1.25;
+constexpr double kColdFactor = 2;
 // Taking probes out costs about as much as this many calls.
-constexpr uint64_t kLeastCalls = 1000;
+constexpr uint64_t kLeastCalls = 300;
 // A function whose probes take less than this part of the budget of its own calls is never the trouble.
 constexpr double kNegligible = 0.1;
+constexpr double kNotWorthIt = 0.0005;  // of the budget, for one function
 // One that is in a long call explains the run, and stays unless it alone takes this part of the budget.
 constexpr double kBearable = 0.25;
 
@@ -62,12 +64,12 @@ double Budget::account(Nanos now) {
 
 void Budget::note_usage(std::span<Heat> heats, double fading) {
     const auto called = collector_.functions.called();
-    usage_.resize(called.size());
-    for (size_t index = 0; index < called.size(); index++) {
-        Usage& usage = usage_[index];
+    for (; known_functions_ < called.size(); known_functions_++)
+        usage_.push_back({called[known_functions_].first, called[known_functions_].second});
+    for (Usage& usage : usage_) {
         usage.recent_calls *= fading;
         for (Heat& heat : heats) {
-            const auto [calls, total] = heat.take_tally(called[index].second);
+            const auto [calls, total] = heat.take_tally(usage.name);
             usage.recent_calls += calls;
             usage.calls += calls;
             usage.total += total;
@@ -76,23 +78,20 @@ void Budget::note_usage(std::span<Heat> heats, double fading) {
 }
 
 void Budget::enforce(std::span<Heat> heats, Nanos now) {
-    if (now - last_look_ < kIntervalNs) return;
+    if (now - last_look_ < kIntervalNs + kIntervalForEachFunctionNs * std::ssize(usage_)) return;
     note_usage(heats, std::exp(static_cast<double>(last_look_ - now) / kMemoryNs));
     const double spread = account(now);
     if (debt_ns_ > 0)
-        cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 2), now);
+        cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 4), now);
 }
 
 void Budget::cut_down_to(double share, Nanos now) {
     FunctionTable& functions = collector_.functions;
-    const auto called = functions.called();
     const double memory_ns = -kMemoryNs * std::expm1(static_cast<double>(start_ - now) / kMemoryNs);
     double taken = 0;
     std::vector<std::pair<double, FunctionId>> candidates;
-    for (size_t index = 0; index < called.size(); index++) {
-        const FunctionId function = called[index].first;
-        if (functions.is_demoted(function)) continue;
-        const Usage& usage = usage_[index];
+    for (const Usage& usage : usage_) {
+        const FunctionId function = usage.function;
         const double own = usage.recent_calls * call_cost_ns_ / memory_ns;
         taken += own;
         const double cost_ns = static_cast<double>(usage.calls) * call_cost_ns_;
@@ -106,16 +105,16 @@ void Budget::cut_down_to(double share, Nanos now) {
     const uint32_t before = control_.removed_count.load();
     uint32_t count = before;
     for (const auto& [own, function] : candidates) {
-        if (taken <= share || count == channel::kMaxRemoved ||
-            own < kNegligible * kNegligible * kNegligible * share)
-            break;
+        if (taken <= share || count == channel::kMaxRemoved || own < kNotWorthIt * share) break;
         if (own < kBearable * share && in_long_call.contains(functions.state(function))) continue;
         functions.remove(function, now);
         control_.removed[count++] = function;
         taken -= own;
     }
     if (count == before) return;
+    std::sort(control_.removed + before, control_.removed + count);  // neighbours share pages
     control_.removed_count.store(count, std::memory_order_release);
+    std::erase_if(usage_, [&](const Usage& usage) { return functions.is_demoted(usage.function); });
     for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) thread->drop_demoted_frames();
 }
 

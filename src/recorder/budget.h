@@ -23,6 +23,8 @@ public:
 
 private:
     struct Usage {
+        FunctionId function;
+        trace::NameId name;
         double recent_calls = 0;  // fading
         uint64_t calls = 0;
         trace::Nanos total = 0;
@@ -43,7 +45,8 @@ private:
     std::unordered_map<trace::TrackId, double> cost_by_thread_ns_;
     double spent_ns_ = 0;
     double debt_ns_ = 0;
-    std::vector<Usage> usage_;  // in the order of FunctionTable::called()
+    size_t known_functions_ = 0;
+    std::vector<Usage> usage_;  // of those that still have probes
 };
 
 }  // namespace luge::recorder

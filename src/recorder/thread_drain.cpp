@@ -132,6 +132,7 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
     const Nanos time = time_of(record.ticks());
     if (builder_ && is(record, Probe::kLeave) &&
         record.payload() <= static_cast<uint32_t>(channel::Leaving::kToResume)) {
+        untimed_entries_++;  // with its landing, it costs as much as a call
         jump_ = {.from = record.stack(), .leaving = static_cast<channel::Leaving>(record.payload())};
         return 1;
     }

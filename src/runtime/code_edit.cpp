@@ -9,33 +9,45 @@ CodeEdit::CodeEdit(const Module& module, Pages pages)
     : module_(module), pages_(pages), writable_(protect(PROT_WRITE)) {}
 
 CodeEdit::~CodeEdit() {
-    close_page();
+    close_page(false);
+    close_page(true);
     protect(0);
 }
 
 bool CodeEdit::protect(int extra) const {
+    if (pages_ == Pages::kAsNeeded) return true;
     long failed = sys(SYS_mprotect, module_.stubs.load(), module_.stubs_size, PROT_READ | PROT_EXEC | extra);
-    if (pages_ == Pages::kAsNeeded) return failed == 0;
     for (const channel::CodeSegment& segment : module_.image->view(module_.image->code_segments))
         failed |= sys(SYS_mprotect, module_.bias + segment.address, segment.size, segment.protection | extra);
     return failed == 0;
 }
 
-bool CodeEdit::open_page(uintptr_t page) {
-    if (page == opened_page_) return true;
-    close_page();
+bool CodeEdit::open_page(const uint8_t* at, bool in_stubs) {
+    const uintptr_t page = reinterpret_cast<uintptr_t>(at) & ~(kPageSize - 1);
+    if (pages_ == Pages::kAll || page == opened_pages_[in_stubs]) return true;
+    close_page(in_stubs);
     // Has the kernel add 0 to a word, which fails unless the page is writable already.
-    if (sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
-            FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0)
+    if (!in_stubs && sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                         FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0)
         return true;
     if (sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
-    opened_page_ = page;
+    opened_pages_[in_stubs] = page;
     return true;
 }
 
-void CodeEdit::close_page() {
-    if (opened_page_ != 0) sys(SYS_mprotect, opened_page_, kPageSize, PROT_READ | PROT_EXEC);
-    opened_page_ = 0;
+void CodeEdit::close_page(bool in_stubs) {
+    uintptr_t& page = opened_pages_[in_stubs];
+    if (page != 0) sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_EXEC);
+    page = 0;
+}
+
+// Byte by byte, since it may lie across two pages.
+bool CodeEdit::set_stub_field(uint32_t offset, uint32_t value) {
+    for (uint8_t *at = module_.stubs.load() + offset, *end = at + sizeof value; at < end; at++, value >>= 8) {
+        if (!open_page(at, true)) return false;
+        *static_cast<volatile uint8_t*>(at) = value;
+    }
+    return true;
 }
 
 uint8_t* CodeEdit::place(const channel::CodeChange& change) const {
@@ -65,9 +77,7 @@ void CodeEdit::undo(const channel::CodeChange& change) const {
 bool CodeEdit::apply(const channel::CodeChange& change) {
     constexpr uintptr_t kLine = 64;
     uint8_t* at = place(change);
-    if (pages_ == Pages::kAsNeeded && change.in_stubs == 0 &&
-        !open_page(reinterpret_cast<uintptr_t>(at) & ~(kPageSize - 1)))
-        return false;
+    if (!open_page(at, change.in_stubs != 0)) return false;
     uint64_t bytes = relocated(change.after, change.after_field);
     size_t left_in_line = kLine - reinterpret_cast<uintptr_t>(at) % kLine;
     if (change.size > left_in_line) {

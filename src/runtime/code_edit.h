@@ -5,11 +5,12 @@
 
 namespace luge::runtime {
 
-// Makes the stubs and the code writable, and still executable, for as long as it lives.
+// Makes the stubs and the code writable, and still executable.
 class CodeEdit {
 public:
     // Once the program has run, it may have changed the protection of some pages itself, and they must end
-    // up as it left them. So then each page is opened only when a change needs it.
+    // up as it left them. So then each page is opened only when a change needs it, which for a few changes
+    // is also much quicker.
     enum class Pages { kAll, kAsNeeded };
 
     CodeEdit(const Module& module, Pages pages);
@@ -23,20 +24,22 @@ public:
     // A change within one cache line is one store, so a thread that runs the code sees all or none of it.
     // Returns false if its page cannot be written.
     bool apply(const channel::CodeChange& change);
+    // Of counting code that nothing leads to yet.
+    bool set_stub_field(uint32_t offset, uint32_t value);
     // Of a first change to the module's code, with all pages open.
     void undo(const channel::CodeChange& change) const;
 
 private:
     bool protect(int extra) const;
-    bool open_page(uintptr_t page);
-    void close_page();
+    bool open_page(const uint8_t* at, bool in_stubs);
+    void close_page(bool in_stubs);
     uint8_t* place(const channel::CodeChange& change) const;
     uint64_t relocated(const uint8_t (&bytes)[8], uint8_t field) const;
 
     const Module& module_;
     const Pages pages_;
     const bool writable_;
-    uintptr_t opened_page_ = 0;
+    uintptr_t opened_pages_[2] = {};  // of the module, and of the stubs
 };
 
 }  // namespace luge::runtime

@@ -1,6 +1,5 @@
 #include "runtime/demotion.h"
 
-#include "runtime/bytes.h"
 #include "runtime/code_edit.h"
 #include "runtime/connection.h"
 #include "runtime/locks.h"
@@ -24,12 +23,11 @@ void apply_run(CodeEdit& edit, Image::View<CodeChange> changes, channel::ChangeR
 
 void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
     if (demotion.changes.count == 0) return;
-    uint8_t* stubs = module.stubs.load();
     uintptr_t slot_offset = reinterpret_cast<uintptr_t>(&luge_thread_slots[0]) - thread_pointer();
-    store(stubs + demotion.thread_field, static_cast<uint32_t>(slot_offset));
-    store(stubs + demotion.counter_field, static_cast<uint32_t>(place * sizeof(uint64_t)));
-    store(stubs + demotion.counter_field - channel::kPlaceFieldBeforeCounterField, place + 1);
-    apply_run(edit, module.image->view(module.image->demote), demotion.changes);
+    if (edit.set_stub_field(demotion.thread_field, slot_offset) &&
+        edit.set_stub_field(demotion.counter_field - channel::kPlaceFieldBeforeCounterField, place + 1) &&
+        edit.set_stub_field(demotion.counter_field, place * sizeof(uint64_t)))
+        apply_run(edit, module.image->view(module.image->demote), demotion.changes);
 }
 
 // Goes through the ids from `seen` on, and acts on those that the module has an element for.
@@ -41,9 +39,8 @@ void catch_up(const Module& module, const uint32_t* ids, uint32_t& seen, const s
     while (seen < count && index_at(seen) >= elements.count) seen++;
     if (seen == count) return;
     CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
-    for (; edit && seen < count; seen++)
+    for (; seen < count; seen++)
         if (index_at(seen) < elements.count) act(edit, module.image->view(elements)[index_at(seen)], seen);
-    seen = count;
 }
 
 }  // namespace
@@ -63,10 +60,8 @@ void apply_demotions(Module& module) {
 
 void remove_probes(const Module& module) {
     const Image& image = *module.image;
-    if (image.remove.count == 0) return;
-    if (CodeEdit edit(module, CodeEdit::Pages::kAsNeeded); edit)
-        for (channel::ChangeRun run : image.view(image.removals))
-            apply_run(edit, image.view(image.remove), run);
+    CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
+    for (channel::ChangeRun run : image.view(image.removals)) apply_run(edit, image.view(image.remove), run);
 }
 
 void apply_new_demotions(ThreadSlot& slot) {

@@ -148,11 +148,13 @@ private:
     void plan_removal(const Window& window, uint32_t stub, size_t first_bypass, bool counts) {
         std::vector<CodeChange> changes;
         if (counts) changes.push_back(reversed(demote_.front()));
-        changes.insert(changes.end(), silence_.begin() + static_cast<ptrdiff_t>(first_bypass),
-                       silence_.end());
-        if (std::optional<CodeChange> way_in = single_way_in(window, stub);
-            way_in && can_run_in_place(window))
-            changes.push_back(reversed(*way_in));
+        const std::optional<CodeChange> way_in =
+            can_run_in_place(window) ? single_way_in(window, stub) : std::nullopt;
+        if (way_in) changes.push_back(reversed(*way_in));
+        // Other stubs may lead into this one.
+        if (!way_in || !request_.placement.redirected.empty())
+            changes.insert(changes.end(), silence_.begin() + static_cast<ptrdiff_t>(first_bypass),
+                           silence_.end());
         remove_.insert(window.first == function_.entry ? remove_.begin() : remove_.end(), changes.begin(),
                        changes.end());
     }
