@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
-#include <unordered_map>
 
 #include "support/parallel.h"
 #include "support/progress.h"
 #include "trace/block_reader.h"
 #include "trace/clock_fit.h"
 #include "trace/mpi_events.h"
+#include "trace/mpi_order.h"
 
 namespace luge::trace {
 namespace {
@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 using Moment = ClockFit::Moment;
 
 constexpr size_t kMostUnmatched = 4 << 20;
+constexpr uint64_t kMostShares = 1 << 10;
 
 // The clock of each file, and the file's time 0 on it. All clocks count from the earliest file by the wall
 // clocks.
@@ -52,66 +53,51 @@ Clocks clocks_of(const std::vector<TraceFile>& files) {
     return clocks;
 }
 
-// A message's end, or a rank's stay in a meeting. It follows what the others have begun, and precedes their
-// ends.
-struct Part {
-    uint64_t key = 0;
-    std::optional<Moment> begin;
-    std::optional<Moment> end;
-    int others = 0;
-};
-
-std::vector<Part> parts_in(const Trace& trace, BlockReader& reader, const Block& block, Moment origin) {
+std::vector<MpiPart> parts_in(const Trace& trace, BlockReader& reader, const Block& block, Moment origin) {
     const std::span<const Span> spans = reader.spans(block);
-    auto at = [&](Nanos time) { return std::optional(Moment{origin.clock, origin.time + time}); };
-    std::vector<Part> parts;
+    std::vector<MpiPart> parts;
     for (const Note& note : reader.notes()) {
         if (note.type != kArgumentsNote || !note.span) continue;
         const Span& span = spans[*note.span];
         const Name& name = trace.names[span.name];
         if (name.kind != Kind::kMpi) continue;
         const MpiArguments arguments(note.bytes);
+        const Nanos start = origin.time + span.start;
         if (arguments.message && arguments.step == MpiArguments::Step::kSent)
-            parts.push_back({*arguments.message * 2, at(span.start), {}, 1});
+            parts.push_back({*arguments.message, 0, {.clock = origin.clock, .begin = start}});
         if (arguments.message && arguments.step == MpiArguments::Step::kReceived)
-            parts.push_back({*arguments.message * 2, {}, at(span.start), 1});
+            parts.push_back({*arguments.message, 0, {.clock = origin.clock, .end = start}});
         if (arguments.collective && arguments.ranks > 1 && is_meeting(name, arguments)) {
-            parts.push_back({*arguments.collective * 2 + 1, at(span.start),
-                             span.outcome == Outcome::kReturned ? at(span.end) : std::nullopt,
-                             arguments.ranks - 1});
+            const Nanos end = span.outcome == Outcome::kReturned ? origin.time + span.end : Stay::kNoEnd;
+            parts.push_back({*arguments.collective, arguments.ranks, {origin.clock, start, end}});
         }
     }
     return parts;
 }
 
-// Pairs each part with the first of its key. Looks only at the keys that leave that remainder, and returns
-// false if too many of them are unmatched at once.
+// Looks only at the ids that leave that remainder, and returns false if too many are unmatched at once.
 bool gather(const Trace& trace, const Clocks& clocks, uint64_t divisor, uint64_t remainder, ClockFit& fit) {
     std::vector<const Block*> blocks;
     blocks.reserve(trace.event_blocks.size());
     for (const Block& block : trace.event_blocks) blocks.push_back(&block);
-    std::ranges::sort(blocks, {}, [](const Block* block) { return block->header.from; });
+    std::ranges::stable_sort(blocks, {}, [](const Block* block) { return block->header.from; });
     std::vector<BlockReader> readers = readers_for_workers(trace);
-    std::unordered_map<uint64_t, Part> firsts;
+    MpiOrder order(fit);
     std::mutex mutex;
     std::atomic<bool> is_full = false;
     Progress progress("Aligning the clocks", blocks.size());
     parallel_for(blocks.size(), [&](size_t index, unsigned worker) {
         if (is_full) return;
-        const std::vector<Part> parts =
+        const std::vector<MpiPart> parts =
             parts_in(trace, readers[worker], *blocks[index], clocks.origins[blocks[index]->file]);
         const std::scoped_lock lock(mutex);
-        for (const Part& part : parts) {
-            if (part.key / 2 % divisor != remainder) continue;
-            const auto [first, is_new] = firsts.try_emplace(part.key, part);
-            if (is_new) continue;
-            if (first->second.begin && part.end) fit.add(*first->second.begin, *part.end);
-            if (part.begin && first->second.end) fit.add(*part.begin, *first->second.end);
-            if (--first->second.others == 0) firsts.erase(first);
-        }
-        if (firsts.size() > kMostUnmatched) is_full = true;
+        for (const MpiPart& part : parts)
+            if (part.id % divisor == remainder) order.add(part);
+        // Ids that a damaged trace repeats without end cannot be divided.
+        if (order.pending() > kMostUnmatched && divisor < kMostShares) is_full = true;
         progress.add(1);
     });
+    order.finish();
     return !is_full;
 }
 

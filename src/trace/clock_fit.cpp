@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <limits>
+
+#include "trace/inequalities.h"
 
 namespace luge::trace {
 namespace {
@@ -14,8 +17,8 @@ using Real = long double;
 constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
 constexpr Real kMostDrift = 1e-3;  // twice what NTP may apply
 constexpr Real kRoundingNs = 2;
-constexpr int kSweeps = 8;
-constexpr int kMostPushes = 64;
+constexpr double kMarginNs = 100;  // less than any message between hosts takes
+constexpr int kSweeps = 2;
 
 // What a line must pass between: a time of the clock, and a bound on the common time then.
 struct Corridor {
@@ -108,65 +111,127 @@ ClockCorrection ClockFit::refit(uint32_t clock, const std::vector<const Links::v
     return line;
 }
 
-// Moves clocks forward until no pair is in the wrong order, which a ring of them may need. Returns the error
-// that is left, and then changes nothing.
-Nanos ClockFit::push_apart(std::vector<ClockCorrection>& corrections) const {
-    std::vector<ClockCorrection> pushed = corrections;
-    auto error_of = [](const Links::value_type& link, const std::vector<ClockCorrection>& lines) {
-        Real error = -kInfinity;
-        for (auto [first, second] : link.second.pairs)
-            error = std::max(error, lines[link.first.first](first) - lines[link.first.second](second));
-        return error;
+// Moves all those clocks at once, which a ring of them needs. The unknowns of each are how far it moves in
+// the middle of its moments, and how much further at the last.
+void ClockFit::move_together(const std::vector<uint32_t>& clocks,
+                             std::vector<ClockCorrection>& corrections) const {
+    struct Extent {
+        Real first = kInfinity;
+        Real last = -kInfinity;
+        bool moves = false;
+
+        Real middle() const { return (first + last) / 2; }
+        Real half() const { return (last - first) / 2 + 1; }
     };
-    for (size_t round = 0; round <= std::min<size_t>(corrections.size(), kMostPushes); round++) {
-        bool has_moved = false;
-        for (const Links::value_type& link : links_) {
-            const Real error = error_of(link, pushed);
-            if (error + kRoundingNs / 2 <= 0) continue;
-            pushed[link.first.second].offset += error + kRoundingNs;
-            has_moved = true;
+    std::vector<Extent> extents(corrections.size());
+    auto for_each_pair = [&](auto visit) {
+        for (const auto& [ends, link] : links_)
+            for (auto [first, second] : link.pairs)
+                visit(Moment{ends.first, first}, Moment{ends.second, second});
+    };
+    for_each_pair([&](Moment earlier, Moment later) {
+        for (const auto [clock, time] : {earlier, later}) {
+            extents[clock].first = std::min<Real>(extents[clock].first, time);
+            extents[clock].last = std::max<Real>(extents[clock].last, time);
         }
-        if (has_moved) continue;
-        corrections = std::move(pushed);
-        return 0;
+    });
+    std::vector<Inequality> all;
+    for (const uint32_t clock : clocks) {
+        extents[clock].moves = true;
+        for (const double side : {-1, 1}) {
+            const Real room = (kMostDrift + side * (corrections[clock].rate - 1)) * extents[clock].half();
+            all.push_back({static_cast<double>(room), {{{2 * clock + 1, side}}}});
+        }
     }
+    for_each_pair([&](Moment earlier, Moment later) {
+        const Real gap = corrections[later.clock](later.time) - corrections[earlier.clock](earlier.time);
+        Inequality& pair = all.emplace_back(Inequality{static_cast<double>(gap - kRoundingNs)});
+        size_t term = 0;
+        for (const auto& [moment, sign] : {std::pair(earlier, -1.0), std::pair(later, 1.0)}) {
+            const Extent& extent = extents[moment.clock];
+            if (!extent.moves) continue;
+            pair.terms[term++] = {2 * moment.clock, sign};
+            pair.terms[term++] = {
+                2 * moment.clock + 1,
+                sign * static_cast<double>((moment.time - extent.middle()) / extent.half())};
+        }
+    });
+    const std::vector<double> moves = solve_inequalities(all, 2 * corrections.size(), kMarginNs);
+    for (const size_t clock : clocks) {
+        ClockCorrection& line = corrections[clock];
+        const Real middle = extents[clock].middle();
+        const Real moved = line(middle) + moves[2 * clock];
+        line.rate = std::clamp(line.rate + moves[2 * clock + 1] / extents[clock].half(), 1 - kMostDrift,
+                               1 + kMostDrift);
+        line.offset = moved - line.rate * middle;
+    }
+}
+
+Nanos ClockFit::worst_error(const std::vector<ClockCorrection>& corrections) const {
     Real worst = 0;
-    for (const Links::value_type& link : links_) worst = std::max(worst, error_of(link, corrections));
+    for (const auto& [ends, link] : links_) {
+        for (auto [first, second] : link.pairs)
+            worst = std::max(worst, corrections[ends.first](first) - corrections[ends.second](second));
+    }
     return static_cast<Nanos>(std::min<Real>(std::ceil(worst), INT64_MAX / 2));
 }
 
+// Gives each clock a first line, and returns them in that order, without those that the others refer to.
+// Breadth first, so that errors add up over few steps. But a clock that is bounded on one side alone may be
+// off by any amount, and would mislead those after it, so it waits until there is no other.
+std::vector<uint32_t> ClockFit::place(const LinksByClock& links_of,
+                                      std::vector<ClockCorrection>& corrections) {
+    enum Sides : uint8_t { kAfter = 1, kBefore = 2, kBoth = 3 };
+    std::vector<uint8_t> bounded(links_of.size());
+    std::vector<bool> placed(links_of.size());
+    std::vector<uint32_t> order;
+    std::deque<uint32_t> on_both_sides;
+    std::deque<uint32_t> on_one_side;
+    auto settle = [&](uint32_t clock) {
+        placed[clock] = true;
+        for (const Links::value_type* link : links_of[clock]) {
+            const auto [earlier, later] = link->first;
+            const uint32_t other = earlier == clock ? later : earlier;
+            const uint8_t before = bounded[other];
+            bounded[other] |= earlier == clock ? kAfter : kBefore;
+            if (bounded[other] != before)
+                (bounded[other] == kBoth ? on_both_sides : on_one_side).push_back(other);
+        }
+    };
+    for (uint32_t first = 0; first < links_of.size(); first++) {
+        if (!placed[first]) settle(first);
+        while (!on_both_sides.empty() || !on_one_side.empty()) {
+            std::deque<uint32_t>& queue = on_both_sides.empty() ? on_one_side : on_both_sides;
+            const uint32_t clock = queue.front();
+            queue.pop_front();
+            if (placed[clock]) continue;
+            corrections[clock] = refit(clock, links_of[clock], corrections, placed);
+            order.push_back(clock);
+            settle(clock);
+        }
+    }
+    return order;
+}
+
 ClockFit::Result ClockFit::solve(uint32_t clocks) {
-    std::vector<std::vector<const Links::value_type*>> links_of(clocks);
+    LinksByClock links_of(clocks);
     for (Links::value_type& link : links_) {
         prune(link.second);
         links_of[link.first.first].push_back(&link);
         links_of[link.first.second].push_back(&link);
     }
-    // Breadth first, so that errors add up over few steps.
     std::vector<ClockCorrection> corrections(clocks);
-    std::vector<bool> placed(clocks);
-    std::vector<uint32_t> order;
-    for (uint32_t first = 0; first < clocks; first++) {
-        if (placed[first]) continue;
-        placed[first] = true;
-        std::vector<uint32_t> reached{first};
-        for (size_t next = 0; next < reached.size(); next++) {
-            for (const Links::value_type* link : links_of[reached[next]]) {
-                const uint32_t other = link->first.first + link->first.second - reached[next];
-                if (placed[other]) continue;
-                corrections[other] = refit(other, links_of[other], corrections, placed);
-                placed[other] = true;
-                reached.push_back(other);
-            }
-        }
-        order.insert(order.end(), reached.begin() + 1, reached.end());
+    const std::vector<uint32_t> order = place(links_of, corrections);
+    Result best{corrections, worst_error(corrections)};
+    if (best.worst_error > 0) move_together(order, corrections);
+    const std::vector<bool> all(clocks, true);
+    for (int sweep = 0; sweep <= kSweeps; sweep++) {
+        if (const Nanos error = worst_error(corrections); error <= best.worst_error)
+            best = {corrections, error};
+        if (sweep == kSweeps) break;
+        for (uint32_t clock : order) corrections[clock] = refit(clock, links_of[clock], corrections, all);
     }
-    Nanos error = 0;
-    for (int sweep = 0; sweep < kSweeps && (sweep < 2 || error > 0); sweep++) {
-        for (uint32_t clock : order) corrections[clock] = refit(clock, links_of[clock], corrections, placed);
-        error = push_apart(corrections);
-    }
-    return {std::move(corrections), error};
+    return best;
 }
 
 }  // namespace luge::trace

@@ -41,11 +41,16 @@ private:
     };
     using Links = std::map<std::pair<uint32_t, uint32_t>, Link>;  // by the earlier clock and the later
 
+    using LinksByClock = std::vector<std::vector<const Links::value_type*>>;
+
     static void prune(Link& link);
+    static std::vector<uint32_t> place(const LinksByClock& links_of,
+                                       std::vector<ClockCorrection>& corrections);
     static ClockCorrection refit(uint32_t clock, const std::vector<const Links::value_type*>& links,
                                  const std::vector<ClockCorrection>& corrections,
                                  const std::vector<bool>& placed);
-    Nanos push_apart(std::vector<ClockCorrection>& corrections) const;
+    void move_together(const std::vector<uint32_t>& clocks, std::vector<ClockCorrection>& corrections) const;
+    Nanos worst_error(const std::vector<ClockCorrection>& corrections) const;
 
     Links links_;
 };

@@ -1,7 +1,7 @@
 // Writes the trace of a large job: write_ranks_trace FOLDER RANKS STEPS.
 //
-// In each step every rank computes, passes a message round a ring and joins a reduction. Rank 1000 computes longer.
-// Each 64 ranks have a host, with a wall clock that is off and a clock that drifts.
+// In each step every rank computes, passes a message round a ring and joins a reduction. Rank 1000 computes
+// longer. Each 64 ranks have a host, with a wall clock that is off and a clock that drifts.
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -25,13 +25,15 @@ std::string note_of(std::initializer_list<Argument> arguments) {
 
 void write_rank(const std::filesystem::path& folder, int rank, int ranks, int steps) {
     const int64_t host = rank / 64;
-    FileWriter file(folder / fmt::format("rank-{:06}.luge", rank),
-                    {.host = fmt::format("node{}", host), .realtime_start = (100 + host % 5) * 1'000'000'000});
+    FileWriter file(
+        folder / fmt::format("rank-{:06}.luge", rank),
+        {.host = fmt::format("node{}", host), .realtime_start = (100 + host % 5) * 1'000'000'000});
     file.write(Name{.id = kMain, .text = "main"});
     file.write(Name{.id = kCompute, .text = "compute"});
     file.write(Name{.id = kExchange, .kind = Kind::kMpi, .text = "MPI_Sendrecv", .group = "mpi"});
     file.write(Name{.id = kReduce, .kind = Kind::kMpi, .text = "MPI_Allreduce", .group = "mpi"});
-    file.write(Name{.id = kMessage, .kind = Kind::kMpi, .text = "message", .role = Role::kFlow, .group = "mpi"});
+    file.write(
+        Name{.id = kMessage, .kind = Kind::kMpi, .text = "message", .role = Role::kFlow, .group = "mpi"});
     file.write(Process{.pid = 100 + rank % 64, .command = {"ring"}, .rank = rank, .ranks = ranks});
     file.write(Track{.tid = 100 + rank % 64});
 
@@ -58,9 +60,10 @@ void write_rank(const std::filesystem::path& folder, int rank, int ranks, int st
         point("end", previous, previous, received);
         track.exit(own(received));
         const Nanos arrival = received + (rank == kSlowRank ? 80'000 : 0);
-        track.enter_with(kReduce,
-                         note_of({{"bytes", uint64_t{8}}, {"collective", uint64_t(step) + 1}, {"ranks", int64_t{ranks}}}),
-                         own(arrival));
+        track.enter_with(
+            kReduce,
+            note_of({{"bytes", uint64_t{8}}, {"collective", uint64_t(step) + 1}, {"ranks", int64_t{ranks}}}),
+            own(arrival));
         track.exit(own((step + 1) * kStep));
     }
     track.exit(own(steps * kStep));
