@@ -21,7 +21,7 @@ def ping_pong(bench: Bench, library: str) -> list[Row]:
     what = f"Added to the one-way time of an 8-byte ping-pong, {name}"
     if not (bench.luge.parents[1] / f"lib/luge/libluge-{library}.so").exists():
         return [Row(what, "not built")]
-    rounds = bench.sizes.calls // 20
+    rounds = bench.sizes.calls // 50
     bench.output([f"mpicc.{library}", "-O2", ROOT / "bench/programs/ping_pong.c", "-o", "ping_pong"])
 
     def one_way_ns(is_traced: bool, figure: int) -> float:
@@ -47,7 +47,7 @@ def measure_many_ranks(bench: Bench) -> list[Row]:
     writer = bench.luge.parents[1] / "tests/write_ranks_trace"
     if not writer.exists():
         return [Row(f"Peak memory on {RANKS:,} ranks", "not built: scripts/test builds the trace's writer")]
-    steps = bench.sizes.calls // 20_000
+    steps = bench.sizes.calls // 100_000
     bench.output([writer, "trace", str(RANKS), str(steps)])
     rows = []
     for command in "stats", "ranks":

@@ -45,6 +45,7 @@ void ThreadDrain::drain(Heat* heat) {
         if (run.empty()) break;
         size_t done = builder_ ? read_calls(run, *builder_) : 0;
         if (builder_) done += read_labels(run.subspan(done), *builder_);
+        if (builder_) done += read_event_messages(run.subspan(done));
         if (done == 0) done = read_other(run);
         ring_.consume(done);
     }
@@ -140,11 +141,8 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
     const std::string_view bytes(reinterpret_cast<const char*>(run.data() + 1),
                                  channel::message_size(record.payload()));
     if (builder_ && type == MessageType::kEvents) {
-        if (!knows_labels(bytes)) {
-            waiting_since_ = time + label_patience_;
-            return 0;
-        }
-        read_events(bytes, time_ = time);
+        waiting_since_ = time + label_patience_;  // for a definition, as above
+        return 0;
     } else if (builder_ && type >= MessageType::kCallStart && type <= MessageType::kDescriptor) {
         const bool is_sound = type == MessageType::kCallStart    ? read_call_start(bytes, time)
                               : type == MessageType::kCallResult ? read_call_result(bytes, time)

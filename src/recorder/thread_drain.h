@@ -119,8 +119,9 @@ private:
     void take_turn_of_label(bool is_defined, size_t records);
     void note_switch(channel::Switched switched, trace::Nanos time);
     void report_crossings();
-    // These two are in thread_events.cpp, for an adapter's message.
+    // These three are in thread_events.cpp, for an adapter's message.
     bool knows_labels(std::string_view message) const;
+    size_t read_event_messages(std::span<const channel::Record> run);
     void read_events(std::string_view message, trace::Nanos time);
     // These three are in thread_calls.cpp. The first two return false for a message that makes no sense.
     bool read_call_start(std::string_view message, trace::Nanos time);

@@ -34,6 +34,27 @@ bool ThreadDrain::knows_labels(std::string_view message) const {
     return knows;
 }
 
+// Like read_labels.
+size_t ThreadDrain::read_event_messages(std::span<const channel::Record> run) {
+    constexpr size_t kLineRecords = 4;
+    size_t done = 0;
+    while (done < run.size()) {
+        const channel::Record record = run[done];
+        const uint32_t size = channel::message_size(record.payload());
+        const size_t records = channel::message_records(size);
+        if (record.kind() != channel::kMessage || record.stack() != 0 || records > run.size() - done ||
+            channel::message_type(record.payload()) != channel::MessageType::kEvents)
+            break;
+        for (size_t ahead = 0; ahead < records; ahead += kLineRecords)
+            __builtin_prefetch(run.data() + done + ahead + kPrefetchedRecords);
+        const std::string_view bytes(reinterpret_cast<const char*>(run.data() + done + 1), size);
+        if (!knows_labels(bytes)) break;
+        read_events(bytes, time_ = time_of(record.ticks()));
+        done += records;
+    }
+    return done;
+}
+
 void ThreadDrain::read_events(std::string_view message, trace::Nanos time) {
     const uint64_t stack = channel::stack_address(take_head<uint64_t>(message).value_or(0));
     for_each_event(message, [&](uint32_t label, channel::LabelUse use, std::string_view note) {

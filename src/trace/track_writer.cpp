@@ -1,6 +1,7 @@
 #include "trace/track_writer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "trace/block.h"
 #include "trace/varint.h"
@@ -122,9 +123,10 @@ void TrackWriter::keep_together(size_t events) {
 void TrackWriter::add_note(uint32_t type, std::string_view bytes, Nanos time) {
     add_event(kOpNote, time);
     bytes = bytes.substr(0, kMaxNoteBytes);
-    append_varint(notes_, type);
-    append_varint(notes_, bytes.size());
-    notes_ += bytes;
+    std::array<char, size_t{2} * protozero::max_varint_length> head;
+    int size = protozero::add_varint_to_buffer(head.data(), type);
+    size += protozero::add_varint_to_buffer(head.data() + size, bytes.size());
+    notes_.append(head.data(), size).append(bytes);
 }
 
 void TrackWriter::flush() {
