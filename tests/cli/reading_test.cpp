@@ -7,6 +7,7 @@
 
 #include "support/text.h"
 #include "trace/scratch_trace.h"
+#include "trace/trace.h"
 
 namespace luge::testing {
 namespace {
@@ -182,6 +183,17 @@ TEST(Sample, OfVersionOneWithCausesReadsAsItAlwaysHas) {
                               "{} $command --format csv version-1-causes; done",
                               SAMPLES, LUGE_PROGRAM));
     EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-causes.expected"));
+}
+
+TEST(Sample, OfVersionOneWithRanksReadsAsItAlwaysHas) {
+    const ShellResult result = run_shell(fmt::format(
+        "cd '{}' && for command in info ranks calls; do {} $command --format csv version-1-ranks; done",
+        SAMPLES, LUGE_PROGRAM));
+    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-ranks.expected"));
+    const trace::Trace trace(SAMPLES "/version-1-ranks");
+    EXPECT_THAT(trace.defects(), ::testing::IsEmpty());
+    EXPECT_EQ(trace.files.at(0).recording.clock_id, trace.files.at(1).recording.clock_id);
+    EXPECT_NE(trace.files[0].recording.clock_id, "");
 }
 
 }  // namespace
