@@ -11,6 +11,7 @@ using trace::Span;
 
 // However many blocks overlap, none is decoded more often than this.
 constexpr size_t kMostPasses = 64;
+constexpr size_t kManyBlocks = 256;
 // While a block stays decoded, its calls are copied in runs that the processor's cache holds.
 constexpr size_t kCallsInCache = 1024;
 
@@ -63,8 +64,19 @@ size_t CallStream::decode(size_t block, Decoded& decoded) const {
     decoded.block = block;
     decoded.arguments = selected_arguments(spans, decoded.reader.notes());
     decoded.spans = keep_selected(spans);
-    return std::max(buffered_calls_ / (heap_.size() + decoded_.size()),
+    return std::max(buffered_calls_ / (sharing_blocks(block) + decoded_.size()),
                     decoded.spans.size() / kMostPasses + 1);
+}
+
+// Where thousands of tracks start together, the first must leave room for those that are about to come.
+size_t CallStream::sharing_blocks(size_t block) const {
+    const std::span<const trace::Block* const> later = std::span(selection_.blocks()).subspan(next_block_);
+    const size_t coming =
+        std::ranges::upper_bound(later, selection_.blocks()[block]->header.to, {},
+                                 [](const trace::Block* each) { return each->header.from; }) -
+        later.begin();
+    const size_t all = std::min(heap_.size() + coming, selection_.trace().tracks.size());
+    return all > kManyBlocks ? std::max(all, heap_.size()) : heap_.size();
 }
 
 void CallStream::refill(Batch& batch) {

@@ -92,6 +92,7 @@ private:
 
     static bool is_later(const Batch& a, const Batch& b);
     size_t decode(size_t block, Decoded& decoded) const;
+    size_t sharing_blocks(size_t block) const;
     void fill(Batch& batch, const Decoded& decoded, size_t most_calls) const;
     void refill(Batch& batch);
     bool needs_block() const;

@@ -17,14 +17,16 @@ void add_rank(const trace::Trace& trace, Filter filter, int rank, size_t side, C
               std::vector<Sides>& sides) {
     filter.processes = {rank_pattern(rank)};
     const CallTree tree = build_call_tree(Selection(trace, std::move(filter))).tree;
-    constexpr NodeId kInMpi = UINT32_MAX;
+    constexpr NodeId kLeftOut = UINT32_MAX;
     std::vector<NodeId> merged(tree.size(), CallTree::kRoot);
     for (NodeId id = 1; id < tree.size(); id++) {
         const CallTree::Node& node = tree[id];
-        const bool is_in_mpi =
-            merged[node.parent] == kInMpi || trace.names[node.name].kind == trace::Kind::kMpi;
-        merged[id] = is_in_mpi ? kInMpi : both.child(merged[node.parent], node.name);
-        if (is_in_mpi) continue;
+        const trace::Kind kind = trace.names[node.name].kind;
+        // A library call without a caller is the idling of a thread that the MPI library has started.
+        const bool is_left_out = merged[node.parent] == kLeftOut || kind == trace::Kind::kMpi ||
+                                 (kind == trace::Kind::kLibrary && node.parent == CallTree::kRoot);
+        merged[id] = is_left_out ? kLeftOut : both.child(merged[node.parent], node.name);
+        if (is_left_out) continue;
         sides.resize(both.size());
         sides[merged[id]].time[side] = static_cast<Nanos>(node.self_ns);
         sides[merged[id]].calls[side] = node.calls;

@@ -19,7 +19,7 @@ namespace {
 using trace::MpiArguments;
 using trace::MpiEvent;
 
-constexpr size_t kBufferedCalls = 1 << 20;
+constexpr size_t kBufferedCalls = 2 << 20;
 constexpr size_t kMostPending = 1 << 20;  // of messages, and of the calls in collective operations
 constexpr size_t kCausesOfAPlace = 4;     // on one rank
 constexpr int kNobody = -1;
@@ -33,10 +33,13 @@ struct MpiCall {
     Nanos counted = 0;  // the part that no other thread's call has covered
     bool is_finished = true;
     bool is_last = false;  // MPI_Finalize, whose own work is no transfer
+    bool is_meeting = false;
     Nanos waits_until = 0;
     int waits_for = kNobody;
 
     void wait_for(int partner, Nanos arrival) {
+        // All have come before a meeting ends, even if the clocks of two hosts say otherwise.
+        if (is_meeting) arrival = std::min(arrival, end);
         if (arrival <= std::max(waits_until, start) || arrival > end || partner == rank) return;
         waits_until = arrival;
         waits_for = partner;
@@ -106,8 +109,7 @@ private:
         if (rank.times.process != process.id) {
             throw Error(
                 "rank {} occurs twice, so the trace has more than one job: choose one with --from and --to, "
-                "or "
-                "take the other's files out of the folder",
+                "or take the other's files out of the folder",
                 number);
         }
         result_.job_size = std::max(result_.job_size, process.ranks.value_or(0));
@@ -141,8 +143,10 @@ private:
         else
             rank.in_mpi += waiter->counted;
         current_[call.lane] = waiter;
-        if (const MpiArguments arguments(call.arguments); arguments.collective && call.begins)
+        if (const MpiArguments arguments(call.arguments); arguments.collective && call.begins) {
+            waiter->is_meeting = trace::is_meeting(trace_.names[call.name], arguments);
             arrive(waiter, *arguments.collective, arguments);
+        }
     }
 
     void arrive(const Waiter& call, uint64_t id, const MpiArguments& arguments) {

@@ -20,7 +20,7 @@ Json process_json(const trace::Trace& trace, const trace::ProcessInfo& process) 
     return Json::object(
         {{"id", process.id},
          {"pid", process.pid},
-         {"rank", Json()},
+         {"rank", process.rank},
          {"host", trace.files[process.file].recording.host},
          {"program", printable(process.program())},
          {"command", printable(shell_words(process.command))},

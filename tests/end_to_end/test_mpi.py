@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from mpi_jobs import LIBRARIES, SETTINGS, Mpi, messages, mpi_calls
-from running import output_of, tool
+from running import output_of, run, tool
+from view_server import viewing
 
 ROOT = Path(__file__).resolve().parents[2]
+PERFETTO_QUERY = ROOT / "tests/formats/tools/perfetto-query"
 
 
 @pytest.fixture(params=LIBRARIES)
@@ -41,6 +43,31 @@ def test_every_way_to_send_and_receive_is_matched(mpi, luge, folder):
     assert len(re.findall("^MPI_COLLECTIVE_END .*BARRIER", records, re.M)) == 4
     events = luge.run("export", "--format", "chrome", "-o", "-").out
     assert events.count('"ph":"s"') == sent and '"rank 1: messages"' in events
+
+
+def test_perfetto_and_the_viewer_draw_an_arrow_for_each_message(luge, folder):
+    mpi = Mpi("openmpi", luge)
+    assert mpi.record(2, "--kinds", "mpi", mpi.build("messages.c")) == "10\n"
+    with viewing(luge) as server:
+        trace = server.indexed()
+        lanes = ",".join(lane["id"] for lane in trace["lanes"])
+        arrows = server.ask("arrows", **{"from": 0, "to": trace["duration_ns"], "rows": lanes})["arrows"]
+    assert [process["rank"] for process in trace["processes"]] == [0, 1]
+    assert len(arrows) == 10 and all(arrow["from"]["lane"] != arrow["to"]["lane"] for arrow in arrows)
+
+    if (install := run([PERFETTO_QUERY, "--install"], folder)).status != 0:
+        pytest.skip(install.err)
+    assert luge.run("export", "-o", "run.pftrace").status == 0
+    answer = output_of([PERFETTO_QUERY, "run.pftrace", """SELECT call.name, count(*) FROM flow
+        JOIN slice sent ON sent.id = slice_out JOIN slice received ON received.id = slice_in
+        JOIN slice call ON call.id = received.parent_id WHERE sent.track_id != received.track_id GROUP BY 1"""], folder)
+    assert answer.splitlines()[1:] == ["MPI_Sendrecv\t10"]
+
+
+def test_on_one_host_the_fastest_messages_arrive_after_they_were_sent(luge):
+    mpi = Mpi("openmpi", luge)
+    sent = int(mpi.record(2, mpi.build("messages.c"), "fast ring"))
+    assert len(messages(luge)) == sent and not list(luge.folder.glob("luge.trace/clocks*"))
 
 
 def test_a_refused_send_does_not_shift_the_matching(mpi, luge):

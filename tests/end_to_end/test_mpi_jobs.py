@@ -63,7 +63,10 @@ def test_a_failed_rank_loses_nothing(mpi, luge, ending):
     assert mpi.launch(2, [luge.path, "record", program, ending]).status != 0
     assert len(messages(luge)) == 10 and luge.ask("info")["lost_events"] == 0
     assert luge.calls()["MPI_Abort"] == (ending == "abort")
-    assert [row["messages_received"] for row in luge.ask("ranks")["rows"]] == [5, 5]
+    answer = luge.ask("ranks")
+    assert [row["messages_received"] for row in answer["rows"]] == [5, 5]
+    # The library's own threads idle for longer on the rank that survives, which explains nothing.
+    assert not {wait["cause"]["name"] for wait in answer["waits"] if wait["cause"]} & {"poll", "epoll_wait"}
 
 
 def test_clocks_of_other_hosts_are_aligned(luge, folder):
@@ -74,10 +77,10 @@ def test_clocks_of_other_hosts_are_aligned(luge, folder):
     output_of([tool("gcc"), "-shared", "-fPIC", PROGRAMS / "wrong_clocks.c", "-o", "clocks.so"], folder)
     host = f"""exec {" ".join(unshare)} --monotonic $((PMI_RANK * 7)) env LD_PRELOAD={folder}/clocks.so \
                WALL_S=$((PMI_RANK * -3)) GAIN_PPM=$((PMI_RANK * 400)) "$@" """
-    outcome = mpi.launch(2, ["sh", "-c", host, "sh", luge.path, "record", "-q", mpi.build("messages.c"), "slow ring"])
-    assert outcome.out == "200\n", outcome
+    outcome = mpi.launch(3, ["sh", "-c", host, "sh", luge.path, "record", "-q", mpi.build("messages.c"), "slow ring"])
+    assert outcome.out == "300\n", outcome
     pairs = messages(luge)
-    assert len(pairs) == 200 and luge.ask("info")["gaps"] == []
+    assert len(pairs) == 300 and luge.ask("info")["gaps"] == []
 
     cache = folder / "luge.trace/clocks.luge-index"
     assert cache.exists() and messages(luge) == pairs

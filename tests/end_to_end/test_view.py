@@ -1,76 +1,21 @@
 """The server of `luge view`: whom it answers, what it refuses, and which traces it opens."""
 
-import contextlib
-import http.client
 import json
 import os
 import re
 import shutil
 import signal
-import socket
 import time
-from urllib.parse import urlencode, urlsplit
 
 import pytest
 
 from linking import PROGRAMS, ROOT, Linker
 from luge_command import Luge
 from running import PATIENCE_S, output_of, started, tool
+from view_server import viewing
 
 NOBODY = 65534
 FILE_HEADER_BYTES = 16
-
-
-class Server:
-    def __init__(self, address):
-        assert address, "luge view has ended"
-        self.address = address
-        self.port, self.root = urlsplit(address).port, urlsplit(address).path
-
-    def get(self, path, method="GET", **headers):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)) as connection:
-            connection.request(method, path, headers=headers)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
-
-    def ask(self, route, method="GET", **parameters):
-        status = 202
-        while status == 202:
-            status, body = self.get(f"{self.root}api/{route}?{urlencode(parameters)}", method)
-        assert status == 200, body
-        return json.loads(body)
-
-    def indexed(self):
-        while (trace := self.ask("trace"))["indexed"] < 1:
-            time.sleep(0.02)
-        return trace
-
-    def picture(self):
-        trace = self.indexed()
-        rows = ",".join(f"{lane['id']}:0-{lane['rows'] - 1}" for lane in trace["lanes"])
-        end = trace["duration_ns"]
-        return self.ask("viewport", **{"from": 0, "to": end, "step": end // 1000 + 1, "rows": rows, "exact": 1})
-
-    def calls(self):
-        return {row["name"]: row["calls"] for row in self.ask("stats")["rows"]}
-
-    def send(self, data):
-        """Gives all that comes back until the server hangs up."""
-        with socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE_S) as connection:
-            reply = b""
-            with contextlib.suppress(ConnectionError):
-                connection.sendall(data)
-                while more := connection.recv(65536):
-                    reply += more
-            return reply
-
-
-@contextlib.contextmanager
-def viewing(luge, *arguments, user=None, ending=signal.SIGINT):
-    with started([luge.path, "view", "--no-open", *arguments], luge.folder, user=user) as child:
-        yield Server(child.stdout.readline().strip())
-        child.send_signal(ending)
-        assert child.wait(PATIENCE_S) == 0
 
 
 @pytest.fixture

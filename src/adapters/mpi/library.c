@@ -21,8 +21,8 @@ __attribute__((constructor)) static void find_library(void) {
     mpi.no_comm = MPI_COMM_NULL;
     mpi.no_type = MPI_DATATYPE_NULL;
     bool is_whole = mpi.world != 0;
-#define X(name) is_whole &= (mpi.name = (__typeof__(mpi.name))luge_adapter_symbol("PMPI_" #name)) != NULL;
-    LIBRARY_FUNCTIONS(X)
+#define X(name) is_whole &= (mpi.name = (__typeof__(mpi.name))luge_adapter_symbol("PMPI_" #name)) != NULL
+    LIBRARY_FUNCTIONS(X);
 #undef X
     if (!is_whole) luge_adapter_refuse("MPI calls are missing, since the library is older than MPI 3.0");
 }

@@ -7,14 +7,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define LIBRARY_FUNCTIONS(X)                                                                        \
-    X(Comm_group)                                                                                   \
-    X(Comm_rank) X(Comm_remote_group) X(Comm_test_inter) X(Error_class) X(Group_free) X(Group_size) \
-        X(Group_translate_ranks) X(Query_thread) X(Type_size_x)
+#define LIBRARY_FUNCTIONS(X)  \
+    X(Comm_group);            \
+    X(Comm_rank);             \
+    X(Comm_remote_group);     \
+    X(Comm_test_inter);       \
+    X(Error_class);           \
+    X(Group_free);            \
+    X(Group_size);            \
+    X(Group_translate_ranks); \
+    X(Query_thread);          \
+    X(Type_size_x)
 
 extern struct library {
-#define X(name) __typeof__(PMPI_##name)* name;
-    LIBRARY_FUNCTIONS(X)
+#define X(name) __typeof__(PMPI_##name)* name
+    LIBRARY_FUNCTIONS(X);
 #undef X
     MPI_Comm world;
     MPI_Comm no_comm;

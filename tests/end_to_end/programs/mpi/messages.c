@@ -191,7 +191,7 @@ NI void ring(int rounds, int pause_us) {
     for (int round = 0; round < rounds; round++, sent++) {
         MPI_Sendrecv(out, round + 1, MPI_CHAR, (rank + 1) % ranks, 0, in[0], 1000, MPI_CHAR,
                      (rank + ranks - 1) % ranks, 0, W, MPI_STATUS_IGNORE);
-        usleep(pause_us);
+        if (pause_us > 0) usleep(pause_us);
     }
     MPI_Barrier(W);
 }
@@ -210,6 +210,8 @@ int main(int count, char** words) {
         ends_in_barrier(), ends_in_barrier();
     } else if (strcmp(use, "errors") == 0) {
         errors();
+    } else if (strcmp(use, "fast ring") == 0) {
+        ring(500, 0);
     } else if (strcmp(use, "late") == 0) {
         late_sender(), ends_in_barrier(), late_receiver(), ends_in_barrier(), late_member();
     } else if (strcmp(use, "threads") == 0) {
