@@ -14,6 +14,7 @@ namespace {
 using trace::Nanos;
 
 constexpr size_t kMostAwaited = 1 << 20;
+constexpr size_t kMostArrived = 256;
 constexpr size_t kMostLanesOfQueue = 1024;
 // The trace's clock strays from CLOCK_MONOTONIC by less than one part in this many.
 constexpr Nanos kDriftDivisor = 1000;
@@ -44,6 +45,15 @@ uint64_t Queues::OfProcess::learn_offset(uint64_t sent, Nanos time) {
     }
     offset = {learned, time};
     return learned;
+}
+
+std::pair<std::optional<Queues::Launched>, bool> Queues::OfProcess::take_launch(uint64_t correlation) {
+    if (auto first = awaited.extract(correlation)) {
+        if (arrived.size() == kMostArrived) arrived.erase(arrived.begin());
+        return {arrived.insert(std::move(first)).position->second, true};
+    }
+    const auto known = arrived.find(correlation);
+    return {known != arrived.end() ? std::optional(known->second) : std::nullopt, false};
 }
 
 Queues::OfProcess& Queues::to_change(const std::shared_ptr<TracedProcess>& process) {
@@ -101,36 +111,41 @@ bool Queues::add_operation(const ThreadDrain& thread, std::string_view message, 
     const std::optional<trace::NameId> name = context_.labels.find(operation->label);
     if (!name) return false;
     OfProcess& own = to_change(thread.process());
-    const auto launched = own.awaited.extract(operation->correlation);
+    std::optional<Launched> launched;
+    bool ends_flow = false;
+    std::tie(launched, ends_flow) = own.take_launch(operation->correlation);
     Lane* lane = lane_for(own, message.substr(0, operation->queue_size), operation->start);
     if (lane == nullptr) {
         own.given_up++;
         return true;
     }
 
-    // However wrong the device's clock is, it ran after its launch and before this message.
+    // However wrong the device's clock is, it ran after its launch and before this message. Its duration is
+    // surer than its place, so it is moved before it is cut.
     const uint64_t offset = own.learn_offset(operation->sent, time);
-    auto placed = [&](uint64_t given, Nanos earliest) {
-        const Nanos moment = std::min(static_cast<Nanos>(given + offset), time);
+    const auto duration = static_cast<Nanos>(std::min<uint64_t>(operation->end - operation->start, time));
+    auto placed = [&](Nanos moment, Nanos earliest, Nanos latest) {
+        moment = std::min(moment, latest);
         return std::max(moment - moment % context_.clock.step_ns, earliest);
     };
-    const Nanos start = placed(
-        operation->start,
-        std::max(lane->writer.time(), launched ? launched.mapped().time : own.process->description.start));
-    const Nanos end = placed(operation->end, start);
+    const Nanos start =
+        placed(static_cast<Nanos>(operation->start + offset),
+               std::max(lane->writer.time(), launched ? launched->time : own.process->description.start),
+               time - duration);
+    const Nanos end = placed(start + duration, start, time);
 
     std::string arguments(message.substr(operation->queue_size));
     append(arguments, trace::kCorrelationKey, operation->correlation);
-    if (launched) append(arguments, trace::kThreadKey, int64_t{launched.mapped().tid});
+    if (launched) append(arguments, trace::kThreadKey, int64_t{launched->tid});
     lane->use = operation->end;
     lanes_.change(*lane, [&](trace::TrackWriter& writer) {
         writer.enter_with(*name, arguments, start);
-        if (launched)
+        if (ends_flow)
             writer.instant(flow_name(), flow_point(own.process->description, operation->correlation, "end"),
                            start);
         writer.exit(end);
     });
-    count_ += launched ? 2 : 1;
+    count_ += ends_flow ? 2 : 1;
     return true;
 }
 

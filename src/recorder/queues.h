@@ -39,12 +39,16 @@ private:
         // A lane's use is the end of its last operation, by the program's clock.
         std::map<std::string, std::vector<Lane*>, std::less<>> queues;
         std::map<uint64_t, Launched> awaited;  // by correlation
+        std::map<uint64_t, Launched>
+            arrived;  // the latest few, since a graph has many operations to a launch
         uint64_t given_up = 0;
         bool has_changed = false;
         // From the program's clock to the trace's, and when that was learned.
         std::optional<std::pair<uint64_t, trace::Nanos>> offset;
 
         uint64_t learn_offset(uint64_t sent, trace::Nanos time);
+        // And whether this is its first operation.
+        std::pair<std::optional<Launched>, bool> take_launch(uint64_t correlation);
     };
 
     OfProcess& to_change(const std::shared_ptr<TracedProcess>& process);
