@@ -40,3 +40,19 @@ endif()
 if(LUGE_HIP)
   luge_adapter(hip FOR HIP IF LUGE_HIP SOURCES hip/call.c hip/described_calls.c hip/kernel_names.c hip/plain_calls.c)
 endif()
+
+find_path(LUGE_OPENCL_HEADERS CL/cl.h)
+luge_adapter(opencl FOR OpenCL IF LUGE_OPENCL_HEADERS INCLUDES ${LUGE_OPENCL_HEADERS}
+  SOURCES opencl/call.c opencl/commands.c opencl/functions.c opencl/library.c opencl/pending.c opencl/queues.c table.c)
+
+# NVIDIA's installers keep CUPTI's headers apart from CUDA's.
+find_path(LUGE_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
+cmake_path(GET LUGE_CUDA_HEADERS PARENT_PATH toolkit)
+find_path(LUGE_CUPTI_HEADERS cupti_activity.h HINTS ${LUGE_CUDA_HEADERS} ${toolkit}/extras/CUPTI/include)
+if(LUGE_CUDA_HEADERS AND LUGE_CUPTI_HEADERS)
+  # Those of CUDA 11 lack the records that the adapter reads.
+  file(STRINGS ${LUGE_CUDA_HEADERS}/cuda.h has_cuda REGEX "^#define CUDA_VERSION +1[23][0-9][0-9][0-9]")
+endif()
+luge_adapter(cuda FOR "CUDA 12 or 13" IF has_cuda INCLUDES ${LUGE_CUDA_HEADERS} ${LUGE_CUPTI_HEADERS}
+  DEFINES LUGE_CUDA_TOOLKIT="${toolkit}"
+  SOURCES cuda/calls.c cuda/delivery.c cuda/injection.c cuda/library.c cuda/records.c)

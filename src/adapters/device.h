@@ -1,7 +1,8 @@
 /* Kernels and copies, which a call launches and a device runs later. The recorder puts them on the tracks of
  * their queues, draws the arrows, and counts the launches whose operation never came.
  *
- * A correlation is a number that is not 0, and that no other launch of the process has. */
+ * A correlation is a number that is not 0, and that no other launch of the process has: OpenCL's are odd, and
+ * CUDA's even. */
 #ifndef LUGE_ADAPTERS_DEVICE_H
 #define LUGE_ADAPTERS_DEVICE_H
 
@@ -41,12 +42,29 @@ LUGE_INLINE uint64_t luge_device_clock(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* What to add to a device's clock. It keeps its value while that lies between the bounds that each new pair
+ * of readings gives, so it follows a drift and does not jitter. */
+typedef struct luge_clock_offset {
+    int64_t ns;
+    int is_known;
+} luge_clock_offset_t;
+
+LUGE_INLINE void luge_bound_offset(luge_clock_offset_t* offset, int64_t least, int64_t most) {
+    if (!offset->is_known || offset->ns < least) offset->ns = least;
+    if (offset->ns > most) offset->ns = most;
+    offset->is_known = 1;
+}
+
 /* Its values follow. The recorder adds `correlation` and `thread`. */
+LUGE_INLINE void luge_operation_open_named(luge_operation_t* operation, luge_name_t name) {
+    operation->name = name;
+    luge_events_clear(&operation->values, 0);
+    luge_events_add(&operation->values, name, LUGE_START);
+}
+
 LUGE_INLINE void luge_operation_open(luge_operation_t* operation, const char* group, const char* text) {
     const luge_name_spec_t spec = {.kind = LUGE_KIND_GPU, .group = group, .text = text};
-    operation->name = luge_adapter_name(&spec);
-    luge_events_clear(&operation->values, 0);
-    luge_events_add(&operation->values, operation->name, LUGE_START);
+    luge_operation_open_named(operation, luge_adapter_name(&spec));
 }
 
 /* A direction is `host to device` or the like, or null if it is not known. */

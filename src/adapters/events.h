@@ -3,6 +3,7 @@
 #ifndef LUGE_ADAPTERS_EVENTS_H
 #define LUGE_ADAPTERS_EVENTS_H
 
+/* NOLINTBEGIN(modernize-*): this is C */
 #include <string.h>
 
 #include "adapters/adapter.h"
@@ -68,5 +69,6 @@ LUGE_INLINE void luge_note_text(luge_events_t* events, const char* key, const ch
     const size_t size = strlen(text) < LUGE_MOST_TEXT ? strlen(text) : LUGE_MOST_TEXT;
     luge_note_field(events, key, 5 << 3 | 2, size, text, size);
 }
+/* NOLINTEND(modernize-*) */
 
 #endif

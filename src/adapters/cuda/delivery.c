@@ -1,0 +1,104 @@
+#include "adapters/cuda/delivery.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "adapters/cuda/records.h"
+#include "adapters/device.h"
+#include "adapters/own_calls.h"
+
+enum { BUFFER_BYTES = 64 << 10, INTERVAL_NS = 50000000, SECOND_NS = 1000000000 };
+
+/* The other kind for kernels would run them one at a time. */
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+
+static atomic_bool is_on;
+static atomic_bool has_unread_records;
+
+static pthread_t asker;
+static bool has_asker;
+static sem_t stop_asking;
+
+/* malloc aligns it as records need. */
+static void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
+    *buffer = is_on ? malloc(BUFFER_BYTES) : NULL;
+    *size = *buffer != NULL ? BUFFER_BYTES : 0;
+    *most_records = 0;
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t room,
+                                 size_t size) {
+    (void)context, (void)stream, (void)room;
+    if (buffer == NULL) return;
+    own_calls_t kept;
+    begin_own_calls(&kept);
+    if (is_on && !report_records(buffer, size)) has_unread_records = true;
+    free(buffer);
+    end_own_calls(&kept);
+}
+
+void deliver_finished(void) {
+    if (!is_on) return;
+    own_calls_t kept;
+    begin_own_calls(&kept);
+    cupti.ActivityFlushAll(0);
+    end_own_calls(&kept);
+}
+
+static void* keep_asking(void* unused) {
+    pthread_setname_np(pthread_self(), "luge-cuda");
+    for (;; deliver_finished()) {
+        const uint64_t next = luge_device_clock() + INTERVAL_NS;
+        const struct timespec limit = {next / SECOND_NS, next % SECOND_NS};
+        if (sem_clockwait(&stop_asking, CLOCK_MONOTONIC, &limit) == 0) return unused;
+    }
+}
+
+/* The program's signals are not for this thread. */
+static bool start_asker(void) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    if (sem_init(&stop_asking, 0, 0) != 0 || pthread_attr_init(&attributes) != 0) return false;
+    const bool has_started = pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
+                             pthread_create(&asker, &attributes, keep_asking, NULL) == 0;
+    pthread_attr_destroy(&attributes);
+    return has_started;
+}
+
+void start_delivery(void) {
+    CUptiResult result = cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer);
+    is_on = result == CUPTI_SUCCESS;
+    for (size_t kind = 0; is_on && kind < sizeof kinds / sizeof *kinds; kind++) {
+        const CUptiResult enabled = cupti.ActivityEnable(kinds[kind]);
+        if (enabled != CUPTI_SUCCESS) result = enabled;
+    }
+    if (result != CUPTI_SUCCESS) report_failure("some or all of CUDA's kernels and copies", result);
+    has_asker = is_on && start_asker();
+}
+
+void finish_delivery(void) {
+    if (has_asker) {
+        sem_post(&stop_asking);
+        pthread_join(asker, NULL);
+        has_asker = false;
+    }
+    /* Some launches make no record, such as a copy of nothing. */
+    if (is_on && cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) == CUPTI_SUCCESS &&
+        !has_unread_records)
+        luge_device_settle();
+}
+
+void disable_records(void) {
+    if (!is_on) return;
+    for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++) cupti.ActivityDisable(kinds[kind]);
+    /* A buffer that was lent in the meantime must not go to the program's callback. */
+    cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    is_on = false;
+}
+
+void abandon_delivery(void) { is_on = false; }
