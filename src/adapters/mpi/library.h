@@ -20,7 +20,7 @@
     X(Type_size_x)
 
 extern struct library {
-#define X(name) __typeof__(PMPI_##name)* name
+#define X(name) __typeof__(&PMPI_##name) name
     LIBRARY_FUNCTIONS(X);
 #undef X
     MPI_Comm world;
