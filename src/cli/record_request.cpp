@@ -141,6 +141,7 @@ RecordRequest::RecordRequest(const Arguments& arguments)
     require_kind("--library-calls", trace::Kind::kLibrary);
     require_kind("--inside", trace::Kind::kFunction);
     if (pid) leave_out_adapters(arguments, selection.kinds);
+    selection.is_demotable = !options.budget;
     selection.is_running = pid.has_value();
     selection.is_removable = pid || duration || options.budget;
     options.limits = limits_of(*this);

@@ -88,6 +88,7 @@ struct PlanOptions {
     bool trace_functions = true;  // if false, the plan holds the essential functions alone, without probes
                                   // for their entries and exits
     bool only_hooks = false;      // without stack switches and XRay's events
+    bool is_demotable = true;
     bool is_removable = false;
     bool is_running = false;  // threads may be in the middle of the code when it is patched
     std::vector<Hook> hooks;

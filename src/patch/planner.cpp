@@ -321,11 +321,11 @@ private:
         for (const FunctionCode::Piece& piece : std::span(function.pieces).subspan(1))
             part.plan.parts.push_back(piece.range);
         if (job.placed)
-            write_stubs(
-                file_,
-                {function, job.placement, job.hooks, job.traced, !job.only_ends_calls,
-                 options_.trace_functions, job.lends, index_of, options_.is_removable, options_.is_running},
-                planned, part);
+            write_stubs(file_,
+                        {function, job.placement, job.hooks, job.traced, !job.only_ends_calls,
+                         options_.trace_functions && options_.is_demotable, job.lends, index_of,
+                         options_.is_removable, options_.is_running},
+                        planned, part);
         part.plan.functions.push_back(planned);
     }
 

@@ -112,6 +112,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
         choice.not_traced = "left out by --kinds";
 
     patch::PlanOptions options{.trace_functions = choice.not_traced.empty(),
+                               .is_demotable = selection.is_demotable,
                                .is_removable = selection.is_removable,
                                .is_running = selection.is_running,
                                .hooks = markers.hooks.empty() ? system_hooks(soname, selection.is_running)

@@ -29,6 +29,7 @@ struct Selection {
     uint64_t min_size = 0;
     trace::KindSet kinds = trace::KindSet().set();
     std::filesystem::path adapter_folder;
+    bool is_demotable = true;
     bool is_removable = false;     // probes may be taken out while the program runs
     bool is_running = false;       // Luge attaches to it
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else

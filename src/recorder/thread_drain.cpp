@@ -177,7 +177,9 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
         if (type == MessageType::kWaitedForRoom || builder_->depth() > 0)
             builder_->add_wait(context_.functions.own_name({.kind = trace::Kind::kLuge, .text = name}), start,
                                time);
-        waited_ += time - start;
+        // Messages that it sent while it waited have moved the thread's time on.
+        waited_ += time - std::clamp(context_.clock(run[1].low), std::min(waited_until_, start), start);
+        waited_until_ = time;
     } else if (builder_ && type == MessageType::kValue) {
         if (!add_value_piece(pending_values_, bytes)) report_damage();
     } else if (builder_ && type == MessageType::kSwitched && records == 2) {

@@ -180,6 +180,7 @@ private:
     uint64_t counted_calls_ = 0;
     uint64_t untimed_entries_ = 0;  // records that became no timed call of the trace
     trace::Nanos waited_ = 0;
+    trace::Nanos waited_until_ = 0;
 };
 
 }  // namespace luge::recorder
