@@ -131,6 +131,7 @@ struct alignas(kPageSize) Control {
     Adapter adapters[kMaxAdapters];
     Verdict verdict;
     bool is_sampling;
+    bool is_gated;                     // a thread need write no records outside the functions of --inside
     CallShape shapes[kMaxCallShapes];  // each is written before an image refers to it
 };
 

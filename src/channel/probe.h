@@ -25,10 +25,12 @@ enum class Probe : uint8_t {
 };
 inline constexpr unsigned kProbeKinds = 7;
 // No plan uses these routines. The recorder sends the probes of a watched call to the first: see
-// watched_call.h. The second is a kEnter that passes over the calls that come from the module itself.
+// watched_call.h. The second is the kEnter of a function that --inside names, and the third is one that
+// passes over the calls that come from the module itself.
 inline constexpr unsigned kWatchedRoutine = 7;
-inline constexpr unsigned kOutsideEnterRoutine = 8;
-inline constexpr unsigned kRoutines = 9;
+inline constexpr unsigned kRootEnterRoutine = 8;
+inline constexpr unsigned kOutsideEnterRoutine = 9;
+inline constexpr unsigned kRoutines = 10;
 
 enum class Leaving : uint32_t {
     kForGood,   // longjmp, an exception, setcontext

@@ -194,8 +194,8 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     functions_.add(module);
     journal_.set(Journal::Topic::kModule, module.description.id, pack_functions(module));
 
-    std::string image =
-        make_image(*module.file, plan, choice.functions, watch_calls(module), module.first_function);
+    std::string image = make_image(*module.file, plan, choice.functions, choice.roots, watch_calls(module),
+                                   module.first_function);
     if (!image.empty()) {
         if (std::optional<uint32_t> page = channel_.add_image(image)) {
             module.image_page = *page;

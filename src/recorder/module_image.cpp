@@ -45,8 +45,8 @@ channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice, 
     return {static_cast<uint32_t>(to.size() - slice.count), slice.count};
 }
 
-void complete_probe(const patch::ProbeFields& probe, const std::map<uint32_t, WatchedProbes>& watched,
-                    uint32_t first_function) {
+void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> roots,
+                    const std::map<uint32_t, WatchedProbes>& watched, uint32_t first_function) {
     const auto found = watched.find(probe.payload());
     const uint32_t id = probe.payload() + first_function;
     const auto kind = static_cast<channel::Probe>(probe.routine());
@@ -56,6 +56,8 @@ void complete_probe(const patch::ProbeFields& probe, const std::map<uint32_t, Wa
     else if (found != watched.end() &&
              (is_exit ? found->second.at_exit : kind == channel::Probe::kEnter && found->second.at_entry))
         probe.set(channel::watched_payload(id, is_exit, found->second.shape), channel::kWatchedRoutine);
+    else if (kind == channel::Probe::kEnter && std::ranges::binary_search(roots, probe.payload()))
+        probe.set(id, channel::kRootEnterRoutine);
     else
         probe.set(id, probe.routine());
 }
@@ -63,7 +65,8 @@ void complete_probe(const patch::ProbeFields& probe, const std::map<uint32_t, Wa
 }  // namespace
 
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       const std::map<uint32_t, WatchedProbes>& watched, uint32_t first_function) {
+                       std::span<const uint32_t> roots, const std::map<uint32_t, WatchedProbes>& watched,
+                       uint32_t first_function) {
     std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
@@ -122,7 +125,7 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     std::memcpy(image.data(), &header, sizeof header);
 
     for (uint32_t field : plan.id_fields)
-        complete_probe({image.data() + header.stubs.offset, field}, watched, first_function);
+        complete_probe({image.data() + header.stubs.offset, field}, roots, watched, first_function);
     return image;
 }
 

@@ -17,9 +17,10 @@ struct WatchedProbes {
     bool has_no_values = false;  // and so its entry needs no message, only a look at the caller
 };
 
-// `watched` goes by the index in the plan. `chosen` has an element for each function of the plan. Returns
-// nothing if no code would change.
+// `roots` and `watched` go by the index in the plan. `chosen` has an element for each function of the plan.
+// Returns nothing if no code would change.
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       const std::map<uint32_t, WatchedProbes>& watched, uint32_t first_function);
+                       std::span<const uint32_t> roots, const std::map<uint32_t, WatchedProbes>& watched,
+                       uint32_t first_function);
 
 }  // namespace luge::recorder

@@ -67,6 +67,9 @@ Recorder::Recorder(RecorderOptions options)
     channel::Control& control = channel_.control();
     if (options.budget) budget_.emplace(*options.budget, collector_, control, recording_);
     collector_.context.scope = options.scope;
+    // A gate would hide costs from a budget. And it would not open for a call with values, or an earlier one.
+    control.is_gated = options.scope.needs_root && !options.budget && options.selection.arguments.empty() &&
+                       options.selection.library_calls.empty() && !options.selection.is_running;
     writer_.discard_events(delay_ > 0);
     for (std::string& limit : options.limits) add_gap(std::move(limit), true);
     for (size_t kind = 0; kind < static_cast<size_t>(trace::Kind::kLuge); kind++)

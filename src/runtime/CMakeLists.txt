@@ -9,7 +9,7 @@ set(core_sources
   safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp
   module_list.cpp attach/errands.cpp attach/meeting.cpp x86_64/visit.S
   calls/call_roles.cpp calls/descriptors.cpp calls/watched_calls.cpp
-  x86_64/probes.S x86_64/unwind_info.cpp)
+  x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES
   OUTPUT_NAME luge SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

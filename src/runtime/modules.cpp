@@ -25,13 +25,16 @@ Routines current_routines() {
     const bool is_fast = has_probes && loader.has_rseq && launcher.control->clock == channel::Clock::kTsc;
     Routines routines;
     copy_bytes(&routines,
-               !has_probes ? luge_idle_routines
-               : is_fast   ? luge_fast_routines
-                           : luge_slow_routines,
+               !has_probes                  ? luge_idle_routines
+               : !is_fast                   ? luge_slow_routines
+               : launcher.control->is_gated ? luge_gated_routines
+                                            : luge_fast_routines,
                sizeof routines);
     // The recorder passes over an exit whose entry it has not seen.
     constexpr auto kEnter = static_cast<unsigned>(channel::Probe::kEnter);
-    if (!functions_are_on.load()) routines.by_probe[kEnter] = luge_idle_routines[kEnter];
+    if (!functions_are_on.load())
+        routines.by_probe[kEnter] = routines.by_probe[channel::kRootEnterRoutine] =
+            luge_idle_routines[kEnter];
     return routines;
 }
 

@@ -86,6 +86,7 @@ extern "C" {
                                                       uint32_t size);
 // Tables of one routine for each channel::Probe.
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_fast_routines[];
+[[gnu::visibility("hidden")]] extern const uintptr_t luge_gated_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_slow_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_idle_routines[];
 // From the thread pointer to the `rseq_cs` field of the thread's rseq area.

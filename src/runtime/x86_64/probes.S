@@ -46,6 +46,8 @@
 
 .macro routines name, kind
     .p2align 6
+    .globl luge_probe_\name
+    .hidden luge_probe_\name
     .type luge_probe_\name, @function
 luge_probe_\name:
     .cfi_startproc
@@ -103,6 +105,8 @@ luge_slow_\name:
 
 .macro outside_enter name, enter
     .p2align 6
+    .globl \name
+    .hidden \name
     .type \name, @function
 \name:
     .cfi_startproc
@@ -147,6 +151,10 @@ luge_slow_\name:
     outside_enter luge_probe_outside_enter, luge_probe_enter
     outside_enter luge_slow_outside_enter, luge_slow_enter
 
+    .irp name, luge_watched, luge_hook
+    .globl \name
+    .hidden \name
+    .endr
     .type luge_watched, @function
 luge_watched:
     .cfi_startproc
@@ -298,15 +306,15 @@ luge_write_message:
     .section .data.rel.ro, "aw"
     table luge_fast_routines
     .quad luge_probe_exit, luge_probe_enter, luge_probe_tail_call, luge_probe_jump, luge_probe_leave
-    .quad luge_probe_land, luge_hook, luge_watched, luge_probe_outside_enter
+    .quad luge_probe_land, luge_hook, luge_watched, luge_probe_enter, luge_probe_outside_enter
     table luge_slow_routines
     .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
-    .quad luge_slow_land, luge_hook, luge_watched, luge_slow_outside_enter
+    .quad luge_slow_land, luge_hook, luge_watched, luge_slow_enter, luge_slow_outside_enter
     table luge_idle_routines
     .rept 6
     .quad luge_idle
     .endr
-    .quad luge_hook, luge_idle, luge_idle
+    .quad luge_hook, luge_idle, luge_idle, luge_idle
 
     .bss
     table luge_rseq_cs_offset
