@@ -1,5 +1,4 @@
-// The calls that --inside and --depth keep. The probes of the others still run, and the recorder passes over
-// them.
+// The calls that --inside and --depth keep. The recorder passes over the others that reach it.
 #pragma once
 
 #include <cstddef>
