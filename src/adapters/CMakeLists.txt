@@ -56,3 +56,12 @@ endif()
 luge_adapter(cuda FOR "CUDA 12 or 13" IF has_cuda INCLUDES ${LUGE_CUDA_HEADERS} ${LUGE_CUPTI_HEADERS}
   DEFINES LUGE_CUDA_TOOLKIT="${toolkit}"
   SOURCES cuda/calls.c cuda/delivery.c cuda/injection.c cuda/library.c cuda/records.c)
+
+option(LUGE_PYTHON_ADAPTER "Build the adapter for Python's functions, which needs no headers" ON)
+if(LUGE_PYTHON_ADAPTER)
+  luge_adapter(cpython FOR Python IF LUGE_PYTHON_ADAPTER SOURCES python/frames.c python/interpreter.c python/monitoring.c
+    python/names.c python/profile.c python/wrappers.c table.c)
+  # Its wrapper of the interpreter's loop must end in a tail call, in every kind of build.
+  target_compile_options(luge_cpython PRIVATE -O2 -fno-plt)
+  set_target_properties(luge_cpython PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()

@@ -69,6 +69,10 @@ typedef struct luge_wrapped {
      * traced. */
     uintptr_t outermost;
     luge_name_t open; /* stopped for it, if that call is left by an exception or a longjmp */
+    /* A shortcut for one function whose wrapper seldom has work, and costs a mispredicted return: its calls
+     * pass by while the test holds for their first argument. The test may use general registers only. */
+    void (*passed)(void); /* as in `original`, or null */
+    int (*may_pass)(void* first_argument);
 } luge_wrapped_t;
 
 LUGE_API extern __thread luge_wrapped_t luge_adapter_wrapped __attribute__((tls_model("initial-exec")));

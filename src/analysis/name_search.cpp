@@ -8,6 +8,7 @@
 #include <set>
 
 #include "support/name_pattern.h"
+#include "trace/python_names.h"
 
 namespace luge::analysis {
 namespace {
@@ -59,8 +60,13 @@ std::vector<std::string_view> near_names(const trace::Trace& trace, std::string_
 
 std::vector<uint8_t> match_names(const trace::Trace& trace, std::span<const std::string> globs) {
     std::vector<uint8_t> matches(trace.names.size());
-    for (const trace::Name& name : trace.names)
-        matches[name.id] = name.id != trace::kLostName && name_matches_any(globs, name.text, name.symbol);
+    for (const trace::Name& name : trace.names) {
+        auto matches_with_module = [&](const std::string& glob) {
+            return glob.find(':') != std::string::npos && glob_matches(glob, trace::python_name(name));
+        };
+        matches[name.id] = name.id != trace::kLostName && (name_matches_any(globs, name.text, name.symbol) ||
+                                                           std::ranges::any_of(globs, matches_with_module));
+    }
     return matches;
 }
 

@@ -138,6 +138,8 @@ void print_json(Output& output, const DiffReport& report) {
         json.add({{"name", shared.name.text},
                   {"kind", trace::kind_name(shared.name.kind)},
                   {"module", Json::if_known(shared.module)},
+                  {"file", Json::if_known(shared.name.file)},
+                  {"line", shared.name.line > 0 ? Json(shared.name.line) : Json()},
                   {"old_calls", rounded(row.calls.old_value)},
                   {"new_calls", rounded(row.calls.new_value)},
                   {"old_self_ns", rounded(row.self_ns.old_value)},

@@ -42,9 +42,12 @@ Json thread_json(const trace::Trace& trace, const ThreadEnd& thread, const analy
     std::vector<Json> stack;
     stack.reserve(thread.open.size());
     for (const analysis::OpenCall& call : thread.open) {
+        const trace::Name& name = trace.names[call.name];
         stack.push_back(
             Json::object({{"name", name_json(trace, call.name)},
                           {"module", Json::if_known(trace.module_name(call.name))},
+                          {"file", Json::if_known(name.file)},
+                          {"line", name.line > 0 ? Json(name.line) : Json()},
                           {"fiber", call.stack != 0 ? Json(call.stack) : Json()},
                           {"depth", call.depth},
                           {"start_ns", call.start},

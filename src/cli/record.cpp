@@ -24,6 +24,7 @@ recorder::Selection selection_of(const Arguments& arguments) {
     std::vector<recorder::ArgumentSpec> specs;
     for (const std::string& text : arguments.values("--args"))
         specs.push_back(recorder::parse_argument_spec(text));
+    const std::optional<std::string> kinds = arguments.value("--kinds");
     return {.only = arguments.values("--only"),
             .skip = arguments.values("--skip"),
             .modules = arguments.values("--module"),
@@ -34,7 +35,7 @@ recorder::Selection selection_of(const Arguments& arguments) {
             .library_calls = arguments.values("--library-calls"),
             .arguments = std::move(specs),
             .min_size = parse_size(arguments.value("--min-size").value_or("0")),
-            .kinds = trace::parse_kinds(arguments.value("--kinds").value_or("all")),
+            .kinds = kinds ? trace::parse_kinds(*kinds) : recorder::default_kinds(),
             .adapter_folder = recorder::library_folder() / "luge"};
 }
 
@@ -151,7 +152,7 @@ Command record_command() {
                      'o'},
                     {"--all", "", "Time every call; by default hot, tiny functions are only counted"},
                     globs("--time", "Time every call of the functions of this name"),
-                    {"--kinds", "LIST", "Record only these kinds, such as phase,counter"},
+                    {"--kinds", "LIST", "Record only these kinds (default: all but python)"},
                     globs("--only", "Trace only the functions of this name"),
                     globs("--skip", "Leave out the functions of this name"),
                     globs("--module", "Trace only this program or library, even the C library"),

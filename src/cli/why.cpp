@@ -9,6 +9,7 @@
 #include "support/error.h"
 #include "support/name_pattern.h"
 #include "support/units.h"
+#include "trace/python_names.h"
 
 namespace luge::cli {
 namespace {
@@ -20,10 +21,12 @@ constexpr uint64_t kExampleRows = 40;
 std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glob) {
     std::vector<uint8_t> marked = analysis::match_names(trace, {&glob, 1});
     const bool matches_any = std::ranges::count(marked, 1) > 0;
-    std::set<std::string_view> different;
+    std::set<std::string> different;
     for (const trace::Name& name : trace.names) {
         marked[name.id] &= analysis::can_be_explained(name);
-        if (marked[name.id] != 0) different.insert(bare_name(name.text));
+        if (marked[name.id] == 0) continue;
+        different.emplace(name.kind == trace::Kind::kPython ? trace::python_name(name)
+                                                            : std::string(bare_name(name.text)));
     }
     if (!matches_any) throw Error("{}", analysis::explain_no_match(trace, "NAME", glob));
     if (different.empty())

@@ -5,7 +5,7 @@ luge_component(recorder
     pending_values.cpp process_status.cpp process_table.cpp program_check.cpp program_watch.cpp ranges.cpp recorder.cpp
     ring_reader.cpp salvage.cpp selection.cpp signal_relay.cpp signal_witness.cpp slow_call_snapshots.cpp
     snapshot_request.cpp stack_builder.cpp thread_checkpoint.cpp thread_drain.cpp thread_labels.cpp traced_process.cpp
-    counted_watch.cpp thread_calls.cpp thread_events.cpp watches.cpp worker_pool.cpp
+    counted_watch.cpp python_support.cpp thread_calls.cpp thread_events.cpp watches.cpp worker_pool.cpp
     lanes.cpp queues.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/call_choice.cpp calls/call_values.cpp calls/signature.cpp
     calls/system_words.cpp

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "recorder/python_support.h"
 #include "support/name_pattern.h"
 #include "support/units.h"
 
@@ -95,6 +96,11 @@ std::span<const Adapter> all_adapters() {
          .kind = Kind::kMpi,
          .sign = "MPIR_Dup_fn",
          .companions = {"libmpichfort.so*", "libmpichcxx.so*", "libmpifort.so*", "libmpicxx.so*"}},
+        {.interface = "Python",
+         .file = "libluge-cpython.so",
+         .kind = Kind::kPython,
+         .sign = "PyEval_EvalCode",
+         .interpreter_refusal = python_refusal},
     };
     return kAdapters;
 }
@@ -131,7 +137,18 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
                 return {&adapter};
             continue;
         }
-        if (!kinds[static_cast<size_t>(adapter.kind)]) return {&adapter};
+        const bool is_wanted = kinds[static_cast<size_t>(adapter.kind)];
+        if (adapter.interpreter_refusal != nullptr) {
+            if (!is_wanted) return {};
+            std::string refusal = adapter.is_built(folder)
+                                      ? adapter.interpreter_refusal(file)
+                                      : fmt::format(
+                                            "this Luge was built without its adapter for {}, so the "
+                                            "interpreter is traced as native code",
+                                            adapter.interface);
+            if (!refusal.empty()) return {.gap = std::move(refusal)};
+        }
+        if (!is_wanted) return {&adapter};
         if (!adapter.is_built(folder)) {
             return {
                 .adapter = &adapter,

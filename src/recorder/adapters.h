@@ -21,6 +21,8 @@ struct Adapter {
     const char* sign = nullptr;           // a function that only its library exports
     std::vector<const char*> companions;  // the SONAMEs of its other libraries, as globs
     const char* calls = nullptr;          // a glob of the functions that should all have wrappers
+    // An interpreter is ordinary code, unless its kind is wanted and this gives no reason against its build.
+    std::string (*interpreter_refusal)(const binary::ElfFile&) = nullptr;
 
     // Without the folder, nothing is.
     bool is_built(const std::filesystem::path& folder) const;

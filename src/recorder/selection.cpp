@@ -86,7 +86,9 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     Markers markers = find_markers(file);
     choice.calls_luge = markers.calls_luge;
     AdaptedModule adapted = adapt(file, selection.adapter_folder, selection.kinds);
-    choice.has_adapter = adapted.adapter != nullptr;
+    // The libraries that an interpreter needs do the script's work, so they stay traced.
+    const bool is_interpreter = adapted.adapter != nullptr && adapted.adapter->interpreter_refusal != nullptr;
+    choice.has_adapter = adapted.adapter != nullptr && !is_interpreter;
     auto matches = [&](const std::string& glob) {
         return glob_matches(glob, name) || path_matches(glob, file.path().string());
     };
@@ -98,6 +100,8 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
         choice.not_traced = "left out by --skip-module";
     else if (!named && is_one_of(kRuntimes, soname))
         choice.not_traced = "part of the C or C++ runtime; --module adds it";
+    else if (!named && is_interpreter)
+        choice.not_traced = fmt::format("the {} interpreter; --module adds it", adapted.adapter->interface);
     else if (!named && choice.has_adapter)
         choice.not_traced =
             fmt::format("part of {}, which has an adapter; --module adds it", adapted.adapter->interface);

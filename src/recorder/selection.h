@@ -15,6 +15,11 @@
 
 namespace luge::recorder {
 
+// Python's functions take the place of the interpreter's, so they must be asked for.
+inline trace::KindSet default_kinds() {
+    return trace::KindSet().set().reset(static_cast<size_t>(trace::Kind::kPython));
+}
+
 struct Selection {
     std::vector<std::string> only;
     std::vector<std::string> skip;
@@ -26,7 +31,7 @@ struct Selection {
     std::vector<std::string> library_calls;
     std::vector<ArgumentSpec> arguments;
     uint64_t min_size = 0;
-    trace::KindSet kinds = trace::KindSet().set();
+    trace::KindSet kinds = default_kinds();
     std::filesystem::path adapter_folder;
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
 };

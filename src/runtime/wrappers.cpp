@@ -52,6 +52,9 @@ const char* adapter_named_by(const char* name) {
 
 void on_wrapper_hook(uint32_t hook, SavedRegisters& registers) {
     luge_wrapped_t& wrapped = luge_adapter_wrapped;
+    if (registers.stub_address == reinterpret_cast<uintptr_t>(wrapped.passed) &&
+        wrapped.may_pass(reinterpret_cast<void*>(registers.argument(0))) != 0)
+        return;
     const uintptr_t stack = registers.stack();
     if (wrapped.outermost != 0) {
         if (stack < wrapped.outermost) return;

@@ -142,7 +142,7 @@ def test_kinds_are_chosen_at_the_start_and_changed_later(luge, api):
     assert {(row["name"], row["kind"]) for row in luge.rows()} == {("before", "phase"), ("before", "custom")} | after
     assert {(row["name"], row["kind"]) for row in luge.rows("own.trace")} == after | {
         ("before", kind) for kind in ("phase", "custom", "typed", "counter")}
-    assert luge.record(api, "kinds") == "0x7ff 1\n"
+    assert luge.record(api, "kinds") == "0x3ff 1\n"
     assert luge.calls()["work"] == 1
     assert run([api, "kinds"], luge.folder).out == "0x7ff 0\n"
     assert "'phases' is not a kind" in luge.run("record", "--kinds", "phases", api).err

@@ -9,6 +9,7 @@
 #include "support/text.h"
 #include "support/units.h"
 #include "trace/arguments.h"
+#include "trace/python_names.h"
 
 namespace luge::analysis {
 namespace {
@@ -65,6 +66,15 @@ public:
             default:
                 return unexplained();
         }
+    }
+
+    // Of the innermost Python function of the cause.
+    std::string source() const {
+        std::string place = cause_.subject ? trace::python_place(trace_.names[*cause_.subject]) : "";
+        for (auto caller = cause_.callers.rbegin(); caller != cause_.callers.rend() && place.empty();
+             ++caller)
+            place = trace::python_place(trace_.names[*caller]);
+        return place.empty() ? "" : fmt::format(" [{}]", printable(place));
     }
 
 private:
@@ -167,7 +177,8 @@ std::string_view cause_name(Type type) {
 
 std::string describe_group(const trace::Trace& trace, const Explanation& explanation,
                            const CauseGroup& group) {
-    return GroupWords(trace, explanation, group).describe();
+    const GroupWords words(trace, explanation, group);
+    return words.describe() + words.source();
 }
 
 std::string object_text(const Cause& cause) {
