@@ -36,7 +36,7 @@ Command record_command() {
                      'o'},
                     {"--all", "", "Time every call; by default hot, tiny functions are only counted"},
                     globs("--time", "Time every call of the functions of this name"),
-                    {"--kinds", "LIST", "Record only these kinds, such as phase,counter"},
+                    {"--kinds", "LIST", "Record only these kinds (default: all but python)"},
                     globs("--only", "Trace only the functions of this name"),
                     globs("--skip", "Leave out the functions of this name"),
                     globs("--module", "Trace only this program or library, even the C library"),

@@ -21,6 +21,7 @@ recorder::Selection selection_of(const Arguments& arguments) {
     std::vector<recorder::ArgumentSpec> specs;
     for (const std::string& text : arguments.values("--args"))
         specs.push_back(recorder::parse_argument_spec(text));
+    const std::optional<std::string> kinds = arguments.value("--kinds");
     return {.only = arguments.values("--only"),
             .skip = arguments.values("--skip"),
             .modules = arguments.values("--module"),
@@ -32,7 +33,7 @@ recorder::Selection selection_of(const Arguments& arguments) {
             .library_calls = arguments.values("--library-calls"),
             .arguments = std::move(specs),
             .min_size = parse_size(arguments.value("--min-size").value_or("0")),
-            .kinds = trace::parse_kinds(arguments.value("--kinds").value_or("all")),
+            .kinds = kinds ? trace::parse_kinds(*kinds) : recorder::default_kinds(),
             .adapter_folder = recorder::library_folder() / "luge"};
 }
 

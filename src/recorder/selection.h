@@ -15,6 +15,11 @@
 
 namespace luge::recorder {
 
+// Python's functions take the place of the interpreter's, so they must be asked for.
+inline trace::KindSet default_kinds() {
+    return trace::KindSet().set().reset(static_cast<size_t>(trace::Kind::kPython));
+}
+
 struct Selection {
     std::vector<std::string> only;
     std::vector<std::string> skip;
@@ -27,7 +32,7 @@ struct Selection {
     std::vector<std::string> library_calls;
     std::vector<ArgumentSpec> arguments;
     uint64_t min_size = 0;
-    trace::KindSet kinds = trace::KindSet().set();
+    trace::KindSet kinds = default_kinds();
     std::filesystem::path adapter_folder;
     bool is_demotable = true;
     bool is_removable = false;     // probes may be taken out while the program runs
