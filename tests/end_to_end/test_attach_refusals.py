@@ -56,7 +56,7 @@ def test_a_static_program(luge, build, folder):
 
 def test_a_thread_in_place_of_its_process(luge, build, folder):
     with target([build("attach/blocked.c")], folder) as process:
-        thread = next(task.name for task in Path(f"/proc/{process.pid}/task").iterdir() if int(task.name) != process.pid)
+        thread = next(tid for tid in os.listdir(f"/proc/{process.pid}/task") if int(tid) != process.pid)
         assert f"use --pid {process.pid}" in refusal(luge, thread)
         ask(process)
 

@@ -57,6 +57,18 @@ def test_only_inside_a_function_and_down_to_a_depth(luge, build, options, expect
     assert luge.ask("stats")["partial"] and "the trace has only the calls" in luge.run("tree").err
 
 
+@pytest.mark.parametrize("root, expected", [
+    ("thrower", {"thrower": 2}),
+    ("obey", {"obey": 5, "obey;leaf": 200_000, "obey;thrower": 2, "obey;in_child": 1}),
+])
+def test_inside_with_exceptions_and_a_fork(luge, build, folder, root, expected):
+    with started([luge.path, "record", "-q", "--inside", root, build("attach/obedient.cpp")], folder) as process:
+        assert process.communicate("calls\nthrow\nfork\ncalls\nthrow\n")[0].split() == ["ready"] + ["ok"] * 5
+    paths = luge.calls_by_path()
+    assert {path: paths[path] for path in expected} == expected
+    assert all(path.startswith((root, "luge: ")) for path in paths)
+
+
 def test_a_delay_leaves_out_the_start(luge, build, folder):
     with started([luge.path, "record", "-q", "--delay", "1s", build("stages.c")], folder) as process:
         assert process.stdout.readline() == "done\n"

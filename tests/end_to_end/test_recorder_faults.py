@@ -8,6 +8,7 @@ import pytest
 
 from behaviour_case import CASES, Case
 from builds import BUILDS
+from c_api import ROOT, link_flags
 from faults import MODES, channel_files
 from running import PATIENCE_S, run, started
 
@@ -31,6 +32,19 @@ def test_stopped_recorder_loses_nothing(luge, folder, build, mode):
     assert recorder.returncode == 0
     assert luge.calls()["step"] == 5_000_000
     assert luge.is_whole()
+
+
+def test_a_label_may_be_used_just_before_its_definition(luge, folder, build):
+    program = build("early_use.cpp", "-std=c++20", f"-I{ROOT / 'src'}", *link_flags(luge.path))
+    # The thread's calls before the pause give it a ring. It makes none between that and its mark.
+    with started([luge.path, "record", "-q", "--kinds", "phase,function", "--only", "start_*", program],
+                 folder) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=recorder.stdin, flush=True)
+        assert recorder.stdout.readline() == "1 2\n"
+        recorder.send_signal(signal.SIGCONT)
+    assert luge.calls()["shared"] == 2 and luge.is_whole()
 
 
 def test_waiting_for_the_recorder_keeps_every_register(luge, folder):
