@@ -32,6 +32,7 @@ enum class Outcome : uint32_t {
     kHasOwnTracer,
     kHasLeftovers,  // of a recorder that has gone; they need kRestore and kRelease
     kNoChannel,
+    kCodeNotWritable,
 };
 
 // A futex word.
@@ -54,6 +55,10 @@ struct Meeting {
     MeetingState state;
     uint32_t visitors;
     uint32_t departed;
+    int32_t pid;
+    uint32_t
+        holds_first_thread;  // a futex; that thread leaves first, so that it gets the signals that it would
+    bool keeps_memory;       // for kRelease: threads that Luge cannot see may return to the stubs
     Errand errand;
     Outcome outcome;
     uint64_t first_visit;
@@ -71,6 +76,7 @@ struct Visit {
     gregset_t registers;  // an interrupted system call is about to be made again
     uint64_t end;         // of this, where a signal's context has the address of the vector registers
     uint64_t signal_mask;
+    uint64_t calls_mask;  // the same, unless its system call has one of its own
     uint64_t next;
     uint64_t thread_pointer;  // or 0, if the thread has none of its own
     // The addresses of all words that say where the thread goes on: here, and in its signals' contexts.
@@ -82,6 +88,6 @@ struct Visit {
 };
 
 inline constexpr uint64_t kRedZone = 128;
-static_assert(sizeof(Visit) == 240, "as in visit.S");
+static_assert(sizeof(Visit) == 248, "as in visit.S");
 
 }  // namespace luge::channel

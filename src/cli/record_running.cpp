@@ -74,7 +74,7 @@ int record_running(RecordRequest request, bool ignores_seccomp) {
         attachment.clean_up({});
         throw;
     }
-    const std::vector<std::string> failures = attachment.clean_up(summary.running_pids);
+    const std::vector<std::string> failures = attachment.clean_up(summary);
     std::string outcome;
     if (summary.program.end.how == trace::ProcessEnd::How::kRunning)
         outcome = fmt::format("was traced for {}, and runs on",

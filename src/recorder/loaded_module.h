@@ -27,15 +27,17 @@ struct LoadedModule {
     }
     // The same, also for its other parts, if a call that is open there is going to report its end.
     std::optional<uint32_t> open_function_at(uint64_t address) const {
-        auto found = std::ranges::find_if(functions, [&](const patch::PlannedFunction& function) {
-            // At the first byte, the entry's probe is yet to come.
-            return (address != function.address && address - function.address < function.size) ||
-                   std::ranges::any_of(function.parts.of(parts), [&](patch::CodeRange part) {
-                       return address - part.address < part.size;
-                   });
-        });
-        if (found == functions.end() || found->skipped != patch::SkipReason::kNone ||
-            !are_chosen[found - functions.begin()])
+        const std::optional<uint32_t> whole = function_at(address);
+        auto found =
+            whole ? functions.begin() + (*whole - first_function)
+                  : std::ranges::find_if(functions, [&](const patch::PlannedFunction& function) {
+                        return std::ranges::any_of(function.parts.of(parts), [&](patch::CodeRange part) {
+                            return address - part.address < part.size;
+                        });
+                    });
+        // At the first byte, the entry's probe is yet to come.
+        if (found == functions.end() || found->address == address ||
+            found->skipped != patch::SkipReason::kNone || !are_chosen[found - functions.begin()])
             return std::nullopt;
         const auto call = signatures.find(found->address);
         if (call != signatures.end() && !call->second.always_reports_end()) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "recorder/attach/live_process.h"
 #include "recorder/process_status.h"
 #include "support/error.h"
 
@@ -10,7 +11,7 @@ namespace luge::recorder {
 ProgramWatch::ProgramWatch(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
     if (!pidfd_) throw Error("cannot watch process {}: {}", pid, errno_text());
     parent_pid_ = parent_of(pid);
-    std::ifstream words(fmt::format("/proc/{}/cmdline", pid));
+    std::ifstream words(live_folder(pid) / "cmdline");
     for (std::string word; std::getline(words, word, '\0');) command_.push_back(word);
 }
 

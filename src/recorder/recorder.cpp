@@ -286,14 +286,13 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
             "XRay's runtime patched its sleds over Luge's probes, so the instrumented functions lack calls; "
             "leave it off, or `luge import` its log");
     if (observer_) observer_->finish(collector_.context.now);
-    if (delay_ > 0) {
-        add_gap("the program ended during the --delay, so the trace has no calls; choose a shorter one");
-        collector_.begin_anew();
-    }
+    if (delay_ > 0)
+        add_gap("the recording ended during the --delay, so it has no calls; choose a shorter one");
     std::optional<BudgetSummary> budget;
     if (budget_) budget = budget_->finish(end);
     Summary summary = collector_.finish(recording_, collector_.context.now);
     summary.budget = std::move(budget);
+    if (delay_ > 0) summary.timed_calls = summary.counted_calls = 0;
     if (observer_) summary.samples = observer_->samples();
     summary.duration = end - start_;
     summary.modules = modules_.descriptions();

@@ -39,6 +39,7 @@ struct Summary {
     uint64_t counted_calls = 0;
     uint64_t samples = 0;
     bool has_mpi = false;
+    bool has_fibers = false;
     uint64_t bytes = 0;
     std::optional<std::filesystem::path> file;  // where it is now, unless it has been deleted
     double overhead_ns = 0;                     // an estimate, summed over all threads

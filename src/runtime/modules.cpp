@@ -206,8 +206,13 @@ void restore_modules() {
 
 void release_modules(bool keeps_stubs) {
     Locked locked(code_lock());
+    Routines nothing;
+    for (uintptr_t& routine : nothing.by_probe) routine = luge_idle_routines[0];
     for (Module& module : modules()) {
-        if (keeps_stubs) module.stubs.store(nullptr);
+        if (keeps_stubs && module.stubs.load() != nullptr) {
+            change_routines(module, nothing);
+            module.stubs.store(nullptr);
+        }
         clear_entry(module);
     }
     is_restored = false;

@@ -230,6 +230,10 @@ void take_launchers_slot_from(uintptr_t thread, int tid) {
 }
 
 bool release_areas(const Connection& connection, Areas which) {
+    if (which == Areas::kNone) {
+        listed_areas = 0;
+        return false;
+    }
     bool is_in_use = false;
     for_each_slot(connection, [&](ThreadSlot& slot) {
         const bool is_held =

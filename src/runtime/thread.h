@@ -64,6 +64,7 @@ struct ProcessState {
 
 template <typename Visit>
 void for_each_slot(const Connection& connection, Visit visit) {
+    if (connection.process == nullptr) return;
     for (ThreadSlot* group : connection.process->groups) {
         for (size_t index = 0; group != nullptr && index < kSlotsInGroup; index++)
             if (group[index].area != nullptr) visit(group[index]);
@@ -99,7 +100,7 @@ void leave_slot(unsigned place);
 // Likewise for another thread, which must be waiting.
 void take_launchers_slot_from(uintptr_t thread, int tid);
 // Unmaps areas of a closed connection. Returns whether that was all of its memory.
-enum class Areas { kUnused, kAll };
+enum class Areas { kNone, kUnused, kAll };
 bool release_areas(const Connection& connection, Areas which = Areas::kUnused);
 
 // The child of a vfork has its parent's memory, and with it the parent thread's slot.

@@ -161,6 +161,14 @@ int close_tracer(luge_tracer_t handle) {
     return status;
 }
 
+bool has_open_tracer() {
+    for (const std::atomic<luge_tracer_t>& handle : open_handles)
+        if (handle.load() != 0) return true;
+    return false;
+}
+
+void forget_exit_hooks() { has_hooked_exit = false; }
+
 Places place_of(luge_tracer_t tracer) {
     const unsigned place = static_cast<uint64_t>(tracer) % kMaxConnections;
     return tracer > 0 && open_handles[place].load(std::memory_order_relaxed) == tracer ? 1U << place : 0;

@@ -10,6 +10,10 @@ namespace luge::runtime {
 luge_tracer_t open_tracer(const char* path, bool is_private);
 int close_tracer(luge_tracer_t tracer);
 
+bool has_open_tracer();
+// The C library has its original code again.
+void forget_exit_hooks();
+
 // Empty once it is closed.
 Places place_of(luge_tracer_t tracer);
 // The recorder of `luge record`, or else of the latest tracer that is not private; or 0.

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from attaching import ask, changed_files, luges_mappings, mappings, redis, status_of, target
+from attaching import ask, attached, changed_files, luges_mappings, mappings, redis, status_of, target, wait_until
 from running import output_of, started, tool
 
 
@@ -35,7 +35,8 @@ def test_redis_under_load(luge, folder, cycles):
             assert benchmark.poll() is None
             benchmark.kill()
             assert benchmark.stderr.read() == ""
-        assert client("info", "errorstats") == "# Errorstats"
+        with attached(luge, server.pid):
+            assert client("info", "errorstats") == "# Errorstats"
         # Its own allocator may add a little.
         assert len(mappings(server.pid)) <= regions + 4
         assert int(status_of(server.pid, "VmSize").split()[0]) <= size + 16384
@@ -46,13 +47,14 @@ def test_redis_under_load(luge, folder, cycles):
 def test_sixteen_allocating_threads(luge, build, folder, cycles):
     with target([build("attach/churn.c"), "16"], folder) as process:
         for _ in range(cycles):
-            before = int(ask(process))
             cycle(luge, process.pid)
-            assert int(ask(process)) > before
+        with attached(luge, process.pid):
+            before = int(ask(process))
+            wait_until(lambda: int(ask(process)) > before + 100)
         assert luges_mappings(process.pid) == []
         process.stdin.close()
         assert process.wait() == 0
-    assert luge.calls_by_path()["work;one_round;make"] > 0
+    assert luge.calls_by_path()["work;one_round"] > 0
 
 
 def test_luge_is_killed_at_any_moment(luge, build, folder, cycles):

@@ -80,9 +80,10 @@ def test_a_stopped_one(luge, program, folder):
         process.send_signal(signal.SIGCONT)
 
 
-def test_a_seccomp_filter(luge, program, folder):
+@pytest.mark.parametrize("order", ["seccomp", "seccomp in a thread"])
+def test_a_seccomp_filter(luge, program, folder, order):
     with target([program], folder) as process:
-        assert ask(process, "seccomp") == "ok"
+        assert ask(process, order) == "ok"
         assert "--ignore-seccomp" in refusal(luge, process.pid)
         with attached(luge, process.pid, "--ignore-seccomp"):
             assert ask(process, "calls") == "ok"

@@ -61,7 +61,7 @@ def test_buffers_fit_within_the_file_size_limit(luge, folder, build):
 
 
 def test_file_size_limit_leaves_no_room_for_a_thread(luge, folder, build):
-    outcome = record_with_file_limit(luge, folder, 100, build("crowd.c"), "2", "1000")
+    outcome = record_with_file_limit(luge, folder, 240, build("crowd.c"), "2", "1000")
     assert (outcome.status, outcome.out) == (6, "total=2000\n")
     assert "no memory" in outcome.err
     assert luge.ask("info")["complete"] is False

@@ -69,10 +69,19 @@ def test_inside_with_exceptions_and_a_fork(luge, build, folder, root, expected):
     assert all(path.startswith((root, "luge: ")) for path in paths)
 
 
-def test_a_delay_leaves_out_the_start(luge, build, folder):
-    with started([luge.path, "record", "-q", "--delay", "1s", build("stages.c")], folder) as process:
+@pytest.fixture
+def stages(luge, build):
+    """With the plans cached, so that its start takes much less than a second."""
+    program = build("stages.c")
+    for options in [], ["--duration", "1h"]:
+        assert luge.run("record", *options, "-o", "earlier", program).status == 7
+    return program
+
+
+def test_a_delay_leaves_out_the_start(luge, stages, folder):
+    with started([luge.path, "record", "-q", "--delay", "2s", stages], folder) as process:
         assert process.stdout.readline() == "done\n"
-        time.sleep(1.5)
+        time.sleep(3)
         assert ask(process) == "done"
         process.stdin.close()
         assert process.wait() == 7
@@ -86,8 +95,8 @@ def test_a_delay_beyond_the_end_is_reported(luge, build):
     assert luge.ask("info")["calls"] == 0
 
 
-def test_the_program_runs_on_after_the_duration(luge, build, folder):
-    with started([luge.path, "record", "-q", "--duration", "1500ms", build("stages.c")], folder) as process:
+def test_the_program_runs_on_after_the_duration(luge, stages, folder):
+    with started([luge.path, "record", "-q", "--duration", "2s", stages], folder) as process:
         assert process.stdout.readline() == "done\n"
         wait_until(lambda: luge.ask("info")["complete"])
         for _ in range(50):

@@ -47,15 +47,20 @@ void check_attachable(const LiveProcess& process, bool ignores_seccomp) {
     check_untraced(process);
     if (status_field(pid, "State").starts_with('T'))
         throw Error("it is stopped; continue it with `kill -CONT {}`", pid);
-    // A container's filter is on both.
-    const bool is_filtered =
-        status_number(pid, "Seccomp") > status_number(getpid(), "Seccomp") ||
-        status_number(pid, "Seccomp_filters") > status_number(getpid(), "Seccomp_filters");
-    if (is_filtered && !ignores_seccomp)
+    if (!ignores_seccomp) check_unfiltered(pid);
+}
+
+// A container's filter is on both.
+void check_unfiltered(int pid) {
+    const long own_mode = status_number(getpid(), "Seccomp");
+    const long own_filters = status_number(getpid(), "Seccomp_filters");
+    for (int tid : live_threads(pid)) {
+        const long mode = status_number(tid, "Seccomp");
+        if (mode == 0 || (mode == own_mode && status_number(tid, "Seccomp_filters") <= own_filters)) continue;
         throw Error(
             "it has a seccomp filter, which may end it for Luge's system calls; add --ignore-seccomp if the "
-            "filter "
-            "allows those that docs/attach.md lists");
+            "filter allows those that docs/attach.md lists");
+    }
 }
 
 void check_visible(const LiveProcess& process, const fs::path& file) {

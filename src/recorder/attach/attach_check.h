@@ -7,6 +7,8 @@ namespace luge::recorder {
 
 // These throw an Error that names the cause and the remedy.
 void check_attachable(const LiveProcess& process, bool ignores_seccomp);
+// A part of that: no thread may have a seccomp filter.
+void check_unfiltered(int pid);
 // One of Luge's own files, which the process must find under the same path.
 void check_visible(const LiveProcess& process, const std::filesystem::path& file);
 

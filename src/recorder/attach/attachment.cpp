@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "recorder/attach/attach_check.h"
 #include "recorder/attach/meeting.h"
@@ -43,6 +44,14 @@ void check_version(const LiveProcess& process, const LiveModules& modules,
     throw Error("it has loaded the runtime of another version of Luge; use that version, or restart it");
 }
 
+// A timer's handler that switches stacks leaves a context where no thread's stack shows it.
+bool may_preempt_fibers(int pid) {
+    const uint64_t handled = std::strtoull(status_field(pid, "SigCgt").c_str(), nullptr, 16);
+    auto is_handled = [&](int signal) { return (handled >> (signal - 1) & 1) != 0; };
+    return std::ranges::any_of(std::array{SIGALRM, SIGVTALRM, SIGPROF, SIGURG}, is_handled) ||
+           handled >> (SIGRTMIN - 1) != 0;
+}
+
 template <typename Action>
 void while_attaching(int pid, Action action) try {
     action();
@@ -52,12 +61,14 @@ void while_attaching(int pid, Action action) try {
 
 }  // namespace
 
-Attachment::Attachment(int pid, bool ignores_seccomp) : pid_(pid), runtime_(find_runtime()) {
+Attachment::Attachment(int pid, bool ignores_seccomp)
+    : pid_(pid), ignores_seccomp_(ignores_seccomp), runtime_(find_runtime()) {
     while_attaching(pid, [&] {
         const LiveProcess& process = process_.emplace(pid);
         check_attachable(process, ignores_seccomp);
         check_version(process, LiveModules(process), runtime_);
         check_visible(process, runtime_);
+        if (std::filesystem::exists("/dev/shm")) check_visible(process, "/dev/shm");
         load_runtime(process, runtime_, kTimeLimit);
     });
 }
@@ -136,7 +147,8 @@ void Attachment::report_open_calls(const LiveModules& modules, const ThreadState
     recorder.add_open_calls(thread.tid, calls);
 }
 
-void Attachment::leave(int pid, std::span<const Errand> errands) const try {
+void Attachment::leave(int pid, std::span<const Errand> errands, std::chrono::nanoseconds limit,
+                       bool has_fibers) const try {
     const LiveProcess process(pid);
     // It may run a program without the runtime by now, or its id may be another's.
     if (channel_.empty() || std::ranges::none_of(process.regions(), [&](const Region& region) {
@@ -146,26 +158,37 @@ void Attachment::leave(int pid, std::span<const Errand> errands) const try {
                 .starts_with(channel_.filename().string());
         }))
         return;
+    if (!ignores_seccomp_) check_unfiltered(pid);
     const LiveModules modules(process);
-    for (Errand errand : errands)
-        expect_done(hold_meeting(process, modules, agenda(errand), kTimeLimit).outcome);
+    for (Errand errand : errands) {
+        channel::Meeting meeting = agenda(errand);
+        meeting.keeps_memory = has_fibers && may_preempt_fibers(pid);
+        const Outcome outcome = hold_meeting(process, modules, meeting, limit).outcome;
+        // An exec has brought in a new runtime since the code was restored.
+        if (outcome == Outcome::kHasLeftovers && errands.size() == 1)
+            return leave(pid, kBothSteps, limit, has_fibers);
+        expect_done(outcome);
+    }
 } catch (const Error&) {
     if (!live_threads(pid).empty()) throw;
 }
 
 void Attachment::stop() try {
-    leave(pid_, std::span(kBothSteps).first(1));
+    // Nothing is recorded meanwhile, so a thread that waits for the recorder could be in the way for good.
+    leave(pid_, std::span(kBothSteps).first(1), 200ms);
     is_restored_ = true;
 } catch (const Error&) {  // clean_up() tries again, and reports it
 }
 
-std::vector<std::string> Attachment::clean_up(std::vector<int> descendants) const {
+std::vector<std::string> Attachment::clean_up(const Summary& summary) const {
+    std::vector<int> descendants = summary.running_pids;
     std::erase(descendants, pid_);
     descendants.insert(descendants.begin(), pid_);
     std::vector<std::string> failures;
     for (int pid : descendants) {
         try {
-            leave(pid, std::span(kBothSteps).subspan(pid == pid_ && is_restored_ ? 1 : 0));
+            leave(pid, std::span(kBothSteps).subspan(pid == pid_ && is_restored_ ? 1 : 0), kTimeLimit,
+                  summary.has_fibers);
         } catch (const Error& error) {
             failures.push_back(
                 fmt::format("process {} keeps Luge's idle probes or buffers until the next attachment: {}",

@@ -22,15 +22,17 @@ public:
 
     // For the process and those of its descendants that are left, once the recorder is gone: restores their
     // code and frees what Luge has mapped. Returns what could not be done, in words for people.
-    std::vector<std::string> clean_up(std::vector<int> descendants) const;
+    std::vector<std::string> clean_up(const Summary& summary) const;
 
 private:
     channel::Meeting agenda(channel::Errand errand) const;
     void prepare(const LiveModules& modules, Recorder& recorder);
     void report_open_calls(const LiveModules& modules, const ThreadState& thread, Recorder& recorder) const;
-    void leave(int pid, std::span<const channel::Errand> errands) const;
+    void leave(int pid, std::span<const channel::Errand> errands, std::chrono::nanoseconds limit,
+               bool has_fibers = false) const;
 
     const int pid_;
+    const bool ignores_seccomp_;
     const std::filesystem::path runtime_;
     std::optional<LiveProcess> process_;
     std::filesystem::path channel_;

@@ -51,6 +51,7 @@ uint64_t LiveModule::address_of(std::string_view exported) const {
 
 LiveModules::LiveModules(const LiveProcess& process) {
     const std::vector<Region> regions = process.regions();
+    process.expect_same_program();
     size_t steps = 0;
     for (uint64_t next = find_debug_head(process, regions); next != 0 && steps++ < kMostModules;) {
         const auto space = process.read<r_debug_extended>(next);

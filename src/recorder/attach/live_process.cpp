@@ -53,15 +53,20 @@ const Region* region_at(const std::vector<Region>& regions, uint64_t address) {
     return found != regions.end() && found->contains(address) ? &*found : nullptr;
 }
 
-std::vector<int> live_threads(int pid) {
+std::vector<int> live_threads(int pid, const std::set<int>& except) {
     std::vector<int> threads;
     std::error_code error;
     for (fs::directory_iterator next(fmt::format("/proc/{}/task", pid), error);
          !error && next != fs::directory_iterator(); next.increment(error)) {
         const int tid = std::stoi(next->path().filename());
-        if (runs_programs_code(pid, tid)) threads.push_back(tid);
+        if (!except.contains(tid) && runs_programs_code(pid, tid)) threads.push_back(tid);
     }
     return threads;
+}
+
+fs::path live_folder(int pid) {
+    const std::vector<int> threads = runs_programs_code(pid, pid) ? std::vector<int>() : live_threads(pid);
+    return fmt::format("/proc/{}", threads.empty() ? pid : threads.front());
 }
 
 std::string status_field(int id, std::string_view name) {
@@ -73,23 +78,28 @@ std::string status_field(int id, std::string_view name) {
 }
 
 LiveProcess::LiveProcess(int pid) : pid_(pid) {
-    const std::vector<int> threads = live_threads(pid);
-    if (threads.empty()) throw Error("there is no such process, or it has ended; check the id with `ps`");
-    folder_ = fmt::format("/proc/{}", threads.front());
-    memory_ = File(open((folder_ / "mem").c_str(), O_RDWR | O_CLOEXEC));
+    if (live_threads(pid).empty())
+        throw Error("there is no such process, or it has ended; check the id with `ps`");
+    memory_ = File(open((folder() / "mem").c_str(), O_RDWR | O_CLOEXEC));
     if (!memory_ && (errno == EACCES || errno == EPERM)) throw Error("{}", why_forbidden(pid));
     if (!memory_) throw Error("its memory cannot be opened: {}", errno_text());
 }
 
+// Memory that is gone reads as empty, where a wrong address fails.
+void LiveProcess::expect_same_program() const {
+    if (char byte = 0; pread(memory_.descriptor(), &byte, 1, 0) == 0)
+        throw Error("it has ended, or has run another program meanwhile");
+}
+
 fs::path LiveProcess::own_path(const fs::path& path) const {
-    const fs::path own = folder_ / "root" / path.relative_path();
+    const fs::path own = folder() / "root" / path.relative_path();
     std::error_code ignored;
     return fs::equivalent(own, path, ignored) ? path : own;
 }
 
 std::vector<Region> LiveProcess::regions() const {
     std::vector<Region> regions;
-    std::ifstream lines(folder_ / "maps");
+    std::ifstream lines(folder() / "maps");
     for (std::string line; std::getline(lines, line);) {
         std::istringstream words(line);
         Region& region = regions.emplace_back();
@@ -103,7 +113,7 @@ std::vector<Region> LiveProcess::regions() const {
 }
 
 uint64_t LiveProcess::auxiliary_value(uint64_t type) const {
-    std::ifstream entries(folder_ / "auxv");
+    std::ifstream entries(folder() / "auxv");
     for (Elf64_auxv_t entry{}; entries.read(reinterpret_cast<char*>(&entry), sizeof entry);)
         if (entry.a_type == type) return entry.a_un.a_val;
     return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,9 @@ struct Region {
 // Null if none has the address.
 const Region* region_at(const std::vector<Region>& regions, uint64_t address);
 // Those that can run the program's code. Empty once the process has ended.
-std::vector<int> live_threads(int pid);
+std::vector<int> live_threads(int pid, const std::set<int>& except = {});
+// In /proc, of a thread that lives, since the first one may have ended.
+std::filesystem::path live_folder(int pid);
 // A line of /proc/ID/status, or empty.
 std::string status_field(int id, std::string_view name);
 
@@ -33,8 +36,9 @@ public:
     explicit LiveProcess(int pid);
 
     int pid() const { return pid_; }
-    // Of a thread that lives, since the first one may have ended.
-    const std::filesystem::path& folder() const { return folder_; }
+    std::filesystem::path folder() const { return live_folder(pid_); }
+    // Throws an Error after its end or an exec.
+    void expect_same_program() const;
     // The file that the process means by an absolute path.
     std::filesystem::path own_path(const std::filesystem::path& path) const;
     std::vector<Region> regions() const;
@@ -54,7 +58,6 @@ public:
 
 private:
     int pid_;
-    std::filesystem::path folder_;
     File memory_;
 };
 

@@ -20,6 +20,7 @@ using channel::Outcome;
 using channel::Visit;
 
 constexpr auto kLongestMeeting = 10s;
+constexpr uint64_t kStackForVisit = 2048;
 
 class Convener {
 public:
@@ -36,6 +37,7 @@ public:
         // The next meeting would find threads that have yet to leave this one in its way. Those that join a
         // recording may be waiting for the recorder.
         if (agenda.errand != Errand::kAttach || result.outcome != Outcome::kDone) await_departures();
+        if (result.outcome == Outcome::kCodeNotWritable) throw Error("the system forbids changing its code");
         if (result.outcome == Outcome::kInLoader) throw Obstacle("a thread was always in the loader");
         if (result.outcome == Outcome::kInLugesCode)
             throw Obstacle("a thread was always in Luge's code, or in a signal handler that interrupted it");
@@ -49,16 +51,19 @@ private:
         StoppedThreads stopped(process_.pid());
         if (agenda.errand != Errand::kPrepare)
             stopped.stop_all();
-        else if (const std::vector<int> all = live_threads(process_.pid()); !all.empty())
+        else if (const std::vector<int> all = threads_to_borrow(process_.pid()); !all.empty())
             stopped.stop({&all.front(), 1});
         // After an exec, the addresses would be those of another program.
-        if (process_.read_bytes(meeting_, sizeof agenda).empty())
-            throw Error("it has ended, or runs another program");
-        const auto before = process_.read<MeetingState>(meeting_);
-        if (stopped.threads().empty() || before.phase == MeetingState::kWorking)
+        process_.expect_same_program();
+        const auto before = process_.read<Meeting>(meeting_);
+        // The child of a fork may have a copy of a meeting that was at work.
+        if (stopped.threads().empty() ||
+            (before.state.phase == MeetingState::kWorking && before.pid == process_.pid()))
             throw Obstacle("it is still busy with an earlier attachment");
-        agenda.state = {MeetingState::kGathering, 0, static_cast<uint32_t>(before.round + 1)};
+        agenda.state = {MeetingState::kGathering, 0, static_cast<uint32_t>(before.state.round + 1)};
         agenda.visitors = stopped.threads().size();
+        agenda.pid = process_.pid();
+        agenda.holds_first_thread = stopped.threads().contains(agenda.pid);
 
         const std::vector<Region> regions = process_.regions();
         std::vector<ThreadState> threads;
@@ -66,6 +71,8 @@ private:
         std::set<uint64_t> thread_pointers = {0};
         for (int tid : stopped.threads()) {
             const ThreadState& thread = threads.emplace_back(ThreadState::of_stopped(tid, process_, regions));
+            if (!thread.has_room(regions, kStackForVisit))
+                throw Obstacle("thread {} has no room on its stack", tid);
             const bool has_own_variables = thread_pointers.insert(thread.registers.fs_base).second;
             departures.push_back(
                 write_visit(thread, has_own_variables, places_of(thread, regions, agenda.errand), agenda));
@@ -101,6 +108,7 @@ private:
         places.push_back(address + REG_RIP * sizeof(greg_t));
         Visit visit{.end = address + sizeof(Visit),
                     .signal_mask = thread.signal_mask,
+                    .calls_mask = thread.mask_of_call(process_),
                     .next = std::exchange(agenda.first_visit, address),
                     .thread_pointer = has_own_variables ? registers.fs_base : 0,
                     .places = address - places.size() * sizeof(uint64_t),
@@ -110,7 +118,7 @@ private:
                     .tid = thread.tid};
         copy_registers(registers, visit.registers);
         std::string bytes(reinterpret_cast<const char*>(places.data()), places.size() * sizeof(uint64_t));
-        if (thread.stack.empty() || !process_.write(visit.places, bytes.append(as_bytes(visit))))
+        if (!process_.write(visit.places, bytes.append(as_bytes(visit))))
             throw Obstacle("thread {} has no room on its stack", thread.tid);
         registers.rip = entry_;
         registers.rbx = address;
@@ -121,8 +129,7 @@ private:
     channel::Outcome await_outcome() const {
         for (const Deadline deadline = std::chrono::steady_clock::now() + kLongestMeeting;
              std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(200us)) {
-            if (process_.read_bytes(meeting_, 1).empty())
-                throw Error("it has ended, or runs another program");
+            process_.expect_same_program();
             const MeetingState::Phase phase = process_.read<MeetingState>(meeting_).phase;
             if (phase == MeetingState::kFinished) return process_.read<Meeting>(meeting_).outcome;
             if (phase == MeetingState::kCancelled) break;

@@ -1,8 +1,11 @@
 #include "recorder/attach/safe_points.h"
 
+#include <linux/futex.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "recorder/hook_choice.h"
 #include "support/name_pattern.h"
@@ -50,10 +53,8 @@ constexpr std::array kWaitingCalls = {SYS_read,
                                       SYS_semop,
                                       SYS_semtimedop,
                                       SYS_sched_yield};
-// Of the C library's functions that wait on a futex, those that hold no lock of its own meanwhile.
-constexpr std::array kWaitingFunctions = {
-    "pthread_cond_*wait",    "sem_*wait", "pthread_*join*", "pthread_barrier_wait", "*pthread_mutex_*lock",
-    "*pthread_rwlock_*lock", "syscall"};
+// The C library's own locks wait on a futex as these do. Its other waits use FUTEX_WAIT_BITSET.
+constexpr std::array kWaitingFunctions = {"*pthread_mutex_*lock", "pthread_barrier_wait", "syscall"};
 // These call the program while they hold a lock that `dlopen` needs.
 constexpr std::array kLockingCallers = {"dl_iterate_phdr", "*fork"};
 constexpr std::array kAllocatorFunctions = {"*alloc*", "*free*", "*memalign*", "je_*",
@@ -85,21 +86,24 @@ SafePoints::SafePoints(const LiveModules& modules, const LiveModule& c_library)
       locking_(functions_named(c_library.file.value().dynamic_symbols(), kLockingCallers)) {
     for (const LiveModule& module : modules.all())
         if (allocator_ == nullptr && module.address_of("malloc") != 0) allocator_ = &module;
+    for (const binary::Symbol& symbol :
+         loader_ != nullptr ? loader_->file.value().dynamic_symbols() : std::vector<binary::Symbol>())
+        if (symbol.name == "_rtld_global") loaders_state_ = symbol;
     if (allocator_ == &modules.all().front())
         allocating_ = functions_named(allocator_->file.value().symbols(), kAllocatorFunctions);
 }
 
 bool SafePoints::is_at_one(const ThreadState& thread, const std::vector<Region>& regions) const {
     const Region* stack = region_at(regions, thread.registers.rsp);
-    if (stack == nullptr || !thread.is_on_own_stack(*stack) ||
-        (stack->path.empty() && thread.registers.rsp - stack->start < kStackForLoading))
-        return false;
+    if (!thread.has_room(regions, kStackForLoading) || !thread.is_on_own_stack(*stack)) return false;
     const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
     const auto outside =
         std::ranges::find_if(frames, [this](const LiveFrame& frame) { return frame.module != c_library_; });
     const bool is_in_call = std::ranges::count(kWaitingCalls, thread.system_call()) > 0;
-    const bool sleeps =
-        thread.was_blocked() && (is_in_call || (outside != frames.begin() && lies_in(waiting_, outside[-1])));
+    const bool is_users_wait =
+        (thread.system_call() == SYS_futex && (thread.registers.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET) ||
+        (outside != frames.begin() && lies_in(waiting_, outside[-1]));
+    const bool sleeps = thread.was_blocked() && (is_in_call || is_users_wait);
     if (!sleeps && (!modules_.are_complete(frames) || outside - frames.begin() > (is_in_call ? 1 : 0)))
         return false;
     return std::ranges::none_of(frames, [&](const LiveFrame& frame) {
@@ -108,6 +112,22 @@ bool SafePoints::is_at_one(const ThreadState& thread, const std::vector<Region>&
         if (frame.module == c_library_) return lies_in(locking_, frame);
         return frame.module == allocator_ && may_allocate(frame, sleeps && is_in_call);
     });
+}
+
+// Its locks are recursive mutexes, somewhere in its state.
+bool SafePoints::loader_is_locked(const LiveProcess& process, const std::set<int>& threads) const {
+    if (loader_ == nullptr) return false;
+    const std::string state = process.read_bytes(loader_->bias + loaders_state_.address, loaders_state_.size);
+    for (size_t offset = 0; offset + sizeof(pthread_mutex_t) <= state.size();
+         offset += alignof(pthread_mutex_t)) {
+        pthread_mutex_t mutex{};
+        std::memcpy(&mutex, &state[offset], sizeof mutex);
+        const auto& fields = mutex.__data;
+        if (fields.__kind == PTHREAD_MUTEX_RECURSIVE && fields.__lock != 0 &&
+            threads.contains(fields.__owner))
+            return true;
+    }
+    return false;
 }
 
 // A library that has `malloc` is an allocator throughout. In a program only names can tell, and without them

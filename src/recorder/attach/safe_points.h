@@ -2,6 +2,8 @@
 // signal handlers, and in the C library only to wait.
 #pragma once
 
+#include <set>
+
 #include "recorder/attach/live_modules.h"
 #include "recorder/attach/x86_64/thread_state.h"
 
@@ -14,6 +16,9 @@ public:
 
     bool is_at_one(const ThreadState& thread, const std::vector<Region>& regions) const;
 
+    // By one of these, which must stand still.
+    bool loader_is_locked(const LiveProcess& process, const std::set<int>& threads) const;
+
 private:
     bool may_allocate(const LiveFrame& frame, bool awaits_world) const;
 
@@ -21,6 +26,7 @@ private:
     const LiveModule* c_library_;
     const LiveModule* loader_;
     const LiveModule* allocator_ = nullptr;
+    binary::Symbol loaders_state_{};
     std::vector<binary::Symbol> waiting_;  // these two are the C library's
     std::vector<binary::Symbol> locking_;
     std::vector<binary::Symbol> allocating_;  // of a program that has its own `malloc`

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <future>
 #include <thread>
 
@@ -24,7 +25,23 @@ constexpr auto kLongestPause = 50ms;
 constexpr int kAtSystemCall = SIGTRAP | 0x80;
 constexpr int kInterrupted = SIGTRAP | PTRACE_EVENT_STOP << 8;
 
+// Its handler must find the thread where it was.
+bool has_pending_fault(int tid) {
+    constexpr std::array kFaults = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    siginfo_t signal{};
+    for (__ptrace_peeksiginfo_args next{.nr = 1}; ptrace(PTRACE_PEEKSIGINFO, tid, &next, &signal) == 1;
+         next.off++)
+        if (signal.si_code > 0 && std::ranges::count(kFaults, signal.si_signo) > 0) return true;
+    return false;
+}
+
 }  // namespace
+
+std::vector<int> threads_to_borrow(int pid, const std::set<int>& except) {
+    std::vector<int> threads = live_threads(pid, except);
+    if (std::erase(threads, pid) > 0) threads.push_back(pid);
+    return threads;
+}
 
 void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& attempt) {
     const Deadline deadline = Clock::now() + limit;
@@ -55,6 +72,11 @@ void StoppedThreads::let_go(int tid) {
     threads_.erase(tid);
 }
 
+void StoppedThreads::let_go_all_but(int tid) {
+    for (int other : std::exchange(threads_, {tid}))
+        if (other != tid) ptrace(PTRACE_DETACH, other, 0, 0);
+}
+
 void StoppedThreads::stop(std::span<const int> threads) {
     std::vector<int> seized;
     for (int tid : threads) {
@@ -80,8 +102,7 @@ void StoppedThreads::stop(std::span<const int> threads) {
 // Until the last has stopped, one may start another.
 void StoppedThreads::stop_all() {
     for (;;) {
-        std::vector<int> running = live_threads(pid_);
-        std::erase_if(running, [this](int tid) { return threads_.contains(tid); });
+        const std::vector<int> running = threads_to_borrow(pid_, threads_);
         if (running.empty()) return;
         stop(running);
     }
@@ -104,6 +125,8 @@ bool StoppedThreads::await_stop(int tid, int resumption, Deadline deadline) {
                     "thread {} does not stop; it may be waiting for a disk or for the child of a vfork", tid);
             else
                 return false;
+        } else if (news.si_status == kInterrupted && has_pending_fault(tid)) {
+            ptrace(PTRACE_CONT, tid, 0, 0);
         } else if (news.si_status == kInterrupted || news.si_status == kAtSystemCall) {
             return true;
         } else if (news.si_status >> 8 == PTRACE_EVENT_STOP) {

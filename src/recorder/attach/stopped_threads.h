@@ -7,6 +7,7 @@
 #include <functional>
 #include <set>
 #include <span>
+#include <vector>
 
 #include "support/error.h"
 
@@ -24,6 +25,9 @@ public:
 // Each attempt has a thread of its own, since only its end lets go of threads that have not stopped yet.
 void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& attempt);
 
+// The live ones, and the first of the process last, since signals for the process go to that one if they can.
+std::vector<int> threads_to_borrow(int pid, const std::set<int>& except = {});
+
 class StoppedThreads {
 public:
     explicit StoppedThreads(int pid) : pid_(pid) {}
@@ -39,6 +43,7 @@ public:
     // From there to where the kernel would deliver a signal.
     void run_to_interruption(int tid);
     void let_go(int tid);
+    void let_go_all_but(int tid);
 
     const std::set<int>& threads() const { return threads_; }
 

@@ -10,6 +10,7 @@
 #include "runtime/modules.h"
 #include "runtime/ring.h"
 #include "runtime/stubs.h"
+#include "runtime/tracers.h"
 #include "runtime/wrappers.h"
 
 namespace luge::runtime {
@@ -60,18 +61,30 @@ bool is_ours(const Meeting& meeting) {
     return rest != nullptr && *rest == 0;
 }
 
-Outcome prepare(const Meeting& meeting) {
-    if (launcher.control != nullptr) return is_ours(meeting) ? Outcome::kDone : Outcome::kHasLeftovers;
+bool has_leftovers() {
     for (const Module& module : modules())
-        if (module.dynamic != nullptr) return Outcome::kHasOwnTracer;
-    if (!launcher.open(meeting.channel)) return Outcome::kNoChannel;
+        if (module.dynamic != nullptr) return true;
+    return launcher.control != nullptr;
+}
+
+void close_launcher(Areas areas) {
+    if (launcher.process != nullptr) release_areas(launcher, areas);
+    if (launcher.control != nullptr && areas != Areas::kNone) launcher.unmap();
+    launcher = {};
+}
+
+Outcome prepare(const Meeting& meeting) {
+    if (launcher.control != nullptr && is_ours(meeting)) return Outcome::kDone;
+    if (has_open_tracer()) return Outcome::kHasOwnTracer;
+    if (has_leftovers()) return Outcome::kHasLeftovers;
     remember_paths(meeting.channel, meeting.runtime);
     find_errno();
     const size_t size = whole_pages(meeting.module_count * sizeof(channel::PreparedModule));
-    uint8_t* list = start_threads(launcher) ? launcher.map(meeting.modules_page, size, PROT_READ) : nullptr;
+    uint8_t* list = start_threads(launcher) && launcher.open(meeting.channel)
+                        ? launcher.map(meeting.modules_page, size, PROT_READ)
+                        : nullptr;
     if (list == nullptr) {
-        launcher.unmap();
-        launcher = {};
+        close_launcher(Areas::kAll);
         return Outcome::kNoChannel;
     }
     for (uint32_t index = 0; index < meeting.module_count; index++)
@@ -97,6 +110,12 @@ Outcome attach(const Meeting& meeting) {
     return Outcome::kDone;
 }
 
+bool is_patched() {
+    for (const Module& module : modules())
+        if (module.is_patched) return true;
+    return false;
+}
+
 Outcome restore(const Meeting& meeting) {
     if (!loader_is_consistent()) return Outcome::kInLoader;
     round_of_attachment.store(kNoRound);
@@ -104,7 +123,8 @@ Outcome restore(const Meeting& meeting) {
     for_each_slot(launcher, [](ThreadSlot& slot) { slot.is_fast.store(false); });
     move_places(meeting, place_after_restoring);
     restore_modules();
-    return Outcome::kDone;
+    forget_exit_hooks();
+    return is_patched() ? Outcome::kCodeNotWritable : Outcome::kDone;
 }
 
 bool lies_in_luge(uintptr_t address) {
@@ -124,22 +144,21 @@ bool is_about_to_exec(const Visit& visit) {
 }
 
 Outcome release(const Meeting& meeting) {
-    if (connection_at(0) != nullptr) return Outcome::kHasLeftovers;
+    if (connection_at(0) != nullptr || is_patched()) return Outcome::kHasLeftovers;
     if (any_place(meeting, lies_in_luge) || any_visit(meeting, is_about_to_exec))
         return Outcome::kInLugesCode;
     if (any_visit(meeting, is_changing_robust_list)) return Outcome::kInRobustMutex;
     any_visit(meeting, [](const Visit& visit) {
-        if (visit.thread_pointer != 0) take_launchers_slot_from(visit.thread_pointer, visit.tid);
+        if (visit.thread_pointer != 0 && launcher.process != nullptr)
+            take_launchers_slot_from(visit.thread_pointer, visit.tid);
         return false;
     });
     // A wrapper keeps the address of a stub for as long as its call lasts.
-    release_modules(take_use_of_wrappers());
+    release_modules(take_use_of_wrappers() || meeting.keeps_memory);
     forget_demotions();
     forget_label_ids(0);
     forget_launcher();
-    release_areas(launcher, Areas::kAll);
-    launcher.unmap();
-    launcher = {};
+    close_launcher(meeting.keeps_memory ? Areas::kNone : Areas::kAll);
     return Outcome::kDone;
 }
 
@@ -157,9 +176,9 @@ Outcome run_errand(const Meeting& meeting) {
         case channel::Errand::kAttach:
             return attach(meeting);
         case channel::Errand::kRestore:
-            return launcher.control != nullptr ? restore(meeting) : Outcome::kDone;
+            return has_leftovers() ? restore(meeting) : Outcome::kDone;
         case channel::Errand::kRelease:
-            return launcher.control != nullptr ? release(meeting) : Outcome::kDone;
+            return has_leftovers() ? release(meeting) : Outcome::kDone;
     }
     return Outcome::kNoChannel;
 }

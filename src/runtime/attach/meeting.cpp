@@ -54,6 +54,21 @@ void wait_for_the_end(const Visit& visit) {
     }
 }
 
+uint64_t pending_signals(const Visit& visit) {
+    uint64_t pending = 0;
+    sys(SYS_rt_sigpending, &pending, sizeof pending);
+    return pending & ~visit.calls_mask;
+}
+
+// It cannot say that it has unblocked signals, since a handler may never return. So the others also give it a
+// moment to take those that are pending.
+void let_first_thread_leave(const Visit& visit) {
+    constexpr int kMoments = 20;
+    if (std::atomic_ref(luge_meeting.holds_first_thread).load() != 0)
+        sys(SYS_futex, &luge_meeting.holds_first_thread, FUTEX_WAIT, 1, &kWait);
+    for (int moment = 0; moment < kMoments && pending_signals(visit) != 0; moment++) pause_briefly();
+}
+
 bool some_handler_interrupts(uint64_t signals) {
     for (; signals != 0; signals &= signals - 1) {
         struct {
@@ -69,13 +84,11 @@ bool some_handler_interrupts(uint64_t signals) {
 // A signal that has come meanwhile must end a blocking call as it would have. The poll tells whether it was
 // this thread that took it.
 void take_pending_signals(Visit& visit) {
-    uint64_t pending = 0;
-    sys(SYS_rt_sigpending, &pending, sizeof pending);
-    pending &= ~visit.signal_mask;
+    const uint64_t pending = pending_signals(visit);
     if (pending == 0 || visit.restart < Restart::kIfHandlerAllows) return;
     if (visit.restart == Restart::kIfHandlerAllows && !some_handler_interrupts(pending)) return;
     timespec at_once{};
-    if (sys(SYS_ppoll, 0, 0, &at_once, &visit.signal_mask, sizeof visit.signal_mask) != -EINTR) return;
+    if (sys(SYS_ppoll, 0, 0, &at_once, &visit.calls_mask, sizeof visit.calls_mask) != -EINTR) return;
     constexpr greg_t kSystemCallSize = 2;
     visit.registers[REG_RAX] = -EINTR;
     visit.registers[REG_RIP] += kSystemCallSize;
@@ -96,7 +109,13 @@ extern "C" void luge_on_visit(Visit& visit) {
         } else {
             wait_for_the_end(visit);
         }
+        const bool is_first = visit.tid == luge_meeting.pid;
+        if (!is_first) let_first_thread_leave(visit);
         join_recording(visit);
+        if (is_first) {
+            std::atomic_ref(luge_meeting.holds_first_thread).store(0);
+            sys(SYS_futex, &luge_meeting.holds_first_thread, FUTEX_WAKE, INT_MAX);
+        }
         std::atomic_ref(luge_meeting.departed).fetch_add(1);
     }
     take_pending_signals(visit);

@@ -1,7 +1,7 @@
 // Where `luge record --pid` sends a thread, with %rbx at its channel::Visit. To an unwinder this is a signal
 // frame. Nothing that it calls touches a vector register.
 
-#define VISIT_SIZE 240
+#define VISIT_SIZE 248
 #define RED_ZONE 128
 #define TO_STACK (VISIT_SIZE + RED_ZONE)  // from the Visit to the thread's own stack pointer
 #define ADDRESS 128                       // offsets in it

@@ -111,6 +111,7 @@ void RemoteCalls::call_with_text(uint64_t function, uint64_t second_argument, De
     ptrace(PTRACE_SETSIGMASK, thread_.tid, sizeof all, &all);
     do {
         stopped_.run_to_system_call(thread_.tid, deadline);
+        stopped_.let_go_all_but(thread_.tid);
         ptrace(PTRACE_GETREGS, thread_.tid, 0, &registers);
     } while (registers.orig_rax != SYS_rt_sigreturn || registers.rsp != frame_ + sizeof frame_);
 }

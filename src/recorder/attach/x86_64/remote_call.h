@@ -23,6 +23,7 @@ public:
     // These throw an Obstacle. The text goes on the thread's stack.
     RemoteCalls(StoppedThreads& stopped, const ThreadState& thread, const LiveProcess& process,
                 Library library, const std::string& text);
+    // Other stopped threads run on from its first system call.
     void call_with_text(uint64_t function, uint64_t second_argument, Deadline deadline);
     void finish();
 

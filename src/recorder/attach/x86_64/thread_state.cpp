@@ -103,6 +103,20 @@ user_regs_struct ThreadState::resumed() const {
     return result;
 }
 
+uint64_t ThreadState::mask_of_call(const LiveProcess& process) const {
+    uint64_t mask = 0;
+    if (system_call() == SYS_rt_sigsuspend) mask = registers.rdi;
+    if (system_call() == SYS_ppoll) mask = registers.r10;
+    if (system_call() == SYS_epoll_pwait || system_call() == SYS_epoll_pwait2) mask = registers.r8;
+    if (system_call() == SYS_pselect6 && registers.r9 != 0) mask = process.read<uint64_t>(registers.r9);
+    return mask != 0 ? process.read<uint64_t>(mask) : signal_mask;
+}
+
+bool ThreadState::has_room(const std::vector<Region>& regions, uint64_t bytes) const {
+    const Region* region = region_at(regions, registers.rsp);
+    return region != nullptr && (region->path == "[stack]" || registers.rsp - region->start >= bytes);
+}
+
 bool ThreadState::is_on_own_stack(const Region& region) const {
     return region.path == "[stack]" || (region.contains(registers.fs_base) && region.path.empty());
 }

@@ -24,6 +24,10 @@ struct ThreadState {
     bool was_blocked() const;
     // With an interrupted system call about to be made again, and none that the kernel knows of.
     user_regs_struct resumed() const;
+    // The signals that are blocked during its system call, which may have a mask of its own.
+    uint64_t mask_of_call(const LiveProcess& process) const;
+    // As far as the mappings tell: a stack among other data has no known end.
+    bool has_room(const std::vector<Region>& regions, uint64_t bytes) const;
     // Not a fiber's or a signal handler's.
     bool is_on_own_stack(const Region& region) const;
 

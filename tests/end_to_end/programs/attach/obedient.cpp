@@ -9,8 +9,10 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <iostream>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -68,6 +70,12 @@ extern "C" {
     if (order == "handler") {
         signal(SIGUSR1, [](int) { std::cout << "ok" << std::endl, std::cin.get(); });
         return raise(SIGUSR1) == 0;
+    }
+    if (order == "seccomp in a thread") {
+        std::promise<bool> done;
+        std::future<bool> result = done.get_future();
+        std::thread([done = std::move(done)]() mutable { done.set_value(obey("seccomp")), pause(); }).detach();
+        return result.get();
     }
     if (order == "seccomp") {
         sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);

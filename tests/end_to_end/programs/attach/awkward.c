@@ -1,0 +1,150 @@
+/* Is in the situation that its argument names, until its input ends. Exits with 0 if all was as it should be. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define TRACED __attribute__((noipa))
+
+pthread_mutex_t registry = PTHREAD_MUTEX_INITIALIZER;
+
+#ifdef PLUGIN
+__attribute__((constructor)) static void enrol(void) {
+    puts("ready");
+    fflush(stdout);
+    pthread_mutex_lock(&registry);
+    pthread_mutex_unlock(&registry);
+}
+#else
+static volatile long sink;
+
+static void ready(void) {
+    puts("ready");
+    fflush(stdout);
+}
+
+static void handle(int number, void (*handler)(int, siginfo_t*, void*)) {
+    sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+static void tick_every(int microseconds) {
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
+}
+
+static int input_has_ended(void) { return poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0; }
+
+/* As a JVM does with null pointers. The code has no unwind entry, and so no probes. */
+extern char faulting[], after_fault[];
+void poke(void);
+asm(".text\npoke: xor %eax, %eax\nfaulting: mov (%rax), %eax\nafter_fault: ret");
+
+static void on_fault(int number, siginfo_t* information, void* context) {
+    greg_t* address = &((ucontext_t*)context)->uc_mcontext.gregs[REG_RIP];
+    if (*address != (greg_t)faulting) _exit(1);
+    *address = (greg_t)after_fault;
+}
+
+static void faults(void) {
+    handle(SIGSEGV, on_fault);
+    for (ready(); !input_has_ended(); usleep(1000))
+        for (int i = 0; i < 2000; i++) poke();
+}
+
+static void nothing(int number, siginfo_t* information, void* context) {}
+
+static void masked_wait(void) {
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGALRM);
+    handle(SIGALRM, nothing);
+    ready();
+    tick_every(500);
+    if (ppoll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, NULL, &mask) != 1) exit(1);
+}
+
+static void* load_plugin(void* unused) { return dlopen("./plugin.so", RTLD_NOW); }
+
+/* The loader's lock is held by a thread that waits for this one. */
+static void constructor(void) {
+    pthread_t thread;
+    pthread_mutex_lock(&registry);
+    pthread_create(&thread, NULL, load_plugin, NULL);
+    sleep(1);
+    pthread_mutex_unlock(&registry);
+    pthread_join(thread, NULL);
+    getchar();
+}
+
+static void leave(int number, siginfo_t* information, void* context) { _exit(0); }
+
+static void semaphore(void) {
+    sem_t never;
+    sem_init(&never, 0, 0);
+    handle(SIGTERM, leave);
+    ready();
+    exit(sem_wait(&never) + 2);
+}
+
+static ucontext_t fibers[3];
+static int running;
+
+TRACED static void leaf(void) { sink++; }
+
+static void spin(void) {
+    while (!input_has_ended())
+        for (int i = 0; i < 100000; i++) leaf();
+    _exit(0);
+}
+
+static void preempt(int number, siginfo_t* information, void* context) {
+    const int last = running;
+    swapcontext(&fibers[last], &fibers[running = (running + 1) % 3]);
+}
+
+/* They start at the first line of the input. */
+static void preempted_fibers(void) {
+    char line;
+    ready();
+    if (read(STDIN_FILENO, &line, 1) != 1) exit(1);
+    for (int i = 1; i < 3; i++) {
+        getcontext(&fibers[i]);
+        fibers[i].uc_stack = (stack_t){.ss_sp = malloc(1 << 18), .ss_size = 1 << 18};
+        makecontext(&fibers[i], spin, 0);
+    }
+    handle(SIGALRM, preempt);
+    tick_every(10000);
+    ready();
+    spin();
+}
+
+/* At the first line of the input, it forbids writable code. */
+static void hardening(void) {
+    enum { kSetMdwe = 65 };
+    ready();
+    getchar();
+    printf("%d\n", prctl(kSetMdwe, 1L, 0L, 0L, 0L));
+    fflush(stdout);
+    while (getchar() != EOF) leaf();
+}
+
+int main(int argc, char** argv) {
+#define SITUATION(name) \
+    if (strcmp(argv[1], #name) == 0) name();
+    SITUATION(faults)
+    SITUATION(masked_wait)
+    SITUATION(constructor)
+    SITUATION(semaphore)
+    SITUATION(preempted_fibers)
+    SITUATION(hardening)
+    return 0;
+}
+#endif

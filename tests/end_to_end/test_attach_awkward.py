@@ -1,0 +1,68 @@
+"""Attaching to and detaching from programs in situations where that could harm them."""
+
+import signal
+import time
+
+import pytest
+
+from attaching import ask, attached, changed_files, target
+from c_api import link_flags
+
+
+@pytest.fixture
+def awkward(build):
+    return build("attach/awkward.c", "-rdynamic")
+
+
+@pytest.mark.parametrize("situation, cycles", [("faults", 8), ("masked_wait", 3), ("constructor", 1)])
+def test_it_goes_on_as_it_would_have(luge, folder, build, awkward, situation, cycles):
+    build("attach/awkward.c", "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
+    with target([awkward, situation], folder) as process:
+        for _ in range(cycles):
+            luge.record("--pid", str(process.pid), "--duration", "5ms")
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+def test_a_wait_for_a_semaphore_is_a_safe_point(luge, folder, awkward):
+    with target([awkward, "semaphore"], folder) as process:
+        luge.record("--pid", str(process.pid), "--duration", "5ms")
+        process.terminate()
+        assert process.wait() == 0
+
+
+def test_preempted_fibers_find_their_stubs_after_detaching(luge, folder, awkward):
+    with target([awkward, "preempted_fibers"], folder) as process:
+        with attached(luge, process.pid, "--all"):
+            assert ask(process) == "ready"
+            time.sleep(0.2)
+        assert changed_files(process.pid) == set()
+        time.sleep(0.1)
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+def test_code_that_cannot_be_restored_keeps_its_stubs(luge, folder, awkward):
+    with target([awkward, "hardening"], folder) as process:
+        with attached(luge, process.pid) as recorder:
+            if ask(process) != "0":
+                pytest.skip("the kernel has no PR_SET_MDWE")
+            recorder.send_signal(signal.SIGINT)
+            assert "the system forbids changing its code" in recorder.communicate()[1]
+        process.communicate("more input\n")
+        assert process.returncode == 0
+
+
+def test_a_program_that_has_closed_its_own_tracer(luge, folder, build):
+    (folder / "closed.c").write_text("""
+        #include <luge/luge.h>
+        #include <stdio.h>
+        int main(void) {
+            if (luge_tracer_close(luge_tracer_open("own.trace")) != LUGE_OK) return 1;
+            do luge_mark("line"), puts("marked"), fflush(stdout); while (getchar() != EOF);
+        }""")
+    with target([build(str(folder / "closed.c"), *link_flags(luge.path))], folder) as process:
+        with attached(luge, process.pid):
+            assert ask(process) == ask(process) == "marked"
+        assert ask(process) == "marked" and changed_files(process.pid) == set()
+    assert luge.calls()["line"] == 2
