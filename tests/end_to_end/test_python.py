@@ -392,7 +392,21 @@ def test_an_embedded_interpreter(luge, python, build_for):
     host = build_for("python_host.c", python.library, f"-Wl,-rpath,{python.library.parent}")
     assert luge.record(*KINDS, host) == "hello\n" * 3
     assert luge.calls_by_path()["main;run_script;<module>;embedded"] == (3 if python.minor == 11 else 2)
-    assert ("the calls in Python's subinterpreters are missing" in luge.run("info").out) == (python.minor > 11)
+    assert ("interpreters but a process's first are missing" in luge.run("info").out) == (python.minor > 11)
+
+
+def test_a_second_libpython_is_left_alone(luge, python, folder):
+    if not python.library.exists():
+        pytest.skip("this Python has no shared library")
+    script = f"""if True:
+        import ctypes, os
+        other = ctypes.CDLL("{shutil.copy(python.library, folder / "libother.so")}", os.RTLD_DEEPBIND)
+        other.Py_InitializeEx(0)
+        os._exit(other.PyRun_SimpleString(b"import sys; sys.setprofile(None); print(7, flush=True)"))"""
+    if run([python.path, "-c", script], folder).status != 0:
+        pytest.skip("this Python cannot run beside a copy of itself, even untraced")
+    assert luge.record(*KINDS, python.path, "-c", script) == "7\n"
+    assert "interpreters but a process's first are missing" in luge.run("info").out
 
 
 def test_another_tools_words_in_code_objects_are_left_alone(python, trace):
