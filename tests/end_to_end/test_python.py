@@ -341,6 +341,20 @@ def test_shutdown(luge, trace):
     assert paths(luge) == {"Late": 1, "goodbye": 1, "Late.__del__": 1, "Late.__del__ > Late.leave": 1}
 
 
+def test_the_profile_function_goes_when_the_recording_ends(luge, python):
+    if python.minor != 11:
+        pytest.skip("only Python 3.11 has Luge's profile function")
+    script = """if True:
+        import dis, time
+        def add(value): return value + 1
+        while "BINARY_OP_ADD_INT" not in dis.Bytecode(add, adaptive=True).dis():
+            for value in range(100):
+                add(value)
+            time.sleep(0.01)
+        print("specialised")"""
+    assert luge.record(*KINDS, "--duration", "500ms", python.path, "-c", script) == "specialised\n"
+
+
 def test_last_shows_the_frames_of_a_kill(luge, trace):
     trace("""
         import os

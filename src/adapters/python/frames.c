@@ -91,10 +91,12 @@ static inline void follow(frames_t* frames, frame_t* top) {
     if (frame == NULL) move_to(frames, top);
 }
 
-void enter_frame(frame_t* frame) {
+bool enter_frame(frame_t* frame) {
     frames_t* frames = &own_frames;
     follow(frames, caller_of(frame));
-    if (has_room(frames, 1)) push(frames, frame);
+    if (!has_room(frames, 1)) return false;
+    push(frames, frame);
+    return frames->open[frames->depth - 1].name != 0;
 }
 
 void leave_frame(frame_t* frame) {

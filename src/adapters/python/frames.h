@@ -4,8 +4,8 @@
 
 #include "adapters/python/interpreter.h"
 
-/* The thread's current frame starts or resumes. */
-void enter_frame(frame_t* frame);
+/* The thread's current frame starts or resumes. Returns whether that is recorded. */
+bool enter_frame(frame_t* frame);
 /* It returns, yields or is left by an exception. */
 void leave_frame(frame_t* frame);
 

@@ -20,13 +20,18 @@ static profiler_t* profilers[STAND_INS];
  * the program's. Untraced, such a call has no end either, and sys.setprofile itself is one. */
 static __thread uint64_t unannounced __attribute__((tls_model("initial-exec")));
 
+/* Any profile function slows the interpreter, so ours goes once the recording has ended. */
+__attribute__((cold)) static void step_aside(void) {
+    if (!luge_is_attached()) FIELD(profiler_t*, python.PyThreadState_Get(), THREAD_PROFILE_FUNCTION) = NULL;
+}
+
 static inline int on_event(profiler_t* profiler, object_t* own, object_t* frame_object, int event,
                            object_t* value) {
     if (event == ON_CALL || event == ON_RETURN) {
         frame_t* frame = FIELD(frame_t*, frame_object, FRAME_OBJECT_FRAME);
         /* Cython and pyexpat report frames that they have made up, and which are on no stack. */
         const bool is_real = FIELD(uint8_t, frame, python.layout.frame_owner) != OWNED_BY_OBJECT;
-        if (is_real && event == ON_CALL) enter_frame(frame);
+        if (is_real && event == ON_CALL && !enter_frame(frame) && profiler == NULL) step_aside();
         if (is_real && event == ON_RETURN) leave_frame(frame);
     } else if (event == ON_BUILTIN_RETURN || event == ON_BUILTIN_EXCEPTION) {
         if ((unannounced & 1) != 0) profiler = NULL;
@@ -68,7 +73,7 @@ bool has_only_own_profiler(thread_t* thread) {
 void profile_thread(thread_t* thread) {
     profiler_t** installed = &FIELD(profiler_t*, thread, THREAD_PROFILE_FUNCTION);
     profiler_t* const stand_in = stand_in_for(*installed);
-    if (stand_in == *installed) return;
+    if (stand_in == *installed || !luge_is_attached()) return;
     /* Leaving has the interpreter look at the function again. PyEval_SetProfile would raise an audit event.
      */
     python.PyThreadState_EnterTracing(thread);
