@@ -341,6 +341,20 @@ def test_shutdown(luge, trace):
     assert paths(luge) == {"Late": 1, "goodbye": 1, "Late.__del__": 1, "Late.__del__ > Late.leave": 1}
 
 
+def test_the_profile_function_goes_when_the_recording_ends(luge, python):
+    if python.minor != 11:
+        pytest.skip("only Python 3.11 has Luge's profile function")
+    script = """if True:
+        import dis, time
+        def add(value): return value + 1
+        while "BINARY_OP_ADD_INT" not in dis.Bytecode(add, adaptive=True).dis():
+            for value in range(100):
+                add(value)
+            time.sleep(0.01)
+        print("specialised")"""
+    assert luge.record(*KINDS, "--duration", "500ms", python.path, "-c", script) == "specialised\n"
+
+
 def test_last_shows_the_frames_of_a_kill(luge, trace):
     trace("""
         import os
@@ -392,7 +406,21 @@ def test_an_embedded_interpreter(luge, python, build_for):
     host = build_for("python_host.c", python.library, f"-Wl,-rpath,{python.library.parent}")
     assert luge.record(*KINDS, host) == "hello\n" * 3
     assert luge.calls_by_path()["main;run_script;<module>;embedded"] == (3 if python.minor == 11 else 2)
-    assert ("the calls in Python's subinterpreters are missing" in luge.run("info").out) == (python.minor > 11)
+    assert ("interpreters but a process's first are missing" in luge.run("info").out) == (python.minor > 11)
+
+
+def test_a_second_libpython_is_left_alone(luge, python, folder):
+    if not python.library.exists():
+        pytest.skip("this Python has no shared library")
+    script = f"""if True:
+        import ctypes, os
+        other = ctypes.CDLL("{shutil.copy(python.library, folder / "libother.so")}", os.RTLD_DEEPBIND)
+        other.Py_InitializeEx(0)
+        os._exit(other.PyRun_SimpleString(b"import sys; sys.setprofile(None); print(7, flush=True)"))"""
+    if run([python.path, "-c", script], folder).status != 0:
+        pytest.skip("this Python cannot run beside a copy of itself, even untraced")
+    assert luge.record(*KINDS, python.path, "-c", script) == "7\n"
+    assert "interpreters but a process's first are missing" in luge.run("info").out
 
 
 def test_another_tools_words_in_code_objects_are_left_alone(python, trace):
