@@ -64,9 +64,10 @@ void check_unfiltered(int pid) {
 }
 
 void check_visible(const LiveProcess& process, const fs::path& file) {
-    if (process.own_path(file) != file)
-        throw Error("it is in another mount namespace or root, where it cannot see {}; {}", file.string(),
-                    remedy_for_namespaces(process.pid()));
+    if (process.own_path(file) == file) return;
+    process.expect_same_program();
+    throw Error("it is in another mount namespace or root, where it cannot see {}; {}", file.string(),
+                remedy_for_namespaces(process.pid()));
 }
 
 }  // namespace luge::recorder

@@ -46,7 +46,7 @@ void check_version(const LiveProcess& process, const LiveModules& modules,
 
 // A timer's handler that switches stacks leaves a context where no thread's stack shows it.
 bool may_preempt_fibers(int pid) {
-    const uint64_t handled = std::strtoull(status_field(pid, "SigCgt").c_str(), nullptr, 16);
+    const uint64_t handled = status_bits(pid, "SigCgt");
     auto is_handled = [&](int signal) { return (handled >> (signal - 1) & 1) != 0; };
     return std::ranges::any_of(std::array{SIGALRM, SIGVTALRM, SIGPROF, SIGURG}, is_handled) ||
            handled >> (SIGRTMIN - 1) != 0;

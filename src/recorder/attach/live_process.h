@@ -28,6 +28,10 @@ std::vector<int> live_threads(int pid, const std::set<int>& except = {});
 std::filesystem::path live_folder(int pid);
 // A line of /proc/ID/status, or empty.
 std::string status_field(int id, std::string_view name);
+// One in hexadecimal, such as a set of signals.
+inline uint64_t status_bits(int id, std::string_view name) {
+    return std::strtoull(status_field(id, name).c_str(), nullptr, 16);
+}
 
 // It shows the program that the process ran when this was made.
 class LiveProcess {

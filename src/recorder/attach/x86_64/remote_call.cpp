@@ -125,6 +125,11 @@ void RemoteCalls::finish() {
     ptrace(PTRACE_SETSIGMASK, tid, sizeof thread_.signal_mask, &thread_.signal_mask);
     const user_regs_struct resumed = thread_.resumed();
     ptrace(PTRACE_SETREGS, tid, 0, &resumed);
+    // The kernel has forgotten the call's own mask, and would end it for a signal that this blocks.
+    const uint64_t pending = status_bits(tid, "SigPnd") | status_bits(tid, "ShdPnd");
+    if (const uint64_t mask = thread_.mask_of_call(process_);
+        mask != thread_.signal_mask && (pending & ~mask) == 0)
+        return;
     // From here, the kernel decides whether a signal that has come meanwhile ends the system call.
     stopped_.run_to_interruption(tid);
     ptrace(PTRACE_SETREGS, tid, 0, &thread_.registers);
