@@ -24,7 +24,7 @@ def commands(bench: Bench, scale: float) -> dict[str, list[Word]]:
         "sqlite3": ["sqlite3", ":memory:", *[f".read '{WORKLOADS / 'queries.sql'}'", "drop table t"] * times(4)],
         "lua5.4": ["lua5.4", "-e", f"for _ = 1, {times(5)} do dofile('{WORKLOADS / 'strings.lua'}') end"],
         "cc1plus": [cc1plus, "-quiet", "-std=c++20", "-O2", "-fpreprocessed", "templates.ii", "-o", "/dev/null"],
-        "python3": ["/usr/bin/python3", "-c", PYTHON.format(times(100))],
+        "python3": ["/usr/bin/python3", "-c", PYTHON.format(times(70))],
     }
 
 
@@ -40,11 +40,16 @@ def measure(bench: Bench) -> list[Row]:
             return seconds
 
         traced()  # fills the plan cache
-        seconds = bench.medians({"untraced": lambda: bench.seconds(command), "traced": traced})
-        ratio, estimate = seconds["traced"] / seconds["untraced"], statistics.median(estimates[1:])
+        # A shared machine's speed drifts by more than the budget, so each run is compared with its neighbours.
+        plain, ratios = [bench.seconds(command)], []
+        for _ in range(bench.sizes.rounds):
+            seconds = traced()
+            plain.append(bench.seconds(command))
+            ratios.append(seconds / statistics.mean(plain[-2:]))
+        ratio, estimate = statistics.median(ratios), statistics.median(estimates[1:])
         rows += [
             at_most(f"Whole command with `--overhead 5`, against untraced, {name}", ratio, 1.1, "times",
-                    f"{seconds['traced']:.2f} s and {seconds['untraced']:.2f} s"),
+                    f"{min(ratios):.2f} to {max(ratios):.2f}; {statistics.median(plain):.1f} s untraced"),
             at_most(f"Error of the overhead that it reports, {name}", abs(100 * (ratio - 1) - estimate), 5, "points",
                     f"it reports {estimate:.1f}%"),
         ]

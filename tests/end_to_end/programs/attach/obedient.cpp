@@ -74,7 +74,9 @@ extern "C" {
     if (order == "seccomp in a thread") {
         std::promise<bool> done;
         std::future<bool> result = done.get_future();
-        std::thread([done = std::move(done)]() mutable { done.set_value(obey("seccomp")), pause(); }).detach();
+        std::thread([done = std::move(done)]() mutable {
+            done.set_value(obey("seccomp")), pause();
+        }).detach();
         return result.get();
     }
     if (order == "seccomp") {
