@@ -1,6 +1,8 @@
 #include "recorder/program_watch.h"
 
 #include <fstream>
+#include <iterator>
+#include <sstream>
 
 #include "recorder/attach/live_process.h"
 #include "recorder/process_status.h"
@@ -13,6 +15,13 @@ ProgramWatch::ProgramWatch(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
     parent_pid_ = parent_of(pid);
     std::ifstream words(live_folder(pid) / "cmdline");
     for (std::string word; std::getline(words, word, '\0');) command_.push_back(word);
+    // A server may have written a title over its command line, and padded that.
+    while (!command_.empty() && command_.back().empty()) command_.pop_back();
+    std::error_code ignored;
+    if (command_.size() == 1 && !std::filesystem::exists(command_.front(), ignored)) {
+        std::istringstream title(command_.front());
+        command_.assign(std::istream_iterator<std::string>(title), {});
+    }
 }
 
 std::optional<ProgramEnd> ProgramWatch::check(const ChannelFile& channel) const {

@@ -41,6 +41,7 @@ def test_redis_under_load(luge, folder, cycles):
         assert len(mappings(server.pid)) <= regions + 4
         assert int(status_of(server.pid, "VmSize").split()[0]) <= size + 16384
         assert changed_files(server.pid) == set() and luges_mappings(server.pid) == []
+    assert luge.ask("info")["processes"][0]["command"][0].endswith("redis-server")
     assert any(path.startswith("main;aeMain;") and "processCommand" in path for path in luge.calls_by_path())
 
 
