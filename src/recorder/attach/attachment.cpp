@@ -10,6 +10,7 @@
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
 #include "recorder/launch.h"
+#include "trace/block.h"
 
 namespace luge::recorder {
 namespace {
@@ -120,8 +121,8 @@ void Attachment::prepare(const LiveModules& modules, Recorder& recorder) {
         }
     }
     channel::Meeting meeting = agenda(Errand::kPrepare);
-    const std::optional<uint32_t> page = recorder.channel().add_image(
-        {reinterpret_cast<const char*>(list.data()), list.size() * sizeof list[0]});
+    const std::optional<uint32_t> page =
+        recorder.channel().add_image(trace::bytes_of(list.data(), list.size()));
     if (!page) throw Error("there is no room in {}", channel_.parent_path().string());
     meeting.modules_page = *page;
     meeting.module_count = list.size();

@@ -65,9 +65,4 @@ private:
     File memory_;
 };
 
-template <typename T>
-std::string_view as_bytes(const T& value) {
-    return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
 }  // namespace luge::recorder

@@ -8,6 +8,7 @@
 
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
+#include "trace/block.h"
 
 namespace luge::recorder {
 namespace {
@@ -77,7 +78,7 @@ private:
             departures.push_back(
                 write_visit(thread, has_own_variables, places_of(thread, regions, agenda.errand), agenda));
         }
-        if (!process_.write(meeting_, as_bytes(agenda))) throw Error("it has ended");
+        if (!process_.write(meeting_, trace::bytes_of(&agenda))) throw Error("it has ended");
         const uint64_t all_signals = ~uint64_t{0};
         for (size_t index = 0; index < threads.size(); index++) {
             ptrace(PTRACE_SETREGS, threads[index].tid, 0, &departures[index]);
@@ -117,8 +118,8 @@ private:
                     .restart = thread.restart(),
                     .tid = thread.tid};
         copy_registers(registers, visit.registers);
-        std::string bytes(reinterpret_cast<const char*>(places.data()), places.size() * sizeof(uint64_t));
-        if (!process_.write(visit.places, bytes.append(as_bytes(visit))))
+        std::string bytes(trace::bytes_of(places.data(), places.size()));
+        if (!process_.write(visit.places, bytes.append(trace::bytes_of(&visit))))
             throw Obstacle("thread {} has no room on its stack", thread.tid);
         registers.rip = entry_;
         registers.rbx = address;

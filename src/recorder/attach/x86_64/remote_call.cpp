@@ -10,6 +10,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "trace/block.h"
+
 namespace luge::recorder {
 namespace {
 
@@ -45,7 +47,8 @@ std::string as_in_signal_frame(std::string vectors) {
     description.extended_size = description.xstate_size + FP_XSTATE_MAGIC2_SIZE;
     std::memcpy(&vectors[kDescription], &description, sizeof description);
     vectors.resize(description.xstate_size);
-    return vectors.append(as_bytes(uint32_t{FP_XSTATE_MAGIC2}));
+    const uint32_t end_mark = FP_XSTATE_MAGIC2;
+    return vectors.append(trace::bytes_of(&end_mark));
 }
 
 }  // namespace
@@ -95,7 +98,7 @@ RemoteCalls::RemoteCalls(StoppedThreads& stopped, const ThreadState& thread, con
     frame.context.uc_mcontext.fpregs = reinterpret_cast<fpregset_t>(vectors_place);
     std::memcpy(&frame.context.uc_sigmask, &thread.signal_mask, sizeof thread.signal_mask);
     if (!process.write(text_, {text.c_str(), text.size() + 1}) || !process.write(vectors_place, vectors) ||
-        !process.write(frame_, as_bytes(frame)))
+        !process.write(frame_, trace::bytes_of(&frame)))
         throw Obstacle("the stack of thread {} is full", thread.tid);
 }
 
@@ -119,7 +122,7 @@ void RemoteCalls::call_with_text(uint64_t function, uint64_t second_argument, De
 // After each step, the thread could go on alone.
 void RemoteCalls::finish() {
     const int tid = thread_.tid;
-    std::ignore = process_.write(errno_address_, as_bytes(errno_));
+    std::ignore = process_.write(errno_address_, trace::bytes_of(&errno_));
     iovec buffer{vectors_.data(), vectors_.size()};
     ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &buffer);
     ptrace(PTRACE_SETSIGMASK, tid, sizeof thread_.signal_mask, &thread_.signal_mask);
