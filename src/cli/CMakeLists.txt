@@ -1,36 +1,11 @@
 add_executable(luge
-  calls.cpp
-  command.cpp
-  diff.cpp
-  diff_report.cpp
-  export.cpp
-  flight_options.cpp
-  for_library.cpp
-  import.cpp
-  info.cpp
-  inspect.cpp
-  last.cpp
-  last_data.cpp
-  last_table.cpp
-  main.cpp
-  ranks.cpp
-  reading.cpp
-  record.cpp
-  record_launched.cpp
-  record_request.cpp
-  record_running.cpp
-  record_summary.cpp
-  salvaging.cpp
-  snapshot.cpp
-  stats.cpp
-  table.cpp
-  threads.cpp
-  tree.cpp
-  view.cpp
-  why.cpp
-  why_example.cpp
-  why_report.cpp
-  window_report.cpp
+  calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp main.cpp ranks.cpp reading.cpp salvaging.cpp
+  snapshot.cpp stats.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
+  diff/diff.cpp diff/diff_report.cpp
+  last/last.cpp last/last_data.cpp last/last_table.cpp
+  record/flight_options.cpp record/for_library.cpp record/record.cpp record/record_launched.cpp
+  record/record_request.cpp record/record_running.cpp record/record_summary.cpp
+  why/why.cpp why/why_example.cpp why/why_report.cpp
 )
 target_compile_definitions(luge PRIVATE LUGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(luge PRIVATE

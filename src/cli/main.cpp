@@ -5,8 +5,8 @@
 #include <new>
 
 #include "cli/commands.h"
-#include "cli/for_library.h"
 #include "cli/messages.h"
+#include "cli/record/for_library.h"
 #include "support/error.h"
 #include "support/output.h"
 

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/salvaging.h"
-#include "recorder/snapshot_request.h"
+#include "recorder/flight/snapshot_request.h"
 #include "support/error.h"
 #include "support/placeholders.h"
 #include "support/units.h"

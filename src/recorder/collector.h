@@ -9,8 +9,8 @@
 #include <memory>
 
 #include "recorder/dispatcher.h"
+#include "recorder/drain/worker_pool.h"
 #include "recorder/summary.h"
-#include "recorder/worker_pool.h"
 
 namespace luge::recorder {
 

@@ -4,11 +4,11 @@
 #include <map>
 #include <memory>
 
-#include "recorder/module_catalog.h"
+#include "recorder/drain/queues.h"
+#include "recorder/drain/ranges.h"
+#include "recorder/drain/thread_drain.h"
+#include "recorder/modules/module_catalog.h"
 #include "recorder/process_table.h"
-#include "recorder/queues.h"
-#include "recorder/ranges.h"
-#include "recorder/thread_drain.h"
 
 namespace luge::recorder {
 

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "recorder/gaps.h"
-#include "recorder/journal.h"
-#include "recorder/progress.h"
+#include "recorder/journal/journal.h"
+#include "recorder/journal/progress.h"
 #include "recorder/traced_process.h"
 
 namespace luge::recorder {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "recorder/adapters.h"
-#include "recorder/progress.h"
+#include "recorder/journal/progress.h"
+#include "recorder/modules/adapters.h"
 #include "support/parallel.h"
 #include "support/placeholders.h"
 

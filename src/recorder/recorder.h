@@ -5,14 +5,14 @@
 // the journal and the channel together hold every event exactly once.
 #pragma once
 
-#include "recorder/budget.h"
 #include "recorder/collector.h"
-#include "recorder/compactor.h"
-#include "recorder/demoter.h"
+#include "recorder/cost/budget.h"
+#include "recorder/cost/demoter.h"
+#include "recorder/flight/compactor.h"
+#include "recorder/flight/slow_call_snapshots.h"
+#include "recorder/flight/snapshot_request.h"
 #include "recorder/kernel/observer.h"
-#include "recorder/module_catalog.h"
-#include "recorder/slow_call_snapshots.h"
-#include "recorder/snapshot_request.h"
+#include "recorder/modules/module_catalog.h"
 #include "support/job.h"
 
 namespace luge::recorder {

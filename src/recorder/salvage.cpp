@@ -10,8 +10,8 @@
 #include <thread>
 
 #include "recorder/collector.h"
+#include "recorder/journal/progress.h"
 #include "recorder/process_status.h"
-#include "recorder/progress.h"
 #include "support/placeholders.h"
 #include "trace/block.h"
 #include "trace/file_index.h"

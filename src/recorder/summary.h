@@ -1,7 +1,7 @@
 // The figures of a finished recording.
 #pragma once
 
-#include "recorder/selection.h"
+#include "recorder/modules/selection.h"
 #include "trace/model.h"
 
 namespace luge::recorder {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "recorder/packing.h"
+#include "recorder/journal/packing.h"
 
 namespace luge::recorder {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "channel/record.h"
-#include "recorder/fibers.h"
-#include "recorder/function_table.h"
+#include "recorder/drain/fibers.h"
+#include "recorder/modules/function_table.h"
 
 namespace luge::recorder {
 

@@ -1,4 +1,4 @@
-#include "recorder/fibers.h"
+#include "recorder/drain/fibers.h"
 
 #include <gtest/gtest.h>
 

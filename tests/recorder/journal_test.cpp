@@ -1,4 +1,4 @@
-#include "recorder/journal.h"
+#include "recorder/journal/journal.h"
 
 #include <gtest/gtest.h>
 

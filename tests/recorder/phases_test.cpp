@@ -9,7 +9,7 @@
 #include "analysis/call_tree.h"
 #include "analysis/statistics.h"
 #include "formats/timeline.h"
-#include "recorder/stack_builder.h"
+#include "recorder/drain/stack_builder.h"
 #include "trace/scratch_trace.h"
 
 namespace luge::recorder {

@@ -1,4 +1,4 @@
-#include "recorder/ring_reader.h"
+#include "recorder/drain/ring_reader.h"
 
 #include <gtest/gtest.h>
 

@@ -31,7 +31,7 @@ typedef struct layout {
     uint8_t code_first_line;
 } layout_t;
 
-/* Of Python 3. recorder/python_support.cpp has the same range. */
+/* Of Python 3. recorder/modules/python_support.cpp has the same range. */
 enum { OLDEST_MINOR = 11, NEWEST_MINOR = 14 };
 
 static const layout_t layouts[NEWEST_MINOR - OLDEST_MINOR + 1] = {

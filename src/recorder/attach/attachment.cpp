@@ -9,7 +9,7 @@
 #include "recorder/attach/meeting.h"
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
-#include "recorder/launch.h"
+#include "recorder/launch/launch.h"
 #include "trace/block.h"
 
 namespace luge::recorder {

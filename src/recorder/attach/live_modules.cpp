@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "recorder/hook_choice.h"
+#include "recorder/modules/hook_choice.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
 

@@ -6,7 +6,7 @@
 
 #include "recorder/attach/safe_points.h"
 #include "recorder/attach/x86_64/remote_call.h"
-#include "recorder/hook_choice.h"
+#include "recorder/modules/hook_choice.h"
 
 namespace luge::recorder {
 namespace {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "recorder/hook_choice.h"
+#include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"
 
 namespace luge::recorder {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "patch/x86_64/code_search.h"
-#include "recorder/hook_choice.h"
+#include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"
 
 namespace luge::recorder {

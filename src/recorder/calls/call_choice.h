@@ -1,7 +1,7 @@
 // Which calls of a module are watched: by default, for --library-calls and for --args.
 #pragma once
 
-#include "recorder/selection.h"
+#include "recorder/modules/selection.h"
 
 namespace luge::recorder {
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "binary/frame_rules.h"
-#include "recorder/function_table.h"
+#include "recorder/modules/function_table.h"
 
 namespace luge::recorder {
 

@@ -6,7 +6,7 @@
 #include "recorder/kernel/perf_rings.h"
 #include "recorder/kernel/sampled_file.h"
 #include "recorder/kernel/side_track.h"
-#include "recorder/module_catalog.h"
+#include "recorder/modules/module_catalog.h"
 
 namespace luge::recorder {
 

@@ -1,0 +1,160 @@
+// `luge diff`: what changed between two runs, or two sets of runs?
+#include <algorithm>
+#include <deque>
+
+#include "analysis/samples.h"
+#include "cli/commands.h"
+#include "cli/diff/diff_report.h"
+#include "cli/messages.h"
+#include "formats/flamegraph/difference.h"
+#include "support/error.h"
+#include "support/units.h"
+#include "trace/folder.h"
+
+namespace luge::cli {
+namespace {
+
+using analysis::Comparison;
+using analysis::NameChange;
+
+constexpr uint64_t kTableRows = 20;
+constexpr int kTooSlowStatus = 3;
+
+struct Run {
+    Run(const std::filesystem::path& folder, const analysis::Filter& filter) try
+        : trace(open_trace(folder)), selection(trace, filter) {
+        // It would pass for a run that took no time.
+        if (analysis::has_samples(selection) && !has_timed_calls(trace))
+            throw Error("{} has only samples, and diff compares calls", folder.string());
+    } catch (const Error& error) {
+        const std::string_view what = error.what();
+        if (what.find(folder.string()) != std::string_view::npos) throw;
+        throw Error("{}: {}", folder.string(), what);
+    }
+
+    trace::Trace trace;
+    analysis::Selection selection;
+};
+
+std::pair<std::vector<std::string>, std::vector<std::string>> sides_of(const Arguments& arguments) {
+    const std::vector<std::string> traces = arguments.values("TRACES");
+    if (arguments.has("--vs") && !traces.empty()) return {traces, arguments.values("--vs")};
+    if (!arguments.has("--vs") && traces.size() == 2) return {{traces[0]}, {traces[1]}};
+    throw UsageError(
+        "name two traces, as in `luge diff OLD NEW`, or several a side, as in `luge diff OLD... --vs "
+        "NEW...`");
+}
+
+std::vector<const analysis::Selection*> open_side(const std::vector<std::string>& paths,
+                                                  const analysis::Filter& filter, std::deque<Run>& runs) {
+    std::vector<const analysis::Selection*> side;
+    for (const std::string& path : paths) {
+        for (const std::filesystem::path& folder : trace::traces_at(path)) {
+            // The same run twice would make the noise look smaller than it is.
+            if (std::ranges::any_of(side, [&](const analysis::Selection* known) {
+                    std::error_code ignored;  // opening it says what is wrong
+                    return std::filesystem::equivalent(known->trace().path, folder, ignored);
+                }))
+                throw UsageError("{} is named twice on one side", folder.string());
+            side.push_back(&runs.emplace_back(folder, filter).selection);
+        }
+    }
+    return side;
+}
+
+void report(const Arguments& arguments, DiffReport whole, uint64_t limit, Output& output,
+            std::vector<std::string> remarks) {
+    const Format format = parse_format(arguments);
+    const size_t findings = std::ranges::count_if(whole.rows, &NameChange::is_finding);
+    const bool only_findings = format == Format::kTable && !arguments.has("--all");
+    if (only_findings) whole.rows = whole.rows.first(findings);
+    if (whole.rows.size() > limit) {
+        remarks.push_back(fmt::format("{} left out; --limit 0 shows all",
+                                      format_count(whole.rows.size() - limit, "more row")));
+        whole.rows = whole.rows.first(limit);
+    }
+    if (only_findings) {
+        remarks.insert(remarks.begin(), fmt::format("{} changed by enough to matter; --all lists every name",
+                                                    findings == 0 ? "no finding: nothing" : "nothing else"));
+    }
+    if (format == Format::kTable && std::ranges::any_of(whole.rows, &NameChange::is_estimated))
+        remarks.emplace_back(
+            "~ marks an estimate for a tiny function that was mostly counted; `luge record --all` times it");
+    print_diff(output, format, whole);
+    print_remarks(output, format, remarks);
+}
+
+int run(const Arguments& arguments) {
+    const auto [old_paths, new_paths] = sides_of(arguments);
+    const std::optional<double> fail_over = parse_percent_option(arguments, "--fail-over");
+    const uint64_t limit = parse_row_limit(arguments, kTableRows);
+    const analysis::Filter filter = parse_filter(arguments);
+    std::deque<Run> runs;
+    const std::vector<const analysis::Selection*> old_side = open_side(old_paths, filter, runs);
+    const std::vector<const analysis::Selection*> new_side = open_side(new_paths, filter, runs);
+    const Comparison comparison = analysis::compare(old_side, new_side);
+    if (comparison.changes.empty()) explain_nothing(runs.back().selection);
+
+    std::vector<std::string> remarks;
+    if (!comparison.whole_noise_ns) {
+        remarks.emplace_back(
+            "one trace a side says nothing of noise, so only large changes are findings; "
+            "`luge diff OLD... --vs NEW...` measures it");
+    }
+    if (!comparison.modules_without_symbols.empty()) {
+        remarks.push_back(
+            fmt::format("functions without a symbol cannot be matched across builds of {}, and count as one; "
+                        "debug files would name them",
+                        fmt::join(comparison.modules_without_symbols, ", ")));
+    }
+
+    Output output(output_path(arguments, runs.back().trace));
+    if (arguments.value("--format") == "flamegraph" ||
+        (!arguments.has("--format") && arguments.value("--output").value_or("").ends_with(".svg"))) {
+        std::ranges::move(formats::write_differential_flamegraph(comparison, output),
+                          std::back_inserter(remarks));
+        output.flush();
+        std::ranges::for_each(remarks, tell);
+    } else {
+        const bool is_complete =
+            std::ranges::all_of(runs, [](const Run& each) { return each.trace.complete(); });
+        report(arguments, {comparison, comparison.changes, old_side.size(), new_side.size(), is_complete},
+               limit, output, remarks);
+    }
+    for (const Run& each : runs) warn_about(each.selection);
+
+    const analysis::OldAndNew whole = comparison.whole_ns;
+    if (!fail_over || whole.change() <= whole.old_value * *fail_over / 100) return 0;
+    const std::string excess = fmt::format("the change of {} is over the {}% of --fail-over",
+                                           share_of_whole(comparison, whole.change()), *fail_over);
+    if (!comparison.whole_has_changed()) {
+        warn(excess + ", but within the noise; more runs would settle it");
+        return 0;
+    }
+    tell(excess);
+    return kTooSlowStatus;
+}
+
+}  // namespace
+
+Command diff_command() {
+    std::vector<Option> output_options = report_options(kTableRows);
+    std::ranges::find(output_options, "--format", &Option::name)->choices.emplace_back("flamegraph");
+    return {
+        .name = "diff",
+        .summary = "Show what changed between two runs",
+        .operands = {{.name = "TRACES",
+                      .help =
+                          "OLD NEW, or the old traces before --vs. A folder of traces stands for them all",
+                      .takes_many = true}},
+        .options = joined({{{.name = "--vs", .value = "NEW...", .help = "The new traces", .takes_many = true},
+                            {"--fail-over", "PERCENT", "Exit with 3 if the run got slower by more than this"},
+                            {"--all", "", "List every name, and not only the findings"}},
+                           output_options,
+                           filter_options()}),
+        .examples = {"luge diff luge.trace.old luge.trace", "luge diff before/* --vs after/* --fail-over 5",
+                     "luge diff old.trace new.trace --format flamegraph -o change.svg"},
+        .run = run};
+}
+
+}  // namespace luge::cli

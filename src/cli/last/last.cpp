@@ -1,0 +1,70 @@
+// `luge last`: what was each thread doing at the end?
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/last/last_report.h"
+#include "cli/reading.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+constexpr uint64_t kTableRows = 16;
+
+int run(const Arguments& arguments) {
+    const Format format = parse_format(arguments);
+    const uint64_t limit = parse_row_limit(arguments, kTableRows);
+    analysis::Filter filter = parse_filter(arguments);
+    const trace::Trace trace = open_trace(arguments);
+    const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
+
+    analysis::CountedCode counted(trace);
+    LastReport report{.trace = trace,
+                      .moments = analysis::find_last_moments(selection, limit),
+                      .is_counted = counted.is_counted(),
+                      .stops_early = selection.filter().to.value_or(trace.end) < trace.end};
+    report.unusual = analysis::find_unusual_calls(selection, report.moments, report.is_counted);
+    std::vector<analysis::ThreadEnd>& threads = report.moments.threads;
+    const size_t left_out = threads.size() - std::min<uint64_t>(threads.size(), limit);
+    threads.resize(threads.size() - left_out);
+    report.recent = analysis::merge_recent(threads, limit);
+    for (const analysis::ThreadEnd& thread : threads) {
+        const bool is_inside = thread.last_counted && thread.last_counted->is_latest;
+        report.ways.push_back(is_inside ? counted.way(thread.innermost, thread.last_counted->name)
+                                        : analysis::CountedCode::Way());
+    }
+    if (report.recent.empty() &&
+        std::ranges::all_of(threads, [](const auto& thread) { return thread.open.empty(); }))
+        explain_nothing(selection);
+
+    Output output(output_path(arguments, trace));
+    if (format == Format::kTable) print_last_table(output, report, limit);
+    if (format == Format::kJson) print_last_json(output, report);
+    if (format == Format::kCsv) print_last_csv(output, report);
+    std::vector<std::string> remarks;
+    if (left_out > 0) {
+        remarks.push_back(
+            fmt::format("{} left out; choose with --thread or --process, or show all with --limit 0",
+                        format_count(left_out, "more thread")));
+    }
+    if (std::ranges::count(report.is_counted, true) > 0)
+        remarks.emplace_back(
+            "counted calls leave no frames and no times; `luge record --all` shows them all");
+    print_remarks(output, format, remarks);
+    warn_about(selection);
+    return 0;
+}
+
+}  // namespace
+
+Command last_command() {
+    return {.name = "last",
+            .summary = "Show how the run ended, and what each thread was doing then",
+            .operands = {trace_operand()},
+            .options = joined({report_options(kTableRows), filter_options()}),
+            .examples = {"luge last", "luge last server.trace --thread 'worker*' --limit 40",
+                         "luge last --to 1.5s"},
+            .run = run};
+}
+
+}  // namespace luge::cli

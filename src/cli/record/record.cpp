@@ -1,0 +1,76 @@
+// luge record: runs a program or attaches to one, and traces it and its children.
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/record/flight_options.h"
+#include "cli/record/record_request.h"
+#include "recorder/launch/program_check.h"
+
+namespace luge::cli {
+namespace {
+
+constexpr int kOwnFailure = 125;
+
+int run(const Arguments& arguments) {
+    try {
+        RecordRequest request(arguments);
+        return request.pid ? record_running(std::move(request), arguments.has("--ignore-seccomp"))
+                           : record_launched(std::move(request), arguments.program);
+    } catch (const recorder::CannotRun& error) {
+        tell(error.what());
+        return error.status;
+    }
+}
+
+}  // namespace
+
+Command record_command() {
+    auto globs = [](const char* name, const char* help) {
+        return Option{.name = name, .value = "GLOB", .help = help, .repeatable = true};
+    };
+    return {
+        .name = "record",
+        .summary = "Run a program or attach to one, and trace it and its children",
+        .options = {{"--output", "TRACE", "Where to write (luge.trace); an earlier run becomes TRACE.old",
+                     'o'},
+                    {"--all", "", "Time every call; by default hot, tiny functions are only counted"},
+                    globs("--time", "Time every call of the functions of this name"),
+                    {"--kinds", "LIST", "Record only these kinds (default: all but python)"},
+                    globs("--only", "Trace only the functions of this name"),
+                    globs("--skip", "Leave out the functions of this name"),
+                    globs("--module", "Trace only this program or library, even the C library"),
+                    globs("--skip-module", "Leave out this program or library"),
+                    globs("--source", "Trace only the functions from this source file"),
+                    globs("--skip-source", "Leave out the functions from this source file"),
+                    {"--min-size", "BYTES", "Leave out the functions with less code than this"},
+                    globs("--library-calls", "Also time these calls into untraced libraries"),
+                    {"--args", "SPEC",
+                     "Record arguments and results: GLOB, or GLOB@str,int->long without DWARF", 0, true},
+                    {"--sample", "HZ", "Also sample call stacks, this often a second"},
+                    globs("--inside", "Trace only these functions and what they call"),
+                    {"--depth", "N", "Trace only N levels of calls, from the top or from --inside"},
+                    {"--overhead", "PERCENT", "Take out the dearest probes to keep the slowdown to this"},
+                    {"--pid", "PID", "Attach to this running process, until --duration or Ctrl-C"},
+                    {"--ignore-seccomp", "", "With --pid: attach even if the process has a seccomp filter"},
+                    {"--delay", "TIME", "Leave out this much of the start, such as 2s"},
+                    {"--duration", "TIME", "Stop tracing after this long; the program runs on"},
+                    {"--last", "SIZE|DURATION",
+                     "Flight recorder: keep only the newest events, as in 64M or 10s"},
+                    {"--snapshot-if", "NAME>DURATION", "With --last: save the window when such a call ends",
+                     0, true},
+                    {"--max-snapshots", "N",
+                     fmt::format("Keep the snapshots of the N slowest calls ({})", kDefaultSnapshots)},
+                    {"--quiet", "", "No closing summary", 'q'}},
+        .examples = {"luge record -- sqlite3 test.db 'select count(*) from t'",
+                     "luge record --all --only 'parse*' -o parse.trace -- ./app input.txt",
+                     "luge record --last 64M --snapshot-if 'handle_request>2ms' -- ./server",
+                     "luge record --pid 4242 --duration 10s --overhead 5"},
+        .run = run,
+        .takes_program = true,
+        .failure_status = kOwnFailure,
+        .usage_status = kOwnFailure,
+    };
+}
+
+}  // namespace luge::cli

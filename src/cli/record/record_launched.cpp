@@ -1,0 +1,74 @@
+// `luge record -- PROGRAM`: runs it, and ends as it does.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "cli/record/record_request.h"
+#include "recorder/launch/launch.h"
+#include "recorder/launch/program_check.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+// Wakes the recorder when the program ends, unless --duration has ended the recorder first.
+class Bell {
+public:
+    void connect(const recorder::ChannelFile* channel) {
+        const std::scoped_lock lock(mutex_);
+        channel_ = channel;
+    }
+    void ring() {
+        const std::scoped_lock lock(mutex_);
+        if (channel_ != nullptr) channel_->ring();
+    }
+
+private:
+    std::mutex mutex_;
+    const recorder::ChannelFile* channel_ = nullptr;
+};
+
+}  // namespace
+
+int record_launched(RecordRequest request, const std::vector<std::string>& command) {
+    Bell bell;
+    recorder::Launch launch;
+    const recorder::FoundProgram program =
+        recorder::find_traceable_program(command.front(), request.options.sample_period_ns > 0);
+    const int pid = request.options.observed_pid =
+        launch.prepare({.program = program.path,
+                        .command = command,
+                        .runtime = program.takes_runtime ? recorder::find_runtime() : ""});
+    request.options.job = own_job_place();
+    request.prepare_folder({pid, getppid(), command});
+
+    recorder::Summary summary;
+    std::string outcome;
+    {
+        recorder::Recorder recorder(request.options);
+        const std::unique_ptr<Bell, void (*)(Bell*)> connected(&bell,
+                                                               [](Bell* own) { own->connect(nullptr); });
+        bell.connect(&recorder.channel());
+        if (!program.takes_runtime)
+            recorder.add_gap(
+                fmt::format("{} and what it starts were only sampled, since Luge cannot be loaded into it",
+                            program.path.string()));
+        launch.start(recorder.channel().path(), [&bell] { bell.ring(); });
+        recorder.begin(pid, command);
+        const auto deadline = request.deadline();
+        summary = recorder.record([&]() -> std::optional<recorder::ProgramEnd> {
+            if (const std::optional<int> status = launch.wait_status()) return recorder::ProgramEnd{status};
+            if (std::chrono::steady_clock::now() < deadline) return std::nullopt;
+            outcome = fmt::format("was traced for {}, and ran on untraced",
+                                  format_duration(static_cast<double>(*request.duration)));
+            recorder.add_gap("the trace ends at --duration, and the program ran on", true);
+            return recorder::ProgramEnd{.runs_on = true};
+        });
+    }
+    launch.wait();
+    request.report(std::move(summary), outcome);
+    return recorder::end_like(launch.wait_status().value_or(0));
+}
+
+}  // namespace luge::cli

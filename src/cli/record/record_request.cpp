@@ -1,0 +1,183 @@
+#include "cli/record/record_request.h"
+
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "cli/record/flight_options.h"
+#include "cli/record/record_summary.h"
+#include "cli/salvaging.h"
+#include "recorder/launch/launch.h"
+#include "recorder/modules/adapters.h"
+#include "recorder/salvage.h"
+#include "support/units.h"
+#include "trace/folder.h"
+
+namespace luge::cli {
+namespace {
+
+recorder::Selection selection_of(const Arguments& arguments) {
+    std::vector<recorder::ArgumentSpec> specs;
+    for (const std::string& text : arguments.values("--args"))
+        specs.push_back(recorder::parse_argument_spec(text));
+    const std::optional<std::string> kinds = arguments.value("--kinds");
+    return {.only = arguments.values("--only"),
+            .skip = arguments.values("--skip"),
+            .modules = arguments.values("--module"),
+            .skip_modules = arguments.values("--skip-module"),
+            .sources = arguments.values("--source"),
+            .skip_sources = arguments.values("--skip-source"),
+            .timed = arguments.values("--time"),
+            .inside = arguments.values("--inside"),
+            .library_calls = arguments.values("--library-calls"),
+            .arguments = std::move(specs),
+            .min_size = parse_size(arguments.value("--min-size").value_or("0")),
+            .kinds = kinds ? trace::parse_kinds(*kinds) : recorder::default_kinds(),
+            .adapter_folder = recorder::library_folder() / "luge"};
+}
+
+// 0 for no samples.
+int64_t sample_period_of(const Arguments& arguments) {
+    constexpr uint64_t kMostSamples = 10'000;
+    const std::optional<std::string> text = arguments.value("--sample");
+    if (!text) return 0;
+    const uint64_t rate =
+        text->find_first_not_of("0123456789,") == std::string::npos ? parse_count(*text) : 0;
+    if (rate == 0 || rate > kMostSamples)
+        throw UsageError("--sample takes the samples a second, from 1 to {}, and not '{}'",
+                         format_count(kMostSamples), *text);
+    return static_cast<int64_t>(1'000'000'000 / rate);
+}
+
+// The options that shaped the recording, for the trace to remember.
+std::vector<std::string> own_command(const Arguments& arguments) {
+    std::vector<std::string> words = {"luge", "record"};
+    for (const Option& option : record_command().options) {
+        for (const std::string& value : arguments.values(option.name)) {
+            words.push_back(option.name);
+            if (!option.value.empty()) words.push_back(value);
+        }
+    }
+    if (!arguments.program.empty()) words.emplace_back("--");
+    words.insert(words.end(), arguments.program.begin(), arguments.program.end());
+    return words;
+}
+
+std::optional<double> budget_of(const Arguments& arguments) {
+    const std::optional<double> percent = parse_percent_option(arguments, "--overhead");
+    if (percent == 0) throw UsageError("--overhead 0 would allow no call: give a percentage such as 5");
+    if (percent && arguments.has("--all"))
+        throw UsageError("--all times every call, and --overhead takes probes out: choose one of them");
+    return percent ? std::optional(*percent / 100) : std::nullopt;
+}
+
+std::optional<int> pid_of(const Arguments& arguments) {
+    const std::optional<std::string> text = arguments.value("--pid");
+    if (!text) return std::nullopt;
+    if (!arguments.program.empty())
+        throw UsageError("--pid attaches to a running process: leave out '{}', or --pid",
+                         arguments.program.front());
+    const bool is_number =
+        !text->empty() && text->size() < 10 && text->find_first_not_of("0123456789") == std::string::npos;
+    if (!is_number || std::stoi(*text) == 0)
+        throw UsageError("--pid takes the id of one process, and not '{}'", *text);
+    return std::stoi(*text);
+}
+
+// An adapter must see its library start.
+void leave_out_adapters(const Arguments& arguments, trace::KindSet& kinds) {
+    const bool is_listed = arguments.value("--kinds").value_or("all") != "all";
+    for (const recorder::Adapter& adapter : recorder::all_adapters()) {
+        const auto kind = static_cast<size_t>(adapter.kind);
+        if (adapter.kind == trace::Kind::kPhase) continue;
+        if (is_listed && kinds[kind])
+            throw UsageError("--pid cannot record the kind `{}`: start the program with `luge record`",
+                             trace::kind_name(adapter.kind));
+        kinds.reset(kind);
+    }
+}
+
+// What the options leave out, as the reading commands will say it.
+std::vector<std::string> limits_of(const RecordRequest& request) {
+    const recorder::RecorderOptions& options = request.options;
+    std::vector<std::string> limits;
+    if (request.pid) limits.emplace_back("the trace covers only the time for which Luge was attached");
+    if (options.delay > 0)
+        limits.push_back(fmt::format("the trace leaves out the first {}",
+                                     format_duration(static_cast<double>(options.delay))));
+    if (options.scope.needs_root)
+        limits.push_back(fmt::format("the trace has only the calls inside '{}'",
+                                     fmt::join(options.selection.inside, "' and '")));
+    if (options.scope.depth != UINT32_MAX)
+        limits.push_back(fmt::format("the trace has only the calls down to depth {}", options.scope.depth));
+    return limits;
+}
+
+}  // namespace
+
+RecordRequest::RecordRequest(const Arguments& arguments)
+    : options{.luge_command = own_command(arguments),
+              .selection = selection_of(arguments),
+              .demote = !arguments.has("--all"),
+              .budget = budget_of(arguments),
+              .scope = {arguments.has("--inside"), parse_depth(arguments).value_or(UINT32_MAX)},
+              .delay = parse_time_option(arguments, "--delay").value_or(0),
+              .sample_period_ns = sample_period_of(arguments)},
+      pid(pid_of(arguments)),
+      duration(parse_time_option(arguments, "--duration")),
+      output(arguments.value("--output").value_or(kDefaultTrace)),
+      is_quiet(arguments.has("--quiet")) {
+    if (!pid && arguments.program.empty())
+        throw UsageError("name the program to trace, as in `luge record -- ls -l`");
+    if (!pid && arguments.has("--ignore-seccomp"))
+        throw UsageError("--ignore-seccomp has no effect without --pid");
+    if (duration == 0) throw UsageError("--duration 0 would record nothing: give a time such as 10s");
+    parse_flight_options(arguments, options);
+    recorder::Selection& selection = options.selection;
+    auto require_kind = [&](const char* option, trace::Kind kind) {
+        if (arguments.has(option) && !selection.kinds.test(static_cast<size_t>(kind)))
+            throw UsageError("{} needs `{}` among the --kinds", option, trace::kind_name(kind));
+    };
+    require_kind("--library-calls", trace::Kind::kLibrary);
+    require_kind("--inside", trace::Kind::kFunction);
+    if (pid) leave_out_adapters(arguments, selection.kinds);
+    selection.is_demotable = !options.budget;
+    selection.is_running = pid.has_value();
+    selection.is_removable = pid || duration || options.budget;
+    options.limits = limits_of(*this);
+}
+
+void RecordRequest::prepare_folder(const PathSubject& subject) {
+    output = expand_placeholders(output, subject);
+    auto clean_up = [&] {
+        salvage_if_trace(output);
+        recorder::remove_orphaned_channels();
+    };
+    if (!options.job) clean_up();
+    options.file = options.job ? trace::join_trace_folder(output, *options.job, clean_up)
+                               : trace::start_trace_folder(output);
+}
+
+std::chrono::steady_clock::time_point RecordRequest::deadline() const {
+    return duration ? std::chrono::steady_clock::now() + std::chrono::nanoseconds(options.delay + *duration)
+                    : std::chrono::steady_clock::time_point::max();
+}
+
+void RecordRequest::report(recorder::Summary summary, const std::string& outcome) const {
+    // Of a job's ranks the first speaks for all, and the others only if they have failed.
+    const bool speaks = !options.job || options.job->rank == 0;
+    const trace::ProcessEnd& end = summary.program.end;
+    const bool has_failed = end.how != trace::ProcessEnd::How::kRunning && end.code != 0 &&
+                            end.signal != SIGTERM && end.signal != SIGKILL;
+    // A later run may have made it TRACE.old meanwhile.
+    std::error_code ignored;
+    const std::filesystem::path place = summary.file.value_or("").parent_path();
+    const bool has_moved = !place.empty() && !std::filesystem::equivalent(place, output, ignored);
+    if (!is_quiet && (speaks || has_failed))
+        print_summary(summary, has_moved ? place.string() : output, outcome);
+    if (!speaks) summary.unmatched_filters.clear();
+    print_warnings(summary);
+}
+
+}  // namespace luge::cli

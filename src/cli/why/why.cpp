@@ -1,0 +1,130 @@
+// `luge why`: why were the slow calls of this function or phase slow?
+#include <algorithm>
+#include <set>
+
+#include "analysis/name_search.h"
+#include "cli/commands.h"
+#include "cli/why/why_example.h"
+#include "cli/why/why_report.h"
+#include "support/error.h"
+#include "support/name_pattern.h"
+#include "support/units.h"
+#include "trace/python_names.h"
+
+namespace luge::cli {
+namespace {
+
+constexpr uint64_t kTableRows = 12;
+constexpr uint64_t kExampleRows = 40;
+
+// One function, with its clones and overloads.
+std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glob) {
+    std::vector<uint8_t> marked = analysis::match_names(trace, {&glob, 1});
+    const bool matches_any = std::ranges::count(marked, 1) > 0;
+    std::set<std::string> different;
+    for (const trace::Name& name : trace.names) {
+        marked[name.id] &= analysis::can_be_explained(name);
+        if (marked[name.id] == 0) continue;
+        different.emplace(name.kind == trace::Kind::kPython ? trace::python_name(name)
+                                                            : std::string(bare_name(name.text)));
+    }
+    if (!matches_any) throw Error("{}", analysis::explain_no_match(trace, "NAME", glob));
+    if (different.empty())
+        throw Error("'{}' has no calls with a duration: name a traced function, a phase or a library call",
+                    glob);
+    if (different.size() > 1) {
+        throw Error("'{}' matches {}, such as '{}' and '{}': name one", glob,
+                    format_count(different.size(), "name"), *different.begin(), *different.rbegin());
+    }
+    return marked;
+}
+
+std::vector<std::string> remarks_on(const trace::Trace& trace, const analysis::Explanation& explanation,
+                                    const std::string& name) {
+    std::vector<std::string> remarks;
+    if (explanation.counted_calls > 0) {
+        const std::string seen =
+            explanation.sighted_calls == 0
+                ? "none of them was seen to take a millisecond"
+                : fmt::format("{} of the slow calls are among them, and took longer than was seen",
+                              format_count(explanation.sighted_calls));
+        const std::vector<std::string> remedy = {"luge", "record", "--time", name};
+        remarks.push_back(fmt::format("{} only counted; {}. `{}` times every call",
+                                      format_count(explanation.counted_calls, "call was", "calls were"), seen,
+                                      shell_words(remedy)));
+    }
+    auto has_off_cpu = [](const trace::TrackInfo& track) {
+        return track.type == trace::Track::Type::kOffCpu;
+    };
+    auto is_unexplained = [](const analysis::CauseGroup& group) {
+        return group.cause.type == analysis::Cause::Type::kUnexplained;
+    };
+    if (std::ranges::none_of(trace.tracks, has_off_cpu) &&
+        std::ranges::any_of(explanation.groups, is_unexplained))
+        remarks.emplace_back("the trace has no time off the CPU, so a preemption counts as unexplained");
+    return remarks;
+}
+
+int run(const Arguments& arguments) {
+    const Format format = parse_format(arguments);
+    const std::optional<trace::Nanos> slow_from = parse_time_option(arguments, "--over");
+    const std::optional<trace::Nanos> shown = parse_time_option(arguments, "--show");
+    const uint64_t limit = parse_row_limit(arguments, shown ? kExampleRows : kTableRows);
+    analysis::Filter filter = parse_filter(arguments);
+    const std::string name = arguments.value("NAME").value_or("");
+    const trace::Trace trace = open_trace(arguments);
+    const std::vector<uint8_t> marked = mark_name(trace, name);
+    const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
+
+    if (shown) {
+        const std::optional<analysis::SideBySide> pair = analysis::beside_median(selection, marked, *shown);
+        if (!pair)
+            throw Error("no call of {} starts at {}; `luge calls --only` with that name lists their starts",
+                        name, exact_seconds(*shown));
+        Output output(output_path(arguments, trace));
+        std::vector<std::string> remarks;
+        if (const size_t left_out = print_example(output, format, trace, *pair, limit))
+            remarks.push_back(
+                fmt::format("{} left out; --limit 0 shows all", format_count(left_out, "shorter path")));
+        print_remarks(output, format, remarks);
+    } else {
+        const analysis::Explanation explanation = analysis::explain_slow_calls(selection, marked, slow_from);
+        if (explanation.durations.count() + explanation.counted_calls == 0) explain_nothing(selection);
+        const std::span groups =
+            std::span(explanation.groups).first(std::min<uint64_t>(explanation.groups.size(), limit));
+        std::vector<std::string> remarks = remarks_on(trace, explanation, name);
+        if (slow_from && *slow_from != explanation.slow_from) {
+            const std::vector<std::string> command = {"luge", "tree", "--under", name};
+            remarks.push_back(
+                fmt::format("a typical call takes longer than --over, so a higher bar was chosen; `{}` shows "
+                            "where all calls spend their time",
+                            shell_words(command)));
+        }
+        if (const size_t left_out = explanation.groups.size() - groups.size())
+            remarks.insert(remarks.begin(), fmt::format("{} left out; --limit 0 shows all",
+                                                        format_count(left_out, "smaller group")));
+        Output output(output_path(arguments, trace));
+        print_why(output, format, {trace, explanation, groups, name, arguments.values("TRACE")});
+        print_remarks(output, format, remarks);
+    }
+    warn_about(selection);
+    return 0;
+}
+
+}  // namespace
+
+Command why_command() {
+    return {.name = "why",
+            .summary = "Explain the slow calls of a function or phase",
+            .operands = {{"NAME", "The function, phase or library call", true}, trace_operand()},
+            .options = joined(
+                {{{"--over", "TIME", "Calls longer than this are slow (default: chosen from the durations)"},
+                  {"--show", "TIME", "Show the call that starts at this time beside a median call"}},
+                 report_options(kTableRows),
+                 filter_options()}),
+            .examples = {"luge why handle_request", "luge why handle_request --over 200us",
+                         "luge why handle_request --show 0.412345670s"},
+            .run = run};
+}
+
+}  // namespace luge::cli

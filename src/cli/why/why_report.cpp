@@ -1,0 +1,164 @@
+#include "cli/why/why_report.h"
+
+#include <cmath>
+
+#include "analysis/why/wording.h"
+#include "cli/table.h"
+#include "support/units.h"
+
+namespace luge::cli {
+namespace {
+
+using analysis::CauseGroup;
+using analysis::Distribution;
+
+std::string duration_text(auto nanoseconds) { return format_duration(static_cast<double>(nanoseconds)); }
+
+// A counted call has no tree of its own to show.
+std::string command_for(const WhyReport& report, const CauseGroup& group) {
+    const analysis::Stretch& example = group.example.stretch;
+    std::vector<std::string> words = {"luge", "why", report.name};
+    if (group.example.is_sighted) words = {"luge", "calls"};
+    words.insert(words.end(), report.folder.begin(), report.folder.end());
+    if (group.example.is_sighted) {
+        words.insert(words.end(), {"--from", exact_seconds(example.from), "--to", exact_seconds(example.to),
+                                   "--thread", report.trace.tracks[example.track].label(), "--kinds", "all"});
+    } else {
+        words.insert(words.end(), {"--show", exact_seconds(example.from)});
+    }
+    return shell_words(words);
+}
+
+std::string headline(const analysis::Explanation& explanation) {
+    const Distribution& durations = explanation.durations;
+    std::string text = format_count(durations.count() + explanation.counted_calls, "call");
+    if (explanation.counted_calls > 0) text += fmt::format(" ({} timed)", format_count(durations.count()));
+    if (durations.count() == 0) return text;
+    text += "   p50 " + duration_text(durations.percentile(50));
+    // A percentile needs calls beyond it.
+    for (double percent : {99.0, 99.99})
+        if (static_cast<double>(durations.count()) * (100 - percent) >= 99)
+            text += fmt::format("   p{} {}", percent, duration_text(durations.percentile(percent)));
+    return text + "   max " + duration_text(durations.max());
+}
+
+// The bars are logarithmic, or the slow calls would have none.
+void print_histogram(Output& output, const Distribution& durations) {
+    constexpr double kLongestBar = 36;
+    if (durations.count() < 2) return;
+    output.write("\n");
+    const size_t count_width = format_count(durations.count()).size();
+    uint64_t counted = 0;
+    for (uint64_t step = 0, decade = 10; counted < durations.count() && decade < UINT64_MAX / 100;
+         decade *= ++step % 2 == 0 ? 10 : 1) {
+        const uint64_t bound = step % 2 == 0 ? decade : 3 * decade;
+        const uint64_t calls = durations.count_below(bound) - counted;
+        if ((counted += calls) == 0) continue;
+        std::string bar;
+        const double share =
+            std::log1p(static_cast<double>(calls)) / std::log1p(static_cast<double>(durations.count()));
+        for (double left = share * kLongestBar; left > 0; left--) bar += "■";
+        const std::string label = duration_text(bound);
+        output.print("  under {}{}  {:>{}}{}{}\n",
+                     std::string(8 - std::min<size_t>(display_width(label), 8), ' '), label,
+                     format_count(calls), count_width, bar.empty() ? "" : "  ", bar);
+    }
+}
+
+void print_table(Output& output, const WhyReport& report) {
+    const analysis::Explanation& explanation = report.explanation;
+    print_paragraph(output, headline(explanation), Style::kBold);
+    print_histogram(output, explanation.durations);
+    output.write("\n");
+    const std::string bar = duration_text(explanation.slow_from);
+    if (explanation.groups.empty())
+        return print_paragraph(output, fmt::format("No call took over {}, so none stands out as slow.", bar));
+
+    auto count_of = [](const CauseGroup& group) {
+        return (group.is_estimated ? "~" : "") + format_count(std::llround(group.calls));
+    };
+    size_t width = 0;
+    for (const CauseGroup& group : report.groups) width = std::max(width, count_of(group).size() + 2);
+    print_paragraph(output,
+                    fmt::format("{} over {}, by cause, with the median extra time:",
+                                format_count(std::llround(explanation.slow_calls), "call"), bar),
+                    Style::kBold);
+    for (const CauseGroup& group : report.groups) {
+        const std::string extra = duration_text(group.median_extra_ns);
+        const std::string start =
+            fmt::format("{:>{}}  {}{}  ", count_of(group), width,
+                        std::string(7 - std::min<size_t>(display_width(extra), 7), ' '), extra);
+        print_paragraph(output, start + describe_group(report.trace, explanation, group), Style::kPlain,
+                        display_width(start));
+        print_line(output, std::string(display_width(start), ' ') + command_for(report, group),
+                   Style::kFaint);
+    }
+}
+
+std::vector<std::string> names_of(const trace::Trace& trace, std::span<const trace::NameId> path) {
+    std::vector<std::string> names;
+    for (trace::NameId name : path) names.push_back(trace.names[name].text);
+    return names;
+}
+
+void print_json(Output& output, const WhyReport& report) {
+    const trace::Trace& trace = report.trace;
+    const analysis::Explanation& explanation = report.explanation;
+    JsonReport json(output);
+    for (const CauseGroup& group : report.groups) {
+        const analysis::Cause& cause = group.cause;
+        const Json holder = !cause.holder ? Json()
+                                          : Json::object({{"tid", trace.tracks[*cause.holder].tid},
+                                                          {"path", names_of(trace, cause.holders_path)},
+                                                          {"preempted", cause.holder_was_preempted}});
+        json.add({{"cause", cause_name(cause.type)},
+                  {"calls", std::llround(group.calls)},
+                  {"estimated", group.is_estimated},
+                  {"extra_ns", group.median_extra_ns},
+                  {"total_extra_ns", std::llround(group.total_extra_ns)},
+                  {"description", describe_group(trace, explanation, group)},
+                  {"name", cause.subject ? Json(trace.names[*cause.subject].text) : Json()},
+                  {"callers", names_of(trace, cause.callers)},
+                  {"object", Json::if_known(object_text(cause))},
+                  {"holder", holder},
+                  {"example", Json::object({{"tid", trace.tracks[group.example.stretch.track].thread_id()},
+                                            {"start_ns", group.example.stretch.from},
+                                            {"duration_ns", group.example.duration},
+                                            {"timed", !group.example.is_sighted}})},
+                  {"command", command_for(report, group)}});
+    }
+    const Distribution& durations = explanation.durations;
+    auto percentile = [&](double percent) {
+        return durations.count() > 0 ? Json(durations.percentile(percent)) : Json();
+    };
+    json.finish(trace, {{"name", trace.names[explanation.name].text},
+                        {"calls", durations.count() + explanation.counted_calls},
+                        {"timed_calls", durations.count()},
+                        {"p50_ns", percentile(50)},
+                        {"p99_ns", percentile(99)},
+                        {"p9999_ns", percentile(99.99)},
+                        {"max_ns", durations.count() > 0 ? Json(durations.max()) : Json()},
+                        {"over_ns", explanation.slow_from},
+                        {"slow_calls", std::llround(explanation.slow_calls)}});
+}
+
+void print_csv(Output& output, const WhyReport& report) {
+    output.write(R"("Cause","Calls","Estimated","ExtraNs","TotalExtraNs","Description","Command")"
+                 "\n");
+    for (const CauseGroup& group : report.groups) {
+        output.print("\"{}\",{},{:d},{},{},{},{}\n", cause_name(group.cause.type), std::llround(group.calls),
+                     group.is_estimated, group.median_extra_ns, std::llround(group.total_extra_ns),
+                     csv_string(describe_group(report.trace, report.explanation, group)),
+                     csv_string(command_for(report, group)));
+    }
+}
+
+}  // namespace
+
+void print_why(Output& output, Format format, const WhyReport& report) {
+    if (format == Format::kTable) print_table(output, report);
+    if (format == Format::kCsv) print_csv(output, report);
+    if (format == Format::kJson) print_json(output, report);
+}
+
+}  // namespace luge::cli

@@ -1,0 +1,129 @@
+#include "recorder/cost/budget.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "recorder/cost/demoter.h"
+#include "support/parallel.h"
+
+namespace luge::recorder {
+namespace {
+
+using trace::Nanos;
+
+constexpr Nanos kIntervalNs = 2'000'000;
+constexpr Nanos kIntervalForEachFunctionNs = 500;
+constexpr double kMemoryNs = 100e6;       // of the rates of calls
+constexpr double kMostSavingsNs = 200e6;  // of the run, whose budget a burst may use
+constexpr double kRepaymentNs = 1e9;
+constexpr double kHeadroom = 0.8;
+// Among a real program's code, a probe also misses the caches and branch predictors that its calibration
+// hits.
+constexpr double kColdFactor = 2;
+// Taking probes out costs about as much as this many calls.
+constexpr uint64_t kLeastCalls = 300;
+// A function whose probes take less than this part of the budget of its own calls is never the trouble.
+constexpr double kNegligible = 0.1;
+constexpr double kNotWorthIt = 0.0005;  // of the budget, for one function
+// One that is in a long call explains the run, and stays unless it alone takes this part of the budget.
+constexpr double kBearable = 0.25;
+
+}  // namespace
+
+Budget::Budget(double share, Collector& collector, channel::Control& control,
+               const trace::Recording& recording)
+    : share_(share / (1 + share)),
+      call_cost_ns_(recording.timed_call_cost_ns * kColdFactor),
+      collector_(collector),
+      control_(control) {}
+
+// Threads that run side by side pay at the same time.
+double Budget::account(Nanos now) {
+    double all = collector_.cost_of_ended_threads().nanoseconds(call_cost_ns_);
+    double of_live = 0;
+    double of_busiest = 0;
+    std::unordered_map<trace::TrackId, double> by_thread;
+    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
+        if (!thread->process()) continue;
+        const double cost = by_thread[thread->track().id] = thread->cost().nanoseconds(call_cost_ns_);
+        const double added = cost - cost_by_thread_ns_[thread->track().id];
+        all += cost;
+        of_live += added;
+        of_busiest = std::max(of_busiest, added);
+    }
+    cost_by_thread_ns_ = std::move(by_thread);
+    const double added = all - std::exchange(cost_of_all_ns_, all);
+    const double of_ended = added - of_live;
+    const double spread =
+        std::clamp(added / std::max(of_busiest + of_ended, 1.0), 1.0, static_cast<double>(usable_cores()));
+    spent_ns_ += added / spread;
+    const auto elapsed = static_cast<double>(now - std::exchange(last_look_, now));
+    debt_ns_ = std::max(debt_ns_ - share_ * elapsed, -share_ * kMostSavingsNs) + added / spread;
+    return spread;
+}
+
+void Budget::note_usage(std::span<Heat> heats, double fading) {
+    const auto called = collector_.functions.called();
+    for (; known_functions_ < called.size(); known_functions_++)
+        usage_.push_back({called[known_functions_].first, called[known_functions_].second});
+    for (Usage& usage : usage_) {
+        usage.recent_calls *= fading;
+        for (Heat& heat : heats) {
+            const auto [calls, total] = heat.take_tally(usage.name);
+            usage.recent_calls += calls;
+            usage.calls += calls;
+            usage.total += total;
+        }
+    }
+}
+
+void Budget::enforce(std::span<Heat> heats, Nanos now) {
+    if (now - last_look_ < kIntervalNs + kIntervalForEachFunctionNs * std::ssize(usage_)) return;
+    note_usage(heats, std::exp(static_cast<double>(last_look_ - now) / kMemoryNs));
+    const double spread = account(now);
+    if (debt_ns_ > 0)
+        cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 4), now);
+}
+
+void Budget::cut_down_to(double share, Nanos now) {
+    FunctionTable& functions = collector_.functions;
+    const double memory_ns = -kMemoryNs * std::expm1(static_cast<double>(start_ - now) / kMemoryNs);
+    double taken = 0;
+    std::vector<std::pair<double, FunctionId>> candidates;
+    for (const Usage& usage : usage_) {
+        const FunctionId function = usage.function;
+        const double own = usage.recent_calls * call_cost_ns_ / memory_ns;
+        taken += own;
+        const double cost_ns = static_cast<double>(usage.calls) * call_cost_ns_;
+        if (usage.calls >= kLeastCalls && cost_ns > kNegligible * share_ * static_cast<double>(usage.total) &&
+            functions.planned(function).remove.count > 0)
+            candidates.emplace_back(own, function);
+    }
+    if (taken <= share) return;
+    std::ranges::sort(candidates, std::greater());
+    const std::unordered_set<trace::NameId> in_long_call = long_open_calls(collector_.threads);
+    const uint32_t before = control_.removed_count.load();
+    uint32_t count = before;
+    for (const auto& [own, function] : candidates) {
+        if (taken <= share || count == channel::kMaxRemoved || own < kNotWorthIt * share) break;
+        if (own < kBearable * share && in_long_call.contains(functions.state(function))) continue;
+        functions.remove(function, now);
+        control_.removed[count++] = function;
+        taken -= own;
+    }
+    if (count == before) return;
+    std::sort(control_.removed + before, control_.removed + count);  // neighbours share pages
+    control_.removed_count.store(count, std::memory_order_release);
+    std::erase_if(usage_, [&](const Usage& usage) { return functions.is_demoted(usage.function); });
+    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) thread->drop_demoted_frames();
+}
+
+BudgetSummary Budget::finish(Nanos now) {
+    account(now);
+    const double untraced_ns = std::max(static_cast<double>(now - start_) - spent_ns_, 1.0);
+    return {.allowed = share_ / (1 - share_),
+            .estimated = spent_ns_ / untraced_ns,
+            .removed = collector_.functions.removed_names()};
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,86 @@
+// The part of ThreadDrain that reads the messages of watched calls.
+#include <sys/syscall.h>
+
+#include "recorder/drain/thread_drain.h"
+
+namespace luge::recorder {
+namespace {
+
+using trace::Activity;
+
+// `syscall` is one function for all that a futex does.
+std::optional<trace::Name> futex_call(std::string_view words) {
+    const auto arguments = take_head<std::array<uint64_t, 4>>(words);
+    if (!arguments || (*arguments)[0] != SYS_futex) return std::nullopt;
+    trace::Name name{.kind = trace::Kind::kLibrary, .text = "futex wait", .activity = Activity::kWait};
+    if (channel::is_futex_wait((*arguments)[2])) return name;
+    if (!channel::is_futex_wake((*arguments)[2])) return std::nullopt;
+    const bool wakes_one = static_cast<int>((*arguments)[3]) == 1;
+    name.text = wakes_one ? "futex wake" : "futex wake all";
+    name.activity = wakes_one ? Activity::kSignal : Activity::kBroadcast;
+    return name;
+}
+
+}  // namespace
+
+bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
+    FunctionTable& functions = context_.functions;
+    std::string_view words = message;
+    const auto start = take_head<channel::CallStart>(words);
+    const Signature* signature =
+        start && start->function < functions.size() ? functions.signature(start->function) : nullptr;
+    const uint64_t stack = start ? channel::stack_address(start->stack) : 0;
+    if (signature == nullptr || stack == 0) return false;
+    const auto function = static_cast<FunctionId>(start->function);
+    if (signature->only_from_outside &&
+        process_->lies_in(functions.module_of(function), start->return_address))
+        return true;
+    if (signature->is_skipped) return true;
+    // The ways to sleep call each other, and the outermost is the one that the program knows.
+    if (signature->activity == Activity::kSleep && !signature->shape.is_always_recorded &&
+        sleeps_above(stack))
+        return true;
+
+    if (context_.scope.is_narrow() && passes_over(function, stack, time)) return true;
+    if (functions.is_demoted(function)) {
+        count_entry(functions.state(function) - kFirstCounterState);
+        return true;
+    }
+
+    trace::NameId name = functions.state(function);
+    std::optional<std::string_view> arguments = values_.arguments(*signature, *process_, message);
+    if (!arguments) return false;
+    if (signature->shape.role == channel::CallRole::kCallsByNumber) {
+        if (std::optional<trace::Name> futex = futex_call(words)) {
+            futex->module = functions.module_of(function).description.id;
+            name = functions.own_name(*futex);
+        } else {
+            arguments = "";
+        }
+    }
+    if (name == kUnnamedState) name = functions.name(function);
+    builder_->enter_with({stack, function, name}, *arguments, time_ = time);
+    timed_calls_++;
+    return true;
+}
+
+// A signal handler's frame takes more room than the ways to sleep do.
+bool ThreadDrain::sleeps_above(uint64_t stack) const {
+    constexpr uint64_t kLargestFrames = 256;
+    if (builder_->calls().empty() || builder_->calls().back().stack - stack > kLargestFrames) return false;
+    const Signature* caller = context_.functions.signature(builder_->calls().back().function);
+    return caller != nullptr && caller->activity == Activity::kSleep;
+}
+
+bool ThreadDrain::read_call_result(std::string_view message, trace::Nanos time) {
+    std::string_view rest = message;
+    const auto result = take_head<channel::CallResult>(rest);
+    if (!result || channel::stack_address(result->stack) == 0) return false;
+    builder_->exit_with(channel::stack_address(result->stack), time_ = time, [&](FunctionId function) {
+        const Signature* signature = context_.functions.signature(function);
+        return signature != nullptr ? values_.result(*signature, message) : "";
+    });
+    return true;
+}
+
+}  // namespace luge::recorder

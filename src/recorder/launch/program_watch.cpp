@@ -1,0 +1,42 @@
+#include "recorder/launch/program_watch.h"
+
+#include <fstream>
+#include <iterator>
+#include <sstream>
+
+#include "recorder/attach/live_process.h"
+#include "recorder/process_status.h"
+#include "support/error.h"
+
+namespace luge::recorder {
+
+ProgramWatch::ProgramWatch(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
+    if (!pidfd_) throw Error("cannot watch process {}: {}", pid, errno_text());
+    parent_pid_ = parent_of(pid);
+    std::ifstream words(live_folder(pid) / "cmdline");
+    for (std::string word; std::getline(words, word, '\0');) command_.push_back(word);
+    // A server may have written a title over its command line, and padded that.
+    while (!command_.empty() && command_.back().empty()) command_.pop_back();
+    std::error_code ignored;
+    if (command_.size() == 1 && !std::filesystem::exists(command_.front(), ignored)) {
+        std::istringstream title(command_.front());
+        command_.assign(std::istream_iterator<std::string>(title), {});
+    }
+}
+
+std::optional<ProgramEnd> ProgramWatch::check(const ChannelFile& channel) const {
+    using Cause = channel::Closing::Cause;
+    const channel::Closing closing = channel.closing();
+    if (closing.cause == Cause::kClosed) return ProgramEnd{.runs_on = true};
+    if (closing.cause == Cause::kProcessEnds) return ProgramEnd{.wait_status = closing.wait_status};
+    return end();
+}
+
+std::optional<ProgramEnd> ProgramWatch::end() const {
+    if (poll_events(pidfd_) == 0) return std::nullopt;
+    // The first tells until its parent has waited for it, and the second from then on.
+    const std::optional<int> status = status_of_zombie(pid_);
+    return ProgramEnd{.wait_status = status ? status : status_from_kernel(pidfd_)};
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,96 @@
+#include "recorder/launch/signal_witness.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <fstream>
+
+#include "support/error.h"
+
+namespace luge::recorder {
+namespace {
+
+constexpr int kWatchIntervalMs = 20;
+constexpr timeval kLongestAnswer{.tv_sec = 2};
+
+struct Request {
+    int signal = 0;  // to be answered; or 0, and then the next field counts
+    int watched_pid = 0;
+};
+
+bool is_stopped(int pid) {
+    std::string status;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status, '\0');
+    const size_t state = status.rfind(')') + 2;
+    return state >= status.size() || status[state] == 'T' || status[state] == 't';
+}
+
+[[noreturn]] void be_witness(int socket, int luge) {
+    prctl(PR_SET_NAME, "signal-witness");  // or `killall luge` would look like a signal for the group
+    dup2(socket, 0);
+    close_range(1, ~0U, 0);
+    for (int watched = 0;;) {
+        pollfd requests{.fd = 0, .events = POLLIN};
+        if (poll(&requests, 1, watched != 0 ? kWatchIntervalMs : -1) == 0) {
+            if (!is_stopped(watched)) kill(luge, SIGCONT);
+            continue;
+        }
+        Request request;
+        if (read(0, &request, sizeof request) != sizeof request) _exit(0);
+        watched = request.watched_pid;
+        if (request.signal == 0) continue;
+        const bool got = take_if_pending(request.signal);
+        send(0, &got, sizeof got, MSG_NOSIGNAL);
+    }
+}
+
+bool ask(const File& socket, Request request) {
+    return send(socket.descriptor(), &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+}  // namespace
+
+SignalWitness::SignalWitness() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        throw Error("cannot make a socket: {}", errno_text());
+    socket_ = File(ends[0]);
+    const File other_end(ends[1]);
+    setsockopt(socket_.descriptor(), SOL_SOCKET, SO_RCVTIMEO, &kLongestAnswer, sizeof kLongestAnswer);
+    const int luge = getpid();
+    pid_ = fork();
+    if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
+    if (pid_ != 0) return;
+    socket_ = {};
+    be_witness(other_end.descriptor(), luge);
+}
+
+SignalWitness::~SignalWitness() {
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+}
+
+bool SignalWitness::got(int signal) const {
+    bool answer = false;
+    while (recv(socket_.descriptor(), &answer, sizeof answer, MSG_DONTWAIT) > 0)
+        continue;  // these came too late
+    return ask(socket_, {.signal = signal}) &&
+           TEMP_FAILURE_RETRY(recv(socket_.descriptor(), &answer, sizeof answer, 0)) > 0 && answer;
+}
+
+void SignalWitness::wake_with(int program) const { ask(socket_, {.watched_pid = program}); }
+
+bool take_if_pending(int signal) {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, signal);
+    const timespec at_once{};
+    return sigtimedwait(&wanted, nullptr, &at_once) == signal;
+}
+
+}  // namespace luge::recorder

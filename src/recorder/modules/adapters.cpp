@@ -1,0 +1,169 @@
+#include "recorder/modules/adapters.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "recorder/modules/python_support.h"
+#include "support/name_pattern.h"
+#include "support/units.h"
+
+namespace luge::recorder {
+namespace {
+
+using trace::Kind;
+
+constexpr std::string_view kWrapperPrefix = "luge_wrap_";
+
+using Exports = std::map<std::string_view, uint64_t>;  // the addresses of functions
+
+// Takes those that have a wrapper out of the exports. A function of several names gets one hook, since a
+// second would wrap the call that the first wrapper hands on.
+std::vector<patch::Hook> wrapper_hooks(const binary::ElfFile& adapter, uint32_t place, Exports& exported) {
+    std::vector<patch::Hook> hooks;
+    std::set<uint64_t> hooked;
+    for (const binary::Symbol& wrapper : adapter.dynamic_symbols()) {
+        if (!wrapper.is_function() || !wrapper.name.starts_with(kWrapperPrefix)) continue;
+        const std::string_view wrapped = wrapper.name.substr(kWrapperPrefix.size());
+        const Exports::node_type function = exported.extract(wrapped);
+        if (function && wrapper.address <= channel::kMaxWrapperAddress &&
+            hooked.insert(function.mapped()).second)
+            hooks.push_back(
+                {std::string(wrapped), channel::wrapper_hook(place, wrapper.address), true, false});
+    }
+    return hooks;
+}
+
+// A library may be newer than its adapter.
+std::string unwrapped_calls(const Adapter& adapter, Exports unwrapped) {
+    std::erase_if(unwrapped, [&](const auto& function) {
+        return adapter.calls == nullptr || !glob_matches(adapter.calls, std::string(function.first));
+    });
+    if (unwrapped.empty()) return {};
+    return fmt::format("this version of {} has {} that Luge does not know and leaves out, such as {}",
+                       adapter.interface, format_count(unwrapped.size(), "function"),
+                       unwrapped.begin()->first);
+}
+
+}  // namespace
+
+std::span<const Adapter> all_adapters() {
+    static const std::vector<Adapter> kAdapters = {
+        {.interface = "NVTX",
+         .file = "libluge-nvtx.so",
+         .kind = Kind::kPhase,
+         .variable = "NVTX_INJECTION64_PATH"},
+        // It has the functions of gcc's too, so it comes first.
+        {.interface = "LLVM's OpenMP",
+         .file = "libluge-ompt.so",
+         .kind = Kind::kOpenmp,
+         .variable = "OMP_TOOL_LIBRARIES",
+         .sign = "__kmpc_fork_call",
+         .companions = {"libarcher.so*"}},
+        {.interface = "gcc's OpenMP",
+         .file = "libluge-gomp.so",
+         .kind = Kind::kOpenmp,
+         .sign = "GOMP_parallel_end"},
+        {.interface = "HIP",
+         .file = "libluge-hip.so",
+         .kind = Kind::kGpu,
+         .sign = "__hipRegisterFatBinary",
+         .calls = "hip[A-Z]*"},
+        {.interface = "OpenCL",
+         .file = "libluge-opencl.so",
+         .kind = Kind::kGpu,
+         .sign = "clEnqueueNDRangeKernel",
+         .companions = {"libpocl*"},
+         .calls = "cl[A-Z]*"},
+        {.interface = "CUDA",
+         .file = "libluge-cuda.so",
+         .kind = Kind::kGpu,
+         .variable = "CUDA_INJECTION64_PATH",
+         .sign = "cuDriverGetVersion",
+         .companions = {"libcudart.so*", "libnvidia-*", "libcudadebugger.so*"}},
+        // Its wrappers tell that adapter when the program wants CUPTI for itself.
+        {.interface = "CUPTI", .file = "libluge-cuda.so", .kind = Kind::kGpu, .sign = "cuptiSubscribe"},
+        {.interface = "Open MPI",
+         .file = "libluge-openmpi.so",
+         .kind = Kind::kMpi,
+         .sign = "ompi_mpi_init",
+         .companions = {"libmpi_*", "libopen-pal.so*", "libopen-rte.so*", "libmca_common*", "libpmix.so*"}},
+        {.interface = "MPICH",
+         .file = "libluge-mpich.so",
+         .kind = Kind::kMpi,
+         .sign = "MPIR_Dup_fn",
+         .companions = {"libmpichfort.so*", "libmpichcxx.so*", "libmpifort.so*", "libmpicxx.so*"}},
+        {.interface = "Python",
+         .file = "libluge-cpython.so",
+         .kind = Kind::kPython,
+         .sign = "PyEval_EvalCode",
+         .interpreter_refusal = python_refusal},
+    };
+    return kAdapters;
+}
+
+bool Adapter::is_built(const std::filesystem::path& folder) const {
+    return !folder.empty() && access((folder / file).c_str(), R_OK) == 0;
+}
+
+void offer_adapters(const std::filesystem::path& folder, trace::KindSet kinds, channel::Control& control) {
+    channel::Adapter* offer = control.adapters;
+    for (const Adapter& adapter : all_adapters()) {
+        const std::string path = folder / adapter.file;
+        // A program may turn phases on later.
+        const bool is_wanted = adapter.kind == Kind::kPhase || kinds[static_cast<size_t>(adapter.kind)];
+        if (is_wanted && adapter.is_built(folder) && path.size() < sizeof offer->path) {
+            path.copy(offer->path, path.size());
+            if (adapter.variable != nullptr)
+                std::string_view(adapter.variable).copy(offer->variable, sizeof offer->variable - 1);
+        }
+        offer++;
+    }
+}
+
+AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& folder, trace::KindSet kinds) {
+    const std::vector<binary::Symbol> symbols = file.dynamic_symbols();
+    const std::string soname = file.soname();
+    for (const Adapter& adapter : all_adapters()) {
+        auto is_sign = [&](const binary::Symbol& symbol) {
+            return symbol.is_function() && symbol.name == adapter.sign;
+        };
+        if (adapter.sign == nullptr || std::ranges::none_of(symbols, is_sign)) {
+            if (std::ranges::any_of(adapter.companions,
+                                    [&](auto glob) { return glob_matches(glob, soname); }))
+                return {&adapter};
+            continue;
+        }
+        const bool is_wanted = kinds[static_cast<size_t>(adapter.kind)];
+        if (adapter.interpreter_refusal != nullptr) {
+            if (!is_wanted) return {};
+            std::string refusal = adapter.is_built(folder)
+                                      ? adapter.interpreter_refusal(file)
+                                      : fmt::format(
+                                            "this Luge was built without its adapter for {}, so the "
+                                            "interpreter is traced as native code",
+                                            adapter.interface);
+            if (!refusal.empty()) return {.gap = std::move(refusal)};
+        }
+        if (!is_wanted) return {&adapter};
+        if (!adapter.is_built(folder)) {
+            return {
+                .adapter = &adapter,
+                .gap = fmt::format("the program uses {0}, whose calls are missing, since this Luge was built "
+                                   "without the headers of {0}",
+                                   adapter.interface)};
+        }
+        Exports exported;
+        for (const binary::Symbol& symbol : symbols)
+            if (symbol.is_function()) exported.emplace(symbol.name, symbol.address);
+        std::vector<patch::Hook> hooks =
+            wrapper_hooks(binary::ElfFile(folder / adapter.file), &adapter - all_adapters().data(), exported);
+        return {&adapter, std::move(hooks), unwrapped_calls(adapter, std::move(exported))};
+    }
+    return {};
+}
+
+}  // namespace luge::recorder

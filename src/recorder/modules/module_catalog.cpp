@@ -1,0 +1,296 @@
+#include "recorder/modules/module_catalog.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "patch/plan_cache.h"
+#include "recorder/calls/call_choice.h"
+#include "recorder/modules/hook_choice.h"
+#include "support/error.h"
+#include "support/name_pattern.h"
+
+namespace luge::recorder {
+namespace {
+
+void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, trace::Module& description) {
+    std::map<patch::SkipReason, uint32_t> skipped;
+    description.functions = plan.functions.size();
+    for (size_t index = 0; index < plan.functions.size(); index++) {
+        if (!chosen[index])
+            description.filtered_out++;
+        else if (plan.functions[index].skipped != patch::SkipReason::kNone)
+            skipped[plan.functions[index].skipped]++;
+        else
+            description.probed++;
+    }
+    for (auto [reason, count] : skipped)
+        description.skipped.push_back({std::string(patch::describe(reason)), count});
+}
+
+// The runtime learns of descriptors and waiting threads from some calls' probes.
+void keep_needed_probes(const ModuleChoice& choice, patch::Plan& plan) {
+    for (const auto& [address, signature] : choice.signatures) {
+        const auto function =
+            std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
+        if (function != plan.functions.end() && function->address == address && signature.tells_runtime())
+            function->remove = {};
+    }
+}
+
+// Enough to name the functions, and to tell most jumps within them from exits.
+std::string pack_functions(const LoadedModule& module) {
+    std::vector<patch::CodeRange> ranges;
+    ranges.reserve(module.functions.size());
+    for (const patch::PlannedFunction& function : module.functions)
+        ranges.push_back({function.address, function.size});
+    Packer packer;
+    packer.add(module.first_function, ranges, module.roots, module.low_address, module.high_address);
+    for (const auto& [address, signature] : module.signatures) signature.pack(packer.add(address));
+    return packer.take();
+}
+
+std::string some_of(const std::set<std::string>& names) {
+    constexpr size_t kNamed = 5;
+    const std::vector<std::string> first(
+        names.begin(), std::next(names.begin(), static_cast<ptrdiff_t>(std::min(names.size(), kNamed))));
+    return fmt::format("{}{}", fmt::join(first, ", "),
+                       names.size() > kNamed ? fmt::format(" and {} more", names.size() - kNamed) : "");
+}
+
+}  // namespace
+
+void unpack_functions(const std::string& entry, LoadedModule& module) {
+    std::vector<patch::CodeRange> ranges;
+    Unpacker unpacker(entry);
+    unpacker.get(module.first_function, ranges, module.roots, module.low_address, module.high_address);
+    for (uint32_t address = 0; !unpacker.done();) {
+        unpacker.get(address);
+        module.signatures[address].unpack(unpacker);
+    }
+    for (patch::CodeRange range : ranges)
+        module.functions.push_back({.address = range.address, .size = range.size});
+}
+
+std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::path& path,
+                                                      const channel::ModuleLoad& load,
+                                                      channel::ThreadHeader& asker) {
+    const LoadedModule* module = add(path, path, load);
+    askers_.push_back({&asker, load.request, module});
+    return module != nullptr ? std::optional(module->description.id) : std::nullopt;
+}
+
+const LoadedModule* ModuleCatalog::add(const std::filesystem::path& path,
+                                       const std::filesystem::path& readable,
+                                       const channel::ModuleLoad& load) {
+    try {
+        return &open(path, binary::ElfFile(readable), load);
+    } catch (const Error& error) {
+        if (unusable_.insert(path).second) {
+            describe({.id = static_cast<trace::ModuleId>(descriptions_.size()),
+                      .name = path.filename(),
+                      .path = path,
+                      .not_traced = error.what()});
+            gaps_.add({.what = fmt::format("{} was not traced: {}", path.filename().string(), error.what())});
+        }
+        return nullptr;
+    }
+}
+
+LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::ElfFile file,
+                                  const channel::ModuleLoad& load) {
+    if (file.dynamic_address() != load.dynamic_address)
+        throw Error("{} is not the file that was loaded", path.string());
+    std::unique_ptr<LoadedModule>& known = modules_[file.identity()];
+    if (known) return *known;
+
+    known = std::make_unique<LoadedModule>(std::move(file));
+    LoadedModule& module = *known;
+    module.description = {.id = static_cast<trace::ModuleId>(descriptions_.size()),
+                          .name = path.filename(),
+                          .path = path,
+                          .build_id = module.file->build_id(),
+                          .not_traced = "the recording ended while it was being planned"};
+    describe(module.description);
+    ModuleChoice choice = choose(module, load.is_internal != 0);
+    if (!choice.plan) {
+        finish(module, {std::move(choice)});
+        return module;
+    }
+    std::packaged_task<Prepared()> task([this, &module, choice] { return prepare(module, choice); });
+    Planning& planning = planning_.emplace_back(Planning{&module, task.get_future()});
+    planning.planner = std::jthread([this, task = std::move(task)]() mutable {
+        task();
+        channel_.ring();
+    });
+    return module;
+}
+
+// The loader goes breadth first, so the modules that are nearest to the program have had their say by now.
+ModuleChoice ModuleCatalog::choose(const LoadedModule& module, bool is_loaded_internally) {
+    const std::string& name = module.description.name;
+    const auto needed = is_needed_internally_.find(name);
+    const bool is_internal = needed != is_needed_internally_.end() ? needed->second : is_loaded_internally;
+    ModuleChoice choice = choose_module(selection_, name, module.file.value(), is_internal);
+    for (const std::string& library : module.file->needed_libraries())
+        is_needed_internally_.try_emplace(library, true).first->second &= is_internal || choice.has_adapter;
+    // MPI libraries load those of GPUs just to look for devices.
+    if (!choice.gap.empty() && !is_internal) gaps_.add({.what = choice.gap});
+    return choice;
+}
+
+ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, ModuleChoice choice) const {
+    try {
+        patch::Plan plan = patch::cached_plan(*module.file, choice.plan.value());
+        if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
+        choose_functions(selection_, module.description.name, module.names, plan, choice);
+        complete_signatures(selection_, module.description.name, *module.file, module.names, plan, choice);
+        keep_needed_probes(choice, plan);
+        return {std::move(choice), std::move(plan)};
+    } catch (const std::exception& error) {
+        choice.not_traced = error.what();
+        choice.signatures.clear();
+        return {std::move(choice)};
+    }
+}
+
+void ModuleCatalog::finish_planned(bool waits) {
+    std::erase_if(planning_, [&](Planning& planning) {
+        if (!waits && planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+            return false;
+        finish(*planning.module, planning.prepared.get());
+        return true;
+    });
+}
+
+void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
+    const auto& [choice, plan] = prepared;
+    matched_.insert(choice.matched.begin(), choice.matched.end());
+    report_missing_hooks(module, prepared);
+    module.description.not_traced = choice.not_traced;
+    module.functions = plan.functions;
+    for (size_t index : choice.always_timed)
+        module.functions[index].demote = module.functions[index].remove = {};
+    module.are_chosen = choice.functions;
+    module.roots = choice.roots;
+    module.parts = plan.parts;
+    module.has_adapter = choice.has_adapter;
+    module.signatures = choice.signatures;
+    report_calls(module, choice);
+    if (const std::vector<binary::Segment>& segments = module.file->segments(); !segments.empty()) {
+        module.low_address = segments.front().address;
+        module.high_address = segments.back().address + segments.back().memory_size;
+    }
+    if (channel_.control().is_sampling) {
+        module.unwind_rows = plan.unwind_rows;
+        module.islands = plan.islands;
+        module.stubs_size = plan.stubs.size();
+    }
+    for (const binary::Section& section : module.file->sections()) {
+        if (section.is_plt())
+            module.plt.push_back(
+                {static_cast<uint32_t>(section.address), static_cast<uint32_t>(section.bytes.size())});
+    }
+    functions_.add(module);
+    journal_.set(Journal::Topic::kModule, module.description.id, pack_functions(module));
+
+    std::string image = make_image(*module.file, plan, choice.functions, choice.roots, watch_calls(module),
+                                   module.first_function);
+    if (!image.empty()) {
+        if (std::optional<uint32_t> page = channel_.add_image(image)) {
+            module.image_page = *page;
+            module.image_pages = (image.size() + channel::kPageSize - 1) / channel::kPageSize;
+        } else {
+            module.description.not_traced =
+                fmt::format("no room for its probes in {}", channel_.path().parent_path().string());
+            gaps_.add({.what = module.description.name + ": " + module.description.not_traced});
+        }
+    }
+    if (module.description.not_traced.empty()) count_functions(plan, choice.functions, module.description);
+    describe(module.description);
+}
+
+void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepared& prepared) {
+    if (!prepared.choice.plan) return;
+    for (const patch::Hook& hook : prepared.choice.plan->hooks) {
+        if (std::ranges::count(prepared.plan.placed_hooks, hook.id) > 0) continue;
+        gaps_.add({.what = fmt::format("{} in {} could not be watched, so its effects are missing",
+                                       hook.symbol, module.description.name)});
+    }
+}
+
+void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice& choice) {
+    const std::string& name = module.description.name;
+    if (!choice.untimed_calls.empty()) {
+        gaps_.add({.what = fmt::format(
+                       "calls of {} in {} may be missing, since some of their code cannot have probes",
+                       some_of(choice.untimed_calls), name)});
+    }
+    if (!choice.untyped_calls.empty()) {
+        gaps_.add({.what = fmt::format("{} has no debug information for {}, so --args records registers; "
+                                       "give types as in --args 'NAME@str,int->long'",
+                                       name, some_of(choice.untyped_calls))});
+    }
+}
+
+// A call that cannot be watched keeps its ordinary probes.
+std::map<uint32_t, WatchedProbes> ModuleCatalog::watch_calls(const LoadedModule& module) {
+    std::map<uint32_t, WatchedProbes> watched;
+    const std::span<channel::CallShape> shapes(channel_.control().shapes);
+    for (const auto& [address, signature] : module.signatures) {
+        const uint32_t function = module.function_at(address).value_or(UINT32_MAX);
+        const uint32_t shape =
+            std::ranges::find(shapes.first(shape_count_), signature.shape) - shapes.begin();
+        if (shape == shapes.size() || function > channel::kMaxWatchedFunction) continue;
+        if (shape == shape_count_) shapes[shape_count_++] = signature.shape;
+        watched[function - module.first_function] = {.shape = shape,
+                                                     .at_entry = !signature.only_ends_calls,
+                                                     .at_exit = signature.result || signature.only_ends_calls,
+                                                     .has_no_values = signature.only_from_outside &&
+                                                                      signature.parameters.empty() &&
+                                                                      !signature.result};
+    }
+    if (watched.size() < module.signatures.size())
+        gaps_.add({.what = fmt::format("some calls in {} have no arguments, since too many were asked for",
+                                       module.description.name)});
+    return watched;
+}
+
+const trace::Module* ModuleCatalog::find(const binary::FileIdentity& file) const {
+    const auto found = modules_.find(file);
+    return found != modules_.end() ? &found->second->description : nullptr;
+}
+
+void ModuleCatalog::describe(const trace::Module& description) {
+    descriptions_.resize(std::max<size_t>(descriptions_.size(), description.id + 1));
+    descriptions_[description.id] = description;
+    writer_.write(description);
+}
+
+void ModuleCatalog::answer_waiting(bool holds_program_back) {
+    std::erase_if(askers_, [&](Asker asker) {
+        const LoadedModule* module = asker.module;
+        if (holds_program_back && module != nullptr && glob_matches(kLoader, module->description.name))
+            return false;
+        if (std::ranges::count(planning_, module, &Planning::module) > 0) return false;
+        channel::ImageAnswer answer{};
+        if (module != nullptr) answer = {module->description.id, module->image_page, module->image_pages};
+        answer.seal = answer.seal_for(asker.request);
+        asker.header->answer = answer;
+        asker.header->answered_request.store(asker.request);
+        wake_all(asker.header->answered_request);
+        return true;
+    });
+}
+
+void ModuleCatalog::forget(const channel::ThreadHeader& asker) {
+    std::erase_if(askers_, [&](Asker waiting) { return waiting.header == &asker; });
+}
+
+std::vector<Filter> ModuleCatalog::unmatched_filters() const {
+    std::vector<Filter> filters = all_filters(selection_);
+    std::erase_if(filters, [this](const Filter& filter) { return matched_.contains(filter); });
+    return filters;
+}
+
+}  // namespace luge::recorder

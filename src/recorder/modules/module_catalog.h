@@ -1,0 +1,96 @@
+// Answers a program's question "how do I patch this module?", planning each file once, in the background.
+#pragma once
+
+#include <future>
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+#include <thread>
+
+#include "recorder/channel_file.h"
+#include "recorder/gaps.h"
+#include "recorder/journal/journal.h"
+#include "recorder/modules/function_table.h"
+#include "recorder/modules/module_image.h"
+#include "recorder/modules/selection.h"
+
+namespace luge::recorder {
+
+class ModuleCatalog {
+public:
+    ModuleCatalog(Selection selection, ChannelFile& channel, FunctionTable& functions,
+                  trace::FileWriter& writer, Gaps& gaps, Journal& journal)
+        : selection_(std::move(selection)),
+          channel_(channel),
+          functions_(functions),
+          writer_(writer),
+          gaps_(gaps),
+          journal_(journal) {}
+
+    // Returns the module's id, or nothing if the file cannot be used.
+    std::optional<trace::ModuleId> request(const std::filesystem::path& path, const channel::ModuleLoad& load,
+                                           channel::ThreadHeader& asker);
+    // The same with nobody to answer, or null. The file may be readable only under another path.
+    const LoadedModule* add(const std::filesystem::path& path, const std::filesystem::path& readable,
+                            const channel::ModuleLoad& load);
+    // Finishes the modules whose plans have become ready, or waits for all.
+    void finish_planned(bool waits = false);
+    // Answers the threads whose modules are finished.
+    // The loader is among the last modules that a program asks for before it runs any code.
+    void answer_waiting(bool holds_program_back);
+    // The thread has ended.
+    void forget(const channel::ThreadHeader& asker);
+
+    // Null unless a program has reported that file.
+    const trace::Module* find(const binary::FileIdentity& file) const;
+    const std::vector<trace::Module>& descriptions() const { return descriptions_; }
+    std::vector<Filter> unmatched_filters() const;
+
+private:
+    struct Prepared {
+        ModuleChoice choice;
+        patch::Plan plan;
+    };
+    struct Asker {
+        channel::ThreadHeader* header;
+        uint32_t request;
+        const LoadedModule* module;
+    };
+    struct Planning {
+        LoadedModule* module;
+        std::future<Prepared> prepared;
+        std::jthread planner;
+    };
+
+    LoadedModule& open(const std::filesystem::path& path, binary::ElfFile file,
+                       const channel::ModuleLoad& load);
+    ModuleChoice choose(const LoadedModule& module, bool is_loaded_internally);
+    Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
+    void finish(LoadedModule& module, const Prepared& prepared);
+    void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
+    void report_calls(const LoadedModule& module, const ModuleChoice& choice);
+    std::map<uint32_t, WatchedProbes> watch_calls(const LoadedModule& module);
+    void describe(const trace::Module& description);
+
+    const Selection selection_;
+    ChannelFile& channel_;
+    FunctionTable& functions_;
+    trace::FileWriter& writer_;
+    Gaps& gaps_;
+    Journal& journal_;
+    std::map<binary::FileIdentity, std::unique_ptr<LoadedModule>> modules_;
+    std::set<std::filesystem::path> unusable_;
+    std::vector<trace::Module> descriptions_;
+    std::set<Filter> matched_;
+    // For each library that a module needs, whether only those with an adapter and their internals do.
+    std::map<std::string, bool> is_needed_internally_;
+    uint32_t shape_count_ = 0;
+    std::vector<Asker> askers_;
+    std::list<Planning> planning_;
+};
+
+// Reads a Journal::Topic::kModule entry. Throws an Error.
+void unpack_functions(const std::string& entry, LoadedModule& module);
+
+}  // namespace luge::recorder
