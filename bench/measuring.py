@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +91,22 @@ class Bench:
         """Builds the program that calls a tiny function."""
         self.output([compiler, "-O2", "-pthread", *flags, ROOT / "bench/programs/tiny_calls.c", "-o", name])
         return self.folder / name
+
+    def with_rounds(self, most: int) -> "Bench":
+        """For turns that take long."""
+        return replace(self, sizes=replace(self.sizes, rounds=min(self.sizes.rounds, most)))
+
+    def ratios(self, base: Callable[[], float], other: Callable[[], float]) -> tuple[float, list[float]]:
+        """The median of `base`, and each turn of `other` against the turns of `base` before and after it.
+
+        That cancels the drift of a shared machine's speed.
+        """
+        bases, ratios = [base()], []
+        for _ in range(self.sizes.rounds):
+            value = other()
+            bases.append(base())
+            ratios.append(value / statistics.mean(bases[-2:]))
+        return statistics.median(bases), ratios
 
     def medians(self, contestants: Mapping[str, Callable[[], float]]) -> dict[str, float]:
         """Lets the contestants take turns, so that a change in the machine's speed hits them all."""

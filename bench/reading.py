@@ -16,7 +16,7 @@ def measure_speed(bench: Bench) -> list[Row]:
         "uftrace": lambda: bench.seconds(["uftrace", "report", "--no-pager", "-d", "peer"]),
     })
     return [at_least(f"Speed of `stats` against `uftrace report`, {calls:,} calls",
-                     seconds["uftrace"] / seconds["luge"], 15, "times",
+                     seconds["uftrace"] / seconds["luge"], 30, "times",
                      f"{seconds['luge']:.3f} s and {seconds['uftrace']:.2f} s")]
 
 

@@ -27,12 +27,20 @@ def at_least(what: str, value: float, limit: float, unit: str, detail: str = "")
     return Row(what, _amount(value, unit, detail), f"at least {limit:g} {unit}", value >= limit)
 
 
+def spread(ratios: Sequence[float]) -> str:
+    return f"{min(ratios):.2f} to {max(ratios):.2f}"
+
+
 def _amount(value: float, unit: str, detail: str) -> str:
     return f"{value:.{2 if abs(value) < 10 else 1}f} {unit}" + (f" ({detail})" if detail else "")
 
 
+def markdown_row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
 def markdown_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [heads, ["---"] * len(heads), *rows])
+    return "\n".join(map(markdown_row, [heads, ["---"] * len(heads), *rows]))
 
 
 def machine() -> str:

@@ -1,16 +1,16 @@
-"""The speed and memory of `luge view` and its page, on sqlite3 with every call timed."""
+"""The speed and memory of `luge view`, its page and narrow queries, on sqlite3 with every call timed."""
 
 import json
 import math
 import statistics
 import subprocess
 import time
-from dataclasses import replace
 
 from measuring import ROOT, WORKLOADS, Bench, install
 from report import Row, at_most
 
 CALLS_OF_A_ROUND = 130_000_000
+WINDOWS = 40
 INDEX = "trace/view.luge-index"
 
 
@@ -30,18 +30,35 @@ def index_seconds(bench: Bench) -> float:
             server.terminate()
 
 
+def window_queries(bench: Bench, seconds: float) -> list[Row]:
+    """Whole commands, without an index, each on another millisecond of a run of that length."""
+    starts = [round(seconds * 1000 * place / (WINDOWS + 1)) for place in range(1, WINDOWS + 1)]
+    rows = []
+    for query in ("stats", "tree", "calls"):
+        times = []
+        for start in starts:
+            taken, result = bench.timed([bench.luge, query, "trace", f"--from={start}ms", f"--to={start + 1}ms"])
+            if "sqlite3" not in result.stdout:
+                raise RuntimeError(f"`{query}` found no call at {start} ms")
+            times.append(taken * 1000)
+        rows.append(at_most(f"`{query}` on a window of 1 ms, 95th percentile of {WINDOWS}",
+                            statistics.quantiles(times, n=20)[-1], 100, "ms",
+                            f"median {statistics.median(times):.0f} ms"))
+    return rows
+
+
 def measure(bench: Bench) -> list[Row]:
     install("nodejs", "chromium")
     bench.output([ROOT / "scripts/install-viewer-tools"])
     rounds = math.ceil(bench.sizes.long_runs[1] / CALLS_OF_A_ROUND)
     queries = [f".read {WORKLOADS / 'queries.sql'}", "drop table t"] * rounds
-    bench.output([*bench.recording("--all"), "sqlite3", ":memory:", *queries])
+    length = bench.seconds([*bench.recording("--all"), "sqlite3", ":memory:", *queries])
     calls = sum(row["timed_calls"] for row in bench.functions())
     trace_bytes = bench.bytes_in("trace")
+    windows = window_queries(bench, length)
 
     page = json.loads(bench.output(["node", ROOT / "viewer/tests/measure.js", "trace"], {"LUGE": str(bench.luge)}))
-    # Each turn takes long, and varies little.
-    seconds = replace(bench, sizes=replace(bench.sizes, rounds=min(bench.sizes.rounds, 3))).medians({
+    seconds = bench.with_rounds(3).medians({
         "stats": lambda: bench.seconds([bench.luge, "stats", "trace"]),
         "index": lambda: index_seconds(bench),
     })
@@ -59,4 +76,5 @@ def measure(bench: Bench) -> list[Row]:
         at_most("Peak memory of the server", page["server"]["peak_mb"], 1000, "MB"),
         at_most("Peak memory of the browser's tab", tab["peak_mb"] - tab["files_mb"], 300, "MB",
                 f"{tab['peak_mb']:.0f} MB with Chromium's own code, which all tabs share"),
+        *windows,
     ]

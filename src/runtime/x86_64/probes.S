@@ -3,6 +3,9 @@
 // The fast routine uses no instruction that changes a flag (hence lea and jrcxz), so it has no flags to save.
 // It writes the record and then commits it with one store, inside an rseq critical section: if a signal or
 // the scheduler interrupts it, the kernel restarts it, so a handler never sees half a record.
+//
+// Intel's rdtsc waits for the loads before it, and lets those after it run meanwhile. The way to the ring is
+// four loads, each from the last, so the clock is read halfway: that saves a third of what a probe adds to it.
 
 #define RSEQ_SIGNATURE 0x53053053
 #define SLOT_SEGMENT 0   // offsets in ThreadSlot
@@ -29,6 +32,7 @@
 .endm
 
 .macro restore_scratch
+    restore %rdi
     restore %rsi
     restore %rdx
     restore %rcx
@@ -55,28 +59,29 @@ luge_probe_\name:
     save %rcx
     save %rdx
     save %rsi
+    save %rdi
 .Lretry_\name:
     mov luge_rseq_cs_offset(%rip), %rcx
     lea .Lsection_\name(%rip), %rax
     mov %rax, %fs:(%rcx)
 .Lstart_\name:
-    mov luge_thread_slots@gottpoff(%rip), %rdx
-    mov %fs:(%rdx), %rdx
-    mov SLOT_POSITION(%rdx), %rcx
+    mov luge_thread_slots@gottpoff(%rip), %rdi
+    mov %fs:(%rdi), %rdi
+    rdtsc
+    mov SLOT_POSITION(%rdi), %rcx
     jrcxz .Lno_room_\name              // a new thread, or the child of a fork
     mov %rcx, %rsi
     movzwl (%rcx), %ecx
     jrcxz .Lno_room_\name              // the segment is full
-    mov SLOT_SEGMENT(%rdx), %rdx
-    lea (%rdx,%rcx), %rcx
-    lea 40+STUB_BYTES(%rsp), %rax
-    lea \kind(,%rax,8), %rax
-    mov %rax, (%rcx)                   // each of these stores overwrites the excess of the one before
-    rdtsc
-    mov %eax, 6(%rcx)
-    mov %edx, 10(%rcx)
-    mov 40(%rsp), %eax
-    mov %eax, 12(%rcx)
+    mov SLOT_SEGMENT(%rdi), %rdi
+    lea (%rdi,%rcx), %rdi
+    lea 48+STUB_BYTES(%rsp), %rcx
+    lea \kind(,%rcx,8), %rcx
+    mov %rcx, (%rdi)                   // each of these stores overwrites the excess of the one before
+    mov 48(%rsp), %ecx
+    mov %eax, 6(%rdi)
+    mov %edx, 10(%rdi)
+    mov %ecx, 12(%rdi)
     movb $1, IS_OVERTAKEN(%rsi)
     movzwl (%rsi), %eax
     lea 16(%rax), %eax
@@ -219,6 +224,7 @@ luge_write_label_use:
     lea .Lsection_label(%rip), %rax
     mov %rax, %fs:(%rcx)
 .Lstart_label:
+    rdtsc
     mov SLOT_POSITION(%rdi), %r8
     test %r8, %r8
     jz .Lno_room_label
@@ -227,7 +233,6 @@ luge_write_label_use:
     jz .Lno_room_label
     mov SLOT_SEGMENT(%rdi), %rcx
     movq $LABEL_USE, (%rcx,%r9)
-    rdtsc
     mov %eax, 6(%rcx,%r9)
     mov %edx, 10(%rcx,%r9)
     mov %esi, 12(%rcx,%r9)
