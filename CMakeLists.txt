@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
-option(LUGE_TESTS "Build the tests" ON)
+option(LUGE_TESTS "Build the tests" OFF)
 option(LUGE_WERROR "Treat compiler warnings as errors" OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${LUGE_WERROR}>:-Werror>)
@@ -19,7 +19,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<B
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/luge)
 
+include(cmake/Features.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Install.cmake)
 include(cmake/Components.cmake)
 include(cmake/GuestLibrary.cmake)
 
@@ -29,6 +31,7 @@ foreach(folder support channel runtime binary patch trace recorder analysis form
 endforeach()
 add_subdirectory(src/adapters)
 add_subdirectory(bindings)
+luge_report_features()
 
 if(LUGE_TESTS)
   enable_testing()

@@ -1,4 +1,4 @@
-# The interfaces for other languages. Each is left out if its toolchain is missing.
+# The interfaces for other languages. Each is a feature, which is left out if its toolchain is missing.
 
 # With these, build/include has every public header.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)

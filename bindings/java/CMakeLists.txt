@@ -5,8 +5,8 @@ if(Java_FOUND)
   cmake_path(SET jdk_include NORMALIZE ${javac}/../../include)
   find_path(LUGE_JNI_INCLUDE_DIR jni.h HINTS ${jdk_include} ENV JAVA_HOME PATH_SUFFIXES include)
 endif()
-if(NOT Java_FOUND OR NOT LUGE_JNI_INCLUDE_DIR)
-  message(WARNING "The Java bindings are left out: there is no JDK of version 11 or later.")
+luge_feature(java "the Java binding" NEEDS default-jdk-headless IF Java_FOUND LUGE_JNI_INCLUDE_DIR)
+if(NOT LUGE_HAS_JAVA)
   return()
 endif()
 
@@ -45,6 +45,7 @@ function(luge_jar name package)
     DEPENDS ${sources} ${work}/NativeLibrary.java ${name}_jni ${uses} luge_runtime
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(${name}_jar ALL DEPENDS ${jar})
+  install(FILES ${jar} DESTINATION share/java)
 endfunction()
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS NativeLibrary.java.in)

@@ -1,6 +1,6 @@
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter Development.Module)
-if(NOT Python3_FOUND)
-  message(WARNING "The Python bindings are left out: there are no headers of Python 3.10 or later.")
+luge_feature(python "the Python binding" NEEDS python3-dev IF Python3_FOUND)
+if(NOT LUGE_HAS_PYTHON)
   return()
 endif()
 
@@ -15,6 +15,14 @@ foreach(source ${sources})
   add_custom_command(OUTPUT ${copy} DEPENDS ${source}
     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${copy} VERBATIM)
   list(APPEND copies ${copy})
+  cmake_path(GET source PARENT_PATH package)
+  install(FILES ${source} DESTINATION lib/python/${package})
 endforeach()
 add_custom_target(luge_python ALL DEPENDS ${copies})
 add_dependencies(luge_python luge_python_native luge_ppamltracer)
+
+# Under /usr, Debian's Python finds them through these links.
+foreach(package luge ppamltracer)
+  file(CREATE_LINK ../../python/${package} ${CMAKE_CURRENT_BINARY_DIR}/${package} SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package} DESTINATION lib/python3/dist-packages)
+endforeach()

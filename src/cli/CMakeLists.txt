@@ -2,6 +2,8 @@ add_executable(luge
   calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp main.cpp ranks.cpp reading.cpp salvaging.cpp
   snapshot.cpp stats.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
   diff/diff.cpp diff/diff_report.cpp
+  doctor/checks.cpp doctor/doctor.cpp
+  help/completion.cpp help/manual_page.cpp
   last/last.cpp last/last_data.cpp last/last_table.cpp
   record/flight_options.cpp record/for_library.cpp record/record.cpp record/record_launched.cpp
   record/record_request.cpp record/record_running.cpp record/record_summary.cpp
@@ -18,3 +20,17 @@ target_link_libraries(luge PRIVATE
 # Parsing a command line takes no time, and optimising CLI11 takes long.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_dependencies(luge luge_runtime)
+
+set(manual_page ${CMAKE_CURRENT_BINARY_DIR}/luge.1)
+add_custom_command(OUTPUT ${manual_page} COMMAND luge --manual-page > ${manual_page} DEPENDS luge VERBATIM)
+add_custom_target(luge_manual_page ALL DEPENDS ${manual_page})
+
+set_target_properties(luge PROPERTIES EXPORT_NAME program)
+install(TARGETS luge EXPORT Luge DESTINATION bin)
+install(FILES ${manual_page} DESTINATION share/man/man1)
+install(FILES help/luge.bash DESTINATION share/bash-completion/completions RENAME luge)
+install(FILES help/luge.fish DESTINATION share/fish/vendor_completions.d)
+# Debian's zsh looks in the first under /usr, and every zsh in the second under /usr/local.
+foreach(folder vendor-completions site-functions)
+  install(FILES help/luge.zsh DESTINATION share/zsh/${folder} RENAME _luge)
+endforeach()

@@ -13,25 +13,11 @@ namespace {
 
 constexpr size_t kHelpColumn = 28;
 
-// Whether the word is an option, or a run of letters like `-qo`, that takes the next word as its value.
-bool awaits_value(const Command& command, std::string_view word) {
-    auto takes_value = [&](auto is_meant) {
-        return std::ranges::any_of(
-            command.options, [&](const Option& option) { return is_meant(option) && !option.value.empty(); });
-    };
-    if (word.starts_with("--")) return takes_value([&](const Option& option) { return option.name == word; });
-    for (size_t at = 1; at < word.size(); at++) {
-        if (takes_value([&](const Option& option) { return option.letter == word[at]; }))
-            return at + 1 == word.size();
-    }
-    return false;
-}
-
 // CLI11 would read the program's own options, and take a mistyped option for the program.
 std::vector<std::string> split_off_program(const Command& command, std::vector<std::string>& words) {
     size_t end = 0;
     while (end < words.size() && words[end].starts_with('-') && words[end] != "--")
-        end += awaits_value(command, words[end]) ? 2 : 1;
+        end += option_awaiting_value(command, words[end]) != nullptr ? 2 : 1;
     if (end >= words.size()) return {};
     std::vector<std::string> program(words.begin() + static_cast<ptrdiff_t>(end + (words[end] == "--")),
                                      words.end());
@@ -51,9 +37,7 @@ void take_many(CLI::Option* option) { option->expected(1, -1)->allow_extra_args(
 
 void add_option(CLI::App& app, const Option& option) {
     const std::string names = option.letter ? fmt::format("-{},{}", option.letter, option.name) : option.name;
-    std::string help = option.help;
-    if (!option.choices.empty()) help += fmt::format(": {}", fmt::join(option.choices, ", "));
-    if (option.repeatable) help += "; repeatable";
+    const std::string help = full_help(option);
     if (option.value.empty()) {
         app.add_flag(names)->description(help);
     } else if (option.takes_many) {
@@ -72,14 +56,10 @@ void describe(CLI::App& app, const Command& command) {
     app.get_formatter()->column_width(kHelpColumn);
     app.get_formatter()->label("Positionals", "Arguments");
     app.set_help_flag("-h,--help", "Show this help");
-    for (const Operand& operand : command.operands) {
+    for (const Operand& operand : all_operands(command)) {
         CLI::Option* added =
             app.add_option(operand.name)->description(operand.help)->required(operand.required);
         if (operand.takes_many) take_many(added);
-    }
-    if (command.takes_program) {
-        app.add_option("PROGRAM")->description("The program to run");
-        app.add_option("ARGS")->description("Its arguments, which are passed on untouched")->expected(0, -1);
     }
     for (const Option& option : command.options) add_option(app, option);
     if (!command.examples.empty())
@@ -93,6 +73,36 @@ void check_choice(const Option& option, const std::string& value) {
 }
 
 }  // namespace
+
+std::string full_help(const Option& option) {
+    std::string help = option.help;
+    if (!option.choices.empty()) help += fmt::format(": {}", fmt::join(option.choices, ", "));
+    if (option.repeatable) help += "; repeatable";
+    return help;
+}
+
+std::vector<Operand> all_operands(const Command& command) {
+    std::vector<Operand> operands = command.operands;
+    if (command.takes_program) {
+        operands.push_back({"PROGRAM", "The program to run"});
+        operands.push_back(
+            {.name = "ARGS", .help = "Its arguments, which are passed on untouched", .takes_many = true});
+    }
+    return operands;
+}
+
+const Option* option_awaiting_value(const Command& command, std::string_view word) {
+    auto with_value = [&](auto name, auto field) -> const Option* {
+        const auto option = std::ranges::find(command.options, name, field);
+        return option != command.options.end() && !option->value.empty() ? &*option : nullptr;
+    };
+    if (word.starts_with("--")) return with_value(word, &Option::name);
+    for (size_t at = 1; at < word.size(); at++) {
+        if (const Option* option = with_value(word[at], &Option::letter))
+            return at + 1 == word.size() ? option : nullptr;
+    }
+    return nullptr;
+}
 
 std::optional<Arguments> parse_arguments(const Command& command, std::vector<std::string> words) {
     Arguments arguments;

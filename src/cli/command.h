@@ -1,4 +1,5 @@
-// How a command describes itself. Parsing and --help both come from this description.
+// How a command describes itself. Parsing, --help, the manual page and completion all come from this
+// description.
 #pragma once
 
 #include <functional>
@@ -57,6 +58,13 @@ struct Command {
     int failure_status = 1;
     int usage_status = 2;
 };
+
+// With its choices, and whether it may be repeated.
+std::string full_help(const Option& option);
+// With PROGRAM and ARGS, if it takes them.
+std::vector<Operand> all_operands(const Command& command);
+// The option that takes the next word as its value, or null. The word may be a run of letters like `-qo`.
+const Option* option_awaiting_value(const Command& command, std::string_view word);
 
 // Parses the words after the command's name. Returns nothing if they asked for help, which it has then
 // printed. Throws a UsageError.

@@ -5,6 +5,8 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "cli/help/completion.h"
+#include "cli/help/manual_page.h"
 #include "cli/messages.h"
 #include "cli/record/for_library.h"
 #include "support/error.h"
@@ -56,6 +58,14 @@ int run(std::vector<std::string> words) {
     }
     if (name == "--version") {
         fmt::print("luge {}\n", LUGE_VERSION);
+        return 0;
+    }
+    if (name == "--manual-page") {
+        fmt::print("{}", manual_page(commands));
+        return 0;
+    }
+    if (name == "--complete") {
+        fmt::print("{}", completions(commands, std::span(words).subspan(1)));
         return 0;
     }
     if (name == "--for-library" && words.size() == kLibraryWords + 1)

@@ -4,10 +4,23 @@ luge_component(formats
     statistics_json.cpp values.cpp
     chrome.cpp folded.cpp pprof.cpp rocprof/domain.cpp rocprof/export.cpp
     flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp
-    otf/archive.cpp otf/export.cpp otf/import.cpp otf/ppamltracer.cpp
-    otf2/archive.cpp otf2/definitions.cpp otf2/export.cpp otf2/import.cpp otf2/messages.cpp otf2/sealed_reader.cpp
     perfetto/export.cpp perfetto/packet_stream.cpp
-    sqlite/database.cpp sqlite/export.cpp
     xray/basic_log.cpp xray/export.cpp xray/flight_recorder_log.cpp xray/import.cpp xray/map.cpp
-  USES luge_analysis luge_binary ${OTF_LIBRARY} ${OTF2_LIBRARY} ${SQLITE_LIBRARY} PkgConfig::isal ZLIB::ZLIB ${CMAKE_DL_LIBS})
-target_include_directories(luge_formats SYSTEM PRIVATE ${OTF_INCLUDE_DIR} ${OTF2_INCLUDE_DIR})
+  USES luge_analysis luge_binary PkgConfig::isal ZLIB::ZLIB)
+
+# A format with a library of its own is a feature of cmake/Dependencies.cmake, which is named as its folder is.
+function(optional_format folder)
+  string(TOUPPER ${folder} name)
+  if(LUGE_HAS_${name})
+    list(TRANSFORM ARGN PREPEND ${folder}/ OUTPUT_VARIABLE sources)
+    target_sources(luge_formats PRIVATE ${sources})
+    target_include_directories(luge_formats SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
+    target_link_libraries(luge_formats PUBLIC ${${name}_LIBRARY} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  else()
+    target_sources(luge_formats PRIVATE ${folder}/left_out.cpp)
+  endif()
+endfunction()
+
+optional_format(otf archive.cpp export.cpp import.cpp ppamltracer.cpp)
+optional_format(otf2 archive.cpp definitions.cpp export.cpp import.cpp messages.cpp sealed_reader.cpp)
+optional_format(sqlite database.cpp export.cpp)

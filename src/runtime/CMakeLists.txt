@@ -14,12 +14,10 @@ add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES
   OUTPUT_NAME luge SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINKER_LANGUAGE C)
-target_include_directories(luge_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(luge_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(luge_runtime PRIVATE luge_channel c)
 target_compile_definitions(luge_runtime PRIVATE LUGE_NO_INLINE)
 set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
-set_source_files_properties(luge_program.cpp PROPERTIES
-  COMPILE_DEFINITIONS LUGE_BUILT_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/luge")
 target_compile_options(luge_runtime PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fno-builtin>"
   -fno-stack-protector -fno-sanitize=all -fcf-protection=none -ftls-model=initial-exec
@@ -27,3 +25,6 @@ target_compile_options(luge_runtime PRIVATE
 target_link_options(luge_runtime PRIVATE
   -nostdlib -fno-sanitize=all LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack
   LINKER:-Bsymbolic-functions)
+
+luge_install_library(luge_runtime luge)
+luge_pkg_config(luge "Phases and events for the tracer Luge" luge)

@@ -72,7 +72,6 @@ void try_path(Run& run) {
     } else {
         try_beside_library(run);
         try_path(run);
-        try_program(run, "", 0, LUGE_BUILT_PROGRAM);
     }
     for (;;) sys(SYS_exit_group, 1);
 }

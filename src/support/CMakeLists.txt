@@ -1,3 +1,7 @@
 luge_component(support
   SOURCES file.cpp job.cpp name_pattern.cpp output.cpp parallel.cpp placeholders.cpp progress.cpp text.cpp units.cpp
   USES fmt::fmt Threads::Threads)
+
+# Its list is written by luge_report_features().
+target_sources(luge_support PRIVATE features.cpp)
+set_source_files_properties(features.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

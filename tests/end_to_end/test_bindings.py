@@ -113,7 +113,7 @@ def test_jar_works_alone_and_leaves_no_files(luge, folder):
     jar = shutil.copy(linker.built("share/java/luge.jar"), folder)
     tour = linker.java(TOURS / "Tour.java", jar, f"-Djava.io.tmpdir={folder}/scratch")
 
-    output_of([*tour, "tracer"], folder)
+    output_of([*tour, "tracer"], folder, {"PATH": str(luge.path.parent)})
     check_tour(luge, "tour.trace")
     assert not list((folder / "scratch").iterdir())
 

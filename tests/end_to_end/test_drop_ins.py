@@ -33,7 +33,7 @@ def test_library_is_a_quiet_guest(luge, folder, library, exports):
     assert symbols and all(re.match(exports, symbol) for symbol in symbols)
     dynamic = re.findall(r"(NEEDED|SONAME|RUNPATH) +(\S+)", output_of([tool("objdump"), "-p", path], folder))
     assert ("SONAME", path.name) in dynamic and ("NEEDED", "libluge.so.1") in dynamic
-    allowed = {"NEEDED": r"libluge\.so|libc\.so|ld-linux", "RUNPATH": r"\$ORIGIN[./]*$", "SONAME": ""}
+    allowed = {"NEEDED": r"libluge\.so|libc\.so|ld-linux", "RUNPATH": r"(\$ORIGIN[./]*:?)+$", "SONAME": ""}
     assert all(re.match(allowed[tag], value) for tag, value in dynamic)
 
 

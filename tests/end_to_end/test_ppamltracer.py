@@ -83,7 +83,7 @@ def test_java_from_a_jar_on_its_own(luge, folder):
     linker = Linker(luge)
     java = linker.java(SOURCES / "Ppaml.java", shutil.copy(linker.built("share/java/ppamltracer.jar"), folder))
     play(java, folder, dict.fromkeys(["plain", "explicit", "environment", "unclosed"], "nothing"),
-         {"PPAMLTRACER_TRACE_BASE": "environment"})
+         {"PPAMLTRACER_TRACE_BASE": "environment", "PATH": str(luge.path.parent)})
     for base in "report", "explicit", "environment", "unclosed":
         assert read_otf(folder, base)[1] == WORK
 

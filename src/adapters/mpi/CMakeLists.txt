@@ -13,9 +13,10 @@ function(mpi_adapter name interface)
     list(JOIN functions "\n" functions)
     file(CONFIGURE OUTPUT ${folder}/mpi_functions.h CONTENT "${functions}\n")
   endif()
-  luge_adapter(${name} FOR ${interface} IF ${name}_FOUND INCLUDES ${${name}_INCLUDE_DIRS} ${folder}
+  luge_adapter(${name} FOR ${interface} IF ${name}_FOUND NEEDS lib${name}-dev
+    INCLUDES ${${name}_INCLUDE_DIRS} ${folder}
     SOURCES collectives.c communicators.c functions.c library.c messages.c point_to_point.c ../table.c)
-  if(${name}_FOUND)
+  if(TARGET luge_${name})
     # Its small functions are on the way of every message.
     set_target_properties(luge_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   endif()
