@@ -77,4 +77,6 @@ std::string explain_no_match(const trace::Trace& trace, std::string_view option,
     return cause + ": it may have been inlined or never called; `luge stats --limit 0` lists the names";
 }
 
+std::string rank_pattern(int rank) { return fmt::format("rank {}", rank); }
+
 }  // namespace luge::analysis

@@ -17,4 +17,7 @@ std::vector<uint8_t> match_names(const trace::Trace& trace, std::span<const std:
 // The message for a glob, given with this option, that matches no name.
 std::string explain_no_match(const trace::Trace& trace, std::string_view option, std::string_view glob);
 
+// The filter's pattern for the processes of a rank.
+std::string rank_pattern(int rank);
+
 }  // namespace luge::analysis

@@ -1,7 +1,7 @@
 #include "analysis/rank_lag.h"
 
 #include "analysis/call_tree.h"
-#include "analysis/ranks.h"
+#include "analysis/name_search.h"
 
 namespace luge::analysis {
 namespace {

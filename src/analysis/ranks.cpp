@@ -2,8 +2,6 @@
 // may yet turn out to be late holds on to the waiting call, which is added up when the last lets go.
 #include "analysis/ranks.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <memory>
 #include <unordered_map>
@@ -288,7 +286,5 @@ private:
 }  // namespace
 
 Ranks analyse_ranks(const Selection& selection) { return Analyser(selection).run(); }
-
-std::string rank_pattern(int rank) { return fmt::format("rank {}", rank); }
 
 }  // namespace luge::analysis

@@ -49,7 +49,4 @@ struct Ranks {
 // The selection must know ends everywhere. Throws an Error if it has no MPI calls, or a rank twice.
 Ranks analyse_ranks(const Selection& selection);
 
-// The filter's pattern for the processes of a rank.
-std::string rank_pattern(int rank);
-
 }  // namespace luge::analysis

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "analysis/name_search.h"
-#include "analysis/ranks.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
 #include "support/parallel.h"
@@ -51,8 +50,7 @@ void Selection::check_window() const {
     if (from_ >= to_) throw UsageError("the time window is empty: --from must be earlier than --to");
     if (from_ > trace_.end) {
         throw Error("--from {} is after the end of the trace, which lasts {}: choose an earlier time",
-                    format_duration(static_cast<double>(from_)),
-                    format_duration(static_cast<double>(trace_.end)));
+                    format_duration(from_), format_duration(trace_.end));
     }
 }
 

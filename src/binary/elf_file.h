@@ -95,6 +95,11 @@ public:
     std::string interpreter() const { return std::string(interpreter_); }
 
     const std::vector<Segment>& segments() const { return segments_; }  // PT_LOAD, by address
+    // The extent of the segments in memory; both are 0 if there are none.
+    uint64_t low_address() const { return segments_.empty() ? 0 : segments_.front().address; }
+    uint64_t high_address() const {
+        return segments_.empty() ? 0 : segments_.back().address + segments_.back().memory_size;
+    }
     const std::vector<Section>& sections() const { return sections_; }
     const Section* find_section(std::string_view name) const;
     // The file's bytes from an address to the end of its segment.

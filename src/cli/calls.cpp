@@ -76,9 +76,8 @@ private:
         if (call.outcome != trace::Outcome::kReturned)
             name.remark += fmt::format(" [{}]", trace::outcome_name(call.outcome));
         name.remark += arguments_remark(trace_.names[call.name], call.arguments);
-        const std::string duration = trace_.names[call.name].role == trace::Role::kCall
-                                         ? format_duration(static_cast<double>(call.duration()))
-                                         : "";
+        const std::string duration =
+            trace_.names[call.name].role == trace::Role::kCall ? format_duration(call.duration()) : "";
         table_->add({{exact_seconds(call.start), Style::kFaint},
                      call.is_finished() ? Cell{duration} : Cell{">" + duration, Style::kNotable},
                      thread_cell(call),

@@ -145,7 +145,7 @@ void print_summary(Output& output, const trace::Trace& trace, const Overview& ov
     line("Recorded", fmt::format("{}{}for {}, by Luge {}",
                                  started != 0 ? fmt::format("{:%F %T %Z} ", fmt::localtime(started)) : "",
                                  recording.host.empty() ? "" : fmt::format("on {}, ", recording.host),
-                                 format_duration(static_cast<double>(trace.end)), recording.luge_version));
+                                 format_duration(trace.end), recording.luge_version));
     for (const auto& [label, text] : describe_window(trace)) line(label, text);
     line("Calls",
          overview.counted_calls == 0
@@ -184,8 +184,8 @@ void print_processes(Output& output, const Overview& overview, bool is_overwritt
             how += " " + (end.signal ? trace::signal_name(*end.signal) : std::to_string(*end.code));
         processes.push_back(
             {{std::to_string(process.pid)},
-             {format_duration(static_cast<double>(process.start))},
-             {end.time ? format_duration(static_cast<double>(*end.time - process.start)) : "-"},
+             {format_duration(process.start)},
+             {end.time ? format_duration(*end.time - process.start) : "-"},
              {format_count(entry.calls)},
              {how, end.signal ? Style::kAlarming : Style::kPlain},
              {(process.rank ? fmt::format("rank {}: ", *process.rank) : "") + shell_words(process.command)}});
@@ -243,7 +243,7 @@ void print_coverage(Output& output, const trace::Trace& trace, uint64_t limit) {
 
     std::vector<std::vector<Cell>> removed;
     for (const trace::Name* name : removed_names(trace)) {
-        removed.push_back({{format_duration(static_cast<double>(name->removed.value_or(0)))},
+        removed.push_back({{format_duration(name->removed.value_or(0))},
                            {std::string(trace.module_name(name->id)), Style::kFaint},
                            name_cell(*name)});
     }
@@ -263,7 +263,7 @@ void print_coverage(Output& output, const trace::Trace& trace, uint64_t limit) {
         if (gap.is_chosen) continue;  // every command says these
         item(
             fmt::format(
-                "Missing at {}{}: {}{}", format_duration(static_cast<double>(gap.time)),
+                "Missing at {}{}: {}{}", format_duration(gap.time),
                 gap.process ? fmt::format(" in process {}", trace.processes[*gap.process].pid) : "", gap.what,
                 gap.lost_events > 0 ? fmt::format(" ({} lost)", format_count(gap.lost_events, "event")) : ""),
             Style::kNotable);

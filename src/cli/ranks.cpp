@@ -26,8 +26,6 @@ struct Finding {
     std::optional<int> next_cause;  // whom the rank that lags waits for itself
 };
 
-std::string duration(trace::Nanos time) { return format_duration(static_cast<double>(time)); }
-
 const std::string& host_of(const trace::Trace& trace, const RankTimes& rank) {
     return trace.files[trace.processes[rank.process].file].recording.host;
 }
@@ -68,8 +66,8 @@ std::string list_ranks(std::vector<int> ranks) {
 std::string describe_lag(const trace::Trace& trace, const analysis::RankLag& lag, int fast_rank) {
     const std::string& name = trace.names[lag.name].text;
     if (lag.fast_calls == 0)
-        return fmt::format("{} takes {} there, and does not run on rank {}", name, duration(lag.slow_ns),
-                           fast_rank);
+        return fmt::format("{} takes {} there, and does not run on rank {}", name,
+                           format_duration(lag.slow_ns), fast_rank);
     const std::string calls = lag.slow_calls == lag.fast_calls
                                   ? ""
                                   : fmt::format(", in {} against {}", format_count(lag.slow_calls, "call"),
@@ -77,7 +75,7 @@ std::string describe_lag(const trace::Trace& trace, const analysis::RankLag& lag
     return fmt::format(
         "{} takes {:.1f} times as long there: {} against {} on rank {}{}", name,
         static_cast<double>(lag.slow_ns) / static_cast<double>(std::max<trace::Nanos>(lag.fast_ns, 1)),
-        duration(lag.slow_ns), duration(lag.fast_ns), fast_rank, calls);
+        format_duration(lag.slow_ns), format_duration(lag.fast_ns), fast_rank, calls);
 }
 
 std::string describe(const trace::Trace& trace, const Finding& finding) {
@@ -89,10 +87,10 @@ std::string describe(const trace::Trace& trace, const Finding& finding) {
         path.emplace_back(trace.names[name].text);
     if (!wait.waits_for)
         return fmt::format("{} in {}, which has not returned after {}.", list_ranks(wait.ranks),
-                           fmt::join(path, " > "), duration(wait.longest_wait));
+                           fmt::join(path, " > "), format_duration(wait.longest_wait));
     std::string text =
         fmt::format("{} for rank {} in {}, {} in {}", list_ranks(wait.ranks), *wait.waits_for,
-                    fmt::join(path, " > "), duration(wait.wait), format_count(wait.calls, "call"));
+                    fmt::join(path, " > "), format_duration(wait.wait), format_count(wait.calls, "call"));
     if (finding.lag) text += ", because " + describe_lag(trace, *finding.lag, wait.ranks[0]);
     if (finding.next_cause) text += fmt::format(", because that rank waits for rank {}", *finding.next_cause);
     return text + ".";
@@ -174,12 +172,12 @@ void print_table(Output& output, const trace::Trace& trace, const std::vector<Ra
         const trace::Nanos all = rank.compute + rank.wait + rank.transfer;
         const Style style = rank.wait > all / 5 ? Style::kNotable : Style::kPlain;
         table.add({{std::to_string(rank.rank)},
-                   {duration(rank.compute)},
-                   {duration(rank.wait), style},
-                   {duration(rank.transfer)},
+                   {format_duration(rank.compute)},
+                   {format_duration(rank.wait), style},
+                   {format_duration(rank.transfer)},
                    {format_percent(rank.wait, all), style},
                    {rank.waits_for ? std::to_string(*rank.waits_for) : "-"},
-                   {duration(rank.caused_wait)},
+                   {format_duration(rank.caused_wait)},
                    {format_count(rank.messages_sent)},
                    {format_size(rank.bytes_sent)},
                    {host_of(trace, rank), Style::kFaint}});

@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "analysis/ranks.h"
+#include "analysis/name_search.h"
 #include "analysis/samples.h"
 #include "binary/function_names.h"
 #include "cli/messages.h"
@@ -191,8 +191,8 @@ void explain_nothing(const analysis::Selection& selection) {
     std::vector<std::string> remedies;
     if (filter.min_duration > 0) remedies.emplace_back("lower --min-duration");
     if (filter.from || filter.to) {
-        remedies.push_back(fmt::format("widen --from and --to (the trace lasts {})",
-                                       format_duration(static_cast<double>(trace.end))));
+        remedies.push_back(
+            fmt::format("widen --from and --to (the trace lasts {})", format_duration(trace.end)));
     }
     if (filter.chooses_names() || !filter.under.empty()) remedies.emplace_back("choose other names");
     if (filter.chooses_tracks()) remedies.emplace_back("choose other threads");

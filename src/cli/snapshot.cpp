@@ -53,7 +53,7 @@ int run(const Arguments& arguments) {
     const auto [file, time] = take_snapshot(pid, folder, patience);
     if (!arguments.has("--quiet")) {
         tell(fmt::format("{} in {}, up to {} into the run", format_size(fs::file_size(file)), folder,
-                         format_duration(static_cast<double>(time))));
+                         format_duration(time)));
         tell("next: " + shell_words(std::vector<std::string>{"luge", "stats", folder}));
     }
     return 0;

@@ -1,3 +1,4 @@
+// Takes a snapshot of a running recording, for `luge snapshot` and for a program that asks through luge.h.
 #pragma once
 
 #include <chrono>

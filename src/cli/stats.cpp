@@ -30,8 +30,7 @@ std::vector<Cell> table_row(const trace::Trace& trace, const Row& row, uint64_t 
     const std::string_view mark = row.estimated() ? "~" : "";
     const Style style = row.estimated() ? Style::kNotable : Style::kPlain;
     auto time = [&](bool known, auto value) {
-        return known ? Cell{fmt::format("{}{}", mark, format_duration(static_cast<double>(value))), style}
-                     : Cell{"-"};
+        return known ? Cell{fmt::format("{}{}", mark, format_duration(value)), style} : Cell{"-"};
     };
     const bool timed = row.timed_calls() > 0;
     const trace::Name& name = trace.names[row.name];

@@ -17,8 +17,6 @@ using analysis::TeamMember;
 constexpr uint64_t kTableRows = 64;
 constexpr size_t kVerdicts = 3;
 
-std::string duration(trace::Nanos time) { return format_duration(static_cast<double>(time)); }
-
 std::optional<int> tid_of(const trace::Trace& trace, const TeamMember& member) {
     return member.track ? trace.tracks[*member.track].thread_id() : std::nullopt;
 }
@@ -83,11 +81,11 @@ void print_table(Output& output, const trace::Trace& trace, std::span<const Team
         table.add({{std::to_string(member.thread_num)},
                    {member.track ? known(tid_of(trace, member)) : "-", Style::kFaint},
                    {format_count(member.runs)},
-                   {duration(times.startup)},
-                   {duration(times.work)},
-                   {duration(times.wait())},
+                   {format_duration(times.startup)},
+                   {format_duration(times.work)},
+                   {format_duration(times.wait())},
                    {format_percent(times.wait(), times.all())},
-                   {duration(member.caused_wait), member.is_awaited ? Style::kNotable : Style::kPlain},
+                   {format_duration(member.caused_wait), member.is_awaited ? Style::kNotable : Style::kPlain},
                    {region_title(trace, member)}});
     }
     table.finish();
@@ -101,9 +99,10 @@ std::vector<std::string> verdicts(const trace::Trace& trace, std::vector<TeamMem
     std::vector<std::string> sentences;
     sentences.reserve(members.size());
     for (const TeamMember& member : members) {
-        sentences.push_back(fmt::format(
-            "In {}, the others wait most for thread {}: {} in all, at {}", region_title(trace, member),
-            member.thread_num, duration(member.caused_wait), format_count(member.last_arrivals, "barrier")));
+        sentences.push_back(fmt::format("In {}, the others wait most for thread {}: {} in all, at {}",
+                                        region_title(trace, member), member.thread_num,
+                                        format_duration(member.caused_wait),
+                                        format_count(member.last_arrivals, "barrier")));
     }
     return sentences;
 }

@@ -57,8 +57,8 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
         Cell name = name_cell(trace.names[node.name]);
         name.indent = indentation.at(depth);
         table.add({{format_percent(node.total_ns, whole_ns)},
-                   {format_duration(static_cast<double>(node.total_ns))},
-                   {format_duration(static_cast<double>(node.self_ns))},
+                   {format_duration(node.total_ns)},
+                   {format_duration(node.self_ns)},
                    {node.samples > 0 ? "-" : format_count(node.calls)},
                    std::move(name)});
     });

@@ -9,8 +9,6 @@
 namespace luge::cli {
 namespace {
 
-std::string format_time(trace::Nanos time) { return format_duration(static_cast<double>(time)); }
-
 // The windows of all files as one.
 struct Joined {
     trace::Window window;
@@ -38,7 +36,7 @@ std::optional<Joined> join_windows(const trace::Trace& trace) {
 std::string describe_losses(const Joined& joined) {
     const trace::Window& window = joined.window;
     std::string text =
-        fmt::format("whole from {} on; overwritten before that: {}", format_time(joined.whole_from),
+        fmt::format("whole from {} on; overwritten before that: {}", format_duration(joined.whole_from),
                     format_count(window.overwritten_calls, "timed call"));
     if (window.dropped_tracks > 0) text += ", " + format_count(window.dropped_tracks, "ended thread");
     if (window.dropped_processes > 0) text += ", " + format_count(window.dropped_processes, "ended program");
@@ -55,16 +53,16 @@ Json slow_call_json(const trace::Trace& trace, const trace::SlowCall& call) {
 }  // namespace
 
 std::string describe_limit(const trace::Window& window) {
-    return window.bytes > 0 ? format_size(window.bytes) : format_time(window.duration);
+    return window.bytes > 0 ? format_size(window.bytes) : format_duration(window.duration);
 }
 
 std::string describe_slow_call(const trace::SlowCall& call) {
-    return fmt::format("{} took {}, ending at {}", call.name, format_time(call.duration),
-                       format_time(call.end));
+    return fmt::format("{} took {}, ending at {}", call.name, format_duration(call.duration),
+                       format_duration(call.end));
 }
 
 std::string describe_whole_from(const trace::TrackInfo& track) {
-    return track.whole_from ? format_time(*track.whole_from) : "start";
+    return track.whole_from ? format_duration(*track.whole_from) : "start";
 }
 
 std::vector<std::pair<std::string, std::string>> describe_window(const trace::Trace& trace) {

@@ -25,9 +25,7 @@ std::string reason_to_skip(const binary::ElfFile& file) {
         return "it was built by Go, whose runtime inspects its own program counter";
     if (file.soname() == "libjvm.so")
         return "it is a Java virtual machine, which inspects its own program counter";
-    const binary::Segment& last = file.segments().back();
-    if (last.address + last.memory_size > INT32_MAX)
-        return "it reaches beyond the 2 GiB that a jump can span";
+    if (file.high_address() > INT32_MAX) return "it reaches beyond the 2 GiB that a jump can span";
     return {};
 }
 

@@ -1,8 +1,8 @@
 // Writes the uses of labels into one connection's ring. Each function returns false if it could not.
 #pragma once
 
+#include "runtime/fast_write.h"
 #include "runtime/labels.h"
-#include "runtime/thread.h"
 
 namespace luge::runtime {
 
@@ -18,8 +18,7 @@ bool write_use_slowly(unsigned place, Label& label, channel::LabelUse use, const
 [[gnu::always_inline]] inline bool write_use(unsigned place, Label& label, channel::LabelUse use) {
     ThreadSlot* slot = luge_thread_slots[place];
     const uint32_t id = label.ids[place].load(std::memory_order_acquire);
-    return (slot != nullptr && slot->is_fast.load(std::memory_order_relaxed) && id != 0 &&
-            luge_write_label_use(slot, channel::label_payload(id, use))) ||
+    return (slot != nullptr && id != 0 && try_write_label_use(*slot, channel::label_payload(id, use))) ||
            write_use_slowly(place, label, use);
 }
 

@@ -156,8 +156,7 @@ std::optional<std::string> FileWriter::failure() const {
     std::lock_guard lock(mutex_);
     if (loss_.lost_events == 0) return failure_;
     return fmt::format("{}; {} lost from {} on", failure_.value_or(""),
-                       format_count(loss_.lost_events, "event"),
-                       format_duration(static_cast<double>(loss_.time)));
+                       format_count(loss_.lost_events, "event"), format_duration(loss_.time));
 }
 
 // These are compressed under the lock, so that no events can overtake the names that they use.

@@ -175,7 +175,7 @@ void move_to_one_clock(Trace& trace, const Joiner& joiner) {
     if (error > 0) {
         trace.gaps.push_back(
             {.what = "the hosts' clocks did not run steadily, so a message may seem to arrive up to " +
-                     format_duration(static_cast<double>(error)) + " before it was sent"});
+                     format_duration(error) + " before it was sent"});
     }
 }
 

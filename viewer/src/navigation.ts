@@ -56,9 +56,9 @@ function bringIntoView(call: Call): void {
   const { from, to } = shownWindow();
   const length = call.end_ns - call.start_ns;
   const isTiny = !call.instant && length < (to - from) * LEAST_SHARE;
+  const [middle, half] = [(call.start_ns + call.end_ns) / 2, Math.max(to - from, length / 0.8) / 2];
   if (isTiny) zoomTo(call.start_ns, call.end_ns, 0.3);
-  else if (call.end_ns < from || call.start_ns > to)
-    zoomTo(call.start_ns, call.end_ns, Math.min(0.8, length / (to - from)) || 1e-3);
+  else if (call.end_ns < from || call.start_ns > to) showStretch(middle - half, middle + half);
   update({ revealed: call });
 }
 

@@ -33,6 +33,11 @@ export function formatCount(count: number, noun?: string): string {
   return exact.format(count) + (noun ? ` ${noun}${count === 1 ? "" : "s"}` : "");
 }
 
+// A counter's value may be far below 1.
+export function formatValue(value: number): string {
+  return Math.abs(value) < 1 ? String(Number(value.toPrecision(4))) : exact.format(value);
+}
+
 export function formatRoughly(value: number): string {
   return compact.format(value).replace("B", "G");
 }

@@ -83,6 +83,16 @@ function around({ start_ns, duration_ns }) {
   return `${server.address}#window=${start_ns - 1000}_${start_ns + duration_ns + 1000}`;
 }
 
+// Has the page see what one recording on one machine does not give.
+function changeAnswers(page, name, change) {
+  return page.route(`**/api/${name}?*`, async (route) => {
+    const response = await route.fetch();
+    const json = await response.json();
+    change(json);
+    await route.fulfill({ response, json });
+  });
+}
+
 async function assertTable(page, expected) {
   const shown = await page.$$eval("tbody tr", (rows) => rows.map((row) => [...row.cells].map((td) => td.textContent)));
   assert.deepEqual(
@@ -166,6 +176,33 @@ pageTest("search goes from call to call", async (page, open) => {
     assert.equal(time, call.start_ns);
     assertShows(await page.textContent("#call-panel .duration"), call.duration_ns);
   }
+});
+
+pageTest("going to a mark outside the window keeps the scale", async (page, open) => {
+  await open(`${around(nap)}&search=job`);
+  const [from, to] = await changing(page, "window", () => page.click("#next"));
+  assert.ok(from < nap.start_ns - 1000);
+  assert.ok(Math.abs(to - from - (nap.duration_ns + 2000)) <= 2, `${to - from} ns are shown`);
+});
+
+pageTest("a counter's tip shows a tiny value", async (page, open) => {
+  await changeAnswers(page, "viewport", ({ rows }) => rows.forEach(({ values }) => values?.fill(0.0000125)));
+  await open(around(nap));
+  await pointAt(page, "served");
+  assert.equal(await page.textContent("#tip span"), "0.0000125");
+});
+
+pageTest("hosts are named even if the first process and the last share one", async (page, open) => {
+  await changeAnswers(page, "trace", ({ processes }) => {
+    const [first] = processes;
+    processes.push({ ...first, id: 1, host: "elsewhere" }, { ...first, id: 2 });
+  });
+  await page.addInitScript(() => {
+    const written = (globalThis.written = []);
+    globalThis.CanvasRenderingContext2D.prototype.fillText = (text) => written.push(text);
+  });
+  await open(`${server.address}#toggled=p0`);
+  assert.match(await page.evaluate(() => globalThis.written.join("\n")), / on elsewhere/);
 });
 
 pageTest("the histogram's last bar leads to the slow call, and says why", async (page, open) => {

@@ -1,3 +1,4 @@
+// Turns the wide text of NVTX's calls into UTF-8.
 #pragma once
 
 #include <luge/luge.h>

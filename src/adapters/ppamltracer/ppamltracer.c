@@ -1,3 +1,4 @@
+// libppamltracer: the functions of ppaml/tracer.h, over luge.h.
 #include <luge/luge.h>
 #include <ppaml/tracer.h>
 #include <stdatomic.h>

@@ -1,3 +1,4 @@
+// What the user API of ROCm Systems Profiler does under Luge: regions are phases, and progress is a mark.
 #pragma once
 
 #include <rocprofiler-systems/types.h>

@@ -1,3 +1,4 @@
+// The ROCTx libraries: marks, ranges and pauses, over luge.h.
 #include <luge/luge.h>
 #include <rocprofiler-sdk-roctx/roctx.h>
 #include <stdatomic.h>

@@ -25,8 +25,6 @@ constexpr size_t kMostUnusualCalls = 4;
 constexpr size_t kOuterFrames = 6;
 constexpr size_t kInnerFrames = 18;
 
-std::string duration(Nanos time) { return format_duration(static_cast<double>(time)); }
-
 class LastTable {
 public:
     LastTable(Output& output, const LastReport& report, uint64_t limit)
@@ -57,7 +55,7 @@ private:
     }
 
     std::string before_end(Nanos time) const {
-        return time <= end_ ? "-" + duration(end_ - time) : "+" + duration(time - end_);
+        return time <= end_ ? "-" + format_duration(end_ - time) : "+" + format_duration(time - end_);
     }
 
     void print_endings() {
@@ -71,7 +69,7 @@ private:
             line(printed++ == 0 ? "End" : "",
                  fmt::format("{} (process {}) {} after {}", process.title(), process.pid,
                              ending.is_live ? "is still running" : trace::describe_end(process.end),
-                             duration(ending.time - process.start)),
+                             format_duration(ending.time - process.start)),
                  process.end.signal ? Style::kAlarming : Style::kPlain);
         }
         if (report_.moments.threads.empty() || report_.stops_early) return;
@@ -108,14 +106,14 @@ private:
                 earlier == 0 ? "no earlier call" : "only " + format_count(earlier, "earlier call");
             if (call.calls > 1)
                 history = fmt::format("{} calls in {}, and {}", format_count(call.calls),
-                                      duration(call.start - call.first_start), history);
+                                      format_duration(call.start - call.first_start), history);
             if (from)
-                history += " in the last " + duration(end_ - *from);
+                history += " in the last " + format_duration(end_ - *from);
             else if (trace_.is_overwritten())
                 history += " in the window";
             line(index == 0 ? "Unusual" : "",
                  fmt::format("{} in thread {}, {} {} the end: {}", name(call.name),
-                             trace_.tracks[call.track].label(), duration(std::abs(end_ - call.start)),
+                             trace_.tracks[call.track].label(), format_duration(std::abs(end_ - call.start)),
                              call.start <= end_ ? "before" : "after", history),
                  Style::kNotable);
         }
@@ -133,7 +131,7 @@ private:
             if (end - first > 1) cell.remark += fmt::format(" [{} deep]", format_count(end - first));
             if (first == 0 && call.stack != 0) cell.remark += fmt::format(" [fiber {}]", call.stack);
             cell.remark += arguments_remark(trace_.names[call.name], call.arguments);
-            rows.push_back({{}, {duration(call.open_for)}, std::move(cell)});
+            rows.push_back({{}, {format_duration(call.open_for)}, std::move(cell)});
         }
         if (is_unlimited_ || rows.size() <= kOuterFrames + kInnerFrames + 1) return rows;
         const size_t hidden = rows.size() - kOuterFrames - kInnerFrames;
@@ -226,7 +224,7 @@ private:
             if (call.outcome == trace::Outcome::kUnwound) cell.remark += " [unwound]";
             const bool is_finished = call.outcome < trace::Outcome::kUnfinished;
             table.add({{before_end(call.start)},
-                       {(is_finished ? "" : ">") + duration(call.duration)},
+                       {(is_finished ? "" : ">") + format_duration(call.duration)},
                        {trace_.tracks[call.track].label(), Style::kFaint},
                        {format_count(call.calls), call.calls > 1 ? Style::kPlain : Style::kFaint},
                        std::move(cell)});

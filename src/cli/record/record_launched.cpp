@@ -60,8 +60,8 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
         summary = recorder.record([&]() -> std::optional<recorder::ProgramEnd> {
             if (const std::optional<int> status = launch.wait_status()) return recorder::ProgramEnd{status};
             if (std::chrono::steady_clock::now() < deadline) return std::nullopt;
-            outcome = fmt::format("was traced for {}, and ran on untraced",
-                                  format_duration(static_cast<double>(*request.duration)));
+            outcome =
+                fmt::format("was traced for {}, and ran on untraced", format_duration(*request.duration));
             recorder.add_gap("the trace ends at --duration, and the program ran on", true);
             return recorder::ProgramEnd{.runs_on = true};
         });

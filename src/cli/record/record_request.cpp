@@ -104,8 +104,7 @@ std::vector<std::string> limits_of(const RecordRequest& request) {
     std::vector<std::string> limits;
     if (request.pid) limits.emplace_back("the trace covers only the time for which Luge was attached");
     if (options.delay > 0)
-        limits.push_back(fmt::format("the trace leaves out the first {}",
-                                     format_duration(static_cast<double>(options.delay))));
+        limits.push_back(fmt::format("the trace leaves out the first {}", format_duration(options.delay)));
     if (options.scope.needs_root)
         limits.push_back(fmt::format("the trace has only the calls inside '{}'",
                                      fmt::join(options.selection.inside, "' and '")));

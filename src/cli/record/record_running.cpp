@@ -77,8 +77,7 @@ int record_running(RecordRequest request, bool ignores_seccomp) {
     const std::vector<std::string> failures = attachment.clean_up(summary);
     std::string outcome;
     if (summary.program.end.how == trace::ProcessEnd::How::kRunning)
-        outcome = fmt::format("was traced for {} and left running",
-                              format_duration(static_cast<double>(summary.duration)));
+        outcome = fmt::format("was traced for {} and left running", format_duration(summary.duration));
     request.report(std::move(summary), outcome);
     for (const std::string& failure : failures) warn(failure);
     return 0;

@@ -19,7 +19,7 @@ std::string describe_run(const recorder::Summary& summary, const std::string& ou
         "{} {}", command.empty() ? "the program" : std::filesystem::path(command[0]).filename().string(),
         !outcome.empty() ? outcome
                          : fmt::format("{} after {}", trace::describe_end(summary.program.end),
-                                       format_duration(static_cast<double>(summary.duration))));
+                                       format_duration(summary.duration)));
     if (summary.program.rank)
         text =
             fmt::format("rank {} of {}: {}", *summary.program.rank, summary.program.ranks.value_or(1), text);
@@ -86,7 +86,7 @@ void print_removed(const std::vector<trace::Name>& names) {
     std::vector<std::string> first;
     for (const trace::Name& name : std::span(names).first(std::min(names.size(), kNamed)))
         first.push_back(fmt::format("{} at {}", name.text.substr(0, name.text.find('(', 1)),
-                                    format_duration(static_cast<double>(name.removed.value_or(0)))));
+                                    format_duration(name.removed.value_or(0))));
     tell(fmt::format("removed, so their counts are lower bounds: {}{}", fmt::join(first, ", "),
                      names.size() > kNamed ? fmt::format(" and {} more, which `luge info` lists",
                                                          format_count(names.size() - kNamed))

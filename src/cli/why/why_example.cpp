@@ -60,20 +60,18 @@ std::vector<Row> rows_of(const analysis::SideBySide& pair, uint64_t limit, size_
     return rows;
 }
 
-std::string duration_text(auto nanoseconds) { return format_duration(static_cast<double>(nanoseconds)); }
-
 std::string remarks_on(const trace::Trace& trace, const Row& row) {
     const Side& side = row.sides[row.sides[0].total_ns > 0 ? 0 : 1];
     std::string text = arguments_remark(trace.names[row.name], side.facts.longest.arguments);
     if (side.own_off_cpu.preempted_ns > 0)
-        text += fmt::format(" [preempted {}]", duration_text(side.own_off_cpu.preempted_ns));
+        text += fmt::format(" [preempted {}]", format_duration(side.own_off_cpu.preempted_ns));
     if (side.own_off_cpu.blocked_ns > 0)
-        text += fmt::format(" [blocked {}]", duration_text(side.own_off_cpu.blocked_ns));
+        text += fmt::format(" [blocked {}]", format_duration(side.own_off_cpu.blocked_ns));
     if (const analysis::Sighted& seen = side.facts.calling; seen.length > 0)
         text += fmt::format(" [{} of {} in {}]", format_count(seen.calls, "counted call"),
-                            trace.names[seen.name].text, duration_text(seen.length));
+                            trace.names[seen.name].text, format_duration(seen.length));
     if (const analysis::Sighted& seen = side.facts.stuck; seen.length > 0)
-        text += fmt::format(" [no call for {} after entering {}]", duration_text(seen.length),
+        text += fmt::format(" [no call for {} after entering {}]", format_duration(seen.length),
                             trace.names[seen.name].text);
     return text;
 }
@@ -99,7 +97,7 @@ void print_table(Output& output, const trace::Trace& trace, const analysis::Side
         std::vector<Cell> cells;
         for (const Side& side : row.sides) {
             const bool is_there = side.calls + side.total_ns > 0;
-            cells.push_back({is_there ? duration_text(side.total_ns) : "-"});
+            cells.push_back({is_there ? format_duration(side.total_ns) : "-"});
             cells.push_back({is_there ? format_count(side.calls) : "-"});
         }
         if (row.sides[0].total_ns > row.sides[1].total_ns + rows[0].sides[0].total_ns / 4)

@@ -12,8 +12,6 @@ namespace {
 using analysis::CauseGroup;
 using analysis::Distribution;
 
-std::string duration_text(auto nanoseconds) { return format_duration(static_cast<double>(nanoseconds)); }
-
 // A counted call has no tree of its own to show.
 std::string command_for(const WhyReport& report, const CauseGroup& group) {
     const analysis::Stretch& example = group.example.stretch;
@@ -34,12 +32,12 @@ std::string headline(const analysis::Explanation& explanation) {
     std::string text = format_count(durations.count() + explanation.counted_calls, "call");
     if (explanation.counted_calls > 0) text += fmt::format(" ({} timed)", format_count(durations.count()));
     if (durations.count() == 0) return text;
-    text += "   p50 " + duration_text(durations.percentile(50));
+    text += "   p50 " + format_duration(durations.percentile(50));
     // A percentile needs calls beyond it.
     for (double percent : {99.0, 99.99})
         if (static_cast<double>(durations.count()) * (100 - percent) >= 99)
-            text += fmt::format("   p{} {}", percent, duration_text(durations.percentile(percent)));
-    return text + "   max " + duration_text(durations.max());
+            text += fmt::format("   p{} {}", percent, format_duration(durations.percentile(percent)));
+    return text + "   max " + format_duration(durations.max());
 }
 
 // The bars are logarithmic, or the slow calls would have none.
@@ -58,7 +56,7 @@ void print_histogram(Output& output, const Distribution& durations) {
         const double share =
             std::log1p(static_cast<double>(calls)) / std::log1p(static_cast<double>(durations.count()));
         for (double left = share * kLongestBar; left > 0; left--) bar += "■";
-        const std::string label = duration_text(bound);
+        const std::string label = format_duration(bound);
         output.print("  under {}{}  {:>{}}{}{}\n",
                      std::string(8 - std::min<size_t>(display_width(label), 8), ' '), label,
                      format_count(calls), count_width, bar.empty() ? "" : "  ", bar);
@@ -70,7 +68,7 @@ void print_table(Output& output, const WhyReport& report) {
     print_paragraph(output, headline(explanation), Style::kBold);
     print_histogram(output, explanation.durations);
     output.write("\n");
-    const std::string bar = duration_text(explanation.slow_from);
+    const std::string bar = format_duration(explanation.slow_from);
     if (explanation.groups.empty())
         return print_paragraph(output, fmt::format("No call took over {}, so none stands out as slow.", bar));
 
@@ -84,7 +82,7 @@ void print_table(Output& output, const WhyReport& report) {
                                 format_count(std::llround(explanation.slow_calls), "call"), bar),
                     Style::kBold);
     for (const CauseGroup& group : report.groups) {
-        const std::string extra = duration_text(group.median_extra_ns);
+        const std::string extra = format_duration(group.median_extra_ns);
         const std::string start =
             fmt::format("{:>{}}  {}{}  ", count_of(group), width,
                         std::string(7 - std::min<size_t>(display_width(extra), 7), ' '), extra);

@@ -37,17 +37,16 @@ Exported write_flamegraph(const analysis::Selection& selection, const ExportOpti
                      .sizes = with_callees(tree, std::move(own))};
     graph.look = [&](NodeId id) -> FrameLook {
         const uint64_t size = graph.sizes[id];
-        const std::string amount = fmt::format(
-            "{}, {}",
-            options.count_calls ? format_count(size, "call") : format_duration(static_cast<double>(size)),
-            format_percent(size, std::max<uint64_t>(graph.sizes[CallTree::kRoot], 1)));
+        const std::string amount =
+            fmt::format("{}, {}", options.count_calls ? format_count(size, "call") : format_duration(size),
+                        format_percent(size, std::max<uint64_t>(graph.sizes[CallTree::kRoot], 1)));
         if (id == CallTree::kRoot) return {"all", amount, "#ddd"};
         const trace::Name& name = trace.names[tree[id].name];
         return {trace::marked_text(name),
                 fmt::format("{}; {}, self {}", amount,
                             tree[id].samples > 0 ? format_count(tree[id].samples, "sample")
                                                  : format_count(tree[id].calls, "call"),
-                            format_duration(static_cast<double>(tree[id].self_ns))),
+                            format_duration(tree[id].self_ns)),
                 colour_of(name)};
     };
     draw(graph, output, exported.remarks);

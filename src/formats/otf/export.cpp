@@ -2,10 +2,9 @@
 #include <bit>
 #include <map>
 
-#include "analysis/event_values.h"
+#include "formats/archive_sink.h"
 #include "formats/name_label.h"
 #include "formats/otf/archive.h"
-#include "formats/timeline.h"
 #include "formats/values.h"
 #include "support/overloaded.h"
 
@@ -24,10 +23,10 @@ std::string quoteless(std::string_view bytes) {
 }
 
 // The ids of OTF start at 1.
-class OtfSink : public TimelineSink {
+class OtfSink : public ArchiveSink {
 public:
     OtfSink(const trace::Trace& trace, const OtfArchive& archive)
-        : trace_(trace),
+        : ArchiveSink(trace),
           archive_(archive),
           writer_(archive.writer()),
           defined_(trace.names.size()),
@@ -70,19 +69,14 @@ public:
             OTF_Writer_writeLeaveKV(writer_, time, slice.name + 1, lane.id + 1, 0, pairs(slice.annotations)));
     }
 
-    void instant(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
-        if (trace_.names[call.name].role != trace::Role::kCounter) {
-            begin(lane, time, call);
-            return end(lane, time, {call.name});
-        }
-        if (!defined_[call.name]) define_counter(call.name);
+private:
+    void counter(const TimelineLane& lane, Nanos time, trace::NameId name, double value) override {
+        if (!defined_[name]) define_counter(name);
         lane_ends_[lane.id] = time;
         archive_.check(
-            OTF_Writer_writeCounter(writer_, time, lane.id + 1, call.name + 1,
-                                    std::bit_cast<uint64_t>(analysis::counter_value(call.arguments))));
+            OTF_Writer_writeCounter(writer_, time, lane.id + 1, name + 1, std::bit_cast<uint64_t>(value)));
     }
 
-private:
     // Readers show pairs by their keys' numbers and text in hexadecimal, if at all.
     void add_comment(const TimelineLane& lane, Nanos time, trace::NameId name,
                      std::span<const trace::Argument> arguments) {
@@ -147,7 +141,6 @@ private:
         return list;
     }
 
-    const trace::Trace& trace_;
     const OtfArchive& archive_;
     OTF_Writer* writer_;
     std::vector<bool> defined_;
@@ -164,12 +157,7 @@ private:
 Exported write_otf(const analysis::Selection& selection, const ExportOptions& options,
                    const std::string& path) {
     OtfArchive archive(path, kTicksPerSecond);
-    OtfSink sink(selection.trace(), archive);
-    Exported exported = write_timeline(selection, options, sink);
-    sink.finish();
-    exported.bytes = archive.finish();
-    exported.path = archive.anchor();
-    return exported;
+    return write_archive<OtfSink>(selection, options, archive);
 }
 
 }  // namespace luge::formats

@@ -2,11 +2,10 @@
 #include <map>
 #include <unordered_map>
 
-#include "analysis/event_values.h"
+#include "formats/archive_sink.h"
 #include "formats/name_label.h"
 #include "formats/otf2/archive.h"
 #include "formats/otf2/messages.h"
-#include "formats/timeline.h"
 #include "formats/values.h"
 #include "support/overloaded.h"
 #include "trace/device.h"
@@ -44,10 +43,10 @@ OTF2_Paradigm paradigm_of(const trace::Name& name) {
 }
 
 // Each definition is written when it is first needed, with ids that count up from 0.
-class Otf2Sink : public TimelineSink {
+class Otf2Sink : public ArchiveSink {
 public:
     Otf2Sink(const trace::Trace& trace, const Otf2Archive& archive)
-        : trace_(trace),
+        : ArchiveSink(trace),
           archive_(archive),
           definitions_(archive.definitions()),
           id_of_name_(trace.names.size(), kUndefined) {
@@ -70,7 +69,6 @@ public:
 
     void add_lane(const TimelineLane& lane) override {
         locations_.push_back(
-
             {archive_.open_location(lane.id), string(title_of(lane)), groups_[lane.process->id],
              lane.is_queue ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM : OTF2_LOCATION_TYPE_CPU_THREAD});
         messages_.add_location(lane.id, *lane.process);
@@ -93,15 +91,7 @@ public:
         if (trace::mpi_event(trace_.names[call.name]) == trace::MpiEvent::kMessage &&
             messages_.write(locations_[lane.id].writer, time, trace::MpiArguments(call.arguments)))
             return;
-        if (trace_.names[call.name].role != trace::Role::kCounter) {
-            begin(lane, time, call);
-            return end(lane, time, {call.name});
-        }
-        if (id_of_name_[call.name] == kUndefined) define_metric(call.name);
-        const OTF2_Type type = OTF2_TYPE_DOUBLE;
-        const OTF2_MetricValue value{.floating_point = analysis::counter_value(call.arguments)};
-        archive_.check(OTF2_EvtWriter_Metric(locations_[lane.id].writer, nullptr, time,
-                                             id_of_name_[call.name], 1, &type, &value));
+        ArchiveSink::instant(lane, time, call);
     }
 
     void finish() {
@@ -132,6 +122,14 @@ private:
         OTF2_LocationGroupRef group;
         OTF2_LocationType_enum type;
     };
+
+    void counter(const TimelineLane& lane, Nanos time, trace::NameId name, double value) override {
+        if (id_of_name_[name] == kUndefined) define_metric(name);
+        const OTF2_Type type = OTF2_TYPE_DOUBLE;
+        const OTF2_MetricValue metric{.floating_point = value};
+        archive_.check(OTF2_EvtWriter_Metric(locations_[lane.id].writer, nullptr, time, id_of_name_[name], 1,
+                                             &type, &metric));
+    }
 
     OTF2_StringRef string(const std::string& bytes) {
         if (const auto known = strings_.find(bytes); known != strings_.end()) return known->second;
@@ -201,7 +199,6 @@ private:
         return attributes_.get();
     }
 
-    const trace::Trace& trace_;
     const Otf2Archive& archive_;
     OTF2_GlobalDefWriter* definitions_;
     std::vector<uint32_t> id_of_name_;  // its region or its metric
@@ -224,12 +221,7 @@ private:
 Exported write_otf2(const analysis::Selection& selection, const ExportOptions& options,
                     const std::string& path) {
     Otf2Archive archive(path);
-    Otf2Sink sink(selection.trace(), archive);
-    Exported exported = write_timeline(selection, options, sink);
-    sink.finish();
-    exported.bytes = archive.finish();
-    exported.path = archive.anchor();
-    return exported;
+    return write_archive<Otf2Sink>(selection, options, archive);
 }
 
 }  // namespace luge::formats

@@ -32,17 +32,20 @@ void expect_done(Outcome outcome) {
         throw Error("it cannot map the recorder's buffers; see that it has memory and a descriptor to spare");
 }
 
+// The kernel adds " (deleted)" to the path of a file that an upgrade has replaced.
+bool is_deleted_runtime(const Region& region) {
+    return region.path.find("/libluge.so") != std::string::npos && region.path.ends_with(')');
+}
+
 // The two agree on no more than being built together.
 void check_version(const LiveProcess& process, const LiveModules& modules,
                    const std::filesystem::path& runtime) {
     const LiveModule* loaded = modules.find(kRuntime);
-    if (loaded != nullptr ? loaded->file->build_id() == binary::ElfFile(runtime).build_id()
-                          : std::ranges::none_of(process.regions(), [](const Region& region) {
-                                return region.path.find("/libluge.so") != std::string::npos &&
-                                       region.path.ends_with(')');
-                            }))
-        return;
-    throw Error("it has loaded the runtime of another version of Luge; use that version, or restart it");
+    const bool has_other_version = loaded != nullptr
+                                       ? loaded->file->build_id() != binary::ElfFile(runtime).build_id()
+                                       : std::ranges::any_of(process.regions(), is_deleted_runtime);
+    if (has_other_version)
+        throw Error("it has loaded the runtime of another version of Luge; use that version, or restart it");
 }
 
 // A timer's handler that switches stacks leaves a context where no thread's stack shows it.

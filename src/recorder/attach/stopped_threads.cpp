@@ -56,8 +56,7 @@ void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& at
                 .get();
         } catch (const Obstacle& obstacle) {
             if (Clock::now() >= deadline)
-                throw Error("gave up after {}, since {}", format_duration(static_cast<double>(limit.count())),
-                            obstacle.what());
+                throw Error("gave up after {}, since {}", format_duration(limit.count()), obstacle.what());
         }
         std::this_thread::sleep_for(pause);
     }

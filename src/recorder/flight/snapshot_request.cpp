@@ -138,7 +138,7 @@ trace::FilePrefix RunningRecorder::ask(std::chrono::nanoseconds patience) const 
     throw Error(
         "the recorder has not answered in {}: if it is stopped, continue it with `kill -CONT {}`; "
         "else try a longer --timeout",
-        format_duration(static_cast<double>(patience.count())), pid_);
+        format_duration(patience.count()), pid_);
 }
 
 }  // namespace luge::recorder

@@ -51,7 +51,7 @@ std::string unwrapped_calls(const Adapter& adapter, Exports unwrapped) {
 }  // namespace
 
 std::span<const Adapter> all_adapters() {
-    static const std::vector<Adapter> kAdapters = {
+    static const Adapter kAdapters[] = {
         {.interface = "NVTX",
          .file = "libluge-nvtx.so",
          .kind = Kind::kPhase,
@@ -102,6 +102,7 @@ std::span<const Adapter> all_adapters() {
          .sign = "PyEval_EvalCode",
          .interpreter_refusal = python_refusal},
     };
+    static_assert(std::size(kAdapters) <= channel::kMaxAdapters);
     return kAdapters;
 }
 

@@ -177,10 +177,8 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     module.has_adapter = choice.has_adapter;
     module.signatures = choice.signatures;
     report_calls(module, choice);
-    if (const std::vector<binary::Segment>& segments = module.file->segments(); !segments.empty()) {
-        module.low_address = segments.front().address;
-        module.high_address = segments.back().address + segments.back().memory_size;
-    }
+    module.low_address = module.file->low_address();
+    module.high_address = module.file->high_address();
     if (channel_.control().is_sampling) {
         module.unwind_rows = plan.unwind_rows;
         module.islands = plan.islands;

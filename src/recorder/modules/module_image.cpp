@@ -96,11 +96,9 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     std::ranges::sort(copies, {}, &channel::Copy::address);
     if (install.empty()) return {};
 
-    const binary::Segment& last = file.segments().back();
-    channel::Image header{
-        .first_function = first_function,
-        .low_address = static_cast<uint32_t>(file.segments().front().address / kPageSize * kPageSize),
-        .high_address = static_cast<uint32_t>(last.address + last.memory_size)};
+    channel::Image header{.first_function = first_function,
+                          .low_address = static_cast<uint32_t>(file.low_address() / kPageSize * kPageSize),
+                          .high_address = static_cast<uint32_t>(file.high_address())};
     std::string image(sizeof header, '\0');
     image.reserve(plan.stubs.size() +
                   (install.size() + silence.size() + demote.size() + remove.size()) * sizeof(CodeChange) +

@@ -2,6 +2,7 @@
 #include "adapters/adapter.h"
 #include "adapters/events.h"
 #include "runtime/bytes.h"
+#include "runtime/fast_write.h"
 #include "runtime/label_events.h"
 #include "runtime/ring.h"
 #include "runtime/ring_access.h"
@@ -32,20 +33,14 @@ luge_name_t luge_adapter_name(const luge_name_spec_t* spec) {
 
 void luge_adapter_use(luge_name_t name, luge_use_t use) {
     const uint32_t payload = channel::label_payload(name, static_cast<channel::LabelUse>(use));
-    ThreadSlot* slot = luge_thread_slots[0];
-    if (name == 0 || (slot->is_fast.load(std::memory_order_relaxed) && luge_write_label_use(slot, payload)))
-        return;
+    if (name == 0 || try_write_label_use(*luge_thread_slots[0], payload)) return;
     if (const RingAccess access(0); access.slot() != nullptr)
         write_record(*access.slot(), channel::kLabelUse, 0, payload);
 }
 
 void luge_adapter_write(const luge_events_t* events) {
     const uint32_t size = sizeof events->stack + events->size;
-    ThreadSlot* slot = luge_thread_slots[0];
-    if (slot->is_fast.load(std::memory_order_relaxed) &&
-        luge_write_message(slot, channel::message_payload(channel::MessageType::kEvents, size),
-                           &events->stack, (size + 15) & ~15U))
-        return;
+    if (try_write_message(channel::MessageType::kEvents, &events->stack, size)) return;
     if (const RingAccess access(0); access.slot() != nullptr)
         send_bytes(*access.slot(), channel::MessageType::kEvents, &events->stack, size);
 }

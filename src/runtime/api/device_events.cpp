@@ -2,6 +2,7 @@
 #include "adapters/device.h"
 #include "channel/device.h"
 #include "runtime/bytes.h"
+#include "runtime/fast_write.h"
 #include "runtime/ring.h"
 #include "runtime/ring_access.h"
 
@@ -12,11 +13,7 @@ namespace {
 
 void send_launch(channel::Launch launch) {
     static_assert(sizeof launch == sizeof(channel::Record));
-    ThreadSlot* slot = luge_thread_slots[0];
-    if (slot->is_fast.load(std::memory_order_relaxed) &&
-        luge_write_message(slot, channel::message_payload(channel::MessageType::kLaunch, sizeof launch),
-                           &launch, sizeof launch))
-        return;
+    if (try_write_message(channel::MessageType::kLaunch, &launch, sizeof launch)) return;
     if (const RingAccess access(0); access.slot() != nullptr)
         send(*access.slot(), channel::MessageType::kLaunch, launch);
 }

@@ -6,6 +6,7 @@
 #include "runtime/calls/call_roles.h"
 #include "runtime/calls/descriptors.h"
 #include "runtime/connection.h"
+#include "runtime/fast_write.h"
 #include "runtime/listeners.h"
 #include "runtime/loader.h"
 #include "runtime/ring.h"
@@ -28,12 +29,6 @@ intptr_t errno_offset;  // from the thread pointer
 
 void* errno_place() { return reinterpret_cast<void*>(thread_pointer() + errno_offset); }
 int read_errno() { return errno_offset != 0 ? load<int>(errno_place()) : 0; }
-
-bool write_fast(MessageType type, const void* body, uint32_t size) {
-    ThreadSlot* slot = luge_thread_slots[0];
-    return slot->is_fast.load(std::memory_order_relaxed) &&
-           luge_write_message(slot, channel::message_payload(type, size), body, (size + 15) & ~15U);
-}
 
 // Page by page, since the text may end just before one that is not there.
 char* copy_text(char* to, uintptr_t text, size_t room, bool may_vanish) {
@@ -112,8 +107,8 @@ void at_entry(const CallShape& shape, SavedRegisters& registers) {
     const bool is_simple = shape.stack_words == 0 && shape.text_words == 0 &&
                            shape.address_word == channel::kNoWord &&
                            is_described(*luge_thread_slots[0], descriptor);
-    if (!is_simple ||
-        !write_fast(MessageType::kCallStart, &start, sizeof start.head + shape.words() * sizeof(uint64_t)))
+    if (!is_simple || !try_write_message(MessageType::kCallStart, &start,
+                                         sizeof start.head + shape.words() * sizeof(uint64_t)))
         send_start(shape, start, descriptor);
 }
 
@@ -134,7 +129,7 @@ void at_entry(const CallShape& shape, SavedRegisters& registers) {
 void at_exit(const CallShape& shape, const SavedRegisters& registers) {
     if (!note_exit(shape, registers) && !shape.is_always_recorded) return;
     const channel::CallResult result{registers.stack(), registers.rax, real_argument(0), read_errno()};
-    if (shape.result_is_text || !write_fast(MessageType::kCallResult, &result, sizeof result))
+    if (shape.result_is_text || !try_write_message(MessageType::kCallResult, &result, sizeof result))
         send_result(shape, result);
 }
 

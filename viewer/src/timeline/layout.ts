@@ -49,6 +49,7 @@ export class Layout {
   height = 0;
   private readonly besides: Map<string | null | undefined, Lane[]>;
   private readonly usualRows: number;
+  private readonly hasSeveralHosts: boolean;
 
   constructor(
     private readonly trace: Trace,
@@ -57,6 +58,7 @@ export class Layout {
     this.besides = groupBy(trace.lanes.filter(isAttached), (lane) => lane.beside);
     const deepLanes = trace.lanes.filter((lane) => lane.rows > USUAL_ROWS).length;
     this.usualRows = Math.max(USUAL_ROWS, Math.floor(ROWS_OF_A_SOLE_LANE / Math.max(deepLanes, 1) ** 1.5));
+    this.hasSeveralHosts = new Set(trace.processes.map(({ host }) => host)).size > 1;
     const byProcess = groupBy(trace.lanes, (lane) => lane.process);
     for (const process of trace.processes) this.addProcess(process, byProcess.get(process.id) ?? []);
   }
@@ -92,12 +94,11 @@ export class Layout {
 
   private addProcess(process: Process, lanes: Lane[]): void {
     const fold = this.fold(`p${process.id}`, true);
-    const hasHosts = this.trace.processes[0]?.host !== this.trace.processes.at(-1)?.host;
     const rank = process.rank === null ? "" : `rank ${process.rank}  `;
     this.addHeading(
       process,
       rank + process.program,
-      `${process.pid}${hasHosts ? ` on ${process.host}` : ""}`,
+      `${process.pid}${this.hasSeveralHosts ? ` on ${process.host}` : ""}`,
       fold,
       true,
     );

@@ -5,7 +5,7 @@ import { nameOf } from "../names";
 import { clearSelection, pan, select, showStretch, zoom, zoomTo } from "../navigation";
 import { hideTip, showTip } from "../notices";
 import { state, update } from "../state";
-import { formatCount, formatDuration, formatTime } from "../units";
+import { formatDuration, formatTime, formatValue } from "../units";
 import { AXIS_HEIGHT, GUTTER } from "./layout";
 import { gapsOf } from "./paint_overlays";
 import type { Piece } from "./row";
@@ -111,7 +111,7 @@ export class Pointer {
     const slack = 3 * view.nanosPerPixel;
     const gap = gapsOf(band).find((each) => time > each.from_ns - slack && time < each.to_ns + slack);
     const value = strip && this.timeline.scene.row(strip.lane.id, 0)?.valueAt(time);
-    if (value !== undefined) return [make("b", "", band.title), make("span", "", formatCount(value))];
+    if (value !== undefined) return [make("b", "", band.title), make("span", "", formatValue(value))];
     const piece = this.callAt(event)?.piece;
     if (!piece) return gap ? [make("b", "", gap.what)] : [];
     const duration = `${piece.isPart ? "at least " : ""}${formatDuration(piece.to - piece.from)}`;
