@@ -1,7 +1,7 @@
 luge_component(analysis
   SOURCES
     call_census.cpp call_stream.cpp call_tree.cpp distribution.cpp name_search.cpp overview.cpp selection.cpp
-    event_values.cpp statistics.cpp statistics_order.cpp
+    event_values.cpp idle_time.cpp statistics.cpp statistics_order.cpp
     comparison.cpp name_matching.cpp noise.cpp run_profile.cpp
     imbalance.cpp rank_lag.cpp ranks.cpp samples.cpp wake_ups.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp

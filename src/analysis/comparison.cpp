@@ -64,7 +64,9 @@ public:
             candidates += std::max(self.old_value, self.new_value) >= least_ns;
         }
         for (NameId name = 0; name < names_; name++) {
-            const NameChange change = change_of(name, least_ns, kNameFalseAlarms / std::max(candidates, 1.0));
+            NameChange change = change_of(name, least_ns, kNameFalseAlarms / std::max(candidates, 1.0));
+            // Its calls went unseen from some time on, which says nothing of the program.
+            if (comparison.names[name].name.removed) change.is_finding = false;
             if (change.calls.old_value + change.calls.new_value + change.self_ns.old_value +
                     change.self_ns.new_value >
                 0)

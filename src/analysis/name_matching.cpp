@@ -22,10 +22,6 @@ std::string_view without_clone_suffix(const trace::Name& name) {
     return text.substr(0, end);
 }
 
-bool lacks_symbol(const Trace& trace, const trace::Name& name) {
-    return name.module && name.text == fmt::format("{}+{:#x}", trace.module_name(name.id), name.address);
-}
-
 // One module, in one trace or in all so far.
 struct Lineage {
     std::string name;
@@ -91,6 +87,10 @@ std::map<std::string_view, size_t> join_lineages(const Trace& trace, std::vector
 
 }  // namespace
 
+bool lacks_symbol(const Trace& trace, const trace::Name& name) {
+    return name.module && name.text == fmt::format("{}+{:#x}", trace.module_name(name.id), name.address);
+}
+
 MatchedNames match_names(std::span<const Trace* const> traces) {
     std::vector<Lineage> lineages;
     std::vector<std::map<std::string_view, size_t>> lineages_by_trace;
@@ -121,7 +121,9 @@ MatchedNames match_names(std::span<const Trace* const> traces) {
             const auto [place, is_new] =
                 ids.try_emplace({name.kind, name.role, owner, shared.name.text}, matched.shared.size());
             own_ids.push_back(place->second);
-            (is_new ? matched.shared.emplace_back() : matched.shared[place->second]) = std::move(shared);
+            SharedName& known = is_new ? matched.shared.emplace_back() : matched.shared[place->second];
+            shared.name.removed = name.removed ? name.removed : known.name.removed;
+            known = std::move(shared);
         }
     }
     matched.modules_without_symbols.assign(without_symbols.begin(), without_symbols.end());

@@ -24,4 +24,7 @@ struct MatchedNames {
 
 MatchedNames match_names(std::span<const trace::Trace* const> traces);
 
+// Whether it is a function that is named after its address.
+bool lacks_symbol(const trace::Trace& trace, const trace::Name& name);
+
 }  // namespace luge::analysis

@@ -9,6 +9,7 @@
 #include "cli/reading.h"
 #include "cli/table.h"
 #include "patch/plan_cache.h"
+#include "recorder/launch/program_check.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -118,11 +119,21 @@ void print_table(Output& output, const Inspection& inspection) {
     table.finish();
 }
 
+// A file in this folder comes first, since it may be a library.
+std::filesystem::path find_file(const std::string& name) {
+    std::error_code ignored;  // opening it says what is wrong
+    try {
+        return std::filesystem::exists(name, ignored) ? name : recorder::search_path(name).string();
+    } catch (const recorder::CannotRun&) {
+        return name;
+    }
+}
+
 int run(const Arguments& arguments) {
     const Format format = parse_format(arguments);
     const bool with_traceable = arguments.has("--all");
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
-    const binary::ElfFile file(arguments.value("FILE").value_or(""));
+    const binary::ElfFile file(find_file(arguments.value("FILE").value_or("")));
     const Inspection inspection = inspect(file, with_traceable, limit);
 
     std::vector<std::string> remarks;
@@ -131,7 +142,8 @@ int run(const Arguments& arguments) {
             fmt::format("{} left out; --limit 0 shows all", format_count(inspection.left_out, "more row")));
     if (file.is_static())
         remarks.emplace_back(
-            "this program is statically linked, so `luge record` cannot trace it; link it dynamically");
+            "this program is statically linked, so `luge record` cannot trace it; link it dynamically, "
+            "or sample it with --sample 1000");
     if (format != Format::kTable && inspection.functions == 0) remarks.push_back(headline(inspection));
 
     Output output(arguments.value("--output").value_or("-"));

@@ -38,6 +38,24 @@ CallTree heaviest_paths(const CallTree& tree, size_t limit) {
     return heaviest;
 }
 
+// Makes one node of a function and its calls of itself, whose levels would otherwise fill the table.
+CallTree fold_recursion(const CallTree& tree) {
+    CallTree folded;
+    std::vector<NodeId> ours(tree.size(), CallTree::kRoot);
+    for (NodeId id = 1; id < tree.size(); id++) {
+        const CallTree::Node& node = tree[id];
+        const bool calls_itself = node.parent != CallTree::kRoot && tree[node.parent].name == node.name;
+        ours[id] = calls_itself ? ours[node.parent] : folded.child(ours[node.parent], node.name);
+        CallTree::Node& sums = folded[ours[id]];
+        sums.calls += node.calls;
+        sums.self_ns += node.self_ns;
+        if (calls_itself) continue;
+        sums.total_ns += node.total_ns;
+        sums.samples += node.samples;
+    }
+    return folded;
+}
+
 uint64_t outermost_time(const CallTree& tree) {
     uint64_t time = 0;
     for (NodeId id = 1; id < tree.size(); id++)
@@ -102,12 +120,11 @@ void print_rows(Output& output, Format format, const trace::Trace& trace, const 
     if (report) report->finish(trace);
 }
 
-CallTree build_callers(const analysis::Selection& selection, const std::string& glob, uint32_t levels) {
-    const std::vector<uint8_t> marked = analysis::match_names(selection.trace(), {&glob, 1});
+std::vector<uint8_t> mark_callees(const trace::Trace& trace, const std::string& glob) {
+    std::vector<uint8_t> marked = analysis::match_names(trace, {&glob, 1});
     if (std::ranges::count(marked, 1) == 0)
-        throw Error("{}", analysis::explain_no_match(selection.trace(), "--callers", glob));
-    return analysis::callers_of(
-        analysis::build_call_tree(selection, UINT32_MAX, analysis::Samples::kMerged).tree, marked, levels);
+        throw Error("{}", analysis::explain_no_match(trace, "--callers", glob));
+    return marked;
 }
 
 int run(const Arguments& arguments) {
@@ -119,13 +136,21 @@ int run(const Arguments& arguments) {
     const analysis::Selection selection(trace, std::move(filter));
 
     const std::optional<std::string> callee = arguments.value("--callers");
-    CallTree tree = callee ? build_callers(selection, *callee, levels)
-                           : analysis::build_call_tree(selection, levels, analysis::Samples::kMerged).tree;
+    const std::vector<uint8_t> marked = callee ? mark_callees(trace, *callee) : std::vector<uint8_t>();
+    CallTree tree =
+        analysis::build_call_tree(selection, callee ? UINT32_MAX : levels, analysis::Samples::kMerged).tree;
+    std::vector<std::string> remarks;
+    if (format == Format::kTable && !arguments.has("--unfold")) {
+        const size_t unfolded = tree.size();
+        tree = fold_recursion(tree);
+        if (tree.size() < unfolded)
+            remarks.emplace_back("a function's calls of itself share its row; --unfold shows each level");
+    }
+    if (callee) tree = analysis::callers_of(tree, marked, levels);
     const size_t paths = tree.size() - 1;
     if (paths == 0) explain_nothing(selection);
     const uint64_t whole_ns = outermost_time(tree);
 
-    std::vector<std::string> remarks;
     if (callee && format == Format::kTable)
         remarks.emplace_back(
             "each row calls the one that it hangs under, with the calls and time that came that way");
@@ -151,7 +176,8 @@ Command tree_command() {
             .summary = "Show where the time went, by call path",
             .operands = {trace_operand()},
             .options = joined({{{"--callers", "NAME", "Turn the tree upside down: who calls NAME?"},
-                                {"--depth", "N", "Only the first N levels"}},
+                                {"--depth", "N", "Only the first N levels"},
+                                {"--unfold", "", "Give each level of a recursion a row of the table"}},
                                report_options(kTableRows),
                                filter_options()}),
             .examples = {"luge tree", "luge tree --under sqlite3_step --depth 3",

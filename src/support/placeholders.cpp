@@ -13,6 +13,7 @@
 #include <span>
 
 #include "support/error.h"
+#include "support/job.h"
 
 namespace luge {
 namespace {
@@ -26,7 +27,9 @@ std::optional<std::string> first_variable(std::initializer_list<const char*> nam
     return std::nullopt;
 }
 
+// Inside a Slurm allocation, all of mpirun's ranks on a node have the same SLURM_PROCID.
 std::optional<std::string> rank() {
+    if (const std::optional<JobPlace> place = own_job_place()) return std::to_string(place->rank);
     return first_variable(
         {"SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "MPI_RANK", "PMI_RANK"});
 }

@@ -91,6 +91,9 @@ std::string describe_end(const ProcessEnd& end) {
         case How::kReturn:
             return end.code ? fmt::format("returned {} from main", code) : "returned from main";
         case How::kExit:
+            // Without a thread, no call was seen: the program ran untraced, and only its status is known.
+            if (!end.tid && end.code) return "exited with status " + code;
+            [[fallthrough]];
         case How::kQuickExit:
         case How::kImmediateExit:
             return fmt::format("called {}({}){}", how_name(end.how), code, thread);

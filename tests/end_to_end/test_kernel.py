@@ -107,7 +107,7 @@ def test_a_static_program_can_be_sampled(luge, build):
     program = build("sampled.c", "-g", "-static")
     assert "--sample" in luge.run("record", program).err
     outcome = luge.run("record", "--sample", "500", program)
-    assert outcome.status == 0 and "only sampled" in outcome.err
+    assert outcome.status == 0 and "only sampled" in outcome.err and "exited with status 0" in outcome.err
     paths = sampled_paths(luge)
     for ending in "main?;calls_tiny?;tiny?", "main?;has_inlined?;churn?":
         assert 60 < sum(row["samples"] for path, row in paths.items() if path.endswith(ending)) < 160

@@ -45,6 +45,9 @@ TEST_F(Placeholders, DescribeTheJob) {
     EXPECT_EQ(expand(path), "99 99 3 3 8 8 3");
     setenv("SLURM_PROCID", "5", 1);
     EXPECT_EQ(expand("%rank%"), "5");
+    setenv("OMPI_COMM_WORLD_RANK", "2", 1);
+    setenv("OMPI_COMM_WORLD_SIZE", "4", 1);
+    EXPECT_EQ(expand("%rank% of %size%"), "2 of 4");
 }
 
 TEST_F(Placeholders, CleanTheArguments) {

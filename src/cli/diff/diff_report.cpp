@@ -45,11 +45,10 @@ std::string calls_text(OldAndNew calls) {
 }
 
 std::string per_call_text(const NameChange& change) {
-    auto cost = [](double self_ns, double calls) {
-        return calls > 0 ? format_duration(self_ns / calls) : "-";
+    auto cost = [&](double self_ns, double calls) {
+        return calls > 0 ? (change.is_estimated ? "~" : "") + format_duration(self_ns / calls) : "-";
     };
-    return fmt::format("{}{} → {}", change.is_estimated ? "~" : "",
-                       cost(change.self_ns.old_value, change.calls.old_value),
+    return fmt::format("{} → {}", cost(change.self_ns.old_value, change.calls.old_value),
                        cost(change.self_ns.new_value, change.calls.new_value));
 }
 
@@ -89,7 +88,9 @@ void print_table(Output& output, const DiffReport& report) {
                    {row.noise_ns ? "±" + format_duration(*row.noise_ns) : "-"},
                    {calls_text(row.calls)},
                    {per_call_text(row), row.is_estimated ? Style::kNotable : Style::kPlain},
-                   {row.is_finding ? fmt::to_string(fmt::join(causes_of(row), ", ")) : "-"},
+                   {row.is_finding        ? fmt::to_string(fmt::join(causes_of(row), ", "))
+                    : shared.name.removed ? "probes removed"
+                                          : "-"},
                    {shared.module, Style::kFaint},
                    name_cell(shared.name)});
         // The name of a library call does not say what part of the program changed.
@@ -150,6 +151,7 @@ void print_json(Output& output, const DiffReport& report) {
                   {"noise_ns", rounded(row.noise_ns)},
                   {"effect_percent", percent_of_whole(comparison, row.self_ns.change())},
                   {"estimated", row.is_estimated},
+                  {"lower_bound", shared.name.removed.has_value()},
                   {"finding", row.is_finding},
                   {"causes", causes_of(row)},
                   {"callers", callers}});

@@ -75,6 +75,19 @@ void take_registers(Signature& signature) {
     signature.result = {.type = Parameter::Type::kUnknown};
 }
 
+// The values that a call has by default stay as they are, since `luge why` reads them.
+void add_to_known(Signature& signature, binary::Prototype prototype) {
+    std::erase_if(prototype.parameters, [&](const binary::PlacedScalar& given) {
+        return given.place.area == binary::Place::Area::kInteger &&
+               std::ranges::count(signature.parameters, given.place.index, &Parameter::word) > 0;
+    });
+    for (binary::PlacedScalar& given : prototype.parameters)
+        if (std::ranges::count(signature.parameters, given.scalar.name, &Parameter::key) > 0)
+            given.scalar.name += '_';
+    prototype.result.reset();
+    signature.take(prototype);
+}
+
 void add_arguments(const Selection& selection, const std::string& module_name,
                    const binary::FunctionNames& names, uint32_t address, ModuleChoice& choice) {
     const auto watched = choice.signatures.find(address);
@@ -89,8 +102,12 @@ void add_arguments(const Selection& selection, const std::string& module_name,
                         [&](auto&) { return name_matches(spec.glob, name, symbol); }))
             chosen = &spec;
     }
-    if (chosen == nullptr || (is_library_call && !watched->second.parameters.empty())) return;
+    if (chosen == nullptr) return;
     Signature& signature = choice.signatures[address];
+    if (is_library_call && !signature.parameters.empty()) {
+        if (chosen->prototype) add_to_known(signature, *chosen->prototype);
+        return;
+    }
     signature.shape.is_function = !is_library_call;
     if (const auto prototype = chosen->prototype ? chosen->prototype : names.prototype_at(address)) {
         signature.take(*prototype);

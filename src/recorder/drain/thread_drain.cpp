@@ -169,7 +169,8 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
         if (!is_sound) report_damage();
     } else if (builder_ && (type == MessageType::kWaitedForRoom || type == MessageType::kWaitedForPlans) &&
                records == 2) {
-        const Nanos start = std::min(time_of(run[1].low), time);
+        // It has asked for each module meanwhile, so the wait may begin before the thread's latest record.
+        const Nanos start = std::min(std::max(context_.clock(run[1].low), builder_->writer().time()), time);
         const char* name =
             type == MessageType::kWaitedForRoom ? "luge: waiting for the recorder" : "luge: placing probes";
         time_ = time;

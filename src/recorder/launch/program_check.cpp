@@ -25,23 +25,6 @@ bool is_executable(const fs::path& path) {
     return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-fs::path search_path(const std::string& name) {
-    if (name.find('/') != std::string::npos) return name;
-    const char* listed = std::getenv("PATH");
-    std::istringstream folders(std::string(listed != nullptr ? listed : "/bin:/usr/bin") + ':');
-    std::optional<fs::path> unusable;
-    for (std::string folder; std::getline(folders, folder, ':');) {
-        fs::path candidate = fs::path(folder.empty() ? "." : folder) / name;
-        if (is_executable(candidate)) return candidate;
-        if (!unusable && !name.empty() && access(candidate.c_str(), F_OK) == 0) unusable = candidate;
-    }
-    if (unusable) return *unusable;
-    std::string remedy = is_executable(name) ? fmt::format("write ./{} for the one in this folder", name)
-                                             : "check the name, or give its path";
-    throw CannotRun(CannotRun::kNotFound,
-                    fmt::format("cannot run '{}': not found in PATH; {}", name, remedy));
-}
-
 void check_runnable(const fs::path& path, const std::string& subject) {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0) {
@@ -115,6 +98,24 @@ bool check_elf(const fs::path& path, const std::string& subject, std::string_vie
 }
 
 }  // namespace
+
+fs::path search_path(const std::string& name) {
+    if (name.find('/') != std::string::npos) return name;
+    const char* listed = std::getenv("PATH");
+    std::istringstream folders(std::string(listed != nullptr ? listed : "/bin:/usr/bin") + ':');
+    std::optional<fs::path> unusable;
+    for (std::string folder; std::getline(folders, folder, ':');) {
+        fs::path candidate = fs::path(folder.empty() ? "." : folder) / name;
+        if (is_executable(candidate)) return candidate;
+        if (!unusable && !name.empty() && access(candidate.c_str(), F_OK) == 0) unusable = candidate;
+    }
+    if (unusable) return *unusable;
+    std::string remedy = "check the name, or give its path";
+    if (name.find(' ') != std::string::npos) remedy = "give its words without quotes, or run it by `sh -c`";
+    if (is_executable(name)) remedy = fmt::format("write ./{} for the one in this folder", name);
+    throw CannotRun(CannotRun::kNotFound,
+                    fmt::format("cannot run '{}': not found in PATH; {}", name, remedy));
+}
 
 FoundProgram find_traceable_program(const std::string& name, bool is_sampled) {
     fs::path program = search_path(name);

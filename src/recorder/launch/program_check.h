@@ -24,6 +24,9 @@ struct FoundProgram {
     bool takes_runtime = true;
 };
 
+// The file that a shell would run. Throws CannotRun.
+std::filesystem::path search_path(const std::string& name);
+
 // Searches PATH as a shell does. Throws CannotRun, or an Error if the program would run untraced. Sampling
 // needs no runtime, and so works for more programs.
 FoundProgram find_traceable_program(const std::string& name, bool is_sampled);
