@@ -18,7 +18,8 @@ target_link_libraries(luge PRIVATE
   luge_server
 )
 # Parsing a command line takes no time, and optimising CLI11 takes long.
-set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+luge_precompile(luge source)
 add_dependencies(luge luge_runtime)
 
 set(manual_page ${CMAKE_CURRENT_BINARY_DIR}/luge.1)

@@ -46,7 +46,7 @@ public:
 
     static Json object(const Members& members) {
         Json json;
-        json.text_ = "{";
+        json.text_.assign(1, '{');  // with a literal, gcc 12 warns of an overflow that cannot happen
         for (const auto& [name, value] : members)
             json.text_.append(json.text_.size() > 1 ? ", " : "")
                 .append(json_string(name))
