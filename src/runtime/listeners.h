@@ -21,6 +21,12 @@ inline Places listeners_of(luge_kinds_t one_kind) {
     return thread_is_paused() ? 0 : places;
 }
 
+// Makes no call, and so may be false even though listeners_of() would give those.
+inline bool surely_has_listeners(luge_kinds_t one_kind, Places places) {
+    return listeners_by_kind[__builtin_ctz(one_kind)].load(std::memory_order_relaxed) == places &&
+           thread_wishes.mode == ThreadWishes::Mode::kRecording;
+}
+
 template <typename Visit>
 void for_each_place(Places places, Visit visit) {
     for (; places != 0; places &= places - 1) visit(static_cast<unsigned>(__builtin_ctz(places)));

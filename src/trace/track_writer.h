@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,7 +23,7 @@ public:
 
     TrackWriter(FileWriter& file, TrackId track, uint32_t clock_step_ns, size_t block_events = kBlockEvents);
 
-    void enter(NameId name, Nanos time) {
+    [[gnu::always_inline]] void enter(NameId name, Nanos time) {
         if (name < kNearNames) [[likely]] {
             add_event(kOpFirstEnter + name, time);
         } else {
@@ -46,6 +47,26 @@ public:
         const Nanos duration = now_ - frames_.back().start - frames_.back().paused;
         frames_.pop_back();
         return duration;
+    }
+
+    // As enter() and exit(), but without touching the stack. Returns nothing, and does nothing, where it
+    // would have to do more than store two short events.
+    [[gnu::always_inline]] std::optional<Nanos> try_add_leaf(NameId name, Nanos start, Nanos end) {
+        const auto before = static_cast<uint64_t>(start - now_), inside = static_cast<uint64_t>(end - start);
+        if (events_ + 2 > room_ || name >= kNearNames || before >= long_delta_ns_ || inside >= long_delta_ns_)
+            [[unlikely]]
+            return std::nullopt;
+        uint16_t* ops = &ops_[events_];
+        uint8_t* deltas = &deltas_[events_];
+        const uint64_t reciprocal = step_reciprocal_;
+        events_ += 2;
+        calls_++;
+        now_ = end;
+        ops[0] = kOpFirstEnter + name;
+        ops[1] = static_cast<uint16_t>(Ending::kReturned);
+        deltas[0] = (before * reciprocal) >> 32;
+        deltas[1] = (inside * reciprocal) >> 32;
+        return inside;
     }
 
     // Closes a call that has that many open calls above it, which stay open. Returns how long it ran.

@@ -74,6 +74,16 @@ public:
         while (usual_below_ == stack);
     }
 
+    // Most calls call nothing. This does both enter() and exit() for one, or returns false and does nothing.
+    [[gnu::always_inline]] bool try_add_leaf(uint32_t function, trace::NameId name, uint64_t stack,
+                                             trace::Nanos start, trace::Nanos end) {
+        if (stack >= usual_below_) [[unlikely]]
+            return false;
+        const std::optional<trace::Nanos> duration = writer_.try_add_leaf(name, start, end);
+        if (duration && heat_ != nullptr) heat_->add_call(function, name, *duration, end);
+        return duration.has_value();
+    }
+
     void enter_with(OpenCall call, std::string_view arguments, trace::Nanos time);
     // Each call of a chain of tail calls has the result in its own way.
     template <typename ResultOf>

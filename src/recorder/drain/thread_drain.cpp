@@ -93,8 +93,17 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
                     continue;
                 }
             }
-            builder.enter(payload, state, stack, time);
             entries++;
+            if (const Record after = next + 1 != end ? next[1] : record;
+                is(after, Probe::kExit) && after.stack() == stack) {
+                const Nanos left = clock(after.ticks());
+                if (left <= latest && builder.try_add_leaf(payload, state, stack, time, left)) [[likely]] {
+                    time = left;
+                    next++;
+                    continue;
+                }
+            }
+            builder.enter(payload, state, stack, time);
         } else if (is(record, Probe::kTailCall)) {
             builder.tail_call(payload, stack, time);
         } else {

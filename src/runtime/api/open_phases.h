@@ -18,6 +18,8 @@ public:
     Label* label() const { return reinterpret_cast<Label*>(bits_ >> 16); }
     Places places() const { return bits_ & 0xffff; }
 
+    bool operator==(const Entry&) const = default;
+
 private:
     uint64_t bits_;
 };
@@ -47,6 +49,15 @@ inline bool push(Entry entry) {
     luge_inline_open_ += kOneListed;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     at(index) = entry;
+    return true;
+}
+
+// A short cut, which may also return false for a deep one.
+inline bool take_if_innermost(Entry entry) {
+    const size_t index = count() - 1;
+    if (index >= kNear || storage.near[index] != entry || storage.far != nullptr) return false;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    luge_inline_open_ -= kOneListed;
     return true;
 }
 

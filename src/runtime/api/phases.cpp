@@ -57,7 +57,7 @@ int recorder_has_died() {
     return LUGE_OK;
 }
 
-[[gnu::noinline]] int stop_unlisted(Label& label) {
+int stop_unlisted(Label& label) {
     if (label.tracer != 0) return place_of(label.tracer) != 0 ? LUGE_ERROR_NOT_STARTED : LUGE_ERROR_CLOSED;
     if (static_cast<uint32_t>(luge_inline_open_) > 0) {
         luge_inline_open_--;
@@ -69,6 +69,23 @@ int recorder_has_died() {
     });
     return LUGE_ERROR_NOT_STARTED;
 }
+
+[[gnu::noinline]] int start_in_general(Label& label) {
+    if (label.tracer != 0) return start_private(label);
+    const Places places = listeners_of(LUGE_KIND_PHASE);
+    if (!open_phases::push({label, places})) return LUGE_ERROR_LIMIT;
+    write_to(places, label, LabelUse::kStart);
+    return LUGE_OK;
+}
+
+[[gnu::noinline]] int stop_in_general(Label& label) {
+    open_phases::Entry entry;
+    return open_phases::take(entry, [&](const Label* open) { return open == &label; }) ? stop(entry)
+                                                                                       : stop_unlisted(label);
+}
+
+// Nearly always, `luge record` alone listens and phases nest. That needs no loop and saves hardly a register.
+constexpr Places kLauncherAlone = 1;
 
 }  // namespace
 }  // namespace luge::runtime
@@ -95,20 +112,22 @@ const luge_phase_t* luge_ppaml_phase(luge_tracer_t tracer, uint32_t id, const ch
 int luge_phase_start(const luge_phase_t* phase) {
     if (phase == nullptr) return LUGE_ERROR_ARGUMENT;
     Label& label = label_of(phase);
-    if (label.tracer != 0) [[unlikely]]
-        return start_private(label);
-    const Places places = listeners_of(LUGE_KIND_PHASE);
-    if (!open_phases::push({label, places})) return LUGE_ERROR_LIMIT;
-    write_to(places, label, LabelUse::kStart);
+    if (label.tracer != 0 || !surely_has_listeners(LUGE_KIND_PHASE, kLauncherAlone) ||
+        open_phases::count() >= open_phases::kNear) [[unlikely]]
+        return start_in_general(label);
+    open_phases::push({label, kLauncherAlone});
+    write_use(0, label, LabelUse::kStart);
     return LUGE_OK;
 }
 
 int luge_phase_stop(const luge_phase_t* phase) {
     if (phase == nullptr) return LUGE_ERROR_ARGUMENT;
     Label& label = label_of(phase);
-    open_phases::Entry entry;
-    return open_phases::take(entry, [&](const Label* open) { return open == &label; }) ? stop(entry)
-                                                                                       : stop_unlisted(label);
+    if (label.tracer != 0 || (public_places() & kLauncherAlone) == 0 ||
+        !open_phases::take_if_innermost({label, kLauncherAlone})) [[unlikely]]
+        return stop_in_general(label);
+    write_use(0, label, LabelUse::kStop);
+    return LUGE_OK;
 }
 
 int luge_group_push(const luge_phase_t* phase) { return luge_phase_start(phase); }

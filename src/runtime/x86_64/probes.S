@@ -6,6 +6,9 @@
 //
 // Intel's rdtsc waits for the loads before it, and lets those after it run meanwhile. The way to the ring is
 // four loads, each from the last, so the clock is read halfway: that saves a third of what a probe adds to it.
+//
+// The ring's next lines lie in the cache of the recorder's core, which read them last. Waiting for them there
+// can take as long as all the rest, so each record asks for a line ahead.
 
 #define RSEQ_SIGNATURE 0x53053053
 #define SLOT_SEGMENT 0   // offsets in ThreadSlot
@@ -16,6 +19,7 @@
 #define LABEL_USE 6      // kinds of record
 #define MESSAGE 7
 #define SEGMENT_SIZE 65536
+#define AHEAD 512        // bytes of the ring that are fetched early
 #define DIRECTION_FLAG 0x400
 #define LIBRARY_LISTENERS luge_listeners_by_kind+4
 #define MODULE_LOW 8     // from kOutsideEnterRoutine's place in a module's table
@@ -77,6 +81,7 @@ luge_probe_\name:
     lea (%rdi,%rcx), %rdi
     lea 48+STUB_BYTES(%rsp), %rcx
     lea \kind(,%rcx,8), %rcx
+    prefetchw AHEAD(%rdi)
     mov %rcx, (%rdi)                   // each of these stores overwrites the excess of the one before
     mov 48(%rsp), %ecx
     mov %eax, 6(%rdi)
@@ -232,6 +237,7 @@ luge_write_label_use:
     test %r9d, %r9d
     jz .Lno_room_label
     mov SLOT_SEGMENT(%rdi), %rcx
+    prefetchw AHEAD(%rcx,%r9)
     movq $LABEL_USE, (%rcx,%r9)
     mov %eax, 6(%rcx,%r9)
     mov %edx, 10(%rcx,%r9)
@@ -276,6 +282,8 @@ luge_write_message:
     cmp $SEGMENT_SIZE, %r9d
     ja .Lno_room_message
     add SLOT_SEGMENT(%rdi), %rcx
+    prefetchw AHEAD(%rcx)
+    prefetchw AHEAD+64(%rcx)
     mov %r11d, %edx
 1:  mov -8(%r10,%rdx), %rax
     mov %rax, 8(%rcx,%rdx)
