@@ -58,10 +58,14 @@ std::string clock_id() {
 
 // Some counters advance in jumps, such as 10 ns at a time. Finer times would store only rounding noise.
 int64_t find_step(const std::vector<uint64_t>& intervals, double ticks_per_ns) {
+    constexpr double kToleranceTicks = 1.5;
     for (int64_t step = 50; step >= 4; step--) {
         double step_ticks = static_cast<double>(step) * ticks_per_ns;
         auto fitting = std::ranges::count_if(intervals, [&](uint64_t interval) {
-            return std::abs(std::remainder(static_cast<double>(interval), step_ticks)) < 1.5;
+            // std::remainder would add a millisecond to every start.
+            const double rounded_up = static_cast<double>(interval) + kToleranceTicks;
+            const auto steps = static_cast<int64_t>(rounded_up / step_ticks);
+            return rounded_up - static_cast<double>(steps) * step_ticks < 2 * kToleranceTicks;
         });
         if (static_cast<size_t>(fitting) * 10 >= intervals.size() * 9) return step;
     }

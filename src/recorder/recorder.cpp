@@ -191,7 +191,9 @@ size_t Recorder::run_round() {
 
 void Recorder::act_on_heat(trace::Nanos now) {
     if (budget_) budget_->enforce(heats_, now);
+    const bool hurries = demotes_ && demoter_.hurries(collector_.threads, now);
     for (Heat& heat : heats_) {
+        heat.set_hurry(hurries);
         demoter_.note_long_calls(heat.take_long(), observer_ ? &observer_->off_cpu() : nullptr);
         std::vector<HotWindow> hot = heat.take_hot();
         if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);

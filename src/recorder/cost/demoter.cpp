@@ -17,6 +17,11 @@ constexpr double kBearableCost = 0.02;
 constexpr double kFullAllowanceNs = 8e6;
 constexpr double kAllowanceShare = 0.02;
 
+// A program with hundreds of tiny functions pays for the first calls of each. Once a thread's probes have
+// cost this much, and this share of the time, fewer calls decide.
+constexpr double kUnhurriedNs = 4e6;
+constexpr double kUnhurriedShare = 0.03;
+
 // A slow call earns this many times its duration, up to a limit. So do all together.
 constexpr double kEarningFactor = 8;
 constexpr Nanos kLongestEarningCallNs = 20'000'000;
@@ -40,8 +45,15 @@ std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_pt
 Demoter::Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns)
     : functions_(functions),
       control_(control),
-      window_cost_ns_(timed_call_cost_ns * Heat::kWindowCalls),
+      call_cost_ns_(timed_call_cost_ns),
       allowance_ns_(kFullAllowanceNs) {}
+
+bool Demoter::hurries(std::span<const std::unique_ptr<ThreadDrain>> threads, Nanos now) const {
+    const double bearable_ns = kUnhurriedNs + kUnhurriedShare * static_cast<double>(now);
+    return std::ranges::any_of(threads, [&](const std::unique_ptr<ThreadDrain>& thread) {
+        return static_cast<double>(thread->timed_calls()) * call_cost_ns_ > bearable_ns;
+    });
+}
 
 void Demoter::note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu) {
     for (const WatchedCall& call : calls) {
@@ -57,18 +69,19 @@ void Demoter::note_long_calls(std::span<const WatchedCall> calls, const OffCpu* 
 
 bool Demoter::can_afford(const HotWindow& window, Nanos now) {
     if (functions_.planned(window.function).is_straight) return false;
+    const double cost_ns = window.calls * call_cost_ns_;
     const auto earned = earned_ns_.find(window.function);
-    if (earned != earned_ns_.end() && earned->second >= window_cost_ns_ &&
+    if (earned != earned_ns_.end() && earned->second >= cost_ns &&
         earnings_spent_ns_ < kMostEarningsNs + kMostEarningsShare * static_cast<double>(now)) {
-        earned->second -= window_cost_ns_;
-        earnings_spent_ns_ += window_cost_ns_;
+        earned->second -= cost_ns;
+        earnings_spent_ns_ += cost_ns;
         return true;
     }
     const auto elapsed = static_cast<double>(now - std::exchange(allowance_time_, now));
     allowance_ns_ = std::min(allowance_ns_ + kAllowanceShare * elapsed, kFullAllowanceNs);
-    const bool is_cheap = window_cost_ns_ <= kAllowanceShare * static_cast<double>(window.length);
-    if (allowance_ns_ - window_cost_ns_ < (is_cheap ? -kFullAllowanceNs : 0)) return false;
-    allowance_ns_ -= window_cost_ns_;
+    const bool is_cheap = cost_ns <= kAllowanceShare * static_cast<double>(window.length);
+    if (allowance_ns_ - cost_ns < (is_cheap ? -kFullAllowanceNs : 0)) return false;
+    allowance_ns_ -= cost_ns;
     return true;
 }
 
@@ -86,7 +99,7 @@ void Demoter::consider(std::vector<HotWindow> hot, std::span<const std::unique_p
         const FunctionId function = window.function;
         const size_t place = functions_.counted_names().size();
         if (place == channel::kMaxDemoted || functions_.is_demoted(function)) continue;
-        const double cost = static_cast<double>(++hot_windows_[function]) * window_cost_ns_;
+        const double cost = static_cast<double>(hot_calls_[function] += window.calls) * call_cost_ns_;
         if ((in_long_call.contains(functions_.state(function)) &&
              cost < kBearableCost * static_cast<double>(now)) ||
             can_afford(window, now))

@@ -20,6 +20,8 @@ class Demoter {
 public:
     Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns);
 
+    // Whether probes have cost so much that a function should be judged on fewer calls.
+    bool hurries(std::span<const std::unique_ptr<ThreadDrain>> threads, trace::Nanos now) const;
     // `off_cpu` may be null.
     void note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu);
     // No ring may be being read.
@@ -31,8 +33,8 @@ private:
 
     FunctionTable& functions_;
     channel::Control& control_;
-    double window_cost_ns_;
-    std::unordered_map<FunctionId, uint64_t> hot_windows_;
+    double call_cost_ns_;
+    std::unordered_map<FunctionId, uint64_t> hot_calls_;
     double allowance_ns_;
     trace::Nanos allowance_time_ = 0;
     std::unordered_map<FunctionId, double> earned_ns_;

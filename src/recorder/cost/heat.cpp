@@ -31,9 +31,9 @@ void Heat::end_window(uint32_t function, trace::NameId name, trace::Nanos end) {
     Window& window = windows_[name];
     if (window.role == Role::kPlain) {
         if (tallies_) return;
-        const bool is_hot = function != kPhaseFunction && window.total < kWindowCalls * tiny_ns_ &&
-                            end - window.start < kLongestWindowNs;
-        if (is_hot) hot_.push_back({function, end - window.start});
+        const bool is_hot = function != kPhaseFunction && window.total < window.calls * tiny_ns_ &&
+                            end - window.start < kLongestWindowNs / kWindowCalls * window.calls;
+        if (is_hot) hot_.push_back({function, window.calls, end - window.start});
         window = {.was_hot = is_hot};
         return;
     }

@@ -26,6 +26,7 @@ struct WatchedCall {
 
 struct HotWindow {
     uint32_t function;
+    uint32_t calls;
     trace::Nanos length;
 };
 
@@ -34,6 +35,8 @@ public:
     // A function is hot and tiny if this many calls come within kLongestWindowNs and average under
     // a microsecond; or, where probes are slow, under this many times their cost.
     static constexpr uint32_t kWindowCalls = 10'000;
+    // In a hurry, this many are enough, at the same rate.
+    static constexpr uint32_t kHurriedWindowCalls = 2'000;
     static constexpr double kTinyCosts = 30;
     static constexpr trace::Nanos kLongestWindowNs = 10'000'000'000;
 
@@ -41,6 +44,8 @@ public:
 
     // A tallying one has no windows, and adds up until take_tally().
     explicit Heat(double timed_call_cost_ns, Watches* watches = nullptr, bool tallies = false);
+
+    void set_hurry(bool hurries) { window_calls_ = hurries ? kHurriedWindowCalls : kWindowCalls; }
 
     // The track of the calls that follow.
     void set_track(trace::TrackId track) {
@@ -58,7 +63,7 @@ public:
         if (duration >= kLongCallNs) [[unlikely]]
             add_long_call({function, name, track_, duration, end});
         if (window.calls++ == 0) window.start = end;
-        if (window.calls >= kWindowCalls) [[unlikely]]
+        if (window.calls >= window_calls_) [[unlikely]]
             end_window(function, name, end);
     }
 
@@ -93,6 +98,7 @@ private:
     void add_long_call(const WatchedCall& call);
     void end_window(uint32_t function, trace::NameId name, trace::Nanos end);
 
+    uint32_t window_calls_ = kWindowCalls;
     trace::Nanos tiny_ns_;
     Watches* watches_;
     bool tallies_;
