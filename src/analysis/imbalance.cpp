@@ -121,6 +121,7 @@ public:
     std::vector<TeamMember> finish() {
         while (has_teams()) close_earliest();
         std::vector<TeamMember> members;
+        members.reserve(members_.size());
         for (const auto& [key, member] : members_) members.push_back(member);
         return members;
     }

@@ -41,7 +41,7 @@ std::optional<std::string> keep_longest(std::optional<Selection>& selection, uin
     filter.keeps_instants = instants <= limit / 2;
     const uint64_t room = filter.keeps_instants ? limit - instants : limit;
     filter.min_duration = std::max(filter.min_duration, analysis::duration_for_at_most(*selection, room));
-    const std::string remark = fmt::format(
+    std::string remark = fmt::format(
         "left out {}the calls shorter than {}, since all {} would be more than the limit of {}; to see them, "
         "export a stretch with --from and --to, or everything with --limit 0",
         filter.keeps_instants ? "" : "marks, events, counters and ", format_duration(filter.min_duration),

@@ -25,6 +25,7 @@ const std::string& host_of(const trace::Trace& trace, const trace::ProcessInfo& 
 Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
     const trace::ProcessInfo& process = *entry.process;
     std::vector<Json> threads;
+    threads.reserve(entry.threads.size());
     for (const Overview::Thread& thread : entry.threads) {
         threads.push_back(Json::object({{"tid", thread.track->tid},
                                         {"name", Json::if_known(thread.track->name)},
@@ -53,6 +54,7 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
 
 Json module_json(const trace::Module& module) {
     std::vector<Json> skipped;
+    skipped.reserve(module.skipped.size());
     for (const trace::SkipCount& skip : module.skipped)
         skipped.push_back(Json::object({{"reason", skip.reason}, {"functions", skip.functions}}));
     return Json::object({{"name", module.name},

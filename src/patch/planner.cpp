@@ -279,6 +279,7 @@ private:
 
     void write(Plan& plan) {
         std::vector<uint32_t> addresses;
+        addresses.reserve(jobs_.size());
         for (const Job& job : jobs_) addresses.push_back(job.function.address());
         std::function<uint32_t(uint32_t)> index_of = [&](uint32_t address) {
             return static_cast<uint32_t>(std::ranges::lower_bound(addresses, address) - addresses.begin());

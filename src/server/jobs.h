@@ -35,7 +35,7 @@ class Jobs {
 public:
     // Starts the work, unless it is known under that key. Throws NotReady, or what the work threw.
     template <typename Work, typename T = std::invoke_result_t<Work>>
-    std::shared_ptr<const T> result_of(const std::string& key, Work work) {
+    std::shared_ptr<const T> result_of(const std::string& key, const Work& work) {
         return std::static_pointer_cast<const T>(
             await(key, [work] { return std::make_shared<const T>(work()); }));
     }

@@ -23,7 +23,7 @@ constexpr std::string_view kProgram = R"(
 class ElfFileTest : public ::testing::Test {
 protected:
     template <typename... Args>
-    static std::string complaint(Args... args) {
+    static std::string complaint(const Args&... args) {
         try {
             ElfFile file(args...);
             return "none";

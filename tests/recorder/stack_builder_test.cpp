@@ -196,6 +196,7 @@ TEST(ParkedFrames, DroppingACallDropsThoseThatEndedInATailCallToIt) {
                         .frames = {{.name = 0}, {.name = 1}, {.name = 2}, {.name = 3}, {.name = 4}}};
     parked.drop([](uint32_t function) { return function == 2; });
     std::vector<trace::NameId> names;
+    names.reserve(parked.frames.size());
     for (const trace::Frame& frame : parked.frames) names.push_back(frame.name);
     EXPECT_THAT(names, ::testing::ElementsAre(0, 3, 4));
 }

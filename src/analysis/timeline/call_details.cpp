@@ -82,6 +82,7 @@ private:
 
     void find_annotations() {
         std::vector<uint8_t> marked;
+        marked.reserve(trace_.names.size());
         for (const trace::Name& name : trace_.names) marked.push_back(name.role == trace::Role::kAnnotation);
         if (std::ranges::count(marked, 1) == 0) return;
         std::map<NameId, trace::Argument> latest;

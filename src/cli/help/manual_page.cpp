@@ -79,7 +79,8 @@ std::string escaped(std::string_view text) {
     return result;
 }
 
-std::string bold(std::string_view text) { return fmt::format("\\fB{}\\fR", escaped(text)); }
+// It is typed as it stands, so it must not be hyphenated.
+std::string bold(std::string_view text) { return fmt::format("\\%\\fB{}\\fR", escaped(text)); }
 
 std::string italic(std::string_view text) { return fmt::format("\\fI{}\\fR", escaped(text)); }
 
