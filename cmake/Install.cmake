@@ -3,10 +3,6 @@
 # The parts find each other by relative paths, so the folders are bin, lib, include and share on every system.
 include(CMakePackageConfigHelpers)
 
-# Whatever the umask, everyone may use it.
-set(folder_permissions OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${folder_permissions})")
-
 # luge_pkg_config(NAME DESCRIPTION LIBRARY) makes and installs NAME.pc.
 function(luge_pkg_config name description library)
   set(file ${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc)
@@ -41,7 +37,7 @@ set(CPACK_PACKAGE_DESCRIPTION
 libraries without a rebuild. Then it says where the time went, why a call was
 slow, what happened last, and what got slower.")
 set(CPACK_STRIP_FILES ON)
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${folder_permissions})
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian/open_folders.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS xdg-utils)

@@ -166,4 +166,21 @@ CallTree callers_of(const CallTree& tree, std::span<const uint8_t> marked_names,
     return callers;
 }
 
+FoldedTree fold_recursion(const CallTree& tree) {
+    FoldedTree folded;
+    std::vector<NodeId> ours(tree.size(), CallTree::kRoot);
+    for (NodeId id = 1; id < tree.size(); id++) {
+        CallTree::Node node = tree[id];
+        if (node.parent != CallTree::kRoot && tree[node.parent].name == node.name) {
+            ours[id] = ours[node.parent];
+            node.total_ns = node.samples = 0;  // its caller has them
+            folded.recursive_names.insert(node.name);
+        } else {
+            ours[id] = folded.tree.child(ours[node.parent], node.name);
+        }
+        add_sums(folded.tree[ours[id]], node);
+    }
+    return folded;
+}
+
 }  // namespace luge::analysis

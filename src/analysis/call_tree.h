@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -66,6 +67,14 @@ enum class Samples : uint8_t { kLeftOut, kMerged };
 // A selected call hangs under its nearest selected caller. Only `levels` levels are kept.
 BuiltTree build_call_tree(const Selection& selection, uint32_t levels = UINT32_MAX,
                           Samples samples = Samples::kLeftOut);
+
+struct FoldedTree {
+    CallTree tree;
+    std::set<NameId> recursive_names;
+};
+
+// Makes one node of a function and its calls of itself.
+FoldedTree fold_recursion(const CallTree& tree);
 
 // The tree upside down. Its outermost nodes are the marked names, and a node's children are its callers, each
 // with the calls and time of the marked name that came that way. A recursive call counts with the outermost.

@@ -24,7 +24,7 @@ constexpr double kAssumedNoiseNs = 1'000'000;
 // Estimates come from a function's first calls, less the cost of probes. Two that are this close are the
 // same.
 constexpr double kEstimateShare = 0.5;
-constexpr double kEstimateNs = 15;
+constexpr double kEstimateNs = 30;  // cold caches can double what a probe costs
 constexpr size_t kMostCallers = 3;
 
 // One value for each run.

@@ -24,7 +24,7 @@ bool is_idling(const trace::Name& name) {
 
 bool has_idle_threads(const Selection& selection, const Statistics& statistics) {
     struct Threads {
-        int count = 0;
+        Nanos summed = 0;
         Nanos longest = 0;
     };
     const trace::Trace& trace = selection.trace();
@@ -34,13 +34,13 @@ bool has_idle_threads(const Selection& selection, const Statistics& statistics) 
         const Nanos from = std::max(track.start, selection.filter().from.value_or(track.start));
         const Nanos to = std::min(track.end, selection.filter().to.value_or(track.end));
         Threads& threads = processes[track.process];
-        threads = {threads.count + 1, std::max(threads.longest, to - from)};
+        threads = {threads.summed + std::max<Nanos>(to - from, 0), std::max(threads.longest, to - from)};
     }
     double run_ns = 0;
-    bool has_threads = false;
+    double beside_ns = 0;  // the time of the other threads
     for (const auto& [process, threads] : processes) {
         run_ns += static_cast<double>(threads.longest);
-        has_threads |= threads.count > 1;
+        beside_ns += static_cast<double>(threads.summed - threads.longest);
     }
     double idle_ns = 0;
     bool has_work = false;
@@ -50,7 +50,7 @@ bool has_idle_threads(const Selection& selection, const Statistics& statistics) 
         else
             has_work = true;
     }
-    return has_threads && has_work && idle_ns > kShareOfRun * run_ns;
+    return has_work && std::min(idle_ns, beside_ns) > kShareOfRun * run_ns;
 }
 
 std::vector<NameStatistics> take_idle_time(Statistics& statistics, const trace::Trace& trace) {

@@ -8,7 +8,7 @@
 namespace luge::analysis {
 
 // Whether sleeps, polls and waits for work add up to a thread that does nothing else, in each process, and
-// there are other threads. A program with one thread is slow because it sleeps, so there this is false.
+// other threads live meanwhile. A program with one thread is slow because it sleeps, so there this is false.
 bool has_idle_threads(const Selection& selection, const Statistics& statistics);
 
 // Takes their rows out, and their time out of the whole.

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 #include <set>
 
 #include "support/name_pattern.h"
+#include "support/spelling.h"
 #include "trace/python_names.h"
 
 namespace luge::analysis {
@@ -19,18 +19,6 @@ std::string lower_case(std::string_view text) {
     std::string lower(text);
     for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     return lower;
-}
-
-size_t edit_distance(std::string_view a, std::string_view b) {
-    std::vector<size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (char letter : a) {
-        size_t diagonal = row[0]++;
-        for (size_t at = 1; at <= b.size(); at++)
-            diagonal = std::exchange(
-                row[at], std::min({row[at] + 1, row[at - 1] + 1, diagonal + (letter != b[at - 1])}));
-    }
-    return row.back();
 }
 
 // Names that contain the glob's letters or are a few keystrokes from them, the closest first.

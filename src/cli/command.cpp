@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "support/error.h"
+#include "support/spelling.h"
 
 namespace luge::cli {
 namespace {
@@ -72,6 +73,16 @@ void check_choice(const Option& option, const std::string& value) {
                      fmt::join(option.choices, ", "));
 }
 
+std::string guess_option(const Command& command, const std::vector<std::string>& unknown_words) {
+    std::vector<std::string> names(command.options.size());
+    std::ranges::transform(command.options, names.begin(), &Option::name);
+    for (const std::string& word : unknown_words) {
+        const std::string meant = nearest_word(word.substr(0, word.find('=')), names);
+        if (word.starts_with('-') && !meant.empty()) return fmt::format("try {}, or ", meant);
+    }
+    return "";
+}
+
 }  // namespace
 
 std::string full_help(const Option& option) {
@@ -117,7 +128,8 @@ std::optional<Arguments> parse_arguments(const Command& command, std::vector<std
         fmt::print("{}", app.help());
         return std::nullopt;
     } catch (const CLI::ParseError& error) {
-        throw UsageError("{}; see `luge {} --help`", error.what(), command.name);
+        throw UsageError("{}; {}see `luge {} --help`", error.what(), guess_option(command, app.remaining()),
+                         command.name);
     }
 
     auto collect = [&](const std::string& name) {

@@ -9,8 +9,11 @@
 #include "cli/help/manual_page.h"
 #include "cli/messages.h"
 #include "cli/record/for_library.h"
+#include "recorder/launch/program_check.h"
 #include "support/error.h"
 #include "support/output.h"
+#include "support/spelling.h"
+#include "support/text.h"
 
 namespace luge::cli {
 namespace {
@@ -44,6 +47,20 @@ int run_command(const Command& command, std::vector<std::string> words) {
     return command.failure_status;
 }
 
+// For words that start with no command.
+std::string advice_for(const std::vector<std::string>& words, const std::vector<Command>& commands) {
+    std::vector<std::string> names(commands.size());
+    std::ranges::transform(commands, names.begin(), &Command::name);
+    if (const std::string meant = nearest_word(words[0], names); !meant.empty())
+        return fmt::format("did you mean `luge {}`? `luge --help` lists them", meant);
+    try {
+        recorder::search_path(words[0]);
+        return fmt::format("to trace that program, write `luge record -- {}`", shell_words(words));
+    } catch (const recorder::CannotRun&) {
+        return "`luge --help` lists them";
+    }
+}
+
 int run(std::vector<std::string> words) {
     const std::vector<Command> commands = all_commands();
     if (words.empty()) {
@@ -72,7 +89,7 @@ int run(std::vector<std::string> words) {
         return serve_library(std::span(words).last<kLibraryWords>());
     auto command = std::ranges::find(commands, name, &Command::name);
     if (command == commands.end()) {
-        tell(fmt::format("'{}' is not a command; `luge --help` lists them", name));
+        tell(fmt::format("'{}' is not a command; {}", name, advice_for(words, commands)));
         return kUsageStatus;
     }
     return run_command(*command, {words.begin() + 1, words.end()});

@@ -185,7 +185,10 @@ void explain_nothing(const analysis::Selection& selection) {
         return;
     }
     if (filter.is_empty() || !has_timed_calls(trace)) {
-        tell(fmt::format("{} has no timed calls; `luge info` says what was traced", trace.path.string()));
+        tell(
+            fmt::format("{} has no timed calls and no samples; the run may have been too short, and `luge "
+                        "info` says what was traced",
+                        trace.path.string()));
         return;
     }
     std::vector<std::string> remedies;

@@ -82,8 +82,7 @@ std::string idle_remark(std::vector<Row> idle, const trace::Trace& trace) {
     sort_rows(idle, trace, analysis::sort_key("self"));
     std::vector<std::string> words;
     for (const Row& row : std::span(idle).first(std::min(idle.size(), kNamed)))
-        words.push_back(fmt::format("{} in {}", format_duration(static_cast<double>(row.self_ns)),
-                                    trace.names[row.name].text));
+        words.push_back(fmt::format("{} in {}", format_duration(row.self_ns), trace.names[row.name].text));
     if (idle.size() > kNamed) words.emplace_back("and less in others");
     return fmt::format("idle time is left out, also of Self %: {}; --idle show puts it back",
                        fmt::join(words, ", "));
@@ -105,9 +104,11 @@ void explain_rows(std::span<const Row> rows, const trace::Trace& trace, std::vec
     const auto unnamed = std::ranges::find_if(
         rows, [&](const Row& row) { return analysis::lacks_symbol(trace, trace.names[row.name]); });
     if (unnamed != rows.end()) {
-        remarks.push_back(fmt::format(
-            "{} is stripped: install its debug symbols to name its functions, with no new recording",
-            trace.module_name(unnamed->name)));
+        remarks.push_back(
+            fmt::format("the file {} is stripped; its debug symbols, such as Debian's -dbgsym package, name "
+                        "its functions "
+                        "with no new recording",
+                        trace.module_name(unnamed->name)));
     }
 }
 
@@ -134,6 +135,7 @@ int run(const Arguments& arguments) {
     const bool as_rocprof = format == Format::kCsv && !arguments.has("--sort");
     sort_rows(rows, trace, as_rocprof ? kCsvOrder : analysis::sort_key(sort));
 
+    const double summed_ns = formats::summed_time(rows);
     if (rows.size() > limit) {
         remarks.push_back(
             fmt::format("{} left out; --limit 0 shows all", format_count(rows.size() - limit, "more row")));
@@ -149,14 +151,15 @@ int run(const Arguments& arguments) {
     } else if (format == Format::kTable && std::ranges::any_of(rows, &Row::estimated)) {
         remarks.emplace_back(
             "~ marks an estimate from a tiny function's first calls. The rest were only counted, so "
-            "their time is also in their callers' self time; `luge record --all` times them");
+            "their time is also in their callers' self time, which is too high by as much; `luge record "
+            "--all` times them");
     }
 
     if (format == Format::kTable) explain_rows(rows, trace, remarks);
 
     Output output(output_path(arguments, trace));
     if (format == Format::kJson) print_json(output, trace, statistics);
-    if (format == Format::kCsv) formats::write_statistics_csv(trace, rows, output);
+    if (format == Format::kCsv) formats::write_statistics_csv(trace, rows, output, summed_ns);
     if (format == Format::kTable && !rows.empty()) print_table(output, trace, statistics, sort);
     print_remarks(output, format, remarks);
     warn_about(selection);

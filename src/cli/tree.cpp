@@ -1,6 +1,7 @@
 // `luge tree`: where did the time go, by call path?
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "analysis/call_tree.h"
 #include "analysis/name_search.h"
@@ -36,24 +37,6 @@ CallTree heaviest_paths(const CallTree& tree, size_t limit) {
         node.parent = parent;
     }
     return heaviest;
-}
-
-// Makes one node of a function and its calls of itself, whose levels would otherwise fill the table.
-CallTree fold_recursion(const CallTree& tree) {
-    CallTree folded;
-    std::vector<NodeId> ours(tree.size(), CallTree::kRoot);
-    for (NodeId id = 1; id < tree.size(); id++) {
-        const CallTree::Node& node = tree[id];
-        const bool calls_itself = node.parent != CallTree::kRoot && tree[node.parent].name == node.name;
-        ours[id] = calls_itself ? ours[node.parent] : folded.child(ours[node.parent], node.name);
-        CallTree::Node& sums = folded[ours[id]];
-        sums.calls += node.calls;
-        sums.self_ns += node.self_ns;
-        if (calls_itself) continue;
-        sums.total_ns += node.total_ns;
-        sums.samples += node.samples;
-    }
-    return folded;
 }
 
 uint64_t outermost_time(const CallTree& tree) {
@@ -140,11 +123,12 @@ int run(const Arguments& arguments) {
     CallTree tree =
         analysis::build_call_tree(selection, callee ? UINT32_MAX : levels, analysis::Samples::kMerged).tree;
     std::vector<std::string> remarks;
-    if (format == Format::kTable && !arguments.has("--unfold")) {
-        const size_t unfolded = tree.size();
-        tree = fold_recursion(tree);
-        if (tree.size() < unfolded)
-            remarks.emplace_back("a function's calls of itself share its row; --unfold shows each level");
+    // The levels of a recursion would fill the table. With --depth, levels are what was asked for.
+    std::set<trace::NameId> folded_names;
+    if (format == Format::kTable && !arguments.has("--unfold") && !arguments.has("--depth")) {
+        analysis::FoldedTree folded = analysis::fold_recursion(tree);
+        tree = std::move(folded.tree);
+        folded_names = std::move(folded.recursive_names);
     }
     if (callee) tree = analysis::callers_of(tree, marked, levels);
     const size_t paths = tree.size() - 1;
@@ -159,6 +143,9 @@ int run(const Arguments& arguments) {
         remarks.push_back(fmt::format("{} left out; --limit 0 shows all, and --under NAME one part",
                                       format_count(paths - limit, "lighter path")));
     }
+    if (std::ranges::any_of(std::views::iota(NodeId{1}, static_cast<NodeId>(tree.size())),
+                            [&](NodeId id) { return folded_names.contains(tree[id].name); }))
+        remarks.emplace_back("a function's calls of itself share its row; --unfold shows each level");
     if (std::optional<std::string> remark = counted_calls_remark(selection)) remarks.push_back(*remark);
 
     Output output(output_path(arguments, trace));

@@ -24,11 +24,15 @@ std::string rocprof_fields(std::string_view name, const analysis::NameStatistics
                        real(row.durations.deviation()));
 }
 
-void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
-                          Output& output) {
+double summed_time(std::span<const analysis::NameStatistics> rows) {
     double all_ns = 0;
     for (const analysis::NameStatistics& row : rows) all_ns += static_cast<double>(row.summed_ns);
+    return all_ns;
+}
 
+void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
+                          Output& output, std::optional<double> whole_ns) {
+    const double all_ns = whole_ns.value_or(summed_time(rows));
     output.write(kRocprofHeads);
     output.write(R"(,"Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")"
                  "\n");

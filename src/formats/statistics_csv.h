@@ -14,7 +14,11 @@ constexpr std::string_view kRocprofHeads =
 // The fields under those heads. The percentage is of `all_ns`.
 std::string rocprof_fields(std::string_view name, const analysis::NameStatistics& row, double all_ns);
 
+// What the percentages are shares of.
+double summed_time(std::span<const analysis::NameStatistics> rows);
+
+// `whole_ns` is needed if these are only some of the rows.
 void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
-                          Output& output);
+                          Output& output, std::optional<double> whole_ns = std::nullopt);
 
 }  // namespace luge::formats

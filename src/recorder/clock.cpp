@@ -36,8 +36,7 @@ int64_t read_ns(clockid_t clock) {
 }
 
 channel::Clock choose_source() {
-    const char* wanted = std::getenv("LUGE_CLOCK");
-    if (wanted != nullptr && std::string_view(wanted) == "monotonic") return channel::Clock::kMonotonic;
+    if (user_wants_monotonic_clock()) return channel::Clock::kMonotonic;
     // The kernel withdraws the counter from this list when it finds that cores disagree.
     std::ifstream sources("/sys/devices/system/clocksource/clocksource0/available_clocksource");
     for (std::string source; sources >> source;)
@@ -85,6 +84,11 @@ double cost_ns(Action action) {
 }
 
 }  // namespace
+
+bool user_wants_monotonic_clock() {
+    const char* wanted = std::getenv("LUGE_CLOCK");
+    return wanted != nullptr && std::string_view(wanted) == "monotonic";
+}
 
 Clock::Clock() : source_(choose_source()), start_(read_both()), realtime_start_(read_ns(CLOCK_REALTIME)) {
     std::vector<uint64_t> intervals;

@@ -24,6 +24,9 @@ struct ClockLine {
     }
 };
 
+// Whether LUGE_CLOCK says so.
+bool user_wants_monotonic_clock();
+
 class Clock {
 public:
     // Time 0 is now. Uses the time-stamp counter if the kernel does, unless LUGE_CLOCK is `monotonic`.

@@ -72,3 +72,10 @@ def test_a_library_call_can_have_them_and_is_not_demoted(luge, build):
 def test_bad_specs(luge, spec, message):
     outcome = luge.run("record", "--args", spec, "true")
     assert outcome.status == 125 and message in outcome.err
+
+
+def test_types_add_to_a_default_call_and_spoil_none_of_its_values(luge, build):
+    address = luge.record("--args", "connect@int fd,ptr address,int size,str beyond", "--args", "write@int fd,str text",
+                          build("system_calls.c", "-w"), "sockets").strip()
+    assert recorded(luge, "connect")[0]["peer"] == address
+    assert recorded(luge, "write")[-1]["text"].startswith(address)

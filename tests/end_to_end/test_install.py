@@ -56,14 +56,14 @@ def place():
 
 @pytest.fixture(scope="module")
 def moved(build_folder, place):
-    output_of(["sh", "-c", 'umask 077 && "$0" --install "$1" --prefix first', tool("cmake"), build_folder], place)
+    output_of(["sh", "-c", 'umask 022 && "$0" --install "$1" --prefix first', tool("cmake"), build_folder], place)
     return (place / "first").rename(place / "moved")
 
 
 @pytest.fixture(scope="module")
 def package(build_folder, place):
     tool("dpkg-shlibdeps")
-    output_of([tool("cpack"), "--config", build_folder / "CPackConfig.cmake", "-B", place], place)
+    output_of(["sh", "-c", 'umask 077 && "$0" --config "$1/CPackConfig.cmake" -B .', tool("cpack"), build_folder], place)
     [file] = place.glob("luge_*.deb")
     return file
 

@@ -109,7 +109,7 @@ def test_the_interpreters_functions_must_be_asked_for(luge, python, trace):
 
     script = "def work(): pass\nwork()"
     trace(script)
-    assert not has_interpreter() and "the Python interpreter; --module adds it" in luge.run("info").out
+    assert not has_interpreter() and "the Python interpreter; --module can name it" in luge.run("info").out
     trace(script, "--module", "*python3*", "--only", "PyEval_EvalCode")
     assert paths(luge, "PyEval_EvalCode")["PyEval_EvalCode > work"] == 1
     luge.record("--only", "PyEval_EvalCode", python.path, "app.py")

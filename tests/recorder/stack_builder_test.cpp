@@ -42,8 +42,9 @@ public:
         for (uint32_t function = 0; function < kFunctions; function++) trace_.name(std::to_string(function));
     }
 
+    trace::NameId name_of(uint32_t function) { return trace_.name(std::to_string(function)); }
     void enter(uint32_t function, uint64_t stack) {
-        builder.enter(function, trace_.name(std::to_string(function)), stack, ++now);
+        builder.enter(function, name_of(function), stack, ++now);
     }
 
     std::vector<Call> recorded() {
@@ -78,7 +79,8 @@ public:
 
     void step() {
         const unsigned choice = open_.empty() ? 0 : below(100);
-        if (choice < 38) return call(below(kFunctions), stack_pointer() - 8);
+        if (choice < 30) return call(below(kFunctions), stack_pointer() - 8);
+        if (choice < 42) return call_leaf(below(kFunctions), stack_pointer() - 8);
         if (choice < 65) return return_from_chain();
         if (choice < 80) return tail_call(below(kFunctions));
         if (choice < 85) return tail_call_untraced();
@@ -95,6 +97,8 @@ public:
         std::ranges::sort(finished_);
         return finished_;
     }
+
+    unsigned short_cuts = 0;
 
 private:
     struct Frame {
@@ -125,6 +129,19 @@ private:
     void call(uint32_t function, uint64_t stack) {
         enter(function, stack);
         open_.push_back({function, stack, 8 + 16 * uint64_t{below(4)}, now});
+    }
+
+    // Some take too long for the short cut.
+    void call_leaf(uint32_t function, uint64_t stack) {
+        const Nanos start = ++now;
+        now += below(4) == 0 ? 100'000 : 1;
+        if (builder.try_add_leaf(function, name_of(function), stack, start, now)) {
+            short_cuts++;
+        } else {
+            builder.enter(function, name_of(function), stack, start);
+            builder.exit(stack, now);
+        }
+        finished_.emplace_back(start, now, std::to_string(function), open_.size(), Outcome::kReturned);
     }
 
     void return_from_chain() {
@@ -166,6 +183,7 @@ TEST(StackBuilder, RebuildsWhatRandomProgramsDid) {
         for (int step = 0; step < 600; step++) program.step();
         const std::vector<Call> expected = program.expected();
         ASSERT_GT(expected.size(), 100U);
+        ASSERT_GT(program.short_cuts, 10U);
         ASSERT_EQ(program.recorded(), expected) << "seed " << seed;
     }
 }

@@ -45,7 +45,7 @@ Finding check_runtime() try {
 Finding check_clock() {
     if (recorder::Clock().source() == channel::Clock::kTsc)
         return ok("clock", "the kernel trusts the time-stamp counter");
-    if (const char* wanted = std::getenv("LUGE_CLOCK"); wanted && std::string_view(wanted) == "monotonic")
+    if (recorder::user_wants_monotonic_clock())
         return {"clock", Finding::kWarning,
                 fmt::format("LUGE_CLOCK rules out the time-stamp counter, {}", kSlowPath),
                 "unset LUGE_CLOCK"};

@@ -23,7 +23,7 @@ std::string describe_run(const recorder::Summary& summary, const std::string& ou
     if (summary.program.rank)
         text =
             fmt::format("rank {} of {}: {}", *summary.program.rank, summary.program.ranks.value_or(1), text);
-    if (summary.processes > 1) text += ", " + format_count(summary.processes, "program");
+    if (summary.processes > 1) text += fmt::format(", {} in all", format_count(summary.processes, "program"));
     if (summary.threads > summary.processes) text += ", " + format_count(summary.threads, "thread");
     if (summary.still_running > 0 && outcome.empty())
         text += fmt::format("; {} still running, now untraced", format_count(summary.still_running));
@@ -93,6 +93,15 @@ void print_removed(const std::vector<trace::Name>& names) {
                                            : ""));
 }
 
+std::string next_command(const recorder::Summary& summary) {
+    using How = trace::ProcessEnd::How;
+    const How how = summary.program.end.how;
+    if (summary.threads > 0 && (how == How::kSignal || how == How::kAbort)) return "last";
+    if (summary.has_mpi) return "ranks";
+    if (summary.samples > 0) return "tree";
+    return summary.timed_calls > 0 ? "stats" : "info";
+}
+
 }  // namespace
 
 void print_summary(const recorder::Summary& summary, const std::string& folder, const std::string& outcome) {
@@ -106,9 +115,7 @@ void print_summary(const recorder::Summary& summary, const std::string& folder, 
     if (summary.flight) print_flight(*summary.flight, folder);
     for (const std::string& gap : summary.gaps) tell(gap);
     if (!summary.file) return;
-    std::vector<std::string> next = {"luge", summary.has_mpi       ? "ranks"
-                                             : summary.samples > 0 ? "tree"
-                                                                   : "stats"};
+    std::vector<std::string> next = {"luge", next_command(summary)};
     if (folder != kDefaultTrace) next.push_back(folder);
     tell("next: " + shell_words(next));
 }

@@ -72,6 +72,11 @@ int run(const Arguments& arguments) {
     const uint64_t limit = parse_row_limit(arguments, shown ? kExampleRows : kTableRows);
     analysis::Filter filter = parse_filter(arguments);
     const std::string name = arguments.value("NAME").value_or("");
+    std::error_code ignored;  // opening the trace says what is wrong
+    if (const std::optional<std::string> second = arguments.value("TRACE");
+        second && std::filesystem::is_directory(name, ignored) && !std::filesystem::exists(*second, ignored))
+        throw UsageError("the name comes before the trace: write `{}`",
+                         shell_words(std::vector<std::string>{"luge", "why", *second, name}));
     const trace::Trace trace = open_trace(arguments);
     const std::vector<uint8_t> marked = mark_name(trace, name);
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);

@@ -63,10 +63,13 @@ std::optional<std::string_view> CallValues::arguments(const Signature& signature
         words[word] = take_head<uint64_t>(message).value_or(0);
     const uint32_t address_bit = shape.address_word != channel::kNoWord ? 1U << shape.address_word : 0;
     const uint32_t copied_words = shape.text_words | address_bit;
-    for (uint32_t bits = copied_words; bits != 0; bits &= bits - 1) {
-        const std::optional<Copied> copied = take_copied(message);
-        if (!copied) return std::nullopt;
-        copies_[std::countr_zero(bits)] = *copied;
+    // The address comes after all texts, whatever its place among the arguments.
+    for (const uint32_t group : {uint32_t{shape.text_words}, address_bit}) {
+        for (uint32_t bits = group; bits != 0; bits &= bits - 1) {
+            const std::optional<Copied> copied = take_copied(message);
+            if (!copied) return std::nullopt;
+            copies_[std::countr_zero(bits)] = *copied;
+        }
     }
 
     note_.clear();

@@ -19,11 +19,12 @@ void Heat::grow(trace::NameId name) {
 
 void Heat::add_long_call(const WatchedCall& call) {
     constexpr uint32_t kTellingCalls = 100;
+    constexpr size_t kMostInARound = 10'000;
     const Window& window = windows_[call.name];
     const bool is_tiny = window.was_hot || (window.calls >= kTellingCalls &&
                                             window.total - call.duration < window.calls * tiny_ns_);
     if (is_tiny && window.role == Role::kPlain && call.end - call.duration >= waited_until_ &&
-        long_.size() < kWindowCalls)
+        long_.size() < kMostInARound)
         long_.push_back(call);
 }
 

@@ -153,8 +153,8 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
         if (!adapter.is_built(folder)) {
             return {
                 .adapter = &adapter,
-                .gap = fmt::format("the program uses {0}, whose calls are missing, since this Luge was built "
-                                   "without the headers of {0}",
+                .gap = fmt::format("the program uses {}, whose calls are missing, since this Luge lacks that "
+                                   "adapter; `luge doctor` says how to get it",
                                    adapter.interface)};
         }
         Exports exported;

@@ -99,16 +99,18 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     else if (skipped)
         choice.not_traced = "left out by --skip-module";
     else if (!named && is_one_of(kRuntimes, soname))
-        choice.not_traced = "part of the C or C++ runtime; --module adds it";
+        choice.not_traced = "part of the C or C++ runtime; --module can name it";
     else if (!named && is_interpreter)
-        choice.not_traced = fmt::format("the {} interpreter; --module adds it", adapted.adapter->interface);
+        choice.not_traced =
+            fmt::format("the {} interpreter; --module can name it", adapted.adapter->interface);
     else if (!named && choice.has_adapter)
         choice.not_traced =
-            fmt::format("part of {}, which has an adapter; --module adds it", adapted.adapter->interface);
+            fmt::format("part of {}, which has an adapter; --module can name it", adapted.adapter->interface);
     else if (!named && is_internal && !markers.is_luges_own)
-        choice.not_traced = "used only by a library that has an adapter; --module adds it";
+        choice.not_traced = "used only by a library that has an adapter; --module can name it";
     else if (!named && (markers.is_luges_own || !markers.hooks.empty()))
-        choice.not_traced = "its calls are recorded as phases and events; --module adds its functions";
+        choice.not_traced =
+            "its calls are recorded as phases and events; --module can name it for its functions";
     else if (!named && !selection.modules.empty())
         choice.not_traced = "left out by --module";
     const bool has_wanted_sleds = choice.not_traced.empty() && file.find_section("xray_instr_map") != nullptr;
