@@ -33,7 +33,8 @@ def test_it_agrees_with_a_recording(luge, doctor, folder):
     found = findings(run(doctor, folder))
     assert list(found)[:6] == ["runtime", "clock", "rseq", "shared_memory", "perf_event_paranoid", "ptrace"]
     assert all((row["status"] == "ok") == (row["remedy"] is None) for row in found.values())
-    assert (found["perf_event_paranoid"]["status"] == "ok") == (luge.run("record", "--sample", "99", "true").status == 0)
+    can_sample = luge.run("record", "--sample", "99", "true").status == 0
+    assert (found["perf_event_paranoid"]["status"] == "ok") == can_sample
     built = {path.stem.removeprefix("libluge-") for path in luge.path.parents[1].glob("lib/luge/libluge-*.so")}
     assert built and all(found[name]["status"] == "ok" for name in built)
     assert all(found[name]["status"] == "absent" for name in {"cuda", "mpich", "opencl"} - built)

@@ -63,7 +63,8 @@ def moved(build_folder, place):
 @pytest.fixture(scope="module")
 def package(build_folder, place):
     tool("dpkg-shlibdeps")
-    output_of(["sh", "-c", 'umask 077 && "$0" --config "$1/CPackConfig.cmake" -B .', tool("cpack"), build_folder], place)
+    output_of(["sh", "-c", 'umask 077 && "$0" --config "$1/CPackConfig.cmake" -B .', tool("cpack"), build_folder],
+              place)
     [file] = place.glob("luge_*.deb")
     return file
 
@@ -162,7 +163,8 @@ def test_jar(user, luge):
 def test_python(user, luge, packages):
     Linker(luge).built("lib/python/luge")
     user.take(ROOT / "examples/phases.py")
-    user.sh(f"PATH= {tool('python3')} -B phases.py; python3 -Bc 'import ppamltracer'", PYTHONPATH=user.prefix / packages)
+    user.sh(f"PATH= {tool('python3')} -B phases.py; python3 -Bc 'import ppamltracer'",
+            PYTHONPATH=user.prefix / packages)
     assert user.calls("phases.trace") == WALKS
 
 

@@ -97,7 +97,7 @@ def test_recordings_share_an_empty_cache(luge, folder, build):
 def test_ordinary_user_records_with_a_moved_build(luge, folder, build, cache):
     # The build folder may lie where another user cannot look.
     for part in "bin", "lib":
-        shutil.copytree(luge.path.parents[1] / part, folder / part)
+        shutil.copytree(luge.path.parents[1] / part, folder / part, symlinks=True)
     folder.chmod(0o777)
     (folder / "file").touch()
     moved = Luge(folder / "bin/luge", folder)

@@ -70,7 +70,7 @@ TEST_F(StackSwitch, AnUnwinderInAStrippedProgramIsFound) {
 
 TEST(CLibrary, TakesItsHooksAndShowsItsSwitches) {
     Dl_info library{};
-    ASSERT_NE(dladdr(dlsym(RTLD_NEXT, "swapcontext"), &library), 0);
+    ASSERT_NE(dladdr(dlsym(RTLD_NEXT, "gnu_get_libc_version"), &library), 0);
     binary::ElfFile file(library.dli_fname);
     PlanOptions options{.trace_functions = false};
     for (const char* name : {"execve", "execveat", "fexecve", "_Fork", "vfork", "prctl", "wait4", "waitid"})

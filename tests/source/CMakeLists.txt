@@ -1,3 +1,5 @@
-# Tests of the source itself, which need no build.
-add_test(NAME source.structure COMMAND ${LUGE_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_structure.py
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# Tests of the source and the manual, which need no build.
+foreach(name links structure)
+  add_test(NAME source.${name} COMMAND ${LUGE_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
