@@ -207,7 +207,7 @@ def test_what_is_left_out_names_its_package(luge, build_folder, folder, words, p
 
 
 def test_a_core_build_says_what_it_leaves_out_and_links_none_of_it(folder):
-    outcome = run([tool("cmake"), "-S", ROOT, "-B", "core", "-G", "Ninja", "-DLUGE_CORE=ON"], folder)
+    outcome = run(["env", "CMAKE_GENERATOR=Ninja", ROOT / "scripts/configure", "--core", "-B", folder / "core"], folder)
     assert outcome.status == 0, outcome.err
     for package in "esbuild", "libotf2-trace-dev", "libsqlite3-dev", "default-jdk-headless", "libmpich-dev":
         assert package in outcome.err
