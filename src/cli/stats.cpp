@@ -150,9 +150,9 @@ int run(const Arguments& arguments) {
         remarks.push_back(*counted_calls_remark(selection));
     } else if (format == Format::kTable && std::ranges::any_of(rows, &Row::estimated)) {
         remarks.emplace_back(
-            "~ marks an estimate from a tiny function's first calls. The rest were only counted, so "
-            "their time is also in their callers' self time, which is too high by as much; `luge record "
-            "--all` times them");
+            "~ marks an estimate from a tiny function's first calls, less their probes, which p50, p99 and "
+            "Max include. The rest were only counted, so their time is also in their callers' self time, "
+            "which is too high by as much; `luge record --all` times them");
     }
 
     if (format == Format::kTable) explain_rows(rows, trace, remarks);

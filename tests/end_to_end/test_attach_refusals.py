@@ -133,3 +133,22 @@ def test_another_mount_namespace_works_if_it_shows_luge(luge, public_luge, progr
         with attached(luge, process.pid):
             assert ask(process, "calls") == "ok"
     assert luge.calls()["leaf"] == 100_000
+
+
+@needs_root
+def test_a_chroot_works_if_it_shows_luge(luge, public_luge, program, folder):
+    (folder / "jail").mkdir()
+    script = f"mount -t tmpfs none lib && mount --rbind / jail && exec {tool('chroot')} jail {program}"
+    with target([*unshared(folder, "--mount"), "sh", "-c", script], folder) as process:
+        assert "another mount namespace or root" in refusal(public_luge, process.pid)
+        with attached(luge, process.pid):
+            assert ask(process, "calls") == "ok"
+    assert luge.calls()["leaf"] == 100_000
+
+
+@needs_root
+def test_a_daemon_that_has_locked_itself_in(luge, folder):
+    (folder / "jail").mkdir()
+    script = "import os; os.chroot('jail'); print('ready', flush=True); input()"
+    with target(["/usr/bin/python3", "-c", script], folder) as process:
+        assert "another mount namespace or root" in refusal(luge, process.pid)

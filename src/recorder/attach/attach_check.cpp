@@ -27,7 +27,7 @@ void check_untraced(const LiveProcess& process) {
                     status_field(static_cast<int>(tracer), "Name"));
     for (const Region& region : process.regions()) {
         const std::string name = fs::path(region.path).filename();
-        if (!name.starts_with(kChannelPrefix) || !fs::exists(process.own_path(region.path))) continue;
+        if (!name.starts_with(kChannelPrefix) || !fs::exists(process.file_of(region))) continue;
         const auto recorder = static_cast<int>(std::strtol(&name[kChannelPrefix.size()], nullptr, 10));
         if (!live_threads(recorder).empty())
             throw Error("it is already traced by Luge, in process {}; end that first", recorder);

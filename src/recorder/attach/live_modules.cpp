@@ -19,7 +19,7 @@ constexpr std::string_view kDeleted = " (deleted)";
 
 // A library that an upgrade has replaced can still be read through its mapping, though only by root.
 fs::path readable_path(const LiveProcess& process, const Region& region) {
-    if (!region.path.ends_with(kDeleted)) return process.own_path(region.path);
+    if (!region.path.ends_with(kDeleted)) return process.file_of(region);
     std::error_code ignored;
     if (fs::read_symlink(process.folder() / "exe", ignored) == region.path) return process.folder() / "exe";
     return process.folder() / fmt::format("map_files/{:x}-{:x}", region.start, region.end);

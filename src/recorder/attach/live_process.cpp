@@ -97,6 +97,14 @@ fs::path LiveProcess::own_path(const fs::path& path) const {
     return fs::equivalent(own, path, ignored) ? path : own;
 }
 
+fs::path LiveProcess::file_of(const Region& region) const {
+    // The kernel writes both as seen from outside a chroot. A file from before the chroot lies outside it.
+    std::error_code ignored;
+    const fs::path inside =
+        fs::path(region.path).lexically_relative(fs::read_symlink(folder() / "root", ignored));
+    return inside.empty() || *inside.begin() == ".." ? fs::path(region.path) : own_path("/" / inside);
+}
+
 std::vector<Region> LiveProcess::regions() const {
     std::vector<Region> regions;
     std::ifstream lines(folder() / "maps");

@@ -45,6 +45,7 @@ public:
     void expect_same_program() const;
     // The file that the process means by an absolute path.
     std::filesystem::path own_path(const std::filesystem::path& path) const;
+    std::filesystem::path file_of(const Region& region) const;
     std::vector<Region> regions() const;
     // Of its auxiliary vector, or 0.
     uint64_t auxiliary_value(uint64_t type) const;
