@@ -156,9 +156,11 @@ void ChannelFile::make_offers() {
         offered_.push_back(area);
     }
     control().out_of_areas.store(left == 0 ? 1 : 0);
+    if (left == 0) wake_all(control().offers_made);
     if (made == before) return;
     control().offers_made.store(made);
-    wake_all(control().offers_made);
+    // One thread for each. To wake all that wait would cost the square of their number.
+    syscall(SYS_futex, &control().offers_made, FUTEX_WAKE, made - before);
 }
 
 std::vector<Area*> ChannelFile::take_started() {

@@ -67,14 +67,14 @@ void remove_probes(const Module& module) {
 void apply_new_demotions(ThreadSlot& slot) {
     const uint32_t removed = launcher.control->removed_count.load(std::memory_order_relaxed);
     const uint32_t count = removed + launcher.control->demoted_count.load(std::memory_order_relaxed);
-    if (count == decisions_seen.load(std::memory_order_relaxed) || code_lock().exchange(true)) return;
+    if (count == decisions_seen.load(std::memory_order_relaxed) || !code_lock().try_lock()) return;
     const channel::Waited waited{launcher.read_clock()};
     if (!loader_is_unloading()) {
         for (Module& module : modules())
             if (module.is_patched) apply_demotions(module);
         decisions_seen.store(count, std::memory_order_relaxed);
     }
-    code_lock().store(false);
+    code_lock().unlock();
     // A budget pays for this too.
     if (removed != 0) send(slot, channel::MessageType::kWaitedForPlans, waited);
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "runtime/connection.h"
+#include "runtime/system.h"
 
 namespace luge::runtime {
 
 struct Locks {
-    std::atomic<bool> code;     // guards the list of modules and every change to code
-    std::atomic<bool> control;  // guards opening, closing, pausing and the kinds; taken before the other
+    Lock code;     // guards the list of modules and every change to code
+    Lock control;  // guards opening, closing, pausing and the kinds; taken before the other
     // By its place, how many threads are using a tracer's connection with signals blocked.
     std::atomic<uint32_t> users[kMaxConnections];
 };
@@ -15,6 +16,6 @@ struct Locks {
 // Must have succeeded before the others are used.
 bool make_locks();
 Locks& locks();
-inline std::atomic<bool>& code_lock() { return locks().code; }
+inline Lock& code_lock() { return locks().code; }
 
 }  // namespace luge::runtime

@@ -47,9 +47,9 @@ inline void pause_briefly() {
     sys(SYS_futex, &nothing, FUTEX_WAIT_PRIVATE, nothing, &pause);
 }
 
-// Returns after a wake, a signal or a tenth of a second, so that callers notice a recorder that has died.
-inline void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value) {
-    timespec limit{0, 100'000'000};
+// Returns after a wake, a signal or the time, so that callers notice a recorder that has died.
+inline void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value, long longest_ms = 100) {
+    timespec limit{longest_ms / 1000, longest_ms % 1000 * 1'000'000};
     sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
 }
 
@@ -78,18 +78,36 @@ private:
     uint64_t before_ = 0;
 };
 
-// Held only with signals blocked.
-class Locked {
+// Held only with signals blocked. Waiters sleep, since hundreds that poll would starve the holder.
+class Lock {
 public:
-    explicit Locked(std::atomic<bool>& lock) : lock_(lock) {
-        while (lock_.exchange(true, std::memory_order_acquire)) pause_briefly();
+    bool is_held() const { return state_.load() != kFree; }
+    bool try_lock() {
+        uint32_t free = kFree;
+        return state_.compare_exchange_strong(free, kHeld);
     }
-    Locked(const Locked&) = delete;
-    Locked& operator=(const Locked&) = delete;
-    ~Locked() { lock_.store(false, std::memory_order_release); }
+    void lock() {
+        if (try_lock()) return;
+        while (state_.exchange(kAwaited) != kFree) wait_while_equal(state_, kAwaited);
+    }
+    void unlock() {
+        if (state_.exchange(kFree) == kAwaited) sys(SYS_futex, &state_, FUTEX_WAKE, 1);
+    }
 
 private:
-    std::atomic<bool>& lock_;
+    static constexpr uint32_t kFree = 0, kHeld = 1, kAwaited = 2;
+    std::atomic<uint32_t> state_;
+};
+
+class Locked {
+public:
+    explicit Locked(Lock& lock) : lock_(lock) { lock_.lock(); }
+    Locked(const Locked&) = delete;
+    Locked& operator=(const Locked&) = delete;
+    ~Locked() { lock_.unlock(); }
+
+private:
+    Lock& lock_;
 };
 
 }  // namespace luge::runtime

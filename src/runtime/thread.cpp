@@ -23,7 +23,8 @@ size_t listed_areas;
 // The next offer, which another thread may yet take first.
 bool wait_for_offer(const Connection& connection, channel::AreaOffer& offer, uint32_t& number) {
     const channel::Control& control = *connection.control;
-    for (;;) {
+    // Thousands may wait here, so each looks ever less often whether the recorder still lives.
+    for (long patience_ms = 100;; patience_ms += patience_ms < 1600 ? patience_ms : 0) {
         number = connection.lobby->offers_taken.load();
         uint32_t made = control.offers_made.load(std::memory_order_acquire);
         if (uint32_t left = made - number; left != 0 && left <= channel::kOfferSlots) {
@@ -32,7 +33,7 @@ bool wait_for_offer(const Connection& connection, channel::AreaOffer& offer, uin
         }
         if (control.out_of_areas.load() != 0 || !connection.recorder_is_alive()) return false;
         connection.wake_recorder();
-        wait_while_equal(control.offers_made, made);
+        wait_while_equal(control.offers_made, made, patience_ms);
     }
 }
 

@@ -55,7 +55,7 @@ inline constexpr size_t kSlotGroups = 8192;  // room for as many threads as Linu
 
 // Wiped by fork.
 struct ProcessState {
-    std::atomic<bool> attach_lock;
+    Lock attach_lock;
     uint32_t key;  // 0 until the recorder has been told of this process
     int pid;
     ThreadSlot* first_slot;

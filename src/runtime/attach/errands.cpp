@@ -169,7 +169,7 @@ Outcome run_errand(const Meeting& meeting) {
     if (launcher.control != nullptr && launcher.recorder_is_alive() && !is_ours(meeting))
         return Outcome::kAlreadyTraced;
     // Whoever holds one is here too.
-    if (locks().code.load() || locks().control.load()) return Outcome::kInLugesCode;
+    if (locks().code.is_held() || locks().control.is_held()) return Outcome::kInLugesCode;
     switch (meeting.errand) {
         case channel::Errand::kPrepare:
             return prepare(meeting);
