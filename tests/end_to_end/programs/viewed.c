@@ -11,6 +11,7 @@
 enum { REQUESTS = 300, SLOW_REQUEST = 123 };
 
 static volatile long sink;
+static _Atomic int job_is_taken;
 static ucontext_t home, fiber;
 
 FN void digest(int rounds) {
@@ -39,6 +40,7 @@ FN void in_fiber(void) {
 FN void* helper(void* unused) {
     luge_name_thread("<b>helper</b>");
     luge_flow("job", 1, LUGE_FLOW_END);
+    job_is_taken = 1;
     const luge_phase_t* phase = luge_phase("<img src=x onerror=alert(1)>");
     const luge_value_t value = luge_text("<script>alert(2)</script>");
     luge_phase_start(phase);
@@ -58,6 +60,8 @@ int main(int argc, char** argv) {
     pthread_t thread;
     luge_flow("job", 1, LUGE_FLOW_START);
     pthread_create(&thread, NULL, helper, NULL);
+    while (!job_is_taken)
+        continue;  // so that the flow ends before the slow request, however busy the machine
     for (int request = 0; request < REQUESTS; request++) {
         serve(request);
         luge_counter("served", request + 1);
