@@ -147,13 +147,13 @@ def test_a_stop_right_after_a_wake_up_holds(luge, folder, build, request):
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0) as recorder:
         try:
             pid = int(recorder.stdout.readline().split()[1])
-            for attempt in range(300):
+            for attempt in range(1500):
                 os.killpg(recorder.pid, signal.SIGCONT)
                 until = time.perf_counter() + attempt % 60 * 5e-6
                 while time.perf_counter() < until:
                     pass
                 os.killpg(recorder.pid, signal.SIGTSTP)
-                time.sleep(0.02)
+                time.sleep(0.02)  # the witness looks at this interval, so it may wake Luge too
                 eventually(lambda: is_stopped(pid))
         finally:
             recorder.stdin.close()

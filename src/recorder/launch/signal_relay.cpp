@@ -16,13 +16,14 @@ sigset_t all_signals() {
 
 bool is_job_control_stop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
 
-// A stop cancels a pending SIGCONT, and the other way round.
+// A stop cancels a pending SIGCONT, and the other way round. So a later SIGCONT, such as the witness sends,
+// may hide a stop, and takes the earlier one's place.
 bool is_cancelled(int signal) {
     sigset_t pending;
     sigpending(&pending);
     if (is_job_control_stop(signal)) return sigismember(&pending, SIGCONT) == 1;
     return signal == SIGCONT && (sigismember(&pending, SIGTSTP) == 1 || sigismember(&pending, SIGTTIN) == 1 ||
-                                 sigismember(&pending, SIGTTOU) == 1);
+                                 sigismember(&pending, SIGTTOU) == 1 || sigismember(&pending, SIGCONT) == 1);
 }
 
 // Whether the job, or a group that the program has made, is in the terminal's foreground.
