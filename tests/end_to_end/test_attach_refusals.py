@@ -125,20 +125,13 @@ def test_another_pid_namespace(luge, program, folder):
 
 
 @needs_root
-def test_another_mount_namespace_works_if_it_shows_luge(luge, public_luge, program, folder):
-    (folder / "private").mkdir()
-    script = f"mount -t tmpfs none private && mount -t tmpfs none lib && cp {program} private && exec private/obedient"
-    with target([*unshared(folder, "--mount"), "sh", "-c", script], folder) as process:
-        assert "another mount namespace" in refusal(public_luge, process.pid)
-        with attached(luge, process.pid):
-            assert ask(process, "calls") == "ok"
-    assert luge.calls()["leaf"] == 100_000
-
-
-@needs_root
-def test_a_chroot_works_if_it_shows_luge(luge, public_luge, program, folder):
-    (folder / "jail").mkdir()
-    script = f"mount -t tmpfs none lib && mount --rbind / jail && exec {tool('chroot')} jail {program}"
+@pytest.mark.parametrize("entering", [
+    "mount -t tmpfs none inner && cp {program} inner && exec inner/obedient",
+    "mount --rbind / inner && exec {chroot} inner {program}",
+], ids=["namespace", "chroot"])
+def test_another_mount_namespace_or_root_works_if_it_shows_luge(luge, public_luge, program, folder, entering):
+    (folder / "inner").mkdir()
+    script = "mount -t tmpfs none lib && " + entering.format(program=program, chroot=tool("chroot"))
     with target([*unshared(folder, "--mount"), "sh", "-c", script], folder) as process:
         assert "another mount namespace or root" in refusal(public_luge, process.pid)
         with attached(luge, process.pid):
