@@ -20,11 +20,11 @@ constexpr std::string_view kSample = R"(
 class Verifier : public testing::AssemblyTest {
 protected:
     void SetUp() override {
-        plan = make_plan(binary::ElfFile(assemble(kSample)), {});
+        plan = make_plan(binary::ElfFile(assemble(kSample)), options);
         ASSERT_THAT(faults(), ::testing::IsEmpty());
     }
 
-    std::vector<std::string> faults() const { return verifier::verify(shop / "sample", plan); }
+    std::vector<std::string> faults() const { return verifier::verify(shop / "sample", plan, options); }
     PlannedFunction& leaf() { return plan.functions.at(0); }
 
     // Whether the verifier objects to a change of the plan, which is then undone.
@@ -37,7 +37,13 @@ protected:
         return rejected;
     }
 
+    PlanOptions options;
     Plan plan;
+};
+
+class AttachedVerifier : public Verifier {
+protected:
+    AttachedVerifier() { options = {.is_removable = true, .is_running = true}; }
 };
 
 TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
@@ -117,6 +123,26 @@ TEST_F(Verifier, RejectsAHiddenTarget) {
 TEST_F(Verifier, RejectsPaddingThatCanRun) {
     assemble(fmt::format("{}\n.text; jmp last + 6", kSample));
     EXPECT_THAT(faults(), Contains(HasSubstr("padding")));
+}
+
+TEST_F(AttachedVerifier, RejectsAnyWrongByteOfARemoval) {
+    ASSERT_GT(leaf().remove.count, 2);
+    for (channel::CodeChange& change :
+         std::span(plan.changes).subspan(leaf().remove.first, leaf().remove.count))
+        for (size_t index = 0; index < change.size; index++)
+            EXPECT_TRUE(rejects(change.after[index], 1)) << change.address << " + " << index;
+}
+
+TEST_F(AttachedVerifier, RejectsARemovalThatLeavesAProbe) {
+    leaf().remove.count--;
+    EXPECT_THAT(faults(), Contains(HasSubstr("a probe too many")));
+}
+
+TEST_F(AttachedVerifier, RejectsAWrongOrMissingCopy) {
+    ASSERT_GT(leaf().copies.count, 0);
+    for (channel::Copy& copy : plan.copies) EXPECT_TRUE(rejects(copy.stub_offset, 1)) << copy.address;
+    leaf().copies.count = 0;
+    EXPECT_THAT(faults(), Contains(HasSubstr("overwritten")));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
-// luge-verify FILE|FOLDER...: plans each x86-64 program and shared library, and verifies the plan.
-// Prints each fault and the totals. Exits with 1 if there was a fault.
+// luge-verify [--attached] FILE|FOLDER...: plans each x86-64 program and shared library, and verifies the
+// plan. With --attached, it is the plan of `record --pid`, which also has removals and copies. Prints each
+// fault and the totals. Exits with 1 if there was a fault.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,6 +20,8 @@ namespace fs = std::filesystem;
 
 class Sweep {
 public:
+    explicit Sweep(bool is_attached) : options_{.is_removable = is_attached, .is_running = is_attached} {}
+
     void add(const fs::path& path) {
         if (!fs::is_directory(path)) return check(binary::ElfFile(path));
         std::vector<fs::path> paths;
@@ -46,11 +49,11 @@ public:
 private:
     void check(const binary::ElfFile& file) {
         if (!seen_.insert(file.identity()).second) return;
-        patch::Plan plan = patch::make_plan(file, {});
+        patch::Plan plan = patch::make_plan(file, options_);
         std::string obstacle = plan.module_skipped;
         std::vector<std::string> faults;
         try {
-            faults = verify(file.path(), plan);
+            faults = verify(file.path(), plan, options_);
         } catch (const Error& error) {
             obstacle = error.what();
         }
@@ -67,6 +70,7 @@ private:
         for (const patch::PlannedFunction& function : plan.functions) by_reason_[function.skipped]++;
     }
 
+    patch::PlanOptions options_;
     std::set<binary::FileIdentity> seen_;
     std::map<patch::SkipReason, size_t> by_reason_;
     size_t files_ = 0;
@@ -79,13 +83,15 @@ private:
 }  // namespace luge::verifier
 
 int main(int argc, char** argv) {
-    if (argc < 2 || argv[1][0] == '-') {
-        fmt::print(stderr, "Usage: luge-verify FILE|FOLDER...\n");
+    const bool is_attached = argc > 1 && std::string_view(argv[1]) == "--attached";
+    const int first = is_attached ? 2 : 1;
+    if (argc <= first || argv[first][0] == '-') {
+        fmt::print(stderr, "Usage: luge-verify [--attached] FILE|FOLDER...\n");
         return 2;
     }
     try {
-        luge::verifier::Sweep sweep;
-        for (int index = 1; index < argc; index++) sweep.add(argv[index]);
+        luge::verifier::Sweep sweep(is_attached);
+        for (int index = first; index < argc; index++) sweep.add(argv[index]);
         return sweep.report() ? 0 : 1;
     } catch (const std::exception& error) {
         fmt::print(stderr, "luge-verify: {}\n", error.what());

@@ -57,21 +57,30 @@ const channel::UnwindRow& PatchedCode::row_at(uint64_t address) const {
     return *--after;
 }
 
-void PatchedCode::apply(const channel::CodeChange& change) {
+channel::CodeChange PatchedCode::linked(channel::CodeChange change) const {
     uint64_t address = address_of(change);
-    channel::CodeChange linked = change;
     if (change.size == 0 || change.size > sizeof change.after || bytes_at(address).size() < change.size)
         throw Fault("the change at {:#x} is outside the code", address);
     for (auto [bytes, field] :
-         {std::pair(linked.before, change.before_field), {linked.after, change.after_field}}) {
+         {std::pair(change.before, change.before_field), {change.after, change.after_field}}) {
         if (field == channel::kNoField) continue;
         if (field + 4 > change.size) throw Fault("the change at {:#x} splits a displacement", address);
         add_to(bytes + field, stubs_address_);
     }
-    if (std::memcmp(bytes_at(address).data(), linked.before, change.size) != 0)
-        throw Fault("the change at {:#x} expects other bytes than are there", address);
+    return change;
+}
+
+bool PatchedCode::fits(const channel::CodeChange& change) const {
+    const channel::CodeChange whole = linked(change);
+    return std::memcmp(bytes_at(address_of(change)).data(), whole.before, change.size) == 0;
+}
+
+void PatchedCode::apply(const channel::CodeChange& change) {
+    uint64_t address = address_of(change);
+    if (!fits(change)) throw Fault("the change at {:#x} expects other bytes than are there", address);
+    const channel::CodeChange whole = linked(change);
     for (uint32_t offset = 0; offset < change.size; offset++) {
-        memory_[address - start_ + offset] = linked.after[offset];
+        memory_[address - start_ + offset] = whole.after[offset];
         touched_.push_back(address - start_ + offset);
     }
 }

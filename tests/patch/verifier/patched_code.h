@@ -26,11 +26,13 @@ public:
     bool is_changed(uint64_t address, uint32_t size) const;
     const channel::UnwindRow& row_at(uint64_t address) const;
 
-    // Throws a Fault unless the memory holds what the change expects.
+    // Whether the memory holds what the change expects. If not, `apply` throws a Fault.
+    bool fits(const channel::CodeChange& change) const;
     void apply(const channel::CodeChange& change);
     void undo_all();
 
 private:
+    channel::CodeChange linked(channel::CodeChange change) const;
     void add_to_field(uint64_t offset, uint32_t amount);
 
     const patch::Plan& plan_;

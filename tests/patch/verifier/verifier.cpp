@@ -1,4 +1,5 @@
-// Checks the plan's tables, then each function alone, as installed, during its demotion and after it.
+// Checks the plan's tables, then each function alone: as installed, during its demotion, after it, and once
+// removed.
 #include "patch/verifier/verifier.h"
 
 #include <map>
@@ -17,7 +18,8 @@ void check_tables(const Plan& plan) {
     for (const PlannedFunction& function : plan.functions) {
         size_t changes = plan.changes.size();
         if (!fits(function.parts, plan.parts.size()) || !fits(function.install, changes) ||
-            !fits(function.demote, changes) || !fits(function.silence, changes))
+            !fits(function.demote, changes) || !fits(function.silence, changes) ||
+            !fits(function.remove, changes) || !fits(function.copies, plan.copies.size()))
             throw Fault("a slice of the function at {:#x} is outside its table", function.address);
     }
     if (!std::ranges::is_sorted(plan.functions, {}, &PlannedFunction::address) ||
@@ -62,13 +64,13 @@ void check_live_change(const Subject& subject, const CodeChange& change) {
     uint64_t address = patched.address_of(change);
     if (address / kCacheLine != (address + change.size - 1) / kCacheLine)
         throw Fault("the change at {:#x} crosses a cache line", address);
-    bool within =
-        change.in_stubs
-            ? patched.decode(address).info.length >= change.size
-            : std::ranges::any_of(
-                  subject.function.install.of(subject.plan.changes), [&](const CodeChange& jump) {
-                      return jump.address <= address && address + change.size == jump.address + jump.size;
-                  });
+    auto ends_it = [&](const CodeChange& jump) {
+        return jump.address <= address && address + change.size == jump.address + jump.size;
+    };
+    bool starts_instruction = change.in_stubs || subject.original.step_at(address) != nullptr;
+    bool within = (!change.in_stubs &&
+                   std::ranges::any_of(subject.function.install.of(subject.plan.changes), ends_it)) ||
+                  (starts_instruction && patched.decode(address).info.length >= change.size);
     if (!within) throw Fault("the change at {:#x} spans instructions that a thread may be between", address);
 }
 
@@ -79,11 +81,22 @@ Subject subject_of(const OriginalCode& original, PatchedCode& patched, const Pla
     return subject;
 }
 
+// Changes that do not fit are passed over, as in the runtime.
+void check_removal(const Subject& subject, PatchedCode& patched) {
+    for (const CodeChange& change : subject.function.remove.of(subject.plan.changes)) {
+        if (!patched.fits(change)) continue;
+        check_live_change(subject, change);
+        patched.apply(change);
+    }
+    walk(subject, Stage::kUntraced);
+}
+
 // By the lender's address.
 using Borrowers = std::multimap<uint32_t, const PlannedFunction*>;
 
 void check_function(const OriginalCode& original, PatchedCode& patched, const Plan& plan,
-                    const PlannedFunction& function, const Borrowers& borrowers) {
+                    const patch::PlanOptions& options, const PlannedFunction& function,
+                    const Borrowers& borrowers) {
     bool traced = function.skipped == patch::SkipReason::kNone;
     if (function.essential
             ? function.demote.count != 0
@@ -114,7 +127,7 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
                 check_borrowed_byte(original, address);
         patched.apply(change);
     }
-    walk(subject, traced ? Stage::kTimed : Stage::kUntraced);
+    walk(subject, !traced ? Stage::kUntraced : options.is_running ? Stage::kAttached : Stage::kTimed);
 
     // A walk after every change would take quadratic time, so only the first and the last have one.
     uint32_t applied = 0;
@@ -129,10 +142,18 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
         else if (applied == 1)
             walk(subject, Stage::kDemoting);
     }
-    if (traced && (function.essential || borrowers.contains(function.address))) {
+    auto install_afresh = [&] {
         patched.undo_all();
         install_borrowers();
         for (const CodeChange& change : function.install.of(plan.changes)) patched.apply(change);
+    };
+    if (traced && options.is_removable) {
+        check_removal(subject, patched);  // of the demoted function
+        install_afresh();
+        check_removal(subject, patched);
+    }
+    if (traced && (function.essential || borrowers.contains(function.address))) {
+        install_afresh();
         for (const CodeChange& change : function.silence.of(plan.changes)) patched.apply(change);
         walk(subject, Stage::kUntraced);
     }
@@ -140,7 +161,8 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
 
 }  // namespace
 
-std::vector<std::string> verify(const std::filesystem::path& file, const Plan& plan) {
+std::vector<std::string> verify(const std::filesystem::path& file, const Plan& plan,
+                                const patch::PlanOptions& options) {
     std::vector<std::string> faults;
     if (plan.functions.empty()) return faults;
     try {
@@ -152,7 +174,7 @@ std::vector<std::string> verify(const std::filesystem::path& file, const Plan& p
             if (function.lender != 0) borrowers.emplace(function.lender, &function);
         for (const PlannedFunction& function : plan.functions) {
             try {
-                check_function(original, patched, plan, function, borrowers);
+                check_function(original, patched, plan, options, function, borrowers);
             } catch (const Fault& fault) {
                 faults.push_back(fmt::format("function {:#x}: {}", function.address, fault.what()));
             }

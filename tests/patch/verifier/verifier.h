@@ -11,6 +11,7 @@
 namespace luge::verifier {
 
 // What is wrong with the plan, one line for each fault. Throws an Error if the file has no section headers.
-std::vector<std::string> verify(const std::filesystem::path& file, const patch::Plan& plan);
+std::vector<std::string> verify(const std::filesystem::path& file, const patch::Plan& plan,
+                                const patch::PlanOptions& options = {});
 
 }  // namespace luge::verifier

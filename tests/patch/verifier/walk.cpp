@@ -1,6 +1,7 @@
 // A position is a pair: where the patched code is, and which original instruction is due.
 #include "patch/verifier/walk.h"
 
+#include <map>
 #include <set>
 
 #include "patch/verifier/counting_check.h"
@@ -29,7 +30,11 @@ struct Position {
 
 class Walk {
 public:
-    Walk(const Subject& subject, Stage stage) : subject_(subject), patched_(subject.patched), stage_(stage) {
+    Walk(const Subject& subject, Stage stage)
+        : subject_(subject),
+          patched_(subject.patched),
+          is_attached_(stage == Stage::kAttached),
+          stage_(is_attached_ ? Stage::kTimed : stage) {
         for (patch::CodeRange range : subject.ranges) {
             pieces_.push_back(subject.original.steps_in(range));
             seen_.emplace_back(pieces_.back().size());
@@ -38,6 +43,24 @@ public:
 
     void run() {
         add_roots();
+        follow_open_paths();
+        check_bare_returns();
+        for (size_t piece = 0; piece < pieces_.size(); piece++)
+            for (size_t index = 0; index < pieces_[piece].size(); index++)
+                if (const Step& step = pieces_[piece][index];
+                    seen_[piece][index] == 0 && !step.is_filler() && step.kind != Kind::kTrap)
+                    throw Fault("nothing known leads to the code at {:#x}", step.address);
+        if (!is_attached_) return;
+        add_stopped_threads();
+        follow_open_paths();
+    }
+
+private:
+    // The bits of `seen_`. The rest is for positions in the module, one bit for each mix of their flags.
+    static constexpr uint8_t kExecuted = 1;
+    static constexpr uint8_t kEntering = 4;
+
+    void follow_open_paths() {
         while (!open_.empty()) {
             Position position = open_.back();
             open_.pop_back();
@@ -46,17 +69,20 @@ public:
             else
                 step_in_module(position);
         }
-        check_bare_returns();
-        for (size_t piece = 0; piece < pieces_.size(); piece++)
-            for (size_t index = 0; index < pieces_[piece].size(); index++)
-                if (const Step& step = pieces_[piece][index];
-                    seen_[piece][index] == 0 && !step.is_filler() && step.kind != Kind::kTrap)
-                    throw Fault("nothing known leads to the code at {:#x}", step.address);
     }
 
-private:
-    // The bits of `seen_`. The rest is for positions in the module, one bit for each mix of their flags.
-    static constexpr uint8_t kExecuted = 1;
+    // Each goes on at its instruction's copy, or where it is. Nothing has recorded its call, so it owes no
+    // exit.
+    void add_stopped_threads() {
+        std::map<uint64_t, uint64_t> places;
+        for (size_t piece = 0; piece < pieces_.size(); piece++)
+            for (size_t index = 0; index < pieces_[piece].size(); index++)
+                if (const uint8_t seen = seen_[piece][index]; seen != 0 && (seen & kEntering) == 0)
+                    places[pieces_[piece][index].address] = pieces_[piece][index].address;
+        for (const channel::Copy& copy : subject_.function.copies.of(subject_.plan.copies))
+            places[copy.address] = patched_.stubs_address() + copy.stub_offset;
+        for (auto [due, at] : places) open_.push_back({.at = at, .due = due, .left_stack = true});
+    }
 
     bool has_step(Kind kind) const {
         return std::ranges::any_of(pieces_, [&](std::span<const Step> piece) {
@@ -199,8 +225,10 @@ private:
         if (!seen_in_stubs_.insert(position).second) return;
         // Stubs leave out no-ops.
         while (patched_.row_at(position.at).address != position.due && subject_.contains(position.due) &&
-               find(position.due).first->kind == Kind::kNop)
+               find(position.due).first->kind == Kind::kNop) {
+            *find(position.due).second |= kExecuted;
             position.due = find(position.due).first->end();
+        }
         subject_.expect_row(position.at, position.due, position.pushed_return ? 8 : 0);
         Decoded instruction = patched_.decode(position.at);
         Position after = position;
@@ -353,6 +381,7 @@ private:
 
     const Subject& subject_;
     const PatchedCode& patched_;
+    bool is_attached_;
     Stage stage_;
     std::vector<std::span<const Step>> pieces_;
     std::vector<std::vector<uint8_t>> seen_;  // for each step of each piece

@@ -8,6 +8,7 @@ namespace luge::verifier {
 
 enum class Stage : uint8_t {
     kTimed,     // every entry and exit has its probe
+    kAttached,  // the same, and a thread that was anywhere in the original can go on
     kDemoting,  // the entry counts; exits may or may not have probes
     kDemoted,   // the entry counts, and no exit has a probe
     kUntraced,  // only hooks and stack switches have probes
