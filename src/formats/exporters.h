@@ -65,7 +65,7 @@ inline constexpr Exporter kExporters[] = {
      .is_binary = true, .sums = true, .write = write_pprof},
     {.name = "sqlite", .suffix = ".db", .viewer = "sqlite3",
      .write_files = write_sqlite},
-    {.name = "otf", .suffix = ".otf", .viewer = "otfprint or ViTE",
+    {.name = "otf", .suffix = ".otf", .viewer = "otfprint or otfprofile",
      .write_files = write_otf, .name_in_folder = "traces.otf"},
     {.name = "otf2", .suffix = ".otf2", .viewer = "otf2-print or ViTE",
      .write_files = write_otf2, .name_in_folder = "traces.otf2"},

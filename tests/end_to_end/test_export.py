@@ -95,6 +95,21 @@ def test_otf2(export, folder):
     assert len(re.findall(r"^ENTER ", printed.out, re.M)) == len(CALLS + INSTANTS + FLOWS)
 
 
+def test_otf2_in_vite(export, folder):
+    export("-o", "run.otf2")
+    without_display = {"QT_QPA_PLATFORM": "offscreen", "HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)}
+    outcome = run([tool("vite"), "run.otf2", "-e", "drawn.svg"], folder, without_display)
+    assert outcome.status == 0 and "0 errors and 0 warnings" in outcome.err
+    # A bar lasts from one event of its lane to the next. The 1000 ns of the trace lie between x = 160 and 800.
+    edges = {}
+    for bar in ElementTree.parse(folder / "drawn.svg").iterfind("{*}g/{*}rect"):
+        left, width = float(bar.get("x")) - 160, float(bar.get("width"))
+        edges.setdefault(bar.get("y"), set()).update(round(x * 1000 / 640) for x in (left, left + width))
+    assert sorted(map(sorted, edges.values())) == [
+        [0, 100, 200, 300, 310, 320, 330, 350, 355, 400, 500, 540, 560, 580, 700, 750, 1000],
+        [120, 850], [360, 380, 800, 900], [520, 600]]
+
+
 @pytest.mark.parametrize("reader", ["llvm-xray", "llvm-xray-19"])
 def test_xray(export, folder, reader):
     assert "left out 8 values" in export("-o", "run.xray")
