@@ -121,7 +121,7 @@ def unshared(folder, *options):
 def test_another_pid_namespace(luge, program, folder):
     with target([*unshared(folder, "--pid", "--fork"), program], folder) as parent:
         [pid] = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split()
-        assert f"`nsenter -a -t {pid} luge record --pid 1`" in refusal(luge, pid)
+        assert f"`nsenter -a -r -w -t {pid} luge record --pid 1`" in refusal(luge, pid)
 
 
 @needs_root

@@ -17,7 +17,7 @@ long status_number(int id, std::string_view name) {
 
 std::string remedy_for_namespaces(int pid) {
     return fmt::format(
-        "install Luge there, and run it inside, as with `nsenter -a -t {} luge record --pid {}`", pid,
+        "install Luge there, and run it inside, as with `nsenter -a -r -w -t {} luge record --pid {}`", pid,
         status_field(pid, "NSpid").substr(status_field(pid, "NSpid").find_last_of('\t') + 1));
 }
 
