@@ -105,9 +105,8 @@ void explain_rows(std::span<const Row> rows, const trace::Trace& trace, std::vec
         rows, [&](const Row& row) { return analysis::lacks_symbol(trace, trace.names[row.name]); });
     if (unnamed != rows.end()) {
         remarks.push_back(
-            fmt::format("the file {} is stripped; its debug symbols, such as Debian's -dbgsym package, name "
-                        "its functions "
-                        "with no new recording",
+            fmt::format("the file {} is stripped; its debug symbols, such as Debian's -dbgsym package, "
+                        "name its functions with no new recording",
                         trace.module_name(unnamed->name)));
     }
 }

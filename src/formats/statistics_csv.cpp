@@ -32,7 +32,7 @@ double summed_time(std::span<const analysis::NameStatistics> rows) {
 
 void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
                           Output& output, std::optional<double> whole_ns) {
-    const double all_ns = whole_ns.value_or(summed_time(rows));
+    const double all_ns = whole_ns ? *whole_ns : summed_time(rows);
     output.write(kRocprofHeads);
     output.write(R"(,"Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")"
                  "\n");

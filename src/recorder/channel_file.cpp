@@ -160,7 +160,7 @@ void ChannelFile::make_offers() {
     if (made == before) return;
     control().offers_made.store(made);
     // One thread for each. To wake all that wait would cost the square of their number.
-    syscall(SYS_futex, &control().offers_made, FUTEX_WAKE, made - before);
+    wake(control().offers_made, made - before);
 }
 
 std::vector<Area*> ChannelFile::take_started() {
@@ -237,6 +237,10 @@ void ChannelFile::sleep(uint32_t doorbell, std::chrono::nanoseconds longest, boo
     lobby().recorder_sleeps.store(channel::Sleep::kAwake);
 }
 
-void wake_all(const std::atomic<uint32_t>& futex) { syscall(SYS_futex, &futex, FUTEX_WAKE, INT_MAX); }
+void wake(const std::atomic<uint32_t>& futex, uint32_t waiters) {
+    syscall(SYS_futex, &futex, FUTEX_WAKE, waiters);
+}
+
+void wake_all(const std::atomic<uint32_t>& futex) { wake(futex, INT_MAX); }
 
 }  // namespace luge::recorder

@@ -103,6 +103,7 @@ private:
 
 constexpr std::string_view kChannelPrefix = "luge-channel-";
 
+void wake(const std::atomic<uint32_t>& futex, uint32_t waiters);
 void wake_all(const std::atomic<uint32_t>& futex);
 
 }  // namespace luge::recorder
