@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(folder support binary patch trace recorder analysis formats cli end_to_end source)
+foreach(folder support binary patch trace recorder analysis formats cli fuzz end_to_end source)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(${PROJECT_SOURCE_DIR}/viewer/tests viewer)

@@ -92,7 +92,7 @@ TEST_F(ElfFileTest, UnpacksPackedRelocations) {
 TEST_F(ElfFileTest, NeedsNoSectionHeaders) {
     for (const char* style : {"gnu", "sysv"}) {
         ElfFile whole(build(fmt::format("-shared -fPIC -Wl,--build-id,--hash-style={}", style)));
-        std::vector<uint8_t> bytes = testing::read_bytes(whole.path());
+        std::vector<uint8_t> bytes = testing::read_image(whole.path());
         std::fill_n(&bytes[offsetof(Elf64_Ehdr, e_shoff)], sizeof(Elf64_Off), 0);
         ElfFile bare("bare", bytes);
         EXPECT_TRUE(bare.sections().empty());
@@ -120,7 +120,7 @@ TEST_F(ElfFileTest, NamesWhatIsWrongWithAPath) {
 }
 
 TEST_F(ElfFileTest, NamesWhatIsWrongWithTheHeaders) {
-    const std::vector<uint8_t> sound = testing::read_bytes(build(""));
+    const std::vector<uint8_t> sound = testing::read_image(build(""));
     auto with = [&](size_t offset, uint8_t value) {
         std::vector<uint8_t> bytes = sound;
         bytes[offset] = value;

@@ -31,7 +31,7 @@ bool Workshop::can_run(std::string_view command) const {
 
 void Workshop::run(std::string_view command) const {
     if (can_run(command)) return;
-    std::vector<uint8_t> log = read_bytes(folder_ / "command.log");
+    std::vector<uint8_t> log = read_image(folder_ / "command.log");
     throw Error("`{}` failed:\n{}", command, std::string(log.begin(), log.end()));
 }
 
@@ -42,7 +42,7 @@ std::filesystem::path Workshop::build(std::string_view compiler, std::string_vie
     return folder_ / output;
 }
 
-std::vector<uint8_t> read_bytes(const std::filesystem::path& path) {
+std::vector<uint8_t> read_image(const std::filesystem::path& path) {
     std::vector<uint8_t> bytes(std::filesystem::file_size(path));
     std::ifstream(path, std::ios::binary)
         .read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));

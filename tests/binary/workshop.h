@@ -30,7 +30,7 @@ private:
     std::filesystem::path folder_;
 };
 
-std::vector<uint8_t> read_bytes(const std::filesystem::path& path);
+std::vector<uint8_t> read_image(const std::filesystem::path& path);
 
 // Sets an environment variable for a while.
 class ScopedVariable {

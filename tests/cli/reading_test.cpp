@@ -185,6 +185,15 @@ TEST(Sample, OfVersionOneWithCausesReadsAsItAlwaysHas) {
     EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-causes.expected"));
 }
 
+// OpenMP with sampled stacks, an OpenCL queue, and a flight recording.
+TEST(Sample, OfVersionOneWithAdaptersReadsAsItAlwaysHas) {
+    const ShellResult result =
+        run_shell(fmt::format("cd '{}' && for command in info threads 'calls --kinds all'; do "
+                              "{} $command --format csv version-1-adapters; done",
+                              SAMPLES, LUGE_PROGRAM));
+    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-adapters.expected"));
+}
+
 TEST(Sample, OfVersionOneWithRanksReadsAsItAlwaysHas) {
     const ShellResult result = run_shell(fmt::format(
         "cd '{}' && for command in info ranks calls; do {} $command --format csv version-1-ranks; done",

@@ -69,7 +69,7 @@ TEST_P(Compilers, AFixedProgramNeedsNeitherSymbolsNorSections) {
     shop.write("main.cpp", "extern \"C\" long run(); int main() { return run() == 0; }");
     binary::ElfFile named(build("main.cpp -fno-pie -no-pie"));
     shop.run("strip sample -o stripped");
-    std::vector<uint8_t> bytes = testing::read_bytes(shop / "stripped");
+    std::vector<uint8_t> bytes = testing::read_image(shop / "stripped");
     std::fill_n(&bytes[offsetof(Elf64_Ehdr, e_shoff)], sizeof(Elf64_Off), 0);
 
     binary::FunctionNames names(named);

@@ -75,7 +75,7 @@ TEST_F(PlanCache, SeesAChangeThatKeepsTheInodeTheSizeAndTheTime) {
 TEST_F(PlanCache, ReplacesADamagedEntry) {
     expect_fresh_plan();
     fs::path entry = entries().at(0);
-    const std::vector<uint8_t> sound = testing::read_bytes(entry);
+    const std::vector<uint8_t> sound = testing::read_image(entry);
     for (size_t size : {size_t{0}, size_t{5}, sound.size() / 2, sound.size()}) {
         std::string damaged(sound.begin(), sound.begin() + static_cast<ptrdiff_t>(size));
         if (size == sound.size()) damaged[size / 2] ^= 1;

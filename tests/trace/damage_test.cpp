@@ -7,8 +7,7 @@
 #include "support/error.h"
 #include "trace/block.h"
 #include "trace/block_reader.h"
-#include "trace/fuzz/read_anything.h"
-#include "trace/random_run.h"
+#include "trace/scratch_trace.h"
 
 namespace luge::testing {
 namespace {
@@ -130,19 +129,6 @@ TEST(CutTrace, AFullDiskLeavesAReadableFileAndAReason) {
     EXPECT_EQ(BlockReader(trace).spans(trace.event_blocks.at(0)).size(), 1);
     EXPECT_EQ(trace.lost_events(), 2);
     EXPECT_FALSE(trace.complete());
-}
-
-TEST(Mutations, BehindRightChecksumsEndInAnAnswerOrAnError) {
-    std::mt19937 random(1);
-    for (unsigned seed = 0; seed < 10; seed++) {
-        const std::string sound = read_bytes(RandomRun(seed).path());
-        for (int round = 0; round < 10; round++) {
-            std::string bytes = sound;
-            for (size_t edits = 1 + bytes.size() / 400; edits > 0; edits--)
-                bytes[random() % bytes.size()] = static_cast<char>(random());
-            ASSERT_NO_THROW(read_anything(bytes)) << "seed " << seed << ", round " << round;
-        }
-    }
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
-// A target may refuse its input. It must not crash, hang or break its own promises.
-#include "patch/fuzz/targets.h"
-
+// The targets that read what other tools write: programs, their tables, and XRay's logs.
 #include <cstdlib>
 #include <optional>
 
@@ -8,8 +6,12 @@
 #include "binary/function_names.h"
 #include "binary/sled_map.h"
 #include "binary/unwind_table.h"
+#include "formats/importers.h"
+#include "fuzz/targets.h"
 #include "patch/planner.h"
 #include "support/error.h"
+#include "trace/block_reader.h"
+#include "trace/scratch_trace.h"
 
 namespace luge::fuzz {
 namespace {
@@ -27,6 +29,8 @@ std::optional<binary::ElfFile> open(binary::Bytes input) {
         return std::nullopt;
     }
 }
+
+}  // namespace
 
 void unwind_table(binary::Bytes input) {
     std::vector<binary::FrameRow> rows;
@@ -64,14 +68,20 @@ void planner(binary::Bytes input) {
                                 : file->bytes_at(change.address).size() >= change.size);
 }
 
-}  // namespace
-
-const std::array<Target, 5> kTargets = {{
-    {"unwind_table", unwind_table},
-    {"exception_table", exception_table},
-    {"sled_map", sled_map},
-    {"elf_file", elf_file},
-    {"planner", planner},
-}};
+void xray_log(binary::Bytes input) {
+    const testing::ScratchFolder folder;
+    testing::write_bytes(folder.path() / "log", std::string(input.begin(), input.end()));
+    try {
+        formats::TraceBuilder builder(folder.path() / "imported.luge", {});
+        if (!formats::read_xray({.source = folder.path() / "log"}, builder)) return;
+        builder.finish();
+    } catch (const Error&) {
+        return;
+    }
+    const trace::Trace imported(folder.path());
+    trace::BlockReader reader(imported);
+    for (const trace::Block& block : imported.event_blocks) reader.spans(block);
+    require(imported.holes().empty());
+}
 
 }  // namespace luge::fuzz
