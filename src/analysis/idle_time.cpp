@@ -9,7 +9,8 @@ namespace {
 // A helper thread starts after the main one, and ends before it.
 constexpr double kShareOfRun = 0.75;
 
-// A wait for a lock or at a barrier is not idling: the thread has work, and is kept from it.
+}  // namespace
+
 bool is_idling(const trace::Name& name) {
     using trace::Activity;
     const std::string_view text = name.text;
@@ -19,8 +20,6 @@ bool is_idling(const trace::Name& name) {
             (name.activity == Activity::kInputOutput &&
              (text.ends_with("poll") || text.ends_with("select") || text.starts_with("epoll_"))));
 }
-
-}  // namespace
 
 bool has_idle_threads(const Selection& selection, const Statistics& statistics) {
     struct Threads {

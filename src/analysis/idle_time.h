@@ -7,6 +7,9 @@
 
 namespace luge::analysis {
 
+// A wait for a lock or at a barrier is not idling: the thread has work, and is kept from it.
+bool is_idling(const trace::Name& name);
+
 // Whether sleeps, polls and waits for work add up to a thread that does nothing else, in each process, and
 // other threads live meanwhile. A program with one thread is slow because it sleeps, so there this is false.
 bool has_idle_threads(const Selection& selection, const Statistics& statistics);

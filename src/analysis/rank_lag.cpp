@@ -1,6 +1,7 @@
 #include "analysis/rank_lag.h"
 
 #include "analysis/call_tree.h"
+#include "analysis/idle_time.h"
 #include "analysis/name_search.h"
 
 namespace luge::analysis {
@@ -12,19 +13,45 @@ struct Sides {
     Nanos excess = 0;  // the sum of those differences in self time, here and below, that slow the slow rank
 };
 
+// Marks the outermost calls that make no MPI call and hardly do more than wait for events, as the threads do
+// that an MPI library starts. They last as long as their rank, so they differ by chance.
+std::vector<bool> find_helpers(const trace::Trace& trace, const CallTree& tree) {
+    struct Below {
+        double all_ns = 0;
+        double idle_ns = 0;
+        bool has_mpi = false;
+    };
+    constexpr double kIdleShare = 0.9;
+    std::vector<Below> below(tree.size());
+    std::vector<bool> is_helper(tree.size());
+    for (NodeId id = tree.size(); id-- > 1;) {
+        const CallTree::Node& node = tree[id];
+        const trace::Name& name = trace.names[node.name];
+        Below& own = below[id];
+        own.all_ns += static_cast<double>(node.self_ns);
+        if (is_idling(name) && name.activity != trace::Activity::kSleep)
+            own.idle_ns += static_cast<double>(node.self_ns);
+        own.has_mpi |= name.kind == trace::Kind::kMpi;
+        is_helper[id] = node.parent == CallTree::kRoot && !own.has_mpi &&
+                        (name.kind == trace::Kind::kLibrary || own.idle_ns > kIdleShare * own.all_ns);
+        Below& parent = below[node.parent];
+        parent = {parent.all_ns + own.all_ns, parent.idle_ns + own.idle_ns, parent.has_mpi || own.has_mpi};
+    }
+    return is_helper;
+}
+
 // Paths are merged into `both`, whose nodes index `sides`.
 void add_rank(const trace::Trace& trace, Filter filter, int rank, size_t side, CallTree& both,
               std::vector<Sides>& sides) {
     filter.processes = {rank_pattern(rank)};
     const CallTree tree = build_call_tree(Selection(trace, std::move(filter))).tree;
+    const std::vector<bool> is_helper = find_helpers(trace, tree);
     constexpr NodeId kLeftOut = UINT32_MAX;
     std::vector<NodeId> merged(tree.size(), CallTree::kRoot);
     for (NodeId id = 1; id < tree.size(); id++) {
         const CallTree::Node& node = tree[id];
-        const trace::Kind kind = trace.names[node.name].kind;
-        // A library call without a caller is the idling of a thread that the MPI library has started.
-        const bool is_left_out = merged[node.parent] == kLeftOut || kind == trace::Kind::kMpi ||
-                                 (kind == trace::Kind::kLibrary && node.parent == CallTree::kRoot);
+        const bool is_left_out = merged[node.parent] == kLeftOut || is_helper[id] ||
+                                 trace.names[node.name].kind == trace::Kind::kMpi;
         merged[id] = is_left_out ? kLeftOut : both.child(merged[node.parent], node.name);
         if (is_left_out) continue;
         sides.resize(both.size());

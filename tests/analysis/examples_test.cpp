@@ -4,6 +4,7 @@
 #include "analysis/call_census.h"
 #include "analysis/call_tree.h"
 #include "analysis/name_search.h"
+#include "analysis/rank_lag.h"
 #include "analysis/statistics.h"
 #include "support/error.h"
 #include "trace/scratch_trace.h"
@@ -26,6 +27,26 @@ NameStatistics row_of(const trace::Trace& trace, std::string_view name, Filter f
 void count(ScratchTrace& scratch, const std::string& name, uint64_t calls) {
     const trace::Count counts[] = {{scratch.name(name), calls}};
     scratch.file().write_counts(0, 0, 1000, counts);
+}
+
+TEST(RankLag, IsNeverPutOnAThreadThatWaitsForEvents) {
+    ScratchTrace scratch;
+    scratch.file().write(trace::Name{.id = scratch.name("epoll_wait"),
+                                     .kind = trace::Kind::kLibrary,
+                                     .text = "epoll_wait",
+                                     .activity = trace::Activity::kInputOutput});
+    for (int rank : {0, 1})
+        scratch.file().write(trace::Process{
+            .id = static_cast<trace::ProcessId>(rank), .pid = 100 + rank, .rank = rank, .ranks = 2});
+    for (trace::TrackId track : {2, 3}) {
+        scratch.track(track);
+        scratch.file().write(trace::Track{.id = track, .process = 1, .tid = static_cast<int>(200 + track)});
+    }
+    scratch.play("0:compute 150:)", 0).play("0:event_loop 10:epoll_wait 9000:) 9010:)", 1);
+    scratch.play("0:compute 100:)", 2).play("0:event_loop 10:epoll_wait 8000:) 8010:)", 3);
+    const trace::Trace trace(scratch.finish());
+    EXPECT_EQ(trace.names[explain_lag(trace, {}, 0, 1).value_or(RankLag{}).name].text, "compute");
+    EXPECT_FALSE(explain_lag(trace, {}, 1, 0));
 }
 
 TEST(Estimates, LeaveOutTheCostOfProbes) {
