@@ -145,6 +145,7 @@ int run(const Arguments& arguments) {
     };
     const Call* call = next();
     if (!call) explain_nothing(selection);
+    const trace::Nanos first_at = call ? call->from : 0;
     CallPrinter printer(output, format, trace);
     for (uint64_t rows = 0; call && rows < limit; rows++, call = next()) {
         begun += call->begins;
@@ -156,10 +157,12 @@ int run(const Arguments& arguments) {
     std::vector<std::string> remarks;
     if (resume_at) {
         const uint64_t left = std::max(analysis::count_calls(selection), begun + 1) - begun;
-        remarks.push_back(
-            fmt::format("{} left out; go on with --from {}, thin them with --min-duration, or show all "
-                        "with --limit 0",
-                        format_count(left, "later call"), exact_seconds(*resume_at)));
+        // The rows may all be of one moment.
+        const std::string going_on =
+            *resume_at > first_at ? "--from " + exact_seconds(*resume_at) : "a higher --limit";
+        remarks.push_back(fmt::format(
+            "{} left out; go on with {}, thin them with --min-duration, or show all with --limit 0",
+            format_count(left, "later call"), going_on));
     }
     if (std::optional<std::string> remark = counted_calls_remark(selection)) remarks.push_back(*remark);
     printer.finish();

@@ -72,6 +72,12 @@ TEST_F(Reading, CallsInAWindowHaveTheirCallers) {
     EXPECT_THAT(luge("calls -n 1").out, HasSubstr("3 later calls left out; go on with --from 0.000001000s"));
 }
 
+TEST_F(Reading, CallsSuggestsNoStartThatWouldShowTheSameRows) {
+    scratch_.play("20000:a 20000:b 20000:c 21000:) 21000:) 21000:)").finish();
+    EXPECT_THAT(luge("calls --from 15us -n 2").out, HasSubstr("go on with a higher --limit"));
+    EXPECT_THAT(luge("calls --from 20.5us -n 2").out, HasSubstr("go on with a higher --limit"));
+}
+
 TEST_F(Reading, InfoSaysHowItEndedAndWhatIsMissing) {
     scratch_.file().write(trace::Process{
         .pid = 100, .command = {"app"}, .end = {.how = trace::ProcessEnd::How::kSignal, .signal = SIGSEGV}});
