@@ -83,7 +83,10 @@ Recorder::Recorder(RecorderOptions options)
         writer_.write(*options.window);
         collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
         compactor_.emplace(options.file, *options.window, writer_, file_);
-        if (!watches_.empty()) snapshots_.emplace(watches_, options.most_snapshots);
+    }
+    if (options.window && !watches_.empty()) {
+        snapshots_.emplace(watches_, options.most_snapshots);
+        collector_.ranges.watch(watches_);
     }
     writer_.write(trace::Channel{channel_.path(), getpid()});
     const RecordingStamp stamp{channel::kMagic, recording_.monotonic_start};
@@ -197,11 +200,15 @@ void Recorder::act_on_heat(trace::Nanos now) {
         demoter_.note_long_calls(heat.take_long(), observer_ ? &observer_->off_cpu() : nullptr);
         std::vector<HotWindow> hot = heat.take_hot();
         if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);
-        std::vector<WatchedCall> slow = heat.take_slow();
-        // A call that never reaches the file must not push out one that has.
-        if (snapshots_ && !slow.empty() && delay_ == 0 && !writer_.failure())
-            snapshots_->consider(std::move(slow));
+        consider_snapshots(heat.take_slow());
     }
+    consider_snapshots(collector_.ranges.take_slow());
+}
+
+void Recorder::consider_snapshots(std::vector<WatchedCall> slow) {
+    // A call that never reaches the file must not push out one that has.
+    if (snapshots_ && !slow.empty() && delay_ == 0 && !writer_.failure())
+        snapshots_->consider(std::move(slow));
 }
 
 void Recorder::save(std::span<const std::unique_ptr<ThreadDrain>> ended) {

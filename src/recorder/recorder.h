@@ -60,6 +60,7 @@ private:
     // Returns roughly how much it found to do.
     size_t run_round();
     void act_on_heat(trace::Nanos now);
+    void consider_snapshots(std::vector<WatchedCall> slow);
     void save(std::span<const std::unique_ptr<ThreadDrain>> ended);
     void capture_slow_calls();
     void keep_to_window();

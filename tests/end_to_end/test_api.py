@@ -171,9 +171,11 @@ def test_a_program_saves_a_snapshot(luge, record):
     assert own_calls(luge) == {"before": 1, "after": 1}
 
 
-def test_a_slow_phase_sets_off_a_snapshot(luge, api):
-    luge.record("--last", "1M", "--snapshot-if", "request>250ms", api, "slow_phase")
+@pytest.mark.parametrize("use", ["slow_phase", "slow_range"])
+def test_a_slow_phase_or_range_sets_off_a_snapshot(luge, api, use):
+    luge.record("--last", "1M", "--snapshot-if", "request>250ms", api, use)
     [snapshot] = (luge.folder / "luge.trace").glob("snapshot-*")
+    assert luge.row("request")["max_ns"] == luge.ask("info", snapshot)["window"]["slow_call"]["duration_ns"]
     assert own_calls(luge, snapshot)["request"] >= 21
 
 

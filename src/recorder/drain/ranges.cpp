@@ -1,5 +1,6 @@
 #include "recorder/drain/ranges.h"
 
+#include "recorder/flight/watches.h"
 #include "trace/arguments.h"
 
 namespace luge::recorder {
@@ -32,7 +33,16 @@ void Ranges::stop(const ThreadDrain& thread, uint64_t range, trace::Nanos time) 
     Lane& lane = lanes_.at(open.mapped());
     lane.use = 0;
     own->second.free.insert(lane.track.id);
+    if (watches_ != nullptr) note_if_slow(lane, time);
     lanes_.change(lane, [&](trace::TrackWriter& writer) { writer.exit(time); });
+}
+
+void Ranges::note_if_slow(const Lane& lane, trace::Nanos end) {
+    const trace::Frame& range = lane.writer.frames().back();
+    const auto [limit, is_new] = limits_.try_emplace(range.name);
+    if (is_new) limit->second = watches_->limit_of(kPhaseFunction, range.name);
+    if (end - range.start > limit->second.value_or(INT64_MAX))
+        slow_.push_back({kPhaseFunction, range.name, lane.track.id, end - range.start, end});
 }
 
 void Ranges::retire_ended(trace::Nanos time, bool all) {

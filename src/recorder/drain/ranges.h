@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "recorder/cost/heat.h"
 #include "recorder/drain/lanes.h"
 
 namespace luge::recorder {
@@ -21,6 +22,10 @@ public:
     void stop(const ThreadDrain& thread, uint64_t range, trace::Nanos time);
     // Leaves the open ranges of the processes that have ended unfinished; or of all.
     void retire_ended(trace::Nanos time, bool all = false);
+
+    // From then on, it notes the ranges that take longer than these allow.
+    void watch(Watches& watches) { watches_ = &watches; }
+    std::vector<WatchedCall> take_slow() { return std::exchange(slow_, {}); }
 
     // As for Lanes.
     bool must_be_saved() const { return lanes_.must_be_saved(); }
@@ -37,7 +42,12 @@ private:
         std::unordered_map<uint64_t, trace::TrackId> by_range;
     };
 
+    void note_if_slow(const Lane& lane, trace::Nanos end);
+
     Lanes lanes_;
+    Watches* watches_ = nullptr;
+    std::unordered_map<trace::NameId, std::optional<trace::Nanos>> limits_;
+    std::vector<WatchedCall> slow_;
     std::map<trace::ProcessId, OfProcess> processes_;
     uint64_t count_ = 0;
 };

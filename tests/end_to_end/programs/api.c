@@ -292,6 +292,14 @@ static void slow_phase(void) {
     }
 }
 
+static void slow_range(void) {
+    for (int i = 0; i < 50; i++) {
+        const int64_t range = luge_range_start(luge_phase("request"));
+        if (i == 20) usleep(300000);
+        OK(luge_range_stop(range));
+    }
+}
+
 static int count_mappings(void) {
     int lines = 0;
     FILE* maps = fopen("/proc/self/maps", "r");
@@ -347,6 +355,7 @@ static void ending(void) {
     if (strcmp(how, "_Exit") == 0) _Exit(3);
     if (strcmp(how, "quick_exit") == 0) quick_exit(3);
     if (strcmp(how, "abort") == 0) abort();
+    if (strcmp(how, "exec") == 0) execl("/bin/sh", "sh", "-c", "exit 9", NULL);
     if (strcmp(how, "wait") == 0) {
         printf("%d\n", getpid());
         fflush(stdout);
@@ -365,7 +374,8 @@ int main(int argc, char** argv) {
                 {"large", large},     {"misuse", misuse},         {"many_ranges", many_ranges},
                 {"pausing", pausing}, {"kinds", kinds},           {"threads", threads},
                 {"fibers", fibers},   {"forking", forking},       {"snapshot", snapshot},
-                {"ending", ending},   {"slow_phase", slow_phase}, {"reopening", reopening}};
+                {"ending", ending},   {"slow_phase", slow_phase}, {"reopening", reopening},
+                {"slow_range", slow_range}};
     if (argc > 2 && (tracer = luge_tracer_open(argv[2])) < 0) {
         fprintf(stderr, "%s: %s\n", luge_status_text((int)tracer), luge_last_error());
         return 98;
