@@ -32,6 +32,25 @@ def test_events_arrive_whole_and_do_no_harm(luge, program):
     assert luge.calls() == {"xray typed event 7": 1, "xray typed event 9": 1}
 
 
+@pytest.mark.parametrize("compiler", ["clang-14", "clang-19"])
+def test_a_first_argument_is_logged_where_the_program_asks(luge, folder, compiler):
+    (folder / "logs.c").write_text("""
+        volatile long sink;
+        __attribute__((noinline, xray_always_instrument, xray_log_args(1))) void logs(long x, long y) { sink = x + y; }
+        __attribute__((noinline, xray_always_instrument)) void silent(long x) { logs(x, 1); sink++; }
+        int main(void) { silent(41); logs(-2, 0); }""")
+    output_of([tool(compiler), "-O2", "-fxray-instrument", "logs.c", "-o", "logs"], folder)
+
+    def calls(*options):
+        luge.record(*options, "./logs")
+        rows = luge.ask("calls", "--only", "logs", "--only", "silent")["rows"]
+        return [(row["name"], row["args"]) for row in rows]
+
+    assert calls() == [("silent", {}), ("logs", {"arg1": 41}), ("logs", {"arg1": -2})]
+    assert calls("--args", "logs@long x,long y")[1] == ("logs", {"x": 41, "y": 1})
+    assert calls("--inside", "logs") == [("logs", {})] * 2
+
+
 def test_the_programs_own_handler_still_gets_them(luge, program):
     assert luge.record(program, "handle") == "handled hello\n"
     assert [row["args"] for row in own_rows(luge)] == [{"data": b"hello".hex()}]

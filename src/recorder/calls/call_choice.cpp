@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "binary/sled_map.h"
 #include "patch/x86_64/code_search.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"
@@ -117,6 +118,20 @@ void add_arguments(const Selection& selection, const std::string& module_name,
     }
 }
 
+// For the functions that were built with `xray_log_args`, unless --args has asked for more.
+void add_logged_arguments(const binary::ElfFile& file, const patch::Plan& plan, ModuleChoice& choice) {
+    for (const binary::Sled& sled : binary::read_sled_map(file)) {
+        if (sled.kind != binary::SledKind::kEntryWithArgument) continue;
+        const patch::PlannedFunction* function = planned_at(plan, sled.function);
+        if (function == nullptr || function->skipped != patch::SkipReason::kNone ||
+            !choice.functions[function - plan.functions.data()])
+            continue;
+        choice.signatures.try_emplace(function->address,
+                                      Signature{.shape = {.is_function = true, .integers = 1},
+                                                .parameters = {{"arg1", Parameter::Type::kUnknown}}});
+    }
+}
+
 // The result of a function that leaves by a tail call is seen at an exit of its callee.
 void follow_tail_calls(const binary::ElfFile& file, const patch::Plan& plan, Signatures& signatures) {
     std::vector<uint32_t> left;
@@ -173,6 +188,8 @@ void complete_signatures(const Selection& selection, const std::string& module_n
         if (choice.functions[index] && plan.functions[index].skipped == patch::SkipReason::kNone)
             add_arguments(selection, module_name, names, plan.functions[index].address, choice);
     }
+    // The gate of --inside does not open for a call with values.
+    if (is_traced && selection.inside.empty()) add_logged_arguments(file, plan, choice);
     follow_tail_calls(file, plan, choice.signatures);
 }
 
