@@ -54,6 +54,12 @@ def test_output_is_complete_when_the_process_is_gone(luge, folder, api, how, sta
     assert own_calls(luge) == ALL_OF_IT | handlers
 
 
+def test_the_exit_code_of_the_next_program_is_not_taken_for_its_own(luge, folder, api):
+    assert run([api, "ending", "luge.trace"], folder, {"HOW": "exec"}).status == 9
+    assert luge.ask("info")["processes"][0]["end"] == {"how": "unknown"}
+    assert own_calls(luge) == ALL_OF_IT
+
+
 def test_the_recorder_outlives_a_killed_program(luge, folder, api):
     with started([api, "ending", "luge.trace"], folder, {"HOW": "wait"}) as program:
         program.stdout.readline()

@@ -29,7 +29,11 @@ std::optional<ProgramEnd> ProgramWatch::check(const ChannelFile& channel) const 
     const channel::Closing closing = channel.closing();
     if (closing.cause == Cause::kClosed) return ProgramEnd{.runs_on = true};
     if (closing.cause == Cause::kProcessEnds) return ProgramEnd{.wait_status = closing.wait_status};
-    return end();
+    // The exit functions would have closed the channel, so an exit code is that of a program started by
+    // `exec`.
+    std::optional<ProgramEnd> ended = end();
+    if (ended && ended->wait_status && WIFEXITED(*ended->wait_status)) ended->wait_status.reset();
+    return ended;
 }
 
 std::optional<ProgramEnd> ProgramWatch::end() const {
