@@ -99,12 +99,15 @@ private:
             return;
         }
         if (is_new) {
-            const bool lasts = span.outcome == trace::Outcome::kUnfinished && span.end == thread_.track->end;
+            // An earlier block of a growing trace does not know how long its open calls have lasted.
+            const auto open = open_.find({span.stack, span.depth});
+            const bool lasts = span.outcome == trace::Outcome::kUnfinished && open != open_.end() &&
+                               open->second.start == span.start;
             thread_.recent.push_back({.track = thread_.track->id,
                                       .name = span.name,
                                       .caller = caller,
                                       .start = span.start,
-                                      .duration = span.duration() + (lasts ? thread_.time - span.end : 0),
+                                      .duration = lasts ? open->second.open_for : span.duration(),
                                       .outcome = span.outcome});
         }
         thread_.recent[row->second].calls++;

@@ -101,6 +101,12 @@ Tally count(const Selection& selection, const std::vector<const Block*>& blocks,
     return total;
 }
 
+// Calls that fill most of what a flight recorder has kept of their thread may have been going on for ever.
+bool has_quiet_past(const trace::Trace& trace, const RecentCall& call) {
+    const std::optional<Nanos> known_from = trace.tracks[call.track].whole_from;
+    return !known_from || call.first_start - *known_from > call.start - call.first_start;
+}
+
 // One unusual call that has returned says enough about all that it called.
 void keep_outermost(std::vector<UnusualCall>& calls) {
     std::map<NameId, trace::Outcome> outcomes;
@@ -133,7 +139,8 @@ UnusualCalls find_unusual_calls(const Selection& selection, const LastMoments& m
 
     const Tally tally = count(selection, blocks, *last - window, end);
     for (const RecentCall& call : tally.in_window) {
-        if (call.calls > 0 && !is_counted[call.name] && tally.earlier[call.name] <= few)
+        if (call.calls > 0 && !is_counted[call.name] && tally.earlier[call.name] <= few &&
+            has_quiet_past(selection.trace(), call))
             found.calls.push_back({call, tally.earlier[call.name]});
     }
     keep_outermost(found.calls);

@@ -39,6 +39,11 @@ def test_rare_call_is_pointed_out(luge, build, mode):
     assert "Unusual  sweep in thread" in luge.run("last").out
 
 
+def test_a_call_is_not_new_because_its_past_is_overwritten(luge, build):
+    luge.record("--all", "--last", "64K", build("flight.c"), "quiet", "sleep=300", "steps=3000000", "late")
+    assert [call["name"] for call in luge.ask("last", "--skip", "churn")["unusual"]] == ["late"]
+
+
 def test_crash_in_counted_code_is_named(luge, build):
     record_crash(luge, build)
     assert luge.row("look_up")["estimated"]
