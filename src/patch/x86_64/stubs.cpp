@@ -26,7 +26,7 @@ constexpr uint8_t kCallOpcode = 0xe8;
 constexpr uint8_t kShortJumpOpcode = 0xeb;
 constexpr uint8_t kIgnoredPrefix = 0x2e;
 constexpr uint32_t kMostBytesCopied = 64;
-constexpr uint32_t kCountingAlignment = 32;
+constexpr uint32_t kCountingAlignment = 64;  // most counting stubs then lie in one cache line
 
 CodeChange reversed(CodeChange change) {
     std::swap(change.before, change.after);
