@@ -125,6 +125,17 @@ TEST_F(Verifier, RejectsPaddingThatCanRun) {
     EXPECT_THAT(faults(), Contains(HasSubstr("padding")));
 }
 
+TEST_F(Verifier, ReadsATableThatAnotherFunctionPointsInto) {
+    plan = make_plan(binary::ElfFile(assemble(R"(
+        fn choose; cmp $1, %edi; ja 1f; lea table(%rip), %rax; movslq (%rax,%rdi,4), %rcx; add %rax, %rcx; jmp *%rcx
+        1: mov $1, %eax; ret; 2: mov $2, %eax; ret; end choose
+        fn look_up; lea array - 4(%rip), %rax; mov (%rax,%rdi,4), %eax; ret; end look_up
+        .section .rodata; table: .long 1b - table, 2b - table; array: .long 0x7fffffff)")),
+                     {});
+    ASSERT_EQ(plan.functions.at(0).skipped, SkipReason::kNone);
+    EXPECT_THAT(faults(), ::testing::IsEmpty());
+}
+
 TEST_F(AttachedVerifier, RejectsAnyWrongByteOfARemoval) {
     ASSERT_GT(leaf().remove.count, 2);
     for (channel::CodeChange& change :

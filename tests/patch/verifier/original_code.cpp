@@ -1,9 +1,11 @@
-// One sweep over all the code. Unlike the planner, it bounds a jump table by the next address that any code
-// computes, and does not care what the entries before that look like.
+// One sweep over all the code. Unlike the planner, it bounds a jump table by its bounds check and the next
+// address that any code computes, and does not care what the entries before that look like.
 #include "patch/verifier/original_code.h"
 
 #include <algorithm>
 #include <cstring>
+
+#include "patch/verifier/disassembly.h"
 
 namespace luge::verifier {
 namespace {
@@ -98,18 +100,35 @@ void OriginalCode::note(const ZydisDecodedInstruction& info, uint32_t address) {
         add_target(computed, address, Way::kCertain);
         if (computed < code_start_ || computed >= code_end_)
             data_addresses_.push_back({computed, address, Way::kTable});
+        if (const std::optional<uint64_t> last = checked_index())
+            least_table_sizes_[address] = 4 * (*last + 1);
     } else if (file_.has_fixed_place() && info.raw.imm[0].size >= 32) {
         add_target(info.raw.imm[0].value.u, address, Way::kConstant);
     }
     steps_.push_back(step);
 }
 
+// The N of `cmp $N, ...; ja`, if those are the latest two steps.
+std::optional<uint64_t> OriginalCode::checked_index() const {
+    if (steps_.size() < 2 || steps_.back().kind != Kind::kConditional) return std::nullopt;
+    auto decode = [&](const Step& step) { return Decoded(file_.bytes_at(step.address), step.address); };
+    const Step& before = steps_[steps_.size() - 2];
+    if (before.kind != Kind::kPlain || !decode(steps_.back()).is(ZYDIS_MNEMONIC_JNBE)) return std::nullopt;
+    const Decoded comparison = decode(before);
+    if (!comparison.is(ZYDIS_MNEMONIC_CMP)) return std::nullopt;
+    return comparison.info.raw.imm[0].value.u;
+}
+
 void OriginalCode::read_tables() {
     std::ranges::sort(data_addresses_, {}, &Target::address);
     for (const Target& table : data_addresses_) {
         auto next = std::ranges::upper_bound(data_addresses_, table.address, {}, &Target::address);
-        // One that falls within an entry starts nothing: code indexes a later array from there.
-        while (next != data_addresses_.end() && (next->address - table.address) % 4 != 0) ++next;
+        // One that falls within an entry or the checked bounds starts nothing: code indexes a later array
+        // from there.
+        const uint64_t least_size = least_table_sizes_[table.source];
+        while (next != data_addresses_.end() &&
+               ((next->address - table.address) % 4 != 0 || next->address - table.address < least_size))
+            ++next;
         Bytes entries = file_.bytes_at(table.address);
         if (next != data_addresses_.end())
             entries = entries.first(std::min<size_t>(entries.size(), next->address - table.address));

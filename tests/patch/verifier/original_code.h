@@ -1,7 +1,9 @@
 // A module as it is before patching: its instructions, and every address that control can be sent to.
 #pragma once
 
+#include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "patch/plan.h"
@@ -65,6 +67,7 @@ public:
 private:
     void sweep(const ElfReader::Section& section, const std::vector<uint64_t>& boundaries);
     void note(const ZydisDecodedInstruction& info, uint32_t address);
+    std::optional<uint64_t> checked_index() const;
     void read_tables();
     void read_constants();
     void add_target(uint64_t address, uint32_t source, Target::Way way);
@@ -75,6 +78,8 @@ private:
     std::vector<Step> steps_;      // by address
     std::vector<Target> targets_;  // by address
     std::vector<Target> data_addresses_;
+    std::unordered_map<uint32_t, uint64_t>
+        least_table_sizes_;  // by the instruction that computes the address
 };
 
 }  // namespace luge::verifier
