@@ -167,44 +167,33 @@ TEST_F(Reading, MistakesGetOneLineAndTheirStatus) {
     }
 }
 
-// The sample is never written again: it proves that traces which people have kept still read the same.
+// A sample is never written again: it proves that traces which people have kept still read the same.
+void expect_same_answers(const std::string& sample, std::string_view commands) {
+    const ShellResult result =
+        run_shell(fmt::format("cd '{}' && for command in {}; do {} $command --format csv {}; done", SAMPLES,
+                              commands, LUGE_PROGRAM, sample));
+    EXPECT_EQ(result.out, read_bytes(SAMPLES "/" + sample + ".expected"));
+}
+
 TEST(Sample, OfVersionOneReadsAsItAlwaysHas) {
-    const ShellResult result = run_shell(
-        fmt::format("cd '{}' && for command in 'info --format csv' 'stats --format csv' 'tree --format csv' "
-                    "'calls --format csv --skip tick'; do {} $command version-1; done",
-                    SAMPLES, LUGE_PROGRAM));
-    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1.expected"));
+    expect_same_answers("version-1", "info stats tree 'calls --skip tick'");
 }
 
 TEST(Sample, OfVersionOneWithEventsReadsAsItAlwaysHas) {
-    const ShellResult result = run_shell(fmt::format(
-        "cd '{}' && for command in stats tree calls; do {} $command --format csv version-1-events; done",
-        SAMPLES, LUGE_PROGRAM));
-    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-events.expected"));
+    expect_same_answers("version-1-events", "stats tree calls");
 }
 
 TEST(Sample, OfVersionOneWithCausesReadsAsItAlwaysHas) {
-    const ShellResult result =
-        run_shell(fmt::format("cd '{}' && for command in 'calls --kinds all' tree 'why handle'; do "
-                              "{} $command --format csv version-1-causes; done",
-                              SAMPLES, LUGE_PROGRAM));
-    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-causes.expected"));
+    expect_same_answers("version-1-causes", "'calls --kinds all' tree 'why handle'");
 }
 
 // OpenMP with sampled stacks, an OpenCL queue, and a flight recording.
 TEST(Sample, OfVersionOneWithAdaptersReadsAsItAlwaysHas) {
-    const ShellResult result =
-        run_shell(fmt::format("cd '{}' && for command in info threads 'calls --kinds all'; do "
-                              "{} $command --format csv version-1-adapters; done",
-                              SAMPLES, LUGE_PROGRAM));
-    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-adapters.expected"));
+    expect_same_answers("version-1-adapters", "info threads 'calls --kinds all'");
 }
 
 TEST(Sample, OfVersionOneWithRanksReadsAsItAlwaysHas) {
-    const ShellResult result = run_shell(fmt::format(
-        "cd '{}' && for command in info ranks calls; do {} $command --format csv version-1-ranks; done",
-        SAMPLES, LUGE_PROGRAM));
-    EXPECT_EQ(result.out, read_bytes(SAMPLES "/version-1-ranks.expected"));
+    expect_same_answers("version-1-ranks", "info ranks calls");
     const trace::Trace trace(SAMPLES "/version-1-ranks");
     EXPECT_THAT(trace.defects(), ::testing::IsEmpty());
     EXPECT_EQ(trace.files.at(0).recording.clock_id, trace.files.at(1).recording.clock_id);

@@ -370,11 +370,11 @@ int main(int argc, char** argv) {
     const struct {
         const char* name;
         void (*run)(void);
-    } uses[] = {{"nesting", nesting}, {"crossing", crossing},     {"events", events},
-                {"large", large},     {"misuse", misuse},         {"many_ranges", many_ranges},
-                {"pausing", pausing}, {"kinds", kinds},           {"threads", threads},
-                {"fibers", fibers},   {"forking", forking},       {"snapshot", snapshot},
-                {"ending", ending},   {"slow_phase", slow_phase}, {"reopening", reopening},
+    } uses[] = {{"nesting", nesting},      {"crossing", crossing},     {"events", events},
+                {"large", large},          {"misuse", misuse},         {"many_ranges", many_ranges},
+                {"pausing", pausing},      {"kinds", kinds},           {"threads", threads},
+                {"fibers", fibers},        {"forking", forking},       {"snapshot", snapshot},
+                {"ending", ending},        {"slow_phase", slow_phase}, {"reopening", reopening},
                 {"slow_range", slow_range}};
     if (argc > 2 && (tracer = luge_tracer_open(argv[2])) < 0) {
         fprintf(stderr, "%s: %s\n", luge_status_text((int)tracer), luge_last_error());
