@@ -99,15 +99,15 @@ private:
             return;
         }
         if (is_new) {
-            // An earlier block of a growing trace does not know how long its open calls have lasted.
-            const auto open = open_.find({span.stack, span.depth});
-            const bool lasts = span.outcome == trace::Outcome::kUnfinished && open != open_.end() &&
-                               open->second.start == span.start;
+            // In a growing trace, only the newest block says that a call is unfinished.
+            const bool lasts =
+                (span.outcome == trace::Outcome::kUnfinished || span.outcome == trace::Outcome::kUnknown) &&
+                span.end == thread_.track->end;
             thread_.recent.push_back({.track = thread_.track->id,
                                       .name = span.name,
                                       .caller = caller,
                                       .start = span.start,
-                                      .duration = lasts ? open->second.open_for : span.duration(),
+                                      .duration = span.duration() + (lasts ? thread_.time - span.end : 0),
                                       .outcome = span.outcome});
         }
         thread_.recent[row->second].calls++;

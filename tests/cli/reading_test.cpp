@@ -78,6 +78,15 @@ TEST_F(Reading, CallsSuggestsNoStartThatWouldShowTheSameRows) {
     EXPECT_THAT(luge("calls --from 20.5us -n 2").out, HasSubstr("go on with a higher --limit"));
 }
 
+TEST_F(Reading, LastTimesAnOpenCallOfAnEarlierBlockToTheEndOfAGrowingTrace) {
+    scratch_.file().write(trace::Process{.pid = 100, .end = {.how = trace::ProcessEnd::How::kRunning}});
+    scratch_.play("20000:hang").flush();
+    scratch_.play("21000:tick 22000:)").flush();
+    scratch_.play("90000:other 100000:)", 1).flush();
+    EXPECT_THAT(luge("last --only hang --format json").out,
+                AllOf(HasSubstr(R"("duration_ns": 80000)"), HasSubstr(R"("open_ns": 80000)")));
+}
+
 TEST_F(Reading, InfoSaysHowItEndedAndWhatIsMissing) {
     scratch_.file().write(trace::Process{
         .pid = 100, .command = {"app"}, .end = {.how = trace::ProcessEnd::How::kSignal, .signal = SIGSEGV}});
