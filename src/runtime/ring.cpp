@@ -77,10 +77,28 @@ Record message_record(const ThreadSlot& slot, channel::MessageType type, uint32_
                         channel::message_payload(type, size));
 }
 
+// Read once and checked, since the program can overwrite the position at any moment.
+char* place_of_message(const ThreadSlot& slot, uint32_t records) {
+    const uint32_t offset = offset_of(slot);
+    if (offset + records * sizeof(Record) > kSegmentSize) return nullptr;
+    return reinterpret_cast<char*>(slot.segment + offset + sizeof(Record));
+}
+
+// A wait ends with an empty segment, which holds both the report of the wait and any message.
+constexpr uint32_t kWaitRecords = channel::message_records(sizeof(channel::Waited));
+static_assert((kWaitRecords + channel::message_records(channel::kMaxMessageSize)) * sizeof(Record) <=
+              channel::kShortSegmentSize);
+
 bool make_room(ThreadSlot& slot, uint32_t records) {
-    while (!try_make_room(slot, records)) {
+    if (try_make_room(slot, records)) return true;
+    const channel::Waited waited{slot.connection->read_clock()};
+    do {
         if (!slot.connection->recorder_is_alive()) return false;
         wait_for_room(*slot.connection, slot.header(), slot.finished_segments);
+    } while (!try_make_room(slot, kWaitRecords + records));
+    if (char* message = place_of_message(slot, kWaitRecords)) {
+        store(message, waited);
+        end_message(slot, channel::MessageType::kWaitedForRoom, sizeof waited);
     }
     return true;
 }
@@ -145,11 +163,7 @@ void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, s
 
 char* begin_message(ThreadSlot& slot, size_t most_bytes) {
     const uint32_t records = channel::message_records(most_bytes);
-    if (!make_room(slot, records)) return nullptr;
-    // Read once and checked, since the program can overwrite the position at any moment.
-    const uint32_t offset = offset_of(slot);
-    if (offset + records * sizeof(Record) > kSegmentSize) return nullptr;
-    return reinterpret_cast<char*>(slot.segment + offset + sizeof(Record));
+    return make_room(slot, records) ? place_of_message(slot, records) : nullptr;
 }
 
 void end_message(ThreadSlot& slot, channel::MessageType type, size_t size) {

@@ -6,10 +6,11 @@ import time
 
 import pytest
 
+from attaching import status_of
 from behaviour_case import CASES, Case
 from builds import BUILDS
 from c_api import ROOT, link_flags
-from faults import MODES, channel_files
+from faults import MODES, channel_files, eventually
 from running import PATIENCE_S, run, started
 
 FINISHED = "steps=5000000 child=7\n"
@@ -32,6 +33,25 @@ def test_stopped_recorder_loses_nothing(luge, folder, build, mode):
     assert recorder.returncode == 0
     assert luge.calls()["step"] == 5_000_000
     assert luge.is_whole()
+
+
+@pytest.mark.parametrize("sort, name, calls", [
+    ("calls", "step", 1_000_000), ("paths", "open", 100_000), ("values", "payload", 20_000)])
+def test_a_wait_for_room_is_luges_own_time_whatever_fills_the_ring(luge, folder, build, sort, name, calls):
+    program = build("fills_ring.c", *link_flags(luge.path))
+    with started([luge.path, "record", "-q", "--all", program, sort], folder) as recorder:
+        pid = int(recorder.stdout.readline())
+        recorder.send_signal(signal.SIGSTOP)
+        eventually(lambda: status_of(recorder.pid, "State").startswith("T"))
+        print(file=recorder.stdin, flush=True)
+        assert recorder.stdout.readline() == "filling\n"
+        eventually(lambda: status_of(pid, "State").startswith("S"))
+        time.sleep(0.3)
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait(PATIENCE_S) == 0
+    longest = {row["name"]: row["max_ns"] for row in luge.ask("stats")["rows"]}
+    assert longest["luge: waiting for the recorder"] > 0.29e9
+    assert luge.calls()[name] == calls and luge.is_whole()
 
 
 def test_a_label_may_be_used_just_before_its_definition(luge, folder, build):
