@@ -2,6 +2,7 @@
 #include "channel/probe.h"
 #include "patch/assembly_test.h"
 #include "patch/planner.h"
+#include "patch/verifier/original_code.h"
 
 namespace luge::patch {
 namespace {
@@ -134,6 +135,18 @@ TEST_F(Verifier, ReadsATableThatAnotherFunctionPointsInto) {
                      {});
     ASSERT_EQ(plan.functions.at(0).skipped, SkipReason::kNone);
     EXPECT_THAT(faults(), ::testing::IsEmpty());
+}
+
+TEST_F(Verifier, TakesNoTableSizeFromACheckOfAnotherRegister) {
+    const std::filesystem::path path = assemble(R"(
+        fn choose; mov %edi, %ecx; shr $8, %ecx; cmp $0x1ff, %edi; ja 1f
+        lea first(%rip), %rax; movslq (%rax,%rcx,4), %rcx; add %rax, %rcx; jmp *%rcx
+        1: lea second(%rip), %rax; movslq (%rax,%rsi,4), %rcx; add %rax, %rcx; jmp *%rcx
+        2: mov $1, %eax; ret; 3: mov $2, %eax; ret; end choose
+        .section .rodata; first: .long 1b - first, 2b - first; second: .long 2b - second, 3b - second)");
+    const verifier::OriginalCode code(path, make_plan(binary::ElfFile(path), {}));
+    const std::span<const verifier::Target> targets = code.targets_in({0, UINT32_MAX});
+    EXPECT_EQ(std::ranges::count(targets, verifier::Target::Way::kTable, &verifier::Target::way), 4);
 }
 
 TEST_F(AttachedVerifier, RejectsAnyWrongByteOfARemoval) {

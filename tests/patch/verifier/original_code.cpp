@@ -39,6 +39,18 @@ Kind kind_of(const ZydisDecodedInstruction& info) {
     }
 }
 
+// The index register of the first load from a table within a few instructions.
+ZydisRegister next_index(const ElfReader& file, uint64_t address) try {
+    for (int looked = 0; looked < 3; looked++) {
+        const Decoded instruction(file.bytes_at(address), address);
+        if (const auto* memory = instruction.memory_at(1); memory && memory->scale == 4) return memory->index;
+        address = instruction.end();
+    }
+    return ZYDIS_REGISTER_NONE;
+} catch (const Fault&) {
+    return ZYDIS_REGISTER_NONE;  // data in the code
+}
+
 }  // namespace
 
 OriginalCode::OriginalCode(const std::filesystem::path& path, const patch::Plan& plan) : file_(path) {
@@ -100,7 +112,7 @@ void OriginalCode::note(const ZydisDecodedInstruction& info, uint32_t address) {
         add_target(computed, address, Way::kCertain);
         if (computed < code_start_ || computed >= code_end_)
             data_addresses_.push_back({computed, address, Way::kTable});
-        if (const std::optional<uint64_t> last = checked_index())
+        if (const std::optional<uint64_t> last = checked_index(step))
             least_table_sizes_[address] = 4 * (*last + 1);
     } else if (file_.has_fixed_place() && info.raw.imm[0].size >= 32) {
         add_target(info.raw.imm[0].value.u, address, Way::kConstant);
@@ -108,14 +120,17 @@ void OriginalCode::note(const ZydisDecodedInstruction& info, uint32_t address) {
     steps_.push_back(step);
 }
 
-// The N of `cmp $N, ...; ja`, if those are the latest two steps.
-std::optional<uint64_t> OriginalCode::checked_index() const {
+// The N of `cmp $N, %index; ja`, if those are the latest two steps and a load by that index follows. A
+// compiler may also check a value from which it has shifted the index.
+std::optional<uint64_t> OriginalCode::checked_index(const Step& table_address) const {
     if (steps_.size() < 2 || steps_.back().kind != Kind::kConditional) return std::nullopt;
     auto decode = [&](const Step& step) { return Decoded(file_.bytes_at(step.address), step.address); };
     const Step& before = steps_[steps_.size() - 2];
     if (before.kind != Kind::kPlain || !decode(steps_.back()).is(ZYDIS_MNEMONIC_JNBE)) return std::nullopt;
     const Decoded comparison = decode(before);
     if (!comparison.is(ZYDIS_MNEMONIC_CMP)) return std::nullopt;
+    const ZydisRegister index = widest(comparison.register_at(0));
+    if (index == ZYDIS_REGISTER_NONE || index != next_index(file_, table_address.end())) return std::nullopt;
     return comparison.info.raw.imm[0].value.u;
 }
 

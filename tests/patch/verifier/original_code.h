@@ -67,7 +67,7 @@ public:
 private:
     void sweep(const ElfReader::Section& section, const std::vector<uint64_t>& boundaries);
     void note(const ZydisDecodedInstruction& info, uint32_t address);
-    std::optional<uint64_t> checked_index() const;
+    std::optional<uint64_t> checked_index(const Step& table_address) const;
     void read_tables();
     void read_constants();
     void add_target(uint64_t address, uint32_t source, Target::Way way);
@@ -78,8 +78,8 @@ private:
     std::vector<Step> steps_;      // by address
     std::vector<Target> targets_;  // by address
     std::vector<Target> data_addresses_;
-    std::unordered_map<uint32_t, uint64_t>
-        least_table_sizes_;  // by the instruction that computes the address
+    // By the instruction that computes the table's address.
+    std::unordered_map<uint32_t, uint64_t> least_table_sizes_;
 };
 
 }  // namespace luge::verifier
