@@ -4,6 +4,7 @@ luge_component(analysis
     event_values.cpp idle_time.cpp statistics.cpp statistics_order.cpp
     comparison.cpp name_matching.cpp noise.cpp run_profile.cpp
     imbalance.cpp rank_lag.cpp ranks.cpp samples.cpp wake_ups.cpp
+    profile/samples.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp
     why/wording.cpp
     timeline/arrows.cpp timeline/call_details.cpp timeline/call_search.cpp timeline/index.cpp timeline/index_file.cpp

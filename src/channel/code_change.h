@@ -29,7 +29,8 @@ struct CodeChange {
 struct UnwindRow {
     uint32_t stub_offset;
     uint32_t address;
-    int32_t stack_depth;
+    int16_t stack_depth;
+    uint16_t is_copy;  // it runs that instruction of the program's, so its time is not Luge's
 };
 
 // Where the stubs have the instruction at `address`, which a thread can no longer run in its own place.

@@ -76,7 +76,7 @@ void append_part(Plan& whole, PlanPart part) {
     for (auto fields : {&Plan::id_fields, &Plan::relative_fields, &Plan::absolute_fields})
         for (uint32_t offset : plan.*fields) (whole.*fields).push_back(base + offset);
     for (channel::UnwindRow row : plan.unwind_rows)
-        whole.unwind_rows.push_back({base + row.stub_offset, row.address, row.stack_depth});
+        whole.unwind_rows.push_back({base + row.stub_offset, row.address, row.stack_depth, row.is_copy});
 
     for (PlannedFunction function : plan.functions) {
         function.parts.first += whole.parts.size();

@@ -28,6 +28,9 @@ void fields(MaybeConst<Recording> auto& recording, auto field) {
     field(10, recording.boottime_start);
     field(11, recording.raw_start);
     field(12, recording.clock_id);
+    field(13, recording.sampler);
+    field(14, recording.has_switches);
+    field(15, recording.is_narrow);
 }
 
 void fields(MaybeConst<SkipCount> auto& skip, auto field) {

@@ -21,7 +21,7 @@ constexpr std::string_view kPartialSuffix = ".luge-partial";  // a copy that is 
 constexpr std::string_view kIndexSuffix = ".luge-index";      // what reading commands may keep beside a trace
 constexpr std::string_view kSnapshotPrefix = "snapshot-";  // of the traces within a flight recording's folder
 constexpr std::array<char, 8> kMagic = {'\x89', 'L', 'U', 'G', 'E', '\r', '\n', '\x1a'};
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 constexpr std::array<char, 4> kSyncMarker = {'\xf5', 'L', 'g', '\xb1'};
 
 // What a reader accepts. It checks these before it allocates.
@@ -98,6 +98,9 @@ enum class Outcome : uint8_t {
 constexpr size_t kMaxNoteBytes = 1 << 20;
 constexpr uint32_t kArgumentsNote = 1;
 constexpr uint32_t kResultNote = 2;
-constexpr uint32_t kSightingNote = 3;
+constexpr uint32_t kSightingNote = 3;  // only in version 1
+constexpr uint32_t kSampleNote = 4;
+// Of a timed call of a demoted function: a varint, the number of calls from which it was chosen.
+constexpr uint32_t kWeightNote = 5;
 
 }  // namespace luge::trace

@@ -51,7 +51,10 @@ struct Recording {
     uint32_t clock_step_ns = 1;     // event times are multiples of this
     double timed_call_cost_ns = 0;  // what a timed call adds; about half of it falls inside the call
     double counted_call_cost_ns = 0;
-    std::string clock_id;  // equal in recordings that share a CLOCK_MONOTONIC; if empty, the host tells
+    std::string clock_id;       // equal in recordings that share a CLOCK_MONOTONIC; if empty, the host tells
+    std::string sampler;        // "perf_event" or "ptrace"; empty if no samples were to be taken
+    bool has_switches = false;  // the kernel reported each stretch that a thread was off the CPU
+    bool is_narrow = false;     // what lies outside the timed calls was not to be recorded
 };
 
 struct SkipCount {

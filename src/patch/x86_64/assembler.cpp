@@ -14,13 +14,14 @@ constexpr uint8_t kPushOperation = 6;
 
 }  // namespace
 
-void Assembler::stand_for(uint32_t address, int32_t depth) {
+void Assembler::add_row(uint32_t address, int32_t depth, bool is_copy) {
     address_ = address;
     depth_ = depth;
     std::vector<channel::UnwindRow>& rows = part_.plan.unwind_rows;
     if (!rows.empty() && rows.back().stub_offset == here()) rows.pop_back();
-    if (rows.empty() || rows.back().address != address || rows.back().stack_depth != depth)
-        rows.push_back({here(), address, depth});
+    if (rows.empty() || rows.back().address != address || rows.back().stack_depth != depth ||
+        (rows.back().is_copy != 0) != is_copy)
+        rows.push_back({here(), address, static_cast<int16_t>(depth), is_copy});
 }
 
 uint32_t Assembler::field(uint32_t value) {

@@ -30,7 +30,9 @@ public:
 
     uint32_t here() const { return code_.size(); }
     // The code from here on stands for the original just before `address`, with a stack `depth` bytes deeper.
-    void stand_for(uint32_t address, int32_t depth = 0);
+    void stand_for(uint32_t address, int32_t depth = 0) { add_row(address, depth, false); }
+    // The code from here on is the program's instruction at `address`.
+    void begin_copy_of(uint32_t address) { add_row(address, 0, true); }
 
     void bytes(std::initializer_list<uint8_t> list) { code_.insert(code_.end(), list); }
     uint32_t field(uint32_t value);  // returns its offset
@@ -59,6 +61,7 @@ public:
     void imitate_call(const Instruction& call);
 
 private:
+    void add_row(uint32_t address, int32_t depth, bool is_copy);
     void field_to_module(uint32_t address, uint32_t bytes_after);
     void with_operand_of(const Instruction& indirect, uint8_t operation);
     void deepen(int32_t bytes) { stand_for(address_, depth_ + bytes); }

@@ -287,6 +287,7 @@ private:
     }
 
     void write_instruction(const Instruction& instruction) {
+        assembler_.begin_copy_of(instruction.address);
         if (uint32_t destination = redirection_of(instruction); destination != kNowhere)
             jumps_to_copies_.emplace_back(assembler_.jump_within(assembler_.condition_of(instruction)),
                                           destination);

@@ -1,0 +1,55 @@
+// The samples of the chosen threads within the time window, and how their stacks join the timed calls.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "analysis/profile/path_tree.h"
+#include "analysis/selection.h"
+#include "trace/sample_note.h"
+
+namespace luge::analysis {
+
+struct Sample : trace::SampleNote {
+    Nanos time = 0;
+    NodeId stack = 0;
+};
+
+class Samples {
+public:
+    // Only the filters on threads, processes and time apply. A weight is cut to the window.
+    explicit Samples(const Selection& selection);
+
+    // In order of time, by the thread's own track, or by the samples' if it has none.
+    const std::map<trace::TrackId, std::vector<Sample>>& by_thread() const { return by_thread_; }
+    // Those taken in [from, to).
+    std::span<const Sample> between(trace::TrackId thread, Nanos from, Nanos to) const;
+
+    // The call path of a sample: the timed calls that were open, outermost first, with the frames that only
+    // the sample has between and below them. A frame has the name of its function's calls, if there are any.
+    struct Step {
+        NameId name;
+        bool is_timed;
+    };
+    std::vector<Step> path_of(const Sample& sample, std::span<const NameId> open) const;
+    // The innermost frame, whose module the sample's address lies in.
+    NameId innermost(const Sample& sample) const { return stacks_[sample.stack].name; }
+
+private:
+    struct Frame {
+        NodeId parent = 0;
+        NameId name = 0;
+    };
+
+    void load(trace::BlockReader& reader, const trace::Block& block, const Filter& filter);
+    bool is_traced(NameId name) const { return trace_.names[name].kind != trace::Kind::kSample; }
+    size_t find_frame(std::span<const NameId> frames, std::span<const NameId> open) const;
+
+    const trace::Trace& trace_;
+    std::vector<NameId> traced_names_;  // for the name of a frame, that of its function's calls, or itself
+    PathTree<Frame> stacks_;
+    std::map<trace::TrackId, std::vector<Sample>> by_thread_;
+};
+
+}  // namespace luge::analysis

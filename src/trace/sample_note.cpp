@@ -1,0 +1,43 @@
+#include "trace/sample_note.h"
+
+#include <algorithm>
+
+#include "trace/layout.h"
+#include "trace/varint.h"
+
+namespace luge::trace {
+
+std::string encode(const SampleNote& sample) {
+    std::string note;
+    append_varint(note, static_cast<uint8_t>(sample.state));
+    append_varint(note, static_cast<uint8_t>(sample.owner));
+    append_varint(note, sample.weight);
+    append_varint(note, sample.address);
+    return note;
+}
+
+std::optional<SampleNote> read_sample_note(std::string_view note) try {
+    VarintReader reader(note);
+    SampleNote sample;
+    sample.state = static_cast<ThreadState>(reader.read(static_cast<uint8_t>(ThreadState::kWaiting)));
+    sample.owner = static_cast<CodeOwner>(reader.read(static_cast<uint8_t>(CodeOwner::kStub)));
+    sample.weight = static_cast<Nanos>(reader.read(kMaxTime));
+    sample.address = reader.read();
+    return sample;
+} catch (const DamagedBlock&) {
+    return std::nullopt;
+}
+
+std::string weight_note(uint64_t calls) {
+    std::string note;
+    append_varint(note, calls);
+    return note;
+}
+
+uint64_t read_weight_note(std::string_view note) try {
+    return std::max<uint64_t>(VarintReader(note).read(UINT32_MAX), 1);
+} catch (const DamagedBlock&) {
+    return 1;
+}
+
+}  // namespace luge::trace

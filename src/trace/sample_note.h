@@ -1,0 +1,43 @@
+// What a sample says besides its stack. It is a note of the sample's innermost frame.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "trace/model.h"
+
+namespace luge::trace {
+
+enum class ThreadState : uint8_t {
+    kUser,    // on the CPU
+    kKernel,  // on the CPU, in a system call or a page fault
+    kBlocked,
+    kWaiting,  // for a CPU
+};
+
+constexpr bool is_on_cpu(ThreadState state) { return state <= ThreadState::kKernel; }
+
+// Whose code the thread was in.
+enum class CodeOwner : uint8_t {
+    kProgram,
+    kProbe,  // the runtime: mostly the routines that time a call
+    kStub,   // what Luge adds to the program's functions: mostly the code that counts a call
+};
+
+struct SampleNote {
+    ThreadState state = ThreadState::kUser;
+    CodeOwner owner = CodeOwner::kProgram;
+    Nanos weight = 0;      // how much of the thread's time in that state it stands for
+    uint64_t address = 0;  // of the instruction, in the innermost frame's module; 0 if unknown
+};
+
+std::string encode(const SampleNote& sample);
+// Nothing if the note makes no sense.
+std::optional<SampleNote> read_sample_note(std::string_view note);
+
+// For kWeightNote. A note that makes no sense reads as 1.
+std::string weight_note(uint64_t calls);
+uint64_t read_weight_note(std::string_view note);
+
+}  // namespace luge::trace
