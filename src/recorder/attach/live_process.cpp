@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
+#include <cstdio>
 #include <fstream>
-#include <sstream>
 
 #include "recorder/process_status.h"
 #include "support/error.h"
@@ -51,6 +52,21 @@ std::string why_forbidden(int pid) {
 const Region* region_at(const std::vector<Region>& regions, uint64_t address) {
     const auto found = std::ranges::upper_bound(regions, address, {}, &Region::end);
     return found != regions.end() && found->contains(address) ? &*found : nullptr;
+}
+
+std::vector<Region> read_regions(const fs::path& folder) {
+    std::vector<Region> regions;
+    std::ifstream lines(folder / "maps");
+    for (std::string line; std::getline(lines, line);) {
+        Region& region = regions.emplace_back();
+        std::array<char, 5> access{};
+        int path_start = static_cast<int>(line.size());
+        std::sscanf(line.c_str(), "%lx-%lx %4s %lx %*s %*s %n", &region.start, &region.end, access.data(),
+                    &region.offset, &path_start);
+        region.path = line.substr(path_start);
+        region.is_code = access[2] == 'x';
+    }
+    return regions;
 }
 
 std::vector<int> live_threads(int pid, const std::set<int>& except) {
@@ -105,20 +121,7 @@ fs::path LiveProcess::file_of(const Region& region) const {
     return inside.empty() || *inside.begin() == ".." ? fs::path(region.path) : own_path("/" / inside);
 }
 
-std::vector<Region> LiveProcess::regions() const {
-    std::vector<Region> regions;
-    std::ifstream lines(folder() / "maps");
-    for (std::string line; std::getline(lines, line);) {
-        std::istringstream words(line);
-        Region& region = regions.emplace_back();
-        char dash = 0;
-        std::string access, device, inode;
-        words >> std::hex >> region.start >> dash >> region.end >> access >> region.offset >> device >> inode;
-        std::getline(words >> std::ws, region.path);
-        region.is_code = access.find('x') != std::string::npos;
-    }
-    return regions;
-}
+std::vector<Region> LiveProcess::regions() const { return read_regions(folder()); }
 
 uint64_t LiveProcess::auxiliary_value(uint64_t type) const {
     std::ifstream entries(folder() / "auxv");

@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "recorder/launch/held_threads.h"
+
 namespace luge::recorder {
 namespace {
 
@@ -77,6 +79,7 @@ void SignalRelay::pass_on(const siginfo_t& signal, int pid) const {
 }
 
 void SignalRelay::stop_with(int pid, int signal) const {
+    const HeldThreads::Bar bar;
     witness_->wake_with(pid);
     take_default_action(signal);
     witness_->wake_with(0);
@@ -87,7 +90,9 @@ int SignalRelay::relay_to(int pid) {
     bool asked_to_stop = false;
     for (;;) {
         siginfo_t child{};
-        if (waitid(P_PID, pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid != 0) {
+        // The poller's ptrace stops show here too, and must be left to it.
+        if (waitid(P_PID, pid, &child, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0 ||
+            (child.si_pid != 0 && child.si_code != CLD_STOPPED && child.si_code != CLD_TRAPPED)) {
             unreaped_pid_ = pid;
             const timespec at_once{};
             for (siginfo_t signal{}; sigtimedwait(&signals, &signal, &at_once) > 0;)
@@ -95,7 +100,8 @@ int SignalRelay::relay_to(int pid) {
             return child.si_code == CLD_EXITED ? W_EXITCODE(child.si_status, 0)
                                                : W_EXITCODE(0, child.si_status);
         }
-        if (waitid(P_PID, pid, &child, WSTOPPED | WNOHANG) == 0 && child.si_pid != 0) {
+        if (child.si_code == CLD_STOPPED && waitid(P_PID, pid, &child, WSTOPPED | WNOHANG) == 0 &&
+            child.si_code == CLD_STOPPED) {
             // The shell waits for Luge to stop. Away from a terminal, Luge goes on after a SIGSTOP for the
             // program alone, so that the trace can be read and saved meanwhile.
             if (is_job_control_stop(child.si_status) || std::exchange(asked_to_stop, false) ||

@@ -51,6 +51,11 @@ std::string read_stack(uint64_t pointer, const ThreadState& thread, const LivePr
 
 }  // namespace
 
+void restart_unless_handled(int tid, user_regs_struct registers) {
+    registers.rax = kRestartUnlessHandled;
+    ptrace(PTRACE_SETREGS, tid, 0, &registers);
+}
+
 void resume_endless_wait(int tid) {
     user_regs_struct registers{};
     ptrace(PTRACE_GETREGS, tid, 0, &registers);
@@ -59,9 +64,7 @@ void resume_endless_wait(int tid) {
         ((call == SYS_epoll_wait || call == SYS_epoll_pwait) && static_cast<int>(registers.r10) < 0) ||
         (call == SYS_epoll_pwait2 && registers.r10 == 0) ||
         (call == SYS_rt_sigtimedwait && registers.rdx == 0) || call == SYS_semop;
-    if (!is_endless || static_cast<long>(registers.rax) != -EINTR) return;
-    registers.rax = kRestartUnlessHandled;
-    ptrace(PTRACE_SETREGS, tid, 0, &registers);
+    if (is_endless && static_cast<long>(registers.rax) == -EINTR) restart_unless_handled(tid, registers);
 }
 
 ThreadState ThreadState::of_stopped(int tid, const LiveProcess& process, const std::vector<Region>& regions) {

@@ -35,6 +35,8 @@ struct ThreadState {
     binary::StackCopy stack_copy() const;
 };
 
+// For a system call that has failed with EINTR only because of the stop.
+void restart_unless_handled(int stopped_tid, user_regs_struct registers);
 // Some waits fail after any stop. One that has no time limit to start afresh can as well go on.
 void resume_endless_wait(int stopped_tid);
 void copy_registers(const user_regs_struct& from, gregset_t& to);

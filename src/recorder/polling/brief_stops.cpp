@@ -1,0 +1,183 @@
+#include "recorder/polling/brief_stops.h"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "recorder/launch/held_threads.h"
+
+namespace luge::recorder {
+namespace {
+
+using namespace std::chrono_literals;
+
+// If the tracer slept instead, the stopped thread would have to wait for its core to wake.
+constexpr int64_t kLongestSpinNs = 100'000;
+constexpr int64_t kCheckIntervalNs = 2'000'000;
+constexpr int64_t kLongestSleepNs = 20'000'000;
+constexpr int64_t kLongestFinishNs = 2'000'000'000;
+
+sigset_t only_sigchld() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    return signals;
+}
+
+// Each stop sends the tracer SIGCHLD, which would wake the signal relay. The kernel drops it if it is
+// unblocked.
+void set_sigchld(int how) {
+    const sigset_t signals = only_sigchld();
+    pthread_sigmask(how, &signals, nullptr);
+}
+
+bool has_ended(int tid) {
+    siginfo_t news{};
+    return waitid(P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && news.si_pid != 0 &&
+           news.si_code != CLD_TRAPPED;
+}
+
+// Its parent learns of the end only after its tracer has.
+void reap(int tid) {
+    siginfo_t news{};
+    waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+}
+
+bool is_traced_here(int pid, int tid) {
+    return TaskFiles(pid, tid).status().value_or(TaskStatus()).tracer == gettid();
+}
+
+}  // namespace
+
+BriefStops::~BriefStops() {
+    for (size_t left = held_.size(); left > 0; left--) HeldThreads::remove();
+}
+
+int BriefStops::request(const Request& request) {
+    if (!reaper_.joinable() && std::ranges::count(held_, request.pid, &Held::pid) > 0)
+        reaper_ = std::jthread([this](const std::stop_token& stop) { reap_while_seizing(stop); });
+    if (!HeldThreads::try_add()) return EAGAIN;
+    if (request.is_on_cpu) set_sigchld(SIG_UNBLOCK);
+    const int cause = ptrace(PTRACE_SEIZE, request.tid, 0, 0) == 0 ? 0 : errno;
+    bool is_over = cause != 0;
+    Held held{request};
+    if (!is_over) {
+        ptrace(PTRACE_INTERRUPT, request.tid, 0, 0);
+        held.since = monotonic_now();
+        held.next_check = held.since + kCheckIntervalNs;
+        while (request.is_on_cpu && !is_over && monotonic_now() < held.since + kLongestSpinNs)
+            is_over = serve_if_stopped(held);
+    }
+    if (is_over) {
+        HeldThreads::remove();
+    } else {
+        const std::scoped_lock lock(mutex_);
+        held_.push_back(held);
+    }
+    if (request.is_on_cpu) {
+        set_sigchld(SIG_BLOCK);
+        pass_on_news();
+    }
+    return cause;
+}
+
+// No stop is ever collected with `wait`. So if Luge dies, a signal that caused one is still delivered.
+bool BriefStops::serve_if_stopped(Held& held) {
+    siginfo_t cause{};
+    if (ptrace(PTRACE_GETSIGINFO, held.tid, 0, &cause) != 0) return false;
+    const int signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
+    StoppedThread thread(held.pid, held.tid, signal);
+    if (!thread) return false;
+    // This comes first, since it is what Luge's death would leave undone.
+    const Disturbance disturbance = thread.repair();
+    if (held.client != nullptr) held.client->copy(thread);
+    // That fails if it has been killed meanwhile. A thread in a group stop goes back to it.
+    if (ptrace(PTRACE_DETACH, held.tid, 0, signal) != 0) return false;
+    if (held.client != nullptr) held.client->released(disturbance);
+    return true;
+}
+
+bool BriefStops::is_lost(Held& held) {
+    if (has_ended(held.tid)) {
+        if (held.tid != held.pid || !held.is_own_child) reap(held.tid);
+        return true;
+    }
+    const int64_t now = monotonic_now();
+    if (now < held.next_check) return false;
+    held.next_check = now + std::max(kCheckIntervalNs, (now - held.since) / 4);
+    if (is_traced_here(held.pid, held.tid)) return false;
+    // A thread that calls exec takes over the id of the first.
+    if (held.tid == held.pid || std::ranges::count(held_, held.pid, &Held::tid) > 0 ||
+        !is_traced_here(held.pid, held.pid))
+        return true;
+    if (held.client != nullptr) std::exchange(held.client, nullptr)->lost();
+    const std::scoped_lock lock(mutex_);
+    held.tid = held.pid;
+    return false;
+}
+
+void BriefStops::serve() {
+    const size_t before = held_.size();
+    for (size_t index = 0; index < held_.size();) {
+        Held& held = held_[index];
+        if (!serve_if_stopped(held)) {
+            if (!is_lost(held)) {
+                index++;
+                continue;
+            }
+            if (held.client != nullptr) held.client->lost();
+        }
+        HeldThreads::remove();
+        const std::scoped_lock lock(mutex_);
+        held_.erase(held_.begin() + static_cast<ptrdiff_t>(index));
+    }
+    if (held_.size() < before) pass_on_news();
+}
+
+void BriefStops::serve_until(int64_t time) {
+    const int64_t end = std::min(time, monotonic_now() + kLongestSleepNs);
+    const sigset_t signals = only_sigchld();
+    for (serve(); is_waiting();) {
+        const int64_t now = monotonic_now();
+        if (now >= end) return;
+        // Another thread may take the signal just before this waits for it.
+        const int64_t patience = std::max(kLongestSpinNs * 5, now - held_.back().since);
+        const timespec limit{.tv_nsec = std::min(end - now, patience)};
+        const bool took_signal = sigtimedwait(&signals, nullptr, &limit) > 0;
+        const size_t before = held_.size();
+        serve();
+        if (took_signal && held_.size() == before) pass_on_news();
+    }
+}
+
+void BriefStops::finish() {
+    auto will_stop = [](const Held& held) {
+        const std::optional<TaskStat> stat = TaskFiles(held.pid, held.tid).stat();
+        return !stat || stat->state != 'Z';
+    };
+    const int64_t end = monotonic_now() + kLongestFinishNs;
+    for (serve(); std::ranges::any_of(held_, will_stop) && monotonic_now() < end;) serve_until(end);
+}
+
+// PTRACE_SEIZE waits for an exec in that process to end, and the exec for its other threads to be reaped.
+void BriefStops::reap_while_seizing(const std::stop_token& stop) {
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex_);
+    while (!never.wait_for(lock, stop, 50ms, [&] { return stop.stop_requested(); }))
+        for (const Held& held : held_)
+            if (held.tid != held.pid && has_ended(held.tid)) reap(held.tid);
+}
+
+// The signal relay waits for SIGCHLD to learn that the program has stopped or ended, and may have lost one
+// here.
+void BriefStops::pass_on_news() const {
+    siginfo_t news{};
+    if (waitid(P_PID, first_pid_, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 && news.si_pid != 0 &&
+        news.si_code != CLD_TRAPPED)
+        syscall(SYS_rt_sigqueueinfo, gettid(), SIGCHLD, &news);  // any thread's id stands for the process
+}
+
+}  // namespace luge::recorder

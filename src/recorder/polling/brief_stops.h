@@ -1,0 +1,71 @@
+// Stops running threads with ptrace, each for just long enough to copy its registers and stack.
+//
+// All of it must be used from one thread, which is the tracer. If that ends, the kernel lets go of the rest.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "recorder/polling/x86_64/stopped_thread.h"
+
+namespace luge::recorder {
+
+class BriefStops {
+public:
+    // Told once of the outcome of each request.
+    class Client {
+    public:
+        // It stands still meanwhile.
+        virtual void copy(const StoppedThread& thread) = 0;
+        virtual void released(Disturbance disturbance) = 0;
+        // It has ended, or runs another program under another id.
+        virtual void lost() = 0;
+
+    protected:
+        ~Client() = default;
+    };
+
+    struct Request {
+        int pid = 0;
+        int tid = 0;
+        bool is_on_cpu = false;
+        bool is_own_child = false;  // then the wait status is for launch/ to collect
+        Client* client = nullptr;
+    };
+
+    explicit BriefStops(int first_pid) : first_pid_(first_pid) {}
+    BriefStops(const BriefStops&) = delete;
+    BriefStops& operator=(const BriefStops&) = delete;
+    ~BriefStops();
+
+    // Returns 0 or an errno. A thread that does not stop at once is left for `serve`.
+    int request(const Request& request);
+    // Deals with those that have stopped or ended.
+    void serve();
+    bool is_waiting() const { return !held_.empty(); }
+    // Serves until that time, or until none is left. Returns earlier if they take long.
+    void serve_until(int64_t time);
+    // Serves for as long as any of them can be expected to stop.
+    void finish();
+
+private:
+    struct Held : Request {
+        int64_t since = 0;
+        int64_t next_check = 0;
+    };
+
+    bool serve_if_stopped(Held& held);
+    bool is_lost(Held& held);
+    void reap_while_seizing(const std::stop_token& stop);
+    void pass_on_news() const;
+
+    const int first_pid_;
+    std::mutex mutex_;  // for changes to the list, which the reaper reads
+    std::vector<Held> held_;
+    std::jthread reaper_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,90 @@
+#include "recorder/polling/family.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <memory>
+
+#include "recorder/process_status.h"
+
+namespace luge::recorder {
+namespace {
+
+constexpr int kMostProbes = 128;
+constexpr int64_t kShortestWalkIntervalNs = 100'000'000;
+constexpr int64_t kIntervalPerWalkTime = 200;
+
+}  // namespace
+
+void Family::add_process(int pid) {
+    if (threads_.try_emplace(pid).second) walk(pid);
+}
+
+void Family::add(Member member) {
+    if (threads_[member.pid].insert(member.tid).second) found_.push_back(member);
+}
+
+void Family::forget(Member member) {
+    const auto process = threads_.find(member.pid);
+    if (process == threads_.end()) return;
+    process->second.erase(member.tid);
+    if (!process->second.empty()) return;
+    // Its last known thread may have started another.
+    walk(member.pid);
+    if (threads_[member.pid].empty()) threads_.erase(member.pid);
+}
+
+// Returns false if there is no such thread.
+bool Family::probe(int id) {
+    const std::optional<TaskStatus> status = TaskFiles(id, id).status();
+    if (status && status->pid != getpid() &&
+        (threads_.contains(status->pid) || threads_.contains(status->parent)))
+        add({status->pid, id});
+    return status.has_value();
+}
+
+void Family::walk(int pid) {
+    for (std::vector<int> left = {pid}; !left.empty();) {
+        const int next = left.back();
+        left.pop_back();
+        const std::string folder = fmt::format("/proc/{}/task", next);
+        const std::unique_ptr<DIR, int (*)(DIR*)> threads(opendir(folder.c_str()), closedir);
+        while (const dirent* entry = threads ? readdir(threads.get()) : nullptr) {
+            const int tid = std::atoi(entry->d_name);
+            if (tid == 0) continue;
+            const auto known = threads_.find(next);
+            if ((known == threads_.end() || !known->second.contains(tid)) && runs_programs_code(next, tid))
+                add({next, tid});
+            std::ifstream children(fmt::format("{}/{}/children", folder, tid));
+            for (int child = 0; children >> child;)
+                if (child != getpid() && !threads_.contains(child)) left.push_back(child);
+        }
+    }
+}
+
+std::vector<Family::Member> Family::find_new(int64_t now) {
+    const std::string_view load = load_average_.read();
+    const int last_id = std::atoi(std::string(load.substr(load.rfind(' ') + 1)).c_str());
+    for (const int id : std::exchange(unborn_, {})) probe(id);
+    if (last_id_ != 0 && last_id - last_id_ <= kMostProbes)
+        for (int id = last_id_ + 1; id <= last_id; id++)
+            if (!probe(id)) unborn_.push_back(id);
+    last_id_ = last_id;
+
+    // Some containers show a made-up last id, so even one that stands still only makes walks rarer.
+    const int64_t patience = last_id == id_at_last_walk_ ? 10 * kShortestWalkIntervalNs : 0;
+    if (now >= next_walk_ + patience) {
+        std::vector<int> processes;
+        processes.reserve(threads_.size());
+        for (const auto& [pid, threads] : threads_) processes.push_back(pid);
+        for (const int pid : processes) walk(pid);
+        std::erase_if(threads_, [](const auto& process) { return process.second.empty(); });
+        id_at_last_walk_ = last_id;
+        next_walk_ = now + std::max(kShortestWalkIntervalNs, (monotonic_now() - now) * kIntervalPerWalkTime);
+    }
+    return std::exchange(found_, {});
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,42 @@
+// Finds the threads of a process and of its descendants, soon after they start.
+//
+// The kernel hands out ids in order and shows the last one, so only new ids need a look. A slower walk
+// through the lists of threads and children finds the rest.
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "recorder/polling/task_files.h"
+
+namespace luge::recorder {
+
+class Family {
+public:
+    struct Member {
+        int pid = 0;
+        int tid = 0;
+    };
+
+    // The next search finds its threads and descendants.
+    void add_process(int pid);
+    // Gives each thread once, unless it is forgotten.
+    std::vector<Member> find_new(int64_t now);
+    void forget(Member member);
+
+private:
+    void add(Member member);
+    bool probe(int id);
+    void walk(int pid);
+
+    ProcFile load_average_{"/proc/loadavg"};
+    int last_id_ = 0;
+    std::vector<int> unborn_;  // ids that were handed out, but not yet in /proc
+    int64_t next_walk_ = 0;
+    int id_at_last_walk_ = -1;
+    std::unordered_map<int, std::unordered_set<int>> threads_;  // by process
+    std::vector<Member> found_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,82 @@
+#include "recorder/polling/pace.h"
+
+#include <algorithm>
+#include <ctime>
+
+namespace luge::recorder {
+namespace {
+
+constexpr int64_t kMs = 1'000'000;
+
+constexpr int64_t kFirstPeriod = kMs / 2;
+constexpr int64_t kFirstPeriodOfWaits = 2 * kMs;
+constexpr int64_t kLongestPeriod = 10 * kMs;
+// From then on the period grows with the run, so each doubling of its length adds as many samples.
+constexpr int64_t kTimeAtFullRate = 4000 * kMs;
+
+// Shares of a thread's time, and of one core.
+constexpr double kSlowdown = 0.03;
+constexpr double kOwnShare = 0.15, kOwnShareForWaits = 0.02, kOwnShareAtWantedRate = 0.5;
+// However dear stops are, a profile needs samples.
+constexpr int64_t kLongestPeriodForSlowdown = 2 * kMs;
+
+int64_t own_cpu_time() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1000 * kMs + time.tv_nsec;
+}
+
+void blend(double& average, int64_t value) { average += (static_cast<double>(value) - average) / 32; }
+
+}  // namespace
+
+Pace::Pace(int64_t wanted_period_ns, int64_t start)
+    : wanted_period_(wanted_period_ns),
+      start_(start),
+      period_(wanted_period_ns > 0 ? wanted_period_ns : kFirstPeriod),
+      random_(start) {}
+
+void Pace::note_stop(int64_t cost_ns) {
+    // The odd stop that lasts because the poller was preempted says nothing of the next.
+    blend(stop_cost_, std::min(cost_ns, kMs / 5));
+}
+
+int64_t Pace::next_round(int64_t now, bool interrupts, int64_t last_activity) {
+    const int64_t own_cpu = own_cpu_time();
+    // Nor does a round that had to read a large program, but one with thousands of threads does.
+    blend(round_cost_, std::min(own_cpu - own_cpu_, 4 * period_));
+    own_cpu_ = own_cpu;
+
+    double own_share = interrupts ? kOwnShare : kOwnShareForWaits;
+    if (wanted_period_ > 0) {
+        period_ = wanted_period_;
+        own_share = kOwnShareAtWantedRate;
+    } else {
+        const double age = std::max(1.0, static_cast<double>(now - start_) / kTimeAtFullRate);
+        const auto for_slowdown = static_cast<int64_t>(stop_cost_ / kSlowdown);
+        const int64_t first = interrupts ? std::clamp(for_slowdown, kFirstPeriod, kLongestPeriodForSlowdown)
+                                         : kFirstPeriodOfWaits;
+        period_ = std::min(static_cast<int64_t>(static_cast<double>(first) * age), kLongestPeriod);
+    }
+    period_ = std::max(period_, static_cast<int64_t>(round_cost_ / own_share));
+
+    // A sample takes the time since the last one in that state. Among threads that come and go, that is fair
+    // only if looks are a Poisson process. Otherwise even ones are fair too, and give smaller errors.
+    const int64_t mean = std::max(period_, sleepers_interval(now - last_activity, 0));
+    const double factor = now - last_change_ < 16 * mean && mean == period_
+                              ? std::min(std::exponential_distribution()(random_), 6.0)
+                              : std::uniform_real_distribution(0.5, 1.5)(random_);
+    return now + static_cast<int64_t>(static_cast<double>(mean) * factor);
+}
+
+int64_t Pace::sleepers_interval(int64_t slept_ns, size_t threads) {
+    const auto count = static_cast<int64_t>(threads);
+    // Among thousands, sleepers must soon make way.
+    return std::min(slept_ns / std::max<int64_t>(32 - count / 32, 2), std::max(10 * kMs, count * kMs / 10));
+}
+
+int64_t Pace::report_interval(size_t threads) {
+    return std::max(60 * kMs, static_cast<int64_t>(threads) * kMs / 4);
+}
+
+}  // namespace luge::recorder

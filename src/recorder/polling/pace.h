@@ -1,0 +1,38 @@
+// Decides when the poller looks next.
+#pragma once
+
+#include <cstdint>
+#include <random>
+
+namespace luge::recorder {
+
+class Pace {
+public:
+    // A period of 0 leaves the rate to this.
+    Pace(int64_t wanted_period_ns, int64_t start);
+
+    // The mean time between two looks at a busy thread.
+    int64_t period() const { return period_; }
+    // For how long a sample held a thread up.
+    void note_stop(int64_t cost_ns);
+    // A thread has begun or ended a wait.
+    void note_change(int64_t now) { last_change_ = now; }
+    // The time of the next round of looks. Call it from the poller's thread, whose CPU time it bounds.
+    int64_t next_round(int64_t now, bool interrupts, int64_t last_activity);
+
+    // How long a thread that has slept for so long can go without a look, and without a sample.
+    static int64_t sleepers_interval(int64_t slept_ns, size_t threads);
+    static int64_t report_interval(size_t threads);
+
+private:
+    const int64_t wanted_period_;
+    const int64_t start_;
+    int64_t period_;
+    int64_t last_change_ = 0;
+    int64_t own_cpu_ = 0;
+    double round_cost_ = 0;  // these two are moving averages
+    double stop_cost_ = 0;
+    std::minstd_rand random_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,54 @@
+#include "recorder/polling/polled_process.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace luge::recorder {
+namespace {
+
+// Mappings are read no more often than so many times what that takes: after their total size has changed, and
+// in any case, since one library may take the place of another.
+constexpr int64_t kPatienceAfterChange = 50;
+constexpr int64_t kPatience = 500;
+// A read that took longer was probably preempted.
+constexpr int64_t kMostCostPerRegionNs = 5'000;
+
+bool is_same(const Region& a, const Region& b) {
+    return std::tie(a.start, a.end, a.offset, a.path) == std::tie(b.start, b.end, b.offset, b.path);
+}
+
+}  // namespace
+
+void PolledProcess::update(int tid, const TaskStat& stat, int64_t now) {
+    const int64_t patience = stat.mapped_bytes != mapped_bytes_ ? kPatienceAfterChange : kPatience;
+    if (stat.layout == layout_ && now < read_at_ + patience * read_cost_) return;
+    layout_ = stat.layout;
+    mapped_bytes_ = stat.mapped_bytes;
+    read_code(tid);
+}
+
+const PolledProcess::Code& PolledProcess::code_with(int tid, uint64_t address) {
+    if (region_at(*code_, address) == nullptr) read_code(tid);
+    return code_;
+}
+
+void PolledProcess::read_code(int tid) {
+    read_at_ = monotonic_now();
+    std::vector<Region> regions = read_regions(std::filesystem::path("/proc") / std::to_string(tid));
+    read_cost_ = std::min(monotonic_now() - read_at_, kMostCostPerRegionNs * (std::ssize(regions) + 10));
+    std::erase_if(regions, [](const Region& region) { return !region.is_code; });
+    // One that has just ended has none, but its last samples need them.
+    if (regions.empty() || std::ranges::equal(regions, *code_, is_same)) return;
+    code_ = std::make_shared<const std::vector<Region>>(std::move(regions));
+    aversion_.reset();
+}
+
+std::string_view PolledProcess::aversion(int tid, PtraceAversion& judge) {
+    if (!aversion_) {
+        aversion_ = PtraceAversion::of_libraries(*code_);
+        if (aversion_->empty()) aversion_ = judge.of_program(tid);
+    }
+    return *aversion_;
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,41 @@
+// What the poller knows of a process: where its code lies, and whether its threads may be stopped.
+#pragma once
+
+#include <memory>
+
+#include "recorder/polling/ptrace_aversion.h"
+#include "recorder/polling/task_files.h"
+
+namespace luge::recorder {
+
+class PolledProcess {
+public:
+    using Code = std::shared_ptr<const std::vector<Region>>;
+
+    explicit PolledProcess(int pid) : pid_(pid) {}
+
+    int pid() const { return pid_; }
+    // Reads the mappings again if a thread's figures suggest that they have changed.
+    void update(int tid, const TaskStat& stat, int64_t now);
+    const Code& code() const { return code_; }
+    // Reads them again if they lack the address.
+    const Code& code_with(int tid, uint64_t address);
+    // Why no thread of it may be stopped, or nothing.
+    std::string_view aversion(int tid, PtraceAversion& judge);
+
+    // Of its threads, those last seen in a call that a stray wake-up would cut short.
+    int fragile_waits = 0;
+
+private:
+    void read_code(int tid);
+
+    const int pid_;
+    Code code_ = std::make_shared<const std::vector<Region>>();
+    std::array<uint64_t, 3> layout_{};
+    uint64_t mapped_bytes_ = 0;
+    int64_t read_at_ = 0;
+    int64_t read_cost_ = 0;
+    std::optional<std::string_view> aversion_;
+};
+
+}  // namespace luge::recorder

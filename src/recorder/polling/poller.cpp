@@ -1,0 +1,153 @@
+#include "recorder/polling/poller.h"
+
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+
+#include "recorder/polling/family.h"
+#include "recorder/polling/polled_thread.h"
+
+namespace luge::recorder {
+namespace {
+
+// With a short time slice, Linux 6.12 and later let a thread that wakes run at once, and not at the next
+// tick.
+void ask_for_prompt_wake_ups() {
+    prctl(PR_SET_TIMERSLACK, 1);
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes{};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = 100'000;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+// The threads, by when each needs its next look.
+class Roster {
+public:
+    explicit Roster(Polling& polling) : polling_(polling) {}
+
+    void follow(int pid) { family_.add_process(pid); }
+
+    void take_in(bool are_new) {
+        for (const Family::Member member : family_.find_new(monotonic_now())) {
+            std::shared_ptr<PolledProcess> process = processes_[member.pid].lock();
+            if (!process) processes_[member.pid] = process = std::make_shared<PolledProcess>(member.pid);
+            threads_.emplace(
+                0, std::make_unique<PolledThread>(polling_, std::move(process), member.tid, are_new));
+        }
+        polling_.threads = threads_.size();
+    }
+
+    void look_at_those_due(int64_t time) {
+        while (!threads_.empty() && threads_.begin()->first <= time)
+            due_.push_back(threads_.extract(threads_.begin()));
+        for (Threads::node_type& node : due_) {
+            if (const std::optional<int64_t> next = node.mapped()->look()) {
+                node.key() = *next;
+                threads_.insert(std::move(node));
+            } else {
+                retire(std::move(node.mapped()));
+            }
+            polling_.stops.serve();
+        }
+        due_.clear();
+    }
+
+    void finish() {
+        for (const auto& [time, thread] : threads_) thread->finish();
+    }
+
+private:
+    using Threads = std::multimap<int64_t, std::unique_ptr<PolledThread>>;
+
+    void retire(std::unique_ptr<PolledThread> thread) {
+        thread->finish();
+        const Family::Member member{thread->pid(), thread->tid()};
+        thread.reset();
+        family_.forget(member);
+        if (processes_[member.pid].expired()) processes_.erase(member.pid);
+    }
+
+    Polling& polling_;
+    Family family_;
+    std::map<int, std::weak_ptr<PolledProcess>> processes_;
+    Threads threads_;
+    std::vector<Threads::node_type> due_;
+};
+
+}  // namespace
+
+void Poller::start() {
+    if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+}
+
+void Poller::stop() {
+    if (!thread_.joinable()) return;
+    {
+        const std::scoped_lock lock(mutex_);
+        is_stopping_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+    // The kernel lets go of threads that never stopped only late in the tracer's exit.
+    for (int tries = 0; tries < 10'000 && tgkill(getpid(), tid_, 0) == 0; tries++) usleep(50);
+}
+
+void Poller::follow(int pid) {
+    const std::scoped_lock lock(mutex_);
+    to_follow_.push_back(pid);
+}
+
+// Returns false if it is to stop.
+bool Poller::sleep_until(int64_t time) {
+    std::unique_lock lock(mutex_);
+    if (time > monotonic_now())
+        wake_.wait_until(lock, std::chrono::steady_clock::time_point(std::chrono::nanoseconds(time)),
+                         [this] { return is_stopping_; });
+    return !is_stopping_;
+}
+
+void Poller::run() {
+    tid_ = gettid();
+    sigset_t signals;
+    sigfillset(&signals);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    prctl(PR_SET_NAME, "poller");
+    ask_for_prompt_wake_ups();
+
+    Polling polling{
+        .samples = samples_, .pace = Pace(period_ns_, monotonic_now()), .stops = BriefStops(pid_)};
+    Roster roster(polling);
+    roster.follow(pid_);
+    roster.take_in(false);
+    for (int64_t next = 0; sleep_until(polling.stops.is_waiting() ? 0 : next);) {
+        if (const int64_t now = monotonic_now(); now >= next) {
+            polling.round_start = now;
+            polling.interrupts = interrupts_;
+            std::unique_lock lock(mutex_);
+            const std::vector<int> named = std::exchange(to_follow_, {});
+            lock.unlock();
+            for (const int pid : named) roster.follow(pid);
+            roster.take_in(true);
+            roster.look_at_those_due(now);
+            next = polling.pace.next_round(monotonic_now(), polling.interrupts, polling.last_activity);
+        }
+        polling.stops.serve_until(next);
+    }
+    polling.stops.finish();
+    polling.may_stop = false;
+    roster.look_at_those_due(INT64_MAX);
+    roster.finish();
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,41 @@
+// A thread in a ptrace stop, and the repair of what the stop did to its system call.
+#pragma once
+
+#include <sys/user.h>
+
+#include "binary/frame_rules.h"
+#include "recorder/polling/task_files.h"
+
+namespace luge::recorder {
+
+enum class Disturbance : uint8_t {
+    kNone,
+    kRestarted,  // a wait had failed with EINTR
+    kCompleted,  // a transfer had been cut short
+    kVisible,    // the program may see an early return, as after Ctrl-Z and `fg`
+};
+
+class StoppedThread {
+public:
+    // With the signal that it is about to be given, or 0.
+    StoppedThread(int pid, int tid, int signal);
+    // False if it has been killed.
+    explicit operator bool() const { return is_alive_; }
+
+    // One write of its registers, after which it needs no tracer.
+    Disturbance repair() const;
+
+    // These are as before the repair.
+    bool was_in_kernel() const { return static_cast<long>(registers_.orig_rax) >= 0; }
+    binary::FrameRegisters frame() const;
+
+private:
+    const int pid_, tid_, signal_;
+    user_regs_struct registers_{};
+    bool is_alive_;
+};
+
+// Whether a wake-up without a signal handler would end the call early, instead of restarting it.
+bool is_fragile(const SystemCall& call);
+
+}  // namespace luge::recorder
