@@ -20,6 +20,7 @@ luge_component(recorder
     modules/adapters.cpp modules/function_table.cpp modules/hook_choice.cpp modules/module_catalog.cpp
     modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
     polling/brief_stops.cpp polling/family.cpp polling/pace.cpp polling/polled_process.cpp polling/polled_thread.cpp
-    polling/poller.cpp polling/ptrace_aversion.cpp polling/task_files.cpp polling/x86_64/stopped_thread.cpp
+    polling/poller.cpp polling/ptrace_aversion.cpp polling/task_files.cpp polling/x86_64/cut_transfer.cpp
+    polling/x86_64/detour.cpp polling/x86_64/stopped_thread.cpp
   USES luge_channel luge_binary luge_patch luge_trace)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

@@ -69,6 +69,13 @@ std::vector<Region> read_regions(const fs::path& folder) {
     return regions;
 }
 
+uint64_t auxiliary_value(const fs::path& folder, uint64_t type) {
+    std::ifstream entries(folder / "auxv");
+    for (Elf64_auxv_t entry{}; entries.read(reinterpret_cast<char*>(&entry), sizeof entry);)
+        if (entry.a_type == type) return entry.a_un.a_val;
+    return 0;
+}
+
 std::vector<int> live_threads(int pid, const std::set<int>& except) {
     std::vector<int> threads;
     std::error_code error;
@@ -124,10 +131,7 @@ fs::path LiveProcess::file_of(const Region& region) const {
 std::vector<Region> LiveProcess::regions() const { return read_regions(folder()); }
 
 uint64_t LiveProcess::auxiliary_value(uint64_t type) const {
-    std::ifstream entries(folder() / "auxv");
-    for (Elf64_auxv_t entry{}; entries.read(reinterpret_cast<char*>(&entry), sizeof entry);)
-        if (entry.a_type == type) return entry.a_un.a_val;
-    return 0;
+    return recorder::auxiliary_value(folder(), type);
 }
 
 std::string LiveProcess::read_bytes(uint64_t address, size_t size) const {

@@ -24,6 +24,7 @@ struct Region {
 const Region* region_at(const std::vector<Region>& regions, uint64_t address);
 // Of the process or thread with that folder in /proc.
 std::vector<Region> read_regions(const std::filesystem::path& folder);
+uint64_t auxiliary_value(const std::filesystem::path& folder, uint64_t type);
 // Those that can run the program's code. Empty once the process has ended.
 std::vector<int> live_threads(int pid, const std::set<int>& except = {});
 // In /proc, of a thread that lives, since the first one may have ended.

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "recorder/polling/x86_64/detour.h"
 #include "support/error.h"
 
 namespace luge::recorder {
@@ -115,6 +116,8 @@ void PolledThread::see_blocked(const BlockedAt& place, const TaskStat& stat) {
     process_->update(tid_, stat, ledger_.time);
     sample.state = ThreadState::kBlocked;
     if (place.address != 0) sample.regions = process_->code_with(tid_, place.address);
+    hide_detour(sample);
+    if (polling_.interrupts && is_beyond_repair(tid_, place.call)) spare();
     sample.weight = TimeLedger::take(ledger_.blocked);
     wait_ =
         Wait{.place = place, .sample = std::move(sample), .start = ledger_.time, .reported = ledger_.time};
@@ -201,6 +204,13 @@ bool PolledThread::may_stop(const TaskStat& stat, const TaskStatus& status) {
            !files_.has_children();
 }
 
+void PolledThread::spare() {
+    next_stop_ = INT64_MAX;
+    refuse(
+        "has a thread whose system calls a ptrace stop would cut short; allow perf_event_open, which needs "
+        "no stop");
+}
+
 void PolledThread::refuse(std::string_view reason) {
     if (!polling_.samples.wants_refusal()) return;
     const std::string name = status_field(pid(), "Name");
@@ -229,9 +239,11 @@ void PolledThread::released(Disturbance disturbance) {
     book_stop(stop, delay, was_running, now);
 
     const int64_t period = polling_.pace.period();
-    if (disturbance >= Disturbance::kCompleted) {
-        pause_ = disturbance == Disturbance::kVisible ? 60'000 * kMs
-                                                      : std::clamp(2 * pause_, 4 * period, 1000 * kMs);
+    if (disturbance == Disturbance::kBeyondRepair) {
+        spare();
+    } else if (disturbance == Disturbance::kCompleted) {
+        // Luge's death during such a stop would leave the call cut short, so make them rare.
+        pause_ = std::clamp(2 * pause_, period, 16 * period);
         next_stop_ = now + pause_;
     } else {
         pause_ -= pause_ / 16;
@@ -240,6 +252,7 @@ void PolledThread::released(Disturbance disturbance) {
     }
 
     sample.regions = process_->code_with(tid_, sample.registers.values[FrameRegisters::kAddress]);
+    hide_detour(sample);
     if (ledger_.luges >= period / 4) {
         StackSample held = sample_at(sample.monotonic_ns);
         held.is_luges = true;

@@ -63,6 +63,7 @@ private:
 
     void see_runnable(const TaskStat& stat, bool has_run);
     bool may_stop(const TaskStat& stat, const TaskStatus& status);
+    void spare();
     void refuse(std::string_view reason);
     void copy(const StoppedThread& thread) override;
     void released(Disturbance disturbance) override;

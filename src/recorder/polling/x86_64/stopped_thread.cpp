@@ -1,57 +1,79 @@
 #include "recorder/polling/x86_64/stopped_thread.h"
 
+#include <elf.h>
+#include <fmt/core.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 #include <cerrno>
+#include <climits>
 
 #include "recorder/attach/x86_64/thread_state.h"
+#include "recorder/polling/x86_64/detour.h"
 
 namespace luge::recorder {
+namespace {
+
+constexpr uint64_t kCodeSegmentOf64Bits = 0x33;
+
+bool grants_privileges(const std::filesystem::path& program) {
+    struct stat status {};
+    return stat(program.c_str(), &status) == 0 &&
+           ((status.st_mode & (S_ISUID | S_ISGID)) != 0 ||
+            getxattr(program.c_str(), "security.capability", nullptr, 0) > 0);
+}
+
+}  // namespace
 
 StoppedThread::StoppedThread(int pid, int tid, int signal)
     : pid_(pid), tid_(tid), signal_(signal), is_alive_(ptrace(PTRACE_GETREGS, tid, 0, &registers_) == 0) {}
 
 Disturbance StoppedThread::repair() const {
-    if (!was_in_kernel()) return Disturbance::kNone;
-    // `close` has let go of its descriptor even then.
-    if (static_cast<long>(registers_.rax) == -EINTR && registers_.orig_rax != SYS_close) {
-        restart_unless_handled(tid_, registers_);
+    const user_regs_struct& r = registers_;
+    if (!was_in_kernel() || r.cs != kCodeSegmentOf64Bits) return Disturbance::kNone;
+    const auto result = static_cast<long>(r.rax);
+    if ((r.orig_rax == SYS_execve || r.orig_rax == SYS_execveat) && result == 0) return repair_exec();
+    // `syscall` leaves the address behind it in rcx. If the thread is elsewhere, the kernel has already
+    // turned it to a handler or a restart, and rax is no result.
+    if (r.rcx != r.rip) return Disturbance::kNone;
+    // `close` has let go of its descriptor even if it fails.
+    if (result == -EINTR && r.orig_rax != SYS_close) {
+        restart_unless_handled(tid_, r);
         return Disturbance::kRestarted;
     }
-    return Disturbance::kNone;
+    const SystemCall call{static_cast<long>(r.orig_rax), {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+    if (is_beyond_repair(tid_, call)) return Disturbance::kBeyondRepair;
+    const std::optional<Remainder> rest = result > 0 ? remainder_of(tid_, call, r.rax) : std::nullopt;
+    if (!rest || will_run_handler()) return Disturbance::kNone;
+    return complete_transfer(tid_, r, *rest) ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
+}
+
+// A handler would have cut the transfer short anyway, and the program may count on that.
+bool StoppedThread::will_run_handler() const {
+    const TaskStatus status = TaskFiles(pid_, tid_).status().value_or(TaskStatus());
+    // The first thread is the kernel's choice for a signal to the process.
+    const uint64_t pending = status.pending | (tid_ == pid_ ? status.pending_for_process : 0);
+    return (((pending & ~status.blocked) | (signal_ != 0 ? signal_bit(signal_) : 0)) & status.caught) != 0;
+}
+
+// The kernel grants a traced thread no privileges. But nothing of the new program has run yet.
+Disturbance StoppedThread::repair_exec() const {
+    const std::filesystem::path folder = fmt::format("/proc/{}", tid_);
+    if (!grants_privileges(folder / "exe")) return Disturbance::kNone;
+    const uint64_t path_address = auxiliary_value(folder, AT_EXECFN);
+    std::string text(PATH_MAX + 1, '\0');
+    read_memory(tid_, path_address, {text.data(), PATH_MAX});
+    const std::filesystem::path path = text.c_str();
+    // If it names a script, the arguments have been changed for the interpreter.
+    std::error_code ignored;
+    const bool is_program = equivalent(folder / (path.is_absolute() ? "root" : "cwd") / path.relative_path(),
+                                       folder / "exe", ignored);
+    return is_program && repeat_exec(tid_, registers_, path_address) ? Disturbance::kCompleted
+                                                                     : Disturbance::kBeyondRepair;
 }
 
 binary::FrameRegisters StoppedThread::frame() const { return ThreadState{.registers = registers_}.frame(); }
-
-bool is_fragile(const SystemCall& call) {
-    switch (call.number) {
-        case SYS_epoll_wait:
-        case SYS_epoll_pwait:
-        case SYS_epoll_pwait2:
-        case SYS_rt_sigtimedwait:
-        case SYS_semop:
-        case SYS_semtimedop:
-        case SYS_io_getevents:
-        case SYS_io_uring_enter:
-        case SYS_write:
-        case SYS_writev:
-        case SYS_sendto:
-        case SYS_sendmsg:
-        case SYS_sendmmsg:
-        case SYS_sendfile:
-        // These only with MSG_WAITALL or a socket's timeout, which does not show from outside.
-        case SYS_recvfrom:
-        case SYS_recvmsg:
-        case SYS_recvmmsg:
-        case SYS_accept:
-        case SYS_accept4:
-        case SYS_connect:
-            return true;
-        default:
-            return false;
-    }
-}
 
 }  // namespace luge::recorder

@@ -10,9 +10,9 @@ namespace luge::recorder {
 
 enum class Disturbance : uint8_t {
     kNone,
-    kRestarted,  // a wait had failed with EINTR
-    kCompleted,  // a transfer had been cut short
-    kVisible,    // the program may see an early return, as after Ctrl-Z and `fg`
+    kRestarted,     // a wait had failed with EINTR
+    kCompleted,     // a transfer had been cut short, or an exec of its privileges
+    kBeyondRepair,  // the call may have returned early, as it would after Ctrl-Z and `fg`
 };
 
 class StoppedThread {
@@ -30,12 +30,12 @@ public:
     binary::FrameRegisters frame() const;
 
 private:
+    bool will_run_handler() const;
+    Disturbance repair_exec() const;
+
     const int pid_, tid_, signal_;
     user_regs_struct registers_{};
     bool is_alive_;
 };
-
-// Whether a wake-up without a signal handler would end the call early, instead of restarting it.
-bool is_fragile(const SystemCall& call);
 
 }  // namespace luge::recorder
