@@ -12,7 +12,8 @@
 namespace luge::recorder {
 namespace {
 
-constexpr int kMostProbes = 128;
+constexpr int kMostProbes = 1024, kMostProbesInAHurry = 16;
+constexpr int kMostBacklog = 4096;
 constexpr int64_t kShortestWalkIntervalNs = 100'000'000;
 constexpr int64_t kIntervalPerWalkTime = 200;
 
@@ -31,8 +32,9 @@ void Family::forget(Member member) {
     if (process == threads_.end()) return;
     process->second.erase(member.tid);
     if (!process->second.empty()) return;
-    // Its last known thread may have started another.
+    // Its last known thread may have started another, or have taken the first one's id in an exec.
     walk(member.pid);
+    for (Member& found : found_) found.is_new &= found.tid != member.pid;
     if (threads_[member.pid].empty()) threads_.erase(member.pid);
 }
 
@@ -64,18 +66,18 @@ void Family::walk(int pid) {
     }
 }
 
-std::vector<Family::Member> Family::find_new(int64_t now) {
+std::vector<Family::Member> Family::find_new(int64_t now, bool has_time) {
     const std::string_view load = load_average_.read();
     const int last_id = std::atoi(std::string(load.substr(load.rfind(' ') + 1)).c_str());
     for (const int id : std::exchange(unborn_, {})) probe(id);
-    if (last_id_ != 0 && last_id - last_id_ <= kMostProbes)
-        for (int id = last_id_ + 1; id <= last_id; id++)
-            if (!probe(id)) unborn_.push_back(id);
-    last_id_ = last_id;
+    if (probed_ == 0 || last_id < probed_ || last_id - probed_ > kMostBacklog) probed_ = last_id;
+    for (const int end = std::min(last_id, probed_ + (has_time ? kMostProbes : kMostProbesInAHurry));
+         probed_ < end;)
+        if (!probe(++probed_)) unborn_.push_back(probed_);
 
     // Some containers show a made-up last id, so even one that stands still only makes walks rarer.
     const int64_t patience = last_id == id_at_last_walk_ ? 10 * kShortestWalkIntervalNs : 0;
-    if (now >= next_walk_ + patience) {
+    if (has_time && now >= next_walk_ + patience) {
         std::vector<int> processes;
         processes.reserve(threads_.size());
         for (const auto& [pid, threads] : threads_) processes.push_back(pid);

@@ -17,12 +17,13 @@ public:
     struct Member {
         int pid = 0;
         int tid = 0;
+        bool is_new = true;  // or else it was known under another id
     };
 
     // The next search finds its threads and descendants.
     void add_process(int pid);
-    // Gives each thread once, unless it is forgotten.
-    std::vector<Member> find_new(int64_t now);
+    // Gives each thread once, unless it is forgotten. It walks only if there is time.
+    std::vector<Member> find_new(int64_t now, bool has_time);
     void forget(Member member);
 
 private:
@@ -31,7 +32,7 @@ private:
     void walk(int pid);
 
     ProcFile load_average_{"/proc/loadavg"};
-    int last_id_ = 0;
+    int probed_ = 0;           // the last id that has been looked at
     std::vector<int> unborn_;  // ids that were handed out, but not yet in /proc
     int64_t next_walk_ = 0;
     int id_at_last_walk_ = -1;

@@ -1,5 +1,7 @@
 #include "recorder/polling/pace.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <ctime>
 
@@ -16,7 +18,7 @@ constexpr int64_t kTimeAtFullRate = 4000 * kMs;
 
 // Shares of a thread's time, and of one core.
 constexpr double kSlowdown = 0.03;
-constexpr double kOwnShare = 0.15, kOwnShareForWaits = 0.02, kOwnShareAtWantedRate = 0.5;
+constexpr double kOwnShare = 0.15, kOwnShareForWaits = 0.04, kOwnShareAtWantedRate = 0.5;
 // However dear stops are, a profile needs samples.
 constexpr int64_t kLongestPeriodForSlowdown = 2 * kMs;
 
@@ -24,6 +26,16 @@ int64_t own_cpu_time() {
     timespec time{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return time.tv_sec * 1000 * kMs + time.tv_nsec;
+}
+
+// The scheduler tends to wake a thread where it last ran, so once is enough.
+void move_to_another_core() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
+    cpu_set_t others = allowed;
+    CPU_CLR(sched_getcpu(), &others);
+    sched_setaffinity(0, sizeof others, &others);
+    sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 void blend(double& average, int64_t value) { average += (static_cast<double>(value) - average) / 32; }
@@ -42,6 +54,11 @@ void Pace::note_stop(int64_t cost_ns) {
 }
 
 int64_t Pace::next_round(int64_t now, bool interrupts, int64_t last_activity) {
+    if (shared_in_a_row_ >= 3 && now >= next_move_) {
+        move_to_another_core();
+        shared_in_a_row_ = 0;
+        next_move_ = now + 20 * kMs;
+    }
     const int64_t own_cpu = own_cpu_time();
     // Nor does a round that had to read a large program, but one with thousands of threads does.
     blend(round_cost_, std::min(own_cpu - own_cpu_, 4 * period_));
@@ -72,11 +89,11 @@ int64_t Pace::next_round(int64_t now, bool interrupts, int64_t last_activity) {
 int64_t Pace::sleepers_interval(int64_t slept_ns, size_t threads) {
     const auto count = static_cast<int64_t>(threads);
     // Among thousands, sleepers must soon make way.
-    return std::min(slept_ns / std::max<int64_t>(32 - count / 32, 2), std::max(10 * kMs, count * kMs / 10));
+    return std::min(slept_ns / std::max<int64_t>(32 - count / 32, 2), std::max(10 * kMs, count * kMs / 2));
 }
 
 int64_t Pace::report_interval(size_t threads) {
-    return std::max(60 * kMs, static_cast<int64_t>(threads) * kMs / 4);
+    return std::max(60 * kMs, static_cast<int64_t>(threads) * kMs);
 }
 
 }  // namespace luge::recorder

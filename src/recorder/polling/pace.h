@@ -1,4 +1,4 @@
-// Decides when the poller looks next.
+// Decides when the poller looks next, and from which core.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,8 @@ public:
     int64_t period() const { return period_; }
     // For how long a sample held a thread up.
     void note_stop(int64_t cost_ns);
+    // Whether that thread had to give up its core to the poller, which makes a sample cost it twice as much.
+    void note_core(bool is_shared) { shared_in_a_row_ = is_shared ? shared_in_a_row_ + 1 : 0; }
     // A thread has begun or ended a wait.
     void note_change(int64_t now) { last_change_ = now; }
     // The time of the next round of looks. Call it from the poller's thread, whose CPU time it bounds.
@@ -29,6 +31,8 @@ private:
     const int64_t start_;
     int64_t period_;
     int64_t last_change_ = 0;
+    int shared_in_a_row_ = 0;
+    int64_t next_move_ = 0;
     int64_t own_cpu_ = 0;
     double round_cost_ = 0;  // these two are moving averages
     double stop_cost_ = 0;

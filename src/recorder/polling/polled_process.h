@@ -15,6 +15,7 @@ public:
     explicit PolledProcess(int pid) : pid_(pid) {}
 
     int pid() const { return pid_; }
+    void read_code(int tid);
     // Reads the mappings again if a thread's figures suggest that they have changed.
     void update(int tid, const TaskStat& stat, int64_t now);
     const Code& code() const { return code_; }
@@ -27,8 +28,6 @@ public:
     int fragile_waits = 0;
 
 private:
-    void read_code(int tid);
-
     const int pid_;
     Code code_ = std::make_shared<const std::vector<Region>>();
     std::array<uint64_t, 3> layout_{};

@@ -175,6 +175,7 @@ void PolledThread::see_runnable(const TaskStat& stat, bool has_run) {
     const bool is_overdue = ledger_.cpu > 8 * polling_.pace.period();
     if (!stop.was_on_cpu && !(has_run && (stop.shares_core || is_overdue))) return;
 
+    polling_.pace.note_core(stop.shares_core);
     stop.asked = monotonic_now();
     const BriefStops::Request request{pid(), tid_, stop.was_on_cpu, stat.parent == getpid(), this};
     stop_ = std::move(stop);
@@ -185,7 +186,7 @@ void PolledThread::see_runnable(const TaskStat& stat, bool has_run) {
     // ptrace also refuses a thread that has just ended, or has just got a tracer.
     const std::optional<TaskStat> later = files_.stat();
     if (!later || later->is_ending() || files_.status().value_or(TaskStatus()).tracer != 0) return;
-    if (pause_ > 0 && polling_.samples.wants_refusal()) refuse(why_refused(pid()));
+    if (polling_.samples.wants_refusal()) refuse(why_refused(pid()));
     pause_ = std::clamp(2 * pause_, 10 * kMs, 10'000 * kMs);
     next_stop_ = ledger_.time + pause_;
     report_unattributed(1);
@@ -222,6 +223,7 @@ void PolledThread::copy(const StoppedThread& thread) {
     sample.monotonic_ns = monotonic_now();
     sample.state = thread.was_in_kernel() ? ThreadState::kKernel : ThreadState::kUser;
     sample.registers = thread.frame();
+    if (thread.has_new_program()) process_->read_code(tid_);
     copy_stack(sample);
     stop_->sums = TaskFiles::has_schedstat() ? files_.schedstat() : ledger_.sums;
 }
@@ -260,9 +262,9 @@ void PolledThread::released(Disturbance disturbance) {
     }
     if (ledger_.waiting >= period / 4) report(sample, ThreadState::kWaiting, ledger_.waiting);
     // An interrupt preempts a thread at a fair place, but a system call that wakes another thread does not.
-    const ThreadState state = sample.state;
-    if (was_running || (state == ThreadState::kUser && ledger_.cpu > 8 * period))
-        report(std::move(sample), state, ledger_.cpu);
+    if (!was_running && !(sample.state == ThreadState::kUser && ledger_.cpu > 8 * period)) return;
+    sample.weight = ledger_.take_cpu(period);
+    polling_.samples.add(std::move(sample));
 }
 
 // Moves what the stop has cost the thread to Luge's account.

@@ -1,5 +1,6 @@
 #include "recorder/polling/poller.h"
 
+#include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -39,11 +40,11 @@ public:
     void follow(int pid) { family_.add_process(pid); }
 
     void take_in(bool are_new) {
-        for (const Family::Member member : family_.find_new(monotonic_now())) {
+        for (const Family::Member member : family_.find_new(monotonic_now(), !polling_.stops.is_waiting())) {
             std::shared_ptr<PolledProcess> process = processes_[member.pid].lock();
             if (!process) processes_[member.pid] = process = std::make_shared<PolledProcess>(member.pid);
-            threads_.emplace(
-                0, std::make_unique<PolledThread>(polling_, std::move(process), member.tid, are_new));
+            threads_.emplace(0, std::make_unique<PolledThread>(polling_, std::move(process), member.tid,
+                                                               are_new && member.is_new));
         }
         polling_.threads = threads_.size();
     }
@@ -88,7 +89,13 @@ private:
 }  // namespace
 
 void Poller::start() {
-    if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+    if (thread_.joinable()) return;
+    // Otherwise an id would mean one thread to /proc, and another to ptrace.
+    std::error_code ignored;
+    if (std::filesystem::read_symlink("/proc/self", ignored) != std::to_string(getpid()))
+        return samples_.refuse(
+            "/proc does not show Luge's pid namespace; mount it, as `unshare --mount-proc` does");
+    thread_ = std::thread([this] { run(); });
 }
 
 void Poller::stop() {
@@ -117,7 +124,7 @@ bool Poller::sleep_until(int64_t time) {
     return !is_stopping_;
 }
 
-void Poller::run() {
+void Poller::run() try {
     tid_ = gettid();
     sigset_t signals;
     sigfillset(&signals);
@@ -148,6 +155,9 @@ void Poller::run() {
     polling.may_stop = false;
     roster.look_at_those_due(INT64_MAX);
     roster.finish();
+} catch (const std::exception& error) {
+    samples_.refuse(
+        fmt::format("sampling has ended early: {}; raise the limits on memory and threads", error.what()));
 }
 
 }  // namespace luge::recorder

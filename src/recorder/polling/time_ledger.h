@@ -12,7 +12,7 @@
 namespace luge::recorder {
 
 struct TimeLedger {
-    // These may fall below zero for a while, since the scheduler's sums lag.
+    // These may fall below zero for a while, since the scheduler's sums lag and shares are evened out.
     int64_t cpu = 0;
     int64_t waiting = 0;
     int64_t blocked = 0;  // the rest of the time
@@ -20,6 +20,7 @@ struct TimeLedger {
 
     int64_t time = 0;
     SchedStat sums;
+    int64_t usual_share = 0;
 
     void advance(int64_t now, const SchedStat& next) {
         constexpr int64_t kMostLagNs = 100'000'000;
@@ -32,6 +33,16 @@ struct TimeLedger {
         }
         time = now;
         sums = next;
+    }
+
+    // A sample's share of the CPU time. If each took all that had accrued, the code that follows a gap in the
+    // looks would get too much. So they take nearly equal shares, and make up for a gap over the next few.
+    int64_t take_cpu(int64_t period) {
+        if (usual_share == 0) usual_share = period;
+        const int64_t share = std::max(usual_share + (cpu - usual_share) / 6, usual_share / 8 + 1);
+        usual_share += (share - usual_share) / 16;
+        cpu -= share;
+        return share;
     }
 
     static int64_t take(int64_t& account) { return account > 0 ? std::exchange(account, 0) : 0; }

@@ -34,7 +34,7 @@ Disturbance StoppedThread::repair() const {
     const user_regs_struct& r = registers_;
     if (!was_in_kernel() || r.cs != kCodeSegmentOf64Bits) return Disturbance::kNone;
     const auto result = static_cast<long>(r.rax);
-    if ((r.orig_rax == SYS_execve || r.orig_rax == SYS_execveat) && result == 0) return repair_exec();
+    if (has_new_program()) return repair_exec();
     // `syscall` leaves the address behind it in rcx. If the thread is elsewhere, the kernel has already
     // turned it to a handler or a restart, and rax is no result.
     if (r.rcx != r.rip) return Disturbance::kNone;
@@ -48,6 +48,10 @@ Disturbance StoppedThread::repair() const {
     const std::optional<Remainder> rest = result > 0 ? remainder_of(tid_, call, r.rax) : std::nullopt;
     if (!rest || will_run_handler()) return Disturbance::kNone;
     return complete_transfer(tid_, r, *rest) ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
+}
+
+bool StoppedThread::has_new_program() const {
+    return (registers_.orig_rax == SYS_execve || registers_.orig_rax == SYS_execveat) && registers_.rax == 0;
 }
 
 // A handler would have cut the transfer short anyway, and the program may count on that.

@@ -27,6 +27,7 @@ public:
 
     // These are as before the repair.
     bool was_in_kernel() const { return static_cast<long>(registers_.orig_rax) >= 0; }
+    bool has_new_program() const;
     binary::FrameRegisters frame() const;
 
 private:
