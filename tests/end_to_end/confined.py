@@ -24,7 +24,8 @@ def refuse(names: list[str]) -> None:
 
     instructions = [instruction(LOAD_WORD, 0)]
     for name in names:
-        instructions += [instruction(JUMP_IF_EQUAL, NUMBERS[name], 1), instruction(RETURN, SECCOMP_RET_ERRNO | errno.EPERM)]
+        instructions.append(instruction(JUMP_IF_EQUAL, NUMBERS[name], 1))
+        instructions.append(instruction(RETURN, SECCOMP_RET_ERRNO | errno.EPERM))
     instructions.append(instruction(RETURN, SECCOMP_RET_ALLOW))
     code = ctypes.create_string_buffer(b"".join(instructions))
     program = struct.pack("HP", len(instructions), ctypes.addressof(code))

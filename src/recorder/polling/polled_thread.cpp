@@ -180,10 +180,12 @@ void PolledThread::see_runnable(const TaskStat& stat, bool has_run) {
     const BriefStops::Request request{pid(), tid_, stop.was_on_cpu, stat.parent == getpid(), this};
     stop_ = std::move(stop);
     const int cause = polling_.stops.request(request);
+    const bool was_refused = std::exchange(was_refused_, cause != 0);
     if (cause == 0) return;
     stop_.reset();
     if (cause == EAGAIN || cause == ESRCH) return;
-    // ptrace also refuses a thread that has just ended, or has just got a tracer.
+    // ptrace also refuses a thread that has just ended, got a tracer, or given way to another in an exec.
+    if (!was_refused) return;
     const std::optional<TaskStat> later = files_.stat();
     if (!later || later->is_ending() || files_.status().value_or(TaskStatus()).tracer != 0) return;
     if (polling_.samples.wants_refusal()) refuse(why_refused(pid()));

@@ -83,6 +83,7 @@ private:
     std::optional<Stop> stop_;
 
     int64_t turns_less_switches_ = 0;  // while it is off the CPU; one more while it is on
+    bool was_refused_ = false;
     int64_t next_stop_ = 0;
     int64_t pause_ = 0;  // after a stop that disturbed it
     // As they were at the last stop.
