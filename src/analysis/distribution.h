@@ -40,12 +40,12 @@ struct Moments {
 // Takes values quickly, up to 2^32 of them.
 class Tally {
 public:
-    void add(uint64_t value) {
-        moments_.sum += value;
-        moments_.sum_of_squares += __uint128_t{value} * value;
+    void add(uint64_t value, uint32_t times = 1) {
+        moments_.sum += value * times;
+        moments_.sum_of_squares += __uint128_t{value} * value * times;
         if (value < moments_.min || value > moments_.max) [[unlikely]]
             widen(value);
-        buckets_[bucket_of(value) - first_bucket_]++;
+        buckets_[bucket_of(value) - first_bucket_] += times;
     }
 
     size_t heap_bytes() const { return buckets_.capacity() * sizeof(uint32_t); }

@@ -1,7 +1,9 @@
 // What the reading commands say about a range of time: `stats`, `tree` and `why`.
 #include <algorithm>
 
+#include "analysis/call_tree.h"
 #include "analysis/statistics_order.h"
+#include "analysis/why/explanation.h"
 #include "analysis/why/wording.h"
 #include "formats/statistics_json.h"
 #include "server/answers.h"
@@ -157,13 +159,13 @@ Json::Members answer_why(ViewedTrace& viewed, const Request& request) {
     for (const CauseGroup& group :
          std::span(explanation->groups).first(std::min(explanation->groups.size(), kMostGroups))) {
         groups.push_back(Json::object({{"cause", cause_name(group.cause.type)},
-                                       {"description", printable(describe_group(trace, *explanation, group))},
+                                       {"description", printable(group.description)},
                                        {"calls", std::llround(group.calls)},
                                        {"estimated", group.is_estimated},
                                        {"extra_ns", group.median_extra_ns},
                                        {"example", Json::object({{"start_ns", group.example.stretch.from},
                                                                  {"duration_ns", group.example.duration},
-                                                                 {"timed", !group.example.is_sighted}})}}));
+                                                                 {"timed", group.example.is_timed()}})}}));
     }
     return {{"over_ns", explanation->slow_from},
             {"slow_calls", std::llround(explanation->slow_calls)},

@@ -1,9 +1,11 @@
 """`luge why` on programs with planted causes, and on one with none."""
 
+import json
 import shlex
 
 import pytest
 
+from confined import CONFINED
 from kernel import need_perf_events
 from running import output_of
 
@@ -12,12 +14,22 @@ PLANTED = 8
 
 
 @pytest.fixture
-def explain(luge, build):
-    def record_and_ask(cause, name="handle"):
-        need_perf_events(luge)
-        luge.record(build("slow_causes.c", "-w"), cause)
+def explain(luge, build, folder):
+    def record_and_ask(*arguments, name="handle", confined=False):
+        if not confined:
+            need_perf_events(luge)
+        record = [luge.path, "record", "-q", "--sample", "4000", build("slow_causes.c", "-w"), *arguments]
+        output_of([*CONFINED, *record] if confined else record, folder)
         return luge.ask("why", name)
     return record_and_ask
+
+
+def calls_with(report, *words):
+    return sum(row["calls"] for row in report["rows"] if all(part in row["description"] for part in words))
+
+
+def show(luge, row, *options):
+    return output_of([luge.path, *shlex.split(row["command"])[1:], *options], luge.folder)
 
 
 # On a busy machine, some of the planted calls are held up for longer still by something else.
@@ -27,21 +39,21 @@ def explain(luge, build):
     ("semaphore", "wait", ["waited for semaphore answered, ended by thread", "produce > usleep"]),
     ("pipe", "io", ['blocked in read("pipe:[', "1 B), called from fetch"]),
     ("sleep", "sleep", ["slept in usleep(12.0 ms), called from back_off"]),
-    ("blocked", "blocked", ["blocked in raw_sleep"]),
+    ("blocked", "blocked", ["blocked in ", "raw_sleep"]),
     ("code", "other_code", ["ran collect_garbage, which typical calls do not"]),
     ("more", "more_calls", ["made more calls: 5,000 of visit; typically 2"]),
-    ("counted", "more_calls", ["made more calls: about ", "of step"]),
-    ("own", "unexplained", ["the time passed in checksum's own code"]),
+    ("own", "more_work", ["ran longer in checksum's own code"]),
+    ("libc", "more_work", ["ran longer in ", "memchr", "called from search"]),
 ])
-def test_the_planted_cause_comes_first(luge, folder, explain, planted, cause, words):
+def test_the_planted_cause_comes_first(luge, explain, planted, cause, words):
     report = explain(planted)
     group = next(row for row in report["rows"]
-                 if row["cause"] != "preempted" and row["extra_ns"] > 2e6 and row["calls"] > 1)
+                 if row["cause"] not in NOT_THE_PROGRAMS and row["extra_ns"] > 2e6 and row["calls"] > 1)
     assert group["cause"] == cause and all(part in group["description"] for part in words), report
     assert PLANTED / 4 <= group["calls"] <= PLANTED
     assert report["calls"] == 4000 and report["p50_ns"] < report["over_ns"] < group["example"]["duration_ns"]
 
-    shown = output_of([luge.path, *shlex.split(group["command"])[1:]], folder)
+    shown = show(luge, group)
     assert "beside a median call" in shown and group["name"] in shown
 
 
@@ -55,11 +67,56 @@ def test_without_a_cause_nothing_in_the_program_is_blamed(explain):
     assert {row["cause"] for row in explain("none")["rows"]} <= NOT_THE_PROGRAMS
 
 
-@pytest.mark.parametrize("planted, words", [("tiny", "after entering tiny"), ("tiny-call", "slept in usleep(12.0 ms)")])
+@pytest.mark.parametrize("confined", [False])
+@pytest.mark.parametrize("planted, words", [
+    ("code", ["ran collect_garbage"]), ("busy-holder", ["waited for mutex index_lock", "rebuild"])])
+def test_work_comes_before_the_scheduler(explain, planted, words, confined):
+    report = explain(planted, "crowded", confined=confined)
+    first = report["rows"][0]["description"]
+    assert all(part in first for part in words) and "also preempted" in first, report
+    assert calls_with(report, *words) >= PLANTED - 2
+
+
+def test_counted_calls_have_their_own_time(explain):
+    report = explain("counted")
+    assert calls_with(report, "step") >= PLANTED / 2 and calls_with(report, "which typical calls do not") == 0, report
+
+
+@pytest.mark.parametrize("planted, words", [("tiny", "ran longer in tiny"), ("tiny-call", "slept in usleep(12.0 ms)")])
 def test_demotion_does_not_hide_slow_calls(luge, explain, planted, words):
-    report = explain(planted, "tiny")
+    report = explain(planted, name="tiny")
     assert report["timed_calls"] < report["calls"] / 4 and report["calls"] == luge.row("tiny")["calls"]
-    assert sum(row["calls"] for row in report["rows"] if words in row["description"]) >= 2, report
+    assert 2 <= calls_with(report, words) <= PLANTED, report
+    row = next(row for row in report["rows"] if words in row["description"])
+    assert "beside a median call" in show(luge, row)
+
+
+def test_a_loop_of_fast_calls_is_no_slow_call(explain):
+    assert {row["cause"] for row in explain("tiny-loop", name="tiny")["rows"]} <= NOT_THE_PROGRAMS
+
+
+@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+def test_a_wait_for_a_future_shows_the_worker(luge, build, optimisation):
+    luge.record(build("slow_pool.cpp", "-std=c++17", optimisation))
+    report = luge.ask("why", "handle")
+    descriptions = [row["description"] for row in report["rows"]]
+    assert len(set(descriptions)) == len(descriptions)
+    assert all(row["max_extra_ns"] <= 8 * row["min_extra_ns"] for row in report["rows"])
+    first = report["rows"][0]
+    assert first["cause"] == "wait" and "ended by thread worker-" in first["description"], report
+    assert "Pool::serve" in first["description"] or optimisation == "-O0"
+    assert "compress_archive" in first["description"] and "std::" not in first["description"]
+
+    assert "compress_archive" in show(luge, first).split("Meanwhile in thread worker-")[1]
+    holder = json.loads(show(luge, first, "--format", "json"))["holder"]
+    assert holder["tid"] == first["holder"]["tid"] and not any(row["name"].startswith("std::") for row in holder["rows"])
+
+
+def test_samples_alone_cannot_answer(luge, build):
+    luge.record("--sample", "1000", build("slow_causes.c", "-w", "-static"), "own")
+    outcome = luge.run("why", "checksum")
+    assert outcome.status == 1 and "the trace has only samples" in outcome.err
+    assert "`luge tree --under checksum`" in outcome.err
 
 
 def test_time_keeps_a_function_from_being_demoted(luge, build):

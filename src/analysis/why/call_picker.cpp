@@ -4,8 +4,8 @@
 #include <array>
 #include <mutex>
 
+#include "analysis/why/untimed_calls.h"
 #include "support/parallel.h"
-#include "trace/sighting.h"
 
 namespace luge::analysis {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 using trace::Span;
 
 constexpr size_t kCallsOfADoubling = 1024;
-constexpr size_t kMostSighted = 2048;
+constexpr uint64_t kMostCallsInTally = 1U << 31;
 
 uint64_t lot_of(Nanos start) {
     const uint64_t mixed = static_cast<uint64_t>(start) * 0x9e3779b97f4a7c15;
@@ -37,41 +37,42 @@ struct Doubling {
 };
 using Doublings = std::array<Doubling, 65>;
 
-void keep_longest(std::vector<PickedCall>& calls) {
-    std::ranges::sort(calls, std::greater(),
-                      [](const PickedCall& call) { return std::pair(call.duration, call.stretch.from); });
-    calls.resize(std::min(calls.size(), kMostSighted));
-}
-
 class Picker {
 public:
     Picker(const Selection& selection, std::span<const uint8_t> marked, std::optional<Nanos> wanted_start)
-        : selection_(selection), marked_(marked), wanted_start_(wanted_start), doublings_(usable_cores()) {}
+        : marked_(marked),
+          wanted_start_(wanted_start),
+          doublings_(usable_cores()),
+          picked_{.evidence = std::make_shared<const Evidence>(selection.trace())} {
+        for (NameId name = 0; name < marked.size() && !untimed_; name++)
+            if (marked[name] != 0 && !picked_.evidence->is_always_timed(name))
+                untimed_.emplace(*picked_.evidence, selection, marked);
+    }
 
     void add(const trace::BlockReader& reader, std::span<const Span> spans, unsigned worker) {
         const trace::TrackId track = reader.block().header.track;
-        Tally durations;
-        uint64_t untimed_calls = 0;
+        const std::vector<uint32_t> weights = weights_of(reader, spans);
+        Sums sums;
         for (size_t index = 0; index < spans.size(); index++) {
             const Span& span = spans[index];
             if (!marked_[span.name] || !span.selected) continue;
+            const uint32_t chosen_from = weights.empty() ? 1 : weights[index];
             index += span.descendants;
-            untimed_calls += span.begins_call && !span.has_duration();
+            sums.calls_in_flight += span.begins_call && !span.has_duration();
             if (!span.begins_call || !span.has_duration()) continue;
-            durations.add(span.duration());
+            sums.timed_calls++;
+            sums.durations.add(span.duration(), chosen_from);
+            if ((sums.all_calls += chosen_from) > kMostCallsInTally) empty(sums);
             Doubling& doubling = doublings_[worker][std::bit_width(static_cast<uint64_t>(span.duration()))];
             doubling.calls++;
             if (lot_of(span.start) <= doubling.highest_lot) {
-                doubling.picked.push_back(call_of(span, track));
+                doubling.picked.push_back(call_of(span, track, chosen_from));
                 if (doubling.picked.size() > kCallsOfADoubling) doubling.thin();
             }
-            if (span.start == wanted_start_) note_wanted(call_of(span, track));
+            if (span.start == wanted_start_) note_wanted(call_of(span, track, chosen_from));
         }
-        std::lock_guard lock(mutex_);
-        picked_.durations.add(durations);
-        picked_.untimed_calls += untimed_calls;
-        for (const trace::Note& note : reader.notes())
-            if (note.type == trace::kSightingNote) add_sighting(note, reader.block(), spans);
+        empty(sums);
+        if (untimed_) untimed_->add(reader, spans);
     }
 
     PickedCalls finish() {
@@ -92,14 +93,51 @@ public:
         std::ranges::sort(picked_.timed, {}, [](const PickedCall& call) {
             return std::pair(lot_of(call.stretch.from), call.stretch.track);
         });
-        keep_longest(picked_.sighted);
+        if (untimed_ && picked_.timed_calls > 0) {
+            constexpr double kMostCalls = 90;  // percent
+            const double probe_ns = picked_.evidence->trace.timed_call_cost_ns() / 2;
+            const double usual_ns = static_cast<double>(picked_.durations.percentile(kMostCalls)) - probe_ns;
+            for (const Stretch& stretch : untimed_->finish(static_cast<Nanos>(usual_ns))) {
+                picked_.untimed.push_back({stretch, stretch.to - stretch.from});
+                if (stretch.from == wanted_start_ && !picked_.wanted) picked_.wanted = picked_.untimed.back();
+            }
+        }
         return std::move(picked_);
     }
 
 private:
-    static PickedCall call_of(const Span& span, trace::TrackId track) {
-        return {{.track = track, .from = span.start, .to = span.end, .call = span.name, .stack = span.stack},
-                span.duration()};
+    struct Sums {
+        Tally durations;
+        uint64_t all_calls = 0;
+        uint64_t timed_calls = 0;
+        uint64_t calls_in_flight = 0;
+    };
+
+    static PickedCall call_of(const Span& span, trace::TrackId track, uint64_t chosen_from) {
+        return {.stretch = {.track = track,
+                            .from = span.start,
+                            .to = span.end,
+                            .call = span.name,
+                            .stack = span.stack},
+                .duration = span.duration(),
+                .chosen_from = chosen_from};
+    }
+
+    // By span; or empty, if all calls are timed.
+    std::vector<uint32_t> weights_of(const trace::BlockReader& reader, std::span<const Span> spans) const {
+        std::vector<uint32_t> weights(untimed_ ? spans.size() : 0, 1);
+        for (const trace::Note& note : reader.notes())
+            if (note.type == trace::kWeightNote && note.span && untimed_)
+                weights[*note.span] = std::min(trace::read_weight_note(note.bytes), kMostCallsInTally - 1);
+        return weights;
+    }
+
+    void empty(Sums& sums) {
+        const std::scoped_lock lock(mutex_);
+        picked_.durations.add(sums.durations);
+        picked_.timed_calls += sums.timed_calls;
+        picked_.calls_in_flight += sums.calls_in_flight;
+        sums = {};
     }
 
     void note_wanted(const PickedCall& call) {
@@ -107,38 +145,12 @@ private:
         if (!picked_.wanted || picked_.wanted->duration < call.duration) picked_.wanted = call;
     }
 
-    void add_sighting(const trace::Note& note, const trace::Block& block, std::span<const Span> spans) {
-        using What = trace::Sighting::What;
-        const auto sighting = trace::read_sighting(note.bytes, selection_.trace().files[block.file]);
-        if (!sighting || sighting->what == What::kCalling || !marked_[sighting->counts[0].name]) return;
-        Stretch stretch{
-            .track = block.header.track, .from = note.time + sighting->delay, .least_depth = UINT32_MAX};
-        stretch.to = stretch.from + sighting->length;
-        if (sighting->what == What::kCaller) {
-            const auto before = spans.first(note.span ? *note.span + 1 : 0);
-            const auto callee = std::find_if(before.rbegin(), before.rend(), [&](const Span& span) {
-                return span.start == note.time - sighting->length && span.end >= note.time;
-            });
-            if (callee == before.rend()) return;
-            stretch = {.track = stretch.track,
-                       .from = callee->start,
-                       .to = callee->end,
-                       .least_depth = callee->depth};
-        }
-        const Filter& filter = selection_.filter();
-        if (stretch.from < filter.from.value_or(INT64_MIN) || stretch.from >= filter.to.value_or(INT64_MAX))
-            return;
-        picked_.sighted.push_back(
-            {.stretch = stretch, .duration = stretch.to - stretch.from, .is_sighted = true});
-        if (picked_.sighted.size() > 2 * kMostSighted) keep_longest(picked_.sighted);
-    }
-
-    const Selection& selection_;
     const std::span<const uint8_t> marked_;
     const std::optional<Nanos> wanted_start_;
     std::vector<Doublings> doublings_;  // by worker
     std::mutex mutex_;
     PickedCalls picked_;
+    std::optional<UntimedCalls> untimed_;
 };
 
 }  // namespace

@@ -4,27 +4,37 @@
 // all are picked.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "analysis/distribution.h"
-#include "analysis/why/stretches.h"
+#include "analysis/why/stretch_profile.h"
 
 namespace luge::analysis {
+
+struct Evidence;
 
 struct PickedCall {
     Stretch stretch;
     Nanos duration = 0;
-    double weight = 1;        // how many calls it stands for
-    bool is_sighted = false;  // a counted call, of which the recorder saw this much
+    double weight = 1;         // how many timed calls it stands for
+    uint64_t chosen_from = 1;  // how many calls of a demoted function each of those does
+
+    // Otherwise it is the part of a counted call that was seen.
+    bool is_timed() const { return stretch.call.has_value(); }
 };
 
 struct PickedCalls {
-    uint64_t untimed_calls = 0;     // in flight when their function was demoted
-    Distribution durations;         // of the timed calls; one that lies inside another is not among them
+    std::shared_ptr<const Evidence> evidence;
+    uint64_t timed_calls = 0;       // one that lies inside another is not among them
+    uint64_t calls_in_flight = 0;   // when their function was demoted
+    Distribution durations;         // a timed call counts for all that it was chosen from
     std::vector<PickedCall> timed;  // in a random order that is the same every time
-    std::vector<PickedCall> sighted;
+    std::vector<PickedCall> untimed;
     std::optional<PickedCall> wanted;
+
+    Nanos median_ns() const { return timed_calls > 0 ? static_cast<Nanos>(durations.percentile(50)) : 0; }
 };
 
 // The selection must know ends everywhere. The longest call that starts at `wanted_start` is picked too.

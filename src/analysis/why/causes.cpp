@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
+#include "analysis/why/evidence.h"
+#include "analysis/why/standard_library.h"
 #include "trace/arguments.h"
 
 namespace luge::analysis {
@@ -11,17 +12,21 @@ namespace {
 
 using trace::Activity;
 using Type = Cause::Type;
+using Place = Cause::Place;
 
-constexpr double kRareShare = 0.1;        // of the typical calls, for code that they are said not to run
-constexpr double kManyTimes = 2;          // as many calls, for that to be the cause
-constexpr double kLeastCauseShare = 0.3;  // of the extra time
-// An interrupt takes less, and says nothing about the function that it lands in.
+constexpr NodeId kRoot = StretchProfile::kRoot;
+constexpr double kManyTimes = 2;  // as many calls, for that to be the cause
+// An interrupt or a cold cache takes less, and says nothing about the function that it lands in.
 constexpr Nanos kLeastLocatedNs = 300'000;
+// Work of a scheduler's time slice is bound to be preempted, for however long, if others want the CPU.
+constexpr Nanos kTimeSliceNs = 3'000'000;
+constexpr Nanos kMostOutweighed = 20;  // times, for less work than that to matter
+constexpr int64_t kSamplesToName = 3;  // a function that only samples show
+constexpr Nanos kLongestSampleNs = 50'000;
 
-std::optional<uint64_t> number_in(std::span<const trace::Argument> arguments, std::string_view key) {
-    const trace::Argument* found = trace::find_argument(arguments, key);
-    const double value = found != nullptr ? trace::value_number(found->value) : -1;
-    return value >= 0 && value < 0x1p63 ? std::optional(static_cast<uint64_t>(value)) : std::nullopt;
+bool is_main_part(Nanos part, Nanos whole) {
+    constexpr double kLeastShare = 0.3;
+    return part > 0 && static_cast<double>(part) >= kLeastShare * static_cast<double>(whole);
 }
 
 std::optional<Type> wait_type(Activity activity) {
@@ -41,142 +46,159 @@ std::optional<Type> wait_type(Activity activity) {
     }
 }
 
-}  // namespace
-
-// Offers each part of the extra time as a cause, and keeps the largest.
+// Offers each part of the program's extra time as a cause, and keeps the largest. Only then is that weighed
+// against preemption and Luge's own time.
 class CauseFinder {
 public:
-    CauseFinder(const TypicalCalls& typical, const StretchProfile& slow)
-        : typical_(typical),
-          names_(typical.trace_.names),
+    CauseFinder(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
+                trace::TrackId track)
+        : trace_(evidence.trace),
+          typical_(typical),
           slow_(slow),
           tree_(slow.tree),
+          usual_(typical.means_for(slow)),
+          // A trace of version 1 does not say whether it has them, and has nothing else to go by.
+          knows_preemptions_(evidence.recording_of(track).has_switches ||
+                             evidence.recording_of(track).sampler.empty()),
+          has_samples_(evidence.has_samples()),
+          children_(tree_.size()),
           nodes_(tree_.size()) {}
 
-    Cause find(NameId own_name) {
-        own_name_ = own_name;
-        measure();
-        const Node& root = nodes_[CallTree::kRoot];
-        const double usually_preempted =
-            typical_.count_ > 0 ? static_cast<double>(typical_.sum_.facts[0].off_cpu.preempted_ns) /
-                                      static_cast<double>(typical_.count_)
-                                : 0;
-        const Nanos preempted = slow_.facts[0].off_cpu.preempted_ns - std::llround(usually_preempted);
-        for (NodeId id = 0; id < tree_.size(); id++) explain(id);
-        offer({.type = Type::kPreempted, .extra_ns = preempted + woke_late_ns_});
-        offer({.type = Type::kLuge, .extra_ns = root.luge_ns});
+    Cause find() {
+        for (NodeId id = tree_.size(); id-- > 0;) {
+            if (tree_[id].is_exact && wait_type(name_of(id).activity)) nodes_[id].waiting_ns = extra_ns(id);
+            if (id == kRoot) break;
+            nodes_[tree_[id].parent].waiting_ns += nodes_[id].waiting_ns;
+            children_[tree_[id].parent].push_back(id);
+        }
+        for (NodeId id = 0; id < tree_.size(); id++)
+            if (tree_[id].is_exact) explain(id);
+        const Nanos program_ns = extra_ns(kRoot) - woke_late_ns_;
+        if (!is_main_part(best_.extra_ns, program_ns)) best_ = spread_work();
 
-        const Nanos extra = root.extra_ns + root.luge_ns + preempted;
-        const bool is_main_part =
-            static_cast<double>(best_.extra_ns) >= kLeastCauseShare * static_cast<double>(extra);
-        if (!is_main_part || (best_.type == Type::kUnexplained && best_.extra_ns < kLeastLocatedNs))
-            return {.extra_ns = extra, .is_located = false};
-        return best_;
+        const Times& all = tree_[kRoot].total;
+        const Times& usual = usual_[kRoot].total;
+        const Nanos preempted_ns = std::max<Nanos>(all.preempted_ns - usual.preempted_ns + woke_late_ns_, 0);
+        const Nanos luge_ns = std::max<Nanos>(all.luge_ns - usual.luge_ns, 0);
+        Cause cause = decide(program_ns, preempted_ns, luge_ns);
+        cause.preempted_ns = preempted_ns;
+        cause.luge_ns = luge_ns;
+        return cause;
     }
 
 private:
     struct Node {
-        std::optional<NodeId> typical;
-        Nanos luge_ns = 0;
-        Nanos extra_ns = 0;  // over a typical call's, without preemption and Luge's waits
-        Nanos extra_in_callees_ns = 0;
-        Nanos waiting_ns = 0;  // in calls that have an activity
-        Nanos blocked_in_callees_ns = 0;
+        Nanos waiting_ns = 0;       // extra, in calls that have an activity
         bool is_explained = false;  // with its callees, but for their waits
         bool is_in_wait = false;
     };
 
-    NameId name_of(NodeId id) const { return id == CallTree::kRoot ? own_name_ : tree_[id].name; }
-    bool is_demoted(NameId name) const { return typical_.counted_calls_[name] > 0; }
-    Nanos running_ns(NodeId id) const {
-        return static_cast<Nanos>(tree_[id].total_ns) - slow_.facts[id].off_cpu.preempted_ns;
-    }
+    const trace::Name& name_of(NodeId id) const { return trace_.names[tree_[id].name]; }
+    Nanos extra_ns(NodeId id) const { return tree_[id].total.program_ns() - usual_[id].total.program_ns(); }
 
-    // A demoted function is in the typical calls only until it was demoted.
-    double typical_share(NodeId id, double sum) const {
-        const uint64_t among = is_demoted(name_of(id))
-                                   ? typical_.callers_by_node_[nodes_[id].typical.value_or(0)]
-                                   : typical_.count_;
-        return sum / static_cast<double>(std::max<uint64_t>(among, 1));
-    }
+    Cause decide(Nanos program_ns, Nanos preempted_ns, Nanos luge_ns) const {
+        const Nanos outside_ns = preempted_ns + luge_ns;
+        const Nanos all_ns = program_ns + outside_ns;
+        const bool ran_other_calls = best_.type == Type::kOtherCode || best_.type == Type::kMoreCalls;
+        // Taking a sample holds the thread up, and a short call shows it.
+        const int64_t samples = tree_[kRoot].total.samples;
+        if (samples > 0 && all_ns <= std::min(samples * kLongestSampleNs, kLeastLocatedNs) &&
+            best_.type >= Type::kInputOutput && !best_.was_blocked && !ran_other_calls &&
+            !is_main_part(preempted_ns, all_ns))
+            return {.type = Type::kLuge, .place = Place::kSampling, .extra_ns = all_ns};
 
-    void measure() {
-        if (typical_.count_ > 0) nodes_[CallTree::kRoot].typical = CallTree::kRoot;
-        for (NodeId id = 1; id < tree_.size(); id++) {
-            const std::optional<NodeId> parent = nodes_[tree_[id].parent].typical;
-            const auto found =
-                parent ? typical_.children_.find({*parent, tree_[id].name}) : typical_.children_.end();
-            if (found != typical_.children_.end()) nodes_[id].typical = found->second;
+        const bool is_located = best_.type < Type::kMoreWork || best_.extra_ns >= kLeastLocatedNs;
+        if (is_located && is_main_part(best_.extra_ns, program_ns)) {
+            if (best_.extra_ns >= std::max(preempted_ns, luge_ns) && is_main_part(best_.extra_ns, all_ns))
+                return best_;
+            // Without context switches, time that no sample explains may be more of the same preemption.
+            const bool is_credible = best_.is_the_programs() || knows_preemptions_;
+            const bool is_slow_by_itself = 2 * best_.extra_ns >= usual_[kRoot].total.program_ns();
+            if (is_credible && is_slow_by_itself &&
+                (matters_beside(best_.extra_ns, outside_ns) ||
+                 (ran_other_calls && kMostOutweighed * best_.extra_ns >= outside_ns)))
+                return best_;
         }
-        for (NodeId id = tree_.size(); id-- > 0;) {
-            Node& node = nodes_[id];
-            if (names_[name_of(id)].kind == trace::Kind::kLuge) node.luge_ns = running_ns(id);
-            node.extra_ns = running_ns(id) - node.luge_ns;
-            if (const std::optional<NodeId> usual = node.typical) {
-                const auto usual_ns = static_cast<Nanos>(typical_.sum_.tree[*usual].total_ns) -
-                                      typical_.sum_.facts[*usual].off_cpu.preempted_ns;
-                node.extra_ns -= std::llround(typical_share(id, static_cast<double>(usual_ns)));
-            }
-            if (wait_type(names_[name_of(id)].activity)) node.waiting_ns = node.extra_ns;
-            if (id == CallTree::kRoot) break;
-            Node& parent = nodes_[tree_[id].parent];
-            parent.luge_ns += node.luge_ns;
-            parent.extra_in_callees_ns += node.extra_ns;
-            parent.waiting_ns += node.waiting_ns;
-            parent.blocked_in_callees_ns += slow_.facts[id].off_cpu.blocked_ns;
-        }
+        if (preempted_ns >= luge_ns && is_main_part(preempted_ns, all_ns))
+            return {.type = Type::kPreempted, .extra_ns = preempted_ns};
+        if (is_main_part(luge_ns, all_ns))
+            return {.type = Type::kLuge,
+                    .place = 2 * luges_waits_ns() > luge_ns ? Place::kNowhere : Place::kProbes,
+                    .extra_ns = luge_ns};
+        return {.extra_ns = all_ns};
     }
 
-    double typical_calls_of(NameId name) const {
-        const auto found = typical_.by_name_.find(name);
-        if (found == typical_.by_name_.end())
-            return static_cast<double>(typical_.counted_calls_[name]) /
-                   static_cast<double>(std::max<uint64_t>(typical_.all_calls_, 1));
-        return static_cast<double>(found->second.calls) /
-               static_cast<double>(is_demoted(name) ? found->second.callers : typical_.count_);
-    }
-
-    bool is_rare(NameId name) const {
-        const auto found = typical_.by_name_.find(name);
-        const uint64_t callers = found != typical_.by_name_.end() ? found->second.callers : 0;
-        return !is_demoted(name) && typical_.count_ > 0 &&
-               static_cast<double>(callers) < kRareShare * static_cast<double>(typical_.count_);
+    Nanos luges_waits_ns() const {
+        Nanos sum = 0;
+        for (NodeId id = 1; id < tree_.size(); id++)
+            if (name_of(id).kind == trace::Kind::kLuge) sum += tree_[id].own.luge_ns;
+        return sum;
     }
 
     Cause cause_at(NodeId id, Type type, Nanos extra_ns) const {
         Cause cause{
-            .type = type, .extra_ns = extra_ns, .calls = tree_[id].calls, .longest = slow_.facts[id].longest};
-        if (id == CallTree::kRoot) return cause;
+            .type = type, .extra_ns = extra_ns, .calls = tree_[id].calls, .longest = tree_[id].longest};
+        if (id == kRoot) return cause;
         cause.subject = tree_[id].name;
-        cause.typical_calls = typical_calls_of(tree_[id].name);
-        if (const std::optional<NodeId> usual = nodes_[id].typical)
-            cause.typical_calls = typical_share(id, static_cast<double>(typical_.sum_.tree[*usual].calls));
-        for (NodeId caller = tree_[id].parent; caller != CallTree::kRoot; caller = tree_[caller].parent)
-            cause.callers.insert(cause.callers.begin(), tree_[caller].name);
+        cause.callers = slow_.callers_of(id);
+        cause.typical_calls =
+            tree_[id].is_exact && usual_[id].calls > 0 ? usual_[id].calls : typical_.calls_of(tree_[id].name);
         return cause;
+    }
+
+    // Goes down from a node for as long as one callee has half of the time.
+    template <typename TimeOf>
+    NodeId descend(NodeId id, Nanos time_ns, TimeOf time_of) const {
+        while (!children_[id].empty()) {
+            const NodeId main = std::ranges::max(children_[id], {}, time_of);
+            if (2 * time_of(main) < time_ns) break;
+            id = main;
+        }
+        return id;
+    }
+
+    // A standard library's inner frames stand for the one that the program called. That is no higher than
+    // `top`.
+    NodeId called_by_program(NodeId id, NodeId top) const {
+        while (id != top && is_standard(trace_, tree_[id].name) && tree_[id].parent != kRoot &&
+               is_standard(trace_, tree_[tree_[id].parent].name))
+            id = tree_[id].parent;
+        return id;
+    }
+
+    // A standard frame such as that of a std::function may only lead back to the program.
+    NodeId past_standard_frames(NodeId id) const {
+        const auto time_of = [&](NodeId callee) { return extra_ns(callee); };
+        for (NodeId at = id; is_standard(trace_, tree_[at].name) && !children_[at].empty();) {
+            at = std::ranges::max(children_[at], {}, time_of);
+            if (2 * extra_ns(at) < extra_ns(id)) break;
+            if (name_of(at).kind == trace::Kind::kFunction && !is_standard(trace_, tree_[at].name)) return at;
+        }
+        return id;
     }
 
     // Whether the extra time comes from the number of calls rather than from their length.
     bool has_more_calls(NodeId id, const Cause& cause) const {
         const auto calls = static_cast<double>(cause.calls);
-        if (id == CallTree::kRoot || cause.calls < 2 || cause.typical_calls == 0 ||
+        if (id == kRoot || cause.calls < 2 || cause.typical_calls == 0 ||
             calls < kManyTimes * cause.typical_calls)
             return false;
-        const auto usual_ns = static_cast<double>(running_ns(id) - nodes_[id].luge_ns - nodes_[id].extra_ns);
-        const double usual_call_ns = nodes_[id].typical ? usual_ns / cause.typical_calls : INFINITY;
-        return calls / cause.typical_calls >= static_cast<double>(running_ns(id)) / calls / usual_call_ns;
+        const auto usual_ns = static_cast<double>(usual_[id].total.program_ns());
+        const double usual_call_ns = usual_ns > 0 ? usual_ns / cause.typical_calls : INFINITY;
+        return calls / cause.typical_calls >=
+               static_cast<double>(tree_[id].total.program_ns()) / calls / usual_call_ns;
     }
 
     void explain(NodeId id) {
         Node& node = nodes_[id];
-        if (id != CallTree::kRoot) {
+        if (id != kRoot) {
             node.is_explained = nodes_[tree_[id].parent].is_explained;
             node.is_in_wait = nodes_[tree_[id].parent].is_in_wait;
         }
-        const trace::Name& name = names_[name_of(id)];
-        if (node.is_in_wait || name.kind == trace::Kind::kLuge || node.extra_ns <= 0) return;
-        Cause cause = cause_at(id, Type::kMoreCalls, node.extra_ns);
-        const bool is_new_code = id != CallTree::kRoot && is_rare(name.id);
+        const trace::Name& name = name_of(id);
+        if (node.is_in_wait || name.kind == trace::Kind::kLuge || extra_ns(id) <= 0) return;
+        Cause cause = cause_at(id, Type::kMoreCalls, extra_ns(id));
+        const bool is_new_code = id != kRoot && typical_.is_rare(name.id);
         if (!node.is_explained && !is_new_code && has_more_calls(id, cause)) {
             node.is_in_wait = true;
             return offer(std::move(cause));
@@ -184,110 +206,125 @@ private:
         if (const std::optional<Type> type = wait_type(name.activity)) {
             node.is_in_wait = true;
             cause.type = *type;
-            cause.was_blocked = 4 * slow_.facts[id].off_cpu.blocked_ns >= node.extra_ns;
-            return explain_wait(name, std::move(cause));
+            cause.was_blocked = 4 * tree_[id].total.blocked_ns >= cause.extra_ns;
+            return explain_wait(id, std::move(cause));
         }
         // To wake another thread takes the kernel's time, and often loses the CPU to that thread.
         if (node.is_explained || name.activity != Activity::kNone) return;
-        if (is_new_code) {
-            node.is_explained = true;
-            return offer(cause_at(id, Type::kOtherCode, node.extra_ns - node.waiting_ns));
-        }
-        explain_own_time(id);
+        if (!is_new_code) return explain_direct_time(id);
+        node.is_explained = true;
+        const NodeId own = past_standard_frames(id);
+        offer(cause_at(typical_.is_rare(tree_[own].name) ? own : id, Type::kOtherCode,
+                       extra_ns(id) - node.waiting_ns));
     }
 
-    void explain_wait(const trace::Name& name, Cause cause) {
-        const std::vector<trace::Argument> arguments = trace::read_arguments(cause.longest.arguments);
-        if (const std::optional<uint64_t> requested = number_in(arguments, trace::kRequestedKey);
+    void explain_wait(NodeId id, Cause cause) {
+        if (const std::optional<uint64_t> requested =
+                number_in(cause.longest.arguments, trace::kRequestedKey);
             requested && cause.type == Type::kSleep) {
-            const Nanos late = std::clamp<Nanos>(
-                cause.longest.to - cause.longest.from - static_cast<Nanos>(*requested), 0, cause.extra_ns);
+            const Nanos late =
+                std::clamp<Nanos>(cause.longest.length() - static_cast<Nanos>(*requested), 0, cause.extra_ns);
             woke_late_ns_ += late;
             cause.extra_ns -= late;
         }
-        if (const auto usual = typical_.by_name_.find(name.id);
-            usual != typical_.by_name_.end() && !usual->second.bytes.empty() && !is_rare(name.id)) {
-            std::vector<uint64_t> bytes = usual->second.bytes;
-            const auto middle = bytes.begin() + static_cast<ptrdiff_t>(bytes.size() / 2);
-            std::ranges::nth_element(bytes, middle);
-            cause.typical_bytes = *middle;
-        }
-        // An interrupt lands in a system call as readily as anywhere else.
+        cause.typical_bytes = typical_.median_bytes(tree_[id].name);
+        // An interrupt or a stall of the machine lands in a system call as readily as anywhere else.
         const bool moves_more =
             cause.typical_bytes && bytes_moved(cause.longest.arguments) > 2 * *cause.typical_bytes;
-        if (cause.type == Type::kInputOutput && !cause.was_blocked && !moves_more && !is_rare(name.id) &&
-            cause.extra_ns < kLeastLocatedNs)
+        const bool was_busy = cause.extra_ns >= kLeastLocatedNs &&
+                              (!has_samples_ || 2 * tree_[id].total.sampled_ns >= cause.extra_ns);
+        if (cause.type == Type::kInputOutput && !cause.was_blocked && !moves_more && !was_busy &&
+            !typical_.is_rare(tree_[id].name)) {
             cause.type = Type::kUnexplained;
+            cause.place = Place::kWithCallees;
+        }
         offer(std::move(cause));
     }
 
-    void explain_own_time(NodeId id) {
-        const StretchProfile::Facts& facts = slow_.facts[id];
-        const Nanos own_ns = nodes_[id].extra_ns - nodes_[id].extra_in_callees_ns;
-        const Nanos blocked_ns =
-            std::min(facts.off_cpu.blocked_ns - nodes_[id].blocked_in_callees_ns, own_ns);
-        offer(cause_at(id, Type::kBlocked, blocked_ns));
-        Cause cause = cause_at(id, Type::kUnexplained, own_ns - std::max<Nanos>(blocked_ns, 0));
-        // The recorder looks only now and then, so it sees a part of the time at best.
-        const Sighted& seen = facts.stuck.length > facts.calling.length ? facts.stuck : facts.calling;
-        if (seen.length > 0 && seen.length >= cause.extra_ns / 5) {
-            if (cause.subject) cause.callers.push_back(*cause.subject);
-            cause.subject = seen.name;
-            cause.is_counted = true;
-            cause.calls = &seen == &facts.stuck ? 1
-                                                : std::llround(static_cast<double>(seen.calls) /
-                                                               static_cast<double>(seen.length) *
-                                                               static_cast<double>(cause.extra_ns));
-            cause.typical_calls = typical_calls_of(seen.name);
-            if (cause.calls > 1 && static_cast<double>(cause.calls) >= kManyTimes * cause.typical_calls)
-                cause.type = Type::kMoreCalls;
+    // The time of an exact node that is in no other: its own, and that of callees which are not always timed.
+    void explain_direct_time(NodeId top) {
+        const Times& direct = tree_[top].direct;
+        const Nanos extra = direct.program_ns() - usual_[top].direct.program_ns();
+        const Nanos blocked_ns = std::min(direct.blocked_ns - usual_[top].direct.blocked_ns, extra);
+        if (blocked_ns > 0) {
+            const NodeId id = descend(top, blocked_ns, [&](NodeId callee) {
+                return tree_[callee].is_exact ? 0 : tree_[callee].direct.blocked_ns;
+            });
+            offer(cause_at(called_by_program(id, top), Type::kBlocked, blocked_ns));
         }
+        const Nanos work_ns = extra - std::max<Nanos>(blocked_ns, 0);
+        if (work_ns <= best_.extra_ns) return;
+        const NodeId deepest = descend(top, work_ns, [&](NodeId callee) {
+            const StretchProfile::Node& node = tree_[callee];
+            const bool is_known = node.direct.samples >= kSamplesToName || 2 * node.timed_ns >= work_ns;
+            return !node.is_exact && is_known ? node.direct.work_ns - usual_[callee].direct.work_ns : 0;
+        });
+        for (NodeId id = deepest; id != top; id = tree_[id].parent) {
+            if (std::optional<Cause> cause = more_counted_calls(id, work_ns)) return offer(std::move(*cause));
+        }
+        const NodeId id = called_by_program(deepest, top);
+        const bool did_run = 2 * direct.sampled_ns >= work_ns;
+        Cause cause = cause_at(id, did_run ? Type::kMoreWork : Type::kUnexplained, work_ns);
+        const StretchProfile::Node& node = tree_[id];
+        cause.place = Place::kWithCallees;
+        if (node.own.samples >= kSamplesToName &&
+            2 * (node.own.sampled_ns - usual_[id].own.work_ns) >= work_ns)
+            cause.place = Place::kOwnCode;
+        if (2 * (node.direct.kernel_ns - usual_[id].direct.kernel_ns) >= work_ns)
+            cause.place = Place::kKernel;
         offer(std::move(cause));
+    }
+
+    std::optional<Cause> more_counted_calls(NodeId id, Nanos work_ns) const {
+        const StretchProfile::Node& node = tree_[id];
+        Cause cause = cause_at(id, Type::kMoreCalls, work_ns);
+        cause.calls = node.weighted_calls;
+        cause.is_estimated = true;
+        // Only a sighting has a number without a timed call.
+        const bool has_number = node.calls == 0 || node.calls >= kLeastChosenCalls;
+        return has_number && has_more_calls(id, cause) ? std::optional(cause) : std::nullopt;
+    }
+
+    // No single place stands out, so this names the deepest call that has half of the extra work.
+    Cause spread_work() const {
+        const auto work_of = [&](NodeId id) {
+            return id == kRoot || tree_[id].is_exact ? tree_[id].total.work_ns - usual_[id].total.work_ns : 0;
+        };
+        const Nanos work_ns = work_of(kRoot);
+        if (!knows_preemptions_ && tree_[kRoot].total.samples < kSamplesToName) return {};
+        Cause cause =
+            cause_at(called_by_program(descend(kRoot, work_ns, work_of), kRoot), Type::kMoreWork, work_ns);
+        cause.place = Place::kWithCallees;
+        return cause;
     }
 
     void offer(Cause cause) {
         if (cause.extra_ns > best_.extra_ns) best_ = std::move(cause);
     }
 
+    const trace::Trace& trace_;
     const TypicalCalls& typical_;
-    const std::vector<trace::Name>& names_;
     const StretchProfile& slow_;
-    const CallTree& tree_;
-    NameId own_name_ = 0;
+    const PathTree<StretchProfile::Node>& tree_;
+    const std::vector<TypicalCalls::Mean> usual_;
+    const bool knows_preemptions_;
+    const bool has_samples_;
+    std::vector<std::vector<NodeId>> children_;
     std::vector<Node> nodes_;
     Nanos woke_late_ns_ = 0;
     Cause best_;
 };
 
-void TypicalCalls::add(const StretchProfile& profile) {
-    count_++;
-    sum_.merge(profile);
-    callers_by_node_.resize(sum_.tree.size());
-    std::set<NameId> called;
-    std::vector<NodeId> ours(profile.tree.size(), CallTree::kRoot);
-    callers_by_node_[CallTree::kRoot]++;
-    for (NodeId id = 1; id < profile.tree.size(); id++) {
-        const CallTree::Node& node = profile.tree[id];
-        ours[id] = children_[{ours[node.parent], node.name}] = sum_.child(ours[node.parent], node.name);
-        callers_by_node_[ours[id]]++;
-        OfName& of_name = by_name_[node.name];
-        of_name.callers += called.insert(node.name).second;
-        of_name.calls += node.calls;
-        if (const std::optional<uint64_t> bytes = bytes_moved(profile.facts[id].longest.arguments))
-            of_name.bytes.push_back(*bytes);
-    }
+}  // namespace
+
+Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
+               trace::TrackId track) {
+    return CauseFinder(evidence, typical, slow, track).find();
 }
 
-Cause TypicalCalls::cause_of(const StretchProfile& slow, NameId own_name) const {
-    return CauseFinder(*this, slow).find(own_name);
-}
-
-std::optional<uint64_t> bytes_moved(std::string_view arguments) {
-    const std::vector<trace::Argument> all = trace::read_arguments(arguments);
-    const std::optional<uint64_t> asked = number_in(all, trace::kBytesKey);
-    const std::optional<uint64_t> result = number_in(all, trace::kResultKey);
-    const bool has_buffers = trace::find_argument(all, "buffers") != nullptr;
-    return result > 0U && (asked || has_buffers) ? result : asked;
+bool matters_beside(Nanos program_ns, Nanos outside_ns) {
+    return program_ns >= std::min(outside_ns, kTimeSliceNs) ||
+           (program_ns >= kLeastLocatedNs && kMostOutweighed * program_ns >= outside_ns);
 }
 
 }  // namespace luge::analysis

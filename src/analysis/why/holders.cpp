@@ -1,5 +1,3 @@
-// A lock may change hands many times during one wait. Its releases cut the wait into parts, and the longest
-// part belongs to the thread that ended it.
 #include "analysis/why/holders.h"
 
 #include <algorithm>
@@ -24,62 +22,124 @@ std::optional<trace::TrackId> thread_named_in(const trace::Trace& trace, const S
     return latest;
 }
 
-// Nothing if no thread is known to have been waited for.
-std::optional<Stretch> awaited_stretch(const trace::Trace& trace, std::span<const Release> releases,
-                                       Cause& cause) {
-    const SingleCall& wait = cause.longest;
-    const Release first{trace.tracks[wait.track].process, object_of(wait.arguments), wait.from, 0};
-    std::optional<Stretch> longest;
-    Nanos since = wait.from;
+// Those of the wait's object by other threads, while it lasted.
+std::vector<Release> releases_during(const trace::Trace& trace, std::span<const Release> releases,
+                                     const SingleCall& wait) {
+    const Release first{trace.tracks[wait.track].process, object_of(wait.arguments), wait.start, 0};
+    std::vector<Release> during;
     for (auto next = std::ranges::lower_bound(releases, first);
          next != releases.end() && next->process == first.process && next->object == first.object &&
          next->time <= wait.to;
-         ++next) {
-        if (next->track == wait.track) continue;
-        if (!longest || next->time - since > longest->to - longest->from)
-            longest = {next->track, since, next->time};
-        since = next->time;
-    }
-    if (!longest) {
-        const std::optional<trace::TrackId> named = thread_named_in(trace, wait);
-        return named ? std::optional<Stretch>({*named, wait.from, wait.to}) : std::nullopt;
-    }
-    if (wait.to - since <= since - wait.from) return longest;
-    cause = {.type = Cause::Type::kPreempted, .extra_ns = cause.extra_ns};
-    return std::nullopt;
+         ++next)
+        if (next->track != wait.track) during.push_back(*next);
+    return during;
 }
 
-// The deepest path that covers half of the stretch.
-std::vector<NameId> main_path(const CallTree& tree) {
-    std::vector<NameId> path;
-    for (NodeId id = 1, last = CallTree::kRoot; id < tree.size(); id++) {
-        if (tree[id].parent != last || 2 * tree[id].total_ns < tree[CallTree::kRoot].total_ns) continue;
-        path.push_back(tree[id].name);
-        last = id;
+// To the kernel's records, a thread that was woken is blocked until it runs. This is that part, by node.
+std::vector<Nanos> time_after_waking(const trace::Trace& trace, std::span<const Release> releases,
+                                     const StretchProfile& profile) {
+    std::vector<Nanos> late(profile.tree.size());
+    for (NodeId id = profile.tree.size(); id-- > 1;) {
+        const StretchProfile::Node& node = profile.tree[id];
+        if (trace::awaits_thread(trace.names[node.name].activity)) {
+            const std::vector<Release> during = releases_during(trace, releases, node.longest);
+            if (!during.empty())
+                late[id] =
+                    std::clamp<Nanos>(node.longest.to - std::max(during.back().time, node.longest.from) -
+                                          node.total.preempted_ns,
+                                      0, std::max<Nanos>(node.total.program_ns(), 0));
+        }
+        late[node.parent] += late[id];
     }
-    return path;
+    return late;
+}
+
+// The holder's path is the deepest that has half of the time which was its own to spend.
+void describe_holder(const trace::Trace& trace, std::span<const Release> releases,
+                     const StretchProfile& profile, Cause& cause, Holder& holder) {
+    constexpr NodeId kRoot = StretchProfile::kRoot;
+    constexpr int64_t kSamplesToName = 3;
+    const std::vector<Nanos> late = time_after_waking(trace, releases, profile);
+    const auto time_of = [&](NodeId id) { return profile.tree[id].total.program_ns() - late[id]; };
+    NodeId last = kRoot;
+    for (NodeId id = 1; id < profile.tree.size(); id++) {
+        const StretchProfile::Node& node = profile.tree[id];
+        const bool is_known =
+            node.timed_ns > 0 || node.total.samples >= kSamplesToName || node.total.blocked_ns > 0;
+        // To wake another thread often loses the CPU to it.
+        const bool wakes = trace::wakes_thread(trace.names[node.name].activity) && node.total.blocked_ns == 0;
+        if (node.parent == last && is_known && !wakes && 2 * time_of(id) >= time_of(kRoot)) last = id;
+    }
+    if (last != kRoot) {
+        holder.path = profile.callers_of(last);
+        holder.path.push_back(profile.tree[last].name);
+    }
+    for (NodeId id = last; id != kRoot && holder.calls == 0; id = profile.tree[id].parent)
+        if (profile.tree[id].is_exact) holder.calls = profile.tree[id].calls;
+
+    const Times& all = profile.tree[kRoot].total;
+    holder.preempted_ns = all.preempted_ns + late[kRoot];
+    if (matters_beside(time_of(kRoot), holder.preempted_ns + all.luge_ns)) return;
+    holder.was_only_preempted = true;
+    if (all.luge_ns > holder.preempted_ns)
+        cause = {.type = Cause::Type::kLuge, .extra_ns = cause.extra_ns, .luge_ns = cause.extra_ns};
 }
 
 }  // namespace
 
-void find_holders(const Selection& everything, std::span<const Release> releases, std::span<Cause> causes) {
+std::optional<Awaited> awaited_by(const trace::Trace& trace, std::span<const Release> releases,
+                                  const SingleCall& wait, bool is_lock) {
+    const std::vector<Release> during = releases_during(trace, releases, wait);
+    if (during.empty()) {
+        const std::optional<trace::TrackId> named = thread_named_in(trace, wait);
+        return named ? std::optional<Awaited>({{*named, wait.from, wait.to}}) : std::nullopt;
+    }
+    const Nanos end = std::max(during.back().time, wait.from);
+    Awaited awaited{{during.back().track, wait.from, end}, wait.to - end};
+    if (!is_lock) return awaited;
+    // A lock may change hands many times during one wait. Its releases cut the wait into parts, and each
+    // belongs to the thread that ended it.
+    Stretch& longest = awaited.stretch;
+    longest.to = longest.from;
+    Nanos since = wait.from;
+    for (const Release& release : during) {
+        if (release.time - since > longest.to - longest.from) longest = {release.track, since, release.time};
+        since = std::max(since, release.time);
+    }
+    constexpr Nanos kMostParts = 4;
+    if (kMostParts * (longest.to - longest.from) < end - wait.from) awaited.handovers = during.size();
+    return awaited;
+}
+
+void find_holders(const Evidence& evidence, std::span<const Release> releases, std::span<Cause> causes) {
     std::vector<Stretch> stretches;
     std::vector<Cause*> waiting;
     for (Cause& cause : causes) {
-        if (cause.type != Cause::Type::kLock && cause.type != Cause::Type::kWait) continue;
-        if (const std::optional<Stretch> stretch = awaited_stretch(everything.trace(), releases, cause)) {
-            cause.holder = stretch->track;
-            stretches.push_back(*stretch);
-            waiting.push_back(&cause);
+        const bool is_lock = cause.type == Cause::Type::kLock;
+        if (!is_lock && cause.type != Cause::Type::kWait) continue;
+        const std::optional<Awaited> awaited = awaited_by(evidence.trace, releases, cause.longest, is_lock);
+        if (!awaited) continue;
+        // What the kernel reported as a preemption within the wait has been taken out already.
+        const Nanos waited_ns =
+            std::min(cause.extra_ns, cause.longest.length() - awaited->late_ns +
+                                         std::max<Nanos>(cause.extra_ns - cause.longest.length(), 0));
+        cause.preempted_ns += cause.extra_ns - waited_ns;
+        cause.extra_ns = waited_ns;
+        if (!matters_beside(waited_ns, cause.preempted_ns)) {
+            cause = {.type = Cause::Type::kPreempted,
+                     .extra_ns = cause.preempted_ns,
+                     .preempted_ns = cause.preempted_ns};
+            continue;
         }
+        cause.holder = {.stretch = awaited->stretch, .handovers = awaited->handovers};
+        stretches.push_back(awaited->stretch);
+        waiting.push_back(&cause);
     }
     auto take = [&](size_t index, const StretchProfile& profile) {
         Cause& cause = *waiting[index];
-        cause.holders_path = main_path(profile.tree);
-        cause.holder_was_preempted = 2 * profile.facts[CallTree::kRoot].off_cpu.preempted_ns >
-                                     stretches[index].to - stretches[index].from;
+        if (cause.holder) describe_holder(evidence.trace, releases, profile, cause, *cause.holder);
     };
-    read_stretches(everything, {.stretches = stretches, .take = take});
+    read_stretches(evidence, {.stretches = stretches, .take = take});
 }
 
 }  // namespace luge::analysis

@@ -4,47 +4,41 @@
 #include <map>
 #include <vector>
 
-#include "trace/trace.h"
+#include "analysis/why/evidence.h"
+#include "analysis/why/stretch_profile.h"
 
 namespace luge::analysis {
 
 // Stretches of time, which may be added in any order and may overlap.
 class Windows {
 public:
-    void add(trace::Nanos from, trace::Nanos to) { windows_.emplace_back(from, to); }
+    void add(Nanos from, Nanos to) { windows_.emplace_back(from, to); }
     // Call it before asking.
     void merge();
-    bool touch(trace::Nanos from, trace::Nanos to) const;
+    bool touch(Nanos from, Nanos to) const;
 
 private:
-    std::vector<std::pair<trace::Nanos, trace::Nanos>> windows_;
-};
-
-struct OffCpuTime {
-    trace::Nanos blocked_ns = 0;
-    trace::Nanos preempted_ns = 0;
-
-    void add(OffCpuTime more) {
-        blocked_ns += more.blocked_ns;
-        preempted_ns += more.preempted_ns;
-    }
+    std::vector<std::pair<Nanos, Nanos>> windows_;
 };
 
 class OffCpuTimes {
 public:
-    OffCpuTimes(const trace::Trace& trace, const std::map<trace::TrackId, Windows>& windows_of_threads);
+    OffCpuTimes(const Evidence& evidence, const std::map<trace::TrackId, Windows>& windows_of_threads);
 
-    OffCpuTime within(trace::TrackId thread, trace::Nanos from, trace::Nanos to) const;
+    // Has no work, and of Luge's time only that for which it held the thread.
+    Times within(trace::TrackId thread, Nanos from, Nanos to) const;
 
 private:
+    using Part = Nanos Times::*;
     struct Absence {
-        trace::Nanos from;
-        trace::Nanos to;
-        bool is_preempted;
-        OffCpuTime before;  // the sum of the earlier ones
+        Nanos from;
+        Nanos to;
+        Part part;
+        Times before;  // the sum of the earlier ones
     };
 
-    static OffCpuTime until(const std::vector<Absence>& absences, trace::Nanos time);
+    static void append(std::vector<Absence>& absences, Nanos from, Nanos to, Part part);
+    static Times until(const std::vector<Absence>& absences, Nanos time);
 
     std::map<trace::TrackId, std::vector<Absence>> by_thread_;
 };

@@ -21,6 +21,9 @@ constexpr uint64_t kExampleRows = 40;
 std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glob) {
     std::vector<uint8_t> marked = analysis::match_names(trace, {&glob, 1});
     const bool matches_any = std::ranges::count(marked, 1) > 0;
+    const bool is_sampled = std::ranges::any_of(trace.names, [&](const trace::Name& name) {
+        return marked[name.id] != 0 && name.kind == trace::Kind::kSample;
+    });
     std::set<std::string> different;
     for (const trace::Name& name : trace.names) {
         marked[name.id] &= analysis::can_be_explained(name);
@@ -29,6 +32,12 @@ std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glo
                                                             : std::string(bare_name(name.text)));
     }
     if (!matches_any) throw Error("{}", analysis::explain_no_match(trace, "NAME", glob));
+    if (different.empty() && is_sampled) {
+        throw Error("{}, and samples do not tell one call from the next; `{}` shows where its time goes",
+                    has_timed_calls(trace) ? fmt::format("'{}' was only sampled", glob)
+                                           : "the trace has only samples",
+                    shell_words(std::vector<std::string>{"luge", "tree", "--under", glob}));
+    }
     if (different.empty())
         throw Error("'{}' has no calls with a duration: name a traced function, a phase or a library call",
                     glob);
@@ -43,23 +52,20 @@ std::vector<std::string> remarks_on(const trace::Trace& trace, const analysis::E
                                     const std::string& name) {
     std::vector<std::string> remarks;
     if (explanation.counted_calls > 0) {
-        const std::string seen =
-            explanation.sighted_calls == 0
-                ? "none of them was seen to take a millisecond"
-                : fmt::format("{} of the slow calls are among them, and took longer than was seen",
-                              format_count(explanation.sighted_calls));
         const std::vector<std::string> remedy = {"luge", "record", "--time", name};
-        remarks.push_back(fmt::format("{} only counted; {}. `{}` times every call",
-                                      format_count(explanation.counted_calls, "call was", "calls were"), seen,
-                                      shell_words(remedy)));
+        remarks.push_back(fmt::format(
+            "{} only counted, and a slow one among them shows only if it took milliseconds; `{}` times every "
+            "call",
+            format_count(explanation.counted_calls, "call was", "calls were"), shell_words(remedy)));
     }
-    auto has_off_cpu = [](const trace::TrackInfo& track) {
-        return track.type == trace::Track::Type::kOffCpu;
+    auto tells_states = [&](const trace::TrackInfo& track) {
+        return track.type == trace::Track::Type::kOffCpu ||
+               !trace.files[track.file].recording.sampler.empty();
     };
     auto is_unexplained = [](const analysis::CauseGroup& group) {
         return group.cause.type == analysis::Cause::Type::kUnexplained;
     };
-    if (std::ranges::none_of(trace.tracks, has_off_cpu) &&
+    if (std::ranges::none_of(trace.tracks, tells_states) &&
         std::ranges::any_of(explanation.groups, is_unexplained))
         remarks.emplace_back("the trace has no time off the CPU, so a preemption counts as unexplained");
     return remarks;
@@ -94,7 +100,7 @@ int run(const Arguments& arguments) {
         print_remarks(output, format, remarks);
     } else {
         const analysis::Explanation explanation = analysis::explain_slow_calls(selection, marked, slow_from);
-        if (explanation.durations.count() + explanation.counted_calls == 0) explain_nothing(selection);
+        if (explanation.timed_calls + explanation.counted_calls == 0) explain_nothing(selection);
         const std::span groups =
             std::span(explanation.groups).first(std::min<uint64_t>(explanation.groups.size(), limit));
         std::vector<std::string> remarks = remarks_on(trace, explanation, name);
@@ -124,7 +130,8 @@ Command why_command() {
             .operands = {{"NAME", "The function, phase or library call", true}, trace_operand()},
             .options = joined(
                 {{{"--over", "TIME", "Calls longer than this are slow (default: chosen from the durations)"},
-                  {"--show", "TIME", "Show the call that starts at this time beside a median call"}},
+                  {"--show", "TIME",
+                   "Show the call that starts then, a median call, and any thread it waited for"}},
                  report_options(kTableRows),
                  filter_options()}),
             .examples = {"luge why handle_request", "luge why handle_request --over 200us",

@@ -1,7 +1,7 @@
-// Prints one call beside a median call, path by path.
+// Prints one call beside a median call, path by path, and then the thread that it waited for.
 #pragma once
 
-#include "analysis/why/explanation.h"
+#include "analysis/why/side_by_side.h"
 #include "cli/reading.h"
 
 namespace luge::cli {

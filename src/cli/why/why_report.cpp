@@ -12,30 +12,23 @@ namespace {
 using analysis::CauseGroup;
 using analysis::Distribution;
 
-// A counted call has no tree of its own to show.
 std::string command_for(const WhyReport& report, const CauseGroup& group) {
-    const analysis::Stretch& example = group.example.stretch;
     std::vector<std::string> words = {"luge", "why", report.name};
-    if (group.example.is_sighted) words = {"luge", "calls"};
     words.insert(words.end(), report.folder.begin(), report.folder.end());
-    if (group.example.is_sighted) {
-        words.insert(words.end(), {"--from", exact_seconds(example.from), "--to", exact_seconds(example.to),
-                                   "--thread", report.trace.tracks[example.track].label(), "--kinds", "all"});
-    } else {
-        words.insert(words.end(), {"--show", exact_seconds(example.from)});
-    }
+    words.insert(words.end(), {"--show", exact_seconds(group.example.stretch.from)});
     return shell_words(words);
 }
 
 std::string headline(const analysis::Explanation& explanation) {
     const Distribution& durations = explanation.durations;
-    std::string text = format_count(durations.count() + explanation.counted_calls, "call");
-    if (explanation.counted_calls > 0) text += fmt::format(" ({} timed)", format_count(durations.count()));
+    std::string text = format_count(explanation.timed_calls + explanation.counted_calls, "call");
+    if (explanation.counted_calls > 0)
+        text += fmt::format(" ({} timed)", format_count(explanation.timed_calls));
     if (durations.count() == 0) return text;
     text += "   p50 " + format_duration(durations.percentile(50));
     // A percentile needs calls beyond it.
     for (double percent : {99.0, 99.99})
-        if (static_cast<double>(durations.count()) * (100 - percent) >= 99)
+        if (static_cast<double>(explanation.timed_calls) * (100 - percent) >= 99)
             text += fmt::format("   p{} {}", percent, format_duration(durations.percentile(percent)));
     return text + "   max " + format_duration(durations.max());
 }
@@ -86,8 +79,7 @@ void print_table(Output& output, const WhyReport& report) {
         const std::string start =
             fmt::format("{:>{}}  {}{}  ", count_of(group), width,
                         std::string(7 - std::min<size_t>(display_width(extra), 7), ' '), extra);
-        print_paragraph(output, start + describe_group(report.trace, explanation, group), Style::kPlain,
-                        display_width(start));
+        print_paragraph(output, start + group.description, Style::kPlain, display_width(start));
         print_line(output, std::string(display_width(start), ' ') + command_for(report, group),
                    Style::kFaint);
     }
@@ -99,30 +91,39 @@ std::vector<std::string> names_of(const trace::Trace& trace, std::span<const tra
     return names;
 }
 
+Json holder_json(const trace::Trace& trace, const analysis::Holder& holder) {
+    const trace::TrackInfo& thread = trace.tracks[holder.stretch.track];
+    return Json::object({{"tid", thread.tid},
+                         {"name", Json::if_known(thread.name)},
+                         {"path", names_of(trace, holder.path)},
+                         {"preempted", holder.was_only_preempted},
+                         {"preempted_ns", holder.preempted_ns}});
+}
+
 void print_json(Output& output, const WhyReport& report) {
     const trace::Trace& trace = report.trace;
     const analysis::Explanation& explanation = report.explanation;
     JsonReport json(output);
     for (const CauseGroup& group : report.groups) {
         const analysis::Cause& cause = group.cause;
-        const Json holder = !cause.holder ? Json()
-                                          : Json::object({{"tid", trace.tracks[*cause.holder].tid},
-                                                          {"path", names_of(trace, cause.holders_path)},
-                                                          {"preempted", cause.holder_was_preempted}});
         json.add({{"cause", cause_name(cause.type)},
                   {"calls", std::llround(group.calls)},
                   {"estimated", group.is_estimated},
                   {"extra_ns", group.median_extra_ns},
+                  {"min_extra_ns", group.least_extra_ns},
+                  {"max_extra_ns", group.most_extra_ns},
                   {"total_extra_ns", std::llround(group.total_extra_ns)},
-                  {"description", describe_group(trace, explanation, group)},
+                  {"description", group.description},
                   {"name", cause.subject ? Json(trace.names[*cause.subject].text) : Json()},
                   {"callers", names_of(trace, cause.callers)},
                   {"object", Json::if_known(object_text(cause))},
-                  {"holder", holder},
+                  {"holder", cause.holder ? holder_json(trace, *cause.holder) : Json()},
+                  {"preempted_ns", cause.preempted_ns},
+                  {"luge_ns", cause.luge_ns},
                   {"example", Json::object({{"tid", trace.tracks[group.example.stretch.track].thread_id()},
                                             {"start_ns", group.example.stretch.from},
                                             {"duration_ns", group.example.duration},
-                                            {"timed", !group.example.is_sighted}})},
+                                            {"timed", group.example.is_timed()}})},
                   {"command", command_for(report, group)}});
     }
     const Distribution& durations = explanation.durations;
@@ -130,8 +131,8 @@ void print_json(Output& output, const WhyReport& report) {
         return durations.count() > 0 ? Json(durations.percentile(percent)) : Json();
     };
     json.finish(trace, {{"name", trace.names[explanation.name].text},
-                        {"calls", durations.count() + explanation.counted_calls},
-                        {"timed_calls", durations.count()},
+                        {"calls", explanation.timed_calls + explanation.counted_calls},
+                        {"timed_calls", explanation.timed_calls},
                         {"p50_ns", percentile(50)},
                         {"p99_ns", percentile(99)},
                         {"p9999_ns", percentile(99.99)},
@@ -146,8 +147,7 @@ void print_csv(Output& output, const WhyReport& report) {
     for (const CauseGroup& group : report.groups) {
         output.print("\"{}\",{},{:d},{},{},{},{}\n", cause_name(group.cause.type), std::llround(group.calls),
                      group.is_estimated, group.median_extra_ns, std::llround(group.total_extra_ns),
-                     csv_string(describe_group(report.trace, report.explanation, group)),
-                     csv_string(command_for(report, group)));
+                     csv_string(group.description), csv_string(command_for(report, group)));
     }
 }
 

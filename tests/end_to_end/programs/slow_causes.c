@@ -1,4 +1,5 @@
-// Serves 4,000 requests, of which 8 are slow for the cause that the argument names.
+// Serves 4,000 requests, of which 8 are slow for the cause that the first argument names. With a
+// second, two busy threads share its CPU.
 #include "../cases/case.h"
 
 #include <fcntl.h>
@@ -50,10 +51,27 @@ FN void checksum(int is_slow) {
     if (is_slow) spin();
 }
 
+FN void rebuild(void) { spin(), spin(), sink++; }
+FN void search(int is_slow) {
+    static char text[1 << 20];
+    for (int i = is_slow ? 1500 : 0; i > 0; i--) {
+        char* volatile start = text;
+        sink += memchr(start, 'x', sizeof text) != NULL;
+    }
+    sink++;
+}
+
+FN void* rival(void* unused) {
+    while (cause != NULL) work(1000000);
+    return unused;
+}
+
 FN void* helper(void* unused) {
     while (sem_wait(&asked) == 0) {
         if (IS("mutex"))
             pthread_mutex_lock(&index_lock), is_held = 1, reload(), pthread_mutex_unlock(&index_lock);
+        if (IS("busy-holder"))
+            pthread_mutex_lock(&index_lock), is_held = 1, rebuild(), pthread_mutex_unlock(&index_lock);
         if (IS("rwlock"))
             pthread_rwlock_wrlock(&config_lock), is_held = 1, reload(), pthread_rwlock_unlock(&config_lock);
         if (IS("semaphore")) is_held = 1, produce(), sem_post(&answered);
@@ -79,6 +97,7 @@ FN void handle(int is_slow) {
     for (long i = is_slow && IS("counted") ? 20000000 : 500; i > 0; i--) sink = step(i);
     REQUIRE(write(null, "x", 1) == 1);
     raw_sleep(is_slow && IS("blocked"));
+    search(is_slow && IS("libc"));
     if (!is_slow) return;
     if (IS("code")) collect_garbage();
     if (IS("sleep")) back_off();
@@ -96,12 +115,16 @@ FN void tiny(long round, int by_call) {
 }
 
 int main(int argc, char** argv) {
-    cause = argv[argc - 1];
+    cause = argv[1];
+    if (IS("tiny-loop")) {
+        for (long round = 0; round < 100000000; round++) tiny(round % 1000, 0);
+        return 0;
+    }
     if (IS("tiny") || IS("tiny-call")) {
         for (long round = 0, by_call = IS("tiny-call"); round < 60000000; round++) tiny(round, by_call);
         return 0;
     }
-    if (IS("preempted")) {
+    if (IS("preempted") || argc > 2) {
         cpu_set_t one = {0};
         CPU_SET(sched_getcpu(), &one);
         REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
@@ -109,7 +132,8 @@ int main(int argc, char** argv) {
     null = open("/dev/null", O_WRONLY);
     REQUIRE(pipe(ends) == 0 && sem_init(&asked, 0, 0) == 0 && sem_init(&answered, 0, 0) == 0);
     start_thread(helper, NULL);
-    const int has_helper = IS("mutex") || IS("rwlock") || IS("semaphore") || IS("pipe") || IS("preempted");
+    for (int i = argc > 2 ? 2 : 0; i > 0; i--) start_thread(rival, NULL);
+    const int has_helper = IS("mutex") || IS("rwlock") || IS("semaphore") || IS("pipe") || IS("preempted") || IS("busy-holder");
     for (int request = 1; request <= requests; request++) {
         const int is_slow = request % every == 0;
         if (is_slow && has_helper) {

@@ -1,0 +1,100 @@
+// What a thread did within one call, or within a window of time, by call path.
+//
+// Calls are compared path by path, so a path must not depend on which calls of a demoted function happened to
+// be timed. A function that is always timed therefore has an *exact* node, right under the exact node of its
+// nearest such caller. The other nodes, for demoted functions and sampled frames, only tell where the time
+// between the exact ones went.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/profile/path_tree.h"
+#include "analysis/selection.h"
+
+namespace luge::analysis {
+
+struct Stretch {
+    trace::TrackId track = 0;
+    Nanos from = 0;
+    Nanos to = 0;
+    // A timed call is known by these and its start. It may be on a fiber, which moves between tracks.
+    std::optional<NameId> call;
+    trace::StackId stack = 0;
+    // For a window that lies inside an untimed call: its function, and how many timed calls are outside it.
+    std::optional<NameId> within;
+    uint32_t least_depth = 0;
+};
+
+struct SingleCall {
+    trace::TrackId track = 0;
+    Nanos start = 0;
+    Nanos from = 0;  // these two are cut to the stretch
+    Nanos to = 0;
+    std::string arguments;  // with its result
+
+    Nanos length() const { return to - from; }
+};
+
+struct Times {
+    // These four add up to the time on the clock.
+    Nanos work_ns = 0;  // on the CPU, as far as is known
+    Nanos blocked_ns = 0;
+    Nanos preempted_ns = 0;
+    Nanos luge_ns = 0;
+    // Parts of the work.
+    Nanos sampled_ns = 0;  // samples show that the thread ran, which it does not if its virtual CPU stalls
+    Nanos kernel_ns = 0;
+    int64_t samples = 0;  // taken on the CPU
+
+    Nanos program_ns() const { return work_ns + blocked_ns; }
+    Nanos clock_ns() const { return program_ns() + preempted_ns + luge_ns; }
+    void add(const Times& more, int64_t factor = 1);
+};
+
+class StretchProfile {
+public:
+    struct Node {
+        NodeId parent = 0;
+        NameId name = 0;
+        bool is_exact = false;
+        uint64_t calls = 0;           // timed ones
+        uint64_t weighted_calls = 0;  // each with the counted calls that it was chosen from
+        Nanos timed_ns = 0;
+        Times own;
+        Times direct;             // with the callees that are not exact
+        Times total;              // with all
+        std::vector<NameId> via;  // of an exact node: the callers between its parent and it, if seen
+        SingleCall longest;       // of a name that has an activity
+    };
+    static constexpr NodeId kRoot = 0;
+
+    // Its root stands for the stretch itself.
+    PathTree<Node> tree;
+
+    StretchProfile() { tree[kRoot].is_exact = true; }
+
+    // While a profile is built, only timed calls have time, as their `own`. Samples say which part of the
+    // `host`'s was really the `leaf`'s, and finish() moves it there.
+    void add_samples(NodeId host, NodeId leaf, const Times& weights) { sampled_[{host, leaf}].add(weights); }
+    // Returns the ids that the other's nodes have here.
+    std::vector<NodeId> merge(const StretchProfile& other);
+    void finish(const trace::Trace& trace);
+
+    // Leaves out the nodes that took less than this. Their time stays in the sums.
+    StretchProfile without_shorter_than(Nanos least_ns) const;
+    // The names between the root and a node, outermost first.
+    std::vector<NameId> callers_of(NodeId id) const;
+
+private:
+    using Sampled = std::map<std::pair<NodeId, NodeId>, Times>;
+
+    void split_own_time(Sampled::const_iterator first, Sampled::const_iterator last,
+                        std::vector<Times>& moved);
+
+    Sampled sampled_;
+};
+
+}  // namespace luge::analysis
