@@ -1,10 +1,11 @@
 luge_component(analysis
   SOURCES
     call_census.cpp call_stream.cpp call_tree.cpp distribution.cpp name_search.cpp overview.cpp selection.cpp
-    event_values.cpp idle_time.cpp statistics.cpp statistics_order.cpp
+    event_values.cpp statistics.cpp statistics_order.cpp
     comparison.cpp name_matching.cpp noise.cpp run_profile.cpp
-    imbalance.cpp rank_lag.cpp ranks.cpp samples.cpp wake_ups.cpp
-    profile/samples.cpp
+    imbalance.cpp rank_lag.cpp ranks.cpp wake_ups.cpp
+    profile/attribution.cpp profile/counted_calls.cpp profile/idle_time.cpp profile/placement.cpp profile/profile.cpp
+    profile/samples.cpp profile/timed_paths.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp
     why/block_view.cpp why/groups.cpp why/side_by_side.cpp why/standard_library.cpp why/stretch_profile.cpp
     why/typical_calls.cpp why/untimed_calls.cpp why/wording.cpp

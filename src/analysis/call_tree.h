@@ -1,72 +1,78 @@
-// Where the time went, by call path.
+// Where the time went, by call path. profile/profile.h builds such a tree, and these functions reshape one.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <set>
 #include <span>
-#include <vector>
 
-#include "analysis/selection.h"
+#include "analysis/profile/path_tree.h"
 
 namespace luge::analysis {
 
-using NodeId = uint32_t;
+using trace::NameId;
 
-class CallTree {
-public:
-    struct Node {
-        NodeId parent = 0;
-        NameId name = 0;
-        uint64_t calls = 0;
-        uint64_t total_ns = 0;
-        uint64_t self_ns = 0;
-        uint64_t samples = 0;  // a sampled frame has these, and no calls
-    };
-    // The parent of the outermost calls. It is no call itself.
-    static constexpr NodeId kRoot = 0;
+// What threads were doing during some time. The three states fall short of that time where the trace does
+// not tell, as for a device's queue.
+struct TimeSplit {
+    uint64_t cpu_ns = 0;
+    uint64_t blocked_ns = 0;
+    uint64_t waiting_ns = 0;  // for a CPU
+    uint64_t kernel_ns = 0;   // a part of cpu_ns
+    uint64_t idle_ns = 0;     // a part of blocked_ns, by which nothing was held up
 
-    // Finds or adds a node. A parent's id is always smaller than its children's.
-    NodeId child(NodeId parent, NameId name) {
-        NodeId& slot = slot_for(parent, name);
-        return slot != kRoot ? slot : add(slot, parent, name);
+    uint64_t known_ns() const { return cpu_ns + blocked_ns + waiting_ns; }
+    void add(const TimeSplit& more) {
+        cpu_ns += more.cpu_ns;
+        blocked_ns += more.blocked_ns;
+        waiting_ns += more.waiting_ns;
+        kernel_ns += more.kernel_ns;
+        idle_ns += more.idle_ns;
     }
-    void merge(const CallTree& other);
+};
 
-    Node& operator[](NodeId id) { return nodes_[id]; }
-    const Node& operator[](NodeId id) const { return nodes_[id]; }
-    // With the root.
-    size_t size() const { return nodes_.size(); }
+// The sums of a call path, or of a name. No time includes Luge's own.
+struct CallSums {
+    uint64_t calls = 0;
+    uint64_t counted_calls = 0;  // those of them that were not timed; on a path, their number is an estimate
+    uint64_t self_ns = 0;
+    uint64_t total_ns = 0;  // also with the callees that a filter hides
+    uint64_t luge_ns = 0;   // what Luge took besides, within the timed calls
+    uint64_t samples = 0;   // that found it while it was not being timed
+    TimeSplit self;
+    TimeSplit total;
+    float self_variance = 0;  // of the two times, in square nanoseconds
+    float total_variance = 0;
 
+    // A recursive call adds only its own part, since its caller has its total.
+    void add_own(const CallSums& more);
+    void add_total(const CallSums& more);
+    void add(const CallSums& more) {
+        add_own(more);
+        add_total(more);
+    }
+
+    // The truth lies within this much of the time, 19 times out of 20.
+    uint64_t self_error_ns() const;
+    uint64_t total_error_ns() const;
+};
+
+struct CallNode {
+    NodeId parent = 0;
+    NameId name = 0;
+    CallSums sums;
+};
+
+class CallTree : public PathTree<CallNode> {
+public:
     // Visits every node but the root, each before its children, and siblings by falling total time. The
     // outermost calls have depth 0.
     void walk(const std::function<void(NodeId id, uint32_t depth)>& visit) const;
-
-private:
-    // Open addressing over node ids takes a few bytes a node, where a standard map would double the tree.
-    NodeId& slot_for(NodeId parent, NameId name) {
-        constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-        for (size_t at = ((uint64_t{name} << 32 | parent) * kGoldenRatio) >> 32;; at++) {
-            NodeId& slot = slots_[at & (slots_.size() - 1)];
-            if (slot == kRoot || (nodes_[slot].parent == parent && nodes_[slot].name == name)) return slot;
-        }
-    }
-    NodeId add(NodeId& slot, NodeId parent, NameId name);
-
-    std::vector<Node> nodes_{1};
-    std::vector<NodeId> slots_ = std::vector<NodeId>(64);
+    // By node, the part of its total time that is neither its own nor a child's.
+    std::vector<uint64_t> hidden_times() const;
 };
 
-struct BuiltTree {
-    CallTree tree;
-    uint64_t deeper_calls = 0;  // left out for their depth; their time stays with their callers
-};
-
-enum class Samples : uint8_t { kLeftOut, kMerged };
-
-// A selected call hangs under its nearest selected caller. Only `levels` levels are kept.
-BuiltTree build_call_tree(const Selection& selection, uint32_t levels = UINT32_MAX,
-                          Samples samples = Samples::kLeftOut);
+// Keeps that many levels.
+CallTree cut_to_depth(CallTree tree, uint32_t levels);
 
 struct FoldedTree {
     CallTree tree;

@@ -21,14 +21,10 @@ constexpr double kLeastNs = 100'000;
 // What two runs may differ by, if nothing is known of the noise.
 constexpr double kAssumedNoiseShare = 0.25;
 constexpr double kAssumedNoiseNs = 1'000'000;
-// Estimates come from a function's first calls, less the cost of probes. Two that are this close are the
-// same.
-constexpr double kEstimateShare = 0.5;
-constexpr double kEstimateNs = 30;  // cold caches can double what a probe costs
 constexpr size_t kMostCallers = 3;
 
 // One value for each run.
-struct Samples {
+struct Runs {
     std::vector<double> old_values;
     std::vector<double> new_values;
 
@@ -44,12 +40,14 @@ public:
         : old_count_(old_count), names_(matched.shared.size()) {
         for (size_t run = 0; run < runs.size(); run++)
             profiles_.emplace_back(*runs[run], matched.by_trace[run], names_);
-        place_counted_calls();
-        for (const RunProfile& profile : profiles_) self_ns_.push_back(profile.self_ns());
+        for (const RunProfile& profile : profiles_) {
+            std::vector<uint64_t>& self_ns = self_ns_.emplace_back();
+            for (NameId name = 0; name < names_; name++) self_ns.push_back(profile.of_name(name).self_ns);
+        }
     }
 
     void compare_whole(Comparison& comparison) const {
-        const Samples whole =
+        const Runs whole =
             samples([&](size_t run) { return std::reduce(self_ns_[run].begin(), self_ns_[run].end()); });
         comparison.whole_ns = whole.medians();
         comparison.whole_noise_ns = whole.noise(kWholeFalseAlarms);
@@ -85,7 +83,7 @@ public:
             for (NodeId id = 1; id < tree.size(); id++) {
                 shared[id] = comparison.paths.child(shared[tree[id].parent], tree[id].name);
                 self_ns[run].resize(comparison.paths.size());
-                self_ns[run][shared[id]] = tree[id].self_ns;
+                self_ns[run][shared[id]] = tree[id].sums.self_ns;
             }
         }
         for (NodeId id = 0; id < comparison.paths.size(); id++) {
@@ -96,8 +94,8 @@ public:
     }
 
 private:
-    Samples samples(auto value_of_run) const {
-        Samples all;
+    Runs samples(auto value_of_run) const {
+        Runs all;
         for (size_t run = 0; run < profiles_.size(); run++) {
             const std::optional<double> value = value_of_run(run);
             if (value) (run < old_count_ ? all.old_values : all.new_values).push_back(*value);
@@ -105,39 +103,20 @@ private:
         return all;
     }
 
-    Samples self_of(NameId name) const {
+    Runs self_of(NameId name) const {
         return samples([&](size_t run) { return self_ns_[run][name]; });
     }
 
-    // An estimate's error is multiplied by millions of calls, so runs share one wherever they can.
-    void place_counted_calls() {
-        std::vector<double> old_ns(names_);
-        std::vector<double> new_ns(names_);
-        for (NameId name = 0; name < names_; name++) {
-            Samples estimates = samples([&](size_t run) { return profiles_[run].counted_call_ns(name); });
-            if (estimates.old_values.empty()) estimates.old_values = estimates.new_values;
-            if (estimates.new_values.empty()) estimates.new_values = estimates.old_values;
-            if (estimates.old_values.empty()) continue;
-            const auto [before, after] = estimates.medians();
-            const double doubt = std::max(std::min(before, after) * kEstimateShare, kEstimateNs) +
-                                 inner_spread(estimates.old_values, estimates.new_values);
-            const bool is_same = std::abs(after - before) < doubt;
-            old_ns[name] = is_same ? std::min(before, after) : before;
-            new_ns[name] = is_same ? std::min(before, after) : after;
-        }
-        for (size_t run = 0; run < profiles_.size(); run++)
-            profiles_[run].place_counted_calls(run < old_count_ ? old_ns : new_ns);
-    }
-
     NameChange change_of(NameId name, double least_ns, double false_alarms) const {
-        const Samples self = self_of(name);
+        const Runs self = self_of(name);
         NameChange change{
             .name = name,
-            .calls = samples([&](size_t run) { return profiles_[run].calls()[name]; }).medians(),
+            .calls = samples([&](size_t run) { return profiles_[run].of_name(name).calls; }).medians(),
             .self_ns = self.medians(),
             .noise_ns = self.noise(false_alarms),
-            .is_estimated = std::ranges::any_of(
-                profiles_, [&](const RunProfile& profile) { return profile.counted_calls(name) > 0; })};
+            .is_estimated = std::ranges::any_of(profiles_, [&](const RunProfile& profile) {
+                return profile.of_name(name).counted_calls > 0;
+            })};
         const double smaller_ns = std::min(change.self_ns.old_value, change.self_ns.new_value);
         // One disturbed run inflates the measured noise, but what any two runs would show still counts.
         const double bound_ns = inner_spread(self.old_values, self.new_values) +

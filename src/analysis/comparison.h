@@ -8,6 +8,7 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/name_matching.h"
+#include "analysis/selection.h"
 
 namespace luge::analysis {
 

@@ -1,8 +1,7 @@
 #include "analysis/rank_lag.h"
 
-#include "analysis/call_tree.h"
-#include "analysis/idle_time.h"
 #include "analysis/name_search.h"
+#include "analysis/profile/profile.h"
 
 namespace luge::analysis {
 namespace {
@@ -12,6 +11,10 @@ struct Sides {
     std::array<uint64_t, 2> calls{};
     Nanos excess = 0;  // the sum of those differences in self time, here and below, that slow the slow rank
 };
+
+bool is_librarys(const trace::Name& name) {
+    return name.kind == trace::Kind::kLibrary || name.kind == trace::Kind::kSample;
+}
 
 // Marks the outermost calls that make no MPI call and hardly do more than wait for events, as the threads do
 // that an MPI library starts. They last as long as their rank, so they differ by chance.
@@ -28,12 +31,12 @@ std::vector<bool> find_helpers(const trace::Trace& trace, const CallTree& tree) 
         const CallTree::Node& node = tree[id];
         const trace::Name& name = trace.names[node.name];
         Below& own = below[id];
-        own.all_ns += static_cast<double>(node.self_ns);
-        if (is_idling(name) && name.activity != trace::Activity::kSleep)
-            own.idle_ns += static_cast<double>(node.self_ns);
+        own.all_ns += static_cast<double>(node.sums.self_ns);
+        if (name.activity != trace::Activity::kSleep)
+            own.idle_ns += static_cast<double>(node.sums.self.idle_ns);
         own.has_mpi |= name.kind == trace::Kind::kMpi;
         is_helper[id] = node.parent == CallTree::kRoot && !own.has_mpi &&
-                        (name.kind == trace::Kind::kLibrary || own.idle_ns > kIdleShare * own.all_ns);
+                        (is_librarys(name) || own.idle_ns > kIdleShare * own.all_ns);
         Below& parent = below[node.parent];
         parent = {parent.all_ns + own.all_ns, parent.idle_ns + own.idle_ns, parent.has_mpi || own.has_mpi};
     }
@@ -44,7 +47,7 @@ std::vector<bool> find_helpers(const trace::Trace& trace, const CallTree& tree) 
 void add_rank(const trace::Trace& trace, Filter filter, int rank, size_t side, CallTree& both,
               std::vector<Sides>& sides) {
     filter.processes = {rank_pattern(rank)};
-    const CallTree tree = build_call_tree(Selection(trace, std::move(filter))).tree;
+    const CallTree tree = build_profile(Selection(trace, std::move(filter))).tree;
     const std::vector<bool> is_helper = find_helpers(trace, tree);
     constexpr NodeId kLeftOut = UINT32_MAX;
     std::vector<NodeId> merged(tree.size(), CallTree::kRoot);
@@ -55,8 +58,8 @@ void add_rank(const trace::Trace& trace, Filter filter, int rank, size_t side, C
         merged[id] = is_left_out ? kLeftOut : both.child(merged[node.parent], node.name);
         if (is_left_out) continue;
         sides.resize(both.size());
-        sides[merged[id]].time[side] = static_cast<Nanos>(node.self_ns);
-        sides[merged[id]].calls[side] = node.calls;
+        sides[merged[id]].time[side] = static_cast<Nanos>(node.sums.self_ns);
+        sides[merged[id]].calls[side] = node.sums.calls;
     }
 }
 
@@ -81,7 +84,7 @@ std::optional<RankLag> explain_lag(const trace::Trace& trace, const Filter& filt
     NodeId found = heaviest[CallTree::kRoot];
     for (NodeId next = heaviest[found];
          next != CallTree::kRoot && 2 * sides[next].excess > sides[found].excess &&
-         trace.names[both[next].name].kind != trace::Kind::kLibrary;
+         !is_librarys(trace.names[both[next].name]);
          next = heaviest[found])
         found = next;
     const Sides& lag = sides[found];

@@ -129,6 +129,12 @@ std::span<Span> Selection::read(trace::BlockReader& reader, const Block& block) 
     return spans;
 }
 
+bool Selection::is_long_enough(const Span& span) const {
+    return filter_.min_duration == 0 ||
+           (span.duration() >= filter_.min_duration && span.outcome != trace::Outcome::kDropped) ||
+           (filter_.keeps_instants && trace_.names[span.name].role != trace::Role::kCall);
+}
+
 void Selection::select(std::span<Span> spans) const {
     // The spans before this index lie in a call that `under` names.
     size_t under_end = filter_.under.empty() ? spans.size() : 0;
@@ -136,11 +142,7 @@ void Selection::select(std::span<Span> spans) const {
         Span& span = spans[index];
         if (roots_[span.name]) under_end = std::max(under_end, index + 1 + span.descendants);
         const bool in_window = span.from < to_ && (span.to > from_ || span.from >= from_);
-        const bool long_enough =
-            filter_.min_duration == 0 ||
-            (span.duration() >= filter_.min_duration && span.outcome != trace::Outcome::kDropped) ||
-            (filter_.keeps_instants && trace_.names[span.name].role != trace::Role::kCall);
-        span.selected = names_[span.name] && index < under_end && in_window && long_enough;
+        span.selected = names_[span.name] && index < under_end && in_window && is_long_enough(span);
         span.begins_call &= span.from >= from_;
         span.from = std::clamp(span.from, from_, to_);
         span.to = std::clamp(span.to, from_, to_);

@@ -58,6 +58,7 @@ public:
     // Whether it passes the filters on threads and processes, whatever its type.
     bool has_owner_of(trace::TrackId track) const { return owners_[track]; }
     bool has_name(NameId name) const { return names_[name] != 0; }
+    bool is_long_enough(const trace::Span& span) const;
     bool is_root(NameId name) const { return roots_[name] != 0; }
 
     // The event blocks that may hold a selected span, by their first time.

@@ -1,40 +1,54 @@
-// Where the time went, by name.
+// Where the time went, by name: a view of the profile.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
-#include "analysis/distribution.h"
-#include "analysis/selection.h"
+#include "analysis/profile/profile.h"
 
 namespace luge::analysis {
 
-struct NameStatistics {
+// In the totals, a recursive call counts once.
+struct NameStatistics : CallSums {
     NameId name = 0;
-    uint64_t calls = 0;  // timed or not
-    // These three include an estimate for the counted calls.
-    uint64_t total_ns = 0;  // a recursive call counts once
-    uint64_t self_ns = 0;
-    uint64_t summed_ns = 0;  // every call's duration in full
-    uint64_t calls_in_sum = 0;
-    uint64_t counted_self_ns = 0;  // that estimate's part of self_ns
-    Distribution durations;        // of the timed calls
+    uint64_t timed_calls = 0;
+    bool is_estimated = false;  // not all of its calls were timed
+    bool has_estimated_calls = false;
+    bool has_all_calls = true;  // or else its probes were taken out
+    uint64_t summed_ns = 0;     // every call's duration in full
 
-    uint64_t timed_calls() const { return durations.count(); }
-    bool estimated() const { return timed_calls() < calls; }
+    // On the real clock. A call that was chosen from many counts that many times.
+    Distribution durations;
+    double probe_ns = 0;    // what its own probes add to each
+    double luge_share = 0;  // of the rest of its time on the CPU
+
     // False if it was only ever counted.
-    bool has_times() const { return timed_calls() > 0 || total_ns > 0 || calls == 0; }
-    // Needs a timed call.
-    double mean_ns() const { return static_cast<double>(summed_ns) / static_cast<double>(calls_in_sum); }
+    bool has_times() const { return timed_calls > 0 || total_ns > 0 || calls == 0; }
+
+    // What a call that was measured to take that long would have taken untraced.
+    double untraced(double duration_ns) const;
+    // Samples know a tiny function's time better than probes do, which take longer than it.
+    bool mean_is_sampled() const { return counted_calls > 0 && samples > 0 && has_all_calls; }
+    // These are without Luge's time too, and need a timed call.
+    double mean_ns() const;
+    double deviation_ns() const { return durations.deviation() * (1 - luge_share); }
+    uint64_t percentile_ns(double percent) const;
+    uint64_t min_ns() const { return percentile_ns(0); }
+    uint64_t max_ns() const { return percentile_ns(100); }
 };
 
 struct Statistics {
-    std::vector<NameStatistics> rows;     // by name id
-    uint64_t traced_ns = 0;               // during which the chosen threads were in any call, summed
-    uint64_t counted_calls_left_out = 0;  // because the filter looks at what they lack
+    std::vector<NameStatistics> rows;  // by name id
+    CallSums whole;                    // see Profile::whole()
 };
 
-Statistics compute_statistics(const Selection& selection);
+Statistics statistics_of(const Profile& profile, const trace::Trace& trace);
+inline Statistics compute_statistics(const Selection& selection) {
+    return statistics_of(build_profile(selection), selection.trace());
+}
+
+// Whether idle waits add up to a thread that does nothing else, in each process, and other threads live
+// meanwhile. A program with one thread is slow because it sleeps, so there this is false.
+bool has_idle_threads(const Selection& selection, const Statistics& statistics);
+
+// Takes the idle time out of the rows and the whole. Returns how much each name had, by falling time.
+std::vector<std::pair<NameId, uint64_t>> take_idle_time(Statistics& statistics);
 
 }  // namespace luge::analysis

@@ -10,19 +10,23 @@ namespace {
 using Row = NameStatistics;
 
 double if_timed(const Row& row, auto value) {
-    return row.timed_calls() > 0 ? static_cast<double>(value()) : -1;
+    return row.timed_calls > 0 ? static_cast<double>(value()) : -1;
 }
 
 constexpr SortKey kSortKeys[] = {
     {"self", [](const Row& row) { return static_cast<double>(row.self_ns); }},
     {"total", [](const Row& row) { return static_cast<double>(row.total_ns); }},
+    {"cpu", [](const Row& row) { return static_cast<double>(row.self.cpu_ns); }},
+    {"kernel", [](const Row& row) { return static_cast<double>(row.self.kernel_ns); }},
+    {"blocked", [](const Row& row) { return static_cast<double>(row.self.blocked_ns); }},
+    {"waiting", [](const Row& row) { return static_cast<double>(row.self.waiting_ns); }},
     {"calls", [](const Row& row) { return static_cast<double>(row.calls); }},
     {"mean", [](const Row& row) { return if_timed(row, [&] { return row.mean_ns(); }); }},
-    {"stddev", [](const Row& row) { return if_timed(row, [&] { return row.durations.deviation(); }); }},
-    {"min", [](const Row& row) { return if_timed(row, [&] { return row.durations.min(); }); }},
-    {"max", [](const Row& row) { return if_timed(row, [&] { return row.durations.max(); }); }},
-    {"p50", [](const Row& row) { return if_timed(row, [&] { return row.durations.percentile(50); }); }},
-    {"p99", [](const Row& row) { return if_timed(row, [&] { return row.durations.percentile(99); }); }},
+    {"stddev", [](const Row& row) { return if_timed(row, [&] { return row.deviation_ns(); }); }},
+    {"min", [](const Row& row) { return if_timed(row, [&] { return row.min_ns(); }); }},
+    {"max", [](const Row& row) { return if_timed(row, [&] { return row.max_ns(); }); }},
+    {"p50", [](const Row& row) { return if_timed(row, [&] { return row.percentile_ns(50); }); }},
+    {"p99", [](const Row& row) { return if_timed(row, [&] { return row.percentile_ns(99); }); }},
     {"name", [](const Row&) { return 0.0; }},
 };
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "analysis/call_census.h"
-#include "analysis/samples.h"
+#include "analysis/profile/profile.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
@@ -95,7 +95,8 @@ int run(const Arguments& arguments) {
     const std::string path = path_for(arguments, exporter, trace);
     std::optional<Output> output;
     if (exporter.write != nullptr) output.emplace(path);
-    const std::optional<std::string> counted = counted_calls_remark(*selection);
+    const std::optional<std::string> counted =
+        exporter.sums ? std::nullopt : counted_calls_remark(*selection);
     const std::optional<std::string> thinned =
         !exporter.sums && limit < UINT64_MAX ? keep_longest(selection, limit) : std::nullopt;
     const formats::Exported exported = output ? exporter.write(*selection, options, *output)

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "analysis/name_search.h"
-#include "analysis/samples.h"
+#include "analysis/profile/profile.h"
 #include "binary/function_names.h"
 #include "cli/messages.h"
 #include "cli/salvaging.h"
@@ -181,7 +181,8 @@ void explain_nothing(const analysis::Selection& selection) {
     const analysis::Filter& filter = selection.filter();
     const trace::Trace& trace = selection.trace();
     if (filter.is_empty() && analysis::has_samples(selection)) {
-        tell(fmt::format("{} has only samples, which `luge tree` shows", trace.path.string()));
+        tell(
+            fmt::format("{} has only samples, which `luge stats` and `luge tree` show", trace.path.string()));
         return;
     }
     if (filter.is_empty() || !has_timed_calls(trace)) {
@@ -212,7 +213,7 @@ std::optional<std::string> counted_calls_remark(const analysis::Selection& selec
     if (calls == 0) return std::nullopt;
     const size_t functions = counted.size() - std::ranges::count(counted, 0);
     return fmt::format(
-        "{}{} of {} only counted, so their time shows as their callers'; `luge record --all` times them",
+        "{}{} of {} only counted, so they are not on the timeline; `luge record --all` times them",
         selection.filter().looks_at_calls() ? "up to " : "", format_count(calls, "call"),
         format_count(functions, "tiny function") + (calls == 1 ? " was" : " were"));
 }
@@ -241,7 +242,7 @@ void warn_about(const analysis::Selection& selection) {
         if (gap.is_chosen && limits.insert(gap.what).second) tell(gap.what);
     if (const size_t removed = removed_names(trace).size(); removed > 0) {
         tell(
-            fmt::format("--overhead took the probes out of {}, whose calls and times are lower bounds; `luge "
+            fmt::format("--overhead took the probes out of {}, whose calls are lower bounds; `luge "
                         "info` lists them",
                         format_count(removed, "function")));
     }

@@ -1,10 +1,10 @@
 // `luge stats`: where did the time go, by name?
 #include <algorithm>
 
-#include "analysis/idle_time.h"
 #include "analysis/name_matching.h"
 #include "analysis/statistics_order.h"
 #include "cli/commands.h"
+#include "cli/profile_cells.h"
 #include "cli/reading.h"
 #include "cli/table.h"
 #include "formats/statistics_csv.h"
@@ -25,49 +25,70 @@ constexpr analysis::SortKey kCsvOrder = {"",
 void print_json(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics) {
     JsonReport report(output);
     for (const Row& row : statistics.rows) report.add(formats::statistics_json(trace, row));
-    report.finish(trace, {{"traced_ns", statistics.traced_ns}});
+    report.finish(trace, formats::whole_json(statistics.whole));
 }
 
-std::vector<Cell> table_row(const trace::Trace& trace, const Row& row, uint64_t traced_ns) {
-    const std::string_view mark = row.estimated() ? "~" : "";
-    const Style style = row.estimated() ? Style::kNotable : Style::kPlain;
-    auto time = [&](bool known, auto value) {
-        return known ? Cell{fmt::format("{}{}", mark, format_duration(value)), style} : Cell{"-"};
+// Its probes blur a call's duration by about as much as they add to it.
+std::vector<Cell> duration_cells(const Row& row) {
+    const auto blur_ns = static_cast<uint64_t>(row.probe_ns);
+    const double mean_error_ns =
+        row.is_estimated ? static_cast<double>(row.total_error_ns()) / static_cast<double>(row.calls) : 0;
+    auto single = [&](uint64_t time_ns) {
+        const auto time = static_cast<double>(time_ns);
+        return time_cell(time, std::max(time_ns < 10 * blur_ns ? blur_ns : 0,
+                                        static_cast<uint64_t>(time * row.luge_share / 4)));
     };
-    const trace::Name& name = trace.names[row.name];
-    const bool takes_time = name.role == trace::Role::kCall;
-    const bool timed = takes_time && row.timed_calls() > 0;
-    const bool has_times = takes_time && row.has_times();
-    // A thread is also off the CPU outside any call, so that time is no share of theirs.
-    const bool has_share = has_times && name.kind != trace::Kind::kSched;
-    return {
-        {has_share ? format_percent(row.self_ns, traced_ns) : "-", style},
-        time(has_times, row.self_ns),
-        time(has_times, row.total_ns),
-        {(name.removed ? "≥" : "") + format_count(row.calls), name.removed ? Style::kNotable : Style::kPlain},
-        time(timed, timed ? row.mean_ns() : 0),
-        time(timed, timed ? row.durations.percentile(50) : 0),
-        time(timed, timed ? row.durations.percentile(99) : 0),
-        time(timed, row.durations.max()),
-        {std::string(trace.module_name(row.name)), Style::kFaint},
-        name_cell(name)};
+    return {row.mean_is_sampled() ? time_cell(row.mean_ns(), std::llround(mean_error_ns))
+                                  : single(std::llround(row.mean_ns())),
+            single(row.percentile_ns(50)), single(row.percentile_ns(99)),
+            row.counted_calls > 0 ? Cell{"≥" + format_duration(row.max_ns()), Style::kNotable}
+                                  : single(row.max_ns())};
 }
 
 void print_table(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics,
                  std::string_view sort) {
+    analysis::TimeSplit shown;
+    for (const Row& row : statistics.rows) shown.add(row.self);
+    const SplitColumns split(shown, sort);
+    const bool has_errors = std::ranges::any_of(
+        statistics.rows, [](const Row& row) { return is_rough(row.self_ns, row.self_error_ns()); });
     // The column that the rows are sorted by always stays.
     auto drop_order = [&](std::string_view key, int order) { return key == sort ? 0 : order; };
-    Table table(output, {{"Self %"},
-                         {"Self"},
-                         {"Total"},
-                         {"Calls"},
-                         {"Mean", TableColumn::kNumber, drop_order("mean", 5)},
-                         {"p50", TableColumn::kNumber, drop_order("p50", 1)},
-                         {"p99", TableColumn::kNumber, drop_order("p99", 3)},
-                         {"Max", TableColumn::kNumber, drop_order("max", 4)},
-                         {"Module", TableColumn::kText, 2},
-                         {"Name", TableColumn::kName}});
-    for (const Row& row : statistics.rows) table.add(table_row(trace, row, statistics.traced_ns));
+    std::vector<TableColumn> columns = {{"Self %"}, {"Self"}};
+    if (has_errors) columns.push_back({"±", TableColumn::kNumber, 6});
+    split.add_headings(columns, 7);
+    columns.insert(columns.end(), {{"Total"},
+                                   {"Calls"},
+                                   {"Mean", TableColumn::kNumber, drop_order("mean", 5)},
+                                   {"p50", TableColumn::kNumber, drop_order("p50", 1)},
+                                   {"p99", TableColumn::kNumber, drop_order("p99", 3)},
+                                   {"Max", TableColumn::kNumber, drop_order("max", 4)},
+                                   {"Module", TableColumn::kText, 2},
+                                   {"Name", TableColumn::kName}});
+    const size_t width = columns.size();
+    Table table(output, std::move(columns));
+    for (const Row& row : statistics.rows) {
+        const trace::Name& name = trace.names[row.name];
+        const bool has_times = name.role == trace::Role::kCall && row.has_times();
+        const uint64_t error_ns = row.self_error_ns();
+        const Cell none{"-"};
+        // A thread is also off the CPU outside any call, so that time is no share of theirs.
+        const bool has_share =
+            has_times && name.kind != trace::Kind::kSched && name.kind != trace::Kind::kLuge;
+        std::vector<Cell> cells = {
+            has_share ? share_cell(row.self_ns, error_ns, statistics.whole.total_ns) : none,
+            has_times ? time_cell(row.self_ns, error_ns) : none};
+        if (has_errors) cells.push_back(error_cell(row.self_ns, error_ns));
+        split.add_cells(cells, row.self, row.self_ns, error_ns);
+        cells.push_back(has_times ? time_cell(row.total_ns, row.total_error_ns()) : none);
+        cells.push_back(calls_cell(row.calls, row.has_estimated_calls, name.removed.has_value()));
+        if (has_times && row.timed_calls > 0)
+            std::ranges::move(duration_cells(row), std::back_inserter(cells));
+        cells.resize(width - 2, none);
+        cells.push_back({std::string(trace.module_name(row.name)), Style::kFaint});
+        cells.push_back(name_cell(name));
+        table.add(std::move(cells));
+    }
     table.finish();
 }
 
@@ -77,12 +98,11 @@ void leave_out_flows(std::vector<Row>& rows, const trace::Trace& trace) {
     if (!std::ranges::all_of(rows, is_flow)) std::erase_if(rows, is_flow);
 }
 
-std::string idle_remark(std::vector<Row> idle, const trace::Trace& trace) {
+std::string idle_remark(std::span<const std::pair<trace::NameId, uint64_t>> idle, const trace::Trace& trace) {
     constexpr size_t kNamed = 3;
-    sort_rows(idle, trace, analysis::sort_key("self"));
     std::vector<std::string> words;
-    for (const Row& row : std::span(idle).first(std::min(idle.size(), kNamed)))
-        words.push_back(fmt::format("{} in {}", format_duration(row.self_ns), trace.names[row.name].text));
+    for (const auto& [name, time_ns] : idle.first(std::min(idle.size(), kNamed)))
+        words.push_back(fmt::format("{} in {}", format_duration(time_ns), trace.names[name].text));
     if (idle.size() > kNamed) words.emplace_back("and less in others");
     return fmt::format("idle time is left out, also of Self %: {}; --idle show puts it back",
                        fmt::join(words, ", "));
@@ -92,15 +112,6 @@ std::string idle_remark(std::vector<Row> idle, const trace::Trace& trace) {
 void explain_rows(std::span<const Row> rows, const trace::Trace& trace, std::vector<std::string>& remarks) {
     constexpr size_t kFirstRows = 3;
     rows = rows.first(std::min(rows.size(), kFirstRows));
-    const auto rough = std::ranges::find_if(rows, [&](const Row& row) {
-        return row.estimated() && row.timed_calls() > 0 && row.mean_ns() < trace.timed_call_cost_ns() / 2;
-    });
-    if (rough != rows.end()) {
-        remarks.push_back(fmt::format(
-            "the estimate for {} is rough, since its calls are shorter than a probe; `luge record --sample "
-            "1000` and `luge tree` check it",
-            trace.names[rough->name].text));
-    }
     const auto unnamed = std::ranges::find_if(
         rows, [&](const Row& row) { return analysis::lacks_symbol(trace, trace.names[row.name]); });
     if (unnamed != rows.end()) {
@@ -126,8 +137,8 @@ int run(const Arguments& arguments) {
     if (chooses_rows) leave_out_flows(rows, trace);
     const std::optional<std::string> idle = arguments.value("--idle");
     if (idle ? idle == "hide" : chooses_rows && analysis::has_idle_threads(selection, statistics)) {
-        if (std::vector<Row> taken = analysis::take_idle_time(statistics, trace); !taken.empty())
-            remarks.push_back(idle_remark(std::move(taken), trace));
+        if (const auto taken = analysis::take_idle_time(statistics); !taken.empty())
+            remarks.push_back(idle_remark(taken, trace));
     }
 
     const std::string sort = arguments.value("--sort").value_or("self");
@@ -140,20 +151,8 @@ int run(const Arguments& arguments) {
             fmt::format("{} left out; --limit 0 shows all", format_count(rows.size() - limit, "more row")));
         rows.resize(limit);
     }
-    if (!removed_names(trace).empty()) {
-        if (format == Format::kTable)
-            remarks.emplace_back(
-                "≥ marks a function whose probes were taken out. Its later time is in its callers' self "
-                "time");
-    } else if (statistics.counted_calls_left_out > 0) {
-        remarks.push_back(*counted_calls_remark(selection));
-    } else if (format == Format::kTable && std::ranges::any_of(rows, &Row::estimated)) {
-        remarks.emplace_back(
-            "~ marks an estimate from a tiny function's first calls, less their probes, which p50, p99 and "
-            "Max include. The rest were only counted, so their time is also in their callers' self time, "
-            "which is too high by as much; `luge record --all` times them");
-    }
-
+    if (const std::optional<std::string> own = luge_remark(statistics.whole); own && format == Format::kTable)
+        remarks.push_back(*own);
     if (format == Format::kTable) explain_rows(rows, trace, remarks);
 
     Output output(output_path(arguments, trace));
@@ -172,7 +171,7 @@ Command stats_command() {
     for (const analysis::SortKey& key : analysis::sort_keys()) sort.choices.emplace_back(key.name);
     const Option idle{.name = "--idle",
                       .value = "WHAT",
-                      .help = "Sleeps, polls and waits for work, which a table hides if threads sit idle",
+                      .help = "Waits that hold nothing up, which a table hides if threads sit idle",
                       .choices = {"show", "hide"}};
     return {.name = "stats",
             .summary = "Show where the time went, by name",

@@ -3,11 +3,14 @@
 #include <numeric>
 #include <ranges>
 
-#include "analysis/call_tree.h"
 #include "analysis/name_search.h"
+#include "analysis/profile/profile.h"
 #include "cli/commands.h"
+#include "cli/profile_cells.h"
 #include "cli/reading.h"
 #include "cli/table.h"
+#include "formats/statistics_csv.h"
+#include "formats/statistics_json.h"
 #include "support/error.h"
 #include "support/units.h"
 
@@ -24,44 +27,52 @@ CallTree heaviest_paths(const CallTree& tree, size_t limit) {
     std::vector<NodeId> ids(tree.size() - 1);
     std::iota(ids.begin(), ids.end(), 1);
     std::ranges::nth_element(ids, ids.begin() + static_cast<ptrdiff_t>(limit), {},
-                             [&](NodeId id) { return std::pair(~tree[id].total_ns, id); });
+                             [&](NodeId id) { return std::pair(~tree[id].sums.total_ns, id); });
     ids.resize(limit);
     std::ranges::sort(ids);
     CallTree heaviest;
+    heaviest[CallTree::kRoot].sums = tree[CallTree::kRoot].sums;
     for (NodeId id : ids) {
         const bool outermost = tree[id].parent == CallTree::kRoot;
         const NodeId parent =
             outermost ? CallTree::kRoot : std::ranges::lower_bound(ids, tree[id].parent) - ids.begin() + 1;
-        CallTree::Node& node = heaviest[heaviest.child(parent, tree[id].name)];
-        node = tree[id];
-        node.parent = parent;
+        heaviest[heaviest.child(parent, tree[id].name)].sums = tree[id].sums;
     }
     return heaviest;
 }
 
-uint64_t outermost_time(const CallTree& tree) {
-    uint64_t time = 0;
-    for (NodeId id = 1; id < tree.size(); id++)
-        time += tree[id].parent == CallTree::kRoot ? tree[id].total_ns : 0;
-    return time;
-}
-
-void print_table(Output& output, const trace::Trace& trace, const CallTree& tree, uint64_t whole_ns) {
+void print_table(Output& output, const trace::Trace& trace, const CallTree& tree) {
     uint32_t deepest = 0;
-    tree.walk([&](NodeId, uint32_t depth) { deepest = std::max(deepest, depth); });
-    const Indentation indentation(output, deepest);
-    Table table(
-        output,
-        {{"Total %"}, {"Total"}, {"Self", TableColumn::kNumber, 1}, {"Calls"}, {"Name", TableColumn::kName}});
+    analysis::TimeSplit shown;
+    bool has_errors = false;
     tree.walk([&](NodeId id, uint32_t depth) {
-        const CallTree::Node& node = tree[id];
-        Cell name = name_cell(trace.names[node.name]);
-        name.indent = indentation.at(depth);
-        table.add({{format_percent(node.total_ns, whole_ns)},
-                   {format_duration(node.total_ns)},
-                   {format_duration(node.self_ns)},
-                   {node.samples > 0 ? "-" : format_count(node.calls)},
-                   std::move(name)});
+        deepest = std::max(deepest, depth);
+        if (depth == 0) shown.add(tree[id].sums.total);
+        has_errors |= is_rough(tree[id].sums.total_ns, tree[id].sums.total_error_ns());
+    });
+    const Indentation indentation(output, deepest);
+    const SplitColumns split(shown, "");
+    std::vector<TableColumn> columns = {{"Total %"}, {"Total"}};
+    if (has_errors) columns.push_back({"±", TableColumn::kNumber, 1});
+    split.add_headings(columns, 2);
+    columns.insert(columns.end(),
+                   {{"Self", TableColumn::kNumber, 3}, {"Calls"}, {"Name", TableColumn::kName}});
+    Table table(output, std::move(columns));
+    tree.walk([&](NodeId id, uint32_t depth) {
+        const analysis::CallSums& sums = tree[id].sums;
+        const trace::Name& name = trace.names[tree[id].name];
+        const uint64_t error_ns = sums.total_error_ns();
+        const bool has_share = name.kind != trace::Kind::kSched && name.kind != trace::Kind::kLuge;
+        std::vector<Cell> cells = {
+            has_share ? share_cell(sums.total_ns, error_ns, tree[CallTree::kRoot].sums.total_ns) : Cell{"-"},
+            time_cell(sums.total_ns, error_ns)};
+        if (has_errors) cells.push_back(error_cell(sums.total_ns, error_ns));
+        split.add_cells(cells, sums.total, sums.total_ns, error_ns);
+        cells.push_back(time_cell(sums.self_ns, sums.self_error_ns()));
+        cells.push_back(calls_cell(sums.calls, sums.counted_calls > 0, name.removed.has_value()));
+        cells.push_back(name_cell(name));
+        cells.back().indent = indentation.at(depth);
+        table.add(std::move(cells));
     });
     table.finish();
 }
@@ -72,35 +83,40 @@ void print_rows(Output& output, Format format, const trace::Trace& trace, const 
     if (format == Format::kJson) {
         report.emplace(output);
     } else {
-        output.write(R"("Id","Parent","Depth","Name","Kind","Module","Calls","TotalNs","SelfNs","Samples")"
-                     "\n");
+        output.write(
+            R"("Id","Parent","Depth","Name","Kind","Module","Calls","TotalNs","SelfNs","Samples","TimedCalls")");
+        output.print("{}\n", formats::kTimeHeads);
     }
     uint64_t row = 0;
     std::vector<uint64_t> open_rows;
     tree.walk([&](NodeId id, uint32_t depth) {
-        const CallTree::Node& node = tree[id];
-        const trace::Name& name = trace.names[node.name];
+        const analysis::CallSums& sums = tree[id].sums;
+        const trace::Name& name = trace.names[tree[id].name];
         open_rows.resize(depth);
         if (report) {
-            report->add({{"id", row},
-                         {"parent", depth > 0 ? Json(open_rows.back()) : Json()},
-                         {"depth", depth},
-                         {"name", name.text},
-                         {"kind", trace::kind_name(name.kind)},
-                         {"module", Json::if_known(trace.module_name(node.name))},
-                         {"calls", node.calls},
-                         {"total_ns", node.total_ns},
-                         {"self_ns", node.self_ns},
-                         {"samples", node.samples}});
+            Json::Members members = {{"id", row},
+                                     {"parent", depth > 0 ? Json(open_rows.back()) : Json()},
+                                     {"depth", depth},
+                                     {"name", name.text},
+                                     {"kind", trace::kind_name(name.kind)},
+                                     {"module", Json::if_known(trace.module_name(name.id))},
+                                     {"calls", sums.calls},
+                                     {"total_ns", sums.total_ns},
+                                     {"self_ns", sums.self_ns},
+                                     {"samples", sums.samples},
+                                     {"timed_calls", sums.calls - sums.counted_calls}};
+            formats::add_time_json(members, sums);
+            report->add(members);
         } else {
-            output.print("{},{},{},{},\"{}\",{},{},{},{},{}\n", row,
+            output.print("{},{},{},{},\"{}\",{},{},{},{},{},{}{}\n", row,
                          depth > 0 ? std::to_string(open_rows.back()) : "", depth, csv_string(name.text),
-                         trace::kind_name(name.kind), csv_string(trace.module_name(node.name)), node.calls,
-                         node.total_ns, node.self_ns, node.samples);
+                         trace::kind_name(name.kind), csv_string(trace.module_name(name.id)), sums.calls,
+                         sums.total_ns, sums.self_ns, sums.samples, sums.calls - sums.counted_calls,
+                         formats::time_fields(sums));
         }
         open_rows.push_back(row++);
     });
-    if (report) report->finish(trace);
+    if (report) report->finish(trace, formats::whole_json(tree[CallTree::kRoot].sums));
 }
 
 std::vector<uint8_t> mark_callees(const trace::Trace& trace, const std::string& glob) {
@@ -121,7 +137,7 @@ int run(const Arguments& arguments) {
     const std::optional<std::string> callee = arguments.value("--callers");
     const std::vector<uint8_t> marked = callee ? mark_callees(trace, *callee) : std::vector<uint8_t>();
     CallTree tree =
-        analysis::build_call_tree(selection, callee ? UINT32_MAX : levels, analysis::Samples::kMerged).tree;
+        analysis::cut_to_depth(analysis::build_profile(selection).tree, callee ? UINT32_MAX : levels);
     std::vector<std::string> remarks;
     // The levels of a recursion would fill the table. With --depth, levels are what was asked for.
     std::set<trace::NameId> folded_names;
@@ -133,7 +149,6 @@ int run(const Arguments& arguments) {
     if (callee) tree = analysis::callers_of(tree, marked, levels);
     const size_t paths = tree.size() - 1;
     if (paths == 0) explain_nothing(selection);
-    const uint64_t whole_ns = outermost_time(tree);
 
     if (callee && format == Format::kTable)
         remarks.emplace_back(
@@ -146,11 +161,13 @@ int run(const Arguments& arguments) {
     if (std::ranges::any_of(std::views::iota(NodeId{1}, static_cast<NodeId>(tree.size())),
                             [&](NodeId id) { return folded_names.contains(tree[id].name); }))
         remarks.emplace_back("a function's calls of itself share its row; --unfold shows each level");
-    if (std::optional<std::string> remark = counted_calls_remark(selection)) remarks.push_back(*remark);
+    if (const std::optional<std::string> own = luge_remark(tree[CallTree::kRoot].sums);
+        own && format == Format::kTable && !callee)
+        remarks.push_back(*own);
 
     Output output(output_path(arguments, trace));
     if (format != Format::kTable) print_rows(output, format, trace, tree);
-    if (format == Format::kTable && paths > 0) print_table(output, trace, tree, whole_ns);
+    if (format == Format::kTable && paths > 0) print_table(output, trace, tree);
     print_remarks(output, format, remarks);
     warn_about(selection);
     return 0;

@@ -1,5 +1,6 @@
 #include "formats/call_paths.h"
 
+#include "analysis/profile/profile.h"
 #include "support/units.h"
 
 namespace luge::formats {
@@ -13,14 +14,19 @@ constexpr uint32_t kUsualLevels = 2000;
 analysis::CallTree call_paths(const analysis::Selection& selection, const ExportOptions& options,
                               Exported& exported) {
     const uint32_t levels = options.levels.value_or(kUsualLevels);
-    analysis::BuiltTree built = analysis::build_call_tree(selection, levels, analysis::Samples::kMerged);
-    for (analysis::NodeId id = 1; id < built.tree.size(); id++) exported.calls += built.tree[id].calls;
-    if (built.deeper_calls > 0 && !options.levels) {
+    analysis::CallTree tree = analysis::build_profile(selection).tree;
+    uint64_t deeper_calls = 0;
+    tree.walk([&](analysis::NodeId id, uint32_t depth) {
+        analysis::CallSums& sums = tree[id].sums;
+        (depth < levels ? exported.calls : deeper_calls) += sums.calls;
+        if (depth + 1 == levels) sums.self_ns = sums.total_ns;
+    });
+    if (deeper_calls > 0 && !options.levels) {
         exported.remarks.push_back(
             fmt::format("left out {} more than {} levels deep; --depth raises the limit",
-                        format_count(built.deeper_calls, "call"), format_count(levels)));
+                        format_count(deeper_calls, "call"), format_count(levels)));
     }
-    return std::move(built.tree);
+    return analysis::cut_to_depth(std::move(tree), levels);
 }
 
 }  // namespace luge::formats

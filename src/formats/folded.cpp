@@ -20,6 +20,7 @@ Exported write_folded(const analysis::Selection& selection, const ExportOptions&
     for (const trace::Name& name : selection.trace().names)
         frames.push_back(frame_text(trace::marked_text(name)));
 
+    const std::vector<uint64_t> hidden_ns = tree.hidden_times();
     std::string path;
     std::vector<size_t> path_sizes{0};  // by depth, of the callers' part
     tree.walk([&](analysis::NodeId id, uint32_t depth) {
@@ -28,8 +29,10 @@ Exported write_folded(const analysis::Selection& selection, const ExportOptions&
         path.resize(path_sizes.back());
         path.append(depth > 0 ? ";" : "").append(frames[node.name]);
         path_sizes.push_back(path.size());
-        if (const uint64_t value = options.count_calls ? node.calls : node.self_ns; value > 0)
+        if (const uint64_t value = options.count_calls ? node.sums.calls : node.sums.self_ns; value > 0)
             output.print("{} {}\n", path, value);
+        if (!options.count_calls && hidden_ns[id] > 0)
+            output.print("{};{} {}\n", path, kHiddenFrame, hidden_ns[id]);
     });
     return exported;
 }

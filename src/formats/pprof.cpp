@@ -64,7 +64,7 @@ private:
 class Profile {
 public:
     Profile(const trace::Trace& trace, Output& output)
-        : trace_(trace), gzip_(output), defined_(trace.names.size()) {
+        : trace_(trace), gzip_(output), defined_(trace.names.size() + 1) {
         string("");
         for (auto [type, unit] : {std::pair("calls", "count"), std::pair("time", "nanoseconds")}) {
             const uint64_t type_id = string(type), unit_id = string(unit);
@@ -75,10 +75,13 @@ public:
         }
     }
 
-    // The path starts with the innermost call.
-    void add_sample(std::span<const uint64_t> path, const analysis::CallTree::Node& node) {
-        if (!defined_[node.name]) define(trace_.names[node.name]);
-        const std::array<uint64_t, 2> values{node.calls, node.self_ns};
+    // The path starts with the innermost call. A location is the id of a name plus one; the one after the
+    // last is kHiddenFrame.
+    void add_sample(std::span<const uint64_t> path, uint64_t calls, uint64_t time_ns) {
+        if (const auto name = static_cast<trace::NameId>(path.front() - 1); !defined_[name])
+            define(name < trace_.names.size() ? trace_.names[name]
+                                              : trace::Name{.id = name, .text = std::string(kHiddenFrame)});
+        const std::array<uint64_t, 2> values{calls, time_ns};
         add_field(profile::kSample, [&](Message& sample) {
             sample.add_packed_uint64(profile::kLocations, path.begin(), path.end());
             sample.add_packed_uint64(profile::kValues, values.begin(), values.end());
@@ -111,12 +114,13 @@ private:
     }
 
     uint64_t mapping_of(const trace::Name& name) {
-        auto [known, is_new] = mappings_.try_emplace(trace_.module_name(name.id), mappings_.size() + 1);
+        const std::string_view module = name.id < trace_.names.size() ? trace_.module_name(name.id) : "";
+        auto [known, is_new] = mappings_.try_emplace(module, mappings_.size() + 1);
         const uint64_t id = known->second;
         if (!is_new) return id;
         add_field(profile::kMapping, [&](Message& entry) {
             entry.add_uint64(kId, id);
-            entry.add_uint64(mapping::kFile, string(trace_.module_name(name.id)));
+            entry.add_uint64(mapping::kFile, string(module));
             entry.add_bool(mapping::kHasFunctions, true);  // or pprof looks for the file
         });
         return id;
@@ -153,12 +157,16 @@ Exported write_pprof(const analysis::Selection& selection, const ExportOptions& 
     Exported exported;
     const analysis::CallTree tree = call_paths(selection, options, exported);
     Profile profile(selection.trace(), output);
+    const std::vector<uint64_t> hidden_ns = tree.hidden_times();
     std::vector<uint64_t> path;
     tree.walk([&](analysis::NodeId id, uint32_t) {
         path.clear();
         for (analysis::NodeId at = id; at != analysis::CallTree::kRoot; at = tree[at].parent)
             path.push_back(tree[at].name + 1);
-        profile.add_sample(path, tree[id]);
+        profile.add_sample(path, tree[id].sums.calls, tree[id].sums.self_ns);
+        if (hidden_ns[id] == 0) return;
+        path.insert(path.begin(), selection.trace().names.size() + 1);
+        profile.add_sample(path, 0, hidden_ns[id]);
     });
     profile.finish();
     return exported;

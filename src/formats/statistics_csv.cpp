@@ -17,11 +17,19 @@ std::string percentage(double value) {
 }  // namespace
 
 std::string rocprof_fields(std::string_view name, const analysis::NameStatistics& row, double all_ns) {
-    if (row.timed_calls() == 0) return fmt::format("{},{},,,,,,", csv_string(name), row.calls);
+    if (row.timed_calls == 0) return fmt::format("{},{},,,,,,", csv_string(name), row.calls);
     const double share = all_ns > 0 ? static_cast<double>(row.summed_ns) / all_ns * 100 : 0;
     return fmt::format("{},{},{},{},{},{},{},{}", csv_string(name), row.calls, row.summed_ns,
-                       real(row.mean_ns()), percentage(share), row.durations.min(), row.durations.max(),
-                       real(row.durations.deviation()));
+                       real(row.mean_ns()), percentage(share), row.min_ns(), row.max_ns(),
+                       real(row.deviation_ns()));
+}
+
+std::string time_fields(const analysis::CallSums& sums) {
+    const analysis::TimeSplit& split = sums.self;
+    const std::string errors = fmt::format(",{},{}", sums.self_error_ns(), sums.total_error_ns());
+    if (split.known_ns() == 0 && sums.self_ns > 0) return errors + ",,,,,";
+    return fmt::format("{},{},{},{},{},{}", errors, split.cpu_ns, split.kernel_ns, split.blocked_ns,
+                       split.idle_ns, split.waiting_ns);
 }
 
 double summed_time(std::span<const analysis::NameStatistics> rows) {
@@ -34,19 +42,17 @@ void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::N
                           Output& output, std::optional<double> whole_ns) {
     const double all_ns = whole_ns ? *whole_ns : summed_time(rows);
     output.write(kRocprofHeads);
-    output.write(R"(,"Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")"
-                 "\n");
+    output.write(R"(,"Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")");
+    output.print("{}\n", kTimeHeads);
     for (const analysis::NameStatistics& row : rows) {
         const trace::Name& name = trace.names[row.name];
-        const analysis::Distribution& durations = row.durations;
         output.print("{},", rocprof_fields(name.text, row, all_ns));
         output.print("\"{}\",{},{},", trace::kind_name(name.kind), csv_string(trace.module_name(row.name)),
-                     row.timed_calls());
+                     row.timed_calls);
         output.write(row.has_times() ? fmt::format("{},{},", row.total_ns, row.self_ns) : ",,");
-        output.write(row.timed_calls() > 0
-                         ? fmt::format("{},{},", durations.percentile(50), durations.percentile(99))
-                         : ",,");
-        output.print("{:d}\n", row.estimated());
+        output.write(row.timed_calls > 0 ? fmt::format("{},{},", row.percentile_ns(50), row.percentile_ns(99))
+                                         : ",,");
+        output.print("{:d}{}\n", row.is_estimated, time_fields(row));
     }
 }
 

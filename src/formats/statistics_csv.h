@@ -21,4 +21,9 @@ double summed_time(std::span<const analysis::NameStatistics> rows);
 void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
                           Output& output, std::optional<double> whole_ns = std::nullopt);
 
+// The errors of the two times, and the split of the self time. Both start with a comma.
+inline constexpr std::string_view kTimeHeads =
+    R"(,"SelfErrorNs","TotalErrorNs","CpuNs","KernelNs","BlockedNs","IdleNs","WaitingNs")";
+std::string time_fields(const analysis::CallSums& sums);
+
 }  // namespace luge::formats

@@ -13,8 +13,8 @@ luge_component(recorder
     drain/thread_drain.cpp drain/thread_events.cpp drain/thread_labels.cpp drain/worker_pool.cpp
     flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/watches.cpp
     journal/journal.cpp
-    kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp kernel/sampled_file.cpp
-    kernel/sampler.cpp
+    kernel/code_regions.cpp kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
+    kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
     launch/launch.cpp launch/program_check.cpp launch/program_watch.cpp launch/signal_relay.cpp
     launch/signal_witness.cpp
     modules/adapters.cpp modules/function_table.cpp modules/hook_choice.cpp modules/module_catalog.cpp

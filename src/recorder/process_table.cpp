@@ -102,9 +102,9 @@ ProcessTable::ProcessPtr ProcessTable::find(uint32_t key) const {
     return found != by_key_.end() ? found->second : nullptr;
 }
 
-const TracedProcess& ProcessTable::here_or_first(int pid) const {
-    const auto found = by_identity_.find({own_namespace_, pid});
-    return found != by_identity_.end() ? *found->second : *first_;
+const TracedProcess* ProcessTable::with_pid(uint64_t pid_namespace, int pid) const {
+    const auto found = by_identity_.find({pid_namespace, pid});
+    return found != by_identity_.end() ? found->second.get() : nullptr;
 }
 
 std::vector<const trace::Process*> ProcessTable::running_here() const {

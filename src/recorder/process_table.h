@@ -33,7 +33,10 @@ public:
 
     // Whether it is in the recorder's pid namespace, so that its ids mean the same to both.
     bool is_here(const TracedProcess& process) const { return process.pid_namespace == own_namespace_; }
-    const TracedProcess& here_or_first(int pid) const;
+    uint64_t own_namespace() const { return own_namespace_; }
+    // Null if no such process runs.
+    const TracedProcess* with_pid(uint64_t pid_namespace, int pid) const;
+    const TracedProcess& first_process() const { return *first_; }
     std::vector<const trace::Process*> running_here() const;
 
     void add_arguments(TracedProcess& process, std::string_view piece);

@@ -35,9 +35,11 @@ size_t block_events_for(const trace::Window& window, size_t usual) {
     return window.bytes == 0 ? usual : std::clamp(window.bytes / kBytesForAnEventInABlock, kLeast, usual);
 }
 
-trace::Recording describe_recording(const Clock& clock, std::vector<std::string> command) {
-    trace::Recording recording{
-        .luge_version = LUGE_VERSION, .host = host_name(), .command = std::move(command)};
+trace::Recording describe_recording(const Clock& clock, const RecorderOptions& options) {
+    trace::Recording recording{.luge_version = LUGE_VERSION,
+                               .host = host_name(),
+                               .command = options.luge_command,
+                               .is_narrow = options.scope.is_narrow()};
     clock.describe(recording);
     return recording;
 }
@@ -45,7 +47,7 @@ trace::Recording describe_recording(const Clock& clock, std::vector<std::string>
 }  // namespace
 
 Recorder::Recorder(RecorderOptions options)
-    : recording_(describe_recording(clock_, std::move(options.luge_command))),
+    : recording_(describe_recording(clock_, options)),
       writer_(options.file, recording_),
       file_(std::make_shared<const File>(File::open(options.file, O_RDONLY))),
       channel_(options.file.parent_path(), clock_.source()),
@@ -75,10 +77,12 @@ Recorder::Recorder(RecorderOptions options)
     for (size_t kind = 0; kind < static_cast<size_t>(trace::Kind::kLuge); kind++)
         control.kinds |= uint32_t{options.selection.kinds[kind]} << kind;
     offer_adapters(options.selection.adapter_folder, options.selection.kinds, control);
-    control.is_sampling = options.sample_period_ns > 0;
+    control.is_sampling = options.sample_period_ns.has_value();
     if (options.observed_pid != 0)
-        observer_.emplace(collector_, modules_, recording_, options.observed_pid, options.selection.kinds,
-                          options.sample_period_ns, options.selection.is_running);
+        observer_.emplace(
+            collector_, modules_, recording_,
+            ObserverOptions{options.observed_pid, options.selection.kinds, options.sample_period_ns,
+                            options.selection.is_running, options.has_runtime, !options.window});
     if (options.window) {
         writer_.write(*options.window);
         collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
@@ -281,6 +285,7 @@ void Recorder::commit(uint64_t copy_bytes) {
 
 Summary Recorder::finish(const ProgramEnd& program_end) {
     const trace::Nanos end = clock_.advance();
+    stop_polling();
     // Descendants may write on, so this cannot wait for the rings to be empty.
     for (int round = 0; round < kMostClosingRounds && collector_.horizon() <= end; round++) run_round();
     // A daemon's parent may end before its child has had a core.
@@ -303,6 +308,8 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
     summary.budget = std::move(budget);
     if (delay_ > 0) summary.timed_calls = summary.counted_calls = 0;
     if (observer_) summary.samples = observer_->samples();
+    if (const std::optional<double> sampled_ns = observer_ ? observer_->luges_ns() : std::nullopt)
+        summary.overhead_ns = *sampled_ns + static_cast<double>(collector_.cost_of_ended_threads().waited);
     summary.duration = end - start_;
     summary.modules = modules_.descriptions();
     summary.unmatched_filters = modules_.unmatched_filters();

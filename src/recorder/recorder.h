@@ -28,9 +28,10 @@ struct RecorderOptions {
     trace::Nanos delay = 0;           // earlier events are discarded
     // For what the kernel can tell of it: a child that has yet to exec, or the process to attach to.
     int observed_pid = 0;
-    int64_t sample_period_ns = 0;
-    std::optional<trace::Window> window;  // makes it a flight recording
-    std::vector<Watch> watches;           // these need a window
+    bool has_runtime = true;
+    std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
+    std::optional<trace::Window> window;      // makes it a flight recording
+    std::vector<Watch> watches;               // these need a window
     size_t most_snapshots = 0;
     std::optional<JobPlace> job;
 };
@@ -55,6 +56,10 @@ public:
                                    const channel::ModuleLoad& load);
     void get_ready(size_t threads);
     void add_open_calls(int tid, const std::vector<OpenCall>& calls);
+    // Before Luge leaves such a process.
+    void stop_polling() {
+        if (observer_) observer_->stop_polling();
+    }
 
 private:
     // Returns roughly how much it found to do.
@@ -70,7 +75,7 @@ private:
     FlightSummary finish_flight();
 
     Clock clock_;
-    const trace::Recording recording_;
+    trace::Recording recording_;
     trace::FileWriter writer_;
     std::shared_ptr<const File> file_;  // the writer's, open for reading
     ChannelFile channel_;

@@ -27,7 +27,7 @@ std::string key_of(std::string_view work, const Filter& filter) {
                        fmt::join(filter.threads, ","));
 }
 
-std::shared_ptr<const Statistics> statistics_of(ViewedTrace& viewed, const Filter& filter) {
+std::shared_ptr<const Statistics> statistics_in(ViewedTrace& viewed, const Filter& filter) {
     return viewed.jobs.result_of(key_of("stats", filter), [&viewed, filter] {
         return compute_statistics(Selection(viewed.trace, filter));
     });
@@ -70,7 +70,7 @@ Json::Members answer_stats(ViewedTrace& viewed, const Request& request) {
     const size_t limit = request.number_if_given("limit", 1, INT32_MAX).value_or(kUsualRows);
     const std::vector<uint8_t> marked =
         request.text_if_given("match") ? marked_names(viewed.trace, request) : std::vector<uint8_t>();
-    const std::shared_ptr<const Statistics> statistics = statistics_of(viewed, filter_parameters(request));
+    const std::shared_ptr<const Statistics> statistics = statistics_in(viewed, filter_parameters(request));
     std::vector<NameStatistics> rows;
     std::ranges::copy_if(statistics->rows, std::back_inserter(rows),
                          [&](const NameStatistics& row) { return marked.empty() || marked[row.name] != 0; });
@@ -84,17 +84,16 @@ Json::Members answer_stats(ViewedTrace& viewed, const Request& request) {
         members.emplace_back("id", names.use(row.name));
         list.push_back(Json::object(members));
     }
-    return {{"rows", list},
-            {"more_rows", rows.size() - list.size()},
-            {"traced_ns", statistics->traced_ns},
-            {"counted_calls_left_out", statistics->counted_calls_left_out},
-            {"names", names.json()}};
+    Json::Members members = formats::whole_json(statistics->whole);
+    members.insert(members.end(),
+                   {{"rows", list}, {"more_rows", rows.size() - list.size()}, {"names", names.json()}});
+    return members;
 }
 
 Json::Members answer_histogram(ViewedTrace& viewed, const Request& request) {
     const NameId name = name_parameter(viewed.trace, request);
     const std::optional<int64_t> duration = request.number_if_given("duration", 0, 2 * trace::kMaxTime);
-    const std::shared_ptr<const Statistics> statistics = statistics_of(viewed, filter_parameters(request));
+    const std::shared_ptr<const Statistics> statistics = statistics_in(viewed, filter_parameters(request));
     const auto found = std::ranges::find(statistics->rows, name, &NameStatistics::name);
     const NameStatistics row = found != statistics->rows.end() ? *found : NameStatistics{.name = name};
     NameList names(viewed.trace);
@@ -107,14 +106,11 @@ Json::Members answer_histogram(ViewedTrace& viewed, const Request& request) {
 
 Json::Members answer_tree(ViewedTrace& viewed, const Request& request) {
     const Filter filter = filter_parameters(request);
-    const std::shared_ptr<const CallTree> tree =
-        viewed.jobs.result_of(key_of("tree", filter), [&viewed, filter] {
-            return build_call_tree(Selection(viewed.trace, filter), UINT32_MAX, Samples::kMerged).tree;
-        });
+    const std::shared_ptr<const CallTree> tree = viewed.jobs.result_of(
+        key_of("tree", filter),
+        [&viewed, filter] { return build_profile(Selection(viewed.trace, filter)).tree; });
     const NodeId focus = focus_of(*tree, request.text_if_given("path").value_or(""));
-    uint64_t whole_ns = (*tree)[focus].total_ns;
-    for (NodeId id = 1; id < tree->size() && focus == CallTree::kRoot; id++)
-        whole_ns += (*tree)[id].parent == CallTree::kRoot ? (*tree)[id].total_ns : 0;
+    const uint64_t whole_ns = (*tree)[focus].sums.total_ns;
 
     std::vector<bool> is_caller(tree->size());
     for (NodeId id = focus; id != CallTree::kRoot; id = (*tree)[id].parent) is_caller[id] = true;
@@ -124,13 +120,13 @@ Json::Members answer_tree(ViewedTrace& viewed, const Request& request) {
     std::vector<Json> frames;
     tree->walk([&](NodeId id, uint32_t depth) {
         const CallTree::Node& node = (*tree)[id];
-        if (is_within[node.parent] && node.total_ns > whole_ns / kNarrowestFrame) is_within[id] = true;
+        if (is_within[node.parent] && node.sums.total_ns > whole_ns / kNarrowestFrame) is_within[id] = true;
         if ((!is_within[id] && !is_caller[id]) || frames.size() == kMostFrames) return;
         frames.push_back(Json::object({{"depth", depth},
                                        {"name", names.use(node.name)},
-                                       {"calls", node.calls},
-                                       {"total_ns", node.total_ns},
-                                       {"self_ns", node.self_ns}}));
+                                       {"calls", node.sums.calls},
+                                       {"total_ns", node.sums.total_ns},
+                                       {"self_ns", node.sums.self_ns}}));
     });
     return {{"total_ns", whole_ns}, {"frames", frames}, {"names", names.json()}};
 }

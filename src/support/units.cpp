@@ -43,11 +43,12 @@ std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Uni
 }
 
 // The first unit is indivisible, and the last takes whatever is too large for the others.
-std::string format_quantity(double value, std::span<const Unit> units) {
+std::string format_quantity(double value, std::span<const Unit> units, double step = 0) {
     size_t index = 0;
     while (index + 1 < units.size() && std::abs(value) / units[index].size >= 999.5) index++;
     value /= units[index].size;
     int decimals = index == 0 || std::abs(value) >= 99.95 ? 0 : std::abs(value) >= 9.995 ? 1 : 2;
+    while (decimals > 0 && step > 1.5 * units[index].size * std::pow(10, -decimals)) decimals--;
     return fmt::format("{:.{}f} {}", value, decimals, units[index].name);
 }
 
@@ -82,9 +83,11 @@ uint64_t parse_count(std::string_view text) {
     return count;
 }
 
-std::string format_duration(double nanoseconds) {
+std::string format_duration(double nanoseconds) { return format_duration(nanoseconds, 0); }
+
+std::string format_duration(double nanoseconds, double step) {
     constexpr Unit kUnits[] = {{"ns", 1}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
-    return format_quantity(nanoseconds, kUnits);
+    return format_quantity(step > 0 ? std::round(nanoseconds / step) * step : nanoseconds, kUnits, step);
 }
 
 std::string format_size(uint64_t bytes) {

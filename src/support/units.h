@@ -16,6 +16,8 @@ uint64_t parse_count(std::string_view text);
 
 // Three significant digits: `30 ns`, `1.25 µs`, `12.5 ms`, `125 s`.
 std::string format_duration(double nanoseconds);
+// Rounded to a power of ten, and without the decimals beyond that.
+std::string format_duration(double nanoseconds, double step);
 // `1.500000250s`, which parse_duration() gives back.
 std::string exact_seconds(int64_t nanoseconds);
 // `512 B`, `1.25 MB`, in powers of 1024.

@@ -32,6 +32,9 @@ struct SampleNote {
     uint64_t address = 0;  // of the instruction, in the innermost frame's module; 0 if unknown
 };
 
+// The only frame of a sample whose stack could not be had.
+inline Name unattributed_name() { return {.kind = Kind::kSample, .text = "(unattributed)"}; }
+
 std::string encode(const SampleNote& sample);
 // Nothing if the note makes no sense.
 std::optional<SampleNote> read_sample_note(std::string_view note);

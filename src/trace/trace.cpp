@@ -10,6 +10,7 @@
 #include "support/units.h"
 #include "trace/alignment.h"
 #include "trace/folder.h"
+#include "trace/sample_note.h"
 
 namespace luge::trace {
 namespace {
@@ -43,6 +44,12 @@ public:
             for (Overwritten& part : window->overwritten) part.track = track_id(part.track);
             if (window->slow_call) window->slow_call->track = track_id(window->slow_call->track);
         }
+    }
+
+    // Without samples, the time of counted calls cannot be told from their callers'.
+    void add_unattributed() {
+        const bool is_needed = !trace_.count_blocks.empty() || !removal_files.empty();
+        if (is_needed) trace_.unattributed = add_name(unattributed_name(), nullptr);
     }
 
     // The file that each of the trace's gaps came from.
@@ -191,8 +198,10 @@ void summarise_tracks(Trace& trace) {
     for (Block* block : last) {
         if (block) block->ends_track = true;
     }
-    // A thread's own track comes first, and its id may be used again later.
+    // A thread's id may be used again later, and its first samples may come before its own track.
     std::map<std::pair<ProcessId, int>, TrackId> threads;
+    for (const TrackInfo& track : trace.tracks)
+        if (track.type == Track::Type::kThread) threads.try_emplace({track.process, track.tid}, track.id);
     for (TrackInfo& track : trace.tracks) {
         if (track.type == Track::Type::kThread) threads[{track.process, track.tid}] = track.id;
         const auto own = threads.find({track.process, track.tid});
@@ -235,6 +244,7 @@ Trace::Trace(std::filesystem::path folder, const std::vector<std::filesystem::pa
         throw Error("{} is not a trace, since {} is empty or was not written by Luge: record it again",
                     path.string(), files[0].path.filename().string());
     }
+    joiner.add_unattributed();
     move_to_one_clock(*this, joiner);
     std::ranges::stable_sort(event_blocks, {}, [](const Block& block) { return block.header.from; });
     summarise_tracks(*this);

@@ -96,6 +96,7 @@ public:
     std::vector<TraceFile> files;
     std::vector<Module> modules;
     std::vector<Name> names;
+    NameId unattributed = kLostName;  // for time that no function is known for, if the trace can have any
     std::vector<ProcessInfo> processes;
     std::vector<TrackInfo> tracks;
     std::vector<Gap> gaps;

@@ -83,6 +83,8 @@ public:
     void switch_stack(StackId stack, std::span<const Frame> resumed, Nanos time);
     // Bytes beyond kMaxNoteBytes are dropped.
     void note(uint32_t type, std::string_view bytes, Nanos time);
+    // After an event: lets the block grow by that many more before it ends.
+    void keep_together(size_t events);
     // Ends the block, and gives its memory back. The destructor does not do this.
     void flush();
     // Ends the block, and keeps its memory for the next.
@@ -121,7 +123,6 @@ private:
     void add_entry_with(NameId name, std::string_view arguments, Nanos time);
     uint8_t add_long_delta(Nanos time);
     void add_far_enter(NameId name, Nanos time);
-    void keep_together(size_t events);
     void add_call_end(size_t depth, Outcome outcome);
     void add_dropped_calls(size_t kept, std::span<const Frame> resumed);
     void make_room(Nanos time);

@@ -21,9 +21,11 @@ public:
 
     // Finds or adds a node. A parent's id is always smaller than its children's.
     NodeId child(NodeId parent, trace::NameId name) {
-        NodeId& slot = slot_for(parent, name);
+        NodeId& slot = slots_[slot_for(parent, name)];
         return slot != kRoot ? slot : add(slot, parent, name);
     }
+    // The root if there is none.
+    NodeId find(NodeId parent, trace::NameId name) const { return slots_[slot_for(parent, name)]; }
     void reserve(size_t nodes) {
         nodes_.reserve(nodes);
         make_slots_for(nodes);
@@ -36,11 +38,11 @@ public:
 
 private:
     // Open addressing over node ids takes a few bytes a node, where a standard map would double the tree.
-    NodeId& slot_for(NodeId parent, trace::NameId name) {
+    size_t slot_for(NodeId parent, trace::NameId name) const {
         constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
         for (size_t at = ((uint64_t{name} << 32 | parent) * kGoldenRatio) >> 32;; at++) {
-            NodeId& slot = slots_[at & mask_];
-            if (slot == kRoot || (nodes_[slot].parent == parent && nodes_[slot].name == name)) return slot;
+            const NodeId id = slots_[at & mask_];
+            if (id == kRoot || (nodes_[id].parent == parent && nodes_[id].name == name)) return at & mask_;
         }
     }
 
@@ -55,7 +57,8 @@ private:
         if (nodes * 2 <= slots_.size()) return;
         while (nodes * 2 > mask_ + 1) mask_ = mask_ * 2 + 1;
         slots_.assign(mask_ + 1, kRoot);
-        for (NodeId id = 1; id < nodes_.size(); id++) slot_for(nodes_[id].parent, nodes_[id].name) = id;
+        for (NodeId id = 1; id < nodes_.size(); id++)
+            slots_[slot_for(nodes_[id].parent, nodes_[id].name)] = id;
     }
 
     std::vector<Node> nodes_{1};

@@ -49,6 +49,7 @@ Samples::Samples(const Selection& selection)
             block.header.from < filter.to.value_or(INT64_MAX))
             load(reader, block, filter);
     }
+    for (auto& [thread, samples] : by_thread_) std::ranges::stable_sort(samples, {}, &Sample::time);
 }
 
 // A sample is nested calls that end when it was taken. Its innermost frame is the one without descendants.
@@ -129,7 +130,7 @@ std::vector<Samples::Step> Samples::path_of(const Sample& sample, std::span<cons
         const auto traced = std::ranges::find_if(untimed, [&](NameId name) { return is_traced(name); });
         if (first == 0 && (traced != untimed.end() || !path.empty())) untimed = {traced, untimed.end()};
         for (size_t index = untimed.size(); index-- > 0;) path.push_back({untimed[index], false});
-        for (NameId name : std::exchange(frameless, {})) path.push_back({name, true});
+        for (NameId name : std::exchange(frameless, {})) path.push_back({name, true, false});
     };
     for (; !open.empty(); open = open.first(open.size() - 1)) {
         const size_t end = find_frame(frames, open);

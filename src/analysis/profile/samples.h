@@ -31,6 +31,7 @@ public:
     struct Step {
         NameId name;
         bool is_timed;
+        bool is_sampled = true;  // the sample has a frame of it
     };
     std::vector<Step> path_of(const Sample& sample, std::span<const NameId> open) const;
     // The innermost frame, whose module the sample's address lies in.

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "analysis/samples.h"
+#include "analysis/profile/profile.h"
 #include "cli/commands.h"
 #include "cli/diff/diff_report.h"
 #include "cli/messages.h"

@@ -47,7 +47,7 @@ Command record_command() {
                     globs("--library-calls", "Also time these calls into untraced libraries"),
                     {"--args", "SPEC",
                      "Record arguments and results: GLOB, or GLOB@str,int->long without DWARF", 0, true},
-                    {"--sample", "HZ", "Also sample call stacks, this often a second"},
+                    {"--sample", "HZ|off", "Sample this often a second, with inlined functions"},
                     globs("--inside", "Trace only these functions and what they call"),
                     {"--depth", "N", "Trace only N levels of calls, from the top or from --inside"},
                     {"--overhead", "PERCENT", "Take out the dearest probes to keep the slowdown to this"},

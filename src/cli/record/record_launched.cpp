@@ -35,7 +35,8 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
     Bell bell;
     recorder::Launch launch;
     const recorder::FoundProgram program =
-        recorder::find_traceable_program(command.front(), request.options.sample_period_ns > 0);
+        recorder::find_traceable_program(command.front(), request.options.sample_period_ns.has_value());
+    request.options.has_runtime = program.takes_runtime;
     const int pid = request.options.observed_pid =
         launch.prepare({.program = program.path,
                         .command = command,

@@ -37,15 +37,19 @@ recorder::Selection selection_of(const Arguments& arguments) {
             .adapter_folder = recorder::library_folder() / "luge"};
 }
 
-// 0 for no samples.
-int64_t sample_period_of(const Arguments& arguments) {
+// Samples give functions their time, so there are none by default where functions are not recorded.
+std::optional<int64_t> sample_period_of(const Arguments& arguments) {
     constexpr uint64_t kMostSamples = 10'000;
     const std::optional<std::string> text = arguments.value("--sample");
+    const std::optional<std::string> kinds = arguments.value("--kinds");
+    auto has = [&](trace::Kind kind) { return trace::parse_kinds(*kinds).test(static_cast<size_t>(kind)); };
+    if (text == "off" || (!text && kinds && !has(trace::Kind::kFunction) && !has(trace::Kind::kSample)))
+        return std::nullopt;
     if (!text) return 0;
     const uint64_t rate =
         text->find_first_not_of("0123456789,") == std::string::npos ? parse_count(*text) : 0;
     if (rate == 0 || rate > kMostSamples)
-        throw UsageError("--sample takes the samples a second, from 1 to {}, and not '{}'",
+        throw UsageError("--sample takes the samples a second, from 1 to {}, or `off`, and not '{}'",
                          format_count(kMostSamples), *text);
     return static_cast<int64_t>(1'000'000'000 / rate);
 }

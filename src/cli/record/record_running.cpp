@@ -52,6 +52,7 @@ recorder::Summary record(const RecordRequest& request, recorder::Attachment& att
     return recorder.record([&]() -> std::optional<recorder::ProgramEnd> {
         if (const std::optional<recorder::ProgramEnd> end = program.end()) return end;
         if (std::chrono::steady_clock::now() < deadline && !interruption.has_come()) return std::nullopt;
+        recorder.stop_polling();
         attachment.stop();
         return recorder::ProgramEnd{.runs_on = true};
     });

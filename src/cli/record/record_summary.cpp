@@ -98,8 +98,7 @@ std::string next_command(const recorder::Summary& summary) {
     const How how = summary.program.end.how;
     if (summary.threads > 0 && (how == How::kSignal || how == How::kAbort)) return "last";
     if (summary.has_mpi) return "ranks";
-    if (summary.samples > 0) return "tree";
-    return summary.timed_calls > 0 ? "stats" : "info";
+    return summary.timed_calls > 0 || summary.samples > 0 ? "stats" : "info";
 }
 
 }  // namespace
@@ -107,10 +106,11 @@ std::string next_command(const recorder::Summary& summary) {
 void print_summary(const recorder::Summary& summary, const std::string& folder, const std::string& outcome) {
     tell(describe_run(summary, outcome));
     if (summary.threads > 0 || summary.samples == 0) tell(describe_functions(summary));
-    if (summary.samples > 0) tell(format_count(summary.samples, "sampled stack"));
-    tell(fmt::format(
-        "{} ({} timed), {} in {}; {}", format_count(summary.timed_calls + summary.counted_calls, "call"),
-        format_count(summary.timed_calls), format_size(summary.bytes), folder, describe_overhead(summary)));
+    tell(fmt::format("{} ({} timed){}, {} in {}; {}",
+                     format_count(summary.timed_calls + summary.counted_calls, "call"),
+                     format_count(summary.timed_calls),
+                     summary.samples > 0 ? " and " + format_count(summary.samples, "sample") : "",
+                     format_size(summary.bytes), folder, describe_overhead(summary)));
     if (summary.budget && !summary.budget->removed.empty()) print_removed(summary.budget->removed);
     if (summary.flight) print_flight(*summary.flight, folder);
     for (const std::string& gap : summary.gaps) tell(gap);

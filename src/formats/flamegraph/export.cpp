@@ -26,9 +26,9 @@ Exported write_flamegraph(const analysis::Selection& selection, const ExportOpti
     Exported exported;
     const trace::Trace& trace = selection.trace();
     const CallTree tree = call_paths(selection, options, exported);
-    std::vector<uint64_t> own(tree.size());
+    std::vector<uint64_t> own = tree.hidden_times();
     for (NodeId id = 1; id < tree.size(); id++)
-        own[id] = options.count_calls ? tree[id].calls : tree[id].self_ns;
+        own[id] = options.count_calls ? tree[id].sums.calls : own[id] + tree[id].sums.self_ns;
 
     FlameGraph graph{.title = fmt::format("{}: {} by call path",
                                           trace.processes.empty() ? "trace" : trace.processes[0].program(),
@@ -42,11 +42,13 @@ Exported write_flamegraph(const analysis::Selection& selection, const ExportOpti
                         format_percent(size, std::max<uint64_t>(graph.sizes[CallTree::kRoot], 1)));
         if (id == CallTree::kRoot) return {"all", amount, "#ddd"};
         const trace::Name& name = trace.names[tree[id].name];
+        const analysis::CallSums& sums = tree[id].sums;
         return {trace::marked_text(name),
                 fmt::format("{}; {}, self {}", amount,
-                            tree[id].samples > 0 ? format_count(tree[id].samples, "sample")
-                                                 : format_count(tree[id].calls, "call"),
-                            format_duration(tree[id].self_ns)),
+                            sums.calls == 0 && sums.samples > 0
+                                ? format_count(sums.samples, "sample")
+                                : (sums.counted_calls > 0 ? "about " : "") + format_count(sums.calls, "call"),
+                            format_duration(sums.self_ns)),
                 colour_of(name)};
     };
     draw(graph, output, exported.remarks);

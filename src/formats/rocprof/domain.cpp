@@ -13,7 +13,7 @@ analysis::NameStatistics Group::statistics() const {
     analysis::NameStatistics row = row_;
     row.durations.add(tally_);
     row.summed_ns = row.durations.sum();
-    row.calls_in_sum = row.calls;
+    row.timed_calls = row.calls;
     return row;
 }
 

@@ -1,99 +1,195 @@
 #include "recorder/kernel/observer.h"
 
+#include <sys/rseq.h>
+
 #include <algorithm>
 
+#include "support/error.h"
+
 namespace luge::recorder {
+namespace {
 
 using trace::Nanos;
 
-Observer::Observer(Collector& collector, const ModuleCatalog& modules, const trace::Recording& recording,
-                   int pid, const trace::KindSet& kinds, int64_t sample_period_ns, bool is_running)
-    : collector_(collector), monotonic_start_(recording.monotonic_start), off_cpu_(collector.context) {
-    if (kinds.test(static_cast<size_t>(trace::Kind::kCounter)))
+constexpr std::string_view kByPerf = "perf_event";
+constexpr std::string_view kByPtrace = "ptrace";
+// That many waiting samples would soon fill a small ring.
+constexpr size_t kSamplesWorthARound = 16;
+constexpr uint64_t kSamplesForAnEstimate = 100;
+// The cost that a tight loop gave counts as much as this much sampled time in the probes.
+constexpr double kCalibrationPriorNs = 2e6;
+
+constexpr Nanos kKernelCheckIntervalNs = 20'000'000;
+constexpr double kMostUnseenShare = 0.15;
+
+}  // namespace
+
+Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recording& recording,
+                   const ObserverOptions& options)
+    : collector_(collector),
+      recording_(recording),
+      options_(options),
+      first_call_cost_ns_(recording.timed_call_cost_ns),
+      off_cpu_(collector.context),
+      rate_(options.sample_period_ns.value_or(0), options.keeps_all_history) {
+    if (options.kinds.test(static_cast<size_t>(trace::Kind::kCounter)))
         counters_.emplace(collector.context, collector.processes);
-    if (sample_period_ns > 0) sampler_.emplace(collector.context, modules, sample_period_ns);
-    const PerfWishes wishes{kinds.test(static_cast<size_t>(trace::Kind::kSched)), sample_period_ns,
-                            is_running};
-    try {
-        if (sampler_) rings_.emplace(pid, wishes);
-    } catch (const Error& error) {
-        throw Error("cannot sample: {}", error.what());
+    PerfWishes wishes{.switches = options.kinds.test(static_cast<size_t>(trace::Kind::kSched)),
+                      .is_running = options.is_running,
+                      .starts_at_exec = !options.has_runtime};
+    if (options.sample_period_ns) {
+        sampler_.emplace(collector.context, modules, *options.sample_period_ns > 0);
+        rate_.add_wishes(wishes);
     }
-    if (sampler_ && is_running) sampler_->take_running(pid);
-    if (sampler_ || !wishes.switches) return;
-    std::packaged_task<PerfRings()> task([=] { return PerfRings(pid, wishes); });
+    if (!sampler_ && !wishes.switches) return;
+    std::packaged_task<PerfRings()> task([=] { return PerfRings(options.pid, wishes); });
     opening_ = task.get_future();
     opener_ = std::jthread([&channel = collector.context.channel, task = std::move(task)]() mutable {
         task();
         channel.ring();
     });
+    if (!options.has_runtime) wait_until_ready();
 }
 
-void Observer::take_rings() try {
+void Observer::take_rings() {
     if (is_ready() || opening_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
-    rings_ = opening_.get();
-} catch (const Error& error) {
-    collector_.gaps.add({.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
+    try {
+        rings_ = opening_.get();
+        recording_.has_switches = options_.kinds.test(static_cast<size_t>(trace::Kind::kSched));
+    } catch (const Error& error) {
+        if (!sampler_)
+            collector_.gaps.add({.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
+    }
+    if (sampler_ && rings_ && options_.has_runtime) sampler_->regions().take_running(options_.pid);
+    if (sampler_) start_polling(!rings_);
+    collector_.context.writer.write(recording_);
+}
+
+void Observer::start_polling(bool interrupts) {
+    recording_.sampler = interrupts ? kByPtrace : kByPerf;
+    poller_.emplace(options_.pid, Poller::Options{interrupts, options_.sample_period_ns.value_or(0)}).start();
+}
+
+// Without privileges, the kernel drops the samples that hit it. That is bearable only while they are few.
+void Observer::check_for_unseen_kernel_time() {
+    const Nanos now = collector_.context.now;
+    if (!rings_ || rings_->samples_kernel() || now - checked_.time < kKernelCheckIntervalNs) return;
+    checked_.time = now;
+    const Nanos cpu_ns = rings_->cpu_time() - checked_.cpu_ns;
+    if (cpu_ns < std::max(kKernelCheckIntervalNs, 20 * options_.sample_period_ns.value_or(0))) return;
+    const Nanos sampled_ns = rate_.sampled_ns() - checked_.sampled_ns;
+    checked_ = {now, checked_.cpu_ns + cpu_ns, rate_.sampled_ns()};
+    if (static_cast<double>(cpu_ns - sampled_ns) < kMostUnseenShare * static_cast<double>(cpu_ns)) return;
+    rings_->end_samples();
+    poller_->start_interrupting();
+    recording_.sampler = kByPtrace;
+    collector_.context.writer.write(recording_);
+}
+
+// The trace's clock follows the kernel's only to within microseconds.
+Nanos Observer::time_of(int64_t monotonic_ns) const {
+    return monotonic_ns - recording_.monotonic_start + collector_.context.clock.ahead_ns;
 }
 
 size_t Observer::catch_up() {
     take_rings();
+    threads_.begin_round();
     if (counters_) counters_->read_if_due(collector_.context.now);
-    if (rings_) rings_->read(waiting_);
-    if (waiting_.empty()) return 0;
-    // The trace's clock follows the kernel's only to within microseconds.
-    const int64_t start = monotonic_start_ - collector_.context.clock.ahead_ns;
-    std::ranges::stable_sort(waiting_, {}, &PerfRecord::monotonic_ns);
-    const auto end =
-        std::ranges::lower_bound(waiting_, collector_.horizon() + start, {}, &PerfRecord::monotonic_ns);
-
-    std::multimap<int, const ThreadDrain*> threads;
-    std::vector<int> wanted(end - waiting_.begin());
-    std::transform(waiting_.begin(), end, wanted.begin(),
-                   [](const PerfRecord& record) { return record.tid; });
-    std::ranges::sort(wanted);
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
-        if (thread->process() && collector_.processes.is_here(*thread->process()) &&
-            std::ranges::binary_search(wanted, thread->track().tid))
-            threads.emplace(thread->track().tid, thread.get());
+    const size_t work = take_records();
+    if (!poller_) return work;
+    take_polled_samples();
+    sampler_->regions().end_round();
+    if (rings_ && recording_.sampler == kByPerf) {
+        rate_.adjust(*rings_, collector_.context.now);
+        if (waiting_.size() < kSamplesWorthARound) check_for_unseen_kernel_time();
     }
-    for (const PerfRecord& record : std::span(waiting_.begin(), end))
-        take(record, record.monotonic_ns - start, threads);
-    waiting_.erase(waiting_.begin(), end);
-    return wanted.size();
+    if (std::exchange(followed_processes_, collector_.processes.count()) != collector_.processes.count())
+        for (const trace::Process* process : collector_.processes.running_here())
+            poller_->follow(process->pid);
+    return work;
 }
 
-void Observer::take(const PerfRecord& record, Nanos time,
-                    const std::multimap<int, const ThreadDrain*>& threads) {
-    // After an exec, one id stands for two threads.
-    const ThreadDrain* thread = nullptr;
-    for (auto [next, end] = threads.equal_range(record.tid); next != end; ++next) {
-        const Nanos start = next->second->process()->description.start;
-        if (start <= time && (thread == nullptr || start >= thread->process()->description.start))
-            thread = next->second;
+size_t Observer::take_records() {
+    if (rings_) rings_->read(waiting_);
+    std::ranges::stable_sort(waiting_, {}, &PerfRecord::monotonic_ns);
+    size_t samples = 0;
+    auto next = waiting_.begin();
+    for (; next != waiting_.end() && time_of(next->monotonic_ns) < collector_.horizon(); ++next) {
+        take(*next, time_of(next->monotonic_ns));
+        samples += next->type == PERF_RECORD_SAMPLE;
     }
+    const size_t taken = next - waiting_.begin();
+    waiting_.erase(waiting_.begin(), next);
+    return samples < kSamplesWorthARound ? taken - samples : taken;
+}
+
+void Observer::take(const PerfRecord& record, Nanos time) {
     if (record.type == PERF_RECORD_LOST) {
         if (lost_records_++ == 0)
             collector_.gaps.add(
                 {.what = "the kernel dropped records, so some time off the CPU and some samples are missing",
                  .time = time});
         off_cpu_.forget_states();
+    } else if (record.type == PERF_RECORD_SAMPLE) {
+        const std::optional<Nanos> weight = rate_.weigh(time);
+        if (std::optional<StackSample> sample = weight ? read_sample(record) : std::nullopt) {
+            sample->weight = *weight;
+            add_sample(*sample, time);
+        }
     } else if (record.type != PERF_RECORD_SWITCH) {
-        if (sampler_)
-            sampler_->take(
-                record, time,
-                thread != nullptr ? *thread->process() : collector_.processes.here_or_first(record.pid));
-    } else if (thread != nullptr && (record.flags & PERF_RECORD_MISC_SWITCH_OUT) != 0) {
-        off_cpu_.switch_out(thread->track(), (record.flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0, time);
-    } else if (thread != nullptr) {
-        off_cpu_.switch_in(thread->track(), time);
+        if (sampler_) sampler_->regions().take(record);
+    } else if (const ThreadDrain* thread = threads_.find(record.pid, record.tid, time).thread) {
+        if ((record.flags & PERF_RECORD_MISC_SWITCH_OUT) != 0)
+            off_cpu_.switch_out(thread->track(), (record.flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0,
+                                time);
+        else
+            off_cpu_.switch_in(thread->track(), time);
     }
+}
+
+void Observer::take_polled_samples() {
+    poller_->take(polled_);
+    std::erase_if(polled_, [&](const StackSample& sample) {
+        const Nanos time = time_of(sample.monotonic_ns);
+        if (time < collector_.horizon()) add_sample(sample, time);
+        return time < collector_.horizon();
+    });
+    if (std::optional<std::string> refusal = poller_->take_refusal())
+        collector_.gaps.add({.what = std::move(*refusal)});
+}
+
+void Observer::add_sample(const StackSample& sample, Nanos time) {
+    if (const ThreadFinder::Found found = threads_.find(sample.pid, sample.tid, time);
+        found.process != nullptr)
+        sampler_->add(sample, time, *found.process, found.tid);
+}
+
+// Among a program's own code, probes miss caches and predictors that they hit in a tight loop.
+void Observer::calibrate() {
+    uint64_t calls = collector_.cost_of_ended_threads().probed_calls;
+    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
+        calls += thread->cost().probed_calls;
+    // Where every record takes the slow path, samples do not tell it from the rest of the runtime.
+    if (sampler_->probes_ns() < kCalibrationPriorNs || recording_.clock != "tsc" || __rseq_size == 0) return;
+    recording_.timed_call_cost_ns = (sampler_->probes_ns() + kCalibrationPriorNs) /
+                                    (static_cast<double>(calls) + kCalibrationPriorNs / first_call_cost_ns_);
+    collector_.context.writer.write(recording_);
+}
+
+std::optional<double> Observer::luges_ns() const {
+    return samples() >= kSamplesForAnEstimate ? std::optional(sampler_->luges_ns()) : std::nullopt;
 }
 
 void Observer::flush() {
     off_cpu_.flush();
     if (counters_) counters_->flush();
-    if (sampler_) sampler_->flush();
+    if (!sampler_) return;
+    sampler_->flush();
+    calibrate();
+}
+
+void Observer::stop_polling() {
+    if (poller_) poller_->stop();
 }
 
 void Observer::finish(Nanos time) {

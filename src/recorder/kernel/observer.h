@@ -1,19 +1,35 @@
 // Records what the kernel knows of the program: its time off the CPU, its counters and samples of its stacks.
+//
+// Running threads are sampled through perf_event_open where that is allowed, and by the poller otherwise.
+// Blocked threads are always the poller's.
 #pragma once
 
-#include "recorder/collector.h"
+#include <future>
+#include <thread>
+
 #include "recorder/kernel/off_cpu.h"
 #include "recorder/kernel/process_counters.h"
+#include "recorder/kernel/sample_rate.h"
 #include "recorder/kernel/sampler.h"
+#include "recorder/kernel/thread_finder.h"
+#include "recorder/polling/poller.h"
 
 namespace luge::recorder {
 
+struct ObserverOptions {
+    int pid = 0;
+    trace::KindSet kinds;
+    std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
+    bool is_running = false;                  // or else the process has yet to exec its program
+    bool has_runtime = true;                  // which holds the program back until the observer is ready
+    bool keeps_all_history = true;
+};
+
 class Observer {
 public:
-    // Unless it is running, the process has yet to exec its program. Throws an Error if it is to be sampled
-    // and cannot be.
-    Observer(Collector& collector, const ModuleCatalog& modules, const trace::Recording& recording, int pid,
-             const trace::KindSet& kinds, int64_t sample_period_ns, bool is_running);
+    // It adds to the recording's description what it finds out, and writes that again.
+    Observer(Collector& collector, ModuleCatalog& modules, trace::Recording& recording,
+             const ObserverOptions& options);
 
     // The kernel may take 15 ms to start its reports, which passes while the program loads. Until then, the
     // program must start no thread.
@@ -21,30 +37,59 @@ public:
     void wait_until_ready() const {
         if (!is_ready()) opening_.wait();
     }
-    // After the rings have been drained, and before threads are retired. Returns how many records it took.
+
+    // After the rings have been drained, and before threads are retired. Returns how much there was that
+    // makes another round soon worth while.
     size_t catch_up();
     void retire(const trace::Track& thread) { off_cpu_.retire(thread); }
     void flush();
+    // Before anything else uses ptrace on the program.
+    void stop_polling();
     void finish(trace::Nanos time);
 
     const OffCpu& off_cpu() const { return off_cpu_; }
     uint64_t samples() const { return sampler_ ? sampler_->samples() : 0; }
+    // The time in Luge's code, if there are samples enough to tell.
+    std::optional<double> luges_ns() const;
 
 private:
     void take_rings();
-    void take(const PerfRecord& record, trace::Nanos time,
-              const std::multimap<int, const ThreadDrain*>& threads);
+    void start_polling(bool interrupts);
+    void check_for_unseen_kernel_time();
+    size_t take_records();
+    void take(const PerfRecord& record, trace::Nanos time);
+    void take_polled_samples();
+    void add_sample(const StackSample& sample, trace::Nanos time);
+    void calibrate();
+    trace::Nanos time_of(int64_t monotonic_ns) const;
 
     Collector& collector_;
-    const int64_t monotonic_start_;
+    trace::Recording& recording_;
+    const ObserverOptions options_;
+    const double first_call_cost_ns_;
+
     std::future<PerfRings> opening_;
     std::jthread opener_;
     std::optional<PerfRings> rings_;
-    std::vector<PerfRecord> waiting_;  // for the threads that they are about to be heard of
+    // These two wait for the threads that they are about to be heard of.
+    std::vector<PerfRecord> waiting_;
+    std::vector<StackSample> polled_;
     uint64_t lost_records_ = 0;
+
+    ThreadFinder threads_{collector_};
     OffCpu off_cpu_;
     std::optional<ProcessCounters> counters_;
+    SampleRate rate_;
     std::optional<Sampler> sampler_;
+    std::optional<Poller> poller_;
+    size_t followed_processes_ = 1;
+
+    // At the last check for time in the kernel.
+    struct {
+        trace::Nanos time = 0;
+        trace::Nanos cpu_ns = 0;
+        trace::Nanos sampled_ns = 0;
+    } checked_;
 };
 
 }  // namespace luge::recorder

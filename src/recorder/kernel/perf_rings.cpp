@@ -11,6 +11,7 @@
 
 #include "channel/layout.h"
 #include "recorder/attach/live_process.h"
+#include "recorder/calls/call_values.h"
 #include "support/error.h"
 
 namespace luge::recorder {
@@ -20,12 +21,19 @@ using channel::kPageSize;
 
 // For each core. Rings are locked memory, of which a user has 512 KiB a core and then `ulimit -l`.
 constexpr size_t kSwitchRingBytes = 256 << 10;
-constexpr size_t kSampleRingBytes = 4 << 20;
+constexpr size_t kSampleRingBytes = 2 << 20;
 constexpr size_t kSmallestRingBytes = 32 << 10;
-constexpr uint32_t kSampledStackBytes = 16 << 10;
 // The general registers and the instruction pointer, without the flags and the segments.
 constexpr uint64_t kRegisterMask = 0xff01ff;
-static_assert(std::popcount(kRegisterMask) == kSampledRegisters);
+// The DWARF number of each.
+constexpr std::array<size_t, std::popcount(kRegisterMask)> kRegisterNumbers = {
+    0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+
+struct SampleHead {
+    uint64_t abi;
+    std::array<uint64_t, kRegisterNumbers.size()> registers;
+    uint64_t stack_size;  // followed by that many bytes, and then by how many of them are real
+};
 
 struct Identity {
     int32_t pid;
@@ -33,7 +41,7 @@ struct Identity {
     int64_t time;
 };
 
-perf_event_attr attributes_for(PerfWishes wishes) {
+perf_event_attr common_attributes(PerfWishes wishes) {
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = PERF_TYPE_SOFTWARE;
@@ -43,17 +51,35 @@ perf_event_attr attributes_for(PerfWishes wishes) {
     attributes.exclude_kernel = attributes.exclude_hv = 1;
     attributes.sample_id_all = attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
-    attributes.context_switch = wishes.switches;
-    if (wishes.sample_period_ns > 0) {
-        attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-        attributes.disabled = attributes.enable_on_exec = !wishes.is_running;
-        attributes.sample_period = wishes.sample_period_ns;
-        attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attributes.sample_regs_user = kRegisterMask;
-        attributes.sample_stack_user = kSampledStackBytes;
-        attributes.mmap = attributes.comm = attributes.comm_exec = attributes.task = 1;
-    }
+    attributes.disabled = attributes.enable_on_exec = wishes.starts_at_exec;
     return attributes;
+}
+
+perf_event_attr report_attributes(PerfWishes wishes) {
+    perf_event_attr attributes = common_attributes(wishes);
+    attributes.context_switch = wishes.switches;
+    attributes.mmap = attributes.comm = attributes.comm_exec = attributes.task = wishes.sample_period_ns > 0;
+    return attributes;
+}
+
+perf_event_attr sample_attributes(PerfWishes wishes, int64_t period_ns, bool with_kernel) {
+    perf_event_attr attributes = common_attributes(wishes);
+    attributes.config = PERF_COUNT_SW_TASK_CLOCK;
+    attributes.exclude_kernel = !with_kernel;
+    attributes.sample_period = period_ns;
+    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = kRegisterMask;
+    attributes.sample_stack_user = wishes.stack_bytes;
+    return attributes;
+}
+
+File open_event(perf_event_attr attributes, int tid, long core) {
+    return File(
+        static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+void disable(std::span<const File> events) {
+    for (const File& event : events) ioctl(event.descriptor(), PERF_EVENT_IOC_DISABLE, 0);
 }
 
 Error refusal(int cause) {
@@ -83,15 +109,10 @@ void add_record(const perf_event_header& header, std::string_view body, std::vec
 
 // Children inherit an event only if it is bound to one core.
 PerfRings::PerfRings(int pid, PerfWishes wishes) {
-    perf_event_attr attributes = attributes_for(wishes);
-    auto open = [&](int tid, long core) {
-        return File(
-            static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
-    };
-    const std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
-    const int first = threads.empty() ? pid : threads.front();
+    std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
+    if (threads.empty()) threads = {pid};
     for (long core = 0; core < sysconf(_SC_NPROCESSORS_CONF); core++) {
-        if (File event = open(first, core))
+        if (File event = open_event(report_attributes(wishes), threads.front(), core))
             rings_.push_back({std::move(event), core});
         else if (errno != ENODEV)
             throw refusal(errno);
@@ -103,15 +124,58 @@ PerfRings::PerfRings(int pid, PerfWishes wishes) {
                 "there is no locked memory left for the kernel's records; raise kernel.perf_event_mlock_kb "
                 "or `ulimit -l`");
     }
-    for (size_t index = 1; index < threads.size(); index++) {
+    add_events(report_attributes(wishes), std::span(threads).subspan(1), further_events_);
+    if (wishes.sample_period_ns == 0) return;
+    samples_kernel_ = static_cast<bool>(open_event(sample_attributes(wishes, wishes.sample_period_ns, true),
+                                                   threads.front(), rings_.at(0).core));
+    add_events(sample_attributes(wishes, wishes.sample_period_ns, samples_kernel_), threads, sample_events_);
+    if (wishes.boost_period_ns > 0)
+        add_events(sample_attributes(wishes, wishes.boost_period_ns, samples_kernel_), threads,
+                   boost_events_);
+}
+
+void PerfRings::add_events(perf_event_attr attributes, std::span<const int> threads,
+                           std::vector<File>& events) {
+    for (int tid : threads) {
         for (const Ring& ring : rings_) {
-            File event = open(threads[index], ring.core);
+            File event = open_event(attributes, tid, ring.core);
             if (!event && errno == ESRCH) break;
             if (!event || ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, ring.event.descriptor()) != 0)
                 throw refusal(errno);
-            further_events_.push_back(std::move(event));
+            events.push_back(std::move(event));
         }
     }
+}
+
+int64_t PerfRings::cpu_time() const {
+    int64_t sum = 0;
+    for (const File& event : sample_events_)
+        if (int64_t count = 0; ::read(event.descriptor(), &count, sizeof count) == sizeof count) sum += count;
+    return sum;
+}
+
+void PerfRings::end_boost() { disable(boost_events_); }
+
+void PerfRings::end_samples() {
+    end_boost();
+    disable(sample_events_);
+}
+
+std::optional<StackSample> read_sample(const PerfRecord& record) {
+    std::string_view body = record.body;
+    const auto head = take_head<SampleHead>(body);
+    if (!head || head->abi != PERF_SAMPLE_REGS_ABI_64 || head->stack_size > body.size()) return std::nullopt;
+    std::string_view after_stack = body.substr(head->stack_size);
+    const bool is_in_kernel = (record.flags & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    StackSample sample{.pid = record.pid,
+                       .tid = record.tid,
+                       .monotonic_ns = record.monotonic_ns,
+                       .state = is_in_kernel ? trace::ThreadState::kKernel : trace::ThreadState::kUser,
+                       .stack = std::string(body.substr(
+                           0, std::min(head->stack_size, take_head<uint64_t>(after_stack).value_or(0))))};
+    for (size_t index = 0; index < kRegisterNumbers.size(); index++)
+        sample.registers.values[kRegisterNumbers[index]] = head->registers[index];
+    return sample;
 }
 
 bool PerfRings::map_all(size_t bytes) try {

@@ -5,9 +5,11 @@
 #include <linux/perf_event.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "recorder/kernel/stack_sample.h"
 #include "support/file.h"
 
 namespace luge::recorder {
@@ -15,7 +17,10 @@ namespace luge::recorder {
 struct PerfWishes {
     bool switches = false;
     int64_t sample_period_ns = 0;  // of a thread's time on the CPU, or 0 for no samples
-    bool is_running = false;       // so each thread that it has needs events of its own
+    int64_t boost_period_ns = 0;   // of further samples, until end_boost()
+    uint32_t stack_bytes = 0;
+    bool is_running = false;  // so each thread that it has needs events of its own
+    bool starts_at_exec = false;
 };
 
 struct PerfRecord {
@@ -27,17 +32,23 @@ struct PerfRecord {
     std::string body;  // what the type has besides
 };
 
-// The registers of a sample, in the kernel's order, followed by the size of its stack and the stack itself.
-inline constexpr size_t kSampledRegisters = 17;
+// Without its weight. Nothing for a thread that has no 64-bit registers of its own.
+std::optional<StackSample> read_sample(const PerfRecord& record);
 
 class PerfRings {
 public:
-    // Samples begin with the process's next exec, unless it is running. Throws an Error that names the cause
-    // and the remedy.
+    // Throws an Error that names the cause and the remedy.
     PerfRings(int pid, PerfWishes wishes);
 
     // Appends the records that have arrived. Those of one core are in order of time.
     void read(std::vector<PerfRecord>& records);
+
+    // Whether a thread is sampled in the kernel too, which takes a privilege.
+    bool samples_kernel() const { return samples_kernel_; }
+    // Of all threads so far. Needs samples.
+    int64_t cpu_time() const;
+    void end_boost();
+    void end_samples();
 
 private:
     struct Ring {
@@ -47,9 +58,15 @@ private:
     };
 
     bool map_all(size_t bytes);
+    void add_events(perf_event_attr attributes, std::span<const int> threads, std::vector<File>& events);
 
     std::vector<Ring> rings_;
-    std::vector<File> further_events_;  // they write to the same rings
+    // These write to the same rings. A period cannot be changed for the children that have inherited it, so
+    // each rate has events of its own.
+    std::vector<File> further_events_;
+    std::vector<File> sample_events_;
+    std::vector<File> boost_events_;
+    bool samples_kernel_ = true;
     std::string bytes_;
 };
 

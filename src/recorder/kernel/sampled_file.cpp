@@ -6,8 +6,28 @@
 
 namespace luge::recorder {
 
-SampledFile::SampledFile(binary::ElfFile file, std::string name)
-    : file_(std::move(file)), name_(std::move(name)), is_runtime_(file_.soname().starts_with("libluge.so")) {
+SampledFile::SampledFile(binary::ElfFile file, std::filesystem::path path)
+    : file_(std::move(file)),
+      path_(std::move(path)),
+      is_luges_(file_.soname().starts_with("libluge.so") ||
+                path_.filename().native().starts_with("libluge-")) {}
+
+std::optional<uint64_t> SampledFile::address_of(uint64_t offset) const {
+    for (const binary::Segment& segment : file_.segments()) {
+        const auto start = static_cast<uint64_t>(segment.bytes.data() - file_.contents().data());
+        if (offset - start < segment.bytes.size()) return segment.address + (offset - start);
+    }
+    return std::nullopt;
+}
+
+binary::FrameRules& SampledFile::rules() { return rules_ ? *rules_ : rules_.emplace(file_); }
+
+bool SampledFile::is_intact(trace::Nanos round) {
+    if (std::exchange(checked_round_, round) != round) is_intact_ = file_.is_intact();
+    return is_intact_;
+}
+
+void SampledFile::read_functions() {
     auto add = [&](uint64_t address, uint64_t size) {
         functions_.push_back({static_cast<uint32_t>(address), static_cast<uint32_t>(size)});
     };
@@ -19,22 +39,16 @@ SampledFile::SampledFile(binary::ElfFile file, std::string name)
                       [](patch::CodeRange range) { return std::pair(range.address, range.size); });
 }
 
-void SampledFile::set_module(const trace::Module& module) {
-    module_ = module.id;
-    name_ = module.name;
-    names_by_address_.clear();
-    names_.clear();
-}
-
-std::optional<uint64_t> SampledFile::address_of(uint64_t offset) const {
-    for (const binary::Segment& segment : file_.segments()) {
-        const auto start = static_cast<uint64_t>(segment.bytes.data() - file_.contents().data());
-        if (offset - start < segment.bytes.size()) return segment.address + (offset - start);
+// The plan of a traced module has its functions already, and knows which cold parts belong to them.
+uint64_t SampledFile::function_at(uint64_t address) {
+    if (module_ != nullptr && module_->description.not_traced.empty()) {
+        if (const std::optional<uint32_t> function = module_->function_at(address))
+            return module_->functions[*function - module_->first_function].address;
+        for (const patch::PlannedFunction& function : module_->functions)
+            for (patch::CodeRange part : function.parts.of(module_->parts))
+                if (address - part.address < part.size) return function.address;
     }
-    return std::nullopt;
-}
-
-uint64_t SampledFile::function_at(uint64_t address) const {
+    if (functions_.empty()) read_functions();
     const auto after = std::ranges::upper_bound(functions_, address, {}, &patch::CodeRange::address);
     return after != functions_.begin() && address - after[-1].address < after[-1].size ? after[-1].address
                                                                                        : address;
@@ -43,25 +57,30 @@ uint64_t SampledFile::function_at(uint64_t address) const {
 trace::NameId SampledFile::name_for(std::string_view symbol, uint64_t address, FunctionTable& functions) {
     const auto [known, is_new] = names_.try_emplace({address, std::string(symbol)});
     if (!is_new) return known->second;
-    trace::Name name{.kind = trace::Kind::kSample, .module = module_, .text = binary::demangle(symbol)};
+    trace::Name name{.kind = trace::Kind::kSample,
+                     .module = module_id_,
+                     .address = address,
+                     .text = binary::demangle(symbol)};
     if (name.text != symbol) name.symbol = symbol;
-    if (module_) {
-        name.address = address;
-    } else {
-        name.group = name_;
-        if (symbol.empty()) name.text = fmt::format("{}+{:#x}", name_, address);
-    }
     return known->second = functions.add_name(std::move(name));
 }
 
-std::span<const trace::NameId> SampledFile::names_at(uint64_t address, FunctionTable& functions) {
+std::span<const trace::NameId> SampledFile::names_at(uint64_t address, bool with_inlined,
+                                                     ModuleCatalog& modules, FunctionTable& functions) {
     const auto [known, is_new] = names_by_address_.try_emplace(address);
-    if (is_new) {
-        const uint64_t function = function_at(address);
-        known->second.push_back(name_for(symbols_.symbol_at(function), function, functions));
-        for (const std::string& symbol : symbols_.inlined_at(address))
-            known->second.push_back(name_for(symbol, 0, functions));
-    }
+    if (!is_new || std::ranges::any_of(file_.sections(), [&](const binary::Section& section) {
+            return address - section.address < section.bytes.size() && section.is_plt();
+        }))
+        return known->second;
+    if (!module_id_) module_id_ = modules.add_sampled(file_, path_);
+    if (module_ == nullptr) module_ = functions.module(*module_id_);
+    const binary::FunctionNames& symbols =
+        module_ != nullptr && module_->is_intact() ? module_->names : symbols_;
+    const uint64_t function = function_at(address);
+    known->second.push_back(name_for(symbols.symbol_at(function), function, functions));
+    if (!with_inlined) return known->second;
+    for (const std::string& symbol : symbols.inlined_at(address))
+        known->second.push_back(name_for(symbol, 0, functions));
     return known->second;
 }
 

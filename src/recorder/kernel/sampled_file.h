@@ -4,37 +4,42 @@
 #include <unordered_map>
 
 #include "binary/frame_rules.h"
-#include "recorder/modules/function_table.h"
+#include "recorder/modules/module_catalog.h"
 
 namespace luge::recorder {
 
+// It reads the file's tables only when a sample first needs them.
 class SampledFile {
 public:
-    SampledFile(binary::ElfFile file, std::string name);
+    SampledFile(binary::ElfFile file, std::filesystem::path path);
 
     // Nothing if that part of the file is not loaded.
     std::optional<uint64_t> address_of(uint64_t offset) const;
-    binary::FrameRules& rules() { return rules_; }
-    bool is_runtime() const { return is_runtime_; }
-    bool is_intact() const { return file_.is_intact(); }
-    const binary::FileIdentity& identity() const { return file_.identity(); }
-    // Once the runtime has reported it, its frames belong to that module of the trace.
-    void set_module(const trace::Module& module);
-    bool has_module() const { return module_.has_value(); }
+    binary::FrameRules& rules();
+    bool is_luges() const { return is_luges_; }
+    // Whether it can be read. The kernel is asked once a round.
+    bool is_intact(trace::Nanos round);
 
-    // The function there, and then those that were inlined into it.
-    std::span<const trace::NameId> names_at(uint64_t address, FunctionTable& functions);
+    // The function there, and then those that were inlined into it if they are wanted. None in the PLT, which
+    // is a part of making a call.
+    std::span<const trace::NameId> names_at(uint64_t address, bool with_inlined, ModuleCatalog& modules,
+                                            FunctionTable& functions);
 
 private:
-    uint64_t function_at(uint64_t address) const;
+    void read_functions();
+    uint64_t function_at(uint64_t address);
     trace::NameId name_for(std::string_view symbol, uint64_t address, FunctionTable& functions);
 
     binary::ElfFile file_;
-    std::string name_;
-    std::optional<trace::ModuleId> module_;
-    bool is_runtime_;
+    std::filesystem::path path_;
+    bool is_luges_;
+    bool is_intact_ = true;
+    trace::Nanos checked_round_ = -1;
+
+    std::optional<trace::ModuleId> module_id_;
+    const LoadedModule* module_ = nullptr;  // once the runtime has reported it
     binary::FunctionNames symbols_{file_};
-    binary::FrameRules rules_{file_};
+    std::optional<binary::FrameRules> rules_;
     std::vector<patch::CodeRange> functions_;  // by address
     std::unordered_map<uint64_t, std::vector<trace::NameId>> names_by_address_;
     std::map<std::pair<uint64_t, std::string>, trace::NameId> names_;

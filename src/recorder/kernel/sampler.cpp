@@ -1,141 +1,66 @@
 #include "recorder/kernel/sampler.h"
 
-#include <elf.h>
-#include <sys/auxv.h>
-
 #include <algorithm>
-
-#include "binary/debug_files.h"
-#include "recorder/attach/live_process.h"
+#include <csignal>
 
 namespace luge::recorder {
 namespace {
 
 using binary::FrameRegisters;
+using trace::CodeOwner;
 
 constexpr size_t kMostFrames = 512;
-// The DWARF number of each sampled register.
-constexpr std::array<size_t, kSampledRegisters> kRegisterNumbers = {0, 3, 2,  1,  4,  5,  6,  7, 16,
-                                                                    8, 9, 10, 11, 12, 13, 14, 15};
+constexpr uint32_t kLongestInstruction = 15;
 
-struct MappedHead {
-    int32_t pid;
-    int32_t tid;
-    uint64_t address;
-    uint64_t size;
-    uint64_t offset;
-};
+binary::StackCopy stack_of(const StackSample& sample) {
+    return {sample.registers.values[FrameRegisters::kStackPointer],
+            {reinterpret_cast<const uint8_t*>(sample.stack.data()), sample.stack.size()}};
+}
 
-struct TaskHead {
-    int32_t pid;
-    int32_t parent_pid;
-    int32_t tid;
-    int32_t parent_tid;
-};
-
-struct SampleHead {
-    uint64_t abi;
-    std::array<uint64_t, kSampledRegisters> registers;
-    uint64_t stack_size;  // followed by that many bytes, and then by how many of them are real
-};
-
-// Every process has the same one, and its section headers come last.
-binary::ElfFile own_vdso() {
-    const auto* start = reinterpret_cast<const uint8_t*>(getauxval(AT_SYSINFO_EHDR));
-    if (start == nullptr) throw Error("there is no vDSO");
-    const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(start);
-    return {"[vdso]", {start, start + header.e_shoff + size_t{header.e_shnum} * header.e_shentsize}};
+// An interrupt lets the instruction that takes long finish, and so finds the thread at the next one. The time
+// is therefore the program's if a copy of one of its instructions has just run.
+bool follows_copy(std::span<const channel::UnwindRow> rows, const channel::UnwindRow& row, uint32_t offset) {
+    if (row.stub_offset != offset) return row.is_copy != 0;
+    if (&row == rows.data()) return false;
+    const channel::UnwindRow& before = (&row)[-1];
+    return before.is_copy != 0 && row.address - before.address - 1 < kLongestInstruction &&
+           row.stack_depth == 0;
 }
 
 }  // namespace
 
-void Sampler::take_running(int pid) {
-    const LiveProcess process(pid);
-    for (const recorder::Region& region : process.regions()) {
-        if (region.is_code) spaces_[pid][region.start] = {region.end, region.offset, open(region.path)};
+void Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProcess& process, int tid) {
+    if (sample.regions) regions_.take(sample.pid, sample.regions);
+    trace::SampleNote note{sample.state, sample.is_luges ? CodeOwner::kStub : CodeOwner::kProgram,
+                           sample.weight};
+    std::vector<trace::NameId> names;
+    if (!sample.is_luges) names = unwind(sample, process, note);
+    if (note.owner != CodeOwner::kProgram) {
+        names = {context_.functions.own_name({.kind = trace::Kind::kSample, .text = "(luge)"})};
+        luges_ns_ += trace::is_on_cpu(note.state) ? static_cast<double>(note.weight) : 0;
+        probes_ns_ += trace::is_on_cpu(note.state) && note.owner == CodeOwner::kProbe
+                          ? static_cast<double>(note.weight)
+                          : 0;
     }
-    further_threads_[pid] = std::max<size_t>(live_threads(pid).size(), 1) - 1;
-}
+    if (names.empty()) names = {context_.functions.own_name(trace::unattributed_name())};
 
-void Sampler::take(const PerfRecord& record, trace::Nanos time, const TracedProcess& process) {
-    if (record.type == PERF_RECORD_SAMPLE) return add_sample(record, time, process);
-    if (record.type == PERF_RECORD_MMAP) return add_region(record);
-    if (record.type == PERF_RECORD_COMM && (record.flags & PERF_RECORD_MISC_COMM_EXEC) != 0)
-        spaces_[record.pid].clear();
-    std::string_view body = record.body;
-    const auto task = take_head<TaskHead>(body);
-    if (task && record.type == PERF_RECORD_FORK) {
-        if (task->pid == task->parent_pid)
-            further_threads_[task->pid]++;
-        else
-            spaces_[task->pid] = spaces_[task->parent_pid];
-    } else if (task && record.type == PERF_RECORD_EXIT) {
-        end_thread(task->tid);
-        if (further_threads_[task->pid]-- > 0) return;
-        further_threads_.erase(task->pid);
-        spaces_.erase(task->pid);
-    }
-}
-
-void Sampler::add_region(const PerfRecord& record) {
-    std::string_view body = record.body;
-    const auto head = take_head<MappedHead>(body);
-    if (!head) return;
-    AddressSpace& space = spaces_[head->pid];
-    const uint64_t end = head->address + head->size;
-    // What lies beyond the new region stays, as when some pages of a module change their protection.
-    if (const auto after = space.lower_bound(end);
-        after != space.begin() && std::prev(after)->second.end > end) {
-        const auto& [start, cut] = *std::prev(after);
-        space[end] = {cut.end, cut.offset + (end - start), cut.file};
-    }
-    space.erase(space.lower_bound(head->address), space.lower_bound(end));
-    space[head->address] = {end, head->offset, open(std::string(body.substr(0, body.find('\0'))))};
-}
-
-SampledFile* Sampler::open(const std::string& path) try {
-    if (path != "[vdso]" && (!path.starts_with('/') || path.starts_with("//"))) return nullptr;
-    binary::ElfFile file = path == "[vdso]" ? own_vdso() : binary::ElfFile(path);
-    std::unique_ptr<SampledFile>& known = files_[file.identity()];
-    if (!known)
-        known = std::make_unique<SampledFile>(std::move(file), std::filesystem::path(path).filename());
-    return known.get();
-} catch (const Error&) {
-    return nullptr;
-}
-
-void Sampler::add_sample(const PerfRecord& record, trace::Nanos time, const TracedProcess& process) {
-    std::string_view body = record.body;
-    const auto head = take_head<SampleHead>(body);
-    if (!head || head->abi != PERF_SAMPLE_REGS_ABI_64 || head->stack_size > body.size()) return;
-    std::string_view after_stack = body.substr(head->stack_size);
-    body = body.substr(0, std::min(head->stack_size, take_head<uint64_t>(after_stack).value_or(0)));
-    FrameRegisters frame;
-    for (size_t index = 0; index < kSampledRegisters; index++)
-        frame.values[kRegisterNumbers[index]] = head->registers[index];
-    const binary::StackCopy stack{frame.values[FrameRegisters::kStackPointer],
-                                  {reinterpret_cast<const uint8_t*>(body.data()), body.size()}};
-    if (!leave_stub(frame, process)) return;
-    const std::vector<trace::NameId> names = unwind(spaces_[record.pid], frame, stack);
-    if (names.empty()) return;
-
-    const trace::ProcessId owner = process.description.id;
-    if (const auto known = threads_.find(record.tid);
-        known != threads_.end() && known->second.process != owner)
-        end_thread(record.tid);
-    auto thread = threads_.find(record.tid);
+    const ThreadKey key{sample.tid, process.description.id, sample.regions != nullptr || sample.is_luges};
+    auto thread = threads_.find(key);
     if (thread == threads_.end()) {
-        const trace::Track track{
-            .process = owner, .type = trace::Track::Type::kSamples, .tid = record.tid, .name = "samples"};
-        thread = threads_.emplace(record.tid, Thread{owner, {context_, track}}).first;
+        const trace::Track track{.process = process.description.id,
+                                 .type = trace::Track::Type::kSamples,
+                                 .tid = tid,
+                                 .name = "samples"};
+        thread = threads_.emplace(key, Thread{{context_, track}, sample.pid, true}).first;
     }
-    thread->second.track.add(names, time - period_ns_, time);
-    samples_++;
+    thread->second.is_active = true;
+    thread->second.track.add_noted(names, time - sample.weight, time, trace::kSampleNote,
+                                   trace::encode(note));
+    samples_ += !sample.is_luges && sample.state != trace::ThreadState::kWaiting;
 }
 
-// Puts a thread that runs displaced instructions where it would be without Luge. Returns false if it runs a
-// probe.
-bool Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process) const {
+// Puts a thread that is in a stub where it would be without Luge.
+Sampler::Place Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process) const {
     uint64_t& address = frame.values[FrameRegisters::kAddress];
     for (size_t index = process.stubs.size(); index-- > 0;) {
         const channel::StubsPlaced& stubs = process.stubs[index];
@@ -145,42 +70,58 @@ bool Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process) co
             std::ranges::lower_bound(module->islands, address - stubs.bias, {}, &channel::Island::address);
         if (island != module->islands.end() && island->address == address - stubs.bias) {
             address = stubs.bias + island->origin;
-            return true;
+            return Place::kStub;
         }
         if (address - stubs.address >= module->stubs_size) continue;
-        const auto after = std::ranges::upper_bound(module->unwind_rows, address - stubs.address, {},
-                                                    &channel::UnwindRow::stub_offset);
-        if (after == module->unwind_rows.begin()) return false;
+        const auto offset = static_cast<uint32_t>(address - stubs.address);
+        const auto after =
+            std::ranges::upper_bound(module->unwind_rows, offset, {}, &channel::UnwindRow::stub_offset);
+        if (after == module->unwind_rows.begin()) return Place::kStub;
         address = stubs.bias + after[-1].address;
-        return after[-1].stack_depth == 0;
+        frame.values[FrameRegisters::kStackPointer] += after[-1].stack_depth;
+        return follows_copy(module->unwind_rows, after[-1], offset) ? Place::kDisplaced : Place::kStub;
     }
-    return true;
+    return Place::kElsewhere;
 }
 
-// Returns the names outermost first, or none for a thread that runs Luge's own code.
-std::vector<trace::NameId> Sampler::unwind(const AddressSpace& space, FrameRegisters frame,
-                                           const binary::StackCopy& stack) {
+// A stub calls only the routines that write a record. The rest of the runtime is their slow path.
+CodeOwner Sampler::owner_in_runtime(const StackSample& sample, const CodeRegions::Code& code,
+                                    const TracedProcess& process) const {
+    std::optional<FrameRegisters> caller =
+        code.file->rules().caller_of(sample.registers, code.address, stack_of(sample));
+    return caller && leave_stub(*caller, process) != Place::kElsewhere ? CodeOwner::kProbe : CodeOwner::kStub;
+}
+
+// Returns the names outermost first, unless it finds that the time is Luge's.
+std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const TracedProcess& process,
+                                           trace::SampleNote& note) {
     std::vector<trace::NameId> names;
-    for (const SampledFile* checked = nullptr; names.size() < kMostFrames;) {
-        const uint64_t place = frame.address_within();
-        const auto after = space.upper_bound(place);
-        const Region* region = after != space.begin() && place < std::prev(after)->second.end
-                                   ? &std::prev(after)->second
-                                   : nullptr;
-        SampledFile* file = region != nullptr ? region->file : nullptr;
-        const std::optional<uint64_t> address =
-            file != nullptr ? file->address_of(place - std::prev(after)->first + region->offset)
-                            : std::nullopt;
-        if (!address || (std::exchange(checked, file) != file && !file->is_intact())) {
-            names.push_back(context_.functions.own_name(
-                {.kind = trace::Kind::kSample, .text = "(unknown code)", .group = "unknown"}));
+    const binary::StackCopy stack = stack_of(sample);
+    FrameRegisters frame = sample.registers;
+    for (size_t depth = 0; depth < kMostFrames && frame.values[FrameRegisters::kAddress] != 0; depth++) {
+        if (frame.was_interrupted && leave_stub(frame, process) == Place::kStub && depth == 0) {
+            note.owner = CodeOwner::kStub;
             break;
         }
-        if (file->is_runtime()) return {};
-        if (const trace::Module* module = file->has_module() ? nullptr : modules_.find(file->identity()))
-            file->set_module(*module);
-        std::ranges::reverse_copy(file->names_at(*address, context_.functions), std::back_inserter(names));
-        const std::optional<FrameRegisters> caller = file->rules().caller_of(frame, *address, stack);
+        const CodeRegions::Code code = regions_.find(sample.pid, frame.address_within());
+        if (code.file == nullptr || !code.file->is_intact(context_.now)) {
+            // Further out, it is more likely that the unwinding has gone astray.
+            if (depth == 0)
+                names.push_back(context_.functions.own_name(
+                    {.kind = trace::Kind::kSample, .text = "(unknown code)", .group = "unknown"}));
+            break;
+        }
+        if (code.file->is_luges() && depth == 0) {
+            note.owner = owner_in_runtime(sample, code, process);
+            break;
+        }
+        if (!code.file->is_luges()) {
+            if (names.empty()) note.address = code.address;
+            std::ranges::reverse_copy(
+                code.file->names_at(code.address, names_inlined_, modules_, context_.functions),
+                std::back_inserter(names));
+        }
+        const std::optional<FrameRegisters> caller = code.file->rules().caller_of(frame, code.address, stack);
         if (!caller) break;
         frame = *caller;
     }
@@ -188,12 +129,19 @@ std::vector<trace::NameId> Sampler::unwind(const AddressSpace& space, FrameRegis
     return names;
 }
 
-void Sampler::end_thread(int tid) {
-    if (auto thread = threads_.extract(tid)) thread.mapped().track.end();
-}
-
 void Sampler::flush() {
-    for (auto& [tid, thread] : threads_) thread.track.flush();
+    for (auto next = threads_.begin(); next != threads_.end();) {
+        auto& [key, thread] = *next;
+        const int tid = std::get<0>(key);
+        if (std::exchange(thread.is_active, false) || kill(tid, 0) == 0 || errno != ESRCH) {
+            thread.track.flush();
+            ++next;
+            continue;
+        }
+        thread.track.end();
+        if (tid == thread.pid) regions_.forget(tid);
+        next = threads_.erase(next);
+    }
 }
 
 }  // namespace luge::recorder

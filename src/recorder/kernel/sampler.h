@@ -1,55 +1,55 @@
-// Unwinds the stacks that the kernel has copied, and writes each as nested calls that last one period.
+// Unwinds the stacks of samples, and writes each as nested calls that end when it was taken.
 //
-// It learns what is loaded where from the kernel too, and so needs no runtime in the program.
+// It learns what is loaded where from the kernel, and so needs no runtime in the program.
 #pragma once
 
-#include "recorder/kernel/perf_rings.h"
-#include "recorder/kernel/sampled_file.h"
+#include "recorder/kernel/code_regions.h"
 #include "recorder/kernel/side_track.h"
-#include "recorder/modules/module_catalog.h"
+#include "recorder/kernel/stack_sample.h"
 
 namespace luge::recorder {
 
 class Sampler {
 public:
-    Sampler(DrainContext& context, const ModuleCatalog& modules, int64_t period_ns)
-        : context_(context), modules_(modules), period_ns_(period_ns) {}
+    Sampler(DrainContext& context, ModuleCatalog& modules, bool names_inlined)
+        : context_(context), modules_(modules), names_inlined_(names_inlined) {}
 
-    // The kernel reports only what a process maps from now on.
-    void take_running(int pid);
-    // Records must come in order of time. `process` is the one that the trace files the thread under.
-    void take(const PerfRecord& record, trace::Nanos time, const TracedProcess& process);
+    CodeRegions& regions() { return regions_; }
+
+    // `process` and `tid` are those that the trace files the thread under.
+    void add(const StackSample& sample, trace::Nanos time, const TracedProcess& process, int tid);
+    // Also ends the tracks of the threads that are gone.
     void flush();
+
     uint64_t samples() const { return samples_; }
+    // The time on the CPU that the samples have found in Luge's code, and in its probes alone.
+    double luges_ns() const { return luges_ns_; }
+    double probes_ns() const { return probes_ns_; }
 
 private:
-    struct Region {
-        uint64_t end;
-        uint64_t offset;
-        SampledFile* file;  // null for code that was made at run time
-    };
-    using AddressSpace = std::map<uint64_t, Region>;  // by their starts
     struct Thread {
-        trace::ProcessId process;
         SideTrack track;
+        int pid;
+        bool is_active;  // since the last flush
     };
+    // Samples of the two sources do not come in order of time, so each has a track of its own.
+    using ThreadKey = std::tuple<int, trace::ProcessId, bool>;
 
-    void add_region(const PerfRecord& record);
-    SampledFile* open(const std::string& path);
-    void add_sample(const PerfRecord& record, trace::Nanos time, const TracedProcess& process);
-    bool leave_stub(binary::FrameRegisters& frame, const TracedProcess& process) const;
-    std::vector<trace::NameId> unwind(const AddressSpace& space, binary::FrameRegisters frame,
-                                      const binary::StackCopy& stack);
-    void end_thread(int tid);
+    enum class Place : uint8_t { kElsewhere, kDisplaced, kStub };
+    Place leave_stub(binary::FrameRegisters& frame, const TracedProcess& process) const;
+    trace::CodeOwner owner_in_runtime(const StackSample& sample, const CodeRegions::Code& code,
+                                      const TracedProcess& process) const;
+    std::vector<trace::NameId> unwind(const StackSample& sample, const TracedProcess& process,
+                                      trace::SampleNote& note);
 
     DrainContext& context_;
-    const ModuleCatalog& modules_;
-    const int64_t period_ns_;
-    std::map<int, AddressSpace> spaces_;  // by pid
-    std::map<int, size_t> further_threads_;
-    std::map<binary::FileIdentity, std::unique_ptr<SampledFile>> files_;
-    std::map<int, Thread> threads_;  // by tid
+    ModuleCatalog& modules_;
+    const bool names_inlined_;
+    CodeRegions regions_;
+    std::map<ThreadKey, Thread> threads_;
     uint64_t samples_ = 0;
+    double luges_ns_ = 0;
+    double probes_ns_ = 0;
 };
 
 }  // namespace luge::recorder

@@ -24,6 +24,17 @@ public:
         for (trace::NameId name : names) writer_.enter(name, from);
         for (to = in_steps(to); !writer_.frames().empty();) writer_.exit(to, ending);
     }
+    // Likewise, with a note on the innermost.
+    void add_noted(std::span<const trace::NameId> names, trace::Nanos from, trace::Nanos to, uint32_t type,
+                   std::string_view note) {
+        from = in_steps(from);
+        writer_.enter(names.front(), from);
+        writer_.keep_together(2 * names.size());
+        for (trace::NameId name : names.subspan(1)) writer_.enter(name, from);
+        writer_.note(type, note, from);
+        add({}, from, to);
+    }
+
     void add_instant(trace::NameId name, std::string_view arguments, trace::Nanos time) {
         writer_.instant(name, arguments, in_steps(time));
     }

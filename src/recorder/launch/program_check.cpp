@@ -80,7 +80,7 @@ bool check_elf(const fs::path& path, const std::string& subject, std::string_vie
         if (is_sampled) return false;
         throw Error(
             "cannot trace {}: it is statically linked, and Luge enters a program through the dynamic "
-            "loader; link it without -static, or sample it with --sample 1000",
+            "loader; link it without -static, or let it be sampled",
             subject);
     }
     if (file->soname().starts_with("ld-linux"))
@@ -92,7 +92,7 @@ bool check_elf(const fs::path& path, const std::string& subject, std::string_vie
     const bool uses_glibc = file->interpreter().ends_with("ld-linux-x86-64.so.2");
     if (!uses_glibc && !is_sampled)
         throw Error(
-            "cannot trace {}: its loader is {}; Luge needs a program built for glibc, or --sample 1000",
+            "cannot trace {}: its loader is {}; Luge needs a program built for glibc, unless it is sampled",
             subject, file->interpreter());
     return uses_glibc;
 }

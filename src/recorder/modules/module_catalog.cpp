@@ -106,7 +106,7 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::Elf
 
     known = std::make_unique<LoadedModule>(std::move(file));
     LoadedModule& module = *known;
-    module.description = {.id = static_cast<trace::ModuleId>(descriptions_.size()),
+    module.description = {.id = ids_.try_emplace(module.file->identity(), descriptions_.size()).first->second,
                           .name = path.filename(),
                           .path = path,
                           .build_id = module.file->build_id(),
@@ -254,9 +254,15 @@ std::map<uint32_t, WatchedProbes> ModuleCatalog::watch_calls(const LoadedModule&
     return watched;
 }
 
-const trace::Module* ModuleCatalog::find(const binary::FileIdentity& file) const {
-    const auto found = modules_.find(file);
-    return found != modules_.end() ? &found->second->description : nullptr;
+trace::ModuleId ModuleCatalog::add_sampled(const binary::ElfFile& file, const std::filesystem::path& path) {
+    const auto [known, is_new] = ids_.try_emplace(file.identity(), descriptions_.size());
+    if (is_new)
+        describe({.id = known->second,
+                  .name = path.filename(),
+                  .path = path,
+                  .build_id = file.build_id(),
+                  .not_traced = "it was only sampled"});
+    return known->second;
 }
 
 void ModuleCatalog::describe(const trace::Module& description) {

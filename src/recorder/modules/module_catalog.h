@@ -42,8 +42,8 @@ public:
     // The thread has ended.
     void forget(const channel::ThreadHeader& asker);
 
-    // Null unless a program has reported that file.
-    const trace::Module* find(const binary::FileIdentity& file) const;
+    // The id for a file that turns up in samples, whether or not a program has reported it or ever will.
+    trace::ModuleId add_sampled(const binary::ElfFile& file, const std::filesystem::path& path);
     const std::vector<trace::Module>& descriptions() const { return descriptions_; }
     std::vector<Filter> unmatched_filters() const;
 
@@ -80,6 +80,7 @@ private:
     Gaps& gaps_;
     Journal& journal_;
     std::map<binary::FileIdentity, std::unique_ptr<LoadedModule>> modules_;
+    std::map<binary::FileIdentity, trace::ModuleId> ids_;
     std::set<std::filesystem::path> unusable_;
     std::vector<trace::Module> descriptions_;
     std::set<Filter> matched_;

@@ -1,0 +1,14 @@
+// Tells the waits of a thread that has nothing to do from those that hold something up. In a server or an MPI
+// job, the first outweigh all the work.
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "trace/trace.h"
+
+namespace luge::analysis {
+
+// The tree comes with all the blocked time of lasting threads marked as idle. This clears the mark wherever
+// the wait is a part of some piece of work.
+void find_idle_time(CallTree& tree, const trace::Trace& trace);
+
+}  // namespace luge::analysis

@@ -1,0 +1,60 @@
+// Gives timed paths and samples their nodes in the profile's tree.
+//
+// A timed path lacks the callers that were only counted, or not traced at all. Samples show those, and the
+// run of them that leads from one timed call to the next is called its *way*. A timed path is placed by the
+// ways that its samples took most often.
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "analysis/profile/timed_paths.h"
+
+namespace luge::analysis {
+
+class Placement {
+public:
+    // With `hides_untimed`, the frames that only samples have are marked kTooShort.
+    Placement(const TimedPaths& paths, const Samples& samples, std::span<const SampleGroup> groups,
+              bool hides_untimed, CallTree& tree);
+
+    // The root for a path that has neither calls nor time.
+    NodeId of_path(NodeId timed) const { return placed_[timed]; }
+    // Each place that the path was seen at, with its share of the samples.
+    std::vector<std::pair<NodeId, double>> all_of_path(NodeId timed);
+
+    struct Spot {
+        NodeId node = 0;
+        bool is_own = false;          // it is the timed call's own code, and no callee's
+        std::vector<NodeId> untimed;  // the nodes on its path that only the sample tells of
+    };
+    Spot of_sample(const SampleGroup& group);
+
+private:
+    struct Frame {
+        NodeId parent = 0;
+        NameId name = 0;
+    };
+    struct Vote {
+        NodeId way;  // in ways_
+        double weight;
+    };
+    // A sample's path below the timed node from which on it is known.
+    struct KnownPath {
+        NodeId start;
+        std::vector<Samples::Step> steps;
+        std::vector<NodeId> timed;  // a node for each timed step
+    };
+
+    KnownPath known_path(const SampleGroup& group) const;
+    void count_votes(const SampleGroup& group);
+    NodeId along(NodeId from, NodeId way);
+
+    const TimedPaths& paths_;
+    const Samples& samples_;
+    const NameId untimed_mark_;
+    CallTree& tree_;
+    PathTree<Frame> ways_;
+    std::unordered_map<NodeId, std::vector<Vote>> votes_;  // by timed node
+    std::vector<NodeId> placed_;
+};
+
+}  // namespace luge::analysis

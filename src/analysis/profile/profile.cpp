@@ -1,0 +1,91 @@
+#include "analysis/profile/profile.h"
+
+#include <algorithm>
+
+#include "analysis/profile/attribution.h"
+#include "analysis/profile/counted_calls.h"
+#include "analysis/profile/idle_time.h"
+
+namespace luge::analysis {
+namespace {
+
+double mean_period(std::span<const SampleGroup> groups) {
+    double weight = 0;
+    double squared = 0;
+    for (const SampleGroup& group : groups) {
+        if (!trace::is_on_cpu(group.example->state)) continue;
+        weight += group.weight;
+        squared += group.squared_weight;
+    }
+    return weight > 0 ? squared / weight : 0;
+}
+
+// Luge's own waits are no part of the profile, and have rows only if the filter asks for them.
+bool is_shown(const Selection& selection, NameId name) {
+    const Filter& filter = selection.filter();
+    return (name & kTooShort) == 0 && selection.has_name(name) &&
+           (selection.trace().names[name].kind != trace::Kind::kLuge || filter.kinds || !filter.only.empty());
+}
+
+CallTree apply_filter(CallTree all, const Selection& selection) {
+    const bool needs_root = !selection.filter().under.empty();
+    bool hides_any = needs_root;
+    for (NodeId id = 1; id < all.size() && !hides_any; id++) hides_any = !is_shown(selection, all[id].name);
+    if (!hides_any) return all;
+
+    CallTree kept;
+    if (!needs_root) kept[CallTree::kRoot].sums = all[CallTree::kRoot].sums;
+    std::vector<NodeId> ours(all.size(), CallTree::kRoot);
+    std::vector<bool> is_under(all.size(), !needs_root);
+    for (NodeId id = 1; id < all.size(); id++) {
+        const CallNode& node = all[id];
+        const NameId name = node.name & ~kTooShort;
+        is_under[id] = is_under[node.parent] || selection.is_root(name);
+        if (is_under[id] && !is_under[node.parent]) kept[CallTree::kRoot].sums.add_total(node.sums);
+        ours[id] = ours[node.parent];
+        if (!is_under[id] || !is_shown(selection, node.name)) continue;
+        const bool is_luges = selection.trace().names[name].kind == trace::Kind::kLuge;
+        ours[id] = kept.child(is_luges ? CallTree::kRoot : ours[id], name);
+        kept[ours[id]].sums.add(node.sums);
+    }
+    return kept;
+}
+
+}  // namespace
+
+Profile build_profile(const Selection& selection) {
+    const trace::Trace& trace = selection.trace();
+    const Filter& filter = selection.filter();
+    const CountedCalls counted(selection);
+    Profile profile;
+    {
+        const Samples samples(selection);
+        TimedPaths paths = read_timed_paths(selection, samples);
+        const std::vector<SampleGroup> groups = paths.group_samples();
+        Placement placement(paths, samples, groups, filter.min_duration > 0, profile.tree);
+        for (NodeId id = 1; id < paths.tree.size(); id++)
+            profile.tree[placement.of_path(id)].sums.calls += paths.tree[id].calls;
+        profile.calls_without_path = counted.place(paths, placement, profile.tree);
+        attribute_time(trace, paths, groups, counted.is_counted(), placement, profile.tree);
+        profile.durations = std::move(paths.durations);
+        profile.sample_period_ns = mean_period(groups);
+    }
+    find_idle_time(profile.tree, trace);
+    profile.tree = apply_filter(std::move(profile.tree), selection);
+
+    const bool looks_at_paths = filter.min_duration > 0 || !filter.under.empty();
+    for (NameId name = 0; name < trace.names.size(); name++) {
+        profile.has_estimated_calls.push_back(counted.is_cut(name) ||
+                                              (looks_at_paths && counted.is_counted()[name]));
+        if (looks_at_paths || !selection.has_name(name)) profile.calls_without_path[name] = 0;
+    }
+    return profile;
+}
+
+bool has_samples(const Selection& selection) {
+    return std::ranges::any_of(selection.trace().tracks, [&](const trace::TrackInfo& track) {
+        return track.type == trace::Track::Type::kSamples && selection.has_owner_of(track.id);
+    });
+}
+
+}  // namespace luge::analysis

@@ -1,0 +1,34 @@
+// The one model of time: what the program would have done untraced, by call path.
+//
+// Counts come from counters, and the time of timed calls from their probes. Samples divide that time among
+// the functions that were not timed, the kernel and Luge. Every table, graph and comparison is a view of
+// this.
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "analysis/profile/timed_paths.h"
+
+namespace luge::analysis {
+
+struct Profile {
+    // A selected call hangs under its nearest selected caller. A hidden call's time stays in its callers'
+    // total times, and is no one's self time.
+    CallTree tree;
+
+    // The next three are by name.
+    std::vector<TimedPaths::Durations> durations;
+    std::vector<uint64_t> calls_without_path;  // counted ones
+    std::vector<bool> has_estimated_calls;     // the filter keeps a part of those that were counted
+
+    double sample_period_ns = 0;  // the mean time on the CPU that a sample stands for
+
+    // All the time of the chosen threads in the window and under Filter::under, whatever names are hidden.
+    const CallSums& whole() const { return tree[CallTree::kRoot].sums; }
+};
+
+Profile build_profile(const Selection& selection);
+
+// Whether the chosen threads have samples.
+bool has_samples(const Selection& selection);
+
+}  // namespace luge::analysis

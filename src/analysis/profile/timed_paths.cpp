@@ -1,0 +1,308 @@
+// Each worker sums the blocks that it reads, and empties its sums into the shared ones when they outgrow its
+// share of memory. So memory follows the number of paths, and not that of calls or cores.
+#include "analysis/profile/timed_paths.h"
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+#include <numeric>
+
+#include "support/parallel.h"
+
+namespace luge::analysis {
+namespace {
+
+using trace::Span;
+using Type = trace::Track::Type;
+
+constexpr size_t kWorkerNodes = 128 << 10;
+constexpr size_t kBytesForTallies = 96 << 20;
+constexpr size_t kLeastBytesForTallies = 2 << 20;
+constexpr uint64_t kMostCallsInTally = 1U << 31;
+constexpr uint32_t kNoSpan = UINT32_MAX;
+
+NameId top_name(TrackTraits traits) {
+    return NameId{traits.is_thread} | NameId{traits.has_switches} << 1 | NameId{traits.has_states} << 2 |
+           NameId{traits.is_lasting} << 3;
+}
+
+// What all workers look up.
+struct Tracks {
+    explicit Tracks(const trace::Trace& trace);
+
+    std::vector<NameId> tops;
+    std::vector<std::vector<const trace::Block*>> off_cpu_blocks;  // by thread, in order of time
+};
+
+Tracks::Tracks(const trace::Trace& trace) : off_cpu_blocks(trace.tracks.size()) {
+    std::vector<Nanos> longest(trace.processes.size());
+    std::vector<bool> has_off_cpu(trace.tracks.size());
+    for (const trace::TrackInfo& track : trace.tracks) {
+        if (track.type == Type::kThread)
+            longest[track.process] = std::max(longest[track.process], track.end - track.start);
+        if (track.type == Type::kOffCpu && track.thread) has_off_cpu[*track.thread] = true;
+    }
+    for (const trace::TrackInfo& track : trace.tracks) {
+        const trace::Recording& recording = trace.files[track.file].recording;
+        const bool is_thread = track.type == Type::kThread || track.type == Type::kSamples;
+        tops.push_back(
+            top_name({.is_thread = is_thread,
+                      .has_switches = is_thread && (recording.has_switches || has_off_cpu[track.id]),
+                      .has_states = is_thread && !recording.sampler.empty(),
+                      .is_lasting = 2 * (track.end - track.start) >= longest[track.process]}));
+    }
+    for (const trace::Block& block : trace.event_blocks) {
+        const trace::TrackInfo& track = trace.tracks[block.header.track];
+        if (track.type == Type::kOffCpu && track.thread) off_cpu_blocks[*track.thread].push_back(&block);
+    }
+}
+
+// A phase that a helper function starts would otherwise count under that helper, and have its time elsewhere.
+std::vector<std::pair<uint32_t, uint32_t>> find_longest_paths(std::span<const Span> spans,
+                                                              std::span<const trace::Move> moves) {
+    std::map<uint32_t, std::pair<uint32_t, uint32_t>>
+        calls;  // by their latest spans: the first and the longest
+    for (trace::Move move : moves) {
+        auto known = calls.extract(move.from);
+        auto [first, longest] = known ? known.mapped() : std::pair(move.from, move.from);
+        if (spans[move.to].to - spans[move.to].from > spans[longest].to - spans[longest].from)
+            longest = move.to;
+        calls[move.to] = {first, longest};
+    }
+    std::vector<std::pair<uint32_t, uint32_t>> shifts;
+    for (const auto& [latest, shift] : calls) shifts.push_back(shift);
+    return shifts;
+}
+
+class Worker {
+public:
+    Worker(const Selection& selection, const Samples& samples, const Tracks& tracks)
+        : selection_(selection),
+          samples_(samples),
+          tracks_(tracks),
+          off_cpu_reader_(selection.trace()),
+          from_(selection.filter().from.value_or(INT64_MIN)),
+          to_(selection.filter().to.value_or(INT64_MAX)),
+          measures_at_begin_(selection.knows_ends_everywhere()),
+          slot_of_name_(selection.trace().names.size()) {}
+
+    void add(const trace::BlockReader& reader, std::span<const Span> spans) {
+        const trace::BlockHeader& header = reader.block().header;
+        top_ = sums_.tree.child(sums_.tree.kRoot, tracks_.tops[header.track]);
+        spans_ = spans;
+        if (selection_.filter().min_duration > 0)
+            add_spans<true>();
+        else
+            add_spans<false>();
+        for (const auto& [first, longest] : find_longest_paths(spans, reader.moves())) {
+            const bool counts = begins_in_window(spans[first]);
+            sums_.tree[places_[first].node].calls -= counts;
+            sums_.tree[places_[longest].node].calls += counts;
+        }
+        for (const trace::Note& note : reader.notes())
+            if (note.type == trace::kWeightNote && note.span)
+                add_weight(*note.span, trace::read_weight_note(note.bytes));
+        for (const Sample& sample : samples_.between(header.track, header.from, header.to))
+            if (const uint32_t span = span_at(sample.time); span != kNoSpan)
+                sums_.samples.emplace_back(places_[span].node, &sample);
+        add_time_off_cpu(header);
+    }
+
+    bool is_full() const {
+        size_t bytes = slots_.size() * sizeof(Slot);
+        for (const Slot& slot : slots_) bytes += slot.durations.heap_bytes();
+        return bytes > std::max(kLeastBytesForTallies, kBytesForTallies / usable_cores()) ||
+               calls_ > kMostCallsInTally || sums_.tree.size() > kWorkerNodes;
+    }
+
+    void empty_into(TimedPaths& shared) {
+        for (const Slot& slot : slots_) {
+            TimedPaths::Durations& durations = shared.durations[slot.name];
+            const uint64_t before = durations.all.count();
+            durations.all.add(slot.durations);
+            durations.timed_calls += durations.all.count() - before - slot.counted_calls;
+            slot_of_name_[slot.name] = nullptr;
+        }
+        slots_.clear();
+        calls_ = 0;
+
+        const TimedPaths own = std::exchange(sums_, {});
+        std::vector<NodeId> ids(own.tree.size(), own.tree.kRoot);
+        for (NodeId id = 1; id < own.tree.size(); id++) {
+            ids[id] = shared.tree.child(ids[own.tree[id].parent], own.tree[id].name);
+            shared.tree[ids[id]].calls += own.tree[id].calls;
+            shared.tree[ids[id]].total_ns += own.tree[id].total_ns;
+        }
+        for (const auto& [id, extra] : own.extras) {
+            TimedPaths::Extra& sum = shared.extras[ids[id]];
+            sum = {sum.blocked_ns + extra.blocked_ns, sum.waiting_ns + extra.waiting_ns,
+                   sum.counted_calls + extra.counted_calls};
+        }
+        for (const auto& [id, sample] : own.samples) shared.samples.emplace_back(ids[id], sample);
+    }
+
+private:
+    struct Slot {
+        Tally durations;
+        uint64_t counted_calls = 0;
+        NameId name = 0;
+    };
+    struct Place {
+        NodeId node;
+        uint32_t caller;  // the index of its span
+    };
+
+    bool begins_in_window(const Span& span) const { return span.begins_call && span.start < to_; }
+
+    template <bool kHasLeastDuration>
+    void add_spans() {
+        if (places_.size() <= spans_.size()) {
+            places_.resize(spans_.size() + 1);
+            callers_.resize(spans_.size() + 1);
+        }
+        Place* const places = places_.data();
+        Place* const callers = callers_.data();
+        callers[0] = {top_, kNoSpan};
+        for (uint32_t index = 0; index < spans_.size(); index++) {
+            const Span& span = spans_[index];
+            const Place caller = callers[span.depth];
+            const bool is_too_short = kHasLeastDuration && !selection_.is_long_enough(span);
+            const NodeId id = sums_.tree.child(caller.node, is_too_short ? span.name | kTooShort : span.name);
+            places[index] = {id, caller.caller};
+            callers[span.depth + 1] = {id, index};
+            TimedNode& node = sums_.tree[id];
+            node.calls += begins_in_window(span);
+            node.total_ns += span.to - span.from;
+            if (is_measured(span)) slot_of(span.name).durations.add(span.duration());
+        }
+        calls_ += spans_.size();
+    }
+
+    // Each call is measured once: at its last span, unless all of them know the duration.
+    bool is_measured(const Span& span) const {
+        return span.selected && span.has_duration() &&
+               (span.begins_call || !(measures_at_begin_ || span.inherited));
+    }
+
+    Slot& slot_of(NameId name) {
+        Slot* slot = slot_of_name_[name];
+        return slot != nullptr ? *slot : add_slot(name);
+    }
+    [[gnu::noinline]] Slot& add_slot(NameId name) {
+        return *(slot_of_name_[name] = &slots_.emplace_back(Slot{.name = name}));
+    }
+
+    void add_weight(uint32_t index, uint64_t weight) {
+        const Span& span = spans_[index];
+        if (weight == 1 || !begins_in_window(span)) return;
+        sums_.extras[places_[index].node].counted_calls += weight - 1;
+        if (!is_measured(span)) return;
+        Slot& slot = slot_of(span.name);
+        slot.durations.add(span.duration(), weight - 1);
+        slot.counted_calls += weight - 1;
+        calls_ += weight;
+    }
+
+    // The innermost one.
+    uint32_t span_at(Nanos time) const {
+        uint32_t index = std::ranges::upper_bound(spans_, time, {}, &Span::from) - spans_.begin() - 1;
+        while (index != kNoSpan && spans_[index].to <= time) index = places_[index].caller;
+        return index;
+    }
+
+    // A thread writes no event while it is off the CPU, so one call has the whole stretch.
+    void add_time_off_cpu(const trace::BlockHeader& header) {
+        const Nanos from = std::max(header.from, from_);
+        const Nanos to = std::min(header.to, to_);
+        const std::vector<const trace::Block*>& blocks = tracks_.off_cpu_blocks[header.track];
+        auto block = std::ranges::lower_bound(blocks, from, {},
+                                              [](const trace::Block* each) { return each->header.to; });
+        for (; block != blocks.end() && (*block)->header.from < to; ++block) {
+            for (const Span& stretch : off_cpu_reader_.spans(**block)) {
+                const Nanos start = std::max(stretch.from, from);
+                const Nanos end = std::min(stretch.to, to);
+                const uint32_t span = start < end ? span_at(std::midpoint(start, end)) : kNoSpan;
+                if (span == kNoSpan) continue;
+                TimedPaths::Extra& extra = sums_.extras[places_[span].node];
+                const bool is_blocked =
+                    selection_.trace().names[stretch.name].activity == trace::Activity::kBlocked;
+                (is_blocked ? extra.blocked_ns : extra.waiting_ns) +=
+                    std::min(end, spans_[span].to) - std::max(start, spans_[span].from);
+            }
+        }
+    }
+
+    const Selection& selection_;
+    const Samples& samples_;
+    const Tracks& tracks_;
+    trace::BlockReader off_cpu_reader_;
+    const Nanos from_;
+    const Nanos to_;
+    const bool measures_at_begin_;
+
+    TimedPaths sums_;  // but for the durations
+    std::vector<Slot*> slot_of_name_;
+    std::deque<Slot> slots_;
+    uint64_t calls_ = 0;
+
+    // Of the block being read.
+    NodeId top_ = 0;
+    std::span<const Span> spans_;
+    std::vector<Place> places_;   // by span
+    std::vector<Place> callers_;  // by depth: the node and the index of the open span one level up
+};
+
+void add_samples_outside_calls(const Selection& selection, const Samples& samples, const Tracks& tracks,
+                               TimedPaths& paths) {
+    std::vector<const Sample*> inside;
+    for (const auto& [node, sample] : paths.samples) inside.push_back(sample);
+    std::ranges::sort(inside);
+    const trace::Trace& trace = selection.trace();
+    for (const auto& [track, of_thread] : samples.by_thread()) {
+        if (trace.files[trace.tracks[track].file].recording.is_narrow) continue;
+        const NodeId top = paths.tree.child(paths.tree.kRoot, tracks.tops[track]);
+        for (const Sample& sample : of_thread)
+            if (!std::ranges::binary_search(inside, &sample)) paths.samples.emplace_back(top, &sample);
+    }
+}
+
+}  // namespace
+
+TrackTraits TimedPaths::traits_of_top(NodeId id) const {
+    const NameId bits = tree[id].name;
+    return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0};
+}
+
+std::vector<SampleGroup> TimedPaths::group_samples() const {
+    std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner>, SampleGroup> groups;
+    for (const auto& [node, sample] : samples) {
+        if (sample->weight == 0) continue;
+        SampleGroup& group = groups[{node, sample->stack, sample->state, sample->owner}];
+        const auto weight = static_cast<double>(sample->weight);
+        group = {node, sample, group.count + 1, group.weight + weight,
+                 group.squared_weight + weight * weight};
+    }
+    std::vector<SampleGroup> sorted;
+    sorted.reserve(groups.size());
+    for (const auto& [key, group] : groups) sorted.push_back(group);
+    return sorted;
+}
+
+TimedPaths read_timed_paths(const Selection& selection, const Samples& samples) {
+    const Tracks tracks(selection.trace());
+    TimedPaths shared{.durations = std::vector<TimedPaths::Durations>(selection.trace().names.size())};
+    std::mutex mutex;
+    std::deque<Worker> workers;
+    while (workers.size() < usable_cores()) workers.emplace_back(selection, samples, tracks);
+    selection.for_each_block([&](const trace::BlockReader& reader, std::span<Span> spans, unsigned index) {
+        workers[index].add(reader, spans);
+        if (!workers[index].is_full()) return;
+        const std::scoped_lock lock(mutex);
+        workers[index].empty_into(shared);
+    });
+    for (Worker& worker : workers) worker.empty_into(shared);
+    add_samples_outside_calls(selection, samples, tracks, shared);
+    return shared;
+}
+
+}  // namespace luge::analysis

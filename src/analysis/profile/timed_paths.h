@@ -1,0 +1,68 @@
+// The first step to a profile: reads the trace, and sums the timed calls by path, on the real clock.
+// It also finds the path that was open at each sample and at each stretch off the CPU.
+#pragma once
+
+#include <unordered_map>
+
+#include "analysis/distribution.h"
+#include "analysis/profile/samples.h"
+
+namespace luge::analysis {
+
+// What the trace knows of a track's time. Tracks that differ in this have paths of their own.
+struct TrackTraits {
+    bool is_thread = false;
+    bool has_switches = false;
+    bool has_states = false;  // samples tell where it was blocked, and where it ran Luge's code
+    bool is_lasting = false;  // so it may wait for work, where a brief thread is itself a piece of work
+};
+
+struct TimedNode {
+    NodeId parent = 0;
+    NameId name = 0;
+    uint64_t calls = 0;
+    uint64_t total_ns = 0;
+};
+
+// In a node's name, for the calls that are too short for the filter.
+inline constexpr NameId kTooShort = 1U << 31;
+
+// Samples that differ only in their times and addresses.
+struct SampleGroup {
+    NodeId node = 0;  // that was open
+    const Sample* example = nullptr;
+    uint64_t count = 0;
+    double weight = 0;
+    double squared_weight = 0;
+};
+
+struct TimedPaths {
+    // Few paths have any of these.
+    struct Extra {
+        uint64_t blocked_ns = 0;
+        uint64_t waiting_ns = 0;
+        uint64_t counted_calls = 0;  // that its calls were chosen from
+    };
+    // Of the calls that the filter selects.
+    struct Durations {
+        Distribution all;  // a call that was chosen from many counts that many times
+        uint64_t timed_calls = 0;
+    };
+
+    // A child of the root is no call. It stands for the tracks of some traits, and holds their paths.
+    PathTree<TimedNode> tree;
+    std::unordered_map<NodeId, Extra> extras;
+    std::vector<std::pair<NodeId, const Sample*>> samples;
+    std::vector<Durations> durations;  // by name
+
+    bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }
+    NameId name(NodeId id) const { return tree[id].name & ~kTooShort; }
+    TrackTraits traits_of_top(NodeId id) const;
+    // By node.
+    std::vector<SampleGroup> group_samples() const;
+};
+
+// The samples must outlive the result.
+TimedPaths read_timed_paths(const Selection& selection, const Samples& samples);
+
+}  // namespace luge::analysis

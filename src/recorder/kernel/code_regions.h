@@ -1,0 +1,54 @@
+// Which file has the code at an address of a sampled process.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "recorder/attach/live_process.h"
+#include "recorder/kernel/perf_rings.h"
+#include "recorder/kernel/sampled_file.h"
+
+namespace luge::recorder {
+
+class CodeRegions {
+public:
+    using Listing = std::shared_ptr<const std::vector<Region>>;
+
+    // The kernel reports only what a process maps from now on.
+    void take_running(int pid);
+    // Follows the kernel's records of mappings, execs, forks and exits, which must come in order of time.
+    void take(const PerfRecord& record);
+    // For a process whose mappings are read from /proc instead.
+    void take(int pid, const Listing& listing);
+    void forget(int pid) { spaces_.erase(pid); }
+    // A path may name another file from now on.
+    void end_round() { opened_.clear(); }
+
+    struct Code {
+        SampledFile* file = nullptr;  // null for code that was made at run time
+        uint64_t address = 0;         // in the file
+    };
+    Code find(int pid, uint64_t address) const;
+
+private:
+    struct Mapped {
+        uint64_t end;
+        uint64_t offset;
+        SampledFile* file;
+    };
+    struct Space {
+        std::map<uint64_t, Mapped> by_start;
+        size_t threads = 1;
+        Listing listing;
+    };
+
+    void add_mapping(const PerfRecord& record);
+    void add_all(Space& space, const std::vector<Region>& regions);
+    SampledFile* open(const std::string& path);
+
+    std::map<int, Space> spaces_;  // by pid
+    std::map<binary::FileIdentity, std::unique_ptr<SampledFile>> files_;
+    std::map<std::string, SampledFile*> opened_;
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,56 @@
+#include "recorder/kernel/thread_finder.h"
+
+#include <sys/stat.h>
+
+#include "recorder/attach/live_process.h"
+
+namespace luge::recorder {
+namespace {
+
+// Ids are used again only after tens of thousands of others.
+constexpr size_t kMostTranslations = 16 << 10;
+
+int innermost_id(const std::string& ids) {
+    return static_cast<int>(std::strtol(&ids[ids.find_last_of('\t') + 1], nullptr, 10));
+}
+
+}  // namespace
+
+void ThreadFinder::begin_round() { is_listed_ = false; }
+
+std::optional<ThreadFinder::OwnIds> ThreadFinder::own_ids(int pid, int tid) {
+    if (!has_containers_) return OwnIds{collector_.processes.own_namespace(), pid, tid};
+    if (translated_.size() > kMostTranslations) translated_.clear();
+    const auto [known, is_new] = translated_.try_emplace(tid);
+    if (struct stat space{}; is_new && stat(fmt::format("/proc/{}/ns/pid", tid).c_str(), &space) == 0)
+        known->second = {space.st_ino, innermost_id(status_field(tid, "NStgid")),
+                         innermost_id(status_field(tid, "NSpid"))};
+    return known->second;
+}
+
+ThreadFinder::Found ThreadFinder::find(int pid, int tid, trace::Nanos time) {
+    if (!std::exchange(is_listed_, true)) {
+        threads_.clear();
+        for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
+            if (!thread->process()) continue;
+            threads_.emplace(thread->track().tid, thread.get());
+            has_containers_ |= !collector_.processes.is_here(*thread->process());
+        }
+    }
+    const std::optional<OwnIds> ids = own_ids(pid, tid);
+    if (!ids) return {};
+    // After an exec, one id stands for two threads.
+    const ThreadDrain* thread = nullptr;
+    for (auto [next, end] = threads_.equal_range(ids->tid); next != end; ++next) {
+        const TracedProcess& process = *next->second->process();
+        if (process.pid_namespace == ids->pid_namespace && process.description.start <= time &&
+            (thread == nullptr || process.description.start >= thread->process()->description.start))
+            thread = next->second;
+    }
+    if (thread != nullptr) return {thread->process().get(), thread, ids->tid};
+    const TracedProcess* process = collector_.processes.with_pid(ids->pid_namespace, ids->pid);
+    if (process != nullptr) return {process, nullptr, ids->tid};
+    return {&collector_.processes.first_process(), nullptr, tid};
+}
+
+}  // namespace luge::recorder
