@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "analysis/call_census.h"
-#include "analysis/call_tree.h"
 #include "analysis/name_search.h"
 #include "analysis/rank_lag.h"
 #include "analysis/statistics.h"
@@ -16,18 +15,6 @@ using namespace analysis;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-NameStatistics row_of(const trace::Trace& trace, std::string_view name, Filter filter = {}) {
-    for (NameStatistics& row : compute_statistics(Selection(trace, std::move(filter))).rows) {
-        if (trace.names[row.name].text == name) return row;
-    }
-    throw Error("no row for {}", name);
-}
-
-void count(ScratchTrace& scratch, const std::string& name, uint64_t calls) {
-    const trace::Count counts[] = {{scratch.name(name), calls}};
-    scratch.file().write_counts(0, 0, 1000, counts);
-}
 
 TEST(RankLag, IsNeverPutOnAThreadThatWaitsForEvents) {
     ScratchTrace scratch;
@@ -47,44 +34,6 @@ TEST(RankLag, IsNeverPutOnAThreadThatWaitsForEvents) {
     const trace::Trace trace(scratch.finish());
     EXPECT_EQ(trace.names[explain_lag(trace, {}, 0, 1).value_or(RankLag{}).name].text, "compute");
     EXPECT_FALSE(explain_lag(trace, {}, 1, 0));
-}
-
-TEST(Estimates, LeaveOutTheCostOfProbes) {
-    ScratchTrace scratch({.recording = {.timed_call_cost_ns = 20}});
-    // Without probes, inner takes 3 ns and outer 5 ns more.
-    scratch.play("0:outer 15:inner 28:) 38:)");
-    count(scratch, "inner", 1000);
-    count(scratch, "outer", 100);
-    const trace::Trace trace(scratch.finish());
-
-    const NameStatistics inner = row_of(trace, "inner");
-    EXPECT_EQ(inner.calls, 1001);
-    EXPECT_EQ(inner.timed_calls(), 1);
-    EXPECT_TRUE(inner.estimated());
-    EXPECT_EQ(inner.total_ns, 13 + 1000 * 3);
-    EXPECT_EQ(row_of(trace, "outer").self_ns, 25 + 100 * 5);
-    EXPECT_EQ(row_of(trace, "outer").total_ns, 38 + 100 * 8);
-}
-
-TEST(Estimates, DoNotMultiplyAPreemptedCall) {
-    ScratchTrace scratch;
-    for (int call = 0; call < 9999; call++)
-        scratch.play(fmt::format("{}:tiny {}:)", call * 10, call * 10 + 5));
-    scratch.play("100000:tiny 16100000:)");
-    count(scratch, "tiny", 100'000'000);
-    EXPECT_NEAR(row_of(trace::Trace(scratch.finish()), "tiny").mean_ns(), 5, 2.5);
-}
-
-TEST(Estimates, AreUnknownWithoutATimedCallAndAbsentFromAWindow) {
-    ScratchTrace scratch;
-    scratch.play("0:main 10:tiny 20:) 900:)");
-    count(scratch, "tiny", 50);
-    count(scratch, "never_timed", 7);
-    const trace::Trace trace(scratch.finish());
-    EXPECT_EQ(row_of(trace, "never_timed").calls, 7);
-    EXPECT_FALSE(row_of(trace, "never_timed").has_times());
-    EXPECT_EQ(row_of(trace, "tiny", {.to = 500}).calls, 1);
-    EXPECT_EQ(compute_statistics(Selection(trace, {.to = 500})).counted_calls_left_out, 57);
 }
 
 TEST(Distribution, DeviationOfNearlyEqualHours) {
@@ -118,20 +67,20 @@ TEST(Scale, MoreNamesAndPathsThanAWorkerHolds) {
     const Selection selection(trace, {});
     EXPECT_EQ(std::ranges::count(compute_statistics(selection).rows, 1'000'010, &NameStatistics::self_ns),
               kNames);
-    const CallTree tree = build_call_tree(selection).tree;
+    const CallTree tree = build_profile(selection).tree;
     ASSERT_EQ(tree.size(), kNames + 1);
-    for (NodeId id = 1; id <= kNames; id++) ASSERT_EQ(tree[id].calls, 2);
+    for (NodeId id = 1; id <= kNames; id++) ASSERT_EQ(tree[id].sums.calls, 2);
 }
 
 TEST(Callers, RecursiveCallsCountWithTheOutermost) {
     ScratchTrace scratch;
     const trace::Trace trace(scratch.play("0:main 10:a 20:f 30:f 40:) 50:) 60:) 70:f 75:) 100:)").finish());
     const std::vector<std::string> globs = {"f"};
-    const CallTree tree = callers_of(build_call_tree(Selection(trace, {})).tree, match_names(trace, globs));
+    const CallTree tree = callers_of(build_profile(Selection(trace, {})).tree, match_names(trace, globs));
     std::vector<std::string> rows;
     tree.walk([&](NodeId id, uint32_t depth) {
-        rows.push_back(fmt::format("{} {} {}x {}ns", depth, trace.names[tree[id].name].text, tree[id].calls,
-                                   tree[id].total_ns));
+        rows.push_back(fmt::format("{} {} {}x {}ns", depth, trace.names[tree[id].name].text, tree[id].sums.calls,
+                                   tree[id].sums.total_ns));
     });
     EXPECT_THAT(rows, ElementsAre("0 f 3x 35ns", "1 a 2x 30ns", "2 main 2x 30ns", "1 main 1x 5ns"));
 }

@@ -7,7 +7,6 @@
 
 #include "analysis/call_census.h"
 #include "analysis/call_stream.h"
-#include "analysis/call_tree.h"
 #include "analysis/statistics.h"
 #include "trace/random_run.h"
 
@@ -142,17 +141,17 @@ TEST(AgainstNaive, Tree) {
         }
         for (const Stretch& stretch : scenario.run.stretches) {
             std::string path = scenario.path_of(stretch.open);
-            if (!path.empty()) expected[path].self_ns += scenario.length_of(stretch);
+            if (!path.empty() && scenario.passes(stretch.open.back())) expected[path].self_ns += scenario.length_of(stretch);
             for (; !path.empty(); path.resize(path.rfind(';')))
                 expected[path].total_ns += scenario.length_of(stretch);
         }
 
-        const CallTree tree = build_call_tree(Selection(scenario.trace, scenario.filter)).tree;
+        const CallTree tree = build_profile(Selection(scenario.trace, scenario.filter)).tree;
         std::map<std::string, Sums> found;
         std::vector<std::string> paths(tree.size());
         tree.walk([&](NodeId id, uint32_t) {
             paths[id] = paths[tree[id].parent] + ";" + scenario.trace.names[tree[id].name].text;
-            found[paths[id]] = {tree[id].calls, tree[id].total_ns, tree[id].self_ns};
+            found[paths[id]] = {tree[id].sums.calls, tree[id].sums.total_ns, tree[id].sums.self_ns};
         });
         drop_empty(expected);
         drop_empty(found);

@@ -98,7 +98,7 @@ TEST_F(Export, StatisticsStartWithTheColumnsOfRocprof) {
                 R"("Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev",)"),
             StartsWith(R"("solve",3,6500000,2166666.666667,99.51,1000000,3000000,1040832.999733,)"),
             StartsWith(R"("io",2,32000,16000.000000,0.4899,12000,20000,5656.854249,)"),
-            R"("tick",1,300,300.000000,4.593e-03,300,300,0.00000000e+00,"function","app",1,300,300,300,300,0)",
+            R"("tick",1,300,300.000000,4.593e-03,300,300,0.00000000e+00,"function","app",1,300,300,300,300,0,0,0,,,,,)",
             StartsWith(R"("mark",2,0,0.00000000e+00,0.000e+00,0,0,0.00000000e+00,)")));
 }
 

@@ -6,7 +6,6 @@
 #include <random>
 #include <set>
 
-#include "analysis/call_tree.h"
 #include "analysis/statistics.h"
 #include "formats/timeline.h"
 #include "recorder/drain/stack_builder.h"
@@ -156,9 +155,9 @@ TEST(Phases, ThatCrossCallsAreCountedAndMeasuredOnce) {
         }
         ASSERT_EQ(found, expected) << "seed " << seed;
 
-        const analysis::CallTree tree = analysis::build_call_tree(selection).tree;
+        const analysis::CallTree tree = analysis::build_profile(selection).tree;
         uint64_t in_tree = 0;
-        tree.walk([&](analysis::NodeId id, uint32_t) { in_tree += tree[id].calls; });
+        tree.walk([&](analysis::NodeId id, uint32_t) { in_tree += tree[id].sums.calls; });
         ASSERT_EQ(in_tree, program.calls.size()) << "seed " << seed;
     }
 }
