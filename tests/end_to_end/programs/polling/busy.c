@@ -3,6 +3,7 @@
 
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/times.h>
 
 static long sleeps(void) {
     struct rusage usage;
@@ -28,13 +29,20 @@ static void check_for_tracer(void) {
 static volatile sig_atomic_t is_told_to_end;
 static void end(int signal) { is_told_to_end = 1; }
 
+static double cpu_seconds_with_children(void) {
+    struct tms ticks;
+    times(&ticks);
+    return cpu_seconds() + (double)(ticks.tms_cutime + ticks.tms_cstime) / (double)sysconf(_SC_CLK_TCK);
+}
+
 int main(int argc, char** argv) {
     signal(SIGUSR1, end);
     grow_up();
     printf("%d\n", getpid());
     fflush(stdout);
     long stops = 0;
-    for (const double until = cpu_seconds() + atof(argv[1]); cpu_seconds() < until && !is_told_to_end;) {
+    for (const double until = cpu_seconds() + atof(argv[1]);
+         cpu_seconds_with_children() < until && !is_told_to_end;) {
         const long before = sleeps();
         for (volatile int turn = 0; turn < 1000000; turn++) continue;
         stops += sleeps() - before;

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 enum { kSize = 1 << 20 };
-static const double kSecondsEach = 0.08;
+static const double kSecondsEach = 0.04;
 
 static char pattern[kSize], received[kSize];
 static _Atomic long wrong;
