@@ -9,6 +9,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/last_samples.h"
 #include "support/parallel.h"
 
 namespace luge::analysis {
@@ -207,6 +208,7 @@ LastMoments find_last_moments(const Selection& selection, size_t most_recent) {
     std::erase_if(moments.threads, [](const ThreadEnd& thread) {
         return thread.track->type == trace::Track::Type::kRanges && thread.open.empty();
     });
+    std::ranges::move(find_sampled_ends(selection, moments.processes), std::back_inserter(moments.threads));
     rank(selection, moments);
     return moments;
 }

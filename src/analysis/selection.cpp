@@ -108,7 +108,11 @@ void Selection::choose_tracks() {
         const trace::TrackInfo& named = trace_.tracks[track.thread.value_or(track.id)];
         owners_.push_back(processes_[track.process] &&
                           matches_id_or_name(filter_.threads, track.tid, named.name));
-        tracks_.push_back(owners_.back() && is_wanted(track.type));
+        // Beside a thread's calls, they would only crowd a timeline.
+        const bool shows_samples =
+            track.type == trace::Track::Type::kSamples && filter_.with_background &&
+            (filter_.kinds ? filter_.kinds->test(static_cast<size_t>(trace::Kind::kSample)) : !track.thread);
+        tracks_.push_back(owners_.back() && (is_wanted(track.type) || shows_samples));
     }
     if (!filter_.threads.empty() && !any_set(owners_)) {
         throw Error("--thread {} matches no thread id or name in {}; `luge info` lists them",

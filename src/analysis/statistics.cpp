@@ -89,16 +89,19 @@ bool has_idle_threads(const Selection& selection, const Statistics& statistics) 
         Nanos longest = 0;
     };
     const trace::Trace& trace = selection.trace();
-    std::map<trace::ProcessId, Threads> processes;
+    std::map<std::pair<trace::ProcessId, int>, Nanos> lifetimes;
     for (const trace::TrackInfo& track : trace.tracks) {
         const bool is_only_sampled = track.type == trace::Track::Type::kSamples && !track.thread;
-        if ((track.type != trace::Track::Type::kThread && !is_only_sampled) ||
-            !selection.has_owner_of(track.id))
-            continue;
+        if ((track.type != trace::Track::Type::kThread && !is_only_sampled) || !selection.has_owner_of(track.id)) continue;
         const Nanos from = std::max(track.start, selection.filter().from.value_or(track.start));
         const Nanos to = std::min(track.end, selection.filter().to.value_or(track.end));
-        Threads& threads = processes[track.process];
-        threads = {threads.summed + std::max<Nanos>(to - from, 0), std::max(threads.longest, to - from)};
+        Nanos& lifetime = lifetimes[{track.process, track.tid}];
+        lifetime = std::max(lifetime, to - from);
+    }
+    std::map<trace::ProcessId, Threads> processes;
+    for (const auto& [thread, lifetime] : lifetimes) {
+        Threads& threads = processes[thread.first];
+        threads = {threads.summed + lifetime, std::max(threads.longest, lifetime)};
     }
     Nanos run_ns = 0;
     Nanos beside_ns = 0;  // the time of the other threads

@@ -133,6 +133,11 @@ std::optional<SourcePosition> FunctionNames::source_at(uint64_t address) const {
         [&](DebugInfo& dwarf) { return source_position(dwarf, address); });
 }
 
+std::optional<SourcePosition> FunctionNames::line_at(uint64_t address) const {
+    return sources_->ask_dwarf<std::optional<SourcePosition>>(
+        [&](DebugInfo& dwarf) { return line_position(dwarf, address); });
+}
+
 std::optional<Prototype> FunctionNames::prototype_at(uint64_t address) const {
     const std::string_view symbol = symbol_at(address);
     const bool is_clone = std::ranges::any_of(

@@ -31,6 +31,8 @@ public:
     // It lives as long as this object.
     std::string_view symbol_at(uint64_t address) const;
     std::optional<SourcePosition> source_at(uint64_t address) const;
+    // See line_position().
+    std::optional<SourcePosition> line_at(uint64_t address) const;
     std::optional<Prototype> prototype_at(uint64_t address) const;
     // See inlined_functions().
     std::vector<std::string> inlined_at(uint64_t address) const;

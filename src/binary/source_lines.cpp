@@ -41,13 +41,7 @@ std::string symbol_of(Dwarf_Die& function) {
     return "(inlined)";
 }
 
-}  // namespace
-
-std::optional<SourcePosition> source_position(const DebugInfo& debug_info, uint64_t address) {
-    std::optional<Dwarf_Die> found = debug_info.unit_at(address);
-    if (!found) return std::nullopt;
-    Dwarf_Die& unit = *found;
-    Dwarf_Line* line = first_line_at(unit, address);
+std::optional<SourcePosition> position_of(Dwarf_Die& unit, Dwarf_Line* line) {
     const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
     int number = 0;
     if (!name || dwarf_lineno(line, &number) != 0) return std::nullopt;
@@ -57,6 +51,18 @@ std::optional<SourcePosition> source_position(const DebugInfo& debug_info, uint6
     std::filesystem::path path = name;
     if (folder && folder[0] == '/') path = folder / path;
     return SourcePosition{path.lexically_normal().string(), static_cast<uint32_t>(number)};
+}
+
+}  // namespace
+
+std::optional<SourcePosition> source_position(const DebugInfo& debug_info, uint64_t address) {
+    std::optional<Dwarf_Die> unit = debug_info.unit_at(address);
+    return unit ? position_of(*unit, first_line_at(*unit, address)) : std::nullopt;
+}
+
+std::optional<SourcePosition> line_position(const DebugInfo& debug_info, uint64_t address) {
+    std::optional<Dwarf_Die> unit = debug_info.unit_at(address);
+    return unit ? position_of(*unit, dwarf_getsrc_die(&*unit, address)) : std::nullopt;
 }
 
 std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address) {

@@ -18,6 +18,9 @@ struct SourcePosition {
 // Of the function that starts there.
 std::optional<SourcePosition> source_position(const DebugInfo& debug_info, uint64_t address);
 
+// Of the instruction there, in the innermost inlined function.
+std::optional<SourcePosition> line_position(const DebugInfo& debug_info, uint64_t address);
+
 // The functions whose code was inlined there, outermost first, as their symbols would be.
 std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address);
 

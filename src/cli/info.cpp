@@ -78,7 +78,7 @@ void print_json(Output& output, const trace::Trace& trace, const Overview& overv
                                      {"duration_ns", trace.end},
                                      {"bytes", overview.bytes},
                                      {"calls", overview.timed_calls + overview.counted_calls},
-                                     {"timed_calls", overview.timed_calls},
+                                     {"timed_calls", overview.timed_calls},{"sampler", Json::if_known(trace.files[0].recording.sampler)},
                                      {"luge_version", Json::if_known(recording.luge_version)},
                                      {"clock", Json::if_known(recording.clock)},
                                      {"clock_step_ns", recording.clock_step_ns},
@@ -156,6 +156,8 @@ void print_summary(Output& output, const trace::Trace& trace, const Overview& ov
                            format_count(overview.timed_calls + overview.counted_calls),
                            format_count(overview.timed_calls), format_count(overview.counted_calls)));
     if (recording.clock.empty()) return;
+    if (!recording.sampler.empty())
+        line("Samples", recording.sampler == "ptrace" ? "by brief stops with ptrace" : "by perf_event_open");
     line("Clock", fmt::format("{}, in steps of {} ns; a timed call costs about {:.0f} ns", recording.clock,
                               recording.clock_step_ns, recording.timed_call_cost_ns));
 }

@@ -126,7 +126,10 @@ Json::Members answer_tree(ViewedTrace& viewed, const Request& request) {
                                        {"name", names.use(node.name)},
                                        {"calls", node.sums.calls},
                                        {"total_ns", node.sums.total_ns},
-                                       {"self_ns", node.sums.self_ns}}));
+                                       {"self_ns", node.sums.self_ns},
+                                       {"timed_calls", node.sums.calls - node.sums.counted_calls},
+                                       {"self_error_ns", node.sums.self_error_ns()},
+                                       {"total_error_ns", node.sums.total_error_ns()}}));
     });
     return {{"total_ns", whole_ns}, {"frames", frames}, {"names", names.json()}};
 }

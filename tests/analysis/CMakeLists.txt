@@ -1,3 +1,3 @@
 luge_unit_tests(analysis
-  SOURCES comparison_test.cpp examples_test.cpp naive_test.cpp timeline_test.cpp why_test.cpp
+  SOURCES comparison_test.cpp examples_test.cpp naive_test.cpp profile_test.cpp timeline_test.cpp why_test.cpp
   USES luge_analysis luge_test_traces)

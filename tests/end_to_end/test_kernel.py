@@ -22,7 +22,7 @@ def sampled_paths(luge):
 
 
 def test_a_sleep_is_blocked_time_beside_its_call(luge, build):
-    need_perf_events(luge)
+    need_perf_events()
     luge.record(build("system_calls.c", "-w"), "grow")
     sleep = max(luge.ask("calls", "--only", "usleep")["rows"], key=lambda row: row["duration_ns"])
     blocks = luge.ask("calls", "--kinds", "sched", "--only", "blocked")["rows"]
@@ -56,7 +56,7 @@ def test_counters_follow_the_process(luge, build):
 
 
 def test_perfetto_has_arguments_counters_time_off_the_cpu_and_arrows(luge, build, folder):
-    need_perf_events(luge)
+    need_perf_events()
     if (install := run([PERFETTO_QUERY, "--install"], folder)).status != 0:
         pytest.skip(install.err)
     holder = int(luge.record(build("locks.cpp", "-std=c++17")))
@@ -80,7 +80,7 @@ def test_perfetto_has_arguments_counters_time_off_the_cpu_and_arrows(luge, build
 
 
 def test_samples_show_the_inside_of_counted_inlined_and_untraced_code(luge, build, folder):
-    need_perf_events(luge)
+    need_perf_events()
     luge.record("--sample", "1000", "--skip", "compare", build("sampled.c", "-g"))
     paths = sampled_paths(luge)
 
@@ -103,7 +103,7 @@ def test_samples_show_the_inside_of_counted_inlined_and_untraced_code(luge, buil
 
 
 def test_a_static_program_can_be_sampled(luge, build):
-    need_perf_events(luge)
+    need_perf_events()
     program = build("sampled.c", "-g", "-static")
     assert "--sample" in luge.run("record", program).err
     outcome = luge.run("record", "--sample", "500", program)

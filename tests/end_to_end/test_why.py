@@ -17,7 +17,7 @@ PLANTED = 8
 def explain(luge, build, folder):
     def record_and_ask(*arguments, name="handle", confined=False):
         if not confined:
-            need_perf_events(luge)
+            need_perf_events()
         record = [luge.path, "record", "-q", "--sample", "4000", build("slow_causes.c", "-w"), *arguments]
         output_of([*CONFINED, *record] if confined else record, folder)
         return luge.ask("why", name)

@@ -118,6 +118,14 @@ export interface Statistics {
   p50_ns: number | null;
   p99_ns: number | null;
   estimated: boolean;
+  estimated_calls: boolean;
+  lower_bound: boolean;
+  self_error_ns: number;
+  total_error_ns: number;
+  cpu_ns: number | null;
+  kernel_ns: number | null;
+  blocked_ns: number | null;
+  waiting_ns: number | null;
 }
 
 export interface Bar {
@@ -130,8 +138,11 @@ export interface Frame {
   depth: number;
   name: number;
   calls: number;
+  timed_calls: number;
   total_ns: number;
   self_ns: number;
+  self_error_ns: number;
+  total_error_ns: number;
 }
 
 export interface Cause {
@@ -156,7 +167,7 @@ export interface Answers {
     rows: (Statistics & { id: number })[];
     more_rows: number;
     traced_ns: number;
-    counted_calls_left_out: number;
+    luge_ns: number;
   };
   histogram: Statistics & { bars: Bar[]; faster_calls?: number };
   tree: { total_ns: number; frames: Frame[] };

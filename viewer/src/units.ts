@@ -18,6 +18,15 @@ export function formatDuration(nanoseconds: number): string {
   return `${value.toFixed(decimals)} ${unit}`;
 }
 
+// A rough time is marked, and has only the digits that its error leaves standing.
+export function formatEstimate(nanoseconds: number, error: number): string {
+  if (error === 0 || error < nanoseconds / 100) return formatDuration(nanoseconds);
+  const step = 10 ** Math.floor(Math.log10(error));
+  const isNegligible = nanoseconds < step / 2;
+  const shown = isNegligible ? nanoseconds + error : nanoseconds;
+  return (isNegligible ? "<" : "~") + formatTime(Math.round(shown / step) * step, step);
+}
+
 // With as many digits as tell it from a time that is `step` away, in the unit that suits `greatest`.
 export function formatTime(nanoseconds: number, step = 1, greatest = nanoseconds): string {
   const [unit, size] = unitFor(greatest);

@@ -27,15 +27,17 @@ bool is_shown(const Selection& selection, NameId name) {
            (selection.trace().names[name].kind != trace::Kind::kLuge || filter.kinds || !filter.only.empty());
 }
 
-CallTree apply_filter(CallTree all, const Selection& selection) {
+void apply_filter(Profile& profile, const Selection& selection) {
+    const CallTree& all = profile.tree;
     const bool needs_root = !selection.filter().under.empty();
     bool hides_any = needs_root;
     for (NodeId id = 1; id < all.size() && !hides_any; id++) hides_any = !is_shown(selection, all[id].name);
-    if (!hides_any) return all;
+    if (!hides_any) return;
 
     CallTree kept;
     if (!needs_root) kept[CallTree::kRoot].sums = all[CallTree::kRoot].sums;
     std::vector<NodeId> ours(all.size(), CallTree::kRoot);
+    std::vector<bool> is_kept(all.size());
     std::vector<bool> is_under(all.size(), !needs_root);
     for (NodeId id = 1; id < all.size(); id++) {
         const CallNode& node = all[id];
@@ -47,13 +49,28 @@ CallTree apply_filter(CallTree all, const Selection& selection) {
         const bool is_luges = selection.trace().names[name].kind == trace::Kind::kLuge;
         ours[id] = kept.child(is_luges ? CallTree::kRoot : ours[id], name);
         kept[ours[id]].sums.add(node.sums);
+        is_kept[id] = true;
     }
-    return kept;
+    std::erase_if(profile.hits, [&](const Profile::Hit& hit) { return !is_kept[hit.node]; });
+    for (Profile::Hit& hit : profile.hits) hit.node = ours[hit.node];
+    profile.tree = std::move(kept);
+}
+
+std::vector<Profile::Hit> find_hits(const trace::Trace& trace, const TimedPaths& paths,
+                                    const Samples& samples, Placement& placement) {
+    std::vector<Profile::Hit> hits;
+    for (const SampleGroup& group : paths.group_samples(true)) {
+        const Sample& sample = *group.example;
+        if (sample.owner != trace::CodeOwner::kProgram || !trace::is_on_cpu(sample.state)) continue;
+        hits.push_back({placement.of_sample(group).node, trace.names[samples.innermost(sample)].module,
+                        sample.address, group.weight, group.count});
+    }
+    return hits;
 }
 
 }  // namespace
 
-Profile build_profile(const Selection& selection) {
+Profile build_profile(const Selection& selection, Hits hits) {
     const trace::Trace& trace = selection.trace();
     const Filter& filter = selection.filter();
     const CountedCalls counted(selection);
@@ -67,11 +84,12 @@ Profile build_profile(const Selection& selection) {
             profile.tree[placement.of_path(id)].sums.calls += paths.tree[id].calls;
         profile.calls_without_path = counted.place(paths, placement, profile.tree);
         attribute_time(trace, paths, groups, counted.is_counted(), placement, profile.tree);
+        if (hits == Hits::kKept) profile.hits = find_hits(trace, paths, samples, placement);
         profile.durations = std::move(paths.durations);
         profile.sample_period_ns = mean_period(groups);
     }
     find_idle_time(profile.tree, trace);
-    profile.tree = apply_filter(std::move(profile.tree), selection);
+    apply_filter(profile, selection);
 
     const bool looks_at_paths = filter.min_duration > 0 || !filter.under.empty();
     for (NameId name = 0; name < trace.names.size(); name++) {

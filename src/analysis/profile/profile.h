@@ -22,11 +22,23 @@ struct Profile {
 
     double sample_period_ns = 0;  // the mean time on the CPU that a sample stands for
 
+    // The samples that found a node's own code on the CPU at one instruction.
+    struct Hit {
+        NodeId node;
+        std::optional<trace::ModuleId> module;
+        uint64_t address;
+        double weight;
+        uint64_t samples;
+    };
+    std::vector<Hit> hits;
+
     // All the time of the chosen threads in the window and under Filter::under, whatever names are hidden.
     const CallSums& whole() const { return tree[CallTree::kRoot].sums; }
 };
 
-Profile build_profile(const Selection& selection);
+enum class Hits : uint8_t { kLeftOut, kKept };
+
+Profile build_profile(const Selection& selection, Hits hits = Hits::kLeftOut);
 
 // Whether the chosen threads have samples.
 bool has_samples(const Selection& selection);

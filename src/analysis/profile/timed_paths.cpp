@@ -273,11 +273,12 @@ TrackTraits TimedPaths::traits_of_top(NodeId id) const {
     return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0};
 }
 
-std::vector<SampleGroup> TimedPaths::group_samples() const {
-    std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner>, SampleGroup> groups;
+std::vector<SampleGroup> TimedPaths::group_samples(bool by_address) const {
+    std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner, uint64_t>, SampleGroup> groups;
     for (const auto& [node, sample] : samples) {
         if (sample->weight == 0) continue;
-        SampleGroup& group = groups[{node, sample->stack, sample->state, sample->owner}];
+        SampleGroup& group =
+            groups[{node, sample->stack, sample->state, sample->owner, by_address ? sample->address : 0}];
         const auto weight = static_cast<double>(sample->weight);
         group = {node, sample, group.count + 1, group.weight + weight,
                  group.squared_weight + weight * weight};

@@ -59,7 +59,7 @@ struct TimedPaths {
     NameId name(NodeId id) const { return tree[id].name & ~kTooShort; }
     TrackTraits traits_of_top(NodeId id) const;
     // By node.
-    std::vector<SampleGroup> group_samples() const;
+    std::vector<SampleGroup> group_samples(bool by_address = false) const;
 };
 
 // The samples must outlive the result.

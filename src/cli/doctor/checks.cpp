@@ -88,9 +88,9 @@ Finding check_shared_memory() {
 
 Finding check_perf_events() try {
     const recorder::PerfRings rings(getpid(), {.switches = true});
-    return ok("perf_event_paranoid", "it allows time off the CPU and --sample");
+    return ok("perf_event_paranoid", "it allows exact time off the CPU, and samples without ptrace");
 } catch (const Error& error) {
-    return refused("perf_event_paranoid", Finding::kWarning, "there is no time off the CPU and no --sample",
+    return refused("perf_event_paranoid", Finding::kWarning, "samples take brief ptrace stops, and time off the CPU is estimated",
                    error.what());
 }
 

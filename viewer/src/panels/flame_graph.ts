@@ -6,7 +6,7 @@ import { nameOf } from "../names";
 import { giveTip } from "../notices";
 import { ask, type Asking } from "../server";
 import { scope, state, update } from "../state";
-import { formatCount, formatDuration, formatPercent } from "../units";
+import { formatCount, formatDuration, formatEstimate, formatPercent } from "../units";
 import { note, whenShown } from "./panel";
 
 const ROW_HEIGHT = 18;
@@ -23,14 +23,15 @@ function box(path: string, depth: number, left: number, width: number, label: st
 }
 
 function tipOf(frame: Frame, whole: number): Content[] {
-  const total = `${formatDuration(frame.total_ns)} (${formatPercent(frame.total_ns, whole)})`;
-  const rest = `self ${formatDuration(frame.self_ns)}, ${formatCount(frame.calls, "call")}`;
+  const total = `${formatEstimate(frame.total_ns, frame.total_error_ns)} (${formatPercent(frame.total_ns, whole)})`;
+  const calls = `, ${frame.timed_calls < frame.calls ? "about " : ""}${formatCount(frame.calls, "call")}`;
+  const rest = `self ${formatEstimate(frame.self_ns, frame.self_error_ns)}${frame.calls > 0 ? calls : ""}`;
   return [make("b", "", nameOf(frame.name).label), make("span", "", `${total}, ${rest}`)];
 }
 
 async function graph(asking: Asking): Promise<Content[]> {
   const { frames, total_ns: whole } = await ask("tree", { ...scope(), path: state.flamePath }, asking);
-  if (frames.length === 0) return [note("There are no timed calls here.")];
+  if (frames.length === 0) return [note("There are no calls here.")];
   const area = make("div", "flames", box("", 0, 0, 1, state.flamePath ? "all" : `all  ${formatDuration(whole)}`));
   // By depth: the names that lead to the frame, and where the next frame starts.
   const path: number[] = [];
@@ -48,7 +49,7 @@ async function graph(asking: Asking): Promise<Content[]> {
       depth + 1,
       left,
       width,
-      `${nameOf(name).label}  ${formatDuration(frame.total_ns)}`,
+      `${nameOf(name).label}  ${formatEstimate(frame.total_ns, frame.total_error_ns)}`,
     );
     Object.assign(element.style, { background: shownColour(name).css, color: shownColour(name).label });
     giveTip(element, () => tipOf(frame, whole));

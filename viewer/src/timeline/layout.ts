@@ -14,7 +14,7 @@ const ROWS_OF_A_SOLE_LANE = 48;
 // The groups of a process's lanes, in their order.
 const NOUNS = new Map<Lane["type"], string>([
   ["thread", "thread"],
-  ["samples", "sampled thread"],
+  ["samples", "sample lane"],
   ["queue", "queue"],
   ["ranges", "range lane"],
   ["fiber", "fiber"],
@@ -56,7 +56,7 @@ export class Layout {
     private readonly toggled: string[],
   ) {
     this.besides = groupBy(trace.lanes.filter(isAttached), (lane) => lane.beside);
-    const deepLanes = trace.lanes.filter((lane) => lane.rows > USUAL_ROWS).length;
+    const deepLanes = trace.lanes.filter((lane) => lane.rows > USUAL_ROWS && !isSpare(lane)).length;
     this.usualRows = Math.max(USUAL_ROWS, Math.floor(ROWS_OF_A_SOLE_LANE / Math.max(deepLanes, 1) ** 1.5));
     this.hasSeveralHosts = new Set(trace.processes.map(({ host }) => host)).size > 1;
     const byProcess = groupBy(trace.lanes, (lane) => lane.process);
@@ -105,8 +105,10 @@ export class Layout {
     if (!fold.isOpen) return;
     for (const [type, noun] of NOUNS) {
       const group = lanes.filter((lane) => lane.type === type).sort((a, b) => (a.tid ?? 0) - (b.tid ?? 0));
-      if (group.length > (type === "counter" ? 0 : FEW_LANES)) {
-        const groupFold = this.fold(`${type}${process.id}`, type !== "counter" || this.trace.processes.length === 1);
+      const hasSpares = group.some(isSpare);
+      if (group.length > (type === "counter" || hasSpares ? 0 : FEW_LANES)) {
+        const isUsuallyOpen = !hasSpares && (type !== "counter" || this.trace.processes.length === 1);
+        const groupFold = this.fold(`${type}${process.id}`, isUsuallyOpen);
         this.addHeading(process, formatCount(group.length, noun), "", groupFold, false);
         if (!groupFold.isOpen) continue;
       }
@@ -143,6 +145,11 @@ export class Layout {
 
 function isAttached(lane: Lane): boolean {
   return lane.type === "off-cpu" || lane.type === "marks";
+}
+
+// Samples beside a thread's own calls are folded away until they are asked for.
+function isSpare(lane: Lane): boolean {
+  return lane.type === "samples" && Boolean(lane.beside);
 }
 
 function heightOf(lane: Lane): number {

@@ -6,9 +6,11 @@
 #include "cli/commands.h"
 #include "cli/profile_cells.h"
 #include "cli/reading.h"
+#include "cli/stats/lines_report.h"
 #include "cli/table.h"
 #include "formats/statistics_csv.h"
 #include "formats/statistics_json.h"
+#include "support/error.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -126,8 +128,15 @@ int run(const Arguments& arguments) {
     const Format format = parse_format(arguments);
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
     analysis::Filter filter = parse_filter(arguments);
+    if (arguments.has("--lines") && (arguments.has("--sort") || arguments.has("--idle")))
+        throw UsageError("--lines shows time on the CPU, the most first: leave out --sort and --idle");
     const trace::Trace trace = open_trace(arguments);
     const analysis::Selection selection(trace, std::move(filter));
+    if (arguments.has("--lines")) {
+        report_lines(arguments, selection, format, limit);
+        warn_about(selection);
+        return 0;
+    }
     analysis::Statistics statistics = analysis::compute_statistics(selection);
     std::vector<Row>& rows = statistics.rows;
     if (rows.empty()) explain_nothing(selection);
@@ -176,9 +185,11 @@ Command stats_command() {
     return {.name = "stats",
             .summary = "Show where the time went, by name",
             .operands = {trace_operand()},
-            .options = joined({{sort, idle}, report_options(kTableRows), filter_options()}),
+            .options = joined({{sort, idle, {"--lines", "", "The hottest source lines and loops"}},
+                               report_options(kTableRows),
+                               filter_options()}),
             .examples = {"luge stats", "luge stats --sort p99 --only 'sqlite3Btree*'",
-                         "luge stats --from 1s --to 1.2s --format json"},
+                         "luge stats --lines --under parse", "luge stats --from 1s --to 1.2s --format json"},
             .run = run};
 }
 

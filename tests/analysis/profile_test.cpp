@@ -1,0 +1,255 @@
+// How the profile divides time, on traces whose right answer can be worked out by hand.
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "analysis/statistics.h"
+#include "support/error.h"
+#include "trace/scratch_trace.h"
+
+namespace luge::testing {
+namespace {
+
+using namespace analysis;
+using ::testing::ElementsAre;
+using ::testing::Pair;
+using trace::CodeOwner;
+using trace::ThreadState;
+
+constexpr Nanos kMs = 1'000'000;
+
+// One thread, with its samples and its time off the CPU.
+class SampledRun {
+public:
+    explicit SampledRun(trace::Recording recording = {.sampler = "perf_event", .has_switches = true})
+        : scratch({.recording = std::move(recording)}) {
+        using Type = trace::Track::Type;
+        scratch.track(2);
+        scratch.file().write(trace::Track{.id = 1, .type = Type::kSamples, .tid = 101});
+        scratch.file().write(trace::Track{.id = 2, .type = Type::kOffCpu, .tid = 101});
+    }
+
+    // As ScratchTrace::play(), in milliseconds.
+    void play(const std::string& events) {
+        std::string in_ns;
+        for (char letter : events) in_ns += letter == ':' ? "000000:" : std::string(1, letter);
+        scratch.play(in_ns);
+    }
+
+    // One in the middle of each millisecond. The stack is `main parse`.
+    void sample(Nanos from_ms, Nanos to_ms, const std::string& stack, trace::SampleNote note = {}) {
+        trace::TrackWriter& track = scratch.track(1);
+        note.weight = note.weight > 0 ? note.weight : kMs;
+        for (Nanos time = from_ms * kMs + kMs / 2; time < to_ms * kMs; time += kMs) {
+            std::istringstream frames(stack);
+            for (std::string frame; frames >> frame;) {
+                const trace::NameId id = scratch.name("frame " + frame);
+                scratch.file().write(trace::Name{
+                    .id = id, .kind = trace::Kind::kSample, .module = 0, .address = id + 1, .text = frame});
+                track.enter(id, time);
+            }
+            track.note(trace::kSampleNote, trace::encode(note), time);
+            while (!track.frames().empty()) track.exit(time);
+        }
+    }
+
+    void off_cpu(Nanos from_ms, Nanos to_ms, trace::Activity activity) {
+        const std::string text = activity == trace::Activity::kBlocked ? "blocked" : "preempted";
+        scratch.file().write(trace::Name{
+            .id = scratch.name(text), .kind = trace::Kind::kSched, .text = text, .activity = activity});
+        scratch.track(2).enter(scratch.name(text), from_ms * kMs);
+        scratch.track(2).exit(to_ms * kMs);
+    }
+
+    void count(const std::string& name, uint64_t calls, Nanos to_ms) {
+        const trace::Count counts[] = {{scratch.name(name), calls}};
+        scratch.file().write_counts(0, 0, to_ms * kMs, counts);
+    }
+
+    // A call that stands for that many.
+    void chosen_call(const std::string& name, Nanos start_ms, Nanos duration, uint64_t weight) {
+        scratch.track().enter(scratch.name(name), start_ms * kMs);
+        scratch.track().note(trace::kWeightNote, trace::weight_note(weight), start_ms * kMs);
+        scratch.track().exit(start_ms * kMs + duration);
+    }
+
+    const trace::Trace& trace() { return trace_ ? *trace_ : trace_.emplace(scratch.finish()); }
+    Statistics statistics(Filter filter = {}) {
+        return compute_statistics(Selection(trace(), std::move(filter)));
+    }
+
+    NameStatistics row(std::string_view name, Filter filter = {}) {
+        for (NameStatistics& row : statistics(std::move(filter)).rows)
+            if (trace().names[row.name].text == name) return row;
+        throw Error("no row for {}", name);
+    }
+
+    // Whole milliseconds, of the paths that have any.
+    std::map<std::string, uint64_t> self_ms(Filter filter = {}) {
+        const CallTree tree = build_profile(Selection(trace(), std::move(filter))).tree;
+        std::vector<std::string> paths(tree.size());
+        std::map<std::string, uint64_t> times;
+        tree.walk([&](NodeId id, uint32_t depth) {
+            paths[id] = (depth > 0 ? paths[tree[id].parent] + ' ' : "") + trace().names[tree[id].name].text;
+            if (const uint64_t time = (tree[id].sums.self_ns + kMs / 2) / kMs) times[paths[id]] = time;
+        });
+        return times;
+    }
+
+    ScratchTrace scratch;
+
+private:
+    std::optional<trace::Trace> trace_;
+};
+
+TEST(Profile, SamplesDivideATimedCallAndLugeKeepsItsPart) {
+    SampledRun run;
+    run.play("0:main 100:)");
+    run.sample(0, 10, "_start main");
+    run.sample(10, 50, "_start main tiny");
+    run.sample(50, 80, "_start main tiny memcpy", {.state = ThreadState::kKernel});
+    run.sample(80, 100, "(luge)", {.owner = CodeOwner::kStub});
+    run.count("tiny", 5000, 100);
+    EXPECT_THAT(run.self_ms(),
+                ElementsAre(Pair("main", 10), Pair("main tiny", 40), Pair("main tiny memcpy", 30)));
+    EXPECT_EQ(run.statistics().whole.total_ns, 80 * kMs);
+    EXPECT_EQ(run.statistics().whole.luge_ns, 20 * kMs);
+    const NameStatistics tiny = run.row("tiny");
+    EXPECT_EQ(tiny.calls, 5000);
+    EXPECT_EQ(tiny.total_ns, 70 * kMs);
+    EXPECT_NEAR(tiny.self_error_ns(), 2 * std::sqrt(40) * kMs, kMs);
+    EXPECT_EQ(run.row("memcpy").self.kernel_ns, 30 * kMs);
+    EXPECT_EQ(run.row("main").max_ns(), 80 * kMs);
+}
+
+TEST(Profile, LostSamplesLoseNoTime) {
+    SampledRun run;
+    run.play("0:main 100:)");
+    run.sample(0, 5, "main");
+    run.sample(5, 20, "main strlen");
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main", 25), Pair("main strlen", 75)));
+    EXPECT_EQ(run.row("main").total_error_ns(), 0);
+}
+
+TEST(Profile, ATimedCallHangsUnderItsCountedCallers) {
+    SampledRun run;
+    run.play("0:main 0:collect 10:sweep 30:) 30:) 30:collect 40:) 40:)");
+    run.sample(0, 10, "main push collect");
+    run.sample(10, 30, "main push collect sweep");
+    run.sample(30, 40, "main pop collect");
+    run.count("push", 10, 40);
+    run.count("pop", 10, 40);
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main pop collect", 10), Pair("main push collect", 10),
+                                           Pair("main push collect sweep", 20)));
+    EXPECT_EQ(run.row("push").total_ns, 30 * kMs);
+    EXPECT_THAT(run.self_ms({.under = {"pop"}}), ElementsAre(Pair("pop collect", 10)));
+}
+
+TEST(Profile, AStackMayLackTailCallersAndOuterFrames) {
+    SampledRun run;
+    run.play("0:main 0:walk 0:jumps 0:walk 20:) 20:) 20:) 20:)");
+    run.sample(0, 10, "main walk walk hash");
+    run.sample(10, 20, "hash");
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main walk jumps walk hash", 20)));
+}
+
+TEST(Profile, PathsWithoutSamplesShareThoseOfTheirName) {
+    SampledRun run;
+    run.play("0:main");
+    for (int caller = 0; caller < 100; caller++)
+        run.play(fmt::format("{0}:caller{0} {0}:copy {1}:) {1}:)", caller, caller + 1));
+    run.play("100:)");
+    for (int caller = 0; caller < 100; caller += 10)
+        run.sample(caller, caller + 1,
+                   fmt::format("main caller{} copy{}", caller, caller < 80 ? " memcpy" : ""));
+    EXPECT_NEAR(run.row("memcpy").self_ns, 80 * kMs, 100);
+    EXPECT_NEAR(run.row("copy").total_ns, 100 * kMs, 100);
+}
+
+TEST(Profile, SwitchesSplitTimeByState) {
+    SampledRun run;
+    run.play("0:main 0:work 50:) 50:master 90:) 90:)");
+    run.off_cpu(10, 30, trace::Activity::kPreempted);
+    run.off_cpu(50, 90, trace::Activity::kBlocked);
+    run.sample(0, 10, "main work");
+    run.sample(30, 50, "main work sqrt");
+    run.sample(88, 89, "main master sigsuspend", {.state = ThreadState::kBlocked});
+    EXPECT_EQ(run.row("work").total.cpu_ns, 30 * kMs);
+    EXPECT_NEAR(run.row("work").total.waiting_ns, 20 * kMs, 1);
+    EXPECT_NEAR(run.row("sqrt").self.waiting_ns, 20 * kMs * 2 / 3, 1);
+    EXPECT_EQ(run.row("sigsuspend").self.blocked_ns, 40 * kMs);
+    EXPECT_EQ(run.row("master", {.from = 60 * kMs, .to = 70 * kMs}).total.blocked_ns, 10 * kMs);
+}
+
+TEST(Profile, WithoutSwitchesSamplesSplitIt) {
+    SampledRun run({.sampler = "ptrace"});
+    run.play("0:main 100:)");
+    run.sample(0, 20, "main");
+    run.sample(20, 30, "main", {.state = ThreadState::kWaiting});
+    run.sample(99, 100, "main pause", {.state = ThreadState::kBlocked, .weight = 70 * kMs});
+    EXPECT_EQ(run.row("main").self.cpu_ns, 20 * kMs);
+    EXPECT_EQ(run.row("main").self.waiting_ns, 10 * kMs);
+    EXPECT_EQ(run.row("pause").self.blocked_ns, 70 * kMs);
+}
+
+TEST(Profile, ProbesComeOutOfTheCallAndItsCaller) {
+    SampledRun run({.timed_call_cost_ns = 20});
+    // Without probes, inner takes 3 ns and outer 5 ns more.
+    run.scratch.play("0:outer 15:inner 28:) 38:)");
+    EXPECT_EQ(run.row("inner").total_ns, 3);
+    EXPECT_EQ(run.row("outer").self_ns, 5);
+    EXPECT_EQ(run.row("outer").percentile_ns(50), 8);
+    EXPECT_EQ(run.statistics().whole.luge_ns, 30);
+}
+
+TEST(Profile, LugesWaitsAreInNoRowUnlessAskedFor) {
+    SampledRun run;
+    run.scratch.file().write(
+        trace::Name{.id = run.scratch.name("wait"), .kind = trace::Kind::kLuge, .text = "wait"});
+    run.play("0:main 10:wait 40:) 50:)");
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main", 20)));
+    EXPECT_EQ(run.statistics().whole.luge_ns, 30 * kMs);
+    EXPECT_EQ(run.row("wait", {.kinds = trace::parse_kinds("luge")}).total_ns, 30 * kMs);
+}
+
+TEST(Profile, ChosenCallsStandForTheCountedOnes) {
+    SampledRun run;
+    run.play("0:main 0:early");
+    run.chosen_call("tiny", 1, 20, 980);
+    run.play("10:) 10:late");
+    run.chosen_call("tiny", 11, 5000, 20);
+    run.play("20:) 20:)");
+    run.count("tiny", 998, 20);
+    const NameStatistics tiny = run.row("tiny");
+    EXPECT_EQ(std::tuple(tiny.calls, tiny.timed_calls, tiny.has_estimated_calls), std::tuple(1000, 2, false));
+    EXPECT_EQ(tiny.percentile_ns(97), 20);
+    EXPECT_NEAR(tiny.percentile_ns(99), 5000, 80);
+    for (const Filter& late : {Filter{.under = {"late"}}, Filter{.from = 10 * kMs}}) {
+        EXPECT_EQ(run.row("tiny", late).calls, 20);
+        EXPECT_TRUE(run.row("tiny", late).has_estimated_calls);
+    }
+}
+
+TEST(Profile, WithoutSamplesCountedTimeIsNoCallersOwn) {
+    SampledRun run(trace::Recording{});
+    run.play("0:main 0:loop 0:tiny 1:) 90:) 90:plain 100:) 100:)");
+    run.count("tiny", 5000, 100);
+    run.count("never_timed", 7, 100);
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main loop (unattributed)", 89), Pair("main loop tiny", 1),
+                                           Pair("main plain", 10)));
+    EXPECT_EQ(run.row("never_timed").calls, 7);
+    EXPECT_FALSE(run.row("never_timed").has_times());
+}
+
+TEST(Profile, AHiddenCallIsInTotalsAndInNoSelfTime) {
+    SampledRun run;
+    run.play("0:main 10:parse 30:) 30:)");
+    run.sample(0, 10, "main");
+    run.sample(10, 30, "main parse lex");
+    EXPECT_THAT(run.self_ms({.skip = {"parse"}}), ElementsAre(Pair("main", 10), Pair("main lex", 20)));
+    EXPECT_THAT(run.self_ms({.kinds = trace::parse_kinds("function")}), ElementsAre(Pair("main", 10)));
+    EXPECT_EQ(run.row("parse", {.only = {"parse"}}).total_ns, 20 * kMs);
+}
+
+}  // namespace
+}  // namespace luge::testing
