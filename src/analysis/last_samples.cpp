@@ -19,14 +19,18 @@ ThreadEnd end_of(const Selection& selection, const Samples& samples, const trace
     size_t shared = stack.size();
     for (size_t index = 0; index < latest_first.size() && shared > 0; index++) {
         const std::vector<Samples::Step> earlier = samples.path_of(*latest_first[index], {});
-        const auto differs = std::ranges::mismatch(stack, earlier, {}, &Samples::Step::name, &Samples::Step::name).in1;
+        const auto differs =
+            std::ranges::mismatch(stack, earlier, {}, &Samples::Step::name, &Samples::Step::name).in1;
         shared = std::min<size_t>(shared, differs - stack.begin());
-        std::fill_n(starts.begin(), shared, std::max<Nanos>(latest_first[index]->time - latest_first[index]->weight, 0));
+        std::fill_n(starts.begin(), shared,
+                    std::max<Nanos>(latest_first[index]->time - latest_first[index]->weight, 0));
     }
     for (size_t depth = 0; depth < stack.size(); depth++) {
         if (selection.has_name(stack[depth].name))
-            thread.open.push_back({.name = stack[depth].name, .depth = static_cast<uint32_t>(thread.open.size()),
-                                   .start = starts[depth], .open_for = thread.time - starts[depth]});
+            thread.open.push_back({.name = stack[depth].name,
+                                   .depth = static_cast<uint32_t>(thread.open.size()),
+                                   .start = starts[depth],
+                                   .open_for = thread.time - starts[depth]});
     }
     return thread;
 }
@@ -49,7 +53,8 @@ std::vector<ThreadEnd> find_sampled_ends(const Selection& selection, std::span<c
         const trace::TrackInfo& track = trace.tracks[id];
         for (const Sample& sample : of_track) {
             if (without_probes.contains(track.process) && sample.owner == trace::CodeOwner::kProgram)
-                threads.try_emplace({track.process, track.tid}, id, 0).first->second.second.push_back(&sample);
+                threads.try_emplace({track.process, track.tid}, id, 0)
+                    .first->second.second.push_back(&sample);
         }
     }
     std::vector<ThreadEnd> ends;

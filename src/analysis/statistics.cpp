@@ -92,7 +92,9 @@ bool has_idle_threads(const Selection& selection, const Statistics& statistics) 
     std::map<std::pair<trace::ProcessId, int>, Nanos> lifetimes;
     for (const trace::TrackInfo& track : trace.tracks) {
         const bool is_only_sampled = track.type == trace::Track::Type::kSamples && !track.thread;
-        if ((track.type != trace::Track::Type::kThread && !is_only_sampled) || !selection.has_owner_of(track.id)) continue;
+        if ((track.type != trace::Track::Type::kThread && !is_only_sampled) ||
+            !selection.has_owner_of(track.id))
+            continue;
         const Nanos from = std::max(track.start, selection.filter().from.value_or(track.start));
         const Nanos to = std::min(track.end, selection.filter().to.value_or(track.end));
         Nanos& lifetime = lifetimes[{track.process, track.tid}];

@@ -26,7 +26,6 @@ public:
         using Type = trace::Track::Type;
         scratch.track(2);
         scratch.file().write(trace::Track{.id = 1, .type = Type::kSamples, .tid = 101});
-        scratch.file().write(trace::Track{.id = 2, .type = Type::kOffCpu, .tid = 101});
     }
 
     // As ScratchTrace::play(), in milliseconds.
@@ -57,6 +56,7 @@ public:
         const std::string text = activity == trace::Activity::kBlocked ? "blocked" : "preempted";
         scratch.file().write(trace::Name{
             .id = scratch.name(text), .kind = trace::Kind::kSched, .text = text, .activity = activity});
+        scratch.file().write(trace::Track{.id = 2, .type = trace::Track::Type::kOffCpu, .tid = 101});
         scratch.track(2).enter(scratch.name(text), from_ms * kMs);
         scratch.track(2).exit(to_ms * kMs);
     }

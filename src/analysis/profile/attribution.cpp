@@ -24,8 +24,12 @@ uint64_t whole_ns(double time) {
 
 double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
+// For calls of which neither switches nor samples tell.
 bool blocks_as_a_rule(const trace::Name& name) {
-    return name.activity == trace::Activity::kSleep || name.activity == trace::Activity::kJoin ||
+    const std::string_view text = name.text;
+    const bool polls = name.activity == trace::Activity::kInputOutput &&
+                       (text.ends_with("poll") || text.ends_with("select") || text.starts_with("epoll_"));
+    return polls || name.activity == trace::Activity::kSleep || name.activity == trace::Activity::kJoin ||
            trace::awaits_thread(name.activity);
 }
 

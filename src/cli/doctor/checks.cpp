@@ -90,8 +90,8 @@ Finding check_perf_events() try {
     const recorder::PerfRings rings(getpid(), {.switches = true});
     return ok("perf_event_paranoid", "it allows exact time off the CPU, and samples without ptrace");
 } catch (const Error& error) {
-    return refused("perf_event_paranoid", Finding::kWarning, "samples take brief ptrace stops, and time off the CPU is estimated",
-                   error.what());
+    return refused("perf_event_paranoid", Finding::kWarning,
+                   "samples take brief ptrace stops, and time off the CPU is estimated", error.what());
 }
 
 // The seizure ends with this process, and does not stop the other.
