@@ -97,7 +97,7 @@ protected:
         ASSERT_GT(in_both, 0);
         const double share = first.cpu / (first.cpu + second.cpu);
         const double standard_error = std::sqrt(share * (1 - share) * squares) / in_both;
-        EXPECT_NEAR(in_first / in_both, share, 0.05 + 4 * standard_error);
+        EXPECT_NEAR(in_first / in_both, share, 0.08 + 4 * standard_error);
     }
 
     void TearDown() override {

@@ -77,14 +77,21 @@ int64_t Pace::next_round(int64_t now, bool interrupts, int64_t last_activity) {
     }
     period_ = std::max(period_, static_cast<int64_t>(round_cost_ / own_share));
 
-    // A sample takes the time since the last one in that state. Among threads that come and go, that is fair
-    // only if looks are a Poisson process. Otherwise even ones are fair too, and give smaller errors.
+    // Among threads that come and go, looks are fair only as a Poisson process. A starved poller gets no
+    // second look during a thread's turn, which favours what follows a wait unless even a first one is rare.
+    const bool has_changes = now - last_change_ < std::max(16 * period_, 50 * kMs);
+    if (has_changes)
+        period_ = std::max(period_, std::min(static_cast<int64_t>(2 * lateness_), kLongestPeriod));
+
+    // Otherwise nearly even ones are fair too, and give smaller errors.
     const int64_t mean = std::max(period_, sleepers_interval(now - last_activity, 0));
-    const double factor = now - last_change_ < 16 * mean && mean == period_
+    const double factor = has_changes && mean == period_
                               ? std::min(std::exponential_distribution()(random_), 6.0)
                               : std::uniform_real_distribution(0.5, 1.5)(random_);
     return now + static_cast<int64_t>(static_cast<double>(mean) * factor);
 }
+
+void Pace::note_lateness(int64_t late_ns) { blend(lateness_, std::min(late_ns, kLongestPeriod)); }
 
 int64_t Pace::sleepers_interval(int64_t slept_ns, size_t threads) {
     const auto count = static_cast<int64_t>(threads);

@@ -17,6 +17,8 @@ public:
     void note_stop(int64_t cost_ns);
     // Whether that thread had to give up its core to the poller, which makes a sample cost it twice as much.
     void note_core(bool is_shared) { shared_in_a_row_ = is_shared ? shared_in_a_row_ + 1 : 0; }
+    // How long after its time a round began.
+    void note_lateness(int64_t late_ns);
     // A thread has begun or ended a wait.
     void note_change(int64_t now) { last_change_ = now; }
     // The time of the next round of looks. Call it from the poller's thread, whose CPU time it bounds.
@@ -34,7 +36,8 @@ private:
     int shared_in_a_row_ = 0;
     int64_t next_move_ = 0;
     int64_t own_cpu_ = 0;
-    double round_cost_ = 0;  // these two are moving averages
+    double round_cost_ = 0;  // these three are moving averages
+    double lateness_ = 0;
     double stop_cost_ = 0;
     std::minstd_rand random_;
 };

@@ -167,6 +167,7 @@ void PolledThread::see_runnable(const TaskStat& stat, bool has_run) {
     if (!status) return;
     if (!may_stop(stat, *status)) return report_unattributed(polling_.pace.period());
     stop.status = *status;
+    stop.has_not_slept = voluntary_switches_ >= 0 && status->voluntary_switches == voluntary_switches_ + 1;
 
     // One that waits for a CPU would stay attached for as long, and shows where it waits, not where it runs.
     // But it may be the poller that has just taken its core.
@@ -247,7 +248,7 @@ void PolledThread::released(Disturbance disturbance) {
         spare();
     } else if (disturbance == Disturbance::kCompleted) {
         // Luge's death during such a stop would leave the call cut short, so make them rare.
-        pause_ = std::clamp(2 * pause_, period, 16 * period);
+        pause_ = std::clamp(2 * pause_, period, 4 * period);
         next_stop_ = now + pause_;
     } else {
         pause_ -= pause_ / 16;
@@ -263,8 +264,9 @@ void PolledThread::released(Disturbance disturbance) {
         report(std::move(held), ThreadState::kWaiting, ledger_.luges);
     }
     if (ledger_.waiting >= period / 4) report(sample, ThreadState::kWaiting, ledger_.waiting);
-    // An interrupt preempts a thread at a fair place, but a system call that wakes another thread does not.
-    if (!was_running && !(sample.state == ThreadState::kUser && ledger_.cpu > 8 * period)) return;
+    // The tick preempts a busy thread at a fair place. One that sleeps or wakes others is preempted soon
+    // after.
+    if (!was_running && !(stop.has_not_slept && sample.state == ThreadState::kUser)) return;
     sample.weight = ledger_.take_cpu(period);
     polling_.samples.add(std::move(sample));
 }
@@ -274,7 +276,7 @@ void PolledThread::book_stop(const Stop& stop, int64_t delay, bool was_running, 
     const int64_t before = ledger_.luges;
     // If its only sleep was the last stop, the rest of its time is that stop's cost, or was stolen by the
     // host.
-    if (stop.status.voluntary_switches == voluntary_switches_ + 1 && voluntary_switches_ >= 0) {
+    if (stop.has_not_slept) {
         const int64_t rest = ledger_.blocked - blocked_;
         const int64_t cost = std::min(rest, attached_ + kMostHiddenCost);
         TimeLedger::move(cost, ledger_.blocked, ledger_.luges);

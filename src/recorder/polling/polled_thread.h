@@ -49,6 +49,7 @@ private:
     struct Stop {
         bool was_on_cpu = false;
         bool shares_core = false;
+        bool has_not_slept = false;  // since the last stop
         int64_t asked = 0;
         int64_t round_start = 0;
         TaskStatus status;

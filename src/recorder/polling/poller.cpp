@@ -137,8 +137,9 @@ void Poller::run() try {
     Roster roster(polling);
     roster.follow(pid_);
     roster.take_in(false);
-    for (int64_t next = 0; sleep_until(polling.stops.is_waiting() ? 0 : next);) {
+    for (int64_t next = monotonic_now(); sleep_until(polling.stops.is_waiting() ? 0 : next);) {
         if (const int64_t now = monotonic_now(); now >= next) {
+            polling.pace.note_lateness(now - next);
             polling.round_start = now;
             polling.interrupts = interrupts_;
             std::unique_lock lock(mutex_);

@@ -39,7 +39,9 @@ struct TimeLedger {
     // looks would get too much. So they take nearly equal shares, and make up for a gap over the next few.
     int64_t take_cpu(int64_t period) {
         if (usual_share == 0) usual_share = period;
-        const int64_t share = std::max(usual_share + (cpu - usual_share) / 6, usual_share / 8 + 1);
+        const int64_t most_left = 6 * period;  // what a thread leaves at its end is unattributed
+        const int64_t share =
+            std::max({usual_share + (cpu - usual_share) / 6, cpu - most_left, usual_share / 8 + 1});
         usual_share += (share - usual_share) / 16;
         cpu -= share;
         return share;
