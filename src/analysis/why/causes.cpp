@@ -103,7 +103,7 @@ private:
         // Taking a sample holds the thread up, and a short call shows it.
         const int64_t samples = tree_[kRoot].total.samples;
         if (samples > 0 && all_ns <= std::min(samples * kLongestSampleNs, kLeastLocatedNs) &&
-            best_.type >= Type::kInputOutput && !best_.was_blocked && !ran_other_calls &&
+            best_.type >= Type::kInputOutput && !best_.was_blocked && best_.type != Type::kMoreCalls &&
             !is_main_part(preempted_ns, all_ns))
             return {.type = Type::kLuge, .place = Place::kSampling, .extra_ns = all_ns};
 

@@ -12,7 +12,7 @@ namespace luge::analysis {
 struct Holder {
     Stretch stretch;           // of its time that matters
     std::vector<NameId> path;  // where it spent most of that
-    uint64_t calls = 0;        // at the end of that path
+    uint64_t calls = 0;        // of the program's last function on that path, if known
     Nanos preempted_ns = 0;
     bool was_only_preempted = false;  // what it did itself would have held nobody up
     uint64_t handovers = 0;           // if the lock had so many holders that none of them matters

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/wake_ups.h"
+#include "analysis/why/standard_library.h"
 #include "trace/arguments.h"
 
 namespace luge::analysis {
@@ -74,8 +75,8 @@ void describe_holder(const trace::Trace& trace, std::span<const Release> release
         holder.path = profile.callers_of(last);
         holder.path.push_back(profile.tree[last].name);
     }
-    for (NodeId id = last; id != kRoot && holder.calls == 0; id = profile.tree[id].parent)
-        if (profile.tree[id].is_exact) holder.calls = profile.tree[id].calls;
+    while (last != kRoot && is_standard(trace, profile.tree[last].name)) last = profile.tree[last].parent;
+    if (profile.tree[last].is_exact) holder.calls = profile.tree[last].calls;
 
     const Times& all = profile.tree[kRoot].total;
     holder.preempted_ns = all.preempted_ns + late[kRoot];

@@ -188,9 +188,11 @@ private:
         if (group_ != nullptr && group_->holders.size() > 1)
             text += fmt::format(" or {}", format_count(group_->holders.size() - 1, "other"));
         if (holder.was_only_preempted) return text + ", which was preempted";
-        if (const std::string path = holders_path(holder); !path.empty())
+        const std::string path = holders_path(holder);
+        if (!path.empty())
             text += fmt::format(" {}in {}", cause_.type == Type::kLock ? "" : "after its time ", path);
-        if (holder.calls > 1) text += detail(fmt::format(" ({})", format_count(holder.calls, "call")));
+        if (holder.calls > 1 && !path.empty())
+            text += detail(fmt::format(" ({})", format_count(holder.calls, "call")));
         if (kLeastFactor * holder.preempted_ns >= holder.stretch.to - holder.stretch.from)
             text += detail(", which was also preempted for " + format_duration(holder.preempted_ns));
         return text;
