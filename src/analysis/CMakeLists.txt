@@ -8,7 +8,7 @@ luge_component(analysis
     profile/placement.cpp profile/profile.cpp profile/samples.cpp profile/timed_paths.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp
     why/block_view.cpp why/groups.cpp why/side_by_side.cpp why/standard_library.cpp why/stretch_profile.cpp
-    why/typical_calls.cpp why/untimed_calls.cpp why/wording.cpp
+    why/evidence.cpp why/typical_calls.cpp why/untimed_calls.cpp why/wording.cpp
     timeline/arrows.cpp timeline/call_details.cpp timeline/call_search.cpp timeline/index.cpp timeline/index_file.cpp
     timeline/lane.cpp timeline/leaf_facts.cpp timeline/sketch.cpp timeline/viewport.cpp
     counted_code.cpp last_moments.cpp last_samples.cpp unusual_calls.cpp

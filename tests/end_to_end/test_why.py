@@ -18,7 +18,7 @@ def explain(luge, build, folder):
     def record_and_ask(*arguments, name="handle", confined=False):
         if not confined:
             need_perf_events()
-        record = [luge.path, "record", "-q", "--sample", "4000", build("slow_causes.c", "-w"), *arguments]
+        record = [luge.path, "record", "-q", build("slow_causes.c", "-w"), *arguments]
         output_of([*CONFINED, *record] if confined else record, folder)
         return luge.ask("why", name)
     return record_and_ask
@@ -67,7 +67,7 @@ def test_without_a_cause_nothing_in_the_program_is_blamed(explain):
     assert {row["cause"] for row in explain("none")["rows"]} <= NOT_THE_PROGRAMS
 
 
-@pytest.mark.parametrize("confined", [False])
+@pytest.mark.parametrize("confined", [False, True])
 @pytest.mark.parametrize("planted, words", [
     ("code", ["ran collect_garbage"]), ("busy-holder", ["waited for mutex index_lock", "rebuild"])])
 def test_work_comes_before_the_scheduler(explain, planted, words, confined):
@@ -89,6 +89,13 @@ def test_demotion_does_not_hide_slow_calls(luge, explain, planted, words):
     assert 2 <= calls_with(report, words) <= PLANTED, report
     row = next(row for row in report["rows"] if words in row["description"])
     assert "beside a median call" in show(luge, row)
+
+
+@pytest.mark.parametrize("name", ["handle", "step"])
+def test_the_headline_is_that_of_stats(luge, explain, name):
+    report, row = explain("more", name=name), luge.row(name)
+    fields = ["calls", "timed_calls", "p50_ns", "p99_ns", "max_ns"]
+    assert [report[field] for field in fields] == [row[field] for field in fields]
 
 
 def test_a_loop_of_fast_calls_is_no_slow_call(explain):
@@ -113,7 +120,7 @@ def test_a_wait_for_a_future_shows_the_worker(luge, build, optimisation):
 
 
 def test_samples_alone_cannot_answer(luge, build):
-    luge.record("--sample", "1000", build("slow_causes.c", "-w", "-static"), "own")
+    luge.record(build("slow_causes.c", "-w", "-static"), "own")
     outcome = luge.run("why", "checksum")
     assert outcome.status == 1 and "the trace has only samples" in outcome.err
     assert "`luge tree --under checksum`" in outcome.err

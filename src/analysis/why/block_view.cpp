@@ -1,7 +1,6 @@
 #include "analysis/why/block_view.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "trace/sighting.h"
 
@@ -12,11 +11,7 @@ using Node = StretchProfile::Node;
 
 BlockView::BlockView(const Evidence& evidence, const OffCpuTimes& off_cpu, const trace::Block& block,
                      std::span<const Span> spans, std::span<const trace::Note> notes)
-    : evidence_(evidence),
-      off_cpu_(off_cpu),
-      block_(block),
-      spans_(spans),
-      half_probe_ns_(evidence.trace.files[block.file].recording.timed_call_cost_ns / 2) {
+    : evidence_(evidence), off_cpu_(off_cpu), block_(block), spans_(spans) {
     for (const trace::Note& note : notes)
         if (note.span) notes_.push_back(&note);
     std::ranges::stable_sort(notes_, {}, &trace::Note::span);
@@ -31,7 +26,7 @@ StretchProfile BlockView::part_of(const Stretch& stretch) {
     stretch_ = &stretch;
     profile_ = {};
     open_.clear();
-    is_ever_off_cpu_ = off_cpu_.within(header.track, stretch.from, stretch.to).clock_ns() > 0;
+    is_ever_off_cpu_ = off_cpu_.within(header.track, stretch.from, stretch.to).sum_ns() > 0;
     samples_ = evidence_.samples.between(header.track, std::max(stretch.from, header.from),
                                          std::min(stretch.to + !stretch.call, header.to));
     for (size_t index : earlier_) add_span(index);
@@ -80,11 +75,11 @@ void BlockView::add_span(size_t index) {
 
     const Nanos from = std::max(span.from, stretch_->from);
     const Nanos to = std::min(span.to, stretch_->to);
-    Times time = is_ever_off_cpu_ ? off_cpu_.within(block_.header.track, from, to) : Times();
-    time.work_ns = to - from - time.clock_ns();
-    // Half of what a call's probes cost falls inside it, and half in its caller.
+    const Times time = Times::of(
+        to - from, is_ever_off_cpu_ ? off_cpu_.within(block_.header.track, from, to) : OffCpuTime());
+
     const bool begins = span.begins_call && span.start >= stretch_->from;
-    const Nanos probe_ns = begins ? std::llround(half_probe_ns_) : 0;
+    const Nanos probe_ns = begins ? evidence_.probe_ns[span.name] : 0;
     const Times probe{.work_ns = -probe_ns, .luge_ns = probe_ns};
     Node& node = profile_.tree[id];
     node.own.add(time);
@@ -130,9 +125,9 @@ void BlockView::add_sighting(const trace::Note& note, NodeId host) {
     const NodeId leaf = profile_.tree.child(host, seen.name);
     profile_.tree[leaf].weighted_calls += seen.calls;
     constexpr int64_t kLooks = 3;
-    profile_.add_samples(host, leaf,
-                         {.work_ns = to - from - off_cpu_.within(block_.header.track, from, to).clock_ns(),
-                          .samples = kLooks});
+    profile_.add_samples(
+        host, leaf,
+        {.work_ns = to - from - off_cpu_.within(block_.header.track, from, to).sum_ns(), .samples = kLooks});
 }
 
 void BlockView::add_samples_before(Nanos time) {
@@ -141,7 +136,9 @@ void BlockView::add_samples_before(Nanos time) {
 }
 
 void BlockView::add_sample(const Sample& sample) {
-    if (sample.state == trace::ThreadState::kWaiting) return;
+    if (sample.state == trace::ThreadState::kWaiting ||
+        evidence_.is_unattributed[evidence_.samples.innermost(sample)])
+        return;
     std::vector<NameId> names;
     for (const Open& open : open_) {
         if (spans_[open.span].to <= sample.time) break;
@@ -168,6 +165,10 @@ void BlockView::add_sample(const Sample& sample) {
     for (const Samples::Step& step : evidence_.samples.path_of(sample, names)) {
         const NodeId id = step.is_timed ? open_[depth++].node : kOutside;
         if (id != kOutside && tree[id].is_exact) {
+            // A library call's probe may lie in an inner function, and its own frame is then no caller.
+            std::erase_if(frames, [&](NameId name) {
+                return evidence_.trace.names[name].kind == trace::Kind::kLibrary;
+            });
             if (id != StretchProfile::kRoot && frames.size() > tree[id].via.size()) tree[id].via = frames;
             frames.clear();
         } else if (is_inside) {

@@ -39,7 +39,7 @@ private:
     const trace::Block& block_;
     const std::span<const trace::Span> spans_;
     std::vector<const trace::Note*> notes_;  // by span
-    const double half_probe_ns_;
+
     size_t next_ = 0;              // the first span that does not start before the stretch
     std::vector<size_t> earlier_;  // the last one before it, and its callers
 

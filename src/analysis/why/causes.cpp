@@ -22,7 +22,9 @@ constexpr Nanos kLeastLocatedNs = 300'000;
 constexpr Nanos kTimeSliceNs = 3'000'000;
 constexpr Nanos kMostOutweighed = 20;  // times, for less work than that to matter
 constexpr int64_t kSamplesToName = 3;  // a function that only samples show
-constexpr Nanos kLongestSampleNs = 50'000;
+// What taking one may cost a thread: an interrupt of perf's, or a stop by ptrace.
+constexpr Nanos kLongestInterruptNs = 50'000;
+constexpr Nanos kLongestStopNs = 250'000;
 
 bool is_main_part(Nanos part, Nanos whole) {
     constexpr double kLeastShare = 0.3;
@@ -50,16 +52,13 @@ std::optional<Type> wait_type(Activity activity) {
 // against preemption and Luge's own time.
 class CauseFinder {
 public:
-    CauseFinder(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
-                trace::TrackId track)
+    CauseFinder(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow)
         : trace_(evidence.trace),
           typical_(typical),
           slow_(slow),
           tree_(slow.tree),
           usual_(typical.means_for(slow)),
-          // A trace of version 1 does not say whether it has them, and has nothing else to go by.
-          knows_preemptions_(evidence.recording_of(track).has_switches ||
-                             evidence.recording_of(track).sampler.empty()),
+          knows_preemptions_(!slow.unplaced_waiting_ns),
           has_samples_(evidence.has_samples()),
           children_(tree_.size()),
           nodes_(tree_.size()) {}
@@ -73,12 +72,19 @@ public:
         }
         for (NodeId id = 0; id < tree_.size(); id++)
             if (tree_[id].is_exact) explain(id);
-        const Nanos program_ns = extra_ns(kRoot) - woke_late_ns_;
+        // Time that nothing explains was probably a preemption, if the thread had one at about that time.
+        if (best_.type == Type::kUnexplained && best_.extra_ns >= kLeastLocatedNs) {
+            const Nanos waiting_ns = std::min(best_.extra_ns, slow_.unplaced_waiting_ns.value_or(0));
+            best_.extra_ns -= waiting_ns;
+            unseen_waiting_ns_ += waiting_ns;
+        }
+        const Nanos program_ns = extra_ns(kRoot) - unseen_waiting_ns_;
         if (!is_main_part(best_.extra_ns, program_ns)) best_ = spread_work();
 
         const Times& all = tree_[kRoot].total;
         const Times& usual = usual_[kRoot].total;
-        const Nanos preempted_ns = std::max<Nanos>(all.preempted_ns - usual.preempted_ns + woke_late_ns_, 0);
+        const Nanos preempted_ns =
+            std::max<Nanos>(all.preempted_ns - usual.preempted_ns + unseen_waiting_ns_, 0);
         const Nanos luge_ns = std::max<Nanos>(all.luge_ns - usual.luge_ns, 0);
         Cause cause = decide(program_ns, preempted_ns, luge_ns);
         cause.preempted_ns = preempted_ns;
@@ -102,7 +108,9 @@ private:
         const bool ran_other_calls = best_.type == Type::kOtherCode || best_.type == Type::kMoreCalls;
         // Taking a sample holds the thread up, and a short call shows it.
         const int64_t samples = tree_[kRoot].total.samples;
-        if (samples > 0 && all_ns <= std::min(samples * kLongestSampleNs, kLeastLocatedNs) &&
+        if (samples > 0 &&
+            all_ns <= std::min(samples * (knows_preemptions_ ? kLongestInterruptNs : kLongestStopNs),
+                               kLeastLocatedNs) &&
             best_.type >= Type::kInputOutput && !best_.was_blocked && best_.type != Type::kMoreCalls &&
             !is_main_part(preempted_ns, all_ns))
             return {.type = Type::kLuge, .place = Place::kSampling, .extra_ns = all_ns};
@@ -224,7 +232,7 @@ private:
             requested && cause.type == Type::kSleep) {
             const Nanos late =
                 std::clamp<Nanos>(cause.longest.length() - static_cast<Nanos>(*requested), 0, cause.extra_ns);
-            woke_late_ns_ += late;
+            unseen_waiting_ns_ += late;
             cause.extra_ns -= late;
         }
         cause.typical_bytes = typical_.median_bytes(tree_[id].name);
@@ -263,7 +271,9 @@ private:
             if (std::optional<Cause> cause = more_counted_calls(id, work_ns)) return offer(std::move(*cause));
         }
         const NodeId id = called_by_program(deepest, top);
-        const bool did_run = 2 * direct.sampled_ns >= work_ns;
+        // A stop by ptrace may weigh work from a little before the call.
+        const bool did_run =
+            2 * direct.sampled_ns >= work_ns && (knows_preemptions_ || work_ns >= kTimeSliceNs);
         Cause cause = cause_at(id, did_run ? Type::kMoreWork : Type::kUnexplained, work_ns);
         const StretchProfile::Node& node = tree_[id];
         cause.place = Place::kWithCallees;
@@ -290,8 +300,9 @@ private:
         const auto work_of = [&](NodeId id) {
             return id == kRoot || tree_[id].is_exact ? tree_[id].total.work_ns - usual_[id].total.work_ns : 0;
         };
-        const Nanos work_ns = work_of(kRoot);
-        if (!knows_preemptions_ && tree_[kRoot].total.samples < kSamplesToName) return {};
+        const Nanos work_ns = work_of(kRoot) - unseen_waiting_ns_;
+        if (!knows_preemptions_ && (2 * tree_[kRoot].total.sampled_ns < work_ns || work_ns < kTimeSliceNs))
+            return {};
         Cause cause =
             cause_at(called_by_program(descend(kRoot, work_ns, work_of), kRoot), Type::kMoreWork, work_ns);
         cause.place = Place::kWithCallees;
@@ -311,15 +322,14 @@ private:
     const bool has_samples_;
     std::vector<std::vector<NodeId>> children_;
     std::vector<Node> nodes_;
-    Nanos woke_late_ns_ = 0;
+    Nanos unseen_waiting_ns_ = 0;  // for a CPU, which the profile has as the program's time
     Cause best_;
 };
 
 }  // namespace
 
-Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
-               trace::TrackId track) {
-    return CauseFinder(evidence, typical, slow, track).find();
+Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow) {
+    return CauseFinder(evidence, typical, slow).find();
 }
 
 bool matters_beside(Nanos program_ns, Nanos outside_ns) {

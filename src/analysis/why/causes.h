@@ -15,6 +15,7 @@ struct Holder {
     uint64_t calls = 0;        // of the program's last function on that path, if known
     Nanos preempted_ns = 0;
     bool was_only_preempted = false;  // what it did itself would have held nobody up
+    bool is_in_doubt = false;         // no sample shows that it ran, and it was preempted at about that time
     uint64_t handovers = 0;           // if the lock had so many holders that none of them matters
 };
 
@@ -65,8 +66,7 @@ struct Cause {
     }
 };
 
-Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
-               trace::TrackId track);
+Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow);
 
 // Whether the program's extra time explains a call that lost more time still to something outside it.
 bool matters_beside(Nanos program_ns, Nanos outside_ns);

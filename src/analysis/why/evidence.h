@@ -8,11 +8,7 @@
 namespace luge::analysis {
 
 struct Evidence {
-    explicit Evidence(const trace::Trace& read)
-        : trace(read),
-          everything(read, {}, Selection::Ends::kEverywhere),
-          samples(everything),
-          counted_calls(everything.counted_calls()) {}
+    explicit Evidence(const trace::Trace& read);
 
     // Whether a call that lacks this callee in the trace really did not call it.
     bool is_always_timed(NameId id) const {
@@ -21,14 +17,19 @@ struct Evidence {
                (counted_calls[id] == 0 && name.kind != trace::Kind::kSample && !name.removed);
     }
     bool has_samples() const { return !samples.by_thread().empty(); }
-    const trace::Recording& recording_of(trace::TrackId track) const {
-        return trace.files[trace.tracks[track].file].recording;
+    // Or else samples tell when it was off the CPU. Version 1 does not say, and has no such samples.
+    bool has_switches(trace::TrackId track) const {
+        const trace::Recording& recording = trace.files[trace.tracks[track].file].recording;
+        return recording.has_switches || recording.sampler.empty();
     }
 
     const trace::Trace& trace;
     const Selection everything;
     const Samples samples;
-    const std::vector<uint64_t> counted_calls;  // by name
+    // By name.
+    const std::vector<uint64_t> counted_calls;
+    std::vector<Nanos> probe_ns;  // that a timed call has inside it, and leaves in its caller once more
+    std::vector<bool> is_unattributed;
 };
 
 }  // namespace luge::analysis

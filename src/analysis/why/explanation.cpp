@@ -111,7 +111,7 @@ Explanation explain_slow_calls(const Selection& selection, std::span<const uint8
 
     std::vector<Cause> causes(slow.size());
     for (size_t index = 0; index < slow.size(); index++)
-        causes[index] = cause_of(evidence, typical, profiles[index], slow[index].stretch.track);
+        causes[index] = cause_of(evidence, typical, profiles[index]);
     find_holders(evidence, releases, causes);
     explanation.groups = group_by_cause(evidence, explanation.name, slow, causes, median);
     for (const CauseGroup& group : explanation.groups) explanation.slow_calls += group.calls;

@@ -80,6 +80,8 @@ void describe_holder(const trace::Trace& trace, std::span<const Release> release
 
     const Times& all = profile.tree[kRoot].total;
     holder.preempted_ns = all.preempted_ns + late[kRoot];
+    holder.is_in_doubt =
+        2 * std::min(all.work_ns - all.sampled_ns, profile.unplaced_waiting_ns.value_or(0)) > time_of(kRoot);
     if (matters_beside(time_of(kRoot), holder.preempted_ns + all.luge_ns)) return;
     holder.was_only_preempted = true;
     if (all.luge_ns > holder.preempted_ns)

@@ -6,6 +6,8 @@
 
 namespace luge::analysis {
 
+using trace::Nanos;
+
 void Windows::merge() {
     std::ranges::sort(windows_);
     std::vector<std::pair<Nanos, Nanos>> merged;
@@ -21,9 +23,8 @@ bool Windows::touch(Nanos from, Nanos to) const {
     return first != windows_.end() && first->first <= to;
 }
 
-OffCpuTimes::OffCpuTimes(const Evidence& evidence,
+OffCpuTimes::OffCpuTimes(const trace::Trace& trace,
                          const std::map<trace::TrackId, Windows>& windows_of_threads) {
-    const trace::Trace& trace = evidence.trace;
     trace::BlockReader reader(trace);
     for (const trace::Block& block : trace.event_blocks) {
         const trace::TrackInfo& track = trace.tracks[block.header.track];
@@ -36,45 +37,27 @@ OffCpuTimes::OffCpuTimes(const Evidence& evidence,
         for (const trace::Span& span : reader.spans(block)) {
             if (!windows->second.touch(span.from, span.to)) continue;
             const bool is_preempted = trace.names[span.name].activity == trace::Activity::kPreempted;
-            append(absences, span.from, span.to, is_preempted ? &Times::preempted_ns : &Times::blocked_ns);
-        }
-    }
-    // Without context switches, a sample that was not on the CPU stands for the time just before it.
-    for (const auto& [thread, windows] : windows_of_threads) {
-        if (evidence.recording_of(thread).has_switches || by_thread_.contains(thread)) continue;
-        for (const Sample& sample : evidence.samples.between(thread, INT64_MIN, INT64_MAX)) {
-            const Nanos from = sample.time - sample.weight;
-            if (trace::is_on_cpu(sample.state) || !windows.touch(from, sample.time)) continue;
-            append(by_thread_[thread], from, sample.time,
-                   sample.owner != trace::CodeOwner::kProgram     ? &Times::luge_ns
-                   : sample.state == trace::ThreadState::kWaiting ? &Times::preempted_ns
-                                                                  : &Times::blocked_ns);
+            absences.push_back({span.from, span.to, is_preempted, until(absences, INT64_MAX)});
         }
     }
 }
 
-void OffCpuTimes::append(std::vector<Absence>& absences, Nanos from, Nanos to, Part part) {
-    if (!absences.empty()) from = std::max(from, absences.back().to);
-
-    if (from < to) absences.push_back({from, to, part, until(absences, INT64_MAX)});
-}
-
-Times OffCpuTimes::until(const std::vector<Absence>& absences, Nanos time) {
+OffCpuTime OffCpuTimes::until(const std::vector<Absence>& absences, Nanos time) {
     const auto after =
         time == INT64_MAX ? absences.end() : std::ranges::upper_bound(absences, time, {}, &Absence::from);
     if (after == absences.begin()) return {};
     const Absence& last = after[-1];
-    Times sum = last.before;
-    sum.*last.part += std::min(last.to, time) - last.from;
+    OffCpuTime sum = last.before;
+    (last.is_preempted ? sum.preempted_ns : sum.blocked_ns) += std::min(last.to, time) - last.from;
     return sum;
 }
 
-Times OffCpuTimes::within(trace::TrackId thread, Nanos from, Nanos to) const {
+OffCpuTime OffCpuTimes::within(trace::TrackId thread, Nanos from, Nanos to) const {
     const auto found = by_thread_.find(thread);
     if (found == by_thread_.end()) return {};
-    Times time = until(found->second, to);
-    time.add(until(found->second, from), -1);
-    return time;
+    const OffCpuTime before = until(found->second, from);
+    const OffCpuTime after = until(found->second, to);
+    return {after.blocked_ns - before.blocked_ns, after.preempted_ns - before.preempted_ns};
 }
 
 }  // namespace luge::analysis

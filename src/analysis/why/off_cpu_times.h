@@ -4,41 +4,44 @@
 #include <map>
 #include <vector>
 
-#include "analysis/why/evidence.h"
-#include "analysis/why/stretch_profile.h"
+#include "trace/trace.h"
 
 namespace luge::analysis {
 
 // Stretches of time, which may be added in any order and may overlap.
 class Windows {
 public:
-    void add(Nanos from, Nanos to) { windows_.emplace_back(from, to); }
+    void add(trace::Nanos from, trace::Nanos to) { windows_.emplace_back(from, to); }
     // Call it before asking.
     void merge();
-    bool touch(Nanos from, Nanos to) const;
+    bool touch(trace::Nanos from, trace::Nanos to) const;
 
 private:
-    std::vector<std::pair<Nanos, Nanos>> windows_;
+    std::vector<std::pair<trace::Nanos, trace::Nanos>> windows_;
+};
+
+struct OffCpuTime {
+    trace::Nanos blocked_ns = 0;
+    trace::Nanos preempted_ns = 0;
+
+    trace::Nanos sum_ns() const { return blocked_ns + preempted_ns; }
 };
 
 class OffCpuTimes {
 public:
-    OffCpuTimes(const Evidence& evidence, const std::map<trace::TrackId, Windows>& windows_of_threads);
+    OffCpuTimes(const trace::Trace& trace, const std::map<trace::TrackId, Windows>& windows_of_threads);
 
-    // Has no work, and of Luge's time only that for which it held the thread.
-    Times within(trace::TrackId thread, Nanos from, Nanos to) const;
+    OffCpuTime within(trace::TrackId thread, trace::Nanos from, trace::Nanos to) const;
 
 private:
-    using Part = Nanos Times::*;
     struct Absence {
-        Nanos from;
-        Nanos to;
-        Part part;
-        Times before;  // the sum of the earlier ones
+        trace::Nanos from;
+        trace::Nanos to;
+        bool is_preempted;
+        OffCpuTime before;  // the sum of the earlier ones
     };
 
-    static void append(std::vector<Absence>& absences, Nanos from, Nanos to, Part part);
-    static Times until(const std::vector<Absence>& absences, Nanos time);
+    static OffCpuTime until(const std::vector<Absence>& absences, trace::Nanos time);
 
     std::map<trace::TrackId, std::vector<Absence>> by_thread_;
 };

@@ -24,7 +24,7 @@ void Times::add(const Times& more, int64_t factor) {
         this->*part += factor * more.*part;
 }
 
-std::vector<NodeId> StretchProfile::merge(const StretchProfile& other) {
+void StretchProfile::merge(const StretchProfile& other) {
     std::vector<NodeId> ours(other.tree.size(), kRoot);
     for (NodeId id = 0; id < other.tree.size(); id++) {
         const Node& more = other.tree[id];
@@ -42,7 +42,17 @@ std::vector<NodeId> StretchProfile::merge(const StretchProfile& other) {
     }
     for (const auto& [nodes, weights] : other.sampled_)
         add_samples(ours[nodes.first], ours[nodes.second], weights);
-    return ours;
+}
+
+// The weights of samples follow the scheduler's sums, so what they leave of a call's time was not work.
+void StretchProfile::take_out_time_off_cpu(Times& own, const Times& weights) {
+    if (!unplaced_waiting_ns) return;
+    const Nanos on_cpu = weights.work_ns + weights.luge_ns;
+    const Nanos off_cpu = std::max<Nanos>(own.work_ns - on_cpu, 0);
+    own.blocked_ns = std::min(weights.blocked_ns, off_cpu);
+    if (weights.samples > 0) own.preempted_ns = std::min(off_cpu - own.blocked_ns, *unplaced_waiting_ns);
+    *unplaced_waiting_ns -= own.preempted_ns;
+    own.work_ns -= own.blocked_ns + own.preempted_ns;
 }
 
 // The samples are those of one host.
@@ -52,6 +62,7 @@ void StretchProfile::split_own_time(Sampled::const_iterator first, Sampled::cons
     Times& own = tree[host].own;
     Times sum;
     for (auto at = first; at != last; ++at) sum.add(at->second);
+    take_out_time_off_cpu(own, sum);
     const bool has_enough = sum.samples >= kLeastSamples;
     if (has_enough) {
         // Samples also see those of Luge's costs that no calibration knows of, such as counting.
@@ -106,6 +117,7 @@ StretchProfile StretchProfile::without_shorter_than(Nanos least_ns) const {
     StretchProfile kept;
     std::vector<std::optional<NodeId>> ours(tree.size());
     kept.tree[kRoot] = tree[kRoot];
+    kept.unplaced_waiting_ns = unplaced_waiting_ns;
     ours[kRoot] = kRoot;
     for (NodeId id = 1; id < tree.size(); id++) {
         const std::optional<NodeId> parent = ours[tree[id].parent];

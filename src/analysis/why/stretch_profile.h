@@ -13,6 +13,7 @@
 
 #include "analysis/profile/path_tree.h"
 #include "analysis/selection.h"
+#include "analysis/why/off_cpu_times.h"
 
 namespace luge::analysis {
 
@@ -49,6 +50,9 @@ struct Times {
     Nanos kernel_ns = 0;
     int64_t samples = 0;  // taken on the CPU
 
+    static Times of(Nanos clock_ns, OffCpuTime off) {
+        return {clock_ns - off.sum_ns(), off.blocked_ns, off.preempted_ns};
+    }
     Nanos program_ns() const { return work_ns + blocked_ns; }
     Nanos clock_ns() const { return program_ns() + preempted_ns + luge_ns; }
     void add(const Times& more, int64_t factor = 1);
@@ -73,14 +77,16 @@ public:
 
     // Its root stands for the stretch itself.
     PathTree<Node> tree;
+    // Is set for a thread without context switches, before finish(): its wait for a CPU at about this time.
+    // What samples cannot place stays here, and may be part of any work that they do not show.
+    std::optional<Nanos> unplaced_waiting_ns;
 
     StretchProfile() { tree[kRoot].is_exact = true; }
 
     // While a profile is built, only timed calls have time, as their `own`. Samples say which part of the
     // `host`'s was really the `leaf`'s, and finish() moves it there.
     void add_samples(NodeId host, NodeId leaf, const Times& weights) { sampled_[{host, leaf}].add(weights); }
-    // Returns the ids that the other's nodes have here.
-    std::vector<NodeId> merge(const StretchProfile& other);
+    void merge(const StretchProfile& other);
     void finish(const trace::Trace& trace);
 
     // Leaves out the nodes that took less than this. Their time stays in the sums.
@@ -91,6 +97,7 @@ public:
 private:
     using Sampled = std::map<std::pair<NodeId, NodeId>, Times>;
 
+    void take_out_time_off_cpu(Times& own, const Times& weights);
     void split_own_time(Sampled::const_iterator first, Sampled::const_iterator last,
                         std::vector<Times>& moved);
 

@@ -33,7 +33,7 @@ public:
                 windows[job.block->header.track].add(stretch(index).from, stretch(index).to);
         for (const Stretch& each : request_.stretches) windows[each.track].add(each.from, each.to);
         for (auto& [track, own] : windows) own.merge();
-        off_cpu_.emplace(evidence_, windows);
+        off_cpu_.emplace(trace_, windows);
 
         for (size_t index = 0; index < blocks_left_.size(); index++)
             if (blocks_left_[index] == 0) hand_over(index, {});
@@ -115,16 +115,30 @@ private:
             request_.releases->insert(request_.releases->end(), found.begin(), found.end());
     }
 
+    // A sample reports the wait for a CPU since the last one, so the next after a stretch may still be about
+    // it.
+    Nanos waiting_around(const Stretch& whole) const {
+        constexpr Nanos kLatestReportNs = 50'000'000;
+        Nanos sum = 0;
+        for (const Sample& sample :
+             evidence_.samples.between(whole.track, whole.from, whole.to + kLatestReportNs)) {
+            if (sample.state != trace::ThreadState::kWaiting || sample.owner != trace::CodeOwner::kProgram)
+                continue;
+            sum += sample.weight;
+            if (sample.time >= whole.to) break;
+        }
+        return sum;
+    }
+
     void hand_over(size_t index, StretchProfile profile) const {
         const Stretch& whole = stretch(index);
         StretchProfile::Node& root = profile.tree[StretchProfile::kRoot];
         root.name = whole.call.value_or(whole.within.value_or(trace::kLostName));
         // A window has no span of its own.
-        if (!whole.call) {
-            Times time = off_cpu_->within(whole.track, whole.from, whole.to);
-            time.work_ns = whole.to - whole.from - time.clock_ns();
-            root.own.add(time);
-        }
+        if (!whole.call)
+            root.own.add(
+                Times::of(whole.to - whole.from, off_cpu_->within(whole.track, whole.from, whole.to)));
+        if (!evidence_.has_switches(whole.track)) profile.unplaced_waiting_ns = waiting_around(whole);
         profile.finish(trace_);
         request_.take(index, std::move(profile));
     }

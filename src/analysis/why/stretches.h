@@ -4,7 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "analysis/why/off_cpu_times.h"
+#include "analysis/why/evidence.h"
+#include "analysis/why/stretch_profile.h"
 
 namespace luge::analysis {
 

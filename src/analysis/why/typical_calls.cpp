@@ -10,11 +10,11 @@ namespace luge::analysis {
 
 void TypicalCalls::add(const StretchProfile& profile) {
     count_++;
-    const std::vector<NodeId> ours = sum_.merge(profile);
+    sum_.merge(profile);
     std::set<NameId> called;
     for (NodeId id = 1; id < profile.tree.size(); id++) {
         const StretchProfile::Node& node = profile.tree[id];
-        children_[{ours[node.parent], node.name}] = ours[id];
+
         OfName& of_name = by_name_[node.name];
         of_name.callers += called.insert(node.name).second;
         of_name.calls += node.calls;
@@ -40,9 +40,8 @@ std::vector<TypicalCalls::Mean> TypicalCalls::means_for(const StretchProfile& pr
         NodeId same = StretchProfile::kRoot;
         if (id != StretchProfile::kRoot) {
             const std::optional<NodeId> parent = ours[profile.tree[id].parent];
-            const auto found = parent ? children_.find({*parent, profile.tree[id].name}) : children_.end();
-            if (found == children_.end()) continue;
-            same = found->second;
+            if (parent) same = sum_.tree.find(*parent, profile.tree[id].name);
+            if (same == StretchProfile::kRoot) continue;
         }
         ours[id] = same;
         const StretchProfile::Node& sum = sum_.tree[same];

@@ -48,7 +48,7 @@ private:
     const uint64_t all_calls_;
     int64_t count_ = 0;
     StretchProfile sum_;
-    std::map<std::pair<NodeId, NameId>, NodeId> children_;
+
     std::map<NameId, OfName> by_name_;
 };
 

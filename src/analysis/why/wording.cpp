@@ -195,6 +195,8 @@ private:
             text += detail(fmt::format(" ({})", format_count(holder.calls, "call")));
         if (kLeastFactor * holder.preempted_ns >= holder.stretch.to - holder.stretch.from)
             text += detail(", which was also preempted for " + format_duration(holder.preempted_ns));
+        else if (holder.is_in_doubt)
+            text += detail(", which may have been preempted");
         return text;
     }
 

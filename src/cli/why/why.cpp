@@ -48,6 +48,15 @@ std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glo
     return marked;
 }
 
+// Of clones and overloads, the one that is called most.
+analysis::NameStatistics statistics_of_name(const analysis::Selection& selection,
+                                            std::span<const uint8_t> marked) {
+    analysis::NameStatistics most;
+    for (const analysis::NameStatistics& row : analysis::compute_statistics(selection).rows)
+        if (marked[row.name] != 0 && row.calls > most.calls) most = row;
+    return most;
+}
+
 std::vector<std::string> remarks_on(const trace::Trace& trace, const analysis::Explanation& explanation,
                                     const std::string& name) {
     std::vector<std::string> remarks;
@@ -101,6 +110,7 @@ int run(const Arguments& arguments) {
     } else {
         const analysis::Explanation explanation = analysis::explain_slow_calls(selection, marked, slow_from);
         if (explanation.timed_calls + explanation.counted_calls == 0) explain_nothing(selection);
+        const analysis::NameStatistics statistics = statistics_of_name(selection, marked);
         const std::span groups =
             std::span(explanation.groups).first(std::min<uint64_t>(explanation.groups.size(), limit));
         std::vector<std::string> remarks = remarks_on(trace, explanation, name);
@@ -115,7 +125,7 @@ int run(const Arguments& arguments) {
             remarks.insert(remarks.begin(), fmt::format("{} left out; --limit 0 shows all",
                                                         format_count(left_out, "smaller group")));
         Output output(output_path(arguments, trace));
-        print_why(output, format, {trace, explanation, groups, name, arguments.values("TRACE")});
+        print_why(output, format, {trace, explanation, statistics, groups, name, arguments.values("TRACE")});
         print_remarks(output, format, remarks);
     }
     warn_about(selection);

@@ -19,18 +19,25 @@ std::string command_for(const WhyReport& report, const CauseGroup& group) {
     return shell_words(words);
 }
 
-std::string headline(const analysis::Explanation& explanation) {
+// As `luge stats` gives it: without Luge's own time.
+uint64_t percentile_ns(const WhyReport& report, double percent) {
+    return std::llround(
+        report.statistics.untraced(static_cast<double>(report.explanation.durations.percentile(percent))));
+}
+
+std::string headline(const WhyReport& report) {
+    const analysis::Explanation& explanation = report.explanation;
     const Distribution& durations = explanation.durations;
     std::string text = format_count(explanation.timed_calls + explanation.counted_calls, "call");
     if (explanation.counted_calls > 0)
         text += fmt::format(" ({} timed)", format_count(explanation.timed_calls));
     if (durations.count() == 0) return text;
-    text += "   p50 " + format_duration(durations.percentile(50));
+    text += "   p50 " + format_duration(percentile_ns(report, 50));
     // A percentile needs calls beyond it.
     for (double percent : {99.0, 99.99})
         if (static_cast<double>(explanation.timed_calls) * (100 - percent) >= 99)
-            text += fmt::format("   p{} {}", percent, format_duration(durations.percentile(percent)));
-    return text + "   max " + format_duration(durations.max());
+            text += fmt::format("   p{} {}", percent, format_duration(percentile_ns(report, percent)));
+    return text + "   max " + format_duration(percentile_ns(report, 100));
 }
 
 // The bars are logarithmic, or the slow calls would have none.
@@ -58,7 +65,7 @@ void print_histogram(Output& output, const Distribution& durations) {
 
 void print_table(Output& output, const WhyReport& report) {
     const analysis::Explanation& explanation = report.explanation;
-    print_paragraph(output, headline(explanation), Style::kBold);
+    print_paragraph(output, headline(report), Style::kBold);
     print_histogram(output, explanation.durations);
     output.write("\n");
     const std::string bar = format_duration(explanation.slow_from);
@@ -128,7 +135,7 @@ void print_json(Output& output, const WhyReport& report) {
     }
     const Distribution& durations = explanation.durations;
     auto percentile = [&](double percent) {
-        return durations.count() > 0 ? Json(durations.percentile(percent)) : Json();
+        return durations.count() > 0 ? Json(percentile_ns(report, percent)) : Json();
     };
     json.finish(trace, {{"name", trace.names[explanation.name].text},
                         {"calls", explanation.timed_calls + explanation.counted_calls},
@@ -136,7 +143,7 @@ void print_json(Output& output, const WhyReport& report) {
                         {"p50_ns", percentile(50)},
                         {"p99_ns", percentile(99)},
                         {"p9999_ns", percentile(99.99)},
-                        {"max_ns", durations.count() > 0 ? Json(durations.max()) : Json()},
+                        {"max_ns", percentile(100)},
                         {"over_ns", explanation.slow_from},
                         {"slow_calls", std::llround(explanation.slow_calls)}});
 }

@@ -1,6 +1,7 @@
 // Prints why the slow calls of a name were slow.
 #pragma once
 
+#include "analysis/statistics.h"
 #include "analysis/why/explanation.h"
 #include "cli/reading.h"
 
@@ -9,6 +10,7 @@ namespace luge::cli {
 struct WhyReport {
     const trace::Trace& trace;
     const analysis::Explanation& explanation;
+    const analysis::NameStatistics& statistics;  // which know Luge's part of a duration
     std::span<const analysis::CauseGroup> groups;
     std::string name;                 // as it was typed
     std::vector<std::string> folder;  // likewise; empty for the usual one
