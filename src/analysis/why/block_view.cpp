@@ -150,7 +150,7 @@ void BlockView::add_sample(const Sample& sample) {
 
     Times weights{.samples = trace::is_on_cpu(sample.state)};
     if (sample.owner != trace::CodeOwner::kProgram) {
-        weights.luge_ns = weights.samples * sample.weight;
+        (weights.samples > 0 ? weights.luge_ns : weights.blocked_in_luge_ns) = sample.weight;
         return profile_.add_samples(host, host, weights);
     }
     (weights.samples > 0 ? weights.work_ns : weights.blocked_ns) = sample.weight;

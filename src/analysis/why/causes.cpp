@@ -272,8 +272,8 @@ private:
         }
         const NodeId id = called_by_program(deepest, top);
         // A stop by ptrace may weigh work from a little before the call.
-        const bool did_run =
-            2 * direct.sampled_ns >= work_ns && (knows_preemptions_ || work_ns >= kTimeSliceNs);
+        const bool did_run = direct.samples >= kSamplesToName && 2 * direct.sampled_ns >= work_ns &&
+                             (knows_preemptions_ || work_ns >= kTimeSliceNs);
         Cause cause = cause_at(id, did_run ? Type::kMoreWork : Type::kUnexplained, work_ns);
         const StretchProfile::Node& node = tree_[id];
         cause.place = Place::kWithCallees;

@@ -19,8 +19,9 @@ double stretching(Nanos weights, Nanos time) {
 }  // namespace
 
 void Times::add(const Times& more, int64_t factor) {
-    for (int64_t Times::*part : {&Times::work_ns, &Times::blocked_ns, &Times::preempted_ns, &Times::luge_ns,
-                                 &Times::sampled_ns, &Times::kernel_ns, &Times::samples})
+    for (int64_t Times::*part :
+         {&Times::work_ns, &Times::blocked_ns, &Times::preempted_ns, &Times::luge_ns, &Times::sampled_ns,
+          &Times::kernel_ns, &Times::blocked_in_luge_ns, &Times::samples})
         this->*part += factor * more.*part;
 }
 
@@ -49,7 +50,7 @@ void StretchProfile::take_out_time_off_cpu(Times& own, const Times& weights) {
     if (!unplaced_waiting_ns) return;
     const Nanos on_cpu = weights.work_ns + weights.luge_ns;
     const Nanos off_cpu = std::max<Nanos>(own.work_ns - on_cpu, 0);
-    own.blocked_ns = std::min(weights.blocked_ns, off_cpu);
+    own.blocked_ns = std::min(weights.blocked_ns + weights.blocked_in_luge_ns, off_cpu);
     if (weights.samples > 0) own.preempted_ns = std::min(off_cpu - own.blocked_ns, *unplaced_waiting_ns);
     *unplaced_waiting_ns -= own.preempted_ns;
     own.work_ns -= own.blocked_ns + own.preempted_ns;
@@ -72,7 +73,9 @@ void StretchProfile::split_own_time(Sampled::const_iterator first, Sampled::cons
         own.work_ns = on_cpu - own.luge_ns;
     }
     const double work_factor = has_enough ? stretching(sum.work_ns, own.work_ns) : 0;
-    const double blocked_factor = stretching(sum.blocked_ns, own.blocked_ns);
+    const double blocked_factor = stretching(sum.blocked_ns + sum.blocked_in_luge_ns, own.blocked_ns);
+    const Nanos in_luge_ns = scaled(sum.blocked_in_luge_ns, blocked_factor);
+    own.add({.blocked_ns = -in_luge_ns, .luge_ns = in_luge_ns});
     for (auto at = first; at != last; ++at) {
         const Times& weights = at->second;
         const Times part{.work_ns = scaled(weights.work_ns, work_factor),

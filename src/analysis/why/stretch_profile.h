@@ -48,7 +48,8 @@ struct Times {
     // Parts of the work.
     Nanos sampled_ns = 0;  // samples show that the thread ran, which it does not if its virtual CPU stalls
     Nanos kernel_ns = 0;
-    int64_t samples = 0;  // taken on the CPU
+    Nanos blocked_in_luge_ns = 0;  // only among the weights of samples
+    int64_t samples = 0;           // taken on the CPU
 
     static Times of(Nanos clock_ns, OffCpuTime off) {
         return {clock_ns - off.sum_ns(), off.blocked_ns, off.preempted_ns};
