@@ -122,9 +122,10 @@ private:
             // Without context switches, time that no sample explains may be more of the same preemption.
             const bool is_credible = best_.is_the_programs() || knows_preemptions_;
             const bool is_slow_by_itself = 2 * best_.extra_ns >= usual_[kRoot].total.program_ns();
+            // Many short calls bring the cost of their probes with them.
+            const bool explains_probes = ran_other_calls && kMostOutweighed * best_.extra_ns >= luge_ns;
             if (is_credible && is_slow_by_itself &&
-                (matters_beside(best_.extra_ns, outside_ns) ||
-                 (ran_other_calls && kMostOutweighed * best_.extra_ns >= outside_ns)))
+                matters_beside(best_.extra_ns, explains_probes ? preempted_ns : outside_ns))
                 return best_;
         }
         if (preempted_ns >= luge_ns && is_main_part(preempted_ns, all_ns))
