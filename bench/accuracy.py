@@ -9,6 +9,7 @@ import csv
 import functools
 import json
 import re
+import statistics
 import subprocess
 import sys
 from collections import Counter
@@ -114,4 +115,26 @@ def measure(bench: Bench) -> list[Row]:
                                  "`stats` {:.0f}%, `tree` {:.0f}%, `perf` with itself {:.0f}%".format(*overlaps, noise)))
         rows.append(at_most("How far its Self % adds up from 100, in any of those",
                             max(abs(each - 100) for each in sums), 2, "points"))
+    return rows
+
+
+def measure_totals(bench: Bench) -> list[Row]:
+    """The total time of each stage of a program, against what that program measures of itself untraced."""
+    bench.output(["gcc", "-O2", ROOT / "bench/programs/self_timed.c", "-o", "self_timed"])
+
+    def untraced() -> dict[str, int]:
+        return {name: int(time) for name, time in map(str.split, bench.output(["./self_timed"]).splitlines())}
+
+    rows = []
+    for mode, (wrapper, options, _, _) in MODES.items():
+        ratios: dict[str, list[float]] = {}
+        for _ in range(bench.with_rounds(3).sizes.rounds):
+            before = untraced()
+            bench.output([*wrapper, *bench.recording(*options), "./self_timed"])
+            totals = {row["name"]: row["total_ns"] for row in bench.functions()}
+            for name, time in untraced().items():
+                ratios.setdefault(name, []).append(2 * totals[name] / (before[name] + time))
+        errors = {name: 100 * (statistics.median(values) - 1) for name, values in ratios.items()}
+        rows.append(at_most(f"Largest error of a stage's total {mode}", max(map(abs, errors.values())), 10, "%",
+                            ", ".join(f"{name} {error:+.0f}" for name, error in errors.items())))
     return rows
