@@ -14,7 +14,7 @@ luge_component(recorder
     flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/watches.cpp
     journal/journal.cpp
     kernel/code_regions.cpp kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
-    kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
+    kernel/sample_cost.cpp kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
     launch/launch.cpp launch/program_check.cpp launch/program_watch.cpp launch/signal_relay.cpp
     launch/signal_witness.cpp
     modules/adapters.cpp modules/function_table.cpp modules/hook_choice.cpp modules/module_catalog.cpp

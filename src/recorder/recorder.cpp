@@ -35,6 +35,16 @@ size_t block_events_for(const trace::Window& window, size_t usual) {
     return window.bytes == 0 ? usual : std::clamp(window.bytes / kBytesForAnEventInABlock, kLeast, usual);
 }
 
+// Samples give more of the profile than probes do, for their cost.
+std::optional<SampleWishes> sample_wishes(const RecorderOptions& options) {
+    constexpr double kShareOfBudget = 0.6;
+    if (!options.sample_period_ns) return std::nullopt;
+    SampleWishes wishes{.period_ns = *options.sample_period_ns, .thins_long_runs = !options.window};
+    if (options.budget)
+        wishes.most_slowdown = std::min(wishes.most_slowdown, kShareOfBudget * *options.budget);
+    return wishes;
+}
+
 trace::Recording describe_recording(const Clock& clock, const RecorderOptions& options) {
     trace::Recording recording{.luge_version = LUGE_VERSION,
                                .host = host_name(),
@@ -81,8 +91,8 @@ Recorder::Recorder(RecorderOptions options)
     if (options.observed_pid != 0)
         observer_.emplace(
             collector_, modules_, recording_,
-            ObserverOptions{options.observed_pid, options.selection.kinds, options.sample_period_ns,
-                            options.selection.is_running, options.has_runtime, !options.window});
+            ObserverOptions{options.observed_pid, options.selection.kinds, sample_wishes(options),
+                            options.selection.is_running, options.has_runtime});
     if (options.window) {
         writer_.write(*options.window);
         collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
@@ -197,7 +207,7 @@ size_t Recorder::run_round() {
 }
 
 void Recorder::act_on_heat(trace::Nanos now) {
-    if (budget_) budget_->enforce(heats_, now);
+    if (budget_) budget_->enforce(heats_, now, observer_ ? observer_->delay_ns() : 0);
     const bool hurries = demotes_ && demoter_.hurries(collector_.threads, now);
     for (Heat& heat : heats_) {
         heat.set_hurry(hurries);

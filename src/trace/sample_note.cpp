@@ -13,6 +13,7 @@ std::string encode(const SampleNote& sample) {
     append_varint(note, static_cast<uint8_t>(sample.owner));
     append_varint(note, sample.weight);
     append_varint(note, sample.address);
+    append_varint(note, sample.cost);
     return note;
 }
 
@@ -23,6 +24,7 @@ std::optional<SampleNote> read_sample_note(std::string_view note) try {
     sample.owner = static_cast<CodeOwner>(reader.read(static_cast<uint8_t>(CodeOwner::kStub)));
     sample.weight = static_cast<Nanos>(reader.read(kMaxTime));
     sample.address = reader.read();
+    sample.cost = static_cast<Nanos>(reader.read(sample.weight));
     return sample;
 } catch (const DamagedBlock&) {
     return std::nullopt;

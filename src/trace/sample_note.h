@@ -30,6 +30,7 @@ struct SampleNote {
     CodeOwner owner = CodeOwner::kProgram;
     Nanos weight = 0;      // how much of the thread's time in that state it stands for
     uint64_t address = 0;  // of the instruction, in the innermost frame's module; 0 if unknown
+    Nanos cost = 0;        // the part of the weight that taking the sample took
 };
 
 // The only frame of a sample whose stack could not be had.

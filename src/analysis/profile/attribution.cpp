@@ -51,12 +51,17 @@ struct Weights {
     double squared = 0;  // of those three
     double blocked = 0;
     double waiting = 0;
+    double cost = 0;  // of taking the samples, on the CPU
+    double held = 0;  // likewise, while the thread was stopped
 
     void add(std::span<const SampleGroup> groups) {
         for (const SampleGroup& group : groups) {
             const Sample& sample = *group.example;
+            cost += group.cost;
             if (!trace::is_on_cpu(sample.state)) {
-                (sample.state == ThreadState::kBlocked ? blocked : waiting) += group.weight;
+                (sample.state == ThreadState::kBlocked ? blocked
+                 : sample.owner == CodeOwner::kProgram ? waiting
+                                                       : held) += group.weight;
                 continue;
             }
             (sample.owner == CodeOwner::kProgram ? program
@@ -66,7 +71,7 @@ struct Weights {
         }
     }
     double running() const { return program + probes + stubs; }
-    double all() const { return running() + blocked + waiting; }
+    double all() const { return running() + blocked + waiting + cost + held; }
     // As many samples of equal weight would tell as much.
     double count() const { return share(running() * running(), squared); }
 };
@@ -85,7 +90,8 @@ public:
         for (const Member& member : members) weights_.add(member.groups);
         if (!traits.has_switches) split_by_samples(name);
         running_ns_ = probes_ns_ = waiting_ns_ = 0;
-        for (const Member& member : members) {
+        for (Member& member : members) {
+            take_out_sampling(member);
             running_ns_ += member.running_ns;
             probes_ns_ += member.probes_ns;
             waiting_ns_ += member.waiting_ns;
@@ -100,11 +106,11 @@ public:
     void attribute_outside_calls(std::span<const SampleGroup> groups, TrackTraits traits) {
         traits_ = traits;
         for (const SampleGroup& group : groups) {
-            if (group.example->owner != CodeOwner::kProgram) {
-                if (trace::is_on_cpu(group.example->state))
-                    tree_[CallTree::kRoot].sums.luge_ns += whole_ns(group.weight);
-                continue;
-            }
+            const bool is_luges = group.example->owner != CodeOwner::kProgram;
+            // Luge's wait at start-up delays no call.
+            const bool counts = is_luges && group.example->state != ThreadState::kBlocked;
+            tree_[CallTree::kRoot].sums.luge_ns += whole_ns(group.cost + (counts ? group.weight : 0));
+            if (is_luges) continue;
             const Placement::Spot spot = placement_.of_sample(group);
             credit(spot.node, group.example->state, group.weight);
             // A long wait is one sample, whose length is known.
@@ -123,6 +129,19 @@ private:
             member.waiting_ns = member.running_ns * share(weights_.waiting, weights_.all());
             member.running_ns -= member.blocked_ns + member.waiting_ns;
         }
+    }
+
+    // To the kernel, a thread that is stopped for a sample is blocked.
+    void take_out_sampling(Member& member) {
+        const double taken = weights_.cost + (traits_.has_switches ? 0 : weights_.held);
+        const double running_ns =
+            weights_.running() > 0 ? member.running_ns * taken / (weights_.running() + taken) : 0;
+        Weights own;
+        own.add(member.groups);
+        const double blocked_ns = traits_.has_switches ? std::min(own.held, member.blocked_ns) : 0;
+        member.running_ns -= running_ns;
+        member.blocked_ns -= blocked_ns;
+        tree_[placement_.of_path(member.node)].sums.luge_ns += whole_ns(running_ns + blocked_ns);
     }
 
     // The probes' share is known twice: from their number and their mean cost, and from the samples that hit

@@ -276,12 +276,16 @@ TrackTraits TimedPaths::traits_of_top(NodeId id) const {
 std::vector<SampleGroup> TimedPaths::group_samples(bool by_address) const {
     std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner, uint64_t>, SampleGroup> groups;
     for (const auto& [node, sample] : samples) {
-        if (sample->weight == 0) continue;
+        if (sample->weight <= sample->cost) continue;
         SampleGroup& group =
             groups[{node, sample->stack, sample->state, sample->owner, by_address ? sample->address : 0}];
-        const auto weight = static_cast<double>(sample->weight);
-        group = {node, sample, group.count + 1, group.weight + weight,
-                 group.squared_weight + weight * weight};
+        const auto weight = static_cast<double>(sample->weight - sample->cost);
+        group = {node,
+                 sample,
+                 group.count + 1,
+                 group.weight + weight,
+                 group.squared_weight + weight * weight,
+                 group.cost + static_cast<double>(sample->cost)};
     }
     std::vector<SampleGroup> sorted;
     sorted.reserve(groups.size());

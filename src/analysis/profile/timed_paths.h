@@ -34,6 +34,7 @@ struct SampleGroup {
     uint64_t count = 0;
     double weight = 0;
     double squared_weight = 0;
+    double cost = 0;  // of taking them, which is not in the weight
 };
 
 struct TimedPaths {

@@ -12,6 +12,7 @@
 #include "formats/statistics_json.h"
 #include "support/error.h"
 #include "support/units.h"
+#include "trace/sample_note.h"
 
 namespace luge::cli {
 namespace {
@@ -114,6 +115,11 @@ std::string idle_remark(std::span<const std::pair<trace::NameId, uint64_t>> idle
 void explain_rows(std::span<const Row> rows, const trace::Trace& trace, std::vector<std::string>& remarks) {
     constexpr size_t kFirstRows = 3;
     rows = rows.first(std::min(rows.size(), kFirstRows));
+    if (std::ranges::any_of(rows, [&](const Row& row) {
+            return trace.names[row.name].text == trace::unattributed_name().text;
+        }))
+        remarks.emplace_back(
+            "no samples tell where the unattributed time went; `luge tree` shows in which calls it lies");
     const auto unnamed = std::ranges::find_if(
         rows, [&](const Row& row) { return analysis::lacks_symbol(trace, trace.names[row.name]); });
     if (unnamed != rows.end()) {

@@ -77,9 +77,12 @@ void Budget::note_usage(std::span<Heat> heats, double fading) {
     }
 }
 
-void Budget::enforce(std::span<Heat> heats, Nanos now) {
+void Budget::enforce(std::span<Heat> heats, Nanos now, double sampling_ns) {
     if (now - last_look_ < kIntervalNs + kIntervalForEachFunctionNs * std::ssize(usage_)) return;
     note_usage(heats, std::exp(static_cast<double>(last_look_ - now) / kMemoryNs));
+    const double sampled_ns = sampling_ns - std::exchange(sampling_ns_, sampling_ns);
+    spent_ns_ += sampled_ns;
+    debt_ns_ += sampled_ns;
     const double spread = account(now);
     if (debt_ns_ > 0)
         cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 4), now);

@@ -17,8 +17,8 @@ public:
 
     // What came before does not count.
     void start(trace::Nanos now) { start_ = last_look_ = now; }
-    // No ring may be being read.
-    void enforce(std::span<Heat> heats, trace::Nanos now);
+    // No ring may be being read. Samples have delayed the run by `sampling_ns` so far.
+    void enforce(std::span<Heat> heats, trace::Nanos now, double sampling_ns);
     BudgetSummary finish(trace::Nanos now);
 
 private:
@@ -43,6 +43,7 @@ private:
     trace::Nanos last_look_ = 0;
     double cost_of_all_ns_ = 0;
     std::unordered_map<trace::TrackId, double> cost_by_thread_ns_;
+    double sampling_ns_ = 0;
     double spent_ns_ = 0;
     double debt_ns_ = 0;
     size_t known_functions_ = 0;

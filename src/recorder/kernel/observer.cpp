@@ -20,6 +20,7 @@ constexpr uint64_t kSamplesForAnEstimate = 100;
 constexpr double kCalibrationPriorNs = 2e6;
 
 constexpr Nanos kKernelCheckIntervalNs = 20'000'000;
+constexpr int64_t kSamplesForKernelCheck = 40;
 constexpr double kMostUnseenShare = 0.15;
 
 }  // namespace
@@ -30,19 +31,18 @@ Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recordin
       recording_(recording),
       options_(options),
       first_call_cost_ns_(recording.timed_call_cost_ns),
-      off_cpu_(collector.context),
-      rate_(options.sample_period_ns.value_or(0), options.keeps_all_history) {
+      off_cpu_(collector.context) {
     if (options.kinds.test(static_cast<size_t>(trace::Kind::kCounter)))
         counters_.emplace(collector.context, collector.processes);
     PerfWishes wishes{.switches = options.kinds.test(static_cast<size_t>(trace::Kind::kSched)),
                       .is_running = options.is_running,
                       .starts_at_exec = !options.has_runtime};
-    if (options.sample_period_ns) {
-        sampler_.emplace(collector.context, modules, *options.sample_period_ns > 0);
-        rate_.add_wishes(wishes);
-    }
+    if (options.samples) sampler_.emplace(collector.context, modules, options.samples->period_ns > 0);
     if (!sampler_ && !wishes.switches) return;
-    std::packaged_task<PerfRings()> task([=] { return PerfRings(options.pid, wishes); });
+    std::packaged_task<PerfRings()> task([this, wishes]() mutable {
+        if (options_.samples) rate_.emplace(*options_.samples).add_wishes(wishes);
+        return PerfRings(options_.pid, wishes);
+    });
     opening_ = task.get_future();
     opener_ = std::jthread([&channel = collector.context.channel, task = std::move(task)]() mutable {
         task();
@@ -67,7 +67,10 @@ void Observer::take_rings() {
 
 void Observer::start_polling(bool interrupts) {
     recording_.sampler = interrupts ? kByPtrace : kByPerf;
-    poller_.emplace(options_.pid, Poller::Options{interrupts, options_.sample_period_ns.value_or(0)}).start();
+    poller_
+        .emplace(options_.pid,
+                 Poller::Options{interrupts, options_.samples->period_ns, options_.samples->most_slowdown})
+        .start();
 }
 
 // Without privileges, the kernel drops the samples that hit it. That is bearable only while they are few.
@@ -76,9 +79,9 @@ void Observer::check_for_unseen_kernel_time() {
     if (!rings_ || rings_->samples_kernel() || now - checked_.time < kKernelCheckIntervalNs) return;
     checked_.time = now;
     const Nanos cpu_ns = rings_->cpu_time() - checked_.cpu_ns;
-    if (cpu_ns < std::max(kKernelCheckIntervalNs, 20 * options_.sample_period_ns.value_or(0))) return;
-    const Nanos sampled_ns = rate_.sampled_ns() - checked_.sampled_ns;
-    checked_ = {now, checked_.cpu_ns + cpu_ns, rate_.sampled_ns()};
+    if (cpu_ns < std::max(kKernelCheckIntervalNs, kSamplesForKernelCheck * rate_->period_at(now))) return;
+    const Nanos sampled_ns = rate_->sampled_ns() - checked_.sampled_ns;
+    checked_ = {now, checked_.cpu_ns + cpu_ns, rate_->sampled_ns()};
     if (static_cast<double>(cpu_ns - sampled_ns) < kMostUnseenShare * static_cast<double>(cpu_ns)) return;
     rings_->end_samples();
     poller_->start_interrupting();
@@ -100,7 +103,7 @@ size_t Observer::catch_up() {
     take_polled_samples();
     sampler_->regions().end_round();
     if (rings_ && recording_.sampler == kByPerf) {
-        rate_.adjust(*rings_, collector_.context.now);
+        rate_->adjust(*rings_, collector_.context.now);
         if (waiting_.size() < kSamplesWorthARound) check_for_unseen_kernel_time();
     }
     if (std::exchange(followed_processes_, collector_.processes.count()) != collector_.processes.count())
@@ -131,11 +134,8 @@ void Observer::take(const PerfRecord& record, Nanos time) {
                  .time = time});
         off_cpu_.forget_states();
     } else if (record.type == PERF_RECORD_SAMPLE) {
-        const std::optional<Nanos> weight = rate_.weigh(time);
-        if (std::optional<StackSample> sample = weight ? read_sample(record) : std::nullopt) {
-            sample->weight = *weight;
+        if (std::optional<StackSample> sample = read_sample(record); sample && rate_->weigh(*sample, time))
             add_sample(*sample, time);
-        }
     } else if (record.type != PERF_RECORD_SWITCH) {
         if (sampler_) sampler_->regions().take(record);
     } else if (const ThreadDrain* thread = threads_.find(record.pid, record.tid, time).thread) {
@@ -174,6 +174,15 @@ void Observer::calibrate() {
     recording_.timed_call_cost_ns = (sampler_->probes_ns() + kCalibrationPriorNs) /
                                     (static_cast<double>(calls) + kCalibrationPriorNs / first_call_cost_ns_);
     collector_.context.writer.write(recording_);
+}
+
+// Threads that run side by side pay at the same time.
+double Observer::delay_ns() const {
+    if (!poller_) return 0;
+    const double share = recording_.sampler == kByPerf
+                             ? rate_->slowdown(0)
+                             : Poller::slowdown_for(options_.samples->most_slowdown);
+    return std::min(sampler_->cost_ns(), share * static_cast<double>(collector_.context.now));
 }
 
 std::optional<double> Observer::luges_ns() const {

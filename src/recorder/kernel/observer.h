@@ -19,10 +19,9 @@ namespace luge::recorder {
 struct ObserverOptions {
     int pid = 0;
     trace::KindSet kinds;
-    std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
-    bool is_running = false;                  // or else the process has yet to exec its program
-    bool has_runtime = true;                  // which holds the program back until the observer is ready
-    bool keeps_all_history = true;
+    std::optional<SampleWishes> samples;
+    bool is_running = false;  // or else the process has yet to exec its program
+    bool has_runtime = true;  // which holds the program back until the observer is ready
 };
 
 class Observer {
@@ -49,6 +48,8 @@ public:
 
     const OffCpu& off_cpu() const { return off_cpu_; }
     uint64_t samples() const { return sampler_ ? sampler_->samples() : 0; }
+    // By how much taking samples has slowed the run so far.
+    double delay_ns() const;
     // The time in Luge's code, if there are samples enough to tell.
     std::optional<double> luges_ns() const;
 
@@ -68,6 +69,7 @@ private:
     const ObserverOptions options_;
     const double first_call_cost_ns_;
 
+    std::optional<SampleRate> rate_;  // the opener makes it
     std::future<PerfRings> opening_;
     std::jthread opener_;
     std::optional<PerfRings> rings_;
@@ -79,7 +81,6 @@ private:
     ThreadFinder threads_{collector_};
     OffCpu off_cpu_;
     std::optional<ProcessCounters> counters_;
-    SampleRate rate_;
     std::optional<Sampler> sampler_;
     std::optional<Poller> poller_;
     size_t followed_processes_ = 1;

@@ -161,6 +161,12 @@ void PerfRings::end_samples() {
     disable(sample_events_);
 }
 
+File sample_own_thread(int64_t period_ns, uint32_t stack_bytes) {
+    perf_event_attr attributes = sample_attributes({.stack_bytes = stack_bytes}, period_ns, false);
+    attributes.inherit = 0;
+    return open_event(attributes, 0, -1);
+}
+
 std::optional<StackSample> read_sample(const PerfRecord& record) {
     std::string_view body = record.body;
     const auto head = take_head<SampleHead>(body);

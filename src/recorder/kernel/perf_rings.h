@@ -35,6 +35,9 @@ struct PerfRecord {
 // Without its weight. Nothing for a thread that has no 64-bit registers of its own.
 std::optional<StackSample> read_sample(const PerfRecord& record);
 
+// An event that samples the calling thread, unless that is refused.
+File sample_own_thread(int64_t period_ns, uint32_t stack_bytes);
+
 class PerfRings {
 public:
     // Throws an Error that names the cause and the remedy.

@@ -33,15 +33,11 @@ void Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProc
     if (sample.regions) regions_.take(sample.pid, sample.regions);
     trace::SampleNote note{sample.state, sample.is_luges ? CodeOwner::kStub : CodeOwner::kProgram,
                            sample.weight};
+    note.cost = sample.cost;
     std::vector<trace::NameId> names;
     if (!sample.is_luges) names = unwind(sample, process, note);
-    if (note.owner != CodeOwner::kProgram) {
+    if (note.owner != CodeOwner::kProgram)
         names = {context_.functions.own_name({.kind = trace::Kind::kSample, .text = "(luge)"})};
-        luges_ns_ += trace::is_on_cpu(note.state) ? static_cast<double>(note.weight) : 0;
-        probes_ns_ += trace::is_on_cpu(note.state) && note.owner == CodeOwner::kProbe
-                          ? static_cast<double>(note.weight)
-                          : 0;
-    }
     if (names.empty()) names = {context_.functions.own_name(trace::unattributed_name())};
 
     const ThreadKey key{sample.tid, process.description.id, sample.regions != nullptr || sample.is_luges};
@@ -56,6 +52,12 @@ void Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProc
     thread->second.is_active = true;
     thread->second.track.add_noted(names, time - sample.weight, time, trace::kSampleNote,
                                    trace::encode(note));
+    const bool is_luges =
+        sample.is_luges || (note.owner != CodeOwner::kProgram && trace::is_on_cpu(note.state));
+    luges_ns_ += static_cast<double>(is_luges ? note.weight : note.cost);
+    cost_ns_ += static_cast<double>(sample.is_luges ? note.weight : note.cost);
+    if (is_luges && note.owner == CodeOwner::kProbe)
+        probes_ns_ += static_cast<double>(note.weight - note.cost);
     samples_ += !sample.is_luges && sample.state != trace::ThreadState::kWaiting;
 }
 

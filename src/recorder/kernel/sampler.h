@@ -22,8 +22,9 @@ public:
     void flush();
 
     uint64_t samples() const { return samples_; }
-    // The time on the CPU that the samples have found in Luge's code, and in its probes alone.
+    // All the time that the samples show to be Luge's, and its parts for taking them and for the probes.
     double luges_ns() const { return luges_ns_; }
+    double cost_ns() const { return cost_ns_; }
     double probes_ns() const { return probes_ns_; }
 
 private:
@@ -49,6 +50,7 @@ private:
     std::map<ThreadKey, Thread> threads_;
     uint64_t samples_ = 0;
     double luges_ns_ = 0;
+    double cost_ns_ = 0;
     double probes_ns_ = 0;
 };
 

@@ -17,6 +17,7 @@ struct StackSample {
     int64_t monotonic_ns = 0;  // a moment at which the thread stood still there
     trace::ThreadState state = trace::ThreadState::kUser;
     trace::Nanos weight = 0;           // how much of the thread's time in that state it stands for
+    trace::Nanos cost = 0;             // the part of that which taking the sample took
     bool is_luges = false;             // the time for which sampling held the thread up; it has no stack
     binary::FrameRegisters registers;  // of a blocked thread, only the stack pointer and the address
     std::string stack;                 // from the stack pointer up

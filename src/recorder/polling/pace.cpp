@@ -16,11 +16,10 @@ constexpr int64_t kLongestPeriod = 10 * kMs;
 // From then on the period grows with the run, so each doubling of its length adds as many samples.
 constexpr int64_t kTimeAtFullRate = 4000 * kMs;
 
-// Shares of a thread's time, and of one core.
-constexpr double kSlowdown = 0.03;
+// Shares of one core.
 constexpr double kOwnShare = 0.15, kOwnShareForWaits = 0.04, kOwnShareAtWantedRate = 0.5;
-// However dear stops are, a profile needs samples.
-constexpr int64_t kLongestPeriodForSlowdown = 2 * kMs;
+// A profile needs samples, also where stops cost more than this.
+constexpr double kDearestStop = 70'000;
 
 int64_t own_cpu_time() {
     timespec time{};
@@ -42,8 +41,9 @@ void blend(double& average, int64_t value) { average += (static_cast<double>(val
 
 }  // namespace
 
-Pace::Pace(int64_t wanted_period_ns, int64_t start)
+Pace::Pace(int64_t wanted_period_ns, double slowdown, int64_t start)
     : wanted_period_(wanted_period_ns),
+      slowdown_(slowdown),
       start_(start),
       period_(wanted_period_ns > 0 ? wanted_period_ns : kFirstPeriod),
       random_(start) {}
@@ -70,9 +70,8 @@ int64_t Pace::next_round(int64_t now, bool interrupts, int64_t last_activity) {
         own_share = kOwnShareAtWantedRate;
     } else {
         const double age = std::max(1.0, static_cast<double>(now - start_) / kTimeAtFullRate);
-        const auto for_slowdown = static_cast<int64_t>(stop_cost_ / kSlowdown);
-        const int64_t first = interrupts ? std::clamp(for_slowdown, kFirstPeriod, kLongestPeriodForSlowdown)
-                                         : kFirstPeriodOfWaits;
+        const auto for_slowdown = static_cast<int64_t>(std::min(stop_cost_, kDearestStop) / slowdown_);
+        const int64_t first = interrupts ? std::max(for_slowdown, kFirstPeriod) : kFirstPeriodOfWaits;
         period_ = std::min(static_cast<int64_t>(static_cast<double>(first) * age), kLongestPeriod);
     }
     period_ = std::max(period_, static_cast<int64_t>(round_cost_ / own_share));

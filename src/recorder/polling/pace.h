@@ -8,8 +8,8 @@ namespace luge::recorder {
 
 class Pace {
 public:
-    // A period of 0 leaves the rate to this.
-    Pace(int64_t wanted_period_ns, int64_t start);
+    // A period of 0 leaves the rate to this, which then has stops take that share of a thread's time.
+    Pace(int64_t wanted_period_ns, double slowdown, int64_t start);
 
     // The mean time between two looks at a busy thread.
     int64_t period() const { return period_; }
@@ -30,6 +30,7 @@ public:
 
 private:
     const int64_t wanted_period_;
+    const double slowdown_;
     const int64_t start_;
     int64_t period_;
     int64_t last_change_ = 0;

@@ -133,7 +133,7 @@ void Poller::run() try {
     ask_for_prompt_wake_ups();
 
     Polling polling{
-        .samples = samples_, .pace = Pace(period_ns_, monotonic_now()), .stops = BriefStops(pid_)};
+        .samples = samples_, .pace = Pace(period_ns_, slowdown_, monotonic_now()), .stops = BriefStops(pid_)};
     Roster roster(polling);
     roster.follow(pid_);
     roster.take_in(false);

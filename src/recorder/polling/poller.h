@@ -2,6 +2,7 @@
 // brief ptrace stops. It follows a process, its threads and its descendants. See docs/sampling.md.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <thread>
@@ -13,13 +14,20 @@ namespace luge::recorder {
 class Poller {
 public:
     struct Options {
-        bool interrupts = false;  // or else it samples blocked threads only
-        int64_t period_ns = 0;    // 0: it chooses the rate itself
+        bool interrupts = false;   // or else it samples blocked threads only
+        int64_t period_ns = 0;     // 0: it chooses the rate itself
+        double most_slowdown = 1;  // then, as a share of a thread's time
     };
+
+    // The share of a thread's time that it aims at.
+    static double slowdown_for(double most) { return std::min(most, 0.035); }
 
     // Idle until `start`.
     Poller(int pid, Options options)
-        : pid_(pid), period_ns_(options.period_ns), interrupts_(options.interrupts) {}
+        : pid_(pid),
+          period_ns_(options.period_ns),
+          slowdown_(slowdown_for(options.most_slowdown)),
+          interrupts_(options.interrupts) {}
     Poller(const Poller&) = delete;
     Poller& operator=(const Poller&) = delete;
     ~Poller() { stop(); }
@@ -43,6 +51,7 @@ private:
 
     const int pid_;
     const int64_t period_ns_;
+    const double slowdown_;
     std::atomic<bool> interrupts_;
     SampleQueue samples_;
 
