@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "channel/code_change.h"
+#include "channel/probe.h"
 
 namespace luge::channel {
 
@@ -28,8 +29,7 @@ struct ChangeRun {
 
 struct Demotion {
     ChangeRun changes;  // of Image::demote
-    uint32_t thread_field;
-    uint32_t counter_field;
+    ChangeRun fields;   // of Image::demotion_fields
 };
 
 struct Image {
@@ -45,6 +45,7 @@ struct Image {
     ImageArray<CodeChange> install;
     ImageArray<CodeChange> silence;  // applied after `install`
     ImageArray<CodeChange> demote;
+    ImageArray<DemotionField> demotion_fields;
     ImageArray<Demotion> demotions;  // one for each function
     // These are empty unless the recording may need them.
     ImageArray<CodeChange> remove;

@@ -17,16 +17,18 @@
 #include <initializer_list>
 
 #include "channel/adapter.h"
+#include "channel/counter.h"
 #include "channel/record.h"
 #include "channel/watched_call.h"
 
 namespace luge::channel {
 
 inline constexpr const char* kChannelVariable = "LUGE_CHANNEL";
-inline constexpr uint64_t kMagic = 0x04'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
+inline constexpr uint64_t kMagic = 0x05'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
 inline constexpr size_t kPageSize = 4096;
 
 inline constexpr uint32_t kMaxDemoted = 8192;
+inline constexpr unsigned kCoarseTickShift = 10;  // a coarse tick is 2^10 ticks: a microsecond at most
 inline constexpr uint32_t kMaxRemoved = 32768;
 inline constexpr uint32_t kOfferSlots = 1024;
 
@@ -123,6 +125,8 @@ struct alignas(kPageSize) Control {
     // The ids of the functions to count instead of time. A function's place here is that of its counter.
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];
+    // By place: the coarse ticks that should pass between a thread's chosen calls. With 0, all are chosen.
+    std::atomic<uint32_t> choice_intervals[kMaxDemoted];
     // The ids of the functions whose probes are to be taken out.
     std::atomic<uint32_t> removed_count;
     uint32_t removed[kMaxRemoved];
@@ -213,7 +217,7 @@ inline constexpr size_t kFirstAreaOffset = kLobbyOffset + sizeof(Lobby);
 inline constexpr size_t kCountersStart = sizeof(ThreadHeader);
 // This lies in the padding at the header's end, just before the counters.
 inline constexpr size_t kLastCountedStart = kCountersStart + kLastCountedOffset;
-inline constexpr size_t kCountersSize = kMaxDemoted * sizeof(uint64_t);
+inline constexpr size_t kCountersSize = kMaxDemoted * sizeof(Counter);
 inline constexpr size_t kShortSegmentStart = kCountersStart + kCountersSize;
 
 // The place in the area that offset 0 of a segment stands for. The short one has only the last offsets.

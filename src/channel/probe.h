@@ -24,13 +24,15 @@ enum class Probe : uint8_t {
     kHook,      // At the entry or an exit of a function that the runtime watches. Payload: hook_payload().
 };
 inline constexpr unsigned kProbeKinds = 7;
-// No plan uses these routines. The recorder sends the probes of a watched call to the first: see
+// No plan uses these three routines. The recorder sends the probes of a watched call to the first: see
 // watched_call.h. The second is the kEnter of a function that --inside names, and the third is one that
 // passes over the calls that come from the module itself.
 inline constexpr unsigned kWatchedRoutine = 7;
 inline constexpr unsigned kRootEnterRoutine = 8;
 inline constexpr unsigned kOutsideEnterRoutine = 9;
-inline constexpr unsigned kRoutines = 10;
+// Only counting code calls this one, in place of kEnter; see below. Payload: a DemotionField.
+inline constexpr unsigned kChooseRoutine = 10;
+inline constexpr unsigned kRoutines = 11;
 
 enum class Leaving : uint32_t {
     kForGood,   // longjmp, an exception, setcontext
@@ -45,15 +47,34 @@ inline constexpr uint32_t kRoutineTableSize = 128;
 
 // A demoted function's entry counts, in place of its kEnter probe:
 //
-//     mov  %fs:THREAD_FIELD, %reg                  never null
+//     mov  %fs:SLOT, %reg                    never null
 //     mov  kCountersOffset(%reg), %reg
-//     (if %reg is null, take the kEnter probe instead)
-//     movq $PLACE_FIELD, kLastCountedOffset(%reg)  tells where the thread was if it crashes
-//     incq COUNTER_FIELD(%reg)                     one instruction, so a signal handler cannot split it
+//     (if %reg is null, call kChooseRoutine with NO_COUNTER instead)
+//     decl COUNTDOWN(%reg)                   one instruction, so a signal handler cannot split it
+//     (if that is negative, call kChooseRoutine with PLACE instead)
+//     movq $PLACE, kLastCountedOffset(%reg)  tells where the thread was if it crashes
 //
-// The runtime fills in the three 32-bit fields before it makes this code reachable.
+// A call that takes the routine is a chosen call, which is timed. The probe of each exit lies behind a
+// filter, which lets only chosen calls through:
+//
+//     mov   %fs:CHOSEN, %rcx                 minus the stack pointer of the innermost one, or 0
+//     lea   DEPTH(%rsp,%rcx), %rcx
+//     jrcxz probe
 inline constexpr uint8_t kCountersOffset = 16;
 inline constexpr int8_t kLastCountedOffset = -8;
-inline constexpr uint32_t kPlaceFieldBeforeCounterField = 7;
+
+// One of the 32-bit fields in that code. The runtime fills them in before it makes the code reachable.
+struct DemotionField {
+    enum class Kind : uint32_t {
+        kSlot,
+        kCountdown,
+        kPlace,      // of the function's counter, plus one
+        kNoCounter,  // the negative of that
+        kChosen,
+    };
+
+    uint32_t stub_offset;
+    Kind kind;
+};
 
 }  // namespace luge::channel

@@ -35,6 +35,19 @@ struct Record {
     constexpr uint32_t payload() const { return high >> 32; }
 };
 
+// What the kEnter record of a chosen call has in place of a function's id.
+struct ChosenCall {
+    static constexpr uint32_t kMark = 0x80000000;
+    static constexpr uint32_t kMostShift = 20;
+
+    uint32_t place;  // of the function's counter
+    uint32_t shift;  // the call had one chance in 2^shift of being chosen
+
+    constexpr uint32_t payload() const { return kMark | shift << 16 | place; }
+    // The shift exceeds kMostShift unless the payload is one of these.
+    static constexpr ChosenCall from(uint32_t payload) { return {payload & 0xffff, (payload ^ kMark) >> 16}; }
+};
+
 enum class MessageType : uint8_t {
     kPadding,         // fills a segment in which the next message has no room
     kProcessStart,    // ProcessStart; comes before its first thread's kThreadStart

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "channel/code_change.h"
+#include "channel/probe.h"
 
 namespace luge::patch {
 
@@ -61,8 +62,9 @@ struct PlannedFunction {
     uint32_t lender;
     Slice parts;    // of Plan::parts: its code outside [address, address + size), such as a `.cold` part
     Slice install;  // of Plan::changes, like the next two; applied while no thread runs the module
-    // Applied after `install`, in order, while threads run the code: the entry counts, and the exits cost
-    // nothing or next to nothing. Each change lies in one cache line and is safe as a single store.
+    // Applied after `install`, in order, while threads run the code: the entry counts, and the exits pass
+    // their probes by unless the call is chosen. Each change lies in one cache line and is safe as a single
+    // store.
     Slice demote;
     // Applied with `install` to an essential function or a lender that is not traced: turns off its entry and
     // exits.
@@ -71,8 +73,7 @@ struct PlannedFunction {
     // there is passed over. Only with PlanOptions::is_removable.
     Slice remove;
     Slice copies;           // of Plan::copies
-    uint32_t thread_field;  // offsets in the stubs of the counting code's two fields; see channel/probe.h
-    uint32_t counter_field;
+    Slice demotion_fields;  // of Plan::demotion_fields
 };
 
 using channel::Island;
@@ -110,6 +111,7 @@ struct Plan {
     std::vector<uint32_t> id_fields;        // 32 bits, an index in `functions`: add the module's first id
     std::vector<uint32_t> relative_fields;  // 32 bits, a displacement to the module: subtract the distance
     std::vector<uint32_t> absolute_fields;  // 64 bits, an address in the module: add the load bias
+    std::vector<channel::DemotionField> demotion_fields;
     std::vector<channel::UnwindRow> unwind_rows;  // by stub offset
     std::vector<channel::Copy> copies;            // only with PlanOptions::is_running
     std::vector<Island> islands;                  // by address

@@ -37,6 +37,7 @@ void for_each_vector(AnyPlan& plan, Visit visit) {
     visit(plan.id_fields);
     visit(plan.relative_fields);
     visit(plan.absolute_fields);
+    visit(plan.demotion_fields);
     visit(plan.unwind_rows);
     visit(plan.copies);
     visit(plan.islands);

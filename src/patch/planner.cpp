@@ -83,10 +83,7 @@ void append_part(Plan& whole, PlanPart part) {
         function.copies.first += whole.copies.size();
         for (Slice* slice : {&function.install, &function.demote, &function.silence, &function.remove})
             slice->first += whole.changes.size();
-        if (function.demote.count != 0) {
-            function.thread_field += base;
-            function.counter_field += base;
-        }
+        function.demotion_fields.first += whole.demotion_fields.size();
         whole.functions.push_back(function);
     }
     for (channel::CodeChange change : plan.changes) {
@@ -95,6 +92,8 @@ void append_part(Plan& whole, PlanPart part) {
         if (change.after_field != channel::kNoField) add_to_field(&change.after[change.after_field], base);
         whole.changes.push_back(change);
     }
+    for (channel::DemotionField field : plan.demotion_fields)
+        whole.demotion_fields.push_back({base + field.stub_offset, field.kind});
     for (channel::Copy copy : plan.copies) whole.copies.push_back({copy.address, base + copy.stub_offset});
     whole.parts.insert(whole.parts.end(), plan.parts.begin(), plan.parts.end());
     whole.islands.insert(whole.islands.end(), plan.islands.begin(), plan.islands.end());

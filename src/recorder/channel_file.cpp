@@ -208,13 +208,12 @@ void ChannelFile::share_segments(size_t busy_threads) const {
     if (control().segment_allowance.load() != allowance) control().segment_allowance.store(allowance);
 }
 
-void ChannelFile::read_counters(const Area& area, std::span<uint64_t> counters) const {
+std::span<channel::Counter> ChannelFile::counters(const Area& area, size_t count) const {
     // Through the mapping, since read() may tear a counter; but only if the pages exist.
-    if (!reserve(size_t{area.place.page} * kPageSize + channel::kCountersStart, counters.size_bytes()))
-        return;
-    auto* shared =
-        reinterpret_cast<const std::atomic<uint64_t>*>(area.memory.data() + channel::kCountersStart);
-    for (size_t i = 0; i < counters.size(); i++) counters[i] = shared[i].load(std::memory_order_relaxed);
+    if (!reserve(size_t{area.place.page} * kPageSize + channel::kCountersStart,
+                 count * sizeof(channel::Counter)))
+        return {};
+    return {reinterpret_cast<channel::Counter*>(area.memory.data() + channel::kCountersStart), count};
 }
 
 std::optional<uint32_t> ChannelFile::add_image(std::string_view image) {

@@ -64,7 +64,8 @@ public:
     void recycle(Area& area, bool grew);
     // Divides the memory for backlogs among that many busy threads.
     void share_segments(size_t busy_threads) const;
-    void read_counters(const Area& area, std::span<uint64_t> counters) const;
+    // A thread's first counters; none if they have no memory.
+    std::span<channel::Counter> counters(const Area& area, size_t count) const;
 
     // Returns its first page, or nothing if there is no room.
     std::optional<uint32_t> add_image(std::string_view image);

@@ -66,7 +66,7 @@ Recorder::Recorder(RecorderOptions options)
       modules_(options.selection, channel_, collector_.functions, writer_, collector_.gaps, journal_),
       dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.queues,
                   collector_.threads),
-      demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns),
+      demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns, clock_.line()),
       demotes_(options.demote && !options.budget && !options.scope.is_narrow()),
       job_(std::move(options.job)),
       watches_(std::move(options.watches), collector_.functions, collector_.labels),
@@ -166,11 +166,6 @@ size_t Recorder::run_round() {
     desk_.note_requests(requests, now);
     for (Area* area : channel_.take_started()) collector_.add_thread(*area);
     size_t records = collector_.drain(now, clock_.line(), heats_, dispatcher_);
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
-        records +=
-            thread->process() && thread->watch_counted_calls(collector_.processes.is_here(*thread->process()))
-                ? 1
-                : 0;
     if (observer_) records += observer_->catch_up();
     modules_.finish_planned();
     const std::vector<std::unique_ptr<ThreadDrain>> ended = collector_.retire_ended(now);
@@ -208,12 +203,9 @@ size_t Recorder::run_round() {
 
 void Recorder::act_on_heat(trace::Nanos now) {
     if (budget_) budget_->enforce(heats_, now, observer_ ? observer_->delay_ns() : 0);
-    const bool hurries = demotes_ && demoter_.hurries(collector_.threads, now);
+    if (demotes_) demoter_.act(heats_, collector_.threads, observer_ ? &observer_->off_cpu() : nullptr, now);
     for (Heat& heat : heats_) {
-        heat.set_hurry(hurries);
-        demoter_.note_long_calls(heat.take_long(), observer_ ? &observer_->off_cpu() : nullptr);
-        std::vector<HotWindow> hot = heat.take_hot();
-        if (demotes_) demoter_.consider(std::move(hot), collector_.threads, now);
+        heat.forget_findings();
         consider_snapshots(heat.take_slow());
     }
     consider_snapshots(collector_.ranges.take_slow());

@@ -24,7 +24,7 @@ public:
     // A change within one cache line is one store, so a thread that runs the code sees all or none of it.
     // Returns false if its page cannot be written.
     bool apply(const channel::CodeChange& change);
-    // Of counting code that nothing leads to yet.
+    // Of demoted code that nothing leads to yet.
     bool set_stub_field(uint32_t offset, uint32_t value);
     // Of a first change to the module's code, with all pages open.
     void undo(const channel::CodeChange& change) const;

@@ -1,5 +1,6 @@
 #include "runtime/demotion.h"
 
+#include "runtime/chosen_calls.h"
 #include "runtime/code_edit.h"
 #include "runtime/connection.h"
 #include "runtime/locks.h"
@@ -21,13 +22,30 @@ void apply_run(CodeEdit& edit, Image::View<CodeChange> changes, channel::ChangeR
     }
 }
 
+uint32_t value_of(channel::DemotionField::Kind kind, uint32_t place) {
+    using Kind = channel::DemotionField::Kind;
+    switch (kind) {
+        case Kind::kSlot:
+            return reinterpret_cast<uintptr_t>(&luge_thread_slots[0]) - thread_pointer();
+        case Kind::kChosen:
+            return reinterpret_cast<uintptr_t>(&luge_chosen_call) - thread_pointer();
+        case Kind::kCountdown:
+            return place * sizeof(channel::Counter) + offsetof(channel::Counter, tally);
+        case Kind::kNoCounter:
+            return -(place + 1);
+        case Kind::kPlace:
+            break;
+    }
+    return place + 1;
+}
+
 void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
-    if (demotion.changes.count == 0) return;
-    uintptr_t slot_offset = reinterpret_cast<uintptr_t>(&luge_thread_slots[0]) - thread_pointer();
-    if (edit.set_stub_field(demotion.thread_field, slot_offset) &&
-        edit.set_stub_field(demotion.counter_field - channel::kPlaceFieldBeforeCounterField, place + 1) &&
-        edit.set_stub_field(demotion.counter_field, place * sizeof(uint64_t)))
-        apply_run(edit, module.image->view(module.image->demote), demotion.changes);
+    const Image& image = *module.image;
+    for (uint32_t index = 0; index < demotion.fields.count; index++) {
+        const channel::DemotionField field = image.view(image.demotion_fields)[demotion.fields.first + index];
+        if (!edit.set_stub_field(field.stub_offset, value_of(field.kind, place))) return;
+    }
+    apply_run(edit, image.view(image.demote), demotion.changes);
 }
 
 // Goes through the ids from `seen` on, and acts on those that the module has an element for.

@@ -1,4 +1,4 @@
-// Rewrites the functions that the recorder has demoted, so that they count and no longer read the clock, and
+// Rewrites the functions that the recorder has demoted, so that they count most calls, and
 // takes the probes out of those that it has removed. Until that has happened they go on writing records,
 // which the recorder counts, so there is no hurry.
 #pragma once

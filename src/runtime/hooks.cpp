@@ -9,6 +9,7 @@
 #include "runtime/api/marker_hooks.h"
 #include "runtime/bytes.h"
 #include "runtime/calls/descriptors.h"
+#include "runtime/chosen_calls.h"
 #include "runtime/connection.h"
 #include "runtime/exec.h"
 #include "runtime/loader.h"
@@ -65,6 +66,7 @@ void send_child_end(ThreadSlot& slot, int pid, int status) {
 // The frames that the child opened on this thread's stack are gone.
 void after_vfork(ThreadSlot& slot, uintptr_t stack) {
     forget_all_descriptors();
+    end_chosen_calls(0, stack);
     write_record(slot, static_cast<unsigned>(channel::Probe::kLeave), stack,
                  static_cast<uint32_t>(channel::Leaving::kForGood));
     write_record(slot, static_cast<unsigned>(channel::Probe::kLand), stack, 0);

@@ -34,7 +34,7 @@ Routines current_routines() {
     constexpr auto kEnter = static_cast<unsigned>(channel::Probe::kEnter);
     if (!functions_are_on.load())
         routines.by_probe[kEnter] = routines.by_probe[channel::kRootEnterRoutine] =
-            luge_idle_routines[kEnter];
+            routines.by_probe[channel::kChooseRoutine] = luge_idle_routines[kEnter];
     return routines;
 }
 
@@ -165,7 +165,7 @@ bool hook_c_library(ThreadSlot& slot) {
 void turn_functions(bool on) {
     if (functions_are_on.exchange(on) == on) return;
     update_routines();
-    // Without counters, a demoted function takes its entry probe.
+    // Without counters, a demoted function calls its routine, which is now idle.
     if (!on) for_each_slot(launcher, [](ThreadSlot& slot) { std::atomic_ref(slot.counters).store(nullptr); });
 }
 

@@ -52,15 +52,15 @@ uint32_t free_segment(ThreadSlot& slot) {
     return slot.busy[0] ? kSegmentCount : 0;
 }
 
-// Until a thread has counters, a demoted function leaves an entry record, which the recorder counts. So a
-// thread that never fills its first segment needs none.
+// Until a thread has counters, all its calls of demoted functions are chosen. So a thread that never fills
+// its first segment needs none.
 void start_counting(ThreadSlot& slot) {
     if (slot.counters != nullptr || slot.is_paused || !functions_are_on.load() ||
         slot.connection->control->demoted_count.load(std::memory_order_relaxed) == 0)
         return;
     if (!reserve_channel(slot.area + channel::kCountersStart, channel::kCountersSize)) return;
     slot.header().counts.store(1, std::memory_order_release);
-    slot.counters = reinterpret_cast<uint64_t*>(slot.area + channel::kCountersStart);
+    slot.counters = reinterpret_cast<channel::Counter*>(slot.area + channel::kCountersStart);
     // Another thread may have turned them off meanwhile, and found no counters to take away.
     std::atomic_thread_fence(std::memory_order_seq_cst);
     if (!functions_are_on.load()) slot.counters = nullptr;
@@ -110,6 +110,7 @@ std::atomic<bool> functions_are_on = true;
 void start_ring(ThreadSlot& slot) {
     slot.position = &slot.header().position;
     slot.counters = nullptr;
+    slot.chosen.depth.store(0);
     slot.is_fast.store(loader.has_rseq && slot.connection->control->clock == channel::Clock::kTsc);
     slot.sequence = slot.finished_segments = slot.requests = 0;
     slot.reserved_segments = 1;  // the recorder has reserved the short one

@@ -1,16 +1,29 @@
-// Where probes.S goes when it cannot write a record itself, and for every hook and watched call.
+// Where probes.S goes when it cannot write a record itself, for every hook and watched call, and at both
+// ends of a chosen call.
 #include "runtime/calls/watched_calls.h"
+#include "runtime/chosen_calls.h"
 #include "runtime/hooks.h"
 #include "runtime/ring.h"
 #include "runtime/ring_access.h"
 
 namespace luge::runtime {
 
+// As in probes.S: added to the kind of a probe that has written its record.
+constexpr uint64_t kRecorded = 16;
+
 extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
-    if (static_cast<channel::Probe>(registers.kind) == channel::Probe::kHook) return on_hook(registers);
+    const auto probe = static_cast<channel::Probe>(registers.kind % kRecorded);
+    if (probe == channel::Probe::kHook) return on_hook(registers);
     if (registers.kind == channel::kWatchedRoutine) return on_watched_probe(registers);
-    if (const RingAccess access(0); access.slot() != nullptr)
-        write_record(*access.slot(), registers.kind, registers.stack(), registers.payload);
+    if (registers.kind == channel::kChooseRoutine) {
+        registers.payload = choose_call(static_cast<int32_t>(registers.payload), registers.stack());
+        return;
+    }
+    if (registers.kind < kRecorded) {
+        if (const RingAccess access(0); access.slot() != nullptr)
+            write_record(*access.slot(), registers.kind, registers.stack(), registers.payload);
+    }
+    follow_chosen_calls(probe, registers.stack(), registers.payload);
 }
 
 }  // namespace luge::runtime

@@ -15,11 +15,21 @@ struct Scratch {
     size_t size;
 };
 
+// The stack pointers at the entries of a thread's open chosen calls, outermost first.
+struct ChosenCalls {
+    static constexpr uint32_t kMost = 64;
+
+    std::atomic<uint32_t> depth;
+    std::atomic<uintptr_t> stacks[kMost];
+    uintptr_t left_stack;  // from a kLeave probe to its kLand
+    uint64_t random_state;
+};
+
 struct ThreadSlot {
     // Read by probes.S and by the counting code.
     uint8_t* segment;
     std::atomic<channel::Position>* position;  // null until the thread has an area
-    uint64_t* counters;
+    channel::Counter* counters;
 
     std::atomic<bool> is_fast;  // labels may be recorded without blocking signals
     bool is_paused;
@@ -33,6 +43,7 @@ struct ThreadSlot {
     bool busy[channel::kSegmentCount];
     uint8_t segment_at[channel::kSegmentCount];  // the header's copy is not to be trusted
 
+    ChosenCalls chosen;
     Scratch scratch;
     uint64_t described[channel::kDescribedDescriptors];
 

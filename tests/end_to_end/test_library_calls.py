@@ -61,9 +61,15 @@ def test_calls_from_a_signal_handler_are_all_there(luge, build):
     assert luge.calls("--under", "interrupted")["write"] == writes and luge.is_whole()
 
 
-def test_a_seccomp_filter_stops_the_looking_up_of_descriptors(luge, build):
+def test_the_programs_own_seccomp_filter_stops_the_looking_up_of_descriptors(luge, build):
     luge.record(build("system_calls.c", "-w"), "sandboxed")
     assert [sorted(arguments) for name, arguments in library_calls(luge, "--only", "fsync")] == [["fd", "result"]]
+
+
+def test_descriptors_keep_their_paths_under_a_filter_that_luge_itself_has(luge, build, folder):
+    program = build("system_calls.c", "-w")
+    assert run([program, "without-perf", luge.path, "record", program, "files"], folder).status == 0
+    assert [arguments["path"] for _, arguments in library_calls(luge, "--only", "fsync")] == [f"{folder}/first.txt"]
 
 
 def test_arguments_are_salvaged(luge, build, folder):

@@ -1,4 +1,4 @@
-// The counting code, in each of its shapes.
+// The counting code and the exits' filters, in each of their shapes.
 #include "patch/assembly_test.h"
 
 namespace luge::patch {
@@ -14,12 +14,43 @@ TEST_F(Demotion, CountsWithoutProbes) {
     EXPECT_EQ(sample->count_of("f"), 2);
 }
 
-TEST_F(Demotion, AThreadWithoutCountersTakesTheEntryProbe) {
+TEST_F(Demotion, AThreadWithoutCountersLeavesEachCallToTheRuntime) {
     load("fn f; lea 1(%rdi), %rax; nop; ret; end f");
     sample->demote();
     sample->drop_counters();
-    EXPECT_EQ(call("f", 1), "2: enter f");
+    EXPECT_EQ(call("f", 1), "2: choose f, exit f");
     EXPECT_EQ(sample->count_of("f"), 0);
+}
+
+TEST_F(Demotion, AChosenCallIsTimedAtAnyExitAndNotCounted) {
+    load(R"(
+        fn f
+            mov $1, %eax; cmp $1, %rdi; jb 1f; {disp32} je .Lg; cmp $3, %rdi; jb 2f
+            lea .Lh(%rip), %rcx; jmp *%rcx
+            1: mov $2, %eax; ret
+            2: mov $3, %eax; ret
+        end f
+        fn other; .Lg: mov $7, %eax; ret; end other
+        fn last; .Lh: mov $8, %eax; ret; end last)")
+        .demote();
+    const std::vector<std::pair<std::string, std::string>> exits = {
+        {"2: ", "exit f"}, {"7: ", "tail other"}, {"3: ", "exit f"}, {"8: ", "jump last"}};
+    for (size_t way = 0; way < exits.size(); way++) {
+        sample->set_countdown("f", 1);
+        EXPECT_EQ(call("f", static_cast<long>(way)), exits[way].first);
+        EXPECT_EQ(call("f", static_cast<long>(way)), exits[way].first + "choose f, " + exits[way].second);
+    }
+    EXPECT_EQ(sample->count_of("f"), exits.size());
+}
+
+TEST_F(Demotion, CountedCallsInsideAChosenOneLeaveNoRecord) {
+    load(R"(
+        fn inner; test %rdi, %rdi; jz 1f; dec %rdi; call inner; add $1, %rax; ret; 1: mov $0, %eax; ret; end inner
+        fn outer; mov $3, %edi; call inner; add $10, %rax; ret; end outer)")
+        .demote();
+    sample->set_countdown("outer", 0);
+    EXPECT_EQ(call("outer"), "13: choose outer, exit outer");
+    EXPECT_EQ(sample->count_of("inner"), 4);
 }
 
 TEST_F(Demotion, WorksAtEveryPlaceInACacheLine) {
@@ -45,6 +76,10 @@ TEST_F(Demotion, KeepsTheFlagsAndRegistersThatACalleeLeavesAlone) {
             pushfq; pop %rdx; and $0x8d5, %edx; or %rcx, %rax; or %rdx, %rax; ret
         end caller)")
         .demote();
+    for (long flags : {0x000, 0x8d5, 0x801, 0x0c0, 0x014})
+        EXPECT_EQ(sample->call("caller", flags), 0x30000 | flags);
+    EXPECT_EQ(sample->count_of("idle"), 5);
+    sample->set_countdown("idle", 0);
     for (long flags : {0x000, 0x8d5, 0x801, 0x0c0, 0x014})
         EXPECT_EQ(sample->call("caller", flags), 0x30000 | flags);
     EXPECT_EQ(sample->count_of("idle"), 5);

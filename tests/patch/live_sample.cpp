@@ -1,4 +1,4 @@
-// The least that a runtime must do for a plan, for one thread.
+// The least that a runtime must do for a plan, for one thread and one chosen call at a time.
 #include "patch/live_sample.h"
 
 #include <dlfcn.h>
@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstring>
+#include <map>
 
 #include "channel/probe.h"
 #include "patch/planner.h"
@@ -19,15 +20,23 @@ struct ProbeRecord {
 
 extern "C" {
 ProbeRecord* probe_cursor;
-extern const uint64_t probe_routines[luge::channel::kProbeKinds];
+extern const uint64_t probe_routines[luge::channel::kRoutines];
+thread_local uint64_t probe_chosen_call;
 }
 
 asm(R"(
-    .irp kind, 0, 1, 2, 3, 4, 5, 6
+    .irp kind, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
     .pushsection .text
 probe_routine_\kind:
     push %rax
     push %rcx
+    .if \kind == 10
+    lea 159(%rsp), %rax
+    not %rax
+    mov %rax, %fs:probe_chosen_call@tpoff
+    .elseif \kind != 1
+    movq $0, %fs:probe_chosen_call@tpoff
+    .endif
     mov probe_cursor(%rip), %rax
     mov 24(%rsp), %ecx
     movl $\kind, (%rax)
@@ -43,7 +52,7 @@ probe_routine_\kind:
     .pushsection .data
     .balign 8
 probe_routines:
-    .irp kind, 0, 1, 2, 3, 4, 5, 6
+    .irp kind, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
     .quad probe_routine_\kind
     .endr
     .popsection
@@ -60,7 +69,7 @@ std::array<ProbeRecord, 1 << 16> records;
 
 struct ThreadState {
     uint8_t unused[channel::kCountersOffset];
-    uint64_t* counters;
+    channel::Counter* counters;
 };
 ThreadState thread_state;
 thread_local ThreadState* thread_pointer = &thread_state;
@@ -86,6 +95,8 @@ LiveSample::LiveSample(const std::filesystem::path& path, const patch::PlanOptio
     bias_ = loaded->l_addr;
     probe_cursor = records.data();
     thread_state.counters = &counters_[1];
+    probe_chosen_call = 0;
+    for (channel::Counter& counter : counters_) set_countdown(counter, channel::Counter::kLongestCountdown);
     load_stubs();
 }
 
@@ -105,13 +116,21 @@ void LiveSample::load_stubs() {
     for (uint32_t offset : plan_.relative_fields)
         add_to<uint32_t>(stubs_ + offset, bias_ - reinterpret_cast<uint64_t>(stubs_));
     for (uint32_t offset : plan_.absolute_fields) add_to<uint64_t>(stubs_ + offset, bias_);
-    for (size_t index = 0; index < plan_.functions.size(); index++) {
-        const patch::PlannedFunction& planned = plan_.functions[index];
-        if (planned.demote.count == 0) continue;
-        add_to<uint32_t>(stubs_ + planned.thread_field, reinterpret_cast<char*>(&thread_pointer) -
-                                                            static_cast<char*>(__builtin_thread_pointer()));
-        add_to<uint32_t>(stubs_ + planned.counter_field, index * sizeof(uint64_t));
-    }
+    for (size_t index = 0; index < plan_.functions.size(); index++) fill_demotion_fields(index);
+}
+
+void LiveSample::fill_demotion_fields(size_t place) {
+    using Kind = channel::DemotionField::Kind;
+    auto offset_of = [](void* variable) {
+        return static_cast<char*>(variable) - static_cast<char*>(__builtin_thread_pointer());
+    };
+    const std::map<Kind, uint32_t> values = {{Kind::kSlot, offset_of(static_cast<void*>(&thread_pointer))},
+                                             {Kind::kChosen, offset_of(&probe_chosen_call)},
+                                             {Kind::kPlace, place + 1},
+                                             {Kind::kNoCounter, place + 1},
+                                             {Kind::kCountdown, place * sizeof(channel::Counter)}};
+    for (channel::DemotionField field : plan_.functions[place].demotion_fields.of(plan_.demotion_fields))
+        add_to(stubs_ + field.stub_offset, values.at(field.kind));
 }
 
 void LiveSample::apply(patch::Slice patch::PlannedFunction::*changes) {
@@ -153,6 +172,10 @@ std::string LiveSample::take_log() {
     for (const ProbeRecord* record = records.data(); record != probe_cursor; record++) {
         auto name = [&] { return name_at(bias_ + plan_.functions.at(record->payload).address); };
         if (!log.empty()) log += ", ";
+        if (record->kind == channel::kChooseRoutine) {
+            log += "choose " + name_at(bias_ + plan_.functions.at(record->payload - 1).address);
+            continue;
+        }
         switch (static_cast<Probe>(record->kind)) {
             case Probe::kEnter:
                 log += "enter " + name();

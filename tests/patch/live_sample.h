@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "binary/function_names.h"
+#include "channel/counter.h"
 #include "patch/plan.h"
 
 namespace luge::testing {
@@ -26,16 +27,23 @@ public:
     void silence() { apply(&patch::PlannedFunction::silence); }
     // Makes the calling thread one that has no counters.
     void drop_counters();
+    // That many calls are counted, and the later ones chosen.
+    void set_countdown(std::string_view name, uint32_t calls) { set_countdown(counter_of(name), calls); }
 
     long call(std::string_view name, long argument = 0) const;
     // The probes since the last look, such as "enter f, tail g, enter g, exit g".
     std::string take_log();
-    uint64_t count_of(std::string_view name) const {
-        return counters_[1 + &function(name) - plan_.functions.data()];
-    }
+    uint64_t count_of(std::string_view name) { return counter_of(name).calls(); }
 
 private:
+    channel::Counter& counter_of(std::string_view name) {
+        return counters_[1 + &function(name) - plan_.functions.data()];
+    }
+    static void set_countdown(channel::Counter& counter, uint32_t calls) {
+        counter.tally = {calls, static_cast<uint32_t>(counter.calls()) + calls};
+    }
     void load_stubs();
+    void fill_demotion_fields(size_t place);
     void apply(patch::Slice patch::PlannedFunction::*changes);
     std::string name_at(uint32_t low_bits_of_address) const;
 
@@ -45,7 +53,7 @@ private:
     void* library_ = nullptr;
     uint64_t bias_ = 0;
     uint8_t* stubs_ = nullptr;
-    std::vector<uint64_t> counters_;  // after the word for the last counted function
+    std::vector<channel::Counter> counters_;  // after one that has room for the last counted function
 };
 
 }  // namespace luge::testing

@@ -49,10 +49,8 @@ protected:
 
 TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
     std::vector<bool> is_free(plan.stubs.size());  // the runtime fills these in
-    for (const PlannedFunction& function : plan.functions)
-        for (uint32_t field : {function.thread_field, function.counter_field,
-                               function.counter_field - channel::kPlaceFieldBeforeCounterField})
-            if (field < is_free.size()) std::fill_n(is_free.begin() + field, 4, true);
+    for (channel::DemotionField field : plan.demotion_fields)
+        std::fill_n(is_free.begin() + field.stub_offset, 4, true);
     size_t tried = 0;
     for (size_t offset = channel::kRoutineTableSize; offset < plan.stubs.size(); offset++) {
         if (is_free[offset] || plan.stubs[offset] == 0xcc) continue;
@@ -66,7 +64,9 @@ TEST_F(Verifier, RejectsAnyWrongByteOfAChange) {
     for (channel::CodeChange& change : plan.changes) {
         for (size_t index = 0; index < change.size; index++) {
             EXPECT_TRUE(rejects(change.before[index], 1)) << change.address << " + " << index;
-            EXPECT_TRUE(rejects(change.after[index], 1)) << change.address << " + " << index;
+            // With the next prefix, a no-op is one still.
+            EXPECT_TRUE(rejects(change.after[index], change.after[index] == 0x66 ? 2 : 1))
+                << change.address << " + " << index;
         }
     }
 }
@@ -88,6 +88,17 @@ TEST_F(Verifier, RejectsAnyFieldThatIsNotListed) {
             EXPECT_FALSE(faults().empty()) << field;
             *fields = all;
         }
+    }
+}
+
+TEST_F(Verifier, RejectsAnyWrongFieldOfADemotion) {
+    ASSERT_FALSE(plan.demotion_fields.empty());
+    for (channel::DemotionField& field : plan.demotion_fields) {
+        EXPECT_TRUE(rejects(field.stub_offset, 1)) << field.stub_offset;
+        const auto kind = std::exchange(
+            field.kind, static_cast<channel::DemotionField::Kind>(static_cast<int>(field.kind) ^ 1));
+        EXPECT_FALSE(faults().empty()) << field.stub_offset;
+        field.kind = kind;
     }
 }
 

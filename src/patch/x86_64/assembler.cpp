@@ -129,6 +129,15 @@ void Assembler::link(uint32_t jump_field, uint32_t destination) {
     std::memcpy(&code_[jump_field], &displacement, sizeof displacement);
 }
 
+uint32_t Assembler::short_jump_within(uint8_t opcode) {
+    bytes({opcode, 0});
+    return here() - 1;
+}
+
+void Assembler::link_short(uint32_t jump_field, uint32_t destination) {
+    code_[jump_field] = static_cast<uint8_t>(destination - (jump_field + 1));
+}
+
 uint8_t Assembler::condition_of(const Instruction& branch) const {
     return branch.flow == Flow::kJump ? kAlways : Details(file_, branch.address).instruction.opcode & 0x0f;
 }

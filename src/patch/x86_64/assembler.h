@@ -36,13 +36,19 @@ public:
 
     void bytes(std::initializer_list<uint8_t> list) { code_.insert(code_.end(), list); }
     uint32_t field(uint32_t value);  // returns its offset
-    void align(uint32_t boundary);   // only where control does not pass
+    void demotion_field(channel::DemotionField::Kind kind) {
+        part_.plan.demotion_fields.push_back({field(0), kind});
+    }
+    void align(uint32_t boundary);  // only where control does not pass
 
     // These keep the unwind rows up to date.
     void move_stack(int32_t deeper);
     void push(uint8_t number);
     void pop(uint8_t number);
     uint32_t push_value(uint32_t value);  // returns the field's offset
+    void push_demotion_field(channel::DemotionField::Kind kind) {
+        part_.plan.demotion_fields.push_back({push_value(0), kind});
+    }
     void push_from(uint32_t module_address);
     void push_target_of(const Instruction& indirect_jump);
     void call_routine(uint8_t slot, int32_t popped);
@@ -54,6 +60,9 @@ public:
     // flag.
     uint32_t jump_if_target_is(const Instruction& indirect_jump, uint32_t address);
     void link(uint32_t jump_field, uint32_t destination);
+    // Likewise for a jump with a one-byte opcode and a one-byte displacement, which must reach.
+    uint32_t short_jump_within(uint8_t opcode);
+    void link_short(uint32_t jump_field, uint32_t destination);
 
     uint8_t condition_of(const Instruction& branch) const;
     void copy(const Instruction& instruction);  // any but a direct branch or a call

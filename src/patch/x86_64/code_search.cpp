@@ -73,11 +73,4 @@ std::optional<uint32_t> system_call_helper_of(const binary::ElfFile& file, CodeR
     return bodies.size() == 1 ? first_helper(file, {bodies[0], kBodyBytes}) : std::nullopt;
 }
 
-std::optional<uint32_t> callee_before(const binary::ElfFile& file, uint32_t return_address) {
-    const uint32_t address = return_address - kJumpSize;
-    const std::optional<Instruction> call = decode(file.bytes_at(address), address);
-    return call && call->flow == Flow::kCall && call->end() == return_address ? std::optional(call->target)
-                                                                              : std::nullopt;
-}
-
 }  // namespace luge::patch

@@ -20,7 +20,4 @@ std::vector<uint32_t> code_addresses_in(const binary::ElfFile& file, CodeRange f
 // only jumps to another is looked for there.
 std::optional<uint32_t> system_call_helper_of(const binary::ElfFile& file, CodeRange function);
 
-// The function that a direct call with this return address leads to.
-std::optional<uint32_t> callee_before(const binary::ElfFile& file, uint32_t return_address);
-
 }  // namespace luge::patch

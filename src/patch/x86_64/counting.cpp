@@ -1,21 +1,32 @@
-// With the flags and a register dead, counting is six instructions:
+// With the flags and a register dead, counting is seven instructions:
 //
-//     mov  %fs:THREAD, %reg
+//     mov  %fs:SLOT, %reg
 //     mov  COUNTERS(%reg), %reg
 //     test %reg, %reg
-//     jz   way_out
+//     jz   without_counters
+//     decl COUNTDOWN(%reg)
+//     js   counted_down
 //     movq $PLACE, LAST_COUNTED(%reg)
-//     incq COUNTER(%reg)
 //
-// With the flags live, the register is %rcx, which `jrcxz` tests without them, and the increment stands
-// between `lahf; seto %al` and `add $127, %al; sahf`. Live registers are pushed.
+// With the flags live, these stand between `lahf; seto %al` and `add $127, %al; sahf`. Live registers are
+// pushed.
 #include "patch/x86_64/counting.h"
 
 #include <bit>
 
 #include "channel/probe.h"
+#include "patch/x86_64/jump_sizes.h"
 
 namespace luge::patch {
+namespace {
+
+using Field = channel::DemotionField::Kind;
+
+constexpr uint8_t kShortJump = 0xeb;
+constexpr uint8_t kJumpIfZero = 0x74;
+constexpr uint8_t kJumpIfNegative = 0x78;
+
+}  // namespace
 
 CountingCode::CountingCode(Assembler& assembler, uint32_t entry_address, DeadState dead,
                            bool red_zone_is_free)
@@ -25,27 +36,49 @@ CountingCode::CountingCode(Assembler& assembler, uint32_t entry_address, DeadSta
       red_zone_is_free_(red_zone_is_free),
       scratch_(dead.flags && dead.registers != 0 ? std::countr_zero(dead.registers) : kRcx) {}
 
-bool CountingCode::uses_stack() const { return !is_dead(scratch_) || (!dead_.flags && !is_dead(kRax)); }
-
-int32_t CountingCode::depth_at_test() const {
-    return (uses_stack() && !red_zone_is_free_ ? Assembler::kRedZone : 0) + (is_dead(scratch_) ? 0 : 8);
+void CountingCode::save() {
+    if (skips_red_zone()) assembler_.move_stack(Assembler::kRedZone);
+    if (!is_dead(scratch_)) assembler_.push(scratch_);
+    if (saves_rax()) assembler_.push(kRax);
+    if (!dead_.flags) assembler_.bytes({0x9f, 0x0f, 0x90, 0xc0});
 }
 
 void CountingCode::restore() {
+    if (!dead_.flags) assembler_.bytes({0x04, 0x7f, 0x9e});
+    if (saves_rax()) assembler_.pop(kRax);
     if (!is_dead(scratch_)) assembler_.pop(scratch_);
-    if (uses_stack() && !red_zone_is_free_) assembler_.move_stack(-Assembler::kRedZone);
+    if (skips_red_zone()) assembler_.move_stack(-Assembler::kRedZone);
 }
 
-void CountingCode::write_way_out(uint32_t timed_entry) {
-    way_out_ = assembler_.here();
-    assembler_.stand_for(entry_address_, depth_at_test());
+void CountingCode::begin_way_out(Field payload) {
+    assembler_.stand_for(entry_address_, (skips_red_zone() ? Assembler::kRedZone : 0) +
+                                             (is_dead(scratch_) ? 0 : 8) + (saves_rax() ? 8 : 0));
     restore();
-    assembler_.link(assembler_.jump_within(), timed_entry);
+    assembler_.move_stack(Assembler::kRedZone);
+    assembler_.push_demotion_field(payload);
 }
 
-void CountingCode::write(PlannedFunction& function) {
-    if (uses_stack() && !red_zone_is_free_) assembler_.move_stack(Assembler::kRedZone);
-    if (!is_dead(scratch_)) assembler_.push(scratch_);
+uint32_t CountingCode::size_of_ways_out() const {
+    const uint32_t restoring = (dead_.flags ? 0 : 3) + (saves_rax() ? 1 : 0) + (is_dead(scratch_) ? 0 : 1) +
+                               (skips_red_zone() ? 8 : 0);
+    return 2 * (restoring + 10) + kShortJumpSize + 6 + kJumpSize;
+}
+
+// Most counting stubs then lie in one cache line, and a short jump reaches back from there.
+void CountingCode::write_ways_out(uint32_t timed_code) {
+    while ((assembler_.here() + size_of_ways_out()) % kCacheLine != 0) assembler_.bytes({0xcc});
+    without_counters_ = assembler_.here();
+    begin_way_out(Field::kNoCounter);
+    const uint32_t to_call = assembler_.short_jump_within(kShortJump);
+    counted_down_ = assembler_.here();
+    begin_way_out(Field::kPlace);
+    assembler_.link_short(to_call, assembler_.here());
+    assembler_.call_routine(channel::kChooseRoutine, Assembler::kRedZone + 8);
+    assembler_.link(assembler_.jump_within(), timed_code);
+}
+
+void CountingCode::write() {
+    save();
 
     // The parts of the REX and ModRM bytes that name the register as an operand, and as a base.
     const uint8_t low = scratch_ & 7;
@@ -55,24 +88,18 @@ void CountingCode::write(PlannedFunction& function) {
     auto modrm = [](int mode, int reg, int rm) { return static_cast<uint8_t>(mode << 6 | reg << 3 | rm); };
 
     assembler_.bytes({0x64, rex_operand, 0x8b, modrm(0, low, 4), 0x25});
-    function.thread_field = assembler_.field(0);
+    assembler_.demotion_field(Field::kSlot);
     assembler_.bytes({rex_both, 0x8b, modrm(1, low, low), channel::kCountersOffset});
-    if (dead_.flags) assembler_.bytes({rex_both, 0x85, modrm(3, low, low)});
-    const uint8_t jump_if_zero = dead_.flags ? 0x74 : 0xe3;
-    assembler_.bytes({jump_if_zero, static_cast<uint8_t>(way_out_ - (assembler_.here() + 2))});
+    assembler_.bytes({rex_both, 0x85, modrm(3, low, low)});
+    assembler_.link_short(assembler_.short_jump_within(kJumpIfZero), without_counters_);
 
-    if (!dead_.flags) {
-        if (!is_dead(kRax)) assembler_.push(kRax);
-        assembler_.bytes({0x9f, 0x0f, 0x90, 0xc0});
-    }
+    if (scratch_ >= 8) assembler_.bytes({0x41});
+    assembler_.bytes({0xff, modrm(2, 1, low)});
+    assembler_.demotion_field(Field::kCountdown);
+    assembler_.link_short(assembler_.short_jump_within(kJumpIfNegative), counted_down_);
+
     assembler_.bytes({rex_base, 0xc7, modrm(1, 0, low), static_cast<uint8_t>(channel::kLastCountedOffset)});
-    assembler_.field(0);
-    assembler_.bytes({rex_base, 0xff, modrm(2, 0, low)});
-    function.counter_field = assembler_.field(0);
-    if (!dead_.flags) {
-        assembler_.bytes({0x04, 0x7f, 0x9e});
-        if (!is_dead(kRax)) assembler_.pop(kRax);
-    }
+    assembler_.demotion_field(Field::kPlace);
     restore();
 }
 

@@ -10,23 +10,27 @@ class CountingCode {
 public:
     CountingCode(Assembler& assembler, uint32_t entry_address, DeadState dead, bool red_zone_is_free);
 
-    // Falls through with the call counted. Sets the function's two fields.
-    void write(PlannedFunction& function);
-    // The way out for a thread that has no counters. It must lie shortly before the code that write() writes.
-    void write_way_out(uint32_t timed_entry);
+    // The ways out for a chosen call, which goes on at `timed_code`. They end where a cache line does.
+    void write_ways_out(uint32_t timed_code);
+    // Must follow them. Falls through with the call counted.
+    void write();
 
 private:
     bool is_dead(uint8_t number) const { return (dead_.registers >> number & 1) != 0; }
-    bool uses_stack() const;
-    int32_t depth_at_test() const;
+    bool saves_rax() const { return !dead_.flags && !is_dead(kRax); }
+    bool skips_red_zone() const { return (!is_dead(scratch_) || saves_rax()) && !red_zone_is_free_; }
+    void save();
     void restore();
+    void begin_way_out(channel::DemotionField::Kind payload);
+    uint32_t size_of_ways_out() const;
 
     Assembler& assembler_;
     uint32_t entry_address_;
     DeadState dead_;
     bool red_zone_is_free_;
     uint8_t scratch_;
-    uint32_t way_out_ = 0;
+    uint32_t without_counters_ = 0;  // the two ways out
+    uint32_t counted_down_ = 0;
 };
 
 }  // namespace luge::patch

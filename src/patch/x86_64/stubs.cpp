@@ -1,6 +1,5 @@
 // Each window has a stub: its instructions with the probes between them, and a jump back. The entry's window
-// has a second one, which counts the call and has no probes. That one goes on copying up to a nearby `ret` or
-// `jmp`, which spares most small functions the jump back.
+// has a second one, which counts the call and has no probes; see counted_copy.h.
 #include "patch/x86_64/stubs.h"
 
 #include <algorithm>
@@ -10,7 +9,9 @@
 
 #include "binary/imports.h"
 #include "channel/probe.h"
+#include "patch/counted_copy.h"
 #include "patch/x86_64/counting.h"
+#include "patch/x86_64/exit_filter.h"
 #include "patch/x86_64/jump_sizes.h"
 
 namespace luge::patch {
@@ -25,8 +26,6 @@ constexpr uint8_t kJumpOpcode = 0xe9;
 constexpr uint8_t kCallOpcode = 0xe8;
 constexpr uint8_t kShortJumpOpcode = 0xeb;
 constexpr uint8_t kIgnoredPrefix = 0x2e;
-constexpr uint32_t kMostBytesCopied = 64;
-constexpr uint32_t kCountingAlignment = 64;  // most counting stubs then lie in one cache line
 
 CodeChange reversed(CodeChange change) {
     std::swap(change.before, change.after);
@@ -49,6 +48,7 @@ public:
 
     void run() {
         planned_.copies.first = plan_.copies.size();
+        planned_.demotion_fields.first = plan_.demotion_fields.size();
         for (const Window& window : request_.placement.windows) write_window(window);
         for (auto [field, index] : jumps_to_copies_) assembler_.link(field, copies_.at(index));
         planned_.install = append(install_);
@@ -56,6 +56,7 @@ public:
         if (planned_.essential || request_.lends) planned_.silence = append(silence_);
         if (request_.traced && request_.is_removable) planned_.remove = append(remove_);
         planned_.copies.count = plan_.copies.size() - planned_.copies.first;
+        planned_.demotion_fields.count = plan_.demotion_fields.size() - planned_.demotion_fields.first;
     }
 
 private:
@@ -121,26 +122,20 @@ private:
         if (counts) assembler_.align(8);
         uint32_t stub = assembler_.here();
         install(window, stub);
-        CodeChange way_in = install_.empty() ? CodeChange{} : install_.back();
 
         size_t first_bypass = silence_.size();
         open(window, has_switch);
-        uint32_t timed_entry = assembler_.here();
         if (window.first == function_.entry) write_entry_probes();
-        size_t first_exit_bypass = silence_.size();
+        uint32_t timed_code = assembler_.here();
         first_listed_ = window.form == Form::kDetached ? window.first : window.first + 1;
-        write_run(window.first, window.end, true);
+        write_run(window.first, window.end);
 
         if (counts) {
-            uint32_t counting = write_counting_stub(window, timed_entry);
+            uint32_t counting = write_counting_stub(window, timed_code);
+            // The entry goes first, so that no timed call begins whose exit is filtered out.
             demote_.insert(demote_.begin(), has_switch ? transfer(stub, true, kJumpOpcode, counting)
                                                        : retarget(transfer_address(window), stub, counting));
         }
-        if ((silence_.size() > first_bypass || has_guards(window)) && can_undo(window))
-            demote_.push_back(reversed(way_in));
-        else
-            demote_.insert(demote_.end(), silence_.begin() + static_cast<ptrdiff_t>(first_exit_bypass),
-                           silence_.end());
         if (request_.is_removable) plan_removal(window, stub, first_bypass, counts);
     }
 
@@ -207,60 +202,56 @@ private:
         return change;
     }
 
-    bool has_guards(const Window& window) const {
-        return !request_.placement.guarded.empty() &&
-               std::ranges::count(std::span(code_).subspan(window.first, window.end - window.first),
-                                  Flow::kIndirectJump, &Instruction::flow) != 0;
-    }
-
-    bool can_undo(const Window& window) const {
-        if (window.first == function_.entry || window.hosted_bytes != 0) return false;
-        if (window.form != Form::kJump && window.form != Form::kShortJump) return false;
-        if (!in_one_line(code_[window.first].address,
-                         window.form == Form::kJump ? kJumpSize : kShortJumpSize))
-            return false;
-        for (uint32_t index = window.first; index < window.end; index++)
-            if (request_.placement.is_redirected(index) || redirection_of(code_[index]) != kNowhere)
-                return false;
-        return true;
-    }
-
-    uint32_t write_counting_stub(const Window& window, uint32_t timed_entry) {
+    uint32_t write_counting_stub(const Window& window, uint32_t timed_code) {
         uint32_t address = code_[window.first].address;
         CountingCode counting(assembler_, address, find_dead_state(file_, address),
                               function_.certainly_called);
-        counting.write_way_out(timed_entry);
-        assembler_.align(kCountingAlignment);
+        counting.write_ways_out(timed_code);
         uint32_t start = assembler_.here();
         open(window, false);
-        counting.write(planned_);
-        write_run(window.first, end_of_counted_copy(window), false);
+        counting.write();
+        write_counted_copy();
         return start;
     }
 
-    uint32_t end_of_counted_copy(const Window& window) const {
-        for (uint32_t index = window.first;
-             code_[index].end() - code_[window.first].address <= kMostBytesCopied; index++) {
+    void write_counted_copy() {
+        const std::vector<uint32_t> copied = choose_counted_copy(function_, request_.placement);
+        auto is_copied = [&](uint32_t index) { return std::ranges::binary_search(copied, index); };
+        std::multimap<uint32_t, uint32_t> jumps_ahead;  // an instruction, and a field that is for it
+        for (uint32_t index : copied) {
             const Instruction& instruction = code_[index];
-            if (instruction.pinned || instruction.is_call()) break;
-            if (!instruction.falls_through()) return index + 1;
-            if (instruction.last) break;
+            for (auto [jump, end] = jumps_ahead.equal_range(index); jump != end; ++jump)
+                assembler_.link(jump->second, assembler_.here());
+            if (!instruction.reached) continue;
+            const uint32_t destination = instruction.is_direct_branch() && instruction.exit == Exit::kNone
+                                             ? function_.destination_of(instruction)
+                                             : kNowhere;
+            if (destination > index && is_copied(destination)) {
+                assembler_.begin_copy_of(instruction.address);
+                jumps_ahead.emplace(destination,
+                                    assembler_.jump_within(assembler_.condition_of(instruction)));
+            } else if (instruction.flow != Flow::kNop) {
+                write_instruction(instruction);
+            }
+            if (instruction.falls_through() && !instruction.is_call() && !is_copied(index + 1)) {
+                assembler_.stand_for(instruction.end());
+                assembler_.jump_to_module(instruction.end());
+            }
         }
-        return window.end;
     }
 
-    void write_run(uint32_t first, uint32_t end, bool with_probes) {
+    void write_run(uint32_t first, uint32_t end) {
         for (uint32_t index = first; index < end; index++) {
             const Instruction& instruction = code_[index];
-            if (with_probes && request_.placement.is_redirected(index)) copies_[index] = assembler_.here();
-            if (with_probes && request_.lists_copies && instruction.reached && index >= first_listed_)
+            if (request_.placement.is_redirected(index)) copies_[index] = assembler_.here();
+            if (request_.lists_copies && instruction.reached && index >= first_listed_)
                 plan_.copies.push_back({instruction.address, assembler_.here()});
             if (!instruction.reached || instruction.flow == Flow::kNop) continue;
             assembler_.stand_for(instruction.address);
-            if (with_probes && instruction.flow == Flow::kIndirectJump) write_guards(instruction);
-            if (with_probes && instruction.stack_switch != Switch::kNone)
+            if (instruction.flow == Flow::kIndirectJump) write_guards(instruction);
+            if (instruction.stack_switch != Switch::kNone)
                 write_switch(instruction);
-            else if (with_probes && instruction.exit != Exit::kNone)
+            else if (instruction.exit != Exit::kNone)
                 write_exit(instruction);
             else
                 write_instruction(instruction);
@@ -268,7 +259,7 @@ private:
         const Instruction& last = code_[end - 1];
         if (last.reached && last.falls_through() && !last.is_call()) {
             assembler_.stand_for(last.end());
-            if (with_probes && !last.last && request_.placement.is_redirected(end))
+            if (!last.last && request_.placement.is_redirected(end))
                 jumps_to_copies_.emplace_back(assembler_.jump_within(), end);
             else
                 assembler_.jump_to_module(last.end());
@@ -321,10 +312,20 @@ private:
             conditional ? assembler_.jump_within(assembler_.condition_of(instruction) ^ 1) : 0;
         for (const Hook* hook : request_.hooks)
             if (hook->at_exit) write_probe(Probe::kHook, channel::hook_payload(hook->id, true));
+        auto leave = [&] {
+            if (!conditional) return write_instruction(instruction);
+            assembler_.begin_copy_of(instruction.address);
+            assembler_.jump_to_module(instruction.target);
+        };
+        if (demotable_) {
+            // A jump may lead to code that still needs the red zone.
+            const bool red_zone_is_free =
+                instruction.flow == Flow::kReturn && instruction.frameless && function_.certainly_called;
+            demote_.push_back(write_exit_filter(assembler_, instruction.address, red_zone_is_free, leave));
+        }
         if (request_.traced) write_exit_probe(instruction);
-        if (!conditional) return write_instruction(instruction);
-        assembler_.jump_to_module(instruction.target);
-        assembler_.link(not_taken, assembler_.here());
+        leave();
+        if (conditional) assembler_.link(not_taken, assembler_.here());
     }
 
     void write_exit_probe(const Instruction& instruction) {

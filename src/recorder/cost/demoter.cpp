@@ -1,6 +1,9 @@
 #include "recorder/cost/demoter.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "support/parallel.h"
 
 namespace luge::recorder {
 namespace {
@@ -8,25 +11,21 @@ namespace {
 using trace::Nanos;
 
 // A call in flight loses its time when its function is demoted. One that has run this long explains the run,
-// so its function stays timed until that has cost this share of the time so far.
+// so such functions stay timed until together they have cost this share of the time so far.
 constexpr Nanos kLongCallNs = 1'000'000;
 constexpr double kBearableCost = 0.02;
 
-// The allowance starts full, and fills again at this share of the time. A function whose own probes take no
-// more than that may overdraw it by as much again.
-constexpr double kFullAllowanceNs = 8e6;
-constexpr double kAllowanceShare = 0.02;
+// The probes of hot, tiny functions may take these shares of the recent past, for each thread that can run.
+constexpr double kShareOfAll = 0.015;
+constexpr double kShareOfOne = 0.005;
+constexpr Nanos kMemoryNs = 200'000'000;
 
-// A program with hundreds of tiny functions pays for the first calls of each. Once a thread's probes have
-// cost this much, and this share of the time, fewer calls decide.
-constexpr double kUnhurriedNs = 4e6;
-constexpr double kUnhurriedShare = 0.03;
-
-// A slow call earns this many times its duration, up to a limit. So do all together.
-constexpr double kEarningFactor = 8;
-constexpr Nanos kLongestEarningCallNs = 20'000'000;
-constexpr double kMostEarningsNs = 12e6;
-constexpr double kMostEarningsShare = 0.02;
+size_t busy_cores(std::span<const std::unique_ptr<ThreadDrain>> threads, Nanos now) {
+    const size_t busy = std::ranges::count_if(threads, [&](const std::unique_ptr<ThreadDrain>& thread) {
+        return thread->time() > now - kMemoryNs;
+    });
+    return std::clamp<size_t>(busy, 1, usable_cores());
+}
 
 }  // namespace
 
@@ -42,17 +41,22 @@ std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_pt
     return names;
 }
 
-Demoter::Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns)
+Demoter::Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns,
+                 const ClockLine& clock)
     : functions_(functions),
       control_(control),
       call_cost_ns_(timed_call_cost_ns),
-      allowance_ns_(kFullAllowanceNs) {}
+      choice_rates_(control, timed_call_cost_ns, clock) {}
 
-bool Demoter::hurries(std::span<const std::unique_ptr<ThreadDrain>> threads, Nanos now) const {
-    const double bearable_ns = kUnhurriedNs + kUnhurriedShare * static_cast<double>(now);
-    return std::ranges::any_of(threads, [&](const std::unique_ptr<ThreadDrain>& thread) {
-        return static_cast<double>(thread->timed_calls()) * call_cost_ns_ > bearable_ns;
-    });
+void Demoter::act(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
+                  const OffCpu* off_cpu, Nanos now) {
+    for (const Heat& heat : heats) {
+        note_long_calls(heat.long_calls(), off_cpu);
+        for (const WatchedCall& call : heat.chosen_calls())
+            choice_rates_.note_call(functions_.place_of(call.function), call.duration);
+    }
+    if (add_expenses(heats, now)) demote_costliest(heats, threads, now);
+    choice_rates_.adjust(threads, now);
 }
 
 void Demoter::note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu) {
@@ -61,51 +65,75 @@ void Demoter::note_long_calls(std::span<const WatchedCall> calls, const OffCpu* 
             call.duration - (off_cpu != nullptr
                                  ? off_cpu->preempted_within(call.track, call.end - call.duration, call.end)
                                  : 0);
-        if (own >= Heat::kLongCallNs && call.function != kPhaseFunction)
-            earned_ns_[call.function] +=
-                kEarningFactor * static_cast<double>(std::min(own, kLongestEarningCallNs));
+        if (own >= Heat::kLongCallNs && call.function != kPhaseFunction &&
+            !functions_.planned(call.function).is_straight)
+            choice_rates_.note_long_call(call.function, call.end);
     }
 }
 
-bool Demoter::can_afford(const HotWindow& window, Nanos now) {
-    if (functions_.planned(window.function).is_straight) return false;
-    const double cost_ns = window.calls * call_cost_ns_;
-    const auto earned = earned_ns_.find(window.function);
-    if (earned != earned_ns_.end() && earned->second >= cost_ns &&
-        earnings_spent_ns_ < kMostEarningsNs + kMostEarningsShare * static_cast<double>(now)) {
-        earned->second -= cost_ns;
-        earnings_spent_ns_ += cost_ns;
-        return true;
+bool Demoter::add_expenses(std::span<const Heat> heats, Nanos now) {
+    if (std::ranges::all_of(heats, [](const Heat& heat) { return heat.hot().empty(); })) return false;
+    const double fading = std::exp(static_cast<double>(std::exchange(faded_at_, now) - now) / kMemoryNs);
+    for (auto& [function, expense] : expenses_) expense.recent_ns *= fading;
+    bool has_added = false;
+    for (const Heat& heat : heats) {
+        for (FunctionId function : heat.hot()) {
+            if (functions_.planned(function).demote.count == 0 || functions_.signature(function) != nullptr ||
+                functions_.counted_names().size() == channel::kMaxDemoted)
+                continue;
+            Expense& expense = expenses_[function];
+            expense.recent_ns += Heat::kWindowCalls * call_cost_ns_;
+            expense.total_ns += Heat::kWindowCalls * call_cost_ns_;
+            has_added = true;
+        }
     }
-    const auto elapsed = static_cast<double>(now - std::exchange(allowance_time_, now));
-    allowance_ns_ = std::min(allowance_ns_ + kAllowanceShare * elapsed, kFullAllowanceNs);
-    const bool is_cheap = cost_ns <= kAllowanceShare * static_cast<double>(window.length);
-    if (allowance_ns_ - cost_ns < (is_cheap ? -kFullAllowanceNs : 0)) return false;
-    allowance_ns_ -= cost_ns;
-    return true;
+    return has_added;
 }
 
-void Demoter::consider(std::vector<HotWindow> hot, std::span<const std::unique_ptr<ThreadDrain>> threads,
-                       Nanos now) {
-    std::erase_if(hot, [this](const HotWindow& window) {
-        return functions_.planned(window.function).demote.count == 0 ||
-               functions_.signature(window.function) != nullptr;
-    });
-    if (hot.empty()) return;
+void Demoter::demote_costliest(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
+                               Nanos now) {
+    const double past_ns = kMemoryNs * static_cast<double>(busy_cores(threads, now));
+    double excess_ns = -kShareOfAll * past_ns;
+    double highest_ns = 0;
+    for (const auto& [function, expense] : expenses_) {
+        excess_ns += expense.recent_ns;
+        highest_ns = std::max(highest_ns, expense.recent_ns);
+    }
+    auto is_affordable = [&](double recent_ns) {
+        return excess_ns <= 0 && recent_ns <= kShareOfOne * past_ns;
+    };
+    if (is_affordable(highest_ns)) return;
+
     const std::unordered_set<trace::NameId> in_long_call = long_open_calls(threads);
+    std::vector<std::pair<double, FunctionId>> candidates;
+    std::vector<std::pair<double, FunctionId>> to_spare;
+    for (const auto& [function, expense] : expenses_) {
+        if (in_long_call.contains(functions_.state(function)))
+            to_spare.emplace_back(expense.total_ns, function);
+        else
+            candidates.emplace_back(expense.recent_ns, function);
+    }
+    std::ranges::sort(to_spare);
+    double bearable_ns = kBearableCost * static_cast<double>(now);
+    for (const auto& [total_ns, function] : to_spare) {
+        bearable_ns -= total_ns;
+        if (bearable_ns > 0)
+            excess_ns -= expenses_[function].recent_ns;
+        else
+            candidates.emplace_back(expenses_[function].recent_ns, function);
+    }
+    std::ranges::sort(candidates, std::greater());
 
     const size_t before = functions_.counted_names().size();
-    for (const HotWindow& window : hot) {
-        const FunctionId function = window.function;
+    for (const auto& [recent_ns, function] : candidates) {
         const size_t place = functions_.counted_names().size();
-        if (place == channel::kMaxDemoted || functions_.is_demoted(function)) continue;
-        const double cost = static_cast<double>(hot_calls_[function] += window.calls) * call_cost_ns_;
-        if ((in_long_call.contains(functions_.state(function)) &&
-             cost < kBearableCost * static_cast<double>(now)) ||
-            can_afford(window, now))
-            continue;
+        if (is_affordable(recent_ns) || place == channel::kMaxDemoted) break;
+        excess_ns -= recent_ns;
+        expenses_.erase(function);
         functions_.demote(function);
         control_.demoted[place] = function;
+        choice_rates_.add(function, recent_ns / call_cost_ns_);
+        for (Heat& heat : heats) heat.note_demotion(functions_.counted_name(function));
     }
     if (functions_.counted_names().size() == before) return;
     control_.demoted_count.store(functions_.counted_names().size(), std::memory_order_release);

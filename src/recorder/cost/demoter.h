@@ -1,13 +1,13 @@
 // Decides which hot, tiny functions to count from now on, and tells the programs.
 //
-// A counted call has no duration, so a function that could be slow now and then is demoted reluctantly. All
-// such functions share an allowance of time for their probes, and one that has had slow calls earns more.
+// Every call is worth having, so they stay timed for as long as all of them together cost little.
 #pragma once
 
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "recorder/cost/choice_rates.h"
 #include "recorder/drain/thread_drain.h"
 #include "recorder/kernel/off_cpu.h"
 
@@ -18,27 +18,32 @@ std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_pt
 
 class Demoter {
 public:
-    Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns);
+    Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns,
+            const ClockLine& clock);
 
-    // Whether probes have cost so much that a function should be judged on fewer calls.
-    bool hurries(std::span<const std::unique_ptr<ThreadDrain>> threads, trace::Nanos now) const;
-    // `off_cpu` may be null.
-    void note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu);
-    // No ring may be being read.
-    void consider(std::vector<HotWindow> hot, std::span<const std::unique_ptr<ThreadDrain>> threads,
-                  trace::Nanos now);
+    // No ring may be being read. `off_cpu` may be null.
+    void act(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
+             const OffCpu* off_cpu, trace::Nanos now);
 
 private:
-    bool can_afford(const HotWindow& window, trace::Nanos now);
+    // Of a hot, tiny function's probes.
+    struct Expense {
+        double recent_ns = 0;  // fading
+        double total_ns = 0;
+    };
+
+    void note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu);
+    // Returns whether there was any function that could be demoted.
+    bool add_expenses(std::span<const Heat> heats, trace::Nanos now);
+    void demote_costliest(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
+                          trace::Nanos now);
 
     FunctionTable& functions_;
     channel::Control& control_;
     double call_cost_ns_;
-    std::unordered_map<FunctionId, uint64_t> hot_calls_;
-    double allowance_ns_;
-    trace::Nanos allowance_time_ = 0;
-    std::unordered_map<FunctionId, double> earned_ns_;
-    double earnings_spent_ns_ = 0;
+    std::unordered_map<FunctionId, Expense> expenses_;  // of those that are still timed
+    trace::Nanos faded_at_ = 0;
+    ChoiceRates choice_rates_;
 };
 
 }  // namespace luge::recorder

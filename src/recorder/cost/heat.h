@@ -1,9 +1,11 @@
 // Notices functions that are called often and return quickly. Each draining worker has its own.
 //
-// It also notices slow calls of watched functions, at no cost to the others: a watched function's window is
-// always one call short of full, so each of its calls takes the path that a full window takes anyway.
+// It also lists the chosen calls of demoted functions and the slow calls of watched ones, at no cost to the
+// others: such a function's window is always one call short of full, so each of its calls takes the path that
+// a full window takes anyway.
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -24,28 +26,23 @@ struct WatchedCall {
     trace::Nanos end;
 };
 
-struct HotWindow {
-    uint32_t function;
-    uint32_t calls;
-    trace::Nanos length;
-};
-
 class Heat {
 public:
-    // A function is hot and tiny if this many calls come within kLongestWindowNs and average under
-    // a microsecond; or, where probes are slow, under this many times their cost.
-    static constexpr uint32_t kWindowCalls = 10'000;
-    // In a hurry, this many are enough, at the same rate.
-    static constexpr uint32_t kHurriedWindowCalls = 2'000;
-    static constexpr double kTinyCosts = 30;
-    static constexpr trace::Nanos kLongestWindowNs = 10'000'000'000;
+    // A function is hot and tiny if this many calls come within kLongestWindowNs and average under tiny_ns().
+    // Demoting it costs about as much as timing them.
+    static constexpr uint32_t kWindowCalls = 1'000;
+    static constexpr trace::Nanos kLongestWindowNs = 1'000'000'000;
 
     static constexpr trace::Nanos kLongCallNs = 200'000;
 
     // A tallying one has no windows, and adds up until take_tally().
     explicit Heat(double timed_call_cost_ns, Watches* watches = nullptr, bool tallies = false);
 
-    void set_hurry(bool hurries) { window_calls_ = hurries ? kHurriedWindowCalls : kWindowCalls; }
+    // A microsecond; or, where probes are slow, many times their cost.
+    static trace::Nanos tiny_ns(double timed_call_cost_ns);
+
+    // From now on, the calls of that name are chosen calls.
+    void note_demotion(trace::NameId name);
 
     // The track of the calls that follow.
     void set_track(trace::TrackId track) {
@@ -63,7 +60,7 @@ public:
         if (duration >= kLongCallNs) [[unlikely]]
             add_long_call({function, name, track_, duration, end});
         if (window.calls++ == 0) window.start = end;
-        if (window.calls >= window_calls_) [[unlikely]]
+        if (window.calls >= kWindowCalls) [[unlikely]]
             end_window(function, name, end);
     }
 
@@ -77,14 +74,17 @@ public:
         if (name >= windows_.size() || windows_[name].role != Role::kPlain) return {};
         return {std::exchange(windows_[name].calls, 0), std::exchange(windows_[name].total, 0)};
     }
+    // These three hold what has been found since forget_findings().
     // A function is listed once for each such window.
-    std::vector<HotWindow> take_hot() { return std::exchange(hot_, {}); }
+    std::span<const uint32_t> hot() const { return hot_; }
     // Of functions whose other calls have been tiny.
-    std::vector<WatchedCall> take_long() { return std::exchange(long_, {}); }
+    std::span<const WatchedCall> long_calls() const { return long_; }
+    std::span<const WatchedCall> chosen_calls() const { return chosen_; }
+    void forget_findings();
     std::vector<WatchedCall> take_slow() { return std::exchange(slow_, {}); }
 
 private:
-    enum class Role : uint8_t { kPlain, kWatched, kUndecided };
+    enum class Role : uint8_t { kPlain, kDemoted, kWatched, kUndecided };
 
     struct Window {
         uint32_t calls = 0;
@@ -98,13 +98,13 @@ private:
     void add_long_call(const WatchedCall& call);
     void end_window(uint32_t function, trace::NameId name, trace::Nanos end);
 
-    uint32_t window_calls_ = kWindowCalls;
     trace::Nanos tiny_ns_;
     Watches* watches_;
     bool tallies_;
     trace::TrackId track_ = 0;
     std::vector<Window> windows_;
-    std::vector<HotWindow> hot_;
+    std::vector<uint32_t> hot_;
+    std::vector<WatchedCall> chosen_;
     std::vector<WatchedCall> long_;
     trace::Nanos waited_until_ = INT64_MIN;
     std::vector<trace::Nanos> limits_;  // by name, for the watched ones

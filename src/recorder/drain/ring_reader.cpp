@@ -32,12 +32,6 @@ bool RingReader::look() {
     return sound;
 }
 
-bool RingReader::is_drained() const {
-    const channel::Position position = header().position.load(std::memory_order_acquire);
-    return position.sequence + (position.offset == 0 ? 1 : 0) == place_.sequence &&
-           position.offset == place_.offset;
-}
-
 size_t RingReader::backlog() const {
     return ((end_sequence_ - place_.sequence) * kSegmentSize + end_offset_ - place_.offset) / sizeof(Record);
 }

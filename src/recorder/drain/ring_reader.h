@@ -21,8 +21,6 @@ public:
     bool look();
     // Whether there was so much that look() left some for later.
     bool lags() const { return lags_; }
-    // Whether everything has been read that the thread has written by now.
-    bool is_drained() const;
     // Roughly how many records lie before the position that look() noted.
     size_t backlog() const;
     // The next of them that lie side by side. They are shared memory: read each once.

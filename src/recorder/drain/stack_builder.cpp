@@ -130,10 +130,12 @@ void StackBuilder::tail_call(uint32_t callee, uint64_t stack, Nanos time) {
     if (stack == usual_below_ || prepare_unusual_exit(stack, time)) start_jump({true, true, callee, time});
 }
 
-void StackBuilder::jump(uint32_t target, uint64_t stack, Nanos time) {
+bool StackBuilder::jump(uint32_t target, uint64_t stack, Nanos time) {
     pass_entry();
-    if (stack == usual_below_ && !targets_->is_inside(calls_.back().function, target))
-        start_jump({true, false, target, time});
+    if (stack != usual_below_) return true;
+    if (targets_->is_inside(calls_.back().function, target)) return false;
+    start_jump({true, false, target, time});
+    return true;
 }
 
 void StackBuilder::start_jump(Jump jump) {

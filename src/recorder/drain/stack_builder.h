@@ -95,7 +95,8 @@ public:
 
     // Whether the caller ends here or later is known only from the next record.
     void tail_call(uint32_t callee, uint64_t stack, trace::Nanos time);
-    void jump(uint32_t target, uint64_t stack, trace::Nanos time);
+    // Returns false if it is the innermost call's, and stays inside its function.
+    bool jump(uint32_t target, uint64_t stack, trace::Nanos time);
     // Returns true, and is done with the entry, if it lies outside the scope.
     bool passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, trace::Nanos time);
     // An entry that is counted and not timed.

@@ -43,7 +43,7 @@ bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
 
     if (context_.scope.is_narrow() && passes_over(function, stack, time)) return true;
     if (functions.is_demoted(function)) {
-        count_entry(functions.state(function) - kFirstCounterState);
+        count_entry(functions.place_of(function));
         return true;
     }
 

@@ -47,7 +47,8 @@ void ThreadDrain::save(Journal& journal, bool with_ranges) {
         builder_->writer().cut();
         write_counts(false);
         packer.add(Saved::kRunning, ring_.place(), process_->key, track_.id, track_.tid, track_.name, handle_,
-                   own_stack_->high, time_, counted_until_, jump_, is_paused_, pending_values_);
+                   own_stack_->high, time_, counted_until_, known_places_, jump_, is_paused_,
+                   pending_values_);
         values_.pack(packer);
         builder_->save(packer);
         packer.add(own_stack_->parked.calls, own_stack_->parked.frames, own_stack_->parked.since,
@@ -96,14 +97,16 @@ bool ThreadDrain::restore(const Journal::Entries& journal, const ProcessFinder& 
     channel::ThreadStart thread{};
     trace::Track track;
     trace::Nanos counted_until = 0;
+    uint32_t known_places = 0;
     unpacker.get(thread.process_key, track.id, track.tid, track.name, thread.handle, thread.stack_top, time_,
-                 counted_until, jump_, is_paused_, pending_values_);
+                 counted_until, known_places, jump_, is_paused_, pending_values_);
     values_.unpack(unpacker);
     std::shared_ptr<TracedProcess> process = find_process(thread.process_key);
     if (!process) throw Error("the recorder's journal is damaged");
     track.process = process->description.id;
     start(std::move(process), std::move(track), thread);
     counted_until_ = counted_until;
+    known_places_ = known_places;
 
     StackBuilder& builder = *this->builder();
     builder.restore(unpacker, context_.functions.size());

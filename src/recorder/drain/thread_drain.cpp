@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "recorder/drain/pending_values.h"
+#include "trace/sample_note.h"
 
 namespace luge::recorder {
 
@@ -17,10 +18,17 @@ using trace::Nanos;
 
 namespace {
 
+constexpr uint64_t kMostCallsTakenBack = 8;
+
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
 constexpr bool changes_lanes(MessageType type) {
     return type == MessageType::kRange || type == MessageType::kLaunch || type == MessageType::kOperation;
+}
+
+// The runtime then forgets those that are open, so their exits go unrecorded.
+constexpr bool ends_chosen_calls(const StackJump& jump) {
+    return jump.leaving != channel::Leaving::kForGood || jump.to < jump.from;
 }
 
 }  // namespace
@@ -39,7 +47,6 @@ Nanos ThreadDrain::time_of(uint64_t ticks) const {
 void ThreadDrain::drain(Heat* heat) {
     if (heat != nullptr) heat->set_track(track_.id);
     if (builder_) builder_->set_heat(heat);
-    if (builder_) counted_watch_.end_silence(context_.functions, builder_->writer());
     while (!waiting_since_) {
         std::span<const Record> run = ring_.next_run();
         if (run.empty()) break;
@@ -80,8 +87,10 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
             builder.exit(stack, time);
         } else if (is(record, Probe::kEnter)) {
             if (payload >= function_count) [[unlikely]] {
-                if (!is_paused_) break;
-                builder.pass_entry();
+                if (is_paused_)
+                    builder.pass_entry();
+                else if (!enter_chosen(payload, stack, time))
+                    break;
                 continue;
             }
             if (kHasScope && passes_over(payload, stack, time)) continue;
@@ -107,7 +116,7 @@ size_t ThreadDrain::read_calls(std::span<const Record> run, StackBuilder& builde
         } else if (is(record, Probe::kTailCall)) {
             builder.tail_call(payload, stack, time);
         } else {
-            builder.jump(payload, stack, time);
+            read_jump(payload, stack, time);
         }
     }
     time_ = time;
@@ -136,6 +145,27 @@ void ThreadDrain::count_entry(uint32_t place) {
     last_counted_record_ = {place, builder_->writer().time()};
 }
 
+// Returns false if the payload is not that of a chosen call.
+bool ThreadDrain::enter_chosen(uint32_t payload, uint64_t stack, Nanos time) {
+    const FunctionTable& functions = context_.functions;
+    const auto [place, shift] = channel::ChosenCall::from(payload);
+    if (shift > channel::ChosenCall::kMostShift || place >= functions.counted_names().size()) return false;
+    // A pending tail call has most likely gone to an earlier call, which was counted.
+    if (shift != 0) builder_->pass_entry();
+    builder_->enter(functions.counted_function(place), functions.counted_names()[place], stack, time);
+    if (shift != 0)
+        builder_->writer().note(trace::kWeightNote, trace::weight_note(uint64_t{1} << shift), time);
+    timed_calls_++;
+    return true;
+}
+
+// The runtime cannot tell whether a jump leaves its function, and so ends a chosen call at any.
+void ThreadDrain::read_jump(uint32_t target, uint64_t stack, Nanos time) {
+    if (!builder_->jump(target, stack, time) &&
+        context_.functions.is_demoted(builder_->calls().back().function))
+        builder_->exit(stack, time);
+}
+
 // Reads the first record of the run, unless it needs its turn. Returns how many it read.
 size_t ThreadDrain::read_other(std::span<const Record> run) {
     const Record record = run.front();
@@ -154,6 +184,7 @@ size_t ThreadDrain::read_other(std::span<const Record> run) {
         }
         if (jump_.leaving == channel::Leaving::kForGood || jump_.to > jump_.from + 8)
             builder_->unwind(jump_.from, jump_.to, time_ = time);
+        if (ends_chosen_calls(jump_)) drop_frames_from(0, time_ = time);
         return 1;
     }
     if (builder_ && record.kind() == channel::kLabelUse && record.stack() == 0) {
@@ -250,6 +281,7 @@ void ThreadDrain::switch_stacks(Nanos time) {
     }
     // Landing where it was parked leaves a stack's frames as they are, even that of the switching function.
     if (jump_.to != from) builder_->unwind(from, jump_.to, time);
+    if (next == left && ends_chosen_calls(jump_)) drop_frames_from(0, time);
     close_abandoned_fibers(time);
 }
 
@@ -284,6 +316,7 @@ void ThreadDrain::start(std::shared_ptr<TracedProcess> process, trace::Track tra
     track_ = std::move(track);
     handle_ = start.handle;
     counted_until_ = time_;
+    known_places_ = context_.functions.counted_names().size();
     running_stack_ = own_stack_ = std::make_shared<Stack>(
         Stack{.origin = Stack::Origin::kThread, .high = channel::stack_address(start.stack_top), .id = 0});
     builder_.emplace(
@@ -315,10 +348,24 @@ void ThreadDrain::rename(std::string name) {
 void ThreadDrain::drop_demoted_frames() {
     // A salvage would only count the calls that are still pending, and have none to estimate from.
     unsaved_ |= builder_ && builder_->writer().pending();
-    auto demoted = [this](FunctionId function) { return context_.functions.is_demoted(function); };
-    if (!builder_ || std::ranges::none_of(builder_->calls(), demoted, &OpenCall::function)) return;
-    running_stack_->parked = builder_->park(time_);
-    resume(running_stack_, time_);
+    drop_frames_from(std::exchange(known_places_, context_.functions.counted_names().size()), time_);
+}
+
+void ThreadDrain::drop_frames_from(uint32_t first_place, Nanos time) {
+    const FunctionTable& functions = context_.functions;
+    auto unwanted = [&](FunctionId function) {
+        return functions.is_demoted(function) && functions.place_of(function) >= first_place;
+    };
+    if (!builder_ || std::ranges::none_of(builder_->calls(), unwanted, &OpenCall::function)) return;
+    ParkedFrames open = builder_->park(time);
+    open.drop(unwanted);
+    builder_->resume(builder_->writer().stack(), std::move(open), time);
+    unsaved_ = true;
+}
+
+std::span<channel::Counter> ThreadDrain::counters() const {
+    if (ring_.header().counts.load() == 0) return {};
+    return context_.channel.counters(area_, context_.functions.counted_names().size());
 }
 
 void ThreadDrain::write_counts(bool read_counters) {
@@ -331,12 +378,16 @@ void ThreadDrain::write_counts(bool read_counters) {
     if (read_counters) {
         counters_written_.resize(names.size());
         std::vector<uint64_t> counters = counters_written_;
-        context_.channel.read_counters(area_, counters);
+        std::ranges::transform(this->counters(), counters.begin(), &channel::Counter::calls);
         // No thread makes more than one call a nanosecond.
         const auto most = static_cast<uint64_t>(context_.now - counted_until_ + kLatestAfterRoundStart);
         for (size_t place = 0; place < names.size(); place++) {
             const uint64_t added = counters[place] - counters_written_[place];
-            if (added > most)
+            // The last reading may have had a call that was then chosen, or one for each level of signal
+            // handlers.
+            if (-added <= kMostCallsTakenBack)
+                counters[place] = counters_written_[place];
+            else if (added > most)
                 report_damage();
             else
                 calls[place] += added;
@@ -364,22 +415,6 @@ void ThreadDrain::describe_last_counted() {
     if (std::exchange(track_.last_counted, described) != described) context_.writer.write(track_);
 }
 
-bool ThreadDrain::watch_counted_calls(bool may_read_stack) {
-    if (!builder_ || ended_by_ || waiting_since_ || ring_.lags() || ring_.header().counts.load() == 0)
-        return false;
-    if (may_read_stack) counted_watch_.look_at_callers(context_.now, *process_, *builder_);
-    const size_t places = context_.functions.counted_names().size();
-    const channel::LastCounted last = ring_.last_counted();
-    if (last.is_overtaken != 0 || last.place_plus_one - 1 >= places) return false;
-
-    if (!ring_.is_drained()) return true;
-    CountedWatch::Look look{context_.now, last.place_plus_one - 1, std::vector<uint64_t>(places)};
-    context_.channel.read_counters(area_, look.counters);
-    // The counters must not include calls that came after a record that has yet to be read.
-    return !ring_.is_drained() ||
-           counted_watch_.look_at_counters(std::move(look), context_.functions, builder_->writer());
-}
-
 void ThreadDrain::flush() {
     if (!builder_) return;
     describe_last_counted();
@@ -395,7 +430,6 @@ void ThreadDrain::write_out() {
 
 void ThreadDrain::finish(Nanos time, bool last_of_process) {
     if (!builder_) return;
-    counted_watch_.end_silence(context_.functions, builder_->writer());
     describe_last_counted();
     time_ = std::max(time_, time);
     builder_->close_all(time_);

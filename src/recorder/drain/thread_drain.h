@@ -9,7 +9,6 @@
 #include "recorder/calls/call_values.h"
 #include "recorder/channel_file.h"
 #include "recorder/clock.h"
-#include "recorder/cost/counted_watch.h"
 #include "recorder/drain/label_table.h"
 #include "recorder/drain/ring_reader.h"
 #include "recorder/gaps.h"
@@ -76,8 +75,9 @@ public:
     void close_abandoned_fibers(trace::Nanos time);
     // Calls of functions that have just been demoted will never report their exits.
     void drop_demoted_frames();
-    // Call it after a round's draining. Returns whether it is worth doing again soon.
-    bool watch_counted_calls(bool may_read_stack);
+    // By place; none unless the thread uses them.
+    std::span<channel::Counter> counters() const;
+    channel::LastCounted last_counted() const { return ring_.last_counted(); }
     // Writes out what has been gathered, so that the trace can be read while it grows.
     void flush();
     void finish(trace::Nanos time, bool last_of_process);
@@ -121,6 +121,9 @@ private:
     template <bool kHasScope>
     size_t read_calls(std::span<const channel::Record> run, StackBuilder& builder);
     void count_entry(uint32_t place);
+    bool enter_chosen(uint32_t payload, uint64_t stack, trace::Nanos time);
+    void read_jump(uint32_t target, uint64_t stack, trace::Nanos time);
+    void drop_frames_from(uint32_t first_place, trace::Nanos time);
     bool passes_over(FunctionId function, uint64_t stack, trace::Nanos time);
     size_t read_other(std::span<const channel::Record> run);
     trace::Nanos time_of(uint64_t ticks) const;
@@ -167,12 +170,12 @@ private:
     bool is_paused_ = false;
     std::string pending_values_;
     CallValues values_;
-    CountedWatch counted_watch_;
 
     // Both by the places of the counters.
     std::vector<uint64_t> counted_from_records_;
     std::vector<uint64_t> counters_written_;
     trace::Nanos counted_until_ = 0;
+    uint32_t known_places_ = 0;  // an open call of one of these functions is a chosen call
     // The place of the last entry that was counted from a record, and the track's time then.
     std::optional<std::pair<uint32_t, trace::Nanos>> last_counted_record_;
 

@@ -87,8 +87,8 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
         }
         if (!traced && is_needed) add_changes(silence, function.silence, plan);
         if (!traced) continue;
-        demotions[index] = {add_changes(demote, function.demote, plan), function.thread_field,
-                            function.counter_field};
+        demotions[index] = {add_changes(demote, function.demote, plan),
+                            {function.demotion_fields.first, function.demotion_fields.count}};
         if (function.remove.count == 0) continue;
         removals.resize(plan.functions.size());
         removals[index] = add_changes(remove, function.remove, plan);
@@ -105,6 +105,7 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
                   removals.size() * sizeof(channel::ChangeRun) + copies.size() * sizeof(channel::Copy) +
                   (plan.relative_fields.size() + plan.absolute_fields.size()) * sizeof(uint32_t) +
                   plan.unwind_rows.size() * sizeof(channel::UnwindRow) +
+                  plan.demotion_fields.size() * sizeof(channel::DemotionField) +
                   demotions.size() * sizeof(channel::Demotion) +
                   plan.islands.size() * sizeof(channel::Island) + kPageSize);
     header.code_segments = append(image, code_segments(file));
@@ -116,6 +117,7 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     header.install = append(image, install);
     header.silence = append(image, silence);
     header.demote = append(image, demote);
+    header.demotion_fields = append(image, plan.demotion_fields);
     header.demotions = append(image, demotions);
     header.remove = append(image, remove);
     header.removals = append(image, removals);

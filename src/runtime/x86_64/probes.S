@@ -22,8 +22,10 @@
 #define AHEAD 512        // bytes of the ring that are fetched early
 #define DIRECTION_FLAG 0x400
 #define LIBRARY_LISTENERS luge_listeners_by_kind+4
-#define MODULE_LOW 8     // from kOutsideEnterRoutine's place in a module's table
-#define MODULE_SIZE 16
+#define MODULE_LOW 16    // from kOutsideEnterRoutine's place in a module's table
+#define MODULE_SIZE 24
+#define CHOOSE 10        // kChooseRoutine
+#define RECORDED 16      // as in slow_probe.cpp
 
 .macro save register
     push \register
@@ -52,7 +54,26 @@
     .popsection
 .endm
 
-.macro routines name, kind
+// After the record is written, `check` goes to `ends` if the probe may end a chosen call.
+.macro never ends
+.endm
+
+.macro at_chosen_exit ends
+    mov luge_chosen_call@gottpoff(%rip), %rcx
+    mov %fs:(%rcx), %rcx
+    lea 48+STUB_BYTES(%rsp,%rcx), %rcx
+    jrcxz \ends
+.endm
+
+.macro in_chosen_call ends
+    mov luge_chosen_call@gottpoff(%rip), %rcx
+    mov %fs:(%rcx), %rcx
+    jrcxz 1f
+    jmp \ends
+1:
+.endm
+
+.macro routines name, kind, check
     .p2align 6
     .globl luge_probe_\name
     .hidden luge_probe_\name
@@ -92,6 +113,7 @@ luge_probe_\name:
     lea 16(%rax), %eax
     mov %ax, (%rsi)
 .Lcommitted_\name:
+    \check .Lends_chosen_\name
     .cfi_remember_state
     restore_scratch
     ret $STUB_BYTES
@@ -102,6 +124,13 @@ luge_probe_\name:
     restore_scratch
 luge_slow_\name:
     save $\kind
+    jmp luge_slow_path
+    .cfi_restore_state
+
+.Lends_chosen_\name:
+    .cfi_remember_state
+    restore_scratch
+    save $\kind+RECORDED
     jmp luge_slow_path
     .cfi_restore_state
 
@@ -150,35 +179,8 @@ luge_slow_\name:
     .size \name, . - \name
 .endm
 
-    .text
-    .hidden luge_listeners_by_kind
-    routines exit, 0
-    routines enter, 1
-    routines tail_call, 2
-    routines jump, 3
-    routines leave, 4
-    routines land, 5
-    outside_enter luge_probe_outside_enter, luge_probe_enter
-    outside_enter luge_slow_outside_enter, luge_slow_enter
-
-    .irp name, luge_watched, luge_hook
-    .globl \name
-    .hidden \name
-    .endr
-    .type luge_watched, @function
-luge_watched:
-    .cfi_startproc
-    save $7
-    jmp luge_slow_path
-    .cfi_endproc
-    .size luge_watched, . - luge_watched
-
-    .type luge_hook, @function
-luge_hook:
-    .cfi_startproc
-    save $6
-    // Falls through. The pushes below make a SavedRegisters.
-luge_slow_path:
+// Follows a push of the probe's kind, which it takes off again. The pushes make a SavedRegisters.
+.macro call_runtime
     pushfq
     .cfi_adjust_cfa_offset 8
     .irp register, %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11, %rbx
@@ -213,6 +215,55 @@ luge_slow_path:
     restore %rax
     lea 16(%rsp), %rsp
     .cfi_adjust_cfa_offset -16
+.endm
+
+// The runtime replaces the payload. The clock is read afterwards, so that choosing is no part of the call.
+.macro choose name, enter
+    .globl \name
+    .hidden \name
+    .type \name, @function
+\name:
+    .cfi_startproc
+    save $CHOOSE
+    call_runtime
+    jmp \enter
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+    .text
+    .hidden luge_listeners_by_kind
+    .hidden luge_chosen_call
+    routines exit, 0, at_chosen_exit
+    routines enter, 1, never
+    routines tail_call, 2, at_chosen_exit
+    routines jump, 3, at_chosen_exit
+    routines leave, 4, in_chosen_call
+    routines land, 5, in_chosen_call
+    choose luge_probe_choose, luge_probe_enter
+    choose luge_slow_choose, luge_slow_enter
+    outside_enter luge_probe_outside_enter, luge_probe_enter
+    outside_enter luge_slow_outside_enter, luge_slow_enter
+
+    .irp name, luge_watched, luge_hook
+    .globl \name
+    .hidden \name
+    .endr
+    .type luge_watched, @function
+luge_watched:
+    .cfi_startproc
+    save $7
+    jmp luge_slow_path
+    .cfi_endproc
+    .size luge_watched, . - luge_watched
+
+    .type luge_hook, @function
+luge_hook:
+    .cfi_startproc
+    save $6
+    // Falls through.
+luge_slow_path:
+    call_runtime
 luge_idle:
     ret $STUB_BYTES
     .cfi_endproc
@@ -320,14 +371,16 @@ luge_write_message:
     table luge_fast_routines
     .quad luge_probe_exit, luge_probe_enter, luge_probe_tail_call, luge_probe_jump, luge_probe_leave
     .quad luge_probe_land, luge_hook, luge_watched, luge_probe_enter, luge_probe_outside_enter
+    .quad luge_probe_choose
     table luge_slow_routines
     .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
     .quad luge_slow_land, luge_hook, luge_watched, luge_slow_enter, luge_slow_outside_enter
+    .quad luge_slow_choose
     table luge_idle_routines
     .rept 6
     .quad luge_idle
     .endr
-    .quad luge_hook, luge_idle, luge_idle, luge_idle
+    .quad luge_hook, luge_idle, luge_idle, luge_idle, luge_idle
 
     .bss
     table luge_rseq_cs_offset

@@ -9,9 +9,12 @@
 namespace luge::verifier {
 namespace {
 
+constexpr int64_t kRedZone = 128;
 constexpr ZydisRegister kFlags = ZYDIS_REGISTER_RFLAGS;
 constexpr uint32_t kStatusFlags = ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF |
                                   ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF;
+
+using Field = channel::DemotionField::Kind;
 
 enum class Use : uint8_t { kNone, kRead, kOverwritten };
 
@@ -73,6 +76,7 @@ enum class Value : uint8_t {
     kAllFlags,
     kOverflowRestored,
     kTested,
+    kCountedDown,
     kSpoiled
 };
 
@@ -82,11 +86,11 @@ public:
         : subject_(subject), at_(at), entry_(entry) {}
 
     CountingExits run() {
-        while (increments_ == 0 || depth_ != 0 || holds(ZYDIS_REGISTER_RAX) == Value::kAllFlags ||
+        while (!has_stored_place_ || depth_ != 0 || holds(ZYDIS_REGISTER_RAX) == Value::kAllFlags ||
                holds(kFlags) == Value::kOverflowRestored)
             step(next());
         check_state(1);
-        if (not_counted_ == 0) throw Fault("the counting code does not test its counters");
+        if (!has_tested_countdown_) throw Fault("the counting code never chooses a call");
         return {at_, not_counted_};
     }
 
@@ -102,8 +106,8 @@ private:
         return instruction;
     }
 
-    void check_state(int increments) {
-        if (increments_ != increments || depth_ != 0) throw Fault("the counting code is out of balance");
+    void check_state(int decrements) {
+        if (decrements_ != decrements || depth_ != 0) throw Fault("the counting code is out of balance");
         for (auto [what, value] : values_)
             if (value != Value::kOriginal && !is_dead(subject_, entry_, what))
                 throw Fault("the counting code spoils {}", ZydisRegisterGetString(what));
@@ -114,10 +118,12 @@ private:
             throw Fault("the counting code has a wrong instruction at {:#x}", instruction.address);
     }
 
-    bool has_field(const Decoded& instruction, uint32_t field) const {
-        return instruction.info.raw.disp.size == 32 &&
-               instruction.address + instruction.info.raw.disp.offset ==
-                   subject_.patched.stubs_address() + field;
+    // Whether the first operand is the countdown, in counters that are known to exist.
+    bool changes_countdown(const Decoded& instruction) {
+        const ZydisDecodedOperandMem* memory = instruction.memory_at(0);
+        return memory && holds(memory->base) == Value::kCounters && has_tested_counters_ &&
+               instruction.info.operand_width == 32 &&
+               subject_.has_displacement(instruction, Field::kCountdown);
     }
 
     void load(const Decoded& instruction) {
@@ -125,29 +131,30 @@ private:
         expect(memory && instruction.info.operand_width == 64 && memory->index == ZYDIS_REGISTER_NONE,
                instruction);
         bool from_thread = memory->segment == ZYDIS_REGISTER_FS;
-        expect(from_thread
-                   ? memory->base == ZYDIS_REGISTER_NONE &&
-                         has_field(instruction, subject_.function.thread_field)
-                   : holds(memory->base) == Value::kThread && memory->disp.value == channel::kCountersOffset,
-               instruction);
+        expect(
+            from_thread
+                ? memory->base == ZYDIS_REGISTER_NONE && subject_.has_displacement(instruction, Field::kSlot)
+                : holds(memory->base) == Value::kThread && memory->disp.value == channel::kCountersOffset,
+            instruction);
         values_[instruction.register_at(0)] = from_thread ? Value::kThread : Value::kCounters;
+    }
+
+    bool has_immediate(const Decoded& instruction, Field field) const {
+        return instruction.info.raw.imm[0].size == 32 &&
+               subject_.has_field(instruction.address + instruction.info.raw.imm[0].offset, field);
     }
 
     void store_place(const Decoded& instruction) {
         const ZydisDecodedOperandMem& memory = *instruction.memory_at(0);
         expect(holds(memory.base) == Value::kCounters && memory.index == ZYDIS_REGISTER_NONE &&
                    memory.disp.value == channel::kLastCountedOffset && instruction.info.operand_width == 64 &&
-                   instruction.address + instruction.info.raw.imm[0].offset +
-                           channel::kPlaceFieldBeforeCounterField ==
-                       subject_.patched.stubs_address() + subject_.function.counter_field,
+                   has_tested_countdown_ && has_immediate(instruction, Field::kPlace),
                instruction);
+        has_stored_place_ = true;
     }
 
     void push(ZydisRegister what) {
-        constexpr int64_t kRedZone = 128;
-        auto is_call = [](const Target& target) { return target.way == Target::Way::kCertain; };
-        if (depth_ < kRedZone &&
-            std::ranges::none_of(subject_.original.targets_in({subject_.function.address, 1}), is_call))
+        if (depth_ < kRedZone && !subject_.is_certainly_called())
             throw Fault("the counting code uses the red zone of code that may not be a function");
         depth_ += 8;
         stack_.emplace_back(what, holds(what));
@@ -156,15 +163,39 @@ private:
     void take_way_out(uint64_t at) {
         Machine other = *this;
         other.at_ = at;
-        for (Decoded instruction = other.next();; instruction = other.next()) {
-            if (instruction.is_direct_jump()) {
-                other.check_state(0);
-                not_counted_ = instruction.destination();
-                return;
-            }
+        Decoded instruction = other.next();
+        for (; instruction.stack_move() != kRedZone; instruction = other.next()) {
             expect(!instruction.is_conditional(), instruction);
             other.step(instruction);
         }
+        other.check_state(decrements_);
+        const uint64_t goes_on_at = other.call_runtime();
+        expect(not_counted_ == 0 || not_counted_ == goes_on_at, instruction);
+        not_counted_ = goes_on_at;
+    }
+
+    // The rest of a probe that has stepped over the red zone, and the jump after it.
+    uint64_t call_runtime() {
+        depth_ = kRedZone;
+        const Decoded payload = next();
+        expect(payload.is(ZYDIS_MNEMONIC_PUSH) && payload.info.operand_width == 64 &&
+                   has_immediate(payload, decrements_ == 0 ? Field::kNoCounter : Field::kPlace),
+               payload);
+        depth_ += 8;
+        Decoded call = next();
+        if (call.is_direct_jump()) {
+            at_ = call.destination();
+            call = next();
+        }
+        expect(call.is(ZYDIS_MNEMONIC_CALL) &&
+                   call.relative_address(0) ==
+                       subject_.patched.stubs_address() + 8 * uint64_t{channel::kChooseRoutine},
+               call);
+        subject_.expect_row(call.end() - 1, entry_, depth_);
+        depth_ = 0;
+        const Decoded jump = next();
+        expect(jump.is_direct_jump(), jump);
+        return jump.destination();
     }
 
     void step(const Decoded& instruction) {
@@ -196,20 +227,19 @@ private:
                 flags = Value::kTested;
                 break;
             case ZYDIS_MNEMONIC_JZ:
-            case ZYDIS_MNEMONIC_JRCXZ:
-                expect(instruction.is(ZYDIS_MNEMONIC_JZ) ? flags == Value::kTested
-                                                         : holds(ZYDIS_REGISTER_RCX) == Value::kCounters,
-                       instruction);
+                expect(flags == Value::kTested, instruction);
                 take_way_out(instruction.destination());
+                has_tested_counters_ = true;
                 break;
-            case ZYDIS_MNEMONIC_INC:
-                expect(instruction.memory_at(0) &&
-                           holds(instruction.memory_at(0)->base) == Value::kCounters &&
-                           instruction.info.operand_width == 64 &&
-                           has_field(instruction, subject_.function.counter_field),
-                       instruction);
-                increments_++;
-                flags = Value::kSpoiled;
+            case ZYDIS_MNEMONIC_DEC:
+                expect(changes_countdown(instruction), instruction);
+                decrements_++;
+                flags = Value::kCountedDown;
+                break;
+            case ZYDIS_MNEMONIC_JS:
+                expect(flags == Value::kCountedDown, instruction);
+                take_way_out(instruction.destination());
+                has_tested_countdown_ = true;
                 break;
             case ZYDIS_MNEMONIC_LAHF:
                 rax = flags == Value::kOriginal ? Value::kLowFlags : Value::kSpoiled;
@@ -240,7 +270,10 @@ private:
     uint64_t entry_;
     int64_t depth_ = 0;
     int steps_ = 0;
-    int increments_ = 0;
+    int decrements_ = 0;
+    bool has_stored_place_ = false;
+    bool has_tested_counters_ = false;
+    bool has_tested_countdown_ = false;
     uint64_t not_counted_ = 0;
     std::map<ZydisRegister, Value> values_;
     std::vector<std::pair<ZydisRegister, Value>> stack_;

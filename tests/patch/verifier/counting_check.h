@@ -1,4 +1,5 @@
-// Runs a demoted function's counting code on symbols, to see that it counts once and changes nothing live.
+// Runs a demoted function's counting code on symbols, to see that it changes nothing live, and either counts
+// the call once or hands it to the runtime.
 #pragma once
 
 #include "patch/verifier/subject.h"
@@ -7,7 +8,7 @@ namespace luge::verifier {
 
 struct CountingExits {
     uint64_t counted;      // where it goes on after the increment
-    uint64_t not_counted;  // where a thread without counters goes
+    uint64_t not_counted;  // where it goes on once the runtime has chosen the call
 };
 
 // `at` is the counting code's first instruction, and `entry` the original one that it comes before.

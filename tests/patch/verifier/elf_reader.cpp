@@ -124,7 +124,8 @@ std::vector<uint64_t> ElfReader::function_symbols() const {
         for (int index = 0; gelf_getsym(section.data, index, &symbol); index++) {
             const char* name = elf_strptr(elf_.get(), section.header.sh_link, symbol.st_name);
             bool is_part = name && std::string_view(name).find(".cold") != std::string_view::npos;
-            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF && !is_part)
+            const int type = GELF_ST_TYPE(symbol.st_info);
+            if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF && !is_part)
                 addresses.push_back(symbol.st_value);
         }
     }

@@ -22,6 +22,23 @@ struct Subject {
     uint32_t id() const { return PatchedCode::kFirstId + (&function - plan.functions.data()); }
     Decoded original_at(uint64_t address) const { return {original.file().bytes_at(address), address}; }
 
+    // Whether the runtime is going to fill in the four bytes at that address in this way.
+    bool has_field(uint64_t at, channel::DemotionField::Kind kind) const {
+        return std::ranges::any_of(
+            function.demotion_fields.of(plan.demotion_fields), [&](channel::DemotionField field) {
+                return patched.stubs_address() + field.stub_offset == at && field.kind == kind;
+            });
+    }
+    bool has_displacement(const Decoded& instruction, channel::DemotionField::Kind kind) const {
+        return instruction.info.raw.disp.size == 32 &&
+               has_field(instruction.address + instruction.info.raw.disp.offset, kind);
+    }
+    // Nothing is kept below the stack pointer when such a function begins or returns.
+    bool is_certainly_called() const {
+        return std::ranges::count(original.targets_in({function.address, 1}), Target::Way::kCertain,
+                                  &Target::way) != 0;
+    }
+
     void expect_row(uint64_t at, uint64_t address, int64_t depth) const {
         const channel::UnwindRow& row = patched.row_at(at);
         if (row.address != address || row.stack_depth != depth)

@@ -19,7 +19,8 @@ void check_tables(const Plan& plan) {
         size_t changes = plan.changes.size();
         if (!fits(function.parts, plan.parts.size()) || !fits(function.install, changes) ||
             !fits(function.demote, changes) || !fits(function.silence, changes) ||
-            !fits(function.remove, changes) || !fits(function.copies, plan.copies.size()))
+            !fits(function.remove, changes) || !fits(function.copies, plan.copies.size()) ||
+            !fits(function.demotion_fields, plan.demotion_fields.size()))
             throw Fault("a slice of the function at {:#x} is outside its table", function.address);
     }
     if (!std::ranges::is_sorted(plan.functions, {}, &PlannedFunction::address) ||
@@ -134,9 +135,6 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
     for (const CodeChange& change : function.demote.of(plan.changes)) {
         check_live_change(subject, change);
         patched.apply(change);
-        if (!change.in_stubs && change.after_field == channel::kNoField &&
-            patched.is_changed(change.address, change.size))
-            throw Fault("the change at {:#x} does not restore the original bytes", change.address);
         if (++applied == function.demote.count)
             walk(subject, Stage::kDemoted);
         else if (applied == 1)

@@ -7,6 +7,7 @@
 #include "patch/verifier/counting_check.h"
 #include "patch/verifier/equivalence.h"
 #include "patch/verifier/exit_rules.h"
+#include "patch/verifier/filter_check.h"
 #include "patch/verifier/guard_check.h"
 
 namespace luge::verifier {
@@ -21,6 +22,8 @@ struct Position {
     uint64_t due;
     bool entering = false;  // a call has begun, and nothing has recorded it yet
     bool exit_probed = false;
+    bool is_counted = false;     // the call is known not to be chosen; in the module, any call may be
+    bool is_filtered = false;    // a filter has found that it is chosen
     bool taken = false;          // the conditional branch that is due is known to be taken
     bool left_stack = false;     // for good, so the function has no exit to make
     bool pushed_return = false;  // the stub was called, and has yet to drop the return address
@@ -123,7 +126,7 @@ private:
             *find(address).second |= kExecuted;
             for (std::span<const Step> piece : pieces_)
                 for (const Step& step : piece)
-                    if (stage_ == Stage::kTimed && step.kind == Kind::kIndirectJump &&
+                    if (stage_ != Stage::kUntraced && step.kind == Kind::kIndirectJump &&
                         !guards_.contains({step.address, address}))
                         throw Fault("the exit at {:#x} has no probe on the way from {:#x}", address,
                                     step.address);
@@ -140,13 +143,13 @@ private:
     }
 
     // Control goes to `at`, where the original would go to `due`.
-    void go(uint64_t at, uint64_t due, bool left_stack = false) {
+    void go(uint64_t at, uint64_t due, bool is_counted = false) {
         // A loop to the first byte may leave out the marker there, which does nothing.
         if (patched_.in_stubs(at) && due == subject_.function.address &&
             find(due).first->kind == Kind::kMarker)
             due = find(due).first->end();
         if (subject_.contains(due))
-            open_.push_back({.at = at, .due = due, .left_stack = left_stack});
+            open_.push_back({.at = at, .due = due, .is_counted = is_counted});
         else if (at != due)
             throw Fault("a jump to {:#x} goes to {:#x} instead", due, at);
     }
@@ -157,6 +160,7 @@ private:
         auto [step, seen] = find(position.due);
         uint8_t bit = 2 << (position.entering + 2 * position.left_stack);
         if (*seen & bit) return;
+        position.is_counted = false;
         *seen |= bit;
         if (patched_.is_changed(step->address, step->size)) return enter_stub(position);
         if (position.entering && (step->kind == Kind::kMarker || step->kind == Kind::kNop) &&
@@ -189,16 +193,20 @@ private:
         auto [step, seen] = find(position.due);
         *seen |= kExecuted;
         if (position.entering && stage_ != Stage::kUntraced) throw Fault("the entry has no probe");
-        if (stage_ == Stage::kTimed && !position.exit_probed && !position.left_stack &&
-            needs_exit_probe(subject_, *step))
+        if (stage_ != Stage::kUntraced && !position.is_counted && !position.exit_probed &&
+            !position.left_stack && needs_exit_probe(subject_, *step))
             throw Fault("the exit at {:#x} has no probe", step->address);
-        if (step->kind == Kind::kJump || step->kind == Kind::kConditional) go(destination, step->destination);
+        if (step->kind == Kind::kJump || step->kind == Kind::kConditional)
+            go(destination, step->destination, position.is_counted);
         if (step->kind == Kind::kJump && is_event_sled(*step)) go(step->end(), step->end());
         if (position.taken || (step->ends_flow() && step->kind != Kind::kTrap)) return;
         if (step->kind == Kind::kTrap && !is_resumed_after(*step)) return;
         if (step->kind == Kind::kCall && !can_return(*step)) return;
         if (subject_.contains(step->end()) || patched_.in_stubs(next))
-            open_.push_back({.at = next, .due = step->end(), .left_stack = position.left_stack});
+            open_.push_back({.at = next,
+                             .due = step->end(),
+                             .is_counted = position.is_counted,
+                             .left_stack = position.left_stack});
     }
 
     bool is_event_sled(const Step& jump) const {
@@ -245,9 +253,10 @@ private:
             open_.push_back(after);
         } else if (position.entering && is_counting_code(position.at)) {
             CountingExits exits = check_counting(subject_, position.at, position.due);
-            open_.push_back({.at = exits.counted, .due = position.due});
-            open_.push_back({.at = exits.not_counted, .due = position.due, .entering = true});
-            counted_ = true;
+            open_.push_back({.at = exits.counted, .due = position.due, .is_counted = true});
+            open_.push_back({.at = exits.not_counted, .due = position.due});
+        } else if (std::optional<FilterExits> exits = read_exit_filter(subject_, position.at, position.due)) {
+            pass_filter(position, *exits);
         } else if (is_probe(instruction)) {
             pass_probe(position);
         } else if (std::optional<Guard> guard = read_guard(subject_, position.at, position.due)) {
@@ -269,14 +278,29 @@ private:
         const Step* due = subject_.original.step_at(position.due);
         if (due && due->kind == Kind::kJump && due->destination == due->address) return false;
         return jump.destination() == position.due ||
-               (!position.taken && patched_.in_stubs(jump.destination()) &&
+               (patched_.in_stubs(jump.destination()) &&
                 patched_.row_at(jump.destination()).address == position.due);
     }
 
     bool is_counting_code(uint64_t at) const {
         constexpr uint64_t kMostBytesBeforeField = 16;
-        return (stage_ == Stage::kDemoting || stage_ == Stage::kDemoted) &&
-               patched_.stubs_address() + subject_.function.thread_field - at <= kMostBytesBeforeField;
+        if (stage_ != Stage::kDemoting && stage_ != Stage::kDemoted) return false;
+        for (uint64_t field = at; field <= at + kMostBytesBeforeField; field++)
+            if (subject_.has_field(field, channel::DemotionField::Kind::kSlot)) return true;
+        return false;
+    }
+
+    void pass_filter(const Position& position, FilterExits exits) {
+        if (stage_ == Stage::kTimed)
+            throw Fault("the exit at {:#x} is filtered while calls are timed", position.due);
+        Position chosen = position;
+        chosen.at = exits.chosen;
+        chosen.is_filtered = true;
+        open_.push_back(chosen);
+        Position other = position;
+        other.at = exits.other;
+        other.is_counted = true;
+        open_.push_back(other);
     }
 
     bool is_probe(const Decoded& first) const {
@@ -312,7 +336,7 @@ private:
             if (!position.entering || stage_ == Stage::kUntraced || value != subject_.id())
                 throw Fault("the entry probe at {:#x} runs when the function is not entered",
                             payload.address);
-            if (stage_ != Stage::kTimed && !counted_) throw Fault("the demoted entry does not count");
+            if (stage_ != Stage::kTimed) throw Fault("the demoted entry does not count");
             position.entering = false;
         } else if (probe == Probe::kLeave) {
             Decoded load = patched_.decode(position.at);
@@ -327,7 +351,8 @@ private:
         } else if (probe == Probe::kLand) {
             throw Fault("a stub lands at {:#x} without leaving", position.due);
         } else if (probe != Probe::kHook) {
-            if (position.exit_probed || stage_ == Stage::kDemoted || stage_ == Stage::kUntraced)
+            if (position.exit_probed || (stage_ == Stage::kDemoted && !position.is_filtered) ||
+                stage_ == Stage::kUntraced)
                 throw Fault("the exit at {:#x} has a probe too many", position.due);
             const Step& step = *find(position.due).first;
             if (step.kind == Kind::kConditional && !position.taken)
@@ -389,7 +414,6 @@ private:
     std::vector<Position> open_;
     std::set<uint64_t> bare_returns_;
     std::set<std::pair<uint64_t, uint64_t>> guards_;  // a jump, and the target that it is compared with
-    bool counted_ = false;
 };
 
 }  // namespace

@@ -9,8 +9,8 @@ namespace luge::verifier {
 enum class Stage : uint8_t {
     kTimed,     // every entry and exit has its probe
     kAttached,  // the same, and a thread that was anywhere in the original can go on
-    kDemoting,  // the entry counts; exits may or may not have probes
-    kDemoted,   // the entry counts, and no exit has a probe
+    kDemoting,  // the entry counts or chooses, and every exit of a chosen call has its probe
+    kDemoted,   // the same, and no other call comes to a probe
     kUntraced,  // only hooks and stack switches have probes
 };
 

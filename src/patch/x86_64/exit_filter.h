@@ -1,0 +1,15 @@
+// The code before an exit's probe by which a demoted function's calls leave unrecorded, unless they are
+// chosen.
+#pragma once
+
+#include <functional>
+
+#include "patch/x86_64/assembler.h"
+
+namespace luge::patch {
+
+// `leave` writes the exit itself. The probe must follow. Returns the change that turns the filter on.
+channel::CodeChange write_exit_filter(Assembler& assembler, uint32_t exit_address, bool red_zone_is_free,
+                                      const std::function<void()>& leave);
+
+}  // namespace luge::patch

@@ -1,0 +1,128 @@
+#include "recorder/cost/choice_rates.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace luge::recorder {
+namespace {
+
+using trace::Nanos;
+
+constexpr double kSecondNs = 1e9;
+constexpr double kMemoryNs = 1e9;  // of the rates of calls
+
+// A look takes the counters' cache lines from the threads.
+constexpr Nanos kLookIntervalNs = 5'000'000;
+constexpr Nanos kLookIntervalForEachCounterNs = 1'000;
+
+// A function with that many calls a second has this many chosen, and one with a 16th of them has half as
+// many.
+constexpr double kVeryHotCalls = 1e8;
+constexpr double kVeryHotRate = 600;
+// For all functions together. A chosen call finds its code cold, and costs some 300 ns.
+constexpr double kMostRate = 8'000;
+constexpr double kEveryCall = std::numeric_limits<double>::infinity();
+constexpr double kFirstIntervalNs = 10e6;
+constexpr double kLongestIntervalNs = 1e9;
+
+// The mean follows about this many calls, none of which counts as more than this many tiny ones. So no
+// single preemption makes a function slow.
+constexpr double kCallsInMean = 32;
+constexpr double kSlowTinies = 2;
+
+// A long call makes its function erratic for this long. Timing such functions may take this share of the
+// time, and those that it does not pay for have this many times their usual rate.
+constexpr Nanos kErraticNs = 10'000'000'000;
+constexpr double kErraticShare = 0.005;
+constexpr double kErraticFactor = 4;
+
+double coarse_tick_ns(const ClockLine& clock) {
+    return std::ldexp(static_cast<double>(clock.steps_per_tick) * static_cast<double>(clock.step_ns),
+                      static_cast<int>(channel::kCoarseTickShift) - 48);
+}
+
+}  // namespace
+
+ChoiceRates::ChoiceRates(channel::Control& control, double timed_call_cost_ns, const ClockLine& clock)
+    : control_(control),
+      call_cost_ns_(timed_call_cost_ns),
+      tiny_ns_(static_cast<double>(Heat::tiny_ns(timed_call_cost_ns))),
+      coarse_tick_ns_(coarse_tick_ns(clock)) {}
+
+void ChoiceRates::add(FunctionId function, double recent_calls) {
+    functions_.push_back({.id = function, .recent_calls = recent_calls});
+    intervals_ns_.push_back(0);
+    publish(functions_.size() - 1, kFirstIntervalNs);
+}
+
+void ChoiceRates::note_call(uint32_t place, Nanos duration) {
+    Function& function = functions_[place];
+    function.recent_calls++;
+    function.mean_ns +=
+        (std::min(static_cast<double>(duration), kCallsInMean * tiny_ns_) - function.mean_ns) / kCallsInMean;
+    const bool is_slow = function.mean_ns > (function.is_slow ? 1 : kSlowTinies) * tiny_ns_;
+    if (std::exchange(function.is_slow, is_slow) != is_slow) publish(place, is_slow ? 0 : kFirstIntervalNs);
+}
+
+void ChoiceRates::adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, Nanos now) {
+    if (functions_.empty() || now < next_look_) return;
+    const Nanos elapsed = now - std::exchange(last_look_, now);
+    const OverdueChoices::Look look = overdue_.look(threads, intervals_ns_, elapsed);
+    next_look_ = now + kLookIntervalNs + kLookIntervalForEachCounterNs * static_cast<Nanos>(look.counters);
+
+    const double fading = std::exp(-static_cast<double>(elapsed) / kMemoryNs);
+    for (size_t place = 0; place < functions_.size(); place++) {
+        Function& function = functions_[place];
+        function.recent_calls = function.recent_calls * fading + static_cast<double>(look.calls[place]);
+        function.threads =
+            std::max({function.threads * fading, static_cast<double>(look.threads[place]), 1.0});
+    }
+    std::vector<double> rates = usual_rates();
+    favour_erratic(rates, now);
+    for (size_t place = 0; place < functions_.size(); place++) {
+        const Function& function = functions_[place];
+        publish(place, function.is_slow ? 0 : function.threads * kSecondNs / rates[place]);
+    }
+}
+
+std::vector<double> ChoiceRates::usual_rates() const {
+    // At the start, the faded sums have less than their full memory behind them.
+    const double seconds = -std::expm1(-static_cast<double>(last_look_) / kMemoryNs) * kMemoryNs / kSecondNs;
+    std::vector<double> rates;
+    double sum = 0;
+    for (const Function& function : functions_) {
+        const double calls = std::max(function.recent_calls / seconds, 1.0);
+        rates.push_back(kVeryHotRate * std::sqrt(std::sqrt(calls / kVeryHotCalls)));
+        sum += std::min(rates.back(), calls);
+    }
+    for (double& rate : rates) rate *= std::min(kMostRate / sum, 1.0);
+    return rates;
+}
+
+// The cheapest come first.
+void ChoiceRates::favour_erratic(std::span<double> rates, Nanos now) {
+    std::erase_if(long_call_ends_, [&](const auto& entry) { return now - entry.second > kErraticNs; });
+    if (long_call_ends_.empty()) return;
+    std::vector<std::pair<double, size_t>> erratic;
+    for (size_t place = 0; place < functions_.size(); place++)
+        if (!functions_[place].is_slow && long_call_ends_.contains(functions_[place].id))
+            erratic.emplace_back(functions_[place].recent_calls * call_cost_ns_, place);
+    std::ranges::sort(erratic);
+    double left_ns = kErraticShare * kMemoryNs;
+    for (const auto& [cost_ns, place] : erratic) {
+        left_ns -= cost_ns;
+        rates[place] = left_ns >= 0 ? kEveryCall : rates[place] * kErraticFactor;
+    }
+}
+
+void ChoiceRates::publish(uint32_t place, double interval_ns) {
+    intervals_ns_[place] = std::min(interval_ns, kLongestIntervalNs);
+    // The threads go by the highest bit alone, and a needless store would take the cache line from them.
+    const uint32_t ticks = std::bit_floor(static_cast<uint32_t>(intervals_ns_[place] / coarse_tick_ns_));
+    std::atomic<uint32_t>& published = control_.choice_intervals[place];
+    if (published.load(std::memory_order_relaxed) != ticks) published.store(ticks, std::memory_order_relaxed);
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,52 @@
+// Decides how often the threads choose a call of each demoted function to be timed.
+//
+// As a rule that is some tens or hundreds of times a second. A function that has turned slow has all its
+// calls chosen, and so has one that was seen slow once, if that is affordable.
+#pragma once
+
+#include <unordered_map>
+
+#include "recorder/cost/overdue_choices.h"
+
+namespace luge::recorder {
+
+class ChoiceRates {
+public:
+    ChoiceRates(channel::Control& control, double timed_call_cost_ns, const ClockLine& clock);
+
+    // Takes the next place. The function has had about that many calls of late.
+    void add(FunctionId function, double recent_calls);
+    // A chosen call.
+    void note_call(uint32_t place, trace::Nanos duration);
+    // Of a function that is usually tiny, before or after its demotion.
+    void note_long_call(FunctionId function, trace::Nanos end) { long_call_ends_[function] = end; }
+    // Quick unless it is time for another look at the counters.
+    void adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, trace::Nanos now);
+
+private:
+    struct Function {
+        FunctionId id;
+        double recent_calls = 0;  // fading
+        double threads = 1;       // that have called it of late
+        double mean_ns = 0;       // of its latest chosen calls
+        bool is_slow = false;
+    };
+
+    // In chosen calls a second, by place.
+    std::vector<double> usual_rates() const;
+    void favour_erratic(std::span<double> rates, trace::Nanos now);
+    void publish(uint32_t place, double interval_ns);
+
+    channel::Control& control_;
+    const double call_cost_ns_;
+    const double tiny_ns_;
+    const double coarse_tick_ns_;
+    std::vector<Function> functions_;  // these two go by place
+    std::vector<double> intervals_ns_;
+    std::unordered_map<FunctionId, trace::Nanos> long_call_ends_;
+    OverdueChoices overdue_;
+    trace::Nanos last_look_ = 0;
+    trace::Nanos next_look_ = 0;
+};
+
+}  // namespace luge::recorder

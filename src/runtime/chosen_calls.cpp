@@ -1,0 +1,146 @@
+// Each call has one chance in 2^shift of being chosen, independently of all others, which a countdown with a
+// geometric distribution brings about. The shift is settled before the call begins. So its duration has no
+// say, no pattern in the calls can alias with the choice, and 2^shift is an unbiased weight.
+//
+// The thread steers the shift itself, towards the interval that the recorder wants between chosen calls. A
+// burst of calls thus costs only its logarithm, however late the recorder is.
+#include "runtime/chosen_calls.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/connection.h"
+
+namespace luge::runtime {
+namespace {
+
+using channel::ChosenCall;
+using channel::Counter;
+using channel::Probe;
+
+constexpr auto kRelaxed = std::memory_order_relaxed;
+
+// A counter's rarity is its shift in finer steps, so that one lucky draw moves it little.
+constexpr int kStepsInAShift = 8;
+constexpr int kMostRarity = ChosenCall::kMostShift * kStepsInAShift;
+// Four calls are then chosen for each doubling, so that a short burst is not left to one or two.
+constexpr int kMostRise = 2;
+constexpr uint32_t kTimeMask = (1 << 24) - 1;  // of Counter::last_choice
+
+// SplitMix64.
+uint32_t next_random(uint64_t& state, uint64_t entropy) {
+    uint64_t bits = state += 0x9e3779b97f4a7c15 + entropy;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (bits ^ bits >> 31) >> 32;
+}
+
+// Of a number that is not 0, with 24 bits after the point. Each squaring gives one.
+uint64_t log2_of(uint32_t number) {
+    uint64_t logarithm = 31 - std::countl_zero(number);
+    uint64_t mantissa = uint64_t{number} << (31 - logarithm);
+    for (int bit = 0; bit < 24; bit++) {
+        mantissa = mantissa * mantissa >> 31;
+        const uint64_t carry = mantissa >> 32;
+        logarithm = logarithm << 1 | carry;
+        mantissa >>= carry;
+    }
+    return logarithm;
+}
+
+// How many calls fail, each with one chance in n = 2^shift, before one is chosen: log(U) / log(1 - 1/n) for a
+// uniform U. The divisor's reciprocal is -(n - 1/2 - 1/12n), near enough.
+int32_t draw_countdown(uint32_t shift, uint32_t random) {
+    constexpr uint64_t kLn2 = 45426;  // with 16 bits after the point
+    const uint64_t exponential = ((uint64_t{32} << 24) - log2_of(random | 1)) * kLn2 >> 16;
+    const uint64_t mean = (uint64_t{1024} << shift) - 512 - (96 >> shift);  // with 10
+    return static_cast<int32_t>(std::min<uint64_t>(exponential * mean >> 34, Counter::kLongestCountdown));
+}
+
+// Also takes back the present call's decrement, and only that: a signal handler may have come between the
+// two.
+void grant(Counter& counter, int32_t countdown) {
+    Counter::Tally before = counter.tally.load(kRelaxed);
+    uint32_t calls = 0;
+    do calls = before.granted - before.left() - 1;
+    while (!counter.tally.compare_exchange_weak(before, {static_cast<uint32_t>(countdown), calls + countdown},
+                                                kRelaxed));
+    counter.rough_calls.store(counter.widen(calls) >> Counter::kRoughShift, kRelaxed);
+}
+
+// Returns the shift by which the present call was chosen.
+uint32_t draw_next(Counter& counter, uint32_t interval, uint64_t& random_state) {
+    const bool restarts = counter.tally.load(kRelaxed).restarts();
+    const int rarity = restarts ? 0 : std::min<int>(counter.rarity, kMostRarity);
+    int next = 0;
+    uint64_t ticks = 0;
+    if (interval != 0) {
+        ticks = launcher.read_clock();
+        const uint32_t now = ticks >> channel::kCoarseTickShift & kTimeMask;
+        const uint32_t elapsed = (now - counter.last_choice) & kTimeMask;
+        const int doublings_too_soon = std::countl_zero(elapsed) - std::countl_zero(interval);
+        next = std::clamp(rarity + std::min(doublings_too_soon, kMostRise), 0, kMostRarity);
+        counter.last_choice = now;
+    }
+    counter.rarity = next;
+    const uint32_t shift = next / kStepsInAShift;
+    grant(counter, shift == 0 ? 0 : draw_countdown(shift, next_random(random_state, ticks)));
+    return rarity / kStepsInAShift;
+}
+
+}  // namespace
+
+__thread std::atomic<uintptr_t> luge_chosen_call;
+
+uint32_t choose_call(int32_t payload, uintptr_t stack) {
+    const channel::Control& control = *launcher.control;
+    ThreadSlot& slot = *luge_thread_slots[0];
+    ChosenCalls& chosen = slot.chosen;
+    const uint32_t place = (payload < 0 ? -payload : payload) - 1;
+    uint32_t shift = 0;
+    // A pause may have taken `slot.counters` away since the decrement, and a fork in a handler the whole
+    // area.
+    if (payload > 0 && slot.position != nullptr) {
+        auto* counters = reinterpret_cast<Counter*>(slot.area + channel::kCountersStart);
+        shift =
+            draw_next(counters[place], control.choice_intervals[place].load(kRelaxed), chosen.random_state);
+    }
+
+    // The recorder counts an entry that has the function's id.
+    const uint32_t depth = chosen.depth.load(kRelaxed);
+    if (slot.position == nullptr || slot.is_paused || depth >= ChosenCalls::kMost)
+        return control.demoted[place];
+    // A signal handler may use the same element until the depth is raised, and reads it afterwards.
+    chosen.stacks[depth].store(stack, std::memory_order_release);
+    chosen.depth.store(depth + 1, std::memory_order_release);
+    chosen.stacks[depth].store(stack, std::memory_order_release);
+    luge_chosen_call.store(-stack, std::memory_order_release);
+    return ChosenCall{place, shift}.payload();
+}
+
+void end_chosen_calls(uintptr_t lowest, uintptr_t highest) {
+    ChosenCalls& chosen = luge_thread_slots[0]->chosen;
+    uint32_t depth = chosen.depth.load(kRelaxed);
+    while (depth > 0 && chosen.stacks[depth - 1].load(kRelaxed) - lowest <= highest - lowest)
+        chosen.depth.store(--depth, std::memory_order_release);
+    luge_chosen_call.store(depth == 0 ? 0 : -chosen.stacks[depth - 1].load(kRelaxed),
+                           std::memory_order_release);
+}
+
+// Only a jump up the stack is known to leave the calls above it as they were. Any other may go to another
+// stack, and the calls on this one may go on in another thread.
+void follow_chosen_calls(Probe probe, uintptr_t stack, uint32_t payload) {
+    if (probe == Probe::kEnter || luge_chosen_call.load(kRelaxed) == 0) return;
+    uintptr_t& left_stack = luge_thread_slots[0]->chosen.left_stack;
+    if (probe == Probe::kLeave)
+        left_stack =
+            static_cast<channel::Leaving>(payload) == channel::Leaving::kForGood ? stack : UINTPTR_MAX;
+    else if (probe != Probe::kLand)
+        end_chosen_calls(stack, stack);
+    else if (left_stack <= stack)
+        end_chosen_calls(left_stack, stack);
+    else
+        end_chosen_calls(0, UINTPTR_MAX);
+}
+
+}  // namespace luge::runtime
