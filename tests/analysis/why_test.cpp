@@ -268,6 +268,9 @@ TEST_F(Why, AChosenCallStandsForOthers) {
     EXPECT_NEAR(explanation.durations.percentile(50), 100, 2);
     EXPECT_EQ(explanation.timed_calls + explanation.counted_calls, 101'000);
     EXPECT_EQ(explanation.slow_calls, 1000);
+    // No interrupts take that much of the time.
+    ASSERT_EQ(explanation.groups.size(), 1);
+    EXPECT_EQ(explanation.groups[0].cause.type, Type::kMoreWork);
 }
 
 TEST_F(Why, ARunOfSamplesIsOneCallOnlyIfALoopWouldHaveShown) {

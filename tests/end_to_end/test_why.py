@@ -122,7 +122,8 @@ def test_a_wait_for_a_future_shows_the_worker(luge, build, optimisation):
 
     assert "compress_archive" in show(luge, first).split("Meanwhile in thread worker-")[1]
     holder = json.loads(show(luge, first, "--format", "json"))["holder"]
-    assert holder["tid"] == first["holder"]["tid"] and not any(row["name"].startswith("std::") for row in holder["rows"])
+    assert holder["tid"] == first["holder"]["tid"]
+    assert not any(row["name"].startswith("std::") for row in holder["rows"])
 
 
 def test_samples_alone_cannot_answer(luge, build):

@@ -16,8 +16,6 @@ using Place = Cause::Place;
 
 constexpr NodeId kRoot = StretchProfile::kRoot;
 constexpr double kManyTimes = 2;  // as many calls, for that to be the cause
-// An interrupt or a cold cache takes less, and says nothing about the function that it lands in.
-constexpr Nanos kLeastLocatedNs = 300'000;
 // Work of a scheduler's time slice is bound to be preempted, for however long, if others want the CPU.
 constexpr Nanos kTimeSliceNs = 3'000'000;
 constexpr Nanos kMostOutweighed = 20;  // times, for less work than that to matter
@@ -52,7 +50,8 @@ std::optional<Type> wait_type(Activity activity) {
 // against preemption and Luge's own time.
 class CauseFinder {
 public:
-    CauseFinder(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow)
+    CauseFinder(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
+                bool trusts_short_delays)
         : trace_(evidence.trace),
           typical_(typical),
           slow_(slow),
@@ -60,6 +59,7 @@ public:
           usual_(typical.means_for(slow)),
           knows_preemptions_(!slow.unplaced_waiting_ns),
           has_samples_(evidence.has_samples()),
+          is_common_(trusts_short_delays && extra_ns(kRoot) < kLeastLocatedNs),
           children_(tree_.size()),
           nodes_(tree_.size()) {}
 
@@ -108,14 +108,15 @@ private:
         const bool ran_other_calls = best_.type == Type::kOtherCode || best_.type == Type::kMoreCalls;
         // Taking a sample holds the thread up, and a short call shows it.
         const int64_t samples = tree_[kRoot].total.samples;
-        if (samples > 0 &&
+        if (samples > 0 && !is_common_ &&
             all_ns <= std::min(samples * (knows_preemptions_ ? kLongestInterruptNs : kLongestStopNs),
                                kLeastLocatedNs) &&
             best_.type >= Type::kInputOutput && !best_.was_blocked && best_.type != Type::kMoreCalls &&
             !is_main_part(preempted_ns, all_ns))
             return {.type = Type::kLuge, .place = Place::kSampling, .extra_ns = all_ns};
 
-        const bool is_located = best_.type < Type::kMoreWork || best_.extra_ns >= kLeastLocatedNs;
+        const bool is_located =
+            is_common_ || best_.type < Type::kMoreWork || best_.extra_ns >= kLeastLocatedNs;
         if (is_located && is_main_part(best_.extra_ns, program_ns)) {
             if (best_.extra_ns >= std::max(preempted_ns, luge_ns) && is_main_part(best_.extra_ns, all_ns))
                 return best_;
@@ -271,11 +272,19 @@ private:
         for (NodeId id = deepest; id != top; id = tree_[id].parent) {
             if (std::optional<Cause> cause = more_counted_calls(id, work_ns)) return offer(std::move(*cause));
         }
+        // A loop's own code may take longer than the tiny function that it calls.
+        constexpr Nanos kLongestRoundNs = 20;
+        for (NodeId id : children_[deepest]) {
+            if (tree_[id].is_exact ||
+                static_cast<uint64_t>(work_ns / kLongestRoundNs) > tree_[id].weighted_calls)
+                continue;
+            if (std::optional<Cause> cause = more_counted_calls(id, work_ns)) return offer(std::move(*cause));
+        }
         const NodeId id = called_by_program(deepest, top);
         // A stop by ptrace may weigh work from a little before the call.
         const bool did_run = direct.samples >= kSamplesToName && 2 * direct.sampled_ns >= work_ns &&
                              (knows_preemptions_ || work_ns >= kTimeSliceNs);
-        Cause cause = cause_at(id, did_run ? Type::kMoreWork : Type::kUnexplained, work_ns);
+        Cause cause = cause_at(id, did_run || is_common_ ? Type::kMoreWork : Type::kUnexplained, work_ns);
         const StretchProfile::Node& node = tree_[id];
         cause.place = Place::kWithCallees;
         if (node.own.samples >= kSamplesToName &&
@@ -293,7 +302,8 @@ private:
         cause.is_estimated = true;
         // Only a sighting has a number without a timed call.
         const bool has_number = node.calls == 0 || node.calls >= kLeastChosenCalls;
-        return has_number && has_more_calls(id, cause) ? std::optional(cause) : std::nullopt;
+        return has_number && work_ns >= kLeastLocatedNs && has_more_calls(id, cause) ? std::optional(cause)
+                                                                                     : std::nullopt;
     }
 
     // No single place stands out, so this names the deepest call that has half of the extra work.
@@ -321,6 +331,7 @@ private:
     const std::vector<TypicalCalls::Mean> usual_;
     const bool knows_preemptions_;
     const bool has_samples_;
+    const bool is_common_;  // a short delay that is no interrupt
     std::vector<std::vector<NodeId>> children_;
     std::vector<Node> nodes_;
     Nanos unseen_waiting_ns_ = 0;  // for a CPU, which the profile has as the program's time
@@ -329,8 +340,9 @@ private:
 
 }  // namespace
 
-Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow) {
-    return CauseFinder(evidence, typical, slow).find();
+Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
+               bool trusts_short_delays) {
+    return CauseFinder(evidence, typical, slow, trusts_short_delays).find();
 }
 
 bool matters_beside(Nanos program_ns, Nanos outside_ns) {

@@ -66,7 +66,12 @@ struct Cause {
     }
 };
 
-Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow);
+// An interrupt or a cold cache takes less, and says nothing about the function that it lands in.
+constexpr Nanos kLeastLocatedNs = 300'000;
+
+// `trusts_short_delays` if those under that length add up to far more than interrupts could.
+Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
+               bool trusts_short_delays);
 
 // Whether the program's extra time explains a call that lost more time still to something outside it.
 bool matters_beside(Nanos program_ns, Nanos outside_ns);

@@ -50,6 +50,23 @@ Nanos choose_bar(std::span<const PickedCall> calls, Nanos median) {
     return bar;
 }
 
+// Interrupts take a few percent of the time, so they cannot be why a good part of it goes to short delays.
+bool are_short_delays_common(std::span<const PickedCall> slow, std::span<const StretchProfile> profiles,
+                             Nanos median, uint64_t all_calls) {
+    constexpr double kLeastShare = 0.3;
+    constexpr double kLeastCalls = 20;
+    double calls = 0;
+    double delays_ns = 0;
+    for (size_t index = 0; index < slow.size(); index++) {
+        const Nanos extra_ns = profiles[index].tree[StretchProfile::kRoot].total.work_ns - median;
+        if (extra_ns < std::max(median, kLeastExtraNs) || extra_ns >= kLeastLocatedNs) continue;
+        calls += slow[index].weight;
+        delays_ns += slow[index].weight * static_cast<double>(extra_ns);
+    }
+    return calls >= kLeastCalls && delays_ns >= kLeastShare * (delays_ns + static_cast<double>(all_calls) *
+                                                                               static_cast<double>(median));
+}
+
 }  // namespace
 
 Explanation explain_slow_calls(const Selection& selection, std::span<const uint8_t> marked_names,
@@ -109,9 +126,11 @@ Explanation explain_slow_calls(const Selection& selection, std::span<const uint8
     };
     read_stretches(evidence, request);
 
+    const bool trusts_short_delays =
+        are_short_delays_common(slow, profiles, median, picked.timed_calls + explanation.counted_calls);
     std::vector<Cause> causes(slow.size());
     for (size_t index = 0; index < slow.size(); index++)
-        causes[index] = cause_of(evidence, typical, profiles[index]);
+        causes[index] = cause_of(evidence, typical, profiles[index], trusts_short_delays);
     find_holders(evidence, releases, causes);
     explanation.groups = group_by_cause(evidence, explanation.name, slow, causes, median);
     for (const CauseGroup& group : explanation.groups) explanation.slow_calls += group.calls;

@@ -157,15 +157,23 @@ void UntimedCalls::add_runs(std::span<const Look> looks, double counting_share, 
 std::vector<Stretch> UntimedCalls::finish(Nanos usual_ns) {
     double counting = 0;
     double samples = 1;
+    double cpu_ns = 0;
     for (auto& [track, looks] : looks_) {
         std::ranges::stable_sort(looks, {}, &Look::time);
         for (const Look& look : looks) {
             counting += look.at == Look::At::kCounting;
-            samples += look.at == Look::At::kCounting || look.at == Look::At::kInside;
+            if (look.at != Look::At::kCounting && look.at != Look::At::kInside) continue;
+            samples++;
+            cpu_ns += static_cast<double>(look.cpu_ns);
         }
     }
-    for (const auto& [track, looks] : looks_)
-        add_runs(looks, counting / samples, samples, std::max<Nanos>(usual_ns, 1));
+    // A rarely chosen call finds its probes cold, so the mean by samples may be the better of the two.
+    const std::vector<uint64_t> counted = selection_.counted_calls();
+    double calls = 1;
+    for (NameId name = 0; name < counted.size(); name++)
+        calls += marked_[name] != 0 ? static_cast<double>(counted[name]) : 0;
+    usual_ns = std::max<Nanos>(std::min(usual_ns, static_cast<Nanos>(std::ceil(cpu_ns / calls))), 1);
+    for (const auto& [track, looks] : looks_) add_runs(looks, counting / samples, samples, usual_ns);
 
     const Filter& filter = selection_.filter();
     std::erase_if(found_, [&](const Stretch& call) {

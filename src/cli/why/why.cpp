@@ -63,7 +63,8 @@ std::vector<std::string> remarks_on(const trace::Trace& trace, const analysis::E
     if (explanation.counted_calls > 0) {
         const std::vector<std::string> remedy = {"luge", "record", "--time", name};
         remarks.push_back(fmt::format(
-            "{} only counted, and a slow one among them shows only if it took milliseconds; `{}` times every "
+            "{} only counted, and a slow one among them shows only if it took many milliseconds; `{}` times "
+            "every "
             "call",
             format_count(explanation.counted_calls, "call was", "calls were"), shell_words(remedy)));
     }

@@ -110,8 +110,9 @@ FN void handle(int is_slow) {
 // Usually tiny, and slow only long after it has been demoted.
 FN void tiny(long round, int by_call) {
     if (round < 20000000 || round % 5000000 != 0) return;
-    if (by_call) return back_off();
-    spin();
+    if (by_call) back_off();
+for (int i = by_call ? 0 : 4; i > 0; i--) spin();
+sink++;
 }
 
 int main(int argc, char** argv) {
