@@ -5,18 +5,6 @@
 
 namespace luge::trace {
 
-std::string sighting_note(const Sighting& sighting) {
-    std::string note;
-    append_varint(note, static_cast<uint8_t>(sighting.what));
-    append_varint(note, sighting.delay);
-    append_varint(note, sighting.length);
-    for (const Count& count : sighting.counts) {
-        append_varint(note, count.name);
-        append_varint(note, count.calls);
-    }
-    return note;
-}
-
 std::optional<Sighting> read_sighting(std::string_view note, const TraceFile& file) try {
     VarintReader reader(note);
     Sighting sighting;

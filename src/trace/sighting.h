@@ -1,9 +1,8 @@
 // What the recorder saw of a thread's counted calls, while the thread wrote no event. It is a note of the
-// innermost open call.
+// innermost open call, and only version 1 has it.
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -26,7 +25,6 @@ struct Sighting {
     std::vector<Count> counts;
 };
 
-std::string sighting_note(const Sighting& sighting);
 // With the names of the trace. Nothing if the note makes no sense.
 std::optional<Sighting> read_sighting(std::string_view note, const TraceFile& file);
 
