@@ -160,7 +160,12 @@ std::vector<Stretch> UntimedCalls::finish(Nanos usual_ns) {
     double cpu_ns = 0;
     for (auto& [track, looks] : looks_) {
         std::ranges::stable_sort(looks, {}, &Look::time);
+        size_t run = 0;
         for (const Look& look : looks) {
+            // These sums are about fast calls, which the slow ones must not outweigh.
+            constexpr size_t kLongestRunCounted = 32;
+            run = look.at == Look::At::kInside ? run + 1 : 0;
+            if (run > kLongestRunCounted) continue;
             counting += look.at == Look::At::kCounting;
             if (look.at != Look::At::kCounting && look.at != Look::At::kInside) continue;
             samples++;

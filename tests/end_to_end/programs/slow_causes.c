@@ -111,8 +111,8 @@ FN void handle(int is_slow) {
 FN void tiny(long round, int by_call) {
     if (round < 20000000 || round % 5000000 != 0) return;
     if (by_call) back_off();
-for (int i = by_call ? 0 : 4; i > 0; i--) spin();
-sink++;
+    for (int i = by_call ? 0 : 4; i > 0; i--) spin();
+    sink++;
 }
 
 int main(int argc, char** argv) {
@@ -134,7 +134,8 @@ int main(int argc, char** argv) {
     REQUIRE(pipe(ends) == 0 && sem_init(&asked, 0, 0) == 0 && sem_init(&answered, 0, 0) == 0);
     start_thread(helper, NULL);
     for (int i = argc > 2 ? 2 : 0; i > 0; i--) start_thread(rival, NULL);
-    const int has_helper = IS("mutex") || IS("rwlock") || IS("semaphore") || IS("pipe") || IS("preempted") || IS("busy-holder");
+    const int has_helper =
+        IS("mutex") || IS("rwlock") || IS("semaphore") || IS("pipe") || IS("preempted") || IS("busy-holder");
     for (int request = 1; request <= requests; request++) {
         const int is_slow = request % every == 0;
         if (is_slow && has_helper) {
