@@ -2,7 +2,8 @@ luge_component(analysis
   SOURCES
     call_census.cpp call_stream.cpp call_tree.cpp distribution.cpp name_search.cpp overview.cpp selection.cpp
     event_values.cpp statistics.cpp statistics_order.cpp
-    comparison.cpp name_matching.cpp noise.cpp run_profile.cpp
+    compared_runs.cpp comparison.cpp gates.cpp name_matching.cpp noise.cpp run_profile.cpp
+    profile/pace.cpp profile/wait_habits.cpp profile/wait_kinds.cpp
     imbalance.cpp rank_lag.cpp ranks.cpp wake_ups.cpp
     profile/attribution.cpp profile/counted_calls.cpp profile/idle_time.cpp profile/instructions.cpp
     profile/placement.cpp profile/profile.cpp profile/samples.cpp profile/timed_paths.cpp

@@ -1,12 +1,8 @@
 #include "analysis/comparison.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <numeric>
-
-#include "analysis/noise.h"
-#include "analysis/run_profile.h"
 
 namespace luge::analysis {
 namespace {
@@ -18,120 +14,162 @@ constexpr double kNameFalseAlarms = 0.01;
 constexpr double kLeastShareOfWhole = 0.01;
 constexpr double kLeastShareOfName = 0.1;
 constexpr double kLeastNs = 100'000;
-// What two runs may differ by, if nothing is known of the noise.
-constexpr double kAssumedNoiseShare = 0.25;
-constexpr double kAssumedNoiseNs = 1'000'000;
+// What any two runs may differ by, beyond the errors of their profiles: caches and interrupts treat functions
+// unevenly, and a wait ends late if no CPU is free.
+constexpr double kUnevenShare = 0.3;
+constexpr double kUnevenNs = 1'000'000;
+constexpr double kLateWakeUpNs = 2'000'000;
+// A machine's clock rate and its neighbours change its speed by up to this factor. It takes a few functions
+// to tell that from a change of the program.
+constexpr double kMostMachineFactor = 1.5;
+constexpr size_t kFunctionsForFactor = 3;
 constexpr size_t kMostCallers = 3;
-
-// One value for each run.
-struct Runs {
-    std::vector<double> old_values;
-    std::vector<double> new_values;
-
-    OldAndNew medians() const { return {median(old_values), median(new_values)}; }
-    std::optional<double> noise(double probability) const {
-        return noise_between(old_values, new_values, probability);
-    }
-};
 
 class Comparer {
 public:
-    Comparer(std::span<const Selection* const> runs, size_t old_count, const MatchedNames& matched)
-        : old_count_(old_count), names_(matched.shared.size()) {
-        for (size_t run = 0; run < runs.size(); run++)
-            profiles_.emplace_back(*runs[run], matched.by_trace[run], names_);
-        for (const RunProfile& profile : profiles_) {
-            std::vector<uint64_t>& self_ns = self_ns_.emplace_back();
-            for (NameId name = 0; name < names_; name++) self_ns.push_back(profile.of_name(name).self_ns);
+    Comparer(const ComparedRuns& runs, Comparison& comparison) : runs_(runs), comparison_(comparison) {}
+
+    void compare_whole() {
+        auto sums = [&](auto value_of_name) {
+            return runs_.values([&](const RunProfile& run) {
+                double sum = 0;
+                for (NameId name = 0; name < comparison_.names.size(); name++)
+                    sum += static_cast<double>(value_of_name(run.of_name(name)));
+                return sum;
+            });
+        };
+        const RunValues whole = sums([](const NameProfile& name) { return name.work.sum(); });
+        comparison_.whole_ns = whole.medians();
+        comparison_.whole_noise_ns = whole.noise(kWholeFalseAlarms);
+        const RunValues variances = runs_.values([](const RunProfile& run) { return run.whole_variance(); });
+        comparison_.whole_error_ns = critical_z(2 * kWholeFalseAlarms) * variances.deviation_of_change();
+        comparison_.idle_ns = sums([](const NameProfile& name) { return name.sums.self.idle_ns; }).medians();
+        comparison_.waiting_ns =
+            sums([](const NameProfile& name) { return name.sums.self.waiting_ns; }).medians();
+        least_ns_ = std::max(comparison_.whole_ns.old_value * kLeastShareOfWhole, kLeastNs);
+        load_ = runs_.values([](const RunProfile& run) { return run.load(); }).medians().larger();
+        for (const RunProfile& run : runs_.all()) {
+            sample_period_ns_ = std::max(sample_period_ns_, run.sample_period_ns());
+            has_samples_ &= run.has_samples();
+            comparison_.mixes_samples |= run.has_samples() != runs_.all().front().has_samples();
         }
     }
 
-    void compare_whole(Comparison& comparison) const {
-        const Runs whole =
-            samples([&](size_t run) { return std::reduce(self_ns_[run].begin(), self_ns_[run].end()); });
-        comparison.whole_ns = whole.medians();
-        comparison.whole_noise_ns = whole.noise(kWholeFalseAlarms);
-    }
-
-    void compare_names(Comparison& comparison) const {
-        const double least_ns = std::max(comparison.whole_ns.old_value * kLeastShareOfWhole, kLeastNs);
+    void compare_names() {
         // The more names could be findings, the more chances noise has.
         double candidates = 0;
-        for (NameId name = 0; name < names_; name++) {
-            const OldAndNew self = self_of(name).medians();
-            candidates += std::max(self.old_value, self.new_value) >= least_ns;
+        std::vector<double> factors;
+        for (NameId name = 0; name < comparison_.names.size(); name++) {
+            candidates += work_of(name).medians().larger() >= least_ns_;
+            if (!has_samples_ && is_estimated(name)) moved_ns_ += std::abs(work_of(name).medians().change());
+            const OldAndNew running = running_of(name);
+            if (running.smaller() >= std::max(least_ns_, kUnevenNs))
+                factors.push_back(running.new_value / running.old_value);
         }
-        for (NameId name = 0; name < names_; name++) {
-            NameChange change = change_of(name, least_ns, kNameFalseAlarms / std::max(candidates, 1.0));
-            // Its calls went unseen from some time on, which says nothing of the program.
-            if (comparison.names[name].name.removed) change.is_finding = false;
-            if (change.calls.old_value + change.calls.new_value + change.self_ns.old_value +
-                    change.self_ns.new_value >
-                0)
-                comparison.changes.push_back(change);
+        if (factors.size() >= kFunctionsForFactor) comparison_.common_factor = median(factors);
+        false_alarms_ = kNameFalseAlarms / std::max(candidates, 1.0);
+        critical_z_ = critical_z(false_alarms_);
+
+        for (NameId name = 0; name < comparison_.names.size(); name++) {
+            NameChange change = change_of(name);
+            if (change.calls.larger() + change.self_ns.larger() + change.work_ns.larger() > 0)
+                comparison_.changes.push_back(std::move(change));
         }
-        std::ranges::sort(comparison.changes, {}, [](const NameChange& change) {
-            return std::tuple(!change.is_finding, -std::abs(change.self_ns.change()), change.name);
+        std::ranges::sort(comparison_.changes, {}, [](const NameChange& change) {
+            return std::tuple(!change.is_finding, -std::abs(change.work_ns.change()), change.name);
         });
     }
 
-    void compare_paths(Comparison& comparison) const {
-        std::vector<std::vector<uint64_t>> self_ns(profiles_.size());
-        for (size_t run = 0; run < profiles_.size(); run++) {
-            const CallTree& tree = profiles_[run].tree();
+    void compare_paths() {
+        std::map<const RunProfile*, std::vector<double>> work_ns;
+        for (const RunProfile& run : runs_.all()) {
+            const CallTree& tree = run.tree();
+            std::vector<double>& of_run = work_ns[&run];
             std::vector<NodeId> shared(tree.size(), CallTree::kRoot);
             for (NodeId id = 1; id < tree.size(); id++) {
-                shared[id] = comparison.paths.child(shared[tree[id].parent], tree[id].name);
-                self_ns[run].resize(comparison.paths.size());
-                self_ns[run][shared[id]] = tree[id].sums.self_ns;
+                shared[id] = comparison_.paths.child(shared[tree[id].parent], tree[id].name);
+                of_run.resize(comparison_.paths.size());
+                of_run[shared[id]] = run.work_of_path(id).sum();
             }
         }
-        for (NodeId id = 0; id < comparison.paths.size(); id++) {
-            comparison.path_self_ns.push_back(samples([&](size_t run) {
-                                                  return id < self_ns[run].size() ? self_ns[run][id] : 0;
-                                              }).medians());
+        for (auto& [run, of_run] : work_ns) of_run.resize(comparison_.paths.size());
+        for (NodeId id = 0; id < comparison_.paths.size(); id++) {
+            const RunValues values = runs_.values([&](const RunProfile& run) { return work_ns[&run][id]; });
+            comparison_.path_work_ns.push_back(values.medians());
         }
     }
 
 private:
-    Runs samples(auto value_of_run) const {
-        Runs all;
-        for (size_t run = 0; run < profiles_.size(); run++) {
-            const std::optional<double> value = value_of_run(run);
-            if (value) (run < old_count_ ? all.old_values : all.new_values).push_back(*value);
-        }
-        return all;
+    RunValues work_of(NameId name) const {
+        return runs_.values(name, [](const NameProfile& each) { return each.work.sum(); });
+    }
+    OldAndNew running_of(NameId name) const {
+        return runs_.values(name, [](const NameProfile& each) { return each.work.running_ns; }).medians();
     }
 
-    Runs self_of(NameId name) const {
-        return samples([&](size_t run) { return self_ns_[run][name]; });
+    bool is_estimated(NameId name) const {
+        return std::ranges::any_of(runs_.all(),
+                                   [&](const RunProfile& run) { return run.of_name(name).is_estimated; });
     }
 
-    NameChange change_of(NameId name, double least_ns, double false_alarms) const {
-        const Runs self = self_of(name);
+    // That no sample found a function in one run does not mean that it took no time there.
+    double error_of_profiles(const NameChange& change) const {
+        const double least = change.is_estimated ? sample_period_ns_ * sample_period_ns_ : 0;
+        const RunValues variances =
+            runs_.values(change.name, [&](const NameProfile& each) { return each.work_variance + least; });
+        return critical_z_ * variances.deviation_of_change() + moved_ns_;
+    }
+
+    // What the machine alone may do to one run a side.
+    double allowance(const NameChange& change) const {
+        const OldAndNew running = running_of(change.name);
+        const double factor =
+            std::clamp(comparison_.common_factor, 1 / kMostMachineFactor, kMostMachineFactor);
+        const double drift = change.work_ns.change() > 0 ? factor - 1 : 1 / factor - 1;
+        double allowed_ns = running.smaller() * ((1 + std::max(drift, 0.0)) * (1 + kUnevenShare) - 1);
+
+        const OldAndNew blocked =
+            runs_.values(change.name, [](const NameProfile& each) { return each.work.blocked_ns; }).medians();
+        allowed_ns += blocked.smaller() * kUnevenShare;
+        const double late_ns = load_ * kLateWakeUpNs * std::max(change.calls.smaller(), 1.0);
+        // A thread that it waits for may in turn be waiting for a CPU.
+        const bool is_sleep = comparison_.names[change.name].name.activity == trace::Activity::kSleep;
+        allowed_ns += std::min(blocked.larger(), late_ns + (is_sleep ? 0 : comparison_.waiting_ns.larger()));
+        return std::max(allowed_ns, kUnevenNs);
+    }
+
+    NameChange change_of(NameId name) const {
+        const RunValues work = work_of(name);
         NameChange change{
             .name = name,
-            .calls = samples([&](size_t run) { return profiles_[run].of_name(name).calls; }).medians(),
-            .self_ns = self.medians(),
-            .noise_ns = self.noise(false_alarms),
-            .is_estimated = std::ranges::any_of(profiles_, [&](const RunProfile& profile) {
-                return profile.of_name(name).counted_calls > 0;
-            })};
-        const double smaller_ns = std::min(change.self_ns.old_value, change.self_ns.new_value);
+            .calls = runs_.values(name, [](const NameProfile& each) { return each.sums.calls; }).medians(),
+            .self_ns =
+                runs_.values(name, [](const NameProfile& each) { return each.sums.self_ns; }).medians(),
+            .work_ns = work.medians(),
+            .has_calls = runs_.holds_in_all(name, &NameProfile::has_calls),
+            .is_estimated = is_estimated(name)};
         // One disturbed run inflates the measured noise, but what any two runs would show still counts.
-        const double bound_ns = inner_spread(self.old_values, self.new_values) +
-                                std::max(smaller_ns * kAssumedNoiseShare, kAssumedNoiseNs);
-        if (change.noise_ns) change.noise_ns = std::min(*change.noise_ns, bound_ns);
-        change.is_finding =
-            std::abs(change.self_ns.change()) >
-            std::max({change.noise_ns.value_or(bound_ns), least_ns, smaller_ns * kLeastShareOfName});
+        const double error_ns = error_of_profiles(change);
+        const double bound_ns = work.inner_spread() + error_ns + allowance(change);
+        change.noise_ns = std::clamp(work.noise(false_alarms_).value_or(bound_ns), error_ns, bound_ns);
+        // A run without samples knows nothing of the time of an untimed call.
+        const bool is_known = !change.is_estimated || has_samples_;
+        change.is_finding = is_known && std::abs(change.work_ns.change()) >
+                                            std::max({change.noise_ns, least_ns_,
+                                                      change.work_ns.smaller() * kLeastShareOfName});
         return change;
     }
 
-    const size_t old_count_;  // the old runs come first
-    const size_t names_;
-    std::vector<RunProfile> profiles_;
-    std::vector<std::vector<uint64_t>> self_ns_;  // by run and name
+    const ComparedRuns& runs_;
+    Comparison& comparison_;
+    double least_ns_ = 0;
+    double load_ = 0;
+    bool has_samples_ = true;  // in all runs
+    // Without samples, the time of a call that was not timed passes to some caller.
+    double moved_ns_ = 0;
+    double sample_period_ns_ = 0;
+    double false_alarms_ = 0;  // for each name
+    double critical_z_ = 0;
 };
 
 void add_callers(Comparison& comparison) {
@@ -142,12 +180,12 @@ void add_callers(Comparison& comparison) {
         const NodeId parent = comparison.paths[id].parent;
         if (const auto found = by_name.find(comparison.paths[id].name);
             found != by_name.end() && parent != CallTree::kRoot)
-            found->second[comparison.paths[parent].name] += comparison.path_self_ns[id].change();
+            found->second[comparison.paths[parent].name] += comparison.path_work_ns[id].change();
     }
     for (NameChange& change : comparison.changes) {
         if (!change.is_finding) continue;
         for (const auto& [caller, change_ns] : by_name[change.name])
-            if (change_ns / change.self_ns.change() >= kLeastShareOfName)
+            if (change_ns / change.work_ns.change() >= kLeastShareOfName)
                 change.callers.push_back({caller, change_ns});
         std::ranges::stable_sort(change.callers, std::greater(),
                                  [](const CallersShare& share) { return std::abs(share.change_ns); });
@@ -159,25 +197,18 @@ void add_callers(Comparison& comparison) {
 
 // The added calls are charged at the mean of the two costs, so that swapping the sides only changes signs.
 double NameChange::by_calls_ns() const {
-    if (calls.change() == 0) return 0;
-    if (calls.old_value == 0 || calls.new_value == 0) return self_ns.change();
+    if (!has_calls || calls.change() == 0) return 0;
+    if (calls.old_value == 0 || calls.new_value == 0) return work_ns.change();
     return calls.change() *
-           std::midpoint(self_ns.old_value / calls.old_value, self_ns.new_value / calls.new_value);
+           std::midpoint(work_ns.old_value / calls.old_value, work_ns.new_value / calls.new_value);
 }
 
-Comparison compare(std::span<const Selection* const> old_runs, std::span<const Selection* const> new_runs) {
-    std::vector<const Selection*> runs(old_runs.begin(), old_runs.end());
-    runs.insert(runs.end(), new_runs.begin(), new_runs.end());
-    std::vector<const trace::Trace*> traces(runs.size());
-    std::ranges::transform(runs, traces.begin(), [](const Selection* run) { return &run->trace(); });
-    MatchedNames matched = match_names(traces);
-
-    const Comparer comparer(runs, old_runs.size(), matched);
-    Comparison comparison{.names = std::move(matched.shared),
-                          .modules_without_symbols = std::move(matched.modules_without_symbols)};
-    comparer.compare_whole(comparison);
-    comparer.compare_names(comparison);
-    comparer.compare_paths(comparison);
+Comparison compare(const ComparedRuns& runs) {
+    Comparison comparison{.names = runs.names().shared};
+    Comparer comparer(runs, comparison);
+    comparer.compare_whole();
+    comparer.compare_names();
+    comparer.compare_paths();
     add_callers(comparison);
     return comparison;
 }

@@ -85,6 +85,30 @@ std::map<std::string_view, size_t> join_lineages(const Trace& trace, std::vector
     return lineage_of;
 }
 
+// Code may have probes in one run, and be known only from samples in another.
+bool is_native_code(const trace::Name& name) {
+    return name.module && (name.kind == trace::Kind::kFunction || name.kind == trace::Kind::kLibrary ||
+                           name.kind == trace::Kind::kSample);
+}
+
+using LineagesByTrace = std::vector<std::map<std::string_view, size_t>>;
+
+// By lineage and address. A library call goes by the name that programs know, and its frame by any symbol.
+std::map<std::pair<size_t, uint64_t>, std::string_view> find_traced_names(
+    std::span<const Trace* const> traces, const LineagesByTrace& lineages) {
+    std::map<std::pair<size_t, uint64_t>, std::string_view> names;
+    for (size_t index = 0; index < traces.size(); index++) {
+        const Trace& trace = *traces[index];
+        for (const trace::Name& name : trace.names) {
+            if (is_native_code(name) && name.kind != trace::Kind::kSample && name.address != 0 &&
+                !lacks_symbol(trace, name))
+                names.try_emplace({lineages[index].at(trace.module_name(name.id)), name.address},
+                                  without_clone_suffix(name));
+        }
+    }
+    return names;
+}
+
 }  // namespace
 
 bool lacks_symbol(const Trace& trace, const trace::Name& name) {
@@ -93,8 +117,9 @@ bool lacks_symbol(const Trace& trace, const trace::Name& name) {
 
 MatchedNames match_names(std::span<const Trace* const> traces) {
     std::vector<Lineage> lineages;
-    std::vector<std::map<std::string_view, size_t>> lineages_by_trace;
+    LineagesByTrace lineages_by_trace;
     for (const Trace* trace : traces) lineages_by_trace.push_back(join_lineages(*trace, lineages));
+    const auto traced_names = find_traced_names(traces, lineages_by_trace);
 
     MatchedNames matched;
     std::set<std::string> without_symbols;
@@ -111,17 +136,23 @@ MatchedNames match_names(std::span<const Trace* const> traces) {
                 const Lineage& lineage = lineages[place];
                 owner = std::to_string(place);
                 shared.module = lineage.name;
-                if (lacks_symbol(trace, name) && lineage.is_one_build()) {
+                const auto traced = traced_names.find({place, name.address});
+                if (name.kind == trace::Kind::kSample && lineage.is_one_build() &&
+                    traced != traced_names.end()) {
+                    shared.name.text = traced->second;
+                } else if (lacks_symbol(trace, name) && lineage.is_one_build()) {
                     shared.name.text = fmt::format("{}+{:#x}", lineage.name, name.address);
                 } else if (lacks_symbol(trace, name)) {
                     shared.name = {.kind = name.kind, .text = fmt::format("{}+(unnamed)", lineage.name)};
                     without_symbols.insert(lineage.name);
                 }
             }
+            const trace::Kind kind = is_native_code(name) ? trace::Kind::kFunction : name.kind;
             const auto [place, is_new] =
-                ids.try_emplace({name.kind, name.role, owner, shared.name.text}, matched.shared.size());
+                ids.try_emplace({kind, name.role, owner, shared.name.text}, matched.shared.size());
             own_ids.push_back(place->second);
             SharedName& known = is_new ? matched.shared.emplace_back() : matched.shared[place->second];
+            if (!is_new && name.kind == trace::Kind::kSample && known.name.kind != name.kind) continue;
             shared.name.removed = name.removed ? name.removed : known.name.removed;
             known = std::move(shared);
         }

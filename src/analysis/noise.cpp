@@ -47,18 +47,35 @@ double critical_t(unsigned degrees_of_freedom, double probability) {
     return std::sqrt(degrees_of_freedom) * std::tan(low);
 }
 
-std::optional<double> noise_between(std::span<const double> first, std::span<const double> second,
-                                    double probability) {
-    const unsigned degrees = first.size() + second.size() - 2;
+double critical_z(double probability) {
+    double low = 0;
+    double high = 40;
+    while (high - low > 1e-6) {
+        const double middle = std::midpoint(low, high);
+        (std::erfc(middle / std::numbers::sqrt2) > probability ? low : high) = middle;
+    }
+    return low;
+}
+
+std::optional<double> RunValues::noise(double probability) const {
+    const unsigned degrees = old_values.size() + new_values.size() - 2;
     if (degrees == 0) return std::nullopt;
-    const double variance = (squared_deviations(first) + squared_deviations(second)) / degrees;
-    const double weights = 1 / static_cast<double>(first.size()) + 1 / static_cast<double>(second.size());
+    const double variance = (squared_deviations(old_values) + squared_deviations(new_values)) / degrees;
+    const double weights =
+        1 / static_cast<double>(old_values.size()) + 1 / static_cast<double>(new_values.size());
     return variance > 0 ? critical_t(degrees, probability) * std::sqrt(variance * weights) : 0;
 }
 
-double inner_spread(std::span<const double> first, std::span<const double> second) {
-    if (median(first) > median(second)) std::swap(first, second);
-    return (std::ranges::max(first) - median(first)) + (median(second) - std::ranges::min(second));
+double RunValues::inner_spread() const {
+    std::span<const double> lower = old_values;
+    std::span<const double> higher = new_values;
+    if (median(lower) > median(higher)) std::swap(lower, higher);
+    return (std::ranges::max(lower) - median(lower)) + (median(higher) - std::ranges::min(higher));
+}
+
+double RunValues::deviation_of_change() const {
+    return std::sqrt(median(old_values) / static_cast<double>(old_values.size()) +
+                     median(new_values) / static_cast<double>(new_values.size()));
 }
 
 }  // namespace luge::analysis

@@ -113,8 +113,6 @@ def test_a_static_program_can_be_sampled(luge, build):
         assert 60 < sum(row["samples"] for path, row in paths.items() if path.endswith(ending)) < 160
     assert any(";sorts?;" in path and path.endswith("compare?;churn?") for path in paths)
     assert luge.ask("info")["processes"][0]["end"]["code"] == 0
-    refusal = luge.run("diff", "luge.trace", "luge.trace")
-    assert refusal.status == 1 and "has only samples" in refusal.err
 
 
 @pytest.mark.parametrize("rate", ["0", "fast", "1000000", "-5"])

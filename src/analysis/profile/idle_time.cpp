@@ -1,78 +1,206 @@
 // A lasting thread goes round a loop, in which it waits for work and does it. So a wait is idle if it stands
-// in that loop, and holds work up if it lies inside one of the calls that do the work.
+// in that loop. Within a *round*, which is a call that the loop makes, it holds the round up, unless single
+// calls show that it keeps the loop to a rate, or is where the round gets its work.
 #include "analysis/profile/idle_time.h"
 
 #include <algorithm>
 
 #include "analysis/profile/timed_paths.h"
+#include "analysis/profile/wait_habits.h"
+#include "analysis/profile/wait_kinds.h"
 
 namespace luge::analysis {
 namespace {
 
-// A call that only fetches the next piece of work does less than this share of its loop's work.
-constexpr double kShareOfWork = 0.1;
+using trace::Kind;
 
-enum class Wait : uint8_t {
-    kNeverIdle,  // for a lock, at a barrier, or for a disk: the thread has work, and is kept from it
-    kMayBeIdle,
-    kForOutside,  // for the next event, connection or signal
+// A call that holds a thread's loop has at least this share of its caller's time. A shorter one is a step,
+// such as starting up, and is judged like a round.
+constexpr double kShareOfLoop = 1.0 / 3;
+// Less than this share of the whole is not worth reading the trace again.
+constexpr double kLeastShare = 0.001;
+// A program that computes for less than this share of a thread's sleeps does its work by sleeping.
+constexpr double kLeastComputing = 0.005;
+// How many frames of a library may lie below the call that waits.
+constexpr int kFramesOfWait = 4;
+// A thread that waits this often has a loop, however brief it is.
+constexpr uint64_t kWaitsOfLoop = 3;
+
+// A loop waits for work in one place, which is the one with the best claim.
+enum class Claim : uint8_t { kNone, kNap, kStartsRound, kFetchesWork, kCertain };
+
+struct Place {
+    NodeId loop = CallTree::kRoot;   // the innermost call on the path that lasts
+    NodeId round = CallTree::kRoot;  // the call below that, if the path goes on to one
 };
 
-Wait wait_of(const trace::Name& name) {
-    using trace::Activity;
-    auto has = [&](std::initializer_list<std::string_view> parts) {
-        return std::ranges::any_of(
-            parts, [&](std::string_view part) { return name.text.find(part) != std::string::npos; });
-    };
-    if (name.kind != trace::Kind::kLibrary && name.kind != trace::Kind::kSample) return Wait::kNeverIdle;
-    if (has({"epoll", "accept", "sigsuspend", "sigwait", "sigtimedwait", "pause"})) return Wait::kForOutside;
-    const bool waits = name.activity == Activity::kSleep || name.activity == Activity::kJoin ||
-                       name.activity == Activity::kWait || has({"poll", "select", "recv"}) ||
-                       (name.kind == trace::Kind::kSample && has({"sleep", "futex", "wait"}));
-    return waits ? Wait::kMayBeIdle : Wait::kNeverIdle;
-}
+struct Wait {
+    NodeId node;
+    WaitKind kind;
+    Claim claim = Claim::kNone;
+    double share = 1;  // of its blocked time, to which the claim applies
+};
+
+class IdleFinder {
+public:
+    IdleFinder(CallTree& tree, const Selection& selection)
+        : tree_(tree), selection_(selection), trace_(selection.trace()), places_(tree.size()) {
+        for (const trace::TrackInfo& track : trace_.tracks)
+            threads_ += track.type == trace::Track::Type::kThread;
+    }
+
+    void mark() {
+        find_places_and_waits();
+        const std::map<WaitSite, WaitHabits> habits = find_wait_habits(selection_, disputed_sites());
+        std::map<std::pair<NodeId, Claim>, uint64_t> calls;  // by loop
+        for (Wait& wait : waits_) {
+            judge(wait, habits_of(wait, habits));
+            if (wait.kind != WaitKind::kJoin)
+                calls[{places_[wait.node].loop, wait.claim}] += tree_[wait.node].sums.calls;
+        }
+        std::vector<uint64_t> idle_ns(tree_.size());
+        for (const Wait& wait : waits_) {
+            const CallSums& sums = tree_[wait.node].sums;
+            const NodeId loop = places_[wait.node].loop;
+            uint64_t better_calls = 0;
+            for (auto better = calls.upper_bound({loop, wait.claim});
+                 better != calls.end() && better->first.first == loop; ++better)
+                better_calls += better->second;
+            const bool is_outdone =
+                better_calls >= kWaitsOfLoop * runs_of(loop) && 2 * better_calls >= sums.calls;
+            if (wait.claim == Claim::kNone || is_outdone) continue;
+            const bool goes_round = sums.calls >= kWaitsOfLoop * runs_of(loop) &&
+                                    wait.kind != WaitKind::kJoin &&
+                                    (wait.kind != WaitKind::kSleep || wait.claim == Claim::kCertain);
+            const uint64_t most_ns = goes_round ? sums.self.blocked_ns : sums.self.idle_ns;
+            idle_ns[wait.node] =
+                wait.share < 1 ? static_cast<uint64_t>(static_cast<double>(most_ns) * wait.share) : most_ns;
+        }
+        for (NodeId id = 0; id < tree_.size(); id++)
+            tree_[id].sums.total.idle_ns = tree_[id].sums.self.idle_ns = idle_ns[id];
+        for (NodeId id = tree_.size(); id-- > 1;)
+            tree_[tree_[id].parent].sums.total.idle_ns += tree_[id].sums.total.idle_ns;
+    }
+
+private:
+    const trace::Name& name_of(NodeId id) const { return trace_.names[tree_[id].name & ~kTooShort]; }
+    uint64_t runs_of(NodeId loop) const {
+        return std::max<uint64_t>(loop == CallTree::kRoot ? threads_ : tree_[loop].sums.calls, 1);
+    }
+
+    // The call that the program made tells more than the frames below it.
+    std::optional<WaitKind> kind_of(NodeId id) const {
+        std::optional<WaitKind> kind;
+        for (int frame = 0; frame < kFramesOfWait && id != CallTree::kRoot; frame++, id = tree_[id].parent) {
+            if (const std::optional<WaitKind> known = wait_kind(name_of(id))) kind = known;
+            if (name_of(id).kind != Kind::kSample) break;
+        }
+        return kind;
+    }
+
+    void find_places_and_waits() {
+        for (NodeId id = 1; id < tree_.size(); id++) {
+            const CallSums& sums = tree_[id].sums;
+            const Kind kind = name_of(id).kind;
+            Place& place = places_[id] = places_[tree_[id].parent];
+            if (kind != Kind::kLibrary && kind != Kind::kSample) {
+                computing_ns_ += sums.self_ns - sums.self.blocked_ns - sums.self.waiting_ns;
+                if (place.round == CallTree::kRoot && (sums.calls > 0 || sums.samples == 0))
+                    (lasts(id, place.loop) ? place.loop : place.round) = id;
+                continue;
+            }
+            if (sums.self.blocked_ns == 0) continue;
+            const std::optional<WaitKind> wait = kind_of(id);
+            if (wait && wait != WaitKind::kObstacle) waits_.push_back({id, *wait});
+        }
+    }
+
+    // A call that began before the time window has no calls.
+    bool lasts(NodeId id, NodeId loop) const {
+        const CallSums& sums = tree_[id].sums;
+        if (sums.calls > runs_of(loop)) return false;
+        const double runs =
+            sums.calls > 0 ? static_cast<double>(sums.calls) / static_cast<double>(runs_of(loop)) : 1;
+        return loop == CallTree::kRoot ||
+               static_cast<double>(sums.total_ns) >=
+                   kShareOfLoop * runs * static_cast<double>(tree_[loop].sums.total_ns);
+    }
+
+    // The call whose single calls tell about the wait, or the root if the sums do.
+    NodeId witness_of(const Wait& wait) const {
+        const Place place = places_[wait.node];
+        if (wait.kind == WaitKind::kEvent) return CallTree::kRoot;
+        return place.round == CallTree::kRoot && wait.kind == WaitKind::kRead ? place.loop : place.round;
+    }
+
+    std::set<std::pair<NameId, NameId>> disputed_sites() const {
+        std::map<std::pair<NameId, NameId>, double> times;
+        for (const Wait& wait : waits_) {
+            const CallSums& sums = tree_[wait.node].sums;
+            if (const NodeId witness = witness_of(wait);
+                witness != CallTree::kRoot && name_of(wait.node).kind == Kind::kLibrary)
+                times[{name_of(witness).id, name_of(wait.node).id}] +=
+                    static_cast<double>(sums.self.blocked_ns);
+        }
+        std::set<std::pair<NameId, NameId>> sites;
+        for (const auto& [site, time_ns] : times)
+            if (time_ns >= kLeastShare * static_cast<double>(tree_[CallTree::kRoot].sums.total_ns))
+                sites.insert(site);
+        return sites;
+    }
+
+    // The tree also has callers that were not timed, which single calls lack.
+    const WaitHabits* habits_of(const Wait& wait, const std::map<WaitSite, WaitHabits>& habits) const {
+        const NodeId witness = witness_of(wait);
+        if (witness == CallTree::kRoot) return nullptr;
+        for (NodeId id = wait.node; id != witness;) {
+            id = tree_[id].parent;
+            const auto found = habits.find({name_of(witness).id, name_of(wait.node).id, name_of(id).id});
+            if (found != habits.end()) return &found->second;
+        }
+        return nullptr;
+    }
+
+    void judge(Wait& wait, const WaitHabits* habits) const {
+        const Place place = places_[wait.node];
+        const CallSums& sums = tree_[wait.node].sums;
+        if (wait.kind == WaitKind::kRead && (habits == nullptr || habits->reads_files)) return;
+        if (wait.kind == WaitKind::kEvent) {
+            wait.claim = Claim::kCertain;
+        } else if (place.round == CallTree::kRoot) {
+            // A single wait beside other threads lets them run, and in a lone thread it delays the program.
+            if (sums.calls != 1 || threads_ > 1) wait.claim = Claim::kCertain;
+        } else if (habits == nullptr) {
+            // A round so tiny that it was only counted does no more than fetch work.
+            if (tree_[place.round].sums.counted_calls > 0 && wait.kind != WaitKind::kSleep)
+                wait.claim = Claim::kFetchesWork;
+        } else if (habits->paced_share > habits->leading_share ||
+                   (wait.kind == WaitKind::kSleep && habits->paced_share > 0)) {
+            wait.claim = Claim::kCertain;
+            wait.share = habits->paced_share;
+        } else if (wait.kind == WaitKind::kSleep) {
+            const double each_ns =
+                static_cast<double>(sums.self_ns) / static_cast<double>(runs_of(place.loop));
+            if (habits->is_whole_round && !habits->is_on_main_thread &&
+                static_cast<double>(computing_ns_) > kLeastComputing * each_ns)
+                wait.claim = Claim::kNap;
+        } else if (habits->leading_share > 0 && (sums.calls > 1 || threads_ > 1)) {
+            wait.claim = habits->is_whole_round ? Claim::kFetchesWork : Claim::kStartsRound;
+            wait.share = habits->leading_share;
+        }
+    }
+
+    CallTree& tree_;
+    const Selection& selection_;
+    const trace::Trace& trace_;
+    uint64_t threads_ = 0;
+    uint64_t computing_ns_ = 0;
+    std::vector<Place> places_;  // by node
+    std::vector<Wait> waits_;
+};
 
 }  // namespace
 
-void find_idle_time(CallTree& tree, const trace::Trace& trace) {
-    if (tree[CallTree::kRoot].sums.total.idle_ns == 0) return;
-    auto name_of = [&](NodeId id) -> const trace::Name& { return trace.names[tree[id].name & ~kTooShort]; };
-
-    // A call is in a loop if it is made more often than the thread's outermost call.
-    std::vector<uint64_t> threads(tree.size());
-    std::vector<bool> is_in_loop(tree.size());
-    for (NodeId id = 1; id < tree.size(); id++) {
-        const NodeId parent = tree[id].parent;
-        threads[id] = threads[parent] > 0 ? threads[parent] : tree[id].sums.calls;
-        is_in_loop[id] = is_in_loop[parent] || tree[id].sums.calls > threads[id];
-    }
-    std::vector<double> work_ns(tree.size());
-    std::vector<double> loop_work_ns(tree.size());  // without the callees that are called once
-    for (NodeId id = tree.size(); id-- > 1;) {
-        const CallSums& sums = tree[id].sums;
-        const auto own_ns =
-            static_cast<double>(name_of(id).kind == trace::Kind::kLibrary
-                                    ? 0
-                                    : sums.self_ns - sums.self.blocked_ns - sums.self.waiting_ns);
-        work_ns[id] += own_ns;
-        loop_work_ns[id] += own_ns;
-        work_ns[tree[id].parent] += work_ns[id];
-        if (is_in_loop[id] || sums.calls == 0) loop_work_ns[tree[id].parent] += work_ns[id];
-    }
-    std::vector<bool> is_work(tree.size());
-    for (NodeId id = 1; id < tree.size(); id++) {
-        const NodeId parent = tree[id].parent;
-        is_work[id] = is_work[parent] ||
-                      (is_in_loop[id] && !is_in_loop[parent] && name_of(id).kind != trace::Kind::kLibrary &&
-                       work_ns[id] > kShareOfWork * loop_work_ns[parent]);
-        CallSums& sums = tree[id].sums;
-        const Wait wait = sums.self.idle_ns > 0 ? wait_of(name_of(id)) : Wait::kNeverIdle;
-        if (wait == Wait::kNeverIdle || (wait == Wait::kMayBeIdle && is_work[id])) sums.self.idle_ns = 0;
-        sums.total.idle_ns = sums.self.idle_ns;
-    }
-    tree[CallTree::kRoot].sums.total.idle_ns = 0;
-    for (NodeId id = tree.size(); id-- > 1;)
-        tree[tree[id].parent].sums.total.idle_ns += tree[id].sums.total.idle_ns;
-}
+void find_idle_time(CallTree& tree, const Selection& selection) { IdleFinder(tree, selection).mark(); }
 
 }  // namespace luge::analysis

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "analysis/call_tree.h"
-#include "trace/trace.h"
+#include "analysis/selection.h"
 
 namespace luge::analysis {
 
 // The tree comes with all the blocked time of lasting threads marked as idle. This clears the mark wherever
-// the wait is a part of some piece of work.
-void find_idle_time(CallTree& tree, const trace::Trace& trace);
+// the wait is a part of some piece of work, and sets it where a brief thread waits for one.
+void find_idle_time(CallTree& tree, const Selection& selection);
 
 }  // namespace luge::analysis

@@ -88,7 +88,7 @@ Profile build_profile(const Selection& selection, Hits hits) {
         profile.durations = std::move(paths.durations);
         profile.sample_period_ns = mean_period(groups);
     }
-    find_idle_time(profile.tree, trace);
+    find_idle_time(profile.tree, selection);
     apply_filter(profile, selection);
 
     const bool looks_at_paths = filter.min_duration > 0 || !filter.under.empty();

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "analysis/profile/profile.h"
 #include "cli/commands.h"
 #include "cli/diff/diff_report.h"
+#include "cli/diff/verdicts.h"
 #include "cli/messages.h"
 #include "formats/flamegraph/difference.h"
 #include "support/error.h"
@@ -18,14 +18,14 @@ using analysis::Comparison;
 using analysis::NameChange;
 
 constexpr uint64_t kTableRows = 20;
-constexpr int kTooSlowStatus = 3;
+constexpr int kFailedGateStatus = 3;
+// Two runs of a program on one machine differ by less.
+constexpr double kNotableFactor = 1.25;
+constexpr double kNotableIdleShare = 0.1;
 
 struct Run {
     Run(const std::filesystem::path& folder, const analysis::Filter& filter) try
         : trace(open_trace(folder)), selection(trace, filter) {
-        // It would pass for a run that took no time.
-        if (analysis::has_samples(selection) && !has_timed_calls(trace))
-            throw Error("{} has only samples, and diff compares calls", folder.string());
     } catch (const Error& error) {
         const std::string_view what = error.what();
         if (what.find(folder.string()) != std::string_view::npos) throw;
@@ -73,41 +73,54 @@ void report(const Arguments& arguments, DiffReport whole, uint64_t limit, Output
                                       format_count(whole.rows.size() - limit, "more row")));
         whole.rows = whole.rows.first(limit);
     }
+    const analysis::OldAndNew idle = whole.comparison.idle_ns;
+    if (format == Format::kTable && idle.larger() > kNotableIdleShare * whole.comparison.whole_ns.larger()) {
+        remarks.push_back(fmt::format("idle time is no work, and is left out: {} → {}",
+                                      format_duration(idle.old_value), format_duration(idle.new_value)));
+    }
     if (only_findings) {
         remarks.insert(remarks.begin(), fmt::format("{} changed by enough to matter; --all lists every name",
                                                     findings == 0 ? "no finding: nothing" : "nothing else"));
     }
-    if (format == Format::kTable && std::ranges::any_of(whole.rows, &NameChange::is_estimated))
-        remarks.emplace_back(
-            "~ marks an estimate for a tiny function that was mostly counted; `luge record --all` times it");
     print_diff(output, format, whole);
     print_remarks(output, format, remarks);
 }
 
+std::vector<std::string> remarks_on(const analysis::ComparedRuns& runs, const Comparison& comparison) {
+    std::vector<std::string> remarks;
+    if (const double factor = comparison.common_factor; std::max(factor, 1 / factor) > kNotableFactor) {
+        remarks.push_back(fmt::format(
+            "the typical function runs {:.2f} times as long, which may be the machine's doing{}", factor,
+            comparison.whole_noise_ns ? "" : "; `luge diff OLD... --vs NEW...` with several runs tells"));
+    }
+    if (comparison.mixes_samples) {
+        remarks.emplace_back(
+            "only some of the runs have samples, so the others have the time of untimed calls in their "
+            "callers; record them all in the same way");
+    }
+    if (const std::vector<std::string>& modules = runs.names().modules_without_symbols; !modules.empty()) {
+        remarks.push_back(
+            fmt::format("functions without a symbol cannot be matched across builds of {}, and count as one; "
+                        "debug files would name them",
+                        fmt::join(modules, ", ")));
+    }
+    return remarks;
+}
+
 int run(const Arguments& arguments) {
     const auto [old_paths, new_paths] = sides_of(arguments);
-    const std::optional<double> fail_over = parse_percent_option(arguments, "--fail-over");
+    Verdicts verdicts(arguments);
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
     const analysis::Filter filter = parse_filter(arguments);
     std::deque<Run> runs;
     const std::vector<const analysis::Selection*> old_side = open_side(old_paths, filter, runs);
     const std::vector<const analysis::Selection*> new_side = open_side(new_paths, filter, runs);
-    const Comparison comparison = analysis::compare(old_side, new_side);
+    const analysis::ComparedRuns compared(old_side, new_side);
+    const Comparison comparison = analysis::compare(compared);
     if (comparison.changes.empty()) explain_nothing(runs.back().selection);
+    verdicts.judge(compared, comparison);
 
-    std::vector<std::string> remarks;
-    if (!comparison.whole_noise_ns) {
-        remarks.emplace_back(
-            "one trace a side says nothing of noise, so only large changes are findings; "
-            "`luge diff OLD... --vs NEW...` measures it");
-    }
-    if (!comparison.modules_without_symbols.empty()) {
-        remarks.push_back(
-            fmt::format("functions without a symbol cannot be matched across builds of {}, and count as one; "
-                        "debug files would name them",
-                        fmt::join(comparison.modules_without_symbols, ", ")));
-    }
-
+    std::vector<std::string> remarks = remarks_on(compared, comparison);
     Output output(output_path(arguments, runs.back().trace));
     if (arguments.value("--format") == "flamegraph" ||
         (!arguments.has("--format") && arguments.value("--output").value_or("").ends_with(".svg"))) {
@@ -118,21 +131,15 @@ int run(const Arguments& arguments) {
     } else {
         const bool is_complete =
             std::ranges::all_of(runs, [](const Run& each) { return each.trace.complete(); });
-        report(arguments, {comparison, comparison.changes, old_side.size(), new_side.size(), is_complete},
-               limit, output, remarks);
+        report(
+            arguments,
+            {comparison, comparison.changes, old_side.size(), new_side.size(), is_complete, verdicts.json()},
+            limit, output, remarks);
     }
     for (const Run& each : runs) warn_about(each.selection);
 
-    const analysis::OldAndNew whole = comparison.whole_ns;
-    if (!fail_over || whole.change() <= whole.old_value * *fail_over / 100) return 0;
-    const std::string excess = fmt::format("the change of {} is over the {}% of --fail-over",
-                                           share_of_whole(comparison, whole.change()), *fail_over);
-    if (!comparison.whole_has_changed()) {
-        warn(excess + ", but within the noise; more runs would settle it");
-        return 0;
-    }
-    tell(excess);
-    return kTooSlowStatus;
+    verdicts.tell_excesses();
+    return verdicts.any_fails() ? kFailedGateStatus : 0;
 }
 
 }  // namespace
@@ -147,12 +154,18 @@ Command diff_command() {
                       .help =
                           "OLD NEW, or the old traces before --vs. A folder of traces stands for them all",
                       .takes_many = true}},
-        .options = joined({{{.name = "--vs", .value = "NEW...", .help = "The new traces", .takes_many = true},
-                            {"--fail-over", "PERCENT", "Exit with 3 if the run got slower by more than this"},
-                            {"--all", "", "List every name, and not only the findings"}},
-                           output_options,
-                           filter_options()}),
+        .options =
+            joined({{{.name = "--vs", .value = "NEW...", .help = "The new traces", .takes_many = true},
+                     {"--fail-over", "PERCENT", "Exit with 3 if the run's work grew by more than this"},
+                     {.name = "--fail-if",
+                      .value = "GATE",
+                      .help = "Likewise for each function: GLOB:MEASURE>PERCENT%, of cpu, work, p99 or calls",
+                      .repeatable = true},
+                     {"--all", "", "List every name, and not only the findings"}},
+                    output_options,
+                    filter_options()}),
         .examples = {"luge diff luge.trace.old luge.trace", "luge diff before/* --vs after/* --fail-over 5",
+                     "luge diff before after --fail-if 'parse*:cpu>10%' --fail-if '*:calls>0%'",
                      "luge diff old.trace new.trace --format flamegraph -o change.svg"},
         .run = run};
 }

@@ -15,6 +15,7 @@ using analysis::OldAndNew;
 // The main cause first. The other is named if it is at least a third as large.
 std::vector<std::string_view> causes_of(const NameChange& change) {
     if (!change.is_finding) return {};
+    if (!change.has_calls) return {change.work_ns.change() > 0 ? "more time" : "less time"};
     if (change.calls.old_value == 0 && change.self_ns.old_value == 0) return {"new"};
     if (change.calls.new_value == 0 && change.self_ns.new_value == 0) return {"gone"};
     std::pair main{std::abs(change.by_calls_ns()),
@@ -39,25 +40,34 @@ std::string signed_duration(double nanoseconds) {
     return (nanoseconds < 0 ? "-" : "+") + format_duration(std::abs(nanoseconds));
 }
 
-std::string calls_text(OldAndNew calls) {
+// `+12.5%` of the old runs' work.
+std::string share_of_whole(const Comparison& comparison, double change_ns) {
+    const std::optional<double> percent = percent_of_whole(comparison, change_ns);
+    return percent ? fmt::format("{:+.1f}%", *percent) : signed_duration(change_ns);
+}
+
+std::string calls_text(const NameChange& change) {
+    if (!change.has_calls) return "-";
+    const OldAndNew calls = change.calls;
     const std::string before = format_count(std::llround(calls.old_value));
     return calls.change() == 0 ? before : before + " → " + format_count(std::llround(calls.new_value));
 }
 
 std::string per_call_text(const NameChange& change) {
-    auto cost = [&](double self_ns, double calls) {
-        return calls > 0 ? (change.is_estimated ? "~" : "") + format_duration(self_ns / calls) : "-";
+    if (!change.has_calls) return "-";
+    auto cost = [&](double work_ns, double calls) {
+        return calls > 0 ? format_duration(work_ns / calls) : "-";
     };
-    return fmt::format("{} → {}", cost(change.self_ns.old_value, change.calls.old_value),
-                       cost(change.self_ns.new_value, change.calls.new_value));
+    return fmt::format("{} → {}", cost(change.work_ns.old_value, change.calls.old_value),
+                       cost(change.work_ns.new_value, change.calls.new_value));
 }
 
 std::string headline(const DiffReport& report) {
     const Comparison& comparison = report.comparison;
     const OldAndNew whole = comparison.whole_ns;
     std::string text =
-        fmt::format("Time in traced calls: {} → {}, {}", format_duration(whole.old_value),
-                    format_duration(whole.new_value), share_of_whole(comparison, whole.change()));
+        fmt::format("Work: {} → {}, {}", format_duration(whole.old_value), format_duration(whole.new_value),
+                    share_of_whole(comparison, whole.change()));
     if (!comparison.whole_noise_ns) return text + ".";
     return fmt::format("{}, {} the noise of ±{} (medians of {} and {} runs).", text,
                        comparison.whole_has_changed() ? "beyond" : "within",
@@ -73,28 +83,26 @@ void print_table(Output& output, const DiffReport& report) {
                          {"Change"},
                          {"Noise", TableColumn::kNumber, 2},
                          {"Calls", TableColumn::kNumber, 4},
-                         {"Self per call", TableColumn::kNumber, 3},
+                         {"Work per call", TableColumn::kNumber, 3},
                          {"Because", TableColumn::kText},
                          {"Module", TableColumn::kText, 1},
                          {"Name", TableColumn::kName}});
     for (const NameChange& row : report.rows) {
         const analysis::SharedName& shared = report.comparison.names[row.name];
-        const double change_ns = row.self_ns.change();
+        const double change_ns = row.work_ns.change();
         const Style style = !row.is_finding ? Style::kFaint
                             : change_ns > 0 ? Style::kAlarming
                                             : Style::kPlain;
         table.add({{share_of_whole(report.comparison, change_ns), style},
                    {signed_duration(change_ns), style},
-                   {row.noise_ns ? "±" + format_duration(*row.noise_ns) : "-"},
-                   {calls_text(row.calls)},
-                   {per_call_text(row), row.is_estimated ? Style::kNotable : Style::kPlain},
-                   {row.is_finding        ? fmt::to_string(fmt::join(causes_of(row), ", "))
-                    : shared.name.removed ? "probes removed"
-                                          : "-"},
+                   {"±" + format_duration(row.noise_ns)},
+                   {calls_text(row)},
+                   {per_call_text(row)},
+                   {row.is_finding ? fmt::to_string(fmt::join(causes_of(row), ", ")) : "-"},
                    {shared.module, Style::kFaint},
                    name_cell(shared.name)});
         // The name of a library call does not say what part of the program changed.
-        if (shared.name.kind != trace::Kind::kLibrary) continue;
+        if (shared.name.kind != trace::Kind::kLibrary && shared.name.kind != trace::Kind::kSample) continue;
         for (const analysis::CallersShare& caller : row.callers) {
             table.add({{},
                        {signed_duration(caller.change_ns), Style::kFaint},
@@ -111,7 +119,7 @@ void print_table(Output& output, const DiffReport& report) {
 
 void print_csv(Output& output, const DiffReport& report) {
     output.write(R"("Name","Kind","Module","OldCalls","NewCalls","OldSelfNs","NewSelfNs","ChangeNs",)"
-                 R"("ByCallsNs","BySpeedNs","NoiseNs","Estimated","Finding","Causes")"
+                 R"("ByCallsNs","BySpeedNs","NoiseNs","Estimated","Finding","Causes","OldWorkNs","NewWorkNs")"
                  "\n");
     for (const NameChange& row : report.rows) {
         const analysis::SharedName& shared = report.comparison.names[row.name];
@@ -119,10 +127,11 @@ void print_csv(Output& output, const DiffReport& report) {
                      csv_string(shared.module));
         for (double value :
              {row.calls.old_value, row.calls.new_value, row.self_ns.old_value, row.self_ns.new_value,
-              row.self_ns.change(), row.by_calls_ns(), row.by_speed_ns()})
+              row.work_ns.change(), row.by_calls_ns(), row.by_speed_ns()})
             output.print("{},", std::llround(value));
-        output.print("{},{:d},{:d},\"{}\"\n", row.noise_ns ? std::to_string(std::llround(*row.noise_ns)) : "",
-                     row.is_estimated, row.is_finding, fmt::join(causes_of(row), ", "));
+        output.print("{},{:d},{:d},\"{}\",{},{}\n", std::llround(row.noise_ns), row.is_estimated,
+                     row.is_finding, fmt::join(causes_of(row), ", "), std::llround(row.work_ns.old_value),
+                     std::llround(row.work_ns.new_value));
     }
 }
 
@@ -145,11 +154,13 @@ void print_json(Output& output, const DiffReport& report) {
                   {"new_calls", rounded(row.calls.new_value)},
                   {"old_self_ns", rounded(row.self_ns.old_value)},
                   {"new_self_ns", rounded(row.self_ns.new_value)},
-                  {"change_ns", rounded(row.self_ns.change())},
+                  {"old_work_ns", rounded(row.work_ns.old_value)},
+                  {"new_work_ns", rounded(row.work_ns.new_value)},
+                  {"change_ns", rounded(row.work_ns.change())},
                   {"by_calls_ns", rounded(row.by_calls_ns())},
                   {"by_speed_ns", rounded(row.by_speed_ns())},
                   {"noise_ns", rounded(row.noise_ns)},
-                  {"effect_percent", percent_of_whole(comparison, row.self_ns.change())},
+                  {"effect_percent", percent_of_whole(comparison, row.work_ns.change())},
                   {"estimated", row.is_estimated},
                   {"lower_bound", shared.name.removed.has_value()},
                   {"finding", row.is_finding},
@@ -162,15 +173,15 @@ void print_json(Output& output, const DiffReport& report) {
                  {"old_ns", rounded(comparison.whole_ns.old_value)},
                  {"new_ns", rounded(comparison.whole_ns.new_value)},
                  {"change_percent", percent_of_whole(comparison, comparison.whole_ns.change())},
-                 {"noise_ns", rounded(comparison.whole_noise_ns)}});
+                 {"noise_ns", rounded(comparison.whole_noise_ns)},
+                 {"old_idle_ns", rounded(comparison.idle_ns.old_value)},
+                 {"new_idle_ns", rounded(comparison.idle_ns.new_value)},
+                 {"old_waiting_ns", rounded(comparison.waiting_ns.old_value)},
+                 {"new_waiting_ns", rounded(comparison.waiting_ns.new_value)},
+                 {"gates", report.gates}});
 }
 
 }  // namespace
-
-std::string share_of_whole(const Comparison& comparison, double change_ns) {
-    const std::optional<double> percent = percent_of_whole(comparison, change_ns);
-    return percent ? fmt::format("{:+.1f}%", *percent) : signed_duration(change_ns);
-}
 
 void print_diff(Output& output, Format format, const DiffReport& report) {
     if (format == Format::kTable) print_table(output, report);

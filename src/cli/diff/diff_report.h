@@ -15,11 +15,9 @@ struct DiffReport {
     size_t old_runs = 0;
     size_t new_runs = 0;
     bool is_complete = true;
+    Json gates;
 };
 
 void print_diff(Output& output, Format format, const DiffReport& report);
-
-// `+12.5%` of the old runs' whole time.
-std::string share_of_whole(const analysis::Comparison& comparison, double change_ns);
 
 }  // namespace luge::cli

@@ -31,7 +31,7 @@ Start with \fBluge record \-\-\fR \fIPROGRAM\fR, then \fBluge stats\fR.
 )";
 
 constexpr std::string_view kClosing = R"(.SH EXIT STATUS
-0 for success, 1 for a failure and 2 for wrong usage; \fBluge diff \-\-fail\-over\fR gives 3 for a slower run.
+0 for success, 1 for a failure and 2 for wrong usage; \fBluge diff\fR gives 3 if one of its gates fails.
 .PP
 \fBluge record\fR ends as the program did, with its exit code or its signal.
 Its own failures are 125; 126 and 127 mean that the program cannot be run or is not found.

@@ -31,7 +31,7 @@ std::vector<std::string> write_differential_flamegraph(const analysis::Compariso
     const CallTree& tree = comparison.paths;
     auto totals = [&](auto value_of) {
         std::vector<uint64_t> own(tree.size());
-        std::ranges::transform(comparison.path_self_ns, own.begin(), [&](OldAndNew self) {
+        std::ranges::transform(comparison.path_work_ns, own.begin(), [&](OldAndNew self) {
             return static_cast<uint64_t>(std::invoke(value_of, self));
         });
         return with_callees(tree, std::move(own));
@@ -40,13 +40,13 @@ std::vector<std::string> write_differential_flamegraph(const analysis::Compariso
     const std::vector<uint64_t> new_ns = totals(&OldAndNew::new_value);
     // The larger of the two, so that code which has gone still shows.
     FlameGraph graph{
-        .title = "Change by call path: red is slower, blue is faster",
+        .title = "Change in work by call path: red is slower, blue is faster",
         .tree = tree,
         .sizes = totals([](OldAndNew self) { return std::max(self.old_value, self.new_value); })};
     graph.look = [&](NodeId id) -> FrameLook {
         const std::string total = from_to(static_cast<double>(old_ns[id]), static_cast<double>(new_ns[id]));
         if (id == CallTree::kRoot) return {"all", total, "#ddd"};
-        const OldAndNew self = comparison.path_self_ns[id];
+        const OldAndNew self = comparison.path_work_ns[id];
         return {comparison.names[tree[id].name].name.text,
                 fmt::format("{}; self {}", total, from_to(self.old_value, self.new_value)),
                 colour_of(self, static_cast<double>(graph.sizes[id]))};

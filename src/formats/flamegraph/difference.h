@@ -1,4 +1,4 @@
-// The flame graph of a comparison: red where a path's self time grew, and blue where it shrank.
+// The flame graph of a comparison: red where a path's own work grew, and blue where it shrank.
 #pragma once
 
 #include <string>

@@ -1,0 +1,276 @@
+#include "analysis/profile/wait_habits.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "analysis/profile/pace.h"
+#include "analysis/profile/wait_kinds.h"
+#include "trace/arguments.h"
+
+namespace luge::analysis {
+namespace {
+
+using trace::Activity;
+using trace::Span;
+
+// Taking a job from a queue, with cold caches, takes less than this. Starting a thread takes more than that.
+constexpr Nanos kNoWorkNs = 50'000;
+constexpr Nanos kThreadStartNs = 5'000;
+constexpr Nanos kWorkPerPrelude = 10;
+// A preemption may make any one round look different.
+constexpr double kMostRounds = 0.6;
+// A smaller share of a site's time is a stray call, and no habit.
+constexpr double kStrayShare = 0.05;
+
+struct Wait {
+    Nanos start = 0;
+    Nanos end = 0;
+    Nanos part_start = 0;  // of the part that lies in one block
+    Nanos round_start = 0;
+    Nanos busy_before_ns = 0;  // the round's time outside waits
+    Nanos busy_ns = 0;
+    Nanos requested_ns = 0;
+    uint64_t object = 0;  // a descriptor, or the address of a condition variable or the like
+    bool follows_request = false;
+    bool has_timed_out = false;
+    bool reads_file = false;
+
+    Nanos length() const { return std::max<Nanos>(end - start, 0); }
+};
+
+using Waits = std::map<std::pair<WaitSite, trace::TrackId>, std::vector<Wait>>;
+
+void read_note(const trace::Note& note, std::string_view call, Wait& wait) {
+    const std::vector<trace::Argument> values = trace::read_arguments(note.bytes);
+    auto text = [&](std::string_view key) {
+        const trace::Argument* found = trace::find_argument(values, key);
+        const auto* string = found != nullptr ? std::get_if<std::string>(&found->value) : nullptr;
+        return string != nullptr ? std::string_view(*string) : "";
+    };
+    auto number = [&](std::string_view key) -> Nanos {
+        const trace::Argument* found = trace::find_argument(values, key);
+        const double value = found != nullptr ? trace::value_number(found->value) : -1;
+        return value >= 0 && value < trace::kMaxTime ? static_cast<Nanos>(value) : -1;
+    };
+    if (note.type == trace::kResultNote) {
+        wait.has_timed_out =
+            text(trace::kErrorKey) == "ETIMEDOUT" ||
+            (number(trace::kResultKey) == 0 && (call.ends_with("poll") || call.ends_with("select")));
+        return;
+    }
+    if (values.empty()) return;
+    const auto* address = std::get_if<trace::Address>(&values[0].value);
+    wait.object = address != nullptr ? address->value : number("fd");
+    wait.requested_ns = std::max<Nanos>(number(trace::kRequestedKey), 0);
+    const std::string_view path = text(trace::kPathKey);
+    const bool is_stream = path.empty() ? !text(trace::kPeerKey).empty() || !text("local").empty()
+                                        : !path.starts_with('/') || path.starts_with("/dev/pts/") ||
+                                              path.starts_with("/dev/tty");
+    wait.reads_file = !is_stream;
+}
+
+class WaitFinder {
+public:
+    WaitFinder(const trace::Trace& trace, const std::set<std::pair<NameId, NameId>>& wanted)
+        : trace_(trace), wanted_(wanted), is_round_(trace.names.size()) {
+        for (const auto& [round, wait] : wanted) is_round_[round] = true;
+        for (const trace::Name& name : trace.names) is_wait_.push_back(wait_kind(name).has_value());
+    }
+
+    void add(const trace::BlockReader& reader, std::span<const Span> spans) {
+        std::vector<Found> found;
+        std::map<NameId, size_t> ends;  // of the last round of each name, so that a recursion is one round
+        for (size_t index = 0; index < spans.size(); index++) {
+            if (!is_round_[spans[index].name] || index < ends[spans[index].name]) continue;
+            const size_t end = std::min<size_t>(index + 1 + spans[index].descendants, spans.size());
+            ends[spans[index].name] = end;
+            search_round(spans.first(end), index, found);
+        }
+        std::ranges::sort(found, {}, &Found::span);
+        for (const trace::Note& note : reader.notes()) {
+            if (!note.span || (note.type != trace::kArgumentsNote && note.type != trace::kResultNote))
+                continue;
+            for (Found& each : std::ranges::equal_range(found, size_t{*note.span}, {}, &Found::span))
+                read_note(note, trace_.names[each.site.wait].text, each.wait);
+        }
+        const std::scoped_lock lock(mutex_);
+        for (const Found& each : found) waits_[{each.site, reader.block().header.track}].push_back(each.wait);
+    }
+
+    // In order of time. A wait that crosses blocks has its arguments in the first and its result in the last.
+    Waits finish() {
+        for (auto& [where, parts] : waits_) {
+            std::ranges::sort(parts, {}, [](const Wait& wait) {
+                return std::tuple(wait.start, wait.part_start, wait.end);
+            });
+            std::vector<Wait> whole;
+            for (const Wait& part : parts) {
+                if (whole.empty() || whole.back().start != part.start) whole.push_back(part);
+                whole.back().end = part.end;
+                whole.back().has_timed_out |= part.has_timed_out;
+            }
+            parts = std::move(whole);
+        }
+        return std::move(waits_);
+    }
+
+private:
+    struct Found {
+        size_t span;
+        WaitSite site;
+        Wait wait;
+    };
+
+    bool asks_for_something(const trace::Name& name) const {
+        return name.activity == Activity::kSignal || name.activity == Activity::kBroadcast ||
+               (name.activity == Activity::kInputOutput &&
+                (name.text.starts_with("send") || name.text.starts_with("write") || name.text == "connect"));
+    }
+
+    void search_round(std::span<const Span> spans, size_t first, std::vector<Found>& found) const {
+        const Span& round = spans[first];
+        const size_t known = found.size();
+        std::vector<NameId> callers{round.name};
+        Nanos waited_ns = 0;
+        bool has_asked = false;
+        for (size_t index = first + 1; index < spans.size(); index++) {
+            const Span& span = spans[index];
+            if (span.depth <= round.depth) break;
+            callers.resize(span.depth - round.depth);
+            if (!is_wait_[span.name]) {
+                has_asked |= asks_for_something(trace_.names[span.name]);
+                callers.push_back(span.name);
+                continue;
+            }
+            if (wanted_.contains({round.name, span.name})) {
+                found.push_back({index,
+                                 {round.name, span.name, callers.back()},
+                                 {.start = span.start,
+                                  .end = span.has_duration() ? span.end : span.to,
+                                  .part_start = span.from,
+                                  .round_start = round.start,
+                                  .busy_before_ns = span.start - round.start - waited_ns,
+                                  .follows_request = has_asked}});
+            }
+            waited_ns += span.to - span.from;
+            index += span.descendants;
+        }
+        for (Found& each : std::span(found).subspan(known))
+            each.wait.busy_ns = round.to - round.from - waited_ns;
+    }
+
+    const trace::Trace& trace_;
+    const std::set<std::pair<NameId, NameId>>& wanted_;
+    std::vector<bool> is_round_;  // by name
+    std::vector<bool> is_wait_;
+    std::mutex mutex_;
+    Waits waits_;
+};
+
+// A brief thread is a piece of work, which somebody has handed out. These are by process, and sorted.
+std::vector<std::vector<Nanos>> starts_of_brief_threads(const trace::Trace& trace) {
+    std::vector<Nanos> longest(trace.processes.size());
+    for (const trace::TrackInfo& track : trace.tracks)
+        longest[track.process] = std::max(longest[track.process], track.end - track.start);
+    std::vector<std::vector<Nanos>> starts(trace.processes.size());
+    for (const trace::TrackInfo& track : trace.tracks)
+        if (track.type == trace::Track::Type::kThread &&
+            2 * (track.end - track.start) < longest[track.process])
+            starts[track.process].push_back(track.start);
+    for (std::vector<Nanos>& of_process : starts) std::ranges::sort(of_process);
+    return starts;
+}
+
+// Of one site, over all threads.
+struct Votes {
+    double all_ns = 0;
+    double paced_ns = 0;
+    double like_first_ns = 0;  // in waits for the same thing as their round's first
+    double main_thread_ns = 0;
+    double files_ns = 0;
+    double rounds = 0;
+    double leading_rounds = 0;
+    double empty_rounds = 0;
+
+    void add_round(std::span<const Wait> waits, std::span<const Nanos> thread_starts) {
+        const Wait& first = waits.front();
+        const auto started = std::ranges::lower_bound(thread_starts, first.round_start);
+        const bool has_started_thread =
+            started != thread_starts.end() && *started < first.end && first.busy_before_ns > kThreadStartNs;
+        rounds++;
+        leading_rounds += !first.follows_request && !has_started_thread &&
+                          first.busy_before_ns < std::max(kNoWorkNs, first.busy_ns / kWorkPerPrelude);
+        empty_rounds += first.busy_ns < kNoWorkNs;
+        for (const Wait& wait : waits) {
+            const auto length = static_cast<double>(wait.length());
+            all_ns += length;
+            like_first_ns += wait.object == first.object ? length : 0;
+            files_ns += wait.reads_file ? length : 0;
+            // A round that polls for a reply ends with the poll that succeeds.
+            paced_ns += wait.has_timed_out && waits.back().has_timed_out ? length : 0;
+        }
+    }
+};
+
+double share_of(double part, double whole) {
+    const double share = part / whole;
+    return share < kStrayShare ? 0 : share > 1 - kStrayShare ? 1 : share;
+}
+
+// Python's time.sleep() turns its length into a deadline.
+bool is_python(const trace::Trace& trace, const WaitSite& site) {
+    const std::string_view module = trace.module_name(site.caller);
+    return trace.names[site.caller].kind == trace::Kind::kPython || module.starts_with("python") ||
+           module.starts_with("libpython");
+}
+
+}  // namespace
+
+std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
+                                                const std::set<std::pair<NameId, NameId>>& wanted) {
+    if (wanted.empty()) return {};
+    const trace::Trace& trace = selection.trace();
+    WaitFinder finder(trace, wanted);
+    selection.for_each_block([&](const trace::BlockReader& reader, std::span<Span> spans, unsigned) {
+        finder.add(reader, spans);
+    });
+
+    const std::vector<std::vector<Nanos>> thread_starts = starts_of_brief_threads(trace);
+    std::map<WaitSite, Votes> all_votes;
+    for (const auto& [where, waits] : finder.finish()) {
+        const WaitSite& site = where.first;
+        const trace::TrackInfo& track = trace.tracks[where.second];
+        Votes& votes = all_votes[site];
+        const double before_ns = votes.all_ns;
+        for (auto first = waits.begin(); first != waits.end();) {
+            const auto end = std::find_if(
+                first, waits.end(), [&](const Wait& wait) { return wait.round_start != first->round_start; });
+            votes.add_round({first, end}, thread_starts[track.process]);
+            first = end;
+        }
+        if (track.tid == trace.processes[track.process].pid) votes.main_thread_ns += votes.all_ns - before_ns;
+        if (wait_kind(trace.names[site.wait]) != WaitKind::kSleep) continue;
+        std::vector<Sleep> sleeps;
+        sleeps.reserve(waits.size());
+        for (const Wait& wait : waits) sleeps.push_back({wait.start, wait.end, wait.requested_ns});
+        // The other ways to sleep take no deadline, so they lack a length only if it is 0.
+        if (trace.names[site.wait].text != "clock_nanosleep")
+            std::erase_if(sleeps, [](const Sleep& sleep) { return sleep.requested_ns == 0; });
+        votes.paced_ns += static_cast<double>(paced_time(std::move(sleeps), !is_python(trace, site)));
+    }
+
+    std::map<WaitSite, WaitHabits> habits;
+    for (const auto& [site, votes] : all_votes) {
+        const double all_ns = std::max(votes.all_ns, 1.0);
+        habits[site] = {.paced_share = share_of(votes.paced_ns, all_ns),
+                        .leading_share = votes.leading_rounds > kMostRounds * votes.rounds
+                                             ? share_of(votes.like_first_ns, all_ns)
+                                             : 0,
+                        .is_whole_round = votes.empty_rounds > kMostRounds * votes.rounds,
+                        .is_on_main_thread = 2 * votes.main_thread_ns > all_ns,
+                        .reads_files = 2 * votes.files_ns > all_ns};
+    }
+    return habits;
+}
+
+}  // namespace luge::analysis

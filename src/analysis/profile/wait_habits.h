@@ -1,0 +1,34 @@
+// Reads from single calls what sums cannot tell of a wait: whether it comes before or after its caller has
+// asked anybody for something, and whether its length makes up for the time that the caller took.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "analysis/selection.h"
+
+namespace luge::analysis {
+
+// A round is a call that a thread's loop makes, such as `handle_request` or `run_one`.
+struct WaitSite {
+    NameId round = 0;
+    NameId wait = 0;
+    NameId caller = 0;  // the timed call nearest to the wait, which may be the round
+
+    auto operator<=>(const WaitSite&) const = default;
+};
+
+// The shares are of the time of the site's waits.
+struct WaitHabits {
+    double paced_share = 0;    // they only let time pass until the next round is due
+    double leading_share = 0;  // they come first in their round, which therefore has no work yet
+    bool is_whole_round = false;
+    bool is_on_main_thread = false;
+    bool reads_files = false;
+};
+
+// Takes pairs of a round and a wait.
+std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
+                                                const std::set<std::pair<NameId, NameId>>& wanted);
+
+}  // namespace luge::analysis

@@ -1,0 +1,36 @@
+// The gates of `luge diff`: reading them from its options, and saying how they came out.
+#pragma once
+
+#include "analysis/comparison.h"
+#include "analysis/gates.h"
+#include "cli/reading.h"
+
+namespace luge::cli {
+
+class Verdicts {
+public:
+    // Reads --fail-over and --fail-if. Throws a UsageError.
+    explicit Verdicts(const Arguments& arguments);
+
+    void judge(const analysis::ComparedRuns& runs, const analysis::Comparison& comparison);
+    // These need judge().
+    bool any_fails() const;
+    Json json() const;
+    // On standard error, so that every format has it.
+    void tell_excesses() const;
+
+private:
+    struct Verdict {
+        std::string text;
+        analysis::Gate gate;
+        bool is_of_whole = false;
+        analysis::GateResult result;
+    };
+
+    std::string describe(const Verdict& verdict, const analysis::Excess& excess) const;
+
+    std::vector<Verdict> verdicts_;
+    std::span<const analysis::SharedName> names_;
+};
+
+}  // namespace luge::cli
