@@ -16,14 +16,29 @@ constexpr double kLeastShareOfName = 0.1;
 constexpr double kLeastNs = 100'000;
 // What any two runs may differ by, beyond the errors of their profiles: caches and interrupts treat functions
 // unevenly, and a wait ends late if no CPU is free.
-constexpr double kUnevenShare = 0.3;
+constexpr double kUnevenShare = 0.3;  // and up to as much again under load
+constexpr double kUnevenShareOfWait = 0.5;
+constexpr double kUnevenShareOfWhole = 0.03;
+constexpr double kLoadsShareOfWhole = 0.12;  // more, as other programs empty the caches
 constexpr double kUnevenNs = 1'000'000;
 constexpr double kLateWakeUpNs = 2'000'000;
 // A machine's clock rate and its neighbours change its speed by up to this factor. It takes a few functions
 // to tell that from a change of the program.
 constexpr double kMostMachineFactor = 1.5;
 constexpr size_t kFunctionsForFactor = 3;
+constexpr double kSamplesForFactor = 10;  // in each of them
+// Most names do not change, so they show how unlike two runs are. If a quarter of them use up more than a
+// third of their noise, the noise of all is widened.
+constexpr size_t kNamesForScatter = 8;
+constexpr double kNoisePerQuartile = 3;
+constexpr double kMostWidening = 3;
 constexpr size_t kMostCallers = 3;
+
+// The median. Of two in the middle it is the one nearer to 1, since the other may be the change itself.
+double typical_factor(std::vector<double> factors) {
+    std::ranges::sort(factors);
+    return std::clamp(1.0, factors[(factors.size() - 1) / 2], factors[factors.size() / 2]);
+}
 
 class Comparer {
 public:
@@ -63,12 +78,15 @@ public:
             candidates += work_of(name).medians().larger() >= least_ns_;
             if (!has_samples_ && is_estimated(name)) moved_ns_ += std::abs(work_of(name).medians().change());
             const OldAndNew running = running_of(name);
-            if (running.smaller() >= std::max(least_ns_, kUnevenNs))
+            if (running.smaller() >=
+                std::max(least_ns_, kSamplesForFactor * (is_estimated(name) ? sample_period_ns_ : kLeastNs)))
                 factors.push_back(running.new_value / running.old_value);
         }
-        if (factors.size() >= kFunctionsForFactor) comparison_.common_factor = median(factors);
+        if (factors.size() >= kFunctionsForFactor)
+            comparison_.common_factor = typical_factor(std::move(factors));
         false_alarms_ = kNameFalseAlarms / std::max(candidates, 1.0);
         critical_z_ = critical_z(false_alarms_);
+        widening_ = find_widening();
 
         for (NameId name = 0; name < comparison_.names.size(); name++) {
             NameChange change = change_of(name);
@@ -107,6 +125,11 @@ private:
         return runs_.values(name, [](const NameProfile& each) { return each.work.running_ns; }).medians();
     }
 
+    bool is_unattributed(NameId name) const {
+        return std::ranges::any_of(runs_.all(), [&](const RunProfile& run) {
+            return run.shared_ids()[run.trace().unattributed] == name;
+        });
+    }
     bool is_estimated(NameId name) const {
         return std::ranges::any_of(runs_.all(),
                                    [&](const RunProfile& run) { return run.of_name(name).is_estimated; });
@@ -126,34 +149,58 @@ private:
         const double factor =
             std::clamp(comparison_.common_factor, 1 / kMostMachineFactor, kMostMachineFactor);
         const double drift = change.work_ns.change() > 0 ? factor - 1 : 1 / factor - 1;
-        double allowed_ns = running.smaller() * ((1 + std::max(drift, 0.0)) * (1 + kUnevenShare) - 1);
+        double allowed_ns =
+            running.smaller() * ((1 + std::max(drift, 0.0)) * (1 + kUnevenShare * (1 + load_)) - 1);
+        const OldAndNew doubtful =
+            runs_.values(change.name, [](const NameProfile& each) { return each.doubtful_ns; }).medians();
+        allowed_ns += change.work_ns.change() > 0 ? doubtful.new_value : doubtful.old_value;
 
         const OldAndNew blocked =
             runs_.values(change.name, [](const NameProfile& each) { return each.work.blocked_ns; }).medians();
-        allowed_ns += blocked.smaller() * kUnevenShare;
+        allowed_ns += blocked.smaller() * kUnevenShareOfWait;
         const double late_ns = load_ * kLateWakeUpNs * std::max(change.calls.smaller(), 1.0);
         // A thread that it waits for may in turn be waiting for a CPU.
         const bool is_sleep = comparison_.names[change.name].name.activity == trace::Activity::kSleep;
         allowed_ns += std::min(blocked.larger(), late_ns + (is_sleep ? 0 : comparison_.waiting_ns.larger()));
-        return std::max(allowed_ns, kUnevenNs);
+        return std::max(
+            {allowed_ns, kUnevenNs,
+             comparison_.whole_ns.smaller() * (kUnevenShareOfWhole + load_ * kLoadsShareOfWhole)});
     }
 
-    NameChange change_of(NameId name) const {
-        const RunValues work = work_of(name);
-        NameChange change{
+    double find_widening() const {
+        std::vector<double> shares;
+        for (NameId name = 0; name < comparison_.names.size(); name++) {
+            const NameChange change = figures_of(name);
+            if (change.work_ns.larger() >= least_ns_)
+                shares.push_back(std::abs(change.work_ns.change()) /
+                                 std::hypot(error_of_profiles(change), allowance(change)));
+        }
+        if (shares.size() < kNamesForScatter) return 1;
+        std::ranges::sort(shares);
+        return std::clamp(kNoisePerQuartile * shares[(shares.size() - 1) * 3 / 4], 1.0, kMostWidening);
+    }
+
+    NameChange figures_of(NameId name) const {
+        return {
             .name = name,
             .calls = runs_.values(name, [](const NameProfile& each) { return each.sums.calls; }).medians(),
             .self_ns =
                 runs_.values(name, [](const NameProfile& each) { return each.sums.self_ns; }).medians(),
-            .work_ns = work.medians(),
+            .work_ns = work_of(name).medians(),
             .has_calls = runs_.holds_in_all(name, &NameProfile::has_calls),
             .is_estimated = is_estimated(name)};
+    }
+
+    NameChange change_of(NameId name) const {
+        const RunValues work = work_of(name);
+        NameChange change = figures_of(name);
         // One disturbed run inflates the measured noise, but what any two runs would show still counts.
         const double error_ns = error_of_profiles(change);
-        const double bound_ns = work.inner_spread() + error_ns + allowance(change);
+        const double bound_ns = work.inner_spread() + widening_ * std::hypot(error_ns, allowance(change));
         change.noise_ns = std::clamp(work.noise(false_alarms_).value_or(bound_ns), error_ns, bound_ns);
-        // A run without samples knows nothing of the time of an untimed call.
-        const bool is_known = !change.is_estimated || has_samples_;
+        // A run without samples knows nothing of the time of an untimed call. With them, how much is left
+        // unattributed tells of the recording, and not of the program.
+        const bool is_known = has_samples_ ? !is_unattributed(name) : !change.is_estimated;
         change.is_finding = is_known && std::abs(change.work_ns.change()) >
                                             std::max({change.noise_ns, least_ns_,
                                                       change.work_ns.smaller() * kLeastShareOfName});
@@ -170,6 +217,7 @@ private:
     double sample_period_ns_ = 0;
     double false_alarms_ = 0;  // for each name
     double critical_z_ = 0;
+    double widening_ = 1;
 };
 
 void add_callers(Comparison& comparison) {

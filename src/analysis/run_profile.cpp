@@ -6,11 +6,20 @@ namespace luge::analysis {
 namespace {
 
 // A thread waits for a CPU in stretches of about a time slice, which samples see whole or not at all.
-constexpr double kTimeSliceNs = 4e6;
+constexpr double kTimeSliceNs = 2e6;
+// Probes also slow the code around them, by up to this share of their own time.
+constexpr double kProbeSideEffects = 0.5;
 
 Work work_in(uint64_t time_ns, const TimeSplit& split) {
     return {static_cast<double>(time_ns) - static_cast<double>(split.blocked_ns + split.waiting_ns),
             static_cast<double>(split.blocked_ns - split.idle_ns)};
+}
+
+// The time that a few very long calls add, as preempted ones do.
+double time_in_tail(const NameStatistics& row) {
+    return std::max(static_cast<double>(row.total_ns) -
+                        static_cast<double>(row.calls) * static_cast<double>(row.percentile_ns(99)),
+                    0.0);
 }
 
 }  // namespace
@@ -46,7 +55,7 @@ double RunProfile::load() const {
 
 double RunProfile::split_variance(const TimeSplit& split) const {
     if (has_switches_ || sample_period_ns_ == 0) return 0;
-    return load() * static_cast<double>(split.cpu_ns + split.waiting_ns) * kTimeSliceNs;
+    return load() * (static_cast<double>(split.cpu_ns) + kTimeSliceNs) * kTimeSliceNs;
 }
 
 void RunProfile::add_rows() {
@@ -74,11 +83,14 @@ void RunProfile::add_totals() {
 
 void RunProfile::add_work() {
     by_path_.resize(tree_.size());
+    std::vector<double> luge_ns(tree_.size());  // without the callees'
     const std::vector<uint64_t> hidden_ns = tree_.hidden_times();
     for (NodeId id = 1; id < tree_.size(); id++) {
         const CallNode& node = tree_[id];
         const Work total = work_in(node.sums.total_ns, node.sums.total);
         by_path_[id] = total;
+        luge_ns[id] = static_cast<double>(node.sums.luge_ns);
+        luge_ns[node.parent] -= luge_ns[id];
         by_path_[node.parent].running_ns -= total.running_ns;
         by_path_[node.parent].blocked_ns -= total.blocked_ns;
     }
@@ -92,12 +104,20 @@ void RunProfile::add_work() {
             work = {};
         NameProfile& name = by_name_[tree_[id].name];
         name.work = {name.work.running_ns + work.running_ns, name.work.blocked_ns + work.blocked_ns};
+        name.doubtful_ns += kProbeSideEffects * std::max(luge_ns[id], 0.0);
         // Samples may have divided the time between it and its hidden callees.
         name.work_variance +=
             std::min(static_cast<double>(hidden_ns[id]), work.running_ns) * sample_period_ns_;
     }
-    for (NameProfile& name : by_name_)
+    for (NameProfile& name : by_name_) {
         name.work_variance += name.sums.self_variance + split_variance(name.sums.self);
+        if (name.timed == nullptr) continue;
+        // Without context switches, a whole stretch off the CPU may have passed for running.
+        const double stalls_ns =
+            std::max(time_in_tail(*name.timed),
+                     has_switches_ || !has_samples_ ? 0 : static_cast<double>(name.timed->max_ns()));
+        name.doubtful_ns += std::min(2 * load(), 1.0) * std::min(stalls_ns, name.work.running_ns);
+    }
 }
 
 }  // namespace luge::analysis

@@ -18,6 +18,8 @@ struct NameProfile {
     CallSums sums;  // as `luge stats` has them
     Work work;      // its own, and that of the callees that a filter hides
     double work_variance = 0;
+    // How much of it may have been the doing of Luge's probes or of other programs.
+    double doubtful_ns = 0;
     bool has_calls = true;        // or else only samples know it, or its probes were taken out
     bool has_exact_calls = true;  // it has calls, and they are no estimate for a part of the trace
     bool is_estimated = false;

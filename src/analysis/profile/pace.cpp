@@ -27,10 +27,10 @@ Nanos time_of(std::span<const Sleep> sleeps) {
     return sum;
 }
 
-double median_deviation(std::vector<double> values) {
-    const double middle = median(values);
-    for (double& value : values) value = std::abs(value - middle);
-    return median(values);
+// A sleep may end late but never early, so the smallest values are the least disturbed.
+double spread_of_smallest(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 3] - values[values.size() / 20];
 }
 
 // A loop counts its period either from when the last sleep was due, or from when it ended.
@@ -69,7 +69,7 @@ bool ends_evenly(std::span<const Sleep> sleeps) {
         intervals.push_back(static_cast<double>(sleeps[index].end - sleeps[index - 1].end));
         lengths.push_back(static_cast<double>(sleeps[index].end - sleeps[index].start));
     }
-    return 2 * median_deviation(intervals) < median_deviation(lengths);
+    return 2 * spread_of_smallest(intervals) < spread_of_smallest(lengths);
 }
 
 }  // namespace
