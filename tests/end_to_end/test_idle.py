@@ -61,4 +61,4 @@ def test_a_window_has_the_same_verdict(luge, record, shape, request_name):
     if request_name:
         assert idle_share(luge, *window, "--under", request_name) < 0.2
     else:
-        assert idle_share(luge, *window) > 0.9
+        assert idle_share(luge, *window) > 0.8

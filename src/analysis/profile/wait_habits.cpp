@@ -31,6 +31,7 @@ struct Wait {
     Nanos busy_ns = 0;
     Nanos requested_ns = 0;
     uint64_t object = 0;  // a descriptor, or the address of a condition variable or the like
+    bool has_arguments = false;
     bool follows_request = false;
     bool has_timed_out = false;
     bool reads_file = false;
@@ -58,6 +59,7 @@ void read_note(const trace::Note& note, std::string_view call, Wait& wait) {
             (number(trace::kResultKey) == 0 && (call.ends_with("poll") || call.ends_with("select")));
         return;
     }
+    wait.has_arguments = true;
     if (values.empty()) return;
     const auto* address = std::get_if<trace::Address>(&values[0].value);
     wait.object = address != nullptr ? address->value : number("fd");
@@ -109,6 +111,9 @@ public:
                 whole.back().end = part.end;
                 whole.back().has_timed_out |= part.has_timed_out;
             }
+            // One that began before the time window tells too little, unless it is all there is.
+            if (std::ranges::any_of(whole, &Wait::has_arguments))
+                std::erase_if(whole, [](const Wait& wait) { return !wait.has_arguments; });
             parts = std::move(whole);
         }
         return std::move(waits_);
