@@ -33,12 +33,12 @@ void take_idle_time(CallSums& sums) {
 
 }  // namespace
 
-// Luge takes no share of a wait. Any one call may hold all the blocked time, and the mean of the rest.
+// Luge takes no share of a wait. Any one call may hold all the time off the CPU, and the mean of the rest.
 double NameStatistics::untraced(double duration_ns) const {
     duration_ns = std::max(duration_ns - probe_ns, 0.0);
     const double mean_running_ns = static_cast<double>(total_ns + luge_ns - total.blocked_ns) /
                                    static_cast<double>(std::max<uint64_t>(calls, 1));
-    return duration_ns - luge_share * std::max(duration_ns - static_cast<double>(total.blocked_ns),
+    return duration_ns - luge_share * std::max(duration_ns - static_cast<double>(total.blocked_ns + total.waiting_ns),
                                                std::min(duration_ns, mean_running_ns));
 }
 
@@ -75,8 +75,13 @@ Statistics statistics_of(const Profile& profile, const trace::Trace& trace) {
         add_durations(row, profile, trace);
         if (row.counted_calls == 0) continue;
         // That no sample found it does not mean that it took no time.
-        row.self_variance += static_cast<float>(profile.sample_period_ns * profile.sample_period_ns);
-        row.total_variance += static_cast<float>(profile.sample_period_ns * profile.sample_period_ns);
+        row.has_all_time = profile.sample_period_ns > 0;
+        const double unseen_ns = row.has_all_time ? profile.sample_period_ns
+                                 : row.timed_calls > 0
+                                     ? row.durations.mean() * static_cast<double>(row.counted_calls) / 2
+                                     : 0;
+        row.self_variance += static_cast<float>(unseen_ns * unseen_ns);
+        row.total_variance += static_cast<float>(unseen_ns * unseen_ns);
     }
     std::erase_if(statistics.rows,
                   [&](const NameStatistics& row) { return row.calls == 0 && row.total_ns == 0; });

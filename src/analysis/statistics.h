@@ -12,6 +12,7 @@ struct NameStatistics : CallSums {
     bool is_estimated = false;  // not all of its calls were timed
     bool has_estimated_calls = false;
     bool has_all_calls = true;  // or else its probes were taken out
+    bool has_all_time = true;   // or else nothing tells the time of its counted calls
     uint64_t summed_ns = 0;     // every call's duration in full
 
     // On the real clock. A call that was chosen from many counts that many times.

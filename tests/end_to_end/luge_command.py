@@ -28,11 +28,12 @@ class Luge:
         return answer
 
     def rows(self, *arguments: Word, env: Environment = {}) -> list[Json]:
-        """The rows of `stats`, without Luge's own waits."""
-        return [row for row in self.ask("stats", *arguments, env=env)["rows"] if row["kind"] != "luge"]
+        """The rows of `stats` that have calls of the program's. Which others there are is up to chance."""
+        rows = self.ask("stats", *arguments, env=env)["rows"]
+        return [row for row in rows if row["kind"] not in ("luge", "sample")]
 
     def row(self, name: str) -> Json:
-        found = [row for row in self.rows() if row["name"] == name]
+        found = [row for row in self.ask("stats")["rows"] if row["name"] == name]
         assert len(found) == 1, f"{len(found)} rows are named {name}"
         return found[0]
 
@@ -47,7 +48,7 @@ class Luge:
         export: list[Word] = [self.path, "export", "--format", "folded", "--value", "calls", "-o", "-"]
         for line in output_of(export, self.folder).splitlines():
             path, count = line.rsplit(" ", 1)
-            calls[path] += int(count)
+            calls[";".join(frame for frame in path.split(";") if not frame.endswith(" [sample]"))] += int(count)
         return calls
 
     def is_whole(self) -> bool:

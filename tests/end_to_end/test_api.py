@@ -39,7 +39,7 @@ def test_phases_nest_repeat_and_recurse(luge, record):
     assert rows == [(name, depth, "returned") for name, depth in
                     [("outer", 0), *[("inner", 1)] * 3, *[("level", depth) for depth in range(1, 41)], ("tail", 1)]]
     outermost = next(row for row in own_rows(luge) if row["name"] == "level")
-    assert luge.row("level")["total_ns"] == outermost["duration_ns"]
+    assert 0 <= outermost["duration_ns"] - luge.row("level")["total_ns"] <= luge.ask("stats")["luge_ns"]
 
 
 def test_phases_and_functions_are_on_one_stack(luge, api):
@@ -59,7 +59,7 @@ def test_phases_may_outlive_functions_and_each_other(luge, api):
         [phase] = [row for row in rows if row["name"] == name]
         assert [phase["start_ns"] <= start and end <= phase["start_ns"] + phase["duration_ns"]
                 for start, end in naps] == inside
-        assert (luge.row(name)["calls"], luge.row(name)["total_ns"]) == (1, phase["duration_ns"])
+        assert (luge.row(name)["calls"], luge.row(name)["total_ns"]) == (1, pytest.approx(phase["duration_ns"], rel=0.01))
     assert luge.row("begin")["total_ns"] + luge.row("end")["total_ns"] < luge.row("nap")["min_ns"]
     paths = luge.calls_by_path()
     assert [paths[f"main;crossing;{path}"] for path in ("first;nap", "first;second;nap", "second;nap")] == [1, 1, 1]

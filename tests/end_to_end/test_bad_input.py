@@ -34,9 +34,10 @@ def test_program_that_is_not_executable(luge, folder):
     assert_refused(luge.run("record", folder), 126, "directory", "name a program")
 
 
-def test_static_program(luge, build):
-    assert_refused(luge.run("record", build("spin.c", "-static")), 125, "spin.*statically linked", "-static")
-    assert_refused(luge.run("record", build("spin.c", "-static-pie")), 125, "spin.*statically linked", "-static")
+def test_static_program_without_samples(luge, build):
+    for flag in "-static", "-static-pie":
+        outcome = luge.run("record", "--sample", "off", build("spin.c", flag))
+        assert_refused(outcome, 125, "spin.*statically linked", "-static")
 
 
 def test_32_bit_program(luge, build):

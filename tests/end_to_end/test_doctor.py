@@ -77,7 +77,7 @@ def test_enough_shared_memory_is_left_as_it_was(doctor, folder):
 
 def test_perf_events_forbidden(doctor, build, folder):
     outcome = run([build("system_calls.c", "-w"), "without-perf", *doctor], folder)
-    assert_warns(outcome, "perf_event_paranoid", "--sample", "perf_event_paranoid")
+    assert_warns(outcome, "perf_event_paranoid", "ptrace", "perf_event_paranoid")
 
 
 def test_ptrace_taken_by_a_debugger(doctor, folder):

@@ -34,14 +34,12 @@ def test_a_sleep_is_blocked_time_beside_its_call(luge, build):
     assert [len(process["threads"]) for process in luge.ask("info")["processes"]] == [1]
 
 
-def test_where_perf_is_forbidden_it_says_so_once_and_goes_on(luge, build, folder):
+def test_where_perf_is_forbidden_and_nothing_samples_it_says_so_once(luge, build, folder):
     program = build("system_calls.c", "-w")
-    outcome = run([program, "without-perf", luge.path, "record", program, "files"], folder)
+    outcome = run([program, "without-perf", luge.path, "record", "--sample", "off", program, "files"], folder)
     assert outcome.status == 0 and outcome.err.count("perf_event_paranoid") >= 1
     assert outcome.err.count("time off the CPU was not recorded") == 1
     assert luge.is_whole() and luge.calls()["fsync"] == 1
-    outcome = run([program, "without-perf", luge.path, "record", "--sample", "99", program, "files"], folder)
-    assert outcome.status == 125 and "cannot sample" in outcome.err
 
 
 def test_counters_follow_the_process(luge, build):
@@ -87,7 +85,7 @@ def test_samples_show_the_inside_of_counted_inlined_and_untraced_code(luge, buil
     def share(caller, ending):
         inside = [row for path, row in paths.items() if path.startswith(caller + ";") and path.endswith(ending)]
         return sum(row["samples"] for row in inside) / 250
-    assert 0.5 < share("main;calls_tiny", "calls_tiny;tiny?") < 1.3
+    assert 0.5 < share("main;calls_tiny", "calls_tiny;tiny") < 1.3
     assert 0.5 < share("main;has_inlined", "has_inlined;churn?") < 1.3
     assert 0.5 < share("sorts", ";compare?;churn?") < 1.3
     assert any(path.startswith("sorts;qsort") for path in paths)
@@ -99,13 +97,11 @@ def test_samples_show_the_inside_of_counted_inlined_and_untraced_code(luge, buil
     assert ">churn [sample]<" in output_of([luge.path, "export", "--format", "flamegraph"], folder)
     assert luge.run("export", "-o", "run.pb.gz").status == 0
     assert b"churn [sample]" in gzip.decompress((folder / "run.pb.gz").read_bytes())
-    assert "sample" not in {row["kind"] for row in luge.rows()}
 
 
 def test_a_static_program_can_be_sampled(luge, build):
     need_perf_events()
     program = build("sampled.c", "-g", "-static")
-    assert "--sample" in luge.run("record", program).err
     outcome = luge.run("record", "--sample", "500", program)
     assert outcome.status == 0 and "only sampled" in outcome.err and "exited with status 0" in outcome.err
     paths = sampled_paths(luge)

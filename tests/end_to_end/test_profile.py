@@ -121,7 +121,7 @@ def test_a_window_has_its_own_time_and_calls(luge, build):
     luge.record(build("planted.c"), "calls_tiny calls_both")
     [stage] = luge.ask("calls", "--only", "calls_both")["rows"]
     window = ["--from", f"{stage['start_ns']}ns", "--to", f"{stage['start_ns'] + stage['duration_ns']}ns"]
-    rows = {row["name"]: row for row in luge.rows(*window)}
+    rows = {row["name"]: row for row in luge.ask("stats", *window)["rows"]}
     assert rows["small"]["cpu_ns"] / rows["tiny"]["cpu_ns"] == pytest.approx(2, rel=0.45)
     assert rows["tiny"]["calls"] == pytest.approx(1_000_000, rel=0.4) and rows["tiny"]["estimated_calls"]
     assert "calls_tiny" not in rows

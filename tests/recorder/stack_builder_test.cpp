@@ -84,8 +84,10 @@ public:
         if (choice < 65) return return_from_chain();
         if (choice < 80) return tail_call(below(kFunctions));
         if (choice < 85) return tail_call_untraced();
-        if (choice < 90)
-            return builder.jump(address_of(open_.back().function) + 1, open_.back().stack, ++now);
+        if (choice < 90) {
+            EXPECT_FALSE(builder.jump(address_of(open_.back().function) + 1, open_.back().stack, ++now));
+            return;
+        }
         // The exit of a callee whose entry was only counted.
         if (choice < 93) return builder.exit(stack_pointer() - 8, ++now);
         if (choice < 97) return long_jump(below(open_.size()));

@@ -90,7 +90,7 @@ TEST_F(Damage, AColumnThatClaimsTooMuchIsNotAllocated) {
 }
 
 TEST_F(Damage, ANewerVersionIsRefusedWithTheRemedy) {
-    const FileHeader newer{.version = 2, .inverted_version = ~2U};
+    const FileHeader newer{.version = kFormatVersion + 1, .inverted_version = ~(kFormatVersion + 1)};
     EXPECT_THAT([&] { read(bytes_.replace(0, sizeof newer, bytes_of(&newer))); },
                 ThrowsMessage<Error>(HasSubstr("newer Luge")));
 }

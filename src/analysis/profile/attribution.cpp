@@ -211,7 +211,10 @@ private:
             }
             sum_ns += group.weight * scale;
             credit_running(spot.node, group.example->state, group.weight * scale);
-            note_sample(spot, group, group.squared_weight * scale * scale);
+            // The pool's time is known, so a callee that has nearly all its samples is known nearly as well.
+            const double others =
+                1 - group.weight / (weights_.program + group.weight / static_cast<double>(group.count));
+            note_sample(spot, group, group.squared_weight * scale * scale * others);
         }
         return sum_ns;
     }

@@ -23,8 +23,10 @@ double mean_period(std::span<const SampleGroup> groups) {
 // Luge's own waits are no part of the profile, and have rows only if the filter asks for them.
 bool is_shown(const Selection& selection, NameId name) {
     const Filter& filter = selection.filter();
-    return (name & kTooShort) == 0 && selection.has_name(name) &&
-           (selection.trace().names[name].kind != trace::Kind::kLuge || filter.kinds || !filter.only.empty());
+    if ((name & kTooShort) != 0 || !selection.has_name(name)) return false;
+    const trace::Name& described = selection.trace().names[name];
+    return described.role != trace::Role::kAnnotation &&
+           (described.kind != trace::Kind::kLuge || filter.kinds || !filter.only.empty());
 }
 
 void apply_filter(Profile& profile, const Selection& selection) {

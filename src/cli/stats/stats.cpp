@@ -73,17 +73,22 @@ void print_table(Output& output, const trace::Trace& trace, const analysis::Stat
     for (const Row& row : statistics.rows) {
         const trace::Name& name = trace.names[row.name];
         const bool has_times = name.role == trace::Role::kCall && row.has_times();
-        const uint64_t error_ns = row.self_error_ns();
+        const uint64_t error_ns = row.has_all_time ? row.self_error_ns() : 0;
+        auto time = [&](uint64_t time_ns, uint64_t error) {
+            return !has_times         ? Cell{"-"}
+                   : row.has_all_time ? time_cell(time_ns, error)
+                                      : Cell{"≥" + format_duration(time_ns), Style::kNotable};
+        };
         const Cell none{"-"};
         // A thread is also off the CPU outside any call, so that time is no share of theirs.
         const bool has_share =
             has_times && name.kind != trace::Kind::kSched && name.kind != trace::Kind::kLuge;
         std::vector<Cell> cells = {
             has_share ? share_cell(row.self_ns, error_ns, statistics.whole.total_ns) : none,
-            has_times ? time_cell(row.self_ns, error_ns) : none};
+            time(row.self_ns, error_ns)};
         if (has_errors) cells.push_back(error_cell(row.self_ns, error_ns));
         split.add_cells(cells, row.self, row.self_ns, error_ns);
-        cells.push_back(has_times ? time_cell(row.total_ns, row.total_error_ns()) : none);
+        cells.push_back(time(row.total_ns, row.total_error_ns()));
         cells.push_back(calls_cell(row.calls, row.has_estimated_calls, name.removed.has_value()));
         if (has_times && row.timed_calls > 0)
             std::ranges::move(duration_cells(row), std::back_inserter(cells));

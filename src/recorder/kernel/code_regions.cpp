@@ -41,13 +41,6 @@ void CodeRegions::take_running(int pid) try {
     forget(pid);  // it has ended
 }
 
-void CodeRegions::take(int pid, const Listing& listing) {
-    Space& space = spaces_[pid];
-    if (std::exchange(space.listing, listing) == listing) return;
-    space.by_start.clear();
-    add_all(space, *listing);
-}
-
 void CodeRegions::add_all(Space& space, const std::vector<Region>& regions) {
     for (const Region& region : regions)
         if (region.is_code) space.by_start[region.start] = {region.end, region.offset, open(region.path)};
@@ -65,7 +58,7 @@ void CodeRegions::take(const PerfRecord& record) {
         else
             spaces_[task->pid] = {spaces_[task->parent_pid].by_start};
     } else if (task && record.type == PERF_RECORD_EXIT && --spaces_[task->pid].threads == 0) {
-        forget(task->pid);
+        spaces_.erase(task->pid);
     }
 }
 
@@ -99,11 +92,14 @@ SampledFile* CodeRegions::open(const std::string& path) {
     }
 }
 
-CodeRegions::Code CodeRegions::find(int pid, uint64_t address) const {
-    const auto space = spaces_.find(pid);
-    if (space == spaces_.end()) return {};
-    const auto after = space->second.by_start.upper_bound(address);
-    if (after == space->second.by_start.begin()) return {};
+CodeRegions::Code CodeRegions::find(const StackSample& sample, uint64_t address) {
+    Space& space = (sample.regions ? listed_ : spaces_)[sample.pid];
+    if (space.listing != sample.regions) {
+        space = {.listing = sample.regions};
+        add_all(space, *sample.regions);
+    }
+    const auto after = space.by_start.upper_bound(address);
+    if (after == space.by_start.begin()) return {};
     const auto& [start, mapped] = *std::prev(after);
     if (address >= mapped.end || mapped.file == nullptr) return {};
     const std::optional<uint64_t> in_file = mapped.file->address_of(address - start + mapped.offset);

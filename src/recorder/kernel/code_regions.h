@@ -12,15 +12,14 @@ namespace luge::recorder {
 
 class CodeRegions {
 public:
-    using Listing = std::shared_ptr<const std::vector<Region>>;
-
     // The kernel reports only what a process maps from now on.
     void take_running(int pid);
     // Follows the kernel's records of mappings, execs, forks and exits, which must come in order of time.
     void take(const PerfRecord& record);
-    // For a process whose mappings are read from /proc instead.
-    void take(int pid, const Listing& listing);
-    void forget(int pid) { spaces_.erase(pid); }
+    void forget(int pid) {
+        spaces_.erase(pid);
+        listed_.erase(pid);
+    }
     // A path may name another file from now on.
     void end_round() { opened_.clear(); }
 
@@ -28,7 +27,8 @@ public:
         SampledFile* file = nullptr;  // null for code that was made at run time
         uint64_t address = 0;         // in the file
     };
-    Code find(int pid, uint64_t address) const;
+    // By the sample's own list of regions, if it has one.
+    Code find(const StackSample& sample, uint64_t address);
 
 private:
     struct Mapped {
@@ -39,14 +39,16 @@ private:
     struct Space {
         std::map<uint64_t, Mapped> by_start;
         size_t threads = 1;
-        Listing listing;
+        std::shared_ptr<const std::vector<Region>> listing;
     };
 
     void add_mapping(const PerfRecord& record);
     void add_all(Space& space, const std::vector<Region>& regions);
     SampledFile* open(const std::string& path);
 
-    std::map<int, Space> spaces_;  // by pid
+    // By pid: from the kernel's records, and from the latest sample's list.
+    std::map<int, Space> spaces_;
+    std::map<int, Space> listed_;
     std::map<binary::FileIdentity, std::unique_ptr<SampledFile>> files_;
     std::map<std::string, SampledFile*> opened_;
 };

@@ -30,7 +30,6 @@ bool follows_copy(std::span<const channel::UnwindRow> rows, const channel::Unwin
 }  // namespace
 
 void Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProcess& process, int tid) {
-    if (sample.regions) regions_.take(sample.pid, sample.regions);
     trace::SampleNote note{sample.state, sample.is_luges ? CodeOwner::kStub : CodeOwner::kProgram,
                            sample.weight};
     note.cost = sample.cost;
@@ -105,7 +104,7 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
             note.owner = CodeOwner::kStub;
             break;
         }
-        const CodeRegions::Code code = regions_.find(sample.pid, frame.address_within());
+        const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {
             // Further out, it is more likely that the unwinding has gone astray.
             if (depth == 0)
