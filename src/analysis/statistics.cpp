@@ -38,8 +38,9 @@ double NameStatistics::untraced(double duration_ns) const {
     duration_ns = std::max(duration_ns - probe_ns, 0.0);
     const double mean_running_ns = static_cast<double>(total_ns + luge_ns - total.blocked_ns) /
                                    static_cast<double>(std::max<uint64_t>(calls, 1));
-    return duration_ns - luge_share * std::max(duration_ns - static_cast<double>(total.blocked_ns + total.waiting_ns),
-                                               std::min(duration_ns, mean_running_ns));
+    return duration_ns -
+           luge_share * std::max(duration_ns - static_cast<double>(total.blocked_ns + total.waiting_ns),
+                                 std::min(duration_ns, mean_running_ns));
 }
 
 double NameStatistics::mean_ns() const {
