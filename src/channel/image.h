@@ -22,6 +22,11 @@ struct CodeSegment {
     uint32_t protection;
 };
 
+struct AddressRange {
+    uint32_t address;
+    uint32_t size;
+};
+
 struct ChangeRun {
     uint32_t first;
     uint32_t count;
@@ -47,6 +52,10 @@ struct Image {
     ImageArray<CodeChange> demote;
     ImageArray<DemotionField> demotion_fields;
     ImageArray<Demotion> demotions;  // one for each function
+    // For runtime/call_sites.h, each by address. They are empty if every call must stay as it is.
+    ImageArray<AddressRange> traced_code;
+    ImageArray<AddressRange> plt;
+    ImageArray<AddressRange> bound_slots;  // of the GOT, which the loader fills once
     // These are empty unless the recording may need them.
     ImageArray<CodeChange> remove;
     ImageArray<ChangeRun> removals;  // one for each function

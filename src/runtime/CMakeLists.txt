@@ -7,7 +7,7 @@ set(core_sources
   boot.cpp bytes.cpp chosen_calls.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp
   label_events.cpp labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp
   safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp
-  module_list.cpp attach/errands.cpp attach/meeting.cpp x86_64/visit.S
+  call_sites.cpp module_list.cpp attach/errands.cpp attach/meeting.cpp x86_64/visit.S
   calls/call_roles.cpp calls/descriptors.cpp calls/watched_calls.cpp
   x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})

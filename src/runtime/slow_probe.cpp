@@ -1,5 +1,6 @@
 // Where probes.S goes when it cannot write a record itself, for every hook and watched call, and at both
 // ends of a chosen call.
+#include "runtime/call_sites.h"
 #include "runtime/calls/watched_calls.h"
 #include "runtime/chosen_calls.h"
 #include "runtime/hooks.h"
@@ -17,7 +18,7 @@ extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
     if (registers.kind == channel::kWatchedRoutine) return on_watched_probe(registers);
     if (registers.kind == channel::kChooseRoutine) {
         registers.payload = choose_call(static_cast<int32_t>(registers.payload), registers.stack());
-        return;
+        return shorten_call(registers);
     }
     if (registers.kind < kRecorded) {
         if (const RingAccess access(0); access.slot() != nullptr)

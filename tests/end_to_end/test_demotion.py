@@ -68,3 +68,22 @@ def test_all_times_every_call(luge, build):
     tiny = luge.row("tiny")
     assert (tiny["calls"], tiny["timed_calls"], tiny["estimated"]) == (2 * CALLS_PER_THREAD,) * 2 + (False,)
     assert luge.is_whole()
+
+
+@pytest.mark.parametrize("options, flags, call", [
+    ([], [], "changed"),
+    ([], ["-fno-pie", "-no-pie", "-fcf-protection"], "changed"),
+    (["--skip", "repeat"], [], "kept"),
+    (["--duration", "100s"], [], "kept"),
+    ([], ["-fpatchable-function-entry=5"], "kept"),
+])
+def test_a_hot_call_goes_straight_to_the_count_where_it_may(luge, build, options, flags, call):
+    assert luge.record(*options, build("call_sites.c", *flags)).strip() == call
+    assert luge.row("tiny")["calls"] == 50_000_001
+
+
+@pytest.mark.parametrize("binding, call", [("now", "changed"), ("lazy", "kept")])
+def test_a_hot_call_leaves_out_the_plt_if_that_is_bound_for_good(luge, build, binding, call):
+    library = build("call_sites.c", "-DLIBRARY", "-shared", "-fPIC", f"-Wl,-z,{binding}", output="libsites.so")
+    assert luge.record(build("call_sites.c", "-DPROGRAM", library)).strip() == call
+    assert luge.row("tiny")["calls"] == 50_000_001

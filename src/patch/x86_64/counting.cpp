@@ -74,6 +74,7 @@ void CountingCode::write_ways_out(uint32_t timed_code) {
     begin_way_out(Field::kPlace);
     assembler_.link_short(to_call, assembler_.here());
     assembler_.call_routine(channel::kChooseRoutine, Assembler::kRedZone + 8);
+    // The runtime finds the counting stub behind this jump; see runtime/call_sites.cpp.
     assembler_.link(assembler_.jump_within(), timed_code);
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <set>
 
 #include "channel/image.h"
@@ -37,6 +38,40 @@ std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
         code.push_back({start, end - start, protection});
     }
     return code;
+}
+
+// Neighbours are joined, with the padding between them.
+std::vector<channel::AddressRange> traced_code(const patch::Plan& plan, const std::vector<bool>& chosen) {
+    constexpr uint32_t kMostPadding = 15;
+    std::vector<channel::AddressRange> ranges;
+    bool follows_traced = false;
+    for (size_t index = 0; index < plan.functions.size(); index++) {
+        const patch::PlannedFunction& function = plan.functions[index];
+        const bool traced = chosen[index] && function.skipped == patch::SkipReason::kNone;
+        if (traced && follows_traced &&
+            function.address - ranges.back().address <= ranges.back().size + kMostPadding)
+            ranges.back().size = function.address + function.size - ranges.back().address;
+        else if (traced)
+            ranges.push_back({function.address, function.size});
+        follows_traced = traced;
+    }
+    return ranges;
+}
+
+template <typename Predicate>
+std::vector<channel::AddressRange> sections_where(const binary::ElfFile& file, Predicate is_wanted) {
+    std::vector<channel::AddressRange> ranges;
+    for (const binary::Section& section : file.sections())
+        if (is_wanted(section))
+            ranges.push_back(
+                {static_cast<uint32_t>(section.address), static_cast<uint32_t>(section.bytes.size())});
+    std::ranges::sort(ranges, {}, &channel::AddressRange::address);
+    return ranges;
+}
+
+// Some other tool may patch them while the program runs, and must then see every call.
+bool has_patchable_entries(const binary::ElfFile& file) {
+    return file.find_section("xray_instr_map") || file.find_section("__patchable_function_entries");
 }
 
 channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice, const patch::Plan& plan) {
@@ -95,6 +130,7 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     }
     std::ranges::sort(copies, {}, &channel::Copy::address);
     if (install.empty()) return {};
+    const std::vector<channel::AddressRange> traced = traced_code(plan, chosen);
 
     channel::Image header{.first_function = first_function,
                           .low_address = static_cast<uint32_t>(file.low_address() / kPageSize * kPageSize),
@@ -107,7 +143,8 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
                   plan.unwind_rows.size() * sizeof(channel::UnwindRow) +
                   plan.demotion_fields.size() * sizeof(channel::DemotionField) +
                   demotions.size() * sizeof(channel::Demotion) +
-                  plan.islands.size() * sizeof(channel::Island) + kPageSize);
+                  plan.islands.size() * sizeof(channel::Island) +
+                  traced.size() * sizeof(channel::AddressRange) + kPageSize);
     header.code_segments = append(image, code_segments(file));
     header.stubs = append(image, plan.stubs);
     header.relative_fields = append(image, plan.relative_fields);
@@ -119,6 +156,13 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     header.demote = append(image, demote);
     header.demotion_fields = append(image, plan.demotion_fields);
     header.demotions = append(image, demotions);
+    if (removals.empty() && !has_patchable_entries(file)) {
+        header.traced_code = append(image, traced);
+        header.plt = append(image, sections_where(file, std::mem_fn(&binary::Section::is_plt)));
+        header.bound_slots = append(image, sections_where(file, [](const binary::Section& section) {
+                                        return section.name == ".got";
+                                    }));
+    }
     header.remove = append(image, remove);
     header.removals = append(image, removals);
     header.copies = append(image, copies);

@@ -1,0 +1,102 @@
+// This is jump threading: the call's target must reach the counting stub by jumps alone, none of which
+// changes again. The call keeps its place and size, and so its return address.
+#include "runtime/call_sites.h"
+
+#include "channel/record.h"
+#include "runtime/bytes.h"
+#include "runtime/code_edit.h"
+#include "runtime/locks.h"
+#include "runtime/module_list.h"
+#include "runtime/safe_read.h"
+
+namespace luge::runtime {
+namespace {
+
+// Changing a page costs as much as some thousands of jumps, so the call must stand for many.
+constexpr uint32_t kLeastShift = 8;
+
+constexpr uintptr_t kCacheLine = 64;
+constexpr uint8_t kCall = 0xe8;
+constexpr uint8_t kJump = 0xe9;
+constexpr uint8_t kShortJump = 0xeb;
+constexpr uint8_t kBoundPrefix = 0xf2;
+constexpr uint16_t kJumpThroughSlot = 0x25ff;
+constexpr uint32_t kEndbr64 = 0xfa1e0ff3;
+constexpr uintptr_t kBranchSize = 5;
+constexpr uint8_t kFieldSize = 4;
+
+template <typename T>
+T read(uintptr_t address) {
+    return load<T>(reinterpret_cast<const void*>(address));
+}
+
+uintptr_t destination_of(uintptr_t branch) { return branch + kBranchSize + read<int32_t>(branch + 1); }
+
+uintptr_t after_marker(uintptr_t code) {
+    return read<uint8_t>(code) == (kEndbr64 & 0xff) && read<uint32_t>(code) == kEndbr64 ? code + 4 : code;
+}
+
+bool lies_in(const Module& module, channel::ImageArray<channel::AddressRange> ranges, uintptr_t address) {
+    const uintptr_t offset = address - module.bias;
+    const auto* range = module.image->view(ranges).at_or_before(&channel::AddressRange::address, offset);
+    return range != nullptr && offset - range->address < range->size;
+}
+
+// Where a PLT entry leads if the loader has bound it for good, or 0.
+uintptr_t through_plt(const Module& module, uintptr_t entry) {
+    uintptr_t jump = after_marker(entry);
+    if (read<uint8_t>(jump) == kBoundPrefix) jump++;
+    if (read<uint16_t>(jump) != kJumpThroughSlot) return 0;
+    const uintptr_t slot = jump + 2 + kFieldSize + read<int32_t>(jump + 2);
+    return lies_in(module, module.image->bound_slots, slot) ? read<uintptr_t>(slot) : 0;
+}
+
+bool leads_to(const Module& module, uintptr_t target, uintptr_t counting_stub) {
+    if (lies_in(module, module.image->plt, target)) target = through_plt(module, target);
+    if (!lies_in(module, module.image->traced_code, target)) return false;
+    uintptr_t jump = after_marker(target);
+    if (read<uint8_t>(jump) == kShortJump) jump += 2 + read<int8_t>(jump + 1);
+    if (read<uint8_t>(jump) != kJump) return false;
+    // If one store could not change the entry, its first stub starts with the jump.
+    const uintptr_t stub = destination_of(jump);
+    return stub == counting_stub || (module.has_stub_at(stub) && read<uint8_t>(stub) == kJump &&
+                                     destination_of(stub) == counting_stub);
+}
+
+bool can_shorten(const Module& module, uintptr_t call, uintptr_t counting_stub) {
+    return call % kCacheLine + kBranchSize <= kCacheLine &&
+           lies_in(module, module.image->traced_code, call) && read<uint8_t>(call) == kCall &&
+           leads_to(module, destination_of(call), counting_stub);
+}
+
+void retarget(const Module& module, uintptr_t call, uintptr_t destination) {
+    channel::CodeChange change{.address = static_cast<uint32_t>(call + 1 - module.bias),
+                               .size = kFieldSize,
+                               .before_field = channel::kNoField,
+                               .after_field = channel::kNoField};
+    store(change.after, static_cast<uint32_t>(destination - (call + kBranchSize)));
+    CodeEdit(module, CodeEdit::Pages::kAsNeeded).apply(change);
+}
+
+}  // namespace
+
+void shorten_call(const SavedRegisters& registers) {
+    const uint32_t shift = channel::ChosenCall::from(registers.payload).shift;
+    // Code that was entered by a jump may have nothing above its stack pointer.
+    if (shift < kLeastShift || shift > channel::ChosenCall::kMostShift || registers.stack() % 16 != 8 ||
+        is_sandboxed.load(std::memory_order_relaxed))
+        return;
+    // The way out for a chosen call ends in one jump, which the counting stub follows.
+    const uintptr_t counting_stub = registers.stub_address + kBranchSize;
+    const uintptr_t call = registers.return_address() - kBranchSize;
+    for (const Module& module : modules()) {
+        if (!module.has_stub_at(counting_stub)) continue;
+        if (!can_shorten(module, call, counting_stub)) return;
+        const SignalsBlocked blocked;
+        if (!code_lock().try_lock()) return;
+        retarget(module, call, counting_stub);
+        return code_lock().unlock();
+    }
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,14 @@
+// Points the hot calls of a demoted function straight at its counting stub, which saves the jumps between.
+//
+// Chosen calls are a fair sample of all, so their return addresses show which sites are worth it.
+#pragma once
+
+#include "runtime/x86_64/machine.h"
+
+namespace luge::runtime {
+
+// For a chosen call, once `registers` has the payload of its entry record. Makes system calls only if it is
+// going to change the call.
+void shorten_call(const SavedRegisters& registers);
+
+}  // namespace luge::runtime
