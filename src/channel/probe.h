@@ -57,9 +57,9 @@ inline constexpr uint32_t kRoutineTableSize = 128;
 // A call that takes the routine is a chosen call, which is timed. The probe of each exit lies behind a
 // filter, which lets only chosen calls through:
 //
-//     mov   %fs:CHOSEN, %rcx                 minus the stack pointer of the innermost one, or 0
-//     lea   DEPTH(%rsp,%rcx), %rcx
-//     jrcxz probe
+//     cmp  %rsp, %fs:CHOSEN                  the stack pointer of the innermost one, or 0
+//     je   probe
+//     (or the same in %rcx, where the flags must stay as they are)
 inline constexpr uint8_t kCountersOffset = 16;
 inline constexpr int8_t kLastCountedOffset = -8;
 

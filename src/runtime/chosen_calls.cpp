@@ -10,6 +10,7 @@
 #include <bit>
 
 #include "runtime/connection.h"
+#include "runtime/x86_64/machine.h"
 
 namespace luge::runtime {
 namespace {
@@ -60,11 +61,14 @@ int32_t draw_countdown(uint32_t shift, uint32_t random) {
 // Also takes back the present call's decrement, and only that: a signal handler may have come between the
 // two.
 void grant(Counter& counter, int32_t countdown) {
-    Counter::Tally before = counter.tally.load(kRelaxed);
+    auto before = std::bit_cast<uint64_t>(counter.tally.load(kRelaxed));
     uint32_t calls = 0;
-    do calls = before.granted - before.left() - 1;
-    while (!counter.tally.compare_exchange_weak(before, {static_cast<uint32_t>(countdown), calls + countdown},
-                                                kRelaxed));
+    Counter::Tally after{};
+    do {
+        const auto tally = std::bit_cast<Counter::Tally>(before);
+        calls = tally.granted - tally.left() - 1;
+        after = {static_cast<uint32_t>(countdown), calls + countdown};
+    } while (!compare_and_swap_in_thread(&counter.tally, before, std::bit_cast<uint64_t>(after)));
     counter.rough_calls.store(counter.widen(calls) >> Counter::kRoughShift, kRelaxed);
 }
 
@@ -114,7 +118,7 @@ uint32_t choose_call(int32_t payload, uintptr_t stack) {
     chosen.stacks[depth].store(stack, std::memory_order_release);
     chosen.depth.store(depth + 1, std::memory_order_release);
     chosen.stacks[depth].store(stack, std::memory_order_release);
-    luge_chosen_call.store(-stack, std::memory_order_release);
+    luge_chosen_call.store(stack, std::memory_order_release);
     return ChosenCall{place, shift}.payload();
 }
 
@@ -123,7 +127,7 @@ void end_chosen_calls(uintptr_t lowest, uintptr_t highest) {
     uint32_t depth = chosen.depth.load(kRelaxed);
     while (depth > 0 && chosen.stacks[depth - 1].load(kRelaxed) - lowest <= highest - lowest)
         chosen.depth.store(--depth, std::memory_order_release);
-    luge_chosen_call.store(depth == 0 ? 0 : -chosen.stacks[depth - 1].load(kRelaxed),
+    luge_chosen_call.store(depth == 0 ? 0 : chosen.stacks[depth - 1].load(kRelaxed),
                            std::memory_order_release);
 }
 

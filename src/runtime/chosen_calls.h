@@ -8,7 +8,7 @@
 
 namespace luge::runtime {
 
-// Minus the stack pointer at the entry of the innermost open one, or 0. Exit filters and probes.S read it.
+// The stack pointer at the entry of the innermost open one, or 0. Exit filters and probes.S read it.
 extern "C" [[gnu::visibility("hidden")]] __thread std::atomic<uintptr_t> luge_chosen_call;
 
 // For a call that counting code hands over, with that payload. Returns the payload of its entry record.

@@ -85,6 +85,31 @@ TEST_F(Demotion, KeepsTheFlagsAndRegistersThatACalleeLeavesAlone) {
     EXPECT_EQ(sample->count_of("idle"), 5);
 }
 
+// Each callee has a result in the flags, and its caller returns carry, zero, sign and overflow.
+TEST_F(Demotion, KeepsAResultInTheFlagsAtAnyExit) {
+    std::string source = R"(
+        fn released; sub $8, %rsp; stc; mov $1, %eax; add $8, %rsp; mov $2, %eax; ret; end released
+        fn set_later; sub $8, %rsp; mov $1, %eax; add $8, %rsp; stc; mov $2, %eax; ret; end set_later
+        fn joined; stc; mov $1, %eax; jc 1f; add $8, %rsp; 1: mov $2, %eax; ret; end joined
+        fn passed_on; mov $1, %eax; cmp $2, %eax; {disp32} jmp .Lidle; end passed_on
+        fn idle; .Lidle: mov $2, %eax; ret; end idle
+    )";
+    const std::vector<std::pair<std::string, long>> results = {
+        {"released", 0}, {"set_later", 0x01}, {"joined", 0x01}, {"passed_on", 0x81}};
+    for (const auto& [name, flags] : results)
+        source += fmt::format(
+            "fn of_{0}; test %rsp, %rsp; call *{0}@GOTPCREL(%rip); pushfq; pop %rax; and $0x8c1, %eax; ret; "
+            "end of_{0}\n",
+            name);
+    load(source).demote();
+    for (const auto& [name, flags] : results) {
+        EXPECT_EQ(sample->call("of_" + name, 0), flags) << name;
+        sample->set_countdown(name, 0);
+        EXPECT_EQ(sample->call("of_" + name, 0), flags) << name;
+        EXPECT_THAT(sample->take_log(), ::testing::HasSubstr("choose " + name + ", "));
+    }
+}
+
 TEST_F(Demotion, KeepsTheRedZoneOfCodeThatMayBeAFragment) {
     load(R"(
         fn f; mov %rdi, -8(%rsp); mov %rdi, -16(%rsp); {disp32} jmp 1f; end f

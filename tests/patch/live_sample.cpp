@@ -31,8 +31,7 @@ probe_routine_\kind:
     push %rax
     push %rcx
     .if \kind == 10
-    lea 159(%rsp), %rax
-    not %rax
+    lea 160(%rsp), %rax
     mov %rax, %fs:probe_chosen_call@tpoff
     .elseif \kind != 1
     movq $0, %fs:probe_chosen_call@tpoff

@@ -1,28 +1,59 @@
-// Nothing is known to be dead at an exit, so the filter changes no flag and saves its one register:
+// No register is known to be dead at an exit. The filter is on the left if the flags must stay as they are,
+// and on the right if not:
 //
-//         jmp   probe                    demotion makes this a no-op
+//         jmp   probe                            jmp   probe             demotion makes this a no-op
 //         push  %rcx
-//         mov   %fs:CHOSEN, %rcx
-//         lea   DEPTH(%rsp,%rcx), %rcx
-//         jrcxz 1f
-//         pop   %rcx
-//         EXIT
-//     1:  pop   %rcx
-//     probe:
+//         mov   %fs:CHOSEN, %rcx                 cmp   %rsp, %fs:CHOSEN
+//         not   %rcx
+//         lea   DEPTH+1(%rsp,%rcx), %rcx
+//         jrcxz 1f                               je    1f
+//         pop   %rcx                             test  %rsp, %rsp        unless they are dead
+//         EXIT                                   EXIT
+//     1:  pop   %rcx                         1:  test  %rsp, %rsp
+//     probe:                                 probe:
 #include "patch/x86_64/exit_filter.h"
 
 #include "patch/x86_64/jump_sizes.h"
 
 namespace luge::patch {
+namespace {
 
-channel::CodeChange write_exit_filter(Assembler& assembler, uint32_t exit_address, bool red_zone_is_free,
+constexpr uint8_t kShortJump = 0xeb;
+constexpr uint8_t kJumpIfEqual = 0x74;
+constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
+
+// Both return the field of a jump that is taken if the call is chosen.
+uint32_t compare_in_flags(Assembler& assembler) {
+    assembler.bytes({0x64, 0x48, 0x39, 0x24, 0x25});
+    assembler.demotion_field(channel::DemotionField::Kind::kChosen);
+    return assembler.short_jump_within(kJumpIfEqual);
+}
+
+uint32_t compare_in_rcx(Assembler& assembler, int32_t skipped) {
+    if (skipped != 0) assembler.move_stack(skipped);
+    assembler.push(kRcx);
+    assembler.bytes({0x64, 0x48, 0x8b, 0x0c, 0x25});
+    assembler.demotion_field(channel::DemotionField::Kind::kChosen);
+    assembler.bytes({0x48, 0xf7, 0xd1});
+    if (const int32_t addend = skipped + 8 + 1; addend <= INT8_MAX) {
+        assembler.bytes({0x48, 0x8d, 0x4c, 0x0c, static_cast<uint8_t>(addend)});
+    } else {
+        assembler.bytes({0x48, 0x8d, 0x8c, 0x0c});
+        assembler.field(addend);
+    }
+    return assembler.short_jump_within(kJumpIfRcxIsZero);
+}
+
+}  // namespace
+
+channel::CodeChange write_exit_filter(Assembler& assembler, ExitState exit,
                                       const std::function<void()>& leave) {
-    constexpr uint8_t kShortJump = 0xeb;
-    constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
-    const int32_t skipped = red_zone_is_free ? 0 : Assembler::kRedZone;
-    const int32_t depth = skipped + 8;
+    const bool uses_rcx = exit.flags == ExitFlags::kLive;
+    const int32_t skipped = exit.red_zone_is_free ? 0 : Assembler::kRedZone;
     auto restore = [&] {
-        assembler.stand_for(exit_address, depth);
+        assembler.stand_for(exit.address, uses_rcx ? skipped + 8 : 0);
+        if (exit.flags == ExitFlags::kClear) assembler.bytes({0x48, 0x85, 0xe4});
+        if (!uses_rcx) return;
         assembler.pop(kRcx);
         if (skipped != 0) assembler.move_stack(-skipped);
     };
@@ -30,17 +61,7 @@ channel::CodeChange write_exit_filter(Assembler& assembler, uint32_t exit_addres
     if (!in_one_line(assembler.here(), kShortJumpSize)) assembler.bytes({0x90});
     const uint32_t start = assembler.here();
     const uint32_t while_timed = assembler.short_jump_within(kShortJump);
-    if (skipped != 0) assembler.move_stack(skipped);
-    assembler.push(kRcx);
-    assembler.bytes({0x64, 0x48, 0x8b, 0x0c, 0x25});
-    assembler.demotion_field(channel::DemotionField::Kind::kChosen);
-    if (depth <= INT8_MAX) {
-        assembler.bytes({0x48, 0x8d, 0x4c, 0x0c, static_cast<uint8_t>(depth)});
-    } else {
-        assembler.bytes({0x48, 0x8d, 0x8c, 0x0c});
-        assembler.field(depth);
-    }
-    const uint32_t if_chosen = assembler.short_jump_within(kJumpIfRcxIsZero);
+    const uint32_t if_chosen = uses_rcx ? compare_in_rcx(assembler, skipped) : compare_in_flags(assembler);
     restore();
     leave();
 

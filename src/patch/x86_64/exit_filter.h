@@ -5,11 +5,18 @@
 #include <functional>
 
 #include "patch/x86_64/assembler.h"
+#include "patch/x86_64/liveness.h"
 
 namespace luge::patch {
 
+struct ExitState {
+    uint32_t address;
+    ExitFlags flags;
+    bool red_zone_is_free;
+};
+
 // `leave` writes the exit itself. The probe must follow. Returns the change that turns the filter on.
-channel::CodeChange write_exit_filter(Assembler& assembler, uint32_t exit_address, bool red_zone_is_free,
+channel::CodeChange write_exit_filter(Assembler& assembler, ExitState exit,
                                       const std::function<void()>& leave);
 
 }  // namespace luge::patch

@@ -86,7 +86,27 @@ uint32_t find_live(const binary::ElfFile& file, uint32_t address, uint32_t open,
     return live | open;
 }
 
+bool follows_release_of_frame(const binary::ElfFile& file, std::span<const Instruction> code,
+                              uint32_t index) {
+    for (; index > 0 && !code[index].branched_to && !code[index].anchored; index--) {
+        const Instruction& before = code[index - 1];
+        if (before.last || before.pinned || before.flow != Flow::kNext) return false;
+        const Details details(file, before.address);
+        if (details.is(ZYDIS_MNEMONIC_ADD))
+            return details.register_at(0) == ZYDIS_REGISTER_RSP && details.operands[0].size == 64 &&
+                   details.instruction.raw.imm[0].value.s > 0;
+        if (details.writes(whole(ZYDIS_REGISTER_RFLAGS))) return false;
+    }
+    return false;
+}
+
 }  // namespace
+
+ExitFlags find_exit_flags(const binary::ElfFile& file, std::span<const Instruction> code, uint32_t exit) {
+    if (code[exit].is_direct_branch() && find_live(file, code[exit].target, kFlags, kMostInstructions) == 0)
+        return ExitFlags::kDead;
+    return follows_release_of_frame(file, code, exit) ? ExitFlags::kClear : ExitFlags::kLive;
+}
 
 DeadState find_dead_state(const binary::ElfFile& file, uint32_t address) {
     uint32_t dead =

@@ -252,7 +252,7 @@ private:
             if (instruction.stack_switch != Switch::kNone)
                 write_switch(instruction);
             else if (instruction.exit != Exit::kNone)
-                write_exit(instruction);
+                write_exit(index);
             else
                 write_instruction(instruction);
         }
@@ -306,7 +306,8 @@ private:
             write_tracing_probe(Probe::kEnter, [&] { push_id(function_.address()); });
     }
 
-    void write_exit(const Instruction& instruction) {
+    void write_exit(uint32_t index) {
+        const Instruction& instruction = code_[index];
         bool conditional = instruction.flow == Flow::kBranch;
         uint32_t not_taken =
             conditional ? assembler_.jump_within(assembler_.condition_of(instruction) ^ 1) : 0;
@@ -321,7 +322,9 @@ private:
             // A jump may lead to code that still needs the red zone.
             const bool red_zone_is_free =
                 instruction.flow == Flow::kReturn && instruction.frameless && function_.certainly_called;
-            demote_.push_back(write_exit_filter(assembler_, instruction.address, red_zone_is_free, leave));
+            const ExitState state{instruction.address, find_exit_flags(file_, code_, index),
+                                  red_zone_is_free};
+            demote_.push_back(write_exit_filter(assembler_, state, leave));
         }
         if (request_.traced) write_exit_probe(instruction);
         leave();

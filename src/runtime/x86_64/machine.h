@@ -26,6 +26,16 @@ inline uintptr_t thread_pointer() {
     return pointer;
 }
 
+// A compare-and-swap that a signal cannot split, though another thread can. It costs far less without a lock.
+inline bool compare_and_swap_in_thread(void* word, uint64_t& expected, uint64_t desired) {
+    bool swapped = false;
+    asm volatile("cmpxchg %3, %1"
+                 : "=@ccz"(swapped), "+m"(*static_cast<uint64_t*>(word)), "+a"(expected)
+                 : "r"(desired)
+                 : "memory");
+    return swapped;
+}
+
 // The stack as probes.S leaves it for the slow path. What is changed here is changed in the program.
 struct SavedRegisters {
     uint64_t rbx, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, flags;

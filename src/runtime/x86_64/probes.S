@@ -61,7 +61,8 @@
 .macro at_chosen_exit ends
     mov luge_chosen_call@gottpoff(%rip), %rcx
     mov %fs:(%rcx), %rcx
-    lea 48+STUB_BYTES(%rsp,%rcx), %rcx
+    not %rcx
+    lea 1+48+STUB_BYTES(%rsp,%rcx), %rcx
     jrcxz \ends
 .endm
 

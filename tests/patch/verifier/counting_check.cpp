@@ -45,28 +45,6 @@ Use use_of(const Decoded& instruction, ZydisRegister what) {
     return use;
 }
 
-// Whether every path from the address overwrites the register before it reads it or is lost from sight.
-bool is_dead(const Subject& subject, uint64_t start, ZydisRegister what) {
-    constexpr size_t kMostSteps = 1000;
-    std::set<uint64_t> seen;
-    for (std::vector<uint64_t> open = {start}; !open.empty();) {
-        uint64_t address = open.back();
-        open.pop_back();
-        if (!seen.insert(address).second) continue;
-        Decoded instruction = subject.original_at(address);
-        Use use = use_of(instruction, what);
-        if (use == Use::kOverwritten) continue;
-        bool is_lost =
-            instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE && !instruction.is_direct();
-        if (use == Use::kRead || is_lost || instruction.is(ZYDIS_MNEMONIC_SYSCALL) ||
-            seen.size() > kMostSteps)
-            return false;
-        if (instruction.is_direct()) open.push_back(instruction.destination());
-        if (!instruction.is_direct() || instruction.is_conditional()) open.push_back(instruction.end());
-    }
-    return true;
-}
-
 // What a register or the flags hold, if not what they held at the start.
 enum class Value : uint8_t {
     kOriginal,
@@ -280,6 +258,27 @@ private:
 };
 
 }  // namespace
+
+bool is_dead(const Subject& subject, uint64_t start, ZydisRegister what) {
+    constexpr size_t kMostSteps = 1000;
+    std::set<uint64_t> seen;
+    for (std::vector<uint64_t> open = {start}; !open.empty();) {
+        uint64_t address = open.back();
+        open.pop_back();
+        if (!seen.insert(address).second) continue;
+        Decoded instruction = subject.original_at(address);
+        Use use = use_of(instruction, what);
+        if (use == Use::kOverwritten) continue;
+        bool is_lost =
+            instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE && !instruction.is_direct();
+        if (use == Use::kRead || is_lost || instruction.is(ZYDIS_MNEMONIC_SYSCALL) ||
+            seen.size() > kMostSteps)
+            return false;
+        if (instruction.is_direct()) open.push_back(instruction.destination());
+        if (!instruction.is_direct() || instruction.is_conditional()) open.push_back(instruction.end());
+    }
+    return true;
+}
 
 CountingExits check_counting(const Subject& subject, uint64_t at, uint64_t entry) {
     return Machine(subject, at, entry).run();

@@ -14,4 +14,7 @@ struct CountingExits {
 // `at` is the counting code's first instruction, and `entry` the original one that it comes before.
 CountingExits check_counting(const Subject& subject, uint64_t at, uint64_t entry);
 
+// Whether every path from the address overwrites the register before it reads it or is lost from sight.
+bool is_dead(const Subject& subject, uint64_t start, ZydisRegister what);
+
 }  // namespace luge::verifier
