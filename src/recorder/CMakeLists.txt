@@ -7,7 +7,7 @@ luge_component(recorder
     attach/x86_64/thread_state.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/call_choice.cpp calls/call_values.cpp calls/signature.cpp
     calls/system_words.cpp
-    cost/budget.cpp cost/choice_rates.cpp cost/demoter.cpp cost/heat.cpp cost/overdue_choices.cpp
+    cost/budget.cpp cost/choice_rates.cpp cost/crowding.cpp cost/demoter.cpp cost/heat.cpp cost/overdue_choices.cpp
     drain/fibers.cpp drain/label_table.cpp drain/lanes.cpp drain/pending_values.cpp drain/queues.cpp drain/ranges.cpp
     drain/ring_reader.cpp drain/stack_builder.cpp drain/thread_calls.cpp drain/thread_checkpoint.cpp
     drain/thread_drain.cpp drain/thread_events.cpp drain/thread_labels.cpp drain/worker_pool.cpp

@@ -37,6 +37,11 @@ constexpr double kSlowTinies = 2;
 constexpr Nanos kErraticNs = 10'000'000'000;
 constexpr double kErraticShare = 0.005;
 constexpr double kErraticFactor = 4;
+// Even with its code warm, a chosen call costs this many timed ones.
+constexpr double kChoosingFactor = 1.5;
+
+// At the start, the faded sums have less than their full memory behind them.
+double remembered_ns(Nanos now) { return -std::expm1(-static_cast<double>(now) / kMemoryNs) * kMemoryNs; }
 
 double coarse_tick_ns(const ClockLine& clock) {
     return std::ldexp(static_cast<double>(clock.steps_per_tick) * static_cast<double>(clock.step_ns),
@@ -66,7 +71,7 @@ void ChoiceRates::note_call(uint32_t place, Nanos duration) {
     if (std::exchange(function.is_slow, is_slow) != is_slow) publish(place, is_slow ? 0 : kFirstIntervalNs);
 }
 
-void ChoiceRates::adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, Nanos now) {
+void ChoiceRates::adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, double crowding, Nanos now) {
     if (functions_.empty() || now < next_look_) return;
     const Nanos elapsed = now - std::exchange(last_look_, now);
     const OverdueChoices::Look look = overdue_.look(threads, intervals_ns_, elapsed);
@@ -80,7 +85,7 @@ void ChoiceRates::adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, 
             std::max({function.threads * fading, static_cast<double>(look.threads[place]), 1.0});
     }
     std::vector<double> rates = usual_rates();
-    favour_erratic(rates, now);
+    favour_erratic(rates, crowding, now);
     for (size_t place = 0; place < functions_.size(); place++) {
         const Function& function = functions_[place];
         publish(place, function.is_slow ? 0 : function.threads * kSecondNs / rates[place]);
@@ -88,8 +93,7 @@ void ChoiceRates::adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, 
 }
 
 std::vector<double> ChoiceRates::usual_rates() const {
-    // At the start, the faded sums have less than their full memory behind them.
-    const double seconds = -std::expm1(-static_cast<double>(last_look_) / kMemoryNs) * kMemoryNs / kSecondNs;
+    const double seconds = remembered_ns(last_look_) / kSecondNs;
     std::vector<double> rates;
     double sum = 0;
     for (const Function& function : functions_) {
@@ -102,15 +106,15 @@ std::vector<double> ChoiceRates::usual_rates() const {
 }
 
 // The cheapest come first.
-void ChoiceRates::favour_erratic(std::span<double> rates, Nanos now) {
+void ChoiceRates::favour_erratic(std::span<double> rates, double crowding, Nanos now) {
     std::erase_if(long_call_ends_, [&](const auto& entry) { return now - entry.second > kErraticNs; });
     if (long_call_ends_.empty()) return;
     std::vector<std::pair<double, size_t>> erratic;
     for (size_t place = 0; place < functions_.size(); place++)
         if (!functions_[place].is_slow && long_call_ends_.contains(functions_[place].id))
-            erratic.emplace_back(functions_[place].recent_calls * call_cost_ns_, place);
+            erratic.emplace_back(functions_[place].recent_calls * kChoosingFactor * call_cost_ns_, place);
     std::ranges::sort(erratic);
-    double left_ns = kErraticShare * kMemoryNs;
+    double left_ns = kErraticShare * remembered_ns(now) / crowding;
     for (const auto& [cost_ns, place] : erratic) {
         left_ns -= cost_ns;
         rates[place] = left_ns >= 0 ? kEveryCall : rates[place] * kErraticFactor;

@@ -20,8 +20,8 @@ public:
     void note_call(uint32_t place, trace::Nanos duration);
     // Of a function that is usually tiny, before or after its demotion.
     void note_long_call(FunctionId function, trace::Nanos end) { long_call_ends_[function] = end; }
-    // Quick unless it is time for another look at the counters.
-    void adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, trace::Nanos now);
+    // Quick unless it is time for another look at the counters. `crowding` is Crowding::factor().
+    void adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, double crowding, trace::Nanos now);
 
 private:
     struct Function {
@@ -34,7 +34,7 @@ private:
 
     // In chosen calls a second, by place.
     std::vector<double> usual_rates() const;
-    void favour_erratic(std::span<double> rates, trace::Nanos now);
+    void favour_erratic(std::span<double> rates, double crowding, trace::Nanos now);
     void publish(uint32_t place, double interval_ns);
 
     channel::Control& control_;

@@ -13,12 +13,14 @@ using trace::Nanos;
 // A call in flight loses its time when its function is demoted. One that has run this long explains the run,
 // so such functions stay timed until together they have cost this share of the time so far.
 constexpr Nanos kLongCallNs = 1'000'000;
-constexpr double kBearableCost = 0.02;
+constexpr double kBearableCost = 0.005;
 
 // The probes of hot, tiny functions may take these shares of the recent past, for each thread that can run.
 constexpr double kShareOfAll = 0.015;
 constexpr double kShareOfOne = 0.005;
 constexpr Nanos kMemoryNs = 200'000'000;
+// While more than that is spent, a function that has just turned hot is judged by the time since, plus this.
+constexpr Nanos kGraceNs = 10'000'000;
 
 size_t busy_cores(std::span<const std::unique_ptr<ThreadDrain>> threads, Nanos now) {
     const size_t busy = std::ranges::count_if(threads, [&](const std::unique_ptr<ThreadDrain>& thread) {
@@ -55,8 +57,11 @@ void Demoter::act(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadD
         for (const WatchedCall& call : heat.chosen_calls())
             choice_rates_.note_call(functions_.place_of(call.function), call.duration);
     }
+    if (off_cpu != nullptr) crowding_.update(threads, *off_cpu, now);
     if (add_expenses(heats, now)) demote_costliest(heats, threads, now);
-    choice_rates_.adjust(threads, now);
+    choice_rates_.adjust(threads, crowding_.factor(), now);
+    for (const std::unique_ptr<ThreadDrain>& thread : threads)
+        drained_until_ = std::max(drained_until_, thread->time());
 }
 
 void Demoter::note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu) {
@@ -75,6 +80,8 @@ bool Demoter::add_expenses(std::span<const Heat> heats, Nanos now) {
     if (std::ranges::all_of(heats, [](const Heat& heat) { return heat.hot().empty(); })) return false;
     const double fading = std::exp(static_cast<double>(std::exchange(faded_at_, now) - now) / kMemoryNs);
     for (auto& [function, expense] : expenses_) expense.recent_ns *= fading;
+    demoted_ns_ *= fading;
+    const double window_ns = Heat::kWindowCalls * call_cost_ns_ * crowding_.factor();
     bool has_added = false;
     for (const Heat& heat : heats) {
         for (FunctionId function : heat.hot()) {
@@ -82,8 +89,9 @@ bool Demoter::add_expenses(std::span<const Heat> heats, Nanos now) {
                 functions_.counted_names().size() == channel::kMaxDemoted)
                 continue;
             Expense& expense = expenses_[function];
-            expense.recent_ns += Heat::kWindowCalls * call_cost_ns_;
-            expense.total_ns += Heat::kWindowCalls * call_cost_ns_;
+            if (expense.recent_ns < window_ns / 2) expense.since = drained_until_;
+            expense.recent_ns += window_ns;
+            expense.total_ns += window_ns;
             has_added = true;
         }
     }
@@ -92,17 +100,16 @@ bool Demoter::add_expenses(std::span<const Heat> heats, Nanos now) {
 
 void Demoter::demote_costliest(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
                                Nanos now) {
-    const double past_ns = kMemoryNs * static_cast<double>(busy_cores(threads, now));
-    double excess_ns = -kShareOfAll * past_ns;
-    double highest_ns = 0;
-    for (const auto& [function, expense] : expenses_) {
-        excess_ns += expense.recent_ns;
-        highest_ns = std::max(highest_ns, expense.recent_ns);
-    }
-    auto is_affordable = [&](double recent_ns) {
-        return excess_ns <= 0 && recent_ns <= kShareOfOne * past_ns;
+    const auto cores = static_cast<double>(busy_cores(threads, now));
+    double excess_ns = -kShareOfAll * kMemoryNs * cores;
+    for (const auto& [function, expense] : expenses_) excess_ns += expense.recent_ns;
+    const bool is_overspent = excess_ns + demoted_ns_ > 0;
+    auto is_affordable = [&](const Expense& expense) {
+        const Nanos past = is_overspent ? std::min(now - expense.since + kGraceNs, kMemoryNs) : kMemoryNs;
+        return excess_ns <= 0 && expense.recent_ns <= kShareOfOne * static_cast<double>(past) * cores;
     };
-    if (is_affordable(highest_ns)) return;
+    if (std::ranges::all_of(expenses_, [&](const auto& entry) { return is_affordable(entry.second); }))
+        return;
 
     const std::unordered_set<trace::NameId> in_long_call = long_open_calls(threads);
     std::vector<std::pair<double, FunctionId>> candidates;
@@ -127,12 +134,14 @@ void Demoter::demote_costliest(std::span<Heat> heats, std::span<const std::uniqu
     const size_t before = functions_.counted_names().size();
     for (const auto& [recent_ns, function] : candidates) {
         const size_t place = functions_.counted_names().size();
-        if (is_affordable(recent_ns) || place == channel::kMaxDemoted) break;
+        if (place == channel::kMaxDemoted) break;
+        if (is_affordable(expenses_[function])) continue;
         excess_ns -= recent_ns;
+        demoted_ns_ += recent_ns;
         expenses_.erase(function);
         functions_.demote(function);
         control_.demoted[place] = function;
-        choice_rates_.add(function, recent_ns / call_cost_ns_);
+        choice_rates_.add(function, recent_ns / (call_cost_ns_ * crowding_.factor()));
         for (Heat& heat : heats) heat.note_demotion(functions_.counted_name(function));
     }
     if (functions_.counted_names().size() == before) return;

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "recorder/cost/choice_rates.h"
+#include "recorder/cost/crowding.h"
 #include "recorder/drain/thread_drain.h"
 #include "recorder/kernel/off_cpu.h"
 
@@ -30,6 +31,7 @@ private:
     struct Expense {
         double recent_ns = 0;  // fading
         double total_ns = 0;
+        trace::Nanos since = 0;  // when its latest run of calls began, at the earliest
     };
 
     void note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu);
@@ -42,7 +44,10 @@ private:
     channel::Control& control_;
     double call_cost_ns_;
     std::unordered_map<FunctionId, Expense> expenses_;  // of those that are still timed
+    double demoted_ns_ = 0;                             // the fading expenses of those that are not
     trace::Nanos faded_at_ = 0;
+    trace::Nanos drained_until_ = 0;  // by the round before
+    Crowding crowding_;
     ChoiceRates choice_rates_;
 };
 

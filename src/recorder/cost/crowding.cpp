@@ -1,0 +1,38 @@
+#include "recorder/cost/crowding.h"
+
+#include <algorithm>
+
+#include "support/parallel.h"
+
+namespace luge::recorder {
+namespace {
+
+using trace::Nanos;
+
+constexpr Nanos kLookNs = 40'000'000;
+// A preemption is known only once it is over.
+constexpr Nanos kLagNs = 20'000'000;
+constexpr double kWeightOfALook = 0.25;
+constexpr double kLeastShare = 0.2;
+
+}  // namespace
+
+void Crowding::update(std::span<const std::unique_ptr<ThreadDrain>> threads, const OffCpu& off_cpu,
+                      Nanos now) {
+    if (now < last_look_ + kLookNs) return;
+    last_look_ = now;
+    const Nanos end = now - kLagNs;
+    const Nanos start = end - kLookNs;
+    double wanted = 0;
+    double got = 0;
+    for (const std::unique_ptr<ThreadDrain>& thread : threads) {
+        if (thread->time() <= std::max<Nanos>(start, 0)) continue;
+        wanted++;
+        got += 1 - static_cast<double>(off_cpu.preempted_within(thread->track().id, start, end)) / kLookNs;
+    }
+    if (wanted == 0) return;
+    const double share = got / std::min(wanted, static_cast<double>(usable_cores()));
+    share_ += kWeightOfALook * (std::clamp(share, kLeastShare, 1.0) - share_);
+}
+
+}  // namespace luge::recorder
