@@ -37,7 +37,7 @@ size_t block_events_for(const trace::Window& window, size_t usual) {
 
 // Samples give more of the profile than probes do, for their cost.
 std::optional<SampleWishes> sample_wishes(const RecorderOptions& options) {
-    constexpr double kShareOfBudget = 0.6;
+    constexpr double kShareOfBudget = 0.8;
     if (!options.sample_period_ns) return std::nullopt;
     SampleWishes wishes{.period_ns = *options.sample_period_ns, .thins_long_runs = !options.window};
     if (options.budget)

@@ -15,8 +15,9 @@ using trace::ThreadState;
 constexpr uint64_t kSamplesForOwnShares = 8;
 // What a probe costs in one function may differ by this share from its mean cost.
 constexpr double kProbeCostError = 0.5;
-// Less than this may well have no sample, and is too little to be called unattributed.
+// Less time than this may well have no sample, and is too little to be called unattributed.
 constexpr double kLeastUnattributedNs = 1e6;
+constexpr double kLeastUnattributedSampledNs = 10e6;
 
 uint64_t whole_ns(double time) {
     return static_cast<uint64_t>(std::clamp<double>(time + 0.5, 0, trace::kMaxTime));
@@ -97,7 +98,9 @@ public:
             waiting_ns_ += member.waiting_ns;
         }
         estimate_program_share();
-        is_unattributed_ = hides_callees && weights_.program == 0 && running_ns_ >= kLeastUnattributedNs;
+        is_unattributed_ =
+            hides_callees && weights_.program == 0 &&
+            running_ns_ >= (traits.has_states ? kLeastUnattributedSampledNs : kLeastUnattributedNs);
         divide_running_time();
         for (const Member& member : members) divide_blocked_time(member);
     }

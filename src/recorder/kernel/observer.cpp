@@ -160,8 +160,10 @@ void Observer::take_polled_samples() {
 
 void Observer::add_sample(const StackSample& sample, Nanos time) {
     if (const ThreadFinder::Found found = threads_.find(sample.pid, sample.tid, time);
-        found.process != nullptr)
-        sampler_->add(sample, time, *found.process, found.tid);
+        found.process != nullptr) {
+        const trace::NameId innermost = sampler_->add(sample, time, *found.process, found.tid);
+        if (trace::is_on_cpu(sample.state)) rate_->note_function(innermost);
+    }
 }
 
 // Among a program's own code, probes miss caches and predictors that they hit in a tight loop.
@@ -180,7 +182,7 @@ void Observer::calibrate() {
 double Observer::delay_ns() const {
     if (!poller_) return 0;
     const double share = recording_.sampler == kByPerf
-                             ? rate_->slowdown(0)
+                             ? rate_->slowdown()
                              : Poller::slowdown_for(options_.samples->most_slowdown);
     return std::min(sampler_->cost_ns(), share * static_cast<double>(collector_.context.now));
 }

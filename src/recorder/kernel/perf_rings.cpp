@@ -78,8 +78,9 @@ File open_event(perf_event_attr attributes, int tid, long core) {
         static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-void disable(std::span<const File> events) {
-    for (const File& event : events) ioctl(event.descriptor(), PERF_EVENT_IOC_DISABLE, 0);
+void turn(std::span<const File> events, bool on) {
+    for (const File& event : events)
+        ioctl(event.descriptor(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 Error refusal(int cause) {
@@ -154,11 +155,11 @@ int64_t PerfRings::cpu_time() const {
     return sum;
 }
 
-void PerfRings::end_boost() { disable(boost_events_); }
+void PerfRings::set_boost(bool on) { turn(boost_events_, on); }
 
 void PerfRings::end_samples() {
-    end_boost();
-    disable(sample_events_);
+    set_boost(false);
+    turn(sample_events_, false);
 }
 
 File sample_own_thread(int64_t period_ns, uint32_t stack_bytes) {

@@ -17,7 +17,7 @@ namespace luge::recorder {
 struct PerfWishes {
     bool switches = false;
     int64_t sample_period_ns = 0;  // of a thread's time on the CPU, or 0 for no samples
-    int64_t boost_period_ns = 0;   // of further samples, until end_boost()
+    int64_t boost_period_ns = 0;   // of further samples, while the boost is on, as it is at first
     uint32_t stack_bytes = 0;
     bool is_running = false;  // so each thread that it has needs events of its own
     bool starts_at_exec = false;
@@ -50,7 +50,7 @@ public:
     bool samples_kernel() const { return samples_kernel_; }
     // Of all threads so far. Needs samples.
     int64_t cpu_time() const;
-    void end_boost();
+    void set_boost(bool on);
     void end_samples();
 
 private:

@@ -1,6 +1,7 @@
 #include "recorder/kernel/sample_rate.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "recorder/kernel/sample_cost.h"
 
@@ -8,14 +9,21 @@ namespace luge::recorder {
 namespace {
 
 // Neither is a round number, so that samples keep in step with no timer of the program's.
-constexpr int64_t kShortestPeriodNs = 1'009'700;
-constexpr double kBoost = 3.047;  // the further samples at first, for each lasting one
-constexpr uint64_t kBoostedSamples = 20'000;
+constexpr double kShortestPeriodNs = 1'009'700;
+constexpr double kBoost = 3.047;  // the further samples for each lasting one, as a rule
+constexpr double kLastingSlowdown = 0.02;
+// The boost has at least and at most this many samples. It has the most if it is as cheap as a lasting rate
+// may be.
+constexpr uint64_t kFewestBoostedSamples = 200;
+constexpr uint64_t kMostBoostedSamples = 20'000;
+// Otherwise it goes on while chance is expected to misplace this share of the time, after that many samples.
+constexpr double kBearableError = 0.1;
+constexpr double kUsualSamples = 2'500;
 // Timed calls give the frames further out.
 constexpr uint32_t kUsualStackBytes = 8 << 10;
 constexpr uint32_t kAskedStackBytes = 16 << 10;
 
-constexpr trace::Nanos kAdjustmentIntervalNs = 100'000'000;
+constexpr trace::Nanos kAdjustmentIntervalNs = 30'000'000;
 constexpr double kMostSamplesInASecond = 16'000;
 constexpr uint64_t kSamplesForEachStride = 250'000;
 constexpr uint64_t kWidestStrideForLength = 20;
@@ -26,11 +34,18 @@ SampleRate::SampleRate(SampleWishes wishes)
     : wishes_(wishes),
       stack_bytes_(wishes.period_ns > 0 ? kAskedStackBytes : kUsualStackBytes),
       cost_ns_(measure_sample_cost(stack_bytes_)),
-      lasting_period_ns_(wishes.period_ns) {
+      lasting_period_ns_(wishes.period_ns),
+      boosted_period_ns_(wishes.period_ns) {
     if (wishes.period_ns > 0) return;
-    const double affordable_ns = static_cast<double>(cost_ns_) * (1 + kBoost) / wishes.most_slowdown;
-    lasting_period_ns_ = std::max(kShortestPeriodNs, static_cast<int64_t>(std::min(affordable_ns, 1e9)));
-    boost_period_ns_ = static_cast<int64_t>(static_cast<double>(lasting_period_ns_) / kBoost);
+    auto period_for = [&](double slowdown) {
+        return std::min(static_cast<double>(cost_ns_) / slowdown, 1e9);
+    };
+    const double boosted_ns = std::max(kShortestPeriodNs / (1 + kBoost), period_for(wishes.most_slowdown));
+    const double lasting_ns =
+        std::max({kShortestPeriodNs, period_for(kLastingSlowdown), boosted_ns * kBoost / 2});
+    lasting_period_ns_ = std::llround(lasting_ns);
+    boosted_period_ns_ = std::llround(boosted_ns);
+    boost_period_ns_ = std::llround(1 / (1 / boosted_ns - 1 / lasting_ns));
 }
 
 void SampleRate::add_wishes(PerfWishes& wishes) const {
@@ -40,9 +55,7 @@ void SampleRate::add_wishes(PerfWishes& wishes) const {
 }
 
 int64_t SampleRate::period_at(trace::Nanos time) const {
-    const bool is_boosted = boost_period_ns_ > 0 && time < boost_end_;
-    return is_boosted ? lasting_period_ns_ * boost_period_ns_ / (lasting_period_ns_ + boost_period_ns_)
-                      : lasting_period_ns_;
+    return is_boosted_ == (time >= boost_changed_) ? boosted_period_ns_ : lasting_period_ns_;
 }
 
 bool SampleRate::weigh(StackSample& sample, trace::Nanos time) {
@@ -54,11 +67,26 @@ bool SampleRate::weigh(StackSample& sample, trace::Nanos time) {
     return stride_ == 1 || random_() % stride_ == 0;
 }
 
+void SampleRate::note_function(trace::NameId name) {
+    if (name >= by_function_.size()) by_function_.resize(name + 1);
+    const uint32_t samples = ++by_function_[name];
+    summed_roots_ += std::sqrt(samples) - std::sqrt(samples - 1);
+    in_functions_++;
+}
+
+// A function with n samples is off by 0.8 √n on average, and what one has too much, another lacks.
+bool SampleRate::wants_boost() const {
+    if (samples_ >= kMostBoostedSamples) return false;
+    if (samples_ < kFewestBoostedSamples || slowdown() <= kLastingSlowdown) return true;
+    const auto found = static_cast<double>(in_functions_);
+    return 0.4 * summed_roots_ > kBearableError * std::sqrt(found * std::max(found, kUsualSamples));
+}
+
 void SampleRate::adjust(PerfRings& rings, trace::Nanos now) {
     if (wishes_.period_ns > 0 || now - adjusted_ < kAdjustmentIntervalNs) return;
-    if (samples_ >= kBoostedSamples && boost_end_ == INT64_MAX) {
-        rings.end_boost();
-        boost_end_ = now;
+    if (wants_boost() != is_boosted_) {
+        rings.set_boost(is_boosted_ = !is_boosted_);
+        boost_changed_ = now;
     }
     const double in_a_second =
         static_cast<double>(samples_ - std::exchange(samples_at_adjustment_, samples_)) * 1e9 /

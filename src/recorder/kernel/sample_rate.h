@@ -1,5 +1,6 @@
-// How often the kernel samples: often at first, so that a short run has enough samples, and less later, so
-// that a long or a wide one does not have too many. Where samples are dear, there are fewer.
+// How often the kernel samples. A lasting rate is cheap enough for any run. A boost adds to it at first, so
+// that a short run has enough samples, and goes on while the time is spread over very many functions. Where
+// samples are dear, there are fewer of both.
 #pragma once
 
 #include <random>
@@ -10,7 +11,7 @@ namespace luge::recorder {
 
 struct SampleWishes {
     int64_t period_ns = 0;        // if it is not 0, it is the only rate
-    double most_slowdown = 0.05;  // a share of a thread's time
+    double most_slowdown = 0.08;  // a share of a thread's time, with the boost
     bool thins_long_runs = true;  // a flight recording needs its samples however long it has run
 };
 
@@ -22,26 +23,36 @@ public:
     void add_wishes(PerfWishes& wishes) const;
     // Sets the sample's weight and cost. Returns false if it is to be passed over.
     bool weigh(StackSample& sample, trace::Nanos time);
+    // The function that a sample has found running.
+    void note_function(trace::NameId name);
     void adjust(PerfRings& rings, trace::Nanos now);
 
     int64_t period_at(trace::Nanos time) const;
-    // The share of a thread's time that samples take.
-    double slowdown(trace::Nanos time) const {
-        return static_cast<double>(cost_ns_) / static_cast<double>(period_at(time));
+    // The share of a thread's time that samples take at most.
+    double slowdown() const {
+        return static_cast<double>(cost_ns_) / static_cast<double>(boosted_period_ns_);
     }
     // The time on the CPU that all samples so far stand for.
     trace::Nanos sampled_ns() const { return sampled_ns_; }
 
 private:
+    bool wants_boost() const;
+
     SampleWishes wishes_;
     uint32_t stack_bytes_;
     int64_t cost_ns_;
     int64_t lasting_period_ns_;
-    int64_t boost_period_ns_ = 0;  // of further samples at first
-    trace::Nanos boost_end_ = INT64_MAX;
+    int64_t boost_period_ns_ = 0;  // of the further samples
+    int64_t boosted_period_ns_;    // of both together
+    bool is_boosted_ = true;
+    trace::Nanos boost_changed_ = INT64_MIN;
 
     trace::Nanos sampled_ns_ = 0;
     uint64_t samples_ = 0;
+    std::vector<uint32_t> by_function_;
+    uint64_t in_functions_ = 0;
+    double summed_roots_ = 0;  // of by_function_
+
     uint64_t stride_ = 1;  // one of this many is kept
     uint64_t samples_at_adjustment_ = 0;
     trace::Nanos adjusted_ = 0;

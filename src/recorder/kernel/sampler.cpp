@@ -29,7 +29,8 @@ bool follows_copy(std::span<const channel::UnwindRow> rows, const channel::Unwin
 
 }  // namespace
 
-void Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProcess& process, int tid) {
+trace::NameId Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProcess& process,
+                           int tid) {
     trace::SampleNote note{sample.state, sample.is_luges ? CodeOwner::kStub : CodeOwner::kProgram,
                            sample.weight};
     note.cost = sample.cost;
@@ -58,6 +59,7 @@ void Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProc
     if (is_luges && note.owner == CodeOwner::kProbe)
         probes_ns_ += static_cast<double>(note.weight - note.cost);
     samples_ += !sample.is_luges && sample.state != trace::ThreadState::kWaiting;
+    return names.back();
 }
 
 // Puts a thread that is in a stub where it would be without Luge.

@@ -16,8 +16,8 @@ public:
 
     CodeRegions& regions() { return regions_; }
 
-    // `process` and `tid` are those that the trace files the thread under.
-    void add(const StackSample& sample, trace::Nanos time, const TracedProcess& process, int tid);
+    // `process` and `tid` are those that the trace files the thread under. Returns the innermost frame.
+    trace::NameId add(const StackSample& sample, trace::Nanos time, const TracedProcess& process, int tid);
     // Also ends the tracks of the threads that are gone.
     void flush();
 
