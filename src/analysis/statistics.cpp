@@ -9,6 +9,8 @@ namespace {
 
 // A helper thread starts after the main one, and ends before it.
 constexpr double kShareOfRun = 0.75;
+// A duration that would keep this much stays as the timeline has it, so that the call can be found there.
+constexpr double kNegligibleChange = 0.99;
 
 void add_durations(NameStatistics& row, const Profile& profile, const trace::Trace& trace) {
     row.durations = profile.durations[row.name].all;
@@ -35,12 +37,12 @@ void take_idle_time(CallSums& sums) {
 
 // Luge takes no share of a wait. Any one call may hold all the time off the CPU, and the mean of the rest.
 double NameStatistics::untraced(double duration_ns) const {
-    duration_ns = std::max(duration_ns - probe_ns, 0.0);
+    const double inside_ns = std::max(duration_ns - probe_ns, 0.0);
     const double mean_running_ns = static_cast<double>(total_ns + luge_ns - total.blocked_ns) /
                                    static_cast<double>(std::max<uint64_t>(calls, 1));
-    return duration_ns -
-           luge_share * std::max(duration_ns - static_cast<double>(total.blocked_ns + total.waiting_ns),
-                                 std::min(duration_ns, mean_running_ns));
+    const double running_ns = std::max(inside_ns - static_cast<double>(total.blocked_ns + total.waiting_ns), std::min(inside_ns, mean_running_ns));
+    const double untraced_ns = inside_ns - luge_share * running_ns;
+    return untraced_ns > kNegligibleChange * duration_ns ? duration_ns : untraced_ns;
 }
 
 double NameStatistics::mean_ns() const {

@@ -71,8 +71,9 @@ def paths(luge, *others):
 
 
 def assert_nested(luge):
-    """A call that outlives its caller would show as a path without calls."""
-    assert [row["name"] for row in luge.ask("tree")["rows"] if row["calls"] == 0] == []
+    """A call that outlives its caller would show as a path without calls. The filter hides sampled frames."""
+    rows = luge.ask("tree", "--min-duration", "1ns")["rows"]
+    assert [row["name"] for row in rows if row["calls"] == 0] == []
 
 
 def test_offsets_are_those_of_the_headers(build_for, folder):

@@ -9,17 +9,6 @@
 namespace luge::analysis {
 namespace {
 
-double mean_period(std::span<const SampleGroup> groups) {
-    double weight = 0;
-    double squared = 0;
-    for (const SampleGroup& group : groups) {
-        if (!trace::is_on_cpu(group.example->state)) continue;
-        weight += group.weight;
-        squared += group.squared_weight;
-    }
-    return weight > 0 ? squared / weight : 0;
-}
-
 // Luge's own waits are no part of the profile, and have rows only if the filter asks for them.
 bool is_shown(const Selection& selection, NameId name) {
     const Filter& filter = selection.filter();

@@ -293,6 +293,17 @@ std::vector<SampleGroup> TimedPaths::group_samples(bool by_address) const {
     return sorted;
 }
 
+double mean_period(std::span<const SampleGroup> groups) {
+    double weight = 0;
+    double squared = 0;
+    for (const SampleGroup& group : groups) {
+        if (!trace::is_on_cpu(group.example->state)) continue;
+        weight += group.weight;
+        squared += group.squared_weight;
+    }
+    return weight > 0 ? squared / weight : 0;
+}
+
 TimedPaths read_timed_paths(const Selection& selection, const Samples& samples) {
     const Tracks tracks(selection.trace());
     TimedPaths shared{.durations = std::vector<TimedPaths::Durations>(selection.trace().names.size())};

@@ -37,6 +37,9 @@ struct SampleGroup {
     double cost = 0;  // of taking them, which is not in the weight
 };
 
+// The time on the CPU that a sample stands for, or 0 if there is none.
+double mean_period(std::span<const SampleGroup> groups);
+
 struct TimedPaths {
     // Few paths have any of these.
     struct Extra {

@@ -130,7 +130,7 @@ void Observer::take(const PerfRecord& record, Nanos time) {
     if (record.type == PERF_RECORD_LOST) {
         if (lost_records_++ == 0)
             collector_.gaps.add(
-                {.what = "the kernel dropped records, so some time off the CPU and some samples are missing",
+                {.what = "the kernel dropped records, so some time off the CPU or some samples are missing",
                  .time = time});
         off_cpu_.forget_states();
     } else if (record.type == PERF_RECORD_SAMPLE) {

@@ -109,48 +109,56 @@ void add_record(const perf_event_header& header, std::string_view body, std::vec
 }  // namespace
 
 // Children inherit an event only if it is bound to one core.
-PerfRings::PerfRings(int pid, PerfWishes wishes) {
-    std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
-    if (threads.empty()) threads = {pid};
+void PerfRings::Rings::open(perf_event_attr attributes, std::span<const int> threads, size_t bytes) {
     for (long core = 0; core < sysconf(_SC_NPROCESSORS_CONF); core++) {
-        if (File event = open_event(report_attributes(wishes), threads.front(), core))
-            rings_.push_back({std::move(event), core});
-        else if (errno != ENODEV)
+        if (File event = open_event(attributes, threads.front(), core)) {
+            events.push_back(std::move(event));
+            cores_.push_back(core);
+        } else if (errno != ENODEV) {
             throw refusal(errno);
+        }
     }
-    for (size_t bytes = wishes.sample_period_ns > 0 ? kSampleRingBytes : kSwitchRingBytes; !map_all(bytes);
-         bytes /= 2) {
+    for (; !map_all(bytes); bytes /= 2) {
         if (bytes == kSmallestRingBytes)
             throw Error(
                 "there is no locked memory left for the kernel's records; raise kernel.perf_event_mlock_kb "
                 "or `ulimit -l`");
     }
-    add_events(report_attributes(wishes), std::span(threads).subspan(1), further_events_);
-    if (wishes.sample_period_ns == 0) return;
-    samples_kernel_ = static_cast<bool>(open_event(sample_attributes(wishes, wishes.sample_period_ns, true),
-                                                   threads.front(), rings_.at(0).core));
-    add_events(sample_attributes(wishes, wishes.sample_period_ns, samples_kernel_), threads, sample_events_);
-    if (wishes.boost_period_ns > 0)
-        add_events(sample_attributes(wishes, wishes.boost_period_ns, samples_kernel_), threads,
-                   boost_events_);
+    add_events(attributes, threads.subspan(1), events);
 }
 
-void PerfRings::add_events(perf_event_attr attributes, std::span<const int> threads,
-                           std::vector<File>& events) {
+void PerfRings::Rings::add_events(perf_event_attr attributes, std::span<const int> threads, std::vector<File>& added) const {
     for (int tid : threads) {
-        for (const Ring& ring : rings_) {
-            File event = open_event(attributes, tid, ring.core);
+        for (size_t ring = 0; ring < cores_.size(); ring++) {
+            File event = open_event(attributes, tid, cores_[ring]);
             if (!event && errno == ESRCH) break;
-            if (!event || ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, ring.event.descriptor()) != 0)
+            if (!event || ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, events[ring].descriptor()) != 0)
                 throw refusal(errno);
-            events.push_back(std::move(event));
+            added.push_back(std::move(event));
         }
     }
 }
 
+// Where there are probes, they keep the time that lost samples stood for.
+PerfRings::PerfRings(int pid, PerfWishes wishes) : reports_lost_samples_(wishes.starts_at_exec) {
+    std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
+    if (threads.empty()) threads = {pid};
+    reports_.open(report_attributes(wishes), threads, kSwitchRingBytes);
+    if (wishes.sample_period_ns == 0) return;
+    samples_kernel_ = static_cast<bool>(open_event(sample_attributes(wishes, wishes.sample_period_ns, true), threads.front(), -1));
+    samples_.open(sample_attributes(wishes, wishes.sample_period_ns, samples_kernel_), threads, kSampleRingBytes);
+    if (wishes.boost_period_ns == 0) return;
+    perf_event_attr boost = sample_attributes(wishes, wishes.boost_period_ns, samples_kernel_);
+    if (!wishes.is_boosted) {
+        boost.disabled = 1;
+        boost.enable_on_exec = 0;
+    }
+    samples_.add_events(boost, threads, boost_events_);
+}
+
 int64_t PerfRings::cpu_time() const {
     int64_t sum = 0;
-    for (const File& event : sample_events_)
+    for (const File& event : samples_.events)
         if (int64_t count = 0; ::read(event.descriptor(), &count, sizeof count) == sizeof count) sum += count;
     return sum;
 }
@@ -159,7 +167,7 @@ void PerfRings::set_boost(bool on) { turn(boost_events_, on); }
 
 void PerfRings::end_samples() {
     set_boost(false);
-    turn(sample_events_, false);
+    turn(samples_.events, false);
 }
 
 File sample_own_thread(int64_t period_ns, uint32_t stack_bytes) {
@@ -185,20 +193,24 @@ std::optional<StackSample> read_sample(const PerfRecord& record) {
     return sample;
 }
 
-bool PerfRings::map_all(size_t bytes) try {
-    for (Ring& ring : rings_) ring.memory = Mapping();
-    for (Ring& ring : rings_)
-        ring.memory = Mapping(ring.event, 0, kPageSize + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
+bool PerfRings::Rings::map_all(size_t bytes) try {
+    memory_.clear();
+    for (const File& event : events) memory_.emplace_back(event, 0, kPageSize + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
     return true;
 } catch (const Error&) {
     return false;
 }
 
 void PerfRings::read(std::vector<PerfRecord>& records) {
-    for (const Ring& ring : rings_) {
-        auto& page = *reinterpret_cast<perf_event_mmap_page*>(ring.memory.data());
-        const std::string_view data(reinterpret_cast<const char*>(ring.memory.data()) + kPageSize,
-                                    ring.memory.size() - kPageSize);
+    reports_.read(records);
+    samples_.read(records, reports_lost_samples_ ? 0 : PERF_RECORD_LOST);
+}
+
+void PerfRings::Rings::read(std::vector<PerfRecord>& records, uint32_t unwanted_type) {
+    std::string wrapped;
+    for (const Mapping& memory : memory_) {
+        auto& page = *reinterpret_cast<perf_event_mmap_page*>(memory.data());
+        const std::string_view data(reinterpret_cast<const char*>(memory.data()) + kPageSize, memory.size() - kPageSize);
         const uint64_t head = std::atomic_ref(page.data_head).load(std::memory_order_acquire);
         if (head == page.data_tail) continue;
         for (uint64_t tail = page.data_tail; tail < head;) {
@@ -207,8 +219,8 @@ void PerfRings::read(std::vector<PerfRecord>& records) {
             if (header.size < sizeof header) break;
             std::string_view record = data.substr(tail % data.size(), header.size);
             if (record.size() < header.size)
-                record = bytes_.assign(record).append(data.substr(0, header.size - record.size()));
-            add_record(header, record.substr(sizeof header), records);
+                record = wrapped.assign(record).append(data.substr(0, header.size - record.size()));
+            if (header.type != unwanted_type) add_record(header, record.substr(sizeof header), records);
             tail += header.size;
         }
         std::atomic_ref(page.data_tail).store(head, std::memory_order_release);

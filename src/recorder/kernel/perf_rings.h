@@ -17,7 +17,8 @@ namespace luge::recorder {
 struct PerfWishes {
     bool switches = false;
     int64_t sample_period_ns = 0;  // of a thread's time on the CPU, or 0 for no samples
-    int64_t boost_period_ns = 0;   // of further samples, while the boost is on, as it is at first
+    int64_t boost_period_ns = 0;   // of further samples, while the boost is on
+    bool is_boosted = false;  // at first
     uint32_t stack_bytes = 0;
     bool is_running = false;  // so each thread that it has needs events of its own
     bool starts_at_exec = false;
@@ -54,23 +55,31 @@ public:
     void end_samples();
 
 private:
-    struct Ring {
-        File event;
-        long core;
-        Mapping memory;
+    // One ring for each core, and the events that write to them.
+    class Rings {
+    public:
+        // Takes less memory if there is not that much to be had.
+        void open(perf_event_attr attributes, std::span<const int> threads, size_t bytes);
+        void add_events(perf_event_attr attributes, std::span<const int> threads, std::vector<File>& added) const;
+        // Leaves out the records of one type.
+        void read(std::vector<PerfRecord>& records, uint32_t unwanted_type = 0);
+
+        std::vector<File> events;  // first those of the rings themselves
+
+    private:
+        bool map_all(size_t bytes);
+
+        std::vector<long> cores_;
+        std::vector<Mapping> memory_;
     };
 
-    bool map_all(size_t bytes);
-    void add_events(perf_event_attr attributes, std::span<const int> threads, std::vector<File>& events);
-
-    std::vector<Ring> rings_;
-    // These write to the same rings. A period cannot be changed for the children that have inherited it, so
-    // each rate has events of its own.
-    std::vector<File> further_events_;
-    std::vector<File> sample_events_;
+    // Samples are large, and may be lost at little cost. So they must not crowd out the other records.
+    Rings reports_;
+    Rings samples_;
+    // A period cannot be changed for the children that have inherited it, so each rate has events of its own.
     std::vector<File> boost_events_;
     bool samples_kernel_ = true;
-    std::string bytes_;
+    bool reports_lost_samples_;
 };
 
 }  // namespace luge::recorder

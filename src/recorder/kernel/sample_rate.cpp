@@ -12,13 +12,11 @@ namespace {
 constexpr double kShortestPeriodNs = 1'009'700;
 constexpr double kBoost = 3.047;  // the further samples for each lasting one, as a rule
 constexpr double kLastingSlowdown = 0.02;
-// The boost has at least and at most this many samples. It has the most if it is as cheap as a lasting rate
-// may be.
-constexpr uint64_t kFewestBoostedSamples = 200;
+// The boost lasts for that many samples if it is as cheap as a lasting rate may be.
 constexpr uint64_t kMostBoostedSamples = 20'000;
-// Otherwise it goes on while chance is expected to misplace this share of the time, after that many samples.
-constexpr double kBearableError = 0.1;
-constexpr double kUsualSamples = 2'500;
+// Otherwise it is on only while this share of the time, and this many functions, have escaped the samples.
+constexpr double kBearableUnseenShare = 0.1;
+constexpr double kBearableUnseenFunctions = 40;
 // Timed calls give the frames further out.
 constexpr uint32_t kUsualStackBytes = 8 << 10;
 constexpr uint32_t kAskedStackBytes = 16 << 10;
@@ -46,11 +44,13 @@ SampleRate::SampleRate(SampleWishes wishes)
     lasting_period_ns_ = std::llround(lasting_ns);
     boosted_period_ns_ = std::llround(boosted_ns);
     boost_period_ns_ = std::llround(1 / (1 / boosted_ns - 1 / lasting_ns));
+    is_boosted_ = wants_boost();
 }
 
 void SampleRate::add_wishes(PerfWishes& wishes) const {
     wishes.sample_period_ns = lasting_period_ns_;
     wishes.boost_period_ns = boost_period_ns_;
+    wishes.is_boosted = is_boosted_;
     wishes.stack_bytes = stack_bytes_;
 }
 
@@ -70,16 +70,15 @@ bool SampleRate::weigh(StackSample& sample, trace::Nanos time) {
 void SampleRate::note_function(trace::NameId name) {
     if (name >= by_function_.size()) by_function_.resize(name + 1);
     const uint32_t samples = ++by_function_[name];
-    summed_roots_ += std::sqrt(samples) - std::sqrt(samples - 1);
+    found_once_ += samples == 1 ? 1 : samples == 2 ? -1 : 0;
     in_functions_++;
 }
 
-// A function with n samples is off by 0.8 √n on average, and what one has too much, another lacks.
+// By Good and Turing's estimate, the functions that were not found have as much time as those found once.
 bool SampleRate::wants_boost() const {
     if (samples_ >= kMostBoostedSamples) return false;
-    if (samples_ < kFewestBoostedSamples || slowdown() <= kLastingSlowdown) return true;
-    const auto found = static_cast<double>(in_functions_);
-    return 0.4 * summed_roots_ > kBearableError * std::sqrt(found * std::max(found, kUsualSamples));
+    if (slowdown() <= kLastingSlowdown) return true;
+    return static_cast<double>(found_once_) > std::max(kBearableUnseenShare * static_cast<double>(in_functions_), kBearableUnseenFunctions);
 }
 
 void SampleRate::adjust(PerfRings& rings, trace::Nanos now) {

@@ -1,6 +1,6 @@
 // How often the kernel samples. A lasting rate is cheap enough for any run. A boost adds to it at first, so
-// that a short run has enough samples, and goes on while the time is spread over very many functions. Where
-// samples are dear, there are fewer of both.
+// that a short run has enough samples. Where samples are dear, there are fewer of both, and the boost is only for a
+// program whose time is spread over very many functions.
 #pragma once
 
 #include <random>
@@ -44,14 +44,14 @@ private:
     int64_t lasting_period_ns_;
     int64_t boost_period_ns_ = 0;  // of the further samples
     int64_t boosted_period_ns_;    // of both together
-    bool is_boosted_ = true;
+    bool is_boosted_ = false;
     trace::Nanos boost_changed_ = INT64_MIN;
 
     trace::Nanos sampled_ns_ = 0;
     uint64_t samples_ = 0;
     std::vector<uint32_t> by_function_;
     uint64_t in_functions_ = 0;
-    double summed_roots_ = 0;  // of by_function_
+    int64_t found_once_ = 0;
 
     uint64_t stride_ = 1;  // one of this many is kept
     uint64_t samples_at_adjustment_ = 0;

@@ -1,0 +1,307 @@
+#include "analysis/profile/time_division.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace luge::analysis {
+namespace {
+
+using trace::CodeOwner;
+using trace::ThreadState;
+
+// What a probe costs in one function may differ by this share from its mean cost.
+constexpr double kProbeCostError = 0.5;
+// Less time than this may well have no sample, and is too little to be called unattributed.
+constexpr double kLeastUnattributedNs = 1e6;
+constexpr double kLeastUnattributedSampledNs = 10e6;
+
+uint64_t whole_ns(double time) {
+    return static_cast<uint64_t>(std::clamp<double>(time + 0.5, 0, trace::kMaxTime));
+}
+
+double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+// For calls of which neither switches nor samples tell.
+bool blocks_as_a_rule(const trace::Name& name) {
+    const std::string_view text = name.text;
+    const bool polls = name.activity == trace::Activity::kInputOutput &&
+                       (text.ends_with("poll") || text.ends_with("select") || text.starts_with("epoll_"));
+    return polls || name.activity == trace::Activity::kSleep || name.activity == trace::Activity::kJoin ||
+           trace::awaits_thread(name.activity);
+}
+
+// The weights of some samples.
+struct Weights {
+    double program = 0;  // these three are on the CPU
+    double probes = 0;
+    double stubs = 0;
+    double squared = 0;  // of those three
+    double blocked = 0;
+    double waiting = 0;
+    double cost = 0;  // of taking the samples, on the CPU
+    double held = 0;  // likewise, while the thread was stopped
+
+    void add(std::span<const SampleGroup> groups) {
+        for (const SampleGroup& group : groups) {
+            const Sample& sample = *group.example;
+            cost += group.cost;
+            if (!trace::is_on_cpu(sample.state)) {
+                (sample.state == ThreadState::kBlocked ? blocked
+                 : sample.owner == CodeOwner::kProgram ? waiting
+                                                       : held) += group.weight;
+                continue;
+            }
+            (sample.owner == CodeOwner::kProgram ? program
+             : sample.owner == CodeOwner::kProbe ? probes
+                                                 : stubs) += group.weight;
+            squared += group.squared_weight;
+        }
+    }
+    double running() const { return program + probes + stubs; }
+    double all() const { return running() + blocked + waiting + cost + held; }
+    // As many samples of equal weight would tell as much.
+    double count() const { return share(running() * running(), squared); }
+};
+
+// Paths whose time divides in the same shares.
+class Pool {
+public:
+    Pool(TimeDivision& division, TrackTraits traits)
+        : trace_(division.trace), placement_(division.placement), tree_(division.tree), untimed_variances_(division.untimed_variances), traits_(traits) {}
+
+    void attribute(std::span<Member> members, const trace::Name& name,
+                   bool hides_callees) {
+        members_ = members;
+        for (const Member& member : members) weights_.add(member.groups);
+        if (!traits_.has_switches) split_by_samples(name);
+        for (Member& member : members) {
+            take_out_sampling(member);
+            running_ns_ += member.running_ns;
+            probes_ns_ += member.probes_ns;
+            waiting_ns_ += member.waiting_ns;
+        }
+        estimate_program_share();
+        is_unattributed_ =
+            hides_callees && weights_.program == 0 &&
+            running_ns_ >= (traits_.has_states ? kLeastUnattributedSampledNs : kLeastUnattributedNs);
+        divide_running_time();
+        for (const Member& member : members) divide_blocked_time(member);
+    }
+
+    void attribute_outside_calls(std::span<const SampleGroup> groups) {
+        for (const SampleGroup& group : groups) {
+            const bool is_luges = group.example->owner != CodeOwner::kProgram;
+            // Luge's wait at start-up delays no call.
+            const bool counts = is_luges && group.example->state != ThreadState::kBlocked;
+            tree_[CallTree::kRoot].sums.luge_ns += whole_ns(group.cost + (counts ? group.weight : 0));
+            if (is_luges) continue;
+            const Placement::Spot spot = placement_.of_sample(group);
+            credit(spot.node, group.example->state, group.weight);
+            // A long wait is one sample, whose length is known.
+            note_sample(spot, group,
+                        group.example->state == ThreadState::kBlocked ? 0 : group.squared_weight);
+        }
+    }
+
+private:
+    void split_by_samples(const trace::Name& name) {
+        const double blocked = weights_.all() > 0       ? weights_.blocked / weights_.all()
+                               : blocks_as_a_rule(name) ? 1
+                                                        : 0;
+        for (Member& member : members_) {
+            member.blocked_ns = member.running_ns * blocked;
+            member.waiting_ns = member.running_ns * share(weights_.waiting, weights_.all());
+            member.running_ns -= member.blocked_ns + member.waiting_ns;
+        }
+    }
+
+    // To the kernel, a thread that is stopped for a sample is blocked.
+    void take_out_sampling(Member& member) {
+        const double taken = weights_.cost + (traits_.has_switches ? 0 : weights_.held);
+        const double running_ns =
+            weights_.running() > 0 ? member.running_ns * taken / (weights_.running() + taken) : 0;
+        Weights own;
+        own.add(member.groups);
+        const double blocked_ns = traits_.has_switches ? std::min(own.held, member.blocked_ns) : 0;
+        member.running_ns -= running_ns;
+        member.blocked_ns -= blocked_ns;
+        tree_[placement_.of_path(member.node)].sums.luge_ns += whole_ns(running_ns + blocked_ns);
+    }
+
+    // The probes' share is known twice: from their number and their mean cost, and from the samples that hit
+    // them. Each counts by how sure it is. The stubs' share is known from samples alone.
+    void estimate_program_share() {
+        const double expected = std::min(share(probes_ns_, running_ns_), 1.0);
+        const double prior_variance = std::pow(kProbeCostError * expected, 2);
+        const double count = traits_.has_states ? weights_.count() : 0;
+        const double for_one_sample = expected * std::max(1 - expected, kProbeCostError);
+        const double trust = share(prior_variance * count, prior_variance * count + for_one_sample);
+        const double probes = std::lerp(expected, share(weights_.probes, weights_.running()), trust);
+        const double stubs = share(weights_.stubs, weights_.stubs + weights_.program);
+        program_share_ = (1 - probes) * (1 - stubs);
+        const double stubs_variance = share(stubs * (1 - stubs), count) * (1 - probes);
+        luge_variance_ = ((1 - trust) * prior_variance + stubs_variance) * running_ns_ * running_ns_;
+    }
+
+    void divide_running_time() {
+        const double program_ns = running_ns_ * program_share_;
+        const double scale = share(program_ns, weights_.program);
+        double net_ns = 0;
+        for (const Member& member : members_) net_ns += std::max(member.running_ns - member.probes_ns, 0.0);
+
+        // Callees have what their samples stand for. The rest goes where the callees have left room for it.
+        std::vector<std::vector<OwnSample>> own_samples(members_.size());
+        std::vector<double> room(members_.size());
+        double own_ns = program_ns;
+        for (size_t index = 0; index < members_.size(); index++) {
+            const Member& member = members_[index];
+            const double part = net_ns > 0 ? std::max(member.running_ns - member.probes_ns, 0.0) / net_ns
+                                           : share(member.running_ns, running_ns_);
+            const double in_callees_ns = credit_callees(member, scale, own_samples[index]);
+            own_ns -= in_callees_ns;
+            room[index] = std::max(program_ns * part - in_callees_ns, 0.0);
+            CallSums& sums = tree_[placement_.of_path(member.node)].sums;
+            sums.luge_ns +=
+                whole_ns(member.running_ns - program_ns * part + member.waiting_ns * (1 - kept_waiting()));
+            sums.total_variance += static_cast<float>(luge_variance_ * part);
+        }
+        own_ns = std::max(own_ns, 0.0);
+        const double own_share = share(own_ns, program_ns);
+        const double own_variance = luge_variance_ * own_share * own_share +
+                                    share(own_share * (1 - own_share) * program_ns * program_ns * running_ns_,
+                                          weights_.count() * program_ns);
+        const double all_room = std::reduce(room.begin(), room.end());
+        for (size_t index = 0; index < members_.size(); index++) {
+            const double part = share(room[index], all_room);
+            credit_own(members_[index], own_samples[index], own_ns * part, own_variance * part);
+        }
+    }
+
+    struct OwnSample {
+        Placement::Spot spot;
+        const SampleGroup* group;
+    };
+
+    // Returns their time on the CPU.
+    double credit_callees(const Member& member, double scale, std::vector<OwnSample>& own_samples) {
+        double sum_ns = 0;
+        for (const SampleGroup& group : member.groups) {
+            if (group.example->owner != CodeOwner::kProgram || !trace::is_on_cpu(group.example->state))
+                continue;
+            Placement::Spot spot = placement_.of_sample(group);
+            if (spot.is_own) {
+                own_samples.push_back({std::move(spot), &group});
+                continue;
+            }
+            sum_ns += group.weight * scale;
+            credit_running(spot.node, group.example->state, group.weight * scale);
+            // The pool's time is known, so a callee that has nearly all its samples is known nearly as well.
+            const double others =
+                1 - group.weight / (weights_.program + group.weight / static_cast<double>(group.count));
+            note_sample(spot, group, group.squared_weight * scale * scale * others);
+        }
+        return sum_ns;
+    }
+
+    void credit_own(const Member& member, std::span<const OwnSample> samples, double time_ns,
+                    double variance) {
+        double weight = 0;
+        for (const OwnSample& sample : samples) weight += sample.group->weight;
+        for (const auto& [spot, group] : samples) {
+            const double part = group->weight / weight;
+            credit_running(spot.node, group->example->state, time_ns * part);
+            tree_[spot.node].sums.self_variance += static_cast<float>(variance * part);
+            for (NodeId caller : spot.untimed) add_sample(caller, *group, group->squared_weight);
+        }
+        NodeId node = placement_.of_path(member.node);
+        if (is_unattributed_) node = tree_.child(node, trace_.unattributed);
+        if (weights_.program == 0) credit(node, ThreadState::kWaiting, member.waiting_ns * kept_waiting());
+        if (!samples.empty()) return;
+        credit_running(node, ThreadState::kUser, time_ns);
+        tree_[node].sums.self_variance += static_cast<float>(variance);
+    }
+
+    void divide_blocked_time(const Member& member) {
+        Weights own;
+        own.add(member.groups);
+        if (own.blocked == 0)
+            return credit(placement_.of_path(member.node), ThreadState::kBlocked, member.blocked_ns);
+        for (const SampleGroup& group : member.groups) {
+            if (group.example->state != ThreadState::kBlocked) continue;
+            const double time_ns = member.blocked_ns * group.weight / own.blocked;
+            if (group.example->owner != CodeOwner::kProgram) {
+                tree_[placement_.of_path(member.node)].sums.luge_ns += whole_ns(time_ns);
+                continue;
+            }
+            const Placement::Spot spot = placement_.of_sample(group);
+            credit(spot.node, ThreadState::kBlocked, time_ns);
+            note_sample(
+                spot, group,
+                time_ns * time_ns * (1 - group.weight / own.blocked) / static_cast<double>(group.count));
+        }
+    }
+
+    // A thread is preempted in proportion to the time that it runs, so in Luge's code too.
+    double kept_waiting() const {
+        return weights_.program > 0 || running_ns_ > probes_ns_ ? program_share_ : 1;
+    }
+
+    void credit_running(NodeId node, ThreadState state, double time_ns) {
+        credit(node, state, time_ns);
+        if (weights_.program > 0)
+            credit(node, ThreadState::kWaiting, time_ns * share(waiting_ns_, running_ns_));
+    }
+
+    void credit(NodeId node, ThreadState state, double time_ns) {
+        CallSums& sums = tree_[node].sums;
+        const uint64_t time = whole_ns(time_ns);
+        sums.self_ns += time;
+        if (state == ThreadState::kBlocked) {
+            sums.self.blocked_ns += time;
+            sums.self.idle_ns += traits_.is_lasting ? time : 0;
+        } else if (state == ThreadState::kWaiting) {
+            sums.self.waiting_ns += time;
+        } else if (traits_.has_switches || traits_.has_states) {
+            sums.self.cpu_ns += time;
+            sums.self.kernel_ns += state == ThreadState::kKernel ? time : 0;
+        }
+    }
+
+    void note_sample(const Placement::Spot& spot, const SampleGroup& group, double variance) {
+        tree_[spot.node].sums.self_variance += static_cast<float>(variance);
+        for (NodeId node : spot.untimed) add_sample(node, group, variance);
+    }
+
+    void add_sample(NodeId node, const SampleGroup& group, double variance) {
+        tree_[node].sums.samples += group.count;
+        untimed_variances_[node] += variance;
+    }
+
+    const trace::Trace& trace_;
+    Placement& placement_;
+    CallTree& tree_;
+    std::unordered_map<NodeId, double>& untimed_variances_;
+    const TrackTraits traits_;
+
+    std::span<Member> members_;
+    Weights weights_;
+    double running_ns_ = 0;
+    double probes_ns_ = 0;
+    double waiting_ns_ = 0;
+    double program_share_ = 1;  // of the running time
+    double luge_variance_ = 0;
+    bool is_unattributed_ = false;
+};
+
+}  // namespace
+
+void TimeDivision::add_pool(std::span<Member> members, TrackTraits traits, const trace::Name& name, bool hides_callees) {
+    Pool(*this, traits).attribute(members, name, hides_callees);
+}
+
+void TimeDivision::add_outside_calls(std::span<const SampleGroup> groups, TrackTraits traits) {
+    Pool(*this, traits).attribute_outside_calls(groups);
+}
+
+}  // namespace luge::analysis
