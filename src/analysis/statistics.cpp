@@ -40,7 +40,8 @@ double NameStatistics::untraced(double duration_ns) const {
     const double inside_ns = std::max(duration_ns - probe_ns, 0.0);
     const double mean_running_ns = static_cast<double>(total_ns + luge_ns - total.blocked_ns) /
                                    static_cast<double>(std::max<uint64_t>(calls, 1));
-    const double running_ns = std::max(inside_ns - static_cast<double>(total.blocked_ns + total.waiting_ns), std::min(inside_ns, mean_running_ns));
+    const double running_ns = std::max(inside_ns - static_cast<double>(total.blocked_ns + total.waiting_ns),
+                                       std::min(inside_ns, mean_running_ns));
     const double untraced_ns = inside_ns - luge_share * running_ns;
     return untraced_ns > kNegligibleChange * duration_ns ? duration_ns : untraced_ns;
 }

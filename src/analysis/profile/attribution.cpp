@@ -93,7 +93,8 @@ void attribute_time(const trace::Trace& trace, const TimedPaths& paths, std::spa
     std::map<std::pair<NodeId, NameId>, std::vector<NodeId>> by_top_and_name;
     for (NodeId id = 1; id < paths.tree.size(); id++) {
         if (paths.is_top(id))
-            division.add_outside_calls(std::ranges::equal_range(groups, id, {}, &SampleGroup::node), paths.traits_of_top(id));
+            division.add_outside_calls(std::ranges::equal_range(groups, id, {}, &SampleGroup::node),
+                                       paths.traits_of_top(id));
         else if (placement.of_path(id) != CallTree::kRoot)
             by_top_and_name[{facts.tops[id], paths.tree[id].name}].push_back(id);
     }
@@ -119,7 +120,8 @@ void attribute_time(const trace::Trace& trace, const TimedPaths& paths, std::spa
         else
             division.add_pool(pooled, traits, name, facts.hides_callees[name.id]);
     }
-    for (auto& [top, members] : light_callers) division.add_pool(members, paths.traits_of_top(top), {}, false);
+    for (auto& [top, members] : light_callers)
+        division.add_pool(members, paths.traits_of_top(top), {}, false);
 
     add_up_totals(tree, trace);
     for (const auto& [node, variance] : division.untimed_variances)

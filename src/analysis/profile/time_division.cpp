@@ -68,10 +68,13 @@ struct Weights {
 class Pool {
 public:
     Pool(TimeDivision& division, TrackTraits traits)
-        : trace_(division.trace), placement_(division.placement), tree_(division.tree), untimed_variances_(division.untimed_variances), traits_(traits) {}
+        : trace_(division.trace),
+          placement_(division.placement),
+          tree_(division.tree),
+          untimed_variances_(division.untimed_variances),
+          traits_(traits) {}
 
-    void attribute(std::span<Member> members, const trace::Name& name,
-                   bool hides_callees) {
+    void attribute(std::span<Member> members, const trace::Name& name, bool hides_callees) {
         members_ = members;
         for (const Member& member : members) weights_.add(member.groups);
         if (!traits_.has_switches) split_by_samples(name);
@@ -296,7 +299,8 @@ private:
 
 }  // namespace
 
-void TimeDivision::add_pool(std::span<Member> members, TrackTraits traits, const trace::Name& name, bool hides_callees) {
+void TimeDivision::add_pool(std::span<Member> members, TrackTraits traits, const trace::Name& name,
+                            bool hides_callees) {
     Pool(*this, traits).attribute(members, name, hides_callees);
 }
 

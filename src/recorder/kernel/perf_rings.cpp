@@ -127,12 +127,14 @@ void PerfRings::Rings::open(perf_event_attr attributes, std::span<const int> thr
     add_events(attributes, threads.subspan(1), events);
 }
 
-void PerfRings::Rings::add_events(perf_event_attr attributes, std::span<const int> threads, std::vector<File>& added) const {
+void PerfRings::Rings::add_events(perf_event_attr attributes, std::span<const int> threads,
+                                  std::vector<File>& added) const {
     for (int tid : threads) {
         for (size_t ring = 0; ring < cores_.size(); ring++) {
             File event = open_event(attributes, tid, cores_[ring]);
             if (!event && errno == ESRCH) break;
-            if (!event || ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, events[ring].descriptor()) != 0)
+            if (!event ||
+                ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, events[ring].descriptor()) != 0)
                 throw refusal(errno);
             added.push_back(std::move(event));
         }
@@ -145,8 +147,10 @@ PerfRings::PerfRings(int pid, PerfWishes wishes) : reports_lost_samples_(wishes.
     if (threads.empty()) threads = {pid};
     reports_.open(report_attributes(wishes), threads, kSwitchRingBytes);
     if (wishes.sample_period_ns == 0) return;
-    samples_kernel_ = static_cast<bool>(open_event(sample_attributes(wishes, wishes.sample_period_ns, true), threads.front(), -1));
-    samples_.open(sample_attributes(wishes, wishes.sample_period_ns, samples_kernel_), threads, kSampleRingBytes);
+    samples_kernel_ = static_cast<bool>(
+        open_event(sample_attributes(wishes, wishes.sample_period_ns, true), threads.front(), -1));
+    samples_.open(sample_attributes(wishes, wishes.sample_period_ns, samples_kernel_), threads,
+                  kSampleRingBytes);
     if (wishes.boost_period_ns == 0) return;
     perf_event_attr boost = sample_attributes(wishes, wishes.boost_period_ns, samples_kernel_);
     if (!wishes.is_boosted) {
@@ -195,7 +199,8 @@ std::optional<StackSample> read_sample(const PerfRecord& record) {
 
 bool PerfRings::Rings::map_all(size_t bytes) try {
     memory_.clear();
-    for (const File& event : events) memory_.emplace_back(event, 0, kPageSize + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
+    for (const File& event : events)
+        memory_.emplace_back(event, 0, kPageSize + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
     return true;
 } catch (const Error&) {
     return false;
@@ -210,7 +215,8 @@ void PerfRings::Rings::read(std::vector<PerfRecord>& records, uint32_t unwanted_
     std::string wrapped;
     for (const Mapping& memory : memory_) {
         auto& page = *reinterpret_cast<perf_event_mmap_page*>(memory.data());
-        const std::string_view data(reinterpret_cast<const char*>(memory.data()) + kPageSize, memory.size() - kPageSize);
+        const std::string_view data(reinterpret_cast<const char*>(memory.data()) + kPageSize,
+                                    memory.size() - kPageSize);
         const uint64_t head = std::atomic_ref(page.data_head).load(std::memory_order_acquire);
         if (head == page.data_tail) continue;
         for (uint64_t tail = page.data_tail; tail < head;) {

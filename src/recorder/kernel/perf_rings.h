@@ -18,7 +18,7 @@ struct PerfWishes {
     bool switches = false;
     int64_t sample_period_ns = 0;  // of a thread's time on the CPU, or 0 for no samples
     int64_t boost_period_ns = 0;   // of further samples, while the boost is on
-    bool is_boosted = false;  // at first
+    bool is_boosted = false;       // at first
     uint32_t stack_bytes = 0;
     bool is_running = false;  // so each thread that it has needs events of its own
     bool starts_at_exec = false;
@@ -60,7 +60,8 @@ private:
     public:
         // Takes less memory if there is not that much to be had.
         void open(perf_event_attr attributes, std::span<const int> threads, size_t bytes);
-        void add_events(perf_event_attr attributes, std::span<const int> threads, std::vector<File>& added) const;
+        void add_events(perf_event_attr attributes, std::span<const int> threads,
+                        std::vector<File>& added) const;
         // Leaves out the records of one type.
         void read(std::vector<PerfRecord>& records, uint32_t unwanted_type = 0);
 

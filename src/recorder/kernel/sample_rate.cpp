@@ -78,7 +78,8 @@ void SampleRate::note_function(trace::NameId name) {
 bool SampleRate::wants_boost() const {
     if (samples_ >= kMostBoostedSamples) return false;
     if (slowdown() <= kLastingSlowdown) return true;
-    return static_cast<double>(found_once_) > std::max(kBearableUnseenShare * static_cast<double>(in_functions_), kBearableUnseenFunctions);
+    return static_cast<double>(found_once_) >
+           std::max(kBearableUnseenShare * static_cast<double>(in_functions_), kBearableUnseenFunctions);
 }
 
 void SampleRate::adjust(PerfRings& rings, trace::Nanos now) {

@@ -1,6 +1,6 @@
 // How often the kernel samples. A lasting rate is cheap enough for any run. A boost adds to it at first, so
-// that a short run has enough samples. Where samples are dear, there are fewer of both, and the boost is only for a
-// program whose time is spread over very many functions.
+// that a short run has enough samples. Where samples are dear, there are fewer of both, and the boost is only
+// for a program whose time is spread over very many functions.
 #pragma once
 
 #include <random>
