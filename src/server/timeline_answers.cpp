@@ -23,6 +23,18 @@ constexpr uint64_t kQuickEvents = 5 << 20;
 constexpr uint64_t kThoroughEvents = 160 << 20;
 constexpr size_t kMostArrows = 500;
 constexpr size_t kMostSuggestions = 50;
+
+// A search goes from call to call, and through the frames of samples only if it finds no calls.
+std::vector<uint8_t> searched_names(const trace::Trace& trace, const Request& request) {
+    std::vector<uint8_t> marked = marked_names(trace, request);
+    const bool finds_calls = std::ranges::any_of(trace.names, [&](const trace::Name& name) {
+        return marked[name.id] != 0 && name.kind != trace::Kind::kSample;
+    });
+    for (const trace::Name& name : trace.names)
+        marked[name.id] &=
+            name.role != trace::Role::kCounter && !(finds_calls && name.kind == trace::Kind::kSample);
+    return marked;
+}
 constexpr size_t kMostCallers = 1000;
 
 // `t0:0-19,m0`
@@ -168,12 +180,10 @@ Json::Members answer_call(ViewedTrace& viewed, const Request& request) {
 }
 
 Json::Members answer_names(ViewedTrace& viewed, const Request& request) {
-    const std::vector<uint8_t> marked = marked_names(viewed.trace, request);
+    const std::vector<uint8_t> marked = searched_names(viewed.trace, request);
     std::vector<NameId> matches;
     for (const trace::Name& name : viewed.trace.names)
-        if (marked[name.id] != 0 && name.role != trace::Role::kAnnotation &&
-            name.role != trace::Role::kCounter)
-            matches.push_back(name.id);
+        if (marked[name.id] != 0 && name.role != trace::Role::kAnnotation) matches.push_back(name.id);
     std::ranges::stable_sort(matches, {}, [&](NameId id) { return viewed.trace.names[id].text.size(); });
     NameList names(viewed.trace);
     for (NameId id : std::span(matches).first(std::min(matches.size(), kMostSuggestions))) names.use(id);
@@ -182,12 +192,10 @@ Json::Members answer_names(ViewedTrace& viewed, const Request& request) {
 
 Json::Members answer_find(ViewedTrace& viewed, const Request& request) {
     const trace::Trace& trace = viewed.trace;
-    Search search{.marked_names = marked_names(trace, request),
+    Search search{.marked_names = searched_names(trace, request),
                   .least_duration = request.number_if_given("least", 0, INT64_MAX).value_or(0),
                   .most_duration = request.number_if_given("most", 0, INT64_MAX).value_or(INT64_MAX),
                   .is_backward = request.number_if_given("backward", 0, 1) == 1};
-    for (const trace::Name& name : trace.names)
-        search.marked_names[name.id] &= name.role != trace::Role::kCounter;
     search.beyond = {request.time_if_given("time").value_or(search.is_backward ? INT64_MAX : INT64_MIN),
                      static_cast<TrackId>(request.number_if_given("track", 0, UINT32_MAX).value_or(0)),
                      static_cast<uint32_t>(request.number_if_given("depth", 0, UINT32_MAX).value_or(0))};

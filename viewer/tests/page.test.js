@@ -51,10 +51,11 @@ function pageTest(title, use) {
   });
 }
 
-// The page shows three digits.
-function assertShows(text, nanoseconds) {
-  const [, number, unit] = /([\d.]+) (\S+)/.exec(text);
-  assert.ok(Math.abs(number * UNITS[unit] - nanoseconds) <= nanoseconds * 0.0051 + 0.5, `${text} for ${nanoseconds}`);
+// The page shows three digits, and fewer of an estimate with that error.
+function assertShows(text, nanoseconds, error = 0) {
+  const [, number, unit] = /([\d.]+) (\S+)/.exec(text.replaceAll("\u2009", ""));
+  const rounding = nanoseconds * 0.0051 + 0.5 + (/^[~<]/.test(text) ? 1.5 * error : 0);
+  assert.ok(Math.abs(number * UNITS[unit] - nanoseconds) <= rounding, `${text} for ${nanoseconds}`);
 }
 
 // Does something, and gives the numbers in that field of the address once they have changed, or `isDone`.
@@ -94,16 +95,19 @@ function changeAnswers(page, name, change) {
 }
 
 async function assertTable(page, expected) {
-  const shown = await page.$$eval("tbody tr", (rows) => rows.map((row) => [...row.cells].map((td) => td.textContent)));
+  const headings = await page.locator("thead th").allTextContents();
+  const rows = await page.$$eval("tbody tr", (all) => all.map((row) => [...row.cells].map((td) => td.textContent)));
+  const shown = rows.map((cells) => Object.fromEntries(cells.map((cell, column) => [headings[column], cell])));
   assert.deepEqual(
-    shown.map(([name, , calls]) => [name, Number(calls.replaceAll(",", ""))]),
+    shown.map((row) => [row.Name, Number(row.Calls.replaceAll(/\D/g, ""))]),
     expected.map(({ name, calls }) => [name, calls]),
   );
-  expected.forEach((row, index) =>
-    ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p99_ns", "max_ns"].forEach((field, column) => {
-      if (row[field] !== null) assertShows(shown[index][3 + column], row[field]);
-    }),
-  );
+  expected.forEach((row, index) => {
+    for (const heading of ["Total", "Self", "Mean", "Min", "p50", "p99", "Max"]) {
+      const value = row[`${heading.toLowerCase()}_ns`];
+      if (value !== null) assertShows(shown[index][heading], value, Math.max(row.self_error_ns, row.total_error_ns));
+    }
+  });
 }
 
 pageTest("the table is that of luge stats, in any order and for any range", async (page, open) => {
