@@ -209,5 +209,11 @@ TEST(Sample, OfVersionOneWithRanksReadsAsItAlwaysHas) {
     EXPECT_NE(trace.files[0].recording.clock_id, "");
 }
 
+// A counted function with chosen calls, time in libc, and a sleep.
+TEST(Sample, OfVersionTwoReadsAsItAlwaysHas) {
+    expect_same_answers("version-2", "info stats tree 'calls --skip step'");
+    expect_same_answers("version-2-polled", "info stats tree");
+}
+
 }  // namespace
 }  // namespace luge::testing
