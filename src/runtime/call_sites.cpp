@@ -2,6 +2,8 @@
 // changes again. The call keeps its place and size, and so its return address.
 #include "runtime/call_sites.h"
 
+#include <algorithm>
+
 #include "channel/record.h"
 #include "runtime/bytes.h"
 #include "runtime/code_edit.h"
@@ -12,8 +14,18 @@
 namespace luge::runtime {
 namespace {
 
-// Changing a page costs as much as some thousands of jumps, so the call must stand for many.
-constexpr uint32_t kLeastShift = 8;
+// A change costs as much as some ten thousand jumps, so the call must stand for many. The first few hundred
+// are made on less evidence: they cost little together, and are all that most programs need.
+constexpr uint32_t kFirstShift = 8;
+constexpr uint32_t kLastShift = 15;
+constexpr uint32_t kChangesForEachShift = 96;
+
+std::atomic<uint32_t> changes_made;
+
+uint32_t least_shift() {
+    return std::min(kFirstShift + changes_made.load(std::memory_order_relaxed) / kChangesForEachShift,
+                    kLastShift);
+}
 
 constexpr uintptr_t kCacheLine = 64;
 constexpr uint8_t kCall = 0xe8;
@@ -83,7 +95,7 @@ void retarget(const Module& module, uintptr_t call, uintptr_t destination) {
 void shorten_call(const SavedRegisters& registers) {
     const uint32_t shift = channel::ChosenCall::from(registers.payload).shift;
     // Code that was entered by a jump may have nothing above its stack pointer.
-    if (shift < kLeastShift || shift > channel::ChosenCall::kMostShift || registers.stack() % 16 != 8 ||
+    if (shift < least_shift() || shift > channel::ChosenCall::kMostShift || registers.stack() % 16 != 8 ||
         is_sandboxed.load(std::memory_order_relaxed))
         return;
     // The way out for a chosen call ends in one jump, which the counting stub follows.
@@ -95,6 +107,7 @@ void shorten_call(const SavedRegisters& registers) {
         const SignalsBlocked blocked;
         if (!code_lock().try_lock()) return;
         retarget(module, call, counting_stub);
+        changes_made.fetch_add(1, std::memory_order_relaxed);
         return code_lock().unlock();
     }
 }
