@@ -16,15 +16,15 @@ def measure(bench: Bench) -> list[Row]:
         counted = sum(row["calls"] for row in bench.functions())
         plain, ratios = bench.ratios(lambda: bench.seconds(command),
                                      lambda: bench.seconds([*bench.recording(), *command]))
-        sampled = bench.seconds([*bench.recording("--sample", "1000"), *command])
+        unsampled = bench.seconds([*bench.recording("--sample", "off"), *command])
         every = bench.seconds([*bench.recording("--all"), *command])
         size, timed = bench.bytes_in("trace"), sum(row["calls"] for row in bench.functions())
         rows += [
             at_most(f"Whole command by default, against untraced, {name}", statistics.median(ratios), 1.35, "times",
                     f"{spread(ratios)}; {plain:.1f} s untraced"),
             Row("Its calls, and those of a run with `--all`", f"{counted:,} and {timed:,}"),
-            Row("One run with `--sample 1000`, and one with `--all`",
-                f"{sampled / plain:.1f} and {every / plain:.1f} times"),
+            Row("One run with `--sample off`, and one with `--all`",
+                f"{unsampled / plain:.1f} and {every / plain:.1f} times"),
             at_most("Trace size with `--all`", size / timed, 1, "bytes a call"),
         ]
     return rows

@@ -79,8 +79,8 @@ TEST(Callers, RecursiveCallsCountWithTheOutermost) {
     const CallTree tree = callers_of(build_profile(Selection(trace, {})).tree, match_names(trace, globs));
     std::vector<std::string> rows;
     tree.walk([&](NodeId id, uint32_t depth) {
-        rows.push_back(fmt::format("{} {} {}x {}ns", depth, trace.names[tree[id].name].text, tree[id].sums.calls,
-                                   tree[id].sums.total_ns));
+        rows.push_back(fmt::format("{} {} {}x {}ns", depth, trace.names[tree[id].name].text,
+                                   tree[id].sums.calls, tree[id].sums.total_ns));
     });
     EXPECT_THAT(rows, ElementsAre("0 f 3x 35ns", "1 a 2x 30ns", "2 main 2x 30ns", "1 main 1x 5ns"));
 }

@@ -141,7 +141,8 @@ TEST(AgainstNaive, Tree) {
         }
         for (const Stretch& stretch : scenario.run.stretches) {
             std::string path = scenario.path_of(stretch.open);
-            if (!path.empty() && scenario.passes(stretch.open.back())) expected[path].self_ns += scenario.length_of(stretch);
+            if (!path.empty() && scenario.passes(stretch.open.back()))
+                expected[path].self_ns += scenario.length_of(stretch);
             for (; !path.empty(); path.resize(path.rfind(';')))
                 expected[path].total_ns += scenario.length_of(stretch);
         }

@@ -39,8 +39,8 @@ static void split(void) {
         second += cpu_time_of(before_sleep, 9 * turns_in_100us);
         usleep(500);
     }
-    printf("%ld %ld %ld %ld %ld %ld %ld %ld\n", (long)__start_after_sleep_code, (long)__stop_after_sleep_code, first,
-           (long)__start_before_sleep_code, (long)__stop_before_sleep_code, second,
+    printf("%ld %ld %ld %ld %ld %ld %ld %ld\n", (long)__start_after_sleep_code, (long)__stop_after_sleep_code,
+           first, (long)__start_before_sleep_code, (long)__stop_before_sleep_code, second,
            nanos_on(CLOCK_THREAD_CPUTIME_ID), nanos_on(CLOCK_MONOTONIC) - start);
 }
 
@@ -54,7 +54,8 @@ static void crowd(void) {
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 64 << 10);
     int count = 0;
-    for (pthread_t thread; count < 1000 && pthread_create(&thread, &small, wait_for_ever, NULL) == 0;) count++;
+    for (pthread_t thread; count < 1000 && pthread_create(&thread, &small, wait_for_ever, NULL) == 0;)
+        count++;
     printf("%d\n", count);
 }
 

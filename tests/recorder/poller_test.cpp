@@ -1,4 +1,5 @@
-// The poller's samples against what a program knows of itself. tests/end_to_end/test_polling.py checks for harm.
+// The poller's samples against what a program knows of itself. tests/end_to_end/test_polling.py checks for
+// harm.
 #include "recorder/polling/poller.h"
 
 #include <fcntl.h>
@@ -18,7 +19,9 @@ namespace {
 
 using trace::ThreadState;
 
-uint64_t address_of(const StackSample& sample) { return sample.registers.values[binary::FrameRegisters::kAddress]; }
+uint64_t address_of(const StackSample& sample) {
+    return sample.registers.values[binary::FrameRegisters::kAddress];
+}
 
 class PollerTest : public testing::Test {
 protected:
@@ -33,7 +36,8 @@ protected:
         posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
         posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
         std::array<const char*, 3> words = {POLLED_PROGRAM, mode, nullptr};
-        ASSERT_EQ(posix_spawn(&pid_, words[0], &actions, nullptr, const_cast<char**>(words.data()), environ), 0);
+        ASSERT_EQ(posix_spawn(&pid_, words[0], &actions, nullptr, const_cast<char**>(words.data()), environ),
+                  0);
         posix_spawn_file_actions_destroy(&actions);
         poller_.emplace(pid_, options);
         poller_->start();
@@ -68,7 +72,8 @@ protected:
     template <typename Predicate>
     double weight(Predicate counts) const {
         double sum = 0;
-        for (const StackSample& sample : samples_) sum += counts(sample) ? static_cast<double>(sample.weight) : 0;
+        for (const StackSample& sample : samples_)
+            sum += counts(sample) ? static_cast<double>(sample.weight) : 0;
         return sum;
     }
 
@@ -79,15 +84,19 @@ protected:
             double cpu;
         } first{}, second{};
         double cpu = 0, wall = 0;
-        answer() >> first.start >> first.end >> first.cpu >> second.start >> second.end >> second.cpu >> cpu >> wall;
+        answer() >> first.start >> first.end >> first.cpu >> second.start >> second.end >> second.cpu >>
+            cpu >> wall;
         stop();
         if (const std::optional<std::string> refusal = poller_->take_refusal()) GTEST_SKIP() << *refusal;
-        EXPECT_NEAR(weight([](const StackSample& sample) { return is_on_cpu(sample.state); }), cpu, cpu * 0.03);
+        EXPECT_NEAR(weight([](const StackSample& sample) { return is_on_cpu(sample.state); }), cpu,
+                    cpu * 0.03);
         EXPECT_NEAR(weight([](const StackSample&) { return true; }), wall, wall * 0.15);
 
         double in_first = 0, in_both = 0, squares = 0;
         for (const StackSample& sample : samples_) {
-            auto is_in = [&](auto burst) { return address_of(sample) - burst.start < burst.end - burst.start; };
+            auto is_in = [&](auto burst) {
+                return address_of(sample) - burst.start < burst.end - burst.start;
+            };
             if (sample.state != ThreadState::kUser || (!is_in(first) && !is_in(second))) continue;
             const auto own = static_cast<double>(sample.weight);
             in_first += is_in(first) ? own : 0;
@@ -139,7 +148,8 @@ TEST_F(PollerTest, FollowsAGrandchildThroughExecAndDlopen) {
     uint64_t in_library = 0;
     answer() >> grandchild >> in_library;
     take_until([&](const StackSample& sample) {
-        return sample.pid == grandchild && !sample.stack.empty() && region_at(*sample.regions, in_library) != nullptr &&
+        return sample.pid == grandchild && !sample.stack.empty() &&
+               region_at(*sample.regions, in_library) != nullptr &&
                region_at(*sample.regions, address_of(sample)) != nullptr;
     });
     stop();
@@ -162,8 +172,9 @@ TEST_F(PollerTest, SeesEachOfAThousandSleepersAndWakesNone) {
     const int64_t until = monotonic_now();
     stop();
     EXPECT_EQ(status_field(tid, "voluntary_ctxt_switches"), switches);
-    EXPECT_GE(weight([&](const StackSample& sample) { return sample.tid == tid && sample.monotonic_ns > from; }),
-              static_cast<double>(until - from));
+    EXPECT_GE(
+        weight([&](const StackSample& sample) { return sample.tid == tid && sample.monotonic_ns > from; }),
+        static_cast<double>(until - from));
 }
 
 }  // namespace

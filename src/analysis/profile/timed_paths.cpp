@@ -70,6 +70,7 @@ std::vector<std::pair<uint32_t, uint32_t>> find_longest_paths(std::span<const Sp
         calls[move.to] = {first, longest};
     }
     std::vector<std::pair<uint32_t, uint32_t>> shifts;
+    shifts.reserve(calls.size());
     for (const auto& [latest, shift] : calls) shifts.push_back(shift);
     return shifts;
 }
@@ -255,6 +256,7 @@ private:
 void add_samples_outside_calls(const Selection& selection, const Samples& samples, const Tracks& tracks,
                                TimedPaths& paths) {
     std::vector<const Sample*> inside;
+    inside.reserve(paths.samples.size());
     for (const auto& [node, sample] : paths.samples) inside.push_back(sample);
     std::ranges::sort(inside);
     const trace::Trace& trace = selection.trace();
