@@ -110,9 +110,9 @@ def measure(bench: Bench) -> list[Row]:
             truth = true_times(runs, stats)
             overlaps = overlap(truth, stats), overlap(truth, tree)
             noise = overlap(true_times(runs[::2], stats), true_times(runs[1::2], stats))
+            details = "`stats` {:.0f}%, `tree` {:.0f}%, `perf` with itself {:.0f}%".format(*overlaps, noise)
             rows.append(at_least(f"Overlap with the truth {mode}, {name}", min(overlaps),
-                                 for_compiler if name == "cc1plus" else for_others, "%",
-                                 "`stats` {:.0f}%, `tree` {:.0f}%, `perf` with itself {:.0f}%".format(*overlaps, noise)))
+                                 for_compiler if name == "cc1plus" else for_others, "%", details))
         rows.append(at_most("How far its Self % adds up from 100, in any of those",
                             max(abs(each - 100) for each in sums), 2, "points"))
     return rows
@@ -135,6 +135,7 @@ def measure_totals(bench: Bench) -> list[Row]:
             for name, time in untraced().items():
                 ratios.setdefault(name, []).append(2 * totals[name] / (before[name] + time))
         errors = {name: 100 * (statistics.median(values) - 1) for name, values in ratios.items()}
-        rows.append(at_most(f"Largest error of a stage's total {mode}", max(map(abs, errors.values())), 10, "%",
+        largest = max(abs(error) for error in errors.values())
+        rows.append(at_most(f"Largest error of a stage's total {mode}", largest, 10, "%",
                             ", ".join(f"{name} {error:+.0f}" for name, error in errors.items())))
     return rows

@@ -176,7 +176,7 @@ TEST(Profile, SwitchesSplitTimeByState) {
     run.sample(88, 89, "main master sigsuspend", {.state = ThreadState::kBlocked});
     EXPECT_EQ(run.row("work").total.cpu_ns, 30 * kMs);
     EXPECT_NEAR(run.row("work").total.waiting_ns, 20 * kMs, 1);
-    EXPECT_NEAR(run.row("sqrt").self.waiting_ns, 20 * kMs * 2 / 3, 1);
+    EXPECT_NEAR(run.row("sqrt").self.waiting_ns, 20 * kMs * 2.0 / 3, 1);
     EXPECT_EQ(run.row("sigsuspend").self.blocked_ns, 40 * kMs);
     EXPECT_EQ(run.row("master", {.from = 60 * kMs, .to = 70 * kMs}).total.blocked_ns, 10 * kMs);
 }

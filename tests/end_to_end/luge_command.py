@@ -33,7 +33,7 @@ class Luge:
         return [row for row in rows if row["kind"] not in ("luge", "sample")]
 
     def row(self, name: str) -> Json:
-        found = [row for row in self.ask("stats")["rows"] if row["name"] == name]
+        found: list[Json] = [row for row in self.ask("stats")["rows"] if row["name"] == name]
         assert len(found) == 1, f"{len(found)} rows are named {name}"
         return found[0]
 

@@ -59,7 +59,8 @@ def test_phases_may_outlive_functions_and_each_other(luge, api):
         [phase] = [row for row in rows if row["name"] == name]
         assert [phase["start_ns"] <= start and end <= phase["start_ns"] + phase["duration_ns"]
                 for start, end in naps] == inside
-        assert (luge.row(name)["calls"], luge.row(name)["total_ns"]) == (1, pytest.approx(phase["duration_ns"], rel=0.01))
+        row = luge.row(name)
+        assert (row["calls"], row["total_ns"]) == (1, pytest.approx(phase["duration_ns"], rel=0.01))
     assert luge.row("begin")["total_ns"] + luge.row("end")["total_ns"] < luge.row("nap")["min_ns"]
     paths = luge.calls_by_path()
     assert [paths[f"main;crossing;{path}"] for path in ("first;nap", "first;second;nap", "second;nap")] == [1, 1, 1]

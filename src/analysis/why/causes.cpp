@@ -193,10 +193,12 @@ private:
         if (id == kRoot || cause.calls < 2 || cause.typical_calls == 0 ||
             calls < kManyTimes * cause.typical_calls)
             return false;
+        // The length of a call that takes a few cycles is lost in the noise.
+        constexpr double kLeastKnownCallNs = 2;
+        const double call_ns = static_cast<double>(tree_[id].total.program_ns()) / calls;
         const auto usual_ns = static_cast<double>(usual_[id].total.program_ns());
         const double usual_call_ns = usual_ns > 0 ? usual_ns / cause.typical_calls : INFINITY;
-        return calls / cause.typical_calls >=
-               static_cast<double>(tree_[id].total.program_ns()) / calls / usual_call_ns;
+        return call_ns < kLeastKnownCallNs || calls / cause.typical_calls >= call_ns / usual_call_ns;
     }
 
     void explain(NodeId id) {
@@ -300,6 +302,7 @@ private:
         Cause cause = cause_at(id, Type::kMoreCalls, work_ns);
         cause.calls = node.weighted_calls;
         cause.is_estimated = true;
+        cause.knows_typical_calls = typical_.knows_calls_of(node.name);
         // Only a sighting has a number without a timed call.
         const bool has_number = node.calls == 0 || node.calls >= kLeastChosenCalls;
         return has_number && work_ns >= kLeastLocatedNs && has_more_calls(id, cause) ? std::optional(cause)

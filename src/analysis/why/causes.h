@@ -51,8 +51,9 @@ struct Cause {
     std::vector<NameId> callers;    // between the slow call and that one
     uint64_t calls = 0;
     double typical_calls = 0;
-    bool is_estimated = false;  // the number of calls
-    bool was_blocked = false;   // for a good part of a call of I/O, rather than busy in the kernel
+    bool knows_typical_calls = true;  // or else only a bound
+    bool is_estimated = false;        // the number of calls
+    bool was_blocked = false;         // for a good part of a call of I/O, rather than busy in the kernel
     SingleCall longest;
     std::optional<uint64_t> typical_bytes;
     std::optional<Holder> holder;  // for the first two types

@@ -95,7 +95,7 @@ std::optional<Awaited> awaited_by(const trace::Trace& trace, std::span<const Rel
     const std::vector<Release> during = releases_during(trace, releases, wait);
     if (during.empty()) {
         const std::optional<trace::TrackId> named = thread_named_in(trace, wait);
-        return named ? std::optional<Awaited>({{*named, wait.from, wait.to}}) : std::nullopt;
+        return named ? std::optional(Awaited{{*named, wait.from, wait.to}}) : std::nullopt;
     }
     const Nanos end = std::max(during.back().time, wait.from);
     Awaited awaited{{during.back().track, wait.from, end}, wait.to - end};

@@ -124,7 +124,10 @@ StretchProfile StretchProfile::without_shorter_than(Nanos least_ns) const {
     ours[kRoot] = kRoot;
     for (NodeId id = 1; id < tree.size(); id++) {
         const std::optional<NodeId> parent = ours[tree[id].parent];
-        if (!parent || tree[id].total.clock_ns() < least_ns) continue;
+        // Samples may miss a tiny function whose calls keep its caller busy: take each as a nanosecond.
+        const Nanos time_ns =
+            std::max(tree[id].total.clock_ns(), static_cast<Nanos>(tree[id].weighted_calls));
+        if (!parent || time_ns < least_ns) continue;
         const NodeId added = kept.tree.child(*parent, tree[id].name);
         kept.tree[added] = tree[id];
         kept.tree[added].parent = *parent;

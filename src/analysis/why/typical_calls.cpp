@@ -68,9 +68,15 @@ double TypicalCalls::calls_of(NameId name) const {
     };
     if (evidence_.is_always_timed(name)) return mean(seen.calls, count_);
     // Before it was demoted, all of its calls were timed. After that, too few may have been chosen.
-    if (seen.calls >= kLeastChosenCalls)
+    if (knows_calls_of(name))
         return std::max(mean(seen.calls, seen.callers), mean(seen.weighted_calls, count_));
     return mean(evidence_.counted_calls[name], all_calls_);
+}
+
+bool TypicalCalls::knows_calls_of(NameId name) const {
+    const auto found = by_name_.find(name);
+    return evidence_.is_always_timed(name) ||
+           (found != by_name_.end() && found->second.calls >= kLeastChosenCalls);
 }
 
 std::optional<uint64_t> TypicalCalls::median_bytes(NameId name) const {

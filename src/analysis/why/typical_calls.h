@@ -32,6 +32,8 @@ public:
     bool is_rare(NameId name) const;
     // By any path.
     double calls_of(NameId name) const;
+    // If not, `calls_of` gives the mean of all calls, which the slow ones raise.
+    bool knows_calls_of(NameId name) const;
     std::optional<uint64_t> median_bytes(NameId name) const;
 
 private:

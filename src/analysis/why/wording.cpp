@@ -70,7 +70,9 @@ private:
                 return fmt::format("made more calls: {} of {}{}; typically {}",
                                    detail((cause_.is_estimated ? "about " : "") +
                                           calls_text(static_cast<double>(cause_.calls))),
-                                   subject_, place(), detail(calls_text(cause_.typical_calls)));
+                                   subject_, place(),
+                                   detail((cause_.knows_typical_calls ? "" : "at most ") +
+                                          calls_text(cause_.typical_calls)));
             case Type::kMoreWork:
                 return fmt::format("ran longer in {}{}", code(), called_from());
             case Type::kPreempted:

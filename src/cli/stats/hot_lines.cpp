@@ -26,6 +26,7 @@ public:
 
     std::vector<HotPlace> by_time() const {
         std::vector<HotPlace> sorted;
+        sorted.reserve(places_.size());
         for (const auto& [key, place] : places_) sorted.push_back(place);
         std::ranges::stable_sort(sorted, std::greater(), &HotPlace::cpu_ns);
         return sorted;
