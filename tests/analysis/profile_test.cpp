@@ -117,7 +117,8 @@ TEST(Profile, SamplesDivideATimedCallAndLugeKeepsItsPart) {
     const NameStatistics tiny = run.row("tiny");
     EXPECT_EQ(tiny.calls, 5000);
     EXPECT_EQ(tiny.total_ns, 70 * kMs);
-    EXPECT_NEAR(tiny.self_error_ns(), 2 * std::sqrt(40) * kMs, kMs);
+    // The call's time is known, so the error is that of a binomial share: 40 of 80 samples.
+    EXPECT_NEAR(tiny.self_error_ns(), 2 * std::sqrt(80 * 0.5 * 0.5) * kMs, kMs);
     EXPECT_EQ(run.row("memcpy").self.kernel_ns, 30 * kMs);
     EXPECT_EQ(run.row("main").max_ns(), 80 * kMs);
 }
