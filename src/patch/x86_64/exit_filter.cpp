@@ -30,17 +30,13 @@ uint32_t compare_in_flags(Assembler& assembler) {
 }
 
 uint32_t compare_in_rcx(Assembler& assembler, int32_t skipped) {
-    if (skipped != 0) assembler.move_stack(skipped);
+    assembler.move_stack(skipped);
     assembler.push(kRcx);
     assembler.bytes({0x64, 0x48, 0x8b, 0x0c, 0x25});
     assembler.demotion_field(channel::DemotionField::Kind::kChosen);
     assembler.bytes({0x48, 0xf7, 0xd1});
-    if (const int32_t addend = skipped + 8 + 1; addend <= INT8_MAX) {
-        assembler.bytes({0x48, 0x8d, 0x4c, 0x0c, static_cast<uint8_t>(addend)});
-    } else {
-        assembler.bytes({0x48, 0x8d, 0x8c, 0x0c});
-        assembler.field(addend);
-    }
+    assembler.bytes({0x48, 0x8d, 0x8c, 0x0c});
+    assembler.field(skipped + 8 + 1);
     return assembler.short_jump_within(kJumpIfRcxIsZero);
 }
 
@@ -49,13 +45,14 @@ uint32_t compare_in_rcx(Assembler& assembler, int32_t skipped) {
 channel::CodeChange write_exit_filter(Assembler& assembler, ExitState exit,
                                       const std::function<void()>& leave) {
     const bool uses_rcx = exit.flags == ExitFlags::kLive;
-    const int32_t skipped = exit.red_zone_is_free ? 0 : Assembler::kRedZone;
+    // Even at a return, an unwinder may look for a popped register in the red zone.
+    const int32_t skipped = Assembler::kRedZone;
     auto restore = [&] {
         assembler.stand_for(exit.address, uses_rcx ? skipped + 8 : 0);
         if (exit.flags == ExitFlags::kClear) assembler.bytes({0x48, 0x85, 0xe4});
         if (!uses_rcx) return;
         assembler.pop(kRcx);
-        if (skipped != 0) assembler.move_stack(-skipped);
+        assembler.move_stack(-skipped);
     };
 
     if (!in_one_line(assembler.here(), kShortJumpSize)) assembler.bytes({0x90});

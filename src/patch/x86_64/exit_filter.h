@@ -12,7 +12,6 @@ namespace luge::patch {
 struct ExitState {
     uint32_t address;
     ExitFlags flags;
-    bool red_zone_is_free;
 };
 
 // `leave` writes the exit itself. The probe must follow. Returns the change that turns the filter on.

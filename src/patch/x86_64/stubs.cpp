@@ -319,11 +319,7 @@ private:
             assembler_.jump_to_module(instruction.target);
         };
         if (demotable_) {
-            // A jump may lead to code that still needs the red zone.
-            const bool red_zone_is_free =
-                instruction.flow == Flow::kReturn && instruction.frameless && function_.certainly_called;
-            const ExitState state{instruction.address, find_exit_flags(file_, code_, index),
-                                  red_zone_is_free};
+            const ExitState state{instruction.address, find_exit_flags(file_, code_, index)};
             demote_.push_back(write_exit_filter(assembler_, state, leave));
         }
         if (request_.traced) write_exit_probe(instruction);
