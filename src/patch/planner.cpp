@@ -7,7 +7,7 @@
 #include "channel/probe.h"
 #include "patch/ownership.h"
 #include "patch/x86_64/event_sleds.h"
-#include "patch/x86_64/jump_sizes.h"
+#include "patch/x86_64/jumps.h"
 #include "patch/x86_64/stubs.h"
 #include "support/parallel.h"
 

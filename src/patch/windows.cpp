@@ -10,7 +10,7 @@
 #include <optional>
 #include <utility>
 
-#include "patch/x86_64/jump_sizes.h"
+#include "patch/x86_64/jumps.h"
 
 namespace luge::patch {
 namespace {

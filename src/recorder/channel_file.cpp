@@ -23,6 +23,14 @@ constexpr uint64_t kLeastSharedMemory = 32 << 20;
 constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together
 // Under `ulimit -f`, areas shrink so that this many fit, and leave a quarter of the file to the images.
 constexpr uint64_t kAreasWithinLimit = 256;
+// A thread with one segment waits for the recorder each time that it is full, which beats losing its calls.
+constexpr uint64_t kLeastLimitForTwoSegments = 4 << 20;
+
+uint32_t segments_within(uint64_t file_size_limit) {
+    if (file_size_limit < kLeastLimitForTwoSegments) return 1;
+    return std::clamp<uint64_t>(file_size_limit / kAreasWithinLimit / channel::kSegmentSize, 2,
+                                channel::kSegmentCount);
+}
 
 pthread_mutex_t* as_mutex(channel::LifeSign& sign) {
     static_assert(sizeof sign == sizeof(pthread_mutex_t));
@@ -46,8 +54,7 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
     head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
     control().magic = channel::kMagic;
     control().clock = clock;
-    control().area_segments = std::clamp<uint64_t>(
-        file_size_limit() / kAreasWithinLimit / channel::kSegmentSize, 2, channel::kSegmentCount);
+    control().area_segments = segments_within(file_size_limit());
     lobby().canary = channel::kMagic;
     backlog_budget_ = std::min(kLargestBacklog, free_bytes(path_.parent_path()) / 4);
     share_segments(1);
@@ -204,7 +211,8 @@ void ChannelFile::recycle(Area& area, bool grew) {
 
 void ChannelFile::share_segments(size_t busy_threads) const {
     uint64_t share = backlog_budget_ / channel::kSegmentSize / std::max<size_t>(busy_threads, 1);
-    auto allowance = static_cast<uint32_t>(std::clamp<uint64_t>(share, 2, control().area_segments));
+    auto allowance =
+        static_cast<uint32_t>(std::min<uint64_t>(std::max<uint64_t>(share, 2), control().area_segments));
     if (control().segment_allowance.load() != allowance) control().segment_allowance.store(allowance);
 }
 

@@ -146,6 +146,22 @@ TEST(Profile, ATimedCallHangsUnderItsCountedCallers) {
     EXPECT_THAT(run.self_ms({.under = {"pop"}}), ElementsAre(Pair("pop collect", 10)));
 }
 
+TEST(Profile, WithoutSamplesTheTimedCallsOfACountedCallerTellItsCallees) {
+    SampledRun run;
+    // `push` always calls `grow`, and all but its first call were counted.
+    run.play("0:main 0:push 0:grow 1:) 1:) 1:grow 2:) 2:grow 3:) 3:grow 4:) 4:log 6:) 6:)");
+    run.count("push", 3, 6);
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main log", 2), Pair("main push grow", 4)));
+    EXPECT_EQ(run.row("grow", {.under = {"push"}}).calls, 4);
+}
+
+TEST(Profile, ACountedFunctionGetsNoMoreCalleesThanItsCallsExplain) {
+    SampledRun run;
+    run.play("0:main 0:push 0:grow 1:) 1:) 1:grow 2:) 2:grow 3:) 3:grow 4:) 4:)");
+    run.count("push", 1, 4);
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main grow", 3), Pair("main push grow", 1)));
+}
+
 TEST(Profile, AStackMayLackTailCallersAndOuterFrames) {
     SampledRun run;
     run.play("0:main 0:walk 0:jumps 0:walk 20:) 20:) 20:) 20:)");

@@ -49,7 +49,7 @@ def test_program_fills_the_disk(luge, folder, build):
 
 
 def test_trace_reaches_the_file_size_limit(luge, folder, build):
-    outcome = record_with_file_limit(luge, folder, 1280, "--all", build("crowd.c"), "2", str(5 * CALLS))
+    outcome = record_with_file_limit(luge, folder, 1024, "--all", build("crowd.c"), "2", str(5 * CALLS))
     check_loss_is_reported(luge, outcome, "File too large", 10 * CALLS)
 
 

@@ -16,6 +16,8 @@ public:
     const std::vector<bool>& is_counted() const { return is_counted_; }
     // By name: the time window cuts through a stretch in which its calls were counted.
     bool is_cut(NameId name) const { return at_edges_[name] > 0; }
+    // By name: the calls in the stretches that the window does not cut.
+    std::span<const uint64_t> whole() const { return inside_; }
 
     // Adds them to the tree's calls. Returns, by name, those for which no path is known.
     std::vector<uint64_t> place(const TimedPaths& paths, Placement& placement, CallTree& tree) const;

@@ -5,7 +5,7 @@
 namespace luge::analysis {
 
 Placement::Placement(const TimedPaths& paths, const Samples& samples, std::span<const SampleGroup> groups,
-                     bool hides_untimed, CallTree& tree)
+                     const HiddenCallers& hidden, bool hides_untimed, CallTree& tree)
     : paths_(paths),
       samples_(samples),
       untimed_mark_(hides_untimed ? kTooShort : 0),
@@ -28,6 +28,8 @@ Placement::Placement(const TimedPaths& paths, const Samples& samples, std::span<
         NodeId caller = placed_[paths.tree[id].parent];
         if (const auto votes = votes_.find(id); votes != votes_.end())
             caller = along(caller, std::ranges::max(votes->second, {}, &Vote::weight).way);
+        else
+            for (NameId name : hidden.above(id)) caller = tree_.child(caller, name | untimed_mark_);
         placed_[id] = tree_.child(caller, paths.tree[id].name);
     }
 }

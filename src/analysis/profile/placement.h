@@ -2,10 +2,11 @@
 //
 // A timed path lacks the callers that were only counted, or not traced at all. Samples show those, and the
 // run of them that leads from one timed call to the next is called its *way*. A timed path is placed by the
-// ways that its samples took most often.
+// way that its samples took most often, or without any, by the one that the numbers of calls suggest.
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/profile/hidden_callers.h"
 #include "analysis/profile/timed_paths.h"
 
 namespace luge::analysis {
@@ -14,7 +15,7 @@ class Placement {
 public:
     // With `hides_untimed`, the frames that only samples have are marked kTooShort.
     Placement(const TimedPaths& paths, const Samples& samples, std::span<const SampleGroup> groups,
-              bool hides_untimed, CallTree& tree);
+              const HiddenCallers& hidden, bool hides_untimed, CallTree& tree);
 
     // The root for a path that has neither calls nor time.
     NodeId of_path(NodeId timed) const { return placed_[timed]; }

@@ -70,7 +70,8 @@ Profile build_profile(const Selection& selection, Hits hits) {
         const Samples samples(selection);
         TimedPaths paths = read_timed_paths(selection, samples);
         const std::vector<SampleGroup> groups = paths.group_samples();
-        Placement placement(paths, samples, groups, filter.min_duration > 0, profile.tree);
+        Placement placement(paths, samples, groups, HiddenCallers(paths, counted.whole()),
+                            filter.min_duration > 0, profile.tree);
         for (NodeId id = 1; id < paths.tree.size(); id++)
             profile.tree[placement.of_path(id)].sums.calls += paths.tree[id].calls;
         profile.calls_without_path = counted.place(paths, placement, profile.tree);

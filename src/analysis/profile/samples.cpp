@@ -93,6 +93,12 @@ std::span<const Sample> Samples::between(trace::TrackId thread, Nanos from, Nano
             std::ranges::lower_bound(found->second, to, {}, &Sample::time)};
 }
 
+std::optional<NameId> Samples::stub_of(const Sample& sample) const {
+    const NodeId function = stacks_[sample.stack].parent;
+    if (sample.owner != trace::CodeOwner::kStub || function == stacks_.kRoot) return std::nullopt;
+    return stacks_[function].name;
+}
+
 // The innermost frame that is the last open call, as an index plus one; or 0. A call that left by a tail call
 // has no frame, and must not be mistaken for an outer call of the same function.
 size_t Samples::find_frame(std::span<const NameId> frames, std::span<const NameId> open) const {

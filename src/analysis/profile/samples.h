@@ -36,6 +36,8 @@ public:
     std::vector<Step> path_of(const Sample& sample, std::span<const NameId> open) const;
     // The innermost frame, whose module the sample's address lies in.
     NameId innermost(const Sample& sample) const { return stacks_[sample.stack].name; }
+    // The function whose stub the sample found running.
+    std::optional<NameId> stub_of(const Sample& sample) const;
 
 private:
     struct Frame {

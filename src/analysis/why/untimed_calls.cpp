@@ -26,7 +26,8 @@ uint64_t chosen_from(std::span<const trace::Note> notes, const Span& span, uint3
 UntimedCalls::Look UntimedCalls::look_at(const Sample& sample, trace::TrackId track,
                                          std::span<const Span* const> open) const {
     Look look{.time = sample.time, .cpu_ns = trace::is_on_cpu(sample.state) ? sample.weight : 0};
-    if (sample.owner != trace::CodeOwner::kProgram && marked_[evidence_.samples.innermost(sample)] != 0) {
+    if (const std::optional<NameId> counted = evidence_.samples.stub_of(sample);
+        counted && marked_[*counted] != 0) {
         look.at = Look::At::kCounting;
         return look;
     }
@@ -155,21 +156,23 @@ void UntimedCalls::add_runs(std::span<const Look> looks, double counting_share, 
 }
 
 std::vector<Stretch> UntimedCalls::finish(Nanos usual_ns) {
+    // These sums are about fast calls, which the slow ones must not outweigh. The share of the counting code
+    // is the chance that the next sample of a run ends it, so the start of each run tells it without bias.
+    constexpr size_t kRunStart = 3;
+    constexpr size_t kLongestRunTimed = 32;
     double counting = 0;
     double samples = 1;
     double cpu_ns = 0;
     for (auto& [track, looks] : looks_) {
         std::ranges::stable_sort(looks, {}, &Look::time);
-        size_t run = 0;
+        size_t run = 0;  // of samples inside the function, before this one
         for (const Look& look : looks) {
-            // These sums are about fast calls, which the slow ones must not outweigh.
-            constexpr size_t kLongestRunCounted = 32;
+            if (look.at == Look::At::kCounting || look.at == Look::At::kInside) {
+                samples += run < kRunStart;
+                counting += run < kRunStart && look.at == Look::At::kCounting;
+                cpu_ns += run < kLongestRunTimed ? static_cast<double>(look.cpu_ns) : 0;
+            }
             run = look.at == Look::At::kInside ? run + 1 : 0;
-            if (run > kLongestRunCounted) continue;
-            counting += look.at == Look::At::kCounting;
-            if (look.at != Look::At::kCounting && look.at != Look::At::kInside) continue;
-            samples++;
-            cpu_ns += static_cast<double>(look.cpu_ns);
         }
     }
     // A rarely chosen call finds its probes cold, so the mean by samples may be the better of the two.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "patch/x86_64/decoder.h"
-#include "patch/x86_64/jump_sizes.h"
+#include "patch/x86_64/jumps.h"
 
 namespace luge::patch {
 namespace {

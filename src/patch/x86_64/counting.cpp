@@ -15,14 +15,13 @@
 #include <bit>
 
 #include "channel/probe.h"
-#include "patch/x86_64/jump_sizes.h"
+#include "patch/x86_64/jumps.h"
 
 namespace luge::patch {
 namespace {
 
 using Field = channel::DemotionField::Kind;
 
-constexpr uint8_t kShortJump = 0xeb;
 constexpr uint8_t kJumpIfZero = 0x74;
 constexpr uint8_t kJumpIfNegative = 0x78;
 
@@ -69,7 +68,7 @@ void CountingCode::write_ways_out(uint32_t timed_code) {
     while ((assembler_.here() + size_of_ways_out()) % kCacheLine != 0) assembler_.bytes({0xcc});
     without_counters_ = assembler_.here();
     begin_way_out(Field::kNoCounter);
-    const uint32_t to_call = assembler_.short_jump_within(kShortJump);
+    const uint32_t to_call = assembler_.short_jump_within(kShortJumpOpcode);
     counted_down_ = assembler_.here();
     begin_way_out(Field::kPlace);
     assembler_.link_short(to_call, assembler_.here());

@@ -12,15 +12,12 @@
 #include <optional>
 
 #include "channel/layout.h"
-#include "patch/x86_64/jump_sizes.h"
+#include "patch/x86_64/jumps.h"
 #include "patch/x86_64/sleds.h"
 
 namespace luge::patch {
 namespace {
 
-constexpr uint8_t kShortJump = 0xeb;
-constexpr uint8_t kJump = 0xe9;
-constexpr uint8_t kCall = 0xe8;
 constexpr uint8_t kOnByXRay = 0x66;  // the first byte of a two-byte no-op
 constexpr uint32_t kSetUpBytesEach = 4;
 constexpr std::array<uint8_t, 3> kArgumentRegisters = {7, 6, 2};  // %rdi, %rsi, %rdx
@@ -38,8 +35,8 @@ std::optional<EventSled> read_sled(const binary::ElfFile& file, const binary::Sl
     const size_t arguments = found.kind == binary::SledKind::kTypedEvent ? 3 : 2;
     const uint32_t size = sled_size(found.kind);
     const binary::Bytes bytes = file.bytes_at(found.address);
-    if (bytes.size() < size || bytes[0] != kShortJump || bytes[1] != size - kSledHeadSize ||
-        bytes[kSledHeadSize + arguments * kSetUpBytesEach] != kCall)
+    if (bytes.size() < size || bytes[0] != kShortJumpOpcode || bytes[1] != size - kSledHeadSize ||
+        bytes[kSledHeadSize + arguments * kSetUpBytesEach] != kCallOpcode)
         return std::nullopt;
     EventSled sled{static_cast<uint32_t>(found.address),
                    size,
@@ -119,7 +116,7 @@ PlanPart plan_event_sleds(const binary::ElfFile& file) {
                                    .size = kSledHeadSize + kJumpSize,
                                    .before_field = channel::kNoField,
                                    .after_field = kField,
-                                   .after = {kShortJump, 0, kJump}};
+                                   .after = {kShortJumpOpcode, 0, kJumpOpcode}};
         std::memcpy(change.before, file.bytes_at(sled->address).data(), change.size);
         const uint32_t displacement = assembler.here() - (sled->address + change.size);
         std::memcpy(change.after + kField, &displacement, sizeof displacement);

@@ -12,7 +12,7 @@
 #include "patch/counted_copy.h"
 #include "patch/x86_64/counting.h"
 #include "patch/x86_64/exit_filter.h"
-#include "patch/x86_64/jump_sizes.h"
+#include "patch/x86_64/jumps.h"
 
 namespace luge::patch {
 namespace {
@@ -22,9 +22,6 @@ using channel::kNoField;
 using channel::Probe;
 using Form = Window::Form;
 
-constexpr uint8_t kJumpOpcode = 0xe9;
-constexpr uint8_t kCallOpcode = 0xe8;
-constexpr uint8_t kShortJumpOpcode = 0xeb;
 constexpr uint8_t kIgnoredPrefix = 0x2e;
 
 CodeChange reversed(CodeChange change) {

@@ -37,7 +37,7 @@ trace::NameId Sampler::add(const StackSample& sample, trace::Nanos time, const T
     std::vector<trace::NameId> names;
     if (!sample.is_luges) names = unwind(sample, process, note);
     if (note.owner != CodeOwner::kProgram)
-        names = {context_.functions.own_name({.kind = trace::Kind::kSample, .text = "(luge)"})};
+        names.push_back(context_.functions.own_name({.kind = trace::Kind::kSample, .text = "(luge)"}));
     if (names.empty()) names = {context_.functions.own_name(trace::unattributed_name())};
 
     const ThreadKey key{sample.tid, process.description.id, sample.regions != nullptr || sample.is_luges};
@@ -95,21 +95,19 @@ CodeOwner Sampler::owner_in_runtime(const StackSample& sample, const CodeRegions
     return caller && leave_stub(*caller, process) != Place::kElsewhere ? CodeOwner::kProbe : CodeOwner::kStub;
 }
 
-// Returns the names outermost first, unless it finds that the time is Luge's.
+// Returns the names outermost first. If the time is Luge's, that is at most the function whose stub ran.
 std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const TracedProcess& process,
                                            trace::SampleNote& note) {
     std::vector<trace::NameId> names;
     const binary::StackCopy stack = stack_of(sample);
     FrameRegisters frame = sample.registers;
     for (size_t depth = 0; depth < kMostFrames && frame.values[FrameRegisters::kAddress] != 0; depth++) {
-        if (frame.was_interrupted && leave_stub(frame, process) == Place::kStub && depth == 0) {
+        if (frame.was_interrupted && leave_stub(frame, process) == Place::kStub && depth == 0)
             note.owner = CodeOwner::kStub;
-            break;
-        }
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {
             // Further out, it is more likely that the unwinding has gone astray.
-            if (depth == 0)
+            if (depth == 0 && note.owner == CodeOwner::kProgram)
                 names.push_back(context_.functions.own_name(
                     {.kind = trace::Kind::kSample, .text = "(unknown code)", .group = "unknown"}));
             break;
@@ -124,6 +122,7 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
                 code.file->names_at(code.address, names_inlined_, modules_, context_.functions),
                 std::back_inserter(names));
         }
+        if (note.owner != CodeOwner::kProgram) break;
         const std::optional<FrameRegisters> caller = code.file->rules().caller_of(frame, code.address, stack);
         if (!caller) break;
         frame = *caller;

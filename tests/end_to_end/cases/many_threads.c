@@ -1,7 +1,7 @@
 // case: Starts 2400 short-lived threads, eight at a time.
 // flags: -pthread
 // calls: worker=2400 count_one=7200
-// paths-all: worker;count_one=7200
+// paths: worker;count_one=7200
 // also: no-rseq
 #include <pthread.h>
 #include <stdio.h>

@@ -1,9 +1,13 @@
-// The sizes and the reach of the instructions that lead to a stub.
+// The opcodes, the sizes and the reach of the instructions that lead to a stub.
 #pragma once
 
 #include <cstdint>
 
 namespace luge::patch {
+
+inline constexpr uint8_t kCallOpcode = 0xe8;
+inline constexpr uint8_t kJumpOpcode = 0xe9;
+inline constexpr uint8_t kShortJumpOpcode = 0xeb;
 
 inline constexpr uint32_t kJumpSize = 5;  // a call's too
 inline constexpr uint32_t kShortJumpSize = 2;
