@@ -18,10 +18,13 @@ void add_durations(NameStatistics& row, const Profile& profile, const trace::Tra
     // A call whose entry was in a damaged block still shows by its end.
     row.calls = std::max(row.calls, row.timed_calls);
     row.probe_ns = std::min(probe_time_inside(trace, row.name), static_cast<double>(row.luge_ns));
+    row.mean_is_sampled = row.has_all_calls && row.calls > 0 &&
+                          (row.counted_calls > 0 ? row.samples > 0 : profile.has_corrected_time[row.name]);
     if (row.is_estimated) return;
     const double inside_ns = static_cast<double>(row.luge_ns) - row.probe_ns * static_cast<double>(row.calls);
     if (inside_ns > 0)
         row.luge_share = inside_ns / (inside_ns + static_cast<double>(row.total_ns - row.total.blocked_ns));
+    if (row.mean_is_sampled) return;
     row.summed_ns =
         row.timed_calls > 0 ? std::llround(row.mean_ns() * static_cast<double>(row.timed_calls)) : 0;
 }
@@ -47,8 +50,8 @@ double NameStatistics::untraced(double duration_ns) const {
 }
 
 double NameStatistics::mean_ns() const {
-    return mean_is_sampled() ? static_cast<double>(summed_ns) / static_cast<double>(calls)
-                             : untraced(durations.mean());
+    return mean_is_sampled ? static_cast<double>(summed_ns) / static_cast<double>(calls)
+                           : untraced(durations.mean());
 }
 
 uint64_t NameStatistics::percentile_ns(double percent) const {

@@ -26,7 +26,7 @@ struct NameStatistics : CallSums {
     // What a call that was measured to take that long would have taken untraced.
     double untraced(double duration_ns) const;
     // Samples know a tiny function's time better than probes do, which take longer than it.
-    bool mean_is_sampled() const { return counted_calls > 0 && samples > 0 && has_all_calls; }
+    bool mean_is_sampled = false;
     // These are without Luge's time too, and need a timed call.
     double mean_ns() const;
     double deviation_ns() const { return durations.deviation() * (1 - luge_share); }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/profile/probe_skew.h"
 #include "analysis/profile/time_division.h"
 
 namespace luge::analysis {
@@ -12,16 +13,22 @@ namespace {
 
 constexpr uint64_t kSamplesForOwnShares = 8;
 constexpr double kPeriodsForOwnPool = 4;
+// A time that rests on samples this far is no longer the sum of its calls' durations.
+constexpr double kTellingTrust = 0.1;
+
+bool has_probes(const trace::Name& name) {
+    return name.role == trace::Role::kCall && name.kind != trace::Kind::kLuge &&
+           name.kind != trace::Kind::kSched && name.kind != trace::Kind::kGpu &&
+           name.kind != trace::Kind::kSample;
+}
+
 // What is known of each timed node before any sample is looked at.
 struct NodeFacts {
     NodeFacts(const trace::Trace& trace, const TimedPaths& paths, const std::vector<bool>& is_counted)
         : tops(paths.tree.size()),
           self_ns(paths.tree.size()),
-          probes_ns(paths.tree.size()),
+          probes(paths.tree.size()),
           hides_callees(trace.names.size()) {
-        std::vector<double> inside_ns(trace.names.size());
-        for (NameId name = 0; name < inside_ns.size(); name++)
-            inside_ns[name] = probe_time_inside(trace, name);
         for (NodeId id = 1; id < paths.tree.size(); id++) {
             const TimedNode& node = paths.tree[id];
             tops[id] = paths.is_top(id) ? id : tops[node.parent];
@@ -29,8 +36,8 @@ struct NodeFacts {
             self_ns[id] = node.total_ns;
             self_ns[node.parent] -= std::min(node.total_ns, self_ns[node.parent]);
             if (!paths.traits_of_top(tops[id]).is_thread) continue;
-            probes_ns[id] = static_cast<float>(static_cast<double>(node.calls) * inside_ns[paths.name(id)]);
-            probes_ns[node.parent] += probes_ns[id];
+            probes[id] = has_probes(trace.names[paths.name(id)]) ? static_cast<float>(node.calls) : 0;
+            probes[node.parent] += probes[id];
             if (is_counted[paths.name(id)] && !paths.is_top(node.parent))
                 hides_callees[paths.name(node.parent)] = true;
         }
@@ -38,18 +45,18 @@ struct NodeFacts {
 
     std::vector<NodeId> tops;
     std::vector<uint64_t> self_ns;
-    std::vector<float> probes_ns;
+    std::vector<float> probes;        // that border its own time
     std::vector<bool> hides_callees;  // by name: it calls counted functions
 };
 
-Member member_of(NodeId id, const TimedPaths& paths, const NodeFacts& facts,
+Member member_of(NodeId id, const TimedPaths& paths, const NodeFacts& facts, double probe_ns,
                  std::span<const SampleGroup> groups) {
     Member member{id,
                   std::ranges::equal_range(groups, id, {}, &SampleGroup::node),
                   static_cast<double>(facts.self_ns[id]),
                   .0,
                   .0,
-                  facts.probes_ns[id]};
+                  facts.probes[id] * probe_ns};
     if (const auto extra = paths.extras.find(id); extra != paths.extras.end()) {
         member.blocked_ns = std::min(static_cast<double>(extra->second.blocked_ns), member.running_ns);
         member.running_ns -= member.blocked_ns;
@@ -76,19 +83,28 @@ void add_up_totals(CallTree& tree, const trace::Trace& trace) {
     }
 }
 
+void add_sampling_errors(CallTree& tree, std::span<const double> trust, double period_ns) {
+    for (NodeId id = 1; id < tree.size(); id++) {
+        CallSums& sums = tree[id].sums;
+        const double variance =
+            trust[tree[id].name & ~kTooShort] * period_ns * static_cast<double>(sums.self_ns);
+        sums.self_variance += static_cast<float>(variance);
+        sums.total_variance += static_cast<float>(variance);
+    }
+}
+
 }  // namespace
 
 double probe_time_inside(const trace::Trace& trace, NameId name) {
-    const trace::Kind kind = trace.names[name].kind;
-    const bool has_probes = trace.names[name].role == trace::Role::kCall && kind != trace::Kind::kLuge &&
-                            kind != trace::Kind::kSched && kind != trace::Kind::kGpu &&
-                            kind != trace::Kind::kSample;
-    return has_probes ? trace.timed_call_cost_ns() / 2 : 0;
+    return has_probes(trace.names[name]) ? trace.timed_call_cost_ns() / 2 : 0;
 }
 
-void attribute_time(const trace::Trace& trace, const TimedPaths& paths, std::span<const SampleGroup> groups,
-                    const std::vector<bool>& is_counted, Placement& placement, CallTree& tree) {
-    const NodeFacts facts(trace, paths, is_counted);
+std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& paths,
+                                 std::span<const SampleGroup> groups, const std::vector<bool>& is_counted,
+                                 Placement& placement, CallTree& tree) {
+    NodeFacts facts(trace, paths, is_counted);
+    const std::vector<double> trust =
+        correct_probe_skew(paths, groups, facts.tops, facts.probes, facts.self_ns);
     TimeDivision division{trace, placement, tree};
     std::map<std::pair<NodeId, NameId>, std::vector<NodeId>> by_top_and_name;
     for (NodeId id = 1; id < paths.tree.size(); id++) {
@@ -107,7 +123,7 @@ void attribute_time(const trace::Trace& trace, const TimedPaths& paths, std::spa
         std::vector<Member> pooled;
         double pooled_ns = 0;
         for (NodeId id : nodes) {
-            Member member = member_of(id, paths, facts, groups);
+            Member member = member_of(id, paths, facts, trace.timed_call_cost_ns() / 2, groups);
             uint64_t samples = 0;
             for (const SampleGroup& group : member.groups) samples += group.count;
             if (samples >= kSamplesForOwnShares)
@@ -126,6 +142,10 @@ void attribute_time(const trace::Trace& trace, const TimedPaths& paths, std::spa
     add_up_totals(tree, trace);
     for (const auto& [node, variance] : division.untimed_variances)
         tree[node].sums.total_variance += static_cast<float>(variance);
+    add_sampling_errors(tree, trust, mean_period(groups));
+    std::vector<bool> is_corrected(trust.size());
+    for (NameId name = 0; name < trust.size(); name++) is_corrected[name] = trust[name] >= kTellingTrust;
+    return is_corrected;
 }
 
 }  // namespace luge::analysis

@@ -12,9 +12,10 @@ namespace luge::analysis {
 
 // Fills in the self times of the tree and Luge's own. Luge's time is with the innermost timed call, and a
 // total's variance holds only what arises at its node. All blocked time of lasting threads is marked idle.
-// `is_counted` is by name.
-void attribute_time(const trace::Trace& trace, const TimedPaths& paths, std::span<const SampleGroup> groups,
-                    const std::vector<bool>& is_counted, Placement& placement, CallTree& tree);
+// `is_counted` is by name, and so is the result: whether samples have corrected the time of its timed calls.
+std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& paths,
+                                 std::span<const SampleGroup> groups, const std::vector<bool>& is_counted,
+                                 Placement& placement, CallTree& tree);
 
 // How much of a timed call's cost falls inside the call. As much again falls in its caller.
 double probe_time_inside(const trace::Trace& trace, NameId name);

@@ -75,7 +75,8 @@ Profile build_profile(const Selection& selection, Hits hits) {
         for (NodeId id = 1; id < paths.tree.size(); id++)
             profile.tree[placement.of_path(id)].sums.calls += paths.tree[id].calls;
         profile.calls_without_path = counted.place(paths, placement, profile.tree);
-        attribute_time(trace, paths, groups, counted.is_counted(), placement, profile.tree);
+        profile.has_corrected_time =
+            attribute_time(trace, paths, groups, counted.is_counted(), placement, profile.tree);
         if (hits == Hits::kKept) profile.hits = find_hits(trace, paths, samples, placement);
         profile.durations = std::move(paths.durations);
         profile.sample_period_ns = mean_period(groups);

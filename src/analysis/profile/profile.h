@@ -15,10 +15,11 @@ struct Profile {
     // total times, and is no one's self time.
     CallTree tree;
 
-    // The next three are by name.
+    // The next four are by name.
     std::vector<TimedPaths::Durations> durations;
     std::vector<uint64_t> calls_without_path;  // counted ones
     std::vector<bool> has_estimated_calls;     // the filter keeps a part of those that were counted
+    std::vector<bool> has_corrected_time;      // see probe_skew.h
 
     double sample_period_ns = 0;  // the mean time on the CPU that a sample stands for
 

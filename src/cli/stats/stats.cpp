@@ -41,8 +41,8 @@ std::vector<Cell> duration_cells(const Row& row) {
         return time_cell(time, std::max(time_ns < 10 * blur_ns ? blur_ns : 0,
                                         static_cast<uint64_t>(time * row.luge_share / 4)));
     };
-    return {row.mean_is_sampled() ? time_cell(row.mean_ns(), std::llround(mean_error_ns))
-                                  : single(std::llround(row.mean_ns())),
+    return {row.mean_is_sampled ? time_cell(row.mean_ns(), std::llround(mean_error_ns))
+                                : single(std::llround(row.mean_ns())),
             single(row.percentile_ns(50)), single(row.percentile_ns(99)),
             row.counted_calls > 0 ? Cell{"≥" + format_duration(row.max_ns()), Style::kNotable}
                                   : single(row.max_ns())};
