@@ -92,6 +92,16 @@ uint32_t draw_next(Counter& counter, uint32_t interval, uint64_t& random_state) 
     return rarity / kStepsInAShift;
 }
 
+// The recorder reads these lines, and the probes would wait for them after reading the clock.
+void warm_ring(const ThreadSlot& slot) {
+    fetch_for_writing(slot.position);
+    if (const size_t offset = slot.position->load(kRelaxed).offset) {
+        fetch_for_writing(slot.segment + offset);
+        fetch_for_writing(slot.segment +
+                          std::min(offset + sizeof(channel::Record), channel::kSegmentSize - 1));
+    }
+}
+
 }  // namespace
 
 __thread std::atomic<uintptr_t> luge_chosen_call;
@@ -119,6 +129,7 @@ uint32_t choose_call(int32_t payload, uintptr_t stack) {
     chosen.depth.store(depth + 1, std::memory_order_release);
     chosen.stacks[depth].store(stack, std::memory_order_release);
     luge_chosen_call.store(stack, std::memory_order_release);
+    if (shift > 0) warm_ring(slot);
     return ChosenCall{place, shift}.payload();
 }
 

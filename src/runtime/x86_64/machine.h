@@ -19,6 +19,11 @@ inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d 
 
 inline uint64_t read_counter() { return __builtin_ia32_rdtsc(); }
 
+// Returns when the byte is in this core's cache, and its page in the TLB.
+inline void fetch_for_writing(const void* byte) {
+    asm volatile("prefetchw (%0); testb $0, (%0); lfence" : : "r"(byte) : "cc", "memory");
+}
+
 // With glibc, this is also the thread's pthread_t, and lies at the top of any stack but the main one.
 inline uintptr_t thread_pointer() {
     uintptr_t pointer = 0;
