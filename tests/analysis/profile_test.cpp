@@ -37,19 +37,22 @@ public:
 
     // One in the middle of each millisecond. The stack is `main parse`.
     void sample(Nanos from_ms, Nanos to_ms, const std::string& stack, trace::SampleNote note = {}) {
-        trace::TrackWriter& track = scratch.track(1);
         note.weight = note.weight > 0 ? note.weight : kMs;
-        for (Nanos time = from_ms * kMs + kMs / 2; time < to_ms * kMs; time += kMs) {
-            std::istringstream frames(stack);
-            for (std::string frame; frames >> frame;) {
-                const trace::NameId id = scratch.name("frame " + frame);
-                scratch.file().write(trace::Name{
-                    .id = id, .kind = trace::Kind::kSample, .module = 0, .address = id + 1, .text = frame});
-                track.enter(id, time);
-            }
-            track.note(trace::kSampleNote, trace::encode(note), time);
-            while (!track.frames().empty()) track.exit(time);
+        for (Nanos time = from_ms * kMs + kMs / 2; time < to_ms * kMs; time += kMs)
+            sample_at(time, stack, note);
+    }
+
+    void sample_at(Nanos time, const std::string& stack, const trace::SampleNote& note) {
+        trace::TrackWriter& track = scratch.track(1);
+        std::istringstream frames(stack);
+        for (std::string frame; frames >> frame;) {
+            const trace::NameId id = scratch.name("frame " + frame);
+            scratch.file().write(trace::Name{
+                .id = id, .kind = trace::Kind::kSample, .module = 0, .address = id + 1, .text = frame});
+            track.enter(id, time);
         }
+        track.note(trace::kSampleNote, trace::encode(note), time);
+        while (!track.frames().empty()) track.exit(time);
     }
 
     void off_cpu(Nanos from_ms, Nanos to_ms, trace::Activity activity) {
@@ -160,6 +163,48 @@ TEST(Profile, ACountedFunctionGetsNoMoreCalleesThanItsCallsExplain) {
     run.play("0:main 0:push 0:grow 1:) 1:) 1:grow 2:) 2:grow 3:) 3:grow 4:) 4:)");
     run.count("push", 1, 4);
     EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main grow", 3), Pair("main push grow", 1)));
+}
+
+TEST(Profile, SamplesCorrectVeryShortCallsWithinTheirCaller) {
+    SampledRun run;
+    trace::TrackWriter& track = run.scratch.track();
+    const trace::NameId misses = run.scratch.name("misses");
+    const trace::NameId follows = run.scratch.name("follows");
+    track.enter(run.scratch.name("main"), 0);
+    // By the probes, `follows` takes three quarters of each 100 ns. By the samples, `misses` does.
+    for (Nanos time = 0; time < 100 * kMs; time += 100) {
+        track.enter(misses, time);
+        track.exit(time + 25);
+        track.enter(follows, time + 25);
+        track.exit(time + 100);
+    }
+    track.exit(100 * kMs);
+    for (Nanos tick = 0; tick < 1000; tick++)
+        run.sample_at(tick * kMs / 10 + (tick % 4 == 0 ? 50 : 10),
+                      tick % 4 == 0 ? "main follows" : "main misses", {.weight = kMs / 10});
+    EXPECT_NEAR(run.row("misses").self_ns, 75 * kMs, 2 * kMs);
+    EXPECT_NEAR(run.row("misses").mean_ns(), 75, 2);
+    EXPECT_NEAR(run.row("main").total_ns, 100 * kMs, 10);
+}
+
+TEST(Profile, CountsEvenOutTheLuckOfManyRarelySampledFunctions) {
+    SampledRun run;
+    run.play("0:main");
+    // All are called as often and take 1 ms. Half get two samples and half none, and `slow` really is slow.
+    for (Nanos index = 0; index < 400; index++) {
+        const std::string name = "f" + std::to_string(index);
+        run.chosen_call(name, index, 10, 1024);
+        run.count(name, 1023, 500);
+        if (index % 2 == 0) run.sample(index, index + 2, "main " + name);
+    }
+    run.chosen_call("slow", 400, 10, 1024);
+    run.count("slow", 1023, 500);
+    run.sample(400, 500, "main slow");
+    run.play("500:)");
+    EXPECT_NEAR(run.row("f0").self_ns, kMs, kMs / 2);
+    EXPECT_NEAR(run.row("f1").self_ns, kMs, kMs / 2);
+    EXPECT_NEAR(run.row("slow").self_ns, 100 * kMs, 11 * kMs);
+    EXPECT_NEAR(run.row("main").total_ns, 500 * kMs, 1000);
 }
 
 TEST(Profile, AStackMayLackTailCallersAndOuterFrames) {

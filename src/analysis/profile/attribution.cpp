@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "analysis/profile/probe_skew.h"
+#include "analysis/profile/shrinkage.h"
 #include "analysis/profile/time_division.h"
 
 namespace luge::analysis {
@@ -13,8 +14,6 @@ namespace {
 
 constexpr uint64_t kSamplesForOwnShares = 8;
 constexpr double kPeriodsForOwnPool = 4;
-// A time that rests on samples this far is no longer the sum of its calls' durations.
-constexpr double kTellingTrust = 0.1;
 
 bool has_probes(const trace::Name& name) {
     return name.role == trace::Role::kCall && name.kind != trace::Kind::kLuge &&
@@ -28,7 +27,10 @@ struct NodeFacts {
         : tops(paths.tree.size()),
           self_ns(paths.tree.size()),
           probes(paths.tree.size()),
+          was_off_cpu(paths.tree.size()),
           hides_callees(trace.names.size()) {
+        for (const auto& [id, extra] : paths.extras)
+            was_off_cpu[id] = extra.blocked_ns + extra.waiting_ns > 0;
         for (NodeId id = 1; id < paths.tree.size(); id++) {
             const TimedNode& node = paths.tree[id];
             tops[id] = paths.is_top(id) ? id : tops[node.parent];
@@ -45,7 +47,8 @@ struct NodeFacts {
 
     std::vector<NodeId> tops;
     std::vector<uint64_t> self_ns;
-    std::vector<float> probes;        // that border its own time
+    std::vector<float> probes;  // that border its own time
+    std::vector<bool> was_off_cpu;
     std::vector<bool> hides_callees;  // by name: it calls counted functions
 };
 
@@ -57,10 +60,11 @@ Member member_of(NodeId id, const TimedPaths& paths, const NodeFacts& facts, dou
                   .0,
                   .0,
                   facts.probes[id] * probe_ns};
-    if (const auto extra = paths.extras.find(id); extra != paths.extras.end()) {
-        member.blocked_ns = std::min(static_cast<double>(extra->second.blocked_ns), member.running_ns);
+    if (facts.was_off_cpu[id]) {
+        const TimedPaths::Extra& extra = paths.extras.at(id);
+        member.blocked_ns = std::min(static_cast<double>(extra.blocked_ns), member.running_ns);
         member.running_ns -= member.blocked_ns;
-        member.waiting_ns = std::min(static_cast<double>(extra->second.waiting_ns), member.running_ns);
+        member.waiting_ns = std::min(static_cast<double>(extra.waiting_ns), member.running_ns);
         member.running_ns -= member.waiting_ns;
     }
     return member;
@@ -106,20 +110,26 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
     const std::vector<double> trust =
         correct_probe_skew(paths, groups, facts.tops, facts.probes, facts.self_ns);
     TimeDivision division{trace, placement, tree};
-    std::map<std::pair<NodeId, NameId>, std::vector<NodeId>> by_top_and_name;
+    struct Paths {
+        NodeId parent = 0;  // the top
+        NameId name = 0;
+        std::vector<NodeId> nodes;
+    };
+    PathTree<Paths> by_top_and_name;
     for (NodeId id = 1; id < paths.tree.size(); id++) {
         if (paths.is_top(id))
             division.add_outside_calls(std::ranges::equal_range(groups, id, {}, &SampleGroup::node),
                                        paths.traits_of_top(id));
         else if (placement.of_path(id) != CallTree::kRoot)
-            by_top_and_name[{facts.tops[id], paths.tree[id].name}].push_back(id);
+            by_top_and_name[by_top_and_name.child(facts.tops[id], paths.tree[id].name)].nodes.push_back(id);
     }
 
     const double least_for_own_pool_ns = kPeriodsForOwnPool * mean_period(groups);
     std::map<NodeId, std::vector<Member>> light_callers;  // by top
-    for (const auto& [key, nodes] : by_top_and_name) {
-        const TrackTraits traits = paths.traits_of_top(key.first);
-        const trace::Name& name = trace.names[key.second & ~kTooShort];
+    for (NodeId index = 1; index < by_top_and_name.size(); index++) {
+        const auto& [top, marked_name, nodes] = by_top_and_name[index];
+        const TrackTraits traits = paths.traits_of_top(top);
+        const trace::Name& name = trace.names[marked_name & ~kTooShort];
         std::vector<Member> pooled;
         double pooled_ns = 0;
         for (NodeId id : nodes) {
@@ -132,19 +142,20 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
                 pooled_ns += pooled.emplace_back(member).running_ns;
         }
         if (facts.hides_callees[name.id] && traits.has_states && pooled_ns < least_for_own_pool_ns)
-            std::ranges::copy(pooled, std::back_inserter(light_callers[key.first]));
+            std::ranges::copy(pooled, std::back_inserter(light_callers[top]));
         else
             division.add_pool(pooled, traits, name, facts.hides_callees[name.id]);
     }
     for (auto& [top, members] : light_callers)
         division.add_pool(members, paths.traits_of_top(top), {}, false);
 
+    shrink_counted_times(tree, trace.names.size(), mean_period(groups));
     add_up_totals(tree, trace);
     for (const auto& [node, variance] : division.untimed_variances)
         tree[node].sums.total_variance += static_cast<float>(variance);
     add_sampling_errors(tree, trust, mean_period(groups));
     std::vector<bool> is_corrected(trust.size());
-    for (NameId name = 0; name < trust.size(); name++) is_corrected[name] = trust[name] >= kTellingTrust;
+    for (NameId name = 0; name < trust.size(); name++) is_corrected[name] = trust[name] > 0;
     return is_corrected;
 }
 

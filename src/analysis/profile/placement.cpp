@@ -22,12 +22,14 @@ Placement::Placement(const TimedPaths& paths, const Samples& samples, std::span<
         is_used[id] = is_used[paths.tree[id].parent] = true;
         used++;
     }
+    std::vector<bool> has_votes(paths.tree.size());
+    for (const auto& [id, votes] : votes_) has_votes[id] = true;
     tree_.reserve(used + used / 8 + groups.size());
     for (NodeId id = 1; id < paths.tree.size(); id++) {
         if (!is_used[id] || paths.is_top(id)) continue;
         NodeId caller = placed_[paths.tree[id].parent];
-        if (const auto votes = votes_.find(id); votes != votes_.end())
-            caller = along(caller, std::ranges::max(votes->second, {}, &Vote::weight).way);
+        if (has_votes[id])
+            caller = along(caller, std::ranges::max(votes_[id], {}, &Vote::weight).way);
         else
             for (NameId name : hidden.above(id)) caller = tree_.child(caller, name | untimed_mark_);
         placed_[id] = tree_.child(caller, paths.tree[id].name);

@@ -10,6 +10,8 @@ namespace {
 constexpr double kSkewNs = 25;
 // Calls of this mean duration are too long for that to matter.
 constexpr uint64_t kLongCallNs = 20'000;
+// Where samples would count for less, the measured time stands as it is.
+constexpr double kLeastTrust = 0.05;
 
 struct Evidence {
     double timed_ns = 0;
@@ -24,11 +26,11 @@ struct Movable {
 };
 
 // Without context switches, time off the CPU is in both the timed and the sampled figure.
-double timed_ns(const TimedPaths& paths, NodeId id, uint64_t self_ns) {
-    const auto extra = paths.extras.find(id);
-    if (extra == paths.extras.end()) return static_cast<double>(self_ns);
-    return static_cast<double>(self_ns -
-                               std::min(self_ns, extra->second.blocked_ns + extra->second.waiting_ns));
+std::vector<uint64_t> running_times(const TimedPaths& paths, std::span<const uint64_t> self_ns) {
+    std::vector<uint64_t> times(self_ns.begin(), self_ns.end());
+    for (const auto& [id, extra] : paths.extras)
+        times[id] -= std::min(times[id], extra.blocked_ns + extra.waiting_ns);
+    return times;
 }
 
 }  // namespace
@@ -43,10 +45,11 @@ std::vector<double> correct_probe_skew(const TimedPaths& paths, std::span<const 
         return !paths.is_top(id) && paths.traits_of_top(tops[id]).has_states;
     };
 
+    const std::vector<uint64_t> running_ns = running_times(paths, self_ns);
     std::vector<Evidence> names(trust.size());
     for (NodeId id = 1; id < paths.tree.size(); id++) {
         if (!is_sampled(id)) continue;
-        names[paths.name(id)].timed_ns += timed_ns(paths, id, self_ns[id]);
+        names[paths.name(id)].timed_ns += static_cast<double>(running_ns[id]);
         names[paths.name(id)].probes += probes[id];
     }
     for (const SampleGroup& group : groups) {
@@ -58,12 +61,13 @@ std::vector<double> correct_probe_skew(const TimedPaths& paths, std::span<const 
         const Evidence& known = names[name];
         const double skew_variance = std::pow(kSkewNs * known.probes, 2);
         const double sampling_variance = period_ns * std::max({known.timed_ns, known.sampled_ns, period_ns});
-        trust[name] = known.timed_ns > 0 ? skew_variance / (skew_variance + sampling_variance) : 0;
+        if (known.timed_ns > 0 && skew_variance >= kLeastTrust * sampling_variance)
+            trust[name] = skew_variance / (skew_variance + sampling_variance);
     }
 
     auto movable_of = [&](NodeId id) {
         const Evidence& known = names[paths.name(id)];
-        const double time_ns = trust[paths.name(id)] * timed_ns(paths, id, self_ns[id]);
+        const double time_ns = trust[paths.name(id)] * static_cast<double>(running_ns[id]);
         return Movable{time_ns, time_ns > 0 ? time_ns * known.sampled_ns / known.timed_ns : 0};
     };
     std::vector<uint32_t> long_callers(paths.tree.size());  // by node: a place in `sums`
