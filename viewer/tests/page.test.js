@@ -191,6 +191,8 @@ pageTest("going to a mark outside the window keeps the scale", async (page, open
 
 pageTest("a counter's tip shows a tiny value", async (page, open) => {
   await changeAnswers(page, "viewport", ({ rows }) => rows.forEach(({ values }) => values?.fill(0.0000125)));
+  // Counters come last, below as many lanes of samples and of time off the CPU as this run has got.
+  await page.setViewportSize({ width: 1400, height: 2000 });
   await open(around(nap));
   await pointAt(page, "served");
   assert.equal(await page.textContent("#tip span"), "0.0000125");
