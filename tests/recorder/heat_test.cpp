@@ -18,8 +18,8 @@ uint32_t calls_until_hot(Nanos duration, Nanos interval) {
 }
 
 TEST(Heat, OnlyTinyAndFrequentFunctionsAreHot) {
-    EXPECT_EQ(calls_until_hot(100, 1'000), 1'000U);
-    EXPECT_EQ(calls_until_hot(900, 900'000), 1'000U);
+    EXPECT_EQ(calls_until_hot(100, 1'000), 250U);
+    EXPECT_EQ(calls_until_hot(900, 900'000), 250U);
     EXPECT_EQ(calls_until_hot(1'100, 2'000), 0U);
     EXPECT_EQ(calls_until_hot(100, 1'100'000), 0U);
 }
@@ -27,7 +27,7 @@ TEST(Heat, OnlyTinyAndFrequentFunctionsAreHot) {
 TEST(Heat, OneLongCallDoesNotKeepAFunctionFromBeingTiny) {
     Heat heat(25);
     for (Nanos call = 1; call <= Heat::kWindowCalls; call++)
-        heat.add_call(7, 7, call == 500 ? 5'000'000 : 100, call * 10'000);
+        heat.add_call(7, 7, call == 200 ? 5'000'000 : 100, call * 10'000);
     EXPECT_EQ(heat.hot().size(), 1U);
     EXPECT_EQ(heat.long_calls().size(), 1U);
 }

@@ -16,7 +16,7 @@ constexpr Nanos kLongCallNs = 1'000'000;
 constexpr double kBearableCost = 0.005;
 
 // The probes of hot, tiny functions may take these shares of the recent past, for each thread that can run.
-constexpr double kShareOfAll = 0.015;
+constexpr double kShareOfAll = 0.01;
 constexpr double kShareOfOne = 0.005;
 constexpr Nanos kMemoryNs = 200'000'000;
 // While more than that is spent, a function that has just turned hot is judged by the time since, plus this.

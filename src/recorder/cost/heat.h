@@ -29,9 +29,9 @@ struct WatchedCall {
 class Heat {
 public:
     // A function is hot and tiny if this many calls come within kLongestWindowNs and average under tiny_ns().
-    // Demoting it costs about as much as timing them.
-    static constexpr uint32_t kWindowCalls = 1'000;
-    static constexpr trace::Nanos kLongestWindowNs = 1'000'000'000;
+    // Demoting it costs about as much as timing them with cold caches.
+    static constexpr uint32_t kWindowCalls = 250;
+    static constexpr trace::Nanos kLongestWindowNs = 250'000'000;
 
     static constexpr trace::Nanos kLongCallNs = 200'000;
 

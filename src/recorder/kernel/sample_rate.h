@@ -11,7 +11,7 @@ namespace luge::recorder {
 
 struct SampleWishes {
     int64_t period_ns = 0;        // if it is not 0, it is the only rate
-    double most_slowdown = 0.08;  // a share of a thread's time, with the boost
+    double most_slowdown = 0.04;  // a share of a thread's time, with the boost
     bool thins_long_runs = true;  // a flight recording needs its samples however long it has run
 };
 
