@@ -37,7 +37,9 @@ std::string headline(const WhyReport& report) {
     for (double percent : {99.0, 99.99})
         if (static_cast<double>(explanation.timed_calls) * (100 - percent) >= 99)
             text += fmt::format("   p{} {}", percent, format_duration(percentile_ns(report, percent)));
-    return text + "   max " + format_duration(percentile_ns(report, 100));
+    // The longest call may be among those that were only counted.
+    return text + (explanation.counted_calls > 0 ? "   max ≥" : "   max ") +
+           format_duration(percentile_ns(report, 100));
 }
 
 // The bars are logarithmic, or the slow calls would have none.
