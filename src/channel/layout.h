@@ -8,10 +8,13 @@
 //     thread area:  | ThreadHeader | counters | segment 0 (short) | segment 1 | ... | segment 127 | guard |
 //
 // A thread fills one segment at a time and then takes the lowest one that the recorder has finished with. So
-// its ring uses only as much memory as its backlog needs, and a thread that does little uses three pages.
+// its ring uses only as much memory as its backlog needs, and a thread that does little uses three pages. All
+// further pages come out of one budget. Address space is spared too: both sides map an area's *head*, which
+// ends with the short segment, and the rest in *extents* of 1, 2, 4 and more segments as they are needed.
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -52,6 +55,7 @@ enum class Hook : uint32_t {
     kPrctl,
     kSetThreadName,
     kSyscall,
+    kLockAll,
     kGetenv,
     kFindObject,
     kDuplicate,  // these three make a descriptor stand for something else
@@ -118,6 +122,8 @@ struct alignas(kPageSize) Control {
     LifeSign recorder;
     uint32_t area_segments;                   // kSegmentCount, unless the file's size is limited
     std::atomic<uint32_t> segment_allowance;  // how many segments one thread may reserve
+    std::atomic<uint32_t> counter_pages;      // that a counting thread must have beyond its header's
+    uint32_t pages_kept_for_counters;         // of Lobby::spare_pages, which no segment may take
     // Areas for new threads. Offer number n is offers[n % kOfferSlots], and Lobby::offers_taken is the next.
     std::atomic<uint32_t> offers_made;
     std::atomic<uint32_t> out_of_areas;  // set while there is no memory for another
@@ -158,6 +164,7 @@ struct alignas(kPageSize) Lobby {
     std::atomic<uint64_t> lost_events;        // of threads that could get no area
     std::atomic<uint32_t> snapshot_requests;  // `luge snapshot` adds one
     std::atomic<uint32_t> labels;             // the last id that was taken
+    std::atomic<int32_t> spare_pages;         // of the budget; the recorder counts them anew in each round
     std::atomic<Closing> closing;
     std::atomic<uint64_t> canary;  // kMagic, unless a program has overwritten the lobby
 };
@@ -196,12 +203,17 @@ struct alignas(8) LastCounted {
     uint32_t is_overtaken;    // set by every probe that writes a record
 };
 
-struct alignas(kPageSize) ThreadHeader {
+// Of a segment's pages. The recorder takes back those that are unused when the budget runs low.
+enum class Memory : uint8_t { kNone, kInUse, kUnused, kBeingTaken };
+
+// The first counters share its page.
+struct alignas(1024) ThreadHeader {
     // Written by the thread.
     alignas(8) std::atomic<Position> position;
     alignas(64) LifeSign thread;
     std::atomic<uint32_t> counts;       // whether it uses its counters
     std::atomic<uint32_t> waits;        // for `finished_segments` to change
+    std::atomic<uint32_t> segments;     // how many it has ever used, or 0 for the short one alone
     uint8_t segment_at[kSegmentCount];  // which segment holds a sequence number, modulo the count
 
     // Written by the recorder.
@@ -209,6 +221,8 @@ struct alignas(kPageSize) ThreadHeader {
     uint32_t generation;  // how many threads had the area before
     std::atomic<uint32_t> answered_request;
     ImageAnswer answer;
+
+    alignas(64) std::atomic<Memory> memory[kSegmentCount];  // written by both
 };
 
 inline constexpr size_t kLobbyOffset = sizeof(Control);
@@ -217,8 +231,12 @@ inline constexpr size_t kFirstAreaOffset = kLobbyOffset + sizeof(Lobby);
 inline constexpr size_t kCountersStart = sizeof(ThreadHeader);
 // This lies in the padding at the header's end, just before the counters.
 inline constexpr size_t kLastCountedStart = kCountersStart + kLastCountedOffset;
-inline constexpr size_t kCountersSize = kMaxDemoted * sizeof(Counter);
-inline constexpr size_t kShortSegmentStart = kCountersStart + kCountersSize;
+// Beyond the header's page.
+constexpr uint32_t pages_for_counters(size_t count) {
+    return (kCountersStart + count * sizeof(Counter) - 1) / kPageSize;
+}
+inline constexpr size_t kShortSegmentStart = (1 + pages_for_counters(kMaxDemoted)) * kPageSize;
+inline constexpr uint32_t kSegmentPages = kSegmentSize / kPageSize;
 
 // The place in the area that offset 0 of a segment stands for. The short one has only the last offsets.
 constexpr size_t segment_base(uint32_t segment) {
@@ -230,10 +248,25 @@ constexpr uint32_t segment_first_offset(uint32_t segment) {
 }
 
 constexpr size_t area_size(uint32_t segments) { return segment_base(segments) + kPageSize; }
+inline constexpr size_t kHeadSize = area_size(1);
+
+// Like a head, it has a page to spare, for a record that starts at the last offsets.
+struct Extent {
+    uint32_t first_segment;  // a power of two, and also the number of its segments
+
+    static constexpr uint32_t kMost = std::bit_width(kSegmentCount - 1);
+    // Not for the short segment.
+    static constexpr Extent of(uint32_t segment) { return {std::bit_floor(segment)}; }
+
+    constexpr uint32_t index() const { return std::countr_zero(first_segment); }
+    constexpr size_t start() const { return segment_base(first_segment); }
+    constexpr size_t size() const { return first_segment * kSegmentSize + kPageSize; }
+    constexpr size_t offset_of(uint32_t segment) const { return (segment - first_segment) * kSegmentSize; }
+};
 
 static_assert(kShortSegmentStart + kShortSegmentSize >= kSegmentSize);
 static_assert(message_records(kMaxMessageSize) * sizeof(Record) <= kShortSegmentSize);
-static_assert(kLastCountedStart + offsetof(LastCounted, is_overtaken) == 4092, "as in probes.S");
+static_assert(kLastCountedStart + offsetof(LastCounted, is_overtaken) == 1020, "as in probes.S");
 static_assert(std::atomic<Position>::is_always_lock_free);
 
 }  // namespace luge::channel

@@ -1,5 +1,6 @@
 luge_component(recorder
   SOURCES
+    area.cpp
     channel_file.cpp clock.cpp collector.cpp dispatcher.cpp process_status.cpp process_table.cpp recorder.cpp
     salvage.cpp traced_process.cpp
     attach/attach_check.cpp attach/attachment.cpp attach/live_modules.cpp attach/live_process.cpp attach/meeting.cpp

@@ -20,7 +20,10 @@ namespace {
 using channel::kPageSize;
 
 constexpr uint64_t kLeastSharedMemory = 32 << 20;
-constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together
+constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together, with their counters
+// The program may need the file system too. Backlogs take at most a quarter of it, and threads this much.
+constexpr double kShareOfRoom = 0.75;
+constexpr uint64_t kIdleThreadBytes = kPageSize + channel::kShortSegmentSize;
 // Under `ulimit -f`, areas shrink so that this many fit, and leave a quarter of the file to the images.
 constexpr uint64_t kAreasWithinLimit = 256;
 // A thread with one segment waits for the recorder each time that it is full, which beats losing its calls.
@@ -56,7 +59,8 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
     control().clock = clock;
     control().area_segments = segments_within(file_size_limit());
     lobby().canary = channel::kMagic;
-    backlog_budget_ = std::min(kLargestBacklog, free_bytes(path_.parent_path()) / 4);
+    room_ = free_bytes(path_.parent_path());
+    control().pages_kept_for_counters = budget_pages() / 8;
     share_segments(1);
 
     pthread_mutexattr_t robust;
@@ -105,17 +109,19 @@ Area* ChannelFile::new_area() {
     if (!free_.empty()) {
         Area* area = free_.back();
         free_.pop_back();
+        area->is_free = false;
         return area;
     }
     if (end_ + area_size() > file_size_limit() / 4 * 3 ||
+        static_cast<double>((areas_.size() + 1) * kIdleThreadBytes) >
+            kShareOfRoom * static_cast<double>(room_) ||
         ftruncate(file_.descriptor(), static_cast<off_t>(end_ + area_size())) != 0 ||
-        !reserve(end_, sizeof(channel::ThreadHeader)) ||
-        !reserve(end_ + channel::kShortSegmentStart, channel::kShortSegmentSize))
+        !reserve(end_, kPageSize) || !reserve(end_ + channel::kShortSegmentStart, channel::kShortSegmentSize))
         return nullptr;
     try {
-        areas_.push_back({{static_cast<uint32_t>(areas_.size()), static_cast<uint32_t>(end_ / kPageSize)},
-                          Mapping(file_, end_, area_size(), PROT_READ | PROT_WRITE, MAP_SHARED),
-                          control().area_segments});
+        const channel::AreaOffer place{static_cast<uint32_t>(areas_.size()),
+                                       static_cast<uint32_t>(end_ / kPageSize)};
+        areas_.emplace_back(file_, place, control().area_segments, MAP_SHARED);
     } catch (const Error&) {
         return nullptr;
     }
@@ -126,10 +132,7 @@ Area* ChannelFile::new_area() {
 Area* ChannelFile::open_area(channel::AreaOffer place) {
     const uint64_t offset = uint64_t{place.page} * kPageSize;
     if (offset < channel::kFirstAreaOffset || offset + area_size() > file_.size()) return nullptr;
-    areas_.push_back(
-        {place, Mapping(file_, offset, area_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE),
-         control().area_segments});
-    return &areas_.back();
+    return &areas_.emplace_back(file_, place, control().area_segments, MAP_PRIVATE | MAP_NORESERVE);
 }
 
 uint32_t ChannelFile::count_unclaimed_offers() const {
@@ -180,48 +183,82 @@ std::vector<Area*> ChannelFile::take_started() {
     return started;
 }
 
-bool ChannelFile::release(const Area& area, size_t from, size_t to) const {
-    auto start = static_cast<off_t>(size_t{area.place.page} * kPageSize + from);
-    return fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
-                     static_cast<off_t>(to - from)) == 0;
-}
-
 void ChannelFile::give_verdict(const std::optional<std::string>& failure) const {
     using Result = channel::Verdict::Result;
     channel::Verdict& verdict = control().verdict;
     if (failure) failure->copy(verdict.cause, sizeof verdict.cause - 1);
     verdict.result.store(failure ? Result::kFailed : Result::kComplete);
-    for (const Area& area : areas_) release(area, channel::kCountersStart, area_size());
+    for (const Area& area : areas_) area.release(kPageSize, area_size());
 }
 
 void ChannelFile::recycle(Area& area, bool grew) {
     channel::AreaOffer& offer = control().offers[area.offer_number % channel::kOfferSlots];
     if (offer.index == area.place.index) offer.page = 0;
-    if (grew) {
-        // The next thread needs counters that are zero.
-        if (!release(area, channel::kCountersStart, channel::kShortSegmentStart)) return;
-        release(area, channel::segment_base(1), area_size());
-    }
+    if (grew && !area.release_growth()) return;
     // In this order, a salvage never takes the old thread's records for those of a new one.
     area.header().position.store({});
-    std::memset(area.memory.data(), 0, sizeof(channel::ThreadHeader));
+    std::memset(area.head(), 0, kPageSize);
     area.header().generation = ++area.generation;
+    area.is_free = true;
     free_.push_back(&area);
 }
 
-void ChannelFile::share_segments(size_t busy_threads) const {
-    uint64_t share = backlog_budget_ / channel::kSegmentSize / std::max<size_t>(busy_threads, 1);
-    auto allowance =
+uint32_t ChannelFile::budget_pages() const {
+    const double beside_threads =
+        kShareOfRoom * static_cast<double>(room_) - static_cast<double>(areas_.size() * kIdleThreadBytes);
+    return std::min({kLargestBacklog, room_ / 4, static_cast<uint64_t>(std::max(beside_threads, 0.0))}) /
+           kPageSize;
+}
+
+uint32_t ChannelFile::pages_in_use() const {
+    const uint32_t counter_pages = control().counter_pages.load();
+    uint32_t pages = 0;
+    for (const Area& area : areas_)
+        if (!area.is_free)
+            pages += area.segment_pages() + (area.header().counts.load() != 0 ? counter_pages : 0);
+    return pages;
+}
+
+void ChannelFile::share_segments(size_t busy_threads) {
+    const uint32_t budget = budget_pages();
+    const uint64_t share = budget / channel::kSegmentPages / std::max<size_t>(busy_threads, 1);
+    const auto allowance =
         static_cast<uint32_t>(std::min<uint64_t>(std::max<uint64_t>(share, 2), control().area_segments));
     if (control().segment_allowance.load() != allowance) control().segment_allowance.store(allowance);
+
+    // Threads that were busy early must not leave the later ones without.
+    if (spare_pages_ < budget / 2) {
+        const auto now = std::chrono::steady_clock::now();
+        for (Area& area : areas_)
+            if (!area.is_free) area.take_unused_segments(area.is_idle(now) ? 1 : allowance);
+    }
+    // What threads take during the count is taken off twice at worst, until the next round.
+    const int32_t before = lobby().spare_pages.load();
+    spare_pages_ = int64_t{budget} - pages_in_use();
+    if (spare_pages_ != before) lobby().spare_pages.fetch_add(static_cast<int32_t>(spare_pages_ - before));
+}
+
+bool ChannelFile::make_room_for_counters(size_t count) const {
+    const uint32_t before = control().counter_pages.load();
+    const uint32_t pages = channel::pages_for_counters(count);
+    if (pages <= before) return true;
+    auto counts = [](const Area& area) { return area.header().counts.load() != 0; };
+    const int64_t needed = std::ranges::count_if(areas_, counts) * (pages - before);
+    if (needed > lobby().spare_pages.load()) return false;
+    lobby().spare_pages.fetch_sub(static_cast<int32_t>(needed));
+    control().counter_pages.store(pages);
+    if (std::ranges::all_of(areas_, [&](const Area& area) {
+            return !counts(area) || area.reserve(kPageSize, (1 + pages) * kPageSize);
+        }))
+        return true;
+    control().counter_pages.store(before);
+    return false;
 }
 
 std::span<channel::Counter> ChannelFile::counters(const Area& area, size_t count) const {
     // Through the mapping, since read() may tear a counter; but only if the pages exist.
-    if (!reserve(size_t{area.place.page} * kPageSize + channel::kCountersStart,
-                 count * sizeof(channel::Counter)))
-        return {};
-    return {reinterpret_cast<channel::Counter*>(area.memory.data() + channel::kCountersStart), count};
+    if (!area.reserve(kPageSize, (1 + channel::pages_for_counters(count)) * kPageSize)) return {};
+    return {reinterpret_cast<channel::Counter*>(area.head() + channel::kCountersStart), count};
 }
 
 std::optional<uint32_t> ChannelFile::add_image(std::string_view image) {

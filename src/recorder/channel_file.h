@@ -12,19 +12,10 @@
 #include <vector>
 
 #include "channel/layout.h"
+#include "recorder/area.h"
 #include "support/file.h"
 
 namespace luge::recorder {
-
-struct Area {
-    channel::AreaOffer place;
-    Mapping memory;
-    uint32_t segments = 0;
-    uint32_t generation = 0;
-    uint32_t offer_number = 0;  // of its latest offer
-
-    channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(memory.data()); }
-};
 
 // Programs see the recorder as gone when this is destroyed, or when the thread that made it dies.
 class ChannelFile {
@@ -62,8 +53,10 @@ public:
     std::vector<Area*> take_started();
     // Takes back the area of a thread that has ended. `grew` if it went beyond its first segment.
     void recycle(Area& area, bool grew);
-    // Divides the memory for backlogs among that many busy threads.
-    void share_segments(size_t busy_threads) const;
+    // Divides the memory for backlogs among that many busy threads, and counts what is left of it.
+    void share_segments(size_t busy_threads);
+    // Gives each counting thread the memory for that many counters. Returns false if there is none.
+    bool make_room_for_counters(size_t count) const;
     // A thread's first counters; none if they have no memory.
     std::span<channel::Counter> counters(const Area& area, size_t count) const;
 
@@ -84,7 +77,8 @@ private:
     }
     bool create_in(const std::filesystem::path& folder);
     bool reserve(uint64_t offset, size_t size) const;
-    bool release(const Area& area, size_t from, size_t to) const;
+    uint32_t budget_pages() const;
+    uint32_t pages_in_use() const;
     Area* new_area();
     size_t area_size() const { return channel::area_size(control().area_segments); }
     uint32_t count_unclaimed_offers() const;
@@ -95,7 +89,8 @@ private:
     File file_;
     Mapping head_;
     uint64_t end_ = channel::kFirstAreaOffset;
-    uint64_t backlog_budget_ = 0;
+    uint64_t room_ = 0;  // that the file system had at the start
+    int64_t spare_pages_ = 0;
     std::deque<Area> areas_;
     std::vector<Area*> free_;
     std::vector<Area*> offered_;

@@ -66,7 +66,7 @@ Recorder::Recorder(RecorderOptions options)
       modules_(options.selection, channel_, collector_.functions, writer_, collector_.gaps, journal_),
       dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.queues,
                   collector_.threads),
-      demoter_(collector_.functions, channel_.control(), recording_.timed_call_cost_ns, clock_.line()),
+      demoter_(collector_.functions, channel_, recording_.timed_call_cost_ns, clock_.line()),
       demotes_(options.demote && !options.budget && !options.scope.is_narrow()),
       job_(std::move(options.job)),
       watches_(std::move(options.watches), collector_.functions, collector_.labels),

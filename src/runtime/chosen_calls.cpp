@@ -93,13 +93,17 @@ uint32_t draw_next(Counter& counter, uint32_t interval, uint64_t& random_state) 
 }
 
 // The recorder reads these lines, and the probes would wait for them after reading the clock.
+// A signal handler may go on to the next segment, or fork, but what was read before stays mapped.
 void warm_ring(const ThreadSlot& slot) {
-    fetch_for_writing(slot.position);
-    if (const size_t offset = slot.position->load(kRelaxed).offset) {
-        fetch_for_writing(slot.segment + offset);
-        fetch_for_writing(slot.segment +
-                          std::min(offset + sizeof(channel::Record), channel::kSegmentSize - 1));
-    }
+    const std::atomic<channel::Position>* position = slot.position;
+    const uint8_t* segment = slot.segment;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (position == nullptr || segment == nullptr) return;
+    const size_t offset = position->load(kRelaxed).offset;
+    fetch_for_writing(position);
+    if (offset == 0 || segment != slot.segment) return;
+    fetch_for_writing(segment + offset);
+    fetch_for_writing(segment + std::min(offset + sizeof(channel::Record), channel::kSegmentSize - 1));
 }
 
 }  // namespace

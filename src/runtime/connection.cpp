@@ -1,6 +1,7 @@
 #include "runtime/connection.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <cerrno>
 
@@ -20,20 +21,14 @@ uint8_t* map_in_one_step(const uint8_t* from, size_t distance, size_t size) {
     return start + distance;
 }
 
-// Under `ulimit -v` there may be room for the end, but not for all that lies before it.
-uint8_t* map_further(const uint8_t* from, size_t distance, size_t size) {
-    uint8_t* reached = map_in_one_step(from, distance, size);
-    if (reached != nullptr || distance <= size) return reached;
-    for (size_t done = 0; done < distance;) {
-        const size_t step = distance - done < size ? distance - done : size;
-        uint8_t* next =
-            map_in_one_step(done == 0 ? from : reached, step, done + step < distance ? kPageSize : size);
-        if (done != 0) sys(SYS_munmap, reached, kPageSize);
-        if (next == nullptr) return nullptr;
-        reached = next;
-        done += step;
-    }
-    return reached;
+// Under `ulimit -v` there may be room for the end, but not for all that lies before it. Even if there is, the
+// program's other threads would have none meanwhile.
+size_t longest_step(size_t distance) {
+    constexpr size_t kHarmlessStep = 16 << 20;
+    rlimit limit{};
+    if (distance <= kHarmlessStep) return distance;
+    const bool is_free = sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+    return is_free ? distance : kHarmlessStep;
 }
 
 }  // namespace
@@ -61,9 +56,27 @@ bool Connection::open(const char* path) {
 
 void Connection::unmap() const { sys(SYS_munmap, control, channel::kFirstAreaOffset); }
 
+uint8_t* map_further(const uint8_t* from, size_t distance, size_t size) {
+    // If the program has locked this mapping, a copy would be locked too, and so be filled in.
+    sys(SYS_munlock, from, kPageSize);
+    uint8_t* reached = nullptr;
+    for (size_t done = 0, most = longest_step(distance); done < distance;) {
+        const size_t step = distance - done < most ? distance - done : most;
+        uint8_t* next =
+            map_in_one_step(done == 0 ? from : reached, step, done + step < distance ? kPageSize : size);
+        if (next == nullptr && step > size) {
+            most = whole_pages(step / 2);
+            continue;
+        }
+        if (done != 0) sys(SYS_munmap, reached, kPageSize);
+        if (next == nullptr) return nullptr;
+        reached = next;
+        done += step;
+    }
+    return reached;
+}
+
 uint8_t* Connection::map(uint32_t page, size_t size, int protection) const {
-    // After the program's mlockall, a copy of this mapping would be locked too, and so be filled in.
-    sys(SYS_munlock, control, sizeof *control);
     uint8_t* start = map_further(reinterpret_cast<const uint8_t*>(control), size_t{page} * kPageSize, size);
     if (start == nullptr || protection == PROT_READ || sys(SYS_mprotect, start, size, protection) == 0)
         return start;

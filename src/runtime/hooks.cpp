@@ -13,6 +13,7 @@
 #include "runtime/connection.h"
 #include "runtime/exec.h"
 #include "runtime/loader.h"
+#include "runtime/memory_locking.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
 #include "runtime/safe_read.h"
@@ -153,6 +154,9 @@ bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsi
         case Hook::kAbort:
             before_exit(slot, ExitFunction::kAbort, 0);
             return true;
+        case Hook::kLockAll:
+            before_lock_all(registers, static_cast<int>(argument(0)));
+            return true;
         case Hook::kLoaderEvent:
             on_loader_event(slot);
             return true;
@@ -183,6 +187,8 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
         case SYS_seccomp:
             is_sandboxed.store(true);
             return Hook::kSyscall;
+        case SYS_mlockall:
+            return Hook::kLockAll;
         case SYS_execve:
             return Hook::kExecve;
         case SYS_execveat:
@@ -211,7 +217,8 @@ void on_hook(SavedRegisters& registers) {
     SignalsBlocked blocked;
     // Attaching is all that the entry of vfork and the exit of fork are hooked for.
     ThreadSlot* slot = connection_at(0) != nullptr ? attached_slot(launcher) : nullptr;
-    if (slot != nullptr) slot->execs_by_number = by_number && !is_exit && hook != Hook::kFork;
+    if (slot != nullptr)
+        slot->execs_by_number = by_number && !is_exit && (hook == Hook::kExecve || hook == Hook::kExecveat);
     if (!is_exit && at_vital_entry(hook, slot, registers, by_number ? 1 : 0)) return;
     if (slot != nullptr) (is_exit ? at_exit : at_entry)(hook, *slot, registers);
 }

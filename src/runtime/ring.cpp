@@ -1,5 +1,6 @@
 #include "runtime/ring.h"
 
+#include "runtime/areas.h"
 #include "runtime/bytes.h"
 #include "runtime/loader.h"
 
@@ -8,6 +9,7 @@ namespace {
 
 using channel::kSegmentCount;
 using channel::kSegmentSize;
+using channel::Memory;
 using channel::Record;
 
 uint32_t offset_of(const ThreadSlot& slot) { return slot.position->load(std::memory_order_relaxed).offset; }
@@ -28,7 +30,7 @@ void use_segment(ThreadSlot& slot, uint32_t segment) {
     slot.busy[segment] = true;
     slot.segment_at[slot.sequence % kSegmentCount] = segment;
     slot.header().segment_at[slot.sequence % kSegmentCount] = segment;
-    slot.segment = slot.area + channel::segment_base(segment);
+    slot.segment = map_segment(slot, segment);
     publish(slot, channel::segment_first_offset(segment));
 }
 
@@ -39,27 +41,62 @@ void release_finished_segments(ThreadSlot& slot) {
         slot.busy[slot.segment_at[slot.finished_segments % kSegmentCount]] = false;
 }
 
+bool take_from_budget(const Connection& connection, uint32_t pages, uint32_t to_leave) {
+    std::atomic<int32_t>& spare = connection.lobby->spare_pages;
+    for (int32_t seen = spare.load(); seen >= static_cast<int32_t>(pages + to_leave);)
+        if (spare.compare_exchange_weak(seen, seen - static_cast<int32_t>(pages))) return true;
+    return false;
+}
+
+bool give_memory(ThreadSlot& slot, uint32_t segment) {
+    if (!take_from_budget(*slot.connection, channel::kSegmentPages,
+                          slot.connection->control->pages_kept_for_counters))
+        return false;
+    if (segment >= slot.used_segments) slot.used_segments = segment + 1;
+    slot.header().segments.store(slot.used_segments);
+    slot.header().memory[segment].store(Memory::kInUse);
+    uint8_t* start = map_segment(slot, segment);
+    if (start != nullptr && reserve_channel(start, kSegmentSize)) return true;
+    slot.header().memory[segment].store(Memory::kNone);
+    return false;
+}
+
 // Returns kSegmentCount if none is free.
 uint32_t free_segment(ThreadSlot& slot) {
     release_finished_segments(slot);
-    for (uint32_t segment = 1; segment < slot.reserved_segments; segment++)
-        if (!slot.busy[segment]) return segment;
-    const channel::Control& control = *slot.connection->control;
-    uint32_t fresh = slot.reserved_segments;
-    if (fresh < control.segment_allowance.load(std::memory_order_relaxed) && fresh < control.area_segments &&
-        reserve_channel(slot.area + channel::segment_base(fresh), kSegmentSize))
-        return slot.reserved_segments++;
+    std::atomic<Memory>* const memory = slot.header().memory;
+    for (uint32_t segment = 1; segment < slot.used_segments; segment++) {
+        Memory unused = Memory::kUnused;
+        if (!slot.busy[segment] && map_segment(slot, segment) != nullptr &&
+            memory[segment].compare_exchange_strong(unused, Memory::kInUse))
+            return segment;
+    }
+    const uint32_t allowance = slot.connection->control->segment_allowance.load(std::memory_order_relaxed);
+    uint32_t fresh = 1;
+    while (fresh < allowance && (slot.busy[fresh] || memory[fresh].load() == Memory::kBeingTaken)) fresh++;
+    if (fresh < allowance && give_memory(slot, fresh)) return fresh;
     return slot.busy[0] ? kSegmentCount : 0;
 }
 
-// Until a thread has counters, all its calls of demoted functions are chosen. So a thread that never fills
-// its first segment needs none.
+// The recorder raises the number of pages and then looks who counts, so one side or the other reserves them.
+bool reserve_counters(ThreadSlot& slot) {
+    const std::atomic<uint32_t>& pages = slot.connection->control->counter_pages;
+    if (const uint32_t wanted = pages.load(); wanted > 0 && !take_from_budget(*slot.connection, wanted, 0))
+        return false;
+    slot.header().counts.store(1);
+    const uint32_t wanted = pages.load();
+    if (wanted == 0 || reserve_channel(slot.area + kPageSize, wanted * kPageSize)) return true;
+    slot.header().counts.store(0);
+    return false;
+}
+
+// Until a thread has counters, all its calls of demoted functions are chosen.
 void start_counting(ThreadSlot& slot) {
     if (slot.counters != nullptr || slot.is_paused || !functions_are_on.load() ||
-        slot.connection->control->demoted_count.load(std::memory_order_relaxed) == 0)
+        slot.connection->control->demoted_count.load(std::memory_order_relaxed) == 0 ||
+        !(slot.has_counted || reserve_counters(slot)))
         return;
-    if (!reserve_channel(slot.area + channel::kCountersStart, channel::kCountersSize)) return;
-    slot.header().counts.store(1, std::memory_order_release);
+    slot.has_counted = true;
     slot.counters = reinterpret_cast<channel::Counter*>(slot.area + channel::kCountersStart);
     // Another thread may have turned them off meanwhile, and found no counters to take away.
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -113,7 +150,8 @@ void start_ring(ThreadSlot& slot) {
     slot.chosen.depth.store(0);
     slot.is_fast.store(loader.has_rseq && slot.connection->control->clock == channel::Clock::kTsc);
     slot.sequence = slot.finished_segments = slot.requests = 0;
-    slot.reserved_segments = 1;  // the recorder has reserved the short one
+    slot.has_counted = false;
+    slot.used_segments = 1;  // the recorder has reserved the short one
     for (bool& busy : slot.busy) busy = false;
     for (uint64_t& stamp : slot.described) stamp = 0;
     use_segment(slot, 0);

@@ -9,6 +9,7 @@ namespace {
 
 constexpr uintptr_t kReach = 0x7ff00000;  // of a 32-bit displacement, less a margin
 constexpr uintptr_t kSearchStep = 1 << 20;
+constexpr uintptr_t kNullPointerRange = 1 << 20;
 
 uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
     auto try_at = [&](uintptr_t where, int flags) -> uint8_t* {
@@ -18,9 +19,19 @@ uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
         sys(SYS_munmap, memory, size);
         return nullptr;
     };
-    // A program at a low fixed address has null pointers below it and its heap above, so its stubs go as far
-    // up as they can, short of AddressSanitizer's shadow. Anything else has room below.
+    // A program at a low fixed address has null pointers below it, and above it a heap that `sbrk` may grow
+    // without end. There is usually a random gap before that heap. The last resort is as far up as stubs
+    // reach, short of AddressSanitizer's shadow. Anything else has room below.
     bool at_low_address = low < kReach;
+    if (at_low_address) {
+        const uintptr_t gap = whole_pages(high) + kPageSize;
+        uint8_t* memory = nullptr;
+        if (gap + size + kPageSize <= static_cast<uintptr_t>(sys(SYS_brk, 0)))
+            memory = try_at(gap, MAP_FIXED_NOREPLACE);
+        if (memory == nullptr && low >= kNullPointerRange + size + kPageSize)
+            memory = try_at(whole_pages(low) - size - kPageSize, MAP_FIXED_NOREPLACE);
+        if (memory != nullptr) return memory;
+    }
     uintptr_t first = (at_low_address ? kReach : low) - size;
     if (uint8_t* memory = try_at(first, 0)) return memory;
     for (uintptr_t where = first; where + kReach > high && where > kSearchStep; where -= kSearchStep)

@@ -29,9 +29,20 @@ inline uint8_t* address_or_null(long result) {
     return result < 0 ? nullptr : reinterpret_cast<uint8_t*>(result);
 }
 
+// The program has called mlockall with MCL_FUTURE, whose allowance is not Luge's to spend.
+inline std::atomic<bool> locks_new_mappings;
+
 inline uint8_t* map_private(size_t size, uintptr_t where = 0, int flags = 0) {
-    return address_or_null(
-        sys(SYS_mmap, where, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0));
+    // A mapping that is unlocked stays so as it grows.
+    const bool grows = locks_new_mappings.load() && where == 0;
+    uint8_t* memory = address_or_null(sys(SYS_mmap, where, grows ? kPageSize : size, PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0));
+    if (memory == nullptr || !locks_new_mappings.load()) return memory;
+    sys(SYS_munlock, memory, grows ? kPageSize : size);
+    if (!grows) return memory;
+    uint8_t* grown = address_or_null(sys(SYS_mremap, memory, kPageSize, size, MREMAP_MAYMOVE));
+    if (grown == nullptr) sys(SYS_munmap, memory, kPageSize);
+    return grown;
 }
 
 inline uint8_t* map_wiped_by_fork(size_t size) {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "adapters/adapter.h"
+#include "runtime/areas.h"
 #include "runtime/bytes.h"
 #include "runtime/connection.h"
 #include "runtime/loader.h"
@@ -14,11 +15,6 @@ namespace {
 
 constinit ThreadSlot no_slot{};
 __thread uint64_t fork_token;
-
-// The child of a fork inherits these mappings, but not the slots that know of them.
-constexpr size_t kMostListedAreas = 16384;
-uint8_t* launchers_areas[kMostListedAreas];
-size_t listed_areas;
 
 // The next offer, which another thread may yet take first.
 bool wait_for_offer(const Connection& connection, channel::AreaOffer& offer, uint32_t& number) {
@@ -45,10 +41,6 @@ bool take_offer(const Connection& connection, uint32_t number) {
     return true;
 }
 
-size_t area_size(const Connection& connection) {
-    return channel::area_size(connection.control->area_segments);
-}
-
 ThreadSlot* slot_with_area(Connection& connection, channel::AreaOffer offer) {
     Locked locked(connection.process->attach_lock);
     ThreadSlot*& group = connection.process->groups[offer.index / kSlotsInGroup % kSlotGroups];
@@ -58,10 +50,8 @@ ThreadSlot* slot_with_area(Connection& connection, channel::AreaOffer offer) {
     ThreadSlot& slot = group[offer.index % kSlotsInGroup];
     slot.connection = &connection;
     if (slot.area != nullptr) return &slot;
-    slot.area = connection.map(offer.page, area_size(connection), PROT_READ | PROT_WRITE);
-    if (slot.area == nullptr) return nullptr;
-    if (&connection == &launcher && listed_areas < kMostListedAreas)
-        launchers_areas[listed_areas++] = slot.area;
+    if (!map_head(slot, offer.page, connection.process->last_mapped)) return nullptr;
+    connection.process->last_mapped = &slot;
     return &slot;
 }
 
@@ -232,7 +222,7 @@ void take_launchers_slot_from(uintptr_t thread, int tid) {
 
 bool release_areas(const Connection& connection, Areas which) {
     if (which == Areas::kNone) {
-        listed_areas = 0;
+        forget_inherited_areas();
         return false;
     }
     bool is_in_use = false;
@@ -241,14 +231,12 @@ bool release_areas(const Connection& connection, Areas which) {
             which == Areas::kUnused && (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
         is_in_use |= is_held;
         if (is_held) return;
-        sys(SYS_munmap, slot.area, area_size(connection));
+        unmap_area(slot);
         if (slot.scratch.bytes != nullptr) sys(SYS_munmap, slot.scratch.bytes, slot.scratch.size);
-        slot.area = nullptr;
         slot.scratch = {};
     });
     if (is_in_use) return false;
-    while (&connection == &launcher && listed_areas > 0)
-        sys(SYS_munmap, launchers_areas[--listed_areas], area_size(connection));
+    if (&connection == &launcher) unmap_inherited_areas();
     ProcessState& process = *connection.process;
     for (ThreadSlot* group : process.groups)
         if (group != nullptr) sys(SYS_munmap, group, kSlotsInGroup * sizeof(ThreadSlot));

@@ -33,11 +33,14 @@ struct ThreadSlot {
 
     std::atomic<bool> is_fast;  // labels may be recorded without blocking signals
     bool is_paused;
+    bool has_counted;
     Connection* connection;
-    uint8_t* area;
+    uint8_t* area;  // its head
+    uint8_t* extents[channel::Extent::kMost];
+    uint32_t page;  // where the area lies in the file
     uint32_t sequence;
     uint32_t finished_segments;  // as far as `busy` knows
-    uint32_t reserved_segments;
+    uint32_t used_segments;      // ever
     uint32_t requests;
     uint32_t claimed_offer;  // its number, plus one
     bool busy[channel::kSegmentCount];
@@ -70,6 +73,7 @@ struct ProcessState {
     uint32_t key;  // 0 until the recorder has been told of this process
     int pid;
     ThreadSlot* first_slot;
+    const ThreadSlot* last_mapped;
     ThreadSlot* groups[kSlotGroups];  // by the index of the area, so that a reused area is mapped once
 };
 

@@ -1,9 +1,9 @@
 #include "recorder/drain/ring_reader.h"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include <cstdlib>
-#include <memory>
 #include <random>
 
 namespace luge::recorder {
@@ -22,13 +22,14 @@ TEST(Record, KeepsItsFields) {
 }
 
 TEST(RingReader, StaysInsideTheAreaWhateverTheHeaderSays) {
-    std::unique_ptr<uint8_t, decltype(&std::free)> area(
-        static_cast<uint8_t*>(std::aligned_alloc(channel::kPageSize, kAreaSize)), std::free);
-    RingReader reader(area.get(), channel::kSegmentCount);
+    const File file(memfd_create("area", 0));
+    ASSERT_EQ(ftruncate(file.descriptor(), kAreaSize), 0);
+    Area area(file, {}, channel::kSegmentCount, MAP_SHARED);
+    RingReader reader(area);
     std::mt19937 random(7);
     size_t runs = 0;
     for (int round = 0; round < 3000; round++) {
-        for (size_t byte = 0; byte < sizeof(channel::ThreadHeader) / 8; byte++) area.get()[byte] = random();
+        for (size_t byte = 0; byte < sizeof(channel::ThreadHeader); byte++) area.head()[byte] = random();
         // Mostly plausible, or nothing would ever be read.
         reader.header().position.store(
             {static_cast<uint16_t>(random() & ~(round % 5 == 0 ? 0U : 15U)), 1,
@@ -36,8 +37,10 @@ TEST(RingReader, StaysInsideTheAreaWhateverTheHeaderSays) {
         reader.look();
         for (std::span<const Record> run; !(run = reader.next_run()).empty(); runs++) {
             const auto* first = reinterpret_cast<const uint8_t*>(run.data());
-            ASSERT_GE(first, area.get() + channel::kShortSegmentStart);
-            ASSERT_LE(first + run.size_bytes(), area.get() + kAreaSize);
+            const uint32_t segment = reader.place().segment;
+            ASSERT_LT(segment, channel::kSegmentCount);
+            ASSERT_GE(first, area.segment(segment) + channel::segment_first_offset(segment));
+            ASSERT_LE(first + run.size_bytes(), area.segment(segment) + channel::kSegmentSize);
             reader.consume(run.size());
         }
     }

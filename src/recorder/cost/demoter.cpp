@@ -43,12 +43,13 @@ std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_pt
     return names;
 }
 
-Demoter::Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns,
+Demoter::Demoter(FunctionTable& functions, const ChannelFile& channel, double timed_call_cost_ns,
                  const ClockLine& clock)
     : functions_(functions),
-      control_(control),
+      channel_(channel),
+      control_(channel.control()),
       call_cost_ns_(timed_call_cost_ns),
-      choice_rates_(control, timed_call_cost_ns, clock) {}
+      choice_rates_(control_, timed_call_cost_ns, clock) {}
 
 void Demoter::act(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
                   const OffCpu* off_cpu, Nanos now) {
@@ -136,6 +137,7 @@ void Demoter::demote_costliest(std::span<Heat> heats, std::span<const std::uniqu
         const size_t place = functions_.counted_names().size();
         if (place == channel::kMaxDemoted) break;
         if (is_affordable(expenses_[function])) continue;
+        if (!channel_.make_room_for_counters(place + 1)) break;
         excess_ns -= recent_ns;
         demoted_ns_ += recent_ns;
         expenses_.erase(function);

@@ -19,7 +19,7 @@ std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_pt
 
 class Demoter {
 public:
-    Demoter(FunctionTable& functions, channel::Control& control, double timed_call_cost_ns,
+    Demoter(FunctionTable& functions, const ChannelFile& channel, double timed_call_cost_ns,
             const ClockLine& clock);
 
     // No ring may be being read. `off_cpu` may be null.
@@ -41,6 +41,7 @@ private:
                           trace::Nanos now);
 
     FunctionTable& functions_;
+    const ChannelFile& channel_;
     channel::Control& control_;
     double call_cost_ns_;
     std::unordered_map<FunctionId, Expense> expenses_;  // of those that are still timed

@@ -40,13 +40,13 @@ std::span<const Record> RingReader::next_run() {
     uint32_t end = place_.sequence == end_sequence_ ? end_offset_ : kSegmentSize;
     if (end == 0) return {};
     if (place_.offset == 0) {
-        place_.segment = header().segment_at[place_.sequence % kSegmentCount] % segments_;
+        place_.segment = header().segment_at[place_.sequence % kSegmentCount] % area_.segments;
         place_.offset = channel::segment_first_offset(place_.segment);
     }
     // The short segment has no memory before its first offset.
     place_.offset = std::max(place_.offset, channel::segment_first_offset(place_.segment));
     if (end <= place_.offset) return {};
-    return {reinterpret_cast<const Record*>(area_ + channel::segment_base(place_.segment) + place_.offset),
+    return {reinterpret_cast<const Record*>(area_.segment(place_.segment) + place_.offset),
             (end - place_.offset) / sizeof(Record)};
 }
 
@@ -59,18 +59,23 @@ void RingReader::consume(size_t records) {
 
 void RingReader::release(uint32_t sequence) const {
     // The comparison also repairs a count that the program has overwritten.
-    if (header().finished_segments.load() == sequence) return;
+    uint32_t finished = header().finished_segments.load();
+    if (finished == sequence) return;
+    for (; finished != sequence && sequence - finished <= kSegmentCount; finished++)
+        header().memory[header().segment_at[finished % kSegmentCount] % kSegmentCount].store(
+            channel::Memory::kUnused);
     header().finished_segments.store(sequence);
     if (header().waits.exchange(0) != 0) wake_all(header().finished_segments);
 }
 
 channel::LastCounted RingReader::last_counted() const {
-    return reinterpret_cast<const std::atomic<channel::LastCounted>*>(area_ + channel::kLastCountedStart)
+    return reinterpret_cast<const std::atomic<channel::LastCounted>*>(area_.head() +
+                                                                      channel::kLastCountedStart)
         ->load();
 }
 
 void RingReader::seek(Place place) {
-    place_ = {place.sequence, place.segment % segments_, static_cast<uint16_t>(place.offset & ~15U)};
+    place_ = {place.sequence, place.segment % area_.segments, static_cast<uint16_t>(place.offset & ~15U)};
     end_sequence_ = place_.sequence;
     end_offset_ = place_.offset;
 }

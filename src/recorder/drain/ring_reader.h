@@ -3,13 +3,13 @@
 
 #include <span>
 
-#include "channel/layout.h"
+#include "recorder/area.h"
 
 namespace luge::recorder {
 
 class RingReader {
 public:
-    RingReader(uint8_t* area, uint32_t segments) : area_(area), segments_(segments) {}
+    explicit RingReader(Area& area) : area_(area) {}
 
     struct Place {
         uint32_t sequence = 0;
@@ -32,11 +32,10 @@ public:
     channel::LastCounted last_counted() const;
     Place place() const { return place_; }
     void seek(Place place);
-    channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(area_); }
+    channel::ThreadHeader& header() const { return area_.header(); }
 
 private:
-    uint8_t* area_;
-    uint32_t segments_;
+    Area& area_;
     Place place_;
     bool lags_ = false;
     uint32_t end_sequence_ = 0;

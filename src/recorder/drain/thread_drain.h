@@ -55,8 +55,7 @@ using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)
 
 class ThreadDrain {
 public:
-    ThreadDrain(Area& area, DrainContext& context)
-        : area_(area), context_(context), ring_(area.memory.data(), area.segments) {}
+    ThreadDrain(Area& area, DrainContext& context) : area_(area), context_(context), ring_(area) {}
 
     // Notes how far the thread has got, and whether it has ended. Returns roughly how many records wait.
     size_t look();

@@ -75,6 +75,7 @@ std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running
     hooks.insert(hooks.end(), {
                                   at_entry("makecontext", Hook::kMakeContext),
                                   at_entry("pthread_setname_np", Hook::kSetThreadName),
+                                  at_entry("mlockall", Hook::kLockAll),
                                   at_entry("getenv", Hook::kGetenv),
                                   at_exit("dup2", Hook::kDuplicate),
                                   at_exit("dup3", Hook::kDuplicateWithFlags),

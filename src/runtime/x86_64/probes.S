@@ -13,7 +13,7 @@
 #define RSEQ_SIGNATURE 0x53053053
 #define SLOT_SEGMENT 0   // offsets in ThreadSlot
 #define SLOT_POSITION 8
-#define IS_OVERTAKEN 4092  // of LastCounted, from the position
+#define IS_OVERTAKEN 1020  // of LastCounted, from the position
 #define STUB_BYTES 136   // what the stub put on the stack: the red zone and the payload
 #define SLOW_PATH_STACK 640
 #define LABEL_USE 6      // kinds of record

@@ -1,0 +1,53 @@
+// The recorder's view of one thread's part of the channel.
+#pragma once
+
+#include <array>
+#include <chrono>
+
+#include "channel/layout.h"
+#include "support/file.h"
+
+namespace luge::recorder {
+
+class Area {
+public:
+    // `flags` are those of mmap. Throws an Error.
+    Area(const File& file, channel::AreaOffer place, uint32_t segments, int flags);
+
+    uint8_t* head() const { return head_.data(); }
+    channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(head()); }
+    // Where offset 0 of the segment lies. Throws an Error.
+    const uint8_t* segment(uint32_t index);
+
+    // These take offsets in the area.
+    bool reserve(size_t from, size_t to) const;
+    bool release(size_t from, size_t to) const;
+    // Frees and unmaps all that a new thread does not have.
+    bool release_growth();
+
+    // The pages of segments beyond the short one.
+    uint32_t segment_pages() const;
+    // Frees those from that one on that the thread is not using.
+    void take_unused_segments(uint32_t first);
+    // Whether the thread has stayed in one segment for a while, as far as the calls of this have seen.
+    bool is_idle(std::chrono::steady_clock::time_point now);
+
+    const channel::AreaOffer place;
+    const uint32_t segments;
+    uint32_t generation = 0;
+    uint32_t offer_number = 0;  // of its latest offer
+    bool is_free = false;
+
+private:
+    uint64_t start() const { return uint64_t{place.page} * channel::kPageSize; }
+    uint32_t used_segments() const { return std::min(header().segments.load(), segments); }
+
+    const File& file_;
+    const int flags_;
+    Mapping head_;
+    std::array<Mapping, channel::Extent::kMost> extents_;
+    uint32_t seen_sequence_ = 0;
+    std::chrono::steady_clock::time_point seen_since_;
+};
+
+}  // namespace luge::recorder

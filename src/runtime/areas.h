@@ -1,0 +1,18 @@
+// Maps and unmaps the parts of a thread's area. Signals must be blocked.
+#pragma once
+
+#include "runtime/thread.h"
+
+namespace luge::runtime {
+
+// `neighbour` is any other slot of the connection, or null. A near one saves steps under `ulimit -v`.
+bool map_head(ThreadSlot& slot, uint32_t page, const ThreadSlot* neighbour);
+// Where offset 0 of the segment lies. Null if it cannot be mapped.
+uint8_t* map_segment(ThreadSlot& slot, uint32_t segment);
+void unmap_area(ThreadSlot& slot);
+
+// The child of a fork inherits the mappings of the launcher's areas, but not the slots that know of them.
+void unmap_inherited_areas();
+void forget_inherited_areas();
+
+}  // namespace luge::runtime
