@@ -9,9 +9,9 @@ namespace luge::recorder {
 
 using channel::Memory;
 
-Area::Area(const File& file, channel::AreaOffer place, uint32_t segments, int flags)
-    : place(place),
-      segments(segments),
+Area::Area(const File& file, channel::AreaOffer offer, uint32_t segment_count, int flags)
+    : place(offer),
+      segments(segment_count),
       file_(file),
       flags_(flags),
       head_(file, start(), channel::kHeadSize, PROT_READ | PROT_WRITE, flags) {}

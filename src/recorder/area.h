@@ -12,7 +12,7 @@ namespace luge::recorder {
 class Area {
 public:
     // `flags` are those of mmap. Throws an Error.
-    Area(const File& file, channel::AreaOffer place, uint32_t segments, int flags);
+    Area(const File& file, channel::AreaOffer offer, uint32_t segment_count, int flags);
 
     uint8_t* head() const { return head_.data(); }
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(head()); }
