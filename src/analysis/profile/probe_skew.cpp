@@ -6,8 +6,11 @@
 namespace luge::analysis {
 namespace {
 
-// How far a function's probes may be off, on average. A miss in all caches takes four times as long.
-constexpr double kSkewNs = 25;
+// How far a function's probes are off on average: as a rule, and at most, which is a miss in all caches.
+constexpr double kUsualSkewNs = 2;
+constexpr double kMostSkewNs = 100;
+// More than the usual is believed where samples differ by more than this many of their variances.
+constexpr double kVariancesOfChance = 2;
 // Calls of this mean duration are too long for that to matter.
 constexpr uint64_t kLongCallNs = 20'000;
 // Where samples would count for less, the measured time stands as it is.
@@ -57,10 +60,16 @@ std::vector<double> correct_probe_skew(const TimedPaths& paths, std::span<const 
         if (trace::is_on_cpu(group.example->state) || !paths.traits_of_top(tops[group.node]).has_switches)
             names[paths.name(group.node)].sampled_ns += group.weight + group.cost;
     }
-    for (NameId name = 0; name < names.size(); name++) {
+    Evidence all;
+    for (const Evidence& known : names)
+        all = {all.timed_ns + known.timed_ns, all.sampled_ns + known.sampled_ns};
+    for (NameId name = 0; name < names.size() && all.sampled_ns > 0; name++) {
         const Evidence& known = names[name];
-        const double skew_variance = std::pow(kSkewNs * known.probes, 2);
-        const double sampling_variance = period_ns * std::max({known.timed_ns, known.sampled_ns, period_ns});
+        const double sampled_ns = known.sampled_ns * all.timed_ns / all.sampled_ns;  // some may be lost
+        const double sampling_variance = period_ns * std::max({known.timed_ns, sampled_ns, period_ns});
+        const double skew_variance =
+            std::clamp(std::pow(sampled_ns - known.timed_ns, 2) - kVariancesOfChance * sampling_variance,
+                       std::pow(kUsualSkewNs * known.probes, 2), std::pow(kMostSkewNs * known.probes, 2));
         if (known.timed_ns > 0 && skew_variance >= kLeastTrust * sampling_variance)
             trust[name] = skew_variance / (skew_variance + sampling_variance);
     }

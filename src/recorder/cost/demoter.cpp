@@ -79,9 +79,11 @@ void Demoter::note_long_calls(std::span<const WatchedCall> calls, const OffCpu* 
 bool Demoter::add_expenses(std::span<const Heat> heats, Nanos now) {
     if (std::ranges::all_of(heats, [](const Heat& heat) { return heat.hot().empty(); })) return false;
     const double fading = std::exp(static_cast<double>(std::exchange(faded_at_, now) - now) / kMemoryNs);
-    for (auto& [function, expense] : expenses_) expense.recent_ns *= fading;
-    demoted_ns_ *= fading;
     const double window_ns = Heat::kWindowCalls * call_cost_ns_ * crowding_.factor();
+    for (auto& [function, expense] : expenses_) expense.recent_ns *= fading;
+    // A compiler has thousands that were hot once, and each round goes through all.
+    std::erase_if(expenses_, [&](const auto& entry) { return entry.second.recent_ns < window_ns / 2; });
+    demoted_ns_ *= fading;
     bool has_added = false;
     for (const Heat& heat : heats) {
         for (FunctionId function : heat.hot()) {
@@ -89,7 +91,7 @@ bool Demoter::add_expenses(std::span<const Heat> heats, Nanos now) {
                 functions_.counted_names().size() == channel::kMaxDemoted)
                 continue;
             Expense& expense = expenses_[function];
-            if (expense.recent_ns < window_ns / 2) expense.since = drained_until_;
+            if (expense.recent_ns == 0) expense.since = drained_until_;
             expense.recent_ns += window_ns;
             expense.total_ns += window_ns;
             has_added = true;

@@ -161,8 +161,8 @@ void Observer::take_polled_samples() {
 void Observer::add_sample(const StackSample& sample, Nanos time) {
     if (const ThreadFinder::Found found = threads_.find(sample.pid, sample.tid, time);
         found.process != nullptr) {
-        const trace::NameId innermost = sampler_->add(sample, time, *found.process, found.tid);
-        if (trace::is_on_cpu(sample.state)) rate_->note_function(innermost);
+        const std::optional<trace::NameId> innermost = sampler_->add(sample, time, *found.process, found.tid);
+        if (innermost && trace::is_on_cpu(sample.state)) rate_->note_function(*innermost);
     }
 }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr double kShortestPeriodNs = 1'009'700;
 constexpr double kBoost = 3.047;  // the further samples for each lasting one, as a rule
 constexpr double kLastingSlowdown = 0.02;
-// The boost lasts for that many samples if it is as cheap as a lasting rate may be.
+// The boost lasts for that many samples of the program's code if it is as cheap as a lasting rate may be.
 constexpr uint64_t kMostBoostedSamples = 20'000;
 // Otherwise it is on only while this share of the time, and this many functions, have escaped the samples.
 constexpr double kBearableUnseenShare = 0.1;
@@ -76,7 +76,7 @@ void SampleRate::note_function(trace::NameId name) {
 
 // By Good and Turing's estimate, the functions that were not found have as much time as those found once.
 bool SampleRate::wants_boost() const {
-    if (samples_ >= kMostBoostedSamples) return false;
+    if (in_functions_ >= kMostBoostedSamples) return false;
     if (slowdown() <= kLastingSlowdown) return true;
     return static_cast<double>(found_once_) >
            std::max(kBearableUnseenShare * static_cast<double>(in_functions_), kBearableUnseenFunctions);

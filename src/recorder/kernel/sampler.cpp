@@ -29,8 +29,8 @@ bool follows_copy(std::span<const channel::UnwindRow> rows, const channel::Unwin
 
 }  // namespace
 
-trace::NameId Sampler::add(const StackSample& sample, trace::Nanos time, const TracedProcess& process,
-                           int tid) {
+std::optional<trace::NameId> Sampler::add(const StackSample& sample, trace::Nanos time,
+                                          const TracedProcess& process, int tid) {
     trace::SampleNote note{sample.state, sample.is_luges ? CodeOwner::kStub : CodeOwner::kProgram,
                            sample.weight};
     note.cost = sample.cost;
@@ -59,7 +59,7 @@ trace::NameId Sampler::add(const StackSample& sample, trace::Nanos time, const T
     if (is_luges && note.owner == CodeOwner::kProbe)
         probes_ns_ += static_cast<double>(note.weight - note.cost);
     samples_ += !sample.is_luges && sample.state != trace::ThreadState::kWaiting;
-    return names.back();
+    return note.owner == CodeOwner::kProgram ? std::optional(names.back()) : std::nullopt;
 }
 
 // Puts a thread that is in a stub where it would be without Luge.

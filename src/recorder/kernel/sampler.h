@@ -16,8 +16,10 @@ public:
 
     CodeRegions& regions() { return regions_; }
 
-    // `process` and `tid` are those that the trace files the thread under. Returns the innermost frame.
-    trace::NameId add(const StackSample& sample, trace::Nanos time, const TracedProcess& process, int tid);
+    // `process` and `tid` are those that the trace files the thread under. Returns the innermost frame,
+    // unless the time is Luge's.
+    std::optional<trace::NameId> add(const StackSample& sample, trace::Nanos time,
+                                     const TracedProcess& process, int tid);
     // Also ends the tracks of the threads that are gone.
     void flush();
 
