@@ -12,16 +12,6 @@
 namespace luge::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-// The nearest place on the way to the trace that has a folder, so that a failure leaves no new ones.
-fs::path place_for_staging(const fs::path& folder) {
-    fs::path place = fs::weakly_canonical(fs::absolute(folder));
-    while (place.has_relative_path() && (!place.has_filename() || !fs::exists(place.parent_path())))
-        place = place.parent_path();
-    return place;
-}
-
 // The placeholders are about the source's first program.
 std::string folder_for(const std::string& given, const trace::Trace& trace) {
     if (trace.processes.empty()) return expand_placeholders(given, {});
@@ -35,7 +25,7 @@ int run(const Arguments& arguments) {
         .source = *arguments.value("FILE"),
         .binary = arguments.value("--binary"),
         .recording = {.luge_version = LUGE_VERSION, .command = {"luge", "import", *arguments.value("FILE")}}};
-    const formats::Staging staging(place_for_staging(given));
+    const formats::Staging staging(formats::place_for_staging(given));
     const std::string name = fmt::format("imported{}", trace::kFileSuffix);
     formats::import_trace(options, staging.folder() / name);
 

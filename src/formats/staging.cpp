@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "support/error.h"
+#include "support/private_files.h"
 
 namespace luge::formats {
 
@@ -29,6 +30,7 @@ uint64_t Staging::bytes() const {
 void Staging::move_out(const fs::path& name, const fs::path& to) const {
     std::error_code error;
     if (fs::is_other(to, error)) throw Error("cannot write {}: it is not an ordinary file", to.string());
+    make_private(folder_ / name);
     fs::rename(folder_ / name, to, error);
     if (error == std::errc::cross_device_link)
         fs::copy(folder_ / name, to, fs::copy_options::overwrite_existing | fs::copy_options::recursive,
@@ -37,5 +39,12 @@ void Staging::move_out(const fs::path& name, const fs::path& to) const {
 }
 
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+fs::path place_for_staging(const fs::path& folder) {
+    fs::path place = fs::weakly_canonical(fs::absolute(folder));
+    while (place.has_relative_path() && (!place.has_filename() || !fs::exists(place.parent_path())))
+        place = place.parent_path();
+    return place;
+}
 
 }  // namespace luge::formats

@@ -16,7 +16,7 @@ public:
 
     const std::filesystem::path& folder() const { return folder_; }
     uint64_t bytes() const;
-    // Replaces a file or an empty folder. Throws an Error.
+    // Replaces a file or an empty folder with one that is private. Throws an Error.
     void move_out(const std::filesystem::path& name, const std::filesystem::path& to) const;
 
 private:
@@ -25,5 +25,7 @@ private:
 
 // `.` for a bare name.
 std::filesystem::path folder_of(const std::filesystem::path& path);
+// The nearest place on the way to a trace that has a folder, so that a failure leaves no new ones.
+std::filesystem::path place_for_staging(const std::filesystem::path& folder);
 
 }  // namespace luge::formats

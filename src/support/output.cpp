@@ -1,19 +1,18 @@
 #include "support/output.h"
 
-#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "support/error.h"
+#include "support/private_files.h"
 
 namespace luge {
 
 Output::Output(const std::string& path)
     : name_(path == "-" ? "standard output" : path),
-      file_(path == "-" ? dup(STDOUT_FILENO)
-                        : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      file_(path == "-" ? File(dup(STDOUT_FILENO)) : create_private_file(path)) {
     if (!file_) throw Error("cannot write {}: {}; choose another place with -o", name_, errno_text());
 }
 

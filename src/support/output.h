@@ -16,7 +16,7 @@ struct OutputClosed {};
 
 class Output {
 public:
-    // `-` is standard output. Throws an Error if the file cannot be made.
+    // `-` is standard output. A file is private, and its folders are made. Throws an Error if that fails.
     explicit Output(const std::string& path);
 
     // These throw an Error or OutputClosed if writing fails.

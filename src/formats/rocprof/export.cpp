@@ -11,6 +11,7 @@
 #include "formats/rocprof/domain.h"
 #include "formats/staging.h"
 #include "formats/values.h"
+#include "support/private_files.h"
 #include "support/units.h"
 #include "trace/device.h"
 
@@ -180,8 +181,7 @@ private:
 Exported write_rocprof(const analysis::Selection& selection, const ExportOptions& options,
                        const std::string& path) {
     auto path_of = [&](std::string_view file) { return fmt::format("{}_{}", path, file); };
-    std::error_code ignored;  // making the files says what is wrong
-    fs::create_directories(folder_of(path), ignored);
+    make_folders_for(path);
     const Staging staging(path_of("marker_api_trace.csv"));
     Records records(selection.trace(), staging.folder());
     uint64_t left_out = 0;
@@ -208,6 +208,7 @@ Exported write_rocprof(const analysis::Selection& selection, const ExportOptions
     else
         rocprof::write_statistics(totals, staging.folder() / kDomainFile);
     exported.bytes = staging.bytes();
+    std::error_code ignored;
     for (const std::string& file : files) {
         if (fs::exists(staging.folder() / file))
             staging.move_out(file, path_of(file));
