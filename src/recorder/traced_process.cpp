@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "recorder/journal/packing.h"
+#include "support/secrets.h"
 
 namespace luge::recorder {
 namespace {
@@ -138,7 +139,7 @@ void TracedProcess::note_status(int wait_status, trace::Nanos time) {
 std::string TracedProcess::pack() const {
     Packer packer;
     packer.add(pid_namespace, key, has_status, last_instruction, biases, exec.has_value());
-    if (exec) packer.add(exec->path, exec->target, exec->time, exec->tid);
+    if (exec) packer.add(masked_urls(exec->path), exec->target, exec->time, exec->tid);
     return packer.take();
 }
 

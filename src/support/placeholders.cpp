@@ -14,6 +14,7 @@
 
 #include "support/error.h"
 #include "support/job.h"
+#include "support/secrets.h"
 
 namespace luge {
 namespace {
@@ -64,7 +65,8 @@ std::string cleaned_variable(std::string value) {
 class Expander {
 public:
     explicit Expander(const PathSubject& subject) {
-        for (const std::string& word : subject.command) words_.push_back(cleaned_argument(word));
+        for (const std::string& word : masked_command(subject.command))
+            words_.push_back(cleaned_argument(word));
         const std::string host = subject.host.empty() ? host_name() : subject.host;
         const std::string pid = std::to_string(subject.pid);
         const std::string job = first_variable({"SLURM_JOB_ID"}).value_or("0");

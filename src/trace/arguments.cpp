@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "support/overloaded.h"
+#include "support/secrets.h"
 
 namespace luge::trace {
 namespace {
@@ -72,7 +73,10 @@ void append_argument(std::string& note, const Argument& argument) {
     std::visit(Overloaded{[&](int64_t value) { message.add_sint64(kSigned, value); },
                           [&](uint64_t value) { message.add_uint64(kUnsigned, value); },
                           [&](double value) { message.add_double(kReal, value); },
-                          [&](const std::string& text) { add_bytes(kText, text); },
+                          [&](const std::string& text) {
+                              if (may_have_url(text)) return add_bytes(kText, masked_urls(text));
+                              add_bytes(kText, text);
+                          },
                           [&](const Blob& blob) { add_bytes(kBytes, blob.bytes); },
                           [&](Address address) { message.add_uint64(kAddress, address.value); }},
                argument.value);

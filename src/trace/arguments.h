@@ -62,6 +62,7 @@ constexpr std::string_view kXRayGroup = "xray";
 constexpr std::string_view kXRayCustomEvent = "xray custom event";
 constexpr std::string_view kXRayTypedEvent = "xray typed event";
 
+// Masks the credentials in URLs.
 void append_argument(std::string& note, const Argument& argument);
 // Of a malformed note, the arguments before the fault.
 std::vector<Argument> read_arguments(std::string_view note);

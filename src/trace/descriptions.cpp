@@ -7,6 +7,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "support/secrets.h"
 #include "trace/varint.h"
 
 namespace luge::trace {
@@ -158,7 +159,9 @@ void encode(protozero::pbf_writer& writer, uint32_t number, const T& value) {
     } else if constexpr (std::same_as<T, double>) {
         writer.add_double(number, value);
     } else if constexpr (std::same_as<T, std::string>) {
-        writer.add_bytes(number, value);
+        writer.add_bytes(number, may_have_url(value) ? masked_urls(value) : value);
+    } else if constexpr (std::same_as<T, std::vector<std::string>>) {  // a command
+        for (const std::string& word : masked_command(value)) writer.add_bytes(number, word);
     } else if constexpr (Optional<T>) {
         if (value) encode(writer, number, *value);
     } else if constexpr (Repeated<T>) {

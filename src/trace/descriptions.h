@@ -13,6 +13,7 @@ namespace luge::trace {
 // The order is part of the format: a description's field number is its index here plus one.
 using Description = std::variant<Recording, Module, Name, Process, Track, Fiber, Gap, Channel, Window>;
 
+// Masks the secrets in commands and URLs, so that no writer of a trace can forget to.
 void append_description(std::string& out, const Description& description);
 
 // Skips descriptions and fields that it does not know. Throws DamagedBlock.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "recorder/calls/system_words.h"
+#include "support/secrets.h"
 
 namespace luge::recorder {
 namespace {
@@ -119,7 +120,9 @@ void CallValues::add(const Parameter& parameter, std::string_view key, uint64_t 
                                    : std::bit_cast<double>(bits));
         case Type::kText:
             if (copied.state == channel::CopiedBytes::kUnreadable) return append(key, trace::Address{bits});
-            return append(key, std::string(copied.bytes),
+            // It may be a command, as for `system`.
+            return append(key,
+                          key == trace::kPathKey ? std::string(copied.bytes) : masked_script(copied.bytes),
                           copied.state == channel::CopiedBytes::kCut ? trace::kUnknownSize : 0);
         case Type::kUnknown:
             if (number >= INT32_MIN && number <= UINT32_MAX) return append(key, number);
