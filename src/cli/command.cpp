@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "support/ascii.h"
 #include "support/error.h"
 #include "support/spelling.h"
 
@@ -67,8 +68,11 @@ void describe(CLI::App& app, const Command& command) {
         app.footer(fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  ")));
 }
 
-void check_choice(const Option& option, const std::string& value) {
-    if (option.choices.empty() || std::ranges::count(option.choices, value) > 0) return;
+// In the option's own spelling.
+std::string checked_choice(const Option& option, const std::string& value) {
+    if (option.choices.empty()) return value;
+    const auto choice = std::ranges::find(option.choices, lower_case(without_spaces_around(value)));
+    if (choice != option.choices.end()) return *choice;
     throw UsageError("{} cannot be '{}': choose one of {}", option.name, value,
                      fmt::join(option.choices, ", "));
 }
@@ -138,7 +142,8 @@ std::optional<Arguments> parse_arguments(const Command& command, std::vector<std
     for (const Operand& operand : command.operands) collect(operand.name);
     for (const Option& option : command.options) {
         collect(option.name);
-        for (const std::string& value : arguments.values(option.name)) check_choice(option, value);
+        if (!arguments.has(option.name)) continue;
+        for (std::string& value : arguments.given[option.name]) value = checked_choice(option, value);
     }
     return arguments;
 }

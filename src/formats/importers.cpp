@@ -44,7 +44,7 @@ void run_in_child(const fs::path& source, const std::function<void()>& work) {
 
 void read_by_format(const ImportOptions& options, const fs::path& scratch, TraceBuilder& builder) {
     const fs::path& source = options.source;
-    if (source.extension() == ".otf") return read_otf(source, builder);
+    if (source.extension() == ".otf") return read_otf(source, scratch, builder);
     if (source.extension() == ".otf2") return read_otf2(source, scratch, builder);
     if (!read_xray(options, builder))
         throw Error("{} is not an XRay log, nor named as the .otf or .otf2 file of a trace", source.string());

@@ -18,8 +18,9 @@ struct ImportOptions {
 // be read. It forks, so no other thread may be running.
 void import_trace(const ImportOptions& options, const std::filesystem::path& result);
 
-void read_otf(const std::filesystem::path& anchor, TraceBuilder& builder);
-// `scratch` is a folder for its own use.
+// `scratch` is a folder for their own use.
+void read_otf(const std::filesystem::path& anchor, const std::filesystem::path& scratch,
+              TraceBuilder& builder);
 void read_otf2(const std::filesystem::path& anchor, const std::filesystem::path& scratch,
                TraceBuilder& builder);
 // Returns false if the file is no XRay log.

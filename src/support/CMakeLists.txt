@@ -1,6 +1,6 @@
 luge_component(support
-  SOURCES file.cpp job.cpp name_pattern.cpp output.cpp parallel.cpp placeholders.cpp progress.cpp
-    spelling.cpp text.cpp units.cpp
+  SOURCES file.cpp job.cpp name_pattern.cpp output.cpp parallel.cpp placeholders.cpp private_files.cpp
+    progress.cpp secret_names.cpp secrets.cpp spelling.cpp text.cpp units.cpp
   USES fmt::fmt Threads::Threads)
 
 # Its list is written by luge_report_features().

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "support/ascii.h"
 #include "support/error.h"
 
 namespace luge {
@@ -22,22 +23,54 @@ constexpr double kMega = kKilo * kKilo;
 constexpr double kGiga = kKilo * kMega;
 constexpr double kTera = kKilo * kGiga;
 
-// The micro sign and the Greek letter mu look alike, and keyboards differ in which they give.
-constexpr Unit kDurations[] = {{"ns", 1},  {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6},
-                               {"s", 1e9}, {"m", 60e9}, {"min", 60e9},    {"h", 3600e9}};
-constexpr Unit kSizes[] = {{"", 1},        {"B", 1},       {"k", kKilo},  {"K", kKilo},   {"KB", kKilo},
-                           {"KiB", kKilo}, {"M", kMega},   {"MB", kMega}, {"MiB", kMega}, {"G", kGiga},
-                           {"GB", kGiga},  {"GiB", kGiga}, {"T", kTera},  {"TB", kTera},  {"TiB", kTera}};
+// As typed, a unit has several names, here in lower case. The micro sign and the Greek letter mu look alike,
+// and keyboards differ in which they give.
+constexpr Unit kDurations[] = {{"ns nsec nsecs nanosecond nanoseconds", 1},
+                               {"us \u00b5s \u03bcs usec usecs microsecond microseconds", 1e3},
+                               {"ms msec msecs millisecond milliseconds", 1e6},
+                               {"s sec secs second seconds", 1e9},
+                               {"m min mins minute minutes", 60e9},
+                               {"h hr hrs hour hours", 3600e9}};
+constexpr Unit kSizes[] = {{"", 1},
+                           {"b byte bytes", 1},
+                           {"k kb ki kib", kKilo},
+                           {"m mb mi mib", kMega},
+                           {"g gb gi gib", kGiga},
+                           {"t tb ti tib", kTera}};
+constexpr Unit kCounts[] = {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}};
+constexpr Unit kRates[] = {{"", 1}, {"hz /s", 1}, {"k khz k/s", 1e3}};
+constexpr Unit kShares[] = {{"", 1}, {"% percent", 1}};
+constexpr Unit kBare[] = {{"", 1}};
 
-std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
-    constexpr double kLargest = 4e18;
-    double number = 0;
+// In lower case, without the signs between groups of three digits, and with plain spaces.
+std::string plain_quantity(std::string_view typed) {
+    std::string text = lower_case(typed);
+    for (const std::string_view space : {"\u00a0", "\u202f"})
+        if (const size_t at = text.find(space); at != std::string::npos) text.replace(at, space.size(), " ");
+    text = without_spaces_around(text);
+    if (text.starts_with('+')) text.erase(0, 1);
+    auto digits_from = [&](size_t at) {
+        return std::min(text.find_first_not_of("0123456789", at), text.size()) - at;
+    };
+    // `0,500` and `1,5` are fractions to some, and so stay errors.
+    for (size_t at = digits_from(0);
+         at > 0 && text[0] != '0' && (text[at] == ',' || text[at] == '_') && digits_from(at + 1) == 3;
+         at += 3)
+        text.erase(at, 1);
+    return text;
+}
+
+// A long double holds every 64-bit count exactly.
+std::optional<long double> parse_quantity(std::string_view typed, std::span<const Unit> units,
+                                          long double largest = 4e18) {
+    const std::string text = plain_quantity(typed);
+    long double number = 0;
     auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error != std::errc() || !(number >= 0)) return std::nullopt;
-    text.remove_prefix(end - text.data());
-    if (text.starts_with(' ')) text.remove_prefix(1);
+    const std::string_view name = without_spaces_around({end, text.data() + text.size()});
     for (const Unit& unit : units) {
-        if (text == unit.name && number * unit.size < kLargest) return std::llround(number * unit.size);
+        if ((name == unit.name || is_among(name, unit.name)) && number * unit.size <= largest)
+            return number * unit.size;
     }
     return std::nullopt;
 }
@@ -55,8 +88,9 @@ std::string format_quantity(double value, std::span<const Unit> units, double st
 }  // namespace
 
 int64_t parse_duration(std::string_view text) {
-    if (std::optional<int64_t> nanoseconds = parse_quantity(text, kDurations)) return *nanoseconds;
-    constexpr Unit kBare[] = {{"", 1}};
+    // `64M` is a size.
+    const std::optional<long double> nanoseconds = parse_quantity(text, kDurations);
+    if (nanoseconds && !without_spaces_around(text).ends_with('M')) return std::llround(*nanoseconds);
     if (parse_quantity(text, kBare))
         throw UsageError("the duration '{0}' needs a unit: write {0}ns, {0}us, {0}ms or {0}s", text);
     throw UsageError("'{}' is not a duration: write a number and a unit, such as 10us, 1.5ms or 2s", text);
@@ -69,18 +103,24 @@ std::string exact_seconds(int64_t nanoseconds) {
 }
 
 uint64_t parse_size(std::string_view text) {
-    if (std::optional<int64_t> bytes = parse_quantity(text, kSizes)) return *bytes;
+    if (const std::optional<long double> bytes = parse_quantity(text, kSizes)) return std::llround(*bytes);
     throw UsageError("'{}' is not a size: write a number and a unit, such as 512K, 64M or 1G", text);
 }
 
 uint64_t parse_count(std::string_view text) {
-    std::string digits(text);
-    std::erase(digits, ',');
-    uint64_t count = 0;
-    auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
-    if (error != std::errc() || end != digits.data() + digits.size())
-        throw UsageError("'{}' is not a whole number", text);
-    return count;
+    constexpr long double kRoundingError = 1e-6;
+    const std::optional<long double> count = parse_quantity(text, kCounts, UINT64_MAX);
+    if (!count || std::abs(*count - std::round(*count)) > kRoundingError)
+        throw UsageError("'{}' is not a whole number: write one such as 20, 1,000 or 1k", text);
+    return static_cast<uint64_t>(std::round(*count));
+}
+
+std::optional<double> parse_rate(std::string_view text) { return parse_quantity(text, kRates); }
+
+double parse_percent(std::string_view text) {
+    if (const std::optional<long double> percent = parse_quantity(text, kShares))
+        return static_cast<double>(*percent);
+    throw UsageError("'{}' is not a percentage: write one such as 5 or 2.5%", text);
 }
 
 std::string format_duration(double nanoseconds) { return format_duration(nanoseconds, 0); }

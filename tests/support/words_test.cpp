@@ -51,6 +51,24 @@ TEST(Units, Parse) {
     EXPECT_THROW(parse_count("-1"), UsageError);
 }
 
+TEST(Units, ParseAsPeopleType) {
+    for (const char* text : {"1sec", "1S", " 1 Second ", "1,000ms", "1000 msecs", "1\u00a0s"})
+        EXPECT_EQ(parse_duration(text), 1'000'000'000) << text;
+    for (const char* text : {"10mb", "10m", "10 MiB", "10Mi", "10,240 kB"})
+        EXPECT_EQ(parse_size(text), 10 << 20) << text;
+    for (const char* text : {"1100", "1.1k", "1.1 K", "1_100", "+1100", "1.1e3"})
+        EXPECT_EQ(parse_count(text), 1100) << text;
+    EXPECT_EQ(parse_count("18446744073709551615"), UINT64_MAX);
+    for (const char* text : {"2.5", "2.5%", "2.5 %"}) EXPECT_EQ(parse_percent(text), 2.5) << text;
+    EXPECT_EQ(parse_rate("2 kHz"), 2000);
+
+    for (const char* text : {"64M", "1,5s", "0,500s"}) EXPECT_THROW(parse_duration(text), UsageError) << text;
+    for (const char* text : {"", "k", "1.5", "1,5k", "1kb", "1e30"})
+        EXPECT_THROW(parse_count(text), UsageError) << text;
+    for (const char* text : {"%", "inf", "5%%", "2,5%"})
+        EXPECT_THROW(parse_percent(text), UsageError) << text;
+}
+
 TEST(Units, Format) {
     EXPECT_EQ(format_duration(999), "999 ns");
     EXPECT_EQ(format_duration(1250), "1.25 µs");

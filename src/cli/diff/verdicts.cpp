@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cli/messages.h"
+#include "support/ascii.h"
 #include "support/error.h"
 #include "support/units.h"
 
@@ -36,7 +37,7 @@ analysis::Gate parse_gate(const std::string& text) {
         return text.substr(from, to - from);
     };
     const std::string word = trimmed(colon + 1, sign);
-    const auto* const measure = std::ranges::find(kMeasures, word);
+    const auto* const measure = std::ranges::find(kMeasures, lower_case(word));
     if (measure == kMeasures.end())
         throw UsageError("--fail-if: '{}' in '{}' is no measure: choose one of {}", word, text,
                          fmt::join(kMeasures, ", "));

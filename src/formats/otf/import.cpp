@@ -10,6 +10,7 @@
 #include "formats/handle.h"
 #include "formats/importers.h"
 #include "formats/name_label.h"
+#include "formats/otf/plain_text.h"
 #include "formats/staging.h"
 #include "support/error.h"
 
@@ -89,8 +90,11 @@ private:
 
 class Importer {
 public:
-    Importer(const fs::path& anchor, TraceBuilder& builder)
-        : anchor_(anchor), base_(fs::path(anchor).replace_extension()), builder_(builder) {
+    Importer(const fs::path& anchor, const fs::path& scratch, TraceBuilder& builder)
+        : given_(anchor),
+          anchor_(as_plain_text(anchor, scratch)),
+          base_(fs::path(anchor_).replace_extension()),
+          builder_(builder) {
         definitions_.add<&Importer::define_resolution>(OTF_DEFTIMERRESOLUTION_RECORD);
         definitions_.add<&Importer::define_time_range>(OTF_DEFTIMERANGE_RECORD);
         definitions_.add<&Importer::define_process>(OTF_DEFPROCESS_RECORD);
@@ -106,14 +110,14 @@ public:
     void read() {
         std::set<uint32_t> streams = find_streams();
         if (!read_part(0, "def", OTF_RStream_readDefinitions, definitions_))
-            builder_.note_loss(file_of(0, "def").string() + " is missing");
+            builder_.note_loss(shown(file_of(0, "def")) + " is missing");
         if (listed_processes_ > 0 && listed_processes_ < processes_.size()) add_unlisted(streams);
         for (uint32_t id : streams) find_first_tick(id);
         builder_.set_clock(first_tick_, ticks_per_second_);
         for (uint32_t id : streams) {
             if (id != 0) read_part(id, "def", OTF_RStream_readDefinitions, definitions_);
             if (!read_part(id, "events", OTF_RStream_readEvents, events_))
-                builder_.note_loss(file_of(id, "events").string() + " is missing");
+                builder_.note_loss(shown(file_of(id, "events")) + " is missing");
             for (trace::TrackId track : std::exchange(busy_tracks_, {})) builder_.rest(track);
         }
     }
@@ -136,6 +140,10 @@ private:
 
     Stream open(uint32_t id) const { return Stream(OTF_RStream_open(base_.c_str(), id, files_.get())); }
 
+    std::string shown(const fs::path& file) const {
+        return fs::path(given_).replace_filename(file.filename());
+    }
+
     fs::path file_of(uint32_t stream, std::string_view part) const {
         const std::string plain = fmt::format("{}.{:x}.{}", base_.string(), stream, part);
         return fs::exists(plain + ".z") && !fs::exists(plain) ? plain + ".z" : plain;
@@ -154,12 +162,12 @@ private:
         if (!streams.empty() && !ends_within_line(anchor_)) return streams;
         if (!fs::exists(file_of(0, "def")))
             throw Error("{} is not an OTF trace: it lists no streams, and has no definitions beside it",
-                        anchor_.string());
+                        given_.string());
         listed_processes_ = 0;
         const size_t listed = streams.size();
         add_unlisted(streams);
         if (listed > 0 && streams.size() == listed)
-            builder_.note_loss(anchor_.string() + " is cut or damaged");
+            builder_.note_loss(given_.string() + " is cut or damaged");
         return streams;
     }
 
@@ -173,7 +181,7 @@ private:
                 fnmatch(".+([0-9a-f]).events?(.z)", &name[stem.size()], FNM_EXTMATCH) == 0)
                 streams.insert(std::strtoul(&name[stem.size() + 1], nullptr, 16));
         }
-        if (streams.size() > listed) builder_.note_loss(anchor_.string() + " is cut or damaged");
+        if (streams.size() > listed) builder_.note_loss(given_.string() + " is cut or damaged");
     }
 
     // After one record, the buffer is at the time of the next. That will do if the first is of no use here.
@@ -202,7 +210,7 @@ private:
         const fs::path path = file_of(id, part);
         if (!fs::is_regular_file(path)) return false;
         if (reader(open(id).get(), handlers.get()) == OTF_READ_ERROR || ends_within_line(path))
-            builder_.note_loss(path.string() + " is cut or damaged");
+            builder_.note_loss(shown(path) + " is cut or damaged");
         return true;
     }
 
@@ -279,7 +287,8 @@ private:
         return arguments;
     }
 
-    const fs::path anchor_;
+    const fs::path given_;
+    const fs::path anchor_;  // may be a copy
     const fs::path base_;
     TraceBuilder& builder_;
     Handle<OTF_FileManager, OTF_FileManager_close> files_{OTF_FileManager_open(4)};
@@ -298,6 +307,8 @@ private:
 
 }  // namespace
 
-void read_otf(const fs::path& anchor, TraceBuilder& builder) { Importer(anchor, builder).read(); }
+void read_otf(const fs::path& anchor, const fs::path& scratch, TraceBuilder& builder) {
+    Importer(anchor, scratch, builder).read();
+}
 
 }  // namespace luge::formats

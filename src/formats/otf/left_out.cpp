@@ -11,6 +11,8 @@ Exported write_otf(const analysis::Selection&, const ExportOptions&, const std::
 
 void write_ppamltracer_otf(const trace::Trace&, const std::string&) { throw_left_out("otf"); }
 
-void read_otf(const std::filesystem::path&, TraceBuilder&) { throw_left_out("otf"); }
+void read_otf(const std::filesystem::path&, const std::filesystem::path&, TraceBuilder&) {
+    throw_left_out("otf");
+}
 
 }  // namespace luge::formats
