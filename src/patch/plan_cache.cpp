@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <mutex>
 #include <optional>
 
 #include "binary/byte_reader.h"
@@ -131,7 +132,8 @@ std::optional<Plan> load_plan(const fs::path& path, const std::string& key) {
     return plan;
 }
 
-void store_plan(const fs::path& path, const std::string& key, const Plan& plan) {
+// Returns its size.
+size_t store_plan(const fs::path& path, const std::string& key, const Plan& plan) {
     std::string contents(sizeof(uint64_t), '\0');
     size_t size = key.size() + 2 * sizeof(uint64_t);
     for_each_vector(plan,
@@ -146,6 +148,7 @@ void store_plan(const fs::path& path, const std::string& key, const Plan& plan) 
     File file(mkostemp(temporary.data(), O_CLOEXEC));
     if (file && (!file.write(contents) || rename(temporary.c_str(), path.c_str()) != 0))
         unlink(temporary.c_str());
+    return contents.size();
 }
 
 // Removes the plans that were used longest ago, and with them what a killed writer left behind.
@@ -172,6 +175,25 @@ void trim(const fs::path& folder) {
     }
 }
 
+// Trimming looks at every file. So a process does it for its first plan, and then only whenever it has added
+// an eighth of what the cache may hold.
+bool is_due_for_trim(const fs::path& folder, uint64_t added_bytes) {
+    constexpr uint64_t kParts = 8;
+    static std::mutex mutex;
+    static struct {
+        fs::path folder;
+        size_t files = 0;
+        uint64_t bytes = 0;
+    } added;
+    const std::scoped_lock lock(mutex);
+    added.files++;
+    added.bytes += added_bytes;
+    if (added.folder == folder && added.files < kMostFiles / kParts && added.bytes < kMostBytes / kParts)
+        return false;
+    added = {.folder = folder};
+    return true;
+}
+
 }  // namespace
 
 Plan cached_plan(const binary::ElfFile& file, const PlanOptions& options) {
@@ -182,8 +204,7 @@ Plan cached_plan(const binary::ElfFile& file, const PlanOptions& options) {
     fs::path path = *folder / fmt::format("{:016x}.plan", XXH3_64bits(key->data(), key->size()));
     if (std::optional<Plan> plan = load_plan(path, *key)) return std::move(*plan);
     Plan plan = make_plan(file, options);
-    store_plan(path, *key, plan);
-    trim(*folder);
+    if (is_due_for_trim(*folder, store_plan(path, *key, plan))) trim(*folder);
     return plan;
 }
 

@@ -105,6 +105,15 @@ TEST_F(PlanCache, DropsTheOldestPlansWhenFull) {
     EXPECT_EQ(entries().size(), 1);
 }
 
+TEST_F(PlanCache, IsTrimmedOnceForManyPlans) {
+    expect_fresh_plan();
+    shop.run("truncate -s 600M cache/luge/old.plan && touch -d 2001-01-01 cache/luge/old.plan");
+    expect_fresh_plan({.hooks = {{"f", 1, true, false}}});
+    EXPECT_TRUE(fs::exists(shop / "cache/luge/old.plan"));
+    for (uint32_t id = 2; id < 255; id++) expect_fresh_plan({.hooks = {{"f", id, true, false}}});
+    EXPECT_FALSE(fs::exists(shop / "cache/luge/old.plan"));
+}
+
 TEST_F(PlanCache, SurvivesConcurrentWriters) {
     std::vector<std::future<void>> writers(8);
     for (std::future<void>& writer : writers)
