@@ -17,6 +17,13 @@ bool has_selected_span(const Selection& selection) {
     });
 }
 
+void refuse_early_if_too_deep(const Selection& selection) {
+    // A block lists the calls that are open, so the deepest stack is in the largest as a rule.
+    const auto largest = std::ranges::max_element(
+        selection.blocks(), {}, [](const trace::Block* block) { return block->header.size; });
+    if (largest != selection.blocks().end()) trace::BlockReader(selection.trace()).spans(**largest);
+}
+
 uint64_t count_calls(const Selection& selection) {
     std::atomic<uint64_t> calls = 0;
     if (selection.filter().looks_at_calls() || selection.filter().chooses_names()) {

@@ -19,4 +19,7 @@ uint64_t count_instants(const Selection& selection);
 // must know ends everywhere.
 Nanos duration_for_at_most(const Selection& selection, uint64_t limit);
 
+// Throws the Error that reading would throw much later, if a stack is plainly beyond trace::kMostDepth.
+void refuse_early_if_too_deep(const Selection& selection);
+
 }  // namespace luge::analysis

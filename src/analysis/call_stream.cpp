@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/parallel.h"
+#include "trace/depth_limit.h"
 
 namespace luge::analysis {
 namespace {
@@ -134,10 +135,18 @@ bool CallStream::needs_block() const {
         // Unless more tracks take turns than there are readers.
         const bool stays_decoded = heap_.size() < decoded_.size();
         parallel_for(batches.size(), [&](size_t index, unsigned) {
-            const size_t most_calls = decode(batches[index].block, decoded_[index]);
-            fill(batches[index], decoded_[index],
-                 stays_decoded ? std::min(most_calls, kCallsInCache) : most_calls);
+            try {
+                const size_t most_calls = decode(batches[index].block, decoded_[index]);
+                fill(batches[index], decoded_[index],
+                     stays_decoded ? std::min(most_calls, kCallsInCache) : most_calls);
+            } catch (const trace::TooDeep&) {
+                // The others are read ahead, and the caller may stop before it gets there.
+                if (index == 0) throw;
+                decoded_[index].block = batches[index].block = SIZE_MAX;
+            }
         });
+        batches.erase(std::ranges::find(batches, SIZE_MAX, &Batch::block), batches.end());
+        next_block_ = batches.back().block + 1;
         progress_.add(batches.size());
         for (Batch& batch : batches) {
             if (batch.calls.empty()) continue;

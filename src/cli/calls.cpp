@@ -8,6 +8,7 @@
 #include "cli/table.h"
 #include "support/units.h"
 #include "trace/arguments.h"
+#include "trace/depth_limit.h"
 
 namespace luge::cli {
 namespace {
@@ -123,6 +124,14 @@ private:
     std::vector<std::string> csv_names_;
 };
 
+std::string later_calls(const analysis::Selection& selection, uint64_t begun) {
+    try {
+        return format_count(std::max(analysis::count_calls(selection), begun + 1) - begun, "later call");
+    } catch (const trace::TooDeep&) {
+        return "later calls";  // the rows are sound without their number
+    }
+}
+
 int run(const Arguments& arguments) {
     const Format format = parse_format(arguments);
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
@@ -156,13 +165,12 @@ int run(const Arguments& arguments) {
 
     std::vector<std::string> remarks;
     if (resume_at) {
-        const uint64_t left = std::max(analysis::count_calls(selection), begun + 1) - begun;
         // The rows may all be of one moment.
         const std::string going_on =
             *resume_at > first_at ? "--from " + exact_seconds(*resume_at) : "a higher --limit";
         remarks.push_back(fmt::format(
             "{} left out; go on with {}, thin them with --min-duration, or show all with --limit 0",
-            format_count(left, "later call"), going_on));
+            later_calls(selection, begun), going_on));
     }
     if (std::optional<std::string> remark = counted_calls_remark(selection)) remarks.push_back(*remark);
     printer.finish();

@@ -8,6 +8,7 @@
 #include "cli/reading.h"
 #include "formats/exporters.h"
 #include "support/error.h"
+#include "support/private_files.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -70,7 +71,6 @@ std::string path_for(Arguments arguments, const Exporter& exporter, const trace:
         !exporter.suffix.empty() && std::filesystem::exists(path + std::string(exporter.suffix), ignored);
     if (!path.ends_with('/') && (is_earlier_export || !std::filesystem::is_directory(path, ignored)))
         return path;
-    std::filesystem::create_directories(path, ignored);
     std::string& given = arguments.given["--output"].back();
     given = std::filesystem::path(given) / exporter.name_in_folder;
     return output_path(arguments, trace);
@@ -90,9 +90,11 @@ int run(const Arguments& arguments) {
     std::optional<Selection> selection(
         std::in_place, trace, std::move(filter),
         exporter.sums ? Selection::Ends::kWhereNeeded : Selection::Ends::kEverywhere);
+    analysis::refuse_early_if_too_deep(*selection);
     if (!analysis::has_selected_span(*selection) && !(exporter.sums && analysis::has_samples(*selection)))
         explain_nothing(*selection);
     const std::string path = path_for(arguments, exporter, trace);
+    if (path != "-") make_folders_for(path);
     std::optional<Output> output;
     if (exporter.write != nullptr) output.emplace(path);
     const std::optional<std::string> counted =

@@ -1,5 +1,6 @@
 #include "server/viewed_trace.h"
 
+#include "analysis/call_census.h"
 #include "analysis/timeline/index_file.h"
 #include "support/error.h"
 #include "trace/folder.h"
@@ -12,6 +13,7 @@ ViewedTrace::ViewedTrace(const OpenTrace& open, uint64_t its_generation)
       indexing_(
           [this] {
               if (!analysis::timeline::load_index(index)) {
+                  analysis::refuse_early_if_too_deep(analysis::Selection(trace, {}));
                   index.build();
                   analysis::timeline::save_index(index);
               }

@@ -4,6 +4,7 @@
 
 #include "support/parallel.h"
 #include "trace/block.h"
+#include "trace/depth_limit.h"
 #include "trace/event_decoder.h"
 #include "trace/varint.h"
 
@@ -46,6 +47,7 @@ std::span<Span> BlockReader::spans(const Block& block) {
         EventColumns columns;
         for (size_t index = 0; index < kEventColumns; index++)
             columns[index] = unpack_column(payload, index, columns_[index]);
+        if (is_too_deep(block.header, columns)) throw TooDeep(*trace_, block.header.track);
         const TraceFile& file = trace_->files[block.file];
         spans = decode_events(file, as_stored(file, block), columns, spans_, extras_);
         if (file.stretch == 0) return;
@@ -66,6 +68,9 @@ std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
         const TraceFile& file = trace_->files[block.file];
         const BlockHeader header = as_stored(file, block).header;
         const Nanos length = read_time(header.to - header.from);
+        // The innermost calls end first, and those beyond the limit are never asked for.
+        const uint32_t skipped = block.header.items - std::min(block.header.items, kMostDepth);
+        call_ends_.reserve(std::min<size_t>(block.header.items - skipped, column.remaining()));
         for (uint32_t item = 0; item < block.header.items; item++) {
             CallEnd call{};
             call.stack = column.read(UINT32_MAX);
@@ -79,13 +84,14 @@ std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
             }
             call.paused = std::min(read_time(kMaxTime), call.end - call.start);
             call.outcome = static_cast<Outcome>(column.read(static_cast<uint64_t>(Outcome::kDropped)));
-            call_ends_.push_back(call);
+            if (item >= skipped) call_ends_.push_back(call);
         }
         if (count_columns(payload) < 2) return;
         for (VarintReader results(unpack_column(payload, 1, columns_[1])); results.remaining() > 0;) {
             const uint64_t item = results.read();
-            if (item >= call_ends_.size()) throw DamagedBlock("a result belongs to no call");
-            call_ends_[item].result = results.read_bytes();
+            if (item >= block.header.items) throw DamagedBlock("a result belongs to no call");
+            const std::string_view result = results.read_bytes();
+            if (item >= skipped) call_ends_[item - skipped].result = result;
         }
     });
     return call_ends_;

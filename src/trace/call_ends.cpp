@@ -1,9 +1,11 @@
 #include "trace/call_ends.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "trace/block_reader.h"
+#include "trace/depth_limit.h"
 
 namespace luge::trace {
 namespace {
@@ -19,14 +21,55 @@ constexpr auto kOrder = [](const auto& entry) {
     return std::pair(identity(entry.owner, entry.call, entry.call.rank), entry.call.end);
 };
 
+// Finds the calls of one stack that lie beyond the depth limit, from their ends in reverse order.
+class Nest {
+public:
+    bool is_too_deep(const CallEnd& call) {
+        while (!callers_.empty() && !callers_.back().holds(call.start, call.end)) callers_.pop_back();
+        if (callers_.size() == kMostDepth) return true;
+        callers_.push_back({call.start, call.end});
+        return false;
+    }
+    bool is_too_deep(const BlockHeader& calls) const {
+        return callers_.size() == kMostDepth && callers_.back().holds(calls.from, calls.to);
+    }
+
+private:
+    struct Caller {
+        Nanos start;
+        Nanos end;
+
+        bool holds(Nanos from, Nanos to) const {
+            return start <= from && to <= end && start < to && from < end;
+        }
+    };
+
+    std::vector<Caller> callers_;
+};
+
 }  // namespace
 
 CallEnds::CallEnds(const Trace& trace, Nanos from, Nanos to) : trace_(trace) {
+    auto is_wanted = [&](const Block& block) { return block.header.to >= from && block.header.from <= to; };
+    size_t calls = 0;
+    for (const Block& block : trace.call_end_blocks) calls += is_wanted(block) ? block.header.items : 0;
+    // A vector that grows needs room for its entries twice.
+    entries_.reserve(std::min<size_t>(calls, kMostDepth + kMostDepth / 2));
+
+    // No reader gets to the calls beyond the depth limit, so their ends need no memory.
+    std::map<std::pair<uint32_t, StackId>, Nest> nests;
     BlockReader reader(trace);
-    for (const Block& block : trace.call_end_blocks) {
-        if (block.header.to < from || block.header.from > to) continue;
-        for (const CallEnd& call : reader.call_ends(block)) {
-            if (call.end >= from && call.start <= to) entries_.push_back({owner_of(block, call.stack), call});
+    for (size_t index = trace.call_end_blocks.size(); index-- > 0;) {
+        const Block& block = trace.call_end_blocks[index];
+        Nest& own = nests[{block.header.track, 0}];
+        if (!is_wanted(block) || (trace.files[block.file].fibers.empty() && own.is_too_deep(block.header)))
+            continue;
+        const std::span<const CallEnd> ends = reader.call_ends(block);
+        for (auto call = ends.rbegin(); call != ends.rend(); ++call) {
+            if (call->end < from || call->start > to) continue;
+            const uint32_t owner = owner_of(block, call->stack);
+            if (calls <= kMostDepth || !nests[{owner, call->stack}].is_too_deep(*call))
+                entries_.push_back({owner, *call});
         }
     }
     std::ranges::sort(entries_, {}, kOrder);
