@@ -1,7 +1,7 @@
 luge_component(cli
   SOURCES
     calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp profile_cells.cpp ranks.cpp reading.cpp
-    salvaging.cpp snapshot.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
+    salvaging.cpp scrub.cpp snapshot.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
     diff/diff.cpp diff/diff_report.cpp diff/verdicts.cpp
     doctor/checks.cpp doctor/doctor.cpp
     help/completion.cpp help/manual_page.cpp

@@ -21,16 +21,17 @@ Command threads_command();
 Command snapshot_command();
 Command export_command();
 Command import_command();
+Command scrub_command();
 Command view_command();
 Command doctor_command();
 
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(), inspect_command(), info_command(),    stats_command(),
-        tree_command(),   calls_command(),   last_command(),    why_command(),
-        diff_command(),   ranks_command(),   threads_command(), snapshot_command(),
-        export_command(), import_command(),  view_command(),    doctor_command(),
+        record_command(),  inspect_command(),  info_command(),   stats_command(),  tree_command(),
+        calls_command(),   last_command(),     why_command(),    diff_command(),   ranks_command(),
+        threads_command(), snapshot_command(), export_command(), import_command(), scrub_command(),
+        view_command(),    doctor_command(),
     };
 }
 
