@@ -1,8 +1,6 @@
 #include "cli/reading.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -108,14 +106,7 @@ std::optional<trace::Nanos> parse_time_option(const Arguments& arguments, std::s
 }
 
 std::optional<double> parse_percent_option(const Arguments& arguments, std::string_view name) {
-    return parse_option(arguments, name, [](std::string_view text) {
-        const char* end = text.data() + text.size() - text.ends_with('%');
-        double percent = -1;
-        if (std::from_chars(text.data(), end, percent, std::chars_format::fixed).ptr != end ||
-            !(percent >= 0) || std::isinf(percent))
-            throw UsageError("'{}' is not a percentage: write one such as 5 or 2.5%", text);
-        return percent;
-    });
+    return parse_option(arguments, name, parse_percent);
 }
 
 Format parse_format(const Arguments& arguments) {
@@ -152,8 +143,6 @@ std::string output_path(const Arguments& arguments, const trace::Trace& trace) {
     for (const trace::TraceFile& file : trace.files)
         if (std::filesystem::equivalent(file.path, path, ignored))
             throw UsageError("-o {} would overwrite the trace", path);
-    if (path != given)
-        std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
     return path;
 }
 

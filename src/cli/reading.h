@@ -37,8 +37,7 @@ uint64_t parse_limit(const Arguments& arguments, uint64_t otherwise);
 // A table has a limit unless told otherwise, and the formats for programs have none.
 uint64_t parse_row_limit(const Arguments& arguments, uint64_t table_rows);
 std::optional<uint32_t> parse_depth(const Arguments& arguments);
-// The value of --output. Its placeholders are about the trace's first program, and make the folders they
-// need.
+// The value of --output. Its placeholders are about the trace's first program.
 std::string output_path(const Arguments& arguments, const trace::Trace& trace);
 bool writes_to_file(const Arguments& arguments);
 

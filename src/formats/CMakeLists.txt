@@ -21,6 +21,6 @@ function(optional_format folder)
   endif()
 endfunction()
 
-optional_format(otf archive.cpp export.cpp import.cpp ppamltracer.cpp)
+optional_format(otf archive.cpp export.cpp import.cpp plain_text.cpp ppamltracer.cpp)
 optional_format(otf2 archive.cpp definitions.cpp export.cpp import.cpp messages.cpp sealed_reader.cpp)
 optional_format(sqlite database.cpp export.cpp)

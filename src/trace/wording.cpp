@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "support/ascii.h"
 #include "support/error.h"
 
 namespace luge::trace {
@@ -31,11 +32,11 @@ KindSet parse_kinds(std::string_view list) {
         start += word.size() + 1;
         word.remove_prefix(std::min(word.find_first_not_of(' '), word.size()));
         word = word.substr(0, word.find_last_not_of(' ') + 1);
-        if (const auto* found = std::ranges::find(kKindNames, word); found != kKindNames.end()) {
+        if (const auto* found = std::ranges::find(kKindNames, lower_case(word)); found != kKindNames.end()) {
             kinds.set(found - kKindNames.begin());
-        } else if (word == "all") {
+        } else if (lower_case(word) == "all") {
             kinds.set();
-        } else if (word != "none") {
+        } else if (lower_case(word) != "none") {
             throw UsageError("'{}' is not a kind of event: choose from {}, all and none", word,
                              fmt::join(kKindNames, ", "));
         }

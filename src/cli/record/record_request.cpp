@@ -11,6 +11,7 @@
 #include "recorder/launch/launch.h"
 #include "recorder/modules/adapters.h"
 #include "recorder/salvage.h"
+#include "support/ascii.h"
 #include "support/units.h"
 #include "trace/folder.h"
 
@@ -43,12 +44,12 @@ std::optional<int64_t> sample_period_of(const Arguments& arguments) {
     const std::optional<std::string> text = arguments.value("--sample");
     const std::optional<std::string> kinds = arguments.value("--kinds");
     auto has = [&](trace::Kind kind) { return trace::parse_kinds(*kinds).test(static_cast<size_t>(kind)); };
-    if (text == "off" || (!text && kinds && !has(trace::Kind::kFunction) && !has(trace::Kind::kSample)))
+    if (lower_case(text.value_or("")) == "off" ||
+        (!text && kinds && !has(trace::Kind::kFunction) && !has(trace::Kind::kSample)))
         return std::nullopt;
     if (!text) return 0;
-    const uint64_t rate =
-        text->find_first_not_of("0123456789,") == std::string::npos ? parse_count(*text) : 0;
-    if (rate == 0 || rate > kMostSamples)
+    const double rate = parse_rate(*text).value_or(0);
+    if (rate < 1 || rate > kMostSamples)
         throw UsageError("--sample takes the samples a second, from 1 to {}, or `off`, and not '{}'",
                          format_count(kMostSamples), *text);
     return static_cast<int64_t>(1'000'000'000 / rate);
@@ -91,7 +92,7 @@ std::optional<int> pid_of(const Arguments& arguments) {
 
 // An adapter must see its library start.
 void leave_out_adapters(const Arguments& arguments, trace::KindSet& kinds) {
-    const bool is_listed = arguments.value("--kinds").value_or("all") != "all";
+    const bool is_listed = lower_case(arguments.value("--kinds").value_or("all")) != "all";
     for (const recorder::Adapter& adapter : recorder::all_adapters()) {
         const auto kind = static_cast<size_t>(adapter.kind);
         if (adapter.kind == trace::Kind::kPhase) continue;

@@ -6,6 +6,7 @@
 
 #include "channel/record.h"
 #include "recorder/journal/packing.h"
+#include "support/secrets.h"
 #include "trace/arguments.h"
 #include "trace/layout.h"
 
@@ -57,11 +58,23 @@ void append(std::string& note, Gathered value) {
     trace::append_argument(note, argument);
 }
 
+// Pending values go into the journal, so a URL cannot wait to be masked in its note.
+std::string masked_piece(std::string_view message) {
+    channel::ValuePiece head{};
+    std::memcpy(&head, message.data(), sizeof head);
+    if (head.type != ValueType::kText || !may_have_url(message)) return std::string(message);
+    const std::string_view before = message.substr(0, sizeof head + head.key_size);
+    std::string piece = std::string(before) + masked_urls(message.substr(before.size()));
+    head.bits += piece.size() - message.size();
+    std::memcpy(piece.data(), &head, sizeof head);
+    return piece;
+}
+
 }  // namespace
 
 bool add_value_piece(std::string& pending, std::string_view message) {
     if (message.size() < sizeof(channel::ValuePiece) || pending.size() > kMostPendingBytes) return false;
-    pending += Packer().add(message).take();
+    pending += Packer().add(masked_piece(message)).take();
     return true;
 }
 
