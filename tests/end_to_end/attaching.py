@@ -54,7 +54,7 @@ def attached(luge: Luge, pid: int, *options: Word) -> Iterator[Process]:
     """Afterwards, Luge must detach without a complaint, unless it has been ended."""
     with started([luge.path, "record", "--pid", str(pid), *options], luge.folder, err=subprocess.PIPE) as recorder:
         assert recorder.stderr
-        first = recorder.stderr.readline()
+        first = next(line for line in recorder.stderr if "planning probes" not in line)
         assert "attached to process" in first, first
         yield recorder
         if recorder.returncode is None:

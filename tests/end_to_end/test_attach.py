@@ -129,3 +129,23 @@ def test_a_program_that_was_launched_with_a_duration_can_be_attached(luge, build
         assert luge.calls()["leaf"] == 100_000 and changed_files(pid) == set()
         launcher.stdin.close()
         assert launcher.wait() == 0
+
+
+@pytest.mark.parametrize("options, is_said", [(["--pid"], True), (["--"], True), (["-q", "--"], False)])
+def test_long_planning_is_announced(luge, build, folder, obedient, options, is_said):
+    """A disk that is slow to take the first plan makes it long."""
+    (folder / "slow_disk.c").write_text("""
+        #define _GNU_SOURCE
+        #include <stdlib.h>
+        #include <string.h>
+        #include <unistd.h>
+        int mkostemp(char* name, int flags) {
+            static int plans;
+            if (strstr(name, ".plan") && __atomic_fetch_add(&plans, 1, __ATOMIC_SEQ_CST) == 0) usleep(1500000);
+            return mkostemps(name, 0, flags);
+        }""")
+    env = {"LD_PRELOAD": str(build(str(folder / "slow_disk.c"), "-shared", "-fPIC")),
+           "XDG_CACHE_HOME": str(folder / "cache")}
+    subject = [str(obedient.pid), "--duration", "1ms"] if "--pid" in options else ["true"]
+    outcome = luge.run("record", *options, *subject, env=env)
+    assert outcome.status == 0 and outcome.err.count("planning probes") == is_said

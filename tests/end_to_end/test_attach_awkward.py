@@ -14,7 +14,8 @@ def awkward(build):
     return build("attach/awkward.c", "-rdynamic")
 
 
-@pytest.mark.parametrize("situation, cycles", [("faults", 8), ("masked_wait", 3), ("constructor", 1)])
+@pytest.mark.parametrize("situation, cycles",
+                         [("faults", 8), ("masked_wait", 3), ("constructor", 1), ("long_reads", 1)])
 def test_it_goes_on_as_it_would_have(luge, folder, build, awkward, situation, cycles):
     build("attach/awkward.c", "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
     with target([awkward, situation], folder) as process:
@@ -38,6 +39,35 @@ def test_preempted_fibers_find_their_stubs_after_detaching(luge, folder, awkward
             time.sleep(0.2)
         assert changed_files(process.pid) == set()
         time.sleep(0.1)
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+@pytest.mark.parametrize("detaches_first", [False, True])
+def test_a_fiber_that_was_preempted_inside_replaced_bytes(luge, folder, awkward, detaches_first):
+    with target([awkward, "parked_fiber"], folder) as process:
+        with attached(luge, process.pid):
+            if not detaches_first:
+                assert ask(process) == "42"
+        if detaches_first:
+            assert ask(process) == "42"
+        assert process.wait() == 0
+
+
+@pytest.mark.parametrize("situation", ["invisible_guard", "no_guard"])
+def test_a_stack_that_is_nearly_full_is_not_borrowed(luge, folder, awkward, situation):
+    with target([awkward, situation], folder) as process:
+        outcome = luge.run("record", "--pid", str(process.pid), "--duration", "1ms")
+        process.stdin.close()
+        if process.wait() == 77:
+            pytest.skip("the kernel has no MADV_GUARD_INSTALL")
+        assert (process.returncode, outcome.status) == (0, 0)
+
+
+def test_code_that_the_program_has_made_writable_stays_so(luge, folder, awkward):
+    with target([awkward, "writable_code"], folder) as process:
+        with attached(luge, process.pid):
+            assert ask(process) == "ready"
         process.stdin.close()
         assert process.wait() == 0
 

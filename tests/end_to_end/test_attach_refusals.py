@@ -36,8 +36,11 @@ def public_luge(luge, folder):
 
 
 @pytest.mark.parametrize("options, words", [
-    (["--pid", "abc"], "takes the id of one process"),
-    (["--pid", "0"], "takes the id of one process"),
+    (["--pid", "abc"], "takes the ids of processes"),
+    (["--pid", "0"], "takes the ids of processes"),
+    (["--pid", "999999999,-1"], "takes the ids of processes"),
+    (["--pid", ","], "takes the ids of processes"),
+    (["--pid", "999999999 999999998"], "process 999999998: there is no such process"),
     (["--pid", "999999999"], "no such process"),
     (["--pid", "999999999", "--", "true"], "leave out 'true'"),
     (["--pid", "999999999", "--kinds", "function,mpi"], "cannot record the kind `mpi`"),
@@ -115,6 +118,27 @@ def unshared(folder, *options):
     if run([tool("unshare"), *options, "true"], folder).status != 0:
         pytest.skip("namespaces cannot be made here")
     return [tool("unshare"), *options]
+
+
+@needs_root
+def test_a_shadow_stack(luge, program, folder):
+    """Few machines have them, so this shows Luge the status that such a process has."""
+    with target([program], folder) as process:
+        status = Path(f"/proc/{process.pid}/status")
+        lines = [line for line in status.read_text().splitlines() if not line.startswith("x86_Thread_features")]
+        (folder / "status").write_text("\n".join([*lines, "x86_Thread_features:\tshstk \n"]))
+        script = f"mount --bind status {status} || exit 77; exec {luge.path} record --pid {process.pid} --duration 1ms"
+        outcome = run([*unshared(folder, "--mount"), "sh", "-c", script], folder)
+        if outcome.status == 77:
+            pytest.skip("nothing can be mounted in /proc here")
+        assert outcome.status == 125 and "it has a shadow stack" in outcome.err
+        assert not any("libluge" in words[-1] for words in mappings(process.pid))
+
+
+def test_launching_says_that_it_turns_shadow_stacks_off(luge):
+    for hwcaps, is_asked_for in ("-AVX2,SHSTK", True), ("-SHSTK", False):
+        outcome = luge.run("record", "-q", "true", env={"GLIBC_TUNABLES": f"glibc.cpu.hwcaps={hwcaps}"})
+        assert outcome.status == 0 and ("shadow stack" in outcome.err) == is_asked_for
 
 
 @needs_root

@@ -1,13 +1,15 @@
-// `luge record --pid`: attaches to a process, and leaves it as it was.
+// `luge record --pid`: attaches to processes, and leaves them as they were.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <charconv>
 #include <csignal>
+#include <sstream>
 
 #include "cli/messages.h"
 #include "cli/record/record_request.h"
-#include "recorder/attach/attachment.h"
+#include "recorder/attach/attached_processes.h"
 #include "recorder/launch/launch.h"
-#include "recorder/launch/program_watch.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -40,42 +42,66 @@ private:
     sigset_t signals_{};
 };
 
-recorder::Summary record(const RecordRequest& request, recorder::Attachment& attachment,
-                         const recorder::ProgramWatch& program, const Interruption& interruption) {
+recorder::Summary record(const RecordRequest& request, recorder::AttachedProcesses& processes,
+                         const Interruption& interruption) {
     recorder::Recorder recorder(request.options);
-    recorder.begin(*request.pid, program.command());
-    attachment.start(recorder);
+    processes.start(recorder);
+    const std::vector<int> pids = processes.started_pids();
     if (!request.is_quiet)
-        tell(fmt::format("attached to process {}{}", *request.pid,
+        tell(fmt::format("attached to process {}{}{}", pids.front(),
+                         pids.size() > 1 ? fmt::format(" and {} more", pids.size() - 1) : "",
                          request.duration ? "" : "; Ctrl-C detaches"));
+    for (const std::string& refusal : processes.refusals()) warn(refusal);
     const auto deadline = request.deadline();
     return recorder.record([&]() -> std::optional<recorder::ProgramEnd> {
-        if (const std::optional<recorder::ProgramEnd> end = program.end()) return end;
-        if (std::chrono::steady_clock::now() < deadline && !interruption.has_come()) return std::nullopt;
+        if (!processes.have_ended() && std::chrono::steady_clock::now() < deadline &&
+            !interruption.has_come())
+            return std::nullopt;
         recorder.stop_polling();
-        attachment.stop();
-        return recorder::ProgramEnd{.runs_on = true};
+        processes.stop(recorder);
+        return processes.end_of_first().value_or(recorder::ProgramEnd{.runs_on = true});
     });
 }
 
 }  // namespace
 
+// `pidof` parts them by spaces, and `pgrep` by lines.
+std::vector<int> parse_pids(const std::vector<std::string>& values) {
+    std::vector<int> pids;
+    for (const std::string& value : values) {
+        std::string spaced = value;
+        std::ranges::replace(spaced, ',', ' ');
+        std::istringstream words(spaced);
+        const size_t before = pids.size();
+        bool is_valid = true;
+        for (std::string word; is_valid && words >> word;) {
+            int& pid = pids.emplace_back();
+            const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), pid);
+            is_valid = error == std::errc() && *end == 0 && pid > 0;
+        }
+        if (!is_valid || pids.size() == before)
+            throw UsageError("--pid takes the ids of processes, as in 12 or 12,34, and not '{}'", value);
+    }
+    return pids;
+}
+
 int record_running(RecordRequest request, bool ignores_seccomp) {
-    const int pid = request.options.observed_pid = *request.pid;
     const Interruption interruption;
     recorder::allow_many_files();
-    recorder::Attachment attachment(pid, ignores_seccomp);
-    const recorder::ProgramWatch program(pid);
-    request.prepare_folder({pid, program.parent_pid(), program.command()});
+    recorder::AttachedProcesses processes(request.pids, ignores_seccomp);
+    request.options.observed_pid = processes.first_pid();
+    request.options.other_observed_pids = processes.other_pids();
+    request.prepare_folder(
+        {processes.first_pid(), processes.first().parent_pid(), processes.first().command()});
 
     recorder::Summary summary;
     try {
-        summary = record(request, attachment, program, interruption);
+        summary = record(request, processes, interruption);
     } catch (const Error&) {
-        attachment.clean_up({});
+        processes.clean_up({});
         throw;
     }
-    const std::vector<std::string> failures = attachment.clean_up(summary);
+    const std::vector<std::string> failures = processes.clean_up(summary);
     std::string outcome;
     if (summary.program.end.how == trace::ProcessEnd::How::kRunning)
         outcome = fmt::format("was traced for {} and left running", format_duration(summary.duration));

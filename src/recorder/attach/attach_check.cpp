@@ -29,8 +29,19 @@ void check_untraced(const LiveProcess& process) {
         const std::string name = fs::path(region.path).filename();
         if (!name.starts_with(kChannelPrefix) || !fs::exists(process.file_of(region))) continue;
         const auto recorder = static_cast<int>(std::strtol(&name[kChannelPrefix.size()], nullptr, 10));
-        if (!live_threads(recorder).empty())
+        // It may be the child of a process that this Luge was just entering.
+        if (recorder != getpid() && !live_threads(recorder).empty())
             throw Error("it is already traced by Luge, in process {}; end that first", recorder);
+    }
+}
+
+// The processor would take a return to an address that Luge has put on the stack for an attack.
+void check_no_shadow_stack(int pid) {
+    for (int tid : live_threads(pid)) {
+        if (status_field(tid, "x86_Thread_features").find("shstk") != std::string::npos)
+            throw Error(
+                "it has a shadow stack, and the processor would end it for Luge's calls; start it without "
+                "SHSTK in GLIBC_TUNABLES, or with `luge record`");
     }
 }
 
@@ -47,6 +58,7 @@ void check_attachable(const LiveProcess& process, bool ignores_seccomp) {
     check_untraced(process);
     if (status_field(pid, "State").starts_with('T'))
         throw Error("it is stopped; continue it with `kill -CONT {}`", pid);
+    check_no_shadow_stack(pid);
     if (!ignores_seccomp) check_unfiltered(pid);
 }
 

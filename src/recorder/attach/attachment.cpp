@@ -1,15 +1,18 @@
 #include "recorder/attach/attachment.h"
 
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "recorder/attach/attach_check.h"
+#include "recorder/attach/hidden_contexts.h"
 #include "recorder/attach/meeting.h"
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
 #include "recorder/launch/launch.h"
+#include "recorder/process_status.h"
 #include "trace/block.h"
 
 namespace luge::recorder {
@@ -48,102 +51,136 @@ void check_version(const LiveProcess& process, const LiveModules& modules,
         throw Error("it has loaded the runtime of another version of Luge; use that version, or restart it");
 }
 
-// A timer's handler that switches stacks leaves a context where no thread's stack shows it.
-bool may_preempt_fibers(int pid) {
-    const uint64_t handled = status_bits(pid, "SigCgt");
-    auto is_handled = [&](int signal) { return (handled >> (signal - 1) & 1) != 0; };
-    return std::ranges::any_of(std::array{SIGALRM, SIGVTALRM, SIGPROF, SIGURG}, is_handled) ||
-           handled >> (SIGRTMIN - 1) != 0;
+const std::filesystem::path& runtime_path() {
+    static const std::filesystem::path path = find_runtime();
+    return path;
 }
 
-template <typename Action>
-void while_attaching(int pid, Action action) try {
-    action();
-} catch (const Error& error) {
-    throw Error("cannot attach to process {}: {}", pid, error.what());
+channel::Meeting agenda(Errand errand, const std::filesystem::path& channel) {
+    channel::Meeting meeting{.errand = errand};
+    channel.native().copy(meeting.channel, sizeof meeting.channel - 1);
+    runtime_path().native().copy(meeting.runtime, sizeof meeting.runtime - 1);
+    return meeting;
+}
+
+// Until its exec, the child of a vfork has its parent's memory.
+int with_own_memory(int pid, const Patience& patience) {
+    keep_trying(patience, [&] {
+        if (syscall(SYS_kcmp, pid, parent_of(pid), KCMP_VM, 0, 0) == 0)
+            throw Obstacle("it shares its parent's memory; try again when it has called exec");
+    });
+    return pid;
+}
+
+void leave(int pid, std::span<const Errand> errands, std::chrono::nanoseconds limit,
+           const Detaching& how) try {
+    const LiveProcess process(pid);
+    // It may run a program without the runtime by now, or its id may be another's.
+    if (!has_channel(pid, how.channel)) return;
+    if (!how.ignores_seccomp) check_unfiltered(pid);
+    const LiveModules modules(process);
+    for (Errand errand : errands) {
+        channel::Meeting meeting = agenda(errand, how.channel);
+        meeting.keeps_memory = how.has_fibers && handles_timer_signal(pid);
+        const Outcome outcome = hold_meeting(process, modules, meeting, {limit}).outcome;
+        // An exec has brought in a new runtime since the code was restored.
+        if (outcome == Outcome::kHasLeftovers && errands.size() == 1)
+            return leave(pid, kBothSteps, limit, how);
+        expect_done(outcome);
+    }
+} catch (const Error&) {
+    if (!live_threads(pid).empty()) throw;
+}
+
+Patience while_recording(Recorder& recorder) {
+    return {kTimeLimit, [&recorder] { recorder.keep_up(); }};
 }
 
 }  // namespace
 
-Attachment::Attachment(int pid, bool ignores_seccomp)
-    : pid_(pid), ignores_seccomp_(ignores_seccomp), runtime_(find_runtime()) {
-    while_attaching(pid, [&] {
-        const LiveProcess& process = process_.emplace(pid);
-        check_attachable(process, ignores_seccomp);
-        check_version(process, LiveModules(process), runtime_);
-        check_visible(process, runtime_);
-        if (std::filesystem::exists("/dev/shm")) check_visible(process, "/dev/shm");
-        load_runtime(process, runtime_, kTimeLimit);
-    });
+Attachment::Attachment(int pid, bool ignores_seccomp, const std::function<void()>& meanwhile)
+    : pid_(pid), ignores_seccomp_(ignores_seccomp), process_(with_own_memory(pid, {kTimeLimit, meanwhile})) {
+    const std::filesystem::path& runtime = runtime_path();
+    check_attachable(process_, ignores_seccomp);
+    check_version(process_, LiveModules(process_), runtime);
+    check_visible(process_, runtime);
+    if (std::filesystem::exists("/dev/shm")) check_visible(process_, "/dev/shm");
+    load_runtime(process_, runtime, {kTimeLimit, meanwhile});
 }
 
-channel::Meeting Attachment::agenda(Errand errand) const {
-    channel::Meeting meeting{.errand = errand};
-    channel_.native().copy(meeting.channel, sizeof meeting.channel - 1);
-    runtime_.native().copy(meeting.runtime, sizeof meeting.runtime - 1);
-    return meeting;
+void Attachment::plan(Recorder& recorder) const {
+    if (const LiveModules modules(process_); modules.are_whole()) plan(modules, recorder);
 }
 
-void Attachment::start(Recorder& recorder) {
-    while_attaching(pid_, [&] {
-        const LiveProcess& process = process_.value();
-        check_visible(process, channel_ = recorder.channel().path());
-        // The last of the four is the one that counts for files.
-        const std::string users = status_field(pid_, "Uid");
-        recorder.channel().share_with(std::strtoul(&users[users.find_last_of('\t') + 1], nullptr, 10));
-        std::optional<LiveModules> modules;
-        keep_trying(kTimeLimit, [&] {
-            if (!modules.emplace(process).are_whole())
-                throw Obstacle("it is busy loading libraries; try again");
-        });
-        prepare(*modules, recorder);
-        const MeetingResult result = hold_meeting(process, *modules, agenda(Errand::kAttach), kTimeLimit);
-        expect_done(result.outcome);
-        for (const ThreadState& thread : result.threads) report_open_calls(*modules, thread, recorder);
-    });
-}
-
-void Attachment::prepare(const LiveModules& modules, Recorder& recorder) {
-    const LiveProcess& process = process_.value();
+Attachment::Plans Attachment::plan(const LiveModules& modules, Recorder& recorder) const {
+    Plans plans;
     const LiveModule* runtime = modules.find(kRuntime);
     for (const LiveModule& module : modules.all()) {
-        if (&module != runtime && !module.path.empty())
-            planned_[&module] =
-                recorder.add_module(module.name, module.path,
-                                    {.bias = module.bias, .dynamic_address = module.dynamic - module.bias});
+        if (&module == runtime || module.path.empty()) continue;
+        if (const LoadedModule* planned =
+                recorder.add_module(pid_, module.name, module.path,
+                                    {.bias = module.bias, .dynamic_address = module.dynamic - module.bias}))
+            plans[&module] = planned;
     }
-    recorder.get_ready(live_threads(pid_).size());
+    return plans;
+}
+
+std::vector<int> Attachment::start(Recorder& recorder) {
+    check_visible(process_, channel_ = recorder.channel().path());
+    const size_t threads = live_threads(pid_).size();
+    recorder.get_ready(threads);
+    std::optional<LiveModules> modules;
+    keep_trying(while_recording(recorder), [&] {
+        if (!modules.emplace(process_).are_whole()) throw Obstacle("it is busy loading libraries; try again");
+    });
+    const Plans plans = plan(*modules, recorder);
+    recorder.get_ready(threads);
+    // It has had time to lock itself in since the first look.
+    if (!ignores_seccomp_) check_unfiltered(pid_);
+    share_channel(recorder, pid_);
+    prepare(*modules, plans, recorder);
+    // The threads of other processes may take all areas, and the meeting needs one.
+    const MeetingResult result =
+        hold_meeting(process_, *modules, agenda(Errand::kAttach, channel_), while_recording(recorder),
+                     [&] { recorder.channel().make_offers(); });
+    expect_done(result.outcome);
+    for (const ThreadState& thread : result.threads) report_open_calls(*modules, plans, thread, recorder);
+    return result.children;
+}
+
+void Attachment::prepare(const LiveModules& modules, const Plans& plans, Recorder& recorder) const {
     std::vector<channel::PreparedModule> list;
     for (const LiveModule& module : modules.all()) {
         channel::PreparedModule& prepared =
             list.emplace_back(channel::PreparedModule{module.dynamic, module.bias});
-        if (const LoadedModule* planned = planned_[&module]) {
-            prepared.module = planned->description.id;
-            prepared.page = planned->image_page;
-            prepared.pages = planned->image_pages;
+        if (const auto planned = plans.find(&module); planned != plans.end()) {
+            prepared.module = planned->second->description.id;
+            prepared.page = planned->second->image_page;
+            prepared.pages = planned->second->image_pages;
         }
     }
-    channel::Meeting meeting = agenda(Errand::kPrepare);
+    channel::Meeting meeting = agenda(Errand::kPrepare, channel_);
     const std::optional<uint32_t> page =
         recorder.channel().add_image(trace::bytes_of(list.data(), list.size()));
     if (!page) throw Error("there is no room in {}", channel_.parent_path().string());
     meeting.modules_page = *page;
     meeting.module_count = list.size();
-    Outcome outcome = hold_meeting(process, modules, meeting, kTimeLimit).outcome;
+    const Patience patience = while_recording(recorder);
+    Outcome outcome = hold_meeting(process_, modules, meeting, patience).outcome;
     if (outcome == Outcome::kHasLeftovers) {
         for (Errand errand : kBothSteps)
-            expect_done(hold_meeting(process, modules, agenda(errand), kTimeLimit).outcome);
-        outcome = hold_meeting(process, modules, meeting, kTimeLimit).outcome;
+            expect_done(hold_meeting(process_, modules, agenda(errand, channel_), patience).outcome);
+        outcome = hold_meeting(process_, modules, meeting, patience).outcome;
     }
     expect_done(outcome);
 }
 
-void Attachment::report_open_calls(const LiveModules& modules, const ThreadState& thread,
-                                   Recorder& recorder) const {
+void Attachment::report_open_calls(const LiveModules& modules, const Plans& plans, const ThreadState& thread,
+                                   Recorder& recorder) {
     std::vector<OpenCall> calls;
     for (const LiveFrame& frame : modules.unwind(thread.frame(), thread.stack_copy())) {
-        const auto planned = planned_.find(frame.module);
-        if (planned == planned_.end() || planned->second == nullptr || frame.stack_at_entry == 0) continue;
+        const auto planned = plans.find(frame.module);
+        if (planned == plans.end() || frame.stack_at_entry == 0) continue;
         if (const std::optional<uint32_t> function = planned->second->open_function_at(frame.address))
             calls.push_back({channel::stack_address(frame.stack_at_entry), *function});
     }
@@ -151,55 +188,30 @@ void Attachment::report_open_calls(const LiveModules& modules, const ThreadState
     recorder.add_open_calls(thread.tid, calls);
 }
 
-void Attachment::leave(int pid, std::span<const Errand> errands, std::chrono::nanoseconds limit,
-                       bool has_fibers) const try {
-    const LiveProcess process(pid);
-    // It may run a program without the runtime by now, or its id may be another's.
-    if (channel_.empty() || std::ranges::none_of(process.regions(), [&](const Region& region) {
-            return std::filesystem::path(region.path)
-                .filename()
-                .string()
-                .starts_with(channel_.filename().string());
-        }))
-        return;
-    if (!ignores_seccomp_) check_unfiltered(pid);
-    const LiveModules modules(process);
-    for (Errand errand : errands) {
-        channel::Meeting meeting = agenda(errand);
-        meeting.keeps_memory = has_fibers && may_preempt_fibers(pid);
-        const Outcome outcome = hold_meeting(process, modules, meeting, limit).outcome;
-        // An exec has brought in a new runtime since the code was restored.
-        if (outcome == Outcome::kHasLeftovers && errands.size() == 1)
-            return leave(pid, kBothSteps, limit, has_fibers);
-        expect_done(outcome);
-    }
-} catch (const Error&) {
-    if (!live_threads(pid).empty()) throw;
-}
-
 void Attachment::stop() try {
     // Nothing is recorded meanwhile, so a thread that waits for the recorder could be in the way for good.
-    leave(pid_, std::span(kBothSteps).first(1), 200ms);
+    leave(pid_, std::span(kBothSteps).first(1), 200ms, {channel_, ignores_seccomp_});
     is_restored_ = true;
-} catch (const Error&) {  // clean_up() tries again, and reports it
+} catch (const Error&) {  // detach() tries again, and reports it
 }
 
-std::vector<std::string> Attachment::clean_up(const Summary& summary) const {
-    std::vector<int> descendants = summary.running_pids;
-    std::erase(descendants, pid_);
-    descendants.insert(descendants.begin(), pid_);
-    std::vector<std::string> failures;
-    for (int pid : descendants) {
-        try {
-            leave(pid, std::span(kBothSteps).subspan(pid == pid_ && is_restored_ ? 1 : 0), kTimeLimit,
-                  summary.has_fibers);
-        } catch (const Error& error) {
-            failures.push_back(
-                fmt::format("process {} keeps Luge's idle probes or buffers until the next attachment: {}",
-                            pid, error.what()));
-        }
-    }
-    return failures;
+void share_channel(const Recorder& recorder, int pid) {
+    // The last of the four is the one that counts for files.
+    if (const std::string users = status_field(pid, "Uid"); !users.empty())
+        recorder.channel().share_with(std::strtoul(&users[users.find_last_of('\t') + 1], nullptr, 10));
+}
+
+bool has_channel(int pid, const std::filesystem::path& channel) {
+    return !channel.empty() && std::ranges::any_of(read_regions(live_folder(pid)), [&](const Region& region) {
+        return std::filesystem::path(region.path)
+            .filename()
+            .string()
+            .starts_with(channel.filename().string());
+    });
+}
+
+void detach(int pid, const Detaching& how) {
+    leave(pid, std::span(kBothSteps).subspan(how.is_restored ? 1 : 0), kTimeLimit, how);
 }
 
 }  // namespace luge::recorder

@@ -1,7 +1,6 @@
-// Attaches a recorder to a running process, and detaches it. docs/attach.md tells the steps.
+// Attaches a recorder to one running process, and detaches it. docs/attach.md tells the steps.
 #pragma once
 
-#include <chrono>
 #include <optional>
 
 #include "recorder/attach/live_modules.h"
@@ -10,34 +9,47 @@
 
 namespace luge::recorder {
 
+// All that can fail throws an Error that names the cause and the remedy.
 class Attachment {
 public:
-    // Loads the runtime, which does nothing yet. These two throw an Error that names the cause and the
-    // remedy.
-    Attachment(int pid, bool ignores_seccomp);
-    // The recorder must have begun with this process.
-    void start(Recorder& recorder);
-    // Puts the original code back.
-    void stop();
+    // Loads the runtime, which does nothing yet. It calls `meanwhile` whenever it has to wait.
+    Attachment(int pid, bool ignores_seccomp, const std::function<void()>& meanwhile);
 
-    // For the process and those of its descendants that are left, once the recorder is gone: restores their
-    // code and frees what Luge has mapped. Returns what could not be done, in words for people.
-    std::vector<std::string> clean_up(const Summary& summary) const;
+    // For these two, the recorder must know of this process. The first only sets the planners going.
+    void plan(Recorder& recorder) const;
+    // Returns the children that it had until then. Later ones inherit the probes.
+    std::vector<int> start(Recorder& recorder);
+    // Puts the original code back, if that can be done at once.
+    void stop();
+    bool is_restored() const { return is_restored_; }
 
 private:
-    channel::Meeting agenda(channel::Errand errand) const;
-    void prepare(const LiveModules& modules, Recorder& recorder);
-    void report_open_calls(const LiveModules& modules, const ThreadState& thread, Recorder& recorder) const;
-    void leave(int pid, std::span<const channel::Errand> errands, std::chrono::nanoseconds limit,
-               bool has_fibers = false) const;
+    using Plans = std::map<const LiveModule*, const LoadedModule*>;
+
+    Plans plan(const LiveModules& modules, Recorder& recorder) const;
+    void prepare(const LiveModules& modules, const Plans& plans, Recorder& recorder) const;
+    static void report_open_calls(const LiveModules& modules, const Plans& plans, const ThreadState& thread,
+                                  Recorder& recorder);
 
     const int pid_;
     const bool ignores_seccomp_;
-    const std::filesystem::path runtime_;
-    std::optional<LiveProcess> process_;
+    const LiveProcess process_;
     std::filesystem::path channel_;
     bool is_restored_ = false;
-    std::map<const LiveModule*, const LoadedModule*> planned_;
 };
+
+// Lets that process's user open it.
+void share_channel(const Recorder& recorder, int pid);
+bool has_channel(int pid, const std::filesystem::path& channel);
+
+struct Detaching {
+    std::filesystem::path channel;
+    bool ignores_seccomp = false;
+    bool is_restored = false;
+    bool has_fibers = false;
+};
+// Once the recorder is gone: restores the code of a process that it has traced, and frees what Luge has
+// mapped.
+void detach(int pid, const Detaching& how);
 
 }  // namespace luge::recorder

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,6 +66,9 @@ std::vector<Region> read_regions(const fs::path& folder) {
                     &region.offset, &path_start);
         region.path = line.substr(path_start);
         region.is_code = access[2] == 'x';
+        region.protection = (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
+                            (region.is_code ? PROT_EXEC : 0);
+        region.is_shared = access[3] == 's';
     }
     return regions;
 }
@@ -85,6 +89,23 @@ std::vector<int> live_threads(int pid, const std::set<int>& except) {
         if (!except.contains(tid) && runs_programs_code(pid, tid)) threads.push_back(tid);
     }
     return threads;
+}
+
+std::vector<int> children_of(int pid) {
+    std::vector<int> children;
+    if (fs::exists("/proc/thread-self/children")) {
+        for (int tid : live_threads(pid)) {
+            std::ifstream list(fmt::format("/proc/{}/task/{}/children", pid, tid));
+            for (int child = 0; list >> child;) children.push_back(child);
+        }
+    } else {  // not every kernel keeps those lists
+        for (const fs::directory_entry& entry : fs::directory_iterator("/proc"))
+            if (const int other = std::atoi(entry.path().filename().c_str());
+                other != 0 && parent_of(other) == pid)
+                children.push_back(other);
+    }
+    std::erase_if(children, [](int child) { return child == getpid() || live_threads(child).empty(); });
+    return children;
 }
 
 fs::path live_folder(int pid) {

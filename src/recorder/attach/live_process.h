@@ -16,6 +16,8 @@ struct Region {
     uint64_t offset = 0;
     bool is_code = false;
     std::string path;  // with " (deleted)" after it, if the file is
+    int protection = 0;
+    bool is_shared = false;
 
     bool contains(uint64_t address) const { return address >= start && address < end; }
 };
@@ -27,6 +29,8 @@ std::vector<Region> read_regions(const std::filesystem::path& folder);
 uint64_t auxiliary_value(const std::filesystem::path& folder, uint64_t type);
 // Those that can run the program's code. Empty once the process has ended.
 std::vector<int> live_threads(int pid, const std::set<int>& except = {});
+// Those that live, and never Luge itself.
+std::vector<int> children_of(int pid);
 // In /proc, of a thread that lives, since the first one may have ended.
 std::filesystem::path live_folder(int pid);
 // A line of /proc/ID/status, or empty.

@@ -1,11 +1,14 @@
 #include "recorder/attach/meeting.h"
 
+#include <elf.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 
 #include <algorithm>
 #include <set>
 #include <thread>
 
+#include "recorder/attach/hidden_contexts.h"
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
 #include "trace/block.h"
@@ -30,11 +33,19 @@ public:
           modules_(modules),
           meeting_(runtime.address_of(channel::kMeetingSymbol)),
           entry_(runtime.address_of(channel::kVisitSymbol)),
-          runtime_(runtime) {}
+          runtime_(runtime),
+          has_hidden_contexts_(may_hide_contexts(process.pid(), modules)) {}
 
-    MeetingResult convene(Meeting agenda) const {
-        MeetingResult result{.threads = send_threads(agenda)};
-        result.outcome = await_outcome();
+    bool has_hidden_contexts() const { return has_hidden_contexts_; }
+
+    MeetingResult convene(Meeting agenda, const std::function<void()>& during) const {
+        // To stop a thread in one of a meeting's timed waits would make the kernel forget the program's
+        // sleep.
+        if (const auto last = process_.read<Meeting>(meeting_);
+            last.pid == process_.pid() && last.state.phase == MeetingState::kFinished)
+            await_departures();
+        MeetingResult result = send_threads(agenda);
+        result.outcome = await_outcome(during);
         // The next meeting would find threads that have yet to leave this one in its way. Those that join a
         // recording may be waiting for the recorder.
         if (agenda.errand != Errand::kAttach || result.outcome != Outcome::kDone) await_departures();
@@ -48,7 +59,7 @@ public:
     }
 
 private:
-    std::vector<ThreadState> send_threads(Meeting& agenda) const {
+    MeetingResult send_threads(Meeting& agenda) const {
         StoppedThreads stopped(process_.pid());
         if (agenda.errand != Errand::kPrepare)
             stopped.stop_all();
@@ -67,25 +78,63 @@ private:
         agenda.holds_first_thread = stopped.threads().contains(agenda.pid);
 
         const std::vector<Region> regions = process_.regions();
+        const bool changes_code = agenda.errand == Errand::kAttach || agenda.errand == Errand::kRestore;
+        if (changes_code) list_own_protections(regions, agenda);
+        if (changes_code && has_hidden_contexts_) list_hidden_contexts(regions, agenda);
         std::vector<ThreadState> threads;
         std::vector<user_regs_struct> departures;
         std::set<uint64_t> thread_pointers = {0};
         for (int tid : stopped.threads()) {
             const ThreadState& thread = threads.emplace_back(ThreadState::of_stopped(tid, process_, regions));
-            if (!thread.has_room(regions, kStackForVisit))
-                throw Obstacle("thread {} has no room on its stack", tid);
+            std::vector<uint64_t> places = places_of(thread, regions, agenda.errand);
+            auto has_room_for = [&](size_t count) {
+                return thread.has_room(process_, regions, kStackForVisit + count * sizeof(uint64_t));
+            };
+            if (!has_room_for(places.size())) throw Obstacle("thread {} has no room on its stack", tid);
             const bool has_own_variables = thread_pointers.insert(thread.registers.fs_base).second;
-            departures.push_back(
-                write_visit(thread, has_own_variables, places_of(thread, regions, agenda.errand), agenda));
+            departures.push_back(write_visit(thread, has_own_variables, std::move(places), agenda));
         }
         if (!process_.write(meeting_, trace::bytes_of(&agenda))) throw Error("it has ended");
+        MeetingResult result;
+        if (agenda.errand == Errand::kAttach) result.children = children_of(process_.pid());
         const uint64_t all_signals = ~uint64_t{0};
         for (size_t index = 0; index < threads.size(); index++) {
             ptrace(PTRACE_SETREGS, threads[index].tid, 0, &departures[index]);
             ptrace(PTRACE_SETSIGMASK, threads[index].tid, sizeof all_signals, &all_signals);
             stopped.let_go(threads[index].tid);
         }
-        return threads;
+        result.threads = std::move(threads);
+        return result;
+    }
+
+    void list_hidden_contexts(const std::vector<Region>& regions, Meeting& agenda) const {
+        const std::vector<uint64_t> places = hidden_contexts(process_, regions);
+        if (places.size() > channel::kMostHiddenPlaces)
+            throw Error("it has over {} preempted fibers; start it with `luge record`",
+                        channel::kMostHiddenPlaces);
+        if (!process_.write(runtime_.address_of(channel::kHiddenPlacesSymbol),
+                            trace::bytes_of(places.data(), places.size())))
+            throw Error("it has ended");
+        agenda.hidden_place_count = places.size();
+    }
+
+    // Changing the code gives it the protection that its file asks for, so the runtime must put these back.
+    void list_own_protections(const std::vector<Region>& regions, Meeting& agenda) const {
+        size_t count = 0;
+        for (const LiveModule& module : modules_.all()) {
+            if (!module.file) continue;
+            for (const binary::Segment& segment : module.file->segments()) {
+                if ((segment.flags & PF_X) == 0) continue;
+                const uint64_t start = module.bias + segment.address, end = start + segment.bytes.size();
+                for (const Region* region = region_at(regions, start);
+                     region != nullptr && region->start < end; region = region_at(regions, region->end)) {
+                    if (region->protection != (PROT_READ | PROT_EXEC) &&
+                        count < std::size(agenda.own_protections))
+                        agenda.own_protections[count++] = {region->start, region->end - region->start,
+                                                           region->protection};
+                }
+            }
+        }
     }
 
     // Moving a context that is left over does no harm, but one must not keep the stubs in memory for good.
@@ -127,13 +176,14 @@ private:
         return registers;
     }
 
-    channel::Outcome await_outcome() const {
+    channel::Outcome await_outcome(const std::function<void()>& during) const {
         for (const Deadline deadline = std::chrono::steady_clock::now() + kLongestMeeting;
              std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(200us)) {
             process_.expect_same_program();
             const MeetingState::Phase phase = process_.read<MeetingState>(meeting_).phase;
             if (phase == MeetingState::kFinished) return process_.read<Meeting>(meeting_).outcome;
             if (phase == MeetingState::kCancelled) break;
+            if (during) during();
         }
         throw Obstacle("some of its threads got no time to run");
     }
@@ -151,17 +201,19 @@ private:
     const uint64_t meeting_;
     const uint64_t entry_;
     const LiveModule& runtime_;
+    const bool has_hidden_contexts_;
 };
 
 }  // namespace
 
 MeetingResult hold_meeting(const LiveProcess& process, const LiveModules& modules, Meeting agenda,
-                           std::chrono::nanoseconds limit) {
+                           const Patience& patience, const std::function<void()>& during) {
     const LiveModule* runtime = modules.find(kRuntime);
     if (runtime == nullptr) throw Error("it has ended, or runs another program");
     const Convener convener(process, modules, *runtime);
+    agenda.keeps_memory |= convener.has_hidden_contexts();
     MeetingResult result;
-    keep_trying(limit, [&] { result = convener.convene(agenda); });
+    keep_trying(patience, [&] { result = convener.convene(agenda, during); });
     return result;
 }
 

@@ -40,7 +40,7 @@ public:
         stopped.stop({&tid, 1});
         if (stopped.threads().empty()) return false;
         const ThreadState thread = ThreadState::of_stopped(tid, process_, regions_);
-        if (thread.stack.empty() || !safe_points_.is_at_one(thread, regions_)) return false;
+        if (thread.stack.empty() || !safe_points_.is_at_one(thread, process_, regions_)) return false;
         // Whoever has the loader's lock may be waiting for one that this thread holds. So the others wait
         // until this one has it, which is before its first system call.
         stopped.stop_all();
@@ -80,8 +80,8 @@ private:
 }  // namespace
 
 void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime,
-                  std::chrono::nanoseconds limit) {
-    keep_trying(limit, [&] {
+                  const Patience& patience) {
+    keep_trying(patience, [&] {
         const LiveModules modules(process);
         if (modules.find(kRuntime) != nullptr) return;
         if (!modules.are_whole())
@@ -90,7 +90,8 @@ void load_runtime(const LiveProcess& process, const std::filesystem::path& runti
         const std::vector<int> threads = threads_to_borrow(process.pid());
         constexpr size_t kLeastLooks = 32;
         for (size_t look = 0; !threads.empty() && look < std::max(threads.size(), kLeastLooks); look++)
-            if (loading.try_in(threads[look % threads.size()], std::chrono::steady_clock::now() + limit))
+            if (loading.try_in(threads[look % threads.size()],
+                               std::chrono::steady_clock::now() + patience.limit))
                 return;
         throw Obstacle(
             "no thread was outside the C library, the allocator, the loader and signal handlers; try again, "

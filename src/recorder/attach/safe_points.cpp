@@ -52,7 +52,29 @@ constexpr std::array kWaitingCalls = {SYS_read,
                                       SYS_msgrcv,
                                       SYS_semop,
                                       SYS_semtimedop,
+                                      SYS_msgsnd,
+                                      SYS_mq_timedsend,
+                                      SYS_mq_timedreceive,
+                                      SYS_sendmmsg,
+                                      SYS_sendfile,
+                                      SYS_splice,
+                                      SYS_copy_file_range,
+                                      SYS_preadv,
+                                      SYS_pwritev,
+                                      SYS_preadv2,
+                                      SYS_pwritev2,
+                                      SYS_fsync,
+                                      SYS_fdatasync,
+                                      SYS_io_getevents,
+                                      SYS_io_pgetevents,
                                       SYS_sched_yield};
+// Since glibc 2.41, these make their system call through nameless helpers that watch for cancellation.
+constexpr std::array kCancellableFunctions = {
+    "read",         "write",           "readv",   "writev",       "pread*",     "pwrite*", "poll",
+    "ppoll",        "select",          "pselect", "epoll_*wait*", "*nanosleep", "pause",   "sigsuspend",
+    "sigtimedwait", "accept",          "accept4", "connect",      "recv*",      "send*",   "wait4",
+    "waitid",       "fcntl*",          "open",    "openat",       "msgrcv",     "msgsnd",  "mq_timed*",
+    "splice",       "copy_file_range", "fsync",   "fdatasync"};
 // The C library's own locks wait on a futex as these do. Its other waits use FUTEX_WAIT_BITSET.
 constexpr std::array kWaitingFunctions = {"*pthread_mutex_*lock", "pthread_barrier_wait", "syscall"};
 // These call the program while they hold a lock that `dlopen` needs.
@@ -83,6 +105,7 @@ SafePoints::SafePoints(const LiveModules& modules, const LiveModule& c_library)
       c_library_(&c_library),
       loader_(modules.find(kLoader)),
       waiting_(functions_named(c_library.file.value().dynamic_symbols(), kWaitingFunctions)),
+      cancellable_(functions_named(c_library.file.value().dynamic_symbols(), kCancellableFunctions)),
       locking_(functions_named(c_library.file.value().dynamic_symbols(), kLockingCallers)) {
     for (const LiveModule& module : modules.all())
         if (allocator_ == nullptr && module.address_of("malloc") != 0) allocator_ = &module;
@@ -93,9 +116,10 @@ SafePoints::SafePoints(const LiveModules& modules, const LiveModule& c_library)
         allocating_ = functions_named(allocator_->file.value().symbols(), kAllocatorFunctions);
 }
 
-bool SafePoints::is_at_one(const ThreadState& thread, const std::vector<Region>& regions) const {
+bool SafePoints::is_at_one(const ThreadState& thread, const LiveProcess& process,
+                           const std::vector<Region>& regions) const {
     const Region* stack = region_at(regions, thread.registers.rsp);
-    if (!thread.has_room(regions, kStackForLoading) || !thread.is_on_own_stack(*stack)) return false;
+    if (!thread.has_room(process, regions, kStackForLoading) || !thread.is_on_own_stack(*stack)) return false;
     const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
     const auto outside =
         std::ranges::find_if(frames, [this](const LiveFrame& frame) { return frame.module != c_library_; });
@@ -104,8 +128,10 @@ bool SafePoints::is_at_one(const ThreadState& thread, const std::vector<Region>&
         (thread.system_call() == SYS_futex && (thread.registers.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET) ||
         (outside != frames.begin() && lies_in(waiting_, outside[-1]));
     const bool sleeps = thread.was_blocked() && (is_in_call || is_users_wait);
-    if (!sleeps && (!modules_.are_complete(frames) || outside - frames.begin() > (is_in_call ? 1 : 0)))
-        return false;
+    const bool holds_no_lock =
+        outside == frames.begin() ||
+        (is_in_call && (outside == frames.begin() + 1 || lies_in(cancellable_, outside[-1])));
+    if (!sleeps && !(holds_no_lock && modules_.are_complete(frames))) return false;
     return std::ranges::none_of(frames, [&](const LiveFrame& frame) {
         if (frame.module == nullptr) return false;
         if (frame.module == loader_ || (frame.was_interrupted && &frame != &frames.front())) return true;

@@ -14,7 +14,8 @@ public:
     // This reads names, so make it before a thread stands still.
     SafePoints(const LiveModules& modules, const LiveModule& c_library);
 
-    bool is_at_one(const ThreadState& thread, const std::vector<Region>& regions) const;
+    bool is_at_one(const ThreadState& thread, const LiveProcess& process,
+                   const std::vector<Region>& regions) const;
 
     // By one of these, which must stand still.
     bool loader_is_locked(const LiveProcess& process, const std::set<int>& threads) const;
@@ -27,7 +28,8 @@ private:
     const LiveModule* loader_;
     const LiveModule* allocator_ = nullptr;
     binary::Symbol loaders_state_{};
-    std::vector<binary::Symbol> waiting_;  // these two are the C library's
+    std::vector<binary::Symbol> waiting_;  // these three are the C library's
+    std::vector<binary::Symbol> cancellable_;
     std::vector<binary::Symbol> locking_;
     std::vector<binary::Symbol> allocating_;  // of a program that has its own `malloc`
 };

@@ -9,7 +9,8 @@
 #include <future>
 #include <thread>
 
-#include "recorder/attach/x86_64/thread_state.h"
+#include "recorder/attach/live_process.h"
+#include "recorder/attach/sleepers.h"
 #include "recorder/process_status.h"
 #include "support/units.h"
 
@@ -21,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 // The others stand still meanwhile. A thread may need a turn on a busy core.
 constexpr auto kLongestWaitForStop = 50ms;
+constexpr auto kLongestWaitForRepair = 3s;
 constexpr auto kLongestPause = 50ms;
 constexpr int kAtSystemCall = SIGTRAP | 0x80;
 constexpr int kInterrupted = SIGTRAP | PTRACE_EVENT_STOP << 8;
@@ -35,6 +37,12 @@ bool has_pending_fault(int tid) {
     return false;
 }
 
+Obstacle does_not_stop(int tid) {
+    return Obstacle("thread {} does not stop; it may be waiting for a disk or for the child of a vfork", tid);
+}
+
+Obstacle in_group_stop(int pid) { return Obstacle("it is stopped; continue it with `kill -CONT {}`", pid); }
+
 }  // namespace
 
 std::vector<int> threads_to_borrow(int pid, const std::set<int>& except) {
@@ -43,8 +51,8 @@ std::vector<int> threads_to_borrow(int pid, const std::set<int>& except) {
     return threads;
 }
 
-void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& attempt) {
-    const Deadline deadline = Clock::now() + limit;
+void keep_trying(const Patience& patience, const std::function<void()>& attempt) {
+    const Deadline deadline = Clock::now() + patience.limit;
     for (std::chrono::nanoseconds pause = 500us;;
          pause = std::min<std::chrono::nanoseconds>(pause * 5 / 4, kLongestPause)) {
         try {
@@ -56,8 +64,10 @@ void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& at
                 .get();
         } catch (const Obstacle& obstacle) {
             if (Clock::now() >= deadline)
-                throw Error("gave up after {}, since {}", format_duration(limit.count()), obstacle.what());
+                throw Error("gave up after {}, since {}", format_duration(patience.limit.count()),
+                            obstacle.what());
         }
+        if (patience.meanwhile) patience.meanwhile();
         std::this_thread::sleep_for(pause);
     }
 }
@@ -77,25 +87,41 @@ void StoppedThreads::let_go_all_but(int tid) {
 }
 
 void StoppedThreads::stop(std::span<const int> threads) {
+    const Sleepers sleepers(pid_, threads);
     std::vector<int> seized;
+    std::optional<Obstacle> obstacle;
     for (int tid : threads) {
         // Without that option, a stop at a system call that Luge leaves behind would turn into a SIGTRAP.
         if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) == 0) {
             seized.push_back(tid);
         } else if (const int cause = errno; runs_programs_code(pid_, tid)) {
-            throw Obstacle(
+            obstacle = Obstacle(
                 "ptrace fails for thread {} ({}); end any debugger, and see that no seccomp profile forbids "
                 "it",
                 tid, errno_text(cause));
+            break;
         }
     }
     for (int tid : seized) ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-    const Deadline deadline = Clock::now() + kLongestWaitForStop;
-    for (int tid : seized) {
-        if (!await_stop(tid, PTRACE_CONT, deadline)) continue;
-        threads_.insert(tid);
-        resume_endless_wait(tid);
+    // Even after a failure each must stop, since only then can its system call be repaired.
+    const Deadline start = Clock::now();
+    while (!seized.empty() && Clock::now() < start + kLongestWaitForRepair) {
+        std::erase_if(seized, [&](int tid) {
+            const Progress progress = look_at(tid, PTRACE_CONT);
+            if (progress == Progress::kInGroupStop) obstacle = in_group_stop(pid_);
+            if (progress != Progress::kStopped) return progress != Progress::kRunning;
+            threads_.insert(tid);
+            if (const StoppedThread thread(pid_, tid, 0); thread) thread.repair(sleepers.wait_of(tid));
+            return true;
+        });
+        const bool is_late = !seized.empty() && Clock::now() > start + kLongestWaitForStop;
+        if (is_late) std::erase_if(seized, [&](int tid) { return !runs_programs_code(pid_, tid); });
+        if (is_late && !seized.empty() && !obstacle) obstacle = does_not_stop(seized.front());
+        while (obstacle && !threads_.empty()) let_go(*threads_.begin());
+        if (!seized.empty()) std::this_thread::sleep_for(is_late ? 500us : 10us);
     }
+    if (!seized.empty()) throw does_not_stop(seized.front());
+    if (obstacle) throw Obstacle(*obstacle);
 }
 
 // Until the last has stopped, one may start another.
@@ -107,34 +133,39 @@ void StoppedThreads::stop_all() {
     }
 }
 
-// Returns false if it has ended. A stop is only looked at, since collecting it would drop its signal.
-bool StoppedThreads::await_stop(int tid, int resumption, Deadline deadline) {
-    for (;;) {
-        siginfo_t news{};
-        if (waitid(P_PID, tid, &news, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
-        if (news.si_pid != 0 && news.si_code != CLD_TRAPPED) {
-            waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
-            return false;
-        }
-        if (news.si_pid == 0) {
-            if (Clock::now() < deadline)
-                std::this_thread::sleep_for(10us);
-            else if (runs_programs_code(pid_, tid))
-                throw Obstacle(
-                    "thread {} does not stop; it may be waiting for a disk or for the child of a vfork", tid);
-            else
-                return false;
-        } else if (news.si_status == kInterrupted && has_pending_fault(tid)) {
-            ptrace(PTRACE_CONT, tid, 0, 0);
-        } else if (news.si_status == kInterrupted || news.si_status == kAtSystemCall) {
-            return true;
-        } else if (news.si_status >> 8 == PTRACE_EVENT_STOP) {
-            throw Obstacle("it is stopped; continue it with `kill -CONT {}`", pid_);
-        } else {
-            // That stop has taken the place of the one that was asked for.
-            if (resumption == PTRACE_CONT) ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-            ptrace(static_cast<__ptrace_request>(resumption), tid, 0, news.si_status);
-        }
+// A stop is only looked at, since collecting it would drop its signal.
+StoppedThreads::Progress StoppedThreads::look_at(int tid, int resumption) {
+    siginfo_t news{};
+    if (waitid(P_PID, tid, &news, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+        return Progress::kEnded;
+    if (news.si_pid == 0) return Progress::kRunning;
+    if (news.si_code != CLD_TRAPPED) {
+        waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+        return Progress::kEnded;
+    }
+    if (news.si_status == kInterrupted && has_pending_fault(tid)) {
+        ptrace(PTRACE_CONT, tid, 0, 0);
+    } else if (news.si_status == kInterrupted || news.si_status == kAtSystemCall) {
+        return Progress::kStopped;
+    } else if (news.si_status >> 8 == PTRACE_EVENT_STOP) {
+        return Progress::kInGroupStop;
+    } else {
+        // That stop has taken the place of the one that was asked for.
+        if (resumption == PTRACE_CONT) ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+        ptrace(static_cast<__ptrace_request>(resumption), tid, 0, news.si_status);
+    }
+    return Progress::kRunning;
+}
+
+// Returns false if it has ended.
+bool StoppedThreads::await_stop(int tid, int resumption, Deadline deadline) const {
+    for (;; std::this_thread::sleep_for(10us)) {
+        const Progress progress = look_at(tid, resumption);
+        if (progress == Progress::kInGroupStop) throw in_group_stop(pid_);
+        if (progress != Progress::kRunning) return progress == Progress::kStopped;
+        if (Clock::now() < deadline) continue;
+        if (!runs_programs_code(pid_, tid)) return false;
+        throw does_not_stop(tid);
     }
 }
 

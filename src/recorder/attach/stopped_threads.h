@@ -21,9 +21,14 @@ public:
     using Error::Error;
 };
 
+struct Patience {
+    std::chrono::nanoseconds limit;
+    std::function<void()> meanwhile;  // between attempts
+};
+
 // Tries until it throws no Obstacle. When the time is up, the last one becomes an Error.
 // Each attempt has a thread of its own, since only its end lets go of threads that have not stopped yet.
-void keep_trying(std::chrono::nanoseconds limit, const std::function<void()>& attempt);
+void keep_trying(const Patience& patience, const std::function<void()>& attempt);
 
 // The live ones, and the first of the process last, since signals for the process go to that one if they can.
 std::vector<int> threads_to_borrow(int pid, const std::set<int>& except = {});
@@ -35,7 +40,8 @@ public:
     StoppedThreads& operator=(const StoppedThreads&) = delete;
     ~StoppedThreads();
 
-    // These throw an Obstacle. They pass over threads that have ended.
+    // These throw an Obstacle. They pass over threads that have ended, and repair the system calls of the
+    // others, so that each can be let go at any time.
     void stop(std::span<const int> threads);
     void stop_all();
     // Lets a stopped thread run to its next entry to or exit from a system call.
@@ -48,7 +54,10 @@ public:
     const std::set<int>& threads() const { return threads_; }
 
 private:
-    bool await_stop(int tid, int resumption, Deadline deadline);
+    enum class Progress { kRunning, kStopped, kInGroupStop, kEnded };
+
+    static Progress look_at(int tid, int resumption);
+    bool await_stop(int tid, int resumption, Deadline deadline) const;
 
     const int pid_;
     std::set<int> threads_;

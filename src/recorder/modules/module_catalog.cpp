@@ -13,6 +13,11 @@
 namespace luge::recorder {
 namespace {
 
+using namespace std::chrono_literals;
+
+constexpr auto kLongPlanning = 1s;
+constexpr auto kRestFromPlanning = 500ms;
+
 void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, trace::Module& description) {
     std::map<patch::SkipReason, uint32_t> skipped;
     description.functions = plan.functions.size();
@@ -118,6 +123,10 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::Elf
         return module;
     }
     std::packaged_task<Prepared()> task([this, &module, choice] { return prepare(module, choice); });
+    if (planning_.empty()) {
+        const auto now = std::chrono::steady_clock::now();
+        if (now - std::exchange(last_look_, now) > kRestFromPlanning) time_planning_ = {};
+    }
     Planning& planning = planning_.emplace_back(Planning{&module, task.get_future()});
     planning.planner = std::jthread([this, task = std::move(task)]() mutable {
         task();
@@ -156,11 +165,19 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
 
 void ModuleCatalog::finish_planned(bool waits) {
     std::erase_if(planning_, [&](Planning& planning) {
-        if (!waits && planning.prepared.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-            return false;
+        while (planning.prepared.wait_for(waits ? 50ms : 0ms) != std::future_status::ready) {
+            give_notice_if_due(*planning.module);
+            if (!waits) return false;
+        }
         finish(*planning.module, planning.prepared.get());
         return true;
     });
+}
+
+void ModuleCatalog::give_notice_if_due(const LoadedModule& at_hand) {
+    const auto now = std::chrono::steady_clock::now();
+    time_planning_ += now - std::exchange(last_look_, now);
+    if (notice_ && time_planning_ >= kLongPlanning) std::exchange(notice_, nullptr)(at_hand.description.name);
 }
 
 void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {

@@ -1,6 +1,7 @@
 // Answers a program's question "how do I patch this module?", planning each file once, in the background.
 #pragma once
 
+#include <functional>
 #include <future>
 #include <list>
 #include <map>
@@ -36,6 +37,9 @@ public:
                             const channel::ModuleLoad& load);
     // Finishes the modules whose plans have become ready, or waits for all.
     void finish_planned(bool waits = false);
+    bool is_planning() const { return !planning_.empty(); }
+    // Called at most once, with the module at hand, when planning has taken long enough for people to wonder.
+    void on_long_planning(std::function<void(const std::string&)> notice) { notice_ = std::move(notice); }
     // Answers the threads whose modules are finished.
     // The loader is among the last modules that a program asks for before it runs any code.
     void answer_waiting(bool holds_program_back);
@@ -67,6 +71,7 @@ private:
                        const channel::ModuleLoad& load);
     ModuleChoice choose(const LoadedModule& module, bool is_loaded_internally);
     Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
+    void give_notice_if_due(const LoadedModule& at_hand);
     void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
     void report_calls(const LoadedModule& module, const ModuleChoice& choice);
@@ -89,6 +94,10 @@ private:
     uint32_t shape_count_ = 0;
     std::vector<Asker> askers_;
     std::list<Planning> planning_;
+    std::function<void(const std::string&)> notice_;
+    // A program asks for its modules one by one, so short plans add up unless there is a rest between them.
+    std::chrono::steady_clock::time_point last_look_;
+    std::chrono::nanoseconds time_planning_{};
 };
 
 // Reads a Journal::Topic::kModule entry. Throws an Error.

@@ -13,6 +13,10 @@
 #include "runtime/tracers.h"
 #include "runtime/wrappers.h"
 
+extern "C" {
+[[gnu::visibility("default")]] uintptr_t* luge_hidden_places[luge::channel::kMostHiddenPlaces];
+}
+
 namespace luge::runtime {
 namespace {
 
@@ -33,6 +37,8 @@ bool any_visit(const Meeting& meeting, Test test) {
 // Of the addresses at which threads are going to go on.
 template <typename Test>
 bool any_place(const Meeting& meeting, Test test) {
+    for (uint32_t index = 0; index < meeting.hidden_place_count; index++)
+        if (test(*luge_hidden_places[index])) return true;
     return any_visit(meeting, [&](const Visit& visit) {
         for (uint32_t index = 0; index < visit.place_count; index++)
             if (test(*reinterpret_cast<uintptr_t* const*>(visit.places)[index])) return true;
@@ -93,8 +99,20 @@ Outcome prepare(const Meeting& meeting) {
     return Outcome::kDone;
 }
 
+bool is_patched() {
+    for (const Module& module : modules())
+        if (module.is_patched) return true;
+    return false;
+}
+
+void put_protections_back(const Meeting& meeting) {
+    for (const channel::OwnProtection& own : meeting.own_protections)
+        if (own.size != 0) sys(SYS_mprotect, own.start, own.size, own.protection);
+}
+
 Outcome attach(const Meeting& meeting) {
     if (launcher.control == nullptr) return Outcome::kNoChannel;  // it has run another program since
+    if (is_patched()) return Outcome::kDone;  // it has the probes from its parent, or from an exec
     if (!loader_is_consistent()) return Outcome::kInLoader;
     if (any_visit(meeting, [](const Visit& visit) { return is_runtime_code(visit.registers[REG_RIP]); }))
         return Outcome::kInLugesCode;
@@ -105,15 +123,10 @@ Outcome attach(const Meeting& meeting) {
     add_launcher();
     publish_wishes();
     patch_prepared_modules(*slot);
+    put_protections_back(meeting);
     move_places(meeting, place_after_patching);
     round_of_attachment.store(meeting.state.round);
     return Outcome::kDone;
-}
-
-bool is_patched() {
-    for (const Module& module : modules())
-        if (module.is_patched) return true;
-    return false;
 }
 
 Outcome restore(const Meeting& meeting) {
@@ -123,6 +136,7 @@ Outcome restore(const Meeting& meeting) {
     for_each_slot(launcher, [](ThreadSlot& slot) { slot.is_fast.store(false); });
     move_places(meeting, place_after_restoring);
     restore_modules();
+    put_protections_back(meeting);
     forget_exit_hooks();
     return is_patched() ? Outcome::kCodeNotWritable : Outcome::kDone;
 }

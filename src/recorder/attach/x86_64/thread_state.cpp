@@ -2,11 +2,14 @@
 
 #include <linux/rseq.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+
+#include "recorder/polling/x86_64/detour.h"
 
 namespace luge::recorder {
 namespace {
@@ -49,22 +52,40 @@ std::string read_stack(uint64_t pointer, const ThreadState& thread, const LivePr
         std::min(end - pointer, thread.is_on_own_stack(*region) ? kMostOfOwnStack : kMostOfOtherStack));
 }
 
-}  // namespace
-
-void restart_unless_handled(int tid, user_regs_struct registers) {
-    registers.rax = kRestartUnlessHandled;
-    ptrace(PTRACE_SETREGS, tid, 0, &registers);
+uint64_t saved_register(const binary::StackCopy& memory, uint64_t place_of_address, int number) {
+    return memory.word_at(place_of_address + (number - REG_RIP) * 8L).value_or(0);
 }
 
-void resume_endless_wait(int tid) {
-    user_regs_struct registers{};
-    ptrace(PTRACE_GETREGS, tid, 0, &registers);
-    const uint64_t call = registers.orig_rax;
-    const bool is_endless =
-        ((call == SYS_epoll_wait || call == SYS_epoll_pwait) && static_cast<int>(registers.r10) < 0) ||
-        (call == SYS_epoll_pwait2 && registers.r10 == 0) ||
-        (call == SYS_rt_sigtimedwait && registers.rdx == 0) || call == SYS_semop;
-    if (is_endless && static_cast<long>(registers.rax) == -EINTR) restart_unless_handled(tid, registers);
+uint64_t stack_limit_of(int pid) {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    prlimit(pid, RLIMIT_STACK, nullptr, &limit);
+    return limit.rlim_cur;
+}
+
+// Or 0. Stacks without guards may lie side by side in one mapping. glibc keeps a thread's descriptor at the
+// top of its stack, and somewhere in that the stack's address and size.
+uint64_t bottom_of_own_stack(const ThreadState& thread, const LiveProcess& process) {
+    constexpr uint64_t kLeastDescriptor = 2048, kMostAboveDescriptor = 8192;
+    const uint64_t own = thread.registers.fs_base;
+    const auto words = process.read<std::array<uint64_t, 288>>(own);
+    for (size_t index = 0; index + 1 < words.size(); index++) {
+        const uint64_t bottom = words[index], top = bottom + words[index + 1];
+        if (bottom != 0 && bottom <= thread.registers.rsp && thread.registers.rsp < own &&
+            words[index + 1] < bottom && top >= own + kLeastDescriptor && top <= own + kMostAboveDescriptor)
+            return bottom;
+    }
+    return 0;
+}
+
+}  // namespace
+
+bool restart_unless_handled(int tid, user_regs_struct registers) {
+    registers.rax = kRestartUnlessHandled;
+    return ptrace(PTRACE_SETREGS, tid, 0, &registers) == 0;
+}
+
+SystemCall call_in(const user_regs_struct& r) {
+    return {static_cast<long>(r.orig_rax), {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
 }
 
 ThreadState ThreadState::of_stopped(int tid, const LiveProcess& process, const std::vector<Region>& regions) {
@@ -73,6 +94,7 @@ ThreadState ThreadState::of_stopped(int tid, const LiveProcess& process, const s
     ptrace(PTRACE_GETSIGMASK, tid, sizeof thread.signal_mask, &thread.signal_mask);
     leave_restartable_sequence(thread, process);
     thread.stack = read_stack(thread.registers.rsp, thread, process, regions);
+    thread.is_in_detour = recorder::is_in_detour(thread.registers.rip, regions);
     return thread;
 }
 
@@ -115,9 +137,15 @@ uint64_t ThreadState::mask_of_call(const LiveProcess& process) const {
     return mask != 0 ? process.read<uint64_t>(mask) : signal_mask;
 }
 
-bool ThreadState::has_room(const std::vector<Region>& regions, uint64_t bytes) const {
+bool ThreadState::has_room(const LiveProcess& process, const std::vector<Region>& regions,
+                           uint64_t bytes) const {
     const Region* region = region_at(regions, registers.rsp);
-    return region != nullptr && (region->path == "[stack]" || registers.rsp - region->start >= bytes);
+    if (region == nullptr) return false;
+    if (region->path == "[stack]")
+        return region->end - registers.rsp + bytes <= stack_limit_of(process.pid());
+    // A guard that was made by MADV_GUARD_INSTALL shows in no list of mappings, but it cannot be read.
+    return registers.rsp - std::max(region->start, bottom_of_own_stack(*this, process)) >= bytes &&
+           process.read_bytes(registers.rsp - bytes, bytes).size() == bytes;
 }
 
 bool ThreadState::is_on_own_stack(const Region& region) const {
@@ -126,8 +154,10 @@ bool ThreadState::is_on_own_stack(const Region& region) const {
 
 binary::FrameRegisters ThreadState::frame() const {
     const user_regs_struct& r = registers;
-    return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
-             r.r14, r.r15, r.rip}};
+    binary::FrameRegisters frame{{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
+                                  r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}};
+    if (is_in_detour) leave_detour(frame, stack);
+    return frame;
 }
 
 binary::StackCopy ThreadState::stack_copy() const {
@@ -158,6 +188,11 @@ void copy_registers(const user_regs_struct& from, gregset_t& to) {
     std::ranges::copy(in_order, to);
 }
 
+bool is_saved_context(const binary::StackCopy& memory, uint64_t place) {
+    return (saved_register(memory, place, REG_CSGSFS) & 0xffff) == kUserCodeSegment &&
+           saved_register(memory, place, NGREG) - place <= kLargestSignalFrame;
+}
+
 std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,
                                      const std::vector<Region>& regions) {
     constexpr size_t kMostStacks = 4;
@@ -168,15 +203,10 @@ std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProces
         const auto& [start, bytes] = stacks[index];
         const binary::StackCopy stack{start, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}};
         for (uint64_t place = (start + 7) / 8 * 8; place < start + bytes.size(); place += 8) {
-            auto saved = [&](int number) {
-                return stack.word_at(place + (number - REG_RIP) * 8L).value_or(0);
-            };
-            if ((saved(REG_CSGSFS) & 0xffff) != kUserCodeSegment ||
-                saved(NGREG) - place > kLargestSignalFrame)
-                continue;
+            if (!is_saved_context(stack, place)) continue;
             contexts.push_back(place);
             // A handler on an alternate stack may have interrupted another.
-            const uint64_t before = saved(REG_RSP);
+            const uint64_t before = saved_register(stack, place, REG_RSP);
             if (stacks.size() < kMostStacks && std::ranges::none_of(stacks, [&](const auto& known) {
                     return before - known.first < known.second.size();
                 }))

@@ -6,6 +6,7 @@
 #include "binary/frame_rules.h"
 #include "channel/meeting.h"
 #include "recorder/attach/live_process.h"
+#include "recorder/polling/task_files.h"
 
 namespace luge::recorder {
 
@@ -14,6 +15,7 @@ struct ThreadState {
     user_regs_struct registers{};
     uint64_t signal_mask = 0;
     std::string stack;  // from the stack pointer up
+    bool is_in_detour = false;
 
     // A thread in a restartable sequence goes to its abort handler, as after any interruption.
     static ThreadState of_stopped(int tid, const LiveProcess& process, const std::vector<Region>& regions);
@@ -26,21 +28,23 @@ struct ThreadState {
     user_regs_struct resumed() const;
     // The signals that are blocked during its system call, which may have a mask of its own.
     uint64_t mask_of_call(const LiveProcess& process) const;
-    // As far as the mappings tell: a stack among other data has no known end.
-    bool has_room(const std::vector<Region>& regions, uint64_t bytes) const;
+    // Below its stack pointer. A fiber's stack among other data has no known end.
+    bool has_room(const LiveProcess& process, const std::vector<Region>& regions, uint64_t bytes) const;
     // Not a fiber's or a signal handler's.
     bool is_on_own_stack(const Region& region) const;
 
+    // As the program has left it, even if the thread is in a detour.
     binary::FrameRegisters frame() const;
     binary::StackCopy stack_copy() const;
 };
 
 // For a system call that has failed with EINTR only because of the stop.
-void restart_unless_handled(int stopped_tid, user_regs_struct registers);
-// Some waits fail after any stop. One that has no time limit to start afresh can as well go on.
-void resume_endless_wait(int stopped_tid);
+bool restart_unless_handled(int stopped_tid, user_regs_struct registers);
+SystemCall call_in(const user_regs_struct& registers);
 void copy_registers(const user_regs_struct& from, gregset_t& to);
 
+// Whether that is where a signal or a visit has saved an address, to judge by the words after it.
+bool is_saved_context(const binary::StackCopy& memory, uint64_t place);
 // The places of the addresses that signals and earlier visits have saved on a thread's stacks. They are found
 // by their form, which needs no unwind tables, so some may be left over in memory that is no longer in use.
 std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,

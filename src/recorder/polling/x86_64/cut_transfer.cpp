@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <linux/major.h>
 #include <sys/socket.h>
@@ -12,6 +13,8 @@
 
 #include <climits>
 #include <vector>
+
+#include "recorder/polling/x86_64/time_limit.h"
 
 namespace luge::recorder {
 namespace {
@@ -186,6 +189,43 @@ std::optional<Remainder> remainder_of(int tid, const SystemCall& call, uint64_t 
         default:
             return std::nullopt;
     }
+}
+
+std::optional<Remainder> remainder_of_batch(int pid, const SystemCall& call, uint64_t done) {
+    Remainder rest{call};
+    auto& [first, second, third, fourth, fifth, sixth] = rest.call.arguments;
+    switch (call.number) {
+        case SYS_io_uring_enter:  // it returns the number of submissions
+            if ((fourth & IORING_ENTER_GETEVENTS) == 0) return std::nullopt;
+            second = 0;
+            return rest;
+        case SYS_io_getevents:
+        case SYS_io_pgetevents:
+            if (done == 0 || done >= second) return std::nullopt;
+            second -= done;
+            third -= done;
+            fourth += done * sizeof(io_event);
+            return rest;
+        case SYS_recvmmsg: {
+            if (done == 0 || done >= static_cast<uint32_t>(third) || (fourth & MSG_WAITFORONE) != 0)
+                return std::nullopt;
+            // The kernel has left the interruption on the socket, as an error for the next call.
+            int error = 0;
+            socklen_t size = sizeof error;
+            getsockopt(borrow_socket(pid, first).descriptor(), SOL_SOCKET, SO_ERROR, &error, &size);
+            second += done * sizeof(mmsghdr);
+            third -= done;
+            return rest;
+        }
+        default:
+            return std::nullopt;
+    }
+}
+
+bool peeks_at_more(const SystemCall& call, uint64_t done) {
+    if (done == 0 || (call.number != SYS_recvfrom && call.number != SYS_recvmsg)) return false;
+    const uint64_t flags = call.arguments[call.number == SYS_recvfrom ? 3 : 2];
+    return waits_for_all(flags) && (flags & MSG_PEEK) != 0;
 }
 
 bool is_fragile(const SystemCall& call) {

@@ -20,6 +20,12 @@ struct Remainder {
 // result.
 std::optional<Remainder> remainder_of(int tid, const SystemCall& call, uint64_t done);
 
+// These two are for a call that was asleep until the stop. Otherwise a short count may be its due result.
+// The rest of a wait for several events or messages.
+std::optional<Remainder> remainder_of_batch(int pid, const SystemCall& call, uint64_t done);
+// Whether it has taken nothing, and can be made again.
+bool peeks_at_more(const SystemCall& call, uint64_t done);
+
 // Whether a wake-up without a signal handler may end the call early, where most calls are restarted.
 bool is_fragile(const SystemCall& call);
 // Whether it may then return a part of its work, of which there is no remainder.

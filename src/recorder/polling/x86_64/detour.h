@@ -8,16 +8,25 @@
 
 #include "recorder/kernel/stack_sample.h"
 #include "recorder/polling/x86_64/cut_transfer.h"
+#include "recorder/polling/x86_64/time_limit.h"
 
 namespace luge::recorder {
 
 // The thread transfers the rest, and returns from its call with the sum. These return false if they cannot.
-bool complete_transfer(int tid, const user_regs_struct& registers, const Remainder& rest);
+// Given since when it has waited, it keeps to its limit and to signals, for which it calls `ppoll`.
+bool complete_transfer(int tid, const user_regs_struct& registers, Remainder rest,
+                       const std::optional<TimeLimit>& limit, std::optional<int64_t> since);
+// The thread waits for what is left of a limit that has run since that time.
+bool complete_wait(int tid, const user_regs_struct& registers, const TimeLimit& limit, int64_t since);
+// If the stop has interrupted one of those two, it goes on, to the same deadline.
+bool resume_detour(int tid, const user_regs_struct& registers);
 // For a thread that is about to run the first instruction of a program.
 bool repeat_exec(int tid, const user_regs_struct& registers, uint64_t path_address);
 
-// Makes a sample from within a completion show the program's own call, since no unwind table covers the
-// detour.
+// No unwind table covers the detour, so these make a thread there seem to be in the program's own call.
+bool is_in_detour(uint64_t address, const std::vector<Region>& regions);
+// Returns by how much it has raised the stack pointer.
+size_t leave_detour(binary::FrameRegisters& registers, std::string_view stack);
 void hide_detour(StackSample& sample);
 
 }  // namespace luge::recorder

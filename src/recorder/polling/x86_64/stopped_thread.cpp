@@ -30,7 +30,7 @@ bool grants_privileges(const std::filesystem::path& program) {
 StoppedThread::StoppedThread(int pid, int tid, int signal)
     : pid_(pid), tid_(tid), signal_(signal), is_alive_(ptrace(PTRACE_GETREGS, tid, 0, &registers_) == 0) {}
 
-Disturbance StoppedThread::repair() const {
+Disturbance StoppedThread::repair(const std::optional<EarlierWait>& wait) const {
     const user_regs_struct& r = registers_;
     if (!was_in_kernel() || r.cs != kCodeSegmentOf64Bits) return Disturbance::kNone;
     const auto result = static_cast<long>(r.rax);
@@ -38,16 +38,38 @@ Disturbance StoppedThread::repair() const {
     // `syscall` leaves the address behind it in rcx. If the thread is elsewhere, the kernel has already
     // turned it to a handler or a restart, and rax is no result.
     if (r.rcx != r.rip) return Disturbance::kNone;
+    if (ThreadState{.registers = r}.was_blocked() && resume_detour(tid_, r)) return Disturbance::kRestarted;
     // `close` has let go of its descriptor even if it fails.
     if (result == -EINTR && r.orig_rax != SYS_close) {
-        restart_unless_handled(tid_, r);
+        resume_wait(wait);
         return Disturbance::kRestarted;
     }
-    const SystemCall call{static_cast<long>(r.orig_rax), {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+    const SystemCall call = call_in(r);
+    if (wait && wait->was_asleep && result >= 0 && !will_run_handler() && resume_batch(*wait))
+        return Disturbance::kCompleted;
     if (is_beyond_repair(tid_, call)) return Disturbance::kBeyondRepair;
     const std::optional<Remainder> rest = result > 0 ? remainder_of(tid_, call, r.rax) : std::nullopt;
     if (!rest || will_run_handler()) return Disturbance::kNone;
-    return complete_transfer(tid_, r, *rest) ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
+    return complete(*rest, wait) ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
+}
+
+void StoppedThread::resume_wait(const std::optional<EarlierWait>& wait) const {
+    const std::optional<TimeLimit> limit =
+        wait ? time_limit_of(pid_, tid_, call_in(registers_)) : std::nullopt;
+    if (!wait || !limit || !complete_wait(tid_, registers_, *limit, wait->since))
+        restart_unless_handled(tid_, registers_);
+}
+
+bool StoppedThread::resume_batch(const EarlierWait& wait) const {
+    const SystemCall call = call_in(registers_);
+    if (peeks_at_more(call, registers_.rax)) return restart_unless_handled(tid_, registers_);
+    const std::optional<Remainder> rest = remainder_of_batch(pid_, call, registers_.rax);
+    return rest && complete(*rest, wait);
+}
+
+bool StoppedThread::complete(const Remainder& rest, const std::optional<EarlierWait>& wait) const {
+    if (!wait) return complete_transfer(tid_, registers_, rest, std::nullopt, std::nullopt);
+    return complete_transfer(tid_, registers_, rest, time_limit_of(pid_, tid_, rest.call), wait->since);
 }
 
 bool StoppedThread::has_new_program() const {

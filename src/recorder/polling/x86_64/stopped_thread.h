@@ -4,7 +4,7 @@
 #include <sys/user.h>
 
 #include "binary/frame_rules.h"
-#include "recorder/polling/task_files.h"
+#include "recorder/polling/x86_64/cut_transfer.h"
 
 namespace luge::recorder {
 
@@ -15,6 +15,12 @@ enum class Disturbance : uint8_t {
     kBeyondRepair,  // the call may have returned early, as it would after Ctrl-Z and `fg`
 };
 
+// What is known of a thread's system call from before the stop.
+struct EarlierWait {
+    int64_t since = 0;        // by CLOCK_MONOTONIC; it began then or earlier
+    bool was_asleep = false;  // until the stop, so that has ended the call
+};
+
 class StoppedThread {
 public:
     // With the signal that it is about to be given, or 0.
@@ -22,8 +28,8 @@ public:
     // False if it has been killed.
     explicit operator bool() const { return is_alive_; }
 
-    // One write of its registers, after which it needs no tracer.
-    Disturbance repair() const;
+    // One write of its registers, after which it needs no tracer. Without a wait, time limits start afresh.
+    Disturbance repair(const std::optional<EarlierWait>& wait = std::nullopt) const;
 
     // These are as before the repair.
     bool was_in_kernel() const { return static_cast<long>(registers_.orig_rax) >= 0; }
@@ -31,6 +37,9 @@ public:
     binary::FrameRegisters frame() const;
 
 private:
+    void resume_wait(const std::optional<EarlierWait>& wait) const;
+    bool resume_batch(const EarlierWait& wait) const;
+    bool complete(const Remainder& rest, const std::optional<EarlierWait>& wait) const;
     bool will_run_handler() const;
     Disturbance repair_exec() const;
 

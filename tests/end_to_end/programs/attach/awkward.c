@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -136,6 +137,84 @@ static void hardening(void) {
     while (getchar() != EOF) leaf();
 }
 
+/* It is nearly always in the kernel, and never blocks. */
+static void long_reads(void) {
+    enum { kSize = 64 << 20 };
+    char* bytes = malloc(kSize);
+    const int file = memfd_create("zeros", 0);
+    if (ftruncate(file, kSize) != 0) exit(1);
+    for (ready(); !input_has_ended();)
+        if (pread(file, bytes, kSize, 0) != kSize) exit(1);
+}
+
+enum { kSmallStack = 64 << 10 };
+
+static void* wait_deep_down(void* unused) {
+    volatile char filler[kSmallStack - (16 << 10)];
+    filler[0] = 0;
+    ready();
+    return (void*)(long)(getchar() + filler[0]);
+}
+
+/* A thread whose stack is too full for the loader, in one mapping with the memory below it. */
+static void tight_stack(int has_guard) {
+    enum { kGuardInstall = 102, kBelow = 128 << 10 };
+    char* memory =
+        mmap(NULL, kBelow + kSmallStack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    /* As in glibc 2.42, the guard is a part of the stack. It lies where the loader would soon get to. */
+    const int spare = has_guard ? kBelow : 0;
+    pthread_attr_setstack(&attributes, memory + kBelow - spare, kSmallStack + spare);
+    if (has_guard && madvise(memory + kBelow + 4096, 4096, kGuardInstall) != 0) {
+        ready();
+        exit(77);
+    }
+    pthread_create(&thread, &attributes, wait_deep_down, NULL);
+    pthread_join(thread, NULL);
+    for (int i = 0; i < kBelow + 8192 - (has_guard ? 4096 : 0); i++)
+        if (memory[i] != 0) exit(1);
+}
+
+static void invisible_guard(void) { tight_stack(1); }
+static void no_guard(void) { tight_stack(0); }
+
+/* It has made its code writable, and writes there when its input ends. */
+static void writable_code(void) {
+    volatile char* code = (volatile char*)leaf;
+    if (mprotect((void*)((long)code & -4096L), 4096, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) exit(77);
+    ready();
+    while (getchar() != EOF) *code = *code, ready();
+    *code = *code;
+}
+
+/* A fiber has been preempted in the first bytes of a function, and goes on at the first line of the input. */
+int fetch(const int* place);
+asm(".text\n.p2align 4\n.type fetch, @function\nfetch: .cfi_startproc\n"
+    "  xor %eax, %eax\n  add (%rdi), %eax\n  add $40, %eax\n  add $2, %eax\n  ret\n"
+    ".cfi_endproc\n.size fetch, . - fetch\n.p2align 4\n");
+static int* forbidden;
+
+static void park(int number, siginfo_t* information, void* context) { swapcontext(&fibers[1], &fibers[0]); }
+static void run_fetch(void) { sink = fetch(forbidden); }
+
+static void parked_fiber(void) {
+    forbidden = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    handle(SIGALRM, nothing);
+    handle(SIGSEGV, park);
+    getcontext(&fibers[1]);
+    fibers[1].uc_stack = (stack_t){.ss_sp = malloc(1 << 18), .ss_size = 1 << 18};
+    fibers[1].uc_link = &fibers[0];
+    makecontext(&fibers[1], run_fetch, 0);
+    swapcontext(&fibers[0], &fibers[1]);
+    ready();
+    getchar();
+    mprotect(forbidden, 4096, PROT_READ);
+    swapcontext(&fibers[0], &fibers[1]);
+    printf("%ld\n", sink);
+}
+
 int main(int argc, char** argv) {
 #define SITUATION(name) \
     if (strcmp(argv[1], #name) == 0) name();
@@ -145,6 +224,11 @@ int main(int argc, char** argv) {
     SITUATION(semaphore)
     SITUATION(preempted_fibers)
     SITUATION(hardening)
+    SITUATION(long_reads)
+    SITUATION(invisible_guard)
+    SITUATION(no_guard)
+    SITUATION(writable_code)
+    SITUATION(parked_fiber)
     return 0;
 }
 #endif

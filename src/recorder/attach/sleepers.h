@@ -1,0 +1,30 @@
+// Tells since when threads had been blocked when a stop woke them, so that their time limits can go on.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "recorder/polling/x86_64/stopped_thread.h"
+
+namespace luge::recorder {
+
+class Sleepers {
+public:
+    // Just before the stop, which makes the kernel forget.
+    Sleepers(int pid, std::span<const int> threads);
+
+    // For a thread that stands still by now.
+    EarlierWait wait_of(int tid) const;
+
+private:
+    struct Sleep {
+        int64_t voluntary_switches;
+        int64_t since;
+    };
+
+    const int pid_;
+    std::map<int, Sleep> sleeps_;
+};
+
+}  // namespace luge::recorder

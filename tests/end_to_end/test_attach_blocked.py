@@ -1,0 +1,69 @@
+"""System calls that block while Luge attaches and detaches end as they do without it."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from attaching import attached, target
+from running import PATIENCE_S
+
+
+@pytest.fixture
+def long_calls(build):
+    return build("attach/long_calls.c")
+
+
+def endings(process):
+    """The result, errno and a checksum of each call; and its milliseconds."""
+    rows = [line.split() for line in process.communicate("\n", timeout=PATIENCE_S)[0].splitlines()]
+    assert process.returncode == 0 and rows
+    return {row[0]: row[1:4] for row in rows}, {row[0]: int(row[4]) for row in rows}
+
+
+def untraced(command, folder):
+    with target(command, folder) as process:
+        return endings(process)[0]
+
+
+# In a process of its own, the blocked thread is also the one that loads the runtime.
+@pytest.mark.parametrize("form", ["threads", "processes"])
+def test_calls_finish_after_detaching(luge, folder, long_calls, form):
+    command = [long_calls, form, "input"]
+    with target(command, folder) as process:
+        for _ in range(2):
+            with attached(luge, process.pid):
+                pass
+        assert endings(process)[0] == untraced(command, folder)
+
+
+def test_calls_finish_while_attached_and_show_their_callers(luge, folder, long_calls):
+    command = [long_calls, "threads", "input"]
+    with target(command, folder) as process, attached(luge, process.pid) as recorder:
+        assert endings(process)[0] == untraced(command, folder)
+        assert recorder.wait() == 0
+    assert {"timed_accept", "timed_epoll", "large_writev", "run"} <= {row["name"] for row in luge.rows()}
+
+
+def test_a_handler_still_ends_them(luge, folder, long_calls):
+    command = [long_calls, "threads", "handler"]
+    with target(command, folder) as process:
+        luge.record("--pid", str(process.pid), "--duration", "1ms")
+        assert endings(process)[0] == untraced(command, folder)
+
+
+def test_time_limits_do_not_start_afresh(luge, folder, long_calls):
+    if not Path("/proc/self/sched").exists():
+        pytest.skip("the kernel does not tell when a thread last ran")
+    command = [long_calls, "threads", "timeouts"]
+    with target(command, folder) as process, target(command, folder) as left_alone:
+        time.sleep(2.2)
+        # On a slow machine it may have ended by now.
+        outcome = luge.run("record", "--pid", str(process.pid), "--duration", "100ms")
+        assert outcome.status == 0 or os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        results, milliseconds = endings(process)
+        assert results == endings(left_alone)[0]
+    # A call that the kernel lacks has failed at once.
+    waits = {name: took for name, took in milliseconds.items() if results[name][1] in ("0", "11")}
+    assert len(waits) >= 6 and {name: took for name, took in waits.items() if not 2950 <= took < 5200} == {}
