@@ -14,6 +14,9 @@ namespace luge::channel {
 
 inline constexpr const char* kMeetingSymbol = "luge_meeting";
 inline constexpr const char* kVisitSymbol = "luge_visit";
+// An array like a Visit's places, for the contexts that lie on no thread's stack.
+inline constexpr const char* kHiddenPlacesSymbol = "luge_hidden_places";
+inline constexpr uint32_t kMostHiddenPlaces = 16384;
 
 enum class Errand : uint32_t {
     kPrepare,  // opens the channel and maps the stubs; one thread is enough for this
@@ -51,6 +54,13 @@ struct PreparedModule {
     uint32_t pages;
 };
 
+// Code that the program has given another protection than its file asks for.
+struct OwnProtection {
+    uint64_t start;
+    uint64_t size;  // 0 for none
+    int32_t protection;
+};
+
 struct Meeting {
     MeetingState state;
     uint32_t visitors;
@@ -64,6 +74,8 @@ struct Meeting {
     uint64_t first_visit;
     uint32_t modules_page;  // of the PreparedModules in the channel
     uint32_t module_count;
+    uint32_t hidden_place_count;
+    OwnProtection own_protections[128];
     char channel[1024];
     char runtime[1024];
 };

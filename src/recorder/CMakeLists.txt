@@ -4,7 +4,7 @@ luge_component(recorder
     salvage.cpp traced_process.cpp
     attach/attach_check.cpp attach/attachment.cpp attach/live_modules.cpp attach/live_process.cpp attach/meeting.cpp
     attach/runtime_loading.cpp attach/safe_points.cpp attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
-    attach/x86_64/thread_state.cpp
+    attach/x86_64/thread_state.cpp attach/attached_processes.cpp attach/hidden_contexts.cpp attach/sleepers.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/call_choice.cpp calls/call_values.cpp calls/signature.cpp
     calls/system_words.cpp
     cost/budget.cpp cost/choice_rates.cpp cost/crowding.cpp cost/demoter.cpp cost/heat.cpp cost/overdue_choices.cpp
@@ -21,6 +21,6 @@ luge_component(recorder
     modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
     polling/brief_stops.cpp polling/family.cpp polling/pace.cpp polling/polled_process.cpp polling/polled_thread.cpp
     polling/poller.cpp polling/ptrace_aversion.cpp polling/task_files.cpp polling/x86_64/cut_transfer.cpp
-    polling/x86_64/detour.cpp polling/x86_64/stopped_thread.cpp
+    polling/x86_64/detour.cpp polling/x86_64/stopped_thread.cpp polling/x86_64/time_limit.cpp
   USES luge_channel luge_binary luge_patch luge_trace)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

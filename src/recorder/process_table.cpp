@@ -64,6 +64,19 @@ void ProcessTable::add_first(int pid, std::vector<std::string> command, trace::N
     describe(*first_);
 }
 
+void ProcessTable::add_running(int pid, int parent_pid, const std::vector<std::string>& command,
+                               trace::Nanos time) {
+    if (by_identity_.contains({own_namespace_, pid})) return;
+    const ProcessPtr process = threadless_.emplace_back(add({own_namespace_, pid}, parent_pid, time));
+    process->description.command = command;
+    describe(*process);
+}
+
+void ProcessTable::add_module_to(int pid, trace::ModuleId module, uint64_t bias) {
+    if (const auto found = by_identity_.find({own_namespace_, pid}); found != by_identity_.end())
+        found->second->add_module(module, bias);
+}
+
 void ProcessTable::set_rank_of_first(int rank, int ranks) {
     first_->description.rank = rank;
     first_->description.ranks = ranks;

@@ -25,7 +25,9 @@ public:
     ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps, Journal& journal);
 
     void add_first(int pid, std::vector<std::string> command, trace::Nanos time);
-    void add_module_to_first(trace::ModuleId module, uint64_t bias) { first_->add_module(module, bias); }
+    // These two are for the processes that Luge attaches to. The first passes over one that is known.
+    void add_running(int pid, int parent_pid, const std::vector<std::string>& command, trace::Nanos time);
+    void add_module_to(int pid, trace::ModuleId module, uint64_t bias);
     void set_rank_of_first(int rank, int ranks);
     void start(const channel::ProcessStart& start, trace::Nanos time);
     // Null if no such process was announced.

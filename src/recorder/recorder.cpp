@@ -92,7 +92,8 @@ Recorder::Recorder(RecorderOptions options)
         observer_.emplace(
             collector_, modules_, recording_,
             ObserverOptions{options.observed_pid, options.selection.kinds, sample_wishes(options),
-                            options.selection.is_running, options.has_runtime});
+                            options.selection.is_running, options.has_runtime, options.other_observed_pids});
+    if (!job_ || job_->rank == 0) modules_.on_long_planning(options.on_long_planning);
     if (options.window) {
         writer_.write(*options.window);
         collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
@@ -114,19 +115,21 @@ void Recorder::begin(int pid, std::vector<std::string> command) {
     if (job_) collector_.processes.set_rank_of_first(job_->rank, job_->ranks);
 }
 
-const LoadedModule* Recorder::add_module(const std::filesystem::path& path,
+const LoadedModule* Recorder::add_module(int pid, const std::filesystem::path& path,
                                          const std::filesystem::path& readable,
                                          const channel::ModuleLoad& load) {
     const LoadedModule* module = modules_.add(path, readable, load);
-    if (module != nullptr) collector_.processes.add_module_to_first(module->description.id, load.bias);
+    if (module != nullptr) collector_.processes.add_module_to(pid, module->description.id, load.bias);
     return module;
 }
 
 void Recorder::get_ready(size_t threads) {
+    for (; start_ != 0 && modules_.is_planning(); std::this_thread::sleep_for(kShortestSleep)) run_round();
     modules_.finish_planned(true);
     if (observer_) observer_->wait_until_ready();
     channel_.expect_threads(threads);
     channel_.make_offers();
+    if (start_ != 0) return;
     start_ = clock_.advance();
     if (budget_) budget_->start(start_);
     commit();
@@ -151,6 +154,7 @@ void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
 }
 
 Summary Recorder::record(const std::function<std::optional<ProgramEnd>()>& has_ended) {
+    if (observer_) observer_->allow_polling();
     for (std::chrono::nanoseconds pause = kShortestSleep;;) {
         const uint32_t doorbell = channel_.doorbell();
         if (const std::optional<ProgramEnd> end = has_ended()) return finish(*end);

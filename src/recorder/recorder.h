@@ -28,12 +28,14 @@ struct RecorderOptions {
     trace::Nanos delay = 0;           // earlier events are discarded
     // For what the kernel can tell of it: a child that has yet to exec, or the process to attach to.
     int observed_pid = 0;
+    std::vector<int> other_observed_pids;  // that are attached to as well
     bool has_runtime = true;
     std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
     std::optional<trace::Window> window;      // makes it a flight recording
     std::vector<Watch> watches;               // these need a window
     size_t most_snapshots = 0;
     std::optional<JobPlace> job;
+    std::function<void(const std::string& module)> on_long_planning;
 };
 
 class Recorder {
@@ -52,10 +54,15 @@ public:
 
     // Between those two, for a process that is running already. A module is null if it cannot be used, and
     // has its image after get_ready(). The calls come outermost first, and need no names.
-    const LoadedModule* add_module(const std::filesystem::path& path, const std::filesystem::path& readable,
-                                   const channel::ModuleLoad& load);
+    void add_running(int pid, int parent_pid, const std::vector<std::string>& command) {
+        collector_.processes.add_running(pid, parent_pid, command, collector_.context.now);
+    }
+    const LoadedModule* add_module(int pid, const std::filesystem::path& path,
+                                   const std::filesystem::path& readable, const channel::ModuleLoad& load);
     void get_ready(size_t threads);
     void add_open_calls(int tid, const std::vector<OpenCall>& calls);
+    // Serves the processes that have their probes, while Luge is busy with others.
+    void keep_up() { run_round(); }
     // Before Luge leaves such a process.
     void stop_polling() {
         if (observer_) observer_->stop_polling();

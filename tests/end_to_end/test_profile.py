@@ -99,7 +99,7 @@ def test_likewise_when_attached(luge, build, folder, wrapper):
             time.sleep(0.01)
         attach = [*wrapper, luge.path, "record", "--pid", str(program.pid)]
         with started(attach, folder, err=subprocess.PIPE) as recorder:
-            said = recorder.stderr.readline()
+            said = next(line for line in recorder.stderr if "planning probes" not in line)
             if "ptrace_scope" in said:
                 program.kill()
                 pytest.skip(said)

@@ -15,8 +15,8 @@ constexpr int kOwnFailure = 125;
 int run(const Arguments& arguments) {
     try {
         RecordRequest request(arguments);
-        return request.pid ? record_running(std::move(request), arguments.has("--ignore-seccomp"))
-                           : record_launched(std::move(request), arguments.program);
+        return !request.pids.empty() ? record_running(std::move(request), arguments.has("--ignore-seccomp"))
+                                     : record_launched(std::move(request), arguments.program);
     } catch (const recorder::CannotRun& error) {
         tell(error.what());
         return error.status;
@@ -51,7 +51,8 @@ Command record_command() {
                     globs("--inside", "Trace only these functions and what they call"),
                     {"--depth", "N", "Trace only N levels of calls, from the top or from --inside"},
                     {"--overhead", "PERCENT", "Take out the dearest probes to keep the slowdown to this"},
-                    {"--pid", "PID", "Attach to this running process, until --duration or Ctrl-C"},
+                    {"--pid", "PID", "Attach to these running processes and their descendants, as in 12,34",
+                     0, true},
                     {"--ignore-seccomp", "", "With --pid: attach even if the process has a seccomp filter"},
                     {"--delay", "TIME", "Leave out this much of the start, such as 2s"},
                     {"--duration", "TIME", "Stop tracing after this long; the program runs on"},

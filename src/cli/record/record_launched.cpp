@@ -4,9 +4,11 @@
 
 #include <mutex>
 
+#include "cli/messages.h"
 #include "cli/record/record_request.h"
 #include "recorder/launch/launch.h"
 #include "recorder/launch/program_check.h"
+#include "support/name_pattern.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -36,6 +38,11 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
     recorder::Launch launch;
     const recorder::FoundProgram program =
         recorder::find_traceable_program(command.front(), request.options.sample_period_ns.has_value());
+    if (const char* tunables = getenv("GLIBC_TUNABLES");
+        program.takes_runtime && tunables != nullptr && glob_matches("*hwcaps*[=,]SHSTK*", tunables))
+        warn(
+            "the program runs without the shadow stack that GLIBC_TUNABLES asks for, since probes rule it "
+            "out");
     request.options.has_runtime = program.takes_runtime;
     const int pid = request.options.observed_pid =
         launch.prepare({.program = program.path,

@@ -76,17 +76,11 @@ std::optional<double> budget_of(const Arguments& arguments) {
     return percent ? std::optional(*percent / 100) : std::nullopt;
 }
 
-std::optional<int> pid_of(const Arguments& arguments) {
-    const std::optional<std::string> text = arguments.value("--pid");
-    if (!text) return std::nullopt;
-    if (!arguments.program.empty())
+std::vector<int> pids_of(const Arguments& arguments) {
+    if (arguments.has("--pid") && !arguments.program.empty())
         throw UsageError("--pid attaches to a running process: leave out '{}', or --pid",
                          arguments.program.front());
-    const bool is_number =
-        !text->empty() && text->size() < 10 && text->find_first_not_of("0123456789") == std::string::npos;
-    if (!is_number || std::stoi(*text) == 0)
-        throw UsageError("--pid takes the id of one process, and not '{}'", *text);
-    return std::stoi(*text);
+    return parse_pids(arguments.values("--pid"));
 }
 
 // An adapter must see its library start.
@@ -106,7 +100,8 @@ void leave_out_adapters(const Arguments& arguments, trace::KindSet& kinds) {
 std::vector<std::string> limits_of(const RecordRequest& request) {
     const recorder::RecorderOptions& options = request.options;
     std::vector<std::string> limits;
-    if (request.pid) limits.emplace_back("the trace covers only the time for which Luge was attached");
+    if (!request.pids.empty())
+        limits.emplace_back("the trace covers only the time for which Luge was attached");
     if (options.delay > 0)
         limits.push_back(fmt::format("the trace leaves out the first {}", format_duration(options.delay)));
     if (options.scope.needs_root)
@@ -127,13 +122,14 @@ RecordRequest::RecordRequest(const Arguments& arguments)
               .scope = {arguments.has("--inside"), parse_depth(arguments).value_or(UINT32_MAX)},
               .delay = parse_time_option(arguments, "--delay").value_or(0),
               .sample_period_ns = sample_period_of(arguments)},
-      pid(pid_of(arguments)),
+      pids(pids_of(arguments)),
       duration(parse_time_option(arguments, "--duration")),
       output(arguments.value("--output").value_or(kDefaultTrace)),
       is_quiet(arguments.has("--quiet")) {
-    if (!pid && arguments.program.empty())
+    const bool attaches = !pids.empty();
+    if (!attaches && arguments.program.empty())
         throw UsageError("name the program to trace, as in `luge record -- ls -l`");
-    if (!pid && arguments.has("--ignore-seccomp"))
+    if (!attaches && arguments.has("--ignore-seccomp"))
         throw UsageError("--ignore-seccomp has no effect without --pid");
     if (duration == 0) throw UsageError("--duration 0 would record nothing: give a time such as 10s");
     parse_flight_options(arguments, options);
@@ -144,11 +140,17 @@ RecordRequest::RecordRequest(const Arguments& arguments)
     };
     require_kind("--library-calls", trace::Kind::kLibrary);
     require_kind("--inside", trace::Kind::kFunction);
-    if (pid) leave_out_adapters(arguments, selection.kinds);
+    if (attaches) leave_out_adapters(arguments, selection.kinds);
     selection.is_demotable = !options.budget;
-    selection.is_running = pid.has_value();
-    selection.is_removable = pid || duration || options.budget;
+    selection.is_running = attaches;
+    selection.is_removable = attaches || duration || options.budget;
     options.limits = limits_of(*this);
+    if (!is_quiet) {
+        options.on_long_planning = [](const std::string& module) {
+            tell(fmt::format("planning probes, now for {}; plans are cached, so later runs start sooner",
+                             module));
+        };
+    }
 }
 
 void RecordRequest::prepare_folder(const PathSubject& subject) {

@@ -21,11 +21,14 @@ struct RecordRequest {
     void report(recorder::Summary summary, const std::string& outcome = {}) const;
 
     recorder::RecorderOptions options;
-    std::optional<int> pid;
+    std::vector<int> pids;
     std::optional<trace::Nanos> duration;
     std::string output;
     bool is_quiet;
 };
+
+// From the values of --pid. Throws a UsageError.
+std::vector<int> parse_pids(const std::vector<std::string>& values);
 
 // These return the exit status.
 int record_launched(RecordRequest request, const std::vector<std::string>& command);

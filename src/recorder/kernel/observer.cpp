@@ -36,7 +36,8 @@ Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recordin
         counters_.emplace(collector.context, collector.processes);
     PerfWishes wishes{.switches = options.kinds.test(static_cast<size_t>(trace::Kind::kSched)),
                       .is_running = options.is_running,
-                      .starts_at_exec = !options.has_runtime};
+                      .starts_at_exec = !options.has_runtime,
+                      .other_pids = options.other_pids};
     if (options.samples) sampler_.emplace(collector.context, modules, options.samples->period_ns > 0);
     if (!sampler_ && !wishes.switches) return;
     std::packaged_task<PerfRings()> task([this, wishes]() mutable {
@@ -60,17 +61,24 @@ void Observer::take_rings() {
         if (!sampler_)
             collector_.gaps.add({.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
     }
-    if (sampler_ && rings_ && options_.has_runtime) sampler_->regions().take_running(options_.pid);
+    if (sampler_ && rings_ && options_.has_runtime) {
+        sampler_->regions().take_running(options_.pid);
+        for (int pid : options_.other_pids) sampler_->regions().take_running(pid);
+    }
     if (sampler_) start_polling(!rings_);
     collector_.context.writer.write(recording_);
 }
 
 void Observer::start_polling(bool interrupts) {
     recording_.sampler = interrupts ? kByPtrace : kByPerf;
-    poller_
-        .emplace(options_.pid,
-                 Poller::Options{interrupts, options_.samples->period_ns, options_.samples->most_slowdown})
-        .start();
+    poller_.emplace(options_.pid, Poller::Options{interrupts, options_.samples->period_ns,
+                                                  options_.samples->most_slowdown});
+    for (int pid : options_.other_pids) poller_->follow(pid);
+    if (may_poll_) poller_->start();
+}
+
+void Observer::allow_polling() {
+    if (!std::exchange(may_poll_, true) && poller_) poller_->start();
 }
 
 // Without privileges, the kernel drops the samples that hit it. That is bearable only while they are few.
@@ -200,6 +208,7 @@ void Observer::flush() {
 }
 
 void Observer::stop_polling() {
+    may_poll_ = !options_.is_running;
     if (poller_) poller_->stop();
 }
 

@@ -20,8 +20,9 @@ struct ObserverOptions {
     int pid = 0;
     trace::KindSet kinds;
     std::optional<SampleWishes> samples;
-    bool is_running = false;  // or else the process has yet to exec its program
-    bool has_runtime = true;  // which holds the program back until the observer is ready
+    bool is_running = false;      // or else the process has yet to exec its program
+    bool has_runtime = true;      // which holds the program back until the observer is ready
+    std::vector<int> other_pids;  // that are running too
 };
 
 class Observer {
@@ -42,6 +43,8 @@ public:
     size_t catch_up();
     void retire(const trace::Track& thread) { off_cpu_.retire(thread); }
     void flush();
+    // Once nothing else uses ptrace on a program that was running.
+    void allow_polling();
     // Before anything else uses ptrace on the program.
     void stop_polling();
     void finish(trace::Nanos time);
@@ -83,6 +86,7 @@ private:
     std::optional<ProcessCounters> counters_;
     std::optional<Sampler> sampler_;
     std::optional<Poller> poller_;
+    bool may_poll_ = !options_.is_running;
     size_t followed_processes_ = 1;
 
     // At the last check for time in the kernel.

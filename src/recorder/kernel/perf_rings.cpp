@@ -41,7 +41,7 @@ struct Identity {
     int64_t time;
 };
 
-perf_event_attr common_attributes(PerfWishes wishes) {
+perf_event_attr common_attributes(const PerfWishes& wishes) {
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = PERF_TYPE_SOFTWARE;
@@ -55,14 +55,14 @@ perf_event_attr common_attributes(PerfWishes wishes) {
     return attributes;
 }
 
-perf_event_attr report_attributes(PerfWishes wishes) {
+perf_event_attr report_attributes(const PerfWishes& wishes) {
     perf_event_attr attributes = common_attributes(wishes);
     attributes.context_switch = wishes.switches;
     attributes.mmap = attributes.comm = attributes.comm_exec = attributes.task = wishes.sample_period_ns > 0;
     return attributes;
 }
 
-perf_event_attr sample_attributes(PerfWishes wishes, int64_t period_ns, bool with_kernel) {
+perf_event_attr sample_attributes(const PerfWishes& wishes, int64_t period_ns, bool with_kernel) {
     perf_event_attr attributes = common_attributes(wishes);
     attributes.config = PERF_COUNT_SW_TASK_CLOCK;
     attributes.exclude_kernel = !with_kernel;
@@ -142,9 +142,14 @@ void PerfRings::Rings::add_events(perf_event_attr attributes, std::span<const in
 }
 
 // Where there are probes, they keep the time that lost samples stood for.
-PerfRings::PerfRings(int pid, PerfWishes wishes) : reports_lost_samples_(wishes.starts_at_exec) {
+PerfRings::PerfRings(int pid, const PerfWishes& wishes) : reports_lost_samples_(wishes.starts_at_exec) {
     std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
     if (threads.empty()) threads = {pid};
+    for (int other : wishes.other_pids) {
+        const std::vector<int> more = live_threads(other);
+        if (!more.empty() && open_event(common_attributes(wishes), more.front(), -1))
+            threads.insert(threads.end(), more.begin(), more.end());
+    }
     reports_.open(report_attributes(wishes), threads, kSwitchRingBytes);
     if (wishes.sample_period_ns == 0) return;
     samples_kernel_ = static_cast<bool>(

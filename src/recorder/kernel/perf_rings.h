@@ -22,6 +22,7 @@ struct PerfWishes {
     uint32_t stack_bytes = 0;
     bool is_running = false;  // so each thread that it has needs events of its own
     bool starts_at_exec = false;
+    std::vector<int> other_pids;  // that are running too; those that refuse are left out
 };
 
 struct PerfRecord {
@@ -42,7 +43,7 @@ File sample_own_thread(int64_t period_ns, uint32_t stack_bytes);
 class PerfRings {
 public:
     // Throws an Error that names the cause and the remedy.
-    PerfRings(int pid, PerfWishes wishes);
+    PerfRings(int pid, const PerfWishes& wishes);
 
     // Appends the records that have arrived. Those of one core are in order of time.
     void read(std::vector<PerfRecord>& records);

@@ -135,17 +135,21 @@ void Poller::run() try {
     Polling polling{
         .samples = samples_, .pace = Pace(period_ns_, slowdown_, monotonic_now()), .stops = BriefStops(pid_)};
     Roster roster(polling);
+    auto follow_named = [&] {
+        std::unique_lock lock(mutex_);
+        const std::vector<int> named = std::exchange(to_follow_, {});
+        lock.unlock();
+        for (const int pid : named) roster.follow(pid);
+    };
     roster.follow(pid_);
+    follow_named();
     roster.take_in(false);
     for (int64_t next = monotonic_now(); sleep_until(polling.stops.is_waiting() ? 0 : next);) {
         if (const int64_t now = monotonic_now(); now >= next) {
             polling.pace.note_lateness(now - next);
             polling.round_start = now;
             polling.interrupts = interrupts_;
-            std::unique_lock lock(mutex_);
-            const std::vector<int> named = std::exchange(to_follow_, {});
-            lock.unlock();
-            for (const int pid : named) roster.follow(pid);
+            follow_named();
             roster.take_in(true);
             roster.look_at_those_due(now);
             next = polling.pace.next_round(monotonic_now(), polling.interrupts, polling.last_activity);
