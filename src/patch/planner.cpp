@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "channel/layout.h"
 #include "channel/probe.h"
 #include "patch/ownership.h"
+#include "patch/x86_64/debugger_file.h"
 #include "patch/x86_64/event_sleds.h"
 #include "patch/x86_64/jumps.h"
 #include "patch/x86_64/stubs.h"
@@ -303,6 +305,7 @@ private:
             plan.changes.resize(before);
         }
         std::ranges::sort(plan.islands, {}, &Island::address);
+        append_debugger_file(plan, file_.low_address() / channel::kPageSize * channel::kPageSize);
     }
 
     void write_function(Job job, const std::function<uint32_t(uint32_t)>& index_of, PlanPart& part) const {
