@@ -45,10 +45,21 @@ int implied_depth(const uint8_t* code) {
     return code[0] == kPushValue || code[0] == kPushRcx ? kRedZone : 0;
 }
 
+// The commonest instructions that cannot fault.
+bool is_harmless(const uint8_t* code) {
+    if ((code[0] & 0xf0) == 0x40) code++;  // REX
+    const uint8_t opcode = code[0];
+    const bool is_jump =
+        opcode == kJumpOpcode || opcode == kShortJumpOpcode || (opcode == 0x0f && (code[1] & 0xf0) == 0x80);
+    const bool is_pop = (opcode & 0xf8) == 0x58;
+    const bool loads_constant = (opcode & 0xf8) == 0xb8 || opcode == 0x8d;
+    const bool moves_or_computes = (opcode < 0x40 && opcode % 8 < 4) || (opcode >= 0x80 && opcode <= 0x8b);
+    return is_jump || is_pop || loads_constant || opcode == 0x90 || (moves_or_computes && code[1] >= 0xc0);
+}
+
 bool may_stop_at(const UnwindRow& row, const uint8_t* code) {
     if (calls_routine(code - kRoutineCallSize)) return true;
-    const bool is_jump = code[0] == kJumpOpcode || (code[0] == 0x0f && (code[1] & 0xf0) == 0x80);
-    if (row.stack_depth == 0) return !is_jump;
+    if (row.stack_depth == 0) return !is_harmless(code);
     const bool is_indirect = code[(code[0] & 0xf0) == 0x40 ? 1 : 0] == 0xff;
     return is_indirect || code[0] == kPushValue || code[0] == kPushRax || code[0] == kPushRcx;
 }
