@@ -17,7 +17,7 @@ constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 
 // The slow path as a rule asks only for the stack that an ordinary record needs, so that a nearly full stack
 // will do. A program that can survive an overflow must never have one there, so it asks for what any needs.
-constexpr intptr_t kStackMargin = 896;
+constexpr intptr_t kStackMargin = 1408;
 
 struct Handler {
     uint64_t address : 62;

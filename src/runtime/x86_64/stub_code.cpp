@@ -91,7 +91,8 @@ StubPlace place_in_stubs(uintptr_t address) {
 
 const Module* module_with_code_at(uintptr_t address) {
     for (const Module& module : modules())
-        if (module.stubs.load() != nullptr && module.is_patched && has_code_at(module, address))
+        if (module.stubs.load() != nullptr && module.is_patched && module.overlaps(address, 1) &&
+            has_code_at(module, address))
             return &module;
     return nullptr;
 }
