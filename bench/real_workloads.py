@@ -120,7 +120,15 @@ def java(bench: Bench) -> Workload:
     return Workload(["java", WORKLOADS / "Primes.java"])
 
 
+def ocaml(bench: Bench) -> Workload:
+    """The compiler catches its own stack overflow on the second file, and says so."""
+    install("ocaml-nox")
+    (bench.folder / "sums.ml").write_text("".join(f"let f{n} x = List.map (( + ) {n}) x\n" for n in range(1000)))
+    (bench.folder / "deep.ml").write_text(f"let x = {'1::' * 300000}[]\n")
+    return Workload(["sh", "-c", "ulimit -s 8192; ocamlopt -c sums.ml && ! ocamlopt -c deep.ml"])
+
+
 PROGRAMS = {
     "g++": compiler, "make": make, "git": git, "python3": python, "zstd": zstd, "openssl": openssl,
-    "redis": redis, "rust": rust, "fortran": fortran, "java": java,
+    "redis": redis, "rust": rust, "fortran": fortran, "java": java, "ocamlopt": ocaml,
 }

@@ -79,6 +79,9 @@ enum class Hook : uint32_t {
     // XRay's event sleds. The stack pointer is at the size, above which lie the data's address and the type.
     kCustomEvent,
     kTypedEvent,
+    // For the handlers of faults.
+    kSigaction,
+    kSetContext,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread

@@ -9,6 +9,8 @@ set(core_sources
   safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp
   call_sites.cpp module_list.cpp attach/errands.cpp attach/meeting.cpp x86_64/visit.S
   calls/call_roles.cpp calls/descriptors.cpp calls/watched_calls.cpp
+  debugger.cpp fault_handlers.cpp x86_64/fault_context.cpp x86_64/fault_entry.S x86_64/routine_frames.cpp
+  x86_64/stackless_probes.cpp x86_64/stub_code.cpp
   x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES
@@ -25,6 +27,9 @@ target_compile_options(luge_runtime PRIVATE
 target_link_options(luge_runtime PRIVATE
   -nostdlib -fno-sanitize=all LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noexecstack
   LINKER:-Bsymbolic-functions)
+# gdb passes over a local list, and an exported one would replace the program's; see debugger.cpp.
+add_custom_command(TARGET luge_runtime POST_BUILD
+  COMMAND ${CMAKE_OBJCOPY} --globalize-symbol=__jit_debug_descriptor $<TARGET_FILE:luge_runtime>)
 
 luge_install_library(luge_runtime luge)
 luge_pkg_config(luge "Phases and events for the tracer Luge" luge)

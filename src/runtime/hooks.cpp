@@ -12,6 +12,7 @@
 #include "runtime/chosen_calls.h"
 #include "runtime/connection.h"
 #include "runtime/exec.h"
+#include "runtime/fault_handlers.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
@@ -199,6 +200,10 @@ void on_hook(SavedRegisters& registers) {
     const bool is_exit = registers.payload % 2 != 0;
     if (static_cast<uint32_t>(hook) >= channel::kWrapperHook)
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
+    if (hook == Hook::kSigaction) return before_sigaction(registers);
+    if (hook == Hook::kSetContext) return before_setcontext(registers);
+    if (hook == Hook::kSyscall && !is_exit && registers.argument(0) == SYS_rt_sigaction)
+        return before_sigaction_by_number(registers);
     if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
     if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
     if (hook == Hook::kGetenv) return before_getenv(registers);

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "channel/image.h"
+#include "runtime/debugger.h"
 
 namespace luge::runtime {
 
@@ -22,7 +23,11 @@ struct Module {
     uint32_t removals_seen;
     bool is_patched;  // its code leads to its stubs
     bool still_loaded;
+    DebuggerEntry debugger_entry;
+    uintptr_t end;  // of its addresses, once it has stubs
 
+    // Without the lock, ask this before reading the image: another thread may be unloading any other module.
+    bool overlaps(uintptr_t start, size_t size) const { return start < end && bias < start + size; }
     bool has_stub_at(uintptr_t address) const {
         const auto start = reinterpret_cast<uintptr_t>(stubs.load());
         return start != 0 && address - start < stubs_size;

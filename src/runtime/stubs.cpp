@@ -99,11 +99,14 @@ void map_stubs(Module& module, const Routines& routines) {
                                       module.stubs_size);
     if (stubs == nullptr) return;
     fill_stubs(stubs, module);
+    module.end = module.bias + image.high_address;
+    show_to_debugger(module.debugger_entry, stubs);
     set_routines(stubs, routines);
     module.stubs.store(stubs);
 }
 
 void remove_stubs(Module& module) {
+    hide_from_debugger(module.debugger_entry);
     module.is_patched = false;
     if (uint8_t* stubs = module.stubs.exchange(nullptr)) sys(SYS_munmap, stubs, module.stubs_size);
 }

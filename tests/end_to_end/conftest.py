@@ -26,7 +26,7 @@ def pytest_configure(config):
     # Plans are cached in the build folder, so tests neither fill nor depend on the user's cache.
     os.environ["XDG_CACHE_HOME"] = str(config.getoption("luge").resolve().parents[1] / "test-cache")
     # Many programs here crash on purpose.
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
 
 def pytest_collection_modifyitems(config, items):

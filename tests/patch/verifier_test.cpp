@@ -1,4 +1,7 @@
 // The verifier must reject a plan with any one thing wrong.
+#include <cstring>
+
+#include "channel/debugger_file.h"
 #include "channel/probe.h"
 #include "patch/assembly_test.h"
 #include "patch/planner.h"
@@ -51,8 +54,10 @@ TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
     std::vector<bool> is_free(plan.stubs.size());  // the runtime fills these in
     for (channel::DemotionField field : plan.demotion_fields)
         std::fill_n(is_free.begin() + field.stub_offset, 4, true);
+    channel::DebuggerFile debugger_file{};
+    std::memcpy(&debugger_file, &plan.stubs[channel::kDebuggerFilePlace], sizeof debugger_file);
     size_t tried = 0;
-    for (size_t offset = channel::kRoutineTableSize; offset < plan.stubs.size(); offset++) {
+    for (size_t offset = channel::kRoutineTableSize; offset < debugger_file.code_size; offset++) {
         if (is_free[offset] || plan.stubs[offset] == 0xcc) continue;
         tried++;
         EXPECT_TRUE(rejects(plan.stubs[offset], 0x41)) << "at " << offset;

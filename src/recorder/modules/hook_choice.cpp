@@ -73,6 +73,8 @@ std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running
     if (hooks.empty()) return hooks;
     if (is_running) hooks.push_back(at_entry("_dl_find_object", Hook::kFindObject));
     hooks.insert(hooks.end(), {
+                                  at_entry("sigaction", Hook::kSigaction),
+                                  at_entry("setcontext", Hook::kSetContext),
                                   at_entry("makecontext", Hook::kMakeContext),
                                   at_entry("pthread_setname_np", Hook::kSetThreadName),
                                   at_entry("getenv", Hook::kGetenv),

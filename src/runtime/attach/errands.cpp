@@ -4,6 +4,7 @@
 #include "runtime/calls/watched_calls.h"
 #include "runtime/demotion.h"
 #include "runtime/environment.h"
+#include "runtime/fault_handlers.h"
 #include "runtime/listeners.h"
 #include "runtime/loader.h"
 #include "runtime/locks.h"
@@ -106,6 +107,7 @@ Outcome attach(const Meeting& meeting) {
     publish_wishes();
     patch_prepared_modules(*slot);
     move_places(meeting, place_after_patching);
+    wrap_fault_handlers();
     round_of_attachment.store(meeting.state.round);
     return Outcome::kDone;
 }
@@ -153,6 +155,7 @@ Outcome release(const Meeting& meeting) {
             take_launchers_slot_from(visit.thread_pointer, visit.tid);
         return false;
     });
+    unwrap_fault_handlers();
     // A wrapper keeps the address of a stub for as long as its call lasts.
     release_modules(take_use_of_wrappers() || meeting.keeps_memory);
     forget_demotions();

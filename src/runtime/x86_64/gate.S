@@ -13,6 +13,7 @@
     .cfi_startproc
     push %rcx
     .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %rcx, 0
     mov luge_gate@gottpoff(%rip), %rcx
 .endm
 
@@ -20,6 +21,7 @@
     .cfi_remember_state
     pop %rcx
     .cfi_adjust_cfa_offset -8
+    .cfi_restore %rcx
     \instruction
     .cfi_restore_state
 .endm

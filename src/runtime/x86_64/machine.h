@@ -43,6 +43,8 @@ inline bool compare_and_swap_in_thread(void* word, uint64_t& expected, uint64_t 
 
 // The stack as probes.S leaves it for the slow path. What is changed here is changed in the program.
 struct SavedRegisters {
+    static constexpr uint64_t kStandsIn = 0;  // real flags always have a bit set
+
     uint64_t rbx, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, flags;
     uint64_t kind;
     uint64_t stub_address;
@@ -50,9 +52,14 @@ struct SavedRegisters {
     uint8_t red_zone[128];
 
     // The program's stack pointer at the probe.
-    uintptr_t stack() const { return reinterpret_cast<uintptr_t>(this + 1); }
+    uintptr_t stack() const { return flags == kStandsIn ? rbx : reinterpret_cast<uintptr_t>(this + 1); }
+    // For one that is not on the program's stack, because that has overflowed.
+    void stand_in_for(uintptr_t stack) {
+        flags = kStandsIn;
+        rbx = stack;
+    }
     // Only at a function's entry.
-    uintptr_t return_address() const { return *reinterpret_cast<const uintptr_t*>(this + 1); }
+    uintptr_t return_address() const { return *reinterpret_cast<const uintptr_t*>(stack()); }
     uint64_t& argument(unsigned index) {
         static constexpr uint64_t SavedRegisters::*kInOrder[] = {&SavedRegisters::rdi, &SavedRegisters::rsi,
                                                                  &SavedRegisters::rdx, &SavedRegisters::rcx,

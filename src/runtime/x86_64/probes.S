@@ -188,11 +188,13 @@ luge_slow_\name:
     save \register
     .endr
     .cfi_rel_offset %rbx, 0
+    .cfi_rel_offset %rcx, 64
     mov %rsp, %rbx
     .cfi_def_cfa_register %rbx
     // The slow path blocks signals. If the stack is about to overflow, let that happen now, while the
     // program's handler can still run.
-    testb $0, -SLOW_PATH_STACK(%rsp)
+    mov luge_stack_margin(%rip), %rcx
+    testb $0, -SLOW_PATH_STACK(%rsp,%rcx)
     and $-16, %rsp
     cld
     mov %rbx, %rdi
@@ -200,7 +202,7 @@ luge_slow_\name:
     mov %rbx, %rsp
     .cfi_def_cfa_register %rsp
     restore %rbx
-    .cfi_restore %rbx
+    .cfi_restore %rbx, %rcx
     .irp register, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx
     restore \register
     .endr
