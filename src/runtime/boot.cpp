@@ -13,6 +13,7 @@
 #include "runtime/locks.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
+#include "runtime/sandbox/filtered_calls.h"
 #include "runtime/x86_64/unwind_info.h"
 
 namespace luge::runtime {
@@ -40,6 +41,7 @@ void boot() {
     find_errno();
 
     SignalsBlocked blocked;
+    if (has_filters.load()) prepare_for(own_filters());
     ThreadSlot* slot = attached_slot(launcher);
     if (slot == nullptr) {
         launcher.lobby->lost_events.fetch_add(1);

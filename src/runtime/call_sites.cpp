@@ -7,9 +7,9 @@
 #include "channel/record.h"
 #include "runtime/bytes.h"
 #include "runtime/code_edit.h"
+#include "runtime/demotion.h"
 #include "runtime/locks.h"
 #include "runtime/module_list.h"
-#include "runtime/safe_read.h"
 
 namespace luge::runtime {
 namespace {
@@ -20,6 +20,14 @@ constexpr uint32_t kFirstShift = 8;
 constexpr uint32_t kLastShift = 15;
 constexpr uint32_t kChangesForEachShift = 96;
 
+constexpr uint32_t kMostChanges = 4096;
+
+struct Change {
+    uintptr_t call;
+    int32_t before;  // its displacement
+    int32_t after;
+};
+Change changes[kMostChanges];
 std::atomic<uint32_t> changes_made;
 
 uint32_t least_shift() {
@@ -81,12 +89,12 @@ bool can_shorten(const Module& module, uintptr_t call, uintptr_t counting_stub) 
            leads_to(module, destination_of(call), counting_stub);
 }
 
-void retarget(const Module& module, uintptr_t call, uintptr_t destination) {
+void retarget(const Module& module, uintptr_t call, int32_t displacement) {
     channel::CodeChange change{.address = static_cast<uint32_t>(call + 1 - module.bias),
                                .size = kFieldSize,
                                .before_field = channel::kNoField,
                                .after_field = channel::kNoField};
-    store(change.after, static_cast<uint32_t>(destination - (call + kBranchSize)));
+    store(change.after, displacement);
     CodeEdit(module, CodeEdit::Pages::kAsNeeded).apply(change);
 }
 
@@ -96,7 +104,7 @@ void shorten_call(const SavedRegisters& registers) {
     const uint32_t shift = channel::ChosenCall::from(registers.payload).shift;
     // Code that was entered by a jump may have nothing above its stack pointer.
     if (shift < least_shift() || shift > channel::ChosenCall::kMostShift || registers.stack() % 16 != 8 ||
-        is_sandboxed.load(std::memory_order_relaxed))
+        changes_made.load(std::memory_order_relaxed) == kMostChanges)
         return;
     // The way out for a chosen call ends in one jump, which the counting stub follows.
     const uintptr_t counting_stub = registers.stub_address + kBranchSize;
@@ -106,9 +114,27 @@ void shorten_call(const SavedRegisters& registers) {
         if (!can_shorten(module, call, counting_stub)) return;
         const SignalsBlocked blocked;
         if (!code_lock().try_lock()) return;
-        retarget(module, call, counting_stub);
-        changes_made.fetch_add(1, std::memory_order_relaxed);
+        const Change change{call, read<int32_t>(call + 1),
+                            static_cast<int32_t>(counting_stub - (call + kBranchSize))};
+        if (changes_made.load() < kMostChanges && !demotions_are_suspended() &&
+            change.before != change.after) {
+            // One that the program's sandbox forbids counts too, so that the attempts come to an end.
+            changes[changes_made.fetch_add(1)] = change;
+            retarget(module, call, change.after);
+        }
         return code_lock().unlock();
+    }
+}
+
+void restore_calls() {
+    for (uint32_t left = changes_made.exchange(0); left > 0; left--) {
+        const Change& change = changes[left - 1];
+        for (const Module& module : modules()) {
+            if (module.is_patched && module.has_stub_at(change.call + kBranchSize + change.after) &&
+                lies_in(module, module.image->traced_code, change.call) &&
+                read<int32_t>(change.call + 1) == change.after)
+                retarget(module, change.call, change.before);
+        }
     }
 }
 

@@ -10,5 +10,7 @@ namespace luge::runtime {
 // For a chosen call, once `registers` has the payload of its entry record. Makes system calls only if it is
 // going to change the call.
 void shorten_call(const SavedRegisters& registers);
+// Puts all of them back. The caller holds the code lock.
+void restore_calls();
 
 }  // namespace luge::runtime

@@ -134,7 +134,7 @@ uint32_t choose_call(int32_t payload, uintptr_t stack) {
 }
 
 void end_chosen_calls(uintptr_t lowest, uintptr_t highest) {
-    ChosenCalls& chosen = luge_thread_slots[0]->chosen;
+    ChosenCalls& chosen = own_slot(0)->chosen;
     uint32_t depth = chosen.depth.load(kRelaxed);
     while (depth > 0 && chosen.stacks[depth - 1].load(kRelaxed) - lowest <= highest - lowest)
         chosen.depth.store(--depth, std::memory_order_release);

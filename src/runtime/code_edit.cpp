@@ -1,6 +1,7 @@
 #include "runtime/code_edit.h"
 
 #include "runtime/bytes.h"
+#include "runtime/sandbox/filters.h"
 #include "runtime/system.h"
 
 namespace luge::runtime {
@@ -27,9 +28,12 @@ bool CodeEdit::open_page(const uint8_t* at, bool in_stubs) {
     if (pages_ == Pages::kAll || page == opened_pages_[in_stubs]) return true;
     close_page(in_stubs);
     // Has the kernel add 0 to a word, which fails unless the page is writable already.
-    if (!in_stubs && sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
-                         FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0)
-        return true;
+    const long written = in_stubs ? -EFAULT
+                                  : sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                                        FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
+    if (written >= 0) return true;
+    if (written == kRefused || !is_allowed(SYS_mprotect, page, kPageSize, PROT_READ | PROT_EXEC))
+        return false;
     if (sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
     opened_pages_[in_stubs] = page;
     return true;

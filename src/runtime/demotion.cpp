@@ -1,5 +1,7 @@
 #include "runtime/demotion.h"
 
+#include "runtime/bytes.h"
+#include "runtime/call_sites.h"
 #include "runtime/chosen_calls.h"
 #include "runtime/code_edit.h"
 #include "runtime/connection.h"
@@ -14,6 +16,7 @@ using channel::CodeChange;
 using channel::Image;
 
 std::atomic<uint32_t> decisions_seen;  // demotions and removals
+bool is_suspended;                     // under the code lock
 
 void apply_run(CodeEdit& edit, Image::View<CodeChange> changes, channel::ChangeRun run) {
     for (uint32_t index = run.first; index < run.first + run.count; index++) {
@@ -48,6 +51,24 @@ void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demot
     apply_run(edit, image.view(image.demote), demotion.changes);
 }
 
+// Each step is one that demotion has taken, so threads may run the code meanwhile.
+void undo_demotions(Module& module) {
+    const Image& image = *module.image;
+    CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
+    for (; module.demotions_seen > 0; module.demotions_seen--) {
+        const uint32_t function = launcher.control->demoted[module.demotions_seen - 1] - image.first_function;
+        if (function >= image.demotions.count) continue;
+        const channel::ChangeRun run = image.view(image.demotions)[function].changes;
+        for (uint32_t index = run.first + run.count; index > run.first; index--) {
+            const CodeChange& done = image.view(image.demote)[index - 1];
+            CodeChange back{done.address, done.size, done.in_stubs, done.after_field, done.before_field};
+            copy_bytes(back.before, done.after, sizeof back.before);
+            copy_bytes(back.after, done.before, sizeof back.after);
+            if (edit.fits(back)) edit.apply(back);
+        }
+    }
+}
+
 // Goes through the ids from `seen` on, and acts on those that the module has an element for.
 template <typename Element, typename Act>
 void catch_up(const Module& module, const uint32_t* ids, uint32_t& seen, const std::atomic<uint32_t>& listed,
@@ -66,10 +87,11 @@ void catch_up(const Module& module, const uint32_t* ids, uint32_t& seen, const s
 void apply_demotions(Module& module) {
     const channel::Control& control = *launcher.control;
     const Image& image = *module.image;
-    catch_up(module, control.demoted, module.demotions_seen, control.demoted_count, image.demotions,
-             [&](CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
-                 demote(module, edit, demotion, place);
-             });
+    if (!is_suspended)
+        catch_up(module, control.demoted, module.demotions_seen, control.demoted_count, image.demotions,
+                 [&](CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
+                     demote(module, edit, demotion, place);
+                 });
     catch_up(module, control.removed, module.removals_seen, control.removed_count, image.removals,
              [&](CodeEdit& edit, channel::ChangeRun run, uint32_t) {
                  apply_run(edit, image.view(image.remove), run);
@@ -96,6 +118,27 @@ void apply_new_demotions(ThreadSlot& slot) {
     // A budget pays for this too.
     if (removed != 0) send(slot, channel::MessageType::kWaitedForPlans, waited);
 }
+
+void suspend_demotions() {
+    constexpr int kMostPauses = 20'000;
+    for (int pause = 0; pause < kMostPauses; pause++, pause_briefly()) {
+        const Locked locked(code_lock());
+        is_suspended = true;
+        if (loader_is_unloading()) continue;
+        restore_calls();
+        for (Module& module : modules())
+            if (module.is_patched) undo_demotions(module);
+        return;
+    }
+}
+
+void resume_demotions() {
+    const Locked locked(code_lock());
+    is_suspended = false;
+    forget_demotions();
+}
+
+bool demotions_are_suspended() { return is_suspended; }
 
 void forget_demotions() { decisions_seen.store(0); }
 

@@ -14,6 +14,10 @@ void apply_demotions(Module& module);
 void remove_probes(const Module& module);
 // Quick when there are none. Signals must be blocked.
 void apply_new_demotions(ThreadSlot& slot);
+// In between, no thread gets to counting code. Signals must be blocked.
+void suspend_demotions();
+void resume_demotions();
+bool demotions_are_suspended();
 // Before another recorder's.
 void forget_demotions();
 

@@ -4,11 +4,13 @@
 #include <linux/limits.h>
 
 #include "runtime/bytes.h"
+#include "runtime/sandbox/filters.h"
 
 namespace luge::runtime {
 namespace {
 
 constexpr const char* kPreload = "LD_PRELOAD";
+constexpr size_t kLongestFilters = 120 << 10;  // the kernel allows a variable 128 KiB
 
 // Copies, since a program may reuse the memory of its environment for its title.
 char channel_value[PATH_MAX];
@@ -57,6 +59,7 @@ bool take_variables(char** environment) {
     const char* channel = value_of(own[1], channel::kChannelVariable);
     if (preload == nullptr || channel == nullptr) return false;
     remember_paths(channel, preload);
+    if (const char* rest = channel + text_length(channel_value); *rest == '\n') adopt_filters(rest + 1);
     // Blank them for readers of /proc/self/environ.
     for (char** entry = own; *entry != nullptr; entry++)
         for (char* c = *entry; *c != 0; c++) *c = 0;
@@ -69,7 +72,7 @@ bool take_variables(char** environment) {
 
 void remember_paths(const char* channel, const char* runtime) {
     keep(runtime_value, runtime, ':');
-    keep(channel_value, channel, 0);
+    keep(channel_value, channel, '\n');
 }
 
 const char* channel_path() { return channel_value; }
@@ -85,8 +88,11 @@ char** with_variables(char* const* environment, Scratch& scratch) {
     const char* users = last_value(environment, kPreload);
     if (users == nullptr) users = "";
     size_t list_size = (count + 3) * sizeof(char*);
-    size_t text_size = text_length(runtime_value) + text_length(users) + text_length(channel_value) + 64;
-    if (!grow(scratch, list_size + text_size)) return nullptr;
+    const Filters filters = own_filters();
+    const size_t filters_size = size_as_text(filters);
+    size_t text_size =
+        text_length(runtime_value) + text_length(users) + text_length(channel_value) + filters_size + 64;
+    if (filters_size > kLongestFilters || !grow(scratch, list_size + text_size)) return nullptr;
 
     auto** list = reinterpret_cast<char**>(scratch.bytes);
     copy_bytes(static_cast<void*>(list), static_cast<const void*>(environment), count * sizeof(char*));
@@ -94,7 +100,9 @@ char** with_variables(char* const* environment, Scratch& scratch) {
     char* end = append(append(append(append(append(list[count], kPreload), "="), runtime_value), ":"), users);
     *end = 0;
     list[count + 1] = end + 1;
-    *append(append(append(list[count + 1], channel::kChannelVariable), "="), channel_value) = 0;
+    end = append(append(append(list[count + 1], channel::kChannelVariable), "="), channel_value);
+    if (filters != 0) end = write_as_text(append(end, "\n"), filters);
+    *end = 0;
     list[count + 2] = nullptr;
     return list;
 }

@@ -1,7 +1,8 @@
 // The two variables that bring the runtime into a program: hidden from it, and passed on when it execs.
 //
 // They come last, after the program's own. The loader obeys the last LD_PRELOAD that it finds, so the user's
-// own stays in place untouched, and Luge's repeats it after the runtime's path.
+// own stays in place untouched, and Luge's repeats it after the runtime's path. The channel's path is
+// followed by a line with the program's seccomp filters, if it has any.
 #pragma once
 
 #include "runtime/thread.h"
@@ -20,7 +21,7 @@ const char* runtime_path();
 
 // Whether the environment already leads to a recorder, as when the program is Luge itself.
 bool has_variables(char* const* environment);
-// Returns a copy with the variables added, or null if there is no memory.
+// Returns a copy with the variables added, or null if there is no room for them.
 char** with_variables(char* const* environment, Scratch& scratch);
 
 }  // namespace luge::runtime

@@ -12,6 +12,7 @@
 #include "runtime/environment.h"
 #include "runtime/ring.h"
 #include "runtime/safe_read.h"
+#include "runtime/sandbox/filtered_calls.h"
 
 namespace luge::runtime {
 namespace {
@@ -63,11 +64,13 @@ ExecTarget judge(int folder, const char* path) {
         long file =
             given_open ? folder : sys(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
         long size = file < 0 ? -1 : sys(SYS_pread64, file, start, sizeof start - 1, 0);
+        const bool is_refused = file == kRefused || size == kRefused;
         bool is_program =
             size >= static_cast<long>(sizeof(Elf64_Ehdr)) && equal_bytes(start, ELFMAG, SELFMAG);
         ExecTarget target =
             is_program ? judge_program(file, *reinterpret_cast<Elf64_Ehdr*>(start)) : ExecTarget::kTraceable;
         if (file >= 0 && !given_open) sys(SYS_close, file);
+        if (is_refused) return ExecTarget::kOutOfReach;
         if (size <= 2 || !equal_bytes(start, "#!", 2)) return target;
         start[size] = 0;
         path = interpreter_of(start + 2);
@@ -76,26 +79,58 @@ ExecTarget judge(int folder, const char* path) {
     return ExecTarget::kTraceable;
 }
 
-// After chroot or a change of user, the next program may be unable to open Luge's files.
+// Unlike `open`, `access` leaves out the capabilities that an exec drops. But it knows nothing of Landlock
+// and the like, and neither tells of a file system that is mounted `noexec`.
+bool can_map(const char* path, bool is_code) {
+    const long access = sys(SYS_access, path, is_code ? R_OK : R_OK | W_OK);
+    if (access != 0 && access != kRefused) return false;
+    const long file = sys(SYS_openat, AT_FDCWD, path, (is_code ? O_RDONLY : O_RDWR) | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return file == -EMFILE;  // the exec is going to close some
+    const long mapping =
+        sys(SYS_mmap, 0, kPageSize, PROT_READ | (is_code ? PROT_EXEC : 0), MAP_PRIVATE, file, 0);
+    if (mapping >= 0) sys(SYS_munmap, mapping, kPageSize);
+    const bool has_contents = sys(SYS_lseek, file, 0, SEEK_END) > 0;
+    sys(SYS_close, file);
+    return has_contents && (mapping >= 0 || mapping == -ENOMEM);
+}
+
+bool is_same_id(long real_call, long effective_call) {
+    const long real = sys(real_call);
+    const long effective = sys(effective_call);
+    return real == effective || real == kRefused || effective == kRefused;
+}
+
+// In a sandbox, or after a change of user, the next program may be unable to use Luge's files.
 bool can_reach_luge() {
-    return launcher.recorder_is_alive() && sys(SYS_getuid) == sys(SYS_geteuid) &&
-           sys(SYS_getgid) == sys(SYS_getegid) && sys(SYS_access, runtime_path(), R_OK) == 0 &&
-           sys(SYS_access, channel_path(), R_OK | W_OK) == 0;
+    return launcher.recorder_is_alive() && filters_allow_booting() && is_same_id(SYS_getuid, SYS_geteuid) &&
+           is_same_id(SYS_getgid, SYS_getegid) && can_map(runtime_path(), true) &&
+           can_map(channel_path(), false);
+}
+
+// The kernel checks the pointer too.
+long look_for(int folder, const char* path) {
+    const long result = sys(SYS_faccessat, folder, path, F_OK);
+    if (result != kRefused) return result;
+    struct stat status;
+    return sys(SYS_newfstatat, folder, path, &status, 0);
 }
 
 }  // namespace
 
 void before_exec(ThreadSlot* slot, int folder, const char* path, uint64_t& environment) {
-    // A search of PATH tries many files that do not exist. This also lets the kernel check the pointer.
+    // A search of PATH tries many files that do not exist.
     static constexpr char kNoPath[] = "";
     if (path == nullptr) path = kNoPath;
-    if (long result = sys(SYS_faccessat, folder, path, F_OK);
-        result != 0 && (result == -EFAULT || path[0] != 0))
-        return;
+    const long result = look_for(folder, path);
+    const bool is_blind = result == kRefused || !can_tell_readable() || !is_allowed(SYS_close, 3);
+    if (result == kRefused && !is_readable(reinterpret_cast<uintptr_t>(path), 1)) path = "a program";
+    if (result != 0 && result != kRefused && (result == -EFAULT || path[0] != 0)) return;
 
-    if (environment != 0 && !is_readable(environment, sizeof(char*))) return;  // the call is going to fail
+    // The call is going to fail.
+    if (!is_blind && environment != 0 && !is_readable(environment, sizeof(char*))) return;
 
-    channel::Exec exec{.target = judge(folder, path), .in_vfork_child = in_vfork_child()};
+    channel::Exec exec{.target = is_blind ? ExecTarget::kOutOfReach : judge(folder, path),
+                       .in_vfork_child = in_vfork_child()};
     if (exec.target == ExecTarget::kTraceable && !can_reach_luge()) exec.target = ExecTarget::kOutOfReach;
     auto* entries = reinterpret_cast<char* const*>(environment);
     if (exec.target == ExecTarget::kTraceable && !has_variables(entries)) {

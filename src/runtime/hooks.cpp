@@ -6,6 +6,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "channel/sandbox_hooks.h"
 #include "runtime/api/marker_hooks.h"
 #include "runtime/bytes.h"
 #include "runtime/calls/descriptors.h"
@@ -15,7 +16,8 @@
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
-#include "runtime/safe_read.h"
+#include "runtime/sandbox/filters.h"
+#include "runtime/sandbox/sandbox_hooks.h"
 #include "runtime/tracers.h"
 #include "runtime/wrappers.h"
 #include "runtime/x86_64/unwind_info.h"
@@ -84,7 +86,6 @@ void at_entry(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
         case Hook::kSetThreadName:
             return send_name(slot, registers.argument(0), pointer<const char>(registers.argument(1)));
         case Hook::kPrctl:
-            if (static_cast<int>(registers.argument(0)) == PR_SET_SECCOMP) is_sandboxed.store(true);
             slot.names_itself = static_cast<int>(registers.argument(0)) == PR_SET_NAME;
             return;
         case Hook::kWait4:
@@ -109,8 +110,9 @@ void at_exit(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
         case Hook::kFexecve:
             return send_bytes(slot, MessageType::kExecFailed, nullptr, 0);
         case Hook::kVfork:
-            if (registers.result() > 0) after_vfork(slot, registers.stack());
-            return;
+            if (registers.result() <= 0) return;
+            forget_filters_of_child(registers.result());
+            return after_vfork(slot, registers.stack());
         case Hook::kPrctl:
             if (slot.names_itself) send_kernels_name(slot);
             return;
@@ -180,9 +182,6 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
             return Hook::kFork;
         case SYS_clone:  // with a new stack, there are no frames to inherit
             return registers.argument(2) == 0 ? Hook::kFork : Hook::kSyscall;
-        case SYS_seccomp:
-            is_sandboxed.store(true);
-            return Hook::kSyscall;
         case SYS_execve:
             return Hook::kExecve;
         case SYS_execveat:
@@ -194,11 +193,22 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
 
 }  // namespace
 
+bool never_returns(const SavedRegisters& registers) {
+    const auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
+    if (registers.payload % 2 != 0) return false;
+    if (hook == Hook::kSyscall) return registers.rdi == SYS_exit || registers.rdi == SYS_exit_group;
+    return hook >= Hook::kExit && hook <= Hook::kFexecve;
+}
+
 void on_hook(SavedRegisters& registers) {
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     const bool is_exit = registers.payload % 2 != 0;
     if (static_cast<uint32_t>(hook) >= channel::kWrapperHook)
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
+    if (static_cast<uint32_t>(hook) >= channel::kCloneHook)
+        return watch_for_sandbox(static_cast<uint32_t>(hook), is_exit, registers);
+    if (hook == Hook::kPrctl || hook == Hook::kSyscall)
+        watch_for_sandbox(static_cast<uint32_t>(hook), is_exit, registers);
     if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
     if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
     if (hook == Hook::kGetenv) return before_getenv(registers);

@@ -7,5 +7,7 @@
 namespace luge::runtime {
 
 void on_hook(SavedRegisters& registers);
+// Whether the hook is at the entry of a call that ends the thread or its program.
+bool never_returns(const SavedRegisters& registers);
 
 }  // namespace luge::runtime

@@ -1,5 +1,7 @@
 #include "runtime/loader.h"
 
+#include <asm/hwcap2.h>
+
 #include "runtime/bytes.h"
 #include "runtime/system.h"
 
@@ -12,6 +14,18 @@ extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];  // NOLINT(b
 namespace luge::runtime {
 
 Loader loader;
+
+namespace {
+
+uintptr_t auxiliary_value(const uintptr_t* stack, uintptr_t key) {
+    const uintptr_t* entry = stack + stack[0] + 2;
+    while (*entry != 0) entry++;
+    while (*entry == 0) entry++;  // `unsetenv` leaves more than one null
+    while (entry[0] != AT_NULL && entry[0] != key) entry += 2;
+    return entry[0] == key ? entry[1] : 0;
+}
+
+}  // namespace
 
 void* find_symbol(uintptr_t bias, const Elf64_Dyn* dynamic, const char* name, unsigned type) {
     auto table = [&](Elf64_Sxword tag) -> uintptr_t {
@@ -56,6 +70,8 @@ bool find_loader() {
     loader.debug = static_cast<const r_debug_extended*>(find("_r_debug"));
     if (stack == nullptr || loader.debug == nullptr) return false;
     loader.initial_stack = *stack;
+    loader.program_path = reinterpret_cast<const char*>(auxiliary_value(*stack, AT_EXECFN));
+    loader.has_fsgsbase = (auxiliary_value(*stack, AT_HWCAP2) & HWCAP2_FSGSBASE) != 0;
     for (const link_map* module = loader.debug->base.r_map; module != nullptr; module = module->l_next)
         if (is_runtime(*module)) loader.library_path = module->l_name;
     loader.has_rseq = rseq_offset != nullptr && rseq_size != nullptr && *rseq_size != 0;

@@ -11,8 +11,10 @@ struct Loader {
     const r_debug_extended* debug;  // the modules of each namespace
     uintptr_t* initial_stack;       // argc, then the arguments, the environment and the auxiliary vector
     const char* library_path;       // by which the runtime was loaded, or null
+    const char* program_path;       // as it was given to `exec`, or null
     intptr_t rseq_offset;
     bool has_rseq;
+    bool has_fsgsbase;  // the instructions that read and write the thread pointer
 };
 
 extern Loader loader;

@@ -7,8 +7,9 @@
 namespace luge::runtime {
 
 struct Locks {
-    Lock code;     // guards the list of modules and every change to code
-    Lock control;  // guards opening, closing, pausing and the kinds; taken before the other
+    Lock code;       // guards the list of modules and every change to code
+    Lock control;    // guards opening, closing, pausing and the kinds; taken before the other
+    Lock borrowers;  // guards the list of threads with a foreign thread pointer
     // By its place, how many threads are using a tracer's connection with signals blocked.
     std::atomic<uint32_t> users[kMaxConnections];
 };

@@ -13,6 +13,7 @@
 #include "runtime/bytes.h"
 #include "runtime/environment.h"
 #include "runtime/loader.h"
+#include "runtime/sandbox/filters.h"
 #include "runtime/system.h"
 
 namespace luge::runtime {
@@ -114,6 +115,9 @@ int fail(int status, const char* cause) {
 int ask(Run& run) {
     if (sys(SYS_getuid) != sys(SYS_geteuid) || sys(SYS_getgid) != sys(SYS_getegid))
         return fail(LUGE_ERROR_RECORDER, "a program with raised privileges cannot start luge");
+    // The recorder would inherit the filter, and know nothing of it.
+    if (has_filters.load() && own_filters() != 0)
+        return fail(LUGE_ERROR_RECORDER, "a thread with a seccomp filter cannot start luge");
     if (sys(SYS_pipe2, run.pipe, O_CLOEXEC) != 0)
         return fail(LUGE_ERROR_RECORDER, "cannot start luge: too many files are open");
     start(run);

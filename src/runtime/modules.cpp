@@ -8,6 +8,7 @@
 #include "runtime/loader.h"
 #include "runtime/locks.h"
 #include "runtime/ring.h"
+#include "runtime/sandbox/foreign_threads.h"
 #include "runtime/stubs.h"
 #include "runtime/wrappers.h"
 
@@ -22,7 +23,8 @@ bool is_restored;  // under the code lock
 // Hooks stay even if the recorder has died, since the program's own tracers need them.
 Routines current_routines() {
     const bool has_probes = launcher.control != nullptr && !idle.load();
-    const bool is_fast = has_probes && loader.has_rseq && launcher.control->clock == channel::Clock::kTsc;
+    const bool is_fast = has_probes && loader.has_rseq && launcher.control->clock == channel::Clock::kTsc &&
+                         !counter_is_forbidden.load();
     Routines routines;
     copy_bytes(&routines,
                !has_probes                  ? luge_idle_routines
@@ -35,13 +37,8 @@ Routines current_routines() {
     if (!functions_are_on.load())
         routines.by_probe[kEnter] = routines.by_probe[channel::kRootEnterRoutine] =
             routines.by_probe[channel::kChooseRoutine] = luge_idle_routines[kEnter];
+    if (has_foreign_pointers.load()) guard(routines);
     return routines;
-}
-
-void update_routines() {
-    Locked locked(code_lock());
-    for (const Module& module : modules())
-        if (module.stubs.load() != nullptr) change_routines(module, current_routines());
 }
 
 // Returns the length of the module's absolute path, or 0 if it has no file, as the vDSO.
@@ -50,10 +47,13 @@ size_t find_path(const link_map& loaded, char (&path)[PATH_MAX]) {
     size_t length = text_length(name);
     if (length == 0) {
         long found = sys(SYS_readlink, "/proc/self/exe", path, sizeof path);
-        return found > 0 ? found : 0;
+        if (found > 0 || loader.program_path == nullptr) return found > 0 ? found : 0;
+        name = loader.program_path;  // a sandbox may lack /proc
+        length = text_length(name);
     }
     if (after_prefix(name, "linux-vdso.") != nullptr) return 0;
     long folder = name[0] == '/' ? 0 : sys(SYS_getcwd, path, sizeof path);
+    if (folder == kRefused) folder = 0;  // the recorder then tries its own, and reports a miss
     if (folder < 0 || folder + length > sizeof path) return 0;
     if (folder > 0) path[folder - 1] = '/';
     return copy_bytes(path + folder, name, length) - path;
@@ -162,6 +162,22 @@ bool hook_c_library(ThreadSlot& slot) {
     return module != nullptr;
 }
 
+void update_routines() {
+    Locked locked(code_lock());
+    for (const Module& module : modules())
+        if (module.stubs.load() != nullptr) change_routines(module, current_routines());
+}
+
+bool can_change_code() {
+    Locked locked(code_lock());
+    for (const Module& module : modules()) {
+        if (!module.is_patched) continue;
+        return sys(SYS_mprotect, module.stubs.load(), kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC) == 0 &&
+               sys(SYS_mprotect, module.stubs.load(), kPageSize, PROT_READ | PROT_EXEC) == 0;
+    }
+    return true;
+}
+
 void turn_functions(bool on) {
     if (functions_are_on.exchange(on) == on) return;
     update_routines();
@@ -215,6 +231,7 @@ void release_modules(bool keeps_stubs) {
         }
         clear_entry(module);
     }
+    forget_foreign_threads();
     is_restored = false;
     idle.store(false);
     functions_are_on.store(true);

@@ -16,6 +16,10 @@ void on_loader_event(ThreadSlot* slot);
 bool hook_c_library(ThreadSlot& slot);
 // Calls that are open stay open, and their exits are recorded.
 void turn_functions(bool on);
+// After a change in what the probes may do.
+void update_routines();
+// A sandbox may forbid that.
+bool can_change_code();
 // For when the recorder is gone.
 void idle_all_probes();
 

@@ -8,20 +8,29 @@
 #include "runtime/system.h"
 
 namespace luge::runtime {
+namespace {
 
-std::atomic<bool> is_sandboxed;
-
-// The kernel reads the signal set before it rejects the operation.
-bool is_readable(uintptr_t start, size_t size) {
+// The kernel reads the signal set before it rejects the operation, and the futex before it moves no waiters.
+long have_kernel_read(uintptr_t page) {
     constexpr int kNoOperation = -1;
-    for (uintptr_t page = start / kPageSize; size > 0 && page <= (start + size - 1) / kPageSize; page++)
-        if (page == 0 || sys(SYS_rt_sigprocmask, kNoOperation, page * kPageSize, 0, 8) == -EFAULT)
-            return false;
+    const long result = sys(SYS_rt_sigprocmask, kNoOperation, page, 0, 8);
+    return result != kRefused ? result : sys(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, page, 0);
+}
+
+}  // namespace
+
+bool can_tell_readable() { return have_kernel_read(kPageSize) != kRefused; }
+
+bool is_readable(uintptr_t start, size_t size) {
+    for (uintptr_t page = start / kPageSize; size > 0 && page <= (start + size - 1) / kPageSize; page++) {
+        const long result = page != 0 ? have_kernel_read(page * kPageSize) : -EFAULT;
+        if (result == -EFAULT || result == kRefused) return false;
+    }
     return start + size >= start;
 }
 
 size_t read_safely(void* to, uintptr_t from, size_t size, bool may_vanish) {
-    if (may_vanish && !is_sandboxed.load(std::memory_order_relaxed)) {
+    if (may_vanish) {
         const iovec local{to, size};
         const iovec remote{reinterpret_cast<void*>(from), size};
         const long copied = sys(SYS_process_vm_readv, sys(SYS_gettid), &local, 1, &remote, 1, 0);

@@ -1,16 +1,13 @@
 // Reads through a pointer of the program's that may be wrong. Untraced, such a pointer gives EFAULT at worst.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
 namespace luge::runtime {
 
-// Set once the program has installed a seccomp filter, which may end it for a system call that it does not
-// make itself.
-extern std::atomic<bool> is_sandboxed;
-
+// The program's filters may leave no way to ask the kernel, and then nothing counts as readable.
+bool can_tell_readable();
 bool is_readable(uintptr_t start, size_t size);
 
 // Returns how many bytes it could copy. Unless `may_vanish`, the memory must not be unmapped meanwhile, which

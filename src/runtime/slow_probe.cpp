@@ -6,13 +6,17 @@
 #include "runtime/hooks.h"
 #include "runtime/ring.h"
 #include "runtime/ring_access.h"
+#include "runtime/sandbox/deferral.h"
+#include "runtime/sandbox/foreign_threads.h"
 
 namespace luge::runtime {
+namespace {
 
 // As in probes.S: added to the kind of a probe that has written its record.
 constexpr uint64_t kRecorded = 16;
 
-extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
+[[gnu::noinline]] void on_probe(SavedRegisters& registers) {
+    if (has_filters.load(std::memory_order_relaxed) && defer(registers)) return;
     const auto probe = static_cast<channel::Probe>(registers.kind % kRecorded);
     if (probe == channel::Probe::kHook) return on_hook(registers);
     if (registers.kind == channel::kWatchedRoutine) return on_watched_probe(registers);
@@ -25,6 +29,14 @@ extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
             write_record(*access.slot(), registers.kind, registers.stack(), registers.payload);
     }
     follow_chosen_calls(probe, registers.stack(), registers.payload);
+}
+
+}  // namespace
+
+extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
+    if (has_foreign_pointers.load(std::memory_order_relaxed)) [[unlikely]]
+        return with_sound_storage(on_probe, registers);
+    on_probe(registers);
 }
 
 }  // namespace luge::runtime

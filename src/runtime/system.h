@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstddef>
 #include <ctime>
@@ -17,9 +18,16 @@ namespace luge::runtime {
 
 using channel::kPageSize;
 
-// Returns the result, or the negated error number.
+// Once the program has a seccomp filter, or strict mode; see sandbox/filtered_calls.cpp.
+[[gnu::visibility("hidden")]] extern std::atomic<bool> has_filters;
+long filtered_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0);
+inline constexpr long kRefused = -ENOSYS;
+
+// Returns the result, or the negated error number, or kRefused for a call that the program's filter forbids.
 template <typename... Args>
 long sys(long number, Args... args) {
+    if (has_filters.load()) [[unlikely]]
+        return filtered_syscall(number, (long)(args)...);
     return raw_syscall(number, (long)(args)...);  // both pointers and integers
 }
 
@@ -53,8 +61,13 @@ inline void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value, 
     sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
 }
 
+// Where a filter forbids that, the handlers' records are put off instead; see sandbox/deferral.h.
 class SignalsBlocked {
 public:
+    static bool is_possible();
+    // Returns the number of those that were made before this call and still live.
+    static const std::atomic<uint32_t>& begin_new_period() { return living[period.fetch_add(1) % 2]; }
+
     SignalsBlocked() { block(); }
     SignalsBlocked(const SignalsBlocked&) = delete;
     SignalsBlocked& operator=(const SignalsBlocked&) = delete;
@@ -69,13 +82,32 @@ public:
     }
 
 private:
-    void block() {
-        uint64_t all = ~uint64_t{0};
-        sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before_, sizeof all);
-    }
-    void unblock() { sys(SYS_rt_sigprocmask, SIG_SETMASK, &before_, 0, sizeof before_); }
+    enum class Way : uint8_t { kMask, kDeferring, kWithinDeferring };
 
+    void block() {
+        period_ = period.load() % 2;
+        living[period_].fetch_add(1);
+        way_ = Way::kMask;
+        if (has_filters.load()) return block_under_filters();
+        uint64_t all = ~uint64_t{0};
+        raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&all),
+                    reinterpret_cast<long>(&before_), sizeof all);
+    }
+    void unblock() {
+        if (has_filters.load())
+            unblock_under_filters();
+        else
+            raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, reinterpret_cast<long>(&before_), 0, sizeof before_);
+        living[period_].fetch_sub(1);
+    }
+    void block_under_filters();
+    void unblock_under_filters();
+
+    static inline std::atomic<uint32_t> period;
+    static inline std::atomic<uint32_t> living[2];
     uint64_t before_ = 0;
+    uint8_t period_ = 0;
+    Way way_ = Way::kMask;
 };
 
 // Held only with signals blocked. Waiters sleep, since hundreds that poll would starve the holder.

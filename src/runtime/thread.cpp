@@ -8,6 +8,7 @@
 #include "runtime/connection.h"
 #include "runtime/loader.h"
 #include "runtime/ring.h"
+#include "runtime/sandbox/filters.h"
 
 namespace luge::runtime {
 namespace {
@@ -122,6 +123,15 @@ uint64_t pid_namespace() {
     return sys(SYS_stat, "/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
+int last_announced_pid;  // survives fork
+__thread ThreadSlot* hidden_slot;
+__thread bool is_borrowed;
+
+// It comes with the process's state, since the child of a fork may be forbidden to map it.
+ThreadSlot* first_group(ProcessState& process) {
+    return reinterpret_cast<ThreadSlot*>(reinterpret_cast<uint8_t*>(&process) + whole_pages(sizeof process));
+}
+
 void announce_process(ThreadSlot& slot, int pid) {
     Connection& connection = *slot.connection;
     ProcessState& process = *connection.process;
@@ -138,6 +148,7 @@ void announce_process(ThreadSlot& slot, int pid) {
     if (connection.forking_process_key == 0 && &connection == &launcher && sys(SYS_gettid) == pid)
         process.first_slot = &slot;
     connection.forking_process_key = process.key;
+    last_announced_pid = pid;
 }
 
 void announce_thread(ThreadSlot& slot, int tid) {
@@ -154,18 +165,21 @@ void announce_thread(ThreadSlot& slot, int tid) {
 }
 
 ThreadSlot* attach(Connection& connection) {
-    const ProcessState& process = *connection.process;
+    ProcessState& process = *connection.process;
+    note_new_thread();
     int pid = static_cast<int>(sys(SYS_getpid));
     int tid = static_cast<int>(sys(SYS_gettid));
-    if (process.key != 0 && pid != process.pid) return nullptr;
+    if (process.key != 0 && pid != process.pid && !is_borrowed) return nullptr;
     thread_is_paused();  // from here on, it is no new thread
     // The loader initialises the first thread's variables after the runtime has booted on it.
-    if (tid == pid && process.first_slot != nullptr) return process.first_slot;
+    if (tid == pid && process.first_slot != nullptr && !is_borrowed) return process.first_slot;
 
+    std::atomic_ref(process.groups[0]).store(first_group(process));
     ThreadSlot* slot = claim_area(connection, tid);
     if (slot == nullptr) return nullptr;
     show_life(*slot);
     start_ring(*slot);
+    if (counter_is_forbidden.load()) slot->is_fast.store(false);
     announce_process(*slot, pid);
     announce_thread(*slot, tid);
     return slot;
@@ -197,17 +211,40 @@ void prepare_first_thread() {
     luge_adapter_wrapped.outermost = 0;
 }
 
+void prepare_borrowed_storage() {
+    prepare_first_thread();
+    is_borrowed = true;
+}
+
+void hide_slot() {
+    hidden_slot = luge_thread_slots[0];
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    luge_thread_slots[0] = &no_slot;
+}
+
+void show_slot() {
+    if (hidden_slot != nullptr) luge_thread_slots[0] = hidden_slot;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    hidden_slot = nullptr;
+}
+
+ThreadSlot*& own_slot(unsigned place) {
+    return place == 0 && hidden_slot != nullptr ? hidden_slot : luge_thread_slots[place];
+}
+
 bool start_threads(Connection& connection) {
     uintptr_t head = 0;
     size_t size = 0;
     if (sys(SYS_get_robust_list, 0, &head, &size) == 0 && head != 0)
         robust_list_offset = head - thread_pointer();
-    connection.process = reinterpret_cast<ProcessState*>(map_wiped_by_fork(sizeof(ProcessState)));
+    connection.process = reinterpret_cast<ProcessState*>(
+        map_wiped_by_fork(whole_pages(sizeof(ProcessState)) + kSlotsInGroup * sizeof(ThreadSlot)));
+    if (connection.process != nullptr) connection.process->groups[0] = first_group(*connection.process);
     return connection.process != nullptr;
 }
 
 ThreadSlot* attached_slot(Connection& connection) {
-    ThreadSlot*& own = luge_thread_slots[connection.place];
+    ThreadSlot*& own = own_slot(connection.place);
     if (own != nullptr && own->position != nullptr && own->connection == &connection) return own;
     if (connection.place != 0) leave_slot(connection.place);
     ThreadSlot* slot = attach(connection);
@@ -255,6 +292,16 @@ bool release_areas(const Connection& connection, Areas which) {
     sys(SYS_munmap, &process, sizeof process);
     return true;
 }
+
+// It lies just before the list of robust mutexes.
+int tid_in_c_library() {
+    constexpr uintptr_t kBeforeRobustList = 16;
+    return robust_list_offset != 0
+               ? load<int>(reinterpret_cast<void*>(thread_pointer() + robust_list_offset - kBeforeRobustList))
+               : 1;
+}
+
+int pid_of_forking_process() { return last_announced_pid; }
 
 bool in_vfork_child() { return launcher.process->key != 0 && sys(SYS_getpid) != launcher.process->pid; }
 

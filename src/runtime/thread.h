@@ -103,6 +103,12 @@ void send_own_name(ThreadSlot& slot);
 bool start_threads(Connection& connection);
 // While booting, the loader has not initialised the thread-local variables yet.
 void prepare_first_thread();
+// For a thread that has been lent fresh storage. It is recorded as one of this process, whatever its pid.
+void prepare_borrowed_storage();
+// In between, the probes find no ring, but own_slot() still gives it.
+void hide_slot();
+void show_slot();
+ThreadSlot*& own_slot(unsigned place);
 // The calling thread's slot, with an area; null if it cannot have one. Signals must be blocked.
 ThreadSlot* attached_slot(Connection& connection);
 // Gives up the calling thread's slot at that place, whose connection has been closed. Signals must be
@@ -114,6 +120,9 @@ void take_launchers_slot_from(uintptr_t thread, int tid);
 enum class Areas { kNone, kUnused, kAll };
 bool release_areas(const Connection& connection, Areas which = Areas::kUnused);
 
+// For when the kernel may not be asked.
+int tid_in_c_library();
+int pid_of_forking_process();
 // The child of a vfork has its parent's memory, and with it the parent thread's slot.
 bool in_vfork_child();
 // Lets the child of the coming fork tell the recorder whose frames it inherits.

@@ -16,7 +16,7 @@ __thread luge_wrapped_t luge_adapter_wrapped;
 namespace luge::runtime {
 namespace {
 
-constexpr uintptr_t kRefused = 1;
+constexpr uintptr_t kUnusable = 1;
 
 std::atomic<uintptr_t> biases[channel::kMaxAdapters];  // 0 until it is loaded
 __thread uint32_t loading;
@@ -68,7 +68,7 @@ void on_wrapper_hook(uint32_t hook, SavedRegisters& registers) {
     const uint32_t adapter = channel::wrapper_adapter(hook);
     uintptr_t bias = biases[adapter].load(std::memory_order_acquire);
     if (bias == 0) bias = load(adapter);
-    if (bias != kRefused) registers.stub_address = bias + channel::wrapper_address(hook);
+    if (bias != kUnusable) registers.stub_address = bias + channel::wrapper_address(hook);
 }
 
 // Answering for a variable keeps it out of the environment. The user's own value comes first.
@@ -100,5 +100,5 @@ void* luge_adapter_symbol(const char* name) {
 }
 
 void luge_adapter_refuse(const char* why) {
-    if (biases[loading].exchange(kRefused) != kRefused) luge_adapter_gap(why, 0);
+    if (biases[loading].exchange(kUnusable) != kUnusable) luge_adapter_gap(why, 0);
 }

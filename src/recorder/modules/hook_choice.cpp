@@ -4,6 +4,7 @@
 #include <map>
 
 #include "channel/layout.h"
+#include "channel/sandbox_hooks.h"
 #include "support/name_pattern.h"
 
 namespace luge::recorder {
@@ -89,6 +90,8 @@ std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running
                                   around("prctl", Hook::kPrctl),
                                   around("syscall", Hook::kSyscall),
                               });
+    hooks.push_back(around("clone", static_cast<Hook>(channel::kCloneHook)));
+    hooks.push_back(at_entry("arch_prctl", static_cast<Hook>(channel::kArchPrctlHook)));
     return hooks;
 }
 

@@ -203,6 +203,13 @@ bool PolledThread::may_stop(const TaskStat& stat, const TaskStatus& status) {
         refuse(fmt::format("{}; allow perf_event_open, which needs no ptrace", reason));
         return false;
     }
+    // After a stop, the kernel or the repair may have it make a call that it never makes by itself.
+    if (status.has_own_filter()) {
+        refuse(
+            "has a seccomp filter, which may not allow for a ptrace stop; allow perf_event_open, which needs "
+            "none");
+        return false;
+    }
     // The kernel does not drop an ignored signal for a traced thread, and may wake another thread for it.
     return process_->fragile_waits == 0 || (status.caught & signal_bit(SIGCHLD)) != 0 ||
            !files_.has_children();

@@ -128,10 +128,18 @@ std::optional<TaskStatus> TaskFiles::status() {
     status.pending_for_process = field("\nShdPnd:\t", 16);
     status.blocked = field("\nSigBlk:\t", 16);
     status.caught = field("\nSigCgt:\t", 16);
+    status.seccomp_mode = static_cast<int>(field("\nSeccomp:\t"));
+    status.seccomp_filters = static_cast<int>(field("\nSeccomp_filters:\t"));
     status.voluntary_switches = static_cast<int64_t>(field("\nvoluntary_ctxt_switches:\t"));
     status.switches =
         status.voluntary_switches + static_cast<int64_t>(field("\nnonvoluntary_ctxt_switches:\t"));
     return status;
+}
+
+bool TaskStatus::has_own_filter() const {
+    if (seccomp_mode == 0) return false;
+    static const TaskStatus kLuges = TaskFiles(getpid(), getpid()).status().value_or(TaskStatus());
+    return seccomp_mode != kLuges.seccomp_mode || seccomp_filters > kLuges.seccomp_filters;
 }
 
 std::optional<BlockedAt> TaskFiles::blocked_at() {

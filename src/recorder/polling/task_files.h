@@ -59,7 +59,11 @@ struct TaskStatus {
     int threads = 0;
     // Sets of signals.
     uint64_t pending = 0, pending_for_process = 0, blocked = 0, caught = 0;
+    int seccomp_mode = 0, seccomp_filters = 0;
     int64_t voluntary_switches = 0, switches = 0;
+
+    // Beyond a container's, under which Luge runs too.
+    bool has_own_filter() const;
 };
 
 constexpr uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); }

@@ -20,7 +20,7 @@ void send_launch(channel::Launch launch) {
 
 uint64_t monotonic_now() {
     timespec now{};
-    raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, reinterpret_cast<long>(&now));
+    sys(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 

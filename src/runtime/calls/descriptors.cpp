@@ -4,7 +4,6 @@
 
 #include "runtime/bytes.h"
 #include "runtime/ring.h"
-#include "runtime/safe_read.h"
 
 namespace luge::runtime {
 namespace {
@@ -51,15 +50,13 @@ void describe(ThreadSlot& slot, int descriptor) {
         begin_message(slot, sizeof description + sizeof(sockaddr_storage) + channel::kMostBytesOfText);
     if (message == nullptr) return;
     char* end = message + sizeof description;
-    if (!is_sandboxed.load(std::memory_order_relaxed)) {
-        size_t size = read_link(descriptor, end);
-        if (size == 0 || (size > 7 && equal_bytes(end, "socket:", 7))) {
-            read_address(description, end);
-            end += description.address_size;
-            size = read_link(descriptor, end);
-        }
-        end += size;
+    size_t size = read_link(descriptor, end);
+    if (size == 0 || (size > 7 && equal_bytes(end, "socket:", 7))) {
+        read_address(description, end);
+        end += description.address_size;
+        size = read_link(descriptor, end);
     }
+    end += size;
     store(message, description);
     end_message(slot, channel::MessageType::kDescriptor, end - message);
 }

@@ -141,6 +141,8 @@ void find_errno() {
         errno_offset = static_cast<intptr_t>(reinterpret_cast<uintptr_t>(location()) - thread_pointer());
 }
 
+intptr_t offset_of_errno() { return errno_offset; }
+
 ErrnoKept::ErrnoKept() : error_(read_errno()) {}
 
 ErrnoKept::~ErrnoKept() {

@@ -7,6 +7,8 @@ namespace luge::runtime {
 
 // Call it before the C library is patched.
 void find_errno();
+// From the thread pointer.
+intptr_t offset_of_errno();
 
 // Puts errno back when it ends.
 class ErrnoKept {

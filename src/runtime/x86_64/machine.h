@@ -1,7 +1,12 @@
 // What the runtime needs of the processor: system calls, the clock, the thread pointer and saved registers.
 #pragma once
 
+#include <linux/audit.h>
+
+#include <atomic>
 #include <cstdint>
+
+struct seccomp_data;
 
 namespace luge::runtime {
 
@@ -17,7 +22,18 @@ inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d 
     return number;
 }
 
-inline uint64_t read_counter() { return __builtin_ia32_rdtsc(); }
+inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
+
+// Once some thread would fault on the counter; see sandbox/fallback_clock.h.
+[[gnu::visibility("hidden")]] extern std::atomic<bool> counter_is_forbidden;
+uint64_t ticks_without_counter();
+
+inline uint64_t read_counter() {
+    return counter_is_forbidden.load(std::memory_order_acquire) ? ticks_without_counter()
+                                                                : __builtin_ia32_rdtsc();
+}
+
+inline void relax() { __builtin_ia32_pause(); }
 
 // Returns when the byte is in this core's cache, and its page in the TLB.
 inline void fetch_for_writing(const void* byte) {
@@ -29,6 +45,16 @@ inline uintptr_t thread_pointer() {
     uintptr_t pointer = 0;
     asm("mov %%fs:0, %0" : "=r"(pointer));
     return pointer;
+}
+
+// The register itself, which the kernel lets programs use since Linux 5.9.
+inline uintptr_t read_thread_register() {
+    uintptr_t pointer = 0;
+    asm volatile("rdfsbase %0" : "=r"(pointer));
+    return pointer;
+}
+inline void write_thread_register(uintptr_t pointer) {
+    asm volatile("wrfsbase %0" : : "r"(pointer) : "memory");
 }
 
 // A compare-and-swap that a signal cannot split, though another thread can. It costs far less without a lock.
@@ -104,6 +130,10 @@ extern "C" {
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_gated_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_slow_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_idle_routines[];
+[[gnu::visibility("hidden")]] extern const uintptr_t luge_guarded_routines[];
+// From system_call.S.
+[[gnu::visibility("hidden")]] long luge_make_system_call(const seccomp_data* call);
+[[gnu::visibility("hidden")]] extern const char luge_after_system_call[];
 // From the thread pointer to the `rseq_cs` field of the thread's rseq area.
 [[gnu::visibility("hidden")]] extern intptr_t luge_rseq_cs_offset;
 }

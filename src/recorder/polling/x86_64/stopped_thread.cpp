@@ -17,6 +17,7 @@ namespace luge::recorder {
 namespace {
 
 constexpr uint64_t kCodeSegmentOf64Bits = 0x33;
+constexpr long kGoesOnByRestartSyscall = -516;  // ERESTART_RESTARTBLOCK
 
 bool grants_privileges(const std::filesystem::path& program) {
     struct stat status {};
@@ -39,7 +40,8 @@ Disturbance StoppedThread::repair() const {
     // turned it to a handler or a restart, and rax is no result.
     if (r.rcx != r.rip) return Disturbance::kNone;
     // `close` has let go of its descriptor even if it fails.
-    if (result == -EINTR && r.orig_rax != SYS_close) {
+    const bool has_failed = result == -EINTR && r.orig_rax != SYS_close;
+    if (has_failed || (result == kGoesOnByRestartSyscall && has_own_filter())) {
         restart_unless_handled(tid_, r);
         return Disturbance::kRestarted;
     }
@@ -47,7 +49,8 @@ Disturbance StoppedThread::repair() const {
     if (is_beyond_repair(tid_, call)) return Disturbance::kBeyondRepair;
     const std::optional<Remainder> rest = result > 0 ? remainder_of(tid_, call, r.rax) : std::nullopt;
     if (!rest || will_run_handler()) return Disturbance::kNone;
-    return complete_transfer(tid_, r, *rest) ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
+    return !has_own_filter() && complete_transfer(tid_, r, *rest) ? Disturbance::kCompleted
+                                                                  : Disturbance::kBeyondRepair;
 }
 
 bool StoppedThread::has_new_program() const {
@@ -60,6 +63,11 @@ bool StoppedThread::will_run_handler() const {
     // The first thread is the kernel's choice for a signal to the process.
     const uint64_t pending = status.pending | (tid_ == pid_ ? status.pending_for_process : 0);
     return (((pending & ~status.blocked) | (signal_ != 0 ? signal_bit(signal_) : 0)) & status.caught) != 0;
+}
+
+// The poller stops no such thread, but the filter may have come since it looked.
+bool StoppedThread::has_own_filter() const {
+    return TaskFiles(pid_, tid_).status().value_or(TaskStatus()).has_own_filter();
 }
 
 // The kernel grants a traced thread no privileges. But nothing of the new program has run yet.

@@ -32,6 +32,7 @@ public:
 
 private:
     bool will_run_handler() const;
+    bool has_own_filter() const;
     Disturbance repair_exec() const;
 
     const int pid_, tid_, signal_;

@@ -1,0 +1,219 @@
+// The runtime's system calls under the program's filters. One that they refuse is never made: another way to
+// the same end is tried, and failing that the caller gets kRefused.
+#include "runtime/sandbox/filtered_calls.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "runtime/bytes.h"
+#include "runtime/connection.h"
+#include "runtime/environment.h"
+#include "runtime/locks.h"
+#include "runtime/ring.h"
+#include "runtime/sandbox/deferral.h"
+#include "runtime/sandbox/fallback_clock.h"
+
+namespace luge::runtime {
+namespace {
+
+constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+constexpr long kNapNs = 50'000;
+constexpr int kSpinsInANap = 2000;
+// Address space alone, for thousands of threads' areas.
+constexpr size_t kLargestWindow = size_t{64} << 30;
+constexpr size_t kShareOfAddressSpace = 16;
+
+// The channel's areas and images, mapped while that was still allowed.
+struct {
+    std::atomic<uint8_t*> start;
+    size_t size;
+    const channel::Control* channel;
+} window;
+
+template <typename... Args>
+long attempt(long number, Args... args) {
+    const seccomp_data call = system_call(number, args...);
+    return allow(own_filters(), call) ? luge_make_system_call(&call) : kRefused;
+}
+
+// None of these goes on by `restart_syscall` after a stop.
+void nap() {
+    timespec time{0, kNapNs};
+    if (attempt(SYS_ppoll, 0, 0, &time, 0, sizeof(uint64_t)) != kRefused ||
+        attempt(SYS_pselect6, 0, 0, 0, 0, &time) != kRefused)
+        return;
+    attempt(SYS_sched_yield);
+    for (int spin = 0; spin < kSpinsInANap; spin++) relax();
+}
+
+bool is_timed_wait(const seccomp_data& call) {
+    return call.nr == SYS_futex && (call.args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call.args[3] != 0;
+}
+
+long wait_by_naps(const seccomp_data& call) {
+    const auto& word = *reinterpret_cast<const std::atomic<uint32_t>*>(call.args[0]);
+    const auto& limit = *reinterpret_cast<const timespec*>(call.args[3]);
+    for (long left = limit.tv_sec * 1'000'000'000 + limit.tv_nsec; left > 0; left -= kNapNs) {
+        if (word.load() != static_cast<uint32_t>(call.args[2])) return 0;
+        nap();
+    }
+    return -ETIMEDOUT;
+}
+
+// Has the kernel write to each page, which fails where a store would fault.
+long populate(uint64_t start, uint64_t size) {
+    for (uint64_t page = start; page < start + size; page += kPageSize) {
+        long result = attempt(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                              FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
+        if (result >= 0) continue;
+        if (result == kRefused) result = attempt(SYS_rt_sigprocmask, SIG_BLOCK, 0, page, sizeof(uint64_t));
+        if (result == kRefused) result = attempt(SYS_clock_gettime, CLOCK_MONOTONIC, page);
+        if (result != 0) return result;
+        store(reinterpret_cast<void*>(page), timespec{});
+    }
+    return 0;
+}
+
+// The child of a fork has not been announced yet, and its one thread has its id.
+long guess_id(bool of_process) {
+    const bool is_new = launcher.process == nullptr || launcher.process->key == 0;
+    if (of_process && !is_new) return launcher.process->pid;
+    const long other = is_new ? attempt(of_process ? SYS_gettid : SYS_getpid) : kRefused;
+    return other != kRefused ? other : tid_in_c_library();
+}
+
+long substitute(const seccomp_data& call) {
+    const auto& [first, second, third, fourth, fifth, sixth] = call.args;
+    switch (call.nr) {
+        case SYS_getpid:
+        case SYS_gettid:
+            return guess_id(call.nr == SYS_getpid);
+        case SYS_getppid:
+            return launcher.process != nullptr ? pid_of_forking_process() : 0;
+        case SYS_clock_gettime:
+            return read_coarse_clock(*reinterpret_cast<timespec*>(second));
+        case SYS_madvise:
+            return third == MADV_POPULATE_WRITE ? populate(first, second) : kRefused;
+        // The C library has given up the older forms, so filters often lack them.
+        case SYS_open:
+            return attempt(SYS_openat, AT_FDCWD, first, second);
+        case SYS_stat:
+            return attempt(SYS_newfstatat, AT_FDCWD, first, second);
+        case SYS_access:
+            return attempt(SYS_faccessat, AT_FDCWD, first, second);
+        case SYS_readlink:
+            return attempt(SYS_readlinkat, AT_FDCWD, first, second, third);
+        default:
+            return is_timed_wait(call) ? wait_by_naps(call) : kRefused;
+    }
+}
+
+bool can_map_more(Filters filters) {
+    return allow(filters,
+                 system_call(SYS_mremap, launcher.control, 0, kSlotsInGroup * kPageSize, MREMAP_MAYMOVE)) &&
+           allow(filters, system_call(SYS_mprotect, launcher.control, kPageSize, kReadWrite)) &&
+           allow(filters, system_call(SYS_munmap, launcher.control, kPageSize));
+}
+
+uint8_t* map_by_path(size_t size) {
+    const long file = sys(SYS_open, channel_path(), O_RDWR | O_CLOEXEC);
+    if (file < 0) return nullptr;
+    uint8_t* start =
+        address_or_null(sys(SYS_mmap, 0, size, kReadWrite, MAP_SHARED, file, channel::kFirstAreaOffset));
+    sys(SYS_close, file);
+    if (start != nullptr) sys(SYS_madvise, start, size, MADV_DONTDUMP);
+    return start;
+}
+
+void map_window() {
+    const Locked locked(code_lock());
+    if (window.start.load() != nullptr && window.channel == launcher.control) return;
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
+    const size_t size = whole_pages(std::min<size_t>(kLargestWindow, limit.rlim_cur / kShareOfAddressSpace));
+    uint8_t* start = can_map_more(own_filters())
+                         ? launcher.map(channel::kFirstAreaOffset / kPageSize, size, kReadWrite)
+                         : map_by_path(size);
+    window.size = size;
+    window.channel = launcher.control;
+    window.start.store(start);
+}
+
+bool is_in_window(uint64_t address) {
+    const auto start = reinterpret_cast<uintptr_t>(window.start.load());
+    return start != 0 && address - start < window.size;
+}
+
+seccomp_data setting_of_mask(const uint64_t* mask, uint64_t* before) {
+    return system_call(SYS_rt_sigprocmask, SIG_SETMASK, mask, before, sizeof *mask);
+}
+
+bool can_block_signals(Filters filters, const uint64_t* all, uint64_t* before) {
+    return allow(filters, setting_of_mask(all, before)) && allow(filters, setting_of_mask(before, nullptr));
+}
+
+}  // namespace
+
+long filtered_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    const seccomp_data call = system_call(number, a, b, c, d, e, f);
+    if (number == SYS_munmap && is_in_window(a)) return 0;
+    const Filters filters = own_filters();
+    // After Ctrl-Z and `fg`, the kernel has the thread go on waiting by another call.
+    const bool may_make =
+        allow(filters, call) && (!is_timed_wait(call) || allow(filters, system_call(SYS_restart_syscall)));
+    return may_make ? luge_make_system_call(&call) : substitute(call);
+}
+
+void SignalsBlocked::block_under_filters() {
+    const uint64_t all = ~uint64_t{0};
+    if (can_block_signals(own_filters(), &all, &before_)) {
+        const seccomp_data call = setting_of_mask(&all, &before_);
+        luge_make_system_call(&call);
+    } else {
+        way_ = begin_deferring(reinterpret_cast<uintptr_t>(this)) ? Way::kDeferring : Way::kWithinDeferring;
+    }
+}
+
+void SignalsBlocked::unblock_under_filters() {
+    if (way_ == Way::kDeferring) end_deferring();
+    if (way_ != Way::kMask) return;
+    const seccomp_data call = setting_of_mask(&before_, nullptr);
+    luge_make_system_call(&call);
+}
+
+bool SignalsBlocked::is_possible() {
+    uint64_t mask = 0;
+    return !has_filters.load() || can_block_signals(own_filters(), &mask, &mask);
+}
+
+void prepare_for(Filters filters) {
+    if (uint64_t mask = 0; !can_block_signals(filters, &mask, &mask)) prepare_deferring();
+    if (launcher.control != nullptr && !can_map_more(filters)) map_window();
+}
+
+void prepare_ring_for(Filters filters, ThreadSlot& slot) {
+    if (!allow(filters, system_call(SYS_madvise, slot.area, channel::kSegmentSize, MADV_POPULATE_WRITE)))
+        reserve_segments_early(slot);
+}
+
+uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size) {
+    uint8_t* start = window.start.load();
+    const size_t offset = page * kPageSize - channel::kFirstAreaOffset;
+    return start != nullptr && connection.control == window.channel && offset < window.size &&
+                   size <= window.size - offset
+               ? start + offset
+               : nullptr;
+}
+
+bool filters_allow_booting() {
+    const void* somewhere = launcher.control;
+    return is_allowed(SYS_mmap, 0, kPageSize, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS, -1) &&
+           is_allowed(SYS_mmap, 0, kPageSize, kReadWrite, MAP_SHARED, 3) &&
+           is_allowed(SYS_madvise, somewhere, kPageSize, MADV_WIPEONFORK) &&
+           is_allowed(SYS_mprotect, somewhere, kPageSize, kReadWrite | PROT_EXEC) &&
+           is_allowed(SYS_lseek, 3, 0, SEEK_END) && is_allowed(SYS_close, 3);
+}
+
+}  // namespace luge::runtime

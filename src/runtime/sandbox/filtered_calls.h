@@ -1,0 +1,18 @@
+// Gets ready for the system calls that a filter is going to refuse.
+#pragma once
+
+#include "runtime/sandbox/filters.h"
+#include "runtime/thread.h"
+
+namespace luge::runtime {
+
+// While the filters are not in force yet, if possible. Signals must be blocked.
+void prepare_for(Filters filters);
+void prepare_ring_for(Filters filters, ThreadSlot& slot);
+// Null unless that part of the channel has been mapped in advance. It is writable, and stays mapped.
+uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size);
+
+// Whether the runtime could start in the next program, under the thread's filters.
+bool filters_allow_booting();
+
+}  // namespace luge::runtime

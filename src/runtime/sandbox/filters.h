@@ -1,0 +1,60 @@
+// Copies of the program's seccomp filters, which tell whether the runtime may make a system call.
+//
+// The kernel cannot be asked which filters a thread has, since asking is a system call too. So a thread is
+// taken to have those that any thread had when it was first seen, and those that it has been given since.
+#pragma once
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+
+#include "runtime/system.h"
+
+namespace luge::runtime {
+
+// A set, with a bit for each.
+using Filters = uint64_t;
+// Stands for strict mode, and for a filter of which there is no copy.
+inline constexpr Filters kRefusesAll = 1;
+
+template <typename... Args>
+seccomp_data system_call(long number, Args... args) {
+    return {static_cast<int>(number),
+            kAuditArchitecture,
+            reinterpret_cast<uintptr_t>(luge_after_system_call),
+            {(uint64_t)(args)...}};  // both pointers and integers
+}
+
+// Only a plain yes counts: a trap, a tracer or a listener would get to see a call that is not the program's.
+bool allow(Filters filters, const seccomp_data& call);
+Filters own_filters();
+
+template <typename... Args>
+bool is_allowed(long number, Args... args) {
+    return !has_filters.load() || allow(own_filters(), system_call(number, args...));
+}
+
+// The caller holds the code lock.
+Filters keep_filter(const sock_filter* program, uint32_t size);
+void note_new_thread();
+
+// What a thread is about to ask the kernel for.
+struct Installation {
+    enum class Reach : uint8_t { kThread, kThreadAndOffspring, kProcess, kVforkChild };
+    Filters filter;
+    Reach reach;
+    // What had not been in force before.
+    Filters new_to_thread;
+    Filters new_to_process;
+};
+// From here on, the filter is heeded. Signals must not be blocked.
+void begin_installation(Installation& installation);
+void end_installation(const Installation& installation, bool has_succeeded);
+// A child that shared the thread's memory has gone, and its filters with it.
+void forget_filters_of_child(int pid);
+
+// Filters last through an exec, so the thread's go to the next program as text.
+size_t size_as_text(Filters filters);
+char* write_as_text(char* to, Filters filters);
+void adopt_filters(const char* text);
+
+}  // namespace luge::runtime

@@ -1,0 +1,177 @@
+#include "runtime/sandbox/sandbox_hooks.h"
+
+#include <asm/prctl.h>
+#include <linux/sched.h>
+#include <sys/prctl.h>
+
+#include "channel/sandbox_hooks.h"
+#include "runtime/bytes.h"
+#include "runtime/listeners.h"
+#include "runtime/loader.h"
+#include "runtime/locks.h"
+#include "runtime/ring.h"
+#include "runtime/safe_read.h"
+#include "runtime/sandbox/deferral.h"
+#include "runtime/sandbox/fallback_clock.h"
+#include "runtime/sandbox/filtered_calls.h"
+#include "runtime/sandbox/foreign_threads.h"
+
+namespace luge::runtime {
+namespace {
+
+using Reach = Installation::Reach;
+
+// From a call's entry to its exit.
+struct Pending {
+    uintptr_t stack;  // 0 if there is nothing to do
+    Installation installation;
+    uintptr_t foreign_pointer;
+    bool has_foreign_pointer;
+    bool pointer_outlasts_call;
+    bool gives_descriptor;
+};
+constinit __thread Pending pending{};
+
+ThreadSlot* launchers_slot() { return connection_at(0) != nullptr ? attached_slot(launcher) : nullptr; }
+
+// Returns none if the call is going to fail.
+Filters copy_filter(uintptr_t address) {
+    if (address == 0) return 0;
+    if (!can_tell_readable()) return kRefusesAll;
+    const auto program = value_at<sock_fprog>(address);
+    if (program.len == 0 || program.len > BPF_MAXINSNS ||
+        !is_readable(reinterpret_cast<uintptr_t>(program.filter), program.len * sizeof(sock_filter)))
+        return 0;
+    const Locked locked(code_lock());
+    return keep_filter(program.filter, program.len);
+}
+
+// Strict mode has no program.
+void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t program) {
+    Installation installation{};
+    {
+        const SignalsBlocked blocked;
+        installation.filter = is_strict ? kRefusesAll : copy_filter(program);
+        if (installation.filter == 0) return;
+        if (ThreadSlot* slot = launchers_slot()) prepare_ring_for(installation.filter, *slot);
+        if (is_strict) {
+            // It turns the counter off too, but allows no new thread, for which to map anything.
+            give_up_counter();
+            prepare_deferring();
+        } else {
+            prepare_for(installation.filter);
+        }
+        installation.reach = launcher.process != nullptr && in_vfork_child() ? Reach::kVforkChild
+                             : is_strict                                     ? Reach::kThread
+                             : (flags & SECCOMP_FILTER_FLAG_TSYNC) != 0      ? Reach::kProcess
+                                                                             : Reach::kThreadAndOffspring;
+    }
+    begin_installation(installation);
+    pending = {.stack = stack,
+               .installation = installation,
+               .gives_descriptor = (flags & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0};
+}
+
+void before_forbidding_counter(uint64_t& mode) {
+    const SignalsBlocked blocked;
+    if (give_up_counter()) return;
+    mode = PR_TSC_ENABLE;
+    static constexpr char kGap[] =
+        "the program's PR_SET_TSC was not applied: its sandbox forbids changing the probes, which read the "
+        "counter";
+    if (ThreadSlot* slot = launchers_slot())
+        send(*slot, channel::MessageType::kGap, channel::AdapterGap{}, kGap, sizeof kGap - 1);
+}
+
+void before_prctl(SavedRegisters& registers, unsigned first) {
+    const auto option = static_cast<int>(registers.argument(first));
+    uint64_t& mode = registers.argument(first + 1);
+    if (option == PR_SET_TSC && static_cast<uint32_t>(mode) == PR_TSC_SIGSEGV)
+        before_forbidding_counter(mode);
+    if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER))
+        before_seccomp(registers.stack(), mode == SECCOMP_MODE_STRICT, 0, registers.argument(first + 2));
+}
+
+void before_arch_prctl(uint64_t operation, uintptr_t pointer) {
+    if (static_cast<int>(operation) != ARCH_SET_FS || pointer == thread_pointer()) return;
+    const SignalsBlocked blocked;
+    remember_own_storage();
+    add_foreign_pointer(pointer);
+}
+
+void before_clone(uintptr_t stack, uint64_t flags, uint64_t& pointer) {
+    pending = {.stack = stack};
+    if ((flags & CLONE_SETTLS) == 0 || pointer == thread_pointer()) return;
+    const SignalsBlocked blocked;
+    pending.foreign_pointer = pointer;
+    pending.pointer_outlasts_call = (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;
+    pending.has_foreign_pointer = add_foreign_pointer(pointer);
+    // With probes that cannot be changed, the child's only chance is to go on with its parent's storage.
+    if (!pending.has_foreign_pointer) pointer = thread_pointer();
+}
+
+// That is how `pthread_create` gets there without `clone3`.
+bool is_from_c_library(const SavedRegisters& registers) {
+    const link_map* library = find_c_library();
+    return library != nullptr && registers.return_address() >= library->l_addr &&
+           registers.return_address() < reinterpret_cast<uintptr_t>(library->l_ld);
+}
+
+void before_numbered_call(SavedRegisters& registers) {
+    switch (registers.argument(0)) {
+        case SYS_prctl:
+            return before_prctl(registers, 1);
+        case SYS_arch_prctl:
+            return before_arch_prctl(registers.argument(1), registers.argument(2));
+        case SYS_seccomp: {
+            const auto operation = static_cast<uint32_t>(registers.argument(1));
+            const auto flags = static_cast<uint32_t>(registers.argument(2));
+            // Libraries try strict mode with a wrong flag, to see whether the kernel knows the call.
+            const bool is_strict =
+                operation == SECCOMP_SET_MODE_STRICT && flags == 0 && registers.argument(3) == 0;
+            if (is_strict || operation == SECCOMP_SET_MODE_FILTER)
+                before_seccomp(registers.stack(), is_strict, flags, registers.argument(3));
+            return;
+        }
+        case SYS_clone:
+            return before_clone(registers.stack(), registers.argument(1), registers.argument(5));
+        case SYS_clone3: {
+            const uintptr_t arguments = registers.argument(1);
+            auto pointer = value_at<uint64_t>(arguments + offsetof(clone_args, tls));
+            return before_clone(registers.stack(), value_at<uint64_t>(arguments), pointer);
+        }
+        default:
+            return;
+    }
+}
+
+void after_call(int result) {
+    const Pending call = pending;
+    pending.stack = 0;
+    // A filter for all threads that one of them cannot take gives that thread's id.
+    if (call.installation.filter != 0)
+        return end_installation(call.installation, result == 0 || (result > 0 && call.gives_descriptor));
+    if (result == 0) return;  // in the child
+    forget_filters_of_child(result);
+    if (!call.has_foreign_pointer || (result > 0 && call.pointer_outlasts_call)) return;
+    const SignalsBlocked blocked;
+    remove_foreign_pointer(call.foreign_pointer);
+}
+
+}  // namespace
+
+void watch_for_sandbox(uint32_t hook, bool is_exit, SavedRegisters& registers) {
+    if (is_exit) {
+        if (pending.stack == registers.stack()) after_call(registers.result());
+    } else if (hook == static_cast<uint32_t>(channel::Hook::kSyscall)) {
+        before_numbered_call(registers);
+    } else if (hook == static_cast<uint32_t>(channel::Hook::kPrctl)) {
+        before_prctl(registers, 0);
+    } else if (hook == channel::kArchPrctlHook) {
+        before_arch_prctl(registers.argument(0), registers.argument(1));
+    } else if (!is_from_c_library(registers)) {
+        before_clone(registers.stack(), static_cast<uint32_t>(registers.argument(2)), registers.argument(5));
+    }
+}
+
+}  // namespace luge::runtime

@@ -1,0 +1,12 @@
+// Notices when the program takes away something that the runtime relies on: system calls, the time-stamp
+// counter or thread-local storage.
+#pragma once
+
+#include "runtime/x86_64/machine.h"
+
+namespace luge::runtime {
+
+// For the hooks at `prctl`, `syscall`, `clone` and `arch_prctl`. Signals must not be blocked.
+void watch_for_sandbox(uint32_t hook, bool is_exit, SavedRegisters& registers);
+
+}  // namespace luge::runtime

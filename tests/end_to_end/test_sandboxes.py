@@ -1,0 +1,106 @@
+"""A program that confines itself does what it does untraced, and its counts stay exact."""
+
+import os
+
+import pytest
+
+from confined import CONFINED
+from running import run, tool
+
+UNSUPPORTED = 77
+SHOW_VARIABLES = ["/bin/sh", "-c", "env | grep -e ^LD_PRELOAD -e ^LUGE_CHANNEL; echo done"]
+
+
+@pytest.fixture
+def program(build):
+    # Lazy binding and the stack protector would use the thread pointer themselves.
+    return build("sandboxes.c", "-Wl,-z,now", "-fno-stack-protector")
+
+
+def untraced(command, folder):
+    outcome = run(command, folder)
+    if outcome.status == UNSUPPORTED:
+        pytest.skip("the kernel or the container does not offer this sandbox")
+    assert outcome.status == 0
+    return outcome
+
+
+def gaps(luge):
+    return "\n".join(gap["what"] for gap in luge.ask("info")["gaps"])
+
+
+def assert_exact(luge, *command, env={}):
+    untraced(command, luge.folder)
+    calls = int(luge.record(*command, env=env))
+    assert luge.calls()["leaf"] == calls and luge.is_whole()
+
+
+@pytest.mark.parametrize("mode", [
+    "no-new-code", "bare", "bare-after-demotion", "threads", "all-threads", "fork", "traps", "strict",
+    "strict-with-signals",
+])
+def test_seccomp(luge, program, mode):
+    assert_exact(luge, program, mode)
+
+
+def test_a_filter_that_forbids_asking_for_the_time(luge, program):
+    assert_exact(luge, program, "bare", env={"LUGE_CLOCK": "monotonic"})
+
+
+def test_a_filter_lasts_through_exec(luge, program):
+    assert_exact(luge, program, "exec-with-few-calls", program, "workers")
+
+
+def test_filters_that_failed_or_were_a_childs_take_nothing_away(luge, program, folder):
+    assert_exact(luge, program, "failed-filters")
+    assert [row["args"]["path"] for row in luge.ask("calls", "--only", "fsync")["rows"]] == [f"{folder}/file"]
+
+
+def test_a_library_that_may_not_be_patched_is_reported(luge, program):
+    luge.record("--module", "libm.so*", program, "dlopen")
+    assert "libm.so.6 was not traced" in gaps(luge)
+
+
+def test_the_poller_leaves_a_filtered_thread_alone(luge, program, folder):
+    traced = run([*CONFINED, luge.path, "record", "-q", "--sample", "10000", program, "naps"], folder)
+    assert (traced.status, traced.out) == (0, untraced([program, "naps"], folder).out)
+
+
+@pytest.mark.parametrize("mode", ["clone-vfork", "clone-vm", "clone-fork", "arch-prctl"])
+def test_a_thread_pointer_of_the_programs_own(luge, program, mode):
+    assert_exact(luge, program, mode)
+    assert mode == "arch-prctl" or luge.calls()["helper"] == 3
+
+
+def test_without_the_time_stamp_counter(luge, program):
+    assert_exact(luge, program, "no-counter")
+    # The sleep is 100 ms, so this holds at any speed if the clock that stands in has the right rate.
+    assert 0.99e8 <= luge.row("sleeps")["total_ns"] <= luge.ask("info")["duration_ns"]
+
+
+def assert_runs_untraced(luge, *launcher):
+    command = [*launcher, *SHOW_VARIABLES]
+    assert luge.run("record", "-q", *command) == untraced(command, luge.folder)
+    assert "/bin/sh ran untraced" in gaps(luge)
+
+
+@pytest.mark.parametrize("has_runtime", [False, True])
+def test_exec_under_landlock(luge, program, has_runtime):
+    readable = ["/usr", "/etc", "/bin", "/lib", *([luge.path.parents[1]] if has_runtime else [])]
+    assert_runs_untraced(luge, program, "landlock", *readable, "--")
+
+
+def test_exec_under_a_filter_that_forbids_probes(luge, program):
+    assert_runs_untraced(luge, program, "exec-without-new-code")
+
+
+@pytest.mark.parametrize("hiding", [
+    "mount -t tmpfs none /dev/shm", "mount -t tmpfs none {lib}",
+    "mount --bind {lib} {lib} && mount -o remount,bind,noexec {lib}",
+], ids=["no channel", "no runtime", "noexec"])
+def test_exec_in_a_mount_namespace(luge, folder, hiding):
+    unshare = [tool("unshare"), "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+    script = hiding.format(lib=luge.path.parents[1] / "lib") + ' && exec "$@"'
+    if run([*unshare, "sh", "-c", script, "sh", "true"], folder).status != 0:
+        pytest.skip("mount namespaces are not allowed here")
+    assert_runs_untraced(luge, *unshare, "sh", "-c", script, "sh")
