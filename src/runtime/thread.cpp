@@ -123,6 +123,14 @@ uint64_t pid_namespace() {
     return sys(SYS_stat, "/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
+constexpr uintptr_t kFromTidToRobustList = 16;  // in the C library's thread descriptor
+
+// For when the kernel may not be asked. The library tells debuggers a field's size, count and offset.
+uintptr_t robust_list_in_c_library() {
+    const auto* tid = static_cast<const uint32_t*>(definition_in_c_library("_thread_db_pthread_tid"));
+    return tid != nullptr ? tid[2] + kFromTidToRobustList : 0;
+}
+
 int last_announced_pid;  // survives fork
 __thread ThreadSlot* hidden_slot;
 __thread bool is_borrowed;
@@ -144,6 +152,9 @@ void announce_process(ThreadSlot& slot, int pid) {
                                 .pid = pid,
                                 .parent_pid = static_cast<int>(sys(SYS_getppid)),
                                 .pid_namespace = pid_namespace()};
+    // In a new namespace, without /proc. It must not pass for a process that has its pid in another.
+    if (start.pid_namespace == 0 && start.parent_pid == 0) start.pid_namespace = ~uint64_t{process.key};
+    if (start.parent_pid == kRefused) start.parent_pid = last_announced_pid;
     send(slot, channel::MessageType::kProcessStart, start);
     if (connection.forking_process_key == 0 && &connection == &launcher && sys(SYS_gettid) == pid)
         process.first_slot = &slot;
@@ -235,8 +246,9 @@ ThreadSlot*& own_slot(unsigned place) {
 bool start_threads(Connection& connection) {
     uintptr_t head = 0;
     size_t size = 0;
-    if (sys(SYS_get_robust_list, 0, &head, &size) == 0 && head != 0)
-        robust_list_offset = head - thread_pointer();
+    const long result = sys(SYS_get_robust_list, 0, &head, &size);
+    if (result == 0 && head != 0) robust_list_offset = head - thread_pointer();
+    if (result == kRefused && has_filters.load()) robust_list_offset = robust_list_in_c_library();
     connection.process = reinterpret_cast<ProcessState*>(
         map_wiped_by_fork(whole_pages(sizeof(ProcessState)) + kSlotsInGroup * sizeof(ThreadSlot)));
     if (connection.process != nullptr) connection.process->groups[0] = first_group(*connection.process);
@@ -293,15 +305,10 @@ bool release_areas(const Connection& connection, Areas which) {
     return true;
 }
 
-// It lies just before the list of robust mutexes.
 int tid_in_c_library() {
-    constexpr uintptr_t kBeforeRobustList = 16;
-    return robust_list_offset != 0
-               ? load<int>(reinterpret_cast<void*>(thread_pointer() + robust_list_offset - kBeforeRobustList))
-               : 1;
+    if (robust_list_offset == 0) return 0;
+    return load<int>(reinterpret_cast<void*>(thread_pointer() + robust_list_offset - kFromTidToRobustList));
 }
-
-int pid_of_forking_process() { return last_announced_pid; }
 
 bool in_vfork_child() { return launcher.process->key != 0 && sys(SYS_getpid) != launcher.process->pid; }
 

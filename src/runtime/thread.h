@@ -120,9 +120,8 @@ void take_launchers_slot_from(uintptr_t thread, int tid);
 enum class Areas { kNone, kUnused, kAll };
 bool release_areas(const Connection& connection, Areas which = Areas::kUnused);
 
-// For when the kernel may not be asked.
+// For when the kernel may not be asked. 0 if it is unknown.
 int tid_in_c_library();
-int pid_of_forking_process();
 // The child of a vfork has its parent's memory, and with it the parent thread's slot.
 bool in_vfork_child();
 // Lets the child of the coming fork tell the recorder whose frames it inherits.

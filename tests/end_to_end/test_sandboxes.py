@@ -1,20 +1,24 @@
 """A program that confines itself does what it does untraced, and its counts stay exact."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 from confined import CONFINED
-from running import run, tool
+from running import output_of, run, tool
 
 UNSUPPORTED = 77
 SHOW_VARIABLES = ["/bin/sh", "-c", "env | grep -e ^LD_PRELOAD -e ^LUGE_CHANNEL; echo done"]
 
 
-@pytest.fixture
-def program(build):
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sandboxes")
     # Lazy binding and the stack protector would use the thread pointer themselves.
-    return build("sandboxes.c", "-Wl,-z,now", "-fno-stack-protector")
+    output_of([tool("gcc"), "-O2", "-pthread", "-Wl,-z,now", "-fno-stack-protector",
+               Path(__file__).parent / "programs/sandboxes.c", "-o", "sandboxes"], folder)
+    return folder / "sandboxes"
 
 
 def untraced(command, folder):
@@ -37,7 +41,7 @@ def assert_exact(luge, *command, env={}):
 
 @pytest.mark.parametrize("mode", [
     "no-new-code", "bare", "bare-after-demotion", "threads", "all-threads", "fork", "traps", "strict",
-    "strict-with-signals",
+    "strict-with-signals", "dispatch", "clone-under-filter",
 ])
 def test_seccomp(luge, program, mode):
     assert_exact(luge, program, mode)
@@ -49,6 +53,7 @@ def test_a_filter_that_forbids_asking_for_the_time(luge, program):
 
 def test_a_filter_lasts_through_exec(luge, program):
     assert_exact(luge, program, "exec-with-few-calls", program, "workers")
+    assert len({process["pid"] for process in luge.ask("info")["processes"]}) == 1
 
 
 def test_filters_that_failed_or_were_a_childs_take_nothing_away(luge, program, folder):
@@ -70,6 +75,10 @@ def test_the_poller_leaves_a_filtered_thread_alone(luge, program, folder):
 def test_a_thread_pointer_of_the_programs_own(luge, program, mode):
     assert_exact(luge, program, mode)
     assert mode == "arch-prctl" or luge.calls()["helper"] == 3
+
+
+def test_threads_are_not_taken_for_such_where_clone3_is_refused(luge, program):
+    assert_exact(luge, program, "without-clone3")
 
 
 def test_without_the_time_stamp_counter(luge, program):
@@ -104,3 +113,8 @@ def test_exec_in_a_mount_namespace(luge, folder, hiding):
     if run([*unshare, "sh", "-c", script, "sh", "true"], folder).status != 0:
         pytest.skip("mount namespaces are not allowed here")
     assert_runs_untraced(luge, *unshare, "sh", "-c", script, "sh")
+
+
+def test_the_runtime_has_no_constructor_to_undo_what_it_learns_while_booting(luge, folder):
+    dynamic = output_of([tool("readelf"), "--dynamic", luge.path.parents[1] / "lib/libluge.so"], folder)
+    assert "NEEDED" in dynamic and "INIT" not in dynamic

@@ -26,11 +26,11 @@ constexpr size_t kLargestWindow = size_t{64} << 30;
 constexpr size_t kShareOfAddressSpace = 16;
 
 // The channel's areas and images, mapped while that was still allowed.
-struct {
+constinit struct {
     std::atomic<uint8_t*> start;
     size_t size;
     const channel::Control* channel;
-} window;
+} window{};
 
 template <typename... Args>
 long attempt(long number, Args... args) {
@@ -90,8 +90,6 @@ long substitute(const seccomp_data& call) {
         case SYS_getpid:
         case SYS_gettid:
             return guess_id(call.nr == SYS_getpid);
-        case SYS_getppid:
-            return launcher.process != nullptr ? pid_of_forking_process() : 0;
         case SYS_clock_gettime:
             return read_coarse_clock(*reinterpret_cast<timespec*>(second));
         case SYS_madvise:

@@ -30,6 +30,7 @@ std::atomic<Filters> of_new_threads;
 struct ThreadFilters {
     Filters own;
     Filters of_child;
+    const volatile uint8_t* selector;
     int child;
     bool is_known;
 };
@@ -99,6 +100,7 @@ bool allow(Filters filters, const seccomp_data& call) {
 Filters own_filters() {
     if (!surely_has_own_storage()) return of_all_threads.load() | of_new_threads.load();
     const ThreadFilters& thread = thread_filters;
+    if (thread.selector != nullptr && *thread.selector != 0) return kRefusesAll;
     return of_all_threads.load() | (thread.is_known ? thread.own : of_new_threads.load()) | thread.of_child;
 }
 
@@ -149,6 +151,11 @@ void end_installation(const Installation& installation, bool has_succeeded) {
 
 void forget_filters_of_child(int pid) {
     if (thread_filters.child == pid) thread_filters.of_child = 0;
+}
+
+void set_dispatch_selector(const volatile uint8_t* selector) {
+    thread_filters.selector = selector;
+    has_filters.store(true);
 }
 
 size_t size_as_text(Filters filters) {

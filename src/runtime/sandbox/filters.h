@@ -52,6 +52,9 @@ void end_installation(const Installation& installation, bool has_succeeded);
 // A child that shared the thread's memory has gone, and its filters with it.
 void forget_filters_of_child(int pid);
 
+// Syscall user dispatch traps all calls of the thread while that byte is not 0. Null turns it off.
+void set_dispatch_selector(const volatile uint8_t* selector);
+
 // Filters last through an exec, so the thread's go to the next program as text.
 size_t size_as_text(Filters filters);
 char* write_as_text(char* to, Filters filters);

@@ -46,6 +46,13 @@ Filters copy_filter(uintptr_t address) {
     return keep_filter(program.filter, program.len);
 }
 
+// Such a thread can start no other, for which to map anything.
+void prepare_for_no_calls() {
+    const SignalsBlocked blocked;
+    if (ThreadSlot* slot = launchers_slot()) prepare_ring_for(kRefusesAll, *slot);
+    prepare_deferring();
+}
+
 // Strict mode has no program.
 void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t program) {
     Installation installation{};
@@ -53,12 +60,11 @@ void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t p
         const SignalsBlocked blocked;
         installation.filter = is_strict ? kRefusesAll : copy_filter(program);
         if (installation.filter == 0) return;
-        if (ThreadSlot* slot = launchers_slot()) prepare_ring_for(installation.filter, *slot);
         if (is_strict) {
-            // It turns the counter off too, but allows no new thread, for which to map anything.
-            give_up_counter();
-            prepare_deferring();
+            give_up_counter();  // which strict mode turns off
+            prepare_for_no_calls();
         } else {
+            if (ThreadSlot* slot = launchers_slot()) prepare_ring_for(installation.filter, *slot);
             prepare_for(installation.filter);
         }
         installation.reach = launcher.process != nullptr && in_vfork_child() ? Reach::kVforkChild
@@ -83,11 +89,20 @@ void before_forbidding_counter(uint64_t& mode) {
         send(*slot, channel::MessageType::kGap, channel::AdapterGap{}, kGap, sizeof kGap - 1);
 }
 
+void before_dispatch(uint64_t mode, uintptr_t selector) {
+    static constexpr uint8_t kAlways = SYSCALL_DISPATCH_FILTER_BLOCK;
+    if (mode == PR_SYS_DISPATCH_OFF) return set_dispatch_selector(nullptr);
+    if (mode != PR_SYS_DISPATCH_ON || (selector != 0 && !is_readable(selector, 1))) return;
+    prepare_for_no_calls();
+    set_dispatch_selector(selector != 0 ? reinterpret_cast<const uint8_t*>(selector) : &kAlways);
+}
+
 void before_prctl(SavedRegisters& registers, unsigned first) {
     const auto option = static_cast<int>(registers.argument(first));
     uint64_t& mode = registers.argument(first + 1);
     if (option == PR_SET_TSC && static_cast<uint32_t>(mode) == PR_TSC_SIGSEGV)
         before_forbidding_counter(mode);
+    if (option == PR_SET_SYSCALL_USER_DISPATCH) before_dispatch(mode, registers.argument(first + 4));
     if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER))
         before_seccomp(registers.stack(), mode == SECCOMP_MODE_STRICT, 0, registers.argument(first + 2));
 }

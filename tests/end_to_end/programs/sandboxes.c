@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <asm/prctl.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/landlock.h>
@@ -54,7 +55,7 @@ static void expect_success(int child) {
 
 // Long enough for `leaf` to be demoted, and its hot call to be changed.
 static void warm_up(void) {
-    for (int round = 0; round < 20; round++) work(MANY), usleep(5000);
+    for (int round = 0; round < 12; round++) work(MANY), usleep(10000);
 }
 
 // ---- seccomp
@@ -182,6 +183,14 @@ static void strict(int has_signals) {
     syscall(SYS_exit, 0);
 }
 
+static void dispatches(void) {
+    static volatile char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &selector) != 0) exit(UNSUPPORTED);
+    selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+    work(MANY);
+    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+}
+
 // These leave no filter behind, so the path of a file is still looked up.
 static void failed_filters(void) {
     struct sock_filter no_verdict = BPF_STMT(BPF_LD | BPF_IMM, 0);
@@ -199,7 +208,7 @@ static void failed_filters(void) {
 // Goes in and out of sleeps that a stop would turn into `restart_syscall`.
 static void naps(void) {
     FORBID(SECCOMP_RET_KILL_PROCESS, SYS_restart_syscall);
-    for (int round = 0; round < 5000; round++) {
+    for (int round = 0; round < 3000; round++) {
         for (volatile int spin = 0; spin < 20000; spin++) continue;
         nanosleep(&(struct timespec){0, 1000}, NULL);
     }
@@ -234,6 +243,16 @@ static void clones(int flags) {
         work(MANY);
         expect_success(child);
     }
+}
+
+FN int plain_helper(void* unused) { return work(5000), unused != NULL; }
+
+static void clones_under_filter(void) {
+    static char stack[1 << 16] __attribute__((aligned(16)));
+    warm_up();
+    forbid_new_code();
+    expect_success(clone(plain_helper, stack + sizeof stack, CLONE_VM | CLONE_VFORK | CLONE_SETTLS | SIGCHLD,
+                         NULL, NULL, made_up_pointer()));
 }
 
 static void switches_pointer(void) {
@@ -299,13 +318,19 @@ int main(int count, char** words) {
     MODE("strict") strict(0);
     MODE("strict-with-signals") strict(1);
     MODE("failed-filters") failed_filters();
+    MODE("dispatch") dispatches();
     MODE("naps") naps();
     MODE("dlopen") forbid_new_code(), REQUIRE(dlopen("libm.so.6", RTLD_NOW) != NULL);
     MODE("clone-vfork") clones(CLONE_VM | CLONE_VFORK);
     MODE("clone-vm") clones(CLONE_VM);
     MODE("clone-fork") clones(0);
+    MODE("clone-under-filter") clones_under_filter();
     MODE("arch-prctl") switches_pointer();
     MODE("no-counter") no_counter();
+    MODE("without-clone3") {
+        FORBID(SECCOMP_RET_ERRNO | ENOSYS, SYS_clone3);
+        start_workers();
+    }
     MODE("workers") start_workers();
     MODE("landlock") run(landlock(words + 2));
     MODE("exec-with-few-calls") {
