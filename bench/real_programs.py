@@ -38,8 +38,9 @@ def observe(bench: Bench, workload: Workload, prefix: Sequence[Word]) -> Behavio
     bench.remove(workload.products)
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.perf_counter()
-        process = subprocess.Popen([*prefix, *workload.command], cwd=bench.folder, env=bench.environment,
-                                   stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True)
+        process = subprocess.Popen([*workload.launcher, *prefix, *workload.command], cwd=bench.folder,
+                                   env=bench.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err,
+                                   start_new_session=True)
         try:
             output = workload.client().encode()
             status = process.wait(TIME_LIMIT_S)

@@ -1,16 +1,20 @@
 """The real programs, each with work for a few seconds. A function here sets one up in the scratch folder."""
 
+import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from measuring import ROOT, WORKLOADS, Bench, Word, install
 
 LOOPBACK = "127.0.0.1"
+NOBODY = 65534
 
 
 @dataclass(frozen=True)
@@ -20,11 +24,35 @@ class Workload:
     varying: bytes = b""  # a pattern for what differs between any two runs
     client: Callable[[], str] = str  # runs untraced beside the program; its result counts as output
     runs_for_fixed_time: bool = False
+    launcher: Sequence[Word] = ()  # goes before Luge too
 
 
 def install_unless_on_path(program: str, package: str) -> None:
     if shutil.which(program) is None:
         install(package)
+
+
+def free_port() -> str:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return str(probe.getsockname()[1])
+
+
+def wait_for_server(has_started: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 60
+    while not has_started():
+        if time.monotonic() > deadline:
+            raise RuntimeError("the server did not start")
+        time.sleep(0.01)
+
+
+def as_ordinary_user(bench: Bench) -> list[Word]:
+    """The start of a command that does not run as root, and has the scratch folder for its home."""
+    home: list[Word] = ["env", f"HOME={bench.folder}"]
+    if os.geteuid() != 0:
+        return home
+    os.chown(bench.folder, NOBODY, NOBODY)
+    return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *home]
 
 
 def compiler(bench: Bench) -> Workload:
@@ -78,9 +106,7 @@ def redis(bench: Bench) -> Workload:
     # The package redis-server would start a system service. It only adds this link to a program of redis-tools.
     install("redis-tools")
     (bench.folder / "redis-server").symlink_to("/usr/bin/redis-check-rdb")
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
-        port = str(probe.getsockname()[1])
+    port = free_port()
     address = ["-h", LOOPBACK, "-p", port]
 
     def ask(*words: str) -> str:
@@ -89,11 +115,7 @@ def redis(bench: Bench) -> Workload:
     def client() -> str:
         # The server logs this once it holds the port, so no other server is ever spoken to.
         log = bench.folder / "redis.log"
-        deadline = time.monotonic() + 60
-        while not (log.exists() and "Ready to accept connections" in log.read_text()):
-            if time.monotonic() > deadline:
-                raise RuntimeError("the server did not start")
-            time.sleep(0.01)
+        wait_for_server(lambda: log.exists() and "Ready to accept connections" in log.read_text())
         log.unlink()
         bench.output(["timeout", "300", "redis-benchmark", *address, "-q", "-n", "30000", "-c", "8",
                       "-t", "set,get,incr,lpush,hset"])
@@ -120,7 +142,51 @@ def java(bench: Bench) -> Workload:
     return Workload(["java", WORKLOADS / "Primes.java"])
 
 
+def chromium(bench: Bench) -> Workload:
+    install("chromium")
+    page = bench.folder / "page.html"
+    page.write_text("<p id=sum></p><script>let total = 0; for (let i = 0; i < 1e7; i++) total += i % 7;"
+                    "sum.textContent = total</script>")
+    # Its log has times and pids, and complains of the missing desktop.
+    return Workload(["chromium", "--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run",
+                     "--disable-component-update", "--user-data-dir=profile", "--dump-dom", page.as_uri()],
+                    varying=rb"(?s)(?<=</html>).*",
+                    launcher=[*as_ordinary_user(bench), "unshare", "--map-current-user", "--net"])
+
+
+def sshd(bench: Bench) -> Workload:
+    install("openssh-client", "libwrap0")
+    server = Path("/usr/sbin/sshd")
+    if not server.exists():
+        # Installing the package would start a system service.
+        bench.output(["sh", "-c", "apt-get download openssh-server && dpkg -x openssh-server_*.deb package"])
+        server = bench.folder / "package/usr/sbin/sshd"
+    user, port, pid_file = as_ordinary_user(bench), free_port(), bench.folder / "sshd.pid"
+    for key in "host_key", "user_key":
+        bench.output([*user, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key])
+    (bench.folder / "known_hosts").write_text(f"[{LOOPBACK}]:{port} {(bench.folder / 'host_key.pub').read_text()}")
+    (bench.folder / "passwd").write_text(f"guest:*:{os.geteuid() or NOBODY}:{NOBODY}::{bench.folder}:/bin/sh\n")
+    (bench.folder / "sshd_config").write_text(
+        f"ListenAddress {LOOPBACK}:{port}\nHostKey {bench.folder}/host_key\nPidFile {pid_file}\nStrictModes no\n"
+        f"AuthorizedKeysFile {bench.folder}/user_key.pub\nPasswordAuthentication no\nLogLevel ERROR\n")
+
+    def client() -> str:
+        # The server writes this once it holds the port, so no other server is ever spoken to.
+        wait_for_server(lambda: pid_file.exists() and pid_file.read_text().endswith("\n"))
+        answers = [bench.output(["timeout", "60", "ssh", "-F", "none", "-i", "user_key", "-p", port, "-oBatchMode=yes",
+                                 "-oUserKnownHostsFile=known_hosts", f"guest@{LOOPBACK}", f"echo login {login}"])
+                   for login in range(10)]
+        os.kill(int(pid_file.read_text()), signal.SIGTERM)
+        return "".join(answers)
+
+    # In a mount namespace, where the user has a shell.
+    script = 'mount --bind passwd /etc/passwd && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"'
+    return Workload([server, "-D", "-e", "-f", bench.folder / "sshd_config"], client=client,
+                    launcher=[*user, "unshare", "--map-current-user", "--keep-caps", "--mount",
+                              "sh", "-c", script, "sh"])
+
+
 PROGRAMS = {
     "g++": compiler, "make": make, "git": git, "python3": python, "zstd": zstd, "openssl": openssl,
-    "redis": redis, "rust": rust, "fortran": fortran, "java": java,
+    "redis": redis, "rust": rust, "fortran": fortran, "java": java, "chromium": chromium, "sshd": sshd,
 }
