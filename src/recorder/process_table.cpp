@@ -33,7 +33,7 @@ std::string_view why_untraced(channel::ExecTarget target) {
         case channel::ExecTarget::kPrivileged:
             return "it runs with raised privileges";
         default:
-            return "it cannot open Luge's files, as after a change of user or root";
+            return "it cannot use Luge's files, as in a sandbox or after a change of user or root";
     }
 }
 

@@ -4,11 +4,14 @@ set(api_sources
   api/adapter_events.cpp api/control.cpp api/events.cpp api/marker_hooks.cpp api/open_phases.cpp api/phases.cpp
   api/device_events.cpp)
 set(core_sources
+  areas.cpp memory_locking.cpp
   boot.cpp bytes.cpp chosen_calls.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp
   label_events.cpp labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp
   safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp
   call_sites.cpp module_list.cpp attach/errands.cpp attach/meeting.cpp x86_64/visit.S
   calls/call_roles.cpp calls/descriptors.cpp calls/watched_calls.cpp
+  sandbox/bpf.cpp sandbox/deferral.cpp sandbox/fallback_clock.cpp sandbox/filtered_calls.cpp sandbox/filters.cpp
+  sandbox/foreign_threads.cpp sandbox/sandbox_hooks.cpp x86_64/guard.S x86_64/system_call.S
   x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES
