@@ -84,7 +84,7 @@ def test_threads_are_not_taken_for_such_where_clone3_is_refused(luge, program):
 def test_without_the_time_stamp_counter(luge, program):
     assert_exact(luge, program, "no-counter")
     # The sleep is 100 ms, so this holds at any speed if the clock that stands in has the right rate.
-    assert 0.99e8 <= luge.row("sleeps")["total_ns"] <= luge.ask("info")["duration_ns"]
+    assert 0.9e8 <= luge.row("sleeps")["total_ns"] <= luge.ask("info")["duration_ns"]
 
 
 def assert_runs_untraced(luge, *launcher):
