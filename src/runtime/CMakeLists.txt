@@ -12,6 +12,8 @@ set(core_sources
   calls/call_roles.cpp calls/descriptors.cpp calls/watched_calls.cpp
   debugger.cpp fault_handlers.cpp x86_64/fault_context.cpp x86_64/fault_entry.S x86_64/routine_frames.cpp
   x86_64/stackless_probes.cpp x86_64/stub_code.cpp
+  sandbox/bpf.cpp sandbox/deferral.cpp sandbox/fallback_clock.cpp sandbox/filtered_calls.cpp sandbox/filters.cpp
+  sandbox/foreign_threads.cpp sandbox/sandbox_hooks.cpp x86_64/guard.S x86_64/system_call.S
   x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "runtime/sandbox/filtered_calls.h"
 #include "runtime/system.h"
 
 namespace luge::runtime {
@@ -77,6 +78,7 @@ uint8_t* map_further(const uint8_t* from, size_t distance, size_t size) {
 }
 
 uint8_t* Connection::map(uint32_t page, size_t size, int protection) const {
+    if (uint8_t* start = mapped_in_advance(*this, page, size)) return start;
     uint8_t* start = map_further(reinterpret_cast<const uint8_t*>(control), size_t{page} * kPageSize, size);
     if (start == nullptr || protection == PROT_READ || sys(SYS_mprotect, start, size, protection) == 0)
         return start;

@@ -157,6 +157,16 @@ void start_ring(ThreadSlot& slot) {
     use_segment(slot, 0);
 }
 
+void reserve_segments_early(ThreadSlot& slot) {
+    constexpr uint32_t kEarlySegments = 8;
+    const uint32_t allowance = slot.connection->control->segment_allowance.load(std::memory_order_relaxed);
+    for (uint32_t segment = 1; segment <= kEarlySegments && segment < allowance; segment++) {
+        std::atomic<Memory>& memory = slot.header().memory[segment];
+        if (!slot.busy[segment] && memory.load() == Memory::kNone && give_memory(slot, segment))
+            memory.store(Memory::kUnused);
+    }
+}
+
 void end_segment(ThreadSlot& slot) {
     if (uint32_t left = room(slot); left > 0)
         append(slot, message_record(slot, channel::MessageType::kPadding, (left - 1) * sizeof(Record)), left);

@@ -10,6 +10,8 @@ namespace luge::runtime {
 extern std::atomic<bool> functions_are_on;
 
 void start_ring(ThreadSlot& slot);
+// For a thread that is about to be forbidden to reserve any.
+void reserve_segments_early(ThreadSlot& slot);
 
 // What is written next goes into another segment.
 void end_segment(ThreadSlot& slot);

@@ -9,6 +9,7 @@
 #include "runtime/connection.h"
 #include "runtime/loader.h"
 #include "runtime/ring.h"
+#include "runtime/sandbox/filters.h"
 
 namespace luge::runtime {
 namespace {
@@ -112,6 +113,23 @@ uint64_t pid_namespace() {
     return sys(SYS_stat, "/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
+constexpr uintptr_t kFromTidToRobustList = 16;  // in the C library's thread descriptor
+
+// For when the kernel may not be asked. The library tells debuggers a field's size, count and offset.
+uintptr_t robust_list_in_c_library() {
+    const auto* tid = static_cast<const uint32_t*>(definition_in_c_library("_thread_db_pthread_tid"));
+    return tid != nullptr ? tid[2] + kFromTidToRobustList : 0;
+}
+
+int last_announced_pid;  // survives fork
+__thread ThreadSlot* hidden_slot;
+__thread bool is_borrowed;
+
+// It comes with the process's state, since the child of a fork may be forbidden to map it.
+ThreadSlot* first_group(ProcessState& process) {
+    return reinterpret_cast<ThreadSlot*>(reinterpret_cast<uint8_t*>(&process) + whole_pages(sizeof process));
+}
+
 void announce_process(ThreadSlot& slot, int pid) {
     Connection& connection = *slot.connection;
     ProcessState& process = *connection.process;
@@ -124,10 +142,14 @@ void announce_process(ThreadSlot& slot, int pid) {
                                 .pid = pid,
                                 .parent_pid = static_cast<int>(sys(SYS_getppid)),
                                 .pid_namespace = pid_namespace()};
+    // In a new namespace, without /proc. It must not pass for a process that has its pid in another.
+    if (start.pid_namespace == 0 && start.parent_pid == 0) start.pid_namespace = ~uint64_t{process.key};
+    if (start.parent_pid == kRefused) start.parent_pid = last_announced_pid;
     send(slot, channel::MessageType::kProcessStart, start);
     if (connection.forking_process_key == 0 && &connection == &launcher && sys(SYS_gettid) == pid)
         process.first_slot = &slot;
     connection.forking_process_key = process.key;
+    last_announced_pid = pid;
 }
 
 void announce_thread(ThreadSlot& slot, int tid) {
@@ -144,18 +166,21 @@ void announce_thread(ThreadSlot& slot, int tid) {
 }
 
 ThreadSlot* attach(Connection& connection) {
-    const ProcessState& process = *connection.process;
+    ProcessState& process = *connection.process;
+    note_new_thread();
     int pid = static_cast<int>(sys(SYS_getpid));
     int tid = static_cast<int>(sys(SYS_gettid));
-    if (process.key != 0 && pid != process.pid) return nullptr;
+    if (process.key != 0 && pid != process.pid && !is_borrowed) return nullptr;
     thread_is_paused();  // from here on, it is no new thread
     // The loader initialises the first thread's variables after the runtime has booted on it.
-    if (tid == pid && process.first_slot != nullptr) return process.first_slot;
+    if (tid == pid && process.first_slot != nullptr && !is_borrowed) return process.first_slot;
 
+    std::atomic_ref(process.groups[0]).store(first_group(process));
     ThreadSlot* slot = claim_area(connection, tid);
     if (slot == nullptr) return nullptr;
     show_life(*slot);
     start_ring(*slot);
+    if (counter_is_forbidden.load()) slot->is_fast.store(false);
     announce_process(*slot, pid);
     announce_thread(*slot, tid);
     return slot;
@@ -187,17 +212,41 @@ void prepare_first_thread() {
     luge_adapter_wrapped.outermost = 0;
 }
 
+void prepare_borrowed_storage() {
+    prepare_first_thread();
+    is_borrowed = true;
+}
+
+void hide_slot() {
+    hidden_slot = luge_thread_slots[0];
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    luge_thread_slots[0] = &no_slot;
+}
+
+void show_slot() {
+    if (hidden_slot != nullptr) luge_thread_slots[0] = hidden_slot;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    hidden_slot = nullptr;
+}
+
+ThreadSlot*& own_slot(unsigned place) {
+    return place == 0 && hidden_slot != nullptr ? hidden_slot : luge_thread_slots[place];
+}
+
 bool start_threads(Connection& connection) {
     uintptr_t head = 0;
     size_t size = 0;
-    if (sys(SYS_get_robust_list, 0, &head, &size) == 0 && head != 0)
-        robust_list_offset = head - thread_pointer();
-    connection.process = reinterpret_cast<ProcessState*>(map_wiped_by_fork(sizeof(ProcessState)));
+    const long result = sys(SYS_get_robust_list, 0, &head, &size);
+    if (result == 0 && head != 0) robust_list_offset = head - thread_pointer();
+    if (result == kRefused && has_filters.load()) robust_list_offset = robust_list_in_c_library();
+    connection.process = reinterpret_cast<ProcessState*>(
+        map_wiped_by_fork(whole_pages(sizeof(ProcessState)) + kSlotsInGroup * sizeof(ThreadSlot)));
+    if (connection.process != nullptr) connection.process->groups[0] = first_group(*connection.process);
     return connection.process != nullptr;
 }
 
 ThreadSlot* attached_slot(Connection& connection) {
-    ThreadSlot*& own = luge_thread_slots[connection.place];
+    ThreadSlot*& own = own_slot(connection.place);
     if (own != nullptr && own->position != nullptr && own->connection == &connection) return own;
     if (connection.place != 0) leave_slot(connection.place);
     ThreadSlot* slot = attach(connection);
@@ -242,6 +291,11 @@ bool release_areas(const Connection& connection, Areas which) {
         if (group != nullptr) sys(SYS_munmap, group, kSlotsInGroup * sizeof(ThreadSlot));
     sys(SYS_munmap, &process, sizeof process);
     return true;
+}
+
+int tid_in_c_library() {
+    if (robust_list_offset == 0) return 0;
+    return load<int>(reinterpret_cast<void*>(thread_pointer() + robust_list_offset - kFromTidToRobustList));
 }
 
 bool in_vfork_child() { return launcher.process->key != 0 && sys(SYS_getpid) != launcher.process->pid; }

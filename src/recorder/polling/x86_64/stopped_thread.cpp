@@ -17,6 +17,7 @@ namespace luge::recorder {
 namespace {
 
 constexpr uint64_t kCodeSegmentOf64Bits = 0x33;
+constexpr long kGoesOnByRestartSyscall = -516;  // ERESTART_RESTARTBLOCK
 
 bool grants_privileges(const std::filesystem::path& program) {
     struct stat status {};
@@ -40,7 +41,8 @@ Disturbance StoppedThread::repair(const std::optional<EarlierWait>& wait) const 
     if (r.rcx != r.rip) return Disturbance::kNone;
     if (ThreadState{.registers = r}.was_blocked() && resume_detour(tid_, r)) return Disturbance::kRestarted;
     // `close` has let go of its descriptor even if it fails.
-    if (result == -EINTR && r.orig_rax != SYS_close) {
+    const bool has_failed = result == -EINTR && r.orig_rax != SYS_close;
+    if (has_failed || (result == kGoesOnByRestartSyscall && has_own_filter())) {
         resume_wait(wait);
         return Disturbance::kRestarted;
     }
@@ -56,7 +58,7 @@ Disturbance StoppedThread::repair(const std::optional<EarlierWait>& wait) const 
 void StoppedThread::resume_wait(const std::optional<EarlierWait>& wait) const {
     const std::optional<TimeLimit> limit =
         wait ? time_limit_of(pid_, tid_, call_in(registers_)) : std::nullopt;
-    if (!wait || !limit || !complete_wait(tid_, registers_, *limit, wait->since))
+    if (!wait || !limit || has_own_filter() || !complete_wait(tid_, registers_, *limit, wait->since))
         restart_unless_handled(tid_, registers_);
 }
 
@@ -68,6 +70,7 @@ bool StoppedThread::resume_batch(const EarlierWait& wait) const {
 }
 
 bool StoppedThread::complete(const Remainder& rest, const std::optional<EarlierWait>& wait) const {
+    if (has_own_filter()) return false;
     if (!wait) return complete_transfer(tid_, registers_, rest, std::nullopt, std::nullopt);
     return complete_transfer(tid_, registers_, rest, time_limit_of(pid_, tid_, rest.call), wait->since);
 }
@@ -82,6 +85,11 @@ bool StoppedThread::will_run_handler() const {
     // The first thread is the kernel's choice for a signal to the process.
     const uint64_t pending = status.pending | (tid_ == pid_ ? status.pending_for_process : 0);
     return (((pending & ~status.blocked) | (signal_ != 0 ? signal_bit(signal_) : 0)) & status.caught) != 0;
+}
+
+// The poller stops no such thread, but the filter may have come since it looked.
+bool StoppedThread::has_own_filter() const {
+    return TaskFiles(pid_, tid_).status().value_or(TaskStatus()).has_own_filter();
 }
 
 // The kernel grants a traced thread no privileges. But nothing of the new program has run yet.

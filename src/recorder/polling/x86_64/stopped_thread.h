@@ -41,6 +41,7 @@ private:
     bool resume_batch(const EarlierWait& wait) const;
     bool complete(const Remainder& rest, const std::optional<EarlierWait>& wait) const;
     bool will_run_handler() const;
+    bool has_own_filter() const;
     Disturbance repair_exec() const;
 
     const int pid_, tid_, signal_;
