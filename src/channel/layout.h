@@ -86,6 +86,7 @@ enum class Hook : uint32_t {
     // For the handlers of faults.
     kSigaction,
     kSetContext,
+    kProtect,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread

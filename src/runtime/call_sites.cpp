@@ -29,6 +29,7 @@ struct Change {
 };
 Change changes[kMostChanges];
 std::atomic<uint32_t> changes_made;
+std::atomic<bool> program_edits_code;
 
 uint32_t least_shift() {
     return std::min(kFirstShift + changes_made.load(std::memory_order_relaxed) / kChangesForEachShift,
@@ -89,6 +90,17 @@ bool can_shorten(const Module& module, uintptr_t call, uintptr_t counting_stub) 
            leads_to(module, destination_of(call), counting_stub);
 }
 
+bool overlaps_patched_code(uintptr_t start, size_t size) {
+    for (const Module& module : modules()) {
+        if (module.stubs.load() == nullptr || !module.overlaps(start, size)) continue;
+        for (const channel::CodeSegment& segment : module.image->view(module.image->code_segments))
+            if (const uintptr_t code = module.bias + segment.address;
+                start < code + segment.size && code < start + size)
+                return true;
+    }
+    return false;
+}
+
 void retarget(const Module& module, uintptr_t call, int32_t displacement) {
     channel::CodeChange change{.address = static_cast<uint32_t>(call + 1 - module.bias),
                                .size = kFieldSize,
@@ -104,7 +116,8 @@ void shorten_call(const SavedRegisters& registers) {
     const uint32_t shift = channel::ChosenCall::from(registers.payload).shift;
     // Code that was entered by a jump may have nothing above its stack pointer.
     if (shift < least_shift() || shift > channel::ChosenCall::kMostShift || registers.stack() % 16 != 8 ||
-        changes_made.load(std::memory_order_relaxed) == kMostChanges)
+        changes_made.load(std::memory_order_relaxed) == kMostChanges ||
+        program_edits_code.load(std::memory_order_relaxed))
         return;
     // The way out for a chosen call ends in one jump, which the counting stub follows.
     const uintptr_t counting_stub = registers.stub_address + kBranchSize;
@@ -116,7 +129,7 @@ void shorten_call(const SavedRegisters& registers) {
         if (!code_lock().try_lock()) return;
         const Change change{call, read<int32_t>(call + 1),
                             static_cast<int32_t>(counting_stub - (call + kBranchSize))};
-        if (changes_made.load() < kMostChanges && !demotions_are_suspended() &&
+        if (changes_made.load() < kMostChanges && !demotions_are_suspended() && !program_edits_code.load() &&
             change.before != change.after) {
             // One that the program's sandbox forbids counts too, so that the attempts come to an end.
             changes[changes_made.fetch_add(1)] = change;
@@ -136,6 +149,16 @@ void restore_calls() {
                 retarget(module, change.call, change.before);
         }
     }
+}
+
+void before_mprotect(const SavedRegisters& registers) {
+    if ((registers.rdx & PROT_WRITE) == 0 || program_edits_code.load() ||
+        !overlaps_patched_code(registers.rdi, registers.rsi))
+        return;
+    const SignalsBlocked blocked;
+    const Locked locked(code_lock());
+    if (!loader_is_unloading()) restore_calls();
+    program_edits_code.store(true);
 }
 
 }  // namespace luge::runtime

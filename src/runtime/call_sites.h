@@ -12,5 +12,7 @@ namespace luge::runtime {
 void shorten_call(const SavedRegisters& registers);
 // Puts all of them back. The caller holds the code lock.
 void restore_calls();
+// A program that makes its code writable may patch a function's entry, so from then on every call goes there.
+void before_mprotect(const SavedRegisters& registers);
 
 }  // namespace luge::runtime

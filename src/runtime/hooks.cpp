@@ -9,6 +9,7 @@
 #include "channel/sandbox_hooks.h"
 #include "runtime/api/marker_hooks.h"
 #include "runtime/bytes.h"
+#include "runtime/call_sites.h"
 #include "runtime/calls/descriptors.h"
 #include "runtime/chosen_calls.h"
 #include "runtime/connection.h"
@@ -213,6 +214,7 @@ void on_hook(SavedRegisters& registers) {
     if (static_cast<uint32_t>(hook) >= channel::kWrapperHook)
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
     if (hook == Hook::kSigaction) return before_sigaction(registers);
+    if (hook == Hook::kProtect) return before_mprotect(registers);
     if (hook == Hook::kSetContext) return before_setcontext(registers);
     if (hook == Hook::kSyscall && !is_exit && registers.argument(0) == SYS_rt_sigaction)
         return before_sigaction_by_number(registers);

@@ -76,6 +76,7 @@ std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running
     hooks.insert(hooks.end(), {
                                   at_entry("sigaction", Hook::kSigaction),
                                   at_entry("setcontext", Hook::kSetContext),
+                                  at_entry("mprotect", Hook::kProtect),
                                   at_entry("makecontext", Hook::kMakeContext),
                                   at_entry("pthread_setname_np", Hook::kSetThreadName),
                                   at_entry("mlockall", Hook::kLockAll),
