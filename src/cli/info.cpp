@@ -294,7 +294,7 @@ int run(const Arguments& arguments) {
         print_coverage(output, trace, limit);
     }
     output.flush();
-    warn_about(selection);
+    warn_briefly_about(selection);
     return 0;
 }
 

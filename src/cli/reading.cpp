@@ -233,6 +233,21 @@ void print_remarks(Output& output, Format format, const std::vector<std::string>
 }
 
 void warn_about(const analysis::Selection& selection) {
+    constexpr size_t kMostGaps = 3;
+    const trace::Trace& trace = selection.trace();
+    trace::KilledProcesses killed;
+    for (const trace::ProcessInfo& process : trace.processes) killed.add_if_killed(process);
+    if (const std::string text = killed.text(); !text.empty()) tell(text);
+    std::set<std::string_view> seen;
+    for (const trace::Gap& gap : trace.gaps)
+        if (!gap.is_chosen && !gap.cuts_recording && seen.insert(gap.what).second && seen.size() <= kMostGaps)
+            tell(gap.what);
+    if (seen.size() > kMostGaps)
+        tell("`luge info` lists " + format_count(seen.size() - kMostGaps, "more gap"));
+    warn_briefly_about(selection);
+}
+
+void warn_briefly_about(const analysis::Selection& selection) {
     for (const std::string& warning : selection.warnings()) warn(warning);
     const trace::Trace& trace = selection.trace();
     if (trace.is_overwritten())

@@ -55,6 +55,8 @@ std::optional<std::string> counted_calls_remark(const analysis::Selection& selec
 void print_remarks(Output& output, Format format, const std::vector<std::string>& remarks);
 // Warns about the filter, and once about all that is wrong with the trace. Call it last.
 void warn_about(const analysis::Selection& selection);
+// The same without what ran untraced or was killed, for a command that lists that itself.
+void warn_briefly_about(const analysis::Selection& selection);
 
 // `{"how": "exit", "code": 3}`
 Json end_json(const trace::ProcessEnd& end);

@@ -8,7 +8,6 @@
 
 #include "cli/messages.h"
 #include "recorder/salvage.h"
-#include "support/error.h"
 #include "support/temporary_folder.h"
 #include "trace/file_index.h"
 #include "trace/folder.h"
@@ -36,6 +35,7 @@ fs::path salvage_trace(const fs::path& folder) {
             if (!stand_in) stand_in = kept_until_exit.emplace_back().path();
             recorder::salvage(file, *stand_in / file.filename());
         } catch (const std::exception& error) {
+            if (std::error_code ignored; !fs::exists(file, ignored)) continue;  // another run has moved it
             warn(fmt::format("cannot salvage the last events of {}: {}", file.string(), error.what()));
         }
     }
@@ -49,7 +49,7 @@ fs::path salvage_trace(const fs::path& folder) {
 void salvage_if_trace(const fs::path& folder) {
     try {
         salvage_trace(folder);
-    } catch (const Error&) {
+    } catch (const std::runtime_error&) {
         return;  // whoever uses the folder next says what is wrong with it
     }
 }

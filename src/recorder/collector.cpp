@@ -129,6 +129,7 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     summary_.processes = processes.count();
     summary_.has_fibers = context.fibers > 0;
     summary_.still_running = processes.still_running();
+    summary_.killed = processes.killed();
     for (const trace::Process* process : processes.running_here())
         summary_.running_pids.push_back(process->pid);
     summary_.counted_functions = functions.counted_names().size();

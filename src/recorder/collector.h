@@ -28,6 +28,7 @@ public:
     Cost cost_of_ended_threads() const { return ended_cost_; }
     // Once all events so far have been flushed and discarded.
     void begin_anew();
+    void end_workers() { workers_.end_threads(); }
     // Finishes the other threads, and the trace.
     Summary finish(const trace::Recording& recording, trace::Nanos end);
 

@@ -16,8 +16,11 @@ public:
     void add(const trace::Gap& gap) {
         writer_.write(gap);
         std::scoped_lock lock(mutex_);
-        if (!gap.is_chosen && first_.size() < kKept && std::ranges::count(first_, gap.what) == 0)
+        if (gap.is_chosen || std::ranges::count(first_, gap.what) > 0) return;
+        if (first_.size() < kKept)
             first_.push_back(gap.what);
+        else if (first_.size() == kKept)
+            first_.emplace_back("`luge info` lists more that is missing");
     }
 
     // The first few that differ, of those that the user has not asked for.

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <sstream>
 
@@ -84,6 +85,7 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
         else if (process->key != 0)
             process = confirm_exec(process, time);
     }
+    if (!process && start.parent_key == 0 && !spawned_.empty()) spawned_.pop_back();
     if (!process) process = add(identity, start.parent_pid, time);
     if (parent) {
         process->description.command = parent->description.command;
@@ -115,6 +117,19 @@ std::vector<const trace::Process*> ProcessTable::running_here() const {
     return running;
 }
 
+bool ProcessTable::has_living() const {
+    return std::ranges::any_of(by_identity_, [&](const auto& entry) {
+        const TracedProcess& process = *entry.second;
+        if (process.pidfd) return poll_events(process.pidfd) == 0;
+        return process.key == 0 && process.description.end.how == How::kRunning && is_here(process) &&
+               kill(process.description.pid, 0) == 0;
+    });
+}
+
+bool ProcessTable::awaits_spawned(trace::Nanos since) const {
+    return !spawned_.empty() && spawned_.back() >= since;
+}
+
 void ProcessTable::add_arguments(TracedProcess& process, std::string_view piece) {
     if (process.arguments.size() < kLongestCommand) process.arguments += piece;
     // Only a full piece may have another after it, and the command is written again at the end anyway.
@@ -126,18 +141,29 @@ void ProcessTable::add_arguments(TracedProcess& process, std::string_view piece)
 }
 
 void ProcessTable::note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details) {
-    if (exec.in_vfork_child != 0)
+    if (exec.in_vfork_child != 0 && details.target == channel::ExecTarget::kTraceable)
+        spawned_.push_back(details.time);
+    else if (exec.in_vfork_child != 0)
         report_untraced(process, details);
     else
         process.exec = std::move(details);
     save(process);
 }
 
+void ProcessTable::note_failed_exec(TracedProcess& process) {
+    if (!process.exec && !spawned_.empty()) spawned_.pop_back();
+    process.exec.reset();
+    save(process);
+}
+
 void ProcessTable::report_untraced(const TracedProcess& process, const TracedProcess::PendingExec& exec) {
     if (exec.target == channel::ExecTarget::kTraceable) return;
+    const bool is_sampled =
+        exec.target == channel::ExecTarget::kStatic || exec.target == channel::ExecTarget::kForeign;
     gaps_.add({.what = fmt::format("{} ran untraced: {}", exec.path, why_untraced(exec.target)),
                .process = process.description.id,
-               .time = exec.time});
+               .time = exec.time,
+               .cuts_recording = !is_sampled});
 }
 
 ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& old, trace::Nanos time) {
@@ -234,6 +260,7 @@ void ProcessTable::follow_up(trace::Nanos time) {
 void ProcessTable::retire(const ProcessPtr& process) {
     if (process->description.end.how == How::kRunning) process->description.end.how = How::kUnknown;
     writer_.write(process->description);
+    if (process != first_) killed_.add_if_killed(process->description);
     process->has_status = true;
     save(*process);
     process->pidfd = {};

@@ -9,6 +9,7 @@
 #include "recorder/journal/journal.h"
 #include "recorder/journal/progress.h"
 #include "recorder/traced_process.h"
+#include "trace/wording.h"
 
 namespace luge::recorder {
 
@@ -38,9 +39,14 @@ public:
     const TracedProcess* with_pid(uint64_t pid_namespace, int pid) const;
     const TracedProcess& first_process() const { return *first_; }
     std::vector<const trace::Process*> running_here() const;
+    // Whether the kernel says that one lives. They include those that run untraced.
+    bool has_living() const;
+    // Whether a child of `vfork` has called exec since then, and has not been heard of.
+    bool awaits_spawned(trace::Nanos since) const;
 
     void add_arguments(TracedProcess& process, std::string_view piece);
     void note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details);
+    void note_failed_exec(TracedProcess& process);
     // `parent` is null for the recorder's own child.
     void note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time);
     void note_end_of_first(const ProgramEnd& end, trace::Nanos time);
@@ -63,6 +69,7 @@ public:
     const trace::Process& first() const { return first_->description; }
     size_t count() const { return next_id_; }
     size_t still_running() const { return still_running_; }
+    const trace::KilledProcesses& killed() const { return killed_; }
 
 private:
     using Identity = std::pair<uint64_t, int>;  // a pid namespace, and a pid in it
@@ -89,6 +96,8 @@ private:
     std::vector<ProcessPtr> threadless_;
     std::deque<ProcessPtr> vanished_;  // gone without a word, though a parent may yet tell their status
     std::deque<uint32_t> retired_keys_;
+    std::vector<trace::Nanos> spawned_;
+    trace::KilledProcesses killed_;
 };
 
 }  // namespace luge::recorder

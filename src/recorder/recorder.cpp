@@ -9,6 +9,7 @@
 #include "recorder/modules/adapters.h"
 #include "support/parallel.h"
 #include "support/placeholders.h"
+#include "trace/folder.h"
 
 namespace luge::recorder {
 namespace {
@@ -59,7 +60,7 @@ trace::Recording describe_recording(const Clock& clock, const RecorderOptions& o
 Recorder::Recorder(RecorderOptions options)
     : recording_(describe_recording(clock_, options)),
       writer_(options.file, recording_),
-      file_(std::make_shared<const File>(File::open(options.file, O_RDONLY))),
+      file_(std::make_shared<const File>(trace::open_own_file(options.file, O_RDONLY))),
       channel_(options.file.parent_path(), clock_.source()),
       journal_(journal_path(channel_.path())),
       collector_(writer_, channel_, journal_),
@@ -151,9 +152,72 @@ void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
 }
 
 Summary Recorder::record(const std::function<std::optional<ProgramEnd>()>& has_ended) {
+    record_program(has_ended);
+    return finish();
+}
+
+void Recorder::record_program(const std::function<std::optional<ProgramEnd>()>& has_ended) {
+    std::optional<ProgramEnd> end;
+    run_until([&] { return (end = has_ended()).has_value(); });
+    catch_up();
+    program_end_ = end_;
+    collector_.processes.note_end_of_first(*end, end_);
+    if (observer_) observer_->note_end_of_first(collector_.context.now);
+}
+
+bool Recorder::record_descendants(const std::function<bool()>& gives_up) {
+    // One that is in `exec` has no channel mapped, and the process table needs a round to learn of it.
+    if (!has_descendants()) run_round();
+    for (bool has_given_up = false; has_descendants();) {
+        if (has_given_up) return false;
+        if (observer_) observer_->resume_polling();
+        run_until([&] { return !has_descendants() || (has_given_up = gives_up()); });
+        catch_up();
+    }
+    return true;
+}
+
+bool Recorder::has_descendants() const {
+    return collector_.processes.has_living() || (observer_ && observer_->sees_threads()) ||
+           channel_.is_mapped_elsewhere().value_or(!collector_.threads.empty()) ||
+           collector_.processes.awaits_spawned(collector_.context.now - kChildsStartNs);
+}
+
+void Recorder::prepare_for_fork() {
+    modules_.finish_planned(true);
+    next_flush_ = 0;
+    run_round();
+    modules_.finish_planned(true);
+    if (observer_) observer_->end_threads();
+    if (compactor_) compactor_->wait_for_threads();
+    if (snapshots_) snapshots_->end_thread();
+    collector_.end_workers();
+}
+
+void Recorder::take_over_after_fork() {
+    if (observer_) observer_->take_over_after_fork();
+    channel_.take_over_after_fork();
+    writer_.write(trace::Channel{channel_.path(), getpid()});
+    commit();
+}
+
+Summary Recorder::summary_so_far() const {
+    Summary summary{.program = collector_.processes.first(),
+                    .duration = program_end_ - start_,
+                    .processes = collector_.processes.count(),
+                    .killed = collector_.processes.killed(),
+                    .file = file_->present_path(),
+                    .gaps = collector_.gaps.first(),
+                    .write_failure = writer_.failure()};
+    for (const trace::Process* process : collector_.processes.running_here())
+        summary.running_pids.push_back(process->pid);
+    return summary;
+}
+
+void Recorder::run_until(const std::function<bool()>& is_over) {
     for (std::chrono::nanoseconds pause = kShortestSleep;;) {
         const uint32_t doorbell = channel_.doorbell();
-        if (const std::optional<ProgramEnd> end = has_ended()) return finish(*end);
+        if (is_over()) return;
         const size_t records = run_round();
         pause = records > 0 ? kShortestSleep : std::min(pause * 2, kLongestSleep);
         if (records < kRecordsWithoutPause) channel_.sleep(doorbell, pause, pause > kShortestSleep);
@@ -285,8 +349,8 @@ void Recorder::commit(uint64_t copy_bytes) {
     journal_.commit();
 }
 
-Summary Recorder::finish(const ProgramEnd& program_end) {
-    const trace::Nanos end = clock_.advance();
+void Recorder::catch_up() {
+    const trace::Nanos end = end_ = clock_.advance();
     stop_polling();
     // Descendants may write on, so this cannot wait for the rings to be empty.
     for (int round = 0; round < kMostClosingRounds && collector_.horizon() <= end; round++) run_round();
@@ -296,7 +360,9 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
         run_round();
         if (collector_.context.now > end + kChildsStartNs) break;
     }
-    collector_.processes.note_end_of_first(program_end, end);
+}
+
+Summary Recorder::finish() {
     if (collector_.functions.was_called("__xray_FunctionEntry"))
         add_gap(
             "XRay's runtime patched its sleds over Luge's probes, so the instrumented functions lack calls; "
@@ -305,14 +371,14 @@ Summary Recorder::finish(const ProgramEnd& program_end) {
     if (delay_ > 0)
         add_gap("the recording ended during the --delay, so it has no calls; choose a shorter one");
     std::optional<BudgetSummary> budget;
-    if (budget_) budget = budget_->finish(end);
+    if (budget_) budget = budget_->finish(end_);
     Summary summary = collector_.finish(recording_, collector_.context.now);
     summary.budget = std::move(budget);
     if (delay_ > 0) summary.timed_calls = summary.counted_calls = 0;
     if (observer_) summary.samples = observer_->samples();
     if (const std::optional<double> sampled_ns = observer_ ? observer_->luges_ns() : std::nullopt)
         summary.overhead_ns = *sampled_ns + static_cast<double>(collector_.cost_of_ended_threads().waited);
-    summary.duration = end - start_;
+    summary.duration = program_end_ - start_;
     summary.modules = modules_.descriptions();
     summary.unmatched_filters = modules_.unmatched_filters();
     if (compactor_) {

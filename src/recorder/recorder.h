@@ -46,12 +46,28 @@ public:
     void add_gap(std::string what, bool is_chosen = false) {
         collector_.gaps.add({.what = std::move(what), .is_chosen = is_chosen});
     }
+    // A gap that makes the trace incomplete.
+    void add_loss(std::string what) {
+        collector_.gaps.add({.what = std::move(what), .time = end_, .cuts_recording = true});
+    }
     void begin(int pid, std::vector<std::string> command);
     // Records until `has_ended` says so of that process. Ringing the channel has it asked at once.
     Summary record(const std::function<std::optional<ProgramEnd>()>& has_ended);
 
-    // Between those two, for a process that is running already. A module is null if it cannot be used, and
-    // has its image after get_ready(). The calls come outermost first, and need no names.
+    // The same in steps, for a recording that may outlast that process.
+    void record_program(const std::function<std::optional<ProgramEnd>()>& has_ended);
+    // Returns false if some still live when `gives_up` says so. It may be called again.
+    bool record_descendants(const std::function<bool()>& gives_up);
+    Summary finish();
+    // Only the program, the processes and the gaps.
+    Summary summary_so_far() const;
+
+    // Between two calls of record_descendants(). The first ends all other threads, and writes everything out.
+    void prepare_for_fork();
+    void take_over_after_fork();
+
+    // Between begin() and record(), for a process that is running already. A module is null if it cannot be
+    // used, and has its image after get_ready(). The calls come outermost first, and need no names.
     const LoadedModule* add_module(const std::filesystem::path& path, const std::filesystem::path& readable,
                                    const channel::ModuleLoad& load);
     void get_ready(size_t threads);
@@ -62,6 +78,9 @@ public:
     }
 
 private:
+    void run_until(const std::function<bool()>& is_over);
+    void catch_up();
+    bool has_descendants() const;
     // Returns roughly how much it found to do.
     size_t run_round();
     void act_on_heat(trace::Nanos now);
@@ -71,7 +90,6 @@ private:
     void keep_to_window();
     void commit(uint64_t copy_bytes = 0);
     trace::FilePrefix written() const;
-    Summary finish(const ProgramEnd& program_end);
     FlightSummary finish_flight();
 
     Clock clock_;
@@ -96,7 +114,9 @@ private:
     trace::Nanos flush_interval_;
     trace::Nanos next_flush_ = 0;
     trace::Nanos start_ = 0;  // an attachment comes only when the plans are ready
-    trace::Nanos delay_;      // 0 once it is over
+    trace::Nanos program_end_ = 0;
+    trace::Nanos end_ = 0;  // up to which it has caught up
+    trace::Nanos delay_;    // 0 once it is over
 };
 
 }  // namespace luge::recorder

@@ -177,8 +177,12 @@ bool is_finished(const fs::path& file) {
 bool wait_until_finished(const fs::path& file, const trace::FileIndex& index) {
     if (!index.channel || index.processes.empty() || !index.recording || index.recording->host != host_name())
         return false;
-    const File program = open_pidfd(index.processes.begin()->second.pid);
-    if (program ? poll_events(program) == 0 : errno != ESRCH) return false;
+    for (const auto& [id, process] : index.processes) {
+        if (id != index.processes.begin()->first && process.end.how != trace::ProcessEnd::How::kRunning)
+            continue;
+        const File program = open_pidfd(process.pid);
+        if (program ? poll_events(program) == 0 : errno != ESRCH) return false;
+    }
     const File recorder = open_pidfd(index.channel->pid);
     std::error_code ignored;
     for (auto left = kLongestFinishing;

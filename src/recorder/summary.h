@@ -3,6 +3,7 @@
 
 #include "recorder/modules/selection.h"
 #include "trace/model.h"
+#include "trace/wording.h"
 
 namespace luge::recorder {
 
@@ -31,6 +32,7 @@ struct Summary {
     size_t processes = 0;
     size_t still_running = 0;
     std::vector<int> running_pids;  // in Luge's pid namespace
+    trace::KilledProcesses killed;  // besides the first
     size_t threads = 0;
     size_t timed_functions = 0;
     size_t counted_functions = 0;

@@ -28,8 +28,12 @@ void parallel_for(size_t count, const std::function<void(size_t, unsigned)>& job
         }
     };
     std::vector<std::future<void>> helpers;
-    for (unsigned worker = 1; worker < std::min<size_t>(count, usable_cores()); worker++)
-        helpers.push_back(std::async(std::launch::async, work, worker));
+    try {
+        for (unsigned worker = 1; worker < std::min<size_t>(count, usable_cores()); worker++)
+            helpers.push_back(std::async(std::launch::async, work, worker));
+    } catch (const std::system_error&) {
+        // The system allows no more threads, so those that there are do all the work.
+    }
     work(0);
     for (std::future<void>& helper : helpers) helper.get();
 }

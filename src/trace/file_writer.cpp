@@ -8,6 +8,7 @@
 #include "support/error.h"
 #include "support/units.h"
 #include "trace/block.h"
+#include "trace/folder.h"
 #include "trace/varint.h"
 
 namespace luge::trace {
@@ -73,7 +74,7 @@ Contents contents_of(std::string_view blocks) {
 }  // namespace
 
 FileWriter::FileWriter(const std::filesystem::path& path, const Recording& recording)
-    : path_(path), file_(File::open(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL)) {
+    : path_(path), file_(open_own_file(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL)) {
     reserve_ = std::clamp(room_.largest_size() / 4, kLeastReserve, kLargestReserve);
     const FileHeader header;
     if (!append(bytes_of(&header), 0)) {

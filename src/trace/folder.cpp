@@ -7,10 +7,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <random>
 
 #include "support/error.h"
-#include "support/file.h"
 #include "support/placeholders.h"
+#include "trace/folder_contents.h"
 #include "trace/layout.h"
 
 namespace luge::trace {
@@ -18,91 +19,176 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kJobSuffix = ".luge-job";  // an empty file that says which job a folder is for
+constexpr unsigned kPrivateFolder = 0700;
+constexpr unsigned kPrivateFile = 0600;
 
-File in_use;  // the folder that this process writes into
+// Where this process writes.
+struct {
+    File folder;
+    fs::path file;
+} own_place;
 
-bool has_suffix(const fs::directory_entry& entry, std::string_view suffix) {
-    std::error_code ignored;
-    return entry.path().extension() == suffix && entry.is_regular_file(ignored);
+[[noreturn]] void fail(const char* call) {
+    throw fs::filesystem_error(call, std::error_code(errno, std::generic_category()));
 }
 
-// A folder with anything else in it is the user's, even if it has a trace file too.
-std::optional<fs::path> foreign_file(const fs::path& folder) {
-    if (!fs::is_directory(folder)) return folder;
-    auto is_ours = [](const fs::directory_entry& entry) {
-        if (entry.path().filename().string().starts_with(kSnapshotPrefix) && entry.is_directory())
-            return !entry.is_symlink() && !foreign_file(entry.path());
-        return has_suffix(entry, kFileSuffix) || has_suffix(entry, kIndexSuffix) ||
-               has_suffix(entry, kPartialSuffix) || has_suffix(entry, kJobSuffix);
-    };
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-        if (!is_ours(entry)) return entry.path();
+File open_folder(const fs::path& folder) {
+    return File(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+// It stays with the folder when that is renamed.
+fs::path path_of(const File& folder) { return fmt::format("/proc/self/fd/{}", folder.descriptor()); }
+
+// Where the file system has no locks, all succeed.
+bool try_lock(const File& folder, int operation) {
+    return flock(folder.descriptor(), operation | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+// So that `trace/`, `.` and a link all stand for the folder that they name, which may be away for a moment.
+fs::path real_place(const fs::path& folder) {
+    constexpr int kMostLinks = 40;
+    fs::path place = fs::absolute(folder);
+    for (int link = 0; link < kMostLinks; link++) {
+        while (place.has_relative_path() && (!place.has_filename() || place.filename() == "."))
+            place = place.parent_path();
+        if (place.filename() == "..") return fs::canonical(place);
+        std::error_code is_no_link;
+        const fs::path target = fs::read_symlink(place, is_no_link);
+        if (is_no_link) break;
+        place = place.parent_path() / target;
     }
-    return std::nullopt;
+    return fs::weakly_canonical(place.parent_path()) / place.filename();
 }
 
-// Whoever writes into a folder holds a shared lock on it. Where the file system has no locks, all succeed.
-File lock_folder(const fs::path& folder, int operation) {
-    File locked(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    return locked && flock(locked.descriptor(), operation) != 0 && errno == EWOULDBLOCK ? File()
-                                                                                        : std::move(locked);
-}
-
-bool is_in_use(const fs::path& folder) {
-    return !lock_folder(folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
-}
-
-// Runs that start together take turns. The lock is the parent's, which may be held for other reasons too.
+// Runs that start together take turns, which spares them retries. They cannot rely on it: the lock is the
+// parent's, which may be held for other reasons too, and it does not reach other hosts.
 File take_turn(const fs::path& folder) {
     constexpr int kMostWaits = 1000;
-    const fs::path parent = fs::weakly_canonical(fs::absolute(folder) / "..");
-    File turn;
-    for (int wait = 0;
-         wait < kMostWaits && !(turn = lock_folder(parent, LOCK_EX | LOCK_NB)) && errno == EWOULDBLOCK;
-         wait++)
-        usleep(1000);
-    return turn;
+    File parent = open_folder(folder.parent_path());
+    for (int wait = 0; wait < kMostWaits && !try_lock(parent, LOCK_EX); wait++) usleep(1000);
+    return parent;
 }
 
-void retire(const fs::path& trace) {
-    const fs::path old = trace.string() + ".old";
-    if (fs::exists(fs::symlink_status(old))) {
-        if (foreign_file(old)) {
-            throw Error(
-                "cannot keep the earlier trace as {}, which is not a trace: move that away, or "
-                "choose another folder with -o",
-                old.string());
-        }
-        if (is_in_use(old))
-            throw Error(
-                "{} is still being recorded, so it will not be replaced: choose another folder with -o",
-                old.string());
-        fs::remove_all(old);
+bool has_closing_block(const fs::path& path) {
+    const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    BlockHeader last{};
+    if (file.size() >= sizeof last)
+        file.read_at(file.size() - sizeof last, {reinterpret_cast<char*>(&last), sizeof last});
+    return last.type == BlockType::kEnd;
+}
+
+// Whether it has been recorded into since then. A writer holds a shared lock, but one on another host shows
+// only by a fresh, unfinished file.
+bool is_in_use(const fs::path& folder, fs::file_time_type since) {
+    constexpr std::chrono::minutes kLongestSilence(1);
+    if (!try_lock(open_folder(folder), LOCK_EX)) return true;
+    const fs::file_time_type now = fs::file_time_type::clock::now();
+    std::error_code ignored;
+    return std::ranges::any_of(
+        fs::directory_iterator(folder, ignored), [&](const fs::directory_entry& entry) {
+            if (!is_trace_file(entry)) return false;
+            const fs::file_time_type written = entry.last_write_time(ignored);
+            return (written >= since && written <= now) ||
+                   (written > now - kLongestSilence && !has_closing_block(entry.path()));
+        });
+}
+
+fs::path numbered_old(const fs::path& trace, int number) {
+    return number == 0 ? fmt::format("{}.old", trace.string())
+                       : fmt::format("{}.{}.old", trace.string(), number);
+}
+
+// False if the one is gone or the other is there.
+bool try_rename(const fs::path& from, const fs::path& to) {
+    if (rename(from.c_str(), to.c_str()) == 0) return true;
+    if (errno != ENOENT && errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) fail("rename");
+    return false;
+}
+
+// It does a part only if another run comes between. The older trace is judged under a name that no other run
+// will touch, so that what is deleted is what was judged.
+void retire(const fs::path& trace, fs::file_time_type started) {
+    const fs::path old = numbered_old(trace, 0);
+    if (foreign_file(old)) {
+        throw Error(
+            "cannot keep the earlier trace as {}, which is not a trace: move that away, or "
+            "choose another folder with -o",
+            old.string());
     }
-    fs::rename(trace, old);
+    if (fs::is_symlink(old)) fs::remove(old);
+    if (try_rename(trace, old) || !fs::exists(trace)) return;
+    int number = 1;
+    while (fs::exists(fs::symlink_status(numbered_old(trace, number)))) number++;
+    const fs::path older = numbered_old(trace, number);
+    if (!try_rename(old, older)) return;
+    std::error_code ignored;  // what cannot be deleted stays, and is no reason not to run
+    if (!is_in_use(older, started) && !is_in_use(trace, fs::file_time_type::max()) && !foreign_file(older))
+        fs::remove_all(older, ignored);
+    try_rename(trace, old);
 }
 
-void make_empty_folder(const fs::path& folder) {
-    if (fs::exists(folder)) {
-        if (const std::optional<fs::path> foreign = foreign_file(folder)) {
+size_t count_entries(const File& folder) {
+    std::error_code ignored;
+    return std::ranges::count_if(fs::directory_iterator(path_of(folder), ignored),
+                                 [](const fs::directory_entry& entry) { return !is_litter(entry.path()); });
+}
+
+// False if the file is there already, or the folder is not.
+bool add_file(const File& folder, const fs::path& name) {
+    if (File(
+            openat(folder.descriptor(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kPrivateFile)))
+        return true;
+    if (errno != EEXIST && errno != ENOENT && errno != ESTALE) fail("open");
+    return false;
+}
+
+fs::path settle_in(File folder, const fs::path& file) {
+    constexpr int kMostWaits = 1000;  // for a run that is testing the lock
+    for (int wait = 0; wait < kMostWaits && !try_lock(folder, LOCK_SH); wait++) usleep(100);
+    own_place = {std::move(folder), fs::absolute(file)};
+    return file;
+}
+
+// A run has a folder if its file is the only one there after it has made it.
+fs::path claim_folder(const fs::path& folder, const fs::path& name, fs::file_time_type started) {
+    constexpr int kMostAttempts = 1000;
+    constexpr unsigned kLongestBackOffUs = 20'000;
+    own_place = {};
+    const fs::path real = real_place(folder);
+    fs::create_directories(real.parent_path());
+    const File turn = take_turn(real);
+    for (int attempt = 0; attempt < kMostAttempts; attempt++) {
+        if (mkdir(real.c_str(), kPrivateFolder) != 0 && errno != EEXIST) fail("mkdir");
+        if (const std::optional<fs::path> foreign = foreign_file(real)) {
             throw Error("{} is not a trace ({}), so it will not be replaced: choose another folder with -o",
                         folder.string(),
-                        *foreign == folder ? "it is a file" : "it holds " + foreign->filename().string());
+                        *foreign == real ? "it is a file" : "it holds " + foreign->filename().string());
         }
-        // The real path, so that `trace/`, `.` and a link all retire the folder that they name.
-        if (!fs::is_empty(folder) || is_in_use(folder)) {
-            const fs::path real = fs::canonical(folder);
-            if (real == fs::current_path())
+        File opened = open_folder(real);
+        if (!opened && errno != ENOENT) fail("open");
+        if (!opened) continue;
+        if (count_entries(opened) > 0) {
+            if (std::error_code ignored; real == fs::current_path(ignored))
                 throw Error("the current folder holds an earlier trace: choose another folder with -o");
-            retire(real);
-            fs::create_directory(real);
+            retire(real, started);
+        } else if (add_file(opened, name)) {
+            if (count_entries(opened) <= 1) return settle_in(std::move(opened), folder / name);
+            unlinkat(opened.descriptor(), name.c_str(), 0);
+            usleep(std::random_device()() % kLongestBackOffUs);
         }
-    } else {
-        fs::create_directories(folder);
     }
-    if (access(folder.c_str(), W_OK | X_OK) != 0)
-        throw fs::filesystem_error("access", std::error_code(errno, std::generic_category()));
+    errno = EBUSY;
+    fail("mkdir");
+}
+
+// A job's folder, which another job may have moved since its first rank came.
+File find_job(const fs::path& real, const fs::path& marker) {
+    File found = open_folder(real);
+    for (int number = 0; faccessat(found.descriptor(), marker.c_str(), F_OK, 0) != 0; number++) {
+        found = open_folder(numbered_old(real, number));
+        if (!found && number > 0) break;
+    }
+    return found;
 }
 
 [[noreturn]] void refuse(const fs::path& folder, const fs::filesystem_error& error) {
@@ -114,11 +200,10 @@ void make_empty_folder(const fs::path& folder) {
 class JobTurn {
 public:
     JobTurn(const fs::path& folder, const std::string& job)
-        : path_(fs::weakly_canonical(fs::absolute(folder) / "..") / fmt::format(".luge-job-{}", job)) {
+        : path_(folder.parent_path() / fmt::format(".luge-job-{}", job)) {
         fs::create_directories(path_.parent_path());
-        is_taken_ = mkdir(path_.c_str(), 0700) == 0;
-        if (!is_taken_ && errno != EEXIST)
-            throw fs::filesystem_error("mkdir", std::error_code(errno, std::generic_category()));
+        is_taken_ = mkdir(path_.c_str(), kPrivateFolder) == 0;
+        if (!is_taken_ && errno != EEXIST) fail("mkdir");
     }
     JobTurn(const JobTurn&) = delete;
     JobTurn& operator=(const JobTurn&) = delete;
@@ -143,21 +228,21 @@ fs::path join_trace_folder(const fs::path& folder, const JobPlace& place,
     const fs::path marker = fmt::format("job-{}{}", place.job, kJobSuffix);
     const fs::path own = fmt::format("job-{}-rank-{:0{}}{}", place.job, place.rank,
                                      fmt::formatted_size("{}", place.ranks - 1), kFileSuffix);
-    // A folder that has this rank already is that of an earlier command of the job. Both files are looked for
-    // in one folder, which another rank may be moving away.
-    auto can_join = [&] {
-        const File opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-        return faccessat(opened.descriptor(), marker.c_str(), F_OK, 0) == 0 &&
-               faccessat(opened.descriptor(), own.c_str(), F_OK, 0) != 0;
-    };
     try {
-        in_use = File();
-        for (int wait = 0; !can_join(); wait++) {
-            const JobTurn turn(folder, place.job);
-            if (turn && !can_join()) {
+        const fs::path real = real_place(folder);
+        // A folder that has this rank already is that of an earlier command of the job.
+        auto join = [&] {
+            File found = find_job(real, marker);
+            if (!found || !add_file(found, own)) return false;
+            settle_in(std::move(found), folder / own);
+            return true;
+        };
+        for (int wait = 0; !join(); wait++) {
+            const JobTurn turn(real, place.job);
+            if (turn && !join()) {
                 before_replacing();
-                start_trace_folder(folder);
-                File::open(folder / marker, O_WRONLY | O_CREAT);
+                claim_folder(folder, own, fs::file_time_type::max());
+                add_file(own_place.folder, marker);
             }
             if (turn) break;
             if (wait == kMostWaits)
@@ -168,27 +253,31 @@ fs::path join_trace_folder(const fs::path& folder, const JobPlace& place,
     } catch (const fs::filesystem_error& error) {
         refuse(folder, error);
     }
-    in_use = lock_folder(folder, LOCK_SH | LOCK_NB);
     return folder / own;
 }
 
-fs::path start_trace_folder(const fs::path& folder) {
+fs::path start_trace_folder(const fs::path& folder, fs::file_time_type started) {
+    std::string host = host_name();
+    std::ranges::replace(host, '/', '_');
     try {
-        in_use = File();
-        const File turn = take_turn(folder);
-        make_empty_folder(folder);
-        in_use = lock_folder(folder, LOCK_SH | LOCK_NB);
+        return claim_folder(folder, fmt::format("{}-{}{}", host, getpid(), kFileSuffix), started);
     } catch (const fs::filesystem_error& error) {
         refuse(folder, error);
     }
-    std::string host = host_name();
-    std::ranges::replace(host, '/', '_');
-    return folder / fmt::format("{}-{}{}", host, getpid(), kFileSuffix);
+}
+
+File open_own_file(const fs::path& path, int flags) {
+    if (!own_place.folder || fs::absolute(path) != own_place.file)
+        return File::open(path, flags, kPrivateFile);
+    File file(openat(own_place.folder.descriptor(), path.filename().c_str(), (flags & ~O_EXCL) | O_CLOEXEC,
+                     kPrivateFile));
+    if (!file) throw Error("cannot open {}: {}", path.string(), errno_text());
+    return file;
 }
 
 std::vector<fs::path> trace_files(const fs::path& folder) {
     std::error_code error;
-    if (has_suffix(fs::directory_entry(folder, error), kFileSuffix)) return {folder};
+    if (is_trace_file(fs::directory_entry(folder, error))) return {folder};
     fs::directory_iterator entries(folder, error);
     if (error == std::errc::no_such_file_or_directory) {
         throw Error("there is no trace at {}: name a trace's folder, or make one with `luge record PROGRAM`",
@@ -200,7 +289,7 @@ std::vector<fs::path> trace_files(const fs::path& folder) {
 
     std::vector<fs::path> files;
     for (const fs::directory_entry& entry : entries) {
-        if (has_suffix(entry, kFileSuffix)) files.push_back(entry.path());
+        if (is_trace_file(entry)) files.push_back(entry.path());
     }
     if (files.empty()) {
         throw Error("{} is not a trace, since it has no {} file: name the folder that `luge record` wrote",
@@ -213,9 +302,7 @@ std::vector<fs::path> trace_files(const fs::path& folder) {
 std::vector<fs::path> traces_at(const fs::path& path) {
     std::error_code ignored;  // opening it says what is wrong
     auto is_trace = [&](const fs::path& folder) {
-        return std::ranges::any_of(
-            fs::directory_iterator(folder, ignored),
-            [](const fs::directory_entry& entry) { return has_suffix(entry, kFileSuffix); });
+        return std::ranges::any_of(fs::directory_iterator(folder, ignored), is_trace_file);
     };
     if (is_trace(path)) return {path};
     std::vector<fs::path> traces;

@@ -1,5 +1,7 @@
 #include "trace/trace.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -209,6 +211,31 @@ void summarise_tracks(Trace& trace) {
     }
 }
 
+std::optional<std::string> missing_ranks(const Trace& trace) {
+    constexpr size_t kNamed = 5;
+    // A flight recording forgets the processes that ended before its window.
+    if (std::ranges::any_of(trace.files, [](const TraceFile& file) {
+            return file.window && file.window->dropped_processes > 0;
+        }))
+        return std::nullopt;
+    int ranks = 0;
+    std::set<int> present;
+    for (const ProcessInfo& process : trace.processes) {
+        if (!process.rank || *process.rank < 0 || *process.rank >= process.ranks.value_or(0)) continue;
+        ranks = std::max(ranks, *process.ranks);
+        present.insert(*process.rank);
+    }
+    const size_t missing = ranks - present.size();
+    if (missing == 0) return std::nullopt;
+    std::vector<int> named;
+    for (int rank = 0; named.size() < std::min(missing, kNamed); rank++)
+        if (!present.contains(rank)) named.push_back(rank);
+    return fmt::format("it lacks {} {}{} of the job's {}", missing == 1 ? "rank" : "ranks",
+                       fmt::join(named, ", "),
+                       missing > kNamed ? fmt::format(" and {} more", format_count(missing - kNamed)) : "",
+                       format_count(ranks));
+}
+
 }  // namespace
 
 std::string ProcessInfo::program() const {
@@ -305,9 +332,15 @@ std::vector<std::string> Trace::defects() const {
                 ? "it was cut short or is still being recorded"
                 : fmt::format("{} of its {} files ended early or are still growing", cut, files.size()));
     }
+    if (std::optional<std::string> missing = missing_ranks(*this)) defects.push_back(std::move(*missing));
+    constexpr size_t kMostGaps = 5;
+    std::set<std::string_view> seen;
     for (const Gap& gap : gaps) {
-        if (gap.cuts_recording && std::ranges::count(defects, gap.what) == 0) defects.push_back(gap.what);
+        if (gap.cuts_recording && seen.insert(gap.what).second && seen.size() <= kMostGaps)
+            defects.push_back(gap.what);
     }
+    if (seen.size() > kMostGaps)
+        defects.push_back("it has " + format_count(seen.size() - kMostGaps, "more gap"));
     std::lock_guard lock(mutex_);
     if (!damage_.empty()) defects.push_back("it is damaged in " + format_count(damage_.size(), "place"));
     return defects;

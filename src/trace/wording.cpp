@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstring>
 
 #include "support/error.h"
@@ -105,6 +106,19 @@ std::string describe_end(const ProcessEnd& end) {
             if (end.signal) return "was killed by " + signal_name(*end.signal) + thread;
             return end.code ? "ended with status " + code : "has no recorded end";
     }
+}
+
+void KilledProcesses::add_if_killed(const Process& process) {
+    if (process.end.signal.value_or(SIGPIPE) == SIGPIPE || count_++ >= kNamed) return;
+    const std::string path = process.command.empty() ? "a program" : process.command[0];
+    first_.push_back(fmt::format(
+        "{}{} (process {}) was killed by {}", process.rank ? fmt::format("rank {}: ", *process.rank) : "",
+        path.substr(path.rfind('/') + 1), process.pid, signal_name(*process.end.signal)));
+}
+
+std::string KilledProcesses::text() const {
+    return fmt::format("{}{}", fmt::join(first_, "; "),
+                       count_ > kNamed ? fmt::format("; `luge info` lists {} more", count_ - kNamed) : "");
 }
 
 }  // namespace luge::trace

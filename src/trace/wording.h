@@ -36,4 +36,18 @@ std::string signal_name(int signal);
 // `returned 0 from main`, `was killed by SIGSEGV`: the rest of a sentence about a process.
 std::string describe_end(const ProcessEnd& end);
 
+// The processes that a signal has ended. SIGPIPE does not count, since it is how a pipeline ends.
+class KilledProcesses {
+public:
+    void add_if_killed(const Process& process);
+    // `cc1 (process 7) was killed by SIGKILL`, for the first few. Empty if there are none.
+    std::string text() const;
+
+private:
+    static constexpr size_t kNamed = 3;
+
+    std::vector<std::string> first_;
+    size_t count_ = 0;
+};
+
 }  // namespace luge::trace

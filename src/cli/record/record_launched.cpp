@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "cli/record/descendants.h"
 #include "cli/record/record_request.h"
 #include "recorder/launch/launch.h"
 #include "recorder/launch/program_check.h"
@@ -40,7 +41,8 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
     const int pid = request.options.observed_pid =
         launch.prepare({.program = program.path,
                         .command = command,
-                        .runtime = program.takes_runtime ? recorder::find_runtime() : ""});
+                        .runtime = program.takes_runtime ? recorder::find_runtime() : ""},
+                       [&bell] { bell.ring(); });
     request.options.job = own_job_place();
     request.prepare_folder({pid, getppid(), command});
 
@@ -55,10 +57,10 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
             recorder.add_gap(
                 fmt::format("{} and what it starts were only sampled, since Luge cannot be loaded into it",
                             program.path.string()));
-        launch.start(recorder.channel().path(), [&bell] { bell.ring(); });
+        launch.start(recorder.channel().path());
         recorder.begin(pid, command);
         const auto deadline = request.deadline();
-        summary = recorder.record([&]() -> std::optional<recorder::ProgramEnd> {
+        recorder.record_program([&]() -> std::optional<recorder::ProgramEnd> {
             if (const std::optional<int> status = launch.wait_status()) return recorder::ProgramEnd{status};
             if (std::chrono::steady_clock::now() < deadline) return std::nullopt;
             outcome =
@@ -66,6 +68,8 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
             recorder.add_gap("the trace ends at --duration, and the program ran on", true);
             return recorder::ProgramEnd{.runs_on = true};
         });
+        if (outcome.empty()) see_to_descendants(request, recorder, launch, deadline);
+        summary = recorder.finish();
     }
     launch.wait();
     request.report(std::move(summary), outcome);

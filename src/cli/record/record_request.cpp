@@ -135,6 +135,10 @@ RecordRequest::RecordRequest(const Arguments& arguments)
         throw UsageError("name the program to trace, as in `luge record -- ls -l`");
     if (!pid && arguments.has("--ignore-seccomp"))
         throw UsageError("--ignore-seccomp has no effect without --pid");
+    if (const std::optional<std::string> mode = arguments.value("--descendants")) {
+        if (pid) throw UsageError("--descendants has no effect with --pid");
+        if (mode != "background") descendants = mode == "wait" ? Descendants::kWait : Descendants::kCut;
+    }
     if (duration == 0) throw UsageError("--duration 0 would record nothing: give a time such as 10s");
     parse_flight_options(arguments, options);
     recorder::Selection& selection = options.selection;
@@ -159,7 +163,7 @@ void RecordRequest::prepare_folder(const PathSubject& subject) {
     };
     if (!options.job) clean_up();
     options.file = options.job ? trace::join_trace_folder(output, *options.job, clean_up)
-                               : trace::start_trace_folder(output);
+                               : trace::start_trace_folder(output, started);
 }
 
 std::chrono::steady_clock::time_point RecordRequest::deadline() const {
@@ -173,14 +177,23 @@ void RecordRequest::report(recorder::Summary summary, const std::string& outcome
     const trace::ProcessEnd& end = summary.program.end;
     const bool has_failed = end.how != trace::ProcessEnd::How::kRunning && end.code != 0 &&
                             end.signal != SIGTERM && end.signal != SIGKILL;
-    // A later run may have made it TRACE.old meanwhile.
-    std::error_code ignored;
-    const std::filesystem::path place = summary.file.value_or("").parent_path();
-    const bool has_moved = !place.empty() && !std::filesystem::equivalent(place, output, ignored);
-    if (!is_quiet && (speaks || has_failed))
-        print_summary(summary, has_moved ? place.string() : output, outcome);
+    const std::string folder = folder_of(summary);
+    if (speaks && folder != output)
+        tell(fmt::format("another run has taken {}, so this one's trace is {}", output, folder));
+    if (!is_quiet && (speaks || has_failed)) print_summary(summary, folder, outcome);
     if (!speaks) summary.unmatched_filters.clear();
     print_warnings(summary);
+}
+
+void RecordRequest::report_program(const recorder::Summary& summary) const {
+    if (!is_quiet) print_program(summary);
+    print_warnings(summary);
+}
+
+std::string RecordRequest::folder_of(const recorder::Summary& summary) const {
+    std::error_code ignored;
+    const std::filesystem::path place = summary.file.value_or("").parent_path();
+    return place.empty() || std::filesystem::equivalent(place, output, ignored) ? output : place.string();
 }
 
 }  // namespace luge::cli

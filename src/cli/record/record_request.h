@@ -10,6 +10,8 @@
 namespace luge::cli {
 
 struct RecordRequest {
+    enum class Descendants : uint8_t { kBackground, kWait, kCut };
+
     // Throws a UsageError.
     explicit RecordRequest(const Arguments& arguments);
 
@@ -19,12 +21,18 @@ struct RecordRequest {
     std::chrono::steady_clock::time_point deadline() const;
     // An outcome replaces the words on how the program ended.
     void report(recorder::Summary summary, const std::string& outcome = {}) const;
+    // Only what is known while the recording goes on.
+    void report_program(const recorder::Summary& summary) const;
+    // The one that was asked for, unless a later run has moved it.
+    std::string folder_of(const recorder::Summary& summary) const;
 
     recorder::RecorderOptions options;
     std::optional<int> pid;
     std::optional<trace::Nanos> duration;
     std::string output;
     bool is_quiet;
+    Descendants descendants = Descendants::kBackground;
+    std::filesystem::file_time_type started = std::filesystem::file_time_type::clock::now();
 };
 
 // These return the exit status.

@@ -101,7 +101,17 @@ std::string next_command(const recorder::Summary& summary) {
     return summary.timed_calls > 0 || summary.samples > 0 ? "stats" : "info";
 }
 
+void print_losses(const recorder::Summary& summary) {
+    if (const std::string killed = summary.killed.text(); !killed.empty()) tell(killed);
+    for (const std::string& gap : summary.gaps) tell(gap);
+}
+
 }  // namespace
+
+void print_program(const recorder::Summary& summary) {
+    tell(describe_run(summary, ""));
+    print_losses(summary);
+}
 
 void print_summary(const recorder::Summary& summary, const std::string& folder, const std::string& outcome) {
     tell(describe_run(summary, outcome));
@@ -113,7 +123,7 @@ void print_summary(const recorder::Summary& summary, const std::string& folder, 
                      format_size(summary.bytes), folder, describe_overhead(summary)));
     if (summary.budget && !summary.budget->removed.empty()) print_removed(summary.budget->removed);
     if (summary.flight) print_flight(*summary.flight, folder);
-    for (const std::string& gap : summary.gaps) tell(gap);
+    print_losses(summary);
     if (!summary.file) return;
     std::vector<std::string> next = {"luge", next_command(summary)};
     if (folder != kDefaultTrace) next.push_back(folder);

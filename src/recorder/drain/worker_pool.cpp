@@ -3,9 +3,13 @@
 namespace luge::recorder {
 
 void WorkerPool::run(size_t count, unsigned workers, const Job& job) {
-    while (helpers_.size() + 1 < workers)
-        helpers_.emplace_back(
-            [this, worker = helpers_.size() + 1](const std::stop_token& stop) { help(stop, worker); });
+    try {
+        while (helpers_.size() + 1 < workers)
+            helpers_.emplace_back(
+                [this, worker = helpers_.size() + 1](const std::stop_token& stop) { help(stop, worker); });
+    } catch (const std::system_error&) {
+        workers = helpers_.size() + 1;  // the system allows no more threads
+    }
     std::unique_lock lock(mutex_);
     job_ = &job;
     count_ = count;

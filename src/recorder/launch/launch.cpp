@@ -84,7 +84,9 @@ Launch::Launch() {
     relay_.emplace();
 }
 
-int Launch::prepare(Target target) {
+Launch::~Launch() { to_child_ = File(); }
+
+int Launch::prepare(Target target, std::function<void()> on_end) {
     target_ = std::move(target);
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -92,8 +94,13 @@ int Launch::prepare(Target target) {
     to_child_ = File(ends[0]);
     const File to_parent(ends[1]);
     pid_ = fork();
-    if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
-    if (pid_ > 0) return pid_;
+    if (pid_ < 0)
+        throw Error("cannot start a process: {}; raise the limit on processes and threads", errno_text());
+    if (pid_ > 0) {
+        relay_->place_in_group(pid_);
+        watch(std::move(on_end));
+        return pid_;
+    }
 
     to_child_ = File();
     std::string channel(PATH_MAX, '\0');
@@ -110,22 +117,26 @@ int Launch::prepare(Target target) {
                                                                                  : CannotRun::kNotExecutable);
 }
 
-void Launch::start(const std::filesystem::path& channel, std::function<void()> on_end) {
+// The recorder can do without its other threads, so this one comes first.
+void Launch::watch(std::function<void()> on_end) try {
+    watcher_ = std::jthread([this, on_end = std::move(on_end)] {
+        wait_status_ = relay_->relay_to(pid_);
+        on_end();
+    });
+} catch (const std::system_error& error) {
+    throw Error("cannot start a thread: {}; raise the limit on processes and threads", error.what());
+}
+
+void Launch::start(const std::filesystem::path& channel) {
     const File failure = std::move(to_child_);
-    const int pid = pid_;
     std::ignore =
         failure.write(channel.native());  // if the child has been killed, that is how the program ends
     if (int cause = 0; TEMP_FAILURE_RETRY(read(failure.descriptor(), &cause, sizeof cause)) > 0) {
-        waitpid(pid, nullptr, 0);
         throw CannotRun(cause == ENOENT ? CannotRun::kNotFound : CannotRun::kNotExecutable,
                         fmt::format("cannot run {}: {}", target_.program.string(), errno_text(cause)));
     }
     let_go_of_inherited_files();
     allow_many_files();
-    watcher_ = std::jthread([this, pid, on_end = std::move(on_end)] {
-        wait_status_ = relay_->relay_to(pid);
-        on_end();
-    });
 }
 
 std::optional<int> Launch::wait_status() const {
@@ -134,7 +145,7 @@ std::optional<int> Launch::wait_status() const {
 }
 
 void Launch::wait() {
-    watcher_.join();
+    if (watcher_.joinable()) watcher_.join();
     relay_.reset();
 }
 

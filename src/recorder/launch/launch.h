@@ -28,7 +28,7 @@ public:
     Launch();
     Launch(const Launch&) = delete;
     Launch& operator=(const Launch&) = delete;
-    ~Launch() = default;
+    ~Launch();
 
     struct Target {
         std::filesystem::path program;
@@ -37,15 +37,20 @@ public:
     };
 
     // Makes the program's process, and returns its pid, which the trace's path may need. Unless start()
-    // follows, the process ends without having run anything. Throws an Error.
-    int prepare(Target target);
-    // Calls `on_end` from another thread when the program has ended. Throws CannotRun.
-    void start(const std::filesystem::path& channel, std::function<void()> on_end);
+    // follows, the process ends without having run anything. Calls `on_end` from another thread when it has
+    // ended. Throws an Error.
+    int prepare(Target target, std::function<void()> on_end);
+    // Throws CannotRun.
+    void start(const std::filesystem::path& channel);
     std::optional<int> wait_status() const;
     // Returns once `on_end` has, and stops relaying signals.
     void wait();
+    // Before that, if Luge is to stay in the foreground.
+    void take_terminal_back() const { relay_->take_terminal_back(); }
 
 private:
+    void watch(std::function<void()> on_end);
+
     std::optional<SignalRelay> relay_;
     Target target_;
     int pid_ = 0;

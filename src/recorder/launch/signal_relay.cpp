@@ -16,8 +16,6 @@ sigset_t all_signals() {
     return signals;
 }
 
-bool is_job_control_stop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
-
 // A stop cancels a pending SIGCONT, and the other way round. So a later SIGCONT, such as the witness sends,
 // may hide a stop, and takes the earlier one's place.
 bool is_cancelled(int signal) {
@@ -47,7 +45,7 @@ SignalRelay::SignalRelay() {
     // If it were ignored, the program's status would be thrown away.
     struct sigaction by_default {};
     sigaction(SIGCHLD, &by_default, &original_child_action_);
-    witness_.emplace();
+    witness_.emplace(ProgramGroup::is_needed());
 }
 
 SignalRelay::~SignalRelay() {
@@ -59,13 +57,25 @@ void SignalRelay::restore_in_child() const {
     sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
+void SignalRelay::place_in_group(int pid) {
+    if (witness_->bridge() != 0) group_.emplace(pid, witness_->bridge());
+}
+
+void SignalRelay::take_terminal_back() const {
+    if (group_) group_->return_terminal();
+}
+
 void SignalRelay::pass_on(const siginfo_t& signal, int pid) const {
     const int number = signal.si_signo;
     // The kernel signals the newest member of a group first, so the witness has the signal before Luge does.
     const bool is_for_group = witness_->got(number);
-    if (is_for_group && (is_from(signal, pid) || getpgid(pid) == getpgrp())) {
+    if (group_ && is_from(signal, witness_->bridge())) return;
+    if (is_for_group && (is_apart() || is_from(signal, pid) || getpgid(pid) == getpgrp())) {
         // One more that came meanwhile may have merged with the first at the witness.
         while (number < SIGRTMIN && take_if_pending(number)) witness_->got(number);
+        if (!is_apart()) return;
+        group_->take_terminal();
+        killpg(pid, number);
         return;
     }
     // The witness may have lost a cancelled one before it was asked.
@@ -78,6 +88,21 @@ void SignalRelay::pass_on(const siginfo_t& signal, int pid) const {
         kill(receiver, number);
 }
 
+void SignalRelay::follow_stop(int pid, int signal, bool was_asked) const {
+    if (is_apart()) {
+        // The job may have come to the foreground without a signal. And the kernel ignores Ctrl-Z in the
+        // group of a session's leader, where no shell would continue it.
+        const bool needed_terminal = signal == SIGTTIN || signal == SIGTTOU;
+        if ((needed_terminal && group_->take_terminal()) || (signal == SIGTSTP && getsid(0) == getpid())) {
+            killpg(pid, SIGCONT);
+            return;
+        }
+    }
+    // The shell waits for Luge to stop. Away from a terminal, Luge goes on after a SIGSTOP for the program
+    // alone, so that the trace can be read and saved meanwhile.
+    if (is_job_control_stop(signal) || was_asked || has_terminal(pid)) stop_with(pid, signal);
+}
+
 void SignalRelay::stop_with(int pid, int signal) const {
     const HeldThreads::Bar bar;
     witness_->wake_with(pid);
@@ -85,32 +110,42 @@ void SignalRelay::stop_with(int pid, int signal) const {
     witness_->wake_with(0);
 }
 
-int SignalRelay::relay_to(int pid) {
+int SignalRelay::follow_end(int pid, const siginfo_t& end) {
+    unreaped_pid_ = pid;
     const sigset_t signals = all_signals();
+    const timespec at_once{};
+    for (siginfo_t signal{}; sigtimedwait(&signals, &signal, &at_once) > 0;)
+        if (is_from(signal, pid)) pass_on(signal, pid);
+    witness_->end();
+    while (sigtimedwait(&signals, nullptr, &at_once) > 0) continue;  // the bridge's last
+    if (end.si_code == CLD_EXITED) return W_EXITCODE(end.si_status, 0);
+    if (end.si_status == SIGKILL && witness_->was_bridge_killed()) kill(0, SIGKILL);
+    return W_EXITCODE(0, end.si_status);
+}
+
+int SignalRelay::relay_to(int pid) {
+    // A shell's `fg` sends no signal to a job that is running.
+    constexpr timespec kTerminalCheckInterval{.tv_nsec = 100'000'000};
+    const sigset_t signals = all_signals();
+    const bool checks_terminal = is_apart() && group_->has_terminal();
     bool asked_to_stop = false;
     for (;;) {
+        if (!is_apart() && witness_->was_bridge_killed()) kill(0, SIGKILL);
         siginfo_t child{};
         // The poller's ptrace stops show here too, and must be left to it.
         if (waitid(P_PID, pid, &child, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0 ||
-            (child.si_pid != 0 && child.si_code != CLD_STOPPED && child.si_code != CLD_TRAPPED)) {
-            unreaped_pid_ = pid;
-            const timespec at_once{};
-            for (siginfo_t signal{}; sigtimedwait(&signals, &signal, &at_once) > 0;)
-                if (is_from(signal, pid)) pass_on(signal, pid);
-            return child.si_code == CLD_EXITED ? W_EXITCODE(child.si_status, 0)
-                                               : W_EXITCODE(0, child.si_status);
-        }
-        if (child.si_code == CLD_STOPPED && waitid(P_PID, pid, &child, WSTOPPED | WNOHANG) == 0 &&
-            child.si_code == CLD_STOPPED) {
-            // The shell waits for Luge to stop. Away from a terminal, Luge goes on after a SIGSTOP for the
-            // program alone, so that the trace can be read and saved meanwhile.
-            if (is_job_control_stop(child.si_status) || std::exchange(asked_to_stop, false) ||
-                has_terminal(pid))
-                stop_with(pid, child.si_status);
-        }
+            (child.si_pid != 0 && child.si_code != CLD_STOPPED && child.si_code != CLD_TRAPPED))
+            return follow_end(pid, child);
+        const bool is_about_to_go_on = is_apart() && is_pending(SIGCONT);
+        if (child.si_code == CLD_STOPPED && !is_about_to_go_on &&
+            waitid(P_PID, pid, &child, WSTOPPED | WNOHANG) == 0 && child.si_code == CLD_STOPPED)
+            follow_stop(pid, child.si_status, std::exchange(asked_to_stop, false));
         siginfo_t signal{};
-        if (sigwaitinfo(&signals, &signal) < 0 || (signal.si_signo == SIGCHLD && signal.si_code > 0))
+        if (sigtimedwait(&signals, &signal, checks_terminal ? &kTerminalCheckInterval : nullptr) < 0) {
+            if (checks_terminal) group_->take_terminal();
             continue;
+        }
+        if (signal.si_signo == SIGCHLD && signal.si_code > 0) continue;
         asked_to_stop = is_job_control_stop(signal.si_signo) || (asked_to_stop && signal.si_signo != SIGCONT);
         pass_on(signal, pid);
     }

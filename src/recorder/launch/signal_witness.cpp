@@ -10,6 +10,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "recorder/launch/program_group.h"
 #include "support/error.h"
 
 namespace luge::recorder {
@@ -30,14 +31,15 @@ bool is_stopped(int pid) {
     return state >= status.size() || status[state] == 'T' || status[state] == 't';
 }
 
-[[noreturn]] void be_witness(int socket, int luge) {
+[[noreturn]] void be_witness(int socket, int luge, bool has_bridge) {
     prctl(PR_SET_NAME, "signal-witness");  // or `killall luge` would look like a signal for the group
     dup2(socket, 0);
     close_range(1, ~0U, 0);
     for (int watched = 0;;) {
         pollfd requests{.fd = 0, .events = POLLIN};
         if (poll(&requests, 1, watched != 0 ? kWatchIntervalMs : -1) == 0) {
-            if (!is_stopped(watched)) kill(luge, SIGCONT);
+            // A SIGCONT that Luge has to pass on is lost to it if it comes just before Luge stops itself.
+            if (!is_stopped(watched) || (has_bridge && is_pending(SIGCONT))) kill(luge, SIGCONT);
             continue;
         }
         Request request;
@@ -55,24 +57,50 @@ bool ask(const File& socket, Request request) {
 
 }  // namespace
 
-SignalWitness::SignalWitness() {
+SignalWitness::SignalWitness(bool wants_bridge) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
         throw Error("cannot make a socket: {}", errno_text());
     socket_ = File(ends[0]);
-    const File other_end(ends[1]);
+    File other_end(ends[1]);
     setsockopt(socket_.descriptor(), SOL_SOCKET, SO_RCVTIMEO, &kLongestAnswer, sizeof kLongestAnswer);
     const int luge = getpid();
-    pid_ = fork();
-    if (pid_ < 0) throw Error("cannot start a process: {}", errno_text());
-    if (pid_ != 0) return;
+    pid_ = child_ = fork();
+    if (child_ < 0)
+        throw Error("cannot start a process: {}; raise the limit on processes and threads", errno_text());
+    if (child_ != 0) {
+        other_end = File();
+        while (wants_bridge && recv(socket_.descriptor(), &pid_, sizeof pid_, 0) < 0 &&
+               (errno == EAGAIN || errno == EINTR))
+            continue;
+        return;
+    }
     socket_ = {};
-    be_witness(other_end.descriptor(), luge);
+    if (!wants_bridge) be_witness(other_end.descriptor(), luge, false);
+    const int forked = fork();
+    if (forked == 0) be_witness(other_end.descriptor(), luge, true);
+    if (forked > 0) setpgid(0, 0);
+    const int witness = forked > 0 ? forked : getpid();
+    send(other_end.descriptor(), &witness, sizeof witness, MSG_NOSIGNAL);
+    if (forked > 0) be_bridge(luge, witness);
+    be_witness(other_end.descriptor(), luge, false);
 }
 
-SignalWitness::~SignalWitness() {
-    kill(pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
+bool SignalWitness::was_bridge_killed() const {
+    if (bridge() == 0) return false;
+    if (childs_status_) return WIFSIGNALED(*childs_status_);
+    siginfo_t news{};
+    return waitid(P_PID, child_, &news, WEXITED | WNOHANG | WNOWAIT) == 0 && news.si_code == CLD_KILLED;
+}
+
+void SignalWitness::end() {
+    if (childs_status_) return;
+    shutdown(socket_.descriptor(), SHUT_RDWR);
+    kill(child_, bridge() == 0 ? SIGKILL : SIGCONT);
+    if (bridge() != 0) kill(pid_, SIGCONT);
+    int status = 0;
+    while (waitpid(child_, &status, WUNTRACED) > 0 && WIFSTOPPED(status)) kill(child_, SIGCONT);
+    childs_status_ = status;
 }
 
 bool SignalWitness::got(int signal) const {
@@ -91,6 +119,12 @@ bool take_if_pending(int signal) {
     sigaddset(&wanted, signal);
     const timespec at_once{};
     return sigtimedwait(&wanted, nullptr, &at_once) == signal;
+}
+
+bool is_pending(int signal) {
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, signal) == 1;
 }
 
 }  // namespace luge::recorder

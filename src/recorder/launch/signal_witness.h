@@ -11,13 +11,19 @@ namespace luge::recorder {
 
 class SignalWitness {
 public:
-    // All signals must be blocked, and there must be no other thread. Throws an Error.
-    SignalWitness();
+    // All signals must be blocked, and there must be no other thread. With a bridge (see ProgramGroup), that
+    // is Luge's child, and the witness its. Throws an Error.
+    explicit SignalWitness(bool wants_bridge);
     SignalWitness(const SignalWitness&) = delete;
     SignalWitness& operator=(const SignalWitness&) = delete;
-    ~SignalWitness();
+    ~SignalWitness() { end(); }
 
     int pid() const { return pid_; }
+    // 0 if there is none.
+    int bridge() const { return child_ != pid_ ? child_ : 0; }
+    bool was_bridge_killed() const;
+    // Returns once the bridge has passed on all its signals.
+    void end();
     // Takes that signal from the witness. False if it has none, or has been killed or stopped.
     bool got(int signal) const;
     // Has it send SIGCONT to Luge whenever that process is not stopped. 0 ends this.
@@ -26,9 +32,12 @@ public:
 private:
     File socket_;
     int pid_ = 0;
+    int child_ = 0;
+    std::optional<int> childs_status_;
 };
 
 // Takes a blocked signal from this process.
 bool take_if_pending(int signal);
+bool is_pending(int signal);
 
 }  // namespace luge::recorder

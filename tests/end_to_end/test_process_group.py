@@ -1,0 +1,86 @@
+"""A program that would lead its process group untraced does so traced, and is still a part of its job."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+import pytest
+
+from attaching import status_of
+from faults import eventually, shell_words
+from running import PATIENCE_S, run, started
+from terminals import CTRL_C, CTRL_Z, DEFAULT_SIGNALS, Terminal, is_stopped
+
+LEADS = ["/usr/bin/python3", "-Sc", "import os; print(os.getpid() == os.getpgrp())"]
+
+
+@pytest.fixture
+def terminal(folder):
+    with contextlib.closing(Terminal(folder)) as opened:
+        opened.expect("prompt> ")
+        yield opened
+
+
+@pytest.mark.parametrize("script", ['set -m; "$@"; :', '"$@"; :', 'exec "$@"'], ids=["job", "no_job", "session"])
+def test_it_leads_its_group_if_it_would_untraced(luge, folder, script):
+    shell = ["bash", "-c", script, "bash"]
+    assert run([*shell, luge.path, "record", "-q", *LEADS], folder).out == run([*shell, *LEADS], folder).out
+
+
+def test_it_kills_its_group_and_the_rest_of_the_pipeline(luge, folder):
+    # The output ends only when every process that holds it has.
+    program = ["bash", "-c", "sleep 600 >&3 & read line < gate; kill -- -$$; echo lived >&3"]
+    record = shell_words([luge.path, "record", "-q", *program])
+    script = f'exec 3>&1; set -m; {record} | {{ echo > gate; exec sleep 600; }}; echo "${{PIPESTATUS[@]}}"'
+    os.mkfifo(folder / "gate")
+    with started([*DEFAULT_SIGNALS, "bash", "-c", script], folder) as shell:
+        assert shell.communicate(timeout=PATIENCE_S)[0] == "143 143\n"
+    eventually(luge.is_whole)
+
+
+def test_signals_that_luge_cannot_catch_reach_the_whole_group(luge, folder):
+    with started([luge.path, "record", "-q", "sh", "-c", "sleep 600 & echo $!; wait"], folder) as recorder:
+        child = int(recorder.stdout.readline())
+        for _ in range(3):
+            os.killpg(recorder.pid, signal.SIGSTOP)
+            eventually(lambda: is_stopped(child))
+            os.killpg(recorder.pid, signal.SIGCONT)
+            eventually(lambda: status_of(child, "State").startswith("S"))
+        os.killpg(recorder.pid, signal.SIGKILL)
+        recorder.communicate(timeout=PATIENCE_S)
+    assert not luge.is_whole()
+
+
+def test_a_stop_is_ignored_where_no_shell_could_end_it(luge, folder):
+    command = [*DEFAULT_SIGNALS, luge.path, "record", "-q", "sh", "-c", "kill -TSTP 0; echo went on"]
+    with started(command, folder, err=subprocess.STDOUT) as recorder:
+        assert recorder.communicate(timeout=PATIENCE_S)[0] == "went on\n"
+
+
+def test_a_running_job_gets_the_terminal_from_fg(luge, folder, terminal):
+    os.mkfifo(folder / "gate")
+    script = "echo ready $PPID.; read line < gate; read line; echo got $line; read line"
+    terminal.type(shell_words([luge.path, "record", "-q", "sh", "-c", script]) + " &\n")
+    recorder = int(terminal.expect(r"ready (\d+)\."))
+    terminal.type("fg\n")
+    eventually(lambda: os.tcgetpgrp(terminal.keyboard) != terminal.shell)
+    (folder / "gate").write_text("\n")
+    terminal.type("word\n")
+    terminal.expect("got word")
+    assert not is_stopped(recorder)
+    terminal.type(CTRL_C)
+    assert terminal.last_status() == 128 + signal.SIGINT
+
+
+def test_a_pipeline_shares_its_terminal_and_its_end(luge, terminal):
+    first = "read line; echo $line; read line < gate; read line; kill -- -$$; sleep 600"
+    second = "read piped; read typed < /dev/tty; echo got $piped $typed; echo > gate; sleep 600"
+    record = shell_words([luge.path, "record", "-q", "bash", "-c", first])
+    terminal.type(f"mkfifo gate; {record} | {shell_words(['sh', '-c', second])}\none\ntwo\n")
+    terminal.expect("got one two")
+    terminal.type(CTRL_Z)
+    terminal.expect("Stopped")
+    assert terminal.last_status() == 128 + signal.SIGTSTP
+    terminal.type("fg\n\n")
+    assert terminal.last_status() == 128 + signal.SIGTERM
