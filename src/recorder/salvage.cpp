@@ -27,6 +27,7 @@ using Topic = Journal::Topic;
 constexpr trace::Nanos kLongestSilenceNs = 8 * 3'600'000'000'000;
 constexpr auto kOrphanAge = std::chrono::hours(24);
 constexpr auto kLongestFinishing = 3000ms;
+constexpr auto kLongestKilling = 250ms;
 constexpr int kMostRounds = 1000;
 
 struct Remains {
@@ -177,11 +178,19 @@ bool is_finished(const fs::path& file) {
 bool wait_until_finished(const fs::path& file, const trace::FileIndex& index) {
     if (!index.channel || index.processes.empty() || !index.recording || index.recording->host != host_name())
         return false;
-    for (const auto& [id, process] : index.processes) {
-        if (id != index.processes.begin()->first && process.end.how != trace::ProcessEnd::How::kRunning)
-            continue;
-        const File program = open_pidfd(process.pid);
-        if (program ? poll_events(program) == 0 : errno != ESRCH) return false;
+    auto is_alive = [](int pid) {
+        const File pidfd = open_pidfd(pid);
+        return pidfd ? poll_events(pidfd) == 0 : errno != ESRCH;
+    };
+    auto runs = [&](const auto& entry) {
+        const bool may_run = entry.first == index.processes.begin()->first ||
+                             entry.second.end.how == trace::ProcessEnd::How::kRunning;
+        return may_run && is_alive(entry.second.pid);
+    };
+    // A SIGKILL for the job reaches the program's own process group a moment after the recorder.
+    for (auto left = kLongestKilling; std::ranges::any_of(index.processes, runs); left -= 5ms) {
+        if (left <= 0ms || is_alive(index.channel->pid)) return false;
+        std::this_thread::sleep_for(5ms);
     }
     const File recorder = open_pidfd(index.channel->pid);
     std::error_code ignored;

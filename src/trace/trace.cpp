@@ -333,7 +333,7 @@ std::vector<std::string> Trace::defects() const {
                 : fmt::format("{} of its {} files ended early or are still growing", cut, files.size()));
     }
     if (std::optional<std::string> missing = missing_ranks(*this)) defects.push_back(std::move(*missing));
-    constexpr size_t kMostGaps = 5;
+    constexpr size_t kMostGaps = 20;
     std::set<std::string_view> seen;
     for (const Gap& gap : gaps) {
         if (gap.cuts_recording && seen.insert(gap.what).second && seen.size() <= kMostGaps)

@@ -84,7 +84,10 @@ Launch::Launch() {
     relay_.emplace();
 }
 
-Launch::~Launch() { to_child_ = File(); }
+Launch::~Launch() {
+    to_child_ = File();
+    if (pid_ > 0 && !watcher_.joinable() && !wait_status()) waitpid(pid_, nullptr, 0);
+}
 
 int Launch::prepare(Target target, std::function<void()> on_end) {
     target_ = std::move(target);
