@@ -47,5 +47,5 @@ class Terminal:
         return status
 
 
-def is_stopped(pid):
+def is_stopped(pid: int) -> bool:
     return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] == "T"

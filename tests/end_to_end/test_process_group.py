@@ -9,7 +9,7 @@ import pytest
 
 from attaching import status_of
 from faults import eventually, shell_words
-from running import PATIENCE_S, run, started
+from running import PATIENCE_S, run, started, tool
 from terminals import CTRL_C, CTRL_Z, DEFAULT_SIGNALS, Terminal, is_stopped
 
 LEADS = ["/usr/bin/python3", "-Sc", "import os; print(os.getpid() == os.getpgrp())"]
@@ -84,3 +84,11 @@ def test_a_pipeline_shares_its_terminal_and_its_end(luge, terminal):
     assert terminal.last_status() == 128 + signal.SIGTSTP
     terminal.type("fg\n\n")
     assert terminal.last_status() == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize("rest", ["", " | cat"], ids=["alone", "pipeline"])
+def test_it_can_start_a_session(luge, terminal, rest):
+    record = shell_words([luge.path, "record", "-q", tool("setsid"), "-w", "echo"])
+    terminal.type(f"{record} sum=$((40 + 2)){rest}\n")
+    assert terminal.expect(r"sum=42|setsid: ") == "sum=42"
+    assert terminal.last_status() == 0

@@ -17,7 +17,7 @@ public:
     static bool is_needed();
 
     // Both are children of Luge, and the program has yet to exec.
-    ProgramGroup(int program, int bridge);
+    ProgramGroup(int program, const std::filesystem::path& file, int bridge);
 
     // False if the program has stayed in the job's group.
     bool has_program() const { return has_program_; }
