@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from measuring import ROOT, Bench, Word, add_luge_option, find_luge
-from real_workloads import PROGRAMS, Workload
+from real_workloads import PROGRAMS, Workload, wait_until
 from report import machine, markdown_table
 
 TIME_LIMIT_S = 900
@@ -38,11 +38,14 @@ def observe(bench: Bench, workload: Workload, prefix: Sequence[Word]) -> Behavio
     bench.remove(workload.products)
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.perf_counter()
-        process = subprocess.Popen([*prefix, *workload.command], cwd=bench.folder, env=bench.environment,
-                                   stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True)
+        process = subprocess.Popen([*workload.around, *prefix, *workload.command], cwd=bench.folder,
+                                   env=bench.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err,
+                                   start_new_session=True)
         try:
             output = workload.client().encode()
             status = process.wait(TIME_LIMIT_S)
+            if workload.daemons_client:
+                output += workload.daemons_client().encode()
         except BaseException:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -51,6 +54,10 @@ def observe(bench: Bench, workload: Workload, prefix: Sequence[Word]) -> Behavio
         for stream in out, err:
             stream.seek(0)
             output += stream.read()
+    if workload.daemons_client and prefix:
+        output = re.sub(rb"luge: still recording .*\n", b"", output)
+        info: list[Word] = [bench.luge, "info", "--format", "json", "trace"]
+        wait_until(lambda: bool(json.loads(bench.output(info))["complete"]))
     if workload.varying:
         output = re.sub(workload.varying, b"#", output)
     files = [hashlib.sha256(path.read_bytes()).digest() for path in sorted(bench.folder.glob(workload.products))]

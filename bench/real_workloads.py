@@ -1,12 +1,15 @@
 """The real programs, each with work for a few seconds. A function here sets one up in the scratch folder."""
 
+import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from measuring import ROOT, WORKLOADS, Bench, Word, install
 
@@ -20,6 +23,8 @@ class Workload:
     varying: bytes = b""  # a pattern for what differs between any two runs
     client: Callable[[], str] = str  # runs untraced beside the program; its result counts as output
     runs_for_fixed_time: bool = False
+    daemons_client: Callable[[], str] | None = None  # likewise once the command has ended; it stops the daemon
+    around: Sequence[Word] = ()  # a command that starts Luge or the program
 
 
 def install_unless_on_path(program: str, package: str) -> None:
@@ -103,6 +108,62 @@ def redis(bench: Bench) -> Workload:
                     client=client)
 
 
+def wait_until(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise RuntimeError("the daemon did not start or end")
+        time.sleep(0.01)
+
+
+def nginx(bench: Bench) -> Workload:
+    if not Path("/usr/sbin/nginx").exists():
+        raise RuntimeError("install nginx, which is not done here since its package starts a service")
+    temporary = " ".join(f"{kind}_temp_path temp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (bench.folder / "nginx.conf").write_text(f"""worker_processes 2; pid nginx.pid; events {{}}
+        http {{ access_log off; {temporary} server {{ listen unix:nginx.socket; return 200 $request_uri; }} }}""")
+    pid_file = bench.folder / "nginx.pid"
+
+    def get(number: int) -> str:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(bench.folder / "nginx.socket"))
+            connection.sendall(f"GET /{number} HTTP/1.0\r\n\r\n".encode())
+            return connection.makefile().read().split("\n")[-1]
+
+    def client() -> str:
+        wait_until(lambda: pid_file.exists() and pid_file.read_text().endswith("\n"))
+        try:
+            return "".join(map(get, range(20_000)))
+        finally:
+            os.kill(int(pid_file.read_text()), signal.SIGQUIT)
+            wait_until(lambda: not pid_file.exists())
+
+    return Workload(["/usr/sbin/nginx", "-p", bench.folder, "-e", "error.log", "-c", "nginx.conf"],
+                    daemons_client=client)
+
+
+def postgresql(bench: Bench) -> Workload:
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=Path()).parent
+    if not (programs / "pg_ctl").exists():
+        raise RuntimeError("install postgresql, which is not done here since its package starts a service")
+    # It refuses to run as root.
+    user = ["unshare", "--map-user=65534", "--map-group=65534"] if os.geteuid() == 0 else []
+    bench.output([*user, programs / "initdb", "--no-sync", "-U", "luge", "-A", "trust", "data"])
+    control: list[Word] = [programs / "pg_ctl", "-s", "-w", "-D", "data"]
+    address: list[Word] = ["-h", bench.folder, "-U", "luge", "postgres"]
+
+    def client() -> str:
+        try:
+            bench.output([programs / "pgbench", "-i", *address])
+            bench.output([programs / "pgbench", "-c", "2", "-t", "2000", *address])
+            return bench.output([programs / "psql", "-c", "select count(*) from pgbench_history", *address])
+        finally:
+            bench.output([*user, *control, "stop"])
+
+    options = f"-F -c listen_addresses= -k {bench.folder}"
+    return Workload([*control, "-l", "postgresql.log", "-o", options, "start"], daemons_client=client, around=user)
+
+
 def rust(bench: Bench) -> Workload:
     install_unless_on_path("rustc", "rustc")
     bench.output(["rustc", "--edition=2021", "-O", WORKLOADS / "words.rs"])
@@ -122,5 +183,5 @@ def java(bench: Bench) -> Workload:
 
 PROGRAMS = {
     "g++": compiler, "make": make, "git": git, "python3": python, "zstd": zstd, "openssl": openssl,
-    "redis": redis, "rust": rust, "fortran": fortran, "java": java,
+    "redis": redis, "rust": rust, "fortran": fortran, "java": java, "nginx": nginx, "postgresql": postgresql,
 }

@@ -6,7 +6,7 @@ luge_component(cli
     doctor/checks.cpp doctor/doctor.cpp
     help/completion.cpp help/manual_page.cpp
     last/last.cpp last/last_data.cpp last/last_table.cpp
-    record/flight_options.cpp record/for_library.cpp record/record.cpp record/record_launched.cpp
+    record/descendants.cpp record/flight_options.cpp record/for_library.cpp record/record.cpp record/record_launched.cpp
     record/record_request.cpp record/record_running.cpp record/record_summary.cpp
     stats/hot_lines.cpp stats/lines_report.cpp stats/stats.cpp
     why/why.cpp why/why_example.cpp why/why_report.cpp

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <csignal>
 #include <cstring>
 
 #include "support/error.h"
@@ -37,6 +38,13 @@ pthread_mutex_t* as_mutex(channel::LifeSign& sign) {
     return reinterpret_cast<pthread_mutex_t*>(&sign);
 }
 
+// The kernel grants a lease for writing only to the one process that has a file open or mapped.
+bool can_lease(const File& file) {
+    fcntl(file.descriptor(), F_SETSIG, SIGURG);  // which is ignored, should anybody open it just now
+    return fcntl(file.descriptor(), F_SETLEASE, F_WRLCK) == 0 &&
+           fcntl(file.descriptor(), F_SETLEASE, F_UNLCK) == 0;
+}
+
 uint64_t free_bytes(const std::filesystem::path& folder) {
     std::error_code error;
     std::filesystem::space_info space = std::filesystem::space(folder, error);
@@ -52,6 +60,7 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
                     fallback.string(), errno_text());
     }
     head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
+    has_leases_ = can_lease(file_);
     control().magic = channel::kMagic;
     control().clock = clock;
     control().area_segments = segments_within(file_size_limit());
@@ -81,6 +90,18 @@ ChannelFile::~ChannelFile() {
     unlink(path_.c_str());
     pthread_mutex_unlock(as_mutex(control().recorder));
     wake_all(control().recorder.owner);
+}
+
+std::optional<bool> ChannelFile::is_mapped_elsewhere() const {
+    return has_leases_ ? std::optional(!can_lease(file_)) : std::nullopt;
+}
+
+// The old owner's id stays in the word until the new one replaces it, so programs never see the recorder
+// gone.
+void ChannelFile::take_over_after_fork() const {
+    control().recorder.owner.fetch_or(FUTEX_OWNER_DIED);
+    pthread_mutex_lock(as_mutex(control().recorder));
+    pthread_mutex_consistent(as_mutex(control().recorder));
 }
 
 bool ChannelFile::create_in(const std::filesystem::path& folder) {

@@ -48,6 +48,11 @@ public:
     bool was_overwritten() const { return overwritten_ || lobby().canary.load() != channel::kMagic; }
     uint64_t lost_events() const { return was_overwritten() ? 0 : lobby().lost_events.load(); }
 
+    // Whether any other process has the file mapped or open. Nothing if its file system cannot tell.
+    std::optional<bool> is_mapped_elsewhere() const;
+    // Makes the calling thread the one whose death programs notice.
+    void take_over_after_fork() const;
+
     // For a salvage. Null if the file has no such area.
     Area* open_area(channel::AreaOffer place);
     // Lets that user's programs open it, which takes root unless it is Luge's own.
@@ -91,6 +96,7 @@ private:
 
     bool live_ = true;
     bool overwritten_ = false;
+    bool has_leases_ = false;
     std::filesystem::path path_;
     File file_;
     Mapping head_;

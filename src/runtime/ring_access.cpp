@@ -21,6 +21,9 @@ RingAccess::RingAccess(unsigned place) : place_(place) {
             return;
         }
         if (!connection->recorder_is_alive()) {
+            // A SIGKILL for the job reaches the program's own process group a moment after the recorder.
+            if (place == 0 && (connection->control->recorder.owner.load() & FUTEX_OWNER_DIED) != 0)
+                wait_while_equal(connection->lobby->outlived_recorder, 0, 250);
             connection->lobby->outlived_recorder.store(1);
             stop_listening(place);
             if (place == 0) idle_all_probes();

@@ -1,5 +1,6 @@
 #include "trace/alignment.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -138,6 +139,7 @@ ClockFit::Result cached_fit(const Trace& trace, const Clocks& clocks) {
     result = fit_clocks(trace, clocks);
     // In a folder that cannot be written, the next reader does the same work again.
     const fs::path partial = trace.path / fmt::format("clocks-{}{}", getpid(), kPartialSuffix);
+    const File made_private(open(partial.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     std::ofstream out(partial);
     out << stamp << ' ' << result.worst_error << '\n';
     for (const ClockCorrection& line : result.corrections)

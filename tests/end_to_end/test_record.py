@@ -52,9 +52,8 @@ def test_a_running_recording_is_moved_but_never_deleted(luge, folder):
     with started([luge.path, "record", "sh", "-c", "echo ready; read line"], folder, err=subprocess.PIPE) as first:
         assert first.stdout.readline() == "ready\n"
         luge.record("true")
-        third = luge.run("record", "true")
-        assert third.status == 125 and "luge.trace.old is still being recorded" in third.err
-        assert f"luge stats {folder}/luge.trace.old" in first.communicate("\n", PATIENCE_S)[1]
+        luge.record("true")
+        assert f"luge stats {folder}/luge.trace.1.old" in first.communicate("\n", PATIENCE_S)[1]
 
 
 def test_a_deleted_trace_is_reported(luge):

@@ -1,5 +1,7 @@
 """The program runs on unharmed when the recorder is stopped, killed or finished, or its buffers are overwritten."""
 
+import os
+import shutil
 import signal
 import stat
 import time
@@ -11,7 +13,7 @@ from behaviour_case import CASES, Case
 from builds import BUILDS
 from c_api import ROOT, link_flags
 from faults import MODES, channel_files, eventually
-from running import PATIENCE_S, run, started
+from running import PATIENCE_S, run, started, tool
 
 FINISHED = "steps=5000000 child=7\n"
 
@@ -102,7 +104,8 @@ def test_program_outlives_a_killed_recorder(luge, folder, build, mode, waiting):
 
 
 def test_descendant_outlives_the_recording(luge, folder, build):
-    with started([luge.path, "record", "-q", build("waits.c"), "linger"], folder) as recorder:
+    with started([luge.path, "record", "-q", "--descendants", "cut", build("waits.c"), "linger"],
+                 folder) as recorder:
         assert recorder.stdout.readline() == "ready\n"
         assert recorder.wait(PATIENCE_S) == 0
         assert [process["end"]["how"] for process in luge.ask("info")["processes"]] == ["return", "running"]
@@ -147,3 +150,21 @@ def test_a_limit_on_address_space_counts_only_a_process_s_own_buffers(luge, buil
     others = "for i in $(seq 40); do sleep 1 & done; sleep 0.3"
     luge.record("--all", "sh", "-c", f"{others}; ulimit -v 100000; {build('hot.c')} 1; wait")
     assert luge.is_whole()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a user who has no other process")
+@pytest.mark.parametrize("options", [[], ["--last", "1M", "--snapshot-if", "spin>1ns"]], ids=["plain", "flight"])
+def test_a_recorder_that_is_short_of_threads_records_or_says_so(luge, folder, build, options):
+    for part in "bin", "lib":
+        shutil.copytree(luge.path.parents[1] / part, folder / part, symlinks=True)
+    folder.chmod(0o777)
+    program, recorded = build("spin.c"), 0
+    for limit in range(1, 9):
+        command = [tool("prlimit"), f"--nproc={limit}", folder / "bin/luge", "record", *options, program]
+        outcome = run(command, folder, {"XDG_CACHE_HOME": str(folder / f"cache{limit}")}, 50_000 + os.getpid() % 10_000)
+        if outcome.status == 125:
+            assert "raise the limit on processes and threads" in outcome.err
+        else:
+            assert outcome.status == 0 and luge.calls()["spin"] == 10, outcome.err
+            recorded += 1
+    assert recorded >= 3

@@ -2,9 +2,6 @@
 
 import contextlib
 import os
-import pty
-import re
-import select
 import signal
 import subprocess
 import time
@@ -14,12 +11,10 @@ import pytest
 
 from faults import eventually, shell_words
 from running import PATIENCE_S, run, started
+from terminals import CTRL_C, CTRL_D, CTRL_Z, DEFAULT_SIGNALS, Terminal, is_stopped
 
-# Whatever started the tests may have left signals ignored.
-DEFAULT_SIGNALS = ["env", "--default-signal"]
 # Luge takes pending signals from the lowest up, so it has passed on the others once this one arrives.
 LAST_SIGNAL = signal.SIGRTMAX
-CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to_luge", "to_group"])
@@ -72,49 +67,11 @@ def test_signals_still_arrive_when_the_witness_is_killed(luge, folder, build):
     assert recorder.returncode == 5
 
 
-class Terminal:
-    """An interactive shell with job control, on a terminal of its own."""
-
-    def __init__(self, folder: Path) -> None:
-        self.unread = ""
-        self.shell, self.keyboard = pty.fork()
-        if self.shell == 0:
-            os.chdir(folder)
-            environment = {**os.environ, "PS1": "prompt> ", "HISTFILE": "", "LC_ALL": "C"}
-            os.execvpe("env", [*DEFAULT_SIGNALS, "bash", "--norc", "--noediting", "-i"], environment)
-
-    def close(self) -> None:
-        os.close(self.keyboard)  # the hangup ends the shell and its jobs
-        os.waitpid(self.shell, 0)
-
-    def type(self, keys: str) -> None:
-        os.write(self.keyboard, keys.encode())
-
-    def expect(self, pattern: str) -> str:
-        """Gives the pattern's last group."""
-        while not (match := re.search(pattern, self.unread)):
-            assert select.select([self.keyboard], [], [], PATIENCE_S)[0], f"no {pattern} in {self.unread!r}"
-            self.unread += os.read(self.keyboard, 4096).decode()
-        self.unread = self.unread[match.end():]
-        return match[match.lastindex or 0]
-
-    def last_status(self) -> int:
-        self.expect("prompt> ")
-        self.type("echo status=$?.\n")
-        status = int(self.expect(r"status=(\d+)\."))
-        self.expect("prompt> ")
-        return status
-
-
 @pytest.fixture
 def terminal(folder):
     with contextlib.closing(Terminal(folder)) as opened:
         opened.expect("prompt> ")
         yield opened
-
-
-def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] == "T"
 
 
 def test_interactive_program_with_ctrl_c_and_ctrl_z(luge, build, terminal):

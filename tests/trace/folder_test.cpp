@@ -35,7 +35,7 @@ TEST_F(Folder, ATrailingSlashNamesTheSameFolder) {
     record("first");
     trace::start_trace_folder(trace_ / "");
     EXPECT_EQ(contents(old_), "first");
-    EXPECT_TRUE(fs::is_empty(trace_));
+    EXPECT_EQ(contents(trace_), "");
 }
 
 TEST_F(Folder, UsesAnEmptyFolder) {

@@ -17,9 +17,12 @@ namespace fs = std::filesystem;
 constexpr size_t kChunkBytes = 256 << 10;
 constexpr trace::Nanos kShortestPauseNs = 10'000'000;
 
+// Where no thread can be started, the work is done when its result is asked for.
+constexpr std::launch kSoon = std::launch::async | std::launch::deferred;
+
 template <typename T>
 bool is_ready(const std::future<T>& future) {
-    return future.valid() && future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    return future.valid() && future.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
 }
 
 // Appends the source's bytes from `done` up to `end`, and moves `done` there.
@@ -72,15 +75,15 @@ void Compactor::start(const trace::FilePrefix& written) {
         return;
     }
     next_cut_ = written.time + std::max(window_.duration / 2, kShortestPauseNs);
-    copying_ =
-        std::async(std::launch::async, [written, &writer = writer_, partial = trace::partial_path(path())] {
-            Copy copy{.window = trace::copy_window(written, partial), .source_bytes = written.bytes};
-            copy.file = File::open(partial, O_WRONLY | O_APPEND);
-            copy.kept_bytes = copy.file.size();
-            // This leaves little for the recorder's own thread to add.
-            append(*written.file, copy.source_bytes, writer.bytes_written(), copy.file);
-            return copy;
-        });
+    const auto make_copy = [written, &writer = writer_, partial = trace::partial_path(path())] {
+        Copy copy{.window = trace::copy_window(written, partial), .source_bytes = written.bytes};
+        copy.file = File::open(partial, O_WRONLY | O_APPEND);
+        copy.kept_bytes = copy.file.size();
+        // This leaves little for the recorder's own thread to add.
+        append(*written.file, copy.source_bytes, writer.bytes_written(), copy.file);
+        return copy;
+    };
+    copying_ = std::async(kSoon, make_copy);
 }
 
 bool Compactor::has_copy() const { return is_ready(copying_); }
@@ -107,8 +110,8 @@ void Compactor::put_copy_in_place() {
     kept_bytes_ = copy_.kept_bytes;
     window_ = std::move(copy_.window);
     // Closing the old file frees its blocks, which takes a while.
-    freeing_ = std::async(std::launch::async, [written = writer_.continue_in(std::move(copy_.file)),
-                                               read = std::exchange(file_, reading)]() mutable {
+    freeing_ = std::async(kSoon, [written = writer_.continue_in(std::move(copy_.file)),
+                                  read = std::exchange(file_, reading)]() mutable {
         written = {};
         read.reset();
     });

@@ -25,6 +25,10 @@ public:
     // be written before put_copy_in_place().
     std::optional<uint64_t> complete_copy();
     void put_copy_in_place();
+    void wait_for_threads() const {
+        if (copying_.valid()) copying_.wait();
+        if (freeing_.valid()) freeing_.wait();
+    }
     // Cuts the finished file to the window.
     void finish(const trace::FilePrefix& written);
 

@@ -1,5 +1,6 @@
 #include "recorder/flight/slow_call_snapshots.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,7 +38,7 @@ void SlowCallSnapshots::consider(std::vector<WatchedCall> calls) {
 
 void SlowCallSnapshots::capture(const trace::FilePrefix& written, const fs::path& file) {
     if (!std::exchange(waiting_since_, std::nullopt)) return;
-    std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     file_ = file;
     for (const std::shared_ptr<Snapshot>& snapshot : kept_) {
         if (snapshot->state != State::kWaiting) continue;
@@ -46,7 +47,14 @@ void SlowCallSnapshots::capture(const trace::FilePrefix& written, const fs::path
         snapshot->source = written;
     }
     // Not before, so that it inherits the signal mask under which the program's signals are passed on.
-    if (!worker_.joinable()) worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+    try {
+        if (!worker_.joinable()) worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+    } catch (const std::system_error&) {
+        std::stop_source when_idle;  // without a thread, the work is done here
+        when_idle.request_stop();
+        lock.unlock();
+        work(when_idle.get_token());
+    }
     changed_.notify_one();
 }
 
@@ -79,7 +87,7 @@ void SlowCallSnapshots::save(const std::shared_ptr<Snapshot>& snapshot, std::uni
     lock.unlock();
     std::optional<std::string> failure;
     try {
-        fs::create_directory(file.parent_path());
+        mkdir(file.parent_path().c_str(), 0700);  // if that fails, saving says why
         trace::save_snapshot(snapshot->source, file, snapshot->call);
     } catch (const std::exception& error) {
         failure = fmt::format("a snapshot could not be saved: {}", error.what());

@@ -26,6 +26,8 @@ public:
     // The waiting calls are in these bytes. Their snapshots go into folders beside the file.
     void capture(const trace::FilePrefix& written, const std::filesystem::path& file);
     void forget_waiting();
+    // Once it has nothing left to do, and until it is next needed.
+    void end_thread() { worker_ = {}; }
     // Waits for the copies, and adds what became of them.
     void finish(FlightSummary& summary);
 

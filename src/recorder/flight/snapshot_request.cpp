@@ -54,7 +54,7 @@ std::optional<RecorderFiles> find_recorder_files(int pid) {
     return files;
 }
 
-// The channel's name has the id of its recorder.
+// The channel's name has the id of its first recorder, and its life sign that of one in the background.
 int find_recorder_of(int pid) {
     std::ifstream maps(fmt::format("/proc/{}/maps", pid));
     if (!maps)
@@ -62,8 +62,12 @@ int find_recorder_of(int pid) {
                     pid);
     for (std::string line; std::getline(maps, line);) {
         const std::string name = line.substr(line.rfind('/') + 1);
-        if (name.starts_with(kChannelPrefix))
-            return static_cast<int>(std::strtol(name.c_str() + kChannelPrefix.size(), nullptr, 10));
+        if (!name.starts_with(kChannelPrefix)) continue;
+        uint32_t owner = 0;
+        File(open(line.substr(line.find('/')).c_str(), O_RDONLY | O_CLOEXEC))
+            .read_at(offsetof(channel::Control, recorder), {reinterpret_cast<char*>(&owner), sizeof owner});
+        if ((owner & FUTEX_TID_MASK) != 0) return static_cast<int>(owner & FUTEX_TID_MASK);
+        return static_cast<int>(std::strtol(name.c_str() + kChannelPrefix.size(), nullptr, 10));
     }
     throw Error(
         "process {} is neither `luge record` nor traced by it: start the program with "

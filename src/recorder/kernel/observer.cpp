@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace luge::recorder {
 namespace {
@@ -44,7 +45,7 @@ Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recordin
         return PerfRings(options_.pid, wishes);
     });
     opening_ = task.get_future();
-    opener_ = std::jthread([&channel = collector.context.channel, task = std::move(task)]() mutable {
+    opener_ = start_or_run([&channel = collector.context.channel, task = std::move(task)]() mutable {
         task();
         channel.ring();
     });
@@ -203,8 +204,31 @@ void Observer::stop_polling() {
     if (poller_) poller_->stop();
 }
 
-void Observer::finish(Nanos time) {
+void Observer::resume_polling() {
+    if (!poller_) return;
+    for (const trace::Process* process : collector_.processes.running_here()) poller_->follow(process->pid);
+    poller_->start();
+}
+
+void Observer::note_end_of_first(Nanos time) {
     if (counters_) counters_->read(collector_.processes.first(), time);
+}
+
+void Observer::end_threads() {
+    opener_ = {};
+    take_rings();
+    stop_polling();
+}
+
+void Observer::take_over_after_fork() {
+    if (rings_ && !rings_->map_after_fork())
+        collector_.gaps.add({.what =
+                                 "the kernel's records could not be read in the background, so samples and "
+                                 "time off the CPU are missing",
+                             .time = collector_.context.now});
+}
+
+void Observer::finish(Nanos time) {
     for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
         if (thread->process()) off_cpu_.finish(thread->track(), time);
     flush();

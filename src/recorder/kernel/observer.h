@@ -44,8 +44,15 @@ public:
     void flush();
     // Before anything else uses ptrace on the program.
     void stop_polling();
+    void resume_polling();
+    // While its id is still its own.
+    void note_end_of_first(trace::Nanos time);
+    void end_threads();
+    void take_over_after_fork();
     void finish(trace::Nanos time);
 
+    // Whether the kernel still reports on any, traced or not.
+    bool sees_threads() const { return rings_ && rings_->has_threads(); }
     const OffCpu& off_cpu() const { return off_cpu_; }
     uint64_t samples() const { return sampler_ ? sampler_->samples() : 0; }
     // By how much taking samples has slowed the run so far.

@@ -1,5 +1,6 @@
 #include "recorder/kernel/perf_rings.h"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 #include "channel/layout.h"
 #include "recorder/attach/live_process.h"
 #include "recorder/calls/call_values.h"
+#include "recorder/process_status.h"
 #include "support/error.h"
 
 namespace luge::recorder {
@@ -160,6 +162,11 @@ PerfRings::PerfRings(int pid, PerfWishes wishes) : reports_lost_samples_(wishes.
     samples_.add_events(boost, threads, boost_events_);
 }
 
+// An event hangs up once its thread and all that inherited it have ended.
+bool PerfRings::has_threads() const {
+    return !reports_.events.empty() && (poll_events(reports_.events.front()) & (POLLHUP | POLLERR)) == 0;
+}
+
 int64_t PerfRings::cpu_time() const {
     int64_t sum = 0;
     for (const File& event : samples_.events)
@@ -197,9 +204,20 @@ std::optional<StackSample> read_sample(const PerfRecord& record) {
     return sample;
 }
 
+bool PerfRings::map_after_fork() {
+    const size_t report_bytes = reports_.unmap_all();
+    const size_t sample_bytes = samples_.unmap_all();
+    return reports_.map_all(report_bytes) && samples_.map_all(sample_bytes);
+}
+
+size_t PerfRings::Rings::unmap_all() {
+    const std::vector<Mapping> old = std::exchange(memory_, {});
+    return old.empty() ? 0 : old.front().size() - kPageSize;
+}
+
 bool PerfRings::Rings::map_all(size_t bytes) try {
     memory_.clear();
-    for (const File& event : events)
+    for (const File& event : std::span(events).first(cores_.size()))
         memory_.emplace_back(event, 0, kPageSize + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
     return true;
 } catch (const Error&) {

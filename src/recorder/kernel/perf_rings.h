@@ -49,10 +49,13 @@ public:
 
     // Whether a thread is sampled in the kernel too, which takes a privilege.
     bool samples_kernel() const { return samples_kernel_; }
+    bool has_threads() const;
     // Of all threads so far. Needs samples.
     int64_t cpu_time() const;
     void set_boost(bool on);
     void end_samples();
+    // A child inherits the events but not their memory. Call it first thing there, while the parent lives.
+    bool map_after_fork();
 
 private:
     // One ring for each core, and the events that write to them.
@@ -65,11 +68,13 @@ private:
         // Leaves out the records of one type.
         void read(std::vector<PerfRecord>& records, uint32_t unwanted_type = 0);
 
+        // The first returns the size for the second.
+        size_t unmap_all();
+        bool map_all(size_t bytes);
+
         std::vector<File> events;  // first those of the rings themselves
 
     private:
-        bool map_all(size_t bytes);
-
         std::vector<long> cores_;
         std::vector<Mapping> memory_;
     };

@@ -9,6 +9,7 @@
 #include "recorder/modules/hook_choice.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
+#include "support/parallel.h"
 
 namespace luge::recorder {
 namespace {
@@ -119,7 +120,7 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::Elf
     }
     std::packaged_task<Prepared()> task([this, &module, choice] { return prepare(module, choice); });
     Planning& planning = planning_.emplace_back(Planning{&module, task.get_future()});
-    planning.planner = std::jthread([this, task = std::move(task)]() mutable {
+    planning.planner = start_or_run([this, task = std::move(task)]() mutable {
         task();
         channel_.ring();
     });
@@ -149,6 +150,11 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
         return {std::move(choice), std::move(plan)};
     } catch (const std::exception& error) {
         choice.not_traced = error.what();
+        // What is wrong with a file is an Error. Anything else, such as a lack of memory, is Luge's own
+        // fault.
+        if (dynamic_cast<const Error*>(&error) == nullptr)
+            gaps_.add({.what = fmt::format("{} was not traced: {}", module.description.name, error.what()),
+                       .cuts_recording = true});
         choice.signatures.clear();
         return {std::move(choice)};
     }

@@ -95,7 +95,13 @@ void Poller::start() {
     if (std::filesystem::read_symlink("/proc/self", ignored) != std::to_string(getpid()))
         return samples_.refuse(
             "/proc does not show Luge's pid namespace; mount it, as `unshare --mount-proc` does");
-    thread_ = std::thread([this] { run(); });
+    is_stopping_ = false;
+    try {
+        thread_ = std::thread([this] { run(); });
+    } catch (const std::system_error&) {
+        samples_.refuse(
+            "samples are missing, since Luge could not start a thread; raise the limit on threads");
+    }
 }
 
 void Poller::stop() {
@@ -135,7 +141,13 @@ void Poller::run() try {
     Polling polling{
         .samples = samples_, .pace = Pace(period_ns_, slowdown_, monotonic_now()), .stops = BriefStops(pid_)};
     Roster roster(polling);
-    roster.follow(pid_);
+    // When it starts again, the first process has ended, and the others' earlier time has been reported.
+    if (!std::exchange(has_run_, true)) {
+        roster.follow(pid_);
+    } else {
+        const std::scoped_lock lock(mutex_);
+        for (const int pid : to_follow_) roster.follow(pid);
+    }
     roster.take_in(false);
     for (int64_t next = monotonic_now(); sleep_until(polling.stops.is_waiting() ? 0 : next);) {
         if (const int64_t now = monotonic_now(); now >= next) {

@@ -61,6 +61,7 @@ private:
     std::vector<int> to_follow_;
 
     int tid_ = 0;
+    bool has_run_ = false;
     std::thread thread_;
 };
 
