@@ -1,7 +1,6 @@
 #include "runtime/areas.h"
 
 #include "runtime/connection.h"
-#include "runtime/sandbox/filtered_calls.h"
 
 namespace luge::runtime {
 namespace {
@@ -28,13 +27,8 @@ void unmap(uint8_t*& start, uint32_t part) {
 
 }  // namespace
 
-bool map_head(ThreadSlot& slot, uint32_t page, const ThreadSlot* neighbour) {
-    slot.area = mapped_in_advance(*slot.connection, page, channel::kHeadSize);
-    if (slot.area == nullptr)
-        slot.area =
-            neighbour != nullptr && neighbour->area != nullptr && neighbour->page < page
-                ? map_further(neighbour->area, size_t{page - neighbour->page} * kPageSize, channel::kHeadSize)
-                : slot.connection->map(page, channel::kHeadSize, PROT_READ | PROT_WRITE);
+bool map_head(ThreadSlot& slot, uint32_t page) {
+    slot.area = slot.connection->map(page, channel::kHeadSize, PROT_READ | PROT_WRITE);
     if (slot.area == nullptr) return false;
     slot.page = page;
     list(slot, slot.area, 0);
@@ -46,8 +40,8 @@ uint8_t* map_segment(ThreadSlot& slot, uint32_t segment) {
     const Extent extent = Extent::of(segment);
     uint8_t*& start = slot.extents[extent.index()];
     if (start == nullptr) {
-        start = mapped_in_advance(*slot.connection, slot.page + extent.start() / kPageSize, extent.size());
-        if (start == nullptr) start = map_further(slot.area, extent.start(), extent.size());
+        start = slot.connection->map(slot.page + extent.start() / kPageSize, extent.size(),
+                                     PROT_READ | PROT_WRITE);
         if (start == nullptr) return nullptr;
         list(slot, start, extent.index() + 1);
     }

@@ -5,8 +5,7 @@
 
 namespace luge::runtime {
 
-// `neighbour` is any other slot of the connection, or null. A near one saves steps under `ulimit -v`.
-bool map_head(ThreadSlot& slot, uint32_t page, const ThreadSlot* neighbour);
+bool map_head(ThreadSlot& slot, uint32_t page);
 // Where offset 0 of the segment lies. Null if it cannot be mapped.
 uint8_t* map_segment(ThreadSlot& slot, uint32_t segment);
 void unmap_area(ThreadSlot& slot);

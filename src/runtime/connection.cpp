@@ -25,11 +25,32 @@ uint8_t* map_in_one_step(const uint8_t* from, size_t distance, size_t size) {
 // Under `ulimit -v` there may be room for the end, but not for all that lies before it. Even if there is, the
 // program's other threads would have none meanwhile.
 size_t longest_step(size_t distance) {
-    constexpr size_t kHarmlessStep = 16 << 20;
+    constexpr size_t kHarmlessStep = 4 << 20;
+    constexpr size_t kStepsInLimit = 64;
     rlimit limit{};
-    if (distance <= kHarmlessStep) return distance;
-    const bool is_free = sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
-    return is_free ? distance : kHarmlessStep;
+    if (distance <= kHarmlessStep || sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) != 0) return distance;
+    const size_t share = whole_pages(limit.rlim_cur / kStepsInLimit);
+    return share > kHarmlessStep ? share : kHarmlessStep;
+}
+
+uint8_t* map_further(const uint8_t* from, size_t distance, size_t size) {
+    // If the program has locked this mapping, a copy would be locked too, and so be filled in.
+    sys(SYS_munlock, from, kPageSize);
+    uint8_t* reached = nullptr;
+    for (size_t done = 0, most = longest_step(distance); done < distance;) {
+        const size_t step = distance - done < most ? distance - done : most;
+        uint8_t* next =
+            map_in_one_step(done == 0 ? from : reached, step, done + step < distance ? kPageSize : size);
+        if (next == nullptr && step > size) {
+            most = whole_pages(step / 2);
+            continue;
+        }
+        if (done != 0) sys(SYS_munmap, reached, kPageSize);
+        if (next == nullptr) return nullptr;
+        reached = next;
+        done += step;
+    }
+    return reached;
 }
 
 }  // namespace
@@ -57,26 +78,7 @@ bool Connection::open(const char* path) {
 
 void Connection::unmap() const { sys(SYS_munmap, control, channel::kFirstAreaOffset); }
 
-uint8_t* map_further(const uint8_t* from, size_t distance, size_t size) {
-    // If the program has locked this mapping, a copy would be locked too, and so be filled in.
-    sys(SYS_munlock, from, kPageSize);
-    uint8_t* reached = nullptr;
-    for (size_t done = 0, most = longest_step(distance); done < distance;) {
-        const size_t step = distance - done < most ? distance - done : most;
-        uint8_t* next =
-            map_in_one_step(done == 0 ? from : reached, step, done + step < distance ? kPageSize : size);
-        if (next == nullptr && step > size) {
-            most = whole_pages(step / 2);
-            continue;
-        }
-        if (done != 0) sys(SYS_munmap, reached, kPageSize);
-        if (next == nullptr) return nullptr;
-        reached = next;
-        done += step;
-    }
-    return reached;
-}
-
+// What lies on the way stays read-only, like the page that it starts from.
 uint8_t* Connection::map(uint32_t page, size_t size, int protection) const {
     if (uint8_t* start = mapped_in_advance(*this, page, size)) return start;
     uint8_t* start = map_further(reinterpret_cast<const uint8_t*>(control), size_t{page} * kPageSize, size);

@@ -30,8 +30,6 @@ struct Connection {
 // To `luge record`.
 extern Connection launcher;
 
-// Maps the part of a channel that lies that far beyond a mapped page, with that page's protection.
-uint8_t* map_further(const uint8_t* from, size_t distance, size_t size);
 // Makes sure that a channel's pages exist, since touching one on a full file system would raise SIGBUS.
 bool reserve_channel(uint8_t* start, size_t size);
 

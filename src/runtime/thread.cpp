@@ -51,9 +51,7 @@ ThreadSlot* slot_with_area(Connection& connection, channel::AreaOffer offer) {
     ThreadSlot& slot = group[offer.index % kSlotsInGroup];
     slot.connection = &connection;
     if (slot.area != nullptr) return &slot;
-    if (!map_head(slot, offer.page, connection.process->last_mapped)) return nullptr;
-    connection.process->last_mapped = &slot;
-    return &slot;
+    return map_head(slot, offer.page) ? &slot : nullptr;
 }
 
 // After the program has overwritten the count, an offer may be taken a second time. The life sign shows that

@@ -73,7 +73,6 @@ struct ProcessState {
     uint32_t key;  // 0 until the recorder has been told of this process
     int pid;
     ThreadSlot* first_slot;
-    const ThreadSlot* last_mapped;
     ThreadSlot* groups[kSlotGroups];  // by the index of the area, so that a reused area is mapped once
 };
 

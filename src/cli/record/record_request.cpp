@@ -133,7 +133,7 @@ RecordRequest::RecordRequest(const Arguments& arguments)
     if (!attaches && arguments.has("--ignore-seccomp"))
         throw UsageError("--ignore-seccomp has no effect without --pid");
     if (const std::optional<std::string> mode = arguments.value("--descendants")) {
-        if (pid) throw UsageError("--descendants has no effect with --pid");
+        if (attaches) throw UsageError("--descendants has no effect with --pid");
         if (mode != "background") descendants = mode == "wait" ? Descendants::kWait : Descendants::kCut;
     }
     if (duration == 0) throw UsageError("--duration 0 would record nothing: give a time such as 10s");
