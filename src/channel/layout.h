@@ -87,6 +87,11 @@ enum class Hook : uint32_t {
     kSigaction,
     kSetContext,
     kProtect,
+    // Those that can set a thread pointer.
+    kClone,
+    kArchPrctl,
+    // A program's own `__asan_default_options`.
+    kSanitizerOptions,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread

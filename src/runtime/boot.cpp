@@ -64,10 +64,6 @@ void (*luge_boot())() {
 
 [[gnu::ifunc("luge_boot")]] static void luge_booted();
 [[gnu::used]] static void (*const luge_boot_trigger)() = luge_booted;
-
-// AddressSanitizer refuses to run unless it is the first library, for fear of interposers like this one.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-[[gnu::visibility("default")]] const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 }
 
 }  // namespace luge::runtime

@@ -6,7 +6,6 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "channel/sandbox_hooks.h"
 #include "runtime/api/marker_hooks.h"
 #include "runtime/bytes.h"
 #include "runtime/call_sites.h"
@@ -21,6 +20,7 @@
 #include "runtime/ring.h"
 #include "runtime/sandbox/filters.h"
 #include "runtime/sandbox/sandbox_hooks.h"
+#include "runtime/sanitizer_options.h"
 #include "runtime/tracers.h"
 #include "runtime/wrappers.h"
 #include "runtime/x86_64/unwind_info.h"
@@ -218,10 +218,9 @@ void on_hook(SavedRegisters& registers) {
     if (hook == Hook::kSetContext) return before_setcontext(registers);
     if (hook == Hook::kSyscall && !is_exit && registers.argument(0) == SYS_rt_sigaction)
         return before_sigaction_by_number(registers);
-    if (static_cast<uint32_t>(hook) >= channel::kCloneHook)
-        return watch_for_sandbox(static_cast<uint32_t>(hook), is_exit, registers);
-    if (hook == Hook::kPrctl || hook == Hook::kSyscall)
-        watch_for_sandbox(static_cast<uint32_t>(hook), is_exit, registers);
+    if (hook == Hook::kSanitizerOptions) return after_sanitizer_options(registers);
+    if (hook == Hook::kClone || hook == Hook::kArchPrctl) return watch_for_sandbox(hook, is_exit, registers);
+    if (hook == Hook::kPrctl || hook == Hook::kSyscall) watch_for_sandbox(hook, is_exit, registers);
     if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
     if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
     if (hook == Hook::kGetenv) return before_getenv(registers);

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "channel/layout.h"
-#include "channel/sandbox_hooks.h"
 #include "support/name_pattern.h"
 
 namespace luge::recorder {
@@ -94,9 +93,22 @@ std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running
                                   around("prctl", Hook::kPrctl),
                                   around("syscall", Hook::kSyscall),
                               });
-    hooks.push_back(around("clone", static_cast<Hook>(channel::kCloneHook)));
-    hooks.push_back(at_entry("arch_prctl", static_cast<Hook>(channel::kArchPrctlHook)));
+    hooks.push_back(around("clone", Hook::kClone));
+    hooks.push_back(at_entry("arch_prctl", Hook::kArchPrctl));
     return hooks;
+}
+
+// With a sanitizer that is linked statically, nothing checks the order of libraries.
+std::vector<patch::Hook> sanitizer_hooks(const binary::ElfFile& file) {
+    constexpr const char* kOptions = "__asan_default_options";
+    bool has_options = false;
+    bool needs_sanitizer = false;
+    for (const binary::Symbol& symbol : file.dynamic_symbols()) {
+        has_options |= symbol.defined && symbol.name == kOptions;
+        needs_sanitizer |= !symbol.defined && symbol.name == "__asan_init";
+    }
+    if (!has_options || !needs_sanitizer) return {};
+    return {at_exit(kOptions, Hook::kSanitizerOptions)};
 }
 
 Markers find_markers(const binary::ElfFile& file) {

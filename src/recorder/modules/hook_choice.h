@@ -10,6 +10,8 @@ namespace luge::recorder {
 
 // Of the loader and the C library. A program that is running already needs one more.
 std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running);
+// For a program that gives AddressSanitizer options of its own.
+std::vector<patch::Hook> sanitizer_hooks(const binary::ElfFile& file);
 // Those of them that a program's own tracer needs, to be complete before the program is gone.
 std::vector<patch::Hook> exit_hooks(const std::string& soname);
 

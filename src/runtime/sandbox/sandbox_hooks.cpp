@@ -4,7 +4,6 @@
 #include <linux/sched.h>
 #include <sys/prctl.h>
 
-#include "channel/sandbox_hooks.h"
 #include "runtime/bytes.h"
 #include "runtime/listeners.h"
 #include "runtime/loader.h"
@@ -175,14 +174,14 @@ void after_call(int result) {
 
 }  // namespace
 
-void watch_for_sandbox(uint32_t hook, bool is_exit, SavedRegisters& registers) {
+void watch_for_sandbox(channel::Hook hook, bool is_exit, SavedRegisters& registers) {
     if (is_exit) {
         if (pending.stack == registers.stack()) after_call(registers.result());
-    } else if (hook == static_cast<uint32_t>(channel::Hook::kSyscall)) {
+    } else if (hook == channel::Hook::kSyscall) {
         before_numbered_call(registers);
-    } else if (hook == static_cast<uint32_t>(channel::Hook::kPrctl)) {
+    } else if (hook == channel::Hook::kPrctl) {
         before_prctl(registers, 0);
-    } else if (hook == channel::kArchPrctlHook) {
+    } else if (hook == channel::Hook::kArchPrctl) {
         before_arch_prctl(registers.argument(0), registers.argument(1));
     } else if (!is_from_c_library(registers)) {
         before_clone(registers.stack(), static_cast<uint32_t>(registers.argument(2)), registers.argument(5));

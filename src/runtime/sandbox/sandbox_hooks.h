@@ -2,11 +2,12 @@
 // counter or thread-local storage.
 #pragma once
 
+#include "channel/layout.h"
 #include "runtime/x86_64/machine.h"
 
 namespace luge::runtime {
 
 // For the hooks at `prctl`, `syscall`, `clone` and `arch_prctl`. Signals must not be blocked.
-void watch_for_sandbox(uint32_t hook, bool is_exit, SavedRegisters& registers);
+void watch_for_sandbox(channel::Hook hook, bool is_exit, SavedRegisters& registers);
 
 }  // namespace luge::runtime
