@@ -1,4 +1,6 @@
 // `luge scrub`: writes a copy of a trace that can be handed to others.
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
@@ -47,8 +49,10 @@ int run(const Arguments& arguments) {
     const formats::Staging staging(formats::place_for_staging(folder));
     const std::vector<fs::path> names = trace::write_scrubbed_copy(files, staging.folder());
     const uint64_t bytes = staging.bytes();
-    const fs::path place = trace::start_trace_folder(folder).parent_path();
+    const fs::path empty_file = trace::start_trace_folder(folder);
+    const fs::path place = empty_file.parent_path();
     for (const fs::path& name : names) staging.move_out(name, place / name);
+    if (std::ranges::count(names, empty_file.filename()) == 0) fs::remove(empty_file);
     tell(fmt::format(
         "wrote {} ({}); it keeps the names of programs, functions, phases and threads, and all numbers",
         place.string(), format_size(bytes)));
