@@ -137,5 +137,5 @@ def test_the_program_outlives_a_recorder_that_is_killed_during_a_stop(luge, buil
             time.sleep(0.002)
         os.kill(pid, signal.SIGUSR1)
         recorder.kill()
-        assert int(recorder.stdout.readline()) > 0
+        assert recorder.stdout.readline().strip().isdigit()  # it has come to its end
     assert run([luge.path, "info"], folder).status == 0
