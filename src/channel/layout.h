@@ -92,6 +92,9 @@ enum class Hook : uint32_t {
     kArchPrctl,
     // A program's own `__asan_default_options`.
     kSanitizerOptions,
+    // Those that can lower the limit on address space.
+    kSetLimit,
+    kProcessLimit,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread

@@ -1,5 +1,6 @@
 // Finds the command, runs it, and turns an error into a message and an exit status.
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <new>
@@ -11,6 +12,7 @@
 #include "cli/record/for_library.h"
 #include "recorder/launch/program_check.h"
 #include "support/error.h"
+#include "support/file.h"
 #include "support/output.h"
 #include "support/spelling.h"
 #include "support/text.h"
@@ -31,6 +33,9 @@ void print_overview(std::FILE* stream, const std::vector<Command>& commands) {
 }
 
 int run_command(const Command& command, std::vector<std::string> words) {
+    // Each thread's own arena would take 64 MB of it.
+    if (constexpr uint64_t kTightLimit = 2UL << 30; address_space_limit() < kTightLimit)
+        mallopt(M_ARENA_MAX, 1);
     try {
         std::optional<Arguments> arguments = parse_arguments(command, std::move(words));
         return arguments ? command.run(*arguments) : 0;

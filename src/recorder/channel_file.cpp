@@ -24,6 +24,7 @@ constexpr uint64_t kLeastSharedMemory = 32 << 20;
 constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together, with their counters
 // The program may need the file system too. Backlogs take at most a quarter of it, and threads this much.
 constexpr double kShareOfRoom = 0.75;
+constexpr uint64_t kShareOfAddressSpace = 32;  // as a divisor, under `ulimit -v`
 constexpr uint64_t kIdleThreadBytes = kPageSize + channel::kShortSegmentSize;
 // Under `ulimit -f`, areas shrink so that this many fit, and leave a quarter of the file to the images.
 constexpr uint64_t kAreasWithinLimit = 256;
@@ -68,6 +69,7 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
     control().clock = clock;
     control().area_segments = segments_within(file_size_limit());
     lobby().canary = channel::kMagic;
+    largest_backlog_ = std::min(kLargestBacklog, address_space_limit() / kShareOfAddressSpace);
     room_ = free_bytes(path_.parent_path());
     control().pages_kept_for_counters = budget_pages() / 8;
     share_segments(1);
@@ -227,7 +229,7 @@ void ChannelFile::recycle(Area& area, bool grew) {
 uint32_t ChannelFile::budget_pages() const {
     const double beside_threads =
         kShareOfRoom * static_cast<double>(room_) - static_cast<double>(areas_.size() * kIdleThreadBytes);
-    return std::min({kLargestBacklog, room_ / 4, static_cast<uint64_t>(std::max(beside_threads, 0.0))}) /
+    return std::min({largest_backlog_, room_ / 4, static_cast<uint64_t>(std::max(beside_threads, 0.0))}) /
            kPageSize;
 }
 

@@ -96,6 +96,7 @@ private:
     Mapping head_;
     uint64_t end_ = channel::kFirstAreaOffset;
     uint64_t room_ = 0;  // that the file system had at the start
+    uint64_t largest_backlog_ = 0;
     int64_t spare_pages_ = 0;
     std::deque<Area> areas_;
     std::vector<Area*> free_;

@@ -183,7 +183,8 @@ void Dispatcher::report_failed_patch(const TracedProcess& process, channel::Patc
     context_.gaps.add(
         {.what = fmt::format("{} was not traced: {}", modules_->descriptions()[failed.module].name, reason),
          .process = process.description.id,
-         .time = time});
+         .time = time,
+         .cuts_recording = true});
 }
 
 }  // namespace luge::recorder

@@ -233,7 +233,13 @@ bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
     if (process->pidfd) {
         int events = poll_events(process->pidfd);
         if (events == 0) return false;  // it lives on in threads that have made no call
-        if (std::optional<int> status = status_from_kernel(process->pidfd)) {
+        std::optional<int> status = status_from_kernel(process->pidfd);
+        // An orphan may stay a zombie for long. Its status reads as 0 to those who may not trace it.
+        if (!status && !process->last_instruction && process->pid_namespace == own_namespace_)
+            if (const std::optional<int> of_zombie = status_of_zombie(process->description.pid);
+                of_zombie != 0)
+                status = of_zombie;
+        if (status) {
             process->note_status(*status, time);
             retire(process);
             return true;

@@ -18,6 +18,7 @@
 #include "runtime/memory_locking.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
+#include "runtime/sandbox/filtered_calls.h"
 #include "runtime/sandbox/filters.h"
 #include "runtime/sandbox/sandbox_hooks.h"
 #include "runtime/sanitizer_options.h"
@@ -219,6 +220,7 @@ void on_hook(SavedRegisters& registers) {
     if (hook == Hook::kSyscall && !is_exit && registers.argument(0) == SYS_rt_sigaction)
         return before_sigaction_by_number(registers);
     if (hook == Hook::kSanitizerOptions) return after_sanitizer_options(registers);
+    if (hook == Hook::kSetLimit || hook == Hook::kProcessLimit) return fit_window_to_limit();
     if (hook == Hook::kClone || hook == Hook::kArchPrctl) return watch_for_sandbox(hook, is_exit, registers);
     if (hook == Hook::kPrctl || hook == Hook::kSyscall) watch_for_sandbox(hook, is_exit, registers);
     if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);

@@ -185,6 +185,8 @@ void turn_functions(bool on) {
     if (!on) for_each_slot(launcher, [](ThreadSlot& slot) { std::atomic_ref(slot.counters).store(nullptr); });
 }
 
+bool probes_are_idle() { return idle.load(std::memory_order_relaxed); }
+
 void idle_all_probes() {
     if (idle.exchange(true)) return;
     update_routines();

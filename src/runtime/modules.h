@@ -22,6 +22,8 @@ void update_routines();
 bool can_change_code();
 // For when the recorder is gone.
 void idle_all_probes();
+// Under a filter that forbids changing code, they go on calling their routines all the same.
+bool probes_are_idle();
 
 // The steps of an attachment, in order. All but the first need every other thread to be waiting.
 void prepare_module(const channel::PreparedModule& prepared);

@@ -4,6 +4,7 @@
 #include "runtime/calls/watched_calls.h"
 #include "runtime/chosen_calls.h"
 #include "runtime/hooks.h"
+#include "runtime/modules.h"
 #include "runtime/ring.h"
 #include "runtime/ring_access.h"
 #include "runtime/sandbox/deferral.h"
@@ -16,8 +17,10 @@ namespace {
 constexpr uint64_t kRecorded = 16;
 
 [[gnu::noinline]] void on_probe(SavedRegisters& registers) {
-    if (has_filters.load(std::memory_order_relaxed) && defer(registers)) return;
     const auto probe = static_cast<channel::Probe>(registers.kind % kRecorded);
+    if (probes_are_idle() && probe != channel::Probe::kHook && registers.kind != channel::kChooseRoutine)
+        return;
+    if (has_filters.load(std::memory_order_relaxed) && defer(registers)) return;
     if (probe == channel::Probe::kHook) return on_hook(registers);
     if (registers.kind == channel::kWatchedRoutine) return on_watched_probe(registers);
     if (registers.kind == channel::kChooseRoutine) {

@@ -59,5 +59,7 @@ private:
 
 // The largest file that this process may write, as set by `ulimit -f`.
 uint64_t file_size_limit();
+// The most that it may map, as set by `ulimit -v`.
+uint64_t address_space_limit();
 
 }  // namespace luge

@@ -113,6 +113,7 @@ public:
                 previous.starts_with('-') && previous.ends_with('c') && previous.size() <= 5;
             const bool has_words = word.find_first_of(kSpaces) != Text::npos;
             search_urls(word);
+            search_user_and_password(previous, word);
             if (!is_script || !has_words) search_fields(word);
             if (has_words || is_script) search_within(word, nesting + 1);
         }
@@ -186,6 +187,18 @@ private:
         const bool is_option = word.starts_with("--") || (word.starts_with('-') && word.size() == 2);
         return option.starts_with('-') && last_name(option) == option && !is_option &&
                is_secret(option, word);
+    }
+
+    // `--auth NAME:PASSWORD`, and `NAME:PASSWORD@tcp(HOST)` as Go's database drivers take it.
+    void search_user_and_password(Text option, Text word) {
+        const bool is_joined = word.starts_with("--") && word.find('=') != Text::npos;
+        const Text value = is_joined ? after(word, '=') : word;
+        if (value.find("://") != Text::npos) return;
+        if (is_among(is_joined ? until(word, "=") : option, "--auth --basic-auth --proxy-auth --credentials"))
+            add(after(value, ':'));
+        for (const Text sign : {"@tcp(", "@unix("})
+            if (const size_t end = value.rfind(sign); end != Text::npos && value.find(':') < end)
+                add(after(value.substr(0, end), ':'));
     }
 
     // Takes what follows the `//`.
@@ -280,6 +293,7 @@ private:
     }
 
     static Text header_value(Text name, Text rest) {
+        if (name.starts_with("--")) return until(rest, kSpaces);
         const std::string lower = lower_case(name);
         const bool is_header =
             lower.ends_with("authorization") || lower == "cookie" ||

@@ -201,8 +201,8 @@ TEST(Profile, CountsEvenOutTheLuckOfManyRarelySampledFunctions) {
     run.count("slow", 1023, 500);
     run.sample(400, 500, "main slow");
     run.play("500:)");
-    EXPECT_NEAR(run.row("f0").self_ns, kMs, kMs / 2);
-    EXPECT_NEAR(run.row("f1").self_ns, kMs, kMs / 2);
+    EXPECT_NEAR(run.row("f0").self_ns, kMs, 0.5 * kMs);
+    EXPECT_NEAR(run.row("f1").self_ns, kMs, 0.5 * kMs);
     EXPECT_NEAR(run.row("slow").self_ns, 100 * kMs, 11 * kMs);
     EXPECT_NEAR(run.row("main").total_ns, 500 * kMs, 1000);
 }

@@ -118,3 +118,9 @@ def test_what_was_killed_or_ran_untraced_shows_everywhere(luge, build):
     for words in outcome.err, luge.run("stats").err, luge.run("tree", "--format", "json").err:
         assert f"{static} ran untraced" in words and re.search(r"sh \(process \d+\) was killed by SIGKILL", words)
         assert "SIGPIPE" not in words
+
+
+def test_the_signal_that_ends_a_daemon_is_known(luge):
+    outcome = luge.run("record", "--descendants", "wait", "sh", "-c", "sh -c 'sleep 0.5; kill -KILL $$' &")
+    ends = [process["end"] for process in luge.ask("info")["processes"]]
+    assert outcome.status == 0 and "SIGKILL" in outcome.err and [end["how"] for end in ends].count("signal") == 1

@@ -66,6 +66,18 @@ def test_a_library_that_may_not_be_patched_is_reported(luge, program):
     assert "libm.so.6 was not traced" in gaps(luge)
 
 
+@pytest.mark.parametrize("call", ["setrlimit", "prlimit"])
+def test_what_is_mapped_ahead_of_a_filter_yields_to_a_later_limit(luge, build, call):
+    assert_exact(luge, build("locks_down.c"), call)
+
+
+def test_a_program_that_may_not_be_patched_makes_the_trace_incomplete(luge, build, folder):
+    command = [build("locks_down.c"), "exec"]
+    untraced(command, folder)
+    luge.record(*command)
+    assert "true was not traced" in gaps(luge) and not luge.is_whole()
+
+
 def test_the_poller_leaves_a_filtered_thread_alone(luge, program, folder):
     traced = run([*CONFINED, luge.path, "record", "-q", "--sample", "10000", program, "naps"], folder)
     assert (traced.status, traced.out) == (0, untraced([program, "naps"], folder).out)

@@ -32,6 +32,7 @@ TEST(Secrets, ValuesOfSecretOptionsAreMaskedWhole) {
         {"sudo", "/usr/bin/mysql", "-uroot", "-pSECRET!", "-P3306"},
         {"sshpass", "-p", "SECRET!", "ssh", "-p", "22", "host"},
         {"docker", "login", "-p", "SECRET!"},
+        {"app", "--auth=name:SECRET!", "--auth", "name:SECRET!"},
         {"openssl", "rsa", "-passin", "pass:SECRET!"},
     };
     for (const Words& command : commands)
@@ -42,6 +43,7 @@ TEST(Secrets, ValuesOfSecretOptionsAreMaskedWhole) {
 TEST(Secrets, ScriptsKeepAllButTheirSecrets) {
     for (const char* script : {
              "TOKEN=SECRET! make all; app --password SECRET! && app --token=SECRET!|wc -l",
+             "app \"name:SECRET!@tcp(host)/db\" --password:SECRET! next",
              "app --password 'SECRET!' --secret=\"SECRET!\" next",
              "export API_KEY=SECRET!\nmysql -pSECRET! shop; mkdir -pv x",
              "curl -H 'Authorization: SECRET!' -d '{\"user\": \"me\", \"password\": \"SECRET!\"}' host",

@@ -28,7 +28,8 @@ constexpr size_t kShareOfAddressSpace = 16;
 // The channel's areas and images, mapped while that was still allowed.
 constinit struct {
     std::atomic<uint8_t*> start;
-    size_t size;
+    std::atomic<size_t> size;
+    std::atomic<size_t> used;  // up to the end of the furthest part that was asked for
     const channel::Control* channel;
 } window{};
 
@@ -125,16 +126,21 @@ uint8_t* map_by_path(size_t size) {
     return start;
 }
 
+size_t size_for_window() {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
+    return whole_pages(std::min<size_t>(kLargestWindow, limit.rlim_cur / kShareOfAddressSpace));
+}
+
 void map_window() {
     const Locked locked(code_lock());
     if (window.start.load() != nullptr && window.channel == launcher.control) return;
-    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-    sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
-    const size_t size = whole_pages(std::min<size_t>(kLargestWindow, limit.rlim_cur / kShareOfAddressSpace));
+    const size_t size = size_for_window();
     uint8_t* start = can_map_more(own_filters())
                          ? launcher.map(channel::kFirstAreaOffset / kPageSize, size, kReadWrite)
                          : map_by_path(size);
     window.size = size;
+    window.used = 0;
     window.channel = launcher.control;
     window.start.store(start);
 }
@@ -199,10 +205,22 @@ void prepare_ring_for(Filters filters, ThreadSlot& slot) {
 uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size) {
     uint8_t* start = window.start.load();
     const size_t offset = page * kPageSize - channel::kFirstAreaOffset;
-    return start != nullptr && connection.control == window.channel && offset < window.size &&
-                   size <= window.size - offset
-               ? start + offset
-               : nullptr;
+    if (start == nullptr || connection.control != window.channel || offset > window.size) return nullptr;
+    // In this order, fit_window_to_limit() either sees the use or has made the window smaller first.
+    for (size_t used = window.used; used < offset + size && offset + size <= window.size;)
+        if (window.used.compare_exchange_weak(used, offset + size)) break;
+    return offset + size <= window.size ? start + offset : nullptr;
+}
+
+void fit_window_to_limit() {
+    uint8_t* start = window.start.load();
+    if (start == nullptr) return;
+    const SignalsBlocked blocked;
+    const Locked locked(code_lock());
+    const size_t before = window.size;
+    window.size = std::min(std::max(size_for_window(), window.used.load()), before);
+    const size_t size = std::min(std::max(window.size.load(), window.used.load()), before);
+    window.size = size < before && attempt(SYS_munmap, start + size, before - size) == 0 ? size : before;
 }
 
 bool filters_allow_booting() {
