@@ -18,7 +18,7 @@ namespace {
 // The fields of /proc/PID/stat, by their numbers in proc(5).
 class Stat {
 public:
-    static constexpr size_t kState = 3, kParent = 4, kFlags = 9, kExitCode = 52;
+    static constexpr size_t kState = 3, kParent = 4, kFlags = 9, kStartTime = 22, kExitCode = 52;
 
     explicit Stat(int pid, int tid = 0) {
         std::string line;
@@ -75,6 +75,12 @@ bool runs_programs_code(int pid, int tid) {
     const Stat stat(pid, tid);
     return !stat.text(Stat::kState).empty() &&
            (stat.number(Stat::kFlags) & (kExiting | kIoWorker | kKernelThread)) == 0;
+}
+
+bool started_before_luge(int pid) {
+    static const long own_start = Stat(getpid()).number(Stat::kStartTime);
+    const Stat stat(pid);
+    return !stat.text(Stat::kStartTime).empty() && stat.number(Stat::kStartTime) < own_start;
 }
 
 int parent_of(int pid) { return static_cast<int>(Stat(pid).number(Stat::kParent)); }

@@ -20,6 +20,8 @@ std::optional<int> status_of_zombie(int pid);
 bool main_thread_faulted(int pid);
 // Not if it has ended, or is a worker of the kernel's, as for io_uring.
 bool runs_programs_code(int pid, int tid);
+// False if there is no such process.
+bool started_before_luge(int pid);
 // 0 if it is not known.
 int parent_of(int pid);
 

@@ -88,6 +88,11 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
     ProcessPtr parent = find(start.parent_key);
     uint64_t assumed_namespace = parent ? parent->pid_namespace : own_namespace_;
     Identity identity(start.pid_namespace != 0 ? start.pid_namespace : assumed_namespace, start.pid);
+    // A record that the program has overwritten may name a stranger, whom Luge must neither watch nor wait
+    // for.
+    if (!salvaging_ && identity.first == own_namespace_ &&
+        (started_before_luge(start.pid) || start.pid <= 0) && !by_identity_.contains(identity))
+        identity.first = ~own_namespace_;
 
     ProcessPtr process;
     if (auto known = by_identity_.find(identity); known != by_identity_.end()) {

@@ -125,8 +125,9 @@ def test_program_overwrites_the_channel(request, luge, folder, build, mode, thre
         info = luge.ask("info")
         assert info["complete"] is False
         assert any("overwrote" in defect for defect in info["defects"])
-        # A plausible number may land where threads count what they have lost.
-        assert all("overwrote" in defect or "no memory for their events" in defect for defect in info["defects"])
+        # A plausible number may land where threads count what they have lost, or make a record a report.
+        causes = ["overwrote", "no memory for their events", "was not traced"]
+        assert all(any(cause in defect for cause in causes) for defect in info["defects"]), info["defects"]
         assert luge.calls()["step"] > 0
 
 
