@@ -140,6 +140,8 @@ struct alignas(kPageSize) Control {
     std::atomic<uint32_t> offers_made;
     std::atomic<uint32_t> out_of_areas;  // set while there is no memory for another
     AreaOffer offers[kOfferSlots];
+    // Set once a thread is known to have an offer's area, since the program may overwrite all other signs.
+    std::atomic<bool> is_offer_spent[kOfferSlots];
     // The ids of the functions to count instead of time. A function's place here is that of its counter.
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];

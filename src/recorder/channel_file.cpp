@@ -185,6 +185,7 @@ void ChannelFile::make_offers() {
         Area* area = new_area();
         if (area == nullptr) break;
         control().offers[made % channel::kOfferSlots] = area->place;
+        control().is_offer_spent[made % channel::kOfferSlots].store(false);
         area->offer_number = made;
         offered_.push_back(area);
     }
@@ -200,6 +201,8 @@ std::vector<Area*> ChannelFile::take_started() {
     std::vector<Area*> started;
     std::erase_if(offered_, [&](Area* area) {
         if (area->header().position.load().started == 0) return false;
+        const uint32_t slot = area->offer_number % channel::kOfferSlots;
+        if (control().offers[slot].index == area->place.index) control().is_offer_spent[slot].store(true);
         started.push_back(area);
         return true;
     });

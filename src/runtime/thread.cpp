@@ -69,7 +69,8 @@ bool claim(ThreadSlot& slot, uint32_t offer_number, int tid) {
 ThreadSlot* claim_area(Connection& connection, int tid) {
     channel::AreaOffer offer{};
     for (uint32_t number = 0; wait_for_offer(connection, offer, number);) {
-        const bool is_withdrawn = offer.page == 0;
+        const bool is_withdrawn =
+            offer.page == 0 || connection.control->is_offer_spent[number % channel::kOfferSlots].load();
         // Mapped first, or a process without address space would use up an offer for each of its events.
         ThreadSlot* slot = is_withdrawn ? nullptr : slot_with_area(connection, offer);
         if (slot == nullptr && !is_withdrawn) return nullptr;
