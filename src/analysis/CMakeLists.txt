@@ -5,7 +5,7 @@ luge_component(analysis
     compared_runs.cpp comparison.cpp gates.cpp name_matching.cpp noise.cpp run_profile.cpp
     profile/pace.cpp profile/wait_habits.cpp profile/wait_kinds.cpp
     imbalance.cpp rank_lag.cpp ranks.cpp wake_ups.cpp
-    profile/attribution.cpp profile/counted_calls.cpp profile/hidden_callers.cpp
+    profile/attribution.cpp profile/call_tree_sink.cpp profile/counted_calls.cpp profile/hidden_callers.cpp
     profile/idle_time.cpp profile/instructions.cpp profile/probe_skew.cpp profile/shrinkage.cpp
     profile/placement.cpp profile/profile.cpp profile/samples.cpp profile/time_division.cpp profile/timed_paths.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp

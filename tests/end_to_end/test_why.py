@@ -104,6 +104,18 @@ def test_the_headline_is_that_of_stats(luge, explain, name):
     assert [report[field] for field in fields] == [row[field] for field in fields]
 
 
+@pytest.mark.parametrize("planted, name", [("libc", "memchr"), ("counted", "step")])
+def test_a_call_divides_as_in_the_profile(luge, explain, planted, name):
+    group = max((row for row in explain(planted)["rows"] if name in row["description"]), key=lambda row: row["extra_ns"])
+    call = group["example"]
+    window = ["--from", f"{call['start_ns']}ns", "--to", f"{call['start_ns'] + call['duration_ns']}ns"]
+    in_profile = sum(row["cpu_ns"] for row in luge.ask("stats", *window)["rows"] if name in row["name"])
+    shown = json.loads(show(luge, group, "--format", "json"))["rows"]
+    in_call = sum(row["total_ns"] - row["preempted_ns"] - row["luge_ns"] for row in shown if name in row["name"])
+    print(in_call, in_profile, call)
+    assert in_call == pytest.approx(in_profile, rel=0.1)
+
+
 def test_a_loop_of_fast_calls_is_no_slow_call(explain):
     assert_nothing_is_blamed(explain("tiny-loop", name="tiny"))
 

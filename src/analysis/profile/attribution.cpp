@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "analysis/profile/call_tree_sink.h"
 #include "analysis/profile/probe_skew.h"
 #include "analysis/profile/shrinkage.h"
-#include "analysis/profile/time_division.h"
 
 namespace luge::analysis {
 namespace {
@@ -19,6 +19,15 @@ bool has_probes(const trace::Name& name) {
     return name.role == trace::Role::kCall && name.kind != trace::Kind::kLuge &&
            name.kind != trace::Kind::kSched && name.kind != trace::Kind::kGpu &&
            name.kind != trace::Kind::kSample;
+}
+
+// For calls of which neither switches nor samples tell.
+bool blocks_as_a_rule(const trace::Name& name) {
+    const std::string_view text = name.text;
+    const bool polls = name.activity == trace::Activity::kInputOutput &&
+                       (text.ends_with("poll") || text.ends_with("select") || text.starts_with("epoll_"));
+    return polls || name.activity == trace::Activity::kSleep || name.activity == trace::Activity::kJoin ||
+           trace::awaits_thread(name.activity);
 }
 
 // What is known of each timed node before any sample is looked at.
@@ -52,9 +61,9 @@ struct NodeFacts {
     std::vector<bool> hides_callees;  // by name: it calls counted functions
 };
 
-Member member_of(NodeId id, const TimedPaths& paths, const NodeFacts& facts, double probe_ns,
+Member member_of(NodeId id, NodeId placed, const TimedPaths& paths, const NodeFacts& facts, double probe_ns,
                  std::span<const SampleGroup> groups) {
-    Member member{id,
+    Member member{placed,
                   std::ranges::equal_range(groups, id, {}, &SampleGroup::node),
                   static_cast<double>(facts.self_ns[id]),
                   .0,
@@ -109,7 +118,8 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
     NodeFacts facts(trace, paths, is_counted);
     const std::vector<double> trust =
         correct_probe_skew(paths, groups, facts.tops, facts.probes, facts.self_ns);
-    TimeDivision division{trace, placement, tree};
+    const double period_ns = mean_period(groups);
+    CallTreeSink sink(trace, placement, tree);
     struct Paths {
         NodeId parent = 0;  // the top
         NameId name = 0;
@@ -117,43 +127,51 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
     };
     PathTree<Paths> by_top_and_name;
     for (NodeId id = 1; id < paths.tree.size(); id++) {
-        if (paths.is_top(id))
-            division.add_outside_calls(std::ranges::equal_range(groups, id, {}, &SampleGroup::node),
-                                       paths.traits_of_top(id));
-        else if (placement.of_path(id) != CallTree::kRoot)
+        if (paths.is_top(id)) {
+            sink.set_traits(paths.traits_of_top(id));
+            credit_outside_calls(std::ranges::equal_range(groups, id, {}, &SampleGroup::node),
+                                 CallTree::kRoot, sink);
+        } else if (placement.of_path(id) != CallTree::kRoot) {
             by_top_and_name[by_top_and_name.child(facts.tops[id], paths.tree[id].name)].nodes.push_back(id);
+        }
     }
 
-    const double least_for_own_pool_ns = kPeriodsForOwnPool * mean_period(groups);
+    const double least_for_own_pool_ns = kPeriodsForOwnPool * period_ns;
     std::map<NodeId, std::vector<Member>> light_callers;  // by top
     for (NodeId index = 1; index < by_top_and_name.size(); index++) {
         const auto& [top, marked_name, nodes] = by_top_and_name[index];
         const TrackTraits traits = paths.traits_of_top(top);
         const trace::Name& name = trace.names[marked_name & ~kTooShort];
+        const PoolTraits pool{traits.has_switches, traits.has_states, facts.hides_callees[name.id],
+                              blocks_as_a_rule(name)};
+        sink.set_traits(traits);
         std::vector<Member> pooled;
         double pooled_ns = 0;
         for (NodeId id : nodes) {
-            Member member = member_of(id, paths, facts, trace.timed_call_cost_ns() / 2, groups);
+            Member member =
+                member_of(id, placement.of_path(id), paths, facts, trace.timed_call_cost_ns() / 2, groups);
             uint64_t samples = 0;
             for (const SampleGroup& group : member.groups) samples += group.count;
             if (samples >= kSamplesForOwnShares)
-                division.add_pool({&member, 1}, traits, name, facts.hides_callees[name.id]);
+                divide_time({&member, 1}, pool, sink);
             else
                 pooled_ns += pooled.emplace_back(member).running_ns;
         }
-        if (facts.hides_callees[name.id] && traits.has_states && pooled_ns < least_for_own_pool_ns)
+        if (pool.hides_callees && traits.has_states && pooled_ns < least_for_own_pool_ns)
             std::ranges::copy(pooled, std::back_inserter(light_callers[top]));
         else
-            division.add_pool(pooled, traits, name, facts.hides_callees[name.id]);
+            divide_time(pooled, pool, sink);
     }
-    for (auto& [top, members] : light_callers)
-        division.add_pool(members, paths.traits_of_top(top), {}, false);
+    for (auto& [top, members] : light_callers) {
+        const TrackTraits traits = paths.traits_of_top(top);
+        sink.set_traits(traits);
+        divide_time(members, {traits.has_switches, traits.has_states}, sink);
+    }
 
-    shrink_counted_times(tree, trace.names.size(), mean_period(groups));
+    shrink_counted_times(tree, trace.names.size(), period_ns);
     add_up_totals(tree, trace);
-    for (const auto& [node, variance] : division.untimed_variances)
-        tree[node].sums.total_variance += static_cast<float>(variance);
-    add_sampling_errors(tree, trust, mean_period(groups));
+    sink.add_errors_of_untimed_totals();
+    add_sampling_errors(tree, trust, period_ns);
     std::vector<bool> is_corrected(trust.size());
     for (NameId name = 0; name < trust.size(); name++) is_corrected[name] = trust[name] > 0;
     return is_corrected;

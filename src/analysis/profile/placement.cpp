@@ -97,7 +97,7 @@ std::vector<std::pair<NodeId, double>> Placement::all_of_path(NodeId timed) {
     return places;
 }
 
-Placement::Spot Placement::of_sample(const SampleGroup& group) {
+Spot Placement::of_sample(const SampleGroup& group) {
     const KnownPath path = known_path(group);
     Spot spot{placed_[path.start], path.steps.empty() || path.steps.back().is_timed};
     auto timed = path.timed.begin();

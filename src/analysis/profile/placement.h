@@ -7,7 +7,7 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/profile/hidden_callers.h"
-#include "analysis/profile/timed_paths.h"
+#include "analysis/profile/time_division.h"
 
 namespace luge::analysis {
 
@@ -22,11 +22,6 @@ public:
     // Each place that the path was seen at, with its share of the samples.
     std::vector<std::pair<NodeId, double>> all_of_path(NodeId timed);
 
-    struct Spot {
-        NodeId node = 0;
-        bool is_own = false;          // it is the timed call's own code, and no callee's
-        std::vector<NodeId> untimed;  // the nodes on its path that only the sample tells of
-    };
     Spot of_sample(const SampleGroup& group);
 
 private:

@@ -16,20 +16,7 @@ constexpr double kProbeCostError = 0.5;
 constexpr double kLeastUnattributedNs = 1e6;
 constexpr double kLeastUnattributedSampledNs = 10e6;
 
-uint64_t whole_ns(double time) {
-    return static_cast<uint64_t>(std::clamp<double>(time + 0.5, 0, trace::kMaxTime));
-}
-
 double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
-
-// For calls of which neither switches nor samples tell.
-bool blocks_as_a_rule(const trace::Name& name) {
-    const std::string_view text = name.text;
-    const bool polls = name.activity == trace::Activity::kInputOutput &&
-                       (text.ends_with("poll") || text.ends_with("select") || text.starts_with("epoll_"));
-    return polls || name.activity == trace::Activity::kSleep || name.activity == trace::Activity::kJoin ||
-           trace::awaits_thread(name.activity);
-}
 
 // The weights of some samples.
 struct Weights {
@@ -64,21 +51,21 @@ struct Weights {
     double count() const { return share(running() * running(), squared); }
 };
 
+void note_samples(TimeSink& sink, const Spot& spot, const SampleGroup& group, double variance) {
+    sink.add_own_variance(spot.node, variance);
+    for (NodeId node : spot.untimed) sink.add_samples(node, group, variance);
+}
+
 // Paths whose time divides in the same shares.
 class Pool {
 public:
-    Pool(TimeDivision& division, TrackTraits traits)
-        : trace_(division.trace),
-          placement_(division.placement),
-          tree_(division.tree),
-          untimed_variances_(division.untimed_variances),
-          traits_(traits) {}
+    Pool(std::span<Member> members, PoolTraits traits, TimeSink& sink)
+        : members_(members), traits_(traits), sink_(sink) {}
 
-    void attribute(std::span<Member> members, const trace::Name& name, bool hides_callees) {
-        members_ = members;
-        for (const Member& member : members) weights_.add(member.groups);
-        if (!traits_.has_switches) split_by_samples(name);
-        for (Member& member : members) {
+    void divide() {
+        for (const Member& member : members_) weights_.add(member.groups);
+        if (!traits_.is_split) split_by_samples();
+        for (Member& member : members_) {
             take_out_sampling(member);
             running_ns_ += member.running_ns;
             probes_ns_ += member.probes_ns;
@@ -86,32 +73,17 @@ public:
         }
         estimate_program_share();
         is_unattributed_ =
-            hides_callees && weights_.program == 0 &&
+            traits_.hides_callees && weights_.program == 0 &&
             running_ns_ >= (traits_.has_states ? kLeastUnattributedSampledNs : kLeastUnattributedNs);
         divide_running_time();
-        for (const Member& member : members) divide_blocked_time(member);
-    }
-
-    void attribute_outside_calls(std::span<const SampleGroup> groups) {
-        for (const SampleGroup& group : groups) {
-            const bool is_luges = group.example->owner != CodeOwner::kProgram;
-            // Luge's wait at start-up delays no call.
-            const bool counts = is_luges && group.example->state != ThreadState::kBlocked;
-            tree_[CallTree::kRoot].sums.luge_ns += whole_ns(group.cost + (counts ? group.weight : 0));
-            if (is_luges) continue;
-            const Placement::Spot spot = placement_.of_sample(group);
-            credit(spot.node, group.example->state, group.weight);
-            // A long wait is one sample, whose length is known.
-            note_sample(spot, group,
-                        group.example->state == ThreadState::kBlocked ? 0 : group.squared_weight);
-        }
+        for (const Member& member : members_) divide_blocked_time(member);
     }
 
 private:
-    void split_by_samples(const trace::Name& name) {
-        const double blocked = weights_.all() > 0       ? weights_.blocked / weights_.all()
-                               : blocks_as_a_rule(name) ? 1
-                                                        : 0;
+    void split_by_samples() {
+        const double blocked = weights_.all() > 0 ? weights_.blocked / weights_.all()
+                               : traits_.blocks   ? 1
+                                                  : 0;
         for (Member& member : members_) {
             member.blocked_ns = member.running_ns * blocked;
             member.waiting_ns = member.running_ns * share(weights_.waiting, weights_.all());
@@ -121,15 +93,15 @@ private:
 
     // To the kernel, a thread that is stopped for a sample is blocked.
     void take_out_sampling(Member& member) {
-        const double taken = weights_.cost + (traits_.has_switches ? 0 : weights_.held);
+        const double taken = weights_.cost + (traits_.is_split ? 0 : weights_.held);
         const double running_ns =
             weights_.running() > 0 ? member.running_ns * taken / (weights_.running() + taken) : 0;
         Weights own;
         own.add(member.groups);
-        const double blocked_ns = traits_.has_switches ? std::min(own.held, member.blocked_ns) : 0;
+        const double blocked_ns = traits_.is_split ? std::min(own.held, member.blocked_ns) : 0;
         member.running_ns -= running_ns;
         member.blocked_ns -= blocked_ns;
-        tree_[placement_.of_path(member.node)].sums.luge_ns += whole_ns(running_ns + blocked_ns);
+        sink_.credit_luge(member.node, running_ns + blocked_ns, 0);
     }
 
     // The probes' share is known twice: from their number and their mean cost, and from the samples that hit
@@ -164,10 +136,9 @@ private:
             const double in_callees_ns = credit_callees(member, scale, own_samples[index]);
             own_ns -= in_callees_ns;
             room[index] = std::max(program_ns * part - in_callees_ns, 0.0);
-            CallSums& sums = tree_[placement_.of_path(member.node)].sums;
-            sums.luge_ns +=
-                whole_ns(member.running_ns - program_ns * part + member.waiting_ns * (1 - kept_waiting()));
-            sums.total_variance += static_cast<float>(luge_variance_ * part);
+            sink_.credit_luge(
+                member.node, member.running_ns - program_ns * part + member.waiting_ns * (1 - kept_waiting()),
+                luge_variance_ * part);
         }
         own_ns = std::max(own_ns, 0.0);
         const double own_share = share(own_ns, program_ns);
@@ -182,7 +153,7 @@ private:
     }
 
     struct OwnSample {
-        Placement::Spot spot;
+        Spot spot;
         const SampleGroup* group;
     };
 
@@ -192,7 +163,7 @@ private:
         for (const SampleGroup& group : member.groups) {
             if (group.example->owner != CodeOwner::kProgram || !trace::is_on_cpu(group.example->state))
                 continue;
-            Placement::Spot spot = placement_.of_sample(group);
+            Spot spot = sink_.spot_of(group);
             if (spot.is_own) {
                 own_samples.push_back({std::move(spot), &group});
                 continue;
@@ -202,7 +173,7 @@ private:
             // The pool's time is known, so a callee that has nearly all its samples is known nearly as well.
             const double others =
                 1 - group.weight / (weights_.program + group.weight / static_cast<double>(group.count));
-            note_sample(spot, group, group.squared_weight * scale * scale * others);
+            note_samples(sink_, spot, group, group.squared_weight * scale * scale * others);
         }
         return sum_ns;
     }
@@ -214,33 +185,32 @@ private:
         for (const auto& [spot, group] : samples) {
             const double part = group->weight / weight;
             credit_running(spot.node, group->example->state, time_ns * part);
-            tree_[spot.node].sums.self_variance += static_cast<float>(variance * part);
-            for (NodeId caller : spot.untimed) add_sample(caller, *group, group->squared_weight);
+            sink_.add_own_variance(spot.node, variance * part);
+            for (NodeId caller : spot.untimed) sink_.add_samples(caller, *group, group->squared_weight);
         }
-        NodeId node = placement_.of_path(member.node);
-        if (is_unattributed_) node = tree_.child(node, trace_.unattributed);
-        if (weights_.program == 0) credit(node, ThreadState::kWaiting, member.waiting_ns * kept_waiting());
+        const NodeId node = is_unattributed_ ? sink_.unattributed_under(member.node) : member.node;
+        if (weights_.program == 0)
+            sink_.credit(node, ThreadState::kWaiting, member.waiting_ns * kept_waiting());
         if (!samples.empty()) return;
         credit_running(node, ThreadState::kUser, time_ns);
-        tree_[node].sums.self_variance += static_cast<float>(variance);
+        sink_.add_own_variance(node, variance);
     }
 
     void divide_blocked_time(const Member& member) {
         Weights own;
         own.add(member.groups);
-        if (own.blocked == 0)
-            return credit(placement_.of_path(member.node), ThreadState::kBlocked, member.blocked_ns);
+        if (own.blocked == 0) return sink_.credit(member.node, ThreadState::kBlocked, member.blocked_ns);
         for (const SampleGroup& group : member.groups) {
             if (group.example->state != ThreadState::kBlocked) continue;
             const double time_ns = member.blocked_ns * group.weight / own.blocked;
             if (group.example->owner != CodeOwner::kProgram) {
-                tree_[placement_.of_path(member.node)].sums.luge_ns += whole_ns(time_ns);
+                sink_.credit_luge(member.node, time_ns, 0);
                 continue;
             }
-            const Placement::Spot spot = placement_.of_sample(group);
-            credit(spot.node, ThreadState::kBlocked, time_ns);
-            note_sample(
-                spot, group,
+            const Spot spot = sink_.spot_of(group);
+            sink_.credit(spot.node, ThreadState::kBlocked, time_ns);
+            note_samples(
+                sink_, spot, group,
                 time_ns * time_ns * (1 - group.weight / own.blocked) / static_cast<double>(group.count));
         }
     }
@@ -251,43 +221,15 @@ private:
     }
 
     void credit_running(NodeId node, ThreadState state, double time_ns) {
-        credit(node, state, time_ns);
+        sink_.credit(node, state, time_ns);
         if (weights_.program > 0)
-            credit(node, ThreadState::kWaiting, time_ns * share(waiting_ns_, running_ns_));
+            sink_.credit(node, ThreadState::kWaiting, time_ns * share(waiting_ns_, running_ns_));
     }
 
-    void credit(NodeId node, ThreadState state, double time_ns) {
-        CallSums& sums = tree_[node].sums;
-        const uint64_t time = whole_ns(time_ns);
-        sums.self_ns += time;
-        if (state == ThreadState::kBlocked) {
-            sums.self.blocked_ns += time;
-            sums.self.idle_ns += traits_.is_lasting ? time : 0;
-        } else if (state == ThreadState::kWaiting) {
-            sums.self.waiting_ns += time;
-        } else if (traits_.has_switches || traits_.has_states) {
-            sums.self.cpu_ns += time;
-            sums.self.kernel_ns += state == ThreadState::kKernel ? time : 0;
-        }
-    }
+    const std::span<Member> members_;
+    const PoolTraits traits_;
+    TimeSink& sink_;
 
-    void note_sample(const Placement::Spot& spot, const SampleGroup& group, double variance) {
-        tree_[spot.node].sums.self_variance += static_cast<float>(variance);
-        for (NodeId node : spot.untimed) add_sample(node, group, variance);
-    }
-
-    void add_sample(NodeId node, const SampleGroup& group, double variance) {
-        tree_[node].sums.samples += group.count;
-        untimed_variances_[node] += variance;
-    }
-
-    const trace::Trace& trace_;
-    Placement& placement_;
-    CallTree& tree_;
-    std::unordered_map<NodeId, double>& untimed_variances_;
-    const TrackTraits traits_;
-
-    std::span<Member> members_;
     Weights weights_;
     double running_ns_ = 0;
     double probes_ns_ = 0;
@@ -299,13 +241,22 @@ private:
 
 }  // namespace
 
-void TimeDivision::add_pool(std::span<Member> members, TrackTraits traits, const trace::Name& name,
-                            bool hides_callees) {
-    Pool(*this, traits).attribute(members, name, hides_callees);
+void divide_time(std::span<Member> members, PoolTraits traits, TimeSink& sink) {
+    Pool(members, traits, sink).divide();
 }
 
-void TimeDivision::add_outside_calls(std::span<const SampleGroup> groups, TrackTraits traits) {
-    Pool(*this, traits).attribute_outside_calls(groups);
+void credit_outside_calls(std::span<const SampleGroup> groups, NodeId root, TimeSink& sink) {
+    for (const SampleGroup& group : groups) {
+        const bool is_luges = group.example->owner != CodeOwner::kProgram;
+        const bool is_blocked = group.example->state == ThreadState::kBlocked;
+        // Luge's wait at start-up delays no call.
+        sink.credit_luge(root, group.cost + (is_luges && !is_blocked ? group.weight : 0), 0);
+        if (is_luges) continue;
+        const Spot spot = sink.spot_of(group);
+        sink.credit(spot.node, group.example->state, group.weight);
+        // A long wait is one sample, whose length is known.
+        note_samples(sink, spot, group, is_blocked ? 0 : group.squared_weight);
+    }
 }
 
 }  // namespace luge::analysis

@@ -1,13 +1,15 @@
-// Divides the time of some timed paths in the shares of their samples, and credits it to the profile's tree.
+// Divides the measured time of timed calls in the shares of their samples: among their own code, the callees
+// that were not timed, the kernel and Luge. The profile of a run and that of a single call both come from
+// here.
 #pragma once
 
-#include "analysis/profile/placement.h"
+#include "analysis/profile/timed_paths.h"
 
 namespace luge::analysis {
 
 // The time of one timed path, outside its timed callees.
 struct Member {
-    NodeId node;
+    NodeId node = 0;  // in the sink's tree
     std::span<const SampleGroup> groups;
     double running_ns = 0;
     double blocked_ns = 0;
@@ -15,17 +17,38 @@ struct Member {
     double probes_ns = 0;  // a part of running_ns, by the mean cost of a call
 };
 
-struct TimeDivision {
-    // The members pool their samples. `hides_callees` says that they call counted functions.
-    void add_pool(std::span<Member> members, TrackTraits traits, const trace::Name& name, bool hides_callees);
-    // Nothing measures the time outside all timed calls, so each sample stands for its weight.
-    void add_outside_calls(std::span<const SampleGroup> groups, TrackTraits traits);
-
-    const trace::Trace& trace;
-    Placement& placement;
-    CallTree& tree;
-    // What samples add to a node's total and to no caller's, since a timed caller's total is measured.
-    std::unordered_map<NodeId, double> untimed_variances;
+// Where some samples lie in a tree of call paths.
+struct Spot {
+    NodeId node = 0;
+    bool is_own = false;          // it is the timed call's own code, and no callee's
+    std::vector<NodeId> untimed;  // the nodes on its path that only the samples tell of
 };
+
+// The tree that takes the parts. A variance is in square nanoseconds.
+class TimeSink {
+public:
+    virtual ~TimeSink() = default;
+
+    virtual Spot spot_of(const SampleGroup& group) = 0;
+    // The place for time in a node's callees that no sample has found.
+    virtual NodeId unattributed_under(NodeId node) = 0;
+    virtual void credit(NodeId node, trace::ThreadState state, double time_ns) = 0;
+    virtual void credit_luge(NodeId node, double time_ns, double variance) = 0;
+    virtual void add_own_variance(NodeId /*node*/, double /*variance*/) {}
+    // For each untimed node of a spot.
+    virtual void add_samples(NodeId /*node*/, const SampleGroup& /*group*/, double /*variance*/) {}
+};
+
+struct PoolTraits {
+    bool is_split = false;       // the members say how long they were blocked and waited for a CPU
+    bool has_states = false;     // samples tell where a thread was blocked, and where it ran Luge's code
+    bool hides_callees = false;  // the members call counted functions
+    bool blocks = false;         // as a rule, for members of which nothing else tells
+};
+
+// The members pool their samples, so their times divide in the same shares.
+void divide_time(std::span<Member> members, PoolTraits traits, TimeSink& sink);
+// Nothing measures the time outside all timed calls, so each sample stands for its weight.
+void credit_outside_calls(std::span<const SampleGroup> groups, NodeId root, TimeSink& sink);
 
 }  // namespace luge::analysis

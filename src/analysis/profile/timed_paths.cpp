@@ -279,20 +279,27 @@ std::vector<SampleGroup> TimedPaths::group_samples(bool by_address) const {
     std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner, uint64_t>, SampleGroup> groups;
     for (const auto& [node, sample] : samples) {
         if (sample->weight <= sample->cost) continue;
-        SampleGroup& group =
-            groups[{node, sample->stack, sample->state, sample->owner, by_address ? sample->address : 0}];
-        const auto weight = static_cast<double>(sample->weight - sample->cost);
-        group = {node,
-                 sample,
-                 group.count + 1,
-                 group.weight + weight,
-                 group.squared_weight + weight * weight,
-                 group.cost + static_cast<double>(sample->cost)};
+        groups[{node, sample->stack, sample->state, sample->owner, by_address ? sample->address : 0}].add(
+            SampleGroup::of(node, *sample));
     }
     std::vector<SampleGroup> sorted;
     sorted.reserve(groups.size());
     for (const auto& [key, group] : groups) sorted.push_back(group);
     return sorted;
+}
+
+SampleGroup SampleGroup::of(NodeId node, const Sample& sample) {
+    const auto weight = static_cast<double>(sample.weight - sample.cost);
+    return {node, &sample, 1, weight, weight * weight, static_cast<double>(sample.cost)};
+}
+
+void SampleGroup::add(const SampleGroup& more) {
+    *this = {more.node,
+             more.example,
+             count + more.count,
+             weight + more.weight,
+             squared_weight + more.squared_weight,
+             cost + more.cost};
 }
 
 double mean_period(std::span<const SampleGroup> groups) {

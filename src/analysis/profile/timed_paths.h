@@ -35,6 +35,9 @@ struct SampleGroup {
     double weight = 0;
     double squared_weight = 0;
     double cost = 0;  // of taking them, which is not in the weight
+
+    void add(const SampleGroup& more);
+    static SampleGroup of(NodeId node, const Sample& sample);
 };
 
 // The time on the CPU that a sample stands for, or 0 if there is none.

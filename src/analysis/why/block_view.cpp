@@ -114,7 +114,6 @@ void BlockView::add_notes(size_t index, NodeId id, bool is_longest) {
     }
 }
 
-// Version 1 has these in place of samples. They tell of a function, but not that the thread ran.
 void BlockView::add_sighting(const trace::Note& note, NodeId host) {
     const auto sighting = trace::read_sighting(note.bytes, evidence_.trace.files[block_.file]);
     if (!sighting || sighting->what == trace::Sighting::What::kCaller) return;
@@ -124,10 +123,7 @@ void BlockView::add_sighting(const trace::Note& note, NodeId host) {
     if (to < stretch_->from || from > stretch_->to || seen.name == stretch_->within) return;
     const NodeId leaf = profile_.tree.child(host, seen.name);
     profile_.tree[leaf].weighted_calls += seen.calls;
-    constexpr int64_t kLooks = 3;
-    profile_.add_samples(
-        host, leaf,
-        {.work_ns = to - from - off_cpu_.within(block_.header.track, from, to).sum_ns(), .samples = kLooks});
+    profile_.add_sighting(host, leaf, to - from - off_cpu_.within(block_.header.track, from, to).sum_ns());
 }
 
 void BlockView::add_samples_before(Nanos time) {
@@ -136,7 +132,9 @@ void BlockView::add_samples_before(Nanos time) {
 }
 
 void BlockView::add_sample(const Sample& sample) {
-    if (sample.state == trace::ThreadState::kWaiting ||
+    const bool is_luges = sample.owner != trace::CodeOwner::kProgram;
+    // A wait for a CPU is reported only once it is over, and perhaps in a later call.
+    if ((sample.state == trace::ThreadState::kWaiting && !is_luges) || sample.weight <= sample.cost ||
         evidence_.is_unattributed[evidence_.samples.innermost(sample)])
         return;
     std::vector<NameId> names;
@@ -148,14 +146,7 @@ void BlockView::add_sample(const Sample& sample) {
     if (host == kOutside && stretch_->call) return;
     if (host == kOutside) host = StretchProfile::kRoot;
 
-    Times weights{.samples = trace::is_on_cpu(sample.state)};
-    if (sample.owner != trace::CodeOwner::kProgram) {
-        (weights.samples > 0 ? weights.luge_ns : weights.blocked_in_luge_ns) = sample.weight;
-        return profile_.add_samples(host, host, weights);
-    }
-    (weights.samples > 0 ? weights.work_ns : weights.blocked_ns) = sample.weight;
-    weights.sampled_ns = weights.work_ns;
-    if (sample.state == trace::ThreadState::kKernel) weights.kernel_ns = sample.weight;
+    if (is_luges) return profile_.add_samples(host, SampleGroup::of(host, sample));
 
     PathTree<Node>& tree = profile_.tree;
     std::vector<NameId> frames;  // since the last exact call, or the start of the stretch
@@ -179,7 +170,7 @@ void BlockView::add_sample(const Sample& sample) {
     }
     NodeId leaf = host;
     for (NameId name : std::span(frames).last(untimed)) leaf = tree.child(leaf, name);
-    profile_.add_samples(host, leaf, weights);
+    profile_.add_samples(host, SampleGroup::of(leaf, sample));
 }
 
 }  // namespace luge::analysis

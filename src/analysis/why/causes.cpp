@@ -15,9 +15,7 @@ using Type = Cause::Type;
 using Place = Cause::Place;
 
 constexpr NodeId kRoot = StretchProfile::kRoot;
-constexpr double kManyTimes = 2;  // as many calls, for that to be the cause
-// Work of a scheduler's time slice is bound to be preempted, for however long, if others want the CPU.
-constexpr Nanos kTimeSliceNs = 3'000'000;
+constexpr double kManyTimes = 2;       // as many calls, for that to be the cause
 constexpr Nanos kMostOutweighed = 20;  // times, for less work than that to matter
 constexpr int64_t kSamplesToName = 3;  // a function that only samples show
 // What taking one may cost a thread: an interrupt of perf's, or a stop by ptrace.

@@ -17,10 +17,14 @@ struct Evidence {
                (counted_calls[id] == 0 && name.kind != trace::Kind::kSample && !name.removed);
     }
     bool has_samples() const { return !samples.by_thread().empty(); }
-    // Or else samples tell when it was off the CPU. Version 1 does not say, and has no such samples.
+    // Whether samples tell where it was blocked, and where it ran Luge's code. Those of version 1 do not.
+    bool has_states(trace::TrackId track) const { return !recording_of(track).sampler.empty(); }
+    // Or else samples tell when it was off the CPU. Version 1 does not say.
     bool has_switches(trace::TrackId track) const {
-        const trace::Recording& recording = trace.files[trace.tracks[track].file].recording;
-        return recording.has_switches || recording.sampler.empty();
+        return recording_of(track).has_switches || !has_states(track);
+    }
+    const trace::Recording& recording_of(trace::TrackId track) const {
+        return trace.files[trace.tracks[track].file].recording;
     }
 
     const trace::Trace& trace;

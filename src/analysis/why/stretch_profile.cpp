@@ -3,25 +3,92 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/profile/time_division.h"
+
 namespace luge::analysis {
 namespace {
 
 // One sample says where the thread was, but not for how long.
 constexpr int64_t kLeastSamples = 2;
 
-Nanos scaled(Nanos time, double factor) { return std::llround(static_cast<double>(time) * factor); }
+constexpr Sample kSighting;
+
+// What some samples stand for.
+struct Coverage {
+    explicit Coverage(std::span<const SampleGroup> groups) {
+        for (const SampleGroup& group : groups) {
+            const bool is_on_cpu = trace::is_on_cpu(group.example->state);
+            (is_on_cpu ? running_ns : blocked_ns) += std::llround(group.weight + group.cost);
+            samples += is_on_cpu ? static_cast<int64_t>(group.count) : 0;
+        }
+    }
+
+    Nanos running_ns = 0;
+    Nanos blocked_ns = 0;
+    int64_t samples = 0;  // on the CPU
+};
 
 // Samples stand for all of a time if they cover half of it. A longer gap is not theirs to fill.
-double stretching(Nanos weights, Nanos time) {
-    return weights > 0 && 2 * weights >= time ? static_cast<double>(time) / static_cast<double>(weights) : 1;
+Nanos covered(Nanos time_ns, Nanos weights_ns) { return 2 * weights_ns >= time_ns ? time_ns : weights_ns; }
+
+// Takes the parts of one host's time.
+class StretchSink final : public TimeSink {
+public:
+    StretchSink(NodeId host, bool has_sightings, std::span<Times> parts)
+        : host_(host), has_sightings_(has_sightings), parts_(parts) {}
+
+    Spot spot_of(const SampleGroup& group) override { return {group.node, group.node == host_}; }
+    NodeId unattributed_under(NodeId node) override { return node; }
+    void credit(NodeId node, trace::ThreadState state, double time_ns) override {
+        const Nanos time = std::llround(time_ns);
+        parts_[node].add(trace::is_on_cpu(state)
+                             ? Times{.work_ns = time,
+                                     .sampled_ns = has_sightings_ ? 0 : time,
+                                     .kernel_ns = state == trace::ThreadState::kKernel ? time : 0}
+                             : Times{.blocked_ns = time});
+    }
+    void credit_luge(NodeId node, double time_ns, double /*variance*/) override {
+        parts_[node].luge_ns += std::llround(time_ns);
+    }
+
+private:
+    const NodeId host_;
+    const bool has_sightings_;
+    const std::span<Times> parts_;
+};
+
+// Moves what the samples cover of a host's own time to `parts`, by node. A preemption stays with the host,
+// since it is one event and has no shares.
+void divide_own_time(NodeId host, Times& own, std::span<const SampleGroup> groups, bool has_states,
+                     std::span<Times> parts) {
+    const Coverage coverage(groups);
+    const Nanos on_cpu_ns = own.work_ns + own.luge_ns;
+    const Nanos running_ns = coverage.samples >= kLeastSamples ? covered(on_cpu_ns, coverage.running_ns) : 0;
+    const Nanos probes_ns = std::llround(static_cast<double>(own.luge_ns) * static_cast<double>(running_ns) /
+                                         static_cast<double>(std::max<Nanos>(on_cpu_ns, 1)));
+    const Nanos blocked_ns = covered(own.blocked_ns, coverage.blocked_ns);
+    own.add({.work_ns = running_ns - probes_ns, .blocked_ns = blocked_ns, .luge_ns = probes_ns}, -1);
+
+    bool has_sightings = false;
+    for (const SampleGroup& group : groups) {
+        has_sightings |= group.example == &kSighting;
+        if (trace::is_on_cpu(group.example->state))
+            parts[group.node].samples += static_cast<int64_t>(group.count);
+    }
+    Member member{.node = host,
+                  .groups = groups,
+                  .running_ns = static_cast<double>(running_ns),
+                  .blocked_ns = static_cast<double>(blocked_ns),
+                  .probes_ns = static_cast<double>(probes_ns)};
+    StretchSink sink(host, has_sightings, parts);
+    divide_time({&member, 1}, {.is_split = true, .has_states = has_states}, sink);
 }
 
 }  // namespace
 
 void Times::add(const Times& more, int64_t factor) {
-    for (int64_t Times::*part :
-         {&Times::work_ns, &Times::blocked_ns, &Times::preempted_ns, &Times::luge_ns, &Times::sampled_ns,
-          &Times::kernel_ns, &Times::blocked_in_luge_ns, &Times::samples})
+    for (int64_t Times::*part : {&Times::work_ns, &Times::blocked_ns, &Times::preempted_ns, &Times::luge_ns,
+                                 &Times::sampled_ns, &Times::kernel_ns, &Times::samples})
         this->*part += factor * more.*part;
 }
 
@@ -41,65 +108,52 @@ void StretchProfile::merge(const StretchProfile& other) {
         if (more.via.size() > node.via.size()) node.via = more.via;
         if (more.longest.length() > node.longest.length()) node.longest = more.longest;
     }
-    for (const auto& [nodes, weights] : other.sampled_)
-        add_samples(ours[nodes.first], ours[nodes.second], weights);
+    for (auto [key, group] : other.sampled_) {
+        group.node = ours[group.node];
+        add_samples(ours[std::get<0>(key)], group);
+    }
 }
 
-// The weights of samples follow the scheduler's sums, so what they leave of a call's time was not work.
-void StretchProfile::take_out_time_off_cpu(Times& own, const Times& weights) {
+void StretchProfile::add_samples(NodeId host, const SampleGroup& at_leaf) {
+    sampled_[{host, at_leaf.node, at_leaf.example->state, at_leaf.example->owner}].add(at_leaf);
+}
+
+void StretchProfile::add_sighting(NodeId host, NodeId leaf, Nanos time_ns) {
+    constexpr uint64_t kLooks = 3;
+    const auto weight = static_cast<double>(time_ns);
+    if (time_ns > 0) add_samples(host, {leaf, &kSighting, kLooks, weight, weight * weight / kLooks});
+}
+
+// The weights of samples follow the scheduler's sums, so what they leave of a call's time was not work. A
+// long call that they missed has waited as much as the thread did at about that time.
+void StretchProfile::take_out_time_off_cpu(Times& own, std::span<const SampleGroup> groups) {
     if (!unplaced_waiting_ns) return;
-    const Nanos on_cpu = weights.work_ns + weights.luge_ns;
-    const Nanos off_cpu = std::max<Nanos>(own.work_ns - on_cpu, 0);
-    own.blocked_ns = std::min(weights.blocked_ns + weights.blocked_in_luge_ns, off_cpu);
-    if (weights.samples > 0) own.preempted_ns = std::min(off_cpu - own.blocked_ns, *unplaced_waiting_ns);
-    *unplaced_waiting_ns -= own.preempted_ns;
-    own.work_ns -= own.blocked_ns + own.preempted_ns;
+    const Coverage coverage(groups);
+    const Nanos off_cpu_ns = std::max<Nanos>(own.work_ns - coverage.running_ns, 0);
+    own.blocked_ns = std::min(coverage.blocked_ns, off_cpu_ns);
+    own.work_ns -= own.blocked_ns;
+    if (coverage.samples > 0) own.preempted_ns = std::min(off_cpu_ns - own.blocked_ns, *unplaced_waiting_ns);
+    if (own.work_ns >= kTimeSliceNs)
+        own.preempted_ns =
+            std::max<Nanos>(own.preempted_ns, std::llround(static_cast<double>(own.work_ns) * waiting_share));
+    *unplaced_waiting_ns -= std::min(own.preempted_ns, *unplaced_waiting_ns);
+    own.work_ns -= own.preempted_ns;
 }
 
-// The samples are those of one host.
-void StretchProfile::split_own_time(Sampled::const_iterator first, Sampled::const_iterator last,
-                                    std::vector<Times>& moved) {
-    const NodeId host = first->first.first;
-    Times& own = tree[host].own;
-    Times sum;
-    for (auto at = first; at != last; ++at) sum.add(at->second);
-    take_out_time_off_cpu(own, sum);
-    const bool has_enough = sum.samples >= kLeastSamples;
-    if (has_enough) {
-        // Samples also see those of Luge's costs that no calibration knows of, such as counting.
-        const Nanos on_cpu = own.work_ns + own.luge_ns;
-        own.luge_ns =
-            std::max(own.luge_ns, scaled(sum.luge_ns, stretching(sum.work_ns + sum.luge_ns, on_cpu)));
-        own.work_ns = on_cpu - own.luge_ns;
-    }
-    const double work_factor = has_enough ? stretching(sum.work_ns, own.work_ns) : 0;
-    const double blocked_factor = stretching(sum.blocked_ns + sum.blocked_in_luge_ns, own.blocked_ns);
-    const Nanos in_luge_ns = scaled(sum.blocked_in_luge_ns, blocked_factor);
-    own.add({.blocked_ns = -in_luge_ns, .luge_ns = in_luge_ns});
-    for (auto at = first; at != last; ++at) {
-        const Times& weights = at->second;
-        const Times part{.work_ns = scaled(weights.work_ns, work_factor),
-                         .blocked_ns = scaled(weights.blocked_ns, blocked_factor),
-                         .sampled_ns = scaled(weights.sampled_ns, work_factor),
-                         .kernel_ns = scaled(weights.kernel_ns, work_factor),
-                         .samples = weights.samples};
-        moved[at->first.second].add(part);
-        moved[host].add({.work_ns = part.work_ns, .blocked_ns = part.blocked_ns}, -1);
-    }
-}
-
-void StretchProfile::finish(const trace::Trace& trace) {
+void StretchProfile::finish(const trace::Trace& trace, bool has_states) {
+    std::vector<Times> moved(sampled_.empty() ? 0 : tree.size());
+    auto next = sampled_.cbegin();
     for (NodeId id = 0; id < tree.size(); id++) {
         Times& own = tree[id].own;
         // The cost of probes is an average, which a very short call may not reach.
         own.luge_ns = std::max<Nanos>(own.luge_ns + std::min<Nanos>(own.work_ns, 0), 0);
         own.work_ns = std::max<Nanos>(own.work_ns, 0);
-    }
-    std::vector<Times> moved(sampled_.empty() ? 0 : tree.size());
-    for (auto first = sampled_.cbegin(); first != sampled_.cend();) {
-        const auto last = sampled_.upper_bound({first->first.first, UINT32_MAX});
-        split_own_time(first, last, moved);
-        first = last;
+
+        std::vector<SampleGroup> groups;
+        for (; next != sampled_.cend() && std::get<0>(next->first) == id; ++next)
+            groups.push_back(next->second);
+        take_out_time_off_cpu(own, groups);
+        if (!groups.empty()) divide_own_time(id, own, groups, has_states, moved);
     }
     sampled_.clear();
     for (NodeId id = tree.size(); id-- > 0;) {

@@ -9,10 +9,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "analysis/profile/path_tree.h"
-#include "analysis/selection.h"
+#include "analysis/profile/timed_paths.h"
 #include "analysis/why/off_cpu_times.h"
 
 namespace luge::analysis {
@@ -48,8 +48,7 @@ struct Times {
     // Parts of the work.
     Nanos sampled_ns = 0;  // samples show that the thread ran, which it does not if its virtual CPU stalls
     Nanos kernel_ns = 0;
-    Nanos blocked_in_luge_ns = 0;  // only among the weights of samples
-    int64_t samples = 0;           // taken on the CPU
+    int64_t samples = 0;  // taken on the CPU
 
     static Times of(Nanos clock_ns, OffCpuTime off) {
         return {clock_ns - off.sum_ns(), off.blocked_ns, off.preempted_ns};
@@ -58,6 +57,9 @@ struct Times {
     Nanos clock_ns() const { return program_ns() + preempted_ns + luge_ns; }
     void add(const Times& more, int64_t factor = 1);
 };
+
+// Work of a scheduler's time slice is bound to be preempted, for however long, if others want the CPU.
+constexpr Nanos kTimeSliceNs = 3'000'000;
 
 class StretchProfile {
 public:
@@ -81,14 +83,18 @@ public:
     // Is set for a thread without context switches, before finish(): its wait for a CPU at about this time.
     // What samples cannot place stays here, and may be part of any work that they do not show.
     std::optional<Nanos> unplaced_waiting_ns;
+    double waiting_share = 0;  // likewise: of its time between the samples around the stretch
 
     StretchProfile() { tree[kRoot].is_exact = true; }
 
     // While a profile is built, only timed calls have time, as their `own`. Samples say which part of the
-    // `host`'s was really the `leaf`'s, and finish() moves it there.
-    void add_samples(NodeId host, NodeId leaf, const Times& weights) { sampled_[{host, leaf}].add(weights); }
+    // `host`'s was really that of their own node, and finish() moves it there.
+    void add_samples(NodeId host, const SampleGroup& at_leaf);
+    // Version 1 has these in place of samples. They tell of a function, but not that the thread ran.
+    void add_sighting(NodeId host, NodeId leaf, Nanos time_ns);
     void merge(const StretchProfile& other);
-    void finish(const trace::Trace& trace);
+    // For `has_states`, see PoolTraits.
+    void finish(const trace::Trace& trace, bool has_states);
 
     // Leaves out the nodes that took less than this. Their time stays in the sums.
     StretchProfile without_shorter_than(Nanos least_ns) const;
@@ -96,13 +102,10 @@ public:
     std::vector<NameId> callers_of(NodeId id) const;
 
 private:
-    using Sampled = std::map<std::pair<NodeId, NodeId>, Times>;
+    void take_out_time_off_cpu(Times& own, std::span<const SampleGroup> groups);
 
-    void take_out_time_off_cpu(Times& own, const Times& weights);
-    void split_own_time(Sampled::const_iterator first, Sampled::const_iterator last,
-                        std::vector<Times>& moved);
-
-    Sampled sampled_;
+    // By host, leaf, and what else a group has in common.
+    std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner>, SampleGroup> sampled_;
 };
 
 }  // namespace luge::analysis

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "analysis/wake_ups.h"
@@ -130,6 +131,27 @@ private:
         return sum;
     }
 
+    // The share of the time between the stops around a stretch in which its thread waited for a CPU.
+    double waiting_share(const Stretch& whole) const {
+        const auto is_stop = [](const Sample& sample) {
+            return sample.state != trace::ThreadState::kBlocked;
+        };
+        const auto earlier =
+            evidence_.samples.between(whole.track, INT64_MIN, whole.from) | std::views::reverse;
+        const auto last = std::ranges::find_if(earlier, is_stop);
+        const Nanos from = last != earlier.end() ? last->time : trace_.tracks[whole.track].start;
+        Nanos to = from;
+        Nanos waiting_ns = 0;
+        for (const Sample& sample : evidence_.samples.between(whole.track, whole.from, INT64_MAX)) {
+            if (to >= whole.to && sample.time > to) break;
+            if (is_stop(sample)) to = sample.time;
+            if (sample.state == trace::ThreadState::kWaiting && sample.owner == trace::CodeOwner::kProgram)
+                waiting_ns += sample.weight;
+        }
+        const Nanos length = std::max({std::max(to, whole.to) - from, waiting_ns, Nanos{1}});
+        return static_cast<double>(waiting_ns) / static_cast<double>(length);
+    }
+
     void hand_over(size_t index, StretchProfile profile) const {
         const Stretch& whole = stretch(index);
         StretchProfile::Node& root = profile.tree[StretchProfile::kRoot];
@@ -138,8 +160,11 @@ private:
         if (!whole.call)
             root.own.add(
                 Times::of(whole.to - whole.from, off_cpu_->within(whole.track, whole.from, whole.to)));
-        if (!evidence_.has_switches(whole.track)) profile.unplaced_waiting_ns = waiting_around(whole);
-        profile.finish(trace_);
+        if (!evidence_.has_switches(whole.track)) {
+            profile.unplaced_waiting_ns = waiting_around(whole);
+            profile.waiting_share = waiting_share(whole);
+        }
+        profile.finish(trace_, evidence_.has_states(whole.track));
         request_.take(index, std::move(profile));
     }
 
