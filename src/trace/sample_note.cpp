@@ -7,10 +7,13 @@
 
 namespace luge::trace {
 
+// In place of the owner, which is then the program.
+constexpr uint8_t kBesideStub = 3;
+
 std::string encode(const SampleNote& sample) {
     std::string note;
     append_varint(note, static_cast<uint8_t>(sample.state));
-    append_varint(note, static_cast<uint8_t>(sample.owner));
+    append_varint(note, sample.is_beside_stub ? kBesideStub : static_cast<uint8_t>(sample.owner));
     append_varint(note, sample.weight);
     append_varint(note, sample.address);
     append_varint(note, sample.cost);
@@ -21,7 +24,9 @@ std::optional<SampleNote> read_sample_note(std::string_view note) try {
     VarintReader reader(note);
     SampleNote sample;
     sample.state = static_cast<ThreadState>(reader.read(static_cast<uint8_t>(ThreadState::kWaiting)));
-    sample.owner = static_cast<CodeOwner>(reader.read(static_cast<uint8_t>(CodeOwner::kStub)));
+    const uint64_t owner = reader.read(kBesideStub);
+    sample.is_beside_stub = owner == kBesideStub;
+    if (!sample.is_beside_stub) sample.owner = static_cast<CodeOwner>(owner);
     sample.weight = static_cast<Nanos>(reader.read(kMaxTime));
     sample.address = reader.read();
     sample.cost = static_cast<Nanos>(reader.read(sample.weight));

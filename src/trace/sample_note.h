@@ -31,6 +31,8 @@ struct SampleNote {
     Nanos weight = 0;      // how much of the thread's time in that state it stands for
     uint64_t address = 0;  // of the instruction, in the innermost frame's module; 0 if unknown
     Nanos cost = 0;        // the part of the weight that taking the sample took
+    // It found a stub, yet stands for work of that stub's function, which the CPU ran at the same time.
+    bool is_beside_stub = false;
 };
 
 // The only frame of a sample whose stack could not be had.

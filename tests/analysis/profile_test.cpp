@@ -126,6 +126,19 @@ TEST(Profile, SamplesDivideATimedCallAndLugeKeepsItsPart) {
     EXPECT_EQ(run.row("main").max_ns(), 80 * kMs);
 }
 
+TEST(Profile, TheErrorCoversAllOrNoneOfAStubBeingHiddenByWork) {
+    SampledRun run;
+    run.play("0:main 1000:)");
+    run.sample(0, 200, "main tiny");
+    run.sample(200, 600, "main tiny", {.is_beside_stub = true});
+    run.sample(600, 1000, "tiny (luge)", {.owner = CodeOwner::kStub});
+    run.count("tiny", 5000, 1000);
+    for (const char* name : {"tiny", "main"}) {
+        EXPECT_EQ(run.row(name).total_ns, 600 * kMs);
+        EXPECT_NEAR(run.row(name).total_error_ns(), 400 * kMs, 10 * kMs);
+    }
+}
+
 TEST(Profile, LostSamplesLoseNoTime) {
     SampledRun run;
     run.play("0:main 100:)");

@@ -94,6 +94,7 @@ std::span<const Sample> Samples::between(trace::TrackId thread, Nanos from, Nano
 }
 
 std::optional<NameId> Samples::stub_of(const Sample& sample) const {
+    if (sample.is_beside_stub) return innermost(sample);
     const NodeId function = stacks_[sample.stack].parent;
     if (sample.owner != trace::CodeOwner::kStub || function == stacks_.kRoot) return std::nullopt;
     return stacks_[function].name;

@@ -276,11 +276,13 @@ TrackTraits TimedPaths::traits_of_top(NodeId id) const {
 }
 
 std::vector<SampleGroup> TimedPaths::group_samples(bool by_address) const {
-    std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner, uint64_t>, SampleGroup> groups;
+    std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner, bool, uint64_t>, SampleGroup>
+        groups;
     for (const auto& [node, sample] : samples) {
         if (sample->weight <= sample->cost) continue;
-        groups[{node, sample->stack, sample->state, sample->owner, by_address ? sample->address : 0}].add(
-            SampleGroup::of(node, *sample));
+        groups[{node, sample->stack, sample->state, sample->owner, sample->is_beside_stub,
+                by_address ? sample->address : 0}]
+            .add(SampleGroup::of(node, *sample));
     }
     std::vector<SampleGroup> sorted;
     sorted.reserve(groups.size());

@@ -95,6 +95,15 @@ CodeOwner Sampler::owner_in_runtime(const StackSample& sample, const CodeRegions
     return caller && leave_stub(*caller, process) != Place::kElsewhere ? CodeOwner::kProbe : CodeOwner::kStub;
 }
 
+// The CPU runs the code that counts side by side with the function's own instructions. So a part of the time
+// that samples find there would have passed anyway: nearly all if the function waits for its results, and
+// nearly none if it keeps the CPU full. No sample tells which, so every second one is the function's.
+void Sampler::share_stub(trace::SampleNote& note) {
+    note.is_beside_stub = !context_.functions.counted_names().empty() && trace::is_on_cpu(note.state) &&
+                          samples_in_stubs_++ % 2 == 0;
+    if (!note.is_beside_stub) note.owner = CodeOwner::kStub;
+}
+
 // Returns the names outermost first. If the time is Luge's, that is at most the function whose stub ran.
 std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const TracedProcess& process,
                                            trace::SampleNote& note) {
@@ -103,7 +112,7 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
     FrameRegisters frame = sample.registers;
     for (size_t depth = 0; depth < kMostFrames && frame.values[FrameRegisters::kAddress] != 0; depth++) {
         if (frame.was_interrupted && leave_stub(frame, process) == Place::kStub && depth == 0)
-            note.owner = CodeOwner::kStub;
+            share_stub(note);
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {
             // Further out, it is more likely that the unwinding has gone astray.

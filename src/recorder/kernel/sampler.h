@@ -42,6 +42,7 @@ private:
     Place leave_stub(binary::FrameRegisters& frame, const TracedProcess& process) const;
     trace::CodeOwner owner_in_runtime(const StackSample& sample, const CodeRegions::Code& code,
                                       const TracedProcess& process) const;
+    void share_stub(trace::SampleNote& note);
     std::vector<trace::NameId> unwind(const StackSample& sample, const TracedProcess& process,
                                       trace::SampleNote& note);
 
@@ -51,6 +52,7 @@ private:
     CodeRegions regions_;
     std::map<ThreadKey, Thread> threads_;
     uint64_t samples_ = 0;
+    uint64_t samples_in_stubs_ = 0;
     double luges_ns_ = 0;
     double cost_ns_ = 0;
     double probes_ns_ = 0;
