@@ -23,11 +23,14 @@ bool is_rough(uint64_t time_ns, uint64_t error_ns) {
 
 Cell time_cell(double time_ns, uint64_t error_ns) {
     if (!is_rough(static_cast<uint64_t>(time_ns), error_ns)) return {format_duration(time_ns)};
+    const double step = step_of(static_cast<double>(error_ns));
+    if (time_ns < step / 2) return upper_bound_cell(time_ns, error_ns);
+    return {'~' + format_duration(time_ns, step), Style::kNotable};
+}
+
+Cell upper_bound_cell(double time_ns, uint64_t error_ns) {
     const auto error = static_cast<double>(error_ns);
-    const double step = step_of(error);
-    return {time_ns < step / 2 ? '<' + format_duration(time_ns + error, step)
-                               : '~' + format_duration(time_ns, step),
-            Style::kNotable};
+    return {'<' + format_duration(time_ns + error, step_of(error)), Style::kNotable};
 }
 
 Cell share_cell(uint64_t time_ns, uint64_t error_ns, uint64_t whole_ns) {

@@ -13,6 +13,7 @@ bool is_rough(uint64_t time_ns, uint64_t error_ns);
 
 // A rough time is marked, and has only the digits that its error leaves standing. So has its share.
 Cell time_cell(double time_ns, uint64_t error_ns);
+Cell upper_bound_cell(double time_ns, uint64_t error_ns);
 Cell share_cell(uint64_t time_ns, uint64_t error_ns, uint64_t whole_ns);
 Cell error_cell(uint64_t time_ns, uint64_t error_ns);
 Cell calls_cell(uint64_t calls, bool is_estimate, bool is_lower_bound);

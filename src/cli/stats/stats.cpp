@@ -31,9 +31,13 @@ void print_json(Output& output, const trace::Trace& trace, const analysis::Stati
     report.finish(trace, formats::whole_json(statistics.whole));
 }
 
-// Its probes blur a call's duration by about as much as they add to it.
+// The CPU runs a call's work beside its two probes, which blurs its duration by about as much as they cost.
 std::vector<Cell> duration_cells(const Row& row) {
-    const auto blur_ns = static_cast<uint64_t>(row.probe_ns);
+    const auto blur_ns = static_cast<uint64_t>(2 * row.probe_ns);
+    // A rarely chosen call now and then finds its probes out of the caches, which takes up to this long.
+    constexpr uint64_t kColdProbesNs = 1000;
+    const uint64_t p99_ns = row.percentile_ns(99);
+    const bool has_cold_tail = row.counted_calls > 0 && blur_ns > 0 && p99_ns < kColdProbesNs;
     const double mean_error_ns =
         row.is_estimated ? static_cast<double>(row.total_error_ns()) / static_cast<double>(row.calls) : 0;
     auto single = [&](uint64_t time_ns) {
@@ -43,7 +47,8 @@ std::vector<Cell> duration_cells(const Row& row) {
     };
     return {row.mean_is_sampled ? time_cell(row.mean_ns(), std::llround(mean_error_ns))
                                 : single(std::llround(row.mean_ns())),
-            single(row.percentile_ns(50)), single(row.percentile_ns(99)),
+            single(row.percentile_ns(50)),
+            has_cold_tail ? upper_bound_cell(static_cast<double>(p99_ns), blur_ns) : single(p99_ns),
             row.counted_calls > 0 ? Cell{"≥" + format_duration(row.max_ns()), Style::kNotable}
                                   : single(row.max_ns())};
 }
