@@ -8,11 +8,11 @@ luge_component(recorder
     attach/x86_64/thread_state.cpp attach/attached_processes.cpp attach/hidden_contexts.cpp attach/sleepers.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/call_choice.cpp calls/call_values.cpp calls/signature.cpp
     calls/system_words.cpp
-    cost/budget.cpp cost/choice_rates.cpp cost/crowding.cpp cost/demoter.cpp cost/heat.cpp cost/overdue_choices.cpp
+    cost/budget.cpp cost/choice_rates.cpp cost/crowding.cpp cost/demoter.cpp cost/hot_functions.cpp cost/overdue_choices.cpp
     drain/fibers.cpp drain/label_table.cpp drain/lanes.cpp drain/pending_values.cpp drain/queues.cpp drain/ranges.cpp
-    drain/ring_reader.cpp drain/stack_builder.cpp drain/thread_calls.cpp drain/thread_checkpoint.cpp
-    drain/thread_drain.cpp drain/thread_events.cpp drain/thread_labels.cpp drain/worker_pool.cpp
-    flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/watches.cpp
+    drain/ring_reader.cpp drain/stack_builder.cpp drain/call_counts.cpp drain/call_meter.cpp drain/label_reader.cpp drain/library_call_reader.cpp drain/thread_checkpoint.cpp
+    drain/thread_drain.cpp drain/probe_records.cpp drain/thread_stacks.cpp drain/thread_track.cpp drain/traced_thread.cpp drain/worker_pool.cpp
+    flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/triggers.cpp
     journal/journal.cpp
     kernel/code_regions.cpp kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
     kernel/sample_cost.cpp kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp

@@ -64,22 +64,21 @@ Recorder::Recorder(RecorderOptions options)
       channel_(options.file.parent_path(), clock_.source()),
       journal_(journal_path(channel_.path())),
       collector_(writer_, channel_, journal_),
-      modules_(options.selection, channel_, collector_.functions, writer_, collector_.gaps, journal_),
-      dispatcher_(collector_.processes, &modules_, collector_.context, collector_.ranges, collector_.queues,
-                  collector_.threads),
-      demoter_(collector_.functions, channel_, recording_.timed_call_cost_ns, clock_.line()),
+      modules_(options.selection, channel_, collector_.context().functions, writer_,
+               collector_.context().gaps, journal_),
+      demoter_(collector_.context().functions, channel_, recording_.timed_call_cost_ns, clock_.line()),
       demotes_(options.demote && !options.budget && !options.scope.is_narrow()),
       job_(std::move(options.job)),
-      watches_(std::move(options.watches), collector_.functions, collector_.labels),
-      heats_(demotes_ || options.budget || !watches_.empty() ? usable_cores() : 0,
-             Heat(recording_.timed_call_cost_ns, watches_.empty() ? nullptr : &watches_,
-                  options.budget.has_value())),
+      triggers_(std::move(options.triggers), collector_.context().functions, collector_.context().labels),
+      meters_(demotes_ || options.budget || !triggers_.empty() ? usable_cores() : 0,
+              CallMeter(!triggers_.empty())),
       desk_(channel_),
       flush_interval_(flush_interval_for(options.window)),
       delay_(options.delay) {
+    collector_.dispatcher().answer_from(modules_);
     channel::Control& control = channel_.control();
     if (options.budget) budget_.emplace(*options.budget, collector_, control, recording_);
-    collector_.context.scope = options.scope;
+    collector_.context().scope = options.scope;
     // A gate would hide costs from a budget. And it would not open for a call with values, or an earlier one.
     control.is_gated = options.scope.needs_root && !options.budget && options.selection.arguments.empty() &&
                        options.selection.library_calls.empty() && !options.selection.is_running;
@@ -97,13 +96,11 @@ Recorder::Recorder(RecorderOptions options)
     if (!job_ || job_->rank == 0) modules_.on_long_planning(options.on_long_planning);
     if (options.window) {
         writer_.write(*options.window);
-        collector_.context.block_events = block_events_for(*options.window, collector_.context.block_events);
+        collector_.context().block_events =
+            block_events_for(*options.window, collector_.context().block_events);
         compactor_.emplace(options.file, *options.window, writer_, file_);
     }
-    if (options.window && !watches_.empty()) {
-        snapshots_.emplace(watches_, options.most_snapshots);
-        collector_.ranges.watch(watches_);
-    }
+    if (options.window && !triggers_.empty()) snapshots_.emplace(triggers_, options.most_snapshots);
     writer_.write(trace::Channel{channel_.path(), getpid()});
     const RecordingStamp stamp{channel::kMagic, recording_.monotonic_start};
     journal_.set(Journal::Topic::kRecording, 0,
@@ -112,15 +109,15 @@ Recorder::Recorder(RecorderOptions options)
 }
 
 void Recorder::begin(int pid, std::vector<std::string> command) {
-    collector_.processes.add_first(pid, std::move(command), 0);
-    if (job_) collector_.processes.set_rank_of_first(job_->rank, job_->ranks);
+    collector_.processes().add_first(pid, std::move(command), 0);
+    if (job_) collector_.processes().set_rank_of_first(job_->rank, job_->ranks);
 }
 
 const LoadedModule* Recorder::add_module(int pid, const std::filesystem::path& path,
                                          const std::filesystem::path& readable,
                                          const channel::ModuleLoad& load) {
     const LoadedModule* module = modules_.add(path, readable, load);
-    if (module != nullptr) collector_.processes.add_module_to(pid, module->description.id, load.bias);
+    if (module != nullptr) collector_.processes().add_module_to(pid, module->description.id, load.bias);
     return module;
 }
 
@@ -138,7 +135,7 @@ void Recorder::get_ready(size_t threads) {
 
 void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
     ParkedFrames open;
-    FunctionTable& functions = collector_.functions;
+    FunctionTable& functions = collector_.context().functions;
     auto is_library_call = [&](const OpenCall& call) {
         return functions.signature(call.function) != nullptr &&
                !functions.signature(call.function)->name.empty();
@@ -146,12 +143,12 @@ void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
     for (OpenCall call : calls) {
         // Of those that call each other, the outermost is the one that the program knows.
         if (!open.calls.empty() && is_library_call(open.calls.back()) && is_library_call(call)) continue;
-        if (!collector_.context.scope.admits(open.calls.size(), functions.is_root(call.function))) continue;
+        if (!collector_.context().scope.admits(open.calls.size(), functions.is_root(call.function))) continue;
         call.name = functions.name(call.function);
         open.calls.push_back(call);
         open.frames.push_back({.name = call.name});
     }
-    dispatcher_.expect_open_calls(tid, std::move(open));
+    collector_.dispatcher().expect_open_calls(tid, std::move(open));
 }
 
 Summary Recorder::record(const std::function<std::optional<ProgramEnd>()>& has_ended) {
@@ -165,8 +162,8 @@ void Recorder::record_program(const std::function<std::optional<ProgramEnd>()>& 
     run_until([&] { return (end = has_ended()).has_value(); });
     catch_up();
     program_end_ = end_;
-    collector_.processes.note_end_of_first(*end, end_);
-    if (observer_) observer_->note_end_of_first(collector_.context.now);
+    collector_.processes().note_end_of_first(*end, end_);
+    if (observer_) observer_->note_end_of_first(collector_.context().now);
 }
 
 bool Recorder::record_descendants(const std::function<bool()>& gives_up) {
@@ -182,9 +179,9 @@ bool Recorder::record_descendants(const std::function<bool()>& gives_up) {
 }
 
 bool Recorder::has_descendants() const {
-    return collector_.processes.has_living() || (observer_ && observer_->sees_threads()) ||
-           channel_.is_mapped_elsewhere().value_or(!collector_.threads.empty()) ||
-           collector_.processes.awaits_spawned(collector_.context.now - kChildsStartNs);
+    return collector_.processes().has_living() || (observer_ && observer_->sees_threads()) ||
+           channel_.is_mapped_elsewhere().value_or(collector_.has_rings()) ||
+           collector_.processes().awaits_spawned(collector_.context().now - kChildsStartNs);
 }
 
 void Recorder::prepare_for_fork() {
@@ -206,14 +203,14 @@ void Recorder::take_over_after_fork() {
 }
 
 Summary Recorder::summary_so_far() const {
-    Summary summary{.program = collector_.processes.first(),
+    Summary summary{.program = collector_.processes().first(),
                     .duration = program_end_ - start_,
-                    .processes = collector_.processes.count(),
-                    .killed = collector_.processes.killed(),
+                    .processes = collector_.processes().count(),
+                    .killed = collector_.processes().killed(),
                     .file = file_->present_path(),
-                    .gaps = collector_.gaps.first(),
+                    .gaps = collector_.context().gaps.first(),
                     .write_failure = writer_.failure()};
-    for (const trace::Process* process : collector_.processes.running_here())
+    for (const trace::Process* process : collector_.processes().running_here())
         summary.running_pids.push_back(process->pid);
     return summary;
 }
@@ -233,35 +230,26 @@ size_t Recorder::run_round() {
     const trace::Nanos now = clock_.advance();
     desk_.note_requests(requests, now);
     for (Area* area : channel_.take_started()) collector_.add_thread(*area);
-    size_t records = collector_.drain(now, clock_.line(), heats_, dispatcher_);
+    size_t records = collector_.drain(now, clock_.line(), meters_);
     if (observer_) records += observer_->catch_up();
     modules_.finish_planned();
-    const std::vector<std::unique_ptr<ThreadDrain>> ended = collector_.retire_ended(now);
-    collector_.processes.follow_up(now);
-    collector_.ranges.retire_ended(now);
-    collector_.queues.retire_ended(now);
-    act_on_heat(now);
+    const std::vector<const TracedThread*> ended = collector_.retire_ended_threads(now);
+    collector_.retire_ended_processes();
+    act_on_meters(now);
 
-    for (const std::unique_ptr<ThreadDrain>& thread : ended) {
-        if (compactor_ && thread->process()) {
-            trace::Track track = thread->track();
-            track.ended = thread->time();
+    for (const TracedThread* thread : ended) {
+        modules_.forget(thread->area.header());
+        if (!thread->track.has_started()) continue;
+        if (compactor_) {
+            trace::Track track = thread->track.description();
+            track.ended = thread->track.time();
             writer_.write(track);
         }
-        if (observer_ && thread->process()) observer_->retire(thread->track());
-        thread->save_as_finished(journal_);
-        modules_.forget(thread->area().header());
+        if (observer_) observer_->retire(thread->track.description());
     }
-    save(ended);
+    save();
 
-    size_t grown = 0;
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
-        thread->release_saved_segments();
-        if (thread->has_grown()) grown++;
-    }
-    channel_.share_segments(grown);
-    for (const std::unique_ptr<ThreadDrain>& thread : ended)
-        channel_.recycle(thread->area(), thread->has_grown());
+    collector_.release_saved(channel_);
     modules_.answer_waiting(observer_ && !observer_->is_ready());
     channel_.make_offers();
     // A cut could take what a snapshot is for out of the file, before that has got hold of it.
@@ -269,43 +257,27 @@ size_t Recorder::run_round() {
     return records;
 }
 
-void Recorder::act_on_heat(trace::Nanos now) {
-    if (budget_) budget_->enforce(heats_, now, observer_ ? observer_->delay_ns() : 0);
-    if (demotes_) demoter_.act(heats_, collector_.threads, observer_ ? &observer_->off_cpu() : nullptr, now);
-    for (Heat& heat : heats_) {
-        heat.forget_findings();
-        consider_snapshots(heat.take_slow());
+void Recorder::act_on_meters(trace::Nanos now) {
+    if (!triggers_.empty()) {
+        std::vector<CallMeter::Call> slow = triggers_.find_slow_calls(meters_);
+        // A call that never reaches the file must not push out one that has.
+        if (snapshots_ && delay_ == 0 && !writer_.failure()) snapshots_->consider(std::move(slow));
     }
-    consider_snapshots(collector_.ranges.take_slow());
+    const RoundOfCalls round{now, meters_, collector_.threads(), triggers_.matched_names()};
+    if (budget_) budget_->enforce(round, observer_ ? observer_->delay_ns() : 0);
+    if (demotes_) demoter_.act(round, observer_ ? &observer_->off_cpu() : nullptr);
+    for (CallMeter& meter : meters_) meter.end_round();
 }
 
-void Recorder::consider_snapshots(std::vector<WatchedCall> slow) {
-    // A call that never reaches the file must not push out one that has.
-    if (snapshots_ && !slow.empty() && delay_ == 0 && !writer_.failure())
-        snapshots_->consider(std::move(slow));
-}
-
-void Recorder::save(std::span<const std::unique_ptr<ThreadDrain>> ended) {
+void Recorder::save() {
     const bool is_asked = desk_.is_due(collector_.horizon());
     const bool has_slow_call = snapshots_ && snapshots_->is_due(collector_.horizon());
     // Writing everything out now and then lets the trace be read while it grows.
     const bool ends_delay = delay_ > 0 && collector_.horizon() >= start_ + delay_;
-    const bool all = is_asked || has_slow_call || ends_delay || collector_.context.now >= next_flush_;
-    if (all) next_flush_ = collector_.context.now + flush_interval_;
+    const bool all = is_asked || has_slow_call || ends_delay || collector_.context().now >= next_flush_;
+    if (all) next_flush_ = collector_.context().now + flush_interval_;
     if (all && observer_) observer_->flush();
-    // The tracks of ranges and queues and the threads that wrote to them are saved together, and no more
-    // often than they must.
-    bool with_ranges = all || collector_.ranges.must_be_saved() || collector_.queues.must_be_saved() ||
-                       std::ranges::any_of(ended, &ThreadDrain::has_unsaved_ranges);
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
-        if (all) thread->flush();
-        with_ranges |= thread->has_unsaved_ranges() && thread->must_be_saved();
-    }
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) thread->save(journal_, with_ranges);
-    if (with_ranges) {
-        collector_.ranges.save(journal_);
-        collector_.queues.save(journal_);
-    }
+    collector_.checkpoint(all);
     if (ends_delay) {
         delay_ = 0;
         writer_.discard_events(false);
@@ -342,13 +314,13 @@ void Recorder::commit(uint64_t copy_bytes) {
                             .cuts = compactor_ ? compactor_->window().cuts : 0,
                             .copy_bytes = copy_bytes,
                             .clock = clock_.line(),
-                            .now = collector_.context.now,
-                            .next_name = collector_.functions.next_name(),
-                            .next_track = collector_.context.next_track,
-                            .last_fiber = collector_.context.fibers,
-                            .next_process = static_cast<trace::ProcessId>(collector_.processes.count()),
-                            .first_process = collector_.processes.first().id,
-                            .scope = collector_.context.scope};
+                            .now = collector_.context().now,
+                            .next_name = collector_.context().functions.next_name(),
+                            .next_track = collector_.context().next_track,
+                            .last_fiber = collector_.context().fibers,
+                            .next_process = static_cast<trace::ProcessId>(collector_.processes().count()),
+                            .first_process = collector_.processes().first().id,
+                            .scope = collector_.context().scope};
     journal_.set(Journal::Topic::kProgress, 0, Packer().add(progress).take());
     journal_.commit();
 }
@@ -359,24 +331,24 @@ void Recorder::catch_up() {
     // Descendants may write on, so this cannot wait for the rings to be empty.
     for (int round = 0; round < kMostClosingRounds && collector_.horizon() <= end; round++) run_round();
     // A daemon's parent may end before its child has had a core.
-    while (dispatcher_.awaits_child(collector_.context.now - kChildsStartNs)) {
+    while (collector_.dispatcher().awaits_child(collector_.context().now - kChildsStartNs)) {
         channel_.sleep(channel_.doorbell(), kShortestSleep, false);
         run_round();
-        if (collector_.context.now > end + kChildsStartNs) break;
+        if (collector_.context().now > end + kChildsStartNs) break;
     }
 }
 
 Summary Recorder::finish() {
-    if (collector_.functions.was_called("__xray_FunctionEntry"))
+    if (collector_.context().functions.was_called("__xray_FunctionEntry"))
         add_gap(
             "XRay's runtime patched its sleds over Luge's probes, so the instrumented functions lack calls; "
             "leave it off, or `luge import` its log");
-    if (observer_) observer_->finish(collector_.context.now);
+    if (observer_) observer_->finish(collector_.context().now);
     if (delay_ > 0)
         add_gap("the recording ended during the --delay, so it has no calls; choose a shorter one");
     std::optional<BudgetSummary> budget;
     if (budget_) budget = budget_->finish(end_);
-    Summary summary = collector_.finish(recording_, collector_.context.now);
+    Summary summary = collector_.finish(recording_, collector_.context().now);
     summary.budget = std::move(budget);
     if (delay_ > 0) summary.timed_calls = summary.counted_calls = 0;
     if (observer_) summary.samples = observer_->samples();
@@ -394,7 +366,7 @@ Summary Recorder::finish() {
 }
 
 FlightSummary Recorder::finish_flight() {
-    FlightSummary flight{.unmatched_watches = watches_.unmatched()};
+    FlightSummary flight{.unmatched_triggers = triggers_.unmatched()};
     if (snapshots_) {
         capture_slow_calls();
         snapshots_->finish(flight);

@@ -32,7 +32,7 @@ struct RecorderOptions {
     bool has_runtime = true;
     std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
     std::optional<trace::Window> window;      // makes it a flight recording
-    std::vector<Watch> watches;               // these need a window
+    std::vector<Trigger> triggers;            // these need a window
     size_t most_snapshots = 0;
     std::optional<JobPlace> job;
     std::function<void(const std::string& module)> on_long_planning;
@@ -46,11 +46,11 @@ public:
     const ChannelFile& channel() const { return channel_; }
     ChannelFile& channel() { return channel_; }
     void add_gap(std::string what, bool is_chosen = false) {
-        collector_.gaps.add({.what = std::move(what), .is_chosen = is_chosen});
+        collector_.context().gaps.add({.what = std::move(what), .is_chosen = is_chosen});
     }
     // A gap that makes the trace incomplete.
     void add_loss(std::string what) {
-        collector_.gaps.add({.what = std::move(what), .time = end_, .cuts_recording = true});
+        collector_.context().gaps.add({.what = std::move(what), .time = end_, .cuts_recording = true});
     }
     void begin(int pid, std::vector<std::string> command);
     // Records until `has_ended` says so of that process. Ringing the channel has it asked at once.
@@ -71,7 +71,7 @@ public:
     // Between begin() and record(), for a process that is running already. A module is null if it cannot be
     // used, and has its image after get_ready(). The calls come outermost first, and need no names.
     void add_running(int pid, int parent_pid, const std::vector<std::string>& command) {
-        collector_.processes.add_running(pid, parent_pid, command, collector_.context.now);
+        collector_.processes().add_running(pid, parent_pid, command, collector_.context().now);
     }
     const LoadedModule* add_module(int pid, const std::filesystem::path& path,
                                    const std::filesystem::path& readable, const channel::ModuleLoad& load);
@@ -90,9 +90,8 @@ private:
     bool has_descendants() const;
     // Returns roughly how much it found to do.
     size_t run_round();
-    void act_on_heat(trace::Nanos now);
-    void consider_snapshots(std::vector<WatchedCall> slow);
-    void save(std::span<const std::unique_ptr<ThreadDrain>> ended);
+    void act_on_meters(trace::Nanos now);
+    void save();
     void capture_slow_calls();
     void keep_to_window();
     void commit(uint64_t copy_bytes = 0);
@@ -107,14 +106,13 @@ private:
     Journal journal_;
     Collector collector_;
     ModuleCatalog modules_;
-    Dispatcher dispatcher_;
     std::optional<Observer> observer_;
     Demoter demoter_;
     std::optional<Budget> budget_;
     const bool demotes_;
     const std::optional<JobPlace> job_;
-    Watches watches_;
-    std::vector<Heat> heats_;  // one for each worker, or none if nothing is demoted or watched
+    Triggers triggers_;
+    std::vector<CallMeter> meters_;  // one for each worker, or none if nothing depends on them
     SnapshotDesk desk_;
     std::optional<Compactor> compactor_;
     std::optional<SlowCallSnapshots> snapshots_;

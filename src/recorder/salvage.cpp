@@ -69,39 +69,30 @@ public:
           writer_(file, progress.trace_bytes),
           index_(trace::index_file(file)),
           channel_(channel, std::move(remains.channel)),
-          collector_(writer_, channel_, unused_journal_),
-          dispatcher_(collector_.processes, nullptr, collector_.context, collector_.ranges, collector_.queues,
-                      collector_.threads) {
-        collector_.context.salvaging = true;
-        collector_.context.clock = progress_.clock;
-        collector_.context.fibers = progress_.last_fiber;
-        collector_.context.next_track = progress_.next_track;
-        collector_.context.scope = progress_.scope;
+          collector_(writer_, channel_, unused_journal_) {
+        collector_.context().salvaging = true;
+        collector_.context().clock = progress_.clock;
+        collector_.context().fibers = progress_.last_fiber;
+        collector_.context().next_track = progress_.next_track;
+        collector_.context().scope = progress_.scope;
         restore_functions();
-        collector_.labels.restore(journal_, index_.names);
-        collector_.processes.restore(journal_, index_.processes, progress_);
-        restore_threads();
-        auto find_process = [this](uint32_t key) { return collector_.processes.find(key); };
-        collector_.ranges.restore(journal_, find_process);
-        collector_.queues.restore(journal_, find_process);
+        collector_.restore(journal_, index_, progress_, find_areas());
     }
 
     // Throws an Error if the trace cannot be written.
     void run() {
         const trace::Nanos far_future = progress_.now + kLongestSilenceNs;
         for (int round = 0; round < kMostRounds && (round == 0 || collector_.horizon() < far_future); round++)
-            collector_.drain(far_future, progress_.clock, {}, dispatcher_);
-        trace::Nanos end = progress_.now;
-        for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
-            end = std::max(end, thread->time());
-        collector_.retire_ended(end);
+            collector_.drain(far_future, progress_.clock, {});
+        const trace::Nanos end = std::max(progress_.now, collector_.latest_time());
+        collector_.retire_ended_threads(end);
 
         std::string what = "the recorder was killed, and the last events were salvaged from its buffers";
-        if (channel_.was_outlived() || !collector_.threads.empty())
+        if (channel_.was_outlived() || collector_.has_rings())
             what = "the recorder was killed, and the program ran on untraced";
-        else if (collector_.processes.presume_first_killed(end))
+        else if (collector_.processes().presume_first_killed(end))
             what += "; the program is presumed to have been killed with it";
-        collector_.gaps.add({.what = what, .time = end, .cuts_recording = true});
+        collector_.context().gaps.add({.what = what, .time = end, .cuts_recording = true});
         if (std::optional<std::string> failure =
                 collector_.finish(index_.recording.value_or(trace::Recording()), end).write_failure)
             throw Error("{}", *failure);
@@ -117,7 +108,7 @@ private:
             by_first_id.push_back(&modules_.back());
         }
         std::ranges::sort(by_first_id, {}, &LoadedModule::first_function);
-        FunctionTable& functions = collector_.functions;
+        FunctionTable& functions = collector_.context().functions;
         for (LoadedModule* module : by_first_id) {
             if (!module->functions.empty() && module->first_function != functions.size())
                 throw Error("the trace has lost the description of a module");
@@ -139,18 +130,16 @@ private:
     }
 
     // A thread that the journal has not heard of took its area from the latest offers.
-    void restore_threads() {
+    std::vector<Area*> find_areas() {
         std::map<uint32_t, channel::AreaOffer> places;
         for (channel::AreaOffer place : channel_.control().offers) places[place.page] = place;
         for (const auto& [key, entry] : journal_)
             if (key.first == Topic::kThread)
-                places[ThreadDrain::saved_place(entry).page] = ThreadDrain::saved_place(entry);
-        for (const auto& [page, place] : places) {
-            Area* area = channel_.open_area(place);
-            auto find_process = [this](uint32_t key) { return collector_.processes.find(key); };
-            if (area != nullptr && !collector_.add_thread(*area).restore(journal_, find_process))
-                collector_.threads.pop_back();
-        }
+                places[ThreadCheckpoint::saved_area(entry).page] = ThreadCheckpoint::saved_area(entry);
+        std::vector<Area*> areas;
+        for (const auto& [page, place] : places)
+            if (Area* area = channel_.open_area(place)) areas.push_back(area);
+        return areas;
     }
 
     const Journal::Entries journal_;
@@ -161,7 +150,6 @@ private:
     Journal unused_journal_{""};
     std::list<LoadedModule> modules_;
     Collector collector_;
-    Dispatcher dispatcher_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ struct FlightSummary {
     trace::Window window;
     uint64_t slow_calls = 0;
     std::vector<SavedSnapshot> snapshots;  // slowest first
-    std::vector<std::string> unmatched_watches;
+    std::vector<std::string> unmatched_triggers;
     std::vector<std::string> failures;
 };
 

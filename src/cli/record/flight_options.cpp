@@ -39,7 +39,7 @@ trace::Window parse_window(const std::string& text) {
     return {.bytes = *bytes};
 }
 
-recorder::Watch parse_watch(std::string_view text) {
+recorder::Trigger parse_trigger(std::string_view text) {
     auto trimmed = [](std::string_view part) {
         part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
         return part.substr(0, part.find_last_not_of(' ') + 1);
@@ -63,13 +63,13 @@ void parse_flight_options(const Arguments& arguments, recorder::RecorderOptions&
     if (const std::optional<std::string> last = arguments.value("--last"))
         options.window = parse_window(*last);
     for (const std::string& text : arguments.values("--snapshot-if"))
-        options.watches.push_back(parse_watch(text));
-    if (!options.watches.empty() && !options.window)
+        options.triggers.push_back(parse_trigger(text));
+    if (!options.triggers.empty() && !options.window)
         throw UsageError("--snapshot-if saves a flight recorder's window: add --last, as in --last 64M");
 
     options.most_snapshots = kDefaultSnapshots;
     if (const std::optional<std::string> text = arguments.value("--max-snapshots")) {
-        if (options.watches.empty())
+        if (options.triggers.empty())
             throw UsageError("--max-snapshots has no effect without --snapshot-if: add that");
         options.most_snapshots = try_parse(parse_count, *text).value_or(0);
         if (options.most_snapshots < 1 || options.most_snapshots > kMostSnapshots)

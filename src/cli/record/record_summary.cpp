@@ -137,7 +137,7 @@ void print_warnings(const recorder::Summary& summary) {
         warn("the trace was deleted while it was being recorded; choose another folder with -o");
     if (summary.write_failure) warn(fmt::format("the trace is cut short: {}", *summary.write_failure));
     if (!summary.flight) return;
-    for (const std::string& glob : summary.flight->unmatched_watches) {
+    for (const std::string& glob : summary.flight->unmatched_triggers) {
         warn(fmt::format(
             "--snapshot-if '{}' matched no traced function or phase that was called and has ended; "
             "`luge stats` shows the names",

@@ -20,8 +20,7 @@ public:
                                               std::string_view message);
     std::string_view result(const Signature& signature, std::string_view message);
 
-    void pack(Packer& packer) const { packer.add(descriptors_); }
-    void unpack(Unpacker& unpacker) { unpacker.get(descriptors_); }
+    void journal_fields(auto& archive) { archive(descriptors_); }
 
 private:
     struct Copied {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "recorder/cost/demoter.h"
 #include "support/parallel.h"
 
 namespace luge::recorder {
@@ -43,10 +42,10 @@ double Budget::account(Nanos now) {
     double of_live = 0;
     double of_busiest = 0;
     std::unordered_map<trace::TrackId, double> by_thread;
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
-        if (!thread->process()) continue;
-        const double cost = by_thread[thread->track().id] = thread->cost().nanoseconds(call_cost_ns_);
-        const double added = cost - cost_by_thread_ns_[thread->track().id];
+    for (const TracedThread* thread : collector_.threads()) {
+        const double cost = by_thread[thread->track.description().id] =
+            thread->track.cost().nanoseconds(call_cost_ns_);
+        const double added = cost - cost_by_thread_ns_[thread->track.description().id];
         all += cost;
         of_live += added;
         of_busiest = std::max(of_busiest, added);
@@ -62,34 +61,42 @@ double Budget::account(Nanos now) {
     return spread;
 }
 
-void Budget::note_usage(std::span<Heat> heats, double fading) {
-    const auto called = collector_.functions.called();
+void Budget::note_usage(const RoundOfCalls& round, double fading) {
+    const auto called = collector_.context().functions.called();
     for (; known_functions_ < called.size(); known_functions_++)
         usage_.push_back({called[known_functions_].first, called[known_functions_].second});
     for (Usage& usage : usage_) {
         usage.recent_calls *= fading;
-        for (Heat& heat : heats) {
-            const auto [calls, total] = heat.take_tally(usage.name);
-            usage.recent_calls += calls;
-            usage.calls += calls;
-            usage.total += total;
-        }
+        if (round.always_timed.contains(usage.name)) continue;
+        const auto add = [&usage](const CallMeter::Sums& sums) {
+            usage.recent_calls += sums.calls;
+            usage.calls += sums.calls;
+            usage.total += sums.short_ns + sums.long_ns;
+        };
+        for (CallMeter& meter : round.meters) add(meter.take_unbatched(usage.name));
+        if (const auto full = batches_.find(usage.name); full != batches_.end())
+            std::ranges::for_each(full->second, add);
     }
+    batches_.clear();
 }
 
-void Budget::enforce(std::span<Heat> heats, Nanos now, double sampling_ns) {
+void Budget::enforce(const RoundOfCalls& round, double sampling_ns) {
+    const Nanos now = round.now;
+    for (const CallMeter& meter : round.meters)
+        for (const CallMeter::Batch& batch : meter.batches()) batches_[batch.name].push_back(batch.sums);
     if (now - last_look_ < kIntervalNs + kIntervalForEachFunctionNs * std::ssize(usage_)) return;
-    note_usage(heats, std::exp(static_cast<double>(last_look_ - now) / kMemoryNs));
+    note_usage(round, std::exp(static_cast<double>(last_look_ - now) / kMemoryNs));
     const double sampled_ns = sampling_ns - std::exchange(sampling_ns_, sampling_ns);
     spent_ns_ += sampled_ns;
     debt_ns_ += sampled_ns;
     const double spread = account(now);
     if (debt_ns_ > 0)
-        cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 4), now);
+        cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 4), round);
 }
 
-void Budget::cut_down_to(double share, Nanos now) {
-    FunctionTable& functions = collector_.functions;
+void Budget::cut_down_to(double share, const RoundOfCalls& round) {
+    const Nanos now = round.now;
+    FunctionTable& functions = collector_.context().functions;
     const double memory_ns = -kMemoryNs * std::expm1(static_cast<double>(start_ - now) / kMemoryNs);
     double taken = 0;
     std::vector<std::pair<double, FunctionId>> candidates;
@@ -104,7 +111,7 @@ void Budget::cut_down_to(double share, Nanos now) {
     }
     if (taken <= share) return;
     std::ranges::sort(candidates, std::greater());
-    const std::unordered_set<trace::NameId> in_long_call = long_open_calls(collector_.threads);
+    const std::unordered_set<trace::NameId> in_long_call = round.long_open_calls();
     const uint32_t before = control_.removed_count.load();
     uint32_t count = before;
     for (const auto& [own, function] : candidates) {
@@ -118,7 +125,7 @@ void Budget::cut_down_to(double share, Nanos now) {
     std::sort(control_.removed + before, control_.removed + count);  // neighbours share pages
     control_.removed_count.store(count, std::memory_order_release);
     std::erase_if(usage_, [&](const Usage& usage) { return functions.is_demoted(usage.function); });
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) thread->drop_demoted_frames();
+    round.drop_untimed_calls();
 }
 
 BudgetSummary Budget::finish(Nanos now) {
@@ -126,7 +133,7 @@ BudgetSummary Budget::finish(Nanos now) {
     const double untraced_ns = std::max(static_cast<double>(now - start_) - spent_ns_, 1.0);
     return {.allowed = share_ / (1 - share_),
             .estimated = spent_ns_ / untraced_ns,
-            .removed = collector_.functions.removed_names()};
+            .removed = collector_.context().functions.removed_names()};
 }
 
 }  // namespace luge::recorder

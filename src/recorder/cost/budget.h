@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "recorder/collector.h"
+#include "recorder/cost/round_of_calls.h"
 
 namespace luge::recorder {
 
@@ -17,8 +18,8 @@ public:
 
     // What came before does not count.
     void start(trace::Nanos now) { start_ = last_look_ = now; }
-    // No ring may be being read. Samples have delayed the run by `sampling_ns` so far.
-    void enforce(std::span<Heat> heats, trace::Nanos now, double sampling_ns);
+    // Samples have delayed the run by `sampling_ns` so far.
+    void enforce(const RoundOfCalls& round, double sampling_ns);
     BudgetSummary finish(trace::Nanos now);
 
 private:
@@ -32,8 +33,8 @@ private:
 
     // Returns over how many threads the latest cost was spread.
     double account(trace::Nanos now);
-    void note_usage(std::span<Heat> heats, double fading);
-    void cut_down_to(double share, trace::Nanos now);
+    void note_usage(const RoundOfCalls& round, double fading);
+    void cut_down_to(double share, const RoundOfCalls& round);
 
     const double share_;  // of the traced time
     const double call_cost_ns_;
@@ -47,6 +48,7 @@ private:
     double spent_ns_ = 0;
     double debt_ns_ = 0;
     size_t known_functions_ = 0;
+    std::unordered_map<trace::NameId, std::vector<CallMeter::Sums>> batches_;  // since the last look
     std::vector<Usage> usage_;  // of those that still have probes
 };
 

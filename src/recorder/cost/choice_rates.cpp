@@ -1,5 +1,7 @@
 #include "recorder/cost/choice_rates.h"
 
+#include "recorder/cost/hot_functions.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -53,7 +55,7 @@ double coarse_tick_ns(const ClockLine& clock) {
 ChoiceRates::ChoiceRates(channel::Control& control, double timed_call_cost_ns, const ClockLine& clock)
     : control_(control),
       call_cost_ns_(timed_call_cost_ns),
-      tiny_ns_(static_cast<double>(Heat::tiny_ns(timed_call_cost_ns))),
+      tiny_ns_(static_cast<double>(HotFunctions::tiny_ns(timed_call_cost_ns))),
       coarse_tick_ns_(coarse_tick_ns(clock)) {}
 
 void ChoiceRates::add(FunctionId function, double recent_calls) {
@@ -71,7 +73,7 @@ void ChoiceRates::note_call(uint32_t place, Nanos duration) {
     if (std::exchange(function.is_slow, is_slow) != is_slow) publish(place, is_slow ? 0 : kFirstIntervalNs);
 }
 
-void ChoiceRates::adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, double crowding, Nanos now) {
+void ChoiceRates::adjust(Threads threads, double crowding, Nanos now) {
     if (functions_.empty() || now < next_look_) return;
     const Nanos elapsed = now - std::exchange(last_look_, now);
     const OverdueChoices::Look look = overdue_.look(threads, intervals_ns_, elapsed);

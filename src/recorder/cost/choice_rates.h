@@ -21,7 +21,7 @@ public:
     // Of a function that is usually tiny, before or after its demotion.
     void note_long_call(FunctionId function, trace::Nanos end) { long_call_ends_[function] = end; }
     // Quick unless it is time for another look at the counters. `crowding` is Crowding::factor().
-    void adjust(std::span<const std::unique_ptr<ThreadDrain>> threads, double crowding, trace::Nanos now);
+    void adjust(Threads threads, double crowding, trace::Nanos now);
 
 private:
     struct Function {

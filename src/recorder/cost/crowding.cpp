@@ -17,18 +17,18 @@ constexpr double kLeastShare = 0.2;
 
 }  // namespace
 
-void Crowding::update(std::span<const std::unique_ptr<ThreadDrain>> threads, const OffCpu& off_cpu,
-                      Nanos now) {
+void Crowding::update(Threads threads, const OffCpu& off_cpu, Nanos now) {
     if (now < last_look_ + kLookNs) return;
     last_look_ = now;
     const Nanos end = now - kLagNs;
     const Nanos start = end - kLookNs;
     double wanted = 0;
     double got = 0;
-    for (const std::unique_ptr<ThreadDrain>& thread : threads) {
-        if (thread->time() <= std::max<Nanos>(start, 0)) continue;
+    for (const TracedThread* thread : threads) {
+        if (thread->track.time() <= std::max<Nanos>(start, 0)) continue;
         wanted++;
-        got += 1 - static_cast<double>(off_cpu.preempted_within(thread->track().id, start, end)) / kLookNs;
+        got += 1 - static_cast<double>(off_cpu.preempted_within(thread->track.description().id, start, end)) /
+                       kLookNs;
     }
     if (wanted == 0) return;
     const double share = got / std::min(wanted, static_cast<double>(usable_cores()));

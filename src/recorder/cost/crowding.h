@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "recorder/drain/thread_drain.h"
+#include "recorder/drain/traced_thread.h"
 #include "recorder/kernel/off_cpu.h"
 
 namespace luge::recorder {
@@ -12,8 +12,7 @@ namespace luge::recorder {
 class Crowding {
 public:
     // Quick unless it is time for another look.
-    void update(std::span<const std::unique_ptr<ThreadDrain>> threads, const OffCpu& off_cpu,
-                trace::Nanos now);
+    void update(Threads threads, const OffCpu& off_cpu, trace::Nanos now);
     // The program's delay for each nanosecond that it runs. Its own threads do not crowd it.
     double factor() const { return 1 / share_; }
 

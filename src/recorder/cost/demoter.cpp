@@ -10,9 +10,7 @@ namespace {
 
 using trace::Nanos;
 
-// A call in flight loses its time when its function is demoted. One that has run this long explains the run,
-// so such functions stay timed until together they have cost this share of the time so far.
-constexpr Nanos kLongCallNs = 1'000'000;
+// Functions that are in a long call stay timed until together they have cost this share of the time so far.
 constexpr double kBearableCost = 0.005;
 
 // The probes of hot, tiny functions may take these shares of the recent past, for each thread that can run.
@@ -22,26 +20,13 @@ constexpr Nanos kMemoryNs = 200'000'000;
 // While more than that is spent, a function that has just turned hot is judged by the time since, plus this.
 constexpr Nanos kGraceNs = 10'000'000;
 
-size_t busy_cores(std::span<const std::unique_ptr<ThreadDrain>> threads, Nanos now) {
-    const size_t busy = std::ranges::count_if(threads, [&](const std::unique_ptr<ThreadDrain>& thread) {
-        return thread->time() > now - kMemoryNs;
-    });
+size_t busy_cores(Threads threads, Nanos now) {
+    const size_t busy = std::ranges::count_if(
+        threads, [&](const TracedThread* thread) { return thread->track.time() > now - kMemoryNs; });
     return std::clamp<size_t>(busy, 1, usable_cores());
 }
 
 }  // namespace
-
-std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_ptr<ThreadDrain>> threads) {
-    std::unordered_set<trace::NameId> names;
-    for (const std::unique_ptr<ThreadDrain>& thread : threads) {
-        if (thread->builder() == nullptr) continue;
-        for (const trace::Frame& frame : thread->builder()->writer().frames()) {
-            if (frame.start >= thread->time() - kLongCallNs) break;
-            names.insert(frame.name);
-        }
-    }
-    return names;
-}
 
 Demoter::Demoter(FunctionTable& functions, const ChannelFile& channel, double timed_call_cost_ns,
                  const ClockLine& clock)
@@ -49,61 +34,72 @@ Demoter::Demoter(FunctionTable& functions, const ChannelFile& channel, double ti
       channel_(channel),
       control_(channel.control()),
       call_cost_ns_(timed_call_cost_ns),
+      hot_functions_(timed_call_cost_ns),
       choice_rates_(control_, timed_call_cost_ns, clock) {}
 
-void Demoter::act(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
-                  const OffCpu* off_cpu, Nanos now) {
-    for (const Heat& heat : heats) {
-        note_long_calls(heat.long_calls(), off_cpu);
-        for (const WatchedCall& call : heat.chosen_calls())
-            choice_rates_.note_call(functions_.place_of(call.function), call.duration);
-    }
-    if (off_cpu != nullptr) crowding_.update(threads, *off_cpu, now);
-    if (add_expenses(heats, now)) demote_costliest(heats, threads, now);
-    choice_rates_.adjust(threads, crowding_.factor(), now);
-    for (const std::unique_ptr<ThreadDrain>& thread : threads)
-        drained_until_ = std::max(drained_until_, thread->time());
+void Demoter::act(const RoundOfCalls& round, const OffCpu* off_cpu) {
+    const std::vector<FunctionId> hot = find_hot(round);
+    for (const CallMeter& meter : round.meters)
+        for (const CallMeter::Call& call : meter.listed_calls())
+            if (!round.always_timed.contains(call.name)) note_listed_call(call, off_cpu);
+    if (off_cpu != nullptr) crowding_.update(round.threads, *off_cpu, round.now);
+    if (add_expenses(hot, round.now)) demote_costliest(round);
+    choice_rates_.adjust(round.threads, crowding_.factor(), round.now);
+    for (const TracedThread* thread : round.threads)
+        drained_until_ = std::max(drained_until_, thread->track.time());
 }
 
-void Demoter::note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu) {
-    for (const WatchedCall& call : calls) {
-        const Nanos own =
-            call.duration - (off_cpu != nullptr
-                                 ? off_cpu->preempted_within(call.track, call.end - call.duration, call.end)
-                                 : 0);
-        if (own >= Heat::kLongCallNs && call.function != kPhaseFunction &&
-            !functions_.planned(call.function).is_straight)
-            choice_rates_.note_long_call(call.function, call.end);
+std::vector<FunctionId> Demoter::find_hot(const RoundOfCalls& round) {
+    std::vector<FunctionId> hot;
+    for (const CallMeter& meter : round.meters) {
+        for (const CallMeter::Batch& batch : meter.batches()) {
+            if (!functions_.is_demoted(batch.function) && !round.always_timed.contains(batch.name) &&
+                hot_functions_.judge(batch))
+                hot.push_back(batch.function);
+        }
     }
+    return hot;
 }
 
-bool Demoter::add_expenses(std::span<const Heat> heats, Nanos now) {
-    if (std::ranges::all_of(heats, [](const Heat& heat) { return heat.hot().empty(); })) return false;
+// The rate at which a function's calls are chosen follows their lengths, and rises if one was long of itself.
+void Demoter::note_listed_call(const CallMeter::Call& call, const OffCpu* off_cpu) {
+    if (!call.function || call.has_waited_for_luge) return;
+    const bool is_chosen = functions_.is_demoted(*call.function);
+    if (is_chosen) choice_rates_.note_call(functions_.place_of(*call.function), call.duration);
+    if (call.duration < CallMeter::kLongCallNs || functions_.planned(*call.function).is_straight ||
+        !(is_chosen || hot_functions_.is_usually_tiny(call)))
+        return;
+    const Nanos preempted_ns =
+        off_cpu != nullptr ? off_cpu->preempted_within(call.track, call.end - call.duration, call.end) : 0;
+    if (call.duration - preempted_ns >= CallMeter::kLongCallNs)
+        choice_rates_.note_long_call(*call.function, call.end);
+}
+
+bool Demoter::add_expenses(std::span<const FunctionId> hot, Nanos now) {
+    if (hot.empty()) return false;
     const double fading = std::exp(static_cast<double>(std::exchange(faded_at_, now) - now) / kMemoryNs);
-    const double window_ns = Heat::kWindowCalls * call_cost_ns_ * crowding_.factor();
+    const double batch_ns = CallMeter::kBatchCalls * call_cost_ns_ * crowding_.factor();
     for (auto& [function, expense] : expenses_) expense.recent_ns *= fading;
     // A compiler has thousands that were hot once, and each round goes through all.
-    std::erase_if(expenses_, [&](const auto& entry) { return entry.second.recent_ns < window_ns / 2; });
+    std::erase_if(expenses_, [&](const auto& entry) { return entry.second.recent_ns < batch_ns / 2; });
     demoted_ns_ *= fading;
     bool has_added = false;
-    for (const Heat& heat : heats) {
-        for (FunctionId function : heat.hot()) {
-            if (functions_.planned(function).demote.count == 0 || functions_.signature(function) != nullptr ||
-                functions_.counted_names().size() == channel::kMaxDemoted)
-                continue;
-            Expense& expense = expenses_[function];
-            if (expense.recent_ns == 0) expense.since = drained_until_;
-            expense.recent_ns += window_ns;
-            expense.total_ns += window_ns;
-            has_added = true;
-        }
+    for (FunctionId function : hot) {
+        if (functions_.planned(function).demote.count == 0 || functions_.signature(function) != nullptr ||
+            functions_.counted_names().size() == channel::kMaxDemoted)
+            continue;
+        Expense& expense = expenses_[function];
+        if (expense.recent_ns == 0) expense.since = drained_until_;
+        expense.recent_ns += batch_ns;
+        expense.total_ns += batch_ns;
+        has_added = true;
     }
     return has_added;
 }
 
-void Demoter::demote_costliest(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
-                               Nanos now) {
-    const auto cores = static_cast<double>(busy_cores(threads, now));
+void Demoter::demote_costliest(const RoundOfCalls& round) {
+    const Nanos now = round.now;
+    const auto cores = static_cast<double>(busy_cores(round.threads, now));
     double excess_ns = -kShareOfAll * kMemoryNs * cores;
     for (const auto& [function, expense] : expenses_) excess_ns += expense.recent_ns;
     const bool is_overspent = excess_ns + demoted_ns_ > 0;
@@ -114,7 +110,7 @@ void Demoter::demote_costliest(std::span<Heat> heats, std::span<const std::uniqu
     if (std::ranges::all_of(expenses_, [&](const auto& entry) { return is_affordable(entry.second); }))
         return;
 
-    const std::unordered_set<trace::NameId> in_long_call = long_open_calls(threads);
+    const std::unordered_set<trace::NameId> in_long_call = round.long_open_calls();
     std::vector<std::pair<double, FunctionId>> candidates;
     std::vector<std::pair<double, FunctionId>> to_spare;
     for (const auto& [function, expense] : expenses_) {
@@ -146,11 +142,11 @@ void Demoter::demote_costliest(std::span<Heat> heats, std::span<const std::uniqu
         functions_.demote(function);
         control_.demoted[place] = function;
         choice_rates_.add(function, recent_ns / (call_cost_ns_ * crowding_.factor()));
-        for (Heat& heat : heats) heat.note_demotion(functions_.counted_name(function));
+        for (CallMeter& meter : round.meters) meter.set_threshold(functions_.counted_name(function), 0);
     }
     if (functions_.counted_names().size() == before) return;
     control_.demoted_count.store(functions_.counted_names().size(), std::memory_order_release);
-    for (const std::unique_ptr<ThreadDrain>& thread : threads) thread->drop_demoted_frames();
+    round.drop_untimed_calls();
 }
 
 }  // namespace luge::recorder

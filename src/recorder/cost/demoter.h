@@ -3,28 +3,23 @@
 // Every call is worth having, so they stay timed for as long as all of them together cost little.
 #pragma once
 
-#include <memory>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "recorder/cost/choice_rates.h"
 #include "recorder/cost/crowding.h"
-#include "recorder/drain/thread_drain.h"
+#include "recorder/cost/hot_functions.h"
+#include "recorder/cost/round_of_calls.h"
 #include "recorder/kernel/off_cpu.h"
 
 namespace luge::recorder {
-
-// The names of the calls that have been open for long.
-std::unordered_set<trace::NameId> long_open_calls(std::span<const std::unique_ptr<ThreadDrain>> threads);
 
 class Demoter {
 public:
     Demoter(FunctionTable& functions, const ChannelFile& channel, double timed_call_cost_ns,
             const ClockLine& clock);
 
-    // No ring may be being read. `off_cpu` may be null.
-    void act(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
-             const OffCpu* off_cpu, trace::Nanos now);
+    // `off_cpu` may be null.
+    void act(const RoundOfCalls& round, const OffCpu* off_cpu);
 
 private:
     // Of a hot, tiny function's probes.
@@ -34,11 +29,11 @@ private:
         trace::Nanos since = 0;  // when its latest run of calls began, at the earliest
     };
 
-    void note_long_calls(std::span<const WatchedCall> calls, const OffCpu* off_cpu);
-    // Returns whether there was any function that could be demoted.
-    bool add_expenses(std::span<const Heat> heats, trace::Nanos now);
-    void demote_costliest(std::span<Heat> heats, std::span<const std::unique_ptr<ThreadDrain>> threads,
-                          trace::Nanos now);
+    std::vector<FunctionId> find_hot(const RoundOfCalls& round);
+    void note_listed_call(const CallMeter::Call& call, const OffCpu* off_cpu);
+    // `hot` has a function once for each of its batches. Returns whether any could be demoted.
+    bool add_expenses(std::span<const FunctionId> hot, trace::Nanos now);
+    void demote_costliest(const RoundOfCalls& round);
 
     FunctionTable& functions_;
     const ChannelFile& channel_;
@@ -48,6 +43,7 @@ private:
     double demoted_ns_ = 0;                             // the fading expenses of those that are not
     trace::Nanos faded_at_ = 0;
     trace::Nanos drained_until_ = 0;  // by the round before
+    HotFunctions hot_functions_;
     Crowding crowding_;
     ChoiceRates choice_rates_;
 };

@@ -21,19 +21,19 @@ struct Overdue {
 
 }  // namespace
 
-OverdueChoices::Look OverdueChoices::look(std::span<const std::unique_ptr<ThreadDrain>> threads,
-                                          std::span<const double> intervals_ns, trace::Nanos elapsed) {
+OverdueChoices::Look OverdueChoices::look(Threads threads, std::span<const double> intervals_ns,
+                                          trace::Nanos elapsed) {
     Look look{std::vector<uint64_t>(intervals_ns.size()), std::vector<uint32_t>(intervals_ns.size())};
     std::vector<Overdue> overdue;
     auto seen_before = std::exchange(seen_calls_, {});
-    for (const std::unique_ptr<ThreadDrain>& thread : threads) {
-        const std::span<Counter> counters = thread->process() ? thread->counters() : std::span<Counter>();
+    for (const TracedThread* thread : threads) {
+        const std::span<Counter> counters = thread->counts.counters();
         if (counters.empty()) continue;
-        std::vector<uint64_t>& seen = seen_calls_[thread->track().id] =
-            std::move(seen_before[thread->track().id]);
+        std::vector<uint64_t>& seen = seen_calls_[thread->track.description().id] =
+            std::move(seen_before[thread->track.description().id]);
         seen.resize(counters.size());
         look.counters += counters.size();
-        const uint32_t last_place = thread->last_counted().place_plus_one - 1;
+        const uint32_t last_place = thread->counts.last_counted().place_plus_one - 1;
         for (size_t place = 0; place < counters.size(); place++) {
             const uint64_t total = counters[place].calls();
             const uint64_t calls = total - std::exchange(seen[place], total);

@@ -8,7 +8,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "recorder/drain/thread_drain.h"
+#include "recorder/drain/traced_thread.h"
 
 namespace luge::recorder {
 
@@ -22,8 +22,7 @@ public:
     };
 
     // `intervals_ns` has, for each place, the time that should pass between a thread's chosen calls.
-    Look look(std::span<const std::unique_ptr<ThreadDrain>> threads, std::span<const double> intervals_ns,
-              trace::Nanos elapsed);
+    Look look(Threads threads, std::span<const double> intervals_ns, trace::Nanos elapsed);
 
 private:
     std::unordered_map<trace::TrackId, std::vector<uint64_t>> seen_calls_;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "recorder/drain/thread_drain.h"
+#include "recorder/drain/thread_track.h"
 
 namespace luge::recorder {
 

@@ -1,5 +1,7 @@
 #include "recorder/drain/queues.h"
 
+#include "recorder/calls/call_values.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -71,7 +73,7 @@ trace::NameId Queues::flow_name() {
     return *flow_name_;
 }
 
-bool Queues::note_launch(ThreadDrain& thread, std::string_view message, Nanos time) {
+bool Queues::note_launch(ThreadTrack& thread, std::string_view message, Nanos time) {
     const std::optional<channel::Launch> launch = take_head<channel::Launch>(message);
     if (!launch) return false;
     OfProcess& own = to_change(thread.process());
@@ -81,8 +83,8 @@ bool Queues::note_launch(ThreadDrain& thread, std::string_view message, Nanos ti
                 own.awaited.erase(own.awaited.begin());
                 own.given_up++;
             }
-            own.awaited[launch->correlation] = {time, thread.track().tid};
-            thread.builder()->add_instant(
+            own.awaited[launch->correlation] = {time, thread.description().tid};
+            thread.builder().add_instant(
                 flow_name(), flow_point(own.process->description, launch->correlation, "start"), time);
             count_++;
             return true;
@@ -105,7 +107,7 @@ Lane* Queues::lane_for(OfProcess& own, std::string_view queue, uint64_t start) {
     return lanes.emplace_back(&lanes_.add(*own.process, std::string(queue)));
 }
 
-bool Queues::add_operation(const ThreadDrain& thread, std::string_view message, Nanos time) {
+bool Queues::add_operation(const ThreadTrack& thread, std::string_view message, Nanos time) {
     const std::optional<channel::Operation> operation = take_head<channel::Operation>(message);
     if (!operation || operation->queue_size > message.size()) return false;
     const std::optional<trace::NameId> name = context_.labels.find(operation->label);

@@ -17,8 +17,8 @@ public:
         : context_(context), lanes_(context, trace::Track::Type::kQueue, Journal::Topic::kQueue) {}
 
     // These take the messages of channel/device.h, in order of time. They return false if one makes no sense.
-    bool note_launch(ThreadDrain& thread, std::string_view message, trace::Nanos time);
-    bool add_operation(const ThreadDrain& thread, std::string_view message, trace::Nanos time);
+    bool note_launch(ThreadTrack& thread, std::string_view message, trace::Nanos time);
+    bool add_operation(const ThreadTrack& thread, std::string_view message, trace::Nanos time);
     // Reports the launches that the processes which have ended still waited for; or all processes.
     void retire_ended(trace::Nanos time, bool all = false);
 

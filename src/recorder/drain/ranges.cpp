@@ -1,6 +1,5 @@
 #include "recorder/drain/ranges.h"
 
-#include "recorder/flight/watches.h"
 #include "trace/arguments.h"
 
 namespace luge::recorder {
@@ -11,8 +10,8 @@ constexpr size_t kMostLanes = 128 << 10;
 
 }  // namespace
 
-void Ranges::start(const ThreadDrain& thread, uint64_t range, trace::NameId name, trace::Nanos time) {
-    OfProcess& own = processes_[thread.track().process];
+void Ranges::start(const ThreadTrack& thread, uint64_t range, trace::NameId name, trace::Nanos time) {
+    OfProcess& own = processes_[thread.description().process];
     own.process = thread.process();
     if (own.by_range.contains(range) || own.by_range.size() == kMostLanes) return;
     Lane& lane = own.free.empty() ? lanes_.add(*own.process, "ranges")
@@ -20,29 +19,25 @@ void Ranges::start(const ThreadDrain& thread, uint64_t range, trace::NameId name
     lane.use = range;
     own.by_range[range] = lane.track.id;
     std::string arguments;
-    trace::append_argument(arguments, {std::string(trace::kThreadKey), int64_t{thread.track().tid}});
+    trace::append_argument(arguments, {std::string(trace::kThreadKey), int64_t{thread.description().tid}});
     lanes_.change(lane, [&](trace::TrackWriter& writer) { writer.enter_with(name, arguments, time); });
     count_++;
 }
 
-void Ranges::stop(const ThreadDrain& thread, uint64_t range, trace::Nanos time) {
-    auto own = processes_.find(thread.track().process);
+void Ranges::stop(const ThreadTrack& thread, uint64_t range, trace::Nanos time) {
+    auto own = processes_.find(thread.description().process);
     if (own == processes_.end()) return;
     const auto open = own->second.by_range.extract(range);
     if (!open) return;
     Lane& lane = lanes_.at(open.mapped());
     lane.use = 0;
     own->second.free.insert(lane.track.id);
-    if (watches_ != nullptr) note_if_slow(lane, time);
+    if (meter_ != nullptr) {
+        const trace::Frame& ended = lane.writer.frames().back();
+        meter_->set_track(lane.track.id);
+        meter_->add_phase(ended.name, time - ended.start, time);
+    }
     lanes_.change(lane, [&](trace::TrackWriter& writer) { writer.exit(time); });
-}
-
-void Ranges::note_if_slow(const Lane& lane, trace::Nanos end) {
-    const trace::Frame& range = lane.writer.frames().back();
-    const auto [limit, is_new] = limits_.try_emplace(range.name);
-    if (is_new) limit->second = watches_->limit_of(kPhaseFunction, range.name);
-    if (end - range.start > limit->second.value_or(INT64_MAX))
-        slow_.push_back({kPhaseFunction, range.name, lane.track.id, end - range.start, end});
 }
 
 void Ranges::retire_ended(trace::Nanos time, bool all) {

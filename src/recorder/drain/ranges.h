@@ -7,7 +7,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "recorder/cost/heat.h"
 #include "recorder/drain/lanes.h"
 
 namespace luge::recorder {
@@ -18,14 +17,13 @@ public:
         : lanes_(context, trace::Track::Type::kRanges, Journal::Topic::kRange) {}
 
     // These must come in order of time. A stop of a range that is not open does nothing.
-    void start(const ThreadDrain& thread, uint64_t range, trace::NameId name, trace::Nanos time);
-    void stop(const ThreadDrain& thread, uint64_t range, trace::Nanos time);
+    void start(const ThreadTrack& thread, uint64_t range, trace::NameId name, trace::Nanos time);
+    void stop(const ThreadTrack& thread, uint64_t range, trace::Nanos time);
     // Leaves the open ranges of the processes that have ended unfinished; or of all.
     void retire_ended(trace::Nanos time, bool all = false);
 
-    // From then on, it notes the ranges that take longer than these allow.
-    void watch(Watches& watches) { watches_ = &watches; }
-    std::vector<WatchedCall> take_slow() { return std::exchange(slow_, {}); }
+    // Where finished ranges are reported, or null.
+    void set_meter(CallMeter* meter) { meter_ = meter; }
 
     // As for Lanes.
     bool must_be_saved() const { return lanes_.must_be_saved(); }
@@ -42,12 +40,8 @@ private:
         std::unordered_map<uint64_t, trace::TrackId> by_range;
     };
 
-    void note_if_slow(const Lane& lane, trace::Nanos end);
-
     Lanes lanes_;
-    Watches* watches_ = nullptr;
-    std::unordered_map<trace::NameId, std::optional<trace::Nanos>> limits_;
-    std::vector<WatchedCall> slow_;
+    CallMeter* meter_ = nullptr;
     std::map<trace::ProcessId, OfProcess> processes_;
     uint64_t count_ = 0;
 };

@@ -9,6 +9,9 @@ using trace::Nanos;
 
 namespace {
 
+// In a list of open calls, this function marks the place of a phase.
+constexpr uint32_t kPhaseFunction = UINT32_MAX;
+
 constexpr uint64_t kTopOfStack = UINT64_MAX;
 
 }  // namespace
@@ -59,7 +62,7 @@ void StackBuilder::enter_with(OpenCall call, std::string_view arguments, Nanos t
 void StackBuilder::close_with(std::string_view result, Nanos time) {
     if (calls_.size() == top_floor_) return close(time, Ending::kReturned);
     const Nanos duration = writer_.exit_with(result, time);
-    if (heat_ != nullptr) heat_->add_call(calls_.back().function, calls_.back().name, duration, time);
+    if (meter_ != nullptr) meter_->add_call(calls_.back().function, calls_.back().name, duration, time);
     calls_.pop_back();
     usual_below_ = calls_.back().stack;
 }
@@ -185,7 +188,7 @@ void StackBuilder::stop_unusual_phase(trace::NameId name, Nanos time) {
     const size_t above = (found - phases_.rbegin()) + calls_.size() - found->floor;
     if (above > 0) note_crossing(name);
     const Nanos duration = writer_.exit_outer(above, time);
-    if (heat_ != nullptr) heat_->add_phase(name, duration, time);
+    if (meter_ != nullptr) meter_->add_phase(name, duration, time);
     phases_.erase(std::prev(found.base()));
     find_top_floor();
 }
@@ -209,7 +212,7 @@ void StackBuilder::stop_reported(trace::NameId name, uint64_t stack, std::string
         stop_phase(name, time);
     } else {
         const Nanos duration = writer_.exit_with(result, time);
-        if (heat_ != nullptr) heat_->add_phase(name, duration, time);
+        if (meter_ != nullptr) meter_->add_phase(name, duration, time);
         phases_.pop_back();
         find_top_floor();
     }
@@ -241,7 +244,7 @@ void StackBuilder::add_instant(trace::NameId name, std::string_view arguments, N
 void StackBuilder::add_wait(trace::NameId name, Nanos start, Nanos end) {
     // A jump that is still pending can now end its caller no earlier than the wait ends.
     jump_.time = end;
-    if (heat_ != nullptr) heat_->note_wait(end);
+    if (meter_ != nullptr) meter_->note_wait_for_luge(end);
     writer_.enter(name, start);
     writer_.exit(end);
 }

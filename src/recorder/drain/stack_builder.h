@@ -11,7 +11,7 @@
 #include <functional>
 #include <vector>
 
-#include "recorder/cost/heat.h"
+#include "recorder/drain/call_meter.h"
 #include "recorder/drain/scope.h"
 #include "recorder/journal/packing.h"
 #include "trace/track_writer.h"
@@ -43,6 +43,7 @@ struct ParkedFrames {
 
     // Removes the calls of these functions, and those that ended in a tail call to one.
     void drop(const std::function<bool(uint32_t function)>& unwanted);
+    void pack(Packer& packer) const { packer.add(calls, frames); }
     void unpack(Unpacker& unpacker, size_t function_count);
 };
 
@@ -51,8 +52,8 @@ public:
     StackBuilder(trace::TrackWriter writer, const JumpTargets& targets);
 
     // Where finished calls are reported, or null.
-    void set_heat(Heat* heat) { heat_ = heat; }
-    Heat* heat() const { return heat_; }
+    void set_meter(CallMeter* meter) { meter_ = meter; }
+    CallMeter* meter() const { return meter_; }
 
     [[gnu::always_inline]] void enter(uint32_t function, trace::NameId name, uint64_t stack,
                                       trace::Nanos time) {
@@ -80,7 +81,7 @@ public:
         if (stack >= usual_below_) [[unlikely]]
             return false;
         const std::optional<trace::Nanos> duration = writer_.try_add_leaf(name, start, end);
-        if (duration && heat_ != nullptr) heat_->add_call(function, name, *duration, end);
+        if (duration && meter_ != nullptr) meter_->add_call(function, name, *duration, end);
         return duration.has_value();
     }
 
@@ -119,7 +120,7 @@ public:
         if (calls_.size() != top_floor_ || phases_.back().name != name || jump_.pending) [[unlikely]]
             return stop_unusual_phase(name, time);
         const trace::Nanos duration = writer_.exit(time);
-        if (heat_ != nullptr) heat_->add_phase(name, duration, time);
+        if (meter_ != nullptr) meter_->add_phase(name, duration, time);
         phases_.pop_back();
         find_top_floor();
     }
@@ -173,7 +174,7 @@ private:
         } else {
             duration = exit_under_phases(time, ending);
         }
-        if (heat_ != nullptr) heat_->add_call(call.function, call.name, duration, time);
+        if (meter_ != nullptr) meter_->add_call(call.function, call.name, duration, time);
         calls_.pop_back();
         usual_below_ = calls_.back().stack;
     }
@@ -198,7 +199,7 @@ private:
     uint64_t usual_below_;
     std::vector<OpenCall> calls_;  // after one that stands for the top of the stack
     size_t top_floor_ = 0;         // of the innermost phase
-    Heat* heat_ = nullptr;
+    CallMeter* meter_ = nullptr;
     trace::TrackWriter writer_;
     Jump jump_;
     std::vector<size_t> raised_;  // indexes in calls_, some of them outdated

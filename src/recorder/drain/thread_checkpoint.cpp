@@ -1,7 +1,6 @@
-// The part of ThreadDrain that keeps the journal in step with the trace, and takes it up again in a salvage.
-#include <algorithm>
+#include "recorder/drain/thread_checkpoint.h"
 
-#include "recorder/drain/thread_drain.h"
+#include <algorithm>
 
 namespace luge::recorder {
 namespace {
@@ -12,116 +11,86 @@ constexpr size_t kDeepestSaved = 256 << 10;
 
 enum class Saved : uint8_t { kFinished, kNotStarted, kTooDeep, kRunning };
 
+// How each thread's entry begins. That of a running thread goes on with its TracedThread.
+struct EntryHead {
+    channel::AreaOffer area;
+    decltype(Area::generation) generation;
+    Saved state;
+    RingReader::Place read_until;
+};
+
 }  // namespace
 
-void ThreadDrain::end_block_if_due() {
+void ThreadCheckpoint::end_block_if_due() {
+    ThreadTrack& track = thread_.track;
     const uint32_t held = ring_.place().sequence - saved_sequence_;
-    const uint32_t allowance = context_.channel.control().segment_allowance.load(std::memory_order_relaxed);
+    const uint32_t allowance =
+        track.context().channel.control().segment_allowance.load(std::memory_order_relaxed);
     const bool waits = ring_.header().waits.load(std::memory_order_relaxed) != 0;
     if (held < (waits ? 1 : std::clamp<uint32_t>(allowance / 2, 1, kSegmentsInABlock))) return;
-    unsaved_ = true;
+    track.set_unsaved();
     // A thread whose start was overwritten has no track, but needs its segments back all the same.
-    if (builder_ && builder_->depth() <= kDeepestSaved) builder_->writer().cut();
+    if (track.has_started() && track.builder().depth() <= kDeepestSaved) track.builder().writer().cut();
 }
 
-bool ThreadDrain::must_be_saved() {
+bool ThreadCheckpoint::is_due() {
     end_block_if_due();
+    ThreadTrack& track = thread_.track;
     // The writer ends a block by itself when that is full.
-    return unsaved_ || (builder_ && builder_->writer().blocks() != saved_blocks_);
+    return track.is_unsaved() || (track.has_started() && track.builder().writer().blocks() != saved_blocks_);
 }
 
-void ThreadDrain::save(Journal& journal, bool with_ranges) {
-    if (std::exchange(counters_unsaved_, false))
-        journal.set(Journal::Topic::kCounters, area_.place.index, Packer().add(counters_written_).take());
-    // With unsaved ranges, the recorder has asked already, and a second answer might differ.
-    if (has_unsaved_ranges_ ? !with_ranges : !must_be_saved()) return;
-    unsaved_ = has_unsaved_ranges_ = false;
+void ThreadCheckpoint::save(Journal& journal, bool saves_lanes) {
+    ThreadTrack& track = thread_.track;
+    thread_.counts.save_counters(journal);
+    // With changed lanes, the collector has asked is_due() already, and a second answer might differ.
+    if (has_changed_lanes_ ? !saves_lanes : !is_due()) return;
+    track.set_unsaved(false);
+    has_changed_lanes_ = false;
     saved_sequence_ = ring_.place().sequence;
+    const Saved state = !track.has_started()                      ? Saved::kNotStarted
+                        : track.builder().depth() > kDeepestSaved ? Saved::kTooDeep
+                                                                  : Saved::kRunning;
     Packer packer;
-    packer.add(area_.place, area_.generation);
-    if (!builder_) {
-        packer.add(Saved::kNotStarted, ring_.place());
-    } else if (builder_->depth() > kDeepestSaved) {
-        packer.add(Saved::kTooDeep);
-    } else {
-        builder_->writer().cut();
-        write_counts(false);
-        packer.add(Saved::kRunning, ring_.place(), process_->key, track_.id, track_.tid, track_.name, handle_,
-                   own_stack_->high, time_, counted_until_, known_places_, jump_, is_paused_,
-                   pending_values_);
-        values_.pack(packer);
-        builder_->save(packer);
-        packer.add(own_stack_->parked.calls, own_stack_->parked.frames, own_stack_->parked.since,
-                   own_stack_->parked_at, running_stack_->high);
-    }
-    if (builder_) saved_blocks_ = builder_->writer().blocks();
-    journal.set(Journal::Topic::kThread, area_.place.index, packer.take());
+    packer.add(EntryHead{thread_.area.place, thread_.area.generation, state, ring_.place()});
+    if (state == Saved::kRunning) thread_.save(packer);
+    if (track.has_started()) saved_blocks_ = track.builder().writer().blocks();
+    journal.set(Journal::Topic::kThread, thread_.area.place.index, packer.take());
 }
 
-void ThreadDrain::save_as_finished(Journal& journal) const {
-    journal.set(Journal::Topic::kThread, area_.place.index,
-                Packer().add(area_.place, area_.generation, Saved::kFinished).take());
-    journal.erase(Journal::Topic::kCounters, area_.place.index);
+void ThreadCheckpoint::save_as_finished(Journal& journal) const {
+    const Area& area = thread_.area;
+    journal.set(Journal::Topic::kThread, area.place.index,
+                Packer().add(EntryHead{area.place, area.generation, Saved::kFinished, {}}).take());
+    journal.erase(Journal::Topic::kCounters, area.place.index);
 }
 
-void ThreadDrain::release_saved_segments() const { ring_.release(saved_sequence_); }
-
-channel::AreaOffer ThreadDrain::saved_place(const std::string& entry) {
-    channel::AreaOffer place{};
-    Unpacker(entry).get(place);
-    return place;
+channel::AreaOffer ThreadCheckpoint::saved_area(const std::string& entry) {
+    EntryHead head{};
+    Unpacker(entry).get(head);
+    return head.area;
 }
 
-bool ThreadDrain::restore(const Journal::Entries& journal, const ProcessFinder& find_process) {
+bool ThreadCheckpoint::restore(const Journal::Entries& journal, const ProcessFinder& find_process) {
     if (ring_.header().position.load().started == 0) return false;
-    auto entry = journal.find({Journal::Topic::kThread, area_.place.index});
+    const auto entry = journal.find({Journal::Topic::kThread, thread_.area.place.index});
     if (entry == journal.end()) return true;
     Unpacker unpacker(entry->second);
-    channel::AreaOffer place{};
-    Saved saved{};
-    unpacker.get(place, area_.generation, saved);
-    if (area_.generation != ring_.header().generation) return true;  // a new thread has the area
-    if (saved == Saved::kTooDeep) {
-        context_.gaps.add(
+    EntryHead head{};
+    unpacker.get(head);
+    if (head.generation != ring_.header().generation) return true;  // a new thread has the area
+    if (head.state == Saved::kTooDeep) {
+        thread_.track.context().gaps.add(
             {.what =
                  "the last calls of a thread were lost with the recorder, as its stack was too deep to save",
              .cuts_recording = true});
     }
-    if (saved == Saved::kFinished || saved == Saved::kTooDeep) return false;
-    RingReader::Place read;
-    unpacker.get(read);
-    ring_.seek(read);
-    saved_sequence_ = read.sequence;
-    if (saved == Saved::kNotStarted) return true;
-
-    channel::ThreadStart thread{};
-    trace::Track track;
-    trace::Nanos counted_until = 0;
-    uint32_t known_places = 0;
-    unpacker.get(thread.process_key, track.id, track.tid, track.name, thread.handle, thread.stack_top, time_,
-                 counted_until, known_places, jump_, is_paused_, pending_values_);
-    values_.unpack(unpacker);
-    std::shared_ptr<TracedProcess> process = find_process(thread.process_key);
-    if (!process) throw Error("the recorder's journal is damaged");
-    track.process = process->description.id;
-    start(std::move(process), std::move(track), thread);
-    counted_until_ = counted_until;
-    known_places_ = known_places;
-
-    StackBuilder& builder = *this->builder();
-    builder.restore(unpacker, context_.functions.size());
-    own_stack_->parked.unpack(unpacker, context_.functions.size());
-    uint64_t running_high = 0;
-    unpacker.get(own_stack_->parked.since, own_stack_->parked_at, running_high);
-    if (trace::StackId fiber = builder.writer().stack(); fiber != 0)
-        running_stack_ = std::make_shared<Stack>(
-            Stack{.origin = Stack::Origin::kInferred, .high = running_high, .id = fiber});
-    drop_demoted_frames();
-
-    if (auto counters = journal.find({Journal::Topic::kCounters, area_.place.index});
-        counters != journal.end()) {
-        Unpacker(counters->second).get(counters_written_);
-    }
+    if (head.state == Saved::kFinished || head.state == Saved::kTooDeep) return false;
+    ring_.seek(head.read_until);
+    saved_sequence_ = head.read_until.sequence;
+    if (head.state == Saved::kNotStarted) return true;
+    thread_.restore(unpacker, find_process);
+    thread_.counts.restore_counters(journal);
     return true;
 }
 

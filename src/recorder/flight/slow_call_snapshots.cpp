@@ -12,15 +12,15 @@ namespace luge::recorder {
 
 namespace fs = std::filesystem;
 
-void SlowCallSnapshots::consider(std::vector<WatchedCall> calls) {
+void SlowCallSnapshots::consider(std::vector<CallMeter::Call> calls) {
     if (calls.empty()) return;
     slow_calls_ += calls.size();
     const auto candidates = calls.begin() + static_cast<ptrdiff_t>(std::min(calls.size(), most_));
-    std::ranges::partial_sort(calls, candidates, std::greater(), &WatchedCall::duration);
+    std::ranges::partial_sort(calls, candidates, std::greater(), &CallMeter::Call::duration);
     auto duration_of = [](const std::shared_ptr<Snapshot>& snapshot) { return snapshot->call.duration; };
 
     std::scoped_lock lock(mutex_);
-    for (const WatchedCall& call : std::span(calls.begin(), candidates)) {
+    for (const CallMeter::Call& call : std::span(calls.begin(), candidates)) {
         if (kept_.size() == most_) {
             const Snapshot& fastest = *kept_.back();
             if (call.duration <= fastest.call.duration) return;
@@ -29,8 +29,8 @@ void SlowCallSnapshots::consider(std::vector<WatchedCall> calls) {
             kept_.pop_back();
         }
         kept_.insert(std::ranges::upper_bound(kept_, call.duration, std::greater(), duration_of),
-                     std::make_shared<Snapshot>(Snapshot{{watches_.describe(call.function, call.name).text,
-                                                          call.track, call.end, call.duration}}));
+                     std::make_shared<Snapshot>(
+                         Snapshot{{triggers_.describe(call).text, call.track, call.end, call.duration}}));
         // Later calls do not put this off, or a stream of them would never be captured.
         if (!waiting_since_) waiting_since_ = call.end;
     }

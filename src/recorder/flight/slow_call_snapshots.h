@@ -1,4 +1,4 @@
-// Saves a flight recorder's window for each of the slowest calls of the watched functions.
+// Saves a flight recorder's window for each of the slowest calls that have set off a trigger.
 //
 // The recorder only notes how long the file is once the call is in it, and holds on to that file. A thread
 // makes the copies, the slowest call first. A call that is pushed off the list before its turn is never
@@ -8,8 +8,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "recorder/cost/heat.h"
-#include "recorder/flight/watches.h"
+#include "recorder/flight/triggers.h"
 #include "recorder/summary.h"
 #include "trace/window_copy.h"
 
@@ -17,9 +16,9 @@ namespace luge::recorder {
 
 class SlowCallSnapshots {
 public:
-    SlowCallSnapshots(const Watches& watches, size_t most) : watches_(watches), most_(most) {}
+    SlowCallSnapshots(const Triggers& triggers, size_t most) : triggers_(triggers), most_(most) {}
 
-    void consider(std::vector<WatchedCall> calls);
+    void consider(std::vector<CallMeter::Call> calls);
     // Whether a call is waiting for capture(); and whether all threads have been read up to its end.
     bool waits() const { return waiting_since_.has_value(); }
     bool is_due(trace::Nanos horizon) const { return waiting_since_ && horizon >= *waiting_since_; }
@@ -44,7 +43,7 @@ private:
     void work(const std::stop_token& stop);
     void save(const std::shared_ptr<Snapshot>& snapshot, std::unique_lock<std::mutex>& lock);
 
-    const Watches& watches_;
+    const Triggers& triggers_;
     const size_t most_;
     uint64_t slow_calls_ = 0;
     uint64_t last_number_ = 0;

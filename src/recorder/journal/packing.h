@@ -16,6 +16,8 @@ public:
         (add_one(values), ...);
         return *this;
     }
+    // As an Unpacker's, so that one list of fields can serve for both.
+    void operator()(const auto&... values) { add(values...); }
     std::string take() { return std::move(bytes_); }
 
 private:
@@ -46,6 +48,7 @@ public:
         (get_one(values), ...);
         return *this;
     }
+    void operator()(auto&... values) { get(values...); }
     bool done() const { return bytes_.empty(); }
 
 private:

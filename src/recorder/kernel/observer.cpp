@@ -32,21 +32,21 @@ Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recordin
       recording_(recording),
       options_(options),
       first_call_cost_ns_(recording.timed_call_cost_ns),
-      off_cpu_(collector.context) {
+      off_cpu_(collector.context()) {
     if (options.kinds.test(static_cast<size_t>(trace::Kind::kCounter)))
-        counters_.emplace(collector.context, collector.processes);
+        counters_.emplace(collector.context(), collector.processes());
     PerfWishes wishes{.switches = options.kinds.test(static_cast<size_t>(trace::Kind::kSched)),
                       .is_running = options.is_running,
                       .starts_at_exec = !options.has_runtime,
                       .other_pids = options.other_pids};
-    if (options.samples) sampler_.emplace(collector.context, modules, options.samples->period_ns > 0);
+    if (options.samples) sampler_.emplace(collector.context(), modules, options.samples->period_ns > 0);
     if (!sampler_ && !wishes.switches) return;
     std::packaged_task<PerfRings()> task([this, wishes]() mutable {
         if (options_.samples) rate_.emplace(*options_.samples).add_wishes(wishes);
         return PerfRings(options_.pid, wishes);
     });
     opening_ = task.get_future();
-    opener_ = start_or_run([&channel = collector.context.channel, task = std::move(task)]() mutable {
+    opener_ = start_or_run([&channel = collector.context().channel, task = std::move(task)]() mutable {
         task();
         channel.ring();
     });
@@ -60,14 +60,15 @@ void Observer::take_rings() {
         recording_.has_switches = options_.kinds.test(static_cast<size_t>(trace::Kind::kSched));
     } catch (const Error& error) {
         if (!sampler_)
-            collector_.gaps.add({.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
+            collector_.context().gaps.add(
+                {.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
     }
     if (sampler_ && rings_ && options_.has_runtime) {
         sampler_->regions().take_running(options_.pid);
         for (int pid : options_.other_pids) sampler_->regions().take_running(pid);
     }
     if (sampler_) start_polling(!rings_);
-    collector_.context.writer.write(recording_);
+    collector_.context().writer.write(recording_);
 }
 
 void Observer::start_polling(bool interrupts) {
@@ -84,7 +85,7 @@ void Observer::allow_polling() {
 
 // Without privileges, the kernel drops the samples that hit it. That is bearable only while they are few.
 void Observer::check_for_unseen_kernel_time() {
-    const Nanos now = collector_.context.now;
+    const Nanos now = collector_.context().now;
     if (!rings_ || rings_->samples_kernel() || now - checked_.time < kKernelCheckIntervalNs) return;
     checked_.time = now;
     const Nanos cpu_ns = rings_->cpu_time() - checked_.cpu_ns;
@@ -95,28 +96,28 @@ void Observer::check_for_unseen_kernel_time() {
     rings_->end_samples();
     poller_->start_interrupting();
     recording_.sampler = kByPtrace;
-    collector_.context.writer.write(recording_);
+    collector_.context().writer.write(recording_);
 }
 
 // The trace's clock follows the kernel's only to within microseconds.
 Nanos Observer::time_of(int64_t monotonic_ns) const {
-    return monotonic_ns - recording_.monotonic_start + collector_.context.clock.ahead_ns;
+    return monotonic_ns - recording_.monotonic_start + collector_.context().clock.ahead_ns;
 }
 
 size_t Observer::catch_up() {
     take_rings();
     threads_.begin_round();
-    if (counters_) counters_->read_if_due(collector_.context.now);
+    if (counters_) counters_->read_if_due(collector_.context().now);
     const size_t work = take_records();
     if (!poller_) return work;
     take_polled_samples();
     sampler_->regions().end_round();
     if (rings_ && recording_.sampler == kByPerf) {
-        rate_->adjust(*rings_, collector_.context.now);
+        rate_->adjust(*rings_, collector_.context().now);
         if (waiting_.size() < kSamplesWorthARound) check_for_unseen_kernel_time();
     }
-    if (std::exchange(followed_processes_, collector_.processes.count()) != collector_.processes.count())
-        for (const trace::Process* process : collector_.processes.running_here())
+    if (std::exchange(followed_processes_, collector_.processes().count()) != collector_.processes().count())
+        for (const trace::Process* process : collector_.processes().running_here())
             poller_->follow(process->pid);
     return work;
 }
@@ -138,7 +139,7 @@ size_t Observer::take_records() {
 void Observer::take(const PerfRecord& record, Nanos time) {
     if (record.type == PERF_RECORD_LOST) {
         if (lost_records_++ == 0)
-            collector_.gaps.add(
+            collector_.context().gaps.add(
                 {.what = "the kernel dropped records, so some time off the CPU or some samples are missing",
                  .time = time});
         off_cpu_.forget_states();
@@ -147,12 +148,12 @@ void Observer::take(const PerfRecord& record, Nanos time) {
             add_sample(*sample, time);
     } else if (record.type != PERF_RECORD_SWITCH) {
         if (sampler_) sampler_->regions().take(record);
-    } else if (const ThreadDrain* thread = threads_.find(record.pid, record.tid, time).thread) {
+    } else if (const TracedThread* thread = threads_.find(record.pid, record.tid, time).thread) {
         if ((record.flags & PERF_RECORD_MISC_SWITCH_OUT) != 0)
-            off_cpu_.switch_out(thread->track(), (record.flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0,
-                                time);
+            off_cpu_.switch_out(thread->track.description(),
+                                (record.flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0, time);
         else
-            off_cpu_.switch_in(thread->track(), time);
+            off_cpu_.switch_in(thread->track.description(), time);
     }
 }
 
@@ -164,7 +165,7 @@ void Observer::take_polled_samples() {
         return time < collector_.horizon();
     });
     if (std::optional<std::string> refusal = poller_->take_refusal())
-        collector_.gaps.add({.what = std::move(*refusal)});
+        collector_.context().gaps.add({.what = std::move(*refusal)});
 }
 
 void Observer::add_sample(const StackSample& sample, Nanos time) {
@@ -178,13 +179,12 @@ void Observer::add_sample(const StackSample& sample, Nanos time) {
 // Among a program's own code, probes miss caches and predictors that they hit in a tight loop.
 void Observer::calibrate() {
     uint64_t calls = collector_.cost_of_ended_threads().probed_calls;
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
-        calls += thread->cost().probed_calls;
+    for (const TracedThread* thread : collector_.threads()) calls += thread->track.cost().probed_calls;
     // Where every record takes the slow path, samples do not tell it from the rest of the runtime.
     if (sampler_->probes_ns() < kCalibrationPriorNs || recording_.clock != "tsc" || __rseq_size == 0) return;
     recording_.timed_call_cost_ns = (sampler_->probes_ns() + kCalibrationPriorNs) /
                                     (static_cast<double>(calls) + kCalibrationPriorNs / first_call_cost_ns_);
-    collector_.context.writer.write(recording_);
+    collector_.context().writer.write(recording_);
 }
 
 // Threads that run side by side pay at the same time.
@@ -193,7 +193,7 @@ double Observer::delay_ns() const {
     const double share = recording_.sampler == kByPerf
                              ? rate_->slowdown()
                              : Poller::slowdown_for(options_.samples->most_slowdown);
-    return std::min(sampler_->cost_ns(), share * static_cast<double>(collector_.context.now));
+    return std::min(sampler_->cost_ns(), share * static_cast<double>(collector_.context().now));
 }
 
 std::optional<double> Observer::luges_ns() const {
@@ -215,12 +215,12 @@ void Observer::stop_polling() {
 
 void Observer::resume_polling() {
     if (!poller_) return;
-    for (const trace::Process* process : collector_.processes.running_here()) poller_->follow(process->pid);
+    for (const trace::Process* process : collector_.processes().running_here()) poller_->follow(process->pid);
     poller_->start();
 }
 
 void Observer::note_end_of_first(Nanos time) {
-    if (counters_) counters_->read(collector_.processes.first(), time);
+    if (counters_) counters_->read(collector_.processes().first(), time);
 }
 
 void Observer::end_threads() {
@@ -231,15 +231,15 @@ void Observer::end_threads() {
 
 void Observer::take_over_after_fork() {
     if (rings_ && !rings_->map_after_fork())
-        collector_.gaps.add({.what =
-                                 "the kernel's records could not be read in the background, so samples and "
-                                 "time off the CPU are missing",
-                             .time = collector_.context.now});
+        collector_.context().gaps.add(
+            {.what = "the kernel's records could not be read in the background, so samples and "
+                     "time off the CPU are missing",
+             .time = collector_.context().now});
 }
 
 void Observer::finish(Nanos time) {
-    for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads)
-        if (thread->process()) off_cpu_.finish(thread->track(), time);
+    for (const TracedThread* thread : collector_.threads())
+        off_cpu_.finish(thread->track.description(), time);
     flush();
 }
 

@@ -2,7 +2,7 @@
 // journal: a salvage just lacks what had not been written out.
 #pragma once
 
-#include "recorder/drain/thread_drain.h"
+#include "recorder/drain/drain_context.h"
 
 namespace luge::recorder {
 

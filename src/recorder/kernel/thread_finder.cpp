@@ -19,7 +19,7 @@ int innermost_id(const std::string& ids) {
 void ThreadFinder::begin_round() { is_listed_ = false; }
 
 std::optional<ThreadFinder::OwnIds> ThreadFinder::own_ids(int pid, int tid) {
-    if (!has_containers_) return OwnIds{collector_.processes.own_namespace(), pid, tid};
+    if (!has_containers_) return OwnIds{collector_.processes().own_namespace(), pid, tid};
     if (translated_.size() > kMostTranslations) translated_.clear();
     const auto [known, is_new] = translated_.try_emplace(tid);
     if (struct stat space{}; is_new && stat(fmt::format("/proc/{}/ns/pid", tid).c_str(), &space) == 0)
@@ -31,26 +31,25 @@ std::optional<ThreadFinder::OwnIds> ThreadFinder::own_ids(int pid, int tid) {
 ThreadFinder::Found ThreadFinder::find(int pid, int tid, trace::Nanos time) {
     if (!std::exchange(is_listed_, true)) {
         threads_.clear();
-        for (const std::unique_ptr<ThreadDrain>& thread : collector_.threads) {
-            if (!thread->process()) continue;
-            threads_.emplace(thread->track().tid, thread.get());
-            has_containers_ |= !collector_.processes.is_here(*thread->process());
+        for (const TracedThread* thread : collector_.threads()) {
+            threads_.emplace(thread->track.description().tid, thread);
+            has_containers_ |= !collector_.processes().is_here(*thread->track.process());
         }
     }
     const std::optional<OwnIds> ids = own_ids(pid, tid);
     if (!ids) return {};
     // After an exec, one id stands for two threads.
-    const ThreadDrain* thread = nullptr;
+    const TracedThread* thread = nullptr;
     for (auto [next, end] = threads_.equal_range(ids->tid); next != end; ++next) {
-        const TracedProcess& process = *next->second->process();
+        const TracedProcess& process = *next->second->track.process();
         if (process.pid_namespace == ids->pid_namespace && process.description.start <= time &&
-            (thread == nullptr || process.description.start >= thread->process()->description.start))
+            (thread == nullptr || process.description.start >= thread->track.process()->description.start))
             thread = next->second;
     }
-    if (thread != nullptr) return {thread->process().get(), thread, ids->tid};
-    const TracedProcess* process = collector_.processes.with_pid(ids->pid_namespace, ids->pid);
+    if (thread != nullptr) return {thread->track.process().get(), thread, ids->tid};
+    const TracedProcess* process = collector_.processes().with_pid(ids->pid_namespace, ids->pid);
     if (process != nullptr) return {process, nullptr, ids->tid};
-    return {&collector_.processes.first_process(), nullptr, tid};
+    return {&collector_.processes().first_process(), nullptr, tid};
 }
 
 }  // namespace luge::recorder

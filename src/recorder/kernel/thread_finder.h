@@ -16,7 +16,7 @@ public:
 
     struct Found {
         const TracedProcess* process = nullptr;  // null if it may be a traced thread that cannot be told
-        const ThreadDrain* thread = nullptr;     // null if it has no ring
+        const TracedThread* thread = nullptr;    // null if it has no ring
         int tid = 0;                             // as its process knows it
     };
     Found find(int pid, int tid, trace::Nanos time);
@@ -31,7 +31,7 @@ private:
     std::optional<OwnIds> own_ids(int pid, int tid);
 
     const Collector& collector_;
-    std::unordered_multimap<int, const ThreadDrain*> threads_;  // by their own ids
+    std::unordered_multimap<int, const TracedThread*> threads_;  // by their own ids
     bool is_listed_ = false;
     bool has_containers_ = false;
     std::unordered_map<int, std::optional<OwnIds>> translated_;

@@ -1,7 +1,6 @@
-// The part of ThreadDrain that reads the messages of watched calls.
-#include <sys/syscall.h>
+#include "recorder/drain/library_call_reader.h"
 
-#include "recorder/drain/thread_drain.h"
+#include <sys/syscall.h>
 
 namespace luge::recorder {
 namespace {
@@ -23,8 +22,8 @@ std::optional<trace::Name> futex_call(std::string_view words) {
 
 }  // namespace
 
-bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
-    FunctionTable& functions = context_.functions;
+bool LibraryCallReader::read_start(std::string_view message, trace::Nanos time) {
+    FunctionTable& functions = track_.context().functions;
     std::string_view words = message;
     const auto start = take_head<channel::CallStart>(words);
     const Signature* signature =
@@ -33,7 +32,7 @@ bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
     if (signature == nullptr || stack == 0) return false;
     const auto function = static_cast<FunctionId>(start->function);
     if (signature->only_from_outside &&
-        process_->lies_in(functions.module_of(function), start->return_address))
+        track_.process()->lies_in(functions.module_of(function), start->return_address))
         return true;
     if (signature->is_skipped) return true;
     // The ways to sleep call each other, and the outermost is the one that the program knows.
@@ -41,14 +40,14 @@ bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
         sleeps_above(stack))
         return true;
 
-    if (context_.scope.is_narrow() && passes_over(function, stack, time)) return true;
+    if (track_.context().scope.is_narrow() && track_.passes_over(function, stack, time)) return true;
     if (functions.is_demoted(function)) {
-        count_entry(functions.place_of(function));
+        counts_.add_entry(functions.place_of(function));
         return true;
     }
 
     trace::NameId name = functions.state(function);
-    std::optional<std::string_view> arguments = values_.arguments(*signature, *process_, message);
+    std::optional<std::string_view> arguments = values_.arguments(*signature, *track_.process(), message);
     if (!arguments) return false;
     if (signature->shape.role == channel::CallRole::kCallsByNumber) {
         if (std::optional<trace::Name> futex = futex_call(words)) {
@@ -59,27 +58,29 @@ bool ThreadDrain::read_call_start(std::string_view message, trace::Nanos time) {
         }
     }
     if (name == kUnnamedState) name = functions.name(function);
-    builder_->enter_with({stack, function, name}, *arguments, time_ = time);
-    timed_calls_++;
+    track_.builder().enter_with({stack, function, name}, *arguments, track_.advance_to(time));
+    track_.add_timed_calls(1);
     return true;
 }
 
 // A signal handler's frame takes more room than the ways to sleep do.
-bool ThreadDrain::sleeps_above(uint64_t stack) const {
+bool LibraryCallReader::sleeps_above(uint64_t stack) {
     constexpr uint64_t kLargestFrames = 256;
-    if (builder_->calls().empty() || builder_->calls().back().stack - stack > kLargestFrames) return false;
-    const Signature* caller = context_.functions.signature(builder_->calls().back().function);
+    if (track_.builder().calls().empty() || track_.builder().calls().back().stack - stack > kLargestFrames)
+        return false;
+    const Signature* caller = track_.context().functions.signature(track_.builder().calls().back().function);
     return caller != nullptr && caller->activity == Activity::kSleep;
 }
 
-bool ThreadDrain::read_call_result(std::string_view message, trace::Nanos time) {
+bool LibraryCallReader::read_result(std::string_view message, trace::Nanos time) {
     std::string_view rest = message;
     const auto result = take_head<channel::CallResult>(rest);
     if (!result || channel::stack_address(result->stack) == 0) return false;
-    builder_->exit_with(channel::stack_address(result->stack), time_ = time, [&](FunctionId function) {
-        const Signature* signature = context_.functions.signature(function);
-        return signature != nullptr ? values_.result(*signature, message) : "";
-    });
+    track_.builder().exit_with(
+        channel::stack_address(result->stack), track_.advance_to(time), [&](FunctionId function) {
+            const Signature* signature = track_.context().functions.signature(function);
+            return signature != nullptr ? values_.result(*signature, message) : "";
+        });
     return true;
 }
 

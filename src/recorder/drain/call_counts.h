@@ -1,0 +1,53 @@
+// Writes one thread's exact counts of the calls that were not timed.
+//
+// Most are in the counters that the thread keeps in its area. The rest arrive as entry records of a demoted
+// function, from a thread that has no counters yet or was just in the function's old probe.
+#pragma once
+
+#include "recorder/drain/ring_reader.h"
+#include "recorder/drain/thread_track.h"
+
+namespace luge::recorder {
+
+class CallCounts {
+public:
+    CallCounts(ThreadTrack& track, Area& area, const RingReader& ring)
+        : track_(track), area_(area), ring_(ring) {}
+
+    void start() { written_until_ = track_.time(); }
+    // For an entry record of the function that has this counter.
+    void add_entry(uint32_t counter);
+    bool has_unwritten_entries() const { return !entries_.empty(); }
+    // Adds to the trace what has come since the last time: the entries alone, or the counters too.
+    void write_entries() { write(false); }
+    void write_all() { write(true); }
+    // Counted calls leave no frames, so this is all that tells where in them a thread crashed or hangs.
+    void describe_last_counted();
+
+    // None unless the thread uses them.
+    std::span<channel::Counter> counters() const;
+    channel::LastCounted last_counted() const { return ring_.last_counted(); }
+    uint64_t written_calls() const { return written_calls_; }
+    void begin_anew() { written_calls_ = 0; }
+
+    // The counters change while the rest of a thread stands still, so they have a journal entry of their own.
+    void save_counters(Journal& journal);
+    void restore_counters(const Journal::Entries& journal);
+    void journal_fields(auto& archive) { archive(written_until_); }
+
+private:
+    void write(bool reads_counters);
+
+    ThreadTrack& track_;
+    Area& area_;
+    const RingReader& ring_;
+    std::vector<uint64_t> entries_;           // by counter
+    std::vector<uint64_t> counters_written_;  // what each held when it was last read
+    bool are_counters_unsaved_ = false;
+    trace::Nanos written_until_ = 0;
+    uint64_t written_calls_ = 0;
+    // The counter of the last entry record, and the track's time then.
+    std::optional<std::pair<uint32_t, trace::Nanos>> last_entry_;
+};
+
+}  // namespace luge::recorder

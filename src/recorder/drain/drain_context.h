@@ -1,0 +1,38 @@
+// What the drains of all threads of a recording share.
+#pragma once
+
+#include <functional>
+
+#include "recorder/channel_file.h"
+#include "recorder/clock.h"
+#include "recorder/drain/label_table.h"
+#include "recorder/drain/scope.h"
+#include "recorder/gaps.h"
+
+namespace luge::recorder {
+
+// A record may be a little younger than its round. A time far beyond that has been overwritten.
+inline constexpr trace::Nanos kLatestAfterRoundStart = 1'000'000'000;
+// How far ahead of itself a loop over a ring fetches, since another core has just written those lines.
+inline constexpr size_t kPrefetchedRecords = 64;
+
+struct DrainContext {
+    FunctionTable& functions;
+    LabelTable& labels;
+    trace::FileWriter& writer;
+    Gaps& gaps;
+    const ChannelFile& channel;
+    ClockLine clock;
+    trace::Nanos now = 0;  // when this round of draining began
+    trace::StackId fibers = 0;
+    trace::TrackId next_track = 0;
+    std::atomic<bool> has_reported_switch = false;
+    bool salvaging = false;  // then `now` is far in the future
+    Scope scope;
+    // Blocks are ended when their segments are due, or at this size.
+    size_t block_events = 1 << 20;
+};
+
+using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)>;
+
+}  // namespace luge::recorder

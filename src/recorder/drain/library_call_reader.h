@@ -1,0 +1,28 @@
+// Reads the messages of one thread's calls that have values: library calls, and those of `--args`.
+#pragma once
+
+#include "recorder/calls/call_values.h"
+#include "recorder/drain/call_counts.h"
+
+namespace luge::recorder {
+
+class LibraryCallReader {
+public:
+    LibraryCallReader(ThreadTrack& track, CallCounts& counts) : track_(track), counts_(counts) {}
+
+    // Each returns false for a message that makes no sense.
+    bool read_start(std::string_view message, trace::Nanos time);
+    bool read_result(std::string_view message, trace::Nanos time);
+    bool read_descriptor(std::string_view message) { return values_.describe(message); }
+
+    void journal_fields(auto& archive) { values_.journal_fields(archive); }
+
+private:
+    bool sleeps_above(uint64_t stack);
+
+    ThreadTrack& track_;
+    CallCounts& counts_;
+    CallValues values_;
+};
+
+}  // namespace luge::recorder
