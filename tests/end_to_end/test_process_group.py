@@ -75,7 +75,8 @@ def test_a_running_job_gets_the_terminal_from_fg(luge, folder, terminal):
 
 def test_a_pipeline_shares_its_terminal_and_its_end(luge, terminal):
     first = "read line; echo $line; read line < gate; read line; kill -- -$$; sleep 600"
-    second = "read piped; read typed < /dev/tty; echo got $piped $typed; echo > gate; sleep 600"
+    # A shell that Ctrl-Z meets in `vfork` never stops, with Luge or without.
+    second = "read piped; read typed < /dev/tty; echo got $piped $typed; echo > gate; exec sleep 600"
     record = shell_words([luge.path, "record", "-q", "bash", "-c", first])
     terminal.type(f"mkfifo gate; {record} | {shell_words(['sh', '-c', second])}\none\ntwo\n")
     terminal.expect("got one two")
