@@ -52,16 +52,17 @@ void find_landing_pads(const CodeMap& map, Fragment& fragment) {
     }
 }
 
-// The size of the code up to the first `ret` or `jmp`, if it loads the stack pointer on the way. Otherwise 0.
-uint32_t size_of_switching_run(binary::Bytes code, uint32_t address) {
+// The size of the code up to the first `ret` or `jmp`, if it loads the stack pointer or makes a system call
+// on the way. Otherwise 0.
+uint32_t size_of_essential_run(binary::Bytes code, uint32_t address) {
     constexpr uint32_t kLongestRun = 512;
-    bool switches = false;
+    bool is_essential = false;
     for (uint32_t size = 0; size < kLongestRun;) {
         std::optional<Instruction> instruction = decode(code.subspan(size), address + size);
         if (!instruction) break;
         size += instruction->size;
-        switches = switches || instruction->loads_stack_pointer;
-        if (!instruction->falls_through()) return switches ? size : 0;
+        is_essential = is_essential || instruction->loads_stack_pointer || instruction->may_be_own_call;
+        if (!instruction->falls_through()) return is_essential ? size : 0;
     }
     return 0;
 }
@@ -122,6 +123,7 @@ void CodeMap::decode_fragment(Fragment& fragment) {
     for (uint32_t offset = 0; offset < code.size();) {
         if (auto instruction = decode(code.subspan(offset), fragment.address + offset, constants)) {
             mark(instruction->address, kInstruction);
+            fragment.may_have_own_calls |= instruction->may_be_own_call;
             decoded.push_back(*instruction);
             offset += instruction->size;
         } else {
@@ -152,15 +154,15 @@ void CodeMap::mark_references_of(const Fragment& fragment) {
     }
 }
 
-// A switch between fibers is often assembly with neither an unwind entry nor a symbol size. The trace needs
-// its probes all the same, so a called, straight run of code that loads the stack pointer becomes a fragment.
+// A switch between fibers, or a wrapper of system calls, is often assembly with neither an unwind entry nor a
+// symbol size. It needs its probes all the same, so a called, straight run of such code becomes a fragment.
 void CodeMap::infer_fragments(const std::vector<CodeRange>& gaps) {
     size_t known = fragments_.size();
     for (CodeRange gap : gaps) {
         uint32_t gap_end = gap.address + gap.size;
         for (uint32_t address = gap.address; address < gap_end; address++) {
             if (!has(address, kCalled)) continue;
-            uint32_t size = size_of_switching_run(file_.bytes_at(address).first(gap_end - address), address);
+            uint32_t size = size_of_essential_run(file_.bytes_at(address).first(gap_end - address), address);
             if (size == 0) continue;
             fragments_.push_back({.address = address, .size = size, .gap_end = gap_end, .inferred = true});
             decode_fragment(fragments_.back());

@@ -42,6 +42,7 @@ struct Fragment {
 
     SkipReason flaw = SkipReason::kNone;  // why none of its bytes may be changed
     bool starts_like_function = true;     // with only a return address on the stack
+    bool may_have_own_calls = false;
     std::vector<Instruction> instructions;
     std::vector<uint32_t> constants;         // that lie in the module's code
     std::vector<uint32_t> indirect_targets;  // its landing pads, and the entries of its jump tables

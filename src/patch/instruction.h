@@ -52,6 +52,7 @@ struct Instruction {
     bool pinned : 1 = false;   // it must run where it is
     bool landing : 1 = false;  // it does nothing but mark a target for indirect branches
     bool loads_stack_pointer : 1 = false;
+    bool may_be_own_call : 1 = false;  // it makes a system call, or sets the thread pointer
 
     // From the analysis of its function:
     bool last : 1 = false;         // of its fragment

@@ -16,7 +16,7 @@ namespace luge::patch {
 
 enum class SkipReason : uint8_t {
     kNone,
-    kNotWanted,  // listed only for its hooks or stack switches
+    kNotWanted,  // listed only for its hooks, own calls or stack switches
     kNotCalled,
     kUndecodable,
     kOverlapping,
@@ -53,7 +53,7 @@ struct PlannedFunction {
     uint32_t address;
     uint32_t size;
     SkipReason skipped;  // kNone if it has entry and exit probes
-    // It holds a hook or a stack switch, so `install` is applied even if the function is not traced.
+    // It holds a hook, an own call or a stack switch, so `install` is applied even if it is not traced.
     bool essential;
     // It has no loop, call, jump or system call, so all its calls take much the same time.
     bool is_straight;
@@ -86,9 +86,10 @@ struct Hook {
 };
 
 struct PlanOptions {
-    bool trace_functions = true;  // if false, the plan holds the essential functions alone, without probes
-                                  // for their entries and exits
-    bool only_hooks = false;      // without stack switches and XRay's events
+    bool trace_functions = true;    // if false, the plan holds the essential functions alone, without probes
+                                    // for their entries and exits
+    bool only_hooks = false;        // without stack switches and XRay's events
+    bool watches_own_calls = true;  // see channel/own_call.h
     bool is_demotable = true;
     bool is_removable = false;
     bool is_running = false;  // threads may be in the middle of the code when it is patched
@@ -105,6 +106,7 @@ struct Plan {
     std::vector<channel::CodeChange> changes;
     std::vector<channel::CodeChange> event_changes;  // turn XRay's event sleds on; applied like `install`
     std::vector<uint32_t> placed_hooks;              // the ids of the hooks that were found and had room
+    std::vector<uint32_t> unwatched_calls;           // the addresses of the own calls that had none
 
     std::vector<uint8_t> stubs;  // starts with the routine table
     // Offsets in the stubs of fields that are completed later:

@@ -10,6 +10,7 @@
 #include "patch/x86_64/debugger_file.h"
 #include "patch/x86_64/event_sleds.h"
 #include "patch/x86_64/jumps.h"
+#include "patch/x86_64/own_calls.h"
 #include "patch/x86_64/stubs.h"
 #include "support/parallel.h"
 
@@ -35,6 +36,7 @@ struct Job {
     std::vector<uint32_t> fragments;  // the entry's first
     std::vector<const Hook*> hooks;
     FunctionCode function;
+    std::vector<uint32_t> own_calls;
     Placement placement;
     SkipReason skipped = SkipReason::kNone;
     bool traced = false;
@@ -44,10 +46,10 @@ struct Job {
     uint32_t lender = 0;
     std::vector<uint32_t> goes_on_in;  // the jobs that have exits of its calls
 
-    bool is_essential() const { return !hooks.empty() || function.switches_stacks; }
+    bool is_essential() const { return !hooks.empty() || function.switches_stacks || !own_calls.empty(); }
     Sites sites() const {
         return {(traced && !only_ends_calls) || std::ranges::any_of(hooks, &Hook::at_entry),
-                traced || std::ranges::any_of(hooks, &Hook::at_exit)};
+                traced || std::ranges::any_of(hooks, &Hook::at_exit), own_calls};
     }
 };
 
@@ -121,6 +123,7 @@ public:
 
         Plan plan;
         plan.placed_hooks = placed_hooks();
+        plan.unwatched_calls = unwatched_calls();
         std::erase_if(jobs_, [&](const Job& job) { return !is_listed(job); });
         write(plan);
         return plan;
@@ -171,9 +174,28 @@ private:
         return ids;
     }
 
+    std::vector<uint32_t> unwatched_calls() const {
+        std::vector<uint32_t> addresses;
+        for (const Job& job : jobs_) {
+            for (uint32_t index : job.own_calls)
+                if (!std::ranges::binary_search(job.placement.own_calls, index))
+                    addresses.push_back(job.function.code[index].address);
+        }
+        return addresses;
+    }
+
+    bool may_have_own_calls(const Job& job) const {
+        return options_.watches_own_calls && std::ranges::any_of(job.fragments, [&](uint32_t index) {
+                   return map_.fragments()[index].may_have_own_calls;
+               });
+    }
+
     void analyse(Job& job) {
-        if (options_.only_hooks && job.hooks.empty()) return;
+        if (options_.only_hooks && job.hooks.empty() && !may_have_own_calls(job)) return;
         job.function = analyse_function(map_, job.fragments);
+        // What only looks like a system call is common among data.
+        if (may_have_own_calls(job) && job.function.flaw != SkipReason::kUndecodable)
+            job.own_calls = find_own_calls(map_, job.function);
         job.skipped =
             job.function.untraceable == SkipReason::kNotCalled || job.function.flaw == SkipReason::kNone
                 ? job.function.untraceable
@@ -258,7 +280,8 @@ private:
             const size_t other = step % 2 == 1 ? index - (step + 1) / 2 : index + step / 2;
             if (other >= jobs_.size() || !jobs_[other].traced || jobs_[other].lender != 0) continue;
             const Lender lender{jobs_[other].function, jobs_[other].placement};
-            job.placement = place_windows(map_, job.function, {true, true}, Tactics::kAll, &lender);
+            job.placement =
+                place_windows(map_, job.function, {true, true, job.own_calls}, Tactics::kAll, &lender);
             if (job.placement.failure != SkipReason::kNone) continue;
             job.skipped = SkipReason::kNone;
             job.traced = job.placed = jobs_[other].lends = true;
@@ -342,6 +365,7 @@ private:
 
 Plan make_plan(const binary::ElfFile& file, const PlanOptions& options) {
     if (std::string reason = reason_to_skip(file); !reason.empty()) return {.module_skipped = reason};
+    if (options.only_hooks && options.hooks.empty() && !may_have_own_calls(file)) return {};
     return Planner(file, options).run();
 }
 

@@ -41,6 +41,9 @@ public:
                            code_[index].stack_switch != Switch::kNone;
             if (is_site && !cover(index)) return {.failure = SkipReason::kNoRoomAtExit};
         }
+        for (uint32_t index : sites.own_calls)
+            if (!attempt([&] { return watch(index); }) && tactics_ != Tactics::kAll)
+                return {.failure = SkipReason::kNoRoomAtExit};
         return std::move(state_);
     }
 
@@ -87,6 +90,14 @@ private:
     bool detach(uint32_t site) {
         add({site, site + 1, Form::kDetached}, 0);
         return redirect(site);
+    }
+
+    bool watch(uint32_t site) {
+        if (site <= function_.entry || code_[site].anchored) return false;
+        const Instruction& before = code_[site - 1];
+        const bool falls_in = before.reached && !before.last && before.falls_through();
+        state_.own_calls.push_back(site);
+        return !(falls_in && before.pinned) && detach(site) && (!falls_in || cover(site - 1));
     }
 
     // The last resort, for a return with no room that a table leads to: all that comes just before it is

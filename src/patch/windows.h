@@ -5,6 +5,7 @@
 // well.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "patch/function_code.h"
@@ -30,6 +31,7 @@ struct Window {
 struct Sites {
     bool entry = false;
     bool exits = false;
+    std::span<const uint32_t> own_calls;  // each stays in place, and what leads to it is displaced
 };
 
 struct Placement {
@@ -37,6 +39,7 @@ struct Placement {
     std::vector<Window> windows;       // in the order of the instructions
     std::vector<uint32_t> redirected;  // sorted instructions, whose branches go to their copy in a stub
     std::vector<uint32_t> guarded;     // those of them that indirect jumps lead to
+    std::vector<uint32_t> own_calls;   // those of them that are own calls, of which some may have had no room
     std::vector<CodeRange> borrowed;   // padding
 
     const Window* window_with(uint32_t index) const;

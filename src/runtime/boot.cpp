@@ -14,6 +14,7 @@
 #include "runtime/modules.h"
 #include "runtime/ring.h"
 #include "runtime/sandbox/filtered_calls.h"
+#include "runtime/stubs.h"
 #include "runtime/x86_64/unwind_info.h"
 
 namespace luge::runtime {
@@ -48,7 +49,9 @@ void boot() {
         return;
     }
     send_arguments(*slot, arguments, argument_count);
+    is_booting = true;
     update_modules(slot);
+    is_booting = false;
 }
 
 void nothing() {}

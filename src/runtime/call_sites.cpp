@@ -10,6 +10,7 @@
 #include "runtime/demotion.h"
 #include "runtime/locks.h"
 #include "runtime/module_list.h"
+#include "runtime/x86_64/opcodes.h"
 
 namespace luge::runtime {
 namespace {
@@ -37,21 +38,7 @@ uint32_t least_shift() {
 }
 
 constexpr uintptr_t kCacheLine = 64;
-constexpr uint8_t kCall = 0xe8;
-constexpr uint8_t kJump = 0xe9;
-constexpr uint8_t kShortJump = 0xeb;
-constexpr uint8_t kBoundPrefix = 0xf2;
-constexpr uint16_t kJumpThroughSlot = 0x25ff;
-constexpr uint32_t kEndbr64 = 0xfa1e0ff3;
-constexpr uintptr_t kBranchSize = 5;
 constexpr uint8_t kFieldSize = 4;
-
-template <typename T>
-T read(uintptr_t address) {
-    return load<T>(reinterpret_cast<const void*>(address));
-}
-
-uintptr_t destination_of(uintptr_t branch) { return branch + kBranchSize + read<int32_t>(branch + 1); }
 
 uintptr_t after_marker(uintptr_t code) {
     return read<uint8_t>(code) == (kEndbr64 & 0xff) && read<uint32_t>(code) == kEndbr64 ? code + 4 : code;

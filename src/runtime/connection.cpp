@@ -80,7 +80,7 @@ void Connection::unmap() const { sys(SYS_munmap, control, channel::kFirstAreaOff
 
 // What lies on the way stays read-only, like the page that it starts from.
 uint8_t* Connection::map(uint32_t page, size_t size, int protection) const {
-    if (uint8_t* start = mapped_in_advance(*this, page, size)) return start;
+    if (uint8_t* start = mapped_in_advance(*this, page, size, protection)) return start;
     uint8_t* start = map_further(reinterpret_cast<const uint8_t*>(control), size_t{page} * kPageSize, size);
     if (start == nullptr || protection == PROT_READ || sys(SYS_mprotect, start, size, protection) == 0)
         return start;

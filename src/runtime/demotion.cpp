@@ -17,6 +17,7 @@ using channel::Image;
 
 std::atomic<uint32_t> decisions_seen;  // demotions and removals
 bool is_suspended;                     // under the code lock
+std::atomic<bool> stays_suspended;
 
 void apply_run(CodeEdit& edit, Image::View<CodeChange> changes, channel::ChangeRun run) {
     for (uint32_t index = run.first; index < run.first + run.count; index++) {
@@ -134,8 +135,13 @@ void suspend_demotions() {
 
 void resume_demotions() {
     const Locked locked(code_lock());
-    is_suspended = false;
+    is_suspended = stays_suspended.load();
     forget_demotions();
+}
+
+void suspend_demotions_for_good() {
+    stays_suspended.store(true);
+    suspend_demotions();
 }
 
 bool demotions_are_suspended() { return is_suspended; }

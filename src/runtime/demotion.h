@@ -17,6 +17,7 @@ void apply_new_demotions(ThreadSlot& slot);
 // In between, no thread gets to counting code. Signals must be blocked.
 void suspend_demotions();
 void resume_demotions();
+void suspend_demotions_for_good();
 bool demotions_are_suspended();
 // Before another recorder's.
 void forget_demotions();

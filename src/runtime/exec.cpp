@@ -130,7 +130,7 @@ void before_exec(ThreadSlot* slot, int folder, const char* path, uint64_t& envir
     if (!is_blind && environment != 0 && !is_readable(environment, sizeof(char*))) return;
 
     channel::Exec exec{.target = is_blind ? ExecTarget::kOutOfReach : judge(folder, path),
-                       .in_vfork_child = in_vfork_child()};
+                       .vfork_child = in_vfork_child() ? static_cast<int>(sys(SYS_getpid)) : 0};
     if (exec.target == ExecTarget::kTraceable && !can_reach_luge()) exec.target = ExecTarget::kOutOfReach;
     auto* entries = reinterpret_cast<char* const*>(environment);
     if (exec.target == ExecTarget::kTraceable && !has_variables(entries)) {

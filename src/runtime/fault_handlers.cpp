@@ -12,7 +12,7 @@
 namespace luge::runtime {
 namespace {
 
-// System calls are never displaced, so SIGSYS needs nothing.
+// A system call that a filter is going to trap is never displaced, so SIGSYS needs nothing.
 constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 
 // The slow path as a rule asks only for the stack that an ordinary record needs, so that a nearly full stack

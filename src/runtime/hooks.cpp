@@ -1,6 +1,7 @@
 #include "runtime/hooks.h"
 
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -18,12 +19,14 @@
 #include "runtime/memory_locking.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
+#include "runtime/safe_read.h"
 #include "runtime/sandbox/filtered_calls.h"
 #include "runtime/sandbox/filters.h"
 #include "runtime/sandbox/sandbox_hooks.h"
 #include "runtime/sanitizer_options.h"
 #include "runtime/tracers.h"
 #include "runtime/wrappers.h"
+#include "runtime/x86_64/own_calls.h"
 #include "runtime/x86_64/unwind_info.h"
 #include "runtime/xray_events.h"
 
@@ -183,12 +186,17 @@ bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsi
 // The hook that `syscall` stands for with this number, or kSyscall for none. It is also how programs wait on
 // futexes, so this is decided before signals are blocked.
 Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
-    if (is_exit) return luge_thread_slots[0]->execs_by_number ? Hook::kExecve : Hook::kSyscall;
+    if (is_exit)
+        return luge_thread_slots[0]->stack_of_exec == registers.stack() ? Hook::kExecve : Hook::kSyscall;
     switch (registers.argument(0)) {
         case SYS_fork:
             return Hook::kFork;
         case SYS_clone:  // with a new stack, there are no frames to inherit
             return registers.argument(2) == 0 ? Hook::kFork : Hook::kSyscall;
+        case SYS_clone3:
+            return value_at<uint64_t>(registers.argument(1) + offsetof(clone_args, stack)) == 0
+                       ? Hook::kFork
+                       : Hook::kSyscall;
         case SYS_mlockall:
             return Hook::kLockAll;
         case SYS_execve:
@@ -205,6 +213,7 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
 bool never_returns(const SavedRegisters& registers) {
     const auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     if (registers.payload % 2 != 0) return false;
+    if (is_before_own_call(registers)) return registers.rax == SYS_execve || registers.rax == SYS_execveat;
     if (hook == Hook::kSyscall) return registers.rdi == SYS_exit || registers.rdi == SYS_exit_group;
     return hook >= Hook::kExit && hook <= Hook::kFexecve;
 }
@@ -214,6 +223,10 @@ void on_hook(SavedRegisters& registers) {
     const bool is_exit = registers.payload % 2 != 0;
     if (static_cast<uint32_t>(hook) >= channel::kWrapperHook)
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
+    if (static_cast<uint32_t>(hook) == channel::kOwnCallHook)
+        return is_exit ? after_own_call(registers) : before_own_call(registers);
+    if (static_cast<uint32_t>(hook) == channel::kThreadPointerHook)
+        return before_setting_pointer(*pointer<const uintptr_t>(registers.stack()));
     if (hook == Hook::kSigaction) return before_sigaction(registers);
     if (hook == Hook::kProtect) return before_mprotect(registers);
     if (hook == Hook::kSetContext) return before_setcontext(registers);
@@ -235,8 +248,8 @@ void on_hook(SavedRegisters& registers) {
     SignalsBlocked blocked;
     // Attaching is all that the entry of vfork and the exit of fork are hooked for.
     ThreadSlot* slot = connection_at(0) != nullptr ? attached_slot(launcher) : nullptr;
-    if (slot != nullptr)
-        slot->execs_by_number = by_number && !is_exit && (hook == Hook::kExecve || hook == Hook::kExecveat);
+    const bool execs = by_number && !is_exit && (hook == Hook::kExecve || hook == Hook::kExecveat);
+    if (slot != nullptr) slot->stack_of_exec = execs ? registers.stack() : 0;
     if (!is_exit && at_vital_entry(hook, slot, registers, by_number ? 1 : 0)) return;
     if (slot != nullptr) (is_exit ? at_exit : at_entry)(hook, *slot, registers);
 }

@@ -12,12 +12,18 @@
 #include "runtime/stubs.h"
 #include "runtime/wrappers.h"
 
+// For relay.S.
+extern "C" {
+std::atomic<uintptr_t> luge_routines_behind_relay[luge::channel::kRoutines];
+}
+
 namespace luge::runtime {
 namespace {
 
 constexpr int kWaitsForAnAnswer = 10;
 
 std::atomic<bool> idle;
+std::atomic<bool> is_relayed;
 bool is_restored;  // under the code lock
 
 // Hooks stay even if the recorder has died, since the program's own tracers need them.
@@ -38,6 +44,10 @@ Routines current_routines() {
         routines.by_probe[kEnter] = routines.by_probe[channel::kRootEnterRoutine] =
             routines.by_probe[channel::kChooseRoutine] = luge_idle_routines[kEnter];
     if (has_foreign_pointers.load()) guard(routines);
+    for (unsigned kind = 0; kind < channel::kRoutines && is_relayed.load(); kind++) {
+        luge_routines_behind_relay[kind].store(routines.by_probe[kind]);
+        routines.by_probe[kind] = luge_relayed_routines[kind];
+    }
     return routines;
 }
 
@@ -101,6 +111,7 @@ const channel::Image* map_image(const Connection& connection, uint32_t page, siz
 
 void prepare(const Connection& connection, Module& module, const channel::ImageAnswer& answer) {
     module.id = answer.module;
+    module.image_page = &connection == &launcher ? answer.page : 0;
     module.image_size = size_t{answer.pages} * kPageSize;
     module.image = map_image(connection, answer.page, module.image_size);
     Locked locked(code_lock());
@@ -177,6 +188,12 @@ bool can_change_code() {
     }
     return true;
 }
+
+void relay_routines() {
+    if (!is_relayed.exchange(true)) update_routines();
+}
+
+bool routines_are_relayed() { return is_relayed.load(); }
 
 void turn_functions(bool on) {
     if (functions_are_on.exchange(on) == on) return;

@@ -20,6 +20,9 @@ void turn_functions(bool on);
 void update_routines();
 // A sandbox may forbid that.
 bool can_change_code();
+// From then on, update_routines() works without it, at the cost of a jump in each probe.
+void relay_routines();
+bool routines_are_relayed();
 // For when the recorder is gone.
 void idle_all_probes();
 // Under a filter that forbids changing code, they go on calling their routines all the same.

@@ -18,7 +18,8 @@ struct Module {
     size_t stubs_size;
     const channel::Image* image;
     size_t image_size;
-    uint32_t id;  // the recorder's
+    uint32_t image_page;  // in the launcher's channel, or 0
+    uint32_t id;          // the recorder's
     uint32_t demotions_seen;
     uint32_t removals_seen;
     bool is_patched;  // its code leads to its stubs

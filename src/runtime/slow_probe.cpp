@@ -9,6 +9,8 @@
 #include "runtime/ring_access.h"
 #include "runtime/sandbox/deferral.h"
 #include "runtime/sandbox/foreign_threads.h"
+#include "runtime/sandbox/lasting_children.h"
+#include "runtime/x86_64/own_calls.h"
 
 namespace luge::runtime {
 namespace {
@@ -34,11 +36,17 @@ constexpr uint64_t kRecorded = 16;
     follow_chosen_calls(probe, registers.stack(), registers.payload);
 }
 
+void on_guarded_probe(SavedRegisters& registers) {
+    on_probe(registers);
+    look_for_ended_children();
+}
+
 }  // namespace
 
 extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
+    if (is_before_own_call(registers) && !channel::is_watched_system_call(registers.rax)) return;
     if (has_foreign_pointers.load(std::memory_order_relaxed)) [[unlikely]]
-        return with_sound_storage(on_probe, registers);
+        return with_sound_storage(on_guarded_probe, registers);
     on_probe(registers);
 }
 

@@ -2,7 +2,9 @@
 
 #include "runtime/bytes.h"
 #include "runtime/code_edit.h"
+#include "runtime/loader.h"
 #include "runtime/system.h"
+#include "runtime/x86_64/opcodes.h"
 
 namespace luge::runtime {
 namespace {
@@ -10,6 +12,16 @@ namespace {
 constexpr uintptr_t kReach = 0x7ff00000;  // of a 32-bit displacement, less a margin
 constexpr uintptr_t kSearchStep = 1 << 20;
 constexpr uintptr_t kNullPointerRange = 1 << 20;
+
+// Has the heap start later, as address randomisation does. The C library must not have learnt where it
+// starts.
+bool put_off_heap(uintptr_t until) {
+    const auto* known_break = static_cast<const uintptr_t*>(definition_in_c_library("__curbrk"));
+    const long start = sys(SYS_brk, 0);
+    return known_break != nullptr && *known_break == 0 && start > 0 &&
+           static_cast<uintptr_t>(sys(SYS_brk, until)) == until &&
+           sys(SYS_munmap, whole_pages(start), until - whole_pages(start)) == 0;
+}
 
 uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
     auto try_at = [&](uintptr_t where, int flags) -> uint8_t* {
@@ -20,16 +32,18 @@ uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
         return nullptr;
     };
     // A program at a low fixed address has null pointers below it, and above it a heap that `sbrk` may grow
-    // without end. There is usually a random gap before that heap. The last resort is as far up as stubs
-    // reach, short of AddressSanitizer's shadow. Anything else has room below.
+    // without end. There is usually a random gap before that heap, or one can be made. The last resort is as
+    // far up as stubs reach, short of AddressSanitizer's shadow. Anything else has room below.
     bool at_low_address = low < kReach;
     if (at_low_address) {
         const uintptr_t gap = whole_pages(high) + kPageSize;
-        uint8_t* memory = nullptr;
-        if (gap + size + kPageSize <= static_cast<uintptr_t>(sys(SYS_brk, 0)))
-            memory = try_at(gap, MAP_FIXED_NOREPLACE);
+        const uintptr_t gap_end = gap + size + kPageSize;
+        const bool has_gap = gap_end <= static_cast<uintptr_t>(sys(SYS_brk, 0));
+        uint8_t* memory = has_gap ? try_at(gap, MAP_FIXED_NOREPLACE) : nullptr;
         if (memory == nullptr && low >= kNullPointerRange + size + kPageSize)
             memory = try_at(whole_pages(low) - size - kPageSize, MAP_FIXED_NOREPLACE);
+        if (memory == nullptr && !has_gap && is_booting && put_off_heap(gap_end))
+            memory = try_at(gap, MAP_FIXED_NOREPLACE);
         if (memory != nullptr) return memory;
     }
     uintptr_t first = (at_low_address ? kReach : low) - size;
@@ -91,14 +105,12 @@ uintptr_t place_after_patching(const Module& module, uintptr_t address) {
 }
 
 uintptr_t place_after_restoring(const Module& module, uintptr_t address) {
-    constexpr uint8_t kJump = 0xe9;
     const channel::Image& image = *module.image;
     const auto* island =
         image.view(image.islands).at_or_before(&channel::Island::address, address - module.bias);
     if (island == nullptr || module.bias + island->address != address) return address;
     // Unless its function is traced, the original code is still there.
-    const auto* code = reinterpret_cast<const uint8_t*>(address);
-    return code[0] == kJump && module.has_stub_at(address + 5 + load<int32_t>(code + 1))
+    return read<uint8_t>(address) == kJump && module.has_stub_at(destination_of(address))
                ? module.bias + island->origin
                : address;
 }

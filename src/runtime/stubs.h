@@ -10,6 +10,9 @@ struct Routines {
     uintptr_t by_probe[channel::kRoutines];
 };
 
+// No code of the program has run yet.
+inline bool is_booting;
+
 // Leaves the module without stubs if there is no room.
 void map_stubs(Module& module, const Routines& routines);
 void remove_stubs(Module& module);

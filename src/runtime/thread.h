@@ -55,9 +55,9 @@ struct ThreadSlot {
         uintptr_t stack;
         uintptr_t address;
     } wait_result;
+    uintptr_t stack_of_exec;  // by `syscall`, or 0
     int spare_status;
     bool names_itself;
-    bool execs_by_number;
 
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(area); }
 };

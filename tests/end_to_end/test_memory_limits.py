@@ -27,9 +27,11 @@ def test_threads_leave_the_program_its_address_space(luge, folder, build, mode):
     assert luge.calls()["leaf"] == 800_000 and luge.is_whole()
 
 
-@pytest.mark.parametrize("randomised", [True, False])
-def test_sbrk_goes_beyond_the_reach_of_stubs(luge, folder, build, randomised):
-    program = [*([] if randomised else [tool("setarch"), "-R"]), build("limited.c", "-no-pie"), "heap"]
+# At the lower address there is no room for stubs below the program, as in one that is large.
+@pytest.mark.parametrize("randomised, address", [(True, 0x400000), (False, 0x400000), (False, 0x100000)])
+def test_sbrk_goes_beyond_the_reach_of_stubs(luge, folder, build, randomised, address):
+    binary = build("limited.c", "-no-pie", f"-Wl,-Ttext-segment={address:#x}")
+    program = [*([] if randomised else [tool("setarch"), "-R"]), binary, "heap"]
     if run(program, folder).out != "2500\n":
         pytest.skip("the heap cannot grow that far here")
     assert luge.record(*program) == "2500\n"

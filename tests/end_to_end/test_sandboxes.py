@@ -1,42 +1,19 @@
 """A program that confines itself does what it does untraced, and its counts stay exact."""
 
 import os
-from pathlib import Path
 
 import pytest
 
 from confined import CONFINED
 from running import output_of, run, tool
+from sandboxed import assert_exact, build_sandboxes, gaps, untraced
 
-UNSUPPORTED = 77
 SHOW_VARIABLES = ["/bin/sh", "-c", "env | grep -e ^LD_PRELOAD -e ^LUGE_CHANNEL; echo done"]
 
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sandboxes")
-    # Lazy binding and the stack protector would use the thread pointer themselves.
-    output_of([tool("gcc"), "-O2", "-pthread", "-Wl,-z,now", "-fno-stack-protector",
-               Path(__file__).parent / "programs/sandboxes.c", "-o", "sandboxes"], folder)
-    return folder / "sandboxes"
-
-
-def untraced(command, folder):
-    outcome = run(command, folder)
-    if outcome.status == UNSUPPORTED:
-        pytest.skip("the kernel or the container does not offer this sandbox")
-    assert outcome.status == 0
-    return outcome
-
-
-def gaps(luge):
-    return "\n".join(gap["what"] for gap in luge.ask("info")["gaps"])
-
-
-def assert_exact(luge, *command, env={}):
-    untraced(command, luge.folder)
-    calls = int(luge.record(*command, env=env))
-    assert luge.calls()["leaf"] == calls and luge.is_whole()
+    return build_sandboxes(tmp_path_factory.mktemp("sandboxes"))
 
 
 @pytest.mark.parametrize("mode", [
@@ -89,6 +66,22 @@ def test_a_thread_pointer_of_the_programs_own(luge, program, mode):
     assert mode == "arch-prctl" or luge.calls()["helper"] == 3
 
 
+@pytest.mark.parametrize("mode", ["wrfsbase", "pointer-under-filter", "strict-under-mdwe", "no-counter-under-filter"])
+def test_what_needs_other_probes(luge, program, mode):
+    assert_exact(luge, program, mode)
+    assert "not applied" not in gaps(luge)
+
+
+def test_a_child_that_shares_its_parents_storage_has_a_ring_of_its_own(luge, program):
+    assert_exact(luge, program, "shared-storage", options=["--all"])
+    assert luge.calls_by_path()["sharer;work;leaf"] == 2 * 20_000
+
+
+@pytest.mark.parametrize("forbidden", ["mremap", "mprotect-too"])
+def test_what_is_mapped_ahead_of_a_filter_keeps_images_read_only(luge, program, forbidden):
+    assert_exact(luge, program, "images", forbidden)
+
+
 def test_threads_are_not_taken_for_such_where_clone3_is_refused(luge, program):
     assert_exact(luge, program, "without-clone3")
 
@@ -125,6 +118,14 @@ def test_exec_in_a_mount_namespace(luge, folder, hiding):
     if run([*unshare, "sh", "-c", script, "sh", "true"], folder).status != 0:
         pytest.skip("mount namespaces are not allowed here")
     assert_runs_untraced(luge, *unshare, "sh", "-c", script, "sh")
+
+
+@pytest.mark.parametrize("script", ["exec ./deaf", "./deaf; :"])
+def test_exec_of_a_program_whose_loader_leaves_the_runtime_out(luge, build, script):
+    loader = build("deaf_loader.s", "-nostdlib", "-static-pie", output="ld-linux-x86-64.so.2")
+    build("spin.c", f"-Wl,--dynamic-linker={loader}", output="deaf")
+    luge.record("sh", "-c", script)
+    assert "./deaf ran untraced" in gaps(luge) and not luge.is_whole()
 
 
 def test_the_runtime_has_no_constructor_to_undo_what_it_learns_while_booting(luge, folder):

@@ -72,6 +72,9 @@ void classify(const ZydisDecodedInstruction& raw, Instruction& result) {
             result.pinned = true;
             break;
         case ZYDIS_MNEMONIC_SYSCALL:
+        case ZYDIS_MNEMONIC_WRFSBASE:
+            result.may_be_own_call = result.pinned = true;
+            break;
         case ZYDIS_MNEMONIC_SYSENTER:
         case ZYDIS_MNEMONIC_INT:
             result.pinned = true;

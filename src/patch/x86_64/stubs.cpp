@@ -13,6 +13,7 @@
 #include "patch/x86_64/counting.h"
 #include "patch/x86_64/exit_filter.h"
 #include "patch/x86_64/jumps.h"
+#include "patch/x86_64/own_calls.h"
 
 namespace luge::patch {
 namespace {
@@ -113,6 +114,10 @@ private:
     }
 
     void write_window(const Window& window) {
+        if (std::ranges::binary_search(request_.placement.own_calls, window.first)) {
+            copies_[window.first] = assembler_.here();
+            return write_own_call(file_, assembler_, code_[window.first]);
+        }
         bool counts = demotable_ && window.first == function_.entry;
         // If one store cannot send the entry elsewhere, its stub starts with room for a jump.
         bool has_switch = counts && !in_one_line(transfer_address(window) + 1, kJumpSize - 1);

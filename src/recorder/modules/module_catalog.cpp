@@ -238,6 +238,13 @@ void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepa
         gaps_.add({.what = fmt::format("{} in {} could not be watched, so its effects are missing",
                                        hook.symbol, module.description.name)});
     }
+    std::set<std::string> places;
+    for (uint32_t address : prepared.plan.unwatched_calls) places.insert(fmt::format("{:#x}", address));
+    if (places.empty()) return;
+    gaps_.add(
+        {.what = fmt::format("the system calls at {} in {} could not be watched, so an exec or a sandbox "
+                             "that they start is not seen",
+                             some_of(places), module.description.name)});
 }
 
 void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice& choice) {

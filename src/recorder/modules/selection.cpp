@@ -30,10 +30,10 @@ constexpr std::array kRuntimes = {
     "libc++.so.*",
     "libc++abi.so.*",
     "libunwind*.so.*",
-    "lib[atl]san.so.*",
-    "libubsan.so.*",
-    "libclang_rt.*",
 };
+
+// Unlike those, they make system calls without the C library.
+constexpr std::array kSanitizers = {"lib[atl]san.so.*", "libubsan.so.*", "libclang_rt.*"};
 
 // Their jumps between frames and stacks are needed to nest calls rightly, even if they are not traced.
 constexpr std::array kStackSwitchers = {kLibc, "libgcc_s.so.*", "libunwind*.so.*", "libboost_context*"};
@@ -79,8 +79,10 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     const std::string soname = file.soname();
     if (selection.only_exit_hooks) {
         return {.not_traced = "a program's own tracer records no functions",
-                .plan = patch::PlanOptions{
-                    .trace_functions = false, .only_hooks = true, .hooks = exit_hooks(soname)}};
+                .plan = patch::PlanOptions{.trace_functions = false,
+                                           .only_hooks = true,
+                                           .watches_own_calls = false,
+                                           .hooks = exit_hooks(soname)}};
     }
     ModuleChoice choice;
     Markers markers = find_markers(file);
@@ -98,7 +100,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
         choice.not_traced = "the dynamic loader is never traced";
     else if (skipped)
         choice.not_traced = "left out by --skip-module";
-    else if (!named && is_one_of(kRuntimes, soname))
+    else if (!named && (is_one_of(kRuntimes, soname) || is_one_of(kSanitizers, soname)))
         choice.not_traced = "part of the C or C++ runtime; --module can name it";
     else if (!named && is_interpreter)
         choice.not_traced =
@@ -117,12 +119,14 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     if (choice.not_traced.empty() && !selection.kinds.test(static_cast<size_t>(trace::Kind::kFunction)))
         choice.not_traced = "left out by --kinds";
 
-    patch::PlanOptions options{.trace_functions = choice.not_traced.empty(),
-                               .is_demotable = selection.is_demotable,
-                               .is_removable = selection.is_removable,
-                               .is_running = selection.is_running,
-                               .hooks = markers.hooks.empty() ? system_hooks(soname, selection.is_running)
-                                                              : std::move(markers.hooks)};
+    patch::PlanOptions options{
+        .trace_functions = choice.not_traced.empty(),
+        .watches_own_calls = !skipped && !glob_matches(kLoader, soname) && !is_one_of(kRuntimes, soname),
+        .is_demotable = selection.is_demotable,
+        .is_removable = selection.is_removable,
+        .is_running = selection.is_running,
+        .hooks =
+            markers.hooks.empty() ? system_hooks(soname, selection.is_running) : std::move(markers.hooks)};
     std::ranges::move(sanitizer_hooks(file), std::back_inserter(options.hooks));
     if (!skipped) {
         options.hooks.insert(options.hooks.end(), adapted.hooks.begin(), adapted.hooks.end());
@@ -135,6 +139,8 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     if (options.trace_functions || !options.hooks.empty() || !options.entries.empty() || has_wanted_sleds ||
         is_one_of(kStackSwitchers, soname))
         choice.plan = std::move(options);
+    else if (options.watches_own_calls)
+        choice.plan = {.trace_functions = false, .only_hooks = true, .is_running = selection.is_running};
     return choice;
 }
 

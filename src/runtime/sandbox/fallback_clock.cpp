@@ -60,7 +60,7 @@ uint64_t ticks_without_counter() {
 bool give_up_counter() {
     const Locked locked(locks().control);
     if (counter_is_forbidden.load()) return true;
-    if (!can_change_code()) return false;
+    if (!routines_are_relayed() && !can_change_code()) return false;
     calibrate();
     counter_is_forbidden.store(true);
     update_routines();

@@ -11,6 +11,7 @@
 #include "runtime/connection.h"
 #include "runtime/environment.h"
 #include "runtime/locks.h"
+#include "runtime/module_list.h"
 #include "runtime/ring.h"
 #include "runtime/sandbox/deferral.h"
 #include "runtime/sandbox/fallback_clock.h"
@@ -29,7 +30,8 @@ constexpr size_t kShareOfAddressSpace = 16;
 constinit struct {
     std::atomic<uint8_t*> start;
     std::atomic<size_t> size;
-    std::atomic<size_t> used;  // up to the end of the furthest part that was asked for
+    std::atomic<size_t> used;       // up to the end of the furthest part that was asked for
+    std::atomic<bool> is_writable;  // otherwise each part is made so when it is asked for
     const channel::Control* channel;
 } window{};
 
@@ -109,18 +111,21 @@ long substitute(const seccomp_data& call) {
     }
 }
 
+bool can_make_writable(Filters filters) {
+    return allow(filters, system_call(SYS_mprotect, launcher.control, kPageSize, kReadWrite));
+}
+
 bool can_map_more(Filters filters) {
     return allow(filters,
                  system_call(SYS_mremap, launcher.control, 0, kSlotsInGroup * kPageSize, MREMAP_MAYMOVE)) &&
-           allow(filters, system_call(SYS_mprotect, launcher.control, kPageSize, kReadWrite)) &&
-           allow(filters, system_call(SYS_munmap, launcher.control, kPageSize));
+           can_make_writable(filters) && allow(filters, system_call(SYS_munmap, launcher.control, kPageSize));
 }
 
-uint8_t* map_by_path(size_t size) {
+uint8_t* map_by_path(size_t size, int protection) {
     const long file = sys(SYS_open, channel_path(), O_RDWR | O_CLOEXEC);
     if (file < 0) return nullptr;
     uint8_t* start =
-        address_or_null(sys(SYS_mmap, 0, size, kReadWrite, MAP_SHARED, file, channel::kFirstAreaOffset));
+        address_or_null(sys(SYS_mmap, 0, size, protection, MAP_SHARED, file, channel::kFirstAreaOffset));
     sys(SYS_close, file);
     if (start != nullptr) sys(SYS_madvise, start, size, MADV_DONTDUMP);
     return start;
@@ -136,13 +141,30 @@ void map_window() {
     const Locked locked(code_lock());
     if (window.start.load() != nullptr && window.channel == launcher.control) return;
     const size_t size = size_for_window();
+    window.is_writable = !can_make_writable(own_filters());
     uint8_t* start = can_map_more(own_filters())
-                         ? launcher.map(channel::kFirstAreaOffset / kPageSize, size, kReadWrite)
-                         : map_by_path(size);
+                         ? launcher.map(channel::kFirstAreaOffset / kPageSize, size, PROT_READ)
+                         : map_by_path(size, window.is_writable ? kReadWrite : PROT_READ);
     window.size = size;
     window.used = 0;
     window.channel = launcher.control;
     window.start.store(start);
+}
+
+// All but the images that are known by now: a stray write there would become a wrong patch in another
+// process.
+void open_window() {
+    const Locked locked(code_lock());
+    uint8_t* start = window.start.load();
+    if (start == nullptr || window.is_writable ||
+        sys(SYS_mprotect, start, window.size.load(), kReadWrite) != 0)
+        return;
+    window.is_writable = true;
+    for (const Module& module : modules()) {
+        const size_t offset = module.image_page * kPageSize - channel::kFirstAreaOffset;
+        if (module.image != nullptr && module.image_page != 0 && offset + module.image_size <= window.size)
+            sys(SYS_mprotect, start + offset, module.image_size, PROT_READ);
+    }
 }
 
 bool is_in_window(uint64_t address) {
@@ -194,7 +216,9 @@ bool SignalsBlocked::is_possible() {
 
 void prepare_for(Filters filters) {
     if (uint64_t mask = 0; !can_block_signals(filters, &mask, &mask)) prepare_deferring();
-    if (launcher.control != nullptr && !can_map_more(filters)) map_window();
+    if (launcher.control == nullptr || can_map_more(filters)) return;
+    map_window();
+    if (!can_make_writable(filters)) open_window();
 }
 
 void prepare_ring_for(Filters filters, ThreadSlot& slot) {
@@ -202,14 +226,16 @@ void prepare_ring_for(Filters filters, ThreadSlot& slot) {
         reserve_segments_early(slot);
 }
 
-uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size) {
+uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size, int protection) {
     uint8_t* start = window.start.load();
     const size_t offset = page * kPageSize - channel::kFirstAreaOffset;
     if (start == nullptr || connection.control != window.channel || offset > window.size) return nullptr;
     // In this order, fit_window_to_limit() either sees the use or has made the window smaller first.
     for (size_t used = window.used; used < offset + size && offset + size <= window.size;)
         if (window.used.compare_exchange_weak(used, offset + size)) break;
-    return offset + size <= window.size ? start + offset : nullptr;
+    if (offset + size > window.size) return nullptr;
+    const bool is_ready = protection == PROT_READ || window.is_writable;
+    return is_ready || sys(SYS_mprotect, start + offset, size, protection) == 0 ? start + offset : nullptr;
 }
 
 void fit_window_to_limit() {

@@ -9,8 +9,8 @@ namespace luge::runtime {
 // While the filters are not in force yet, if possible. Signals must be blocked.
 void prepare_for(Filters filters);
 void prepare_ring_for(Filters filters, ThreadSlot& slot);
-// Null unless that part of the channel has been mapped in advance. It is writable, and stays mapped.
-uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size);
+// Null unless that part of the channel has been mapped in advance. It stays mapped.
+uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size, int protection);
 // Gives up what was mapped in advance beyond Luge's share of `ulimit -v`, which the program may have lowered.
 void fit_window_to_limit();
 

@@ -65,6 +65,10 @@ void for_each_copy(Filters filters, Visit visit) {
     for (filters &= ~kRefusesAll; filters != 0; filters &= filters - 1) visit(std::countr_zero(filters));
 }
 
+uint32_t action_of(unsigned index, const seccomp_data& call) {
+    return run_filter(copies->program(index), copies->size(index), call) & SECCOMP_RET_ACTION_FULL;
+}
+
 // Two letters for each byte.
 char* write_letters(char* to, const void* from, size_t size) {
     for (const auto *byte = static_cast<const uint8_t*>(from), *end = byte + size; byte < end; byte++) {
@@ -89,9 +93,7 @@ std::atomic<bool> has_filters;
 bool allow(Filters filters, const seccomp_data& call) {
     if ((filters & kRefusesAll) != 0) return false;
     for (; filters != 0; filters &= filters - 1) {
-        const unsigned index = std::countr_zero(filters);
-        const uint32_t action =
-            run_filter(copies->program(index), copies->size(index), call) & SECCOMP_RET_ACTION_FULL;
+        const uint32_t action = action_of(std::countr_zero(filters), call);
         if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG) return false;
     }
     return true;
@@ -102,6 +104,16 @@ Filters own_filters() {
     const ThreadFilters& thread = thread_filters;
     if (thread.selector != nullptr && *thread.selector != 0) return kRefusesAll;
     return of_all_threads.load() | (thread.is_known ? thread.own : of_new_threads.load()) | thread.of_child;
+}
+
+bool is_turned_down(const seccomp_data& call) {
+    if (thread_filters.selector != nullptr && *thread_filters.selector != 0) return true;
+    bool is_down = false;
+    for_each_copy(own_filters(), [&](unsigned index) {
+        const uint32_t action = action_of(index, call);
+        is_down |= action == SECCOMP_RET_KILL_PROCESS || action <= SECCOMP_RET_ERRNO;
+    });
+    return is_down;
 }
 
 Filters keep_filter(const sock_filter* program, uint32_t size) {
@@ -136,14 +148,13 @@ void begin_installation(Installation& installation) {
     Filters& filters = installation.reach == Reach::kVforkChild ? thread.of_child : thread.own;
     installation.new_to_thread = installation.filter & ~filters;
     filters |= installation.filter;
+    if (installation.reach == Reach::kThreadAndOffspring)
+        installation.new_to_offspring = installation.filter & ~of_new_threads.fetch_or(installation.filter);
 }
 
-void end_installation(const Installation& installation, bool has_succeeded) {
+void cancel_installation(const Installation& installation) {
     using Reach = Installation::Reach;
-    if (has_succeeded) {
-        if (installation.reach == Reach::kThreadAndOffspring) of_new_threads.fetch_or(installation.filter);
-        return;
-    }
+    of_new_threads.fetch_and(~installation.new_to_offspring);
     of_all_threads.fetch_and(~installation.new_to_process);
     (installation.reach == Reach::kVforkChild ? thread_filters.of_child : thread_filters.own) &=
         ~installation.new_to_thread;

@@ -27,6 +27,8 @@ seccomp_data system_call(long number, Args... args) {
 // Only a plain yes counts: a trap, a tracer or a listener would get to see a call that is not the program's.
 bool allow(Filters filters, const seccomp_data& call);
 Filters own_filters();
+// Whether the call is sure to trap, fail or kill, if the thread makes it from anywhere in Luge's code.
+bool is_turned_down(const seccomp_data& call);
 
 template <typename... Args>
 bool is_allowed(long number, Args... args) {
@@ -44,11 +46,13 @@ struct Installation {
     Reach reach;
     // What had not been in force before.
     Filters new_to_thread;
+    Filters new_to_offspring;
     Filters new_to_process;
 };
 // From here on, the filter is heeded. Signals must not be blocked.
 void begin_installation(Installation& installation);
-void end_installation(const Installation& installation, bool has_succeeded);
+// The kernel has not taken it.
+void cancel_installation(const Installation& installation);
 // A child that shared the thread's memory has gone, and its filters with it.
 void forget_filters_of_child(int pid);
 

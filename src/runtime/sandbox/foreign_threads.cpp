@@ -41,12 +41,15 @@ struct Borrower {
 
     // A fork leaves slots empty.
     bool is_gone() const {
-        return slot != nullptr && (slot->area == nullptr ||
-                                   (slot->header().thread.owner.load() & FUTEX_TID_MASK) != uint32_t(tid));
+        const ThreadSlot* own = slot;
+        return own != nullptr && (own->area == nullptr ||
+                                  (own->header().thread.owner.load() & FUTEX_TID_MASK) != uint32_t(tid));
     }
 };
 Borrower borrowers[kMostBorrowers];  // under their lock
 size_t listed_borrowers;
+constinit __thread uintptr_t lent_in_place_of = 0;
+constinit __thread bool is_lent = false;
 
 std::atomic<bool>& may_be_foreign(uintptr_t pointer) { return luge_may_be_foreign[pointer >> 8 & 0xff]; }
 
@@ -116,6 +119,12 @@ void note_slot(Borrower& borrower) {
 
 bool borrow_storage() {
     const int tid = static_cast<int>(sys(SYS_gettid));
+    // Without the lock, which a child that is killed would hold for good.
+    for (const Borrower* known = borrowers; known < borrowers + listed_borrowers; known++) {
+        if (known->tid != tid || known->is_gone()) continue;
+        set_pointer(known->pointer);
+        return true;
+    }
     locks().borrowers.lock();
     Borrower* borrower = find_borrower(tid);
     const bool is_new = borrower != nullptr && borrower->tid == 0;
@@ -125,6 +134,15 @@ bool borrow_storage() {
     set_pointer(borrower->pointer);
     if (is_new) start_using(*borrower);
     return true;
+}
+
+// Not inlined, for the same reason.
+[[gnu::noinline]] void run_borrowing(void (*action)(SavedRegisters&), SavedRegisters& registers,
+                                     uintptr_t pointer) {
+    lent_in_place_of = pointer;
+    is_lent = true;
+    action(registers);
+    is_lent = false;
 }
 
 void measure_storage() {
@@ -141,7 +159,9 @@ std::atomic<bool> has_foreign_pointers;
 
 bool add_foreign_pointer(uintptr_t pointer) {
     const Locked locked(locks().control);
-    if (!has_foreign_pointers.load() && !can_change_code()) return false;
+    if (!has_foreign_pointers.load() && !can_change_code() &&
+        !(routines_are_relayed() && demotions_are_suspended()))
+        return false;
     auto* entry = entry_of(pointer);
     if (entry == nullptr)
         entry = std::find_if(foreign, std::end(foreign),
@@ -195,6 +215,16 @@ bool surely_has_own_storage() {
     return !may_be_foreign(pointer).load() || (entry_of(pointer) == nullptr && !has_unlisted_pointers.load());
 }
 
+// A handler must not run with the borrowed pointer.
+bool can_borrow_storage() {
+    return SignalsBlocked::is_possible() && is_allowed(SYS_gettid) &&
+           (loader.has_fsgsbase || is_allowed(SYS_arch_prctl, ARCH_SET_FS, &borrowers));
+}
+
+bool is_borrowing() { return is_lent; }
+
+uintptr_t programs_pointer() { return is_lent ? lent_in_place_of : thread_pointer(); }
+
 void with_sound_storage(void (*action)(SavedRegisters&), SavedRegisters& registers) {
     if (uintptr_t pointer = 0; get_pointer(pointer)) {
         const bool is_foreign = may_be_foreign(pointer).load() && entry_of(pointer) != nullptr;
@@ -204,12 +234,10 @@ void with_sound_storage(void (*action)(SavedRegisters&), SavedRegisters& registe
         if (registers.kind == static_cast<uint64_t>(channel::Probe::kHook) &&
             static_cast<uint32_t>(registers.payload) / 2 >= channel::kWrapperHook)
             return;
-        // A handler must not run with the borrowed pointer.
-        if (is_foreign && SignalsBlocked::is_possible() && is_allowed(SYS_gettid) &&
-            (loader.has_fsgsbase || is_allowed(SYS_arch_prctl, ARCH_SET_FS, pointer))) {
+        if (is_foreign && can_borrow_storage()) {
             const SignalsBlocked blocked;
             if (borrow_storage()) {
-                action(registers);
+                run_borrowing(action, registers, pointer);
                 return set_pointer(pointer);
             }
         }

@@ -1,5 +1,6 @@
 // A thread pointer is *foreign* if the program has made it up itself, for `clone` or `arch_prctl`. What lies
-// around it is not the runtime's thread-local storage, and must be neither read nor written.
+// around it is not the runtime's thread-local storage, and must be neither read nor written. So is one
+// that a child of `clone` shares with its parent while both run.
 //
 // While there is one, demotions are undone, since counting code cannot tell, and the probes pass a guard. A
 // thread with such a pointer takes the slow path, where it borrows a sound one.
@@ -22,6 +23,11 @@ void forget_foreign_threads();
 
 // Makes no system call, and so may be false in doubt.
 bool surely_has_own_storage();
+// Whether the thread's filters leave it a way.
+bool can_borrow_storage();
+bool is_borrowing();
+// The one that the program has, also while the thread borrows another.
+uintptr_t programs_pointer();
 // Calls `action` with storage that the runtime can use, or else counts an event as lost.
 void with_sound_storage(void (*action)(SavedRegisters&), SavedRegisters& registers);
 // Puts those that use thread-local storage behind the guard. The caller holds the code lock.

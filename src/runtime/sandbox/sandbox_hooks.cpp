@@ -5,22 +5,27 @@
 #include <sys/prctl.h>
 
 #include "runtime/bytes.h"
+#include "runtime/demotion.h"
 #include "runtime/listeners.h"
 #include "runtime/loader.h"
 #include "runtime/locks.h"
+#include "runtime/modules.h"
 #include "runtime/ring.h"
 #include "runtime/safe_read.h"
 #include "runtime/sandbox/deferral.h"
 #include "runtime/sandbox/fallback_clock.h"
 #include "runtime/sandbox/filtered_calls.h"
 #include "runtime/sandbox/foreign_threads.h"
+#include "runtime/sandbox/lasting_children.h"
 
 namespace luge::runtime {
 namespace {
 
 using Reach = Installation::Reach;
 
-// From a call's entry to its exit.
+constexpr int kSetMdwe = 65;  // PR_SET_MDWE, of Linux 6.3
+
+// From a call's entry to its exit, which may be left out if the result is 0.
 struct Pending {
     uintptr_t stack;  // 0 if there is nothing to do
     Installation installation;
@@ -52,6 +57,32 @@ void prepare_for_no_calls() {
     prepare_deferring();
 }
 
+// The last chance to change code. Counting code would fault on a foreign thread pointer.
+void prepare_for_fixed_code(bool may_set_pointer) {
+    const Locked locked(locks().control);
+    if (!can_change_code()) return;
+    relay_routines();
+    if (may_set_pointer) suspend_demotions_for_good();
+}
+
+bool allow_writable_code(Filters filters) {
+    auto protects = [&](int how) {
+        return allow(filters, system_call(SYS_mprotect, &pending, kPageSize, how));
+    };
+    return protects(PROT_READ | PROT_WRITE | PROT_EXEC) && protects(PROT_READ | PROT_EXEC);
+}
+
+bool allow_setting_pointer(Filters filters) {
+    constexpr uint64_t kAsThread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                                   CLONE_SYSVSEM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    auto clones = [&](uint64_t flags) {
+        return allow(filters, system_call(SYS_clone, flags | CLONE_SETTLS));
+    };
+    return allow(filters, system_call(SYS_arch_prctl, ARCH_SET_FS, &pending)) ||
+           allow(filters, system_call(SYS_clone3, &pending, sizeof(clone_args))) || clones(kAsThread) ||
+           clones(CLONE_VM | CLONE_VFORK | SIGCHLD) || clones(SIGCHLD);
+}
+
 // Strict mode has no program.
 void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t program) {
     Installation installation{};
@@ -66,10 +97,14 @@ void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t p
             if (ThreadSlot* slot = launchers_slot()) prepare_ring_for(installation.filter, *slot);
             prepare_for(installation.filter);
         }
+        // A thread that borrows its storage is also taken to have the filters of new threads.
         installation.reach = launcher.process != nullptr && in_vfork_child() ? Reach::kVforkChild
-                             : is_strict                                     ? Reach::kThread
+                             : is_strict && !is_borrowing()                  ? Reach::kThread
                              : (flags & SECCOMP_FILTER_FLAG_TSYNC) != 0      ? Reach::kProcess
                                                                              : Reach::kThreadAndOffspring;
+        if (!is_strict && !allow_writable_code(installation.filter))
+            prepare_for_fixed_code(installation.reach != Reach::kVforkChild &&
+                                   allow_setting_pointer(installation.filter | own_filters()));
     }
     begin_installation(installation);
     pending = {.stack = stack,
@@ -77,10 +112,12 @@ void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t p
                .gives_descriptor = (flags & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0};
 }
 
-void before_forbidding_counter(uint64_t& mode) {
+long succeed() { return 0; }
+
+void before_forbidding_counter(SavedRegisters& registers) {
     const SignalsBlocked blocked;
     if (give_up_counter()) return;
-    mode = PR_TSC_ENABLE;
+    registers.go_to(succeed);
     static constexpr char kGap[] =
         "the program's PR_SET_TSC was not applied: its sandbox forbids changing the probes, which read the "
         "counter";
@@ -98,30 +135,34 @@ void before_dispatch(uint64_t mode, uintptr_t selector) {
 
 void before_prctl(SavedRegisters& registers, unsigned first) {
     const auto option = static_cast<int>(registers.argument(first));
-    uint64_t& mode = registers.argument(first + 1);
+    const uint64_t mode = registers.argument(first + 1);
     if (option == PR_SET_TSC && static_cast<uint32_t>(mode) == PR_TSC_SIGSEGV)
-        before_forbidding_counter(mode);
+        before_forbidding_counter(registers);
+    if (option == kSetMdwe && mode != 0) {
+        const SignalsBlocked blocked;
+        prepare_for_fixed_code(true);
+    }
     if (option == PR_SET_SYSCALL_USER_DISPATCH) before_dispatch(mode, registers.argument(first + 4));
     if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER))
         before_seccomp(registers.stack(), mode == SECCOMP_MODE_STRICT, 0, registers.argument(first + 2));
 }
 
 void before_arch_prctl(uint64_t operation, uintptr_t pointer) {
-    if (static_cast<int>(operation) != ARCH_SET_FS || pointer == thread_pointer()) return;
-    const SignalsBlocked blocked;
-    remember_own_storage();
-    add_foreign_pointer(pointer);
+    if (static_cast<int>(operation) == ARCH_SET_FS) before_setting_pointer(pointer);
 }
 
 void before_clone(uintptr_t stack, uint64_t flags, uint64_t& pointer) {
     pending = {.stack = stack};
-    if ((flags & CLONE_SETTLS) == 0 || pointer == thread_pointer()) return;
-    const SignalsBlocked blocked;
-    pending.foreign_pointer = pointer;
     pending.pointer_outlasts_call = (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;
-    pending.has_foreign_pointer = add_foreign_pointer(pointer);
+    pending.foreign_pointer = (flags & CLONE_SETTLS) != 0 ? pointer : programs_pointer();
+    // Two threads that run at once with one pointer must each borrow storage, or they would share a ring.
+    const bool is_shared = pending.foreign_pointer == programs_pointer();
+    if (is_shared && !(pending.pointer_outlasts_call && can_borrow_storage())) return;
+    const SignalsBlocked blocked;
+    if (is_shared) remember_own_storage();
+    pending.has_foreign_pointer = add_foreign_pointer(pending.foreign_pointer);
     // With probes that cannot be changed, the child's only chance is to go on with its parent's storage.
-    if (!pending.has_foreign_pointer) pointer = thread_pointer();
+    if (!pending.has_foreign_pointer && !is_shared) pointer = thread_pointer();
 }
 
 // That is how `pthread_create` gets there without `clone3`.
@@ -162,22 +203,33 @@ void before_numbered_call(SavedRegisters& registers) {
 void after_call(int result) {
     const Pending call = pending;
     pending.stack = 0;
-    // A filter for all threads that one of them cannot take gives that thread's id.
-    if (call.installation.filter != 0)
-        return end_installation(call.installation, result == 0 || (result > 0 && call.gives_descriptor));
-    if (result == 0) return;  // in the child
+    if (result == 0) return;  // a success, or in the child
+    if (call.installation.filter != 0) {
+        // A filter for all threads that one of them cannot take gives that thread's id.
+        if (result < 0 || !call.gives_descriptor) cancel_installation(call.installation);
+        return;
+    }
     forget_filters_of_child(result);
-    if (!call.has_foreign_pointer || (result > 0 && call.pointer_outlasts_call)) return;
+    if (!call.has_foreign_pointer) return;
     const SignalsBlocked blocked;
+    if (result > 0 && call.pointer_outlasts_call) return note_lasting_child(result, call.foreign_pointer);
     remove_foreign_pointer(call.foreign_pointer);
 }
 
 }  // namespace
 
+void before_setting_pointer(uintptr_t pointer) {
+    if (pointer == thread_pointer()) return;
+    const SignalsBlocked blocked;
+    remember_own_storage();
+    add_foreign_pointer(pointer);
+}
+
 void watch_for_sandbox(channel::Hook hook, bool is_exit, SavedRegisters& registers) {
-    if (is_exit) {
-        if (pending.stack == registers.stack()) after_call(registers.result());
-    } else if (hook == channel::Hook::kSyscall) {
+    // At an entry, it is left over from a call that has given 0.
+    if (pending.stack == registers.stack()) after_call(is_exit ? registers.result() : 0);
+    if (is_exit) return;
+    if (hook == channel::Hook::kSyscall) {
         before_numbered_call(registers);
     } else if (hook == channel::Hook::kPrctl) {
         before_prctl(registers, 0);

@@ -138,6 +138,7 @@ extern "C" {
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_slow_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_idle_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_guarded_routines[];
+[[gnu::visibility("hidden")]] extern const uintptr_t luge_relayed_routines[];
 // From system_call.S.
 [[gnu::visibility("hidden")]] long luge_make_system_call(const seccomp_data* call);
 [[gnu::visibility("hidden")]] extern const char luge_after_system_call[];

@@ -4,6 +4,7 @@
 #include "runtime/listeners.h"
 #include "runtime/loader.h"
 #include "runtime/x86_64/machine.h"
+#include "runtime/x86_64/opcodes.h"
 #include "runtime/x86_64/routine_frames.h"
 #include "runtime/x86_64/stub_code.h"
 
@@ -18,13 +19,6 @@ using channel::Probe;
 constexpr uintptr_t kWord = sizeof(uintptr_t);
 constexpr uintptr_t kRedZone = sizeof(SavedRegisters::red_zone);
 constexpr auto kEnter = static_cast<unsigned>(Probe::kEnter);
-constexpr uint8_t kPushValue = 0x68;
-constexpr uint8_t kShortJump = 0xeb;
-
-template <typename T>
-T read(uintptr_t address) {
-    return load<T>(reinterpret_cast<const void*>(address));
-}
 
 void go_on_at(ucontext_t& context, uintptr_t address, uintptr_t stack) {
     context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(address);
@@ -47,6 +41,7 @@ void run_slow_path(ucontext_t& context, const ProbeCall& call, uint64_t kind) {
     saved.stub_address = call.return_address;
     saved.payload = call.payload;
     saved.rax = registers[REG_RAX];
+    saved.r10 = registers[REG_R10];
     for (unsigned index = 0; index < 6; index++) saved.argument(index) = registers[kArguments[index]];
     asm volatile("fxrstor64 %0" : : "m"(*context.uc_mcontext.fpregs));  // for real_argument()
 
@@ -57,6 +52,8 @@ void run_slow_path(ucontext_t& context, const ProbeCall& call, uint64_t kind) {
     }
     for (unsigned index = 0; index < 6; index++)
         registers[kArguments[index]] = static_cast<greg_t>(saved.argument(index));
+    registers[REG_RAX] = static_cast<greg_t>(saved.rax);
+    registers[REG_R10] = static_cast<greg_t>(saved.r10);
     go_on_at(context, saved.stub_address, call.stack);
 }
 
@@ -141,7 +138,6 @@ bool pass_push_of_payload(ucontext_t& context, const StubPlace& place) {
 bool pass_exit_filter(ucontext_t& context) {
     constexpr uint8_t kStart[] = {0x51, 0x64, 0x48, 0x8b, 0x0c, 0x25};  // push %rcx; mov %fs:CHOSEN, %rcx
     constexpr uintptr_t kSize = 23;                                     // up to the end of its `jrcxz`
-    constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
     const uintptr_t code = context.uc_mcontext.gregs[REG_RIP];
     const uintptr_t stack = context.uc_mcontext.gregs[REG_RSP];
     if (!equal_bytes(reinterpret_cast<const void*>(code), kStart, sizeof kStart) ||

@@ -1,29 +1,16 @@
 #include "runtime/x86_64/stub_code.h"
 
-#include "runtime/bytes.h"
 #include "runtime/module_list.h"
 #include "runtime/stubs.h"
+#include "runtime/x86_64/opcodes.h"
 
 namespace luge::runtime {
 namespace {
 
 using channel::UnwindRow;
 
-constexpr uint8_t kCall = 0xe8;
-constexpr uint8_t kJump = 0xe9;
-constexpr uint8_t kShortJump = 0xeb;
-constexpr uint8_t kIgnoredPrefix = 0x2e;
-constexpr uint16_t kCallThroughSlot = 0x15ff;
-constexpr uintptr_t kJumpSize = 5;
 // Further into a window than this, the original bytes are intact.
 constexpr uintptr_t kLongestWindow = 256;
-
-template <typename T>
-T read(uintptr_t address) {
-    return load<T>(reinterpret_cast<const void*>(address));
-}
-
-uintptr_t destination_of(uintptr_t branch) { return branch + kJumpSize + read<int32_t>(branch + 1); }
 
 bool has_code_at(const Module& module, uintptr_t address, size_t size = 1) {
     for (const channel::CodeSegment& segment : module.image->view(module.image->code_segments))
@@ -42,18 +29,18 @@ WayIn way_in_at(const Module& module, uintptr_t start) {
     while (has_code_at(module, branch) && read<uint8_t>(branch) == kIgnoredPrefix) branch++;
     const bool is_short = has_code_at(module, start, 2) && read<uint8_t>(start) == kShortJump;
     if (is_short) branch = start + 2 + read<int8_t>(start + 1);
-    if (!has_code_at(module, branch, kJumpSize)) return {};
+    if (!has_code_at(module, branch, kBranchSize)) return {};
     const auto opcode = read<uint8_t>(branch);
     if ((opcode != kJump && opcode != kCall) || !module.has_stub_at(destination_of(branch))) return {};
     // A call of the program's may lead straight to a counting stub, which then keeps its return address.
     const StubPlace place = place_in_stubs(destination_of(branch));
     if (!place || (opcode == kCall) != (place.row->stack_depth != 0)) return {};
-    return {destination_of(branch), is_short ? start + 2 : branch + kJumpSize};
+    return {destination_of(branch), is_short ? start + 2 : branch + kBranchSize};
 }
 
 // The timed copy serves any call, since its exits have filters.
 uintptr_t timed_code_of(uintptr_t stub) {
-    const uintptr_t jump = stub - kJumpSize;
+    const uintptr_t jump = stub - kBranchSize;
     const bool counts = routine_called_before(place_in_stubs(stub), jump) == channel::kChooseRoutine;
     return counts ? destination_of(jump) : stub;
 }

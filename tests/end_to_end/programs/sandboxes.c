@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -29,7 +30,7 @@
 #define UNSUPPORTED 77
 #define MANY 300000
 
-int arch_prctl(int operation, unsigned long address);
+int(arch_prctl)(int operation, unsigned long address);
 
 static atomic_long* calls;  // shared with children
 
@@ -195,8 +196,8 @@ static void dispatches(void) {
 static void failed_filters(void) {
     struct sock_filter no_verdict = BPF_STMT(BPF_LD | BPF_IMM, 0);
     REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &no_verdict}) == -1);
-    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, (void*)8}) == -1);
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, (&(struct sock_fprog){1, &no_verdict})) == -1);
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, (&(struct sock_fprog){1, (void*)8})) == -1);
     REQUIRE(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) == -1);
     REQUIRE(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 1, NULL) == -1);
     const int child = vfork();
@@ -211,6 +212,34 @@ static void naps(void) {
     for (int round = 0; round < 3000; round++) {
         for (volatile int spin = 0; spin < 20000; spin++) continue;
         nanosleep(&(struct timespec){0, 1000}, NULL);
+    }
+}
+
+// No large writable mapping of the channel may cover one that is read-only, as the images of modules are.
+static void checks_images(int forbids_mprotect) {
+    FORBID(SECCOMP_RET_KILL_PROCESS, SYS_mremap);
+    start_workers();
+    static char maps[1 << 16];
+    const int file = open("/proc/self/maps", O_RDONLY);
+    if (forbids_mprotect) FORBID(SECCOMP_RET_KILL_PROCESS, SYS_mprotect);
+    for (long size = 0, got = 1; got > 0; size += got) got = read(file, maps + size, sizeof maps - 1 - size);
+    struct {
+        unsigned long start, end;
+        char mode[5];
+    } parts[200];
+    size_t count = 0;
+    for (char* line = strtok(maps, "\n"); line != NULL && count < COUNT(parts); line = strtok(NULL, "\n")) {
+        unsigned long low = 0, high = 0;
+        if (strstr(line, "luge-channel") == NULL) continue;
+        REQUIRE(sscanf(line, "%lx-%lx %4s %lx", &low, &high, parts[count].mode, &parts[count].start) == 4);
+        parts[count].end = parts[count].start + high - low;
+        count++;
+    }
+    for (size_t one = 0; one < count; one++) {
+        if (parts[one].mode[1] == 'w') continue;
+        for (size_t other = 0; other < count; other++)
+            REQUIRE(parts[other].mode[1] != 'w' || parts[other].end - parts[other].start < 1 << 20 ||
+                    parts[other].start > parts[one].start || parts[other].end < parts[one].end);
     }
 }
 
@@ -258,7 +287,6 @@ static void clones_under_filter(void) {
 static void switches_pointer(void) {
     const unsigned long own = pointer_in_use();
     const unsigned long other = (unsigned long)made_up_pointer();
-    warm_up();
     for (int round = 0; round < 2; round++) {
         REQUIRE((round == 0 ? arch_prctl(ARCH_SET_FS, other) : syscall(SYS_arch_prctl, ARCH_SET_FS, other)) ==
                 0);
@@ -267,6 +295,38 @@ static void switches_pointer(void) {
         work(5000);
     }
     start_workers();
+}
+
+static void writes_pointer(void) {
+    enum { kHasFsgsbase = 2 };
+    if ((getauxval(AT_HWCAP2) & kHasFsgsbase) == 0) exit(UNSUPPORTED);
+    const unsigned long own = pointer_in_use();
+    register char* other __asm__("r13") = made_up_pointer();
+    warm_up();
+    __asm__ volatile("mov $1, %%ecx; wrfsbase %0" : : "r"(other) : "rcx", "memory");
+    work(5000);
+    __asm__ volatile("mov $1, %%ecx; wrfsbase %0" : : "r"(own) : "rcx", "memory");
+}
+
+static atomic_int has_started;
+
+FN int sharer(void* unused) {
+    has_started = 1;
+    work(20000);
+    return unused != NULL;
+}
+
+// Both sides call at once, with one thread pointer.
+static void shares_storage(void) {
+    static char stack[1 << 16] __attribute__((aligned(16)));
+    work(MANY);
+    for (int round = 0; round < 2; round++) {
+        has_started = 0;
+        const int child = clone(sharer, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL, NULL, NULL);
+        while (child > 0 && !has_started) sched_yield();
+        work(20000);
+        expect_success(child);
+    }
 }
 
 // ---- the clock
@@ -280,6 +340,11 @@ static void no_counter(void) {
     REQUIRE(prctl(PR_GET_TSC, &mode) == 0 && mode == PR_TSC_SIGSEGV);
     sleeps();
     start_workers();
+}
+
+static void refuse_new_code(void) {
+    enum { kSetMdwe = 65, kRefuseExecGain = 1 };
+    if (prctl(kSetMdwe, kRefuseExecGain, 0, 0, 0) != 0) exit(UNSUPPORTED);
 }
 
 // ---- exec
@@ -325,8 +390,14 @@ int main(int count, char** words) {
     MODE("clone-vm") clones(CLONE_VM);
     MODE("clone-fork") clones(0);
     MODE("clone-under-filter") clones_under_filter();
-    MODE("arch-prctl") switches_pointer();
+    MODE("arch-prctl") warm_up(), switches_pointer();
+    MODE("wrfsbase") writes_pointer();
+    MODE("pointer-under-filter") warm_up(), forbid_new_code(), switches_pointer();
+    MODE("shared-storage") shares_storage();
+    MODE("images") checks_images(strcmp(words[2], "mremap") != 0);
     MODE("no-counter") no_counter();
+    MODE("no-counter-under-filter") forbid_new_code(), no_counter();
+    MODE("strict-under-mdwe") refuse_new_code(), strict(0);
     MODE("without-clone3") {
         FORBID(SECCOMP_RET_ERRNO | ENOSYS, SYS_clone3);
         start_workers();

@@ -9,6 +9,7 @@
 #include "patch/verifier/exit_rules.h"
 #include "patch/verifier/filter_check.h"
 #include "patch/verifier/guard_check.h"
+#include "patch/verifier/own_call_check.h"
 
 namespace luge::verifier {
 namespace {
@@ -257,6 +258,9 @@ private:
             open_.push_back({.at = exits.not_counted, .due = position.due});
         } else if (std::optional<FilterExits> exits = read_exit_filter(subject_, position.at, position.due)) {
             pass_filter(position, *exits);
+        } else if (is_own_call_stub(subject_, position.at, position.due)) {
+            after.at = position.due;
+            open_.push_back(after);
         } else if (is_probe(instruction)) {
             pass_probe(position);
         } else if (std::optional<Guard> guard = read_guard(subject_, position.at, position.due)) {

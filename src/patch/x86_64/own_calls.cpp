@@ -1,0 +1,156 @@
+#include "patch/x86_64/own_calls.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <set>
+
+#include "channel/own_call.h"
+#include "patch/fragments.h"
+#include "patch/x86_64/decoder.h"
+
+namespace luge::patch {
+namespace {
+
+constexpr size_t kMostStepsBack = 4096;
+
+bool survives_calls(ZydisRegister whole_register) {
+    return whole_register == ZYDIS_REGISTER_RBX || whole_register == ZYDIS_REGISTER_RBP ||
+           (whole_register >= ZYDIS_REGISTER_R12 && whole_register <= ZYDIS_REGISTER_R15);
+}
+
+// Follows the number of a system call backwards along every path, through moves, to its constants.
+class NumberSearch {
+public:
+    NumberSearch(const CodeMap& map, const FunctionCode& function) : map_(map), function_(function) {
+        for (uint32_t index = 0; index < function.code.size(); index++)
+            if (function.code[index].is_direct_branch())
+                sources_.emplace(function.destination_of(function.code[index]), index);
+    }
+
+    bool may_be_watched(uint32_t call) {
+        seen_.clear();
+        open_ = {{call, ZYDIS_REGISTER_RAX}};
+        while (!open_.empty()) {
+            const auto [index, holder] = open_.back();
+            open_.pop_back();
+            if (!seen_.emplace(index, holder).second) continue;
+            if (seen_.size() > kMostStepsBack || is_entered_from_afar(index)) return true;
+            if (function_.code[index - 1].falls_through() && !step_back(index - 1, holder)) return true;
+            for (auto [source, end] = sources_.equal_range(index); source != end; ++source)
+                if (!step_back(source->second, holder)) return true;
+        }
+        return false;
+    }
+
+private:
+    bool is_entered_from_afar(uint32_t index) const {
+        return index <= function_.entry || map_.has(function_.code[index].address, kAnyReference);
+    }
+
+    // Returns false if the instruction may leave a watched number in that register.
+    bool step_back(uint32_t index, ZydisRegister holder) {
+        const Instruction& instruction = function_.code[index];
+        if (instruction.is_call() && !survives_calls(holder)) return false;
+        const Details details(map_.file(), instruction.address);
+        if (details.is(ZYDIS_MNEMONIC_SYSCALL) && holder == ZYDIS_REGISTER_RAX) return false;
+        if (!details.writes(holder)) {
+            open_.emplace_back(index, holder);
+            return true;
+        }
+        if (details.instruction.operand_width < 32) return false;
+        if (details.is(ZYDIS_MNEMONIC_XOR)) return details.register_at(1) == holder;  // 0 is `read`
+        if (!details.is(ZYDIS_MNEMONIC_MOV) && !details.is(ZYDIS_MNEMONIC_MOVSXD)) return false;
+        if (details.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            return !channel::is_watched_system_call(details.operands[1].imm.value.u);
+        open_.emplace_back(index, details.register_at(1));
+        return details.register_at(1) != ZYDIS_REGISTER_NONE;
+    }
+
+    using Place = std::pair<uint32_t, ZydisRegister>;  // the number is in the register before the instruction
+
+    const CodeMap& map_;
+    const FunctionCode& function_;
+    std::multimap<uint32_t, uint32_t> sources_;  // of branches, by their destination
+    std::vector<Place> open_;
+    std::set<Place> seen_;
+};
+
+// The offset of the first two bytes that are the opcode of `syscall` or `wrfsbase`, or the size.
+size_t find_opcode(binary::Bytes code) {
+    for (size_t offset = 0; offset + 2 < code.size(); offset++) {
+        const void* escape = std::memchr(&code[offset], 0x0f, code.size() - 2 - offset);
+        if (escape == nullptr) break;
+        offset = static_cast<const uint8_t*>(escape) - code.data();
+        if (code[offset + 1] == 0x05 || (code[offset + 1] == 0xae && code[offset + 2] / 8 == 0xd0 / 8))
+            return offset;
+    }
+    return code.size();
+}
+
+bool has_own_call(const binary::ElfFile& file, CodeRange range) {
+    binary::Bytes code = file.bytes_at(range.address);
+    code = code.first(std::min<size_t>(code.size(), range.size));
+    if (find_opcode(code) == code.size()) return false;
+    for (uint32_t offset = 0; offset < code.size();) {
+        const std::optional<Instruction> instruction = decode(code.subspan(offset), range.address + offset);
+        if (instruction && instruction->may_be_own_call) return true;
+        offset += instruction ? instruction->size : 1;
+    }
+    return false;
+}
+
+void write_hook(Assembler& assembler, uint32_t hook, bool at_exit) {
+    assembler.move_stack(Assembler::kRedZone);
+    assembler.push_value(channel::hook_payload(hook, at_exit));
+    assembler.call_routine(static_cast<uint8_t>(channel::Probe::kHook), Assembler::kRedZone + 8);
+}
+
+}  // namespace
+
+bool may_have_own_calls(const binary::ElfFile& file) {
+    std::vector<binary::Symbol> symbols = file.symbols();
+    for (const binary::Symbol& symbol : file.dynamic_symbols()) symbols.push_back(symbol);
+    const CodeLayout layout = find_fragments(file, symbols);
+    return std::ranges::any_of(layout.gaps, [&](CodeRange gap) { return has_own_call(file, gap); }) ||
+           std::ranges::any_of(layout.fragments, [&](const Fragment& fragment) {
+               return has_own_call(file, {fragment.address, fragment.size});
+           });
+}
+
+std::vector<uint32_t> find_own_calls(const CodeMap& map, const FunctionCode& function) {
+    std::vector<uint32_t> calls;
+    std::optional<NumberSearch> search;
+    for (uint32_t index = 0; index < function.code.size(); index++) {
+        if (!function.code[index].may_be_own_call) continue;
+        if (!search) search.emplace(map, function);
+        if (!Details(map.file(), function.code[index].address).is(ZYDIS_MNEMONIC_SYSCALL) ||
+            search->may_be_watched(index))
+            calls.push_back(index);
+    }
+    return calls;
+}
+
+void write_own_call(const binary::ElfFile& file, Assembler& assembler, const Instruction& instruction) {
+    constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
+    assembler.stand_for(instruction.address);
+    if (const Details details(file, instruction.address); !details.is(ZYDIS_MNEMONIC_SYSCALL)) {
+        assembler.move_stack(Assembler::kRedZone);
+        assembler.push(ZydisRegisterGetId(details.register_at(0)));
+        write_hook(assembler, channel::kThreadPointerHook, false);
+        assembler.move_stack(-Assembler::kRedZone - 8);
+        return assembler.jump_to_module(instruction.address);
+    }
+    write_hook(assembler, channel::kOwnCallHook, false);
+    assembler.jump_to_module(instruction.address);
+    assembler.begin_copy_of(instruction.address);
+    assembler.bytes({0x0f, 0x05});
+    assembler.stand_for(instruction.end());
+    assembler.bytes({0x48, 0x89, 0xc1});  // mov %rax, %rcx
+    const uint32_t if_zero = assembler.short_jump_within(kJumpIfRcxIsZero);
+    write_hook(assembler, channel::kOwnCallHook, true);
+    assembler.link_short(if_zero, assembler.here());
+    assembler.jump_to_module(instruction.end());
+}
+
+}  // namespace luge::patch

@@ -1,0 +1,56 @@
+"""A program that confines itself by instructions of its own fares like one that uses the C library."""
+
+from pathlib import Path
+
+import pytest
+
+from running import output_of, tool
+from sandboxed import PROGRAMS, assert_exact, build_sandboxes, gaps
+
+WAYS = {
+    "inline": [],
+    "wrapper": ["-DWRAPPER", PROGRAMS / "own_call.c"],
+    "library": ["-DWRAPPER", "-L.", "-lown", "-Wl,-rpath,$ORIGIN"],
+}
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    def build(flags):
+        folder = tmp_path_factory.mktemp("own-calls")
+        output_of([tool("gcc"), "-shared", PROGRAMS / "own_call.c", "-o", "libown.so"], folder)
+        return build_sandboxes(folder, "-include", PROGRAMS / "without_libc.h", *flags)
+    return {way: build(flags) for way, flags in WAYS.items()}
+
+
+@pytest.mark.parametrize("way, mode", [
+    ("inline", "no-new-code"), ("inline", "threads"), ("inline", "strict"), ("inline", "clone-vfork"),
+    ("inline", "clone-vm"), ("inline", "clone-fork"), ("inline", "shared-storage"), ("inline", "no-counter"),
+    ("wrapper", "bare"), ("wrapper", "all-threads"), ("wrapper", "traps"), ("wrapper", "dispatch"),
+    ("wrapper", "arch-prctl"),
+])
+def test_sandbox(luge, programs, way, mode):
+    assert_exact(luge, programs[way], mode)
+    assert "could not be watched" not in gaps(luge)
+
+
+def test_in_a_library_that_is_not_traced(luge, programs):
+    assert_exact(luge, programs["library"], "strict", options=["--module", "sandboxes"])
+
+
+def test_a_filter_lasts_through_exec(luge, programs):
+    assert_exact(luge, programs["wrapper"], "exec-with-few-calls", programs["inline"], "workers")
+
+
+def test_filters_that_failed_take_nothing_away(luge, programs, folder):
+    assert_exact(luge, programs["wrapper"], "failed-filters")
+    assert [row["args"]["path"] for row in luge.ask("calls", "--only", "fsync")["rows"]] == [f"{folder}/file"]
+
+
+def test_one_without_room_for_a_probe_is_reported(luge, folder):
+    Path(folder / "tight.c").write_text("""
+        __attribute__((noipa)) long number(void) { return 39; }
+        int main(void) { __asm__ volatile("call number; syscall" ::: "rax", "rcx", "r11"); }""")
+    output_of([tool("gcc"), "-O2", "tight.c", "-o", "tight"], folder)
+    luge.record("./tight")
+    assert "in tight could not be watched" in gaps(luge)

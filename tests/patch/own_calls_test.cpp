@@ -1,0 +1,75 @@
+// Which of a program's own system calls get a hook, and that every way to them passes it.
+#include "channel/own_call.h"
+#include "patch/assembly_test.h"
+#include "patch/planner.h"
+
+namespace luge::patch {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+class OwnCalls : public testing::AssemblyTest {
+protected:
+    Plan plan_for(std::string_view body, const PlanOptions& options = {}) {
+        const std::string source =
+            fmt::format("fn f; {}; ret; end f; .skip 16, 0xcc; fn g; ret; end g", body);
+        Plan plan = make_plan(binary::ElfFile(assemble(source)), options);
+        EXPECT_THAT(faults_in(plan, options), IsEmpty()) << body;
+        return plan;
+    }
+
+    std::vector<std::string> faults_in(const Plan& plan, const PlanOptions& options = {}) const {
+        return verifier::verify(shop / "sample", plan, options);
+    }
+
+    bool is_watched(std::string_view body) {
+        const Plan plan = plan_for(body);
+        return plan.functions.at(0).essential && plan.unwatched_calls.empty();
+    }
+};
+
+TEST_F(OwnCalls, NumbersOfNoInterestAreLeftAlone) {
+    EXPECT_FALSE(is_watched("mov $202, %eax; syscall"));
+    EXPECT_FALSE(is_watched("mov $1, %edi; xor %eax, %eax; syscall"));
+    EXPECT_FALSE(is_watched("mov $202, %ebx; 1: call g; mov %rbx, %rax; syscall; test %eax, %eax; jnz 1b"));
+}
+
+TEST_F(OwnCalls, AnyNumberThatMayBeOfInterestIsWatched) {
+    EXPECT_TRUE(is_watched("mov $317, %eax; syscall"));
+    EXPECT_TRUE(is_watched("mov $1, %esi; mov %rdi, %rax; syscall"));
+    EXPECT_TRUE(is_watched("mov $39, %eax; syscall; mov $1, %edi; syscall"));
+    EXPECT_TRUE(is_watched("mov $39, %r9d; call g; mov $1, %edi; mov %r9d, %eax; syscall"));
+    EXPECT_TRUE(is_watched("mov $59, %eax; test %edi, %edi; jz 1f; mov $39, %eax; 1: syscall"));
+    EXPECT_TRUE(is_watched("mov $1, %esi; wrfsbase %r12"));
+}
+
+TEST_F(OwnCalls, BranchesPassTheHookToo) {
+    load(
+        R"(fn f; mov %rdi, %rax; cmp $39, %edi; je 1f; mov $110, %eax; 1: syscall; mov $7, %eax; ret; end f)");
+    const std::string expected =
+        fmt::format("7: enter f, hook {}, exit f", channel::hook_payload(channel::kOwnCallHook, false));
+    EXPECT_EQ(call("f", 39), expected);
+    EXPECT_EQ(call("f", 0), expected);
+}
+
+TEST_F(OwnCalls, OneWithoutRoomIsListedAndItsFunctionIsStillTraced) {
+    const Plan plan = plan_for("mov $1, %edi; call g; syscall");
+    EXPECT_EQ(plan.functions.at(0).skipped, SkipReason::kNone);
+    EXPECT_THAT(plan.unwatched_calls, ElementsAre(plan.functions.at(0).address + 10));
+}
+
+TEST_F(OwnCalls, TheVerifierRejectsAnyWrongByteOfTheirStubs) {
+    const PlanOptions options{.trace_functions = false, .only_hooks = true};
+    Plan plan = plan_for("mov $317, %eax; syscall; mov $1, %esi; wrfsbase %r12", options);
+    size_t tried = 0;
+    for (size_t offset = channel::kRoutineTableSize; plan.stubs.at(offset) != 0xcc || tried < 100; offset++) {
+        plan.stubs[offset] += 0x41;
+        EXPECT_FALSE(faults_in(plan, options).empty()) << "at " << offset;
+        plan.stubs[offset] -= 0x41;
+        tried++;
+    }
+}
+
+}  // namespace
+}  // namespace luge::patch
