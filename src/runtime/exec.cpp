@@ -139,6 +139,7 @@ void before_exec(ThreadSlot* slot, int folder, const char* path, uint64_t& envir
         else
             exec.target = ExecTarget::kOutOfReach;
     }
+    if (path[0] == 0) path = "a program";  // that is given as a descriptor
     if (slot != nullptr) send(*slot, channel::MessageType::kExec, exec, path, text_length(path));
 }
 

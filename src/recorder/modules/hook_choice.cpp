@@ -93,7 +93,7 @@ std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running
                                   around("prctl", Hook::kPrctl),
                                   around("syscall", Hook::kSyscall),
                               });
-    hooks.push_back(around("clone", Hook::kClone));
+    hooks.push_back(at_entry("clone", Hook::kClone));
     hooks.push_back(at_exit("setrlimit", Hook::kSetLimit));
     hooks.push_back(at_exit("prlimit", Hook::kProcessLimit));
     hooks.push_back(at_entry("arch_prctl", Hook::kArchPrctl));

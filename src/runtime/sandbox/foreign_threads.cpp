@@ -14,7 +14,7 @@
 
 // For guard.S. The first goes by the second byte of a pointer.
 extern "C" {
-std::atomic<bool> luge_may_be_foreign[256];
+std::atomic<luge::runtime::Foreign> luge_may_be_foreign[256];
 uintptr_t luge_routines_behind_guard[luge::channel::kRoutines];
 }
 
@@ -51,7 +51,13 @@ size_t listed_borrowers;
 constinit __thread uintptr_t lent_in_place_of = 0;
 constinit __thread bool is_lent = false;
 
-std::atomic<bool>& may_be_foreign(uintptr_t pointer) { return luge_may_be_foreign[pointer >> 8 & 0xff]; }
+std::atomic<Foreign>& worst_like(uintptr_t pointer) { return luge_may_be_foreign[pointer >> 8 & 0xff]; }
+
+// To the calling thread, as in guard.S.
+bool may_be_foreign(uintptr_t pointer) {
+    const Foreign worst = worst_like(pointer).load();
+    return worst == Foreign::kToAll || (worst == Foreign::kToMarked && read_spare_register() != 0);
+}
 
 auto* entry_of(uintptr_t pointer) {
     auto* end = foreign + listed_pointers.load();
@@ -157,7 +163,7 @@ void measure_storage() {
 
 std::atomic<bool> has_foreign_pointers;
 
-bool add_foreign_pointer(uintptr_t pointer) {
+bool add_foreign_pointer(uintptr_t pointer, Foreign whom) {
     const Locked locked(locks().control);
     if (!has_foreign_pointers.load() && !can_change_code() &&
         !(routines_are_relayed() && demotions_are_suspended()))
@@ -173,7 +179,7 @@ bool add_foreign_pointer(uintptr_t pointer) {
     } else {
         has_unlisted_pointers.store(true);
     }
-    may_be_foreign(pointer).store(true);
+    worst_like(pointer).store(std::max(worst_like(pointer).load(), whom));
     if (has_foreign_pointers.load()) return true;
     measure_storage();
     has_foreign_pointers.store(true);
@@ -189,7 +195,7 @@ void remove_foreign_pointer(uintptr_t pointer) {
         std::ranges::any_of(foreign, [](const auto& entry) { return entry.users.load() != 0; }))
         return;
     has_foreign_pointers.store(false);
-    for (std::atomic<bool>& may_be : luge_may_be_foreign) may_be.store(false);
+    for (std::atomic<Foreign>& worst : luge_may_be_foreign) worst.store(Foreign::kToNone);
     update_routines();
     resume_demotions();
 }
@@ -212,7 +218,7 @@ bool surely_has_own_storage() {
     if (!has_foreign_pointers.load()) return true;
     if (!loader.has_fsgsbase) return false;
     const uintptr_t pointer = read_thread_register();
-    return !may_be_foreign(pointer).load() || (entry_of(pointer) == nullptr && !has_unlisted_pointers.load());
+    return !may_be_foreign(pointer) || (entry_of(pointer) == nullptr && !has_unlisted_pointers.load());
 }
 
 // A handler must not run with the borrowed pointer.
@@ -227,8 +233,8 @@ uintptr_t programs_pointer() { return is_lent ? lent_in_place_of : thread_pointe
 
 void with_sound_storage(void (*action)(SavedRegisters&), SavedRegisters& registers) {
     if (uintptr_t pointer = 0; get_pointer(pointer)) {
-        const bool is_foreign = may_be_foreign(pointer).load() && entry_of(pointer) != nullptr;
-        if (!is_foreign && !(may_be_foreign(pointer).load() && has_unlisted_pointers.load()))
+        const bool is_foreign = may_be_foreign(pointer) && entry_of(pointer) != nullptr;
+        if (!is_foreign && !(may_be_foreign(pointer) && has_unlisted_pointers.load()))
             return action(registers);
         // An adapter would go on with the foreign pointer.
         if (registers.kind == static_cast<uint64_t>(channel::Probe::kHook) &&

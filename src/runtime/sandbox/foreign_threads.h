@@ -13,8 +13,11 @@ namespace luge::runtime {
 
 extern std::atomic<bool> has_foreign_pointers;
 
+// A child that shares its parent's pointer is marked in a spare register, so that the parent stays fast.
+enum class Foreign : uint8_t { kToNone, kToMarked, kToAll };
+
 // Signals must be blocked for these three. The first returns false if the probes cannot be told.
-bool add_foreign_pointer(uintptr_t pointer);
+bool add_foreign_pointer(uintptr_t pointer, Foreign whom = Foreign::kToAll);
 void remove_foreign_pointer(uintptr_t pointer);
 // The calling thread is about to leave its storage, and will borrow that.
 void remember_own_storage();

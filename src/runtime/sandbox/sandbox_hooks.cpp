@@ -23,7 +23,8 @@ namespace {
 
 using Reach = Installation::Reach;
 
-constexpr int kSetMdwe = 65;  // PR_SET_MDWE, of Linux 6.3
+constexpr int kSetMdwe = 65;            // PR_SET_MDWE, of Linux 6.3
+constexpr uintptr_t kMarkOfSharer = 8;  // like 0, it leads to no memory
 
 // From a call's entry to its exit, which may be left out if the result is 0.
 struct Pending {
@@ -32,6 +33,7 @@ struct Pending {
     uintptr_t foreign_pointer;
     bool has_foreign_pointer;
     bool pointer_outlasts_call;
+    bool has_mark;  // for the child to inherit
     bool gives_descriptor;
 };
 constinit __thread Pending pending{};
@@ -155,12 +157,17 @@ void before_clone(uintptr_t stack, uint64_t flags, uint64_t& pointer) {
     pending = {.stack = stack};
     pending.pointer_outlasts_call = (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;
     pending.foreign_pointer = (flags & CLONE_SETTLS) != 0 ? pointer : programs_pointer();
-    // Two threads that run at once with one pointer must each borrow storage, or they would share a ring.
+    // Two threads that run at once with one storage would write into one ring.
     const bool is_shared = pending.foreign_pointer == programs_pointer();
     if (is_shared && !(pending.pointer_outlasts_call && can_borrow_storage())) return;
     const SignalsBlocked blocked;
     if (is_shared) remember_own_storage();
-    pending.has_foreign_pointer = add_foreign_pointer(pending.foreign_pointer);
+    const bool can_mark = is_shared && loader.has_fsgsbase && read_spare_register() == 0;
+    const bool has_mark = is_shared && loader.has_fsgsbase && read_spare_register() == kMarkOfSharer;
+    pending.has_foreign_pointer = add_foreign_pointer(
+        pending.foreign_pointer, can_mark || has_mark ? Foreign::kToMarked : Foreign::kToAll);
+    pending.has_mark = can_mark && pending.has_foreign_pointer;
+    if (pending.has_mark) write_spare_register(kMarkOfSharer);
     // With probes that cannot be changed, the child's only chance is to go on with its parent's storage.
     if (!pending.has_foreign_pointer && !is_shared) pointer = thread_pointer();
 }
@@ -170,6 +177,24 @@ bool is_from_c_library(const SavedRegisters& registers) {
     const link_map* library = find_c_library();
     return library != nullptr && registers.return_address() >= library->l_addr &&
            registers.return_address() < reinterpret_cast<uintptr_t>(library->l_ld);
+}
+
+using Clone = int (*)(void* function, void* stack, int flags, void* argument, void* parents_tid,
+                      void* pointer, void* childs_tid);
+std::atomic<Clone> rest_of_clone;
+
+// The library's `clone` returns in code that no unwind entry describes, where there can be no hook.
+int clone_with_exit_hook(void* function, void* stack, int flags, void* argument, void* parents_tid,
+                         void* pointer, void* childs_tid) {
+    const int result =
+        rest_of_clone.load()(function, stack, flags, argument, parents_tid, pointer, childs_tid);
+    SavedRegisters at_exit;
+    at_exit.stand_in_for(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) + sizeof(uintptr_t));
+    at_exit.kind = static_cast<uint64_t>(channel::Probe::kHook);
+    at_exit.payload = channel::hook_payload(static_cast<uint32_t>(channel::Hook::kClone), true);
+    at_exit.rax = result;
+    luge_on_slow_probe(at_exit);
+    return result;
 }
 
 void before_numbered_call(SavedRegisters& registers) {
@@ -209,6 +234,7 @@ void after_call(int result) {
         if (result < 0 || !call.gives_descriptor) cancel_installation(call.installation);
         return;
     }
+    if (call.has_mark) write_spare_register(0);
     forget_filters_of_child(result);
     if (!call.has_foreign_pointer) return;
     const SignalsBlocked blocked;
@@ -237,6 +263,8 @@ void watch_for_sandbox(channel::Hook hook, bool is_exit, SavedRegisters& registe
         before_arch_prctl(registers.argument(0), registers.argument(1));
     } else if (!is_from_c_library(registers)) {
         before_clone(registers.stack(), static_cast<uint32_t>(registers.argument(2)), registers.argument(5));
+        rest_of_clone.store(reinterpret_cast<Clone>(registers.stub_address));
+        registers.go_to(clone_with_exit_hook);
     }
 }
 

@@ -26,7 +26,10 @@ luge_guard_\index:
     lea luge_may_be_foreign(%rip), %rax
     movzbl (%rax,%rcx), %ecx
     jrcxz 1f
-    leave_for luge_slow_routines, \index
+    loop 2f                            // unless it is only shared
+    rdgsbase %rcx
+    jrcxz 1f
+2:  leave_for luge_slow_routines, \index
 1:  leave_for luge_routines_behind_guard, \index
     .cfi_endproc
     .size luge_guard_\index, . - luge_guard_\index

@@ -57,6 +57,14 @@ inline void write_thread_register(uintptr_t pointer) {
     asm volatile("wrfsbase %0" : : "r"(pointer) : "memory");
 }
 
+// Likewise for the base of %gs, which a child inherits and the C library leaves at 0.
+inline uintptr_t read_spare_register() {
+    uintptr_t value = 0;
+    asm volatile("rdgsbase %0" : "=r"(value));
+    return value;
+}
+inline void write_spare_register(uintptr_t value) { asm volatile("wrgsbase %0" : : "r"(value) : "memory"); }
+
 // A compare-and-swap that a signal cannot split, though another thread can. It costs far less without a lock.
 inline bool compare_and_swap_in_thread(void* word, uint64_t& expected, uint64_t desired) {
     bool swapped = false;
@@ -122,6 +130,9 @@ public:
 private:
     alignas(16) uint8_t state_[512];
 };
+
+// What probes.S calls; see slow_probe.cpp.
+extern "C" void luge_on_slow_probe(SavedRegisters& registers);
 
 struct ThreadSlot;
 

@@ -10,8 +10,6 @@
 
 namespace luge::runtime {
 
-extern "C" void luge_on_slow_probe(SavedRegisters& registers);
-
 namespace {
 
 using channel::Probe;
