@@ -96,6 +96,14 @@ void show_life(ThreadSlot& slot) {
     head->list.next = reinterpret_cast<robust_list*>(&sign.next);
 }
 
+// As the C library's `fork` does. After a raw one, the list still leads to the parent's life sign, which lies
+// in shared memory.
+void empty_robust_list() {
+    if (robust_list_offset == 0) return;
+    auto* head = reinterpret_cast<robust_list_head*>(thread_pointer() + robust_list_offset);
+    head->list.next = &head->list;
+}
+
 // Takes it off again, as unlocking would.
 void hide_life(ThreadSlot& slot) {
     channel::LifeSign& sign = slot.header().thread;
@@ -246,6 +254,11 @@ bool start_threads(Connection& connection) {
 ThreadSlot* attached_slot(Connection& connection) {
     ThreadSlot*& own = own_slot(connection.place);
     if (own != nullptr && own->position != nullptr && own->connection == &connection) return own;
+    const bool is_wiped_by_fork = &connection == &launcher && own != nullptr && own != &no_slot;
+    if (is_wiped_by_fork) {
+        empty_robust_list();
+        own = &no_slot;
+    }
     if (connection.place != 0) leave_slot(connection.place);
     ThreadSlot* slot = attach(connection);
     if (slot != nullptr) own = slot;

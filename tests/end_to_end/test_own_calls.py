@@ -1,9 +1,8 @@
 """A program that confines itself by instructions of its own fares like one that uses the C library."""
 
-from pathlib import Path
-
 import pytest
 
+from attaching import ask, attached, target
 from running import output_of, tool
 from sandboxed import PROGRAMS, assert_exact, build_sandboxes, gaps
 
@@ -48,9 +47,16 @@ def test_filters_that_failed_take_nothing_away(luge, programs, folder):
 
 
 def test_one_without_room_for_a_probe_is_reported(luge, folder):
-    Path(folder / "tight.c").write_text("""
+    (folder / "tight.c").write_text("""
         __attribute__((noipa)) long number(void) { return 39; }
         int main(void) { __asm__ volatile("call number; syscall" ::: "rax", "rcx", "r11"); }""")
     output_of([tool("gcc"), "-O2", "tight.c", "-o", "tight"], folder)
     luge.record("./tight")
     assert "in tight could not be watched" in gaps(luge)
+
+
+def test_a_process_that_has_forked_survives_when_luge_leaves(luge, build, folder):
+    with target([build("attach/raw_forks.c")], folder) as process:
+        with attached(luge, process.pid):
+            assert ask(process) == "7"
+        assert ask(process) == "7" and luge.calls()["in_child"] == 1
