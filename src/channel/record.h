@@ -159,7 +159,7 @@ enum class ExecTarget : uint32_t { kTraceable, kStatic, kForeign, kPrivileged, k
 
 struct Exec {
     ExecTarget target;
-    uint32_t in_vfork_child;
+    int32_t vfork_child;  // its pid, or 0 if the process itself calls
 };
 
 struct ChildEnded {

@@ -16,7 +16,7 @@ luge_component(recorder
     journal/journal.cpp
     kernel/code_regions.cpp kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
     kernel/sample_cost.cpp kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
-    launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp launch/program_watch.cpp
+    launch/awaited_programs.cpp launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp launch/program_watch.cpp
     launch/signal_relay.cpp launch/signal_witness.cpp
     modules/adapters.cpp modules/function_table.cpp modules/hook_choice.cpp modules/module_catalog.cpp
     modules/module_image.cpp modules/python_support.cpp modules/selection.cpp

@@ -127,7 +127,7 @@ void Dispatcher::deliver_from_process(ThreadDrain& thread, TracedProcess& proces
                 {text_after<channel::Exec>(message), exec.target, message.time, thread.track().tid});
         }
         case MessageType::kExecFailed:
-            return processes_.note_failed_exec(process);
+            return processes_.note_failed_exec(process, thread.track().tid);
         case MessageType::kChildEnded: {
             auto child = head_of<channel::ChildEnded>(message);
             return processes_.note_status(&process, child.pid, child.wait_status, message.time);

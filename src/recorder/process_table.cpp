@@ -85,6 +85,7 @@ void ProcessTable::set_rank_of_first(int rank, int ranks) {
 }
 
 void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) {
+    if (start.parent_key == 0) awaited_.note_start(start.pid, time);
     ProcessPtr parent = find(start.parent_key);
     uint64_t assumed_namespace = parent ? parent->pid_namespace : own_namespace_;
     Identity identity(start.pid_namespace != 0 ? start.pid_namespace : assumed_namespace, start.pid);
@@ -159,16 +160,21 @@ void ProcessTable::add_arguments(TracedProcess& process, std::string_view piece)
 }
 
 void ProcessTable::note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details) {
-    if (exec.in_vfork_child != 0 && details.target == channel::ExecTarget::kTraceable)
+    // Only a record that the program has overwritten lacks a path.
+    if (details.target == channel::ExecTarget::kTraceable && !details.path.empty())
+        awaited_.add({exec.vfork_child != 0 ? exec.vfork_child : process.description.pid, details.tid,
+                      process.description.id, details.path, details.time});
+    if (exec.vfork_child != 0 && details.target == channel::ExecTarget::kTraceable)
         spawned_.push_back(details.time);
-    else if (exec.in_vfork_child != 0)
+    else if (exec.vfork_child != 0)
         report_untraced(process, details);
     else
         process.exec = std::move(details);
     save(process);
 }
 
-void ProcessTable::note_failed_exec(TracedProcess& process) {
+void ProcessTable::note_failed_exec(TracedProcess& process, int tid) {
+    awaited_.note_failed_exec(process.description.id, tid);
     if (!process.exec && !spawned_.empty()) spawned_.pop_back();
     process.exec.reset();
     save(process);
@@ -207,6 +213,7 @@ ProcessTable::ProcessPtr ProcessTable::confirm_exec(const ProcessPtr& old, trace
 }
 
 void ProcessTable::note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time) {
+    awaited_.note_end(pid, wait_status, time);
     auto found = by_identity_.find({parent != nullptr ? parent->pid_namespace : own_namespace_, pid});
     if (found == by_identity_.end()) return;
     ProcessPtr process = found->second;
@@ -245,6 +252,7 @@ bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
                 of_zombie != 0)
                 status = of_zombie;
         if (status) {
+            awaited_.note_end(process->description.pid, *status, time);
             process->note_status(*status, time);
             retire(process);
             return true;
@@ -300,6 +308,7 @@ void ProcessTable::retire(const ProcessPtr& process) {
 
 void ProcessTable::finish(trace::Nanos time) {
     follow_up(time);
+    awaited_.report(gaps_);
     for (const auto& [identity, process] : by_identity_) {
         // One that has called `exit` is running until it calls `_exit`.
         if (process->live_threads > 0 && !process->last_instruction)

@@ -8,6 +8,7 @@
 #include "recorder/gaps.h"
 #include "recorder/journal/journal.h"
 #include "recorder/journal/progress.h"
+#include "recorder/launch/awaited_programs.h"
 #include "recorder/traced_process.h"
 #include "trace/wording.h"
 
@@ -48,7 +49,7 @@ public:
 
     void add_arguments(TracedProcess& process, std::string_view piece);
     void note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details);
-    void note_failed_exec(TracedProcess& process);
+    void note_failed_exec(TracedProcess& process, int tid);
     // `parent` is null for the recorder's own child.
     void note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time);
     void note_end_of_first(const ProgramEnd& end, trace::Nanos time);
@@ -99,6 +100,7 @@ private:
     std::deque<ProcessPtr> vanished_;  // gone without a word, though a parent may yet tell their status
     std::deque<uint32_t> retired_keys_;
     std::vector<trace::Nanos> spawned_;
+    AwaitedPrograms awaited_;
     trace::KilledProcesses killed_;
 };
 
