@@ -182,7 +182,7 @@ bool Dispatcher::deliver_after_start(TracedThread& thread, const Message& messag
             return true;
         }
         case MessageType::kExecFailed:
-            processes_.note_failed_exec(process);
+            processes_.note_failed_exec(process, track.description().tid);
             return true;
         case MessageType::kChildEnded: {
             const auto child = head_of<channel::ChildEnded>(message);
