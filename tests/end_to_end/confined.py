@@ -12,7 +12,7 @@ import sys
 
 CONFINED = [sys.executable, "-B", os.path.abspath(__file__)]
 
-NUMBERS = {"perf_event_open": 298, "ptrace": 101, "process_vm_readv": 310}
+NUMBERS = {"perf_event_open": 298, "ptrace": 101, "process_vm_readv": 310, "pidfd_getfd": 438}
 LOAD_WORD, JUMP_IF_EQUAL, RETURN = 0x20, 0x15, 0x06
 SECCOMP_RET_ERRNO, SECCOMP_RET_ALLOW = 0x0005_0000, 0x7FFF_0000
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2

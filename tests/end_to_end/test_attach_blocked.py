@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from attaching import attached, target
+from attaching import ask, attached, target
 from running import PATIENCE_S
 
 
@@ -51,6 +51,12 @@ def test_a_handler_still_ends_them(luge, folder, long_calls):
     with target(command, folder) as process:
         luge.record("--pid", str(process.pid), "--duration", "1ms")
         assert endings(process)[0] == untraced(command, folder)
+
+
+def test_a_thread_that_is_cancelled_in_one_runs_its_destructors(luge, folder, build):
+    with target([build("attach/cancelled.cpp")], folder) as process:
+        luge.record("--pid", str(process.pid), "--duration", "1ms")
+        assert ask(process) == "destroyed"
 
 
 def test_time_limits_do_not_start_afresh(luge, folder, long_calls):

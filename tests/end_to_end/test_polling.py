@@ -38,12 +38,26 @@ def test_a_busy_thread_is_stopped(luge, build, folder):
 
 @pytest.mark.parametrize("name, flags", [
     ("transfers", []), ("transfers", [STATIC]), ("waits", []), ("signals", []), ("endings", [STATIC]), ("endings", []),
+    ("batches", []), ("sleeper", [STATIC]),
 ], ids=str)
 def test_the_program_notices_nothing(luge, build, folder, name, flags):
     assert faults_in(output_of(recording(luge, build(f"polling/{name}.c", *flags)), folder)) == {}
 
 
-def test_a_set_uid_program_gets_its_privileges(luge, build, folder):
+def test_nor_where_its_descriptors_cannot_be_borrowed_as_in_docker(luge, build, folder):
+    record = [luge.path, "record", "-q", "--sample", "10000", build("polling/batches.c", STATIC)]
+    assert faults_in(output_of([*CONFINED, "--refuse", "pidfd_getfd", *record], folder)) == {}
+
+
+def test_a_wait_on_an_io_uring_is_never_cut_short(luge, build, folder):
+    output = output_of(recording(luge, build("polling/rings.c", STATIC)), folder)
+    if not output:
+        pytest.skip("io_uring is not allowed here")
+    assert faults_in(output) == {}
+
+
+@pytest.mark.parametrize("way", ["path", "descriptor", "script"])
+def test_a_set_uid_program_gets_its_privileges(luge, build, folder, way):
     if os.geteuid() != 0 or os.statvfs(folder).f_flag & os.ST_NOSUID or status_field("self", "NoNewPrivs") != "0":
         pytest.skip("only root can make a program that changes its user, and only where that is allowed")
     user, owner = 65534, 65533
@@ -51,6 +65,10 @@ def test_a_set_uid_program_gets_its_privileges(luge, build, folder):
     privileged = shutil.copy(program, folder / "privileged")
     os.chown(privileged, owner, owner)
     os.chmod(privileged, 0o4755)
+    if way == "script":
+        (folder / "script").write_text(f"#!{privileged}\n")
+        privileged = folder / "script"
+        privileged.chmod(0o755)
     # That user may be unable to reach the build folder.
     os.chown(folder, user, user)
     for part in "bin/luge", "lib/libluge.so.1":
@@ -58,7 +76,7 @@ def test_a_set_uid_program_gets_its_privileges(luge, build, folder):
         shutil.copy(luge.path.parents[1] / part, folder / part)
     as_user = [tool("setpriv"), f"--reuid={user}", f"--regid={user}", "--clear-groups"]
     command = [*CONFINED, *as_user, folder / "bin/luge", "record", "-q", "--sample", "10000", program, privileged]
-    assert faults_in(output_of(command, folder, {"XDG_CACHE_HOME": str(folder)})) == {}
+    assert faults_in(output_of([*command, way], folder, {"XDG_CACHE_HOME": str(folder)})) == {}
 
 
 @pytest.mark.parametrize("flag, reason", [
@@ -69,6 +87,13 @@ def test_a_set_uid_program_gets_its_privileges(luge, build, folder):
 def test_a_program_that_minds_a_tracer_is_left_alone(luge, build, folder, flag, reason):
     output_of(recording(luge, build("polling/busy.c", flag), "0.3"), folder)
     assert reason in luge.run("info").out
+
+
+def test_so_is_one_whose_library_uses_ptrace(luge, build, folder):
+    library = build("polling/busy.c", "-DASKS_FOR_TRACER", "-shared", "-fPIC", output="libbusy.so")
+    output_of([tool("gcc"), library, "-o", "busy"], folder)
+    output_of(recording(luge, "./busy", "0.3"), folder)
+    assert "uses ptrace itself" in luge.run("info").out
 
 
 def test_where_ptrace_is_refused_too_it_says_so_and_goes_on(luge, build, folder):

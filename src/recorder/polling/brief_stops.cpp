@@ -92,7 +92,7 @@ bool BriefStops::serve_if_stopped(Held& held) {
     StoppedThread thread(held.pid, held.tid, signal);
     if (!thread) return false;
     // This comes first, since it is what Luge's death would leave undone.
-    const Disturbance disturbance = thread.repair();
+    const Disturbance disturbance = thread.repair(std::nullopt, held.sleep);
     if (held.client != nullptr) held.client->copy(thread);
     // That fails if it has been killed meanwhile. A thread in a group stop goes back to it.
     if (ptrace(PTRACE_DETACH, held.tid, 0, signal) != 0) return false;

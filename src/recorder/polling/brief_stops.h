@@ -34,6 +34,7 @@ public:
         bool is_on_cpu = false;
         bool is_own_child = false;  // then the wait status is for launch/ to collect
         Client* client = nullptr;
+        LastSleep sleep;
     };
 
     explicit BriefStops(int first_pid) : first_pid_(first_pid) {}

@@ -36,6 +36,7 @@ void PolledProcess::read_code(int tid) {
     read_at_ = monotonic_now();
     std::vector<Region> regions = read_regions(std::filesystem::path("/proc") / std::to_string(tid));
     read_cost_ = std::min(monotonic_now() - read_at_, kMostCostPerRegionNs * (std::ssize(regions) + 10));
+    has_ring_ = std::ranges::count(regions, "anon_inode:[io_uring]", &Region::path) > 0;
     std::erase_if(regions, [](const Region& region) { return !region.is_code; });
     // One that has just ended has none, but its last samples need them.
     if (regions.empty() || std::ranges::equal(regions, *code_, is_same)) return;
@@ -43,12 +44,26 @@ void PolledProcess::read_code(int tid) {
     aversion_.reset();
 }
 
-std::string_view PolledProcess::aversion(int tid, PtraceAversion& judge) {
+std::string_view PolledProcess::aversion(int tid, const TaskStatus& status, PtraceAversion& judge) {
+    // The first call on a new ring or into a new library may come at once, so this cannot wait for `update`.
+    if (std::exchange(mapped_but_data_kb_, status.mapped_but_data_kb) != status.mapped_but_data_kb)
+        read_code(tid);
+    if (has_ring_) return "uses io_uring, whose waits a ptrace stop would cut short";
     if (!aversion_) {
-        aversion_ = PtraceAversion::of_libraries(*code_);
+        aversion_ = judge.of_libraries(tid, *code_);
         if (aversion_->empty()) aversion_ = judge.of_program(tid);
     }
     return *aversion_;
+}
+
+void PolledProcess::count_sleeper(uint64_t signals, int change) {
+    if (signals != 0 && (sleepers_[signals] += change) == 0) sleepers_.erase(signals);
+}
+
+uint64_t PolledProcess::sleepers_signals() const {
+    uint64_t all = 0;
+    for (const auto& [signals, count] : sleepers_) all |= signals;
+    return all;
 }
 
 }  // namespace luge::recorder

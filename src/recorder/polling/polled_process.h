@@ -22,7 +22,11 @@ public:
     // Reads them again if they lack the address.
     const Code& code_with(int tid, uint64_t address);
     // Why no thread of it may be stopped, or nothing.
-    std::string_view aversion(int tid, PtraceAversion& judge);
+    std::string_view aversion(int tid, const TaskStatus& status, PtraceAversion& judge);
+
+    // For the threads other than the first that sleep in a call which some signals would end.
+    void count_sleeper(uint64_t signals, int change);
+    uint64_t sleepers_signals() const;
 
     // Of its threads, those last seen in a call that a stray wake-up would cut short.
     int fragile_waits = 0;
@@ -35,6 +39,9 @@ private:
     int64_t read_at_ = 0;
     int64_t read_cost_ = 0;
     std::optional<std::string_view> aversion_;
+    bool has_ring_ = false;
+    uint64_t mapped_but_data_kb_ = 0;
+    std::map<uint64_t, int> sleepers_;  // by their signals
 };
 
 }  // namespace luge::recorder

@@ -1,6 +1,7 @@
 #include "recorder/polling/polled_thread.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -25,6 +26,15 @@ constexpr int64_t kYouthBeforeExec = 20 * kMs;
 // What a stop may cost beyond the part that the poller sees: mostly, waking the core again.
 constexpr int64_t kMostHiddenCost = kMs / 5;
 constexpr int64_t kLongWait = 50 * kMs;
+
+// Those that programs send each other or get from timers, as opposed to those that end them. The C library
+// has the first two real-time signals, and sends them to single threads.
+constexpr uint64_t kRoutineSignals = signal_bit(SIGUSR1) | signal_bit(SIGUSR2) | signal_bit(SIGALRM) |
+                                     signal_bit(SIGVTALRM) | signal_bit(SIGPROF) | signal_bit(SIGIO) |
+                                     ~(signal_bit(__SIGRTMIN + 2) - 1);
+
+// The C library's locks and conditions wait on after a handler.
+bool is_ended_by_handlers(const SystemCall& call) { return call.number >= 0 && call.number != SYS_futex; }
 
 std::string why_refused(int pid) {
     int scope = 0;
@@ -72,6 +82,7 @@ std::optional<int64_t> PolledThread::look() {
     if (!sums) return std::nullopt;
     const bool is_unchanged = *sums == ledger_.sums;
     const bool has_run = sums->cpu_ns != ledger_.sums.cpu_ns;
+    const int64_t last_look = ledger_.time;
     ledger_.advance(now, *sums);
     if (wait_ && is_unchanged && (TaskFiles::has_schedstat() || files_.blocked_at() == wait_->place))
         return go_on_waiting(now);
@@ -83,10 +94,10 @@ std::optional<int64_t> PolledThread::look() {
     if (stat->is_runnable()) {
         if (polling_.interrupts && polling_.may_stop) see_runnable(*stat, has_run);
     } else if (const std::optional<BlockedAt> place = files_.blocked_at()) {
-        see_blocked(*place, *stat);
+        see_blocked(*place, *stat, last_look);
     } else if (errno != 0) {
         const bool is_refused = errno == EPERM || errno == EACCES;
-        see_blocked({}, *stat);
+        see_blocked({}, *stat, last_look);
         if (is_refused && wait_ && polling_.samples.wants_refusal()) refuse(why_refused(pid()));
     }
     // So much has accrued only if looks cannot catch it running.
@@ -103,7 +114,7 @@ void PolledThread::finish() {
     report(std::move(held), ThreadState::kWaiting, ledger_.luges);
 }
 
-void PolledThread::see_blocked(const BlockedAt& place, const TaskStat& stat) {
+void PolledThread::see_blocked(const BlockedAt& place, const TaskStat& stat, int64_t last_look) {
     StackSample sample = sample_at(ledger_.time);
     if (place.address != 0) {
         sample.registers.values[FrameRegisters::kStackPointer] = place.stack_pointer;
@@ -117,11 +128,16 @@ void PolledThread::see_blocked(const BlockedAt& place, const TaskStat& stat) {
     sample.state = ThreadState::kBlocked;
     if (place.address != 0) sample.regions = process_->code_with(tid_, place.address);
     hide_detour(sample);
-    if (polling_.interrupts && is_beyond_repair(tid_, place.call)) spare();
+    if (polling_.interrupts && is_beyond_repair(pid(), tid_, place.call)) spare();
+    sleep_ = {place.call, last_look};
+    turns_before_sleep_ = ledger_.sums.turns;
     sample.weight = TimeLedger::take(ledger_.blocked);
     wait_ =
         Wait{.place = place, .sample = std::move(sample), .start = ledger_.time, .reported = ledger_.time};
     if (is_fragile(place.call)) process_->fragile_waits++;
+    if (polling_.interrupts && tid_ != pid() && is_ended_by_handlers(place.call))
+        wait_->signals = ~files_.status().value_or(TaskStatus()).blocked;
+    process_->count_sleeper(wait_->signals, 1);
     polling_.pace.note_change(ledger_.time);
 }
 
@@ -153,6 +169,7 @@ void PolledThread::end_wait() {
         wait_->sample.weight += TimeLedger::take(ledger_.blocked);
     if (wait_->sample.weight > 0) polling_.samples.add(std::move(wait_->sample));
     if (is_fragile(wait_->place.call)) process_->fragile_waits--;
+    process_->count_sleeper(wait_->signals, -1);
     wait_.reset();
     polling_.pace.note_change(ledger_.time);
 }
@@ -178,7 +195,12 @@ void PolledThread::see_runnable(const TaskStat& stat, bool has_run) {
 
     polling_.pace.note_core(stop.shares_core);
     stop.asked = monotonic_now();
-    const BriefStops::Request request{pid(), tid_, stop.was_on_cpu, stat.parent == getpid(), this};
+    const BriefStops::Request request{pid(),
+                                      tid_,
+                                      stop.was_on_cpu,
+                                      stat.parent == getpid(),
+                                      this,
+                                      ledger_.sums.turns <= turns_before_sleep_ + 1 ? sleep_ : LastSleep()};
     stop_ = std::move(stop);
     const int cause = polling_.stops.request(request);
     const bool was_refused = std::exchange(was_refused_, cause != 0);
@@ -199,7 +221,8 @@ bool PolledThread::may_stop(const TaskStat& stat, const TaskStatus& status) {
     if (status.tracer != 0) return false;
     if (tid_ == pid() && ledger_.sums.cpu_ns < (stat.is_before_exec() ? kYouthBeforeExec : kYouth))
         return false;
-    if (const std::string_view reason = process_->aversion(tid_, polling_.aversion); !reason.empty()) {
+    if (const std::string_view reason = process_->aversion(tid_, status, polling_.aversion);
+        !reason.empty()) {
         refuse(fmt::format("{}; allow perf_event_open, which needs no ptrace", reason));
         return false;
     }
@@ -210,9 +233,25 @@ bool PolledThread::may_stop(const TaskStat& stat, const TaskStatus& status) {
             "none");
         return false;
     }
+    if (would_divert_signals(status)) {
+        refuse(
+            "expects signals that a ptrace stop of its main thread would send to another; allow "
+            "perf_event_open, which needs no stop");
+        return false;
+    }
     // The kernel does not drop an ignored signal for a traced thread, and may wake another thread for it.
     return process_->fragile_waits == 0 || (status.caught & signal_bit(SIGCHLD)) != 0 ||
            !files_.has_children();
+}
+
+// A signal for the process goes to the first thread, unless that is stopped. Then it ends another's sleep.
+bool PolledThread::would_divert_signals(const TaskStatus& status) {
+    // A runtime such as Go's catches every signal, on whichever thread.
+    if (tid_ != pid() || (status.caught & signal_bit(SIGSTKFLT)) != 0) return false;
+    const uint64_t felt = status.caught | (process_->fragile_waits > 0 ? status.ignored : 0);
+    const uint64_t diverted = felt & ~status.blocked & process_->sleepers_signals();
+    return (diverted & kRoutineSignals) != 0 ||
+           ((diverted & signal_bit(SIGCHLD)) != 0 && files_.has_children());
 }
 
 void PolledThread::spare() {
@@ -263,8 +302,8 @@ void PolledThread::released(Disturbance disturbance) {
         next_stop_ = now + std::min(2 * attached_, 20 * kMs);
     }
 
-    sample.regions = process_->code_with(tid_, sample.registers.values[FrameRegisters::kAddress]);
     hide_detour(sample);
+    sample.regions = process_->code_with(tid_, sample.registers.values[FrameRegisters::kAddress]);
     if (ledger_.luges >= period / 4) {
         StackSample held = sample_at(sample.monotonic_ns);
         held.is_luges = true;

@@ -43,6 +43,7 @@ private:
         StackSample sample;  // with the time that has accrued, and the last moment at which it was seen
         int64_t start = 0;
         int64_t reported = 0;
+        uint64_t signals = 0;  // those that would end it
     };
 
     // From the request to the release.
@@ -58,12 +59,13 @@ private:
     };
 
     std::optional<SchedStat> read_sums(int64_t now);
-    void see_blocked(const BlockedAt& place, const TaskStat& stat);
+    void see_blocked(const BlockedAt& place, const TaskStat& stat, int64_t last_look);
     int64_t go_on_waiting(int64_t now);
     void end_wait();
 
     void see_runnable(const TaskStat& stat, bool has_run);
     bool may_stop(const TaskStat& stat, const TaskStatus& status);
+    bool would_divert_signals(const TaskStatus& status);
     void spare();
     void refuse(std::string_view reason);
     void copy(const StoppedThread& thread) override;
@@ -82,6 +84,8 @@ private:
     TimeLedger ledger_;
     std::optional<Wait> wait_;
     std::optional<Stop> stop_;
+    LastSleep sleep_;
+    int64_t turns_before_sleep_ = 0;
 
     int64_t turns_less_switches_ = 0;  // while it is off the CPU; one more while it is on
     bool was_refused_ = false;

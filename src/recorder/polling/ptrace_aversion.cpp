@@ -14,14 +14,15 @@ namespace luge::recorder {
 namespace {
 
 constexpr std::string_view kHasLeakSanitizer = "has LeakSanitizer, which needs ptrace for itself";
+constexpr std::string_view kUsesPtrace = "uses ptrace itself";
 
 // A compiler has these names among its constants, so only symbols count.
 std::string_view reason_for(const binary::Symbol& symbol) {
     if (symbol.name == "__asan_init" || symbol.name == "__lsan_init") return kHasLeakSanitizer;
-    return symbol.name.substr(0, symbol.name.find('@')) == "ptrace" ? "uses ptrace itself" : "";
+    return symbol.name.substr(0, symbol.name.find('@')) == "ptrace" ? kUsesPtrace : "";
 }
 
-std::string_view examine(const std::string& path) try {
+std::string_view examine_program(const std::string& path) try {
     constexpr std::string_view kStatusField = "TracerPid";
     const binary::ElfFile file(path);
     for (const std::vector<binary::Symbol>& symbols : {file.dynamic_symbols(), file.symbols()}) {
@@ -40,22 +41,45 @@ std::string_view examine(const std::string& path) try {
     return "is not a 64-bit program";
 }
 
-}  // namespace
-
-std::string_view PtraceAversion::of_program(int tid) {
-    const File file(open(fmt::format("/proc/{}/exe", tid).c_str(), O_RDONLY | O_CLOEXEC));
-    struct stat status {};
-    if (fstat(file.descriptor(), &status) != 0) return {};
-    const auto [entry, is_new] =
-        known_.try_emplace({status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec});
-    if (is_new) entry->second = examine(fmt::format("/proc/self/fd/{}", file.descriptor()));
-    return entry->second;
+std::string_view examine_library(const std::string& path) try {
+    const binary::ElfFile file(path);
+    for (const binary::Symbol& symbol : file.dynamic_symbols())
+        if (!symbol.defined && symbol.name.substr(0, symbol.name.find('@')) == "ptrace") return kUsesPtrace;
+    return {};
+} catch (const Error&) {
+    return {};
 }
 
-std::string_view PtraceAversion::of_libraries(const std::vector<Region>& code) {
-    for (const Region& region : code)
-        for (const std::string_view name : {"/libasan.so", "/liblsan.so", "/libclang_rt.asan"})
-            if (region.path.find(name) != std::string::npos) return kHasLeakSanitizer;
+}  // namespace
+
+std::string_view PtraceAversion::of_file(const std::string& path, Known& known,
+                                         std::string_view (*examine)(const std::string&)) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+    const auto found =
+        known.find({status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec});
+    if (found != known.end()) return found->second;
+    // The path may lead to another file by now.
+    const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (fstat(file.descriptor(), &status) != 0) return {};
+    return known[{status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec}] =
+               examine(fmt::format("/proc/self/fd/{}", file.descriptor()));
+}
+
+std::string_view PtraceAversion::of_program(int tid) {
+    return of_file(fmt::format("/proc/{}/exe", tid), programs_, examine_program);
+}
+
+std::string_view PtraceAversion::of_libraries(int tid, const std::vector<Region>& code) {
+    for (const Region& region : code) {
+        auto is = [&](std::string_view name) { return region.path.find(name) != std::string::npos; };
+        if (is("/libasan.so") || is("/liblsan.so") || is("/libclang_rt.asan")) return kHasLeakSanitizer;
+        // Many programs have libdw to read their own DWARF, which needs no ptrace.
+        if (!region.path.starts_with('/') || is("/libdw")) continue;
+        const std::string_view reason =
+            of_file(fmt::format("/proc/{}/root{}", tid, region.path), libraries_, examine_library);
+        if (!reason.empty()) return reason;
+    }
     return {};
 }
 

@@ -15,10 +15,14 @@ class PtraceAversion {
 public:
     // Each gives a reason that follows "since it", or nothing.
     std::string_view of_program(int tid);
-    static std::string_view of_libraries(const std::vector<Region>& code);
+    std::string_view of_libraries(int tid, const std::vector<Region>& code);
 
 private:
-    std::map<std::tuple<dev_t, ino_t, time_t, long>, std::string_view> known_;
+    using Known = std::map<std::tuple<dev_t, ino_t, time_t, long>, std::string_view>;
+    static std::string_view of_file(const std::string& path, Known& known,
+                                    std::string_view (*examine)(const std::string&));
+
+    Known programs_, libraries_;
 };
 
 }  // namespace luge::recorder

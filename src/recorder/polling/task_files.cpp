@@ -116,17 +116,21 @@ std::optional<TaskStatus> TaskFiles::status() {
     auto field = [&](std::string_view start, int base = 10) -> uint64_t {
         const size_t place = text.find(start);
         if (place == std::string_view::npos) return 0;
-        text.remove_prefix(place + start.size());
+        text.remove_prefix(std::min(text.find_first_not_of(' ', place + start.size()), text.size()));
         return Words(text.substr(0, text.find('\n'))).number(base);
     };
     TaskStatus status;
     status.pid = static_cast<int>(field("\nTgid:\t"));
     status.parent = static_cast<int>(field("\nPPid:\t"));
     status.tracer = static_cast<int>(field("\nTracerPid:\t"));
+    status.mapped_but_data_kb = field("\nVmSize:\t");
+    status.mapped_but_data_kb -= field("\nVmData:\t");
+    status.mapped_but_data_kb -= field("\nVmStk:\t");
     status.threads = static_cast<int>(field("\nThreads:\t"));
     status.pending = field("\nSigPnd:\t", 16);
     status.pending_for_process = field("\nShdPnd:\t", 16);
     status.blocked = field("\nSigBlk:\t", 16);
+    status.ignored = field("\nSigIgn:\t", 16);
     status.caught = field("\nSigCgt:\t", 16);
     status.seccomp_mode = static_cast<int>(field("\nSeccomp:\t"));
     status.seccomp_filters = static_cast<int>(field("\nSeccomp_filters:\t"));

@@ -57,8 +57,9 @@ struct TaskStatus {
     int parent = 0;
     int tracer = 0;
     int threads = 0;
+    uint64_t mapped_but_data_kb = 0;  // changes with libraries and shared memory, but not with the heap
     // Sets of signals.
-    uint64_t pending = 0, pending_for_process = 0, blocked = 0, caught = 0;
+    uint64_t pending = 0, pending_for_process = 0, blocked = 0, ignored = 0, caught = 0;
     int seccomp_mode = 0, seccomp_filters = 0;
     int64_t voluntary_switches = 0, switches = 0;
 

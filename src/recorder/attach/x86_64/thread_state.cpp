@@ -94,7 +94,7 @@ ThreadState ThreadState::of_stopped(int tid, const LiveProcess& process, const s
     ptrace(PTRACE_GETSIGMASK, tid, sizeof thread.signal_mask, &thread.signal_mask);
     leave_restartable_sequence(thread, process);
     thread.stack = read_stack(thread.registers.rsp, thread, process, regions);
-    thread.is_in_detour = recorder::is_in_detour(thread.registers.rip, regions);
+    thread.is_in_detour = recorder::is_in_detour(tid, thread.registers.rip);
     return thread;
 }
 

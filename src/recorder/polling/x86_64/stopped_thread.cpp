@@ -9,6 +9,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <fstream>
 
 #include "recorder/attach/x86_64/thread_state.h"
 #include "recorder/polling/x86_64/detour.h"
@@ -26,12 +27,35 @@ bool grants_privileges(const std::filesystem::path& program) {
             getxattr(program.c_str(), "security.capability", nullptr, 0) > 0);
 }
 
+std::string text_at(int tid, uint64_t address) {
+    std::string text(PATH_MAX + 1, '\0');
+    read_memory(tid, address, {text.data(), PATH_MAX});
+    return text.substr(0, text.find('\0'));
+}
+
+// `folder` is the thread's in /proc.
+bool is_program(const std::filesystem::path& folder, const std::filesystem::path& path) {
+    std::error_code ignored;
+    return equivalent(folder / (path.is_absolute() ? "root" : "cwd") / path.relative_path(), folder / "exe",
+                      ignored);
+}
+
+// The kernel puts an interpreter, and perhaps an option, before the path of a script.
+std::optional<uint64_t> place_of_script(const std::filesystem::path& folder, const std::string& path) {
+    constexpr uint64_t kLastPlace = 10;  // an interpreter may be a script too
+    std::ifstream arguments(folder / "cmdline");
+    std::string argument;
+    for (uint64_t place = 0; place <= kLastPlace && std::getline(arguments, argument, '\0'); place++)
+        if (place > 0 && argument == path) return place;
+    return std::nullopt;
+}
+
 }  // namespace
 
 StoppedThread::StoppedThread(int pid, int tid, int signal)
     : pid_(pid), tid_(tid), signal_(signal), is_alive_(ptrace(PTRACE_GETREGS, tid, 0, &registers_) == 0) {}
 
-Disturbance StoppedThread::repair(const std::optional<EarlierWait>& wait) const {
+Disturbance StoppedThread::repair(const std::optional<EarlierWait>& wait, const LastSleep& sleep) const {
     const user_regs_struct& r = registers_;
     if (!was_in_kernel() || r.cs != kCodeSegmentOf64Bits) return Disturbance::kNone;
     const auto result = static_cast<long>(r.rax);
@@ -39,40 +63,61 @@ Disturbance StoppedThread::repair(const std::optional<EarlierWait>& wait) const 
     // `syscall` leaves the address behind it in rcx. If the thread is elsewhere, the kernel has already
     // turned it to a handler or a restart, and rax is no result.
     if (r.rcx != r.rip) return Disturbance::kNone;
-    if (ThreadState{.registers = r}.was_blocked() && resume_detour(tid_, r)) return Disturbance::kRestarted;
+    if (ThreadState{.registers = r}.was_blocked() && resume_detour(pid_, tid_, r))
+        return Disturbance::kRestarted;
     // `close` has let go of its descriptor even if it fails.
     const bool has_failed = result == -EINTR && r.orig_rax != SYS_close;
     if (has_failed || (result == kGoesOnByRestartSyscall && has_own_filter())) {
         resume_wait(wait);
         return Disturbance::kRestarted;
     }
-    const SystemCall call = call_in(r);
-    if (wait && wait->was_asleep && result >= 0 && !will_run_handler() && resume_batch(*wait))
-        return Disturbance::kCompleted;
-    if (is_beyond_repair(tid_, call)) return Disturbance::kBeyondRepair;
-    const std::optional<Remainder> rest = result > 0 ? remainder_of(tid_, call, r.rax) : std::nullopt;
-    if (!rest || will_run_handler()) return Disturbance::kNone;
-    return complete(*rest, wait) ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
+    return repair_result(wait, sleep);
+}
+
+Disturbance StoppedThread::repair_result(const std::optional<EarlierWait>& wait,
+                                         const LastSleep& sleep) const {
+    const SystemCall call = call_in(registers_);
+    const auto done = static_cast<long>(registers_.rax);
+    std::optional<Remainder> rest;
+    if (wait && wait->was_asleep && done >= 0) rest = remainder_of_ring_wait(call);
+    if (!rest && is_beyond_repair(pid_, tid_, call)) return Disturbance::kBeyondRepair;
+    if (!rest && done > 0) rest = remainder_of(pid_, tid_, call, done);
+    const bool peeks = done > 0 && peeks_at_more(tid_, call, done);
+    if ((!rest && !peeks) || will_run_handler()) return Disturbance::kNone;
+
+    std::optional<TimeLimit> limit = time_limit_of(pid_, tid_, rest ? rest->call : call);
+    if (rest && rest->terminals_limit_ns != 0) limit = TimeLimit{.ns = rest->terminals_limit_ns};
+    const int64_t now = monotonic_now();
+    // Its limit may have woken it, and not the stop.
+    if (limit && sleep.call == call && now - sleep.earliest_start >= limit->ns) return Disturbance::kNone;
+    if (peeks) return restart_unless_handled(tid_, registers_) ? Disturbance::kRestarted : Disturbance::kNone;
+    const bool goes_on = !has_own_filter() && complete_transfer(pid_, tid_, registers_, *rest, done, limit,
+                                                                wait ? wait->since : now);
+    if (rest->is_precaution) return goes_on ? Disturbance::kRestarted : Disturbance::kNone;
+    return goes_on ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
 }
 
 void StoppedThread::resume_wait(const std::optional<EarlierWait>& wait) const {
-    const std::optional<TimeLimit> limit =
-        wait ? time_limit_of(pid_, tid_, call_in(registers_)) : std::nullopt;
-    if (!wait || !limit || has_own_filter() || !complete_wait(tid_, registers_, *limit, wait->since))
-        restart_unless_handled(tid_, registers_);
-}
-
-bool StoppedThread::resume_batch(const EarlierWait& wait) const {
     const SystemCall call = call_in(registers_);
-    if (peeks_at_more(call, registers_.rax)) return restart_unless_handled(tid_, registers_);
-    const std::optional<Remainder> rest = remainder_of_batch(pid_, call, registers_.rax);
-    return rest && complete(*rest, wait);
+    const std::optional<TimeLimit> limit = wait ? time_limit_of(pid_, tid_, call) : std::nullopt;
+    if (limit && !has_own_filter()) {
+        if (const std::optional<Remainder> all = whole_transfer(call);
+            all ? complete_transfer(pid_, tid_, registers_, *all, 0, limit, wait->since)
+                : complete_wait(pid_, tid_, registers_, *limit, wait->since))
+            return;
+    }
+    restart_unless_handled(tid_, registers_);
 }
 
-bool StoppedThread::complete(const Remainder& rest, const std::optional<EarlierWait>& wait) const {
-    if (has_own_filter()) return false;
-    if (!wait) return complete_transfer(tid_, registers_, rest, std::nullopt, std::nullopt);
-    return complete_transfer(tid_, registers_, rest, time_limit_of(pid_, tid_, rest.call), wait->since);
+// For a call that has moved nothing, and that would have its whole time limit again once it begins to.
+std::optional<Remainder> StoppedThread::whole_transfer(const SystemCall& call) const {
+    const bool is_plain =
+        call.number == SYS_write || call.number == SYS_writev ||
+        ((call.number == SYS_sendto || call.number == SYS_recvfrom) && call.arguments[4] == 0);
+    std::optional<Remainder> all = is_plain ? remainder_of(pid_, tid_, call, 0) : std::nullopt;
+    if (!all || !all->shares_limit || all->option != 0) return std::nullopt;
+    all->call.arguments[3] = call.number == SYS_sendto || call.number == SYS_recvfrom ? call.arguments[3] : 0;
+    return all;
 }
 
 bool StoppedThread::has_new_program() const {
@@ -96,16 +141,17 @@ bool StoppedThread::has_own_filter() const {
 Disturbance StoppedThread::repair_exec() const {
     const std::filesystem::path folder = fmt::format("/proc/{}", tid_);
     if (!grants_privileges(folder / "exe")) return Disturbance::kNone;
-    const uint64_t path_address = auxiliary_value(folder, AT_EXECFN);
-    std::string text(PATH_MAX + 1, '\0');
-    read_memory(tid_, path_address, {text.data(), PATH_MAX});
-    const std::filesystem::path path = text.c_str();
-    // If it names a script, the arguments have been changed for the interpreter.
-    std::error_code ignored;
-    const bool is_program = equivalent(folder / (path.is_absolute() ? "root" : "cwd") / path.relative_path(),
-                                       folder / "exe", ignored);
-    return is_program && repeat_exec(tid_, registers_, path_address) ? Disturbance::kCompleted
-                                                                     : Disturbance::kBeyondRepair;
+    std::string path = text_at(tid_, auxiliary_value(folder, AT_EXECFN));
+    std::optional<uint64_t> first_argument = 0;
+    if (!is_program(folder, path)) first_argument = place_of_script(folder, path);
+    if (!first_argument) {
+        // It was run through a descriptor, which may be closed by now.
+        std::error_code ignored;
+        path = read_symlink(folder / "exe", ignored);
+        if (!is_program(folder, path)) path = "/proc/self/exe";
+    }
+    return repeat_exec(pid_, tid_, registers_, path, first_argument.value_or(0)) ? Disturbance::kCompleted
+                                                                                 : Disturbance::kBeyondRepair;
 }
 
 binary::FrameRegisters StoppedThread::frame() const { return ThreadState{.registers = registers_}.frame(); }

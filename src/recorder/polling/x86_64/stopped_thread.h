@@ -10,7 +10,7 @@ namespace luge::recorder {
 
 enum class Disturbance : uint8_t {
     kNone,
-    kRestarted,     // a wait had failed with EINTR
+    kRestarted,     // a wait had failed with EINTR, or a call that was probably whole goes on
     kCompleted,     // a transfer had been cut short, or an exec of its privileges
     kBeyondRepair,  // the call may have returned early, as it would after Ctrl-Z and `fg`
 };
@@ -21,6 +21,12 @@ struct EarlierWait {
     bool was_asleep = false;  // until the stop, so that has ended the call
 };
 
+// A call in which a running thread was seen asleep, and which it may not have left yet.
+struct LastSleep {
+    SystemCall call;
+    int64_t earliest_start = 0;
+};
+
 class StoppedThread {
 public:
     // With the signal that it is about to be given, or 0.
@@ -29,7 +35,7 @@ public:
     explicit operator bool() const { return is_alive_; }
 
     // One write of its registers, after which it needs no tracer. Without a wait, time limits start afresh.
-    Disturbance repair(const std::optional<EarlierWait>& wait = std::nullopt) const;
+    Disturbance repair(const std::optional<EarlierWait>& wait, const LastSleep& sleep = {}) const;
 
     // These are as before the repair.
     bool was_in_kernel() const { return static_cast<long>(registers_.orig_rax) >= 0; }
@@ -38,8 +44,8 @@ public:
 
 private:
     void resume_wait(const std::optional<EarlierWait>& wait) const;
-    bool resume_batch(const EarlierWait& wait) const;
-    bool complete(const Remainder& rest, const std::optional<EarlierWait>& wait) const;
+    Disturbance repair_result(const std::optional<EarlierWait>& wait, const LastSleep& sleep) const;
+    std::optional<Remainder> whole_transfer(const SystemCall& call) const;
     bool will_run_handler() const;
     bool has_own_filter() const;
     Disturbance repair_exec() const;

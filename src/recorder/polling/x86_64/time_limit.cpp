@@ -1,13 +1,11 @@
 #include "recorder/polling/x86_64/time_limit.h"
 
-#include <fmt/core.h>
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
-#include "recorder/process_status.h"
+#include "recorder/polling/x86_64/descriptor.h"
 
 namespace luge::recorder {
 namespace {
@@ -43,26 +41,17 @@ std::optional<TimeLimit> of_ring(int tid, const SystemCall& call) {
     return with_time(time, {.argument = 4, .block = block});
 }
 
-std::optional<TimeLimit> of_socket(int pid, const SystemCall& call, int error) {
+std::optional<TimeLimit> of_socket(int pid, int tid, const SystemCall& call, int error) {
     const short events = events_awaited_by(call.number);
-    timeval time{};
-    socklen_t size = sizeof time;
-    getsockopt(borrow_socket(pid, call.arguments[0]).descriptor(), SOL_SOCKET,
-               events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &time, &size);
+    const timeval time = Descriptor(pid, tid, call.arguments[0])
+                             .socket_option<timeval>(events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO)
+                             .value_or(timeval());
     return with_time({time.tv_sec, time.tv_usec * 1000}, {.events = events, .error = error});
 }
 
 }  // namespace
 
 bool takes_milliseconds(long call) { return call == SYS_epoll_wait || call == SYS_epoll_pwait; }
-
-// To close any other file could flush it.
-File borrow_socket(int pid, uint64_t descriptor) {
-    const auto number = static_cast<int>(descriptor);
-    std::error_code ignored;
-    if (!std::filesystem::is_socket(fmt::format("/proc/{}/fd/{}", pid, number), ignored)) return {};
-    return File(static_cast<int>(syscall(SYS_pidfd_getfd, open_pidfd(pid).descriptor(), number, 0)));
-}
 
 std::optional<TimeLimit> time_limit_of(int pid, int tid, const SystemCall& call) {
     switch (call.number) {
@@ -79,9 +68,9 @@ std::optional<TimeLimit> time_limit_of(int pid, int tid, const SystemCall& call)
         case SYS_io_uring_enter:
             return of_ring(tid, call);
         case SYS_connect:
-            return of_socket(pid, call, EINPROGRESS);
+            return of_socket(pid, tid, call, EINPROGRESS);
         default:
-            return events_awaited_by(call.number) != 0 ? of_socket(pid, call, EAGAIN) : std::nullopt;
+            return events_awaited_by(call.number) != 0 ? of_socket(pid, tid, call, EAGAIN) : std::nullopt;
     }
 }
 

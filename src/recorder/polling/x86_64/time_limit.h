@@ -24,7 +24,4 @@ bool takes_milliseconds(long call);
 // As for `poll`, on its first argument; 0 if it is no call that waits for a descriptor.
 short events_awaited_by(long call);
 
-// Luge's own descriptor for a socket of that process, or none.
-File borrow_socket(int pid, uint64_t descriptor);
-
 }  // namespace luge::recorder

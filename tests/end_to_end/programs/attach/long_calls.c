@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
+#include <pty.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,6 +127,54 @@ static long receive(struct call* c, int flags) {
 TRACED static long receive_all(struct call* c) { return receive(c, MSG_WAITALL); }
 TRACED static long peek_at_all(struct call* c) { return receive(c, MSG_WAITALL | MSG_PEEK); }
 
+static long read_two(struct call* c) {
+    char bytes[8] = {0};
+    if (write(c->peer, "a", 1) != 1) return -1;
+    const long result = read(c->own, bytes, sizeof bytes);
+    c->checksum = checksum(0, bytes, sizeof bytes);
+    return result;
+}
+
+TRACED static long low_water(struct call* c) {
+    set_limit(c->own, SO_RCVTIMEO);
+    setsockopt(c->own, SOL_SOCKET, SO_RCVLOWAT, &(int){2}, sizeof(int));
+    return read_two(c);
+}
+
+TRACED static long read_terminal(struct call* c) { return read_two(c); }
+
+TRACED static long large_splice(struct call* c) {
+    int ends[2];
+    if (pipe(ends) != 0) return -1;
+    fcntl(ends[0], F_SETPIPE_SZ, 1 << 20);
+    const long size = write(ends[1], text, fcntl(ends[0], F_GETPIPE_SZ));
+    setsockopt(c->own, SOL_SOCKET, SO_SNDBUF, &(int){1}, sizeof(int));
+    return size - splice(ends[0], NULL, c->own, NULL, kLarge, 0);
+}
+
+TRACED static long large_messages(struct call* c) {
+    struct iovec parts[] = {{text, 100}, {text + 100, kLarge / 2}, {text, 200}, {text, kLarge}};
+    struct mmsghdr messages[] = {{{.msg_iov = parts, .msg_iovlen = 1}},
+                                 {{.msg_iov = parts + 1, .msg_iovlen = 2}},
+                                 {{.msg_iov = parts + 3, .msg_iovlen = 1}}};
+    const long count = sendmmsg(c->own, messages, 3, 0);
+    return count + messages[0].msg_len + 3L * messages[1].msg_len + 7L * messages[2].msg_len;
+}
+
+static void* write_late(void* call) {
+    usleep(2900000);
+    return (void*)write(((struct call*)call)->peer, "a", 1);
+}
+
+/* A part comes just before the time is up. Whether it is in time does not matter. */
+TRACED static long receive_late(struct call* c) {
+    pthread_t writer;
+    char bytes[2];
+    set_limit(c->own, SO_RCVTIMEO);
+    pthread_create(&writer, NULL, write_late, c);
+    return recv(c->own, bytes, 2, MSG_WAITALL) < 0 && errno != EAGAIN ? -1 : 0;
+}
+
 TRACED static long two_messages(struct call* c) {
     char bytes[2] = {0};
     struct iovec parts[] = {{bytes, 1}, {bytes + 1, 1}};
@@ -164,6 +213,9 @@ TRACED static long ring(struct call* c) {
 }
 
 static void give_byte(struct call* c) { send(c->peer, "b", 1, 0); }
+static void give_key(struct call* c) {
+    if (write(c->peer, "b", 1) != 1) exit(2);
+}
 static void give_signal(struct call* c) { tgkill(c->pid, c->tid, SIGUSR1); }
 static void give_semaphore(struct call* c) { semop(semaphores, &(struct sembuf){0, 1}, 1); }
 
@@ -190,13 +242,15 @@ static int connected_to(int listener) {
 
 static void give_client(struct call* c) { connected_to(c->own); }
 
-enum ends { kPipe, kStream, kDatagrams, kListener, kTcp };
+enum ends { kPipe, kStream, kDatagrams, kListener, kTcp, kTerminal };
 
 static void open_ends(struct call* c, enum ends kind) {
     int ends[2] = {-1, -1};
     if (kind == kPipe && pipe(ends) != 0) exit(2);
     if (kind == kStream || kind == kDatagrams)
         socketpair(AF_UNIX, kind == kStream ? SOCK_STREAM : SOCK_DGRAM, 0, ends);
+    const struct termios two_keys = {.c_cflag = CS8 | CREAD, .c_cc[VMIN] = 2};
+    if (kind == kTerminal && openpty(&ends[0], &ends[1], NULL, &two_keys, NULL) != 0) exit(2);
     if (kind == kListener || kind == kTcp) {
         const struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
         ends[1] = socket(AF_INET, SOCK_STREAM, 0);
@@ -286,7 +340,12 @@ int main(int argc, char** argv) {
         START(large_sendfile, kStream, take_all);
         START(peek_at_all, kTcp, give_byte);
         START(two_messages, kDatagrams, give_byte);
+        START(read_terminal, kTerminal, give_key);
+        START(large_splice, kStream, take_all);
+        START(large_messages, kStream, take_all);
     }
+    if (times_out) START(receive_late, kStream, NULL);
+    START(low_water, kStream, give_byte);
     if (!times_out) START(large_write, kPipe, take_all);
     START(receive_all, kStream, give_byte);
     puts("ready");

@@ -1,0 +1,187 @@
+// What a thread runs to finish a system call that a ptrace stop has cut short; recorder/polling/x86_64/detour.h
+// sends it here. The runtime has this code for the sake of its unwind table, which pthread_cancel needs. The
+// recorder has it to recognise it, and to copy it into a process without the runtime.
+//
+// The stack pointer is at a `Saved`. %rbx is the sum so far, %r13 the system call, %r14 the next iovec and %r12
+// the number of those that are left. The way back leaves %rcx and %r11 as `syscall` does.
+
+#define REGISTERS %rbx, %r12, %r13, %r14, %rdi, %rsi, %rdx, %r10, %r8, %r9
+#define ADDRESS 80  // offsets in a Saved
+#define ARGUMENTS 96
+#define BUFFER (ARGUMENTS + 8)
+#define SIZE (ARGUMENTS + 16)
+#define FLAGS (ARGUMENTS + 24)
+#define ENOUGH 144
+#define LENGTH_ADDRESS 152
+#define MESSAGES_SENT 160
+#define NEXT_MESSAGE 168
+#define MESSAGES_LEFT 176
+#define LIMIT_ADDRESS 184
+#define DESCRIPTOR 192
+#define AWAITS 200
+#define IN_PIECES 201
+#define TO_STACK (256 + 128)  // over it and the red zone
+
+#define CODE_SIZE 448
+#define EAGAIN 11
+#define DONTWAIT_BIT 6
+#define NOSIGNAL 0x4000
+#define SYS_PPOLL 271
+#define SYS_SENDMMSG 307
+
+    .macro entry name
+    .globl \name
+    .hidden \name
+\name:
+    .endm
+
+    // It ends with a page, as its copy in a vDSO does. So an address tells where it would begin.
+    .section .text.luge_detour, "ax", @progbits
+    .p2align 12
+    .skip 4096 - CODE_SIZE
+
+entry luge_detour
+    .cfi_startproc simple
+    .cfi_signal_frame
+    .cfi_def_cfa %rsp, TO_STACK
+    .set place, 0
+    .irp register, REGISTERS
+    .cfi_offset \register, place - TO_STACK
+    .set place, place + 8
+    .endr
+    .cfi_offset %rip, ADDRESS - TO_STACK
+
+    // Waits for a socket. Returns %rbx when the time is up, or else goes back to make the program's call.
+entry luge_detour_poll
+    syscall
+    test %rax, %rax
+    js luge_detour_return
+    cmovz %rbx, %rax
+    jz luge_detour_return
+    subq $2, ADDRESS(%rsp)
+    mov %r13, %rax
+    jmp luge_detour_return
+
+entry luge_detour_wait
+    syscall
+    jmp luge_detour_return
+
+    // Gets a socket's option into the lower half of ENOUGH.
+entry luge_detour_ask
+    syscall
+    test %rax, %rax
+    js .Lend
+    cmp ENOUGH(%rsp), %rbx
+    jae .Lend
+
+.Lagain:
+    cmpb $0, AWAITS(%rsp)
+    je .Lload
+    lea DESCRIPTOR(%rsp), %rdi
+    mov $1, %esi
+    mov LIMIT_ADDRESS(%rsp), %rdx
+    xor %r10d, %r10d
+    mov $SYS_PPOLL, %eax
+entry luge_detour_await
+    syscall
+    test %rax, %rax
+    jg .Lload
+    js .Lend
+    sub $EAGAIN, %rax
+    jmp .Lend
+
+.Lload:
+    .set place, ARGUMENTS
+    .irp register, %rdi, %rsi, %rdx, %r10, %r8, %r9
+    mov place(%rsp), \register
+    .set place, place + 8
+    .endr
+    mov %r13, %rax
+entry luge_detour_transfer
+    syscall
+    cmpb $0, IN_PIECES(%rsp)
+    jne .Lpiece
+    test %rax, %rax
+    jle .Lend
+    add %rax, %rbx
+    cmp %rax, %rdx
+    je .Lnext
+    jmp .Lend
+
+.Lpiece:
+    // A socket with an error in its queue always seems ready, so then the call itself has to wait.
+    cmp $-EAGAIN, %rax
+    jne 1f
+    btrl $DONTWAIT_BIT, FLAGS(%rsp)
+    jc .Lload
+1:  test %rax, %rax
+    jle .Lend
+    add %rax, %rbx
+    orl $NOSIGNAL, FLAGS(%rsp)
+    cmp ENOUGH(%rsp), %rbx
+    jae .Lend
+    add %rax, BUFFER(%rsp)
+    sub %rax, SIZE(%rsp)
+    jnz .Lagain
+
+.Lnext:
+    sub $1, %r12
+    jb .Lwhole
+    mov (%r14), %rsi
+    mov 8(%r14), %rdx
+    add $16, %r14
+.Ltake:
+    mov %rsi, BUFFER(%rsp)
+    mov %rdx, SIZE(%rsp)
+    test %rdx, %rdx
+    jnz .Lagain
+    jmp .Lnext
+
+    // If that was a message of sendmmsg, the others follow.
+.Lwhole:
+    xor %r12d, %r12d
+    xor %ecx, %ecx
+    xchg %rcx, LENGTH_ADDRESS(%rsp)
+    jrcxz .Lend
+    mov %ebx, (%rcx)
+    mov MESSAGES_SENT(%rsp), %rbx
+    mov NEXT_MESSAGE(%rsp), %rsi
+    mov MESSAGES_LEFT(%rsp), %rdx
+    mov $SYS_SENDMMSG, %r13d
+    jmp .Ltake
+
+.Lend:
+    mov LENGTH_ADDRESS(%rsp), %rcx
+    jrcxz 1f
+    mov %ebx, (%rcx)
+    mov MESSAGES_SENT(%rsp), %rbx
+1:  test %rbx, %rbx
+    cmovnz %rbx, %rax
+
+entry luge_detour_return
+    .irp register, REGISTERS
+    pop \register
+    .cfi_adjust_cfa_offset -8
+    .cfi_same_value \register
+    .endr
+    pop %rcx
+    .cfi_adjust_cfa_offset -8
+    .cfi_register %rip, %rcx
+    mov (%rsp), %r11
+    popfq
+    .cfi_adjust_cfa_offset -8
+    lea TO_STACK - ARGUMENTS(%rsp), %rsp
+    .cfi_def_cfa_offset 0
+    jmp *%rcx
+    .cfi_endproc
+
+    // If the exec fails, the program starts after all, at %rbx. It would take %rdx for a function to call at exit.
+entry luge_detour_exec
+    syscall
+    xor %edx, %edx
+    jmp *%rbx
+
+    .org 4096
+entry luge_detour_end
+
+    .section .note.GNU-stack, "", @progbits
