@@ -27,14 +27,17 @@ def test_recording_options(luge, options):
     assert luge.record(*options, "echo", "ran") == "ran\n"
 
 
-@pytest.mark.parametrize("start, line_end", [(b"", b"\r\n"), (b"\xef\xbb\xbf", b"\n"), (b"", b"\r")])
-def test_otf_as_other_systems_save_it(luge, folder, start, line_end):
+@pytest.mark.parametrize("start, line_end, end", [
+    (b"", b"\r\n", b"\r\n"), (b"\xef\xbb\xbf", b"\n", b"\n"), (b"", b"\r", b"\r"), (b"", b"\n", b""),
+    (b"", b" \t\n", b" "), (b"\n", b"\n\n  ", b"\n\n"),
+])
+def test_otf_as_other_systems_save_it(luge, folder, start, line_end, end):
     exported = luge.run("export", SAMPLE, "-o", "run.otf")
     if "this Luge was built without" in exported.err:
         pytest.skip(exported.err)
     output_of([luge.path, "import", "run.otf", "-o", "plain"], folder)
     for file in folder.glob("run.*"):
-        file.write_bytes(start + file.read_bytes().replace(b"\n", line_end))
+        file.write_bytes(start + file.read_bytes().removesuffix(b"\n").replace(b"\n", line_end) + end)
     outcome = luge.run("import", "run.otf")
     assert outcome.status == 0 and "warning" not in outcome.err, outcome.err
     assert luge.ask("calls") == luge.ask("calls", "plain")

@@ -1,8 +1,8 @@
 // Reads the functions, counters and key-value pairs of an OTF trace, one stream after the other.
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <otf.h>
 
+#include <algorithm>
 #include <bit>
 #include <set>
 #include <unordered_map>
@@ -92,8 +92,8 @@ class Importer {
 public:
     Importer(const fs::path& anchor, const fs::path& scratch, TraceBuilder& builder)
         : given_(anchor),
-          anchor_(as_plain_text(anchor, scratch)),
-          base_(fs::path(anchor_).replace_extension()),
+          text_(as_plain_text(anchor, scratch)),
+          base_(fs::path(text_.anchor).replace_extension()),
           builder_(builder) {
         definitions_.add<&Importer::define_resolution>(OTF_DEFTIMERRESOLUTION_RECORD);
         definitions_.add<&Importer::define_time_range>(OTF_DEFTIMERANGE_RECORD);
@@ -152,21 +152,21 @@ private:
     std::set<uint32_t> find_streams() {
         std::set<uint32_t> streams;
         const Handle<OTF_MasterControl, OTF_MasterControl_close> list(OTF_MasterControl_new(files_.get()));
-        if (fs::file_size(anchor_) > 0 && OTF_MasterControl_read(list.get(), base_.c_str()) != 0) {
+        if (fs::file_size(text_.anchor) > 0 && OTF_MasterControl_read(list.get(), base_.c_str()) != 0) {
             for (uint32_t index = 0; index < OTF_MasterControl_getCount(list.get()); index++) {
                 const OTF_MapEntry* entry = OTF_MasterControl_getEntryByIndex(list.get(), index);
                 streams.insert(entry->argument);
                 listed_processes_ += entry->n;
             }
         }
-        if (!streams.empty() && !ends_within_line(anchor_)) return streams;
+        if (!streams.empty() && !text_.unterminated.contains(given_.filename())) return streams;
         if (!fs::exists(file_of(0, "def")))
             throw Error("{} is not an OTF trace: it lists no streams, and has no definitions beside it",
                         given_.string());
         listed_processes_ = 0;
         const size_t listed = streams.size();
         add_unlisted(streams);
-        if (listed > 0 && streams.size() == listed)
+        if (listed > 0 && streams.size() == listed && is_cut(text_.anchor))
             builder_.note_loss(given_.string() + " is cut or damaged");
         return streams;
     }
@@ -175,7 +175,7 @@ private:
     void add_unlisted(std::set<uint32_t>& streams) {
         const size_t listed = streams.size();
         const std::string stem = base_.filename();
-        for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(anchor_))) {
+        for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(text_.anchor))) {
             const std::string name = entry.path().filename();
             if (name.starts_with(stem) &&
                 fnmatch(".+([0-9a-f]).events?(.z)", &name[stem.size()], FNM_EXTMATCH) == 0)
@@ -197,11 +197,13 @@ private:
 
     void note_time(uint64_t time) { first_tick_ = std::min(first_tick_, time); }
 
-    static bool ends_within_line(const fs::path& path) {
-        const File file = File::open(path, O_RDONLY);
-        char last = 0;
-        return file.size() == 0 ||
-               (path.extension() != ".z" && file.read_at(file.size() - 1, {&last, 1}) == 1 && last != '\n');
+    // A file may end in the same way whether an editor has taken its last newline or a crash has cut it
+    // there.
+    bool is_cut(const fs::path& path) const {
+        auto has_open_call = [&](trace::TrackId track) { return builder_.innermost(track).has_value(); };
+        return fs::file_size(path) == 0 || text_.cut.contains(path.filename()) ||
+               (text_.unterminated.contains(path.filename()) &&
+                std::ranges::any_of(busy_tracks_, has_open_call));
     }
 
     // Returns false if there is no such file.
@@ -209,7 +211,7 @@ private:
                    const Handlers<Importer>& handlers) {
         const fs::path path = file_of(id, part);
         if (!fs::is_regular_file(path)) return false;
-        if (reader(open(id).get(), handlers.get()) == OTF_READ_ERROR || ends_within_line(path))
+        if (reader(open(id).get(), handlers.get()) == OTF_READ_ERROR || is_cut(path))
             builder_.note_loss(shown(path) + " is cut or damaged");
         return true;
     }
@@ -288,7 +290,7 @@ private:
     }
 
     const fs::path given_;
-    const fs::path anchor_;  // may be a copy
+    const PlainText text_;
     const fs::path base_;
     TraceBuilder& builder_;
     Handle<OTF_FileManager, OTF_FileManager_close> files_{OTF_FileManager_open(4)};
