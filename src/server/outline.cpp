@@ -4,6 +4,7 @@
 
 #include "analysis/timeline/viewport.h"
 #include "server/answers.h"
+#include "support/units.h"
 #include "trace/wording.h"
 
 namespace luge::server {
@@ -99,10 +100,14 @@ std::vector<Json> gaps_json(const trace::Trace& trace) {
 
 Json::Members answer_status(ViewedTrace& viewed, const Request&) {
     std::vector<std::string> defects = viewed.trace.defects();
+    const double progress = viewed.index.progress();
     const std::string failure = viewed.index_failure();
     if (!failure.empty()) defects.push_back(failure);
+    if (viewed.index.has_full_lane())
+        defects.push_back(fmt::format("the timeline shows only the outermost {} levels of a stack",
+                                      format_count(kMostRows)));
     return {{"generation", viewed.generation},
-            {"indexed", failure.empty() ? viewed.index.progress() : 1},
+            {"indexed", failure.empty() ? progress : 1},
             {"changed", viewed.has_changed()},
             {"defects", defects}};
 }

@@ -4,6 +4,7 @@ import json
 import os
 
 from running import run
+from view_server import viewing
 
 LEVELS = 2_500_000
 
@@ -23,3 +24,12 @@ def test_every_command_answers_or_names_the_limit(luge, folder, build):
         outcome = capped(*command)
         assert outcome.status == 1 and "more than 2,000,000 calls deep" in outcome.err, (command, outcome.err)
     assert not (folder / "run.json").exists()
+
+
+def test_the_viewer_shows_the_outer_levels_and_says_so(luge, build):
+    luge.record("--all", "--sample", "off", build("dive.c"), "200000")
+    with viewing(luge) as server:
+        trace = server.indexed()
+        assert max(lane["rows"] for lane in trace["lanes"]) == 50_000
+        assert trace["defects"] == ["the timeline shows only the outermost 50,000 levels of a stack"]
+        assert server.calls()["dive"] == 200_000

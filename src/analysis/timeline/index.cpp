@@ -164,6 +164,7 @@ void Index::note_lanes(const Sketch& sketch, const Node& node) {
         if (row.pieces.empty() && row.readings.empty()) continue;
         LaneFacts& lane = lanes_[id.lane];
         lane.rows = std::max(lane.rows, id.depth + 1);
+        if (lane.rows >= kMostRows) has_full_lane_ = true;
         lane.tracks.insert(node.track);
         for (const Reading& reading : row.readings) {
             lane.least = std::min(lane.least, reading.value);

@@ -75,6 +75,8 @@ public:
     double progress() const;
     // As far as the index has come.
     std::map<LaneId, LaneFacts> lanes() const;
+    // Whether one has all the rows that it can, so that deeper calls are left out.
+    bool has_full_lane() const { return has_full_lane_; }
     // Those that may have something to show on a lane.
     std::set<TrackId> tracks_of(LaneId lane) const;
     // Of the whole trace. The first call loads them.
@@ -91,6 +93,7 @@ private:
     std::vector<Node*> leaves_;
     std::vector<Node*> roots_;
     std::atomic<size_t> ready_nodes_ = 0;
+    std::atomic<bool> has_full_lane_ = false;
     mutable std::mutex mutex_;
     std::map<LaneId, LaneFacts> lanes_;
     mutable std::once_flag loads_ends_;

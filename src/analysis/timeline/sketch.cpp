@@ -83,6 +83,7 @@ void Sketch::add_block(const trace::Trace& trace, const trace::BlockReader& read
         if (!shows(piece)) continue;
         Row* row = nullptr;
         if (trace.names[span.name].role == trace::Role::kCall) [[likely]] {
+            if (span.depth >= kMostRows) continue;
             if (span.stack != stack) by_depth = &rows_of_stack[stack = span.stack];
             while (span.depth >= by_depth->size())
                 by_depth->push_back(

@@ -15,6 +15,9 @@
 
 namespace luge::analysis::timeline {
 
+// Of one lane. Each takes time and memory at every scale, and no one scrolls further.
+constexpr uint32_t kMostRows = 50'000;
+
 // A time during which a call is on a running stack, at one depth. Most calls are one piece.
 struct Piece {
     Nanos from = 0;
