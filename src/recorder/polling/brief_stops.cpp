@@ -19,6 +19,7 @@ constexpr int64_t kLongestSpinNs = 100'000;
 constexpr int64_t kCheckIntervalNs = 2'000'000;
 constexpr int64_t kLongestSleepNs = 20'000'000;
 constexpr int64_t kLongestFinishNs = 2'000'000'000;
+constexpr int kAtExec = SIGTRAP | PTRACE_EVENT_EXEC << 8;
 
 sigset_t only_sigchld() {
     sigset_t signals;
@@ -46,6 +47,14 @@ void reap(int tid) {
     waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
 }
 
+// ptrace refuses a thread that has taken another's id in an exec, until that stop is collected.
+void collect_exec(int tid) {
+    siginfo_t news{};
+    if (waitid(P_PID, tid, &news, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+        news.si_code == CLD_TRAPPED && news.si_status == kAtExec)
+        waitid(P_PID, tid, &news, WSTOPPED | WNOHANG | __WALL);
+}
+
 bool is_traced_here(int pid, int tid) {
     return TaskFiles(pid, tid).status().value_or(TaskStatus()).tracer == gettid();
 }
@@ -61,7 +70,8 @@ int BriefStops::request(const Request& request) {
         reaper_ = std::jthread([this](const std::stop_token& stop) { reap_while_seizing(stop); });
     if (!HeldThreads::try_add()) return EAGAIN;
     if (request.is_on_cpu) set_sigchld(SIG_UNBLOCK);
-    const int cause = ptrace(PTRACE_SEIZE, request.tid, 0, 0) == 0 ? 0 : errno;
+    // If the tracer is preempted before it interrupts, an exec must not get away without its privileges.
+    const int cause = ptrace(PTRACE_SEIZE, request.tid, 0, PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
     bool is_over = cause != 0;
     Held held{request};
     if (!is_over) {
@@ -84,10 +94,16 @@ int BriefStops::request(const Request& request) {
     return cause;
 }
 
-// No stop is ever collected with `wait`. So if Luge dies, a signal that caused one is still delivered.
+// No signal's stop is ever collected with `wait`. So if Luge dies, the signal is still delivered.
 bool BriefStops::serve_if_stopped(Held& held) {
     siginfo_t cause{};
     if (ptrace(PTRACE_GETSIGINFO, held.tid, 0, &cause) != 0) return false;
+    if (cause.si_signo == SIGTRAP && cause.si_code == kAtExec) {
+        // That stop is still inside the call, and has taken the place of the one that was asked for.
+        ptrace(PTRACE_INTERRUPT, held.tid, 0, 0);
+        ptrace(PTRACE_CONT, held.tid, 0, 0);
+        return false;
+    }
     const int signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
     StoppedThread thread(held.pid, held.tid, signal);
     if (!thread) return false;
@@ -108,6 +124,7 @@ bool BriefStops::is_lost(Held& held) {
     const int64_t now = monotonic_now();
     if (now < held.next_check) return false;
     held.next_check = now + std::max(kCheckIntervalNs, (now - held.since) / 4);
+    if (held.tid == held.pid) collect_exec(held.tid);
     if (is_traced_here(held.pid, held.tid)) return false;
     // A thread that calls exec takes over the id of the first.
     if (held.tid == held.pid || std::ranges::count(held_, held.pid, &Held::tid) > 0 ||
