@@ -26,7 +26,7 @@ include(cmake/Components.cmake)
 include(cmake/GuestLibrary.cmake)
 
 # In the order of their dependencies: a folder uses only folders before it.
-foreach(folder support channel runtime binary patch trace recorder analysis formats server cli)
+foreach(folder support channel runtime binary patch trace recorder reading analysis formats server cli)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(src/adapters)

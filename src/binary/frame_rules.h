@@ -42,4 +42,22 @@ private:
     std::unique_ptr<Rules> rules_;
 };
 
+// The code of one frame: the rules of its file, and its address there.
+struct FrameCode {
+    FrameRules& rules;
+    uint64_t address;
+};
+
+// Walks a stack from the innermost frame outwards. `visit` takes a frame's registers, which it may correct, and
+// its depth. It returns the frame's code, or nothing to end the walk.
+template <typename Visit>
+void unwind(FrameRegisters frame, const StackCopy& stack, size_t most_frames, Visit visit) {
+    for (size_t depth = 0; depth < most_frames; depth++) {
+        const std::optional<FrameCode> code = visit(frame, depth);
+        const std::optional<FrameRegisters> caller = code ? code->rules.caller_of(frame, code->address, stack) : std::nullopt;
+        if (!caller) return;
+        frame = *caller;
+    }
+}
+
 }  // namespace luge::binary

@@ -1,7 +1,7 @@
 luge_component(cli
   SOURCES
     calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp profile_cells.cpp ranks.cpp reading.cpp
-    salvaging.cpp scrub.cpp snapshot.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
+    scrub.cpp snapshot.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
     diff/diff.cpp diff/diff_report.cpp diff/verdicts.cpp
     doctor/checks.cpp doctor/doctor.cpp
     help/completion.cpp help/manual_page.cpp
@@ -10,7 +10,7 @@ luge_component(cli
     record/record_request.cpp record/record_running.cpp record/record_summary.cpp
     stats/hot_lines.cpp stats/lines_report.cpp stats/stats.cpp
     why/why.cpp why/why_example.cpp why/why_report.cpp
-  USES CLI11::CLI11 luge_recorder luge_binary luge_formats luge_server)
+  USES CLI11::CLI11 luge_reading luge_recorder luge_binary luge_formats luge_server)
 target_compile_definitions(luge_cli PUBLIC LUGE_VERSION="${PROJECT_VERSION}")
 # Parsing a command line takes no time, and optimising CLI11 takes long.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -6,9 +6,8 @@
 
 #include "analysis/name_search.h"
 #include "analysis/profile/profile.h"
-#include "binary/function_names.h"
 #include "cli/messages.h"
-#include "cli/salvaging.h"
+#include "reading/open_trace.h"
 #include "cli/table.h"
 #include "support/error.h"
 #include "support/placeholders.h"
@@ -71,18 +70,7 @@ trace::Trace open_trace(const Arguments& arguments) {
     return open_trace(std::filesystem::path(arguments.value("TRACE").value_or(kDefaultTrace)));
 }
 
-trace::Trace open_trace(const std::filesystem::path& folder) {
-    std::map<trace::ModuleId, binary::FunctionNames> sources;
-    auto find_name = [&](const trace::Module& module, trace::Name& name) {
-        // Without a build id, nothing proves that the file is still the one that ran.
-        if (module.build_id.empty()) return;
-        const binary::FunctionNames& source =
-            sources.try_emplace(module.id, module.path, module.build_id).first->second;
-        name.symbol = source.symbol_at(name.address);
-        name.text = binary::demangle(name.symbol);
-    };
-    return {folder, trace::trace_files(salvage_trace(folder)), find_name};
-}
+trace::Trace open_trace(const std::filesystem::path& folder) { return reading::open_trace(folder, warn); }
 
 analysis::Filter parse_filter(const Arguments& arguments) {
     std::vector<std::string> processes = arguments.values("--process");

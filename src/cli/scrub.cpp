@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
-#include "cli/salvaging.h"
+#include "reading/salvaged_folder.h"
 #include "formats/staging.h"
 #include "support/error.h"
 #include "support/placeholders.h"
@@ -40,7 +40,7 @@ int run(const Arguments& arguments) {
     const fs::path original = arguments.value("TRACE").value_or(kDefaultTrace);
     const std::string given = arguments.value("--output").value_or(kDefaultCopy);
     if (given.empty() || given == "-") throw UsageError("a trace is a folder: name one with -o");
-    const std::vector<fs::path> files = trace::trace_files(salvage_trace(original));
+    const std::vector<fs::path> files = trace::trace_files(reading::salvage_trace(original, warn));
     const trace::Trace trace(original, files, {});
     const std::string folder =
         expand_placeholders(given, {.pid = trace.processes.empty() ? 0 : trace.processes[0].pid});

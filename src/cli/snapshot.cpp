@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/salvaging.h"
+#include "reading/salvaged_folder.h"
 #include "recorder/flight/snapshot_request.h"
 #include "support/error.h"
 #include "support/placeholders.h"
@@ -65,7 +65,7 @@ TakenSnapshot take_snapshot(int pid, const std::string& folder, std::chrono::nan
     const recorder::RunningRecorder recorder(pid);
     check_apart(folder, recorder.trace_file().parent_path());
     const trace::FilePrefix recorded = recorder.ask(patience);
-    salvage_if_trace(folder);
+    reading::salvage_if_trace(folder, warn);
     const fs::path file = trace::start_trace_folder(folder);
     trace::save_snapshot(recorded, file);
     return {file, recorded.time};

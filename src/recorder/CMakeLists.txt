@@ -1,27 +1,35 @@
+# The folders up to salvage/ turn what is in a channel into a trace, which a reader needs too.
+luge_component(salvage
+  SOURCES
+    base/area.cpp base/channel_file.cpp base/clock.cpp base/journal.cpp base/live_process.cpp base/process_status.cpp
+    calls/argument_spec.cpp calls/c_library_calls.cpp calls/signature.cpp calls/system_words.cpp
+    modules/adapters.cpp modules/call_choice.cpp modules/function_table.cpp modules/hook_choice.cpp
+    modules/module_catalog.cpp modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
+    stacks/call_meter.cpp stacks/fibers.cpp stacks/stack_builder.cpp
+    processes/awaited_programs.cpp processes/label_table.cpp processes/process_table.cpp processes/traced_process.cpp
+    drain/call_counts.cpp drain/call_values.cpp drain/collector.cpp drain/dispatcher.cpp drain/label_reader.cpp
+    drain/lanes.cpp drain/library_call_reader.cpp drain/pending_values.cpp drain/probe_records.cpp drain/queues.cpp
+    drain/ranges.cpp drain/ring_reader.cpp drain/thread_checkpoint.cpp drain/thread_drain.cpp drain/thread_stacks.cpp
+    drain/thread_track.cpp drain/traced_thread.cpp drain/worker_pool.cpp
+    salvage/salvage.cpp
+  USES luge_channel luge_binary luge_patch luge_trace)
+
 luge_component(recorder
   SOURCES
-    area.cpp
-    channel_file.cpp clock.cpp collector.cpp dispatcher.cpp process_status.cpp process_table.cpp recorder.cpp
-    salvage.cpp traced_process.cpp
-    attach/attach_check.cpp attach/attachment.cpp attach/live_modules.cpp attach/live_process.cpp attach/meeting.cpp
-    attach/runtime_loading.cpp attach/safe_points.cpp attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
-    attach/x86_64/thread_state.cpp attach/attached_processes.cpp attach/hidden_contexts.cpp attach/sleepers.cpp
-    calls/argument_spec.cpp calls/c_library_calls.cpp calls/call_choice.cpp calls/call_values.cpp calls/signature.cpp
-    calls/system_words.cpp
-    cost/budget.cpp cost/choice_rates.cpp cost/crowding.cpp cost/demoter.cpp cost/hot_functions.cpp cost/overdue_choices.cpp
-    drain/fibers.cpp drain/label_table.cpp drain/lanes.cpp drain/pending_values.cpp drain/queues.cpp drain/ranges.cpp
-    drain/ring_reader.cpp drain/stack_builder.cpp drain/call_counts.cpp drain/call_meter.cpp drain/label_reader.cpp drain/library_call_reader.cpp drain/thread_checkpoint.cpp
-    drain/thread_drain.cpp drain/probe_records.cpp drain/thread_stacks.cpp drain/thread_track.cpp drain/traced_thread.cpp drain/worker_pool.cpp
-    flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/triggers.cpp
-    journal/journal.cpp
+    ptrace/task_files.cpp ptrace/x86_64/cut_transfer.cpp ptrace/x86_64/descriptor.cpp ptrace/x86_64/detour.cpp
+    ptrace/x86_64/stopped_thread.cpp ptrace/x86_64/thread_state.cpp ptrace/x86_64/time_limit.cpp
+    polling/brief_stops.cpp polling/family.cpp polling/pace.cpp polling/polled_process.cpp polling/polled_thread.cpp
+    polling/poller.cpp polling/ptrace_aversion.cpp
     kernel/code_regions.cpp kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
     kernel/sample_cost.cpp kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
-    launch/awaited_programs.cpp launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp launch/program_watch.cpp
+    cost/budget.cpp cost/choice_rates.cpp cost/crowding.cpp cost/demoter.cpp cost/hot_functions.cpp
+    cost/overdue_choices.cpp
+    flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/triggers.cpp
+    session/recorder.cpp
+    launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp launch/program_watch.cpp
     launch/signal_relay.cpp launch/signal_witness.cpp
-    modules/adapters.cpp modules/function_table.cpp modules/hook_choice.cpp modules/module_catalog.cpp
-    modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
-    polling/brief_stops.cpp polling/family.cpp polling/pace.cpp polling/polled_process.cpp polling/polled_thread.cpp
-    polling/poller.cpp polling/ptrace_aversion.cpp polling/task_files.cpp polling/x86_64/cut_transfer.cpp
-    polling/x86_64/detour.cpp polling/x86_64/stopped_thread.cpp polling/x86_64/time_limit.cpp
-  USES luge_channel luge_binary luge_patch luge_trace)
+    attach/attach_check.cpp attach/attached_processes.cpp attach/attachment.cpp attach/hidden_contexts.cpp
+    attach/live_modules.cpp attach/meeting.cpp attach/runtime_loading.cpp attach/safe_points.cpp attach/sleepers.cpp
+    attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
+  USES luge_salvage)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

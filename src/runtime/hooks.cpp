@@ -208,6 +208,94 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
     }
 }
 
+// Hands a hook to the part of the runtime that it is for. Returns false if the thread has yet to tell the recorder.
+// The switch has no default, so that a new hook cannot be forgotten.
+bool hand_to_its_part(Hook hook, bool is_exit, SavedRegisters& registers) {
+    switch (hook) {
+        case Hook::kSigaction:
+            before_sigaction(registers);
+            return true;
+        case Hook::kProtect:
+            before_mprotect(registers);
+            return true;
+        case Hook::kSetContext:
+            before_setcontext(registers);
+            return true;
+        case Hook::kSanitizerOptions:
+            after_sanitizer_options(registers);
+            return true;
+        case Hook::kSetLimit:
+        case Hook::kProcessLimit:
+            fit_window_to_limit();
+            return true;
+        case Hook::kClone:
+        case Hook::kArchPrctl:
+            watch_for_sandbox(hook, is_exit, registers);
+            return true;
+        case Hook::kSyscall:
+            if (!is_exit && registers.argument(0) == SYS_rt_sigaction) {
+                before_sigaction_by_number(registers);
+                return true;
+            }
+            [[fallthrough]];
+        case Hook::kPrctl:
+            watch_for_sandbox(hook, is_exit, registers);
+            return false;
+        case Hook::kCustomEvent:
+        case Hook::kTypedEvent:
+            on_xray_event(registers, hook == Hook::kTypedEvent);
+            return true;
+        case Hook::kGetenv:
+            before_getenv(registers);
+            return true;
+        case Hook::kFindObject:
+            before_find_object(registers);
+            return true;
+        case Hook::kDuplicate:
+        case Hook::kDuplicateWithFlags:
+        case Hook::kCloseRange:
+            forget_all_descriptors();
+            return true;
+        case Hook::kRoctxMark:
+        case Hook::kRoctxPush:
+        case Hook::kRoctxPop:
+        case Hook::kRoctxStart:
+        case Hook::kRoctxStop:
+        case Hook::kRoctxPause:
+        case Hook::kRoctxResume:
+        case Hook::kRoctxNameThread:
+        case Hook::kRegionPush:
+        case Hook::kRegionPop:
+        case Hook::kRegionProgress:
+        case Hook::kAnnotatedPush:
+        case Hook::kAnnotatedPop:
+        case Hook::kAnnotatedProgress:
+        case Hook::kStartTrace:
+        case Hook::kStopTrace:
+        case Hook::kStartThreadTrace:
+        case Hook::kStopThreadTrace:
+            on_marker_hook(hook, registers);
+            return true;
+        case Hook::kLoaderEvent:
+        case Hook::kExit:
+        case Hook::kQuickExit:
+        case Hook::kImmediateExit:
+        case Hook::kAbort:
+        case Hook::kExecve:
+        case Hook::kExecveat:
+        case Hook::kFexecve:
+        case Hook::kFork:
+        case Hook::kVfork:
+        case Hook::kWait4:
+        case Hook::kWaitid:
+        case Hook::kMakeContext:
+        case Hook::kSetThreadName:
+        case Hook::kLockAll:
+            return false;
+    }
+    return false;
+}
+
 }  // namespace
 
 bool never_returns(const SavedRegisters& registers) {
@@ -215,7 +303,8 @@ bool never_returns(const SavedRegisters& registers) {
     if (registers.payload % 2 != 0) return false;
     if (is_before_own_call(registers)) return registers.rax == SYS_execve || registers.rax == SYS_execveat;
     if (hook == Hook::kSyscall) return registers.rdi == SYS_exit || registers.rdi == SYS_exit_group;
-    return hook >= Hook::kExit && hook <= Hook::kFexecve;
+    return hook == Hook::kExit || hook == Hook::kQuickExit || hook == Hook::kImmediateExit || hook == Hook::kAbort ||
+           hook == Hook::kExecve || hook == Hook::kExecveat || hook == Hook::kFexecve;
 }
 
 void on_hook(SavedRegisters& registers) {
@@ -227,20 +316,7 @@ void on_hook(SavedRegisters& registers) {
         return is_exit ? after_own_call(registers) : before_own_call(registers);
     if (static_cast<uint32_t>(hook) == channel::kThreadPointerHook)
         return before_setting_pointer(*pointer<const uintptr_t>(registers.stack()));
-    if (hook == Hook::kSigaction) return before_sigaction(registers);
-    if (hook == Hook::kProtect) return before_mprotect(registers);
-    if (hook == Hook::kSetContext) return before_setcontext(registers);
-    if (hook == Hook::kSyscall && !is_exit && registers.argument(0) == SYS_rt_sigaction)
-        return before_sigaction_by_number(registers);
-    if (hook == Hook::kSanitizerOptions) return after_sanitizer_options(registers);
-    if (hook == Hook::kSetLimit || hook == Hook::kProcessLimit) return fit_window_to_limit();
-    if (hook == Hook::kClone || hook == Hook::kArchPrctl) return watch_for_sandbox(hook, is_exit, registers);
-    if (hook == Hook::kPrctl || hook == Hook::kSyscall) watch_for_sandbox(hook, is_exit, registers);
-    if (hook >= Hook::kCustomEvent) return on_xray_event(registers, hook == Hook::kTypedEvent);
-    if (hook >= Hook::kRoctxMark) return on_marker_hook(hook, registers);
-    if (hook == Hook::kGetenv) return before_getenv(registers);
-    if (hook == Hook::kFindObject) return before_find_object(registers);
-    if (hook >= Hook::kDuplicate) return forget_all_descriptors();
+    if (hand_to_its_part(hook, is_exit, registers)) return;
     const bool by_number = hook == Hook::kSyscall;
     if (by_number) hook = hook_by_number(registers, is_exit);
     if (hook == Hook::kSyscall) return;

@@ -1,4 +1,4 @@
-#include "recorder/clock.h"
+#include "recorder/base/clock.h"
 
 #include <gtest/gtest.h>
 

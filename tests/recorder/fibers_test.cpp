@@ -1,4 +1,4 @@
-#include "recorder/drain/fibers.h"
+#include "recorder/stacks/fibers.h"
 
 #include <gtest/gtest.h>
 

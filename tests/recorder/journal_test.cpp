@@ -1,4 +1,4 @@
-#include "recorder/journal/journal.h"
+#include "recorder/base/journal.h"
 
 #include <gtest/gtest.h>
 

@@ -8,7 +8,7 @@
 
 #include "analysis/statistics.h"
 #include "formats/timeline.h"
-#include "recorder/drain/stack_builder.h"
+#include "recorder/stacks/stack_builder.h"
 #include "trace/scratch_trace.h"
 
 namespace luge::recorder {

@@ -12,7 +12,7 @@
 #include <map>
 #include <sstream>
 
-#include "recorder/polling/task_files.h"
+#include "recorder/ptrace/task_files.h"
 
 namespace luge::recorder {
 namespace {

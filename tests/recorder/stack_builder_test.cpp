@@ -1,6 +1,6 @@
 // A random program is played twice: as the records that its probes would leave, for the builder, and as the
 // calls that it really made, with a plain stack. The trace must hold those calls.
-#include "recorder/drain/stack_builder.h"
+#include "recorder/stacks/stack_builder.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-"""Holds src/ to the table of folders in docs/architecture.md. The linker misses a header that is used the wrong way."""
+"""Holds src/ to the tables of folders in docs/architecture.md. The linker misses a header that is used the wrong way."""
 
 import graphlib
 import os
@@ -13,13 +13,22 @@ SRC = ROOT / "src"
 
 def read_rules(page):
     """For each folder, the folders and single headers that it may include, with all that those folders may."""
-    table = page[page.index("| Folder of `src/`"):].split("\n\n")[0]
-    rules = {folder: set(re.findall(r"[\w/.]+", allowed))
-             for folder, allowed in re.findall(r"^\| `(\w+)/` \|.*\|(.*)\|$", table, re.MULTILINE)}
+    rules = {}
+    for parent, table in re.findall(r"^\| Folder of `src/([\w/]*)`(.*?)(?:\n\n|\Z)", page, re.MULTILINE | re.DOTALL):
+        for folder, allowed in re.findall(r"^\| `(\w+)/` \|.*\|(.*)\|$", table, re.MULTILINE):
+            rules[parent + folder] = {parent + name for name in re.findall(r"[\w/.]+", allowed)}
+    outer = {folder: set(rules[folder]) for folder in rules}
+    for folder in rules:
+        rules[folder] |= outer.get(os.path.dirname(folder), set())
     for folder in graphlib.TopologicalSorter(rules).static_order():
         for used in list(rules.get(folder, ())):
             rules[folder] |= rules.get(used, set())
     return rules
+
+
+def folder_of(path, rules):
+    """The innermost one that has a row."""
+    return next(str(folder) for folder in path.parents if str(folder) in rules)
 
 
 def sources(src):
@@ -29,11 +38,11 @@ def sources(src):
 def wrong_includes(src, rules):
     wrong = []
     for path in sources(src):
-        own = path.relative_to(src).parts[0]
+        own = folder_of(path.relative_to(src), rules)
         for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(), re.MULTILINE):
             found = next((place / name for place in (path.parent, src) if (place / name).is_file()), None)
             header = Path(os.path.relpath(found, src)) if found else None
-            if header and not {header.parts[0], str(header)} & {own, *rules[own]}:
+            if header and not {header.parts[0], folder_of(header, rules), str(header)} & {own, *rules[own]}:
                 wrong.append(f"{path.relative_to(src)} includes {header}")
     return wrong
 
@@ -44,7 +53,11 @@ def rules():
 
 
 def test_the_table_has_every_folder(rules):
-    assert set(rules) == {path.name for path in SRC.iterdir() if path.is_dir()}
+    assert set(rules) == {str(path.relative_to(SRC)) for path in [*SRC.glob("*/"), *SRC.glob("recorder/*/")]}
+
+
+def test_every_file_of_the_recorder_is_in_one_of_its_folders():
+    assert [path for path in sources(SRC) if path.parent == SRC / "recorder"] == []
 
 
 def test_includes_point_one_way(rules):
@@ -67,10 +80,17 @@ def test_every_file_opens_by_saying_what_it_is():
     ("trace/a.h", "<analysis/b.h>", False),
     ("trace/a.h", '"../analysis/b.h"', False),
     ("cli/a.cpp", '"runtime/b.h"', False),
+    ("cli/a.cpp", '"recorder/attach/b.h"', True),
+    ("recorder/cost/a.cpp", '"recorder/base/b.h"', True),
+    ("recorder/cost/a.cpp", '"trace/b.h"', True),
+    ("recorder/drain/a.cpp", '"recorder/cost/b.h"', False),
+    ("recorder/ptrace/x86_64/a.cpp", '"recorder/attach/b.h"', False),
+    ("reading/a.cpp", '"recorder/drain/b.h"', True),
+    ("reading/a.cpp", '"recorder/session/b.h"', False),
 ])
 def test_a_wrong_include_is_found(rules, tmp_path, source, included, is_allowed):
     for name in (source, included[1:-1].removeprefix("../")):
-        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(f"#include {included}\n" if name == source else "")
     assert len(wrong_includes(tmp_path, rules)) == (0 if is_allowed else 1)
 

@@ -1,4 +1,4 @@
-// What a thread runs to finish a system call that a ptrace stop has cut short; recorder/polling/x86_64/detour.h
+// What a thread runs to finish a system call that a ptrace stop has cut short; recorder/ptrace/x86_64/detour.h
 // sends it here. The runtime has this code for the sake of its unwind table, which pthread_cancel needs. The
 // recorder has it to recognise it, and to copy it into a process without the runtime.
 //

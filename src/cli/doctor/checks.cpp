@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "recorder/attach/live_process.h"
-#include "recorder/channel_file.h"
-#include "recorder/clock.h"
+#include "recorder/base/live_process.h"
+#include "recorder/base/channel_file.h"
+#include "recorder/base/clock.h"
 #include "recorder/kernel/perf_rings.h"
 #include "recorder/launch/launch.h"
 #include "recorder/modules/adapters.h"

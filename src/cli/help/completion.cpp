@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "recorder/attach/live_process.h"
+#include "recorder/base/live_process.h"
 #include "trace/wording.h"
 
 namespace luge::cli {

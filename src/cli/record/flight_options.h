@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "recorder/recorder.h"
+#include "recorder/session/recorder.h"
 
 namespace luge::cli {
 

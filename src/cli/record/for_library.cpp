@@ -3,13 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cli/salvaging.h"
+#include "cli/messages.h"
+#include "reading/salvaged_folder.h"
 #include "cli/snapshot.h"
 #include "formats/exporters.h"
 #include "recorder/launch/launch.h"
 #include "recorder/launch/program_watch.h"
-#include "recorder/recorder.h"
-#include "recorder/salvage.h"
+#include "recorder/session/recorder.h"
+#include "recorder/salvage/salvage.h"
 #include "support/placeholders.h"
 #include "trace/folder.h"
 
@@ -37,7 +38,7 @@ void answer(char sign, std::string_view text) {
 }
 
 fs::path start_trace(const fs::path& folder) {
-    salvage_if_trace(folder);
+    reading::salvage_if_trace(folder, warn);
     return fs::absolute(trace::start_trace_folder(folder));
 }
 

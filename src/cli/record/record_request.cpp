@@ -7,10 +7,10 @@
 #include "cli/reading.h"
 #include "cli/record/flight_options.h"
 #include "cli/record/record_summary.h"
-#include "cli/salvaging.h"
+#include "reading/salvaged_folder.h"
 #include "recorder/launch/launch.h"
 #include "recorder/modules/adapters.h"
-#include "recorder/salvage.h"
+#include "recorder/salvage/salvage.h"
 #include "support/ascii.h"
 #include "support/units.h"
 #include "trace/folder.h"
@@ -161,7 +161,7 @@ RecordRequest::RecordRequest(const Arguments& arguments)
 void RecordRequest::prepare_folder(const PathSubject& subject) {
     output = expand_placeholders(output, subject);
     auto clean_up = [&] {
-        salvage_if_trace(output);
+        reading::salvage_if_trace(output, warn);
         recorder::remove_orphaned_channels();
     };
     if (!options.job) clean_up();

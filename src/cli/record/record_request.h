@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "cli/command.h"
-#include "recorder/recorder.h"
+#include "recorder/session/recorder.h"
 #include "support/placeholders.h"
 
 namespace luge::cli {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "recorder/summary.h"
+#include "recorder/drain/summary.h"
 
 namespace luge::cli {
 

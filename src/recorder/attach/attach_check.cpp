@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "recorder/channel_file.h"
-#include "recorder/process_status.h"
+#include "recorder/base/channel_file.h"
+#include "recorder/base/process_status.h"
 #include "support/error.h"
 
 namespace luge::recorder {

@@ -1,7 +1,7 @@
 // Refuses a process that Luge cannot attach to, before anything in it is touched.
 #pragma once
 
-#include "recorder/attach/live_process.h"
+#include "recorder/base/live_process.h"
 
 namespace luge::recorder {
 

@@ -12,7 +12,7 @@
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
 #include "recorder/launch/launch.h"
-#include "recorder/process_status.h"
+#include "recorder/base/process_status.h"
 #include "trace/block.h"
 
 namespace luge::recorder {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "recorder/attach/live_modules.h"
-#include "recorder/attach/x86_64/thread_state.h"
-#include "recorder/recorder.h"
+#include "recorder/ptrace/x86_64/thread_state.h"
+#include "recorder/session/recorder.h"
 
 namespace luge::recorder {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "recorder/attach/x86_64/thread_state.h"
+#include "recorder/ptrace/x86_64/thread_state.h"
 
 namespace luge::recorder {
 namespace {

@@ -99,19 +99,16 @@ const LiveModule* LiveModules::module_at(uint64_t address) const {
 std::vector<LiveFrame> LiveModules::unwind(binary::FrameRegisters registers,
                                            const binary::StackCopy& stack) const {
     std::vector<LiveFrame> frames;
-    while (frames.size() < kMostFrames) {
-        const LiveModule* module = module_at(registers.address_within());
-        const uint64_t address = registers.address_within() - (module != nullptr ? module->bias : 0);
-        frames.push_back({module, address, 0, registers.was_interrupted});
-        if (module == nullptr || !module->file->is_intact()) break;
+    const auto visit = [&](const binary::FrameRegisters& frame, size_t depth) -> std::optional<binary::FrameCode> {
+        if (depth > 0) frames.back().stack_at_entry = frame.values[binary::FrameRegisters::kStackPointer] - sizeof(uint64_t);
+        const LiveModule* module = module_at(frame.address_within());
+        const uint64_t address = frame.address_within() - (module != nullptr ? module->bias : 0);
+        frames.push_back({module, address, 0, frame.was_interrupted});
+        if (module == nullptr || !module->file->is_intact()) return std::nullopt;
         if (!module->rules) module->rules.emplace(*module->file);
-        const std::optional<binary::FrameRegisters> caller =
-            module->rules->caller_of(registers, address, stack);
-        if (!caller) break;
-        registers = *caller;
-        frames.back().stack_at_entry =
-            registers.values[binary::FrameRegisters::kStackPointer] - sizeof address;
-    }
+        return binary::FrameCode{*module->rules, address};
+    };
+    binary::unwind(registers, stack, kMostFrames, visit);
     return frames;
 }
 

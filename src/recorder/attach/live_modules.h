@@ -4,7 +4,7 @@
 #include <list>
 
 #include "binary/frame_rules.h"
-#include "recorder/attach/live_process.h"
+#include "recorder/base/live_process.h"
 
 namespace luge::recorder {
 

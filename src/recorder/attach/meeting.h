@@ -3,7 +3,7 @@
 
 #include "recorder/attach/live_modules.h"
 #include "recorder/attach/stopped_threads.h"
-#include "recorder/attach/x86_64/thread_state.h"
+#include "recorder/ptrace/x86_64/thread_state.h"
 
 namespace luge::recorder {
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "recorder/attach/live_modules.h"
-#include "recorder/attach/x86_64/thread_state.h"
+#include "recorder/ptrace/x86_64/thread_state.h"
 
 namespace luge::recorder {
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "recorder/polling/x86_64/cut_transfer.h"
+#include "recorder/ptrace/x86_64/cut_transfer.h"
 
 namespace luge::recorder {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "recorder/polling/x86_64/stopped_thread.h"
+#include "recorder/ptrace/x86_64/stopped_thread.h"
 
 namespace luge::recorder {
 

@@ -9,9 +9,9 @@
 #include <future>
 #include <thread>
 
-#include "recorder/attach/live_process.h"
+#include "recorder/base/live_process.h"
 #include "recorder/attach/sleepers.h"
-#include "recorder/process_status.h"
+#include "recorder/base/process_status.h"
 #include "support/units.h"
 
 namespace luge::recorder {

@@ -7,7 +7,7 @@
 
 #include "binary/prototype.h"
 #include "channel/watched_call.h"
-#include "recorder/journal/packing.h"
+#include "recorder/base/packing.h"
 #include "trace/model.h"
 
 namespace luge::recorder {

@@ -6,7 +6,7 @@
 
 #include <unordered_map>
 
-#include "recorder/collector.h"
+#include "recorder/drain/collector.h"
 #include "recorder/cost/round_of_calls.h"
 
 namespace luge::recorder {

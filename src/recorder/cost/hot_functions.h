@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "recorder/drain/call_meter.h"
+#include "recorder/stacks/call_meter.h"
 
 namespace luge::recorder {
 

@@ -3,11 +3,11 @@
 
 #include <functional>
 
-#include "recorder/channel_file.h"
-#include "recorder/clock.h"
-#include "recorder/drain/label_table.h"
-#include "recorder/drain/scope.h"
-#include "recorder/gaps.h"
+#include "recorder/base/channel_file.h"
+#include "recorder/base/clock.h"
+#include "recorder/processes/label_table.h"
+#include "recorder/stacks/scope.h"
+#include "recorder/base/gaps.h"
 
 namespace luge::recorder {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "recorder/calls/call_values.h"
+#include "recorder/base/packing.h"
 #include "recorder/drain/pending_values.h"
 
 namespace luge::recorder {

@@ -1,7 +1,7 @@
 // Reads the messages of one thread's calls that have values: library calls, and those of `--args`.
 #pragma once
 
-#include "recorder/calls/call_values.h"
+#include "recorder/drain/call_values.h"
 #include "recorder/drain/call_counts.h"
 
 namespace luge::recorder {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "channel/record.h"
-#include "recorder/journal/packing.h"
+#include "recorder/base/packing.h"
 #include "support/secrets.h"
 #include "trace/arguments.h"
 #include "trace/layout.h"

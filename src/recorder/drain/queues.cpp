@@ -1,6 +1,6 @@
 #include "recorder/drain/queues.h"
 
-#include "recorder/calls/call_values.h"
+#include "recorder/base/packing.h"
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "recorder/channel_file.h"
+#include "recorder/base/channel_file.h"
 
 namespace luge::recorder {
 

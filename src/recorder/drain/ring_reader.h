@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "recorder/area.h"
+#include "recorder/base/area.h"
 
 namespace luge::recorder {
 

@@ -5,7 +5,7 @@
 // takes those of all threads one by one, in order of time.
 #pragma once
 
-#include "recorder/dispatcher.h"
+#include "recorder/drain/dispatcher.h"
 #include "recorder/drain/thread_checkpoint.h"
 
 namespace luge::recorder {

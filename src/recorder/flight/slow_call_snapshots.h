@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "recorder/flight/triggers.h"
-#include "recorder/summary.h"
+#include "recorder/drain/summary.h"
 #include "trace/window_copy.h"
 
 namespace luge::recorder {

@@ -5,7 +5,7 @@
 // copy itself, so the recorder takes no path or other order from memory that programs can write.
 #pragma once
 
-#include "recorder/channel_file.h"
+#include "recorder/base/channel_file.h"
 #include "trace/window_copy.h"
 
 namespace luge::recorder {

@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "recorder/drain/call_meter.h"
-#include "recorder/drain/label_table.h"
+#include "recorder/stacks/call_meter.h"
+#include "recorder/processes/label_table.h"
 
 namespace luge::recorder {
 

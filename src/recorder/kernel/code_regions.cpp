@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
-#include "recorder/calls/call_values.h"
+#include "recorder/base/packing.h"
 #include "support/error.h"
 
 namespace luge::recorder {

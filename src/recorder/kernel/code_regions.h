@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "recorder/attach/live_process.h"
+#include "recorder/base/live_process.h"
 #include "recorder/kernel/perf_rings.h"
 #include "recorder/kernel/sampled_file.h"
 

@@ -11,9 +11,9 @@
 #include <fstream>
 
 #include "channel/layout.h"
-#include "recorder/attach/live_process.h"
-#include "recorder/calls/call_values.h"
-#include "recorder/process_status.h"
+#include "recorder/base/live_process.h"
+#include "recorder/base/packing.h"
+#include "recorder/base/process_status.h"
 #include "support/error.h"
 
 namespace luge::recorder {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "recorder/kernel/stack_sample.h"
+#include "recorder/base/stack_sample.h"
 #include "support/file.h"
 
 namespace luge::recorder {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "recorder/kernel/side_track.h"
-#include "recorder/process_table.h"
+#include "recorder/processes/process_table.h"
 
 namespace luge::recorder {
 

@@ -108,9 +108,8 @@ void Sampler::share_stub(trace::SampleNote& note) {
 std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const TracedProcess& process,
                                            trace::SampleNote& note) {
     std::vector<trace::NameId> names;
-    const binary::StackCopy stack = stack_of(sample);
-    FrameRegisters frame = sample.registers;
-    for (size_t depth = 0; depth < kMostFrames && frame.values[FrameRegisters::kAddress] != 0; depth++) {
+    const auto visit = [&](FrameRegisters& frame, size_t depth) -> std::optional<binary::FrameCode> {
+        if (frame.values[FrameRegisters::kAddress] == 0) return std::nullopt;
         if (frame.was_interrupted && leave_stub(frame, process) == Place::kStub && depth == 0)
             share_stub(note);
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
@@ -119,11 +118,11 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
             if (depth == 0 && note.owner == CodeOwner::kProgram)
                 names.push_back(context_.functions.own_name(
                     {.kind = trace::Kind::kSample, .text = "(unknown code)", .group = "unknown"}));
-            break;
+            return std::nullopt;
         }
         if (code.file->is_luges() && depth == 0) {
             note.owner = owner_in_runtime(sample, code, process);
-            break;
+            return std::nullopt;
         }
         if (!code.file->is_luges()) {
             if (names.empty()) note.address = code.address;
@@ -131,11 +130,10 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
                 code.file->names_at(code.address, names_inlined_, modules_, context_.functions),
                 std::back_inserter(names));
         }
-        if (note.owner != CodeOwner::kProgram) break;
-        const std::optional<FrameRegisters> caller = code.file->rules().caller_of(frame, code.address, stack);
-        if (!caller) break;
-        frame = *caller;
-    }
+        if (note.owner != CodeOwner::kProgram) return std::nullopt;
+        return binary::FrameCode{code.file->rules(), code.address};
+    };
+    binary::unwind(sample.registers, stack_of(sample), kMostFrames, visit);
     std::ranges::reverse(names);
     return names;
 }

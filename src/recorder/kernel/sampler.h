@@ -5,7 +5,7 @@
 
 #include "recorder/kernel/code_regions.h"
 #include "recorder/kernel/side_track.h"
-#include "recorder/kernel/stack_sample.h"
+#include "recorder/base/stack_sample.h"
 
 namespace luge::recorder {
 

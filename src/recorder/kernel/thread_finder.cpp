@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "recorder/attach/live_process.h"
+#include "recorder/base/live_process.h"
 
 namespace luge::recorder {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "recorder/collector.h"
+#include "recorder/drain/collector.h"
 
 namespace luge::recorder {
 

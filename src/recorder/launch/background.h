@@ -1,7 +1,7 @@
 // Lets a recording go on after `luge record` has returned, in a process that its caller does not wait for.
 #pragma once
 
-#include "recorder/recorder.h"
+#include "recorder/session/recorder.h"
 
 namespace luge::recorder {
 

@@ -4,8 +4,8 @@
 #include <iterator>
 #include <sstream>
 
-#include "recorder/attach/live_process.h"
-#include "recorder/process_status.h"
+#include "recorder/base/live_process.h"
+#include "recorder/base/process_status.h"
 #include "support/error.h"
 
 namespace luge::recorder {

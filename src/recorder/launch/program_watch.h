@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "recorder/channel_file.h"
-#include "recorder/process_table.h"
+#include "recorder/base/channel_file.h"
+#include "recorder/processes/process_table.h"
 
 namespace luge::recorder {
 

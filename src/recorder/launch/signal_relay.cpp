@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "recorder/launch/held_threads.h"
+#include "recorder/base/held_threads.h"
 
 namespace luge::recorder {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "patch/plan_cache.h"
-#include "recorder/calls/call_choice.h"
+#include "recorder/modules/call_choice.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/error.h"
 #include "support/name_pattern.h"

@@ -9,9 +9,9 @@
 #include <set>
 #include <thread>
 
-#include "recorder/channel_file.h"
-#include "recorder/gaps.h"
-#include "recorder/journal/journal.h"
+#include "recorder/base/channel_file.h"
+#include "recorder/base/gaps.h"
+#include "recorder/base/journal.h"
 #include "recorder/modules/function_table.h"
 #include "recorder/modules/module_image.h"
 #include "recorder/modules/selection.h"

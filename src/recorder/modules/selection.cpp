@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "recorder/calls/call_choice.h"
+#include "recorder/modules/call_choice.h"
 #include "recorder/modules/adapters.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "recorder/launch/held_threads.h"
+#include "recorder/base/held_threads.h"
 
 namespace luge::recorder {
 namespace {

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "recorder/polling/x86_64/stopped_thread.h"
+#include "recorder/ptrace/x86_64/stopped_thread.h"
 
 namespace luge::recorder {
 

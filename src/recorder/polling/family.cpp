@@ -7,7 +7,7 @@
 #include <fstream>
 #include <memory>
 
-#include "recorder/process_status.h"
+#include "recorder/base/process_status.h"
 
 namespace luge::recorder {
 namespace {

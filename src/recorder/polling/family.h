@@ -8,7 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "recorder/polling/task_files.h"
+#include "recorder/ptrace/task_files.h"
 
 namespace luge::recorder {
 

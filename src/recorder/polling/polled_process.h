@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "recorder/polling/ptrace_aversion.h"
-#include "recorder/polling/task_files.h"
+#include "recorder/ptrace/task_files.h"
 
 namespace luge::recorder {
 

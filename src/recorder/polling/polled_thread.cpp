@@ -7,7 +7,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "recorder/polling/x86_64/detour.h"
+#include "recorder/ptrace/x86_64/detour.h"
 #include "support/error.h"
 
 namespace luge::recorder {

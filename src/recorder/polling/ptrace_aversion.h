@@ -7,7 +7,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "recorder/attach/live_process.h"
+#include "recorder/base/live_process.h"
 
 namespace luge::recorder {
 

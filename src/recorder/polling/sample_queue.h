@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "recorder/kernel/stack_sample.h"
+#include "recorder/base/stack_sample.h"
 
 namespace luge::recorder {
 

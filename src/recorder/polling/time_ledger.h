@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "recorder/polling/task_files.h"
+#include "recorder/ptrace/task_files.h"
 
 namespace luge::recorder {
 

@@ -1,0 +1,13 @@
+// Opens a trace as every reader should: salvaged if its recorder was killed, and with the names of functions whose
+// debug files have been installed since.
+#pragma once
+
+#include "reading/salvaged_folder.h"
+#include "trace/trace.h"
+
+namespace luge::reading {
+
+// Throws an Error if the folder holds no trace that this version can read.
+trace::Trace open_trace(const std::filesystem::path& folder, const Warn& warn);
+
+}  // namespace luge::reading

@@ -1,0 +1,48 @@
+// Turns the messages of one thread's watched calls into the notes of the trace.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "recorder/calls/signature.h"
+#include "recorder/processes/traced_process.h"
+#include "trace/arguments.h"
+
+namespace luge::recorder {
+
+class CallValues {
+public:
+    // Each of these three takes a whole message, and gives nothing or false if it makes no sense. A note
+    // lives until the next is asked for.
+    bool describe(std::string_view message);
+    std::optional<std::string_view> arguments(const Signature& signature, const TracedProcess& process,
+                                              std::string_view message);
+    std::string_view result(const Signature& signature, std::string_view message);
+
+    void journal_fields(auto& archive) { archive(descriptors_); }
+
+private:
+    struct Copied {
+        std::string_view bytes;
+        channel::CopiedBytes::State state = channel::CopiedBytes::kUnreadable;
+    };
+    struct KnownObject {
+        uint64_t address = 0;
+        std::string name;
+    };
+
+    static std::optional<Copied> take_copied(std::string_view& rest);
+    void add(const Parameter& parameter, std::string_view key, uint64_t word, const Copied& copied);
+    void add_descriptor(int descriptor);
+    void add_object(const Parameter& parameter, uint64_t address, const TracedProcess& process);
+    void append(std::string_view key, trace::Value value, uint64_t cut_from = 0);
+
+    std::string note_;
+    std::array<Copied, channel::kMostWords> copies_;  // here, since clearing them for each call is slow
+    // By the descriptor modulo their number: the descriptor itself, and then its arguments.
+    std::vector<std::string> descriptors_;
+    std::vector<KnownObject> objects_;
+};
+
+}  // namespace luge::recorder

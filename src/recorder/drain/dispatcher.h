@@ -1,0 +1,70 @@
+// The one place that acts on the messages of threads.
+#pragma once
+
+#include <map>
+
+#include "recorder/drain/queues.h"
+#include "recorder/drain/ranges.h"
+#include "recorder/drain/traced_thread.h"
+#include "recorder/modules/module_catalog.h"
+#include "recorder/processes/process_table.h"
+
+namespace luge::recorder {
+
+struct Message {
+    channel::MessageType type;
+    trace::Nanos time;
+    std::string_view bytes;
+};
+
+// What a message changes besides its thread's track.
+enum class Reach : uint8_t {
+    kThread,  // nothing, so it may be delivered while other rings are being drained
+    kLabels,  // which a salvage may define a second time
+    kLanes,   // the tracks of ranges and of devices' queues
+    kProcess,
+};
+Reach reach_of(channel::MessageType type);
+
+class Dispatcher {
+public:
+    // It adds to `threads` those that start.
+    Dispatcher(ProcessTable& processes, DrainContext& context, Ranges& ranges, Queues& queues,
+               std::vector<TracedThread*>& threads)
+        : processes_(processes), context_(context), ranges_(ranges), queues_(queues), threads_(threads) {}
+
+    // For a live recording. In a salvage, no thread waits for an answer.
+    void answer_from(ModuleCatalog& modules) { modules_ = &modules; }
+
+    // Messages that reach beyond their threads must come one at a time, in order of time. Returns false, and
+    // does nothing, if the message uses a label that is not known yet.
+    bool deliver(TracedThread& thread, const Message& message);
+
+    // For a thread that was running when Luge attached, before it is heard of.
+    void expect_open_calls(int tid, ParkedFrames frames) { open_at_attachment_[tid] = std::move(frames); }
+
+    // Whether a fork since that time has a child that is yet to be heard of.
+    bool awaits_child(trace::Nanos since) const;
+
+private:
+    void deliver_before_start(TracedThread& thread, const Message& message);
+    // Returns false if the message makes no sense.
+    bool deliver_after_start(TracedThread& thread, const Message& message);
+    void name_thread(const TracedProcess& process, const channel::ThreadName& named);
+    void start_thread(TracedThread& thread, const channel::ThreadStart& start, trace::Nanos time);
+    bool end_range(TracedThread& thread, const channel::RangeEnd& end, trace::Nanos time);
+    void load_module(TracedThread& thread, const channel::ModuleLoad& load, std::string path);
+    void report_failed_patch(const TracedProcess& process, channel::PatchFailed failed, trace::Nanos time);
+
+    ProcessTable& processes_;
+    ModuleCatalog* modules_ = nullptr;
+    DrainContext& context_;
+    Ranges& ranges_;
+    Queues& queues_;
+    std::vector<TracedThread*>& threads_;
+    std::map<int, ParkedFrames> open_at_attachment_;
+    std::map<uint64_t, ParkedFrames>
+        forks_;  // the calls open at each fork, by its token, until the child starts
+};
+
+}  // namespace luge::recorder

@@ -1,0 +1,196 @@
+#include "recorder/modules/call_choice.h"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "binary/sled_map.h"
+#include "patch/x86_64/code_search.h"
+#include "recorder/modules/hook_choice.h"
+#include "support/name_pattern.h"
+
+namespace luge::recorder {
+namespace {
+
+patch::CodeRange range_of(const binary::Symbol& symbol) {
+    return {static_cast<uint32_t>(symbol.address), static_cast<uint32_t>(symbol.size)};
+}
+
+// The exports that the globs match, the best-known alias of each first.
+std::vector<binary::Symbol> matching_exports(const Selection& selection, const binary::ElfFile& file,
+                                             ModuleChoice& choice) {
+    std::vector<binary::Symbol> symbols = file.dynamic_symbols();
+    std::erase_if(symbols, [&](const binary::Symbol& symbol) {
+        if (!symbol.is_function()) return true;
+        const std::string name = binary::demangle(symbol.name);
+        return !any_matches("--library-calls", selection.library_calls, choice,
+                            [&](const std::string& glob) { return name_matches(glob, name, symbol.name); });
+    });
+    std::ranges::sort(symbols, {}, [](const binary::Symbol& symbol) {
+        return std::tuple(symbol.name.find_first_not_of('_'), symbol.binding == STB_WEAK, symbol.name.size(),
+                          symbol.name);
+    });
+    return symbols;
+}
+
+void add_asked_for(const binary::ElfFile& file, const binary::Symbol& symbol, ModuleChoice& choice) {
+    const std::string name = binary::demangle(symbol.name);
+    const std::vector<uint32_t> addresses = symbol.type == STT_GNU_IFUNC
+                                                ? patch::code_addresses_in(file, range_of(symbol))
+                                                : std::vector{range_of(symbol).address};
+    // A resolver that has no choice within the library chooses from elsewhere, such as the kernel's code.
+    if (symbol.type == STT_GNU_IFUNC && addresses.size() < 2) choice.untimed_calls.insert(name);
+    for (uint32_t address : addresses)
+        choice.signatures.try_emplace(address, Signature{.name = name, .only_from_outside = true})
+            .first->second.shape.is_always_recorded = true;
+}
+
+void leave_out_skipped(const Selection& selection, ModuleChoice& choice) {
+    using Role = channel::CallRole;
+    for (auto& [address, signature] : choice.signatures) {
+        const std::string& name = signature.name;
+        signature.is_skipped = any_matches("--skip", selection.skip, choice,
+                                           [&](const std::string& glob) { return name_matches(glob, name); });
+    }
+    // The runtime has to see descriptors come and go all the same.
+    std::erase_if(choice.signatures, [](const auto& entry) {
+        const Role role = entry.second.shape.role;
+        return entry.second.is_skipped && role != Role::kOpens && role != Role::kAccepts &&
+               role != Role::kChangesDescriptor;
+    });
+}
+
+const patch::PlannedFunction* planned_at(const patch::Plan& plan, uint32_t address) {
+    const auto found =
+        std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
+    return found != plan.functions.end() && found->address == address ? &*found : nullptr;
+}
+
+// Without types, all that can be known is what the registers hold.
+void take_registers(Signature& signature) {
+    signature.shape.integers = channel::kIntegerRegisters;
+    for (uint8_t word = 0; word < channel::kIntegerRegisters; word++)
+        signature.parameters.push_back({fmt::format("arg{}", word + 1), Parameter::Type::kUnknown, word});
+    signature.result = {.type = Parameter::Type::kUnknown};
+}
+
+// The values that a call has by default stay as they are, since `luge why` reads them.
+void add_to_known(Signature& signature, binary::Prototype prototype) {
+    std::erase_if(prototype.parameters, [&](const binary::PlacedScalar& given) {
+        return given.place.area == binary::Place::Area::kInteger &&
+               std::ranges::count(signature.parameters, given.place.index, &Parameter::word) > 0;
+    });
+    for (binary::PlacedScalar& given : prototype.parameters)
+        if (std::ranges::count(signature.parameters, given.scalar.name, &Parameter::key) > 0)
+            given.scalar.name += '_';
+    prototype.result.reset();
+    signature.take(prototype);
+}
+
+void add_arguments(const Selection& selection, const std::string& module_name,
+                   const binary::FunctionNames& names, uint32_t address, ModuleChoice& choice) {
+    const auto watched = choice.signatures.find(address);
+    const bool is_library_call = watched != choice.signatures.end();
+    if (!is_library_call && !choice.not_traced.empty()) return;
+    const std::string_view symbol = names.symbol_at(address);
+    const std::string name =
+        is_library_call ? watched->second.name : shown_name(module_name, symbol, address);
+    const ArgumentSpec* chosen = nullptr;
+    for (const ArgumentSpec& spec : selection.arguments) {
+        if (any_matches("--args", {spec.text}, choice,
+                        [&](auto&) { return name_matches(spec.glob, name, symbol); }))
+            chosen = &spec;
+    }
+    if (chosen == nullptr) return;
+    Signature& signature = choice.signatures[address];
+    if (is_library_call && !signature.parameters.empty()) {
+        if (chosen->prototype) add_to_known(signature, *chosen->prototype);
+        return;
+    }
+    signature.shape.is_function = !is_library_call;
+    if (const auto prototype = chosen->prototype ? chosen->prototype : names.prototype_at(address)) {
+        signature.take(*prototype);
+    } else {
+        take_registers(signature);
+        choice.untyped_calls.insert(name);
+    }
+}
+
+// For the functions that were built with `xray_log_args`, unless --args has asked for more.
+void add_logged_arguments(const binary::ElfFile& file, const patch::Plan& plan, ModuleChoice& choice) {
+    for (const binary::Sled& sled : binary::read_sled_map(file)) {
+        if (sled.kind != binary::SledKind::kEntryWithArgument) continue;
+        const patch::PlannedFunction* function = planned_at(plan, sled.function);
+        if (function == nullptr || function->skipped != patch::SkipReason::kNone ||
+            !choice.functions[function - plan.functions.data()])
+            continue;
+        choice.signatures.try_emplace(function->address,
+                                      Signature{.shape = {.is_function = true, .integers = 1},
+                                                .parameters = {{"arg1", Parameter::Type::kUnknown}}});
+    }
+}
+
+// The result of a function that leaves by a tail call is seen at an exit of its callee.
+void follow_tail_calls(const binary::ElfFile& file, const patch::Plan& plan, Signatures& signatures) {
+    std::vector<uint32_t> left;
+    for (const auto& [address, signature] : signatures)
+        if (signature.result) left.push_back(address);
+    while (!left.empty()) {
+        const patch::PlannedFunction& function = *planned_at(plan, left.back());
+        left.pop_back();
+        const bool is_text = signatures[function.address].shape.result_is_text;
+        for (uint32_t target : patch::jump_targets_outside(file, {function.address, function.size})) {
+            const Signature ending{.shape = {.result_is_text = is_text}, .only_ends_calls = true};
+            if (planned_at(plan, target) != nullptr && signatures.try_emplace(target, ending).second)
+                left.push_back(target);
+        }
+    }
+}
+
+}  // namespace
+
+void choose_library_calls(const Selection& selection, const binary::ElfFile& file, ModuleChoice& choice) {
+    if (!selection.kinds.test(static_cast<size_t>(trace::Kind::kLibrary))) return;
+    const bool is_traced = choice.not_traced.empty();
+    const std::vector<binary::Symbol> asked_for = selection.library_calls.empty()
+                                                      ? std::vector<binary::Symbol>()
+                                                      : matching_exports(selection, file, choice);
+    if (glob_matches(kLibc, file.soname())) {
+        choice.signatures = c_library_calls(
+            file,
+            is_traced || std::ranges::count(asked_for, "pthread_mutex_lock", &binary::Symbol::name) > 0);
+        for (auto& [address, signature] : choice.signatures) signature.shape.is_always_recorded = is_traced;
+    }
+    if (!is_traced)
+        for (const binary::Symbol& symbol : asked_for) add_asked_for(file, symbol, choice);
+    leave_out_skipped(selection, choice);
+}
+
+void complete_signatures(const Selection& selection, const std::string& module_name,
+                         const binary::ElfFile& file, const binary::FunctionNames& names,
+                         const patch::Plan& plan, ModuleChoice& choice) {
+    const bool is_traced = choice.not_traced.empty();
+    for (size_t index = 0; index < plan.functions.size(); index++) {
+        const patch::PlannedFunction& function = plan.functions[index];
+        if (!is_traced || choice.signatures.contains(function.address))
+            choice.functions[index] = function.skipped == patch::SkipReason::kNone;
+    }
+    // A resolver's other addresses, and code that cannot be patched, have no function in the plan.
+    std::erase_if(choice.signatures, [&](const auto& entry) {
+        const patch::PlannedFunction* function = planned_at(plan, entry.first);
+        if (function != nullptr && function->skipped == patch::SkipReason::kNone) return false;
+        choice.untimed_calls.insert(entry.second.name);
+        return true;
+    });
+    for (size_t index = 0; index < plan.functions.size() && !selection.arguments.empty(); index++) {
+        if (choice.functions[index] && plan.functions[index].skipped == patch::SkipReason::kNone)
+            add_arguments(selection, module_name, names, plan.functions[index].address, choice);
+    }
+    // The gate of --inside does not open for a call with values.
+    if (is_traced && selection.inside.empty()) add_logged_arguments(file, plan, choice);
+    follow_tail_calls(file, plan, choice.signatures);
+}
+
+}  // namespace luge::recorder

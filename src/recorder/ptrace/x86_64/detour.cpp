@@ -1,0 +1,308 @@
+#include "recorder/ptrace/x86_64/detour.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/auxv.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "recorder/ptrace/x86_64/thread_state.h"
+
+extern "C" {
+[[gnu::visibility("hidden")]] extern const char luge_detour[], luge_detour_poll[], luge_detour_wait[],
+    luge_detour_ask[], luge_detour_await[], luge_detour_transfer[], luge_detour_return[], luge_detour_exec[],
+    luge_detour_end[];
+}
+
+namespace luge::recorder {
+namespace {
+
+constexpr uint64_t kSystemCallSize = 2;
+constexpr uint64_t kRedZone = 128;
+constexpr uint64_t kPageSize = 4096;
+
+constexpr int64_t kRuntimeSearchIntervalNs = 100'000'000;
+
+// As channel/x86_64/detour.S has it.
+struct Saved {
+    uint64_t rbx, r12, r13, r14, rdi, rsi, rdx, r10, r8, r9, rip, flags;
+    std::array<uint64_t, 6> arguments;  // of the transfer
+    uint64_t enough;                    // the sum at which one that goes in pieces ends
+    // For a message of `sendmmsg`.
+    uint64_t length_address, messages_sent, next_message, messages_left;
+    uint64_t limit_address;
+    pollfd descriptor;
+    bool awaits;     // the descriptor, before each further transfer
+    bool in_pieces;  // none of which waits
+    socklen_t option_size;
+    // For a call with a time limit.
+    int64_t deadline;
+    timespec left;
+    std::array<uint64_t, 3> block;
+};
+static_assert(offsetof(Saved, rip) == 80 && offsetof(Saved, enough) == 144 &&
+              offsetof(Saved, descriptor) == 192 && offsetof(Saved, in_pieces) == 201 &&
+              sizeof(Saved) == 256);
+
+std::string_view code() { return {luge_detour, luge_detour_end}; }
+
+bool has_code_at(int tid, uint64_t address) {
+    std::string present(code().size(), '\0');
+    return read_memory(tid, address, present) == present.size() && present == code();
+}
+
+// The start of the copy of that code which has the address, or 0. Each copy ends with a page.
+uint64_t copy_around(int tid, uint64_t address) {
+    const uint64_t start = (address | (kPageSize - 1)) + 1 - code().size();
+    return address >= start && has_code_at(tid, start) ? start : 0;
+}
+
+uint64_t search_runtime(int tid) {
+    for (const Region& region : read_regions(fmt::format("/proc/{}", tid))) {
+        if (!region.is_code || region.path.find("/libluge.so") == std::string::npos) continue;
+        for (uint64_t end = region.end; end > region.start; end -= kPageSize)
+            if (const uint64_t start = copy_around(tid, end - 1); start != 0) return start;
+    }
+    return 0;
+}
+
+// Or 0. A search reads all the mappings, which would take too long for each of many threads.
+uint64_t copy_in_runtime(int pid, int tid) {
+    struct Found {
+        uint64_t start = 0;
+        int64_t time = 0;
+    };
+    thread_local std::map<int, Found> known;
+    if (known.size() > 1024) known.clear();
+    Found& found = known[pid];
+    const bool is_valid = found.start != 0 ? has_code_at(tid, found.start)
+                                           : monotonic_now() < found.time + kRuntimeSearchIntervalNs;
+    if (!is_valid) found = {search_runtime(tid), monotonic_now()};
+    return found.start;
+}
+
+// From the start of the vDSO, which is the same in all processes. 0 if it has no room.
+uint64_t offset_in_vdso() {
+    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+    if (header == nullptr) return 0;
+    const uint64_t used = header->e_shoff + uint64_t{header->e_shnum} * header->e_shentsize;
+    const uint64_t room = -used % kPageSize;
+    return room >= code().size() ? used + room - code().size() : 0;
+}
+
+bool is_in_call_at(const char* label, int tid, const user_regs_struct& registers) {
+    const uint64_t behind = reinterpret_cast<uint64_t>(label) + kSystemCallSize;
+    return (registers.rip - behind) % kPageSize == 0 && copy_around(tid, registers.rip) != 0;
+}
+
+void set_call(user_regs_struct& r, const SystemCall& call) {
+    r.rax = r.orig_rax = call.number;
+    std::tie(r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9) = std::tuple_cat(call.arguments);
+}
+
+// That code, in a thread's process: the runtime's copy, or else one in the vDSO.
+class Detour {
+public:
+    Detour(int pid, int tid)
+        : tid_(tid),
+          memory_(open(fmt::format("/proc/{}/mem", tid).c_str(), O_RDWR | O_CLOEXEC)),
+          start_(copy_in_runtime(pid, tid)) {
+        if (start_ == 0) start_ = install_in_vdso();
+    }
+
+    explicit operator bool() const { return start_ != 0; }
+    uint64_t address_of(const char* label) const { return start_ + (label - code().data()); }
+
+    Saved saved_at(uint64_t address) const {
+        Saved saved{};
+        memory_.read_at(address, {reinterpret_cast<char*>(&saved), sizeof saved});
+        return saved;
+    }
+    bool write(uint64_t address, std::string_view bytes) const {
+        return pwrite(memory_.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
+               std::ssize(bytes);
+    }
+    bool save_at(uint64_t address, const Saved& saved) const {
+        return write(address, {reinterpret_cast<const char*>(&saved), sizeof saved});
+    }
+
+    // As if the stop had interrupted it there, so a signal's handler ends this call as it would the
+    // program's.
+    bool send_into_call(const char* label, user_regs_struct registers, const SystemCall& call) const {
+        registers.rip = registers.rcx = address_of(label) + kSystemCallSize;
+        set_call(registers, call);
+        return restart_unless_handled(tid_, registers);
+    }
+
+private:
+    uint64_t install_in_vdso() const {
+        const uint64_t vdso = auxiliary_value(fmt::format("/proc/{}", tid_), AT_SYSINFO_EHDR);
+        const uint64_t start = vdso + offset_in_vdso();
+        std::string present(code().size(), '\0');
+        if (vdso == 0 || start == vdso || memory_.read_at(start, present) != present.size()) return 0;
+        const bool is_unused = present.find_first_not_of('\0') == std::string::npos;
+        return present == code() || (is_unused && write(start, code())) ? start : 0;
+    }
+
+    int tid_;
+    File memory_;
+    uint64_t start_;
+};
+
+// Moves the stack pointer to where the result belongs.
+Saved set_aside(user_regs_struct& r) {
+    r.rsp -= kRedZone + sizeof(Saved);
+    return {r.rbx, r.r12, r.r13, r.r14, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rip, r.eflags};
+}
+
+// The program's own arguments must stay as they are, so the call gets copies.
+void set_deadline(int64_t deadline, const TimeLimit& limit, uint64_t address, Saved& saved,
+                  SystemCall& call) {
+    const uint64_t left = address + offsetof(Saved, left);
+    saved.deadline = deadline;
+    if (limit.block) saved.block = {(*limit.block)[0], (*limit.block)[1], left};
+    if (limit.argument) {
+        call.arguments.at(*limit.argument) = limit.block ? address + offsetof(Saved, block) : left;
+    } else {
+        saved.descriptor = {static_cast<int>(call.arguments[0]), limit.events};
+        call = {SYS_ppoll, {address + offsetof(Saved, descriptor), 1, left}};
+    }
+}
+
+bool go_on(const Detour& detour, const char* label, const user_regs_struct& registers, SystemCall call,
+           Saved saved) {
+    const int64_t left = std::max<int64_t>(saved.deadline - monotonic_now(), 0);
+    saved.left = {left / 1'000'000'000, left % 1'000'000'000};
+    if (takes_milliseconds(call.number)) call.arguments[3] = (left + 999'999) / 1'000'000;
+    return detour.save_at(registers.rsp, saved) && detour.send_into_call(label, registers, call);
+}
+
+// Sets the sum so far, and what the detour is to transfer.
+void take_on(const Remainder& rest, uint64_t done, bool is_new_list, user_regs_struct& r, Saved& saved) {
+    r.rbx = done;
+    r.r13 = rest.call.number;
+    saved.arguments = rest.call.arguments;
+    if (is_new_list) std::tie(r.r12, r.r14) = std::tie(rest.vector_count, rest.vectors);
+    if (!rest.messages) return;
+    saved.messages_sent = std::exchange(r.rbx, rest.messages->length);
+    saved.length_address = rest.messages->length_address;
+    saved.next_message = rest.messages->next;
+    saved.messages_left = rest.messages->left;
+}
+
+}  // namespace
+
+bool complete_transfer(int pid, int tid, const user_regs_struct& registers, Remainder rest, uint64_t done,
+                       const std::optional<TimeLimit>& limit, int64_t since) {
+    const Detour detour(pid, tid);
+    if (!detour) return false;
+    user_regs_struct r = registers;
+    const bool is_cut_again = is_in_call_at(luge_detour_transfer, tid, r);
+    Saved saved = is_cut_again ? detour.saved_at(r.rsp) : set_aside(r);
+    if (is_cut_again && saved.in_pieces) return true;  // it goes on by itself
+
+    const int descriptor = static_cast<int>(rest.call.arguments[0]);
+    const uint64_t left = r.rsp + offsetof(Saved, left);
+    if (limit && !limit->argument) saved.deadline = since + limit->ns;
+    if (limit && limit->argument && !is_cut_again)
+        set_deadline(since + limit->ns, *limit, r.rsp, saved, rest.call);
+    saved.in_pieces = rest.option == SO_RCVLOWAT || (limit && rest.shares_limit);
+    if (saved.in_pieces) rest.call.arguments[3] |= MSG_DONTWAIT;
+    take_on(rest, done + (is_cut_again ? r.rbx : 0), !is_cut_again || rest.messages, r, saved);
+
+    // A call that has moved nothing yet would outlast a handler with SA_RESTART, which ends the program's.
+    // One with a limit of its own does not, and has all of that limit again for each wait.
+    const short events = rest.is_pollable ? events_awaited_by(rest.call.number) : short{0};
+    saved.descriptor = {descriptor, events};
+    saved.limit_address = limit ? left : 0;
+    saved.awaits = events != 0 && (!limit || saved.in_pieces);
+    saved.enough = rest.option == SO_RCVLOWAT ? 0 : UINT64_MAX;
+    if (rest.option != 0) {
+        saved.awaits = true;
+        saved.option_size = sizeof(int);
+        return go_on(detour, luge_detour_ask, r,
+                     {SYS_getsockopt,
+                      {rest.call.arguments[0], SOL_SOCKET, static_cast<uint64_t>(rest.option),
+                       r.rsp + offsetof(Saved, enough), r.rsp + offsetof(Saved, option_size)}},
+                     saved);
+    }
+    if (events == 0) return go_on(detour, luge_detour_transfer, r, rest.call, saved);
+    return go_on(detour, luge_detour_await, r,
+                 {SYS_ppoll, {r.rsp + offsetof(Saved, descriptor), 1, saved.limit_address}}, saved);
+}
+
+bool complete_wait(int pid, int tid, const user_regs_struct& registers, const TimeLimit& limit,
+                   int64_t since) {
+    const Detour detour(pid, tid);
+    if (!detour) return false;
+    user_regs_struct r = registers;
+    SystemCall call = call_in(r);
+    Saved saved = set_aside(r);
+    r.rbx = -limit.error;
+    r.r13 = call.number;
+    set_deadline(since + limit.ns, limit, r.rsp, saved, call);
+    return go_on(detour, limit.argument ? luge_detour_wait : luge_detour_poll, r, call, saved);
+}
+
+bool resume_detour(int pid, int tid, const user_regs_struct& registers) {
+    for (const char* label :
+         {luge_detour_poll, luge_detour_wait, luge_detour_ask, luge_detour_await, luge_detour_transfer}) {
+        if (!is_in_call_at(label, tid, registers)) continue;
+        // This also moves it from the vDSO to a runtime that has been loaded since.
+        const Detour detour(pid, tid);
+        return detour && go_on(detour, label, registers, call_in(registers), detour.saved_at(registers.rsp));
+    }
+    return false;
+}
+
+bool repeat_exec(int pid, int tid, const user_regs_struct& registers, const std::string& path,
+                 uint64_t first_argument) {
+    const Detour detour(pid, tid);
+    // The stack starts with argc, the arguments, a null pointer and the environment.
+    uint64_t argc = 0;
+    const uint64_t path_address = registers.rsp - path.size() - 1;
+    if (!detour || read_memory(tid, registers.rsp, {reinterpret_cast<char*>(&argc), sizeof argc}) == 0 ||
+        !detour.write(path_address, {path.c_str(), path.size() + 1}))
+        return false;
+    const uint64_t arguments = registers.rsp + sizeof argc;
+    user_regs_struct r = registers;
+    r.rbx = std::exchange(r.rip, detour.address_of(luge_detour_exec));
+    set_call(
+        r, {SYS_execve,
+            {path_address, arguments + first_argument * sizeof argc, arguments + (argc + 1) * sizeof argc}});
+    r.orig_rax = -1;  // no call for the kernel to restart
+    return ptrace(PTRACE_SETREGS, tid, 0, &r) == 0;
+}
+
+bool is_in_detour(int tid, uint64_t address) {
+    const uint64_t start = copy_around(tid, address);
+    return start != 0 && address - start <= static_cast<uint64_t>(luge_detour_return - code().data());
+}
+
+size_t leave_detour(binary::FrameRegisters& registers, std::string_view stack) {
+    constexpr size_t kRbx = 3, kR12 = 12, kR13 = 13, kR14 = 14;
+    if (stack.size() < kRedZone + sizeof(Saved)) return 0;
+    Saved saved{};
+    std::memcpy(&saved, stack.data(), sizeof saved);
+    auto& values = registers.values;
+    std::tie(values[kRbx], values[kR12], values[kR13], values[kR14],
+             values[binary::FrameRegisters::kAddress]) =
+        std::tie(saved.rbx, saved.r12, saved.r13, saved.r14, saved.rip);
+    values[binary::FrameRegisters::kStackPointer] += kRedZone + sizeof saved;
+    return kRedZone + sizeof saved;
+}
+
+void hide_detour(StackSample& sample) {
+    if (is_in_detour(sample.tid, sample.registers.values[binary::FrameRegisters::kAddress]))
+        sample.stack.erase(0, leave_detour(sample.registers, sample.stack));
+}
+
+}  // namespace luge::recorder

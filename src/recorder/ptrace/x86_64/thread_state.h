@@ -1,0 +1,53 @@
+// The registers of a thread that ptrace has stopped, and what it takes to send it elsewhere and back.
+#pragma once
+
+#include <sys/user.h>
+
+#include "binary/frame_rules.h"
+#include "channel/meeting.h"
+#include "recorder/base/live_process.h"
+#include "recorder/ptrace/task_files.h"
+
+namespace luge::recorder {
+
+struct ThreadState {
+    int tid = 0;
+    user_regs_struct registers{};
+    uint64_t signal_mask = 0;
+    std::string stack;  // from the stack pointer up
+    bool is_in_detour = false;
+
+    // A thread in a restartable sequence goes to its abort handler, as after any interruption.
+    static ThreadState of_stopped(int tid, const LiveProcess& process, const std::vector<Region>& regions);
+
+    // The one that it is in or has just left, or -1.
+    long system_call() const { return static_cast<long>(registers.orig_rax); }
+    channel::Restart restart() const;
+    bool was_blocked() const;
+    // With an interrupted system call about to be made again, and none that the kernel knows of.
+    user_regs_struct resumed() const;
+    // The signals that are blocked during its system call, which may have a mask of its own.
+    uint64_t mask_of_call(const LiveProcess& process) const;
+    // Below its stack pointer. A fiber's stack among other data has no known end.
+    bool has_room(const LiveProcess& process, const std::vector<Region>& regions, uint64_t bytes) const;
+    // Not a fiber's or a signal handler's.
+    bool is_on_own_stack(const Region& region) const;
+
+    // As the program has left it, even if the thread is in a detour.
+    binary::FrameRegisters frame() const;
+    binary::StackCopy stack_copy() const;
+};
+
+// For a system call that has failed with EINTR only because of the stop.
+bool restart_unless_handled(int stopped_tid, user_regs_struct registers);
+SystemCall call_in(const user_regs_struct& registers);
+void copy_registers(const user_regs_struct& from, gregset_t& to);
+
+// Whether that is where a signal or a visit has saved an address, to judge by the words after it.
+bool is_saved_context(const binary::StackCopy& memory, uint64_t place);
+// The places of the addresses that signals and earlier visits have saved on a thread's stacks. They are found
+// by their form, which needs no unwind tables, so some may be left over in memory that is no longer in use.
+std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,
+                                     const std::vector<Region>& regions);
+
+}  // namespace luge::recorder

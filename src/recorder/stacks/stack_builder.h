@@ -1,0 +1,211 @@
+// Rebuilds one thread's calls from its records, which carry stack pointers and no nesting.
+//
+// A frame is known by the stack pointer at its entry, where its return address lies; its exits see the same
+// value. Frames with one stack pointer are a chain of tail calls, and end together. A frame that lies above
+// its parent is "raised": a signal handler on an alternate stack.
+//
+// Phases lie among the frames, but have no stack pointer: they end only when they are stopped, and may
+// outlive the frames below them.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "recorder/stacks/call_meter.h"
+#include "recorder/stacks/scope.h"
+#include "recorder/base/packing.h"
+#include "trace/track_writer.h"
+
+namespace luge::recorder {
+
+// Tells where a jump goes from the low 32 bits of its target.
+class JumpTargets {
+public:
+    virtual ~JumpTargets() = default;
+    // Whether it stays in the function, as a `switch` does.
+    virtual bool is_inside(uint32_t function, uint32_t target) const = 0;
+    virtual bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const = 0;
+    // Whether it goes to a library whose calls an adapter reports.
+    virtual bool leads_to_adapter(uint32_t /*caller*/, uint32_t /*target*/) const { return false; }
+};
+
+struct OpenCall {
+    uint64_t stack;
+    uint32_t function;
+    trace::NameId name;
+};
+
+// The frames of a stack that is not running. The two vectors run in parallel, outermost first.
+struct ParkedFrames {
+    std::vector<OpenCall> calls;
+    std::vector<trace::Frame> frames;
+    trace::Nanos since = 0;
+
+    // Removes the calls of these functions, and those that ended in a tail call to one.
+    void drop(const std::function<bool(uint32_t function)>& unwanted);
+    void pack(Packer& packer) const { packer.add(calls, frames); }
+    void unpack(Unpacker& unpacker, size_t function_count);
+};
+
+class StackBuilder {
+public:
+    StackBuilder(trace::TrackWriter writer, const JumpTargets& targets);
+
+    // Where finished calls are reported, or null.
+    void set_meter(CallMeter* meter) { meter_ = meter; }
+    CallMeter* meter() const { return meter_; }
+
+    [[gnu::always_inline]] void enter(uint32_t function, trace::NameId name, uint64_t stack,
+                                      trace::Nanos time) {
+        if (stack >= usual_below_) [[unlikely]]
+            prepare_unusual_entry({stack, function, name}, time);
+        // Field by field: a copy of a whole OpenCall would wait for the stores that had just built it.
+        OpenCall& call = calls_.emplace_back();
+        call.stack = usual_below_ = stack;
+        call.function = function;
+        call.name = name;
+        writer_.enter(name, time);
+    }
+
+    [[gnu::always_inline]] void exit(uint64_t stack, trace::Nanos time) {
+        if (stack != usual_below_) [[unlikely]] {
+            if (!prepare_unusual_exit(stack, time)) return;
+        }
+        do close(time, trace::Ending::kReturned);
+        while (usual_below_ == stack);
+    }
+
+    // Most calls call nothing. This does both enter() and exit() for one, or returns false and does nothing.
+    [[gnu::always_inline]] bool try_add_leaf(uint32_t function, trace::NameId name, uint64_t stack,
+                                             trace::Nanos start, trace::Nanos end) {
+        if (stack >= usual_below_) [[unlikely]]
+            return false;
+        const std::optional<trace::Nanos> duration = writer_.try_add_leaf(name, start, end);
+        if (duration && meter_ != nullptr) meter_->add_call(function, name, *duration, end);
+        return duration.has_value();
+    }
+
+    void enter_with(OpenCall call, std::string_view arguments, trace::Nanos time);
+    // Each call of a chain of tail calls has the result in its own way.
+    template <typename ResultOf>
+    void exit_with(uint64_t stack, trace::Nanos time, ResultOf result_of) {
+        if (stack != usual_below_ && !prepare_unusual_exit(stack, time)) return;
+        do close_with(result_of(calls_.back().function), time);
+        while (usual_below_ == stack);
+    }
+
+    // Whether the caller ends here or later is known only from the next record.
+    void tail_call(uint32_t callee, uint64_t stack, trace::Nanos time);
+    // Returns false if it is the innermost call's, and stays inside its function.
+    bool jump(uint32_t target, uint64_t stack, trace::Nanos time);
+    // Returns true, and is done with the entry, if it lies outside the scope.
+    bool passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, trace::Nanos time);
+    // An entry that is counted and not timed.
+    void pass_entry() {
+        if (jump_.pending) end_at_jump();
+    }
+    // The stack pointer has moved from `from` up to `to`, past frames that will never return.
+    void unwind(uint64_t from, uint64_t to, trace::Nanos time);
+
+    [[gnu::always_inline]] void start_phase(trace::NameId name, trace::Nanos time) {
+        pass_entry();
+        writer_.enter(name, time);
+        Phase& phase = phases_.emplace_back();
+        phase.name = name;
+        phase.floor = top_floor_ = calls_.size();
+    }
+
+    // Ends the innermost open phase of that name, if there is one.
+    [[gnu::always_inline]] void stop_phase(trace::NameId name, trace::Nanos time) {
+        if (calls_.size() != top_floor_ || phases_.back().name != name || jump_.pending) [[unlikely]]
+            return stop_unusual_phase(name, time);
+        const trace::Nanos duration = writer_.exit(time);
+        if (meter_ != nullptr) meter_->add_phase(name, duration, time);
+        phases_.pop_back();
+        find_top_floor();
+    }
+
+    // An adapter's calls are phases with values. One that wraps a function has the stack pointer at its
+    // entry, so that a caller which has left by a tail call lasts as long. Others have 0.
+    void start_reported(trace::NameId name, uint64_t stack, std::string_view arguments, trace::Nanos time);
+    void stop_reported(trace::NameId name, uint64_t stack, std::string_view result, trace::Nanos time);
+
+    void add_instant(trace::NameId name, std::string_view arguments, trace::Nanos time);
+    // The phases that have not nested with other calls since the last time.
+    std::vector<trace::NameId> take_crossings() { return std::exchange(crossings_, {}); }
+    // Time that was not the program's.
+    void add_wait(trace::NameId name, trace::Nanos start, trace::Nanos end);
+
+    ParkedFrames park(trace::Nanos time);
+    void resume(trace::StackId stack, ParkedFrames parked, trace::Nanos time);
+    void close_all(trace::Nanos time);
+    // From then on, the open calls count as begun before the recording. The writer must have no pending
+    // events.
+    void begin_anew(trace::Nanos time);
+
+    // For the journal. The writer must have no pending events.
+    void save(Packer& packer) const;
+    // Throws an Error unless all functions are below the count.
+    void restore(Unpacker& unpacker, size_t function_count);
+
+    // Without the phases.
+    std::span<const OpenCall> calls() const { return std::span(calls_).subspan(1); }
+    size_t depth() const { return writer_.frames().size(); }
+    trace::TrackWriter& writer() { return writer_; }
+
+private:
+    struct Jump {
+        bool pending = false;
+        bool knows_callee = false;
+        uint32_t destination = 0;  // a function, or the low bits of an address
+        trace::Nanos time = 0;
+    };
+
+    struct Phase {
+        trace::NameId name;
+        size_t floor;  // how many of calls_ lie below it
+    };
+
+    void close(trace::Nanos time, trace::Ending ending) {
+        const OpenCall& call = calls_.back();
+        trace::Nanos duration = 0;
+        if (calls_.size() != top_floor_) [[likely]] {
+            duration = writer_.exit(time, ending);
+        } else {
+            duration = exit_under_phases(time, ending);
+        }
+        if (meter_ != nullptr) meter_->add_call(call.function, call.name, duration, time);
+        calls_.pop_back();
+        usual_below_ = calls_.back().stack;
+    }
+
+    void close_with(std::string_view result, trace::Nanos time);
+    trace::Nanos exit_under_phases(trace::Nanos time, trace::Ending ending);
+    void stop_unusual_phase(trace::NameId name, trace::Nanos time);
+    void note_crossing(trace::NameId name);
+    void find_top_floor() { top_floor_ = phases_.empty() ? 0 : phases_.back().floor; }
+    std::vector<OpenCall> calls_and_phases() const;
+    void prepare_unusual_entry(OpenCall call, trace::Nanos time);
+    bool prepare_unusual_exit(uint64_t stack, trace::Nanos time);
+    bool ends_jump(uint32_t function, uint64_t stack) const;
+    bool continues_chain(const OpenCall& call, trace::Nanos time);
+    void start_jump(Jump jump);
+    void end_at_jump();
+    void close_chain(trace::Nanos time, trace::Ending ending);
+    size_t last_raised();
+    void set_calls(std::span<const OpenCall> calls);
+
+    // The innermost frame's stack pointer; or 0 while a jump is pending, which makes every record unusual.
+    uint64_t usual_below_;
+    std::vector<OpenCall> calls_;  // after one that stands for the top of the stack
+    size_t top_floor_ = 0;         // of the innermost phase
+    CallMeter* meter_ = nullptr;
+    trace::TrackWriter writer_;
+    Jump jump_;
+    std::vector<size_t> raised_;  // indexes in calls_, some of them outdated
+    std::vector<Phase> phases_;
+    std::vector<trace::NameId> crossings_;
+    const JumpTargets* targets_;
+};
+
+}  // namespace luge::recorder
