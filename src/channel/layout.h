@@ -1,15 +1,15 @@
 // The channel: one sparse file in shared memory, which the recorder owns and every traced process maps.
 //
-//     | Control | Lobby | thread area | module image | thread area | ...
+//     | Control | SharedState | thread buffer | module image | thread buffer | ...
 //
 // Programs map Control and the images read-only, so a stray write cannot turn into a wrong patch. The
 // recorder trusts nothing in the rest.
 //
-//     thread area:  | ThreadHeader | counters | segment 0 (short) | segment 1 | ... | segment 127 | guard |
+//     thread buffer:  | ThreadHeader | counters | segment 0 (short) | segment 1 | ... | segment 127 | guard |
 //
 // A thread fills one segment at a time and then takes the lowest one that the recorder has finished with. So
 // its ring uses only as much memory as its backlog needs, and a thread that does little uses three pages. All
-// further pages come out of one budget. Address space is spared too: both sides map an area's *head*, which
+// further pages come out of one budget. Address space is spared too: both sides map a buffer's *head*, which
 // ends with the short segment, and the rest in *extents* of 1, 2, 4 and more segments as they are needed.
 #pragma once
 
@@ -20,9 +20,9 @@
 #include <initializer_list>
 
 #include "channel/adapter.h"
+#include "channel/captured_call.h"
 #include "channel/counter.h"
 #include "channel/record.h"
-#include "channel/watched_call.h"
 
 namespace luge::channel {
 
@@ -33,7 +33,7 @@ inline constexpr size_t kPageSize = 4096;
 inline constexpr uint32_t kMaxDemoted = 8192;
 inline constexpr unsigned kCoarseTickShift = 10;  // a coarse tick is 2^10 ticks: a microsecond at most
 inline constexpr uint32_t kMaxRemoved = 32768;
-inline constexpr uint32_t kOfferSlots = 1024;
+inline constexpr uint32_t kFreeListSlots = 1024;
 
 enum class Clock : uint32_t { kTsc, kMonotonic };
 
@@ -106,15 +106,15 @@ struct alignas(8) LifeSign {
     void* next;
 };
 
-struct AreaOffer {
-    uint32_t index;  // areas are numbered from 0
+struct BufferLocation {
+    uint32_t index;  // buffers are numbered from 0
     uint32_t page;   // where it lies in the file
 };
 
 // The trace's file, up to that size, has every event older than that time.
 struct SnapshotAnswer {
     std::atomic<uint32_t> version;  // odd while the other fields change; a futex
-    std::atomic<uint32_t> request;  // the value of Lobby::snapshot_requests that this answers
+    std::atomic<uint32_t> request;  // the value of SharedState::snapshot_requests that this answers
     std::atomic<uint64_t> inode;
     std::atomic<uint64_t> bytes;
     std::atomic<int64_t> time;
@@ -132,16 +132,17 @@ struct alignas(kPageSize) Control {
     uint64_t magic;
     Clock clock;
     LifeSign recorder;
-    uint32_t area_segments;                   // kSegmentCount, unless the file's size is limited
+    uint32_t buffer_segments;                 // kSegmentCount, unless the file's size is limited
     std::atomic<uint32_t> segment_allowance;  // how many segments one thread may reserve
     std::atomic<uint32_t> counter_pages;      // that a counting thread must have beyond its header's
-    uint32_t pages_kept_for_counters;         // of Lobby::spare_pages, which no segment may take
-    // Areas for new threads. Offer number n is offers[n % kOfferSlots], and Lobby::offers_taken is the next.
-    std::atomic<uint32_t> offers_made;
-    std::atomic<uint32_t> out_of_areas;  // set while there is no memory for another
-    AreaOffer offers[kOfferSlots];
-    // Set once a thread is known to have an offer's area, since the program may overwrite all other signs.
-    std::atomic<bool> is_offer_spent[kOfferSlots];
+    uint32_t pages_kept_for_counters;         // of SharedState::spare_pages, which no segment may take
+    // Buffers for new threads. Offer number n is free_list[n % kFreeListSlots], and
+    // SharedState::free_buffers_taken is the next.
+    std::atomic<uint32_t> free_buffers_added;
+    std::atomic<uint32_t> out_of_buffers;  // set while there is no memory for another
+    BufferLocation free_list[kFreeListSlots];
+    // Set once a thread is known to have a offer's buffer, since the program may overwrite all other signs.
+    std::atomic<bool> is_buffer_taken[kFreeListSlots];
     // The ids of the functions to count instead of time. A function's place here is that of its counter.
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];
@@ -169,18 +170,18 @@ struct alignas(8) Closing {
 enum class Sleep : uint32_t { kAwake, kBrief, kLong };
 
 // Written by everyone.
-struct alignas(kPageSize) Lobby {
+struct alignas(kPageSize) SharedState {
     std::atomic<uint32_t> doorbell;  // the recorder sleeps on this futex
     std::atomic<Sleep> recorder_sleeps;
-    std::atomic<uint32_t> offers_taken;
+    std::atomic<uint32_t> free_buffers_taken;
     std::atomic<uint32_t> process_keys;
     std::atomic<uint32_t> outlived_recorder;  // a program has gone on untraced after the recorder died
-    std::atomic<uint64_t> lost_events;        // of threads that could get no area
+    std::atomic<uint64_t> lost_events;        // of threads that could get no buffer
     std::atomic<uint32_t> snapshot_requests;  // `luge snapshot` adds one
     std::atomic<uint32_t> labels;             // the last id that was taken
     std::atomic<int32_t> spare_pages;         // of the budget; the recorder counts them anew in each round
     std::atomic<Closing> closing;
-    std::atomic<uint64_t> canary;  // kMagic, unless a program has overwritten the lobby
+    std::atomic<uint64_t> canary;  // kMagic, unless a program has overwritten the shared state
 };
 
 inline constexpr uint32_t kSegmentCount = 128;
@@ -188,10 +189,10 @@ inline constexpr size_t kSegmentSize = 65536;
 inline constexpr size_t kShortSegmentSize = 8192;
 
 // Where a thread writes next. The probe stores the 16-bit offset alone, which counts up to kSegmentSize and
-// so wraps to 0 when the segment is full. No value of it can lead a write out of the thread's area.
+// so wraps to 0 when the segment is full. No value of it can lead a write out of the thread's buffer.
 struct Position {
     uint16_t offset;
-    uint16_t started;   // 0 until the thread has taken the area
+    uint16_t started;   // 0 until the thread has taken the buffer
     uint32_t sequence;  // how many segments it filled before this one
 };
 
@@ -213,8 +214,8 @@ struct ImageAnswer {
 
 // The counted function that a thread entered last. Counting code stores the whole of this at once.
 struct alignas(8) LastCounted {
-    uint32_t place_plus_one;  // of its counter
-    uint32_t is_overtaken;    // set by every probe that writes a record
+    uint32_t counter_plus_one;  // of its counter
+    uint32_t is_overtaken;      // set by every probe that writes a record
 };
 
 // Of a segment's pages. The recorder takes back those that are unused when the budget runs low.
@@ -232,15 +233,15 @@ struct alignas(1024) ThreadHeader {
 
     // Written by the recorder.
     alignas(64) std::atomic<uint32_t> finished_segments;
-    uint32_t generation;  // how many threads had the area before
+    uint32_t generation;  // how many threads had the buffer before
     std::atomic<uint32_t> answered_request;
     ImageAnswer answer;
 
     alignas(64) std::atomic<Memory> memory[kSegmentCount];  // written by both
 };
 
-inline constexpr size_t kLobbyOffset = sizeof(Control);
-inline constexpr size_t kFirstAreaOffset = kLobbyOffset + sizeof(Lobby);
+inline constexpr size_t kSharedStateOffset = sizeof(Control);
+inline constexpr size_t kFirstBufferOffset = kSharedStateOffset + sizeof(SharedState);
 
 inline constexpr size_t kCountersStart = sizeof(ThreadHeader);
 // This lies in the padding at the header's end, just before the counters.
@@ -252,7 +253,7 @@ constexpr uint32_t pages_for_counters(size_t count) {
 inline constexpr size_t kShortSegmentStart = (1 + pages_for_counters(kMaxDemoted)) * kPageSize;
 inline constexpr uint32_t kSegmentPages = kSegmentSize / kPageSize;
 
-// The place in the area that offset 0 of a segment stands for. The short one has only the last offsets.
+// The place in the buffer that offset 0 of a segment stands for. The short one has only the last offsets.
 constexpr size_t segment_base(uint32_t segment) {
     return kShortSegmentStart + kShortSegmentSize - kSegmentSize + segment * kSegmentSize;
 }
@@ -261,8 +262,8 @@ constexpr uint32_t segment_first_offset(uint32_t segment) {
     return segment == 0 ? kSegmentSize - kShortSegmentSize : sizeof(Record);
 }
 
-constexpr size_t area_size(uint32_t segments) { return segment_base(segments) + kPageSize; }
-inline constexpr size_t kHeadSize = area_size(1);
+constexpr size_t buffer_size(uint32_t segments) { return segment_base(segments) + kPageSize; }
+inline constexpr size_t kHeadSize = buffer_size(1);
 
 // Like a head, it has a page to spare, for a record that starts at the last offsets.
 struct Extent {

@@ -24,10 +24,10 @@ enum class Probe : uint8_t {
     kHook,      // At the entry or an exit of a function that the runtime watches. Payload: hook_payload().
 };
 inline constexpr unsigned kProbeKinds = 7;
-// No plan uses these three routines. The recorder sends the probes of a watched call to the first: see
-// watched_call.h. The second is the kEnter of a function that --inside names, and the third is one that
+// No plan uses these three routines. The recorder sends the probes of a captured call to the first: see
+// captured_call.h. The second is the kEnter of a function that --inside names, and the third is one that
 // passes over the calls that come from the module itself.
-inline constexpr unsigned kWatchedRoutine = 7;
+inline constexpr unsigned kCaptureRoutine = 7;
 inline constexpr unsigned kRootEnterRoutine = 8;
 inline constexpr unsigned kOutsideEnterRoutine = 9;
 // Only counting code calls this one, in place of kEnter; see below. Payload: a DemotionField.

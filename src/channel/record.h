@@ -74,7 +74,7 @@ enum class MessageType : uint8_t {
     kRank,             // Rank; these three are in channel/adapter.h
     kGap,              // AdapterGap and the words
     kEvents,
-    // See channel/watched_call.h.
+    // See channel/captured_call.h.
     kCallStart,
     kCallResult,
     kDescriptor,

@@ -73,12 +73,12 @@ CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
     std::vector<binary::Symbol> symbols = file.symbols();
     for (const binary::Symbol& symbol : file.dynamic_symbols()) symbols.push_back(symbol);
     CodeLayout layout = find_fragments(file, symbols);
-    if (layout.areas.empty()) return;
+    if (layout.buffers.empty()) return;
     plt_ = std::move(layout.plt);
     fragments_ = std::move(layout.fragments);
     index_fragments();
-    base_ = layout.areas.front().address;
-    size_ = layout.areas.back().address + layout.areas.back().size - base_;
+    base_ = layout.buffers.front().address;
+    size_ = layout.buffers.back().address + layout.buffers.back().size - base_;
     marks_.reset(static_cast<uint8_t*>(std::calloc(size_ + 1, 1)));
     if (!marks_) throw std::bad_alloc();
 

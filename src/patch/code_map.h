@@ -93,7 +93,7 @@ private:
     std::vector<uint32_t> starts_;  // of the fragments, for a compact search
     uint64_t base_ = 0;
     uint64_t size_ = 0;
-    // From calloc, so that the pages for a hole between two areas of code cost nothing.
+    // From calloc, so that the pages for a hole between two buffers of code cost nothing.
     std::unique_ptr<uint8_t[], decltype(&std::free)> marks_{nullptr, &std::free};
 };
 

@@ -8,10 +8,10 @@
 namespace luge::patch {
 
 struct CodeLayout {
-    std::vector<CodeRange> areas;  // all the code but the PLT sections, by address
+    std::vector<CodeRange> buffers;  // all the code but the PLT sections, by address
     std::vector<CodeRange> plt;
     std::vector<Fragment> fragments;  // by address, and not yet decoded
-    std::vector<CodeRange> gaps;      // what the fragments leave of the areas
+    std::vector<CodeRange> gaps;      // what the fragments leave of the buffers
 };
 
 CodeLayout find_fragments(const binary::ElfFile& file, const std::vector<binary::Symbol>& symbols);

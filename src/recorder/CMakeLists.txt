@@ -1,7 +1,8 @@
 # The folders up to salvage/ turn what is in a channel into a trace, which a reader needs too.
 luge_component(salvage
   SOURCES
-    base/area.cpp base/channel_file.cpp base/clock.cpp base/journal.cpp base/live_process.cpp base/process_status.cpp
+    base/channel_file.cpp base/clock.cpp base/journal.cpp base/live_process.cpp base/process_status.cpp
+    base/thread_buffer.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/signature.cpp calls/system_words.cpp
     modules/adapters.cpp modules/call_choice.cpp modules/function_table.cpp modules/hook_choice.cpp
     modules/module_catalog.cpp modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
@@ -26,10 +27,11 @@ luge_component(recorder
     cost/overdue_choices.cpp
     flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/triggers.cpp
     session/recorder.cpp
-    launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp launch/program_watch.cpp
-    launch/signal_relay.cpp launch/signal_witness.cpp
+    launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp
+    launch/program_monitor.cpp launch/signal_relay.cpp launch/signal_witness.cpp
     attach/attach_check.cpp attach/attached_processes.cpp attach/attachment.cpp attach/hidden_contexts.cpp
-    attach/live_modules.cpp attach/meeting.cpp attach/runtime_loading.cpp attach/safe_points.cpp attach/sleepers.cpp
-    attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
+    attach/live_modules.cpp attach/rendezvous.cpp attach/runtime_loading.cpp attach/safe_points.cpp
+    attach/sleepers.cpp attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
+    ../channel/x86_64/detour.S
   USES luge_salvage)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

@@ -5,7 +5,7 @@
 #include <sys/rseq.h>
 
 #include "runtime/bytes.h"
-#include "runtime/calls/watched_calls.h"
+#include "runtime/calls/captured_calls.h"
 #include "runtime/connection.h"
 #include "runtime/environment.h"
 #include "runtime/listeners.h"
@@ -45,7 +45,7 @@ void boot() {
     if (has_filters.load()) prepare_for(own_filters());
     ThreadSlot* slot = attached_slot(launcher);
     if (slot == nullptr) {
-        launcher.lobby->lost_events.fetch_add(1);
+        launcher.shared_state->lost_events.fetch_add(1);
         return;
     }
     send_arguments(*slot, arguments, argument_count);

@@ -117,9 +117,9 @@ uint32_t choose_call(int32_t payload, uintptr_t stack) {
     const uint32_t place = (payload < 0 ? -payload : payload) - 1;
     uint32_t shift = 0;
     // A pause may have taken `slot.counters` away since the decrement, and a fork in a handler the whole
-    // area.
+    // buffer.
     if (payload > 0 && slot.position != nullptr) {
-        auto* counters = reinterpret_cast<Counter*>(slot.area + channel::kCountersStart);
+        auto* counters = reinterpret_cast<Counter*>(slot.buffer + channel::kCountersStart);
         shift =
             draw_next(counters[place], control.choice_intervals[place].load(kRelaxed), chosen.random_state);
     }

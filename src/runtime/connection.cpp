@@ -59,24 +59,24 @@ bool Connection::open(const char* path) {
     long file = sys(SYS_open, path, O_RDWR | O_CLOEXEC);
     if (file < 0) return false;
     uint8_t* start = nullptr;
-    if (sys(SYS_lseek, file, 0, SEEK_END) >= static_cast<long>(channel::kFirstAreaOffset)) {
+    if (sys(SYS_lseek, file, 0, SEEK_END) >= static_cast<long>(channel::kFirstBufferOffset)) {
         start = address_or_null(
-            sys(SYS_mmap, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+            sys(SYS_mmap, 0, channel::kFirstBufferOffset, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
     }
     sys(SYS_close, file);
     if (start == nullptr) return false;
     sys(SYS_mprotect, start, sizeof(channel::Control), PROT_READ);
     // Mappings made from this one inherit the advice. A core dump would fill in the whole sparse file.
-    sys(SYS_madvise, start, channel::kFirstAreaOffset, MADV_DONTDUMP);
+    sys(SYS_madvise, start, channel::kFirstBufferOffset, MADV_DONTDUMP);
     control = reinterpret_cast<const channel::Control*>(start);
-    lobby = reinterpret_cast<channel::Lobby*>(start + channel::kLobbyOffset);
+    shared_state = reinterpret_cast<channel::SharedState*>(start + channel::kSharedStateOffset);
     if (control->magic == channel::kMagic && recorder_is_alive()) return true;
     unmap();
     control = nullptr;
     return false;
 }
 
-void Connection::unmap() const { sys(SYS_munmap, control, channel::kFirstAreaOffset); }
+void Connection::unmap() const { sys(SYS_munmap, control, channel::kFirstBufferOffset); }
 
 // What lies on the way stays read-only, like the page that it starts from.
 uint8_t* Connection::map(uint32_t page, size_t size, int protection) const {
@@ -104,9 +104,9 @@ int Connection::recorder_pid() const {
 }
 
 void Connection::wake_recorder() const {
-    lobby->doorbell.fetch_add(1);
-    if (lobby->recorder_sleeps.load() != channel::Sleep::kAwake)
-        sys(SYS_futex, &lobby->doorbell, FUTEX_WAKE, 1);
+    shared_state->doorbell.fetch_add(1);
+    if (shared_state->recorder_sleeps.load() != channel::Sleep::kAwake)
+        sys(SYS_futex, &shared_state->doorbell, FUTEX_WAKE, 1);
 }
 
 uint64_t Connection::read_clock() const {

@@ -11,7 +11,7 @@ struct ProcessState;
 
 struct Connection {
     const channel::Control* control;  // null unless it is open
-    channel::Lobby* lobby;
+    channel::SharedState* shared_state;
     ProcessState* process;
     uint32_t forking_process_key;  // survives fork
     unsigned place;                // among the open connections; 0 is the launcher's

@@ -17,10 +17,10 @@ static_assert(static_cast<int>(ValueType::kSigned) == LUGE_INT &&
 uint32_t id_in(ThreadSlot& slot, Label& label) {
     const Connection& connection = *slot.connection;
     if (const uint32_t id = label.ids[connection.place].load(std::memory_order_acquire); id != 0) return id;
-    std::atomic<uint32_t>& last_id = connection.lobby->labels;
+    std::atomic<uint32_t>& last_id = connection.shared_state->labels;
     const uint32_t id = last_id.load() < channel::kMaxLabelId ? last_id.fetch_add(1) + 1 : 0;
     if (id == 0 || id > channel::kMaxLabelId) {
-        connection.lobby->lost_events.fetch_add(1);
+        connection.shared_state->lost_events.fetch_add(1);
         return 0;
     }
     const channel::LabelDefinition definition{id, connection.place == 0 ? 0 : label.number, label.sort,

@@ -1,7 +1,7 @@
 // Patches the modules that the loader has. Signals must be blocked.
 #pragma once
 
-#include "channel/meeting.h"
+#include "channel/rendezvous.h"
 #include "runtime/module_list.h"
 #include "runtime/thread.h"
 

@@ -1,8 +1,8 @@
 #include "runtime/ring.h"
 
-#include "runtime/areas.h"
 #include "runtime/bytes.h"
 #include "runtime/loader.h"
+#include "runtime/thread_buffers.h"
 
 namespace luge::runtime {
 namespace {
@@ -42,7 +42,7 @@ void release_finished_segments(ThreadSlot& slot) {
 }
 
 bool take_from_budget(const Connection& connection, uint32_t pages, uint32_t to_leave) {
-    std::atomic<int32_t>& spare = connection.lobby->spare_pages;
+    std::atomic<int32_t>& spare = connection.shared_state->spare_pages;
     for (int32_t seen = spare.load(); seen >= static_cast<int32_t>(pages + to_leave);)
         if (spare.compare_exchange_weak(seen, seen - static_cast<int32_t>(pages))) return true;
     return false;
@@ -85,7 +85,7 @@ bool reserve_counters(ThreadSlot& slot) {
         return false;
     slot.header().counts.store(1);
     const uint32_t wanted = pages.load();
-    if (wanted == 0 || reserve_channel(slot.area + kPageSize, wanted * kPageSize)) return true;
+    if (wanted == 0 || reserve_channel(slot.buffer + kPageSize, wanted * kPageSize)) return true;
     slot.header().counts.store(0);
     return false;
 }
@@ -97,7 +97,7 @@ void start_counting(ThreadSlot& slot) {
         !(slot.has_counted || reserve_counters(slot)))
         return;
     slot.has_counted = true;
-    slot.counters = reinterpret_cast<channel::Counter*>(slot.area + channel::kCountersStart);
+    slot.counters = reinterpret_cast<channel::Counter*>(slot.buffer + channel::kCountersStart);
     // Another thread may have turned them off meanwhile, and found no counters to take away.
     std::atomic_thread_fence(std::memory_order_seq_cst);
     if (!functions_are_on.load()) slot.counters = nullptr;
@@ -184,7 +184,8 @@ bool try_make_room(ThreadSlot& slot, uint32_t records) {
     use_segment(slot, segment);
     start_counting(slot);
     // A wake costs microseconds, and a recorder that has work polls anyway.
-    if (slot.connection->lobby->recorder_sleeps.load(std::memory_order_relaxed) == channel::Sleep::kLong)
+    if (slot.connection->shared_state->recorder_sleeps.load(std::memory_order_relaxed) ==
+        channel::Sleep::kLong)
         slot.connection->wake_recorder();
     return true;
 }
@@ -220,7 +221,8 @@ void end_message(ThreadSlot& slot, channel::MessageType type, size_t size) {
 }
 
 void overtake_counted(ThreadSlot& slot) {
-    store(slot.area + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken), uint32_t{1});
+    store(slot.buffer + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken),
+          uint32_t{1});
 }
 
 }  // namespace luge::runtime

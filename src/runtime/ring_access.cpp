@@ -23,14 +23,14 @@ RingAccess::RingAccess(unsigned place) : place_(place) {
         if (!connection->recorder_is_alive()) {
             // A SIGKILL for the job reaches the program's own process group a moment after the recorder.
             if (place == 0 && (connection->control->recorder.owner.load() & FUTEX_OWNER_DIED) != 0)
-                wait_while_equal(connection->lobby->outlived_recorder, 0, 250);
-            connection->lobby->outlived_recorder.store(1);
+                wait_while_equal(connection->shared_state->outlived_recorder, 0, 250);
+            connection->shared_state->outlived_recorder.store(1);
             stop_listening(place);
             if (place == 0) idle_all_probes();
             return;
         }
         if (slot == nullptr) {
-            connection->lobby->lost_events.fetch_add(1);
+            connection->shared_state->lost_events.fetch_add(1);
             return;
         }
         if (waited.since_ticks == 0) waited.since_ticks = connection->read_clock();

@@ -1,7 +1,7 @@
-// Where probes.S goes when it cannot write a record itself, for every hook and watched call, and at both
+// Where probes.S goes when it cannot write a record itself, for every hook and captured call, and at both
 // ends of a chosen call.
 #include "runtime/call_sites.h"
-#include "runtime/calls/watched_calls.h"
+#include "runtime/calls/captured_calls.h"
 #include "runtime/chosen_calls.h"
 #include "runtime/hooks.h"
 #include "runtime/modules.h"
@@ -24,7 +24,7 @@ constexpr uint64_t kRecorded = 16;
         return;
     if (has_filters.load(std::memory_order_relaxed) && defer(registers)) return;
     if (probe == channel::Probe::kHook) return on_hook(registers);
-    if (registers.kind == channel::kWatchedRoutine) return on_watched_probe(registers);
+    if (registers.kind == channel::kCaptureRoutine) return on_capturing_probe(registers);
     if (registers.kind == channel::kChooseRoutine) {
         registers.payload = choose_call(static_cast<int32_t>(registers.payload), registers.stack());
         return shorten_call(registers);

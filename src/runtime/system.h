@@ -59,7 +59,7 @@ inline uint8_t* map_wiped_by_fork(size_t size) {
 }
 
 // Unlike a yield, this lets a thread of lower priority run. Unlike nanosleep, it leaves alone what the kernel
-// keeps of a sleep that a meeting has interrupted.
+// keeps of a sleep that a rendezvous has interrupted.
 inline void pause_briefly() {
     const timespec pause{0, 50'000};
     const uint32_t nothing = 0;

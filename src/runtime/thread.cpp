@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include "adapters/adapter.h"
-#include "runtime/areas.h"
 #include "runtime/bytes.h"
 #include "runtime/connection.h"
 #include "runtime/loader.h"
 #include "runtime/ring.h"
 #include "runtime/sandbox/filters.h"
+#include "runtime/thread_buffers.h"
 
 namespace luge::runtime {
 namespace {
@@ -18,63 +18,64 @@ constinit ThreadSlot no_slot{};
 __thread uint64_t fork_token;
 
 // The next offer, which another thread may yet take first.
-bool wait_for_offer(const Connection& connection, channel::AreaOffer& offer, uint32_t& number) {
+bool wait_for_free_buffer(const Connection& connection, channel::BufferLocation& location, uint32_t& number) {
     const channel::Control& control = *connection.control;
     // Thousands may wait here, so each looks ever less often whether the recorder still lives.
     for (long patience_ms = 100;; patience_ms += patience_ms < 1600 ? patience_ms : 0) {
-        number = connection.lobby->offers_taken.load();
-        uint32_t made = control.offers_made.load(std::memory_order_acquire);
-        if (uint32_t left = made - number; left != 0 && left <= channel::kOfferSlots) {
-            offer = control.offers[number % channel::kOfferSlots];
+        number = connection.shared_state->free_buffers_taken.load();
+        uint32_t made = control.free_buffers_added.load(std::memory_order_acquire);
+        if (uint32_t left = made - number; left != 0 && left <= channel::kFreeListSlots) {
+            location = control.free_list[number % channel::kFreeListSlots];
             return true;
         }
-        if (control.out_of_areas.load() != 0 || !connection.recorder_is_alive()) return false;
+        if (control.out_of_buffers.load() != 0 || !connection.recorder_is_alive()) return false;
         connection.wake_recorder();
-        wait_while_equal(control.offers_made, made, patience_ms);
+        wait_while_equal(control.free_buffers_added, made, patience_ms);
     }
 }
 
-bool take_offer(const Connection& connection, uint32_t number) {
+bool take_free_buffer(const Connection& connection, uint32_t number) {
     if (uint32_t expected = number;
-        !connection.lobby->offers_taken.compare_exchange_strong(expected, number + 1))
+        !connection.shared_state->free_buffers_taken.compare_exchange_strong(expected, number + 1))
         return false;
-    if (connection.control->offers_made.load() - number <= 4) connection.wake_recorder();
+    if (connection.control->free_buffers_added.load() - number <= 4) connection.wake_recorder();
     return true;
 }
 
-ThreadSlot* slot_with_area(Connection& connection, channel::AreaOffer offer) {
+ThreadSlot* slot_with_buffer(Connection& connection, channel::BufferLocation location) {
     Locked locked(connection.process->attach_lock);
-    ThreadSlot*& group = connection.process->groups[offer.index / kSlotsInGroup % kSlotGroups];
+    ThreadSlot*& group = connection.process->groups[location.index / kSlotsInGroup % kSlotGroups];
     if (group == nullptr)
         group = reinterpret_cast<ThreadSlot*>(map_wiped_by_fork(kSlotsInGroup * sizeof(ThreadSlot)));
     if (group == nullptr) return nullptr;
-    ThreadSlot& slot = group[offer.index % kSlotsInGroup];
+    ThreadSlot& slot = group[location.index % kSlotsInGroup];
     slot.connection = &connection;
-    if (slot.area != nullptr) return &slot;
-    return map_head(slot, offer.page) ? &slot : nullptr;
+    if (slot.buffer != nullptr) return &slot;
+    return map_head(slot, location.page) ? &slot : nullptr;
 }
 
-// After the program has overwritten the count, an offer may be taken a second time. The life sign shows that
+// After the program has overwritten the count, a offer may be taken a second time. The life sign shows that
 // to another process, and the slot shows it to this one even if the sign is overwritten too.
-bool claim(ThreadSlot& slot, uint32_t offer_number, int tid) {
+bool claim(ThreadSlot& slot, uint32_t free_list_number, int tid) {
     Locked locked(slot.connection->process->attach_lock);
     uint32_t nobody = 0;
-    if (slot.claimed_offer == offer_number + 1 || slot.header().position.load().started != 0 ||
+    if (slot.claimed_number == free_list_number + 1 || slot.header().position.load().started != 0 ||
         !slot.header().thread.owner.compare_exchange_strong(nobody, tid))
         return false;
-    slot.claimed_offer = offer_number + 1;
+    slot.claimed_number = free_list_number + 1;
     return true;
 }
 
-ThreadSlot* claim_area(Connection& connection, int tid) {
-    channel::AreaOffer offer{};
-    for (uint32_t number = 0; wait_for_offer(connection, offer, number);) {
+ThreadSlot* claim_buffer(Connection& connection, int tid) {
+    channel::BufferLocation location{};
+    for (uint32_t number = 0; wait_for_free_buffer(connection, location, number);) {
         const bool is_withdrawn =
-            offer.page == 0 || connection.control->is_offer_spent[number % channel::kOfferSlots].load();
-        // Mapped first, or a process without address space would use up an offer for each of its events.
-        ThreadSlot* slot = is_withdrawn ? nullptr : slot_with_area(connection, offer);
+            location.page == 0 ||
+            connection.control->is_buffer_taken[number % channel::kFreeListSlots].load();
+        // Mapped first, or a process without address space would use up a offer for each of its events.
+        ThreadSlot* slot = is_withdrawn ? nullptr : slot_with_buffer(connection, location);
         if (slot == nullptr && !is_withdrawn) return nullptr;
-        if (take_offer(connection, number) && slot != nullptr && claim(*slot, number, tid)) return slot;
+        if (take_free_buffer(connection, number) && slot != nullptr && claim(*slot, number, tid)) return slot;
     }
     return nullptr;
 }
@@ -84,7 +85,7 @@ void** link_of(void* entry) {
     return reinterpret_cast<void**>(reinterpret_cast<uintptr_t>(entry) & ~uintptr_t{1});
 }
 
-// Puts the area's life sign on the thread's robust list, as locking a robust mutex would.
+// Puts the buffer's life sign on the thread's robust list, as locking a robust mutex would.
 void show_life(ThreadSlot& slot) {
     if (robust_list_offset == 0) return;
     auto* head = reinterpret_cast<robust_list_head*>(thread_pointer() + robust_list_offset);
@@ -142,7 +143,7 @@ void announce_process(ThreadSlot& slot, int pid) {
     ProcessState& process = *connection.process;
     Locked locked(process.attach_lock);
     if (process.key != 0) return;
-    process.key = connection.lobby->process_keys.fetch_add(1) + 1;
+    process.key = connection.shared_state->process_keys.fetch_add(1) + 1;
     process.pid = pid;
     channel::ProcessStart start{.key = process.key,
                                 .parent_key = connection.forking_process_key,
@@ -183,7 +184,7 @@ ThreadSlot* attach(Connection& connection) {
     if (tid == pid && process.first_slot != nullptr && !is_borrowed) return process.first_slot;
 
     std::atomic_ref(process.groups[0]).store(first_group(process));
-    ThreadSlot* slot = claim_area(connection, tid);
+    ThreadSlot* slot = claim_buffer(connection, tid);
     if (slot == nullptr) return nullptr;
     show_life(*slot);
     start_ring(*slot);
@@ -281,23 +282,23 @@ void take_launchers_slot_from(uintptr_t thread, int tid) {
     own = &no_slot;
 }
 
-bool release_areas(const Connection& connection, Areas which) {
-    if (which == Areas::kNone) {
-        forget_inherited_areas();
+bool release_buffers(const Connection& connection, Buffers which) {
+    if (which == Buffers::kNone) {
+        forget_inherited_buffers();
         return false;
     }
     bool is_in_use = false;
     for_each_slot(connection, [&](ThreadSlot& slot) {
         const bool is_held =
-            which == Areas::kUnused && (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
+            which == Buffers::kUnused && (slot.header().thread.owner.load() & FUTEX_TID_MASK) != 0;
         is_in_use |= is_held;
         if (is_held) return;
-        unmap_area(slot);
+        unmap_buffer(slot);
         if (slot.scratch.bytes != nullptr) sys(SYS_munmap, slot.scratch.bytes, slot.scratch.size);
         slot.scratch = {};
     });
     if (is_in_use) return false;
-    if (&connection == &launcher) unmap_inherited_areas();
+    if (&connection == &launcher) unmap_inherited_buffers();
     ProcessState& process = *connection.process;
     for (ThreadSlot* group : process.groups)
         if (group != nullptr) sys(SYS_munmap, group, kSlotsInGroup * sizeof(ThreadSlot));

@@ -28,21 +28,21 @@ struct ChosenCalls {
 struct ThreadSlot {
     // Read by probes.S and by the counting code.
     uint8_t* segment;
-    std::atomic<channel::Position>* position;  // null until the thread has an area
+    std::atomic<channel::Position>* position;  // null until the thread has a buffer
     channel::Counter* counters;
 
     std::atomic<bool> is_fast;  // labels may be recorded without blocking signals
     bool is_paused;
     bool has_counted;
     Connection* connection;
-    uint8_t* area;  // its head
+    uint8_t* buffer;  // its head
     uint8_t* extents[channel::Extent::kMost];
-    uint32_t page;  // where the area lies in the file
+    uint32_t page;  // where the buffer lies in the file
     uint32_t sequence;
     uint32_t finished_segments;  // as far as `busy` knows
     uint32_t used_segments;      // ever
     uint32_t requests;
-    uint32_t claimed_offer;  // its number, plus one
+    uint32_t claimed_number;  // its number, plus one
     bool busy[channel::kSegmentCount];
     uint8_t segment_at[channel::kSegmentCount];  // the header's copy is not to be trusted
 
@@ -59,7 +59,7 @@ struct ThreadSlot {
     int spare_status;
     bool names_itself;
 
-    channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(area); }
+    channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(buffer); }
 };
 
 static_assert(offsetof(ThreadSlot, counters) == channel::kCountersOffset);
@@ -73,7 +73,7 @@ struct ProcessState {
     uint32_t key;  // 0 until the recorder has been told of this process
     int pid;
     ThreadSlot* first_slot;
-    ThreadSlot* groups[kSlotGroups];  // by the index of the area, so that a reused area is mapped once
+    ThreadSlot* groups[kSlotGroups];  // by the index of the buffer, so that a reused buffer is mapped once
 };
 
 template <typename Visit>
@@ -81,7 +81,7 @@ void for_each_slot(const Connection& connection, Visit visit) {
     if (connection.process == nullptr) return;
     for (ThreadSlot* group : connection.process->groups) {
         for (size_t index = 0; group != nullptr && index < kSlotsInGroup; index++)
-            if (group[index].area != nullptr) visit(group[index]);
+            if (group[index].buffer != nullptr) visit(group[index]);
     }
 }
 
@@ -112,16 +112,16 @@ void prepare_borrowed_storage();
 void hide_slot();
 void show_slot();
 ThreadSlot*& own_slot(unsigned place);
-// The calling thread's slot, with an area; null if it cannot have one. Signals must be blocked.
+// The calling thread's slot, with a buffer; null if it cannot have one. Signals must be blocked.
 ThreadSlot* attached_slot(Connection& connection);
 // Gives up the calling thread's slot at that place, whose connection has been closed. Signals must be
 // blocked.
 void leave_slot(unsigned place);
 // Likewise for another thread, which must be waiting.
 void take_launchers_slot_from(uintptr_t thread, int tid);
-// Unmaps areas of a closed connection. Returns whether that was all of its memory.
-enum class Areas { kNone, kUnused, kAll };
-bool release_areas(const Connection& connection, Areas which = Areas::kUnused);
+// Unmaps buffers of a closed connection. Returns whether that was all of its memory.
+enum class Buffers { kNone, kUnused, kAll };
+bool release_buffers(const Connection& connection, Buffers which = Buffers::kUnused);
 
 // For when the kernel may not be asked. 0 if it is unknown.
 int tid_in_c_library();

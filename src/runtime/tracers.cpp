@@ -40,7 +40,7 @@ void free_closed_tracers() {
     for (Tracer* tracer = newest.load(); tracer != nullptr;) {
         Tracer* next = tracer->next;
         if (tracer->is_open || tracer->is_awaited || tracer->pid != own_pid() ||
-            !release_areas(tracer->connection)) {
+            !release_buffers(tracer->connection)) {
             kept = tracer;
         } else {
             if (kept != nullptr)
@@ -55,7 +55,7 @@ void free_closed_tracers() {
 }
 
 void ask_to_finish(const Connection& connection, Closing closing) {
-    connection.lobby->closing.store(closing);
+    connection.shared_state->closing.store(closing);
     connection.wake_recorder();
 }
 

@@ -5,7 +5,7 @@
 
 #include "adapters/adapter.h"
 #include "runtime/bytes.h"
-#include "runtime/calls/watched_calls.h"
+#include "runtime/calls/captured_calls.h"
 #include "runtime/connection.h"
 #include "runtime/environment.h"
 #include "runtime/loader.h"

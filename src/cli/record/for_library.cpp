@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "cli/messages.h"
-#include "reading/salvaged_folder.h"
 #include "cli/snapshot.h"
 #include "formats/exporters.h"
+#include "reading/salvaged_folder.h"
 #include "recorder/launch/launch.h"
-#include "recorder/launch/program_watch.h"
-#include "recorder/session/recorder.h"
+#include "recorder/launch/program_monitor.h"
 #include "recorder/salvage/salvage.h"
+#include "recorder/session/recorder.h"
 #include "support/placeholders.h"
 #include "trace/folder.h"
 
@@ -63,7 +63,7 @@ void write_otf(const fs::path& file, const std::string& base) {
     fs::remove(folder);
 }
 
-void record(const recorder::ProgramWatch& program, int pid, const fs::path& file,
+void record(const recorder::ProgramMonitor& program, int pid, const fs::path& file,
             const std::optional<std::string>& otf_base) {
     recorder::Recorder recorder({.file = file,
                                  .luge_command = {"luge_tracer_open"},
@@ -82,7 +82,7 @@ void record(const recorder::ProgramWatch& program, int pid, const fs::path& file
 }
 
 void serve(const std::string& task, const std::string& given_path, int pid, int recorder_pid) {
-    const recorder::ProgramWatch program(pid);
+    const recorder::ProgramMonitor program(pid);
     if (task == "ppaml") return record(program, pid, start_trace_for(given_path), fs::absolute(given_path));
     const std::string path = expand_placeholders(given_path, {pid, program.parent_pid(), program.command()});
     if (task == "snapshot") {

@@ -53,7 +53,7 @@ void AttachedProcesses::enter(Member& member, const std::function<void()>& meanw
                 !member.attachment || program != member.program) {
                 member.program = program;
                 member.attachment.emplace(member.pid, ignores_seccomp_, meanwhile);
-                member.watch = ProgramWatch(member.pid);
+                member.watch = ProgramMonitor(member.pid);
             }
             return step(member.attachment.value());
         } catch (const Error& error) {

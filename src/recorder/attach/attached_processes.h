@@ -4,7 +4,7 @@
 #include <list>
 
 #include "recorder/attach/attachment.h"
-#include "recorder/launch/program_watch.h"
+#include "recorder/launch/program_monitor.h"
 
 namespace luge::recorder {
 
@@ -15,7 +15,7 @@ public:
 
     // The trace is known by this one.
     int first_pid() const { return first_->pid; }
-    const ProgramWatch& first() const { return first_->watch.value(); }
+    const ProgramMonitor& first() const { return first_->watch.value(); }
     // The others that the kernel is to report on.
     std::vector<int> other_pids() const;
 
@@ -43,7 +43,7 @@ private:
         State state = State::kFound;
         uint64_t program = 0;  // changes with an exec
         std::optional<Attachment> attachment;
-        std::optional<ProgramWatch> watch;
+        std::optional<ProgramMonitor> watch;
     };
 
     void add_children(const Member& parent, std::span<const int> children);

@@ -8,22 +8,22 @@
 
 #include "recorder/attach/attach_check.h"
 #include "recorder/attach/hidden_contexts.h"
-#include "recorder/attach/meeting.h"
+#include "recorder/attach/rendezvous.h"
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
-#include "recorder/launch/launch.h"
 #include "recorder/base/process_status.h"
+#include "recorder/launch/launch.h"
 #include "trace/block.h"
 
 namespace luge::recorder {
 namespace {
 
 using namespace std::chrono_literals;
-using channel::Errand;
+using channel::Command;
 using channel::Outcome;
 
 constexpr auto kTimeLimit = 5s;
-constexpr std::array kBothSteps = {Errand::kRestore, Errand::kRelease};
+constexpr std::array kBothSteps = {Command::kRestore, Command::kRelease};
 
 void expect_done(Outcome outcome) {
     if (outcome == Outcome::kAlreadyTraced)
@@ -56,11 +56,11 @@ const std::filesystem::path& runtime_path() {
     return path;
 }
 
-channel::Meeting agenda(Errand errand, const std::filesystem::path& channel) {
-    channel::Meeting meeting{.errand = errand};
-    channel.native().copy(meeting.channel, sizeof meeting.channel - 1);
-    runtime_path().native().copy(meeting.runtime, sizeof meeting.runtime - 1);
-    return meeting;
+channel::Rendezvous agenda(Command command, const std::filesystem::path& channel) {
+    channel::Rendezvous rendezvous{.command = command};
+    channel.native().copy(rendezvous.channel, sizeof rendezvous.channel - 1);
+    runtime_path().native().copy(rendezvous.runtime, sizeof rendezvous.runtime - 1);
+    return rendezvous;
 }
 
 // Until its exec, the child of a vfork has its parent's memory.
@@ -72,19 +72,19 @@ int with_own_memory(int pid, const Patience& patience) {
     return pid;
 }
 
-void leave(int pid, std::span<const Errand> errands, std::chrono::nanoseconds limit,
+void leave(int pid, std::span<const Command> commands, std::chrono::nanoseconds limit,
            const Detaching& how) try {
     const LiveProcess process(pid);
     // It may run a program without the runtime by now, or its id may be another's.
     if (!has_channel(pid, how.channel)) return;
     if (!how.ignores_seccomp) check_unfiltered(pid);
     const LiveModules modules(process);
-    for (Errand errand : errands) {
-        channel::Meeting meeting = agenda(errand, how.channel);
-        meeting.keeps_memory = how.has_fibers && handles_timer_signal(pid);
-        const Outcome outcome = hold_meeting(process, modules, meeting, {limit}).outcome;
+    for (Command command : commands) {
+        channel::Rendezvous rendezvous = agenda(command, how.channel);
+        rendezvous.keeps_memory = how.has_fibers && handles_timer_signal(pid);
+        const Outcome outcome = hold_rendezvous(process, modules, rendezvous, {limit}).outcome;
         // An exec has brought in a new runtime since the code was restored.
-        if (outcome == Outcome::kHasLeftovers && errands.size() == 1)
+        if (outcome == Outcome::kHasLeftovers && commands.size() == 1)
             return leave(pid, kBothSteps, limit, how);
         expect_done(outcome);
     }
@@ -139,10 +139,10 @@ std::vector<int> Attachment::start(Recorder& recorder) {
     if (!ignores_seccomp_) check_unfiltered(pid_);
     share_channel(recorder, pid_);
     prepare(*modules, plans, recorder);
-    // The threads of other processes may take all areas, and the meeting needs one.
-    const MeetingResult result =
-        hold_meeting(process_, *modules, agenda(Errand::kAttach, channel_), while_recording(recorder),
-                     [&] { recorder.channel().make_offers(); });
+    // The threads of other processes may take all buffers, and the rendezvous needs one.
+    const RendezvousResult result =
+        hold_rendezvous(process_, *modules, agenda(Command::kAttach, channel_), while_recording(recorder),
+                        [&] { recorder.channel().refill_free_buffers(); });
     expect_done(result.outcome);
     for (const ThreadState& thread : result.threads) report_open_calls(*modules, plans, thread, recorder);
     return result.children;
@@ -159,18 +159,18 @@ void Attachment::prepare(const LiveModules& modules, const Plans& plans, Recorde
             prepared.pages = planned->second->image_pages;
         }
     }
-    channel::Meeting meeting = agenda(Errand::kPrepare, channel_);
+    channel::Rendezvous rendezvous = agenda(Command::kPrepare, channel_);
     const std::optional<uint32_t> page =
         recorder.channel().add_image(trace::bytes_of(list.data(), list.size()));
     if (!page) throw Error("there is no room in {}", channel_.parent_path().string());
-    meeting.modules_page = *page;
-    meeting.module_count = list.size();
+    rendezvous.modules_page = *page;
+    rendezvous.module_count = list.size();
     const Patience patience = while_recording(recorder);
-    Outcome outcome = hold_meeting(process_, modules, meeting, patience).outcome;
+    Outcome outcome = hold_rendezvous(process_, modules, rendezvous, patience).outcome;
     if (outcome == Outcome::kHasLeftovers) {
-        for (Errand errand : kBothSteps)
-            expect_done(hold_meeting(process_, modules, agenda(errand, channel_), patience).outcome);
-        outcome = hold_meeting(process_, modules, meeting, patience).outcome;
+        for (Command command : kBothSteps)
+            expect_done(hold_rendezvous(process_, modules, agenda(command, channel_), patience).outcome);
+        outcome = hold_rendezvous(process_, modules, rendezvous, patience).outcome;
     }
     expect_done(outcome);
 }

@@ -26,14 +26,14 @@ constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together, with
 constexpr double kShareOfRoom = 0.75;
 constexpr uint64_t kShareOfAddressSpace = 32;  // as a divisor, under `ulimit -v`
 constexpr uint64_t kIdleThreadBytes = kPageSize + channel::kShortSegmentSize;
-// Under `ulimit -f`, areas shrink so that this many fit, and leave a quarter of the file to the images.
-constexpr uint64_t kAreasWithinLimit = 256;
+// Under `ulimit -f`, buffers shrink so that this many fit, and leave a quarter of the file to the images.
+constexpr uint64_t kBuffersWithinLimit = 256;
 // A thread with one segment waits for the recorder each time that it is full, which beats losing its calls.
 constexpr uint64_t kLeastLimitForTwoSegments = 4 << 20;
 
 uint32_t segments_within(uint64_t file_size_limit) {
     if (file_size_limit < kLeastLimitForTwoSegments) return 1;
-    return std::clamp<uint64_t>(file_size_limit / kAreasWithinLimit / channel::kSegmentSize, 2,
+    return std::clamp<uint64_t>(file_size_limit / kBuffersWithinLimit / channel::kSegmentSize, 2,
                                 channel::kSegmentCount);
 }
 
@@ -63,12 +63,12 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
         throw Error("cannot make the recorder's buffers in /dev/shm or in {}: {}; free some space in either",
                     fallback.string(), errno_text());
     }
-    head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
+    head_ = Mapping(file_, 0, channel::kFirstBufferOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
     has_leases_ = can_lease(file_);
     control().magic = channel::kMagic;
     control().clock = clock;
-    control().area_segments = segments_within(file_size_limit());
-    lobby().canary = channel::kMagic;
+    control().buffer_segments = segments_within(file_size_limit());
+    shared_state().canary = channel::kMagic;
     largest_backlog_ = std::min(kLargestBacklog, address_space_limit() / kShareOfAddressSpace);
     room_ = free_bytes(path_.parent_path());
     control().pages_kept_for_counters = budget_pages() / 8;
@@ -80,14 +80,14 @@ ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock c
     pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(as_mutex(control().recorder), &robust);
     pthread_mutex_lock(as_mutex(control().recorder));
-    make_offers();
+    refill_free_buffers();
 }
 
 ChannelFile::ChannelFile(std::filesystem::path path, File locked)
     : live_(false), path_(std::move(path)), file_(std::move(locked)) {
-    if (file_.size() >= channel::kFirstAreaOffset)
-        head_ = Mapping(file_, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_PRIVATE);
-    if (head_.size() == 0 || control().magic != channel::kMagic || control().area_segments == 0)
+    if (file_.size() >= channel::kFirstBufferOffset)
+        head_ = Mapping(file_, 0, channel::kFirstBufferOffset, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+    if (head_.size() == 0 || control().magic != channel::kMagic || control().buffer_segments == 0)
         throw Error("{} was left by another version of Luge", path_.string());
 }
 
@@ -116,7 +116,7 @@ bool ChannelFile::create_in(const std::filesystem::path& folder) {
     if (!file_) return false;
     path_ = name;
     flock(file_.descriptor(), LOCK_EX);  // tells a salvage that the recorder lives
-    if (reserve(0, channel::kFirstAreaOffset)) return true;
+    if (reserve(0, channel::kFirstBufferOffset)) return true;
     int cause = errno;
     unlink(name.c_str());
     errno = cause;
@@ -128,82 +128,86 @@ bool ChannelFile::reserve(uint64_t offset, size_t size) const {
     return errno == 0;
 }
 
-Area* ChannelFile::new_area() {
+ThreadBuffer* ChannelFile::new_buffer() {
     if (!free_.empty()) {
-        Area* area = free_.back();
+        ThreadBuffer* buffer = free_.back();
         free_.pop_back();
-        area->is_free = false;
-        return area;
+        buffer->is_free = false;
+        return buffer;
     }
-    if (end_ + area_size() > file_size_limit() / 4 * 3 ||
-        static_cast<double>((areas_.size() + 1) * kIdleThreadBytes) >
+    if (end_ + buffer_size() > file_size_limit() / 4 * 3 ||
+        static_cast<double>((buffers_.size() + 1) * kIdleThreadBytes) >
             kShareOfRoom * static_cast<double>(room_) ||
-        ftruncate(file_.descriptor(), static_cast<off_t>(end_ + area_size())) != 0 ||
+        ftruncate(file_.descriptor(), static_cast<off_t>(end_ + buffer_size())) != 0 ||
         !reserve(end_, kPageSize) || !reserve(end_ + channel::kShortSegmentStart, channel::kShortSegmentSize))
         return nullptr;
     try {
-        const channel::AreaOffer place{static_cast<uint32_t>(areas_.size()),
-                                       static_cast<uint32_t>(end_ / kPageSize)};
-        areas_.emplace_back(file_, place, control().area_segments, MAP_SHARED);
+        const channel::BufferLocation place{static_cast<uint32_t>(buffers_.size()),
+                                            static_cast<uint32_t>(end_ / kPageSize)};
+        buffers_.emplace_back(file_, place, control().buffer_segments, MAP_SHARED);
     } catch (const Error&) {
         return nullptr;
     }
-    end_ += area_size();
-    return &areas_.back();
+    end_ += buffer_size();
+    return &buffers_.back();
 }
 
-Area* ChannelFile::open_area(channel::AreaOffer place) {
+ThreadBuffer* ChannelFile::open_buffer(channel::BufferLocation place) {
     const uint64_t offset = uint64_t{place.page} * kPageSize;
-    if (offset < channel::kFirstAreaOffset || offset + area_size() > file_.size()) return nullptr;
-    return &areas_.emplace_back(file_, place, control().area_segments, MAP_PRIVATE | MAP_NORESERVE);
+    if (offset < channel::kFirstBufferOffset || offset + buffer_size() > file_.size()) return nullptr;
+    return &buffers_.emplace_back(file_, place, control().buffer_segments, MAP_PRIVATE | MAP_NORESERVE);
 }
 
-uint32_t ChannelFile::count_unclaimed_offers() const {
-    const uint32_t made = control().offers_made.load();
+uint32_t ChannelFile::count_unclaimed_buffers() const {
+    const uint32_t made = control().free_buffers_added.load();
     uint32_t count = 0;
-    for (; count < wanted_offers_; count++) {
-        const channel::AreaOffer offer = control().offers[(made - 1 - count) % channel::kOfferSlots];
-        if (offer.page == 0) break;
-        const channel::ThreadHeader& header = areas_[offer.index].header();
-        if (header.thread.owner.load() != 0 || std::ranges::count(offered_, &areas_[offer.index]) == 0) break;
+    for (; count < wanted_free_buffers_; count++) {
+        const channel::BufferLocation location =
+            control().free_list[(made - 1 - count) % channel::kFreeListSlots];
+        if (location.page == 0) break;
+        const channel::ThreadHeader& header = buffers_[location.index].header();
+        if (header.thread.owner.load() != 0 ||
+            std::ranges::count(listed_free_, &buffers_[location.index]) == 0)
+            break;
     }
     return count;
 }
 
-void ChannelFile::make_offers() {
-    const uint32_t before = control().offers_made.load();
-    uint32_t left = before - lobby().offers_taken.load();
-    if (left > wanted_offers_) {  // a program has overwritten the count
+void ChannelFile::refill_free_buffers() {
+    const uint32_t before = control().free_buffers_added.load();
+    uint32_t left = before - shared_state().free_buffers_taken.load();
+    if (left > wanted_free_buffers_) {  // a program has overwritten the count
         overwritten_ = true;
-        left = count_unclaimed_offers();
-        lobby().offers_taken.store(before - left);
-        wake_all(control().offers_made);
+        left = count_unclaimed_buffers();
+        shared_state().free_buffers_taken.store(before - left);
+        wake_all(control().free_buffers_added);
     }
-    if (left == 0 && before != 0) wanted_offers_ = std::min(wanted_offers_ * 2, kMostOffers);
+    if (left == 0 && before != 0) wanted_free_buffers_ = std::min(wanted_free_buffers_ * 2, kMostFreeBuffers);
     uint32_t made = before;
-    for (; left < wanted_offers_; left++, made++) {
-        Area* area = new_area();
-        if (area == nullptr) break;
-        control().offers[made % channel::kOfferSlots] = area->place;
-        control().is_offer_spent[made % channel::kOfferSlots].store(false);
-        area->offer_number = made;
-        offered_.push_back(area);
+    for (; left < wanted_free_buffers_; left++, made++) {
+        ThreadBuffer* buffer = new_buffer();
+        if (buffer == nullptr) break;
+        control().free_list[made % channel::kFreeListSlots] = buffer->location;
+        control().is_buffer_taken[made % channel::kFreeListSlots].store(false);
+        buffer->free_list_number = made;
+        listed_free_.push_back(buffer);
     }
-    control().out_of_areas.store(left == 0 ? 1 : 0);
-    if (left == 0) wake_all(control().offers_made);
+    control().out_of_buffers.store(left == 0 ? 1 : 0);
+    if (left == 0) wake_all(control().free_buffers_added);
     if (made == before) return;
-    control().offers_made.store(made);
+    control().free_buffers_added.store(made);
     // One thread for each. To wake all that wait would cost the square of their number.
-    wake(control().offers_made, made - before);
+    wake(control().free_buffers_added, made - before);
 }
 
-std::vector<Area*> ChannelFile::take_started() {
-    std::vector<Area*> started;
-    std::erase_if(offered_, [&](Area* area) {
-        if (area->header().position.load().started == 0) return false;
-        const uint32_t slot = area->offer_number % channel::kOfferSlots;
-        if (control().offers[slot].index == area->place.index) control().is_offer_spent[slot].store(true);
-        started.push_back(area);
+std::vector<ThreadBuffer*> ChannelFile::take_started() {
+    std::vector<ThreadBuffer*> started;
+    std::erase_if(listed_free_, [&](ThreadBuffer* buffer) {
+        if (buffer->header().position.load().started == 0) return false;
+        const uint32_t slot = buffer->free_list_number % channel::kFreeListSlots;
+        if (control().free_list[slot].index == buffer->location.index)
+            control().is_buffer_taken[slot].store(true);
+        started.push_back(buffer);
         return true;
     });
     return started;
@@ -214,24 +218,25 @@ void ChannelFile::give_verdict(const std::optional<std::string>& failure) const 
     channel::Verdict& verdict = control().verdict;
     if (failure) failure->copy(verdict.cause, sizeof verdict.cause - 1);
     verdict.result.store(failure ? Result::kFailed : Result::kComplete);
-    for (const Area& area : areas_) area.release(kPageSize, area_size());
+    for (const ThreadBuffer& buffer : buffers_) buffer.release(kPageSize, buffer_size());
 }
 
-void ChannelFile::recycle(Area& area, bool grew) {
-    channel::AreaOffer& offer = control().offers[area.offer_number % channel::kOfferSlots];
-    if (offer.index == area.place.index) offer.page = 0;
-    if (grew && !area.release_growth()) return;
+void ChannelFile::recycle(ThreadBuffer& buffer, bool grew) {
+    channel::BufferLocation& location =
+        control().free_list[buffer.free_list_number % channel::kFreeListSlots];
+    if (location.index == buffer.location.index) location.page = 0;
+    if (grew && !buffer.release_growth()) return;
     // In this order, a salvage never takes the old thread's records for those of a new one.
-    area.header().position.store({});
-    std::memset(area.head(), 0, kPageSize);
-    area.header().generation = ++area.generation;
-    area.is_free = true;
-    free_.push_back(&area);
+    buffer.header().position.store({});
+    std::memset(buffer.head(), 0, kPageSize);
+    buffer.header().generation = ++buffer.generation;
+    buffer.is_free = true;
+    free_.push_back(&buffer);
 }
 
 uint32_t ChannelFile::budget_pages() const {
     const double beside_threads =
-        kShareOfRoom * static_cast<double>(room_) - static_cast<double>(areas_.size() * kIdleThreadBytes);
+        kShareOfRoom * static_cast<double>(room_) - static_cast<double>(buffers_.size() * kIdleThreadBytes);
     return std::min({largest_backlog_, room_ / 4, static_cast<uint64_t>(std::max(beside_threads, 0.0))}) /
            kPageSize;
 }
@@ -239,9 +244,9 @@ uint32_t ChannelFile::budget_pages() const {
 uint32_t ChannelFile::pages_in_use() const {
     const uint32_t counter_pages = control().counter_pages.load();
     uint32_t pages = 0;
-    for (const Area& area : areas_)
-        if (!area.is_free)
-            pages += area.segment_pages() + (area.header().counts.load() != 0 ? counter_pages : 0);
+    for (const ThreadBuffer& buffer : buffers_)
+        if (!buffer.is_free)
+            pages += buffer.segment_pages() + (buffer.header().counts.load() != 0 ? counter_pages : 0);
     return pages;
 }
 
@@ -249,42 +254,43 @@ void ChannelFile::share_segments(size_t busy_threads) {
     const uint32_t budget = budget_pages();
     const uint64_t share = budget / channel::kSegmentPages / std::max<size_t>(busy_threads, 1);
     const auto allowance =
-        static_cast<uint32_t>(std::min<uint64_t>(std::max<uint64_t>(share, 2), control().area_segments));
+        static_cast<uint32_t>(std::min<uint64_t>(std::max<uint64_t>(share, 2), control().buffer_segments));
     if (control().segment_allowance.load() != allowance) control().segment_allowance.store(allowance);
 
     // Threads that were busy early must not leave the later ones without.
     if (spare_pages_ < budget / 2) {
         const auto now = std::chrono::steady_clock::now();
-        for (Area& area : areas_)
-            if (!area.is_free) area.take_unused_segments(area.is_idle(now) ? 1 : allowance);
+        for (ThreadBuffer& buffer : buffers_)
+            if (!buffer.is_free) buffer.take_unused_segments(buffer.is_idle(now) ? 1 : allowance);
     }
     // What threads take during the count is taken off twice at worst, until the next round.
-    const int32_t before = lobby().spare_pages.load();
+    const int32_t before = shared_state().spare_pages.load();
     spare_pages_ = int64_t{budget} - pages_in_use();
-    if (spare_pages_ != before) lobby().spare_pages.fetch_add(static_cast<int32_t>(spare_pages_ - before));
+    if (spare_pages_ != before)
+        shared_state().spare_pages.fetch_add(static_cast<int32_t>(spare_pages_ - before));
 }
 
 bool ChannelFile::make_room_for_counters(size_t count) const {
     const uint32_t before = control().counter_pages.load();
     const uint32_t pages = channel::pages_for_counters(count);
     if (pages <= before) return true;
-    auto counts = [](const Area& area) { return area.header().counts.load() != 0; };
-    const int64_t needed = std::ranges::count_if(areas_, counts) * (pages - before);
-    if (needed > lobby().spare_pages.load()) return false;
-    lobby().spare_pages.fetch_sub(static_cast<int32_t>(needed));
+    auto counts = [](const ThreadBuffer& buffer) { return buffer.header().counts.load() != 0; };
+    const int64_t needed = std::ranges::count_if(buffers_, counts) * (pages - before);
+    if (needed > shared_state().spare_pages.load()) return false;
+    shared_state().spare_pages.fetch_sub(static_cast<int32_t>(needed));
     control().counter_pages.store(pages);
-    if (std::ranges::all_of(areas_, [&](const Area& area) {
-            return !counts(area) || area.reserve(kPageSize, (1 + pages) * kPageSize);
+    if (std::ranges::all_of(buffers_, [&](const ThreadBuffer& buffer) {
+            return !counts(buffer) || buffer.reserve(kPageSize, (1 + pages) * kPageSize);
         }))
         return true;
     control().counter_pages.store(before);
     return false;
 }
 
-std::span<channel::Counter> ChannelFile::counters(const Area& area, size_t count) const {
+std::span<channel::Counter> ChannelFile::counters(const ThreadBuffer& buffer, size_t count) const {
     // Through the mapping, since read() may tear a counter; but only if the pages exist.
-    if (!area.reserve(kPageSize, (1 + channel::pages_for_counters(count)) * kPageSize)) return {};
-    return {reinterpret_cast<channel::Counter*>(area.head() + channel::kCountersStart), count};
+    if (!buffer.reserve(kPageSize, (1 + channel::pages_for_counters(count)) * kPageSize)) return {};
+    return {reinterpret_cast<channel::Counter*>(buffer.head() + channel::kCountersStart), count};
 }
 
 std::optional<uint32_t> ChannelFile::add_image(std::string_view image) {
@@ -296,15 +302,15 @@ std::optional<uint32_t> ChannelFile::add_image(std::string_view image) {
 }
 
 void ChannelFile::ring() const {
-    lobby().doorbell.fetch_add(1);
-    wake_all(lobby().doorbell);
+    shared_state().doorbell.fetch_add(1);
+    wake_all(shared_state().doorbell);
 }
 
 void ChannelFile::sleep(uint32_t doorbell, std::chrono::nanoseconds longest, bool idle) const {
     timespec limit{longest.count() / 1'000'000'000, longest.count() % 1'000'000'000};
-    lobby().recorder_sleeps.store(idle ? channel::Sleep::kLong : channel::Sleep::kBrief);
-    syscall(SYS_futex, &lobby().doorbell, FUTEX_WAIT, doorbell, &limit);
-    lobby().recorder_sleeps.store(channel::Sleep::kAwake);
+    shared_state().recorder_sleeps.store(idle ? channel::Sleep::kLong : channel::Sleep::kBrief);
+    syscall(SYS_futex, &shared_state().doorbell, FUTEX_WAIT, doorbell, &limit);
+    shared_state().recorder_sleeps.store(channel::Sleep::kAwake);
 }
 
 void wake(const std::atomic<uint32_t>& futex, uint32_t waiters) {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "channel/layout.h"
-#include "recorder/base/area.h"
+#include "recorder/base/thread_buffer.h"
 #include "support/file.h"
 
 namespace luge::recorder {
@@ -30,63 +30,63 @@ public:
 
     const std::filesystem::path& path() const { return path_; }
     channel::Control& control() const { return *reinterpret_cast<channel::Control*>(head_.data()); }
-    bool was_outlived() const { return lobby().outlived_recorder.load() != 0; }
-    uint32_t snapshot_requests() const { return lobby().snapshot_requests.load(); }
-    channel::Closing closing() const { return lobby().closing.load(); }
+    bool was_outlived() const { return shared_state().outlived_recorder.load() != 0; }
+    uint32_t snapshot_requests() const { return shared_state().snapshot_requests.load(); }
+    channel::Closing closing() const { return shared_state().closing.load(); }
     // Tells a program how its own tracer has ended, and frees the rings, which its threads may keep mapped.
     void give_verdict(const std::optional<std::string>& failure) const;
     // Whether a program has written over what all threads share. Then the number of lost events is unknown.
-    bool was_overwritten() const { return overwritten_ || lobby().canary.load() != channel::kMagic; }
-    uint64_t lost_events() const { return was_overwritten() ? 0 : lobby().lost_events.load(); }
+    bool was_overwritten() const { return overwritten_ || shared_state().canary.load() != channel::kMagic; }
+    uint64_t lost_events() const { return was_overwritten() ? 0 : shared_state().lost_events.load(); }
 
     // Whether any other process has the file mapped or open. Nothing if its file system cannot tell.
     std::optional<bool> is_mapped_elsewhere() const;
     // Makes the calling thread the one whose death programs notice.
     void take_over_after_fork() const;
 
-    // For a salvage. Null if the file has no such area.
-    Area* open_area(channel::AreaOffer place);
+    // For a salvage. Null if the file has no such buffer.
+    ThreadBuffer* open_buffer(channel::BufferLocation place);
     // Lets that user's programs open it, which takes root unless it is Luge's own.
     void share_with(uid_t user) const { std::ignore = fchown(file_.descriptor(), user, -1); }
     // That many are about to start at once.
     void expect_threads(size_t count) {
-        wanted_offers_ = std::clamp<size_t>(count + 1, wanted_offers_, kMostOffers);
+        wanted_free_buffers_ = std::clamp<size_t>(count + 1, wanted_free_buffers_, kMostFreeBuffers);
     }
-    // Keeps areas on offer, more of them if threads have been starting quickly.
-    void make_offers();
-    // The areas that threads have taken since the last call.
-    std::vector<Area*> take_started();
-    // Takes back the area of a thread that has ended. `grew` if it went beyond its first segment.
-    void recycle(Area& area, bool grew);
+    // Keeps buffers on offer, more of them if threads have been starting quickly.
+    void refill_free_buffers();
+    // The buffers that threads have taken since the last call.
+    std::vector<ThreadBuffer*> take_started();
+    // Takes back the buffer of a thread that has ended. `grew` if it went beyond its first segment.
+    void recycle(ThreadBuffer& buffer, bool grew);
     // Divides the memory for backlogs among that many busy threads, and counts what is left of it.
     void share_segments(size_t busy_threads);
     // Gives each counting thread the memory for that many counters. Returns false if there is none.
     bool make_room_for_counters(size_t count) const;
     // A thread's first counters; none if they have no memory.
-    std::span<channel::Counter> counters(const Area& area, size_t count) const;
+    std::span<channel::Counter> counters(const ThreadBuffer& buffer, size_t count) const;
 
     // Returns its first page, or nothing if there is no room.
     std::optional<uint32_t> add_image(std::string_view image);
 
-    uint32_t doorbell() const { return lobby().doorbell.load(); }
+    uint32_t doorbell() const { return shared_state().doorbell.load(); }
     // Safe from any thread.
     void ring() const;
     // Returns early if the doorbell has been rung since it had that value.
     void sleep(uint32_t doorbell, std::chrono::nanoseconds longest, bool idle) const;
 
 private:
-    static constexpr uint32_t kMostOffers = channel::kOfferSlots / 4;
+    static constexpr uint32_t kMostFreeBuffers = channel::kFreeListSlots / 4;
 
-    channel::Lobby& lobby() const {
-        return *reinterpret_cast<channel::Lobby*>(head_.data() + channel::kLobbyOffset);
+    channel::SharedState& shared_state() const {
+        return *reinterpret_cast<channel::SharedState*>(head_.data() + channel::kSharedStateOffset);
     }
     bool create_in(const std::filesystem::path& folder);
     bool reserve(uint64_t offset, size_t size) const;
     uint32_t budget_pages() const;
     uint32_t pages_in_use() const;
-    Area* new_area();
-    size_t area_size() const { return channel::area_size(control().area_segments); }
-    uint32_t count_unclaimed_offers() const;
+    ThreadBuffer* new_buffer();
+    size_t buffer_size() const { return channel::buffer_size(control().buffer_segments); }
+    uint32_t count_unclaimed_buffers() const;
 
     bool live_ = true;
     bool overwritten_ = false;
@@ -94,14 +94,14 @@ private:
     std::filesystem::path path_;
     File file_;
     Mapping head_;
-    uint64_t end_ = channel::kFirstAreaOffset;
+    uint64_t end_ = channel::kFirstBufferOffset;
     uint64_t room_ = 0;  // that the file system had at the start
     uint64_t largest_backlog_ = 0;
     int64_t spare_pages_ = 0;
-    std::deque<Area> areas_;
-    std::vector<Area*> free_;
-    std::vector<Area*> offered_;
-    uint32_t wanted_offers_ = 8;
+    std::deque<ThreadBuffer> buffers_;
+    std::vector<ThreadBuffer*> free_;
+    std::vector<ThreadBuffer*> listed_free_;
+    uint32_t wanted_free_buffers_ = 8;
 };
 
 constexpr std::string_view kChannelPrefix = "luge-channel-";

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "binary/x86_64/calling_convention.h"
-#include "channel/watched_call.h"
+#include "channel/captured_call.h"
 #include "support/error.h"
 
 namespace luge::recorder {

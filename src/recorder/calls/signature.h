@@ -1,4 +1,4 @@
-// What the values of a watched call mean. The runtime gets only the shape.
+// What the values of a captured call mean. The runtime gets only the shape.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "binary/prototype.h"
-#include "channel/watched_call.h"
+#include "channel/captured_call.h"
 #include "recorder/base/packing.h"
 #include "trace/model.h"
 

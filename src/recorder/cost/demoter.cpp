@@ -65,7 +65,7 @@ std::vector<FunctionId> Demoter::find_hot(const RoundOfCalls& round) {
 void Demoter::note_listed_call(const CallMeter::Call& call, const OffCpu* off_cpu) {
     if (!call.function || call.has_waited_for_luge) return;
     const bool is_chosen = functions_.is_demoted(*call.function);
-    if (is_chosen) choice_rates_.note_call(functions_.place_of(*call.function), call.duration);
+    if (is_chosen) choice_rates_.note_call(functions_.counter_of(*call.function), call.duration);
     if (call.duration < CallMeter::kLongCallNs || functions_.planned(*call.function).is_straight ||
         !(is_chosen || hot_functions_.is_usually_tiny(call)))
         return;

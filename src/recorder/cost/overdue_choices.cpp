@@ -33,7 +33,7 @@ OverdueChoices::Look OverdueChoices::look(Threads threads, std::span<const doubl
             std::move(seen_before[thread->track.description().id]);
         seen.resize(counters.size());
         look.counters += counters.size();
-        const uint32_t last_place = thread->counts.last_counted().place_plus_one - 1;
+        const uint32_t last_place = thread->counts.last_counted().counter_plus_one - 1;
         for (size_t place = 0; place < counters.size(); place++) {
             const uint64_t total = counters[place].calls();
             const uint64_t calls = total - std::exchange(seen[place], total);

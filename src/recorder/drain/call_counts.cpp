@@ -20,14 +20,14 @@ void CallCounts::add_entry(uint32_t counter) {
 }
 
 std::span<channel::Counter> CallCounts::counters() const {
-    if (area_.header().counts.load() == 0) return {};
-    return track_.context().channel.counters(area_, track_.context().functions.counted_names().size());
+    if (buffer_.header().counts.load() == 0) return {};
+    return track_.context().channel.counters(buffer_, track_.context().functions.counted_names().size());
 }
 
 void CallCounts::write(bool reads_counters) {
     const DrainContext& context = track_.context();
     const std::span<const trace::NameId> names = context.functions.counted_names();
-    reads_counters = reads_counters && area_.header().counts.load() != 0;
+    reads_counters = reads_counters && buffer_.header().counts.load() != 0;
     if (entries_.empty() && !reads_counters) return;
     std::vector<uint64_t> calls = std::exchange(entries_, {});
     calls.resize(names.size());
@@ -61,20 +61,21 @@ void CallCounts::write(bool reads_counters) {
 
 void CallCounts::describe_last_counted() {
     channel::LastCounted last = last_counted();
-    if (last.place_plus_one == 0 && last_entry_)
+    if (last.counter_plus_one == 0 && last_entry_)
         last = {last_entry_->first + 1, last_entry_->second != track_.builder().writer().time()};
     const std::span<const trace::NameId> names = track_.context().functions.counted_names();
-    if (last.place_plus_one == 0 || last.place_plus_one > names.size()) return;
-    track_.set_last_counted({names[last.place_plus_one - 1], last.is_overtaken == 0});
+    if (last.counter_plus_one == 0 || last.counter_plus_one > names.size()) return;
+    track_.set_last_counted({names[last.counter_plus_one - 1], last.is_overtaken == 0});
 }
 
 void CallCounts::save_counters(Journal& journal) {
     if (std::exchange(are_counters_unsaved_, false))
-        journal.set(Journal::Topic::kCounters, area_.place.index, Packer().add(counters_written_).take());
+        journal.set(Journal::Topic::kCounters, buffer_.location.index,
+                    Packer().add(counters_written_).take());
 }
 
 void CallCounts::restore_counters(const Journal::Entries& journal) {
-    if (const auto entry = journal.find({Journal::Topic::kCounters, area_.place.index});
+    if (const auto entry = journal.find({Journal::Topic::kCounters, buffer_.location.index});
         entry != journal.end())
         Unpacker(entry->second).get(counters_written_);
 }

@@ -1,6 +1,6 @@
 // Writes one thread's exact counts of the calls that were not timed.
 //
-// Most are in the counters that the thread keeps in its area. The rest arrive as entry records of a demoted
+// Most are in the counters that the thread keeps in its buffer. The rest arrive as entry records of a demoted
 // function, from a thread that has no counters yet or was just in the function's old probe.
 #pragma once
 
@@ -11,8 +11,8 @@ namespace luge::recorder {
 
 class CallCounts {
 public:
-    CallCounts(ThreadTrack& track, Area& area, const RingReader& ring)
-        : track_(track), area_(area), ring_(ring) {}
+    CallCounts(ThreadTrack& track, ThreadBuffer& buffer, const RingReader& ring)
+        : track_(track), buffer_(buffer), ring_(ring) {}
 
     void start() { written_until_ = track_.time(); }
     // For an entry record of the function that has this counter.
@@ -39,7 +39,7 @@ private:
     void write(bool reads_counters);
 
     ThreadTrack& track_;
-    Area& area_;
+    ThreadBuffer& buffer_;
     const RingReader& ring_;
     std::vector<uint64_t> entries_;           // by counter
     std::vector<uint64_t> counters_written_;  // what each held when it was last read

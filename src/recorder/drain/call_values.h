@@ -1,4 +1,4 @@
-// Turns the messages of one thread's watched calls into the notes of the trace.
+// Turns the messages of one thread's captured calls into the notes of the trace.
 #pragma once
 
 #include <array>

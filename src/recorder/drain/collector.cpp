@@ -22,8 +22,8 @@ Collector::Collector(trace::FileWriter& writer, const ChannelFile& channel, Jour
       processes_(functions_, writer, gaps_, journal),
       context_{functions_, labels_, writer, gaps_, channel} {}
 
-void Collector::add_thread(Area& area) {
-    drains_.push_back(std::make_unique<ThreadDrain>(area, context_, dispatcher_));
+void Collector::add_thread(ThreadBuffer& buffer) {
+    drains_.push_back(std::make_unique<ThreadDrain>(buffer, context_, dispatcher_));
 }
 
 size_t Collector::drain(trace::Nanos now, const ClockLine& clock, std::span<CallMeter> meters) {
@@ -141,7 +141,7 @@ void Collector::release_saved(ChannelFile& channel) {
     }
     channel.share_segments(grown);
     for (const std::unique_ptr<ThreadDrain>& drain : std::exchange(retired_, {}))
-        channel.recycle(drain->thread().area, drain->has_grown());
+        channel.recycle(drain->thread().buffer, drain->has_grown());
 }
 
 void Collector::begin_anew() {
@@ -153,12 +153,12 @@ void Collector::begin_anew() {
 }
 
 void Collector::restore(const Journal::Entries& journal, const trace::FileIndex& index,
-                        const Progress& progress, std::span<Area* const> areas) {
+                        const Progress& progress, std::span<ThreadBuffer* const> buffers) {
     labels_.restore(journal, index.names);
     processes_.restore(journal, index.processes, progress);
     auto find_process = [this](uint32_t key) { return processes_.find(key); };
-    for (Area* area : areas) {
-        add_thread(*area);
+    for (ThreadBuffer* buffer : buffers) {
+        add_thread(*buffer);
         if (!drains_.back()->checkpoint().restore(journal, find_process))
             drains_.pop_back();
         else if (TracedThread& thread = drains_.back()->thread(); thread.track.has_started())

@@ -8,9 +8,9 @@
 
 #include <memory>
 
+#include "recorder/drain/summary.h"
 #include "recorder/drain/thread_drain.h"
 #include "recorder/drain/worker_pool.h"
-#include "recorder/drain/summary.h"
 #include "trace/file_index.h"
 
 namespace luge::recorder {
@@ -20,7 +20,7 @@ public:
     Collector(trace::FileWriter& writer, const ChannelFile& channel, Journal& journal);
 
     // The steps of a round, in order. `meters` has one for each core, or none.
-    void add_thread(Area& area);
+    void add_thread(ThreadBuffer& buffer);
     // Returns roughly how many records it read.
     size_t drain(trace::Nanos now, const ClockLine& clock, std::span<CallMeter> meters);
     // Finishes the threads that have ended, by that time at the latest, and returns them. Some never started.
@@ -28,7 +28,7 @@ public:
     void retire_ended_processes();
     // Updates the journal's entries where they are due, or writes everything out first.
     void checkpoint(bool flushes);
-    // Once the journal has committed: gives the threads their saved segments, and reuses the areas of ended
+    // Once the journal has committed: gives the threads their saved segments, and reuses the buffers of ended
     // ones.
     void release_saved(ChannelFile& channel);
 
@@ -39,13 +39,13 @@ public:
     Summary finish(const trace::Recording& recording, trace::Nanos end);
     // For a salvage, once the functions are known. Throws an Error if the entries make no sense.
     void restore(const Journal::Entries& journal, const trace::FileIndex& index, const Progress& progress,
-                 std::span<Area* const> areas);
+                 std::span<ThreadBuffer* const> buffers);
 
     // Every record older than this has been read.
     trace::Nanos horizon() const { return horizon_; }
     // The time of the latest record that has been read from a thread which is not retired.
     trace::Nanos latest_time() const;
-    // Whether any thread has an area, even if it has not started.
+    // Whether any thread has a buffer, even if it has not started.
     bool has_rings() const { return !drains_.empty(); }
     Threads threads() const { return started_; }
     Cost cost_of_ended_threads() const { return ended_cost_; }

@@ -75,7 +75,7 @@ void Dispatcher::deliver_before_start(TracedThread& thread, const Message& messa
     // Even a thread whose start was overwritten waits for its answer.
     if (message.type == MessageType::kModule && modules_ != nullptr)
         modules_->request(text_after<channel::ModuleLoad>(message), head_of<channel::ModuleLoad>(message),
-                          thread.area.header());
+                          thread.buffer.header());
 }
 
 bool Dispatcher::awaits_child(trace::Nanos since) const {
@@ -235,7 +235,7 @@ void Dispatcher::load_module(TracedThread& thread, const channel::ModuleLoad& lo
     constexpr std::string_view kOwnFiles = "/proc/self/";
     if (path.starts_with(kOwnFiles))
         path.replace(0, kOwnFiles.size(), fmt::format("/proc/{}/", process.description.pid));
-    if (std::optional<trace::ModuleId> module = modules_->request(path, load, thread.area.header()))
+    if (std::optional<trace::ModuleId> module = modules_->request(path, load, thread.buffer.header()))
         process.add_module(*module, load.bias);
     processes_.save(process);
 }

@@ -42,7 +42,7 @@ bool LibraryCallReader::read_start(std::string_view message, trace::Nanos time) 
 
     if (track_.context().scope.is_narrow() && track_.passes_over(function, stack, time)) return true;
     if (functions.is_demoted(function)) {
-        counts_.add_entry(functions.place_of(function));
+        counts_.add_entry(functions.counter_of(function));
         return true;
     }
 

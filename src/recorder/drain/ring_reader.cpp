@@ -18,11 +18,11 @@ bool RingReader::look() {
     // A full segment reads as the very start of the next.
     uint32_t sequence = position.sequence + (position.offset == 0 ? 1 : 0);
     const bool well_formed = position.started == 1 && position.offset % sizeof(Record) == 0;
-    bool sound = well_formed && sequence - place_.sequence <= kSegmentCount &&
-                 (sequence != place_.sequence || position.offset >= place_.offset);
+    bool sound = well_formed && sequence - cursor_.sequence <= kSegmentCount &&
+                 (sequence != cursor_.sequence || position.offset >= cursor_.offset);
     if (sound) {
-        lags_ = sequence - place_.sequence > kSegmentsInARound;
-        end_sequence_ = lags_ ? place_.sequence + kSegmentsInARound : sequence;
+        lags_ = sequence - cursor_.sequence > kSegmentsInARound;
+        end_sequence_ = lags_ ? cursor_.sequence + kSegmentsInARound : sequence;
         end_offset_ = lags_ ? 0 : position.offset;
     } else {
         lags_ = false;
@@ -33,28 +33,29 @@ bool RingReader::look() {
 }
 
 size_t RingReader::backlog() const {
-    return ((end_sequence_ - place_.sequence) * kSegmentSize + end_offset_ - place_.offset) / sizeof(Record);
+    return ((end_sequence_ - cursor_.sequence) * kSegmentSize + end_offset_ - cursor_.offset) /
+           sizeof(Record);
 }
 
 std::span<const Record> RingReader::next_run() {
-    uint32_t end = place_.sequence == end_sequence_ ? end_offset_ : kSegmentSize;
+    uint32_t end = cursor_.sequence == end_sequence_ ? end_offset_ : kSegmentSize;
     if (end == 0) return {};
-    if (place_.offset == 0) {
-        place_.segment = header().segment_at[place_.sequence % kSegmentCount] % area_.segments;
-        place_.offset = channel::segment_first_offset(place_.segment);
+    if (cursor_.offset == 0) {
+        cursor_.segment = header().segment_at[cursor_.sequence % kSegmentCount] % buffer_.segments;
+        cursor_.offset = channel::segment_first_offset(cursor_.segment);
     }
     // The short segment has no memory before its first offset.
-    place_.offset = std::max(place_.offset, channel::segment_first_offset(place_.segment));
-    if (end <= place_.offset) return {};
-    return {reinterpret_cast<const Record*>(area_.segment(place_.segment) + place_.offset),
-            (end - place_.offset) / sizeof(Record)};
+    cursor_.offset = std::max(cursor_.offset, channel::segment_first_offset(cursor_.segment));
+    if (end <= cursor_.offset) return {};
+    return {reinterpret_cast<const Record*>(buffer_.segment(cursor_.segment) + cursor_.offset),
+            (end - cursor_.offset) / sizeof(Record)};
 }
 
 void RingReader::consume(size_t records) {
-    place_.offset += records * sizeof(Record);
-    if (place_.offset < kSegmentSize) return;
-    place_.offset = 0;
-    place_.sequence++;
+    cursor_.offset += records * sizeof(Record);
+    if (cursor_.offset < kSegmentSize) return;
+    cursor_.offset = 0;
+    cursor_.sequence++;
 }
 
 void RingReader::release(uint32_t sequence) const {
@@ -69,15 +70,16 @@ void RingReader::release(uint32_t sequence) const {
 }
 
 channel::LastCounted RingReader::last_counted() const {
-    return reinterpret_cast<const std::atomic<channel::LastCounted>*>(area_.head() +
+    return reinterpret_cast<const std::atomic<channel::LastCounted>*>(buffer_.head() +
                                                                       channel::kLastCountedStart)
         ->load();
 }
 
-void RingReader::seek(Place place) {
-    place_ = {place.sequence, place.segment % area_.segments, static_cast<uint16_t>(place.offset & ~15U)};
-    end_sequence_ = place_.sequence;
-    end_offset_ = place_.offset;
+void RingReader::seek(Cursor cursor) {
+    cursor_ = {cursor.sequence, cursor.segment % buffer_.segments,
+               static_cast<uint16_t>(cursor.offset & ~15U)};
+    end_sequence_ = cursor_.sequence;
+    end_offset_ = cursor_.offset;
 }
 
 }  // namespace luge::recorder

@@ -3,15 +3,15 @@
 
 #include <span>
 
-#include "recorder/base/area.h"
+#include "recorder/base/thread_buffer.h"
 
 namespace luge::recorder {
 
 class RingReader {
 public:
-    explicit RingReader(Area& area) : area_(area) {}
+    explicit RingReader(ThreadBuffer& buffer) : buffer_(buffer) {}
 
-    struct Place {
+    struct Cursor {
         uint32_t sequence = 0;
         uint32_t segment = 0;
         uint32_t offset = 0;  // 0 until the segment has been looked up
@@ -30,13 +30,13 @@ public:
     void release(uint32_t sequence) const;
 
     channel::LastCounted last_counted() const;
-    Place place() const { return place_; }
-    void seek(Place place);
-    channel::ThreadHeader& header() const { return area_.header(); }
+    Cursor cursor() const { return cursor_; }
+    void seek(Cursor cursor);
+    channel::ThreadHeader& header() const { return buffer_.header(); }
 
 private:
-    Area& area_;
-    Place place_;
+    ThreadBuffer& buffer_;
+    Cursor cursor_;
     bool lags_ = false;
     uint32_t end_sequence_ = 0;
     uint32_t end_offset_ = 0;

@@ -13,17 +13,17 @@ enum class Saved : uint8_t { kFinished, kNotStarted, kTooDeep, kRunning };
 
 // How each thread's entry begins. That of a running thread goes on with its TracedThread.
 struct EntryHead {
-    channel::AreaOffer area;
-    decltype(Area::generation) generation;
+    channel::BufferLocation buffer;
+    decltype(ThreadBuffer::generation) generation;
     Saved state;
-    RingReader::Place read_until;
+    RingReader::Cursor read_until;
 };
 
 }  // namespace
 
 void ThreadCheckpoint::end_block_if_due() {
     ThreadTrack& track = thread_.track;
-    const uint32_t held = ring_.place().sequence - saved_sequence_;
+    const uint32_t held = ring_.cursor().sequence - saved_sequence_;
     const uint32_t allowance =
         track.context().channel.control().segment_allowance.load(std::memory_order_relaxed);
     const bool waits = ring_.header().waits.load(std::memory_order_relaxed) != 0;
@@ -47,38 +47,38 @@ void ThreadCheckpoint::save(Journal& journal, bool saves_lanes) {
     if (has_changed_lanes_ ? !saves_lanes : !is_due()) return;
     track.set_unsaved(false);
     has_changed_lanes_ = false;
-    saved_sequence_ = ring_.place().sequence;
+    saved_sequence_ = ring_.cursor().sequence;
     const Saved state = !track.has_started()                      ? Saved::kNotStarted
                         : track.builder().depth() > kDeepestSaved ? Saved::kTooDeep
                                                                   : Saved::kRunning;
     Packer packer;
-    packer.add(EntryHead{thread_.area.place, thread_.area.generation, state, ring_.place()});
+    packer.add(EntryHead{thread_.buffer.location, thread_.buffer.generation, state, ring_.cursor()});
     if (state == Saved::kRunning) thread_.save(packer);
     if (track.has_started()) saved_blocks_ = track.builder().writer().blocks();
-    journal.set(Journal::Topic::kThread, thread_.area.place.index, packer.take());
+    journal.set(Journal::Topic::kThread, thread_.buffer.location.index, packer.take());
 }
 
 void ThreadCheckpoint::save_as_finished(Journal& journal) const {
-    const Area& area = thread_.area;
-    journal.set(Journal::Topic::kThread, area.place.index,
-                Packer().add(EntryHead{area.place, area.generation, Saved::kFinished, {}}).take());
-    journal.erase(Journal::Topic::kCounters, area.place.index);
+    const ThreadBuffer& buffer = thread_.buffer;
+    journal.set(Journal::Topic::kThread, buffer.location.index,
+                Packer().add(EntryHead{buffer.location, buffer.generation, Saved::kFinished, {}}).take());
+    journal.erase(Journal::Topic::kCounters, buffer.location.index);
 }
 
-channel::AreaOffer ThreadCheckpoint::saved_area(const std::string& entry) {
+channel::BufferLocation ThreadCheckpoint::saved_buffer(const std::string& entry) {
     EntryHead head{};
     Unpacker(entry).get(head);
-    return head.area;
+    return head.buffer;
 }
 
 bool ThreadCheckpoint::restore(const Journal::Entries& journal, const ProcessFinder& find_process) {
     if (ring_.header().position.load().started == 0) return false;
-    const auto entry = journal.find({Journal::Topic::kThread, thread_.area.place.index});
+    const auto entry = journal.find({Journal::Topic::kThread, thread_.buffer.location.index});
     if (entry == journal.end()) return true;
     Unpacker unpacker(entry->second);
     EntryHead head{};
     unpacker.get(head);
-    if (head.generation != ring_.header().generation) return true;  // a new thread has the area
+    if (head.generation != ring_.header().generation) return true;  // a new thread has the buffer
     if (head.state == Saved::kTooDeep) {
         thread_.track.context().gaps.add(
             {.what =

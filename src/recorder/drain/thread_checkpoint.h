@@ -22,8 +22,8 @@ public:
     void save_as_finished(Journal& journal) const;
     void release_saved_segments() const { ring_.release(saved_sequence_); }
 
-    // The area of a thread that the journal knows of.
-    static channel::AreaOffer saved_area(const std::string& entry);
+    // The buffer of a thread that the journal knows of.
+    static channel::BufferLocation saved_buffer(const std::string& entry);
     // Returns false if the thread was finished. Throws an Error if the entries make no sense.
     bool restore(const Journal::Entries& journal, const ProcessFinder& find_process);
 

@@ -12,8 +12,11 @@ namespace luge::recorder {
 
 class ThreadDrain {
 public:
-    ThreadDrain(Area& area, DrainContext& context, Dispatcher& dispatcher)
-        : dispatcher_(dispatcher), ring_(area), thread_(area, ring_, context), checkpoint_(thread_, ring_) {}
+    ThreadDrain(ThreadBuffer& buffer, DrainContext& context, Dispatcher& dispatcher)
+        : dispatcher_(dispatcher),
+          ring_(buffer),
+          thread_(buffer, ring_, context),
+          checkpoint_(thread_, ring_) {}
 
     // Notes how far the thread has got, and whether it has ended. Returns roughly how many records wait.
     size_t look();
@@ -27,7 +30,7 @@ public:
     std::optional<trace::Nanos> ended_by() const { return ended_by_; }
     bool lags() const { return ring_.lags(); }
     bool is_exhausted() const { return ended_by_ && !waiting_since_ && !ring_.lags(); }
-    bool has_grown() const { return ring_.place().sequence > 0; }
+    bool has_grown() const { return ring_.cursor().sequence > 0; }
 
     TracedThread& thread() { return thread_; }
     ThreadCheckpoint& checkpoint() { return checkpoint_; }

@@ -74,7 +74,7 @@ void ThreadTrack::drop_newly_demoted_calls() {
 void ThreadTrack::drop_calls_from(uint32_t first_counter, Nanos time) {
     const FunctionTable& functions = context_.functions;
     auto unwanted = [&](FunctionId function) {
-        return functions.is_demoted(function) && functions.place_of(function) >= first_counter;
+        return functions.is_demoted(function) && functions.counter_of(function) >= first_counter;
     };
     if (std::ranges::none_of(builder().calls(), unwanted, &OpenCall::function)) return;
     ParkedFrames open = builder().park(time);

@@ -8,8 +8,8 @@
 namespace luge::recorder {
 
 struct TracedThread {
-    TracedThread(Area& own_area, const RingReader& ring, DrainContext& context)
-        : area(own_area), track(context), counts(track, area, ring) {}
+    TracedThread(ThreadBuffer& own_buffer, const RingReader& ring, DrainContext& context)
+        : buffer(own_buffer), track(context), counts(track, buffer, ring) {}
     TracedThread(const TracedThread&) = delete;
     TracedThread& operator=(const TracedThread&) = delete;
 
@@ -24,7 +24,7 @@ struct TracedThread {
     void save(Packer& packer);
     void restore(Unpacker& unpacker, const ProcessFinder& find_process);
 
-    Area& area;
+    ThreadBuffer& buffer;
     uint64_t handle = 0;  // its pthread_t
     ThreadTrack track;
     ThreadStacks stacks{track};

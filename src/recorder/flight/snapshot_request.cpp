@@ -100,8 +100,8 @@ RunningRecorder::RunningRecorder(int pid) : pid_(pid) {
     if (!files) throw Error("the recording of process {} has ended: read the trace that it left", pid);
     trace_file_ = files->trace;
     const File channel = File::open(files->channel, O_RDWR);
-    if (channel.size() >= channel::kFirstAreaOffset)
-        head_ = Mapping(channel, 0, channel::kFirstAreaOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
+    if (channel.size() >= channel::kFirstBufferOffset)
+        head_ = Mapping(channel, 0, channel::kFirstBufferOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
     if (head_.size() == 0 || reinterpret_cast<channel::Control*>(head_.data())->magic != channel::kMagic)
         throw Error("process {} is another version of Luge: use that version's `luge snapshot`", pid_);
 }
@@ -114,7 +114,8 @@ void RunningRecorder::check_alive() const {
 
 trace::FilePrefix RunningRecorder::ask(std::chrono::nanoseconds patience) const {
     const channel::SnapshotAnswer& answer = reinterpret_cast<channel::Control*>(head_.data())->snapshot;
-    channel::Lobby& lobby = *reinterpret_cast<channel::Lobby*>(head_.data() + channel::kLobbyOffset);
+    channel::SharedState& shared_state =
+        *reinterpret_cast<channel::SharedState*>(head_.data() + channel::kSharedStateOffset);
     const auto deadline = std::chrono::steady_clock::now() + patience;
     std::shared_ptr<const File> file;
     uint32_t stale = 0;
@@ -123,9 +124,9 @@ trace::FilePrefix RunningRecorder::ask(std::chrono::nanoseconds patience) const 
         if (!file) {
             file = std::make_shared<const File>(File::open(trace_file_, O_RDONLY));
             stale = answer.version;
-            request = ++lobby.snapshot_requests;
-            lobby.doorbell++;
-            wake_all(lobby.doorbell);
+            request = ++shared_state.snapshot_requests;
+            shared_state.doorbell++;
+            wake_all(shared_state.doorbell);
         }
         const uint32_t version = answer.version;
         trace::FilePrefix prefix{file, answer.bytes, answer.time};

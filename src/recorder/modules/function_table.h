@@ -76,8 +76,8 @@ public:
     // The names of the demoted functions, by the places of their counters.
     std::span<const trace::NameId> counted_names() const { return counted_names_; }
     FunctionId counted_function(uint32_t place) const { return counted_functions_[place]; }
-    uint32_t place_of(FunctionId demoted) const { return states_[demoted] - kFirstCounterState; }
-    trace::NameId counted_name(FunctionId demoted) const { return counted_names_[place_of(demoted)]; }
+    uint32_t counter_of(FunctionId demoted) const { return states_[demoted] - kFirstCounterState; }
+    trace::NameId counted_name(FunctionId demoted) const { return counted_names_[counter_of(demoted)]; }
 
     // Writes the names again, with their source positions. Looking those up can take seconds.
     void add_source_positions();

@@ -262,14 +262,14 @@ void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice&
 }
 
 // A call that cannot be watched keeps its ordinary probes.
-std::map<uint32_t, WatchedProbes> ModuleCatalog::watch_calls(const LoadedModule& module) {
-    std::map<uint32_t, WatchedProbes> watched;
+std::map<uint32_t, CapturingProbes> ModuleCatalog::watch_calls(const LoadedModule& module) {
+    std::map<uint32_t, CapturingProbes> watched;
     const std::span<channel::CallShape> shapes(channel_.control().shapes);
     for (const auto& [address, signature] : module.signatures) {
         const uint32_t function = module.function_at(address).value_or(UINT32_MAX);
         const uint32_t shape =
             std::ranges::find(shapes.first(shape_count_), signature.shape) - shapes.begin();
-        if (shape == shapes.size() || function > channel::kMaxWatchedFunction) continue;
+        if (shape == shapes.size() || function > channel::kMaxCapturedFunction) continue;
         if (shape == shape_count_) shapes[shape_count_++] = signature.shape;
         watched[function - module.first_function] = {.shape = shape,
                                                      .at_entry = !signature.only_ends_calls,

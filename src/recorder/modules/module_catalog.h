@@ -75,7 +75,7 @@ private:
     void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
     void report_calls(const LoadedModule& module, const ModuleChoice& choice);
-    std::map<uint32_t, WatchedProbes> watch_calls(const LoadedModule& module);
+    std::map<uint32_t, CapturingProbes> watch_calls(const LoadedModule& module);
     void describe(const trace::Module& description);
 
     const Selection selection_;

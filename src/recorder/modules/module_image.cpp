@@ -81,7 +81,7 @@ channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice, 
 }
 
 void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> roots,
-                    const std::map<uint32_t, WatchedProbes>& watched, uint32_t first_function) {
+                    const std::map<uint32_t, CapturingProbes>& watched, uint32_t first_function) {
     const auto found = watched.find(probe.payload());
     const uint32_t id = probe.payload() + first_function;
     const auto kind = static_cast<channel::Probe>(probe.routine());
@@ -90,7 +90,7 @@ void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> r
         probe.set(id, kind == channel::Probe::kEnter ? channel::kOutsideEnterRoutine : probe.routine());
     else if (found != watched.end() &&
              (is_exit ? found->second.at_exit : kind == channel::Probe::kEnter && found->second.at_entry))
-        probe.set(channel::watched_payload(id, is_exit, found->second.shape), channel::kWatchedRoutine);
+        probe.set(channel::captured_payload(id, is_exit, found->second.shape), channel::kCaptureRoutine);
     else if (kind == channel::Probe::kEnter && std::ranges::binary_search(roots, probe.payload()))
         probe.set(id, channel::kRootEnterRoutine);
     else
@@ -100,7 +100,7 @@ void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> r
 }  // namespace
 
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       std::span<const uint32_t> roots, const std::map<uint32_t, WatchedProbes>& watched,
+                       std::span<const uint32_t> roots, const std::map<uint32_t, CapturingProbes>& watched,
                        uint32_t first_function) {
     std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;

@@ -10,7 +10,7 @@
 
 namespace luge::recorder {
 
-struct WatchedProbes {
+struct CapturingProbes {
     uint32_t shape = 0;  // an index in the channel's table
     bool at_entry = false;
     bool at_exit = false;
@@ -20,7 +20,7 @@ struct WatchedProbes {
 // `roots` and `watched` go by the index in the plan. `chosen` has an element for each function of the plan.
 // Returns nothing if no code would change.
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       std::span<const uint32_t> roots, const std::map<uint32_t, WatchedProbes>& watched,
+                       std::span<const uint32_t> roots, const std::map<uint32_t, CapturingProbes>& watched,
                        uint32_t first_function);
 
 }  // namespace luge::recorder

@@ -9,9 +9,9 @@
 #include <list>
 #include <thread>
 
+#include "recorder/base/process_status.h"
 #include "recorder/drain/collector.h"
 #include "recorder/processes/progress.h"
-#include "recorder/base/process_status.h"
 #include "support/placeholders.h"
 #include "trace/block.h"
 #include "trace/file_index.h"
@@ -76,7 +76,7 @@ public:
         collector_.context().next_track = progress_.next_track;
         collector_.context().scope = progress_.scope;
         restore_functions();
-        collector_.restore(journal_, index_, progress_, find_areas());
+        collector_.restore(journal_, index_, progress_, find_buffers());
     }
 
     // Throws an Error if the trace cannot be written.
@@ -129,17 +129,17 @@ private:
             functions.remove(named(function), progress_.now);
     }
 
-    // A thread that the journal has not heard of took its area from the latest offers.
-    std::vector<Area*> find_areas() {
-        std::map<uint32_t, channel::AreaOffer> places;
-        for (channel::AreaOffer place : channel_.control().offers) places[place.page] = place;
+    // A thread that the journal has not heard of took its buffer from the latest offers.
+    std::vector<ThreadBuffer*> find_buffers() {
+        std::map<uint32_t, channel::BufferLocation> places;
+        for (channel::BufferLocation place : channel_.control().free_list) places[place.page] = place;
         for (const auto& [key, entry] : journal_)
             if (key.first == Topic::kThread)
-                places[ThreadCheckpoint::saved_area(entry).page] = ThreadCheckpoint::saved_area(entry);
-        std::vector<Area*> areas;
+                places[ThreadCheckpoint::saved_buffer(entry).page] = ThreadCheckpoint::saved_buffer(entry);
+        std::vector<ThreadBuffer*> buffers;
         for (const auto& [page, place] : places)
-            if (Area* area = channel_.open_area(place)) areas.push_back(area);
-        return areas;
+            if (ThreadBuffer* buffer = channel_.open_buffer(place)) buffers.push_back(buffer);
+        return buffers;
     }
 
     const Journal::Entries journal_;

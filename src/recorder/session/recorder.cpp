@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "recorder/processes/progress.h"
 #include "recorder/modules/adapters.h"
+#include "recorder/processes/progress.h"
 #include "support/parallel.h"
 #include "support/placeholders.h"
 #include "trace/folder.h"
@@ -126,7 +126,7 @@ void Recorder::get_ready(size_t threads) {
     modules_.finish_planned(true);
     if (observer_) observer_->wait_until_ready();
     channel_.expect_threads(threads);
-    channel_.make_offers();
+    channel_.refill_free_buffers();
     if (start_ != 0) return;
     start_ = clock_.advance();
     if (budget_) budget_->start(start_);
@@ -229,7 +229,7 @@ size_t Recorder::run_round() {
     const uint32_t requests = channel_.snapshot_requests();  // before the time, which must not be earlier
     const trace::Nanos now = clock_.advance();
     desk_.note_requests(requests, now);
-    for (Area* area : channel_.take_started()) collector_.add_thread(*area);
+    for (ThreadBuffer* buffer : channel_.take_started()) collector_.add_thread(*buffer);
     size_t records = collector_.drain(now, clock_.line(), meters_);
     if (observer_) records += observer_->catch_up();
     modules_.finish_planned();
@@ -238,7 +238,7 @@ size_t Recorder::run_round() {
     act_on_meters(now);
 
     for (const TracedThread* thread : ended) {
-        modules_.forget(thread->area.header());
+        modules_.forget(thread->buffer.header());
         if (!thread->track.has_started()) continue;
         if (compactor_) {
             trace::Track track = thread->track.description();
@@ -251,7 +251,7 @@ size_t Recorder::run_round() {
 
     collector_.release_saved(channel_);
     modules_.answer_waiting(observer_ && !observer_->is_ready());
-    channel_.make_offers();
+    channel_.refill_free_buffers();
     // A cut could take what a snapshot is for out of the file, before that has got hold of it.
     if (compactor_ && !desk_.waits() && !(snapshots_ && snapshots_->waits())) keep_to_window();
     return records;

@@ -1,13 +1,13 @@
 // Records a running program: collects its rings, answers its questions, and demotes its hot functions.
 //
 // After each round it commits to the journal, and only then acts on the channel: it frees the segments whose
-// events are in the file, reuses the areas of ended threads and answers requests. So at any moment the file,
-// the journal and the channel together hold every event exactly once.
+// events are in the file, reuses the buffers of ended threads and answers requests. So at any moment the
+// file, the journal and the channel together hold every event exactly once.
 #pragma once
 
-#include "recorder/drain/collector.h"
 #include "recorder/cost/budget.h"
 #include "recorder/cost/demoter.h"
+#include "recorder/drain/collector.h"
 #include "recorder/flight/compactor.h"
 #include "recorder/flight/slow_call_snapshots.h"
 #include "recorder/flight/snapshot_request.h"

@@ -1,7 +1,7 @@
-// What the runtime does at the entry and the exit of a watched call, besides recording it.
+// What the runtime does at the entry and the exit of a captured call, besides recording it.
 #pragma once
 
-#include "channel/watched_call.h"
+#include "channel/captured_call.h"
 #include "runtime/x86_64/machine.h"
 
 namespace luge::runtime {

@@ -41,7 +41,7 @@ List* take_list() {
 }
 
 void lose(uint32_t events) {
-    if (connection_at(0) != nullptr) launcher.lobby->lost_events.fetch_add(events);
+    if (connection_at(0) != nullptr) launcher.shared_state->lost_events.fetch_add(events);
 }
 
 void write_lists() {
@@ -88,8 +88,8 @@ bool defer(const SavedRegisters& registers) {
         return false;
     }
     // Beyond these are probes that have written their records.
-    if (is_hook || registers.kind > channel::kWatchedRoutine) return true;
-    List* list = registers.kind != channel::kWatchedRoutine ? take_list() : nullptr;
+    if (is_hook || registers.kind > channel::kCaptureRoutine) return true;
+    List* list = registers.kind != channel::kCaptureRoutine ? take_list() : nullptr;
     if (list == nullptr)
         lose(1);
     else if (const uint32_t index = list->count.fetch_add(1); index < kRecordsInAList)

@@ -22,11 +22,11 @@ namespace {
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 constexpr long kNapNs = 50'000;
 constexpr int kSpinsInANap = 2000;
-// Address space alone, for thousands of threads' areas.
+// Address space alone, for thousands of threads' buffers.
 constexpr size_t kLargestWindow = size_t{64} << 30;
 constexpr size_t kShareOfAddressSpace = 16;
 
-// The channel's areas and images, mapped while that was still allowed.
+// The channel's buffers and images, mapped while that was still allowed.
 constinit struct {
     std::atomic<uint8_t*> start;
     std::atomic<size_t> size;
@@ -125,7 +125,7 @@ uint8_t* map_by_path(size_t size, int protection) {
     const long file = sys(SYS_open, channel_path(), O_RDWR | O_CLOEXEC);
     if (file < 0) return nullptr;
     uint8_t* start =
-        address_or_null(sys(SYS_mmap, 0, size, protection, MAP_SHARED, file, channel::kFirstAreaOffset));
+        address_or_null(sys(SYS_mmap, 0, size, protection, MAP_SHARED, file, channel::kFirstBufferOffset));
     sys(SYS_close, file);
     if (start != nullptr) sys(SYS_madvise, start, size, MADV_DONTDUMP);
     return start;
@@ -143,7 +143,7 @@ void map_window() {
     const size_t size = size_for_window();
     window.is_writable = !can_make_writable(own_filters());
     uint8_t* start = can_map_more(own_filters())
-                         ? launcher.map(channel::kFirstAreaOffset / kPageSize, size, PROT_READ)
+                         ? launcher.map(channel::kFirstBufferOffset / kPageSize, size, PROT_READ)
                          : map_by_path(size, window.is_writable ? kReadWrite : PROT_READ);
     window.size = size;
     window.used = 0;
@@ -161,7 +161,7 @@ void open_window() {
         return;
     window.is_writable = true;
     for (const Module& module : modules()) {
-        const size_t offset = module.image_page * kPageSize - channel::kFirstAreaOffset;
+        const size_t offset = module.image_page * kPageSize - channel::kFirstBufferOffset;
         if (module.image != nullptr && module.image_page != 0 && offset + module.image_size <= window.size)
             sys(SYS_mprotect, start + offset, module.image_size, PROT_READ);
     }
@@ -222,13 +222,13 @@ void prepare_for(Filters filters) {
 }
 
 void prepare_ring_for(Filters filters, ThreadSlot& slot) {
-    if (!allow(filters, system_call(SYS_madvise, slot.area, channel::kSegmentSize, MADV_POPULATE_WRITE)))
+    if (!allow(filters, system_call(SYS_madvise, slot.buffer, channel::kSegmentSize, MADV_POPULATE_WRITE)))
         reserve_segments_early(slot);
 }
 
 uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size, int protection) {
     uint8_t* start = window.start.load();
-    const size_t offset = page * kPageSize - channel::kFirstAreaOffset;
+    const size_t offset = page * kPageSize - channel::kFirstBufferOffset;
     if (start == nullptr || connection.control != window.channel || offset > window.size) return nullptr;
     // In this order, fit_window_to_limit() either sees the use or has made the window smaller first.
     for (size_t used = window.used; used < offset + size && offset + size <= window.size;)

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/bytes.h"
-#include "runtime/calls/watched_calls.h"
+#include "runtime/calls/captured_calls.h"
 #include "runtime/demotion.h"
 #include "runtime/listeners.h"
 #include "runtime/locks.h"
@@ -42,7 +42,7 @@ struct Borrower {
     // A fork leaves slots empty.
     bool is_gone() const {
         const ThreadSlot* own = slot;
-        return own != nullptr && (own->area == nullptr ||
+        return own != nullptr && (own->buffer == nullptr ||
                                   (own->header().thread.owner.load() & FUTEX_TID_MASK) != uint32_t(tid));
     }
 };
@@ -248,7 +248,7 @@ void with_sound_storage(void (*action)(SavedRegisters&), SavedRegisters& registe
             }
         }
     }
-    if (connection_at(0) != nullptr) launcher.lobby->lost_events.fetch_add(1);
+    if (connection_at(0) != nullptr) launcher.shared_state->lost_events.fetch_add(1);
 }
 
 void guard(Routines& routines) {

@@ -101,7 +101,7 @@
     .p2align 3
 luge_gated_routines:
     .quad luge_gated_exit, luge_gated_enter, luge_gated_tail_call, luge_gated_jump, luge_gated_leave
-    .quad luge_probe_land, luge_hook, luge_watched, luge_gated_root, luge_probe_outside_enter
+    .quad luge_probe_land, luge_hook, luge_capture, luge_gated_root, luge_probe_outside_enter
     .quad luge_probe_choose
 
     .section .tbss, "awT", @nobits

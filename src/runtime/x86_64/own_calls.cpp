@@ -12,7 +12,7 @@ namespace {
 
 using channel::Hook;
 
-// No watched call has a sixth.
+// No captured call has a sixth.
 constexpr unsigned kArguments = 5;
 
 // A hook may replace one argument, but the program counts on `syscall` to leave those registers alone.

@@ -248,17 +248,17 @@ luge_slow_\name:
     outside_enter luge_probe_outside_enter, luge_probe_enter
     outside_enter luge_slow_outside_enter, luge_slow_enter
 
-    .irp name, luge_watched, luge_hook
+    .irp name, luge_capture, luge_hook
     .globl \name
     .hidden \name
     .endr
-    .type luge_watched, @function
-luge_watched:
+    .type luge_capture, @function
+luge_capture:
     .cfi_startproc
     save $7
     jmp luge_slow_path
     .cfi_endproc
-    .size luge_watched, . - luge_watched
+    .size luge_capture, . - luge_capture
 
     .type luge_hook, @function
 luge_hook:
@@ -373,11 +373,11 @@ luge_write_message:
     .section .data.rel.ro, "aw"
     table luge_fast_routines
     .quad luge_probe_exit, luge_probe_enter, luge_probe_tail_call, luge_probe_jump, luge_probe_leave
-    .quad luge_probe_land, luge_hook, luge_watched, luge_probe_enter, luge_probe_outside_enter
+    .quad luge_probe_land, luge_hook, luge_capture, luge_probe_enter, luge_probe_outside_enter
     .quad luge_probe_choose
     table luge_slow_routines
     .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
-    .quad luge_slow_land, luge_hook, luge_watched, luge_slow_enter, luge_slow_outside_enter
+    .quad luge_slow_land, luge_hook, luge_capture, luge_slow_enter, luge_slow_outside_enter
     .quad luge_slow_choose
     table luge_idle_routines
     .rept 6

@@ -4,7 +4,7 @@
 #include <sys/user.h>
 
 #include "binary/frame_rules.h"
-#include "channel/meeting.h"
+#include "channel/rendezvous.h"
 #include "recorder/base/live_process.h"
 #include "recorder/ptrace/task_files.h"
 

@@ -65,14 +65,14 @@ struct CallShape {
 };
 
 inline constexpr uint32_t kMaxCallShapes = 512;
-inline constexpr uint32_t kMaxWatchedFunction = (1 << 22) - 1;
+inline constexpr uint32_t kMaxCapturedFunction = (1 << 22) - 1;
 
-constexpr uint32_t watched_payload(uint32_t function, bool at_exit, uint32_t shape) {
+constexpr uint32_t captured_payload(uint32_t function, bool at_exit, uint32_t shape) {
     return function | uint32_t{at_exit} << 22 | shape << 23;
 }
-constexpr uint32_t watched_function(uint32_t payload) { return payload & kMaxWatchedFunction; }
-constexpr bool is_watched_exit(uint32_t payload) { return (payload >> 22 & 1) != 0; }
-constexpr uint32_t watched_shape(uint32_t payload) { return payload >> 23; }
+constexpr uint32_t captured_function(uint32_t payload) { return payload & kMaxCapturedFunction; }
+constexpr bool is_captured_exit(uint32_t payload) { return (payload >> 22 & 1) != 0; }
+constexpr uint32_t captured_shape(uint32_t payload) { return payload >> 23; }
 
 // Followed by the words; then by a CopiedBytes and its bytes for each text, and for the socket address.
 struct CallStart {

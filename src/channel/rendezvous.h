@@ -1,9 +1,9 @@
 // How `luge record --pid` has the runtime change a program that is running.
 //
-// Luge stops the threads with ptrace, saves each one's registers in a Visit on its stack, sends it to the
-// runtime, and lets go of it. The last to arrive runs the errand while the others wait, and then each returns
-// by itself. So no thread depends on Luge from the moment that it is sent: if the others never come, those
-// that have arrived give up and go back.
+// Luge stops the threads with ptrace, saves each one's registers in a SavedContext on its stack, sends it to
+// the runtime, and lets go of it. The last to arrive runs the command while the others wait, and then each
+// returns by itself. So no thread depends on Luge from the moment that it is sent: if the others never come,
+// those that have arrived give up and go back.
 #pragma once
 
 #include <sys/ucontext.h>
@@ -12,13 +12,13 @@
 
 namespace luge::channel {
 
-inline constexpr const char* kMeetingSymbol = "luge_meeting";
-inline constexpr const char* kVisitSymbol = "luge_visit";
-// An array like a Visit's places, for the contexts that lie on no thread's stack.
+inline constexpr const char* kRendezvousSymbol = "luge_rendezvous";
+inline constexpr const char* kJoinSymbol = "luge_join_rendezvous";
+// An array like a SavedContext's places, for the contexts that lie on no thread's stack.
 inline constexpr const char* kHiddenPlacesSymbol = "luge_hidden_places";
 inline constexpr uint32_t kMostHiddenPlaces = 16384;
 
-enum class Errand : uint32_t {
+enum class Command : uint32_t {
     kPrepare,  // opens the channel and maps the stubs; one thread is enough for this
     kAttach,   // patches the code
     kRestore,  // puts the original code back
@@ -39,7 +39,7 @@ enum class Outcome : uint32_t {
 };
 
 // A futex word.
-struct alignas(4) MeetingState {
+struct alignas(4) RendezvousState {
     enum Phase : uint32_t { kGathering, kWorking, kFinished, kCancelled };
     Phase phase : 2;
     uint32_t arrived : 20;
@@ -61,17 +61,17 @@ struct OwnProtection {
     int32_t protection;
 };
 
-struct Meeting {
-    MeetingState state;
-    uint32_t visitors;
+struct Rendezvous {
+    RendezvousState state;
+    uint32_t participants;
     uint32_t departed;
     int32_t pid;
     uint32_t
         holds_first_thread;  // a futex; that thread leaves first, so that it gets the signals that it would
     bool keeps_memory;       // for kRelease: threads that Luge cannot see may return to the stubs
-    Errand errand;
+    Command command;
     Outcome outcome;
-    uint64_t first_visit;
+    uint64_t first_context;
     uint32_t modules_page;  // of the PreparedModules in the channel
     uint32_t module_count;
     uint32_t hidden_place_count;
@@ -84,7 +84,7 @@ struct Meeting {
 enum class Restart : uint32_t { kNoCall, kAlways, kIfHandlerAllows, kUnlessHandled };
 
 // It ends at the red zone. Its start has the form of a signal's context, so one search finds both.
-struct Visit {
+struct SavedContext {
     gregset_t registers;  // an interrupted system call is about to be made again
     uint64_t end;         // of this, where a signal's context has the address of the vector registers
     uint64_t signal_mask;
@@ -100,6 +100,6 @@ struct Visit {
 };
 
 inline constexpr uint64_t kRedZone = 128;
-static_assert(sizeof(Visit) == 248, "as in visit.S");
+static_assert(sizeof(SavedContext) == 248, "as in rendezvous.S");
 
 }  // namespace luge::channel

@@ -1,4 +1,4 @@
-// Records the calls that carry values; channel/watched_call.h has their messages.
+// Records the calls that carry values; channel/captured_call.h has their messages.
 #pragma once
 
 #include "runtime/x86_64/machine.h"
@@ -22,6 +22,6 @@ private:
     int error_;
 };
 
-void on_watched_probe(SavedRegisters& registers);
+void on_capturing_probe(SavedRegisters& registers);
 
 }  // namespace luge::runtime

@@ -9,17 +9,17 @@
 
 namespace luge::recorder {
 
-class Area {
+class ThreadBuffer {
 public:
     // `flags` are those of mmap. Throws an Error.
-    Area(const File& file, channel::AreaOffer offer, uint32_t segment_count, int flags);
+    ThreadBuffer(const File& file, channel::BufferLocation location, uint32_t segment_count, int flags);
 
     uint8_t* head() const { return head_.data(); }
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(head()); }
     // Where offset 0 of the segment lies. Throws an Error.
     const uint8_t* segment(uint32_t index);
 
-    // These take offsets in the area.
+    // These take offsets in the buffer.
     bool reserve(size_t from, size_t to) const;
     bool release(size_t from, size_t to) const;
     // Frees and unmaps all that a new thread does not have.
@@ -32,14 +32,14 @@ public:
     // Whether the thread has stayed in one segment for a while, as far as the calls of this have seen.
     bool is_idle(std::chrono::steady_clock::time_point now);
 
-    const channel::AreaOffer place;
+    const channel::BufferLocation location;
     const uint32_t segments;
     uint32_t generation = 0;
-    uint32_t offer_number = 0;  // of its latest offer
+    uint32_t free_list_number = 0;  // of its latest offer
     bool is_free = false;
 
 private:
-    uint64_t start() const { return uint64_t{place.page} * channel::kPageSize; }
+    uint64_t start() const { return uint64_t{location.page} * channel::kPageSize; }
     uint32_t used_segments() const { return std::min(header().segments.load(), segments); }
 
     const File& file_;

@@ -1,4 +1,4 @@
-#include "recorder/launch/program_watch.h"
+#include "recorder/launch/program_monitor.h"
 
 #include <fstream>
 #include <iterator>
@@ -10,7 +10,7 @@
 
 namespace luge::recorder {
 
-ProgramWatch::ProgramWatch(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
+ProgramMonitor::ProgramMonitor(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
     if (!pidfd_) throw Error("cannot watch process {}: {}", pid, errno_text());
     parent_pid_ = parent_of(pid);
     std::ifstream words(live_folder(pid) / "cmdline");
@@ -24,7 +24,7 @@ ProgramWatch::ProgramWatch(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
     }
 }
 
-std::optional<ProgramEnd> ProgramWatch::check(const ChannelFile& channel) const {
+std::optional<ProgramEnd> ProgramMonitor::check(const ChannelFile& channel) const {
     using Cause = channel::Closing::Cause;
     const channel::Closing closing = channel.closing();
     if (closing.cause == Cause::kClosed) return ProgramEnd{.runs_on = true};
@@ -36,7 +36,7 @@ std::optional<ProgramEnd> ProgramWatch::check(const ChannelFile& channel) const 
     return ended;
 }
 
-std::optional<ProgramEnd> ProgramWatch::end() const {
+std::optional<ProgramEnd> ProgramMonitor::end() const {
     if (poll_events(pidfd_) == 0) return std::nullopt;
     // The first tells until its parent has waited for it, and the second from then on.
     const std::optional<int> status = status_of_zombie(pid_);

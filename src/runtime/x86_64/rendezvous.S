@@ -1,17 +1,17 @@
-// Where `luge record --pid` sends a thread, with %rbx at its channel::Visit. To an unwinder this is a signal
+// Where `luge record --pid` sends a thread, with %rbx at its channel::SavedContext. To an unwinder this is a signal
 // frame. Nothing that it calls touches a vector register.
 
-#define VISIT_SIZE 248
+#define SAVED_CONTEXT_SIZE 248
 #define RED_ZONE 128
-#define TO_STACK (VISIT_SIZE + RED_ZONE)  // from the Visit to the thread's own stack pointer
+#define TO_STACK (SAVED_CONTEXT_SIZE + RED_ZONE)  // from the SavedContext to the thread's own stack pointer
 #define ADDRESS 128                       // offsets in it
 #define FLAGS 136
 #define REGISTERS %r8, %r9, %r10, %r11, %r12, %r13, %r14, %r15, %rdi, %rsi, %rbp, %rbx, %rdx, %rax, %rcx
 
     .text
-    .globl luge_visit
-    .type luge_visit, @function
-luge_visit:
+    .globl luge_join_rendezvous
+    .type luge_join_rendezvous, @function
+luge_join_rendezvous:
     .cfi_startproc simple
     .cfi_signal_frame
     .cfi_def_cfa %rbx, TO_STACK
@@ -24,7 +24,7 @@ luge_visit:
     and $-16, %rsp
     cld
     mov %rbx, %rdi
-    call luge_on_visit
+    call luge_on_arrival
     mov %rbx, %rsp
     .cfi_def_cfa_register %rsp
     .irp register, REGISTERS
@@ -40,6 +40,6 @@ luge_visit:
     .cfi_adjust_cfa_offset -8
     ret $TO_STACK - ADDRESS - 8
     .cfi_endproc
-    .size luge_visit, . - luge_visit
+    .size luge_join_rendezvous, . - luge_join_rendezvous
 
     .section .note.GNU-stack, "", @progbits

@@ -10,10 +10,10 @@
 
 namespace luge::recorder {
 
-class ProgramWatch {
+class ProgramMonitor {
 public:
     // Throws an Error if there is no such process.
-    explicit ProgramWatch(int pid);
+    explicit ProgramMonitor(int pid);
 
     const std::vector<std::string>& command() const { return command_; }
     int parent_pid() const { return parent_pid_; }

@@ -1,4 +1,4 @@
-#include "runtime/areas.h"
+#include "runtime/thread_buffers.h"
 
 #include "runtime/connection.h"
 
@@ -28,15 +28,15 @@ void unmap(uint8_t*& start, uint32_t part) {
 }  // namespace
 
 bool map_head(ThreadSlot& slot, uint32_t page) {
-    slot.area = slot.connection->map(page, channel::kHeadSize, PROT_READ | PROT_WRITE);
-    if (slot.area == nullptr) return false;
+    slot.buffer = slot.connection->map(page, channel::kHeadSize, PROT_READ | PROT_WRITE);
+    if (slot.buffer == nullptr) return false;
     slot.page = page;
-    list(slot, slot.area, 0);
+    list(slot, slot.buffer, 0);
     return true;
 }
 
 uint8_t* map_segment(ThreadSlot& slot, uint32_t segment) {
-    if (segment == 0) return slot.area + channel::segment_base(0);
+    if (segment == 0) return slot.buffer + channel::segment_base(0);
     const Extent extent = Extent::of(segment);
     uint8_t*& start = slot.extents[extent.index()];
     if (start == nullptr) {
@@ -48,18 +48,18 @@ uint8_t* map_segment(ThreadSlot& slot, uint32_t segment) {
     return start + extent.offset_of(segment);
 }
 
-void unmap_area(ThreadSlot& slot) {
-    unmap(slot.area, 0);
+void unmap_buffer(ThreadSlot& slot) {
+    unmap(slot.buffer, 0);
     for (uint32_t index = 0; index < Extent::kMost; index++) unmap(slot.extents[index], index + 1);
 }
 
-void unmap_inherited_areas() {
+void unmap_inherited_buffers() {
     const size_t count = listed_count.exchange(0);
     for (size_t place = 0; place < count && place < kMostListed; place++)
         if (const uintptr_t entry = listed[place].exchange(0); entry != 0)
             sys(SYS_munmap, entry - entry % kPageSize, size_of(entry % kPageSize));
 }
 
-void forget_inherited_areas() { listed_count.store(0); }
+void forget_inherited_buffers() { listed_count.store(0); }
 
 }  // namespace luge::runtime

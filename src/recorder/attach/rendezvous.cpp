@@ -1,4 +1,4 @@
-#include "recorder/attach/meeting.h"
+#include "recorder/attach/rendezvous.h"
 
 #include <elf.h>
 #include <sys/mman.h>
@@ -17,38 +17,38 @@ namespace luge::recorder {
 namespace {
 
 using namespace std::chrono_literals;
-using channel::Errand;
-using channel::Meeting;
-using channel::MeetingState;
+using channel::Command;
 using channel::Outcome;
-using channel::Visit;
+using channel::Rendezvous;
+using channel::RendezvousState;
+using channel::SavedContext;
 
-constexpr auto kLongestMeeting = 10s;
-constexpr uint64_t kStackForVisit = 2048;
+constexpr auto kLongestRendezvous = 10s;
+constexpr uint64_t kStackForRendezvous = 2048;
 
 class Convener {
 public:
     Convener(const LiveProcess& process, const LiveModules& modules, const LiveModule& runtime)
         : process_(process),
           modules_(modules),
-          meeting_(runtime.address_of(channel::kMeetingSymbol)),
-          entry_(runtime.address_of(channel::kVisitSymbol)),
+          rendezvous_(runtime.address_of(channel::kRendezvousSymbol)),
+          entry_(runtime.address_of(channel::kJoinSymbol)),
           runtime_(runtime),
           has_hidden_contexts_(may_hide_contexts(process.pid(), modules)) {}
 
     bool has_hidden_contexts() const { return has_hidden_contexts_; }
 
-    MeetingResult convene(Meeting agenda, const std::function<void()>& during) const {
-        // To stop a thread in one of a meeting's timed waits would make the kernel forget the program's
+    RendezvousResult convene(Rendezvous agenda, const std::function<void()>& during) const {
+        // To stop a thread in one of a rendezvous's timed waits would make the kernel forget the program's
         // sleep.
-        if (const auto last = process_.read<Meeting>(meeting_);
-            last.pid == process_.pid() && last.state.phase == MeetingState::kFinished)
+        if (const auto last = process_.read<Rendezvous>(rendezvous_);
+            last.pid == process_.pid() && last.state.phase == RendezvousState::kFinished)
             await_departures();
-        MeetingResult result = send_threads(agenda);
+        RendezvousResult result = send_threads(agenda);
         result.outcome = await_outcome(during);
-        // The next meeting would find threads that have yet to leave this one in its way. Those that join a
-        // recording may be waiting for the recorder.
-        if (agenda.errand != Errand::kAttach || result.outcome != Outcome::kDone) await_departures();
+        // The next rendezvous would find threads that have yet to leave this one in its way. Those that join
+        // a recording may be waiting for the recorder.
+        if (agenda.command != Command::kAttach || result.outcome != Outcome::kDone) await_departures();
         if (result.outcome == Outcome::kCodeNotWritable) throw Error("the system forbids changing its code");
         if (result.outcome == Outcome::kInLoader) throw Obstacle("a thread was always in the loader");
         if (result.outcome == Outcome::kInLugesCode)
@@ -59,26 +59,26 @@ public:
     }
 
 private:
-    MeetingResult send_threads(Meeting& agenda) const {
+    RendezvousResult send_threads(Rendezvous& agenda) const {
         StoppedThreads stopped(process_.pid());
-        if (agenda.errand != Errand::kPrepare)
+        if (agenda.command != Command::kPrepare)
             stopped.stop_all();
         else if (const std::vector<int> all = threads_to_borrow(process_.pid()); !all.empty())
             stopped.stop({&all.front(), 1});
         // After an exec, the addresses would be those of another program.
         process_.expect_same_program();
-        const auto before = process_.read<Meeting>(meeting_);
-        // The child of a fork may have a copy of a meeting that was at work.
+        const auto before = process_.read<Rendezvous>(rendezvous_);
+        // The child of a fork may have a copy of a rendezvous that was at work.
         if (stopped.threads().empty() ||
-            (before.state.phase == MeetingState::kWorking && before.pid == process_.pid()))
+            (before.state.phase == RendezvousState::kWorking && before.pid == process_.pid()))
             throw Obstacle("it is still busy with an earlier attachment");
-        agenda.state = {MeetingState::kGathering, 0, static_cast<uint32_t>(before.state.round + 1)};
-        agenda.visitors = stopped.threads().size();
+        agenda.state = {RendezvousState::kGathering, 0, static_cast<uint32_t>(before.state.round + 1)};
+        agenda.participants = stopped.threads().size();
         agenda.pid = process_.pid();
         agenda.holds_first_thread = stopped.threads().contains(agenda.pid);
 
         const std::vector<Region> regions = process_.regions();
-        const bool changes_code = agenda.errand == Errand::kAttach || agenda.errand == Errand::kRestore;
+        const bool changes_code = agenda.command == Command::kAttach || agenda.command == Command::kRestore;
         if (changes_code) list_own_protections(regions, agenda);
         if (changes_code && has_hidden_contexts_) list_hidden_contexts(regions, agenda);
         std::vector<ThreadState> threads;
@@ -86,17 +86,17 @@ private:
         std::set<uint64_t> thread_pointers = {0};
         for (int tid : stopped.threads()) {
             const ThreadState& thread = threads.emplace_back(ThreadState::of_stopped(tid, process_, regions));
-            std::vector<uint64_t> places = places_of(thread, regions, agenda.errand);
+            std::vector<uint64_t> places = places_of(thread, regions, agenda.command);
             auto has_room_for = [&](size_t count) {
-                return thread.has_room(process_, regions, kStackForVisit + count * sizeof(uint64_t));
+                return thread.has_room(process_, regions, kStackForRendezvous + count * sizeof(uint64_t));
             };
             if (!has_room_for(places.size())) throw Obstacle("thread {} has no room on its stack", tid);
             const bool has_own_variables = thread_pointers.insert(thread.registers.fs_base).second;
-            departures.push_back(write_visit(thread, has_own_variables, std::move(places), agenda));
+            departures.push_back(write_saved_context(thread, has_own_variables, std::move(places), agenda));
         }
-        if (!process_.write(meeting_, trace::bytes_of(&agenda))) throw Error("it has ended");
-        MeetingResult result;
-        if (agenda.errand == Errand::kAttach) result.children = children_of(process_.pid());
+        if (!process_.write(rendezvous_, trace::bytes_of(&agenda))) throw Error("it has ended");
+        RendezvousResult result;
+        if (agenda.command == Command::kAttach) result.children = children_of(process_.pid());
         const uint64_t all_signals = ~uint64_t{0};
         for (size_t index = 0; index < threads.size(); index++) {
             ptrace(PTRACE_SETREGS, threads[index].tid, 0, &departures[index]);
@@ -107,7 +107,7 @@ private:
         return result;
     }
 
-    void list_hidden_contexts(const std::vector<Region>& regions, Meeting& agenda) const {
+    void list_hidden_contexts(const std::vector<Region>& regions, Rendezvous& agenda) const {
         const std::vector<uint64_t> places = hidden_contexts(process_, regions);
         if (places.size() > channel::kMostHiddenPlaces)
             throw Error("it has over {} preempted fibers; start it with `luge record`",
@@ -119,7 +119,7 @@ private:
     }
 
     // Changing the code gives it the protection that its file asks for, so the runtime must put these back.
-    void list_own_protections(const std::vector<Region>& regions, Meeting& agenda) const {
+    void list_own_protections(const std::vector<Region>& regions, Rendezvous& agenda) const {
         size_t count = 0;
         for (const LiveModule& module : modules_.all()) {
             if (!module.file) continue;
@@ -139,9 +139,9 @@ private:
 
     // Moving a context that is left over does no harm, but one must not keep the stubs in memory for good.
     std::vector<uint64_t> places_of(const ThreadState& thread, const std::vector<Region>& regions,
-                                    Errand errand) const {
+                                    Command command) const {
         std::vector<uint64_t> contexts = saved_contexts(thread, process_, regions);
-        if (errand == Errand::kRelease && !contexts.empty()) {
+        if (command == Command::kRelease && !contexts.empty()) {
             const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
             const bool knows_all = modules_.are_complete(frames) &&
                                    std::ranges::count(frames, &runtime_, &LiveFrame::module) == 0;
@@ -151,38 +151,38 @@ private:
     }
 
     // Returns the registers with which the thread sets out.
-    user_regs_struct write_visit(const ThreadState& thread, bool has_own_variables,
-                                 std::vector<uint64_t> places, Meeting& agenda) const {
+    user_regs_struct write_saved_context(const ThreadState& thread, bool has_own_variables,
+                                         std::vector<uint64_t> places, Rendezvous& agenda) const {
         user_regs_struct registers = thread.resumed();
-        const uint64_t address = registers.rsp - channel::kRedZone - sizeof(Visit);
+        const uint64_t address = registers.rsp - channel::kRedZone - sizeof(SavedContext);
         places.push_back(address + REG_RIP * sizeof(greg_t));
-        Visit visit{.end = address + sizeof(Visit),
-                    .signal_mask = thread.signal_mask,
-                    .calls_mask = thread.mask_of_call(process_),
-                    .next = std::exchange(agenda.first_visit, address),
-                    .thread_pointer = has_own_variables ? registers.fs_base : 0,
-                    .places = address - places.size() * sizeof(uint64_t),
-                    .place_count = static_cast<uint32_t>(places.size()),
-                    .round = agenda.state.round,
-                    .restart = thread.restart(),
-                    .tid = thread.tid};
-        copy_registers(registers, visit.registers);
+        SavedContext saved{.end = address + sizeof(SavedContext),
+                           .signal_mask = thread.signal_mask,
+                           .calls_mask = thread.mask_of_call(process_),
+                           .next = std::exchange(agenda.first_context, address),
+                           .thread_pointer = has_own_variables ? registers.fs_base : 0,
+                           .places = address - places.size() * sizeof(uint64_t),
+                           .place_count = static_cast<uint32_t>(places.size()),
+                           .round = agenda.state.round,
+                           .restart = thread.restart(),
+                           .tid = thread.tid};
+        copy_registers(registers, saved.registers);
         std::string bytes(trace::bytes_of(places.data(), places.size()));
-        if (!process_.write(visit.places, bytes.append(trace::bytes_of(&visit))))
+        if (!process_.write(saved.places, bytes.append(trace::bytes_of(&saved))))
             throw Obstacle("thread {} has no room on its stack", thread.tid);
         registers.rip = entry_;
         registers.rbx = address;
-        registers.rsp = visit.places;
+        registers.rsp = saved.places;
         return registers;
     }
 
     channel::Outcome await_outcome(const std::function<void()>& during) const {
-        for (const Deadline deadline = std::chrono::steady_clock::now() + kLongestMeeting;
+        for (const Deadline deadline = std::chrono::steady_clock::now() + kLongestRendezvous;
              std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(200us)) {
             process_.expect_same_program();
-            const MeetingState::Phase phase = process_.read<MeetingState>(meeting_).phase;
-            if (phase == MeetingState::kFinished) return process_.read<Meeting>(meeting_).outcome;
-            if (phase == MeetingState::kCancelled) break;
+            const RendezvousState::Phase phase = process_.read<RendezvousState>(rendezvous_).phase;
+            if (phase == RendezvousState::kFinished) return process_.read<Rendezvous>(rendezvous_).outcome;
+            if (phase == RendezvousState::kCancelled) break;
             if (during) during();
         }
         throw Obstacle("some of its threads got no time to run");
@@ -191,14 +191,15 @@ private:
     void await_departures() const {
         for (const Deadline deadline = std::chrono::steady_clock::now() + 1s;
              std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(200us)) {
-            if (const auto meeting = process_.read<Meeting>(meeting_); meeting.departed >= meeting.visitors)
+            if (const auto rendezvous = process_.read<Rendezvous>(rendezvous_);
+                rendezvous.departed >= rendezvous.participants)
                 return;
         }
     }
 
     const LiveProcess& process_;
     const LiveModules& modules_;
-    const uint64_t meeting_;
+    const uint64_t rendezvous_;
     const uint64_t entry_;
     const LiveModule& runtime_;
     const bool has_hidden_contexts_;
@@ -206,13 +207,13 @@ private:
 
 }  // namespace
 
-MeetingResult hold_meeting(const LiveProcess& process, const LiveModules& modules, Meeting agenda,
-                           const Patience& patience, const std::function<void()>& during) {
+RendezvousResult hold_rendezvous(const LiveProcess& process, const LiveModules& modules, Rendezvous agenda,
+                                 const Patience& patience, const std::function<void()>& during) {
     const LiveModule* runtime = modules.find(kRuntime);
     if (runtime == nullptr) throw Error("it has ended, or runs another program");
     const Convener convener(process, modules, *runtime);
     agenda.keeps_memory |= convener.has_hidden_contexts();
-    MeetingResult result;
+    RendezvousResult result;
     keep_trying(patience, [&] { result = convener.convene(agenda, during); });
     return result;
 }

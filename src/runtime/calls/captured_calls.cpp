@@ -1,6 +1,6 @@
 // A call whose values all lie in registers is written as a probe writes a record. Only one that needs the
 // kernel, for text or a descriptor's name, blocks signals.
-#include "runtime/calls/watched_calls.h"
+#include "runtime/calls/captured_calls.h"
 
 #include "runtime/bytes.h"
 #include "runtime/calls/call_roles.h"
@@ -98,7 +98,7 @@ void at_entry(const CallShape& shape, SavedRegisters& registers) {
     if ((listeners_of(shape.is_function ? LUGE_KIND_FUNCTION : LUGE_KIND_LIBRARY) & 1) == 0) return;
     Start start;
     start.head = {registers.stack(), registers.return_address(), derived_value(shape, registers),
-                  channel::watched_function(registers.payload)};
+                  channel::captured_function(registers.payload)};
     for (unsigned index = 0; index < shape.integers; index++) start.words[index] = registers.argument(index);
     for (unsigned index = 0; index < shape.reals; index++)
         start.words[shape.integers + index] = real_argument(index);
@@ -149,10 +149,10 @@ ErrnoKept::~ErrnoKept() {
     if (errno_offset != 0) store(errno_place(), error_);
 }
 
-void on_watched_probe(SavedRegisters& registers) {
+void on_capturing_probe(SavedRegisters& registers) {
     const auto payload = static_cast<uint32_t>(registers.payload);
-    const CallShape& shape = launcher.control->shapes[channel::watched_shape(payload)];
-    if (channel::is_watched_exit(payload))
+    const CallShape& shape = launcher.control->shapes[channel::captured_shape(payload)];
+    if (channel::is_captured_exit(payload))
         at_exit(shape, registers);
     else
         at_entry(shape, registers);

@@ -1,0 +1,22 @@
+// Sends a running program's threads to a rendezvous in its runtime; see channel/rendezvous.h.
+#pragma once
+
+#include "recorder/attach/live_modules.h"
+#include "recorder/attach/stopped_threads.h"
+#include "recorder/ptrace/x86_64/thread_state.h"
+
+namespace luge::recorder {
+
+struct RendezvousResult {
+    channel::Outcome outcome = channel::Outcome::kDone;  // none that asks to try again
+    std::vector<ThreadState> threads;                    // as they were stopped
+    std::vector<int> children;                           // at that moment, for kAttach
+};
+
+// Of the agenda, it takes the command and its arguments. Throws an Error if no rendezvous succeeds in time.
+// It calls `during` over and over while the command runs.
+RendezvousResult hold_rendezvous(const LiveProcess& process, const LiveModules& modules,
+                                 channel::Rendezvous agenda, const Patience& patience,
+                                 const std::function<void()>& during = {});
+
+}  // namespace luge::recorder

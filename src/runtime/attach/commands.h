@@ -1,0 +1,13 @@
+// What the runtime does to attach to a running program and to leave it, while its threads are at a
+// rendezvous.
+#pragma once
+
+#include "channel/rendezvous.h"
+
+namespace luge::runtime {
+
+channel::Outcome run_command(const channel::Rendezvous& rendezvous);
+// Each thread does this as it leaves, so that even one which stays blocked is in the trace.
+void join_recording(const channel::SavedContext& saved);
+
+}  // namespace luge::runtime
