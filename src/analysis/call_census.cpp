@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 #include "analysis/distribution.h"
 #include "support/parallel.h"
+#include "trace/depth_limit.h"
 
 namespace luge::analysis {
 
@@ -18,10 +20,26 @@ bool has_selected_span(const Selection& selection) {
 }
 
 void refuse_early_if_too_deep(const Selection& selection) {
-    // A block lists the calls that are open, so the deepest stack is in the largest as a rule.
+    constexpr size_t kMostSuspects = 8;
+    // The headers tell about how deep each block ends.
+    const trace::Trace& trace = selection.trace();
+    std::vector<int64_t> depths(trace.tracks.size());
+    std::set<const trace::Block*> suspects;
+    for (const trace::Block& block : trace.event_blocks) {
+        int64_t& depth = depths[block.header.track];
+        if (depth + block.header.calls > trace::kMostDepth) suspects.insert(&block);
+        depth = std::max<int64_t>(depth + 2 * int64_t{block.header.calls} - block.header.items, 0);
+    }
+    // Not where earlier blocks are gone. But a block lists the calls that are open, so it is large then.
     const auto largest = std::ranges::max_element(
         selection.blocks(), {}, [](const trace::Block* block) { return block->header.size; });
-    if (largest != selection.blocks().end()) trace::BlockReader(selection.trace()).spans(**largest);
+    trace::BlockReader reader(trace);
+    size_t left = kMostSuspects;
+    for (const trace::Block* block : selection.blocks()) {
+        const bool is_suspect = left > 0 && suspects.contains(block);
+        left -= is_suspect;
+        if (is_suspect || block == *largest) reader.spans(*block);
+    }
 }
 
 uint64_t count_calls(const Selection& selection) {

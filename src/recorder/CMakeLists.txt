@@ -23,5 +23,6 @@ luge_component(recorder
     polling/brief_stops.cpp polling/family.cpp polling/pace.cpp polling/polled_process.cpp polling/polled_thread.cpp
     polling/poller.cpp polling/ptrace_aversion.cpp polling/task_files.cpp polling/x86_64/cut_transfer.cpp
     polling/x86_64/detour.cpp polling/x86_64/stopped_thread.cpp polling/x86_64/time_limit.cpp
+    polling/x86_64/descriptor.cpp ../channel/x86_64/detour.S
   USES luge_channel luge_binary luge_patch luge_trace)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

@@ -14,7 +14,7 @@ set(core_sources
   x86_64/stackless_probes.cpp x86_64/stub_code.cpp
   sandbox/bpf.cpp sandbox/deferral.cpp sandbox/fallback_clock.cpp sandbox/filtered_calls.cpp sandbox/filters.cpp
   sandbox/foreign_threads.cpp sandbox/sandbox_hooks.cpp x86_64/guard.S x86_64/system_call.S
-  x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp)
+  x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp ../channel/x86_64/detour.S)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES
   OUTPUT_NAME luge SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

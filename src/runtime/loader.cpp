@@ -10,6 +10,7 @@
 extern "C" void _dl_mcount();  // NOLINT(bugprone-reserved-identifier)
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];  // NOLINT(bugprone-reserved-identifier)
+extern "C" [[gnu::visibility("hidden")]] const char luge_detour[], luge_detour_end[];
 
 namespace luge::runtime {
 
@@ -82,6 +83,10 @@ bool find_loader() {
 bool is_runtime(const link_map& module) { return module.l_ld == _DYNAMIC; }
 
 bool is_runtime_code(uintptr_t address) {
+    // A thread there is still in the program's own system call.
+    if (address >= reinterpret_cast<uintptr_t>(luge_detour) &&
+        address < reinterpret_cast<uintptr_t>(luge_detour_end))
+        return false;
     return address >= reinterpret_cast<uintptr_t>(__ehdr_start) &&
            address < reinterpret_cast<uintptr_t>(_DYNAMIC);
 }
