@@ -23,7 +23,8 @@ luge_component(recorder
     polling/poller.cpp polling/ptrace_aversion.cpp
     kernel/code_regions.cpp kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
     kernel/sample_cost.cpp kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
-    cost/budget.cpp cost/choice_rates.cpp cost/crowding.cpp cost/demoter.cpp cost/hot_functions.cpp
+    cost/budget.cpp cost/choice_rates.cpp cost/cost_policy.cpp
+    cost/crowding.cpp cost/default_allowance.cpp cost/hot_functions.cpp
     cost/overdue_choices.cpp
     flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/triggers.cpp
     session/recorder.cpp

@@ -14,8 +14,8 @@ constexpr Nanos kIntervalNs = 2'000'000;
 constexpr Nanos kIntervalForEachFunctionNs = 500;
 constexpr double kMemoryNs = 100e6;       // of the rates of calls
 constexpr double kMostSavingsNs = 200e6;  // of the run, whose budget a burst may use
-constexpr double kRepaymentNs = 1e9;
-constexpr double kHeadroom = 0.8;
+constexpr double kRepaymentNs = 1e9;      // over which what was overspent is made up for
+constexpr double kHeadroom = 0.8;  // of the budget that a cut aims at, so that the next is not due at once
 // Among a real program's code, a probe also misses the caches and branch predictors that its calibration
 // hits.
 constexpr double kColdFactor = 2;
@@ -24,17 +24,14 @@ constexpr uint64_t kLeastCalls = 300;
 // A function whose probes take less than this part of the budget of its own calls is never the trouble.
 constexpr double kNegligible = 0.1;
 constexpr double kNotWorthIt = 0.0005;  // of the budget, for one function
-// One that is in a long call explains the run, and stays unless it alone takes this part of the budget.
+// A function that is in a long call explains the run, and stays unless it alone takes this part of the
+// budget.
 constexpr double kBearable = 0.25;
 
 }  // namespace
 
-Budget::Budget(double share, Collector& collector, channel::Control& control,
-               const trace::Recording& recording)
-    : share_(share / (1 + share)),
-      call_cost_ns_(recording.timed_call_cost_ns * kColdFactor),
-      collector_(collector),
-      control_(control) {}
+Budget::Budget(double share, Collector& collector, double timed_call_cost_ns)
+    : share_(share / (1 + share)), call_cost_ns_(timed_call_cost_ns * kColdFactor), collector_(collector) {}
 
 // Threads that run side by side pay at the same time.
 double Budget::account(Nanos now) {
@@ -56,7 +53,7 @@ double Budget::account(Nanos now) {
     const double spread =
         std::clamp(added / std::max(of_busiest + of_ended, 1.0), 1.0, static_cast<double>(usable_cores()));
     spent_ns_ += added / spread;
-    const auto elapsed = static_cast<double>(now - std::exchange(last_look_, now));
+    const auto elapsed = static_cast<double>(now - std::exchange(last_check_, now));
     debt_ns_ = std::max(debt_ns_ - share_ * elapsed, -share_ * kMostSavingsNs) + added / spread;
     return spread;
 }
@@ -80,21 +77,22 @@ void Budget::note_usage(const RoundOfCalls& round, double fading) {
     batches_.clear();
 }
 
-void Budget::enforce(const RoundOfCalls& round, double sampling_ns) {
+void Budget::enforce(const RoundOfCalls& round, double sampling_ns, const StopTiming& stop_timing) {
     const Nanos now = round.now;
     for (const CallMeter& meter : round.meters)
         for (const CallMeter::Batch& batch : meter.batches()) batches_[batch.name].push_back(batch.sums);
-    if (now - last_look_ < kIntervalNs + kIntervalForEachFunctionNs * std::ssize(usage_)) return;
-    note_usage(round, std::exp(static_cast<double>(last_look_ - now) / kMemoryNs));
+    if (now - last_check_ < kIntervalNs + kIntervalForEachFunctionNs * std::ssize(usage_)) return;
+    note_usage(round, std::exp(static_cast<double>(last_check_ - now) / kMemoryNs));
     const double sampled_ns = sampling_ns - std::exchange(sampling_ns_, sampling_ns);
     spent_ns_ += sampled_ns;
     debt_ns_ += sampled_ns;
     const double spread = account(now);
     if (debt_ns_ > 0)
-        cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 4), round);
+        cut_down_to(spread * kHeadroom * std::max(share_ - debt_ns_ / kRepaymentNs, share_ / 4), round,
+                    stop_timing);
 }
 
-void Budget::cut_down_to(double share, const RoundOfCalls& round) {
+void Budget::cut_down_to(double share, const RoundOfCalls& round, const StopTiming& stop_timing) {
     const Nanos now = round.now;
     FunctionTable& functions = collector_.context().functions;
     const double memory_ns = -kMemoryNs * std::expm1(static_cast<double>(start_ - now) / kMemoryNs);
@@ -112,20 +110,13 @@ void Budget::cut_down_to(double share, const RoundOfCalls& round) {
     if (taken <= share) return;
     std::ranges::sort(candidates, std::greater());
     const std::unordered_set<trace::NameId> in_long_call = round.long_open_calls();
-    const uint32_t before = control_.removed_count.load();
-    uint32_t count = before;
     for (const auto& [own, function] : candidates) {
-        if (taken <= share || count == channel::kMaxRemoved || own < kNotWorthIt * share) break;
+        if (taken <= share || own < kNotWorthIt * share) break;
         if (own < kBearable * share && in_long_call.contains(functions.state(function))) continue;
-        functions.remove(function, now);
-        control_.removed[count++] = function;
+        if (!stop_timing(function, own * memory_ns / call_cost_ns_)) break;
         taken -= own;
     }
-    if (count == before) return;
-    std::sort(control_.removed + before, control_.removed + count);  // neighbours share pages
-    control_.removed_count.store(count, std::memory_order_release);
     std::erase_if(usage_, [&](const Usage& usage) { return functions.is_demoted(usage.function); });
-    round.drop_untimed_calls();
 }
 
 BudgetSummary Budget::finish(Nanos now) {

@@ -1,11 +1,11 @@
 #include "recorder/cost/choice_rates.h"
 
-#include "recorder/cost/hot_functions.h"
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
+
+#include "recorder/cost/hot_functions.h"
 
 namespace luge::recorder {
 namespace {
@@ -15,9 +15,9 @@ using trace::Nanos;
 constexpr double kSecondNs = 1e9;
 constexpr double kMemoryNs = 1e9;  // of the rates of calls
 
-// A look takes the counters' cache lines from the threads.
-constexpr Nanos kLookIntervalNs = 5'000'000;
-constexpr Nanos kLookIntervalForEachCounterNs = 1'000;
+// A poll takes the counters' cache lines from the threads.
+constexpr Nanos kPollIntervalNs = 5'000'000;
+constexpr Nanos kPollIntervalForEachCounterNs = 1'000;
 
 // A function with that many calls a second has this many chosen, and one with a 16th of them has half as
 // many.
@@ -64,38 +64,38 @@ void ChoiceRates::add(FunctionId function, double recent_calls) {
     publish(functions_.size() - 1, kFirstIntervalNs);
 }
 
-void ChoiceRates::note_call(uint32_t place, Nanos duration) {
-    Function& function = functions_[place];
+void ChoiceRates::note_call(uint32_t counter, Nanos duration) {
+    Function& function = functions_[counter];
     function.recent_calls++;
     function.mean_ns +=
         (std::min(static_cast<double>(duration), kCallsInMean * tiny_ns_) - function.mean_ns) / kCallsInMean;
     const bool is_slow = function.mean_ns > (function.is_slow ? 1 : kSlowTinies) * tiny_ns_;
-    if (std::exchange(function.is_slow, is_slow) != is_slow) publish(place, is_slow ? 0 : kFirstIntervalNs);
+    if (std::exchange(function.is_slow, is_slow) != is_slow) publish(counter, is_slow ? 0 : kFirstIntervalNs);
 }
 
 void ChoiceRates::adjust(Threads threads, double crowding, Nanos now) {
-    if (functions_.empty() || now < next_look_) return;
-    const Nanos elapsed = now - std::exchange(last_look_, now);
-    const OverdueChoices::Look look = overdue_.look(threads, intervals_ns_, elapsed);
-    next_look_ = now + kLookIntervalNs + kLookIntervalForEachCounterNs * static_cast<Nanos>(look.counters);
+    if (functions_.empty() || now < next_poll_) return;
+    const Nanos elapsed = now - std::exchange(last_poll_, now);
+    const OverdueChoices::Poll poll = overdue_.poll(threads, intervals_ns_, elapsed);
+    next_poll_ = now + kPollIntervalNs + kPollIntervalForEachCounterNs * static_cast<Nanos>(poll.counters);
 
     const double fading = std::exp(-static_cast<double>(elapsed) / kMemoryNs);
-    for (size_t place = 0; place < functions_.size(); place++) {
-        Function& function = functions_[place];
-        function.recent_calls = function.recent_calls * fading + static_cast<double>(look.calls[place]);
+    for (size_t counter = 0; counter < functions_.size(); counter++) {
+        Function& function = functions_[counter];
+        function.recent_calls = function.recent_calls * fading + static_cast<double>(poll.calls[counter]);
         function.threads =
-            std::max({function.threads * fading, static_cast<double>(look.threads[place]), 1.0});
+            std::max({function.threads * fading, static_cast<double>(poll.threads[counter]), 1.0});
     }
     std::vector<double> rates = usual_rates();
     favour_erratic(rates, crowding, now);
-    for (size_t place = 0; place < functions_.size(); place++) {
-        const Function& function = functions_[place];
-        publish(place, function.is_slow ? 0 : function.threads * kSecondNs / rates[place]);
+    for (size_t counter = 0; counter < functions_.size(); counter++) {
+        const Function& function = functions_[counter];
+        publish(counter, function.is_slow ? 0 : function.threads * kSecondNs / rates[counter]);
     }
 }
 
 std::vector<double> ChoiceRates::usual_rates() const {
-    const double seconds = remembered_ns(last_look_) / kSecondNs;
+    const double seconds = remembered_ns(last_poll_) / kSecondNs;
     std::vector<double> rates;
     double sum = 0;
     for (const Function& function : functions_) {
@@ -107,27 +107,28 @@ std::vector<double> ChoiceRates::usual_rates() const {
     return rates;
 }
 
-// The cheapest come first.
+// Has all calls chosen of the functions that were slow once, the cheapest first, as far as that is
+// affordable.
 void ChoiceRates::favour_erratic(std::span<double> rates, double crowding, Nanos now) {
     std::erase_if(long_call_ends_, [&](const auto& entry) { return now - entry.second > kErraticNs; });
     if (long_call_ends_.empty()) return;
     std::vector<std::pair<double, size_t>> erratic;
-    for (size_t place = 0; place < functions_.size(); place++)
-        if (!functions_[place].is_slow && long_call_ends_.contains(functions_[place].id))
-            erratic.emplace_back(functions_[place].recent_calls * kChoosingFactor * call_cost_ns_, place);
+    for (size_t counter = 0; counter < functions_.size(); counter++)
+        if (!functions_[counter].is_slow && long_call_ends_.contains(functions_[counter].id))
+            erratic.emplace_back(functions_[counter].recent_calls * kChoosingFactor * call_cost_ns_, counter);
     std::ranges::sort(erratic);
     double left_ns = kErraticShare * remembered_ns(now) / crowding;
-    for (const auto& [cost_ns, place] : erratic) {
+    for (const auto& [cost_ns, counter] : erratic) {
         left_ns -= cost_ns;
-        rates[place] = left_ns >= 0 ? kEveryCall : rates[place] * kErraticFactor;
+        rates[counter] = left_ns >= 0 ? kEveryCall : rates[counter] * kErraticFactor;
     }
 }
 
-void ChoiceRates::publish(uint32_t place, double interval_ns) {
-    intervals_ns_[place] = std::min(interval_ns, kLongestIntervalNs);
+void ChoiceRates::publish(uint32_t counter, double interval_ns) {
+    intervals_ns_[counter] = std::min(interval_ns, kLongestIntervalNs);
     // The threads go by the highest bit alone, and a needless store would take the cache line from them.
-    const uint32_t ticks = std::bit_floor(static_cast<uint32_t>(intervals_ns_[place] / coarse_tick_ns_));
-    std::atomic<uint32_t>& published = control_.choice_intervals[place];
+    const uint32_t ticks = std::bit_floor(static_cast<uint32_t>(intervals_ns_[counter] / coarse_tick_ns_));
+    std::atomic<uint32_t>& published = control_.choice_intervals[counter];
     if (published.load(std::memory_order_relaxed) != ticks) published.store(ticks, std::memory_order_relaxed);
 }
 

@@ -14,13 +14,13 @@ class ChoiceRates {
 public:
     ChoiceRates(channel::Control& control, double timed_call_cost_ns, const ClockLine& clock);
 
-    // Takes the next place. The function has had about that many calls of late.
+    // For the function that has just got the next counter. It has had about that many calls of late.
     void add(FunctionId function, double recent_calls);
-    // A chosen call.
-    void note_call(uint32_t place, trace::Nanos duration);
-    // Of a function that is usually tiny, before or after its demotion.
+    // For each chosen call.
+    void note_call(uint32_t counter, trace::Nanos duration);
+    // For a long call of a function that is usually tiny, before or after its demotion.
     void note_long_call(FunctionId function, trace::Nanos end) { long_call_ends_[function] = end; }
-    // Quick unless it is time for another look at the counters. `crowding` is Crowding::factor().
+    // Quick unless it is time for another poll of the counters. `crowding` is Crowding::factor().
     void adjust(Threads threads, double crowding, trace::Nanos now);
 
 private:
@@ -32,21 +32,21 @@ private:
         bool is_slow = false;
     };
 
-    // In chosen calls a second, by place.
+    // In chosen calls a second, by counter.
     std::vector<double> usual_rates() const;
     void favour_erratic(std::span<double> rates, double crowding, trace::Nanos now);
-    void publish(uint32_t place, double interval_ns);
+    void publish(uint32_t counter, double interval_ns);
 
     channel::Control& control_;
     const double call_cost_ns_;
     const double tiny_ns_;
     const double coarse_tick_ns_;
-    std::vector<Function> functions_;  // these two go by place
+    std::vector<Function> functions_;  // by counter, like the intervals
     std::vector<double> intervals_ns_;
     std::unordered_map<FunctionId, trace::Nanos> long_call_ends_;
     OverdueChoices overdue_;
-    trace::Nanos last_look_ = 0;
-    trace::Nanos next_look_ = 0;
+    trace::Nanos last_poll_ = 0;
+    trace::Nanos next_poll_ = 0;
 };
 
 }  // namespace luge::recorder

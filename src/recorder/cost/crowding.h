@@ -1,7 +1,6 @@
 // How much the program gets of the cores that it wants. With half of them, a probe delays it twice as long.
 #pragma once
 
-#include <memory>
 #include <span>
 
 #include "recorder/drain/traced_thread.h"
@@ -11,14 +10,14 @@ namespace luge::recorder {
 
 class Crowding {
 public:
-    // Quick unless it is time for another look.
+    // Quick unless it is time for another poll.
     void update(Threads threads, const OffCpu& off_cpu, trace::Nanos now);
     // The program's delay for each nanosecond that it runs. Its own threads do not crowd it.
     double factor() const { return 1 / share_; }
 
 private:
     double share_ = 1;
-    trace::Nanos last_look_ = 0;
+    trace::Nanos last_poll_ = 0;
 };
 
 }  // namespace luge::recorder

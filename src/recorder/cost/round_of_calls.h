@@ -1,6 +1,7 @@
 // What a round of draining has found out about the cost of probes. No ring is being read while it is in use.
 #pragma once
 
+#include <functional>
 #include <unordered_set>
 
 #include "recorder/drain/traced_thread.h"
@@ -21,15 +22,14 @@ struct RoundOfCalls {
         }
         return names;
     }
-    // Call it once functions have been demoted, or have lost their probes.
-    void drop_untimed_calls() const {
-        for (TracedThread* thread : threads) thread->track.drop_newly_demoted_calls();
-    }
 
     trace::Nanos now;
     std::span<CallMeter> meters;
     Threads threads;
-    const std::unordered_set<trace::NameId>& always_timed;
+    const std::unordered_set<trace::NameId>& always_timed;  // whatever they cost
 };
+
+// How an allowance has a function that costs too much dealt with. Returns false if no more can be.
+using StopTiming = std::function<bool(FunctionId function, double recent_calls)>;
 
 }  // namespace luge::recorder

@@ -66,18 +66,17 @@ Recorder::Recorder(RecorderOptions options)
       collector_(writer_, channel_, journal_),
       modules_(options.selection, channel_, collector_.context().functions, writer_,
                collector_.context().gaps, journal_),
-      demoter_(collector_.context().functions, channel_, recording_.timed_call_cost_ns, clock_.line()),
-      demotes_(options.demote && !options.budget && !options.scope.is_narrow()),
+      cost_policy_({options.demote && !options.scope.is_narrow(), options.budget}, collector_,
+                   recording_.timed_call_cost_ns, clock_.line()),
       job_(std::move(options.job)),
       triggers_(std::move(options.triggers), collector_.context().functions, collector_.context().labels),
-      meters_(demotes_ || options.budget || !triggers_.empty() ? usable_cores() : 0,
+      meters_(cost_policy_.needs_meters() || !triggers_.empty() ? usable_cores() : 0,
               CallMeter(!triggers_.empty())),
       desk_(channel_),
       flush_interval_(flush_interval_for(options.window)),
       delay_(options.delay) {
     collector_.dispatcher().answer_from(modules_);
     channel::Control& control = channel_.control();
-    if (options.budget) budget_.emplace(*options.budget, collector_, control, recording_);
     collector_.context().scope = options.scope;
     // A gate would hide costs from a budget. And it would not open for a call with values, or an earlier one.
     control.is_gated = options.scope.needs_root && !options.budget && options.selection.arguments.empty() &&
@@ -129,7 +128,7 @@ void Recorder::get_ready(size_t threads) {
     channel_.refill_free_buffers();
     if (start_ != 0) return;
     start_ = clock_.advance();
-    if (budget_) budget_->start(start_);
+    cost_policy_.start(start_);
     commit();
 }
 
@@ -264,8 +263,8 @@ void Recorder::act_on_meters(trace::Nanos now) {
         if (snapshots_ && delay_ == 0 && !writer_.failure()) snapshots_->consider(std::move(slow));
     }
     const RoundOfCalls round{now, meters_, collector_.threads(), triggers_.matched_names()};
-    if (budget_) budget_->enforce(round, observer_ ? observer_->delay_ns() : 0);
-    if (demotes_) demoter_.act(round, observer_ ? &observer_->off_cpu() : nullptr);
+    cost_policy_.review(round, observer_ ? &observer_->off_cpu() : nullptr,
+                        observer_ ? observer_->delay_ns() : 0);
     for (CallMeter& meter : meters_) meter.end_round();
 }
 
@@ -346,8 +345,7 @@ Summary Recorder::finish() {
     if (observer_) observer_->finish(collector_.context().now);
     if (delay_ > 0)
         add_gap("the recording ended during the --delay, so it has no calls; choose a shorter one");
-    std::optional<BudgetSummary> budget;
-    if (budget_) budget = budget_->finish(end_);
+    std::optional<BudgetSummary> budget = cost_policy_.finish(end_);
     Summary summary = collector_.finish(recording_, collector_.context().now);
     summary.budget = std::move(budget);
     if (delay_ > 0) summary.timed_calls = summary.counted_calls = 0;

@@ -5,8 +5,7 @@
 // file, the journal and the channel together hold every event exactly once.
 #pragma once
 
-#include "recorder/cost/budget.h"
-#include "recorder/cost/demoter.h"
+#include "recorder/cost/cost_policy.h"
 #include "recorder/drain/collector.h"
 #include "recorder/flight/compactor.h"
 #include "recorder/flight/slow_call_snapshots.h"
@@ -107,9 +106,7 @@ private:
     Collector collector_;
     ModuleCatalog modules_;
     std::optional<Observer> observer_;
-    Demoter demoter_;
-    std::optional<Budget> budget_;
-    const bool demotes_;
+    CostPolicy cost_policy_;
     const std::optional<JobPlace> job_;
     Triggers triggers_;
     std::vector<CallMeter> meters_;  // one for each worker, or none if nothing depends on them

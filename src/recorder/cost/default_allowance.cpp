@@ -1,4 +1,4 @@
-#include "recorder/cost/demoter.h"
+#include "recorder/cost/default_allowance.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,8 @@ constexpr double kBearableCost = 0.005;
 constexpr double kShareOfAll = 0.01;
 constexpr double kShareOfOne = 0.005;
 constexpr Nanos kMemoryNs = 200'000'000;
-// While more than that is spent, a function that has just turned hot is judged by the time since, plus this.
+// While more than those shares is spent, a function that has just turned hot is judged by the time since
+// then, plus this. Otherwise each of a compiler's thousands would get a full allowance of its own first.
 constexpr Nanos kGraceNs = 10'000'000;
 
 size_t busy_cores(Threads threads, Nanos now) {
@@ -28,57 +29,17 @@ size_t busy_cores(Threads threads, Nanos now) {
 
 }  // namespace
 
-Demoter::Demoter(FunctionTable& functions, const ChannelFile& channel, double timed_call_cost_ns,
-                 const ClockLine& clock)
-    : functions_(functions),
-      channel_(channel),
-      control_(channel.control()),
-      call_cost_ns_(timed_call_cost_ns),
-      hot_functions_(timed_call_cost_ns),
-      choice_rates_(control_, timed_call_cost_ns, clock) {}
-
-void Demoter::act(const RoundOfCalls& round, const OffCpu* off_cpu) {
-    const std::vector<FunctionId> hot = find_hot(round);
-    for (const CallMeter& meter : round.meters)
-        for (const CallMeter::Call& call : meter.listed_calls())
-            if (!round.always_timed.contains(call.name)) note_listed_call(call, off_cpu);
-    if (off_cpu != nullptr) crowding_.update(round.threads, *off_cpu, round.now);
-    if (add_expenses(hot, round.now)) demote_costliest(round);
-    choice_rates_.adjust(round.threads, crowding_.factor(), round.now);
+void DefaultAllowance::enforce(const RoundOfCalls& round, std::span<const FunctionId> hot,
+                               double call_cost_ns, const StopTiming& stop_timing) {
+    if (add_expenses(hot, CallMeter::kBatchCalls * call_cost_ns, round.now))
+        stop_costliest(round, call_cost_ns, stop_timing);
     for (const TracedThread* thread : round.threads)
         drained_until_ = std::max(drained_until_, thread->track.time());
 }
 
-std::vector<FunctionId> Demoter::find_hot(const RoundOfCalls& round) {
-    std::vector<FunctionId> hot;
-    for (const CallMeter& meter : round.meters) {
-        for (const CallMeter::Batch& batch : meter.batches()) {
-            if (!functions_.is_demoted(batch.function) && !round.always_timed.contains(batch.name) &&
-                hot_functions_.judge(batch))
-                hot.push_back(batch.function);
-        }
-    }
-    return hot;
-}
-
-// The rate at which a function's calls are chosen follows their lengths, and rises if one was long of itself.
-void Demoter::note_listed_call(const CallMeter::Call& call, const OffCpu* off_cpu) {
-    if (!call.function || call.has_waited_for_luge) return;
-    const bool is_chosen = functions_.is_demoted(*call.function);
-    if (is_chosen) choice_rates_.note_call(functions_.counter_of(*call.function), call.duration);
-    if (call.duration < CallMeter::kLongCallNs || functions_.planned(*call.function).is_straight ||
-        !(is_chosen || hot_functions_.is_usually_tiny(call)))
-        return;
-    const Nanos preempted_ns =
-        off_cpu != nullptr ? off_cpu->preempted_within(call.track, call.end - call.duration, call.end) : 0;
-    if (call.duration - preempted_ns >= CallMeter::kLongCallNs)
-        choice_rates_.note_long_call(*call.function, call.end);
-}
-
-bool Demoter::add_expenses(std::span<const FunctionId> hot, Nanos now) {
+bool DefaultAllowance::add_expenses(std::span<const FunctionId> hot, double batch_ns, Nanos now) {
     if (hot.empty()) return false;
     const double fading = std::exp(static_cast<double>(std::exchange(faded_at_, now) - now) / kMemoryNs);
-    const double batch_ns = CallMeter::kBatchCalls * call_cost_ns_ * crowding_.factor();
     for (auto& [function, expense] : expenses_) expense.recent_ns *= fading;
     // A compiler has thousands that were hot once, and each round goes through all.
     std::erase_if(expenses_, [&](const auto& entry) { return entry.second.recent_ns < batch_ns / 2; });
@@ -97,7 +58,8 @@ bool Demoter::add_expenses(std::span<const FunctionId> hot, Nanos now) {
     return has_added;
 }
 
-void Demoter::demote_costliest(const RoundOfCalls& round) {
+void DefaultAllowance::stop_costliest(const RoundOfCalls& round, double call_cost_ns,
+                                      const StopTiming& stop_timing) {
     const Nanos now = round.now;
     const auto cores = static_cast<double>(busy_cores(round.threads, now));
     double excess_ns = -kShareOfAll * kMemoryNs * cores;
@@ -130,23 +92,13 @@ void Demoter::demote_costliest(const RoundOfCalls& round) {
     }
     std::ranges::sort(candidates, std::greater());
 
-    const size_t before = functions_.counted_names().size();
     for (const auto& [recent_ns, function] : candidates) {
-        const size_t place = functions_.counted_names().size();
-        if (place == channel::kMaxDemoted) break;
         if (is_affordable(expenses_[function])) continue;
-        if (!channel_.make_room_for_counters(place + 1)) break;
+        if (!stop_timing(function, recent_ns / call_cost_ns)) break;
         excess_ns -= recent_ns;
         demoted_ns_ += recent_ns;
         expenses_.erase(function);
-        functions_.demote(function);
-        control_.demoted[place] = function;
-        choice_rates_.add(function, recent_ns / (call_cost_ns_ * crowding_.factor()));
-        for (CallMeter& meter : round.meters) meter.set_threshold(functions_.counted_name(function), 0);
     }
-    if (functions_.counted_names().size() == before) return;
-    control_.demoted_count.store(functions_.counted_names().size(), std::memory_order_release);
-    round.drop_untimed_calls();
 }
 
 }  // namespace luge::recorder
