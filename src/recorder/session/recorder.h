@@ -21,17 +21,18 @@ struct RecorderOptions {
     std::vector<std::string> luge_command;
     Selection selection;
     bool demote = true;
-    std::optional<double> budget;     // see Budget; nothing is demoted then
-    Scope scope;                      // nor if this is narrow, since a count cannot tell where its calls were
-    std::vector<std::string> limits;  // what these leave out, in words for people
+    std::optional<double> budget;  // see CostGoal
+    Scope scope;  // if it is narrow, nothing is demoted: a count cannot tell where its calls were
+    std::vector<std::string> limits;  // what the options leave out, in words for people
     trace::Nanos delay = 0;           // earlier events are discarded
-    // For what the kernel can tell of it: a child that has yet to exec, or the process to attach to.
+    // Whose samples and context switches to record: a child that has yet to exec, or the process to attach
+    // to.
     int observed_pid = 0;
     std::vector<int> other_observed_pids;  // that are attached to as well
     bool has_runtime = true;
     std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
     std::optional<trace::Window> window;      // makes it a flight recording
-    std::vector<Trigger> triggers;            // these need a window
+    std::vector<Trigger> triggers;            // of snapshots, which need a window
     size_t most_snapshots = 0;
     std::optional<JobPlace> job;
     std::function<void(const std::string& module)> on_long_planning;
@@ -55,7 +56,7 @@ public:
     // Records until `has_ended` says so of that process. Ringing the channel has it asked at once.
     Summary record(const std::function<std::optional<ProgramEnd>()>& has_ended);
 
-    // The same in steps, for a recording that may outlast that process.
+    // record() in steps, for a recording that may outlast that process.
     void record_program(const std::function<std::optional<ProgramEnd>()>& has_ended);
     // Returns false if some still live when `gives_up` says so. It may be called again.
     bool record_descendants(const std::function<bool()>& gives_up);
@@ -78,7 +79,7 @@ public:
     void add_open_calls(int tid, const std::vector<OpenCall>& calls);
     // Serves the processes that have their probes, while Luge is busy with others.
     void keep_up() { run_round(); }
-    // Before Luge leaves such a process.
+    // Before Luge leaves a process that it has attached to.
     void stop_polling() {
         if (observer_) observer_->stop_polling();
     }
