@@ -11,7 +11,7 @@ constexpr uint64_t kTop = 0x7000'0000;
 
 class FibersTest : public ::testing::Test {
 protected:
-    // As ThreadStacks does it.
+    // Follows a jump of the stack pointer as ThreadStacks does.
     Fibers::StackPtr go(uint64_t from, uint64_t to, Leaving leaving) {
         Fibers::StackPtr next = fibers.land(running, own, {from, to, leaving});
         if (next != running) running->parked_at = from;

@@ -14,7 +14,7 @@ static long nanos_on(clockid_t clock) {
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-// Each has a section, whose bounds the linker gives.
+// Each burst function has a section of its own, whose bounds the linker gives.
 #define BURST(name)                                                           \
     extern const char __start_##name##_code[], __stop_##name##_code[];        \
     __attribute__((noinline, section(#name "_code"))) void name(long turns) { \

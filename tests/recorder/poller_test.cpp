@@ -125,7 +125,7 @@ protected:
 
 TEST_F(PollerTest, WeightsAddUpAndSplitAsTheProgramMeasures) { check_split(); }
 
-TEST_F(PollerTest, SoTheyDoOnOneCore) {
+TEST_F(PollerTest, WeightsAddUpAndSplitOnOneCore) {
     cpu_set_t all, one{};
     sched_getaffinity(0, sizeof all, &all);
     CPU_SET(sched_getcpu(), &one);

@@ -100,7 +100,7 @@ public:
         return finished_;
     }
 
-    unsigned short_cuts = 0;
+    unsigned fast_leaves = 0;
 
 private:
     struct Frame {
@@ -133,12 +133,12 @@ private:
         open_.push_back({function, stack, 8 + 16 * uint64_t{below(4)}, now});
     }
 
-    // Some take too long for the short cut.
+    // Some leaves last too long for try_add_leaf().
     void call_leaf(uint32_t function, uint64_t stack) {
         const Nanos start = ++now;
         now += below(4) == 0 ? 100'000 : 1;
         if (builder.try_add_leaf(function, name_of(function), stack, start, now)) {
-            short_cuts++;
+            fast_leaves++;
         } else {
             builder.enter(function, name_of(function), stack, start);
             builder.exit(stack, now);
@@ -185,7 +185,7 @@ TEST(StackBuilder, RebuildsWhatRandomProgramsDid) {
         for (int step = 0; step < 600; step++) program.step();
         const std::vector<Call> expected = program.expected();
         ASSERT_GT(expected.size(), 100U);
-        ASSERT_GT(program.short_cuts, 10U);
+        ASSERT_GT(program.fast_leaves, 10U);
         ASSERT_EQ(program.recorded(), expected) << "seed " << seed;
     }
 }

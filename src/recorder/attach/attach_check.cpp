@@ -29,7 +29,7 @@ void check_untraced(const LiveProcess& process) {
         const std::string name = fs::path(region.path).filename();
         if (!name.starts_with(kChannelPrefix) || !fs::exists(process.file_of(region))) continue;
         const auto recorder = static_cast<int>(std::strtol(&name[kChannelPrefix.size()], nullptr, 10));
-        // It may be the child of a process that this Luge was just entering.
+        // The channel may be this Luge's own, in the child of a process that it was just attaching to.
         if (recorder != getpid() && !live_threads(recorder).empty())
             throw Error("it is already traced by Luge, in process {}; end that first", recorder);
     }
@@ -62,7 +62,7 @@ void check_attachable(const LiveProcess& process, bool ignores_seccomp) {
     if (!ignores_seccomp) check_unfiltered(pid);
 }
 
-// A container's filter is on both.
+// A container's filter does not count, since Luge runs under it too.
 void check_unfiltered(int pid) {
     const long own_mode = status_number(getpid(), "Seccomp");
     const long own_filters = status_number(getpid(), "Seccomp_filters");

@@ -7,9 +7,9 @@ namespace luge::recorder {
 
 // These throw an Error that names the cause and the remedy.
 void check_attachable(const LiveProcess& process, bool ignores_seccomp);
-// A part of that: no thread may have a seccomp filter.
+// A part of check_attachable(): no thread may have a seccomp filter.
 void check_unfiltered(int pid);
-// One of Luge's own files, which the process must find under the same path.
+// The process must find this file of Luge's under the same path as Luge does.
 void check_visible(const LiveProcess& process, const std::filesystem::path& file);
 
 }  // namespace luge::recorder

@@ -8,7 +8,7 @@
 namespace luge::recorder {
 namespace {
 
-// An address on its first stack.
+// Identifies the program that a process runs, by an address on its initial stack, which an exec changes.
 uint64_t program_of(int pid) { return auxiliary_value(live_folder(pid), AT_RANDOM); }
 
 // /proc answers for a thread's id as for its process.
@@ -26,7 +26,7 @@ AttachedProcesses::AttachedProcesses(std::span<const int> pids, bool ignores_sec
         member.pid = pid;
         member.is_named = member.is_topmost = true;
     }
-    // The list grows meanwhile.
+    // The loop adds descendants to the list, and so visits them too.
     for (Member& member : members_) {
         enter(member, {}, [](Attachment&) {});
         if (first_ == nullptr && member.state == State::kFound) first_ = &member;
@@ -53,7 +53,7 @@ void AttachedProcesses::enter(Member& member, const std::function<void()>& meanw
                 !member.attachment || program != member.program) {
                 member.program = program;
                 member.attachment.emplace(member.pid, ignores_seccomp_, meanwhile);
-                member.watch = ProgramMonitor(member.pid);
+                member.monitor = ProgramMonitor(member.pid);
             }
             return step(member.attachment.value());
         } catch (const Error& error) {
@@ -84,8 +84,8 @@ std::vector<int> AttachedProcesses::other_pids() const {
 }
 
 void AttachedProcesses::introduce(Member& member, Recorder& recorder) const try {
-    if (!member.watch) member.watch.emplace(member.pid);
-    recorder.add_running(member.pid, member.watch->parent_pid(), member.watch->command());
+    if (!member.monitor) member.monitor.emplace(member.pid);
+    recorder.add_running(member.pid, member.monitor->parent_pid(), member.monitor->command());
 } catch (const Error&) {  // it has ended
 }
 
@@ -139,7 +139,7 @@ bool AttachedProcesses::have_ended() {
     auto is_awaited = [&](const Member& member) { return member.is_topmost && is_traced(member); };
     const bool awaits_all = std::ranges::none_of(members_, is_awaited);
     return std::ranges::none_of(members_, [&](const Member& member) {
-        return (awaits_all ? is_traced(member) : is_awaited(member)) && !member.watch.value().end();
+        return (awaits_all ? is_traced(member) : is_awaited(member)) && !member.monitor.value().end();
     });
 }
 
@@ -172,7 +172,7 @@ std::vector<std::string> AttachedProcesses::clean_up(const Summary& summary) con
                 fmt::format("process {} keeps Luge's idle probes or buffers until the next attachment: {}",
                             pid, error.what()));
         }
-        // The recorder has not heard of the latest children.
+        // The latest children may not have announced themselves to the recorder.
         for (int child : children_of(pid))
             if (has_channel(child, channel_)) add(child);
     }

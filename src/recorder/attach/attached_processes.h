@@ -13,20 +13,20 @@ public:
     // Loads the runtime into each. This and start() throw an Error only if no process can be entered.
     AttachedProcesses(std::span<const int> pids, bool ignores_seccomp);
 
-    // The trace is known by this one.
+    // The process that the trace has as its first.
     int first_pid() const { return first_->pid; }
-    const ProgramMonitor& first() const { return first_->watch.value(); }
-    // The others that the kernel is to report on.
+    const ProgramMonitor& first() const { return first_->monitor.value(); }
+    // The other processes that the kernel is to report on.
     std::vector<int> other_pids() const;
 
     void start(Recorder& recorder);
-    // Those that are being traced, and why others are not.
+    // The processes that are being traced, and why others are not.
     std::vector<int> started_pids() const;
     const std::vector<std::string>& refusals() const { return refusals_; }
 
-    // Of the first, if it has ended.
+    // Nothing while the first process runs.
     std::optional<ProgramEnd> end_of_first();
-    // Whether the named ones have ended. The children of one that was not entered stand in for it.
+    // Whether the named processes have ended. The children of one that was not entered stand in for it.
     bool have_ended();
     // Puts the original code back.
     void stop(Recorder& recorder);
@@ -43,7 +43,7 @@ private:
         State state = State::kFound;
         uint64_t program = 0;  // changes with an exec
         std::optional<Attachment> attachment;
-        std::optional<ProgramMonitor> watch;
+        std::optional<ProgramMonitor> monitor;
     };
 
     void add_children(const Member& parent, std::span<const int> children);

@@ -40,7 +40,7 @@ bool is_deleted_runtime(const Region& region) {
     return region.path.find("/libluge.so") != std::string::npos && region.path.ends_with(')');
 }
 
-// The two agree on no more than being built together.
+// The recorder and the runtime have no stable interface, so they must come from one build.
 void check_version(const LiveProcess& process, const LiveModules& modules,
                    const std::filesystem::path& runtime) {
     const LiveModule* loaded = modules.find(kRuntime);
@@ -56,7 +56,7 @@ const std::filesystem::path& runtime_path() {
     return path;
 }
 
-channel::Rendezvous agenda(Command command, const std::filesystem::path& channel) {
+channel::Rendezvous rendezvous_for(Command command, const std::filesystem::path& channel) {
     channel::Rendezvous rendezvous{.command = command};
     channel.native().copy(rendezvous.channel, sizeof rendezvous.channel - 1);
     runtime_path().native().copy(rendezvous.runtime, sizeof rendezvous.runtime - 1);
@@ -64,8 +64,8 @@ channel::Rendezvous agenda(Command command, const std::filesystem::path& channel
 }
 
 // Until its exec, the child of a vfork has its parent's memory.
-int with_own_memory(int pid, const Patience& patience) {
-    keep_trying(patience, [&] {
+int with_own_memory(int pid, const RetryPolicy& retry) {
+    keep_trying(retry, [&] {
         if (syscall(SYS_kcmp, pid, parent_of(pid), KCMP_VM, 0, 0) == 0)
             throw Obstacle("it shares its parent's memory; try again when it has called exec");
     });
@@ -75,12 +75,12 @@ int with_own_memory(int pid, const Patience& patience) {
 void leave(int pid, std::span<const Command> commands, std::chrono::nanoseconds limit,
            const Detaching& how) try {
     const LiveProcess process(pid);
-    // It may run a program without the runtime by now, or its id may be another's.
+    // The process may run a program without the runtime by now, or its id may be another's.
     if (!has_channel(pid, how.channel)) return;
     if (!how.ignores_seccomp) check_unfiltered(pid);
     const LiveModules modules(process);
     for (Command command : commands) {
-        channel::Rendezvous rendezvous = agenda(command, how.channel);
+        channel::Rendezvous rendezvous = rendezvous_for(command, how.channel);
         rendezvous.keeps_memory = how.has_fibers && handles_timer_signal(pid);
         const Outcome outcome = hold_rendezvous(process, modules, rendezvous, {limit}).outcome;
         // An exec has brought in a new runtime since the code was restored.
@@ -92,7 +92,7 @@ void leave(int pid, std::span<const Command> commands, std::chrono::nanoseconds 
     if (!live_threads(pid).empty()) throw;
 }
 
-Patience while_recording(Recorder& recorder) {
+RetryPolicy while_recording(Recorder& recorder) {
     return {kTimeLimit, [&recorder] { recorder.keep_up(); }};
 }
 
@@ -135,14 +135,14 @@ std::vector<int> Attachment::start(Recorder& recorder) {
     });
     const Plans plans = plan(*modules, recorder);
     recorder.get_ready(threads);
-    // It has had time to lock itself in since the first look.
+    // The process may have installed a seccomp filter since the first check.
     if (!ignores_seccomp_) check_unfiltered(pid_);
     share_channel(recorder, pid_);
     prepare(*modules, plans, recorder);
     // The threads of other processes may take all buffers, and the rendezvous needs one.
     const RendezvousResult result =
-        hold_rendezvous(process_, *modules, agenda(Command::kAttach, channel_), while_recording(recorder),
-                        [&] { recorder.channel().refill_free_buffers(); });
+        hold_rendezvous(process_, *modules, rendezvous_for(Command::kAttach, channel_),
+                        while_recording(recorder), [&] { recorder.channel().refill_free_buffers(); });
     expect_done(result.outcome);
     for (const ThreadState& thread : result.threads) report_open_calls(*modules, plans, thread, recorder);
     return result.children;
@@ -159,18 +159,18 @@ void Attachment::prepare(const LiveModules& modules, const Plans& plans, Recorde
             prepared.pages = planned->second->image_pages;
         }
     }
-    channel::Rendezvous rendezvous = agenda(Command::kPrepare, channel_);
+    channel::Rendezvous rendezvous = rendezvous_for(Command::kPrepare, channel_);
     const std::optional<uint32_t> page =
         recorder.channel().add_image(trace::bytes_of(list.data(), list.size()));
     if (!page) throw Error("there is no room in {}", channel_.parent_path().string());
     rendezvous.modules_page = *page;
     rendezvous.module_count = list.size();
-    const Patience patience = while_recording(recorder);
-    Outcome outcome = hold_rendezvous(process_, modules, rendezvous, patience).outcome;
+    const RetryPolicy retry = while_recording(recorder);
+    Outcome outcome = hold_rendezvous(process_, modules, rendezvous, retry).outcome;
     if (outcome == Outcome::kHasLeftovers) {
         for (Command command : kBothSteps)
-            expect_done(hold_rendezvous(process_, modules, agenda(command, channel_), patience).outcome);
-        outcome = hold_rendezvous(process_, modules, rendezvous, patience).outcome;
+            expect_done(hold_rendezvous(process_, modules, rendezvous_for(command, channel_), retry).outcome);
+        outcome = hold_rendezvous(process_, modules, rendezvous, retry).outcome;
     }
     expect_done(outcome);
 }
@@ -196,7 +196,7 @@ void Attachment::stop() try {
 }
 
 void share_channel(const Recorder& recorder, int pid) {
-    // The last of the four is the one that counts for files.
+    // The last of the four ids is the one for file access.
     if (const std::string users = status_field(pid, "Uid"); !users.empty())
         recorder.channel().share_with(std::strtoul(&users[users.find_last_of('\t') + 1], nullptr, 10));
 }

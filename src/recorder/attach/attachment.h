@@ -15,9 +15,10 @@ public:
     // Loads the runtime, which does nothing yet. It calls `meanwhile` whenever it has to wait.
     Attachment(int pid, bool ignores_seccomp, const std::function<void()>& meanwhile);
 
-    // For these two, the recorder must know of this process. The first only sets the planners going.
+    // Starts planning the modules in the background. For this and for start(), the recorder must know of the
+    // process.
     void plan(Recorder& recorder) const;
-    // Returns the children that it had until then. Later ones inherit the probes.
+    // Patches the process, and returns the children that it had until then. Later ones inherit the probes.
     std::vector<int> start(Recorder& recorder);
     // Puts the original code back, if that can be done at once.
     void stop();
@@ -38,7 +39,7 @@ private:
     bool is_restored_ = false;
 };
 
-// Lets that process's user open it.
+// Lets that process's user open the recorder's channel.
 void share_channel(const Recorder& recorder, int pid);
 bool has_channel(int pid, const std::filesystem::path& channel);
 

@@ -61,7 +61,7 @@ bool may_hide_contexts(int pid, const LiveModules& modules) {
 
 std::vector<uint64_t> hidden_contexts(const LiveProcess& process, const std::vector<Region>& regions) {
     const File page_map(open((process.folder() / "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
-    std::vector<uint64_t> places;
+    std::vector<uint64_t> slots;
     for (const Region& region : regions) {
         if ((region.protection & PROT_WRITE) == 0 || region.is_shared) continue;
         for (const auto& [start, end] : used_parts(page_map, region)) {
@@ -69,14 +69,14 @@ std::vector<uint64_t> hidden_contexts(const LiveProcess& process, const std::vec
             const std::string bytes = process.read_bytes(start, end - start + sizeof(ucontext_t));
             const binary::StackCopy copy{start,
                                          {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}};
-            for (uint64_t place = start; place < end; place += sizeof place) {
-                if (!is_saved_context(copy, place)) continue;
-                const Region* code = region_at(regions, copy.word_at(place).value_or(0));
-                if (code != nullptr && code->is_code && code->path.starts_with('/')) places.push_back(place);
+            for (uint64_t slot = start; slot < end; slot += sizeof slot) {
+                if (!is_saved_context(copy, slot)) continue;
+                const Region* code = region_at(regions, copy.word_at(slot).value_or(0));
+                if (code != nullptr && code->is_code && code->path.starts_with('/')) slots.push_back(slot);
             }
         }
     }
-    return places;
+    return slots;
 }
 
 }  // namespace luge::recorder

@@ -7,9 +7,10 @@
 namespace luge::recorder {
 
 bool handles_timer_signal(int pid);
-// That, and one of its modules calls both a timer's functions and those that switch stacks.
+// Whether the process handles a timer's signal, and one of its modules calls both a timer's functions and
+// those that switch stacks.
 bool may_hide_contexts(int pid, const LiveModules& modules);
-// The places of the saved addresses, as from saved_contexts(). The process must stand still.
+// The slots of the saved instruction pointers, as saved_contexts() gives them. The process must be stopped.
 std::vector<uint64_t> hidden_contexts(const LiveProcess& process, const std::vector<Region>& regions);
 
 }  // namespace luge::recorder

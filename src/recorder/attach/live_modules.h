@@ -16,7 +16,7 @@ struct LiveModule {
     std::optional<binary::ElfFile> file;  // nothing if it is gone
     mutable std::optional<binary::FrameRules> rules;
 
-    // In the process, or 0.
+    // The address of an exported symbol in the process, or 0.
     uint64_t address_of(std::string_view exported) const;
 };
 
@@ -33,13 +33,13 @@ public:
     explicit LiveModules(const LiveProcess& process);
 
     const std::list<LiveModule>& all() const { return modules_; }
-    // Whether the loader was at rest.
+    // Whether the loader's lists were consistent, with no library being loaded or unloaded.
     bool are_whole() const { return are_whole_; }
     // The first with that SONAME, or null.
     const LiveModule* find(const char* glob) const;
     // Innermost first.
     std::vector<LiveFrame> unwind(binary::FrameRegisters registers, const binary::StackCopy& stack) const;
-    // Whether they reach to the start of their thread.
+    // Whether the frames reach to the start of their thread.
     bool are_complete(std::span<const LiveFrame> frames) const;
 
 private:

@@ -26,9 +26,9 @@ using channel::SavedContext;
 constexpr auto kLongestRendezvous = 10s;
 constexpr uint64_t kStackForRendezvous = 2048;
 
-class Convener {
+class Coordinator {
 public:
-    Convener(const LiveProcess& process, const LiveModules& modules, const LiveModule& runtime)
+    Coordinator(const LiveProcess& process, const LiveModules& modules, const LiveModule& runtime)
         : process_(process),
           modules_(modules),
           rendezvous_(runtime.address_of(channel::kRendezvousSymbol)),
@@ -38,17 +38,17 @@ public:
 
     bool has_hidden_contexts() const { return has_hidden_contexts_; }
 
-    RendezvousResult convene(Rendezvous agenda, const std::function<void()>& during) const {
+    RendezvousResult attempt(Rendezvous request, const std::function<void()>& during) const {
         // To stop a thread in one of a rendezvous's timed waits would make the kernel forget the program's
         // sleep.
         if (const auto last = process_.read<Rendezvous>(rendezvous_);
             last.pid == process_.pid() && last.state.phase == RendezvousState::kFinished)
             await_departures();
-        RendezvousResult result = send_threads(agenda);
+        RendezvousResult result = send_threads(request);
         result.outcome = await_outcome(during);
         // The next rendezvous would find threads that have yet to leave this one in its way. Those that join
         // a recording may be waiting for the recorder.
-        if (agenda.command != Command::kAttach || result.outcome != Outcome::kDone) await_departures();
+        if (request.command != Command::kAttach || result.outcome != Outcome::kDone) await_departures();
         if (result.outcome == Outcome::kCodeNotWritable) throw Error("the system forbids changing its code");
         if (result.outcome == Outcome::kInLoader) throw Obstacle("a thread was always in the loader");
         if (result.outcome == Outcome::kInLugesCode)
@@ -59,9 +59,9 @@ public:
     }
 
 private:
-    RendezvousResult send_threads(Rendezvous& agenda) const {
+    RendezvousResult send_threads(Rendezvous& request) const {
         StoppedThreads stopped(process_.pid());
-        if (agenda.command != Command::kPrepare)
+        if (request.command != Command::kPrepare)
             stopped.stop_all();
         else if (const std::vector<int> all = threads_to_borrow(process_.pid()); !all.empty())
             stopped.stop({&all.front(), 1});
@@ -72,31 +72,31 @@ private:
         if (stopped.threads().empty() ||
             (before.state.phase == RendezvousState::kWorking && before.pid == process_.pid()))
             throw Obstacle("it is still busy with an earlier attachment");
-        agenda.state = {RendezvousState::kGathering, 0, static_cast<uint32_t>(before.state.round + 1)};
-        agenda.participants = stopped.threads().size();
-        agenda.pid = process_.pid();
-        agenda.holds_first_thread = stopped.threads().contains(agenda.pid);
+        request.state = {RendezvousState::kGathering, 0, static_cast<uint32_t>(before.state.round + 1)};
+        request.participants = stopped.threads().size();
+        request.pid = process_.pid();
+        request.holds_first_thread = stopped.threads().contains(request.pid);
 
         const std::vector<Region> regions = process_.regions();
-        const bool changes_code = agenda.command == Command::kAttach || agenda.command == Command::kRestore;
-        if (changes_code) list_own_protections(regions, agenda);
-        if (changes_code && has_hidden_contexts_) list_hidden_contexts(regions, agenda);
+        const bool changes_code = request.command == Command::kAttach || request.command == Command::kRestore;
+        if (changes_code) list_own_protections(regions, request);
+        if (changes_code && has_hidden_contexts_) list_hidden_contexts(regions, request);
         std::vector<ThreadState> threads;
         std::vector<user_regs_struct> departures;
         std::set<uint64_t> thread_pointers = {0};
         for (int tid : stopped.threads()) {
             const ThreadState& thread = threads.emplace_back(ThreadState::of_stopped(tid, process_, regions));
-            std::vector<uint64_t> places = places_of(thread, regions, agenda.command);
+            std::vector<uint64_t> slots = context_slots_of(thread, regions, request.command);
             auto has_room_for = [&](size_t count) {
                 return thread.has_room(process_, regions, kStackForRendezvous + count * sizeof(uint64_t));
             };
-            if (!has_room_for(places.size())) throw Obstacle("thread {} has no room on its stack", tid);
+            if (!has_room_for(slots.size())) throw Obstacle("thread {} has no room on its stack", tid);
             const bool has_own_variables = thread_pointers.insert(thread.registers.fs_base).second;
-            departures.push_back(write_saved_context(thread, has_own_variables, std::move(places), agenda));
+            departures.push_back(write_saved_context(thread, has_own_variables, std::move(slots), request));
         }
-        if (!process_.write(rendezvous_, trace::bytes_of(&agenda))) throw Error("it has ended");
+        if (!process_.write(rendezvous_, trace::bytes_of(&request))) throw Error("it has ended");
         RendezvousResult result;
-        if (agenda.command == Command::kAttach) result.children = children_of(process_.pid());
+        if (request.command == Command::kAttach) result.children = children_of(process_.pid());
         const uint64_t all_signals = ~uint64_t{0};
         for (size_t index = 0; index < threads.size(); index++) {
             ptrace(PTRACE_SETREGS, threads[index].tid, 0, &departures[index]);
@@ -107,19 +107,19 @@ private:
         return result;
     }
 
-    void list_hidden_contexts(const std::vector<Region>& regions, Rendezvous& agenda) const {
-        const std::vector<uint64_t> places = hidden_contexts(process_, regions);
-        if (places.size() > channel::kMostHiddenPlaces)
+    void list_hidden_contexts(const std::vector<Region>& regions, Rendezvous& request) const {
+        const std::vector<uint64_t> slots = hidden_contexts(process_, regions);
+        if (slots.size() > channel::kMostHiddenPlaces)
             throw Error("it has over {} preempted fibers; start it with `luge record`",
                         channel::kMostHiddenPlaces);
         if (!process_.write(runtime_.address_of(channel::kHiddenPlacesSymbol),
-                            trace::bytes_of(places.data(), places.size())))
+                            trace::bytes_of(slots.data(), slots.size())))
             throw Error("it has ended");
-        agenda.hidden_place_count = places.size();
+        request.hidden_place_count = slots.size();
     }
 
     // Changing the code gives it the protection that its file asks for, so the runtime must put these back.
-    void list_own_protections(const std::vector<Region>& regions, Rendezvous& agenda) const {
+    void list_own_protections(const std::vector<Region>& regions, Rendezvous& request) const {
         size_t count = 0;
         for (const LiveModule& module : modules_.all()) {
             if (!module.file) continue;
@@ -129,17 +129,17 @@ private:
                 for (const Region* region = region_at(regions, start);
                      region != nullptr && region->start < end; region = region_at(regions, region->end)) {
                     if (region->protection != (PROT_READ | PROT_EXEC) &&
-                        count < std::size(agenda.own_protections))
-                        agenda.own_protections[count++] = {region->start, region->end - region->start,
-                                                           region->protection};
+                        count < std::size(request.own_protections))
+                        request.own_protections[count++] = {region->start, region->end - region->start,
+                                                            region->protection};
                 }
             }
         }
     }
 
     // Moving a context that is left over does no harm, but one must not keep the stubs in memory for good.
-    std::vector<uint64_t> places_of(const ThreadState& thread, const std::vector<Region>& regions,
-                                    Command command) const {
+    std::vector<uint64_t> context_slots_of(const ThreadState& thread, const std::vector<Region>& regions,
+                                           Command command) const {
         std::vector<uint64_t> contexts = saved_contexts(thread, process_, regions);
         if (command == Command::kRelease && !contexts.empty()) {
             const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
@@ -152,22 +152,22 @@ private:
 
     // Returns the registers with which the thread sets out.
     user_regs_struct write_saved_context(const ThreadState& thread, bool has_own_variables,
-                                         std::vector<uint64_t> places, Rendezvous& agenda) const {
+                                         std::vector<uint64_t> slots, Rendezvous& request) const {
         user_regs_struct registers = thread.resumed();
         const uint64_t address = registers.rsp - channel::kRedZone - sizeof(SavedContext);
-        places.push_back(address + REG_RIP * sizeof(greg_t));
+        slots.push_back(address + REG_RIP * sizeof(greg_t));
         SavedContext saved{.end = address + sizeof(SavedContext),
                            .signal_mask = thread.signal_mask,
                            .calls_mask = thread.mask_of_call(process_),
-                           .next = std::exchange(agenda.first_context, address),
+                           .next = std::exchange(request.first_context, address),
                            .thread_pointer = has_own_variables ? registers.fs_base : 0,
-                           .places = address - places.size() * sizeof(uint64_t),
-                           .place_count = static_cast<uint32_t>(places.size()),
-                           .round = agenda.state.round,
+                           .places = address - slots.size() * sizeof(uint64_t),
+                           .place_count = static_cast<uint32_t>(slots.size()),
+                           .round = request.state.round,
                            .restart = thread.restart(),
                            .tid = thread.tid};
         copy_registers(registers, saved.registers);
-        std::string bytes(trace::bytes_of(places.data(), places.size()));
+        std::string bytes(trace::bytes_of(slots.data(), slots.size()));
         if (!process_.write(saved.places, bytes.append(trace::bytes_of(&saved))))
             throw Obstacle("thread {} has no room on its stack", thread.tid);
         registers.rip = entry_;
@@ -207,14 +207,14 @@ private:
 
 }  // namespace
 
-RendezvousResult hold_rendezvous(const LiveProcess& process, const LiveModules& modules, Rendezvous agenda,
-                                 const Patience& patience, const std::function<void()>& during) {
+RendezvousResult hold_rendezvous(const LiveProcess& process, const LiveModules& modules, Rendezvous request,
+                                 const RetryPolicy& retry, const std::function<void()>& during) {
     const LiveModule* runtime = modules.find(kRuntime);
     if (runtime == nullptr) throw Error("it has ended, or runs another program");
-    const Convener convener(process, modules, *runtime);
-    agenda.keeps_memory |= convener.has_hidden_contexts();
+    const Coordinator coordinator(process, modules, *runtime);
+    request.keeps_memory |= coordinator.has_hidden_contexts();
     RendezvousResult result;
-    keep_trying(patience, [&] { result = convener.convene(agenda, during); });
+    keep_trying(retry, [&] { result = coordinator.attempt(request, during); });
     return result;
 }
 

@@ -13,10 +13,10 @@ struct RendezvousResult {
     std::vector<int> children;                           // at that moment, for kAttach
 };
 
-// Of the agenda, it takes the command and its arguments. Throws an Error if no rendezvous succeeds in time.
-// It calls `during` over and over while the command runs.
+// Only the command and its arguments are taken from `request`. Throws an Error if no rendezvous succeeds in
+// time. It calls `during` over and over while the command runs.
 RendezvousResult hold_rendezvous(const LiveProcess& process, const LiveModules& modules,
-                                 channel::Rendezvous agenda, const Patience& patience,
+                                 channel::Rendezvous request, const RetryPolicy& retry,
                                  const std::function<void()>& during = {});
 
 }  // namespace luge::recorder

@@ -24,7 +24,7 @@ const LiveModule& c_library_of(const LiveModules& modules) {
 
 class Loading {
 public:
-    // This does all that takes time, before any thread stands still.
+    // The constructor does all that takes time, before any thread is stopped.
     Loading(const LiveProcess& process, const LiveModules& modules, std::filesystem::path runtime)
         : process_(process),
           runtime_(std::move(runtime)),
@@ -80,18 +80,19 @@ private:
 }  // namespace
 
 void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime,
-                  const Patience& patience) {
-    keep_trying(patience, [&] {
+                  const RetryPolicy& retry) {
+    keep_trying(retry, [&] {
         const LiveModules modules(process);
         if (modules.find(kRuntime) != nullptr) return;
         if (!modules.are_whole())
             throw Obstacle("it is busy loading libraries; try again when it has started");
         const Loading loading(process, modules, runtime);
         const std::vector<int> threads = threads_to_borrow(process.pid());
-        constexpr size_t kLeastLooks = 32;
-        for (size_t look = 0; !threads.empty() && look < std::max(threads.size(), kLeastLooks); look++)
-            if (loading.try_in(threads[look % threads.size()],
-                               std::chrono::steady_clock::now() + patience.limit))
+        constexpr size_t kLeastAttempts = 32;
+        for (size_t attempt = 0; !threads.empty() && attempt < std::max(threads.size(), kLeastAttempts);
+             attempt++)
+            if (loading.try_in(threads[attempt % threads.size()],
+                               std::chrono::steady_clock::now() + retry.limit))
                 return;
         throw Obstacle(
             "no thread was outside the C library, the allocator, the loader and signal handlers; try again, "

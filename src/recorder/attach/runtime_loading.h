@@ -8,7 +8,7 @@ namespace luge::recorder {
 
 inline constexpr const char* kRuntime = "libluge.so.*";
 
-// Does nothing if it has one. Throws an Error.
-void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime, const Patience& patience);
+// Does nothing if the process has a runtime already. Throws an Error.
+void load_runtime(const LiveProcess& process, const std::filesystem::path& runtime, const RetryPolicy& retry);
 
 }  // namespace luge::recorder

@@ -15,7 +15,8 @@ namespace {
 
 constexpr uint64_t kStackForLoading = 48 << 10;
 
-// Neither the allocator nor the loader waits in these, or makes them without a function in between.
+// Neither the allocator nor the loader waits in these system calls, or makes them without a function in
+// between.
 constexpr std::array kWaitingCalls = {SYS_read,
                                       SYS_write,
                                       SYS_readv,
@@ -68,16 +69,18 @@ constexpr std::array kWaitingCalls = {SYS_read,
                                       SYS_io_getevents,
                                       SYS_io_pgetevents,
                                       SYS_sched_yield};
-// Since glibc 2.41, these make their system call through nameless helpers that watch for cancellation.
+// Since glibc 2.41, these functions make their system call through nameless helpers that check for
+// cancellation.
 constexpr std::array kCancellableFunctions = {
     "read",         "write",           "readv",   "writev",       "pread*",     "pwrite*", "poll",
     "ppoll",        "select",          "pselect", "epoll_*wait*", "*nanosleep", "pause",   "sigsuspend",
     "sigtimedwait", "accept",          "accept4", "connect",      "recv*",      "send*",   "wait4",
     "waitid",       "fcntl*",          "open",    "openat",       "msgrcv",     "msgsnd",  "mq_timed*",
     "splice",       "copy_file_range", "fsync",   "fdatasync"};
-// The C library's own locks wait on a futex as these do. Its other waits use FUTEX_WAIT_BITSET.
+// A plain futex wait may be for one of the C library's own locks, so it counts as the program's only under
+// these functions. The library's other waits use FUTEX_WAIT_BITSET.
 constexpr std::array kWaitingFunctions = {"*pthread_mutex_*lock", "pthread_barrier_wait", "syscall"};
-// These call the program while they hold a lock that `dlopen` needs.
+// These functions call the program while they hold a lock that `dlopen` needs.
 constexpr std::array kLockingCallers = {"dl_iterate_phdr", "*fork"};
 constexpr std::array kAllocatorFunctions = {"*alloc*", "*free*", "*memalign*", "je_*",
                                             "tc_*",    "mi_*",   "_Zn[aw]*",   "_Zd[al]*"};
@@ -140,7 +143,7 @@ bool SafePoints::is_at_one(const ThreadState& thread, const LiveProcess& process
     });
 }
 
-// Its locks are recursive mutexes, somewhere in its state.
+// The loader's locks are recursive mutexes, somewhere in `_rtld_global`.
 bool SafePoints::loader_is_locked(const LiveProcess& process, const std::set<int>& threads) const {
     if (loader_ == nullptr) return false;
     const std::string state = process.read_bytes(loader_->bias + loaders_state_.address, loaders_state_.size);

@@ -11,13 +11,13 @@ namespace luge::recorder {
 
 class SafePoints {
 public:
-    // This reads names, so make it before a thread stands still.
+    // The constructor reads symbol tables, so it should run before any thread is stopped.
     SafePoints(const LiveModules& modules, const LiveModule& c_library);
 
     bool is_at_one(const ThreadState& thread, const LiveProcess& process,
                    const std::vector<Region>& regions) const;
 
-    // By one of these, which must stand still.
+    // Whether one of these threads, which must be stopped, holds a lock of the loader's.
     bool loader_is_locked(const LiveProcess& process, const std::set<int>& threads) const;
 
 private:
@@ -28,7 +28,8 @@ private:
     const LiveModule* loader_;
     const LiveModule* allocator_ = nullptr;
     binary::Symbol loaders_state_{};
-    std::vector<binary::Symbol> waiting_;  // these three are the C library's
+    // Functions of the C library, by the lists of names in safe_points.cpp.
+    std::vector<binary::Symbol> waiting_;
     std::vector<binary::Symbol> cancellable_;
     std::vector<binary::Symbol> locking_;
     std::vector<binary::Symbol> allocating_;  // of a program that has its own `malloc`

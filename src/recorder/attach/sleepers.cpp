@@ -13,17 +13,18 @@
 namespace luge::recorder {
 namespace {
 
-// When it last ran, by the scheduler's clock of its core. 0 if the kernel does not tell.
+// When the thread last ran, by the scheduler's clock of its core. 0 if the kernel does not tell.
 int64_t last_run(int pid, int tid) {
     const std::string text(ProcFile(fmt::format("/proc/{}/task/{}/sched", pid, tid)).read());
-    const size_t place = text.find("\nse.exec_start");
+    const size_t position = text.find("\nse.exec_start");
     long milliseconds = 0, nanoseconds = 0;
-    if (place != std::string::npos) std::sscanf(&text[place], "%*s : %ld.%ld", &milliseconds, &nanoseconds);
+    if (position != std::string::npos)
+        std::sscanf(&text[position], "%*s : %ld.%ld", &milliseconds, &nanoseconds);
     return milliseconds * 1'000'000 + nanoseconds;
 }
 
-// How far that clock is behind CLOCK_MONOTONIC. It leaves out interrupts and what a hypervisor takes, so each
-// core has its own lag, and a sleep never seems longer than it was.
+// How far the scheduler's clock of a core is behind CLOCK_MONOTONIC. It leaves out interrupts and what a
+// hypervisor takes, so each core has its own lag, and a sleep never seems longer than it was.
 std::optional<int64_t> lag_of_core(int core) {
     cpu_set_t usual, only;
     CPU_ZERO(&only);
@@ -50,9 +51,10 @@ Sleepers::Sleepers(int pid, std::span<const int> threads) : pid_(pid) {
     std::map<int, std::vector<std::pair<int, int64_t>>> runs_by_core;
     for (int tid : threads) {
         TaskFiles files(pid, tid);
-        const std::optional<BlockedAt> place = files.blocked_at();
-        if (!place || !may_end_early(place->call)) continue;
-        // The count comes first, so that it vouches for the rest.
+        const std::optional<BlockedAt> blocked = files.blocked_at();
+        if (!blocked || !may_end_early(blocked->call)) continue;
+        // The count of switches is read first, so that if it is unchanged later, the other readings are of
+        // one sleep.
         const std::optional<TaskStatus> status = files.status();
         const std::optional<TaskStat> stat = files.stat();
         if (!status || !stat || stat->state != 'S') continue;
@@ -64,7 +66,7 @@ Sleepers::Sleepers(int pid, std::span<const int> threads) : pid_(pid) {
         for (const auto& [tid, run] : runs)
             if (lag) sleeps_[tid].since = std::min(sleeps_[tid].since, run + *lag);
     }
-    // One that has woken meanwhile may be in another wait by the time of the stop.
+    // A thread that has woken meanwhile may be in another wait by the time of the stop.
     std::erase_if(sleeps_, [&](const auto& sleep) {
         return TaskFiles(pid, sleep.first).stat().value_or(TaskStat()).state != 'S';
     });

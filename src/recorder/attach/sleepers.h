@@ -11,10 +11,10 @@ namespace luge::recorder {
 
 class Sleepers {
 public:
-    // Just before the stop, which makes the kernel forget.
+    // Make it just before the stop, which overwrites the time at which each thread last ran.
     Sleepers(int pid, std::span<const int> threads);
 
-    // For a thread that stands still by now.
+    // For a thread that is stopped by now.
     EarlierWait wait_of(int tid) const;
 
 private:

@@ -9,8 +9,8 @@
 #include <future>
 #include <thread>
 
-#include "recorder/base/live_process.h"
 #include "recorder/attach/sleepers.h"
+#include "recorder/base/live_process.h"
 #include "recorder/base/process_status.h"
 #include "support/units.h"
 
@@ -20,14 +20,14 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// The others stand still meanwhile. A thread may need a turn on a busy core.
+// A thread may need a time slice on a busy core before it stops, but the others stay stopped meanwhile.
 constexpr auto kLongestWaitForStop = 50ms;
 constexpr auto kLongestWaitForRepair = 3s;
 constexpr auto kLongestPause = 50ms;
 constexpr int kAtSystemCall = SIGTRAP | 0x80;
 constexpr int kInterrupted = SIGTRAP | PTRACE_EVENT_STOP << 8;
 
-// Its handler must find the thread where it was.
+// A pending fault is delivered first, since its handler must find the thread where it faulted.
 bool has_pending_fault(int tid) {
     constexpr std::array kFaults = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
     siginfo_t signal{};
@@ -51,8 +51,8 @@ std::vector<int> threads_to_borrow(int pid, const std::set<int>& except) {
     return threads;
 }
 
-void keep_trying(const Patience& patience, const std::function<void()>& attempt) {
-    const Deadline deadline = Clock::now() + patience.limit;
+void keep_trying(const RetryPolicy& retry, const std::function<void()>& attempt) {
+    const Deadline deadline = Clock::now() + retry.limit;
     for (std::chrono::nanoseconds pause = 500us;;
          pause = std::min<std::chrono::nanoseconds>(pause * 5 / 4, kLongestPause)) {
         try {
@@ -64,10 +64,10 @@ void keep_trying(const Patience& patience, const std::function<void()>& attempt)
                 .get();
         } catch (const Obstacle& obstacle) {
             if (Clock::now() >= deadline)
-                throw Error("gave up after {}, since {}", format_duration(patience.limit.count()),
+                throw Error("gave up after {}, since {}", format_duration(retry.limit.count()),
                             obstacle.what());
         }
-        if (patience.meanwhile) patience.meanwhile();
+        if (retry.meanwhile) retry.meanwhile();
         std::this_thread::sleep_for(pause);
     }
 }
@@ -107,7 +107,7 @@ void StoppedThreads::stop(std::span<const int> threads) {
     const Deadline start = Clock::now();
     while (!seized.empty() && Clock::now() < start + kLongestWaitForRepair) {
         std::erase_if(seized, [&](int tid) {
-            const Progress progress = look_at(tid, PTRACE_CONT);
+            const Progress progress = check_stop(tid, PTRACE_CONT);
             if (progress == Progress::kInGroupStop) obstacle = in_group_stop(pid_);
             if (progress != Progress::kStopped) return progress != Progress::kRunning;
             threads_.insert(tid);
@@ -124,7 +124,7 @@ void StoppedThreads::stop(std::span<const int> threads) {
     if (obstacle) throw Obstacle(*obstacle);
 }
 
-// Until the last has stopped, one may start another.
+// A thread that still runs may start another, so this repeats until none is left.
 void StoppedThreads::stop_all() {
     for (;;) {
         const std::vector<int> running = threads_to_borrow(pid_, threads_);
@@ -133,34 +133,34 @@ void StoppedThreads::stop_all() {
     }
 }
 
-// A stop is only looked at, since collecting it would drop its signal.
-StoppedThreads::Progress StoppedThreads::look_at(int tid, int resumption) {
-    siginfo_t news{};
-    if (waitid(P_PID, tid, &news, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+// A stop is only peeked at, since collecting it would drop its signal.
+StoppedThreads::Progress StoppedThreads::check_stop(int tid, int resumption) {
+    siginfo_t info{};
+    if (waitid(P_PID, tid, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
         return Progress::kEnded;
-    if (news.si_pid == 0) return Progress::kRunning;
-    if (news.si_code != CLD_TRAPPED) {
-        waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+    if (info.si_pid == 0) return Progress::kRunning;
+    if (info.si_code != CLD_TRAPPED) {
+        waitid(P_PID, tid, &info, WEXITED | WNOHANG | __WALL);
         return Progress::kEnded;
     }
-    if (news.si_status == kInterrupted && has_pending_fault(tid)) {
+    if (info.si_status == kInterrupted && has_pending_fault(tid)) {
         ptrace(PTRACE_CONT, tid, 0, 0);
-    } else if (news.si_status == kInterrupted || news.si_status == kAtSystemCall) {
+    } else if (info.si_status == kInterrupted || info.si_status == kAtSystemCall) {
         return Progress::kStopped;
-    } else if (news.si_status >> 8 == PTRACE_EVENT_STOP) {
+    } else if (info.si_status >> 8 == PTRACE_EVENT_STOP) {
         return Progress::kInGroupStop;
     } else {
-        // That stop has taken the place of the one that was asked for.
+        // A signal-delivery stop has replaced the stop that was asked for.
         if (resumption == PTRACE_CONT) ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-        ptrace(static_cast<__ptrace_request>(resumption), tid, 0, news.si_status);
+        ptrace(static_cast<__ptrace_request>(resumption), tid, 0, info.si_status);
     }
     return Progress::kRunning;
 }
 
-// Returns false if it has ended.
+// Returns false if the thread has ended.
 bool StoppedThreads::await_stop(int tid, int resumption, Deadline deadline) const {
     for (;; std::this_thread::sleep_for(10us)) {
-        const Progress progress = look_at(tid, resumption);
+        const Progress progress = check_stop(tid, resumption);
         if (progress == Progress::kInGroupStop) throw in_group_stop(pid_);
         if (progress != Progress::kRunning) return progress == Progress::kStopped;
         if (Clock::now() < deadline) continue;

@@ -21,16 +21,16 @@ public:
     using Error::Error;
 };
 
-struct Patience {
+struct RetryPolicy {
     std::chrono::nanoseconds limit;
     std::function<void()> meanwhile;  // between attempts
 };
 
-// Tries until it throws no Obstacle. When the time is up, the last one becomes an Error.
+// Repeats the attempt until it throws no Obstacle. When the time is up, the last one becomes an Error.
 // Each attempt has a thread of its own, since only its end lets go of threads that have not stopped yet.
-void keep_trying(const Patience& patience, const std::function<void()>& attempt);
+void keep_trying(const RetryPolicy& retry, const std::function<void()>& attempt);
 
-// The live ones, and the first of the process last, since signals for the process go to that one if they can.
+// The living threads, with the main thread last, since signals for the process go to that one if they can.
 std::vector<int> threads_to_borrow(int pid, const std::set<int>& except = {});
 
 class StoppedThreads {
@@ -40,13 +40,13 @@ public:
     StoppedThreads& operator=(const StoppedThreads&) = delete;
     ~StoppedThreads();
 
-    // These throw an Obstacle. They pass over threads that have ended, and repair the system calls of the
+    // These throw an Obstacle. They skip threads that have ended, and repair the system calls of the
     // others, so that each can be let go at any time.
     void stop(std::span<const int> threads);
     void stop_all();
     // Lets a stopped thread run to its next entry to or exit from a system call.
     void run_to_system_call(int tid, Deadline deadline);
-    // From there to where the kernel would deliver a signal.
+    // Lets a thread run from such a stop to where the kernel would deliver a signal.
     void run_to_interruption(int tid);
     void let_go(int tid);
     void let_go_all_but(int tid);
@@ -56,7 +56,7 @@ public:
 private:
     enum class Progress { kRunning, kStopped, kInGroupStop, kEnded };
 
-    static Progress look_at(int tid, int resumption);
+    static Progress check_stop(int tid, int resumption);
     bool await_stop(int tid, int resumption, Deadline deadline) const;
 
     const int pid_;

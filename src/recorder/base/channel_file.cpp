@@ -22,13 +22,15 @@ using channel::kPageSize;
 
 constexpr uint64_t kLeastSharedMemory = 32 << 20;
 constexpr uint64_t kLargestBacklog = 96 << 20;  // of all threads together, with their counters
-// The program may need the file system too. Backlogs take at most a quarter of it, and threads this much.
+// The program may need the file system too. The channel takes at most this share of its free space, and
+// backlogs at most a quarter.
 constexpr double kShareOfRoom = 0.75;
 constexpr uint64_t kShareOfAddressSpace = 32;  // as a divisor, under `ulimit -v`
 constexpr uint64_t kIdleThreadBytes = kPageSize + channel::kShortSegmentSize;
 // Under `ulimit -f`, buffers shrink so that this many fit, and leave a quarter of the file to the images.
 constexpr uint64_t kBuffersWithinLimit = 256;
-// A thread with one segment waits for the recorder each time that it is full, which beats losing its calls.
+// Under a smaller `ulimit -f`, a ring has one segment. Its thread then waits for the recorder each time that
+// it is full, which is better than losing its calls.
 constexpr uint64_t kLeastLimitForTwoSegments = 4 << 20;
 
 uint32_t segments_within(uint64_t file_size_limit) {
@@ -44,7 +46,7 @@ pthread_mutex_t* as_mutex(channel::LifeSign& sign) {
 
 // The kernel grants a lease for writing only to the one process that has a file open or mapped.
 bool can_lease(const File& file) {
-    fcntl(file.descriptor(), F_SETSIG, SIGURG);  // which is ignored, should anybody open it just now
+    fcntl(file.descriptor(), F_SETSIG, SIGURG);  // an open() breaks the lease with this harmless signal
     return fcntl(file.descriptor(), F_SETLEASE, F_WRLCK) == 0 &&
            fcntl(file.descriptor(), F_SETLEASE, F_UNLCK) == 0;
 }
@@ -142,9 +144,9 @@ ThreadBuffer* ChannelFile::new_buffer() {
         !reserve(end_, kPageSize) || !reserve(end_ + channel::kShortSegmentStart, channel::kShortSegmentSize))
         return nullptr;
     try {
-        const channel::BufferLocation place{static_cast<uint32_t>(buffers_.size()),
-                                            static_cast<uint32_t>(end_ / kPageSize)};
-        buffers_.emplace_back(file_, place, control().buffer_segments, MAP_SHARED);
+        const channel::BufferLocation location{static_cast<uint32_t>(buffers_.size()),
+                                               static_cast<uint32_t>(end_ / kPageSize)};
+        buffers_.emplace_back(file_, location, control().buffer_segments, MAP_SHARED);
     } catch (const Error&) {
         return nullptr;
     }
@@ -152,10 +154,10 @@ ThreadBuffer* ChannelFile::new_buffer() {
     return &buffers_.back();
 }
 
-ThreadBuffer* ChannelFile::open_buffer(channel::BufferLocation place) {
-    const uint64_t offset = uint64_t{place.page} * kPageSize;
+ThreadBuffer* ChannelFile::open_buffer(channel::BufferLocation location) {
+    const uint64_t offset = uint64_t{location.page} * kPageSize;
     if (offset < channel::kFirstBufferOffset || offset + buffer_size() > file_.size()) return nullptr;
-    return &buffers_.emplace_back(file_, place, control().buffer_segments, MAP_PRIVATE | MAP_NORESERVE);
+    return &buffers_.emplace_back(file_, location, control().buffer_segments, MAP_PRIVATE | MAP_NORESERVE);
 }
 
 uint32_t ChannelFile::count_unclaimed_buffers() const {
@@ -196,7 +198,7 @@ void ChannelFile::refill_free_buffers() {
     if (left == 0) wake_all(control().free_buffers_added);
     if (made == before) return;
     control().free_buffers_added.store(made);
-    // One thread for each. To wake all that wait would cost the square of their number.
+    // One thread for each new buffer. To wake all that wait would cost the square of their number.
     wake(control().free_buffers_added, made - before);
 }
 
@@ -257,13 +259,13 @@ void ChannelFile::share_segments(size_t busy_threads) {
         static_cast<uint32_t>(std::min<uint64_t>(std::max<uint64_t>(share, 2), control().buffer_segments));
     if (control().segment_allowance.load() != allowance) control().segment_allowance.store(allowance);
 
-    // Threads that were busy early must not leave the later ones without.
+    // Take back unused segments, so that threads which were busy early leave some for later ones.
     if (spare_pages_ < budget / 2) {
         const auto now = std::chrono::steady_clock::now();
         for (ThreadBuffer& buffer : buffers_)
             if (!buffer.is_free) buffer.take_unused_segments(buffer.is_idle(now) ? 1 : allowance);
     }
-    // What threads take during the count is taken off twice at worst, until the next round.
+    // Pages that threads take during this count are at worst subtracted twice, until the next round.
     const int32_t before = shared_state().spare_pages.load();
     spare_pages_ = int64_t{budget} - pages_in_use();
     if (spare_pages_ != before)
@@ -288,7 +290,7 @@ bool ChannelFile::make_room_for_counters(size_t count) const {
 }
 
 std::span<channel::Counter> ChannelFile::counters(const ThreadBuffer& buffer, size_t count) const {
-    // Through the mapping, since read() may tear a counter; but only if the pages exist.
+    // Counters are read through the mapping, since read() may tear one. Their pages must exist for that.
     if (!buffer.reserve(kPageSize, (1 + channel::pages_for_counters(count)) * kPageSize)) return {};
     return {reinterpret_cast<channel::Counter*>(buffer.head() + channel::kCountersStart), count};
 }

@@ -17,7 +17,7 @@
 
 namespace luge::recorder {
 
-// Programs see the recorder as gone when this is destroyed, or when the thread that made it dies.
+// Programs see the recorder as gone when this object is destroyed, or when the thread that made it dies.
 class ChannelFile {
 public:
     // The file goes into /dev/shm, or into `fallback` if that has too little room. Throws an Error.
@@ -35,7 +35,7 @@ public:
     channel::Closing closing() const { return shared_state().closing.load(); }
     // Tells a program how its own tracer has ended, and frees the rings, which its threads may keep mapped.
     void give_verdict(const std::optional<std::string>& failure) const;
-    // Whether a program has written over what all threads share. Then the number of lost events is unknown.
+    // Whether a program has written over the shared state. Then the number of lost events is unknown.
     bool was_overwritten() const { return overwritten_ || shared_state().canary.load() != channel::kMagic; }
     uint64_t lost_events() const { return was_overwritten() ? 0 : shared_state().lost_events.load(); }
 
@@ -45,14 +45,14 @@ public:
     void take_over_after_fork() const;
 
     // For a salvage. Null if the file has no such buffer.
-    ThreadBuffer* open_buffer(channel::BufferLocation place);
-    // Lets that user's programs open it, which takes root unless it is Luge's own.
+    ThreadBuffer* open_buffer(channel::BufferLocation location);
+    // Lets that user's programs open the file. This takes root, unless the user is Luge's own.
     void share_with(uid_t user) const { std::ignore = fchown(file_.descriptor(), user, -1); }
-    // That many are about to start at once.
+    // Raises the number of free buffers, since `count` threads are about to start at once.
     void expect_threads(size_t count) {
         wanted_free_buffers_ = std::clamp<size_t>(count + 1, wanted_free_buffers_, kMostFreeBuffers);
     }
-    // Keeps buffers on offer, more of them if threads have been starting quickly.
+    // Tops up the free list, with more buffers if threads have been starting quickly.
     void refill_free_buffers();
     // The buffers that threads have taken since the last call.
     std::vector<ThreadBuffer*> take_started();
@@ -65,13 +65,13 @@ public:
     // A thread's first counters; none if they have no memory.
     std::span<channel::Counter> counters(const ThreadBuffer& buffer, size_t count) const;
 
-    // Returns its first page, or nothing if there is no room.
+    // Appends a module's image to the file. Returns its first page, or nothing if there is no room.
     std::optional<uint32_t> add_image(std::string_view image);
 
     uint32_t doorbell() const { return shared_state().doorbell.load(); }
-    // Safe from any thread.
+    // Rings the doorbell, which wakes the recorder for a round. Safe from any thread.
     void ring() const;
-    // Returns early if the doorbell has been rung since it had that value.
+    // Returns early if the doorbell has been rung since doorbell() returned that value.
     void sleep(uint32_t doorbell, std::chrono::nanoseconds longest, bool idle) const;
 
 private:
@@ -88,19 +88,19 @@ private:
     size_t buffer_size() const { return channel::buffer_size(control().buffer_segments); }
     uint32_t count_unclaimed_buffers() const;
 
-    bool live_ = true;
+    bool live_ = true;  // false in a salvage
     bool overwritten_ = false;
     bool has_leases_ = false;
     std::filesystem::path path_;
     File file_;
     Mapping head_;
     uint64_t end_ = channel::kFirstBufferOffset;
-    uint64_t room_ = 0;  // that the file system had at the start
+    uint64_t room_ = 0;  // the bytes that the file system had free at the start
     uint64_t largest_backlog_ = 0;
     int64_t spare_pages_ = 0;
     std::deque<ThreadBuffer> buffers_;
-    std::vector<ThreadBuffer*> free_;
-    std::vector<ThreadBuffer*> listed_free_;
+    std::vector<ThreadBuffer*> free_;         // recycled, and not yet in the channel's free list
+    std::vector<ThreadBuffer*> listed_free_;  // in that list, and not yet seen to have a thread
     uint32_t wanted_free_buffers_ = 8;
 };
 

@@ -17,8 +17,8 @@ namespace {
 
 constexpr int64_t kCalibrationNs = 300'000;
 constexpr int64_t kLongestAdjustmentGapNs = 100'000'000;
-// An error is worked off over as long as the recording has lasted, within these limits. The ranks on one host
-// have recorders of their own, whose times should differ by less than a message takes.
+// The line's error is corrected over as long as the recording has lasted, within these limits. The ranks on
+// one host have recorders of their own, whose times should differ by less than a message takes.
 constexpr double kShortestCatchUpNs = 2e7;
 constexpr double kLongestCatchUpNs = 2e8;
 constexpr double kLargestErrorNs = 1e9;

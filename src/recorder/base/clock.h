@@ -1,6 +1,6 @@
 // Turns the ticks in records into the trace's nanoseconds.
 //
-// The mapping is a line that is bent a little now and then, without a jump, to follow CLOCK_MONOTONIC.
+// The conversion is a line that is bent a little now and then, without a jump, to follow CLOCK_MONOTONIC.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ struct ClockLine {
     int64_t origin_steps = 0;
     int64_t steps_per_tick = 0;  // * 2^48
     int64_t step_ns = 1;
-    int64_t ahead_ns = 0;  // of CLOCK_MONOTONIC, at the origin
+    int64_t ahead_ns = 0;  // how far the line is ahead of CLOCK_MONOTONIC at the origin
 
     trace::Nanos operator()(uint64_t ticks) const {
         auto since = static_cast<int64_t>((ticks << 16) - origin);
@@ -24,7 +24,7 @@ struct ClockLine {
     }
 };
 
-// Whether LUGE_CLOCK says so.
+// Whether LUGE_CLOCK is `monotonic`.
 bool user_wants_monotonic_clock();
 
 class Clock {
@@ -33,10 +33,10 @@ public:
     Clock();
 
     channel::Clock source() const { return source_; }
-    // Fills in the fields about time and its cost.
+    // Fills in the recording's clocks, and the estimated costs of a timed and of a counted call.
     void describe(trace::Recording& recording) const;
 
-    // Returns the present, and keeps the line in step.
+    // Returns the present time, and steers the line towards CLOCK_MONOTONIC.
     trace::Nanos advance();
     const ClockLine& line() const { return line_; }
 

@@ -23,7 +23,7 @@ public:
             first_.emplace_back("`luge info` lists more that is missing");
     }
 
-    // The first few that differ, of those that the user has not asked for.
+    // The first few distinct gaps, without those that the user's options have asked for.
     std::vector<std::string> first() const {
         std::scoped_lock lock(mutex_);
         return first_;

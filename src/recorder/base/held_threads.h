@@ -9,7 +9,7 @@ namespace luge::recorder {
 
 class HeldThreads {
 public:
-    // False while Luge is about to stop.
+    // Counts one more held thread, or returns false while Luge is about to stop.
     static bool try_add() {
         count_++;
         if (!is_barred_) return true;
@@ -18,7 +18,8 @@ public:
     }
     static void remove() { count_--; }
 
-    // While one lives, no thread is held, except one that has not come to its stop in time.
+    // Waits until no thread is held, and makes try_add() fail for as long as it lives. The wait has a limit,
+    // since a thread may be slow to reach its stop.
     class Bar {
     public:
         Bar() {

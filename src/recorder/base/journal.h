@@ -39,7 +39,8 @@ public:
     void set(Topic topic, uint32_t id, std::string value);
     void erase(Topic topic, uint32_t id) { set(topic, id, {}); }
     bool has_changes() const { return !changed_.empty(); }
-    // If there is no room, this removes the journal, since it would describe rings that have moved on.
+    // Writes the changes out. If there is no room, it removes the journal, which would otherwise describe
+    // rings that have moved on.
     void commit();
 
     // Throws an Error if the file cannot be read.

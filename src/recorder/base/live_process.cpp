@@ -129,7 +129,7 @@ LiveProcess::LiveProcess(int pid) : pid_(pid) {
     if (!memory_) throw Error("its memory cannot be opened: {}", errno_text());
 }
 
-// Memory that is gone reads as empty, where a wrong address fails.
+// Once the address space is gone, a read of /proc/PID/mem returns 0. Until then, one at address 0 fails.
 void LiveProcess::expect_same_program() const {
     if (char byte = 0; pread(memory_.descriptor(), &byte, 1, 0) == 0)
         throw Error("it has ended, or has run another program meanwhile");
@@ -142,7 +142,8 @@ fs::path LiveProcess::own_path(const fs::path& path) const {
 }
 
 fs::path LiveProcess::file_of(const Region& region) const {
-    // The kernel writes both as seen from outside a chroot. A file from before the chroot lies outside it.
+    // The kernel gives the mapping's path and the root as seen from outside a chroot. A file from before the
+    // chroot lies outside it.
     std::error_code ignored;
     const fs::path inside =
         fs::path(region.path).lexically_relative(fs::read_symlink(folder() / "root", ignored));

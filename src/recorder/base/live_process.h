@@ -22,25 +22,25 @@ struct Region {
     bool contains(uint64_t address) const { return address >= start && address < end; }
 };
 
-// Null if none has the address.
+// Null if no region contains the address.
 const Region* region_at(const std::vector<Region>& regions, uint64_t address);
-// Of the process or thread with that folder in /proc.
+// The mappings of the process or thread with that folder in /proc.
 std::vector<Region> read_regions(const std::filesystem::path& folder);
 uint64_t auxiliary_value(const std::filesystem::path& folder, uint64_t type);
-// Those that can run the program's code. Empty once the process has ended.
+// The threads that can run the program's code. Empty once the process has ended.
 std::vector<int> live_threads(int pid, const std::set<int>& except = {});
-// Those that live, and never Luge itself.
+// The living children of a process, never including Luge itself.
 std::vector<int> children_of(int pid);
-// In /proc, of a thread that lives, since the first one may have ended.
+// The folder in /proc of a living thread of the process, since the main thread may have ended.
 std::filesystem::path live_folder(int pid);
 // A line of /proc/ID/status, or empty.
 std::string status_field(int id, std::string_view name);
-// One in hexadecimal, such as a set of signals.
+// A hexadecimal field of /proc/ID/status, such as a set of signals.
 inline uint64_t status_bits(int id, std::string_view name) {
     return std::strtoull(status_field(id, name).c_str(), nullptr, 16);
 }
 
-// It shows the program that the process ran when this was made.
+// Access to the program that a process ran when this object was made, and to none that it runs later.
 class LiveProcess {
 public:
     // Throws an Error that names the cause and the remedy.
@@ -48,13 +48,13 @@ public:
 
     int pid() const { return pid_; }
     std::filesystem::path folder() const { return live_folder(pid_); }
-    // Throws an Error after its end or an exec.
+    // Throws an Error if the process has ended or called exec.
     void expect_same_program() const;
-    // The file that the process means by an absolute path.
+    // Where Luge finds the file that the process, with its own root and mounts, means by an absolute path.
     std::filesystem::path own_path(const std::filesystem::path& path) const;
     std::filesystem::path file_of(const Region& region) const;
     std::vector<Region> regions() const;
-    // Of its auxiliary vector, or 0.
+    // An entry of the process's auxiliary vector, or 0.
     uint64_t auxiliary_value(uint64_t type) const;
 
     // Whatever cannot be read is left out, or zero.

@@ -27,7 +27,7 @@ public:
         (add_one(values), ...);
         return *this;
     }
-    // As an Unpacker's, so that one list of fields can serve for both.
+    // Unpacker has this operator too, so that one list of fields can serve for saving and for restoring.
     void operator()(const auto&... values) { add(values...); }
     std::string take() { return std::move(bytes_); }
 

@@ -41,9 +41,9 @@ private:
 File open_pidfd(int pid) { return File(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 int poll_events(const File& pidfd) {
-    pollfd watched{.fd = pidfd.descriptor(), .events = POLLIN};
-    poll(&watched, 1, 0);
-    return watched.revents;
+    pollfd polled{.fd = pidfd.descriptor(), .events = POLLIN};
+    poll(&polled, 1, 0);
+    return polled.revents;
 }
 
 // PIDFD_GET_INFO with PIDFD_INFO_EXIT.

@@ -11,14 +11,15 @@ File open_pidfd(int pid);
 // POLLIN once the process has ended, and POLLHUP too once it has been reaped.
 int poll_events(const File& pidfd);
 
-// Wait statuses. The kernel answers from Linux 6.15 on, once the process has been reaped.
+// The process's wait status. A pidfd gives it from Linux 6.15 on, once the process has been reaped, and /proc
+// gives it while the process is a zombie.
 std::optional<int> status_from_kernel(const File& pidfd);
 std::optional<int> status_of_zombie(int pid);
 
-// The kernel marks the thread that takes a fatal fault, even if it writes no core. Only the main thread stays
-// to be asked, until the process is reaped.
+// The kernel marks the thread that takes a fatal fault, even if it writes no core. Only the main thread's
+// mark can still be read, until the process is reaped.
 bool main_thread_faulted(int pid);
-// Not if it has ended, or is a worker of the kernel's, as for io_uring.
+// False if the thread has ended, or is a kernel worker, such as those of io_uring.
 bool runs_programs_code(int pid, int tid);
 // False if there is no such process.
 bool started_before_luge(int pid);

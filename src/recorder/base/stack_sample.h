@@ -14,15 +14,15 @@ namespace luge::recorder {
 struct StackSample {
     int pid = 0;
     int tid = 0;
-    int64_t monotonic_ns = 0;  // a moment at which the thread stood still there
+    int64_t monotonic_ns = 0;  // a moment at which the thread had these registers
     trace::ThreadState state = trace::ThreadState::kUser;
-    trace::Nanos weight = 0;           // how much of the thread's time in that state it stands for
-    trace::Nanos cost = 0;             // the part of that which taking the sample took
-    bool is_luges = false;             // the time for which sampling held the thread up; it has no stack
+    trace::Nanos weight = 0;  // how much of the thread's time in that state it stands for
+    trace::Nanos cost = 0;    // the part of the weight that went into taking the sample
+    bool is_luges = false;    // it has no stack, and stands for time that sampling held the thread up
     binary::FrameRegisters registers;  // of a blocked thread, only the stack pointer and the address
     std::string stack;                 // from the stack pointer up
     // The process's code at the time, by address; the same object for as long as that does not change. Null
-    // if the kernel's own records tell.
+    // for a sample from perf_event_open, whose mmap records describe the code.
     std::shared_ptr<const std::vector<Region>> regions;
 };
 

@@ -19,7 +19,7 @@ public:
     // Where offset 0 of the segment lies. Throws an Error.
     const uint8_t* segment(uint32_t index);
 
-    // These take offsets in the buffer.
+    // Allocate or free the file's pages between two offsets in the buffer.
     bool reserve(size_t from, size_t to) const;
     bool release(size_t from, size_t to) const;
     // Frees and unmaps all that a new thread does not have.
@@ -27,15 +27,15 @@ public:
 
     // The pages of segments beyond the short one.
     uint32_t segment_pages() const;
-    // Frees those from that one on that the thread is not using.
+    // Frees the segments from index `first` on that the thread is not using.
     void take_unused_segments(uint32_t first);
-    // Whether the thread has stayed in one segment for a while, as far as the calls of this have seen.
+    // Whether the thread has stayed in one segment for a while, as far as earlier calls of is_idle() saw.
     bool is_idle(std::chrono::steady_clock::time_point now);
 
     const channel::BufferLocation location;
     const uint32_t segments;
-    uint32_t generation = 0;
-    uint32_t free_list_number = 0;  // of its latest offer
+    uint32_t generation = 0;        // how often it has been recycled
+    uint32_t free_list_number = 0;  // its sequence number when it was last put in the free list
     bool is_free = false;
 
 private:

@@ -22,7 +22,7 @@ Parameter offset(uint8_t word) { return value("offset", Type::kSigned, word); }
 Parameter object(std::string_view key) { return value(key, Type::kObject, 0); }
 Parameter derived(std::string_view key) { return value(key, Type::kOptional, Parameter::kDerived); }
 
-struct Known {
+struct KnownCall {
     std::vector<std::string_view> symbols;
     Activity activity;
     Role role;
@@ -30,12 +30,12 @@ struct Known {
     std::optional<Parameter> result;
 };
 
-std::vector<Known> input_and_output() {
+std::vector<KnownCall> input_and_output() {
     const Parameter status = value(trace::kResultKey, Type::kOrErrno, 0, sizeof(int));
     const Parameter size = value(trace::kResultKey, Type::kOrErrno, 0);
     const Parameter path = value(trace::kPathKey, Type::kText, 0);
     const Parameter flags = value("flags", Type::kOpenFlags, 1, sizeof(int));
-    std::vector<Known> calls;
+    std::vector<KnownCall> calls;
     auto add = [&](std::vector<std::string_view> symbols, Role role, std::vector<Parameter> parameters,
                    const Parameter& result) {
         calls.push_back({std::move(symbols), Activity::kInputOutput, role, std::move(parameters), result});
@@ -77,7 +77,7 @@ std::vector<Known> input_and_output() {
     return calls;
 }
 
-std::vector<Known> sleeps_and_waits() {
+std::vector<KnownCall> sleeps_and_waits() {
     const Parameter status = value(trace::kResultKey, Type::kOrErrno, 0, sizeof(int));
     const Parameter code = value(trace::kErrorKey, Type::kErrorCode, 0, sizeof(int));
     const Parameter holder = derived(trace::kHolderKey);
@@ -146,7 +146,7 @@ std::vector<Known> sleeps_and_waits() {
     };
 }
 
-Signature signature_of(const Known& call, std::string_view name) {
+Signature signature_of(const KnownCall& call, std::string_view name) {
     constexpr std::string_view kUncancellable = "_nocancel";
     if (name.ends_with(kUncancellable)) name = name.substr(2, name.size() - 2 - kUncancellable.size());
     Signature signature{.name = std::string(name),
@@ -174,7 +174,7 @@ void add_mutex_calls(const binary::ElfFile& library,
     const auto unlock = exports.find("pthread_mutex_unlock");
     if (lock == exports.end() || unlock == exports.end()) return;
     const Parameter code = value(trace::kErrorKey, Type::kErrorCode, 0, sizeof(int));
-    Known locking{
+    KnownCall locking{
         {}, Activity::kLock, Role::kLocksMutex, {object("mutex"), derived(trace::kHolderKey)}, code};
     const std::optional<uint32_t> wait = patch::system_call_helper_of(library, lock->second);
     if (times_mutexes || !wait) {
@@ -186,7 +186,7 @@ void add_mutex_calls(const binary::ElfFile& library,
         locking = {{}, Activity::kLock, Role::kWaitsForMutex, locking.parameters, std::nullopt};
         signatures[*wait] = signature_of(locking, lock->first);
     }
-    const Known unlocking{{}, Activity::kUnlock, Role::kPlain, {object("mutex")}, std::nullopt};
+    const KnownCall unlocking{{}, Activity::kUnlock, Role::kPlain, {object("mutex")}, std::nullopt};
     if (const std::optional<uint32_t> wake = patch::system_call_helper_of(library, unlock->second))
         signatures[*wake] = signature_of(unlocking, times_mutexes ? "__lll_lock_wake" : unlock->first);
 }
@@ -201,8 +201,8 @@ Signatures c_library_calls(const binary::ElfFile& library, bool times_mutexes) {
                 {symbol.name, {static_cast<uint32_t>(symbol.address), static_cast<uint32_t>(symbol.size)}});
     }
     Signatures signatures;
-    for (const std::vector<Known>& calls : {input_and_output(), sleeps_and_waits()}) {
-        for (const Known& call : calls) {
+    for (const std::vector<KnownCall>& calls : {input_and_output(), sleeps_and_waits()}) {
+        for (const KnownCall& call : calls) {
             // Old versions of a symbol are thin layers over the default one.
             for (std::string_view symbol : call.symbols) {
                 const auto [first, end] = exports.equal_range(symbol);

@@ -11,8 +11,9 @@ namespace luge::recorder {
 // By address in the file.
 using Signatures = std::map<uint32_t, Signature>;
 
-// A mutex is watched where the library waits for it, so that taking a free one costs nothing. Those places
-// have the names of the functions that lead there; or, if `times_mutexes`, their own.
+// A mutex is probed in the helpers that the library calls to wait and to wake, so that taking a free one
+// costs nothing. Their calls are named after pthread_mutex_lock and pthread_mutex_unlock. With
+// `times_mutexes`, every pthread_mutex_lock is recorded instead, and the waking helper keeps its own name.
 Signatures c_library_calls(const binary::ElfFile& library, bool times_mutexes);
 
 // `stdin`, `stdout` or `stderr` for the lock of that stream, or nothing.

@@ -7,9 +7,27 @@ namespace {
 
 using Area = binary::Place::Area;
 
+Parameter::Type type_for(binary::Scalar::Type type) {
+    switch (type) {
+        case binary::Scalar::Type::kSigned:
+            return Parameter::Type::kSigned;
+        case binary::Scalar::Type::kUnsigned:
+            return Parameter::Type::kUnsigned;
+        case binary::Scalar::Type::kBoolean:
+            return Parameter::Type::kBoolean;
+        case binary::Scalar::Type::kReal:
+            return Parameter::Type::kReal;
+        case binary::Scalar::Type::kAddress:
+            return Parameter::Type::kAddress;
+        case binary::Scalar::Type::kText:
+            return Parameter::Type::kText;
+    }
+    return Parameter::Type::kUnknown;
+}
+
 Parameter parameter_for(const binary::PlacedScalar& value) {
     return {.key = value.scalar.name,
-            .type = static_cast<Parameter::Type>(value.scalar.type),
+            .type = type_for(value.scalar.type),
             .size = value.scalar.size,
             .offset = value.place.offset,
             .enumerators = value.scalar.enumerators};
@@ -34,6 +52,22 @@ Parameter unpack_parameter(Unpacker& unpacker) {
 }
 
 }  // namespace
+
+bool Signature::always_reports_end() const {
+    if (only_ends_calls || is_skipped) return false;
+    switch (shape.role) {
+            // The runtime decides at the entry of these calls whether to record them.
+        case channel::CallRole::kLocksMutex:
+        case channel::CallRole::kLocksForReading:
+        case channel::CallRole::kLocksForWriting:
+        case channel::CallRole::kTakesFromSemaphore:
+        case channel::CallRole::kWakesUp:
+        case channel::CallRole::kCallsByNumber:
+            return shape.is_always_recorded;
+        default:
+            return true;
+    }
+}
 
 void Signature::take(const binary::Prototype& prototype) {
     std::vector<binary::PlacedScalar> values = prototype.parameters;

@@ -13,7 +13,6 @@
 namespace luge::recorder {
 
 struct Parameter {
-    // The first six are those of binary::Scalar.
     enum class Type : uint8_t {
         kSigned,
         kUnsigned,
@@ -26,22 +25,20 @@ struct Parameter {
         kObject,  // an address, with the name of the variable there
         kSocketAddress,
         kOpenFlags,
-        // These three are left out if they are 0.
-        kOptional,
-        kSeconds,
-        kMicroseconds,
-        // These two are results.
-        kOrErrno,  // -1 means that errno has the cause
-        kErrorCode,
+        kOptional,      // a number that is left out if it is 0
+        kSeconds,       // a duration, left out if it is 0
+        kMicroseconds,  // a duration, left out if it is 0
+        kOrErrno,       // a result, where -1 means that errno has the cause
+        kErrorCode,     // a result that is 0 or an error's number
     };
-    // Stands for the value that the runtime derives.
+    // As a `word`: the value is not an argument, but one that the runtime derives, such as a lock's holder.
     static constexpr uint8_t kDerived = channel::kNoWord;
 
     std::string key;
     Type type = Type::kSigned;
-    uint8_t word = 0;
+    uint8_t word = 0;  // which of the captured words has the value
     uint8_t size = 8;
-    uint8_t offset = 0;
+    uint8_t offset = 0;  // of the value's bytes in that word
     std::vector<std::pair<int64_t, std::string>> enumerators;
 };
 
@@ -51,15 +48,12 @@ struct Signature {
     channel::CallShape shape;
     std::vector<Parameter> parameters;
     std::optional<Parameter> result;
-    bool only_from_outside = false;  // a module's calls of its own function are passed over
-    bool is_skipped = false;
-    bool only_ends_calls = false;  // of others, which leave by a tail call to it
+    bool only_from_outside = false;  // a module's calls of its own function are not recorded
+    bool is_skipped = false;         // by --skip; it has probes only because the runtime needs them
+    bool only_ends_calls = false;    // its exits give the results of calls that leave by a tail call to it
 
-    // Even if the runtime has not seen it begin.
-    bool always_reports_end() const {
-        return !only_ends_calls && !is_skipped &&
-               (shape.is_always_recorded || shape.role < channel::CallRole::kLocksMutex);
-    }
+    // Whether a call's exit is recorded even if the runtime has not seen its entry, as after attaching.
+    bool always_reports_end() const;
     // Whether other calls' records depend on its probes.
     bool tells_runtime() const {
         using Role = channel::CallRole;

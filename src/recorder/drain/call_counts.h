@@ -18,13 +18,14 @@ public:
     // For an entry record of the function that has this counter.
     void add_entry(uint32_t counter);
     bool has_unwritten_entries() const { return !entries_.empty(); }
-    // Adds to the trace what has come since the last time: the entries alone, or the counters too.
+    // These write the calls since the last write to the trace: only the entry records, or the counters too.
     void write_entries() { write(false); }
     void write_all() { write(true); }
-    // Counted calls leave no frames, so this is all that tells where in them a thread crashed or hangs.
+    // Notes the last counted function in the track. Counted calls leave no frames, so nothing else tells
+    // where among them a thread crashed or hangs.
     void describe_last_counted();
 
-    // None unless the thread uses them.
+    // Empty unless the thread has counters.
     std::span<channel::Counter> counters() const;
     channel::LastCounted last_counted() const { return ring_.last_counted(); }
     uint64_t written_calls() const { return written_calls_; }

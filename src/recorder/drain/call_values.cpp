@@ -64,7 +64,7 @@ std::optional<std::string_view> CallValues::arguments(const Signature& signature
         words[word] = take_head<uint64_t>(message).value_or(0);
     const uint32_t address_bit = shape.address_word != channel::kNoWord ? 1U << shape.address_word : 0;
     const uint32_t copied_words = shape.text_words | address_bit;
-    // The address comes after all texts, whatever its place among the arguments.
+    // A socket's address comes after all texts, whatever its position among the arguments.
     for (const uint32_t group : {uint32_t{shape.text_words}, address_bit}) {
         for (uint32_t bits = group; bits != 0; bits &= bits - 1) {
             const std::optional<Copied> copied = take_copied(message);
@@ -120,7 +120,7 @@ void CallValues::add(const Parameter& parameter, std::string_view key, uint64_t 
                                    : std::bit_cast<double>(bits));
         case Type::kText:
             if (copied.state == channel::CopiedBytes::kUnreadable) return append(key, trace::Address{bits});
-            // It may be a command, as for `system`.
+            // The text may be a command with secrets in it, as for `system`.
             return append(key,
                           key == trace::kPathKey ? std::string(copied.bytes) : masked_script(copied.bytes),
                           copied.state == channel::CopiedBytes::kCut ? trace::kUnknownSize : 0);

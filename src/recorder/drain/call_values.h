@@ -13,8 +13,8 @@ namespace luge::recorder {
 
 class CallValues {
 public:
-    // Each of these three takes a whole message, and gives nothing or false if it makes no sense. A note
-    // lives until the next is asked for.
+    // Each takes a whole message, and gives nothing or false if it is malformed. describe() remembers a
+    // descriptor's path or peer for later calls. A returned note is valid until the next call.
     bool describe(std::string_view message);
     std::optional<std::string_view> arguments(const Signature& signature, const TracedProcess& process,
                                               std::string_view message);
@@ -39,7 +39,7 @@ private:
     void append(std::string_view key, trace::Value value, uint64_t cut_from = 0);
 
     std::string note_;
-    std::array<Copied, channel::kMostWords> copies_;  // here, since clearing them for each call is slow
+    std::array<Copied, channel::kMostWords> copies_;  // a member, since clearing it for each call is slow
     // By the descriptor modulo their number: the descriptor itself, and then its arguments.
     std::vector<std::string> descriptors_;
     std::vector<KnownObject> objects_;

@@ -9,7 +9,7 @@
 namespace luge::recorder {
 namespace {
 
-// Less than this is drained sooner than another worker wakes.
+// A smaller backlog is drained sooner than another worker wakes.
 constexpr size_t kRecordsWorthAWorker = 32 << 10;
 
 }  // namespace
@@ -189,7 +189,7 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     if (context_.channel.was_overwritten())
         gaps_.add({.what = "the program overwrote the recorder's buffers, so threads may be missing",
                    .cuts_recording = true});
-    functions_.add_source_positions();
+    functions_.add_source_locations();
     context_.writer.finish(end);
 
     summary_.program = processes_.first();

@@ -23,19 +23,20 @@ public:
     void add_thread(ThreadBuffer& buffer);
     // Returns roughly how many records it read.
     size_t drain(trace::Nanos now, const ClockLine& clock, std::span<CallMeter> meters);
-    // Finishes the threads that have ended, by that time at the latest, and returns them. Some never started.
+    // Finishes the threads that have ended, at `latest` if not before, and returns them. Some of their tracks
+    // may never have started.
     std::vector<const TracedThread*> retire_ended_threads(trace::Nanos latest);
     void retire_ended_processes();
-    // Updates the journal's entries where they are due, or writes everything out first.
+    // Updates the journal's entries that are due. With `flushes`, it first writes out all pending events.
     void checkpoint(bool flushes);
     // Once the journal has committed: gives the threads their saved segments, and reuses the buffers of ended
     // ones.
     void release_saved(ChannelFile& channel);
 
-    // Once all events so far have been flushed and discarded.
+    // Restarts the tracks and the tallies, once all events so far have been flushed and discarded.
     void begin_anew();
     void end_workers() { workers_.end_threads(); }
-    // Finishes the other threads, and the trace.
+    // Finishes the threads that still run, and the trace.
     Summary finish(const trace::Recording& recording, trace::Nanos end);
     // For a salvage, once the functions are known. Throws an Error if the entries make no sense.
     void restore(const Journal::Entries& journal, const trace::FileIndex& index, const Progress& progress,

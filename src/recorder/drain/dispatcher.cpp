@@ -231,7 +231,7 @@ bool Dispatcher::end_range(TracedThread& thread, const channel::RangeEnd& end, t
 void Dispatcher::load_module(TracedThread& thread, const channel::ModuleLoad& load, std::string path) {
     if (modules_ == nullptr) return;
     TracedProcess& process = *thread.track.process();
-    // As for a library that exists only as a descriptor.
+    // A library that exists only as a descriptor has a path in /proc/self, which to Luge is another folder.
     constexpr std::string_view kOwnFiles = "/proc/self/";
     if (path.starts_with(kOwnFiles))
         path.replace(0, kOwnFiles.size(), fmt::format("/proc/{}/", process.description.pid));

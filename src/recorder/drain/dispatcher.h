@@ -19,31 +19,31 @@ struct Message {
 
 // What a message changes besides its thread's track.
 enum class Reach : uint8_t {
-    kThread,  // nothing, so it may be delivered while other rings are being drained
-    kLabels,  // which a salvage may define a second time
-    kLanes,   // the tracks of ranges and of devices' queues
-    kProcess,
+    kThread,   // nothing, so it may be delivered while other rings are being drained
+    kLabels,   // the table of labels; a salvage may safely define one a second time
+    kLanes,    // the tracks of ranges and of devices' queues
+    kProcess,  // the table of processes, or other threads
 };
 Reach reach_of(channel::MessageType type);
 
 class Dispatcher {
 public:
-    // It adds to `threads` those that start.
+    // The dispatcher appends each thread that starts to `threads`.
     Dispatcher(ProcessTable& processes, DrainContext& context, Ranges& ranges, Queues& queues,
                std::vector<TracedThread*>& threads)
         : processes_(processes), context_(context), ranges_(ranges), queues_(queues), threads_(threads) {}
 
-    // For a live recording. In a salvage, no thread waits for an answer.
+    // Sets the catalog that answers requests for modules. A salvage has none, since no thread waits for one.
     void answer_from(ModuleCatalog& modules) { modules_ = &modules; }
 
     // Messages that reach beyond their threads must come one at a time, in order of time. Returns false, and
     // does nothing, if the message uses a label that is not known yet.
     bool deliver(TracedThread& thread, const Message& message);
 
-    // For a thread that was running when Luge attached, before it is heard of.
+    // Gives the open calls of a thread that was running when Luge attached. It inherits them when it starts.
     void expect_open_calls(int tid, ParkedFrames frames) { open_at_attachment_[tid] = std::move(frames); }
 
-    // Whether a fork since that time has a child that is yet to be heard of.
+    // Whether a fork since that time has a child that has not announced itself yet.
     bool awaits_child(trace::Nanos since) const;
 
 private:
@@ -63,8 +63,8 @@ private:
     Queues& queues_;
     std::vector<TracedThread*>& threads_;
     std::map<int, ParkedFrames> open_at_attachment_;
-    std::map<uint64_t, ParkedFrames>
-        forks_;  // the calls open at each fork, by its token, until the child starts
+    // The calls that were open at each fork, by its token, until the child starts.
+    std::map<uint64_t, ParkedFrames> forks_;
 };
 
 }  // namespace luge::recorder

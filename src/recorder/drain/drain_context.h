@@ -5,13 +5,14 @@
 
 #include "recorder/base/channel_file.h"
 #include "recorder/base/clock.h"
+#include "recorder/base/gaps.h"
 #include "recorder/processes/label_table.h"
 #include "recorder/stacks/scope.h"
-#include "recorder/base/gaps.h"
 
 namespace luge::recorder {
 
-// A record may be a little younger than its round. A time far beyond that has been overwritten.
+// A record may be stamped a little after its round began. One that is later by more than this has been
+// overwritten.
 inline constexpr trace::Nanos kLatestAfterRoundStart = 1'000'000'000;
 // How far ahead of itself a loop over a ring fetches, since another core has just written those lines.
 inline constexpr size_t kPrefetchedRecords = 64;
@@ -23,8 +24,8 @@ struct DrainContext {
     Gaps& gaps;
     const ChannelFile& channel;
     ClockLine clock;
-    trace::Nanos now = 0;  // when this round of draining began
-    trace::StackId fibers = 0;
+    trace::Nanos now = 0;       // when this round of draining began
+    trace::StackId fibers = 0;  // how many have run, and so the last id given
     trace::TrackId next_track = 0;
     std::atomic<bool> has_reported_switch = false;
     bool salvaging = false;  // then `now` is far in the future

@@ -12,6 +12,23 @@ namespace {
 using channel::LabelUse;
 using channel::Switched;
 
+// Null if the program has overwritten the message.
+const char* name_of(Switched switched) {
+    switch (switched) {
+        case Switched::kProcessPaused:
+            return "luge: paused";
+        case Switched::kProcessResumed:
+            return "luge: resumed";
+        case Switched::kThreadPaused:
+            return "luge: thread paused";
+        case Switched::kThreadResumed:
+            return "luge: thread resumed";
+        case Switched::kKindsChanged:
+            return "luge: kinds changed";
+    }
+    return nullptr;
+}
+
 // The program may be overwriting the message, so a second pass need not see what the first did.
 template <typename Visit>
 void for_each_event(std::string_view events, Visit visit) {
@@ -90,15 +107,13 @@ bool LabelReader::read_adapter_events(std::string_view message, trace::Nanos tim
 
 void LabelReader::read_switch(Switched switched, trace::Nanos time) {
     track_.advance_to(time);
-    constexpr std::array kNames = {"luge: paused", "luge: resumed", "luge: thread paused",
-                                   "luge: thread resumed", "luge: kinds changed"};
-    if (static_cast<size_t>(switched) >= kNames.size()) return track_.report_damage();
+    const char* name = name_of(switched);
+    if (name == nullptr) return track_.report_damage();
     if (switched == Switched::kThreadPaused || switched == Switched::kThreadResumed)
         is_paused_ = switched == Switched::kThreadPaused;
     track_.builder().add_instant(
-        track_.context().functions.own_name({.kind = trace::Kind::kLuge,
-                                             .text = kNames[static_cast<size_t>(switched)],
-                                             .role = trace::Role::kInstant}),
+        track_.context().functions.own_name(
+            {.kind = trace::Kind::kLuge, .text = name, .role = trace::Role::kInstant}),
         {}, time);
     if (track_.context().has_reported_switch.exchange(true)) return;
     track_.context().gaps.add(

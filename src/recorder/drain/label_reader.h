@@ -13,9 +13,10 @@ public:
 
     // Reads uses of known labels from the start of the run. Returns how many.
     size_t read_uses(std::span<const channel::Record> run);
-    // A part of the values of the thread's next event. Returns false if it makes no sense.
+    // Takes a piece of the values of the thread's next event. Returns false if it makes no sense.
     bool read_value(std::string_view message);
-    // channel/adapter.h has the form. Returns false, and reads nothing, if a label is not known yet.
+    // Reads a kEvents message; see channel/adapter.h. Returns false, and reads nothing, if a label is not
+    // known yet.
     bool read_adapter_events(std::string_view message, trace::Nanos time);
     void read_switch(channel::Switched switched, trace::Nanos time);
     // Marks the names of the phases that have not nested with other calls.

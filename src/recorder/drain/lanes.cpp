@@ -34,11 +34,11 @@ void Lanes::save(Journal& journal) {
         Lane& lane = at(id);
         lane.has_changed = false;
         lane.writer.flush();
-        journal.set(
-            topic_, id,
-            Packer()
-                .add(lane.process_key, lane.track.name, lane.use, lane.writer.frames(), lane.writer.time())
-                .take());
+        journal.set(topic_, id,
+                    Packer()
+                        .add(lane.process_key, lane.track.name, lane.open_range, lane.busy_until,
+                             lane.writer.frames(), lane.writer.time())
+                        .take());
     }
     must_be_saved_ = false;
 }
@@ -49,15 +49,17 @@ void Lanes::restore(const Journal::Entries& journal, const ProcessFinder& find_p
         if (key.first != topic_) continue;
         uint32_t process_key = 0;
         std::string name;
-        uint64_t use = 0;
+        uint64_t open_range = 0;
+        uint64_t busy_until = 0;
         std::vector<trace::Frame> frames;
         trace::Nanos time = 0;
-        Unpacker(entry).get(process_key, name, use, frames, time);
+        Unpacker(entry).get(process_key, name, open_range, busy_until, frames, time);
         std::shared_ptr<TracedProcess> process = find_process(process_key);
         if (!process) continue;
         Lane& lane = add(*process, std::move(name), key.second);
         lane.writer.carry_on(0, frames, time);
-        lane.use = use;
+        lane.open_range = open_range;
+        lane.busy_until = busy_until;
         restored(std::move(process), lane);
     }
 }

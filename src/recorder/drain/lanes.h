@@ -12,7 +12,8 @@ struct Lane {
     trace::Track track;
     trace::TrackWriter writer;
     uint32_t process_key;
-    uint64_t use = 0;  // whatever its owner must know of it after a salvage
+    uint64_t open_range = 0;  // on a lane of ranges: the id of the one that is open
+    uint64_t busy_until = 0;  // on a lane of a queue: the end of its last operation, by the program's clock
     bool has_changed = false;
 };
 
@@ -23,7 +24,7 @@ public:
     Lanes(DrainContext& context, trace::Track::Type type, Journal::Topic topic)
         : context_(context), type_(type), topic_(topic) {}
 
-    // It stays where it is until it is retired.
+    // The reference stays valid until the lane is retired.
     Lane& add(const TracedProcess& process, std::string name);
     Lane& at(trace::TrackId id) { return lanes_.at(id); }
     void change(Lane& lane, auto write) {
@@ -32,12 +33,12 @@ public:
         must_be_saved_ |= lane.writer.blocks() != blocks;
         if (!std::exchange(lane.has_changed, true)) changed_.push_back(lane.track.id);
     }
-    // Leaves its open call unfinished.
+    // Removes the lane, and leaves its open call unfinished.
     void retire(Lane& lane, trace::Nanos end, bool recording_ends);
 
     // Whether the file has moved on from what the journal says.
     bool must_be_saved() const { return must_be_saved_; }
-    // The threads whose messages have changed a lane since the last time must be saved in the same commit.
+    // The threads whose messages have changed a lane since the last save must be saved in the same commit.
     void save(Journal& journal);
     // Throws an Error.
     void restore(const Journal::Entries& journal, const ProcessFinder& find_process,
@@ -54,7 +55,7 @@ private:
     bool must_be_saved_ = false;
 };
 
-// When its lanes end, if it is time to retire them.
+// The time at which the process's lanes end, or nothing if it is too early to retire them.
 std::optional<trace::Nanos> end_of_lanes(const TracedProcess& process, trace::Nanos now, bool recording_ends);
 
 }  // namespace luge::recorder

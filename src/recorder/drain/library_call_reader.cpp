@@ -7,7 +7,7 @@ namespace {
 
 using trace::Activity;
 
-// `syscall` is one function for all that a futex does.
+// All futex operations go through `syscall`, so the call is named after its operation.
 std::optional<trace::Name> futex_call(std::string_view words) {
     const auto arguments = take_head<std::array<uint64_t, 4>>(words);
     if (!arguments || (*arguments)[0] != SYS_futex) return std::nullopt;
@@ -35,7 +35,7 @@ bool LibraryCallReader::read_start(std::string_view message, trace::Nanos time) 
         track_.process()->lies_in(functions.module_of(function), start->return_address))
         return true;
     if (signature->is_skipped) return true;
-    // The ways to sleep call each other, and the outermost is the one that the program knows.
+    // The sleep functions call each other, and only the outermost is the one that the program called.
     if (signature->activity == Activity::kSleep && !signature->shape.is_always_recorded &&
         sleeps_above(stack))
         return true;
@@ -63,7 +63,8 @@ bool LibraryCallReader::read_start(std::string_view message, trace::Nanos time) 
     return true;
 }
 
-// A signal handler's frame takes more room than the ways to sleep do.
+// Whether the caller is a sleep function too. A signal handler that interrupts a sleep is told apart by its
+// frame, which is larger than theirs.
 bool LibraryCallReader::sleeps_above(uint64_t stack) {
     constexpr uint64_t kLargestFrames = 256;
     if (track_.builder().calls().empty() || track_.builder().calls().back().stack - stack > kLargestFrames)

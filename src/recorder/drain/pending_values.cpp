@@ -58,7 +58,7 @@ void append(std::string& note, Gathered value) {
     trace::append_argument(note, argument);
 }
 
-// Pending values go into the journal, so a URL cannot wait to be masked in its note.
+// Pending values go into the journal, so the secrets in a URL are masked now, and not only in the note.
 std::string masked_piece(std::string_view message) {
     channel::ValuePiece head{};
     std::memcpy(&head, message.data(), sizeof head);

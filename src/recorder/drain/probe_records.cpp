@@ -11,21 +11,27 @@ using trace::Nanos;
 
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
+// The compiler folds this into one comparison.
+constexpr bool is_call_probe(Probe kind) {
+    return kind == Probe::kEnter || kind == Probe::kExit || kind == Probe::kTailCall || kind == Probe::kJump;
+}
+
 // Returns false if the payload is not that of a chosen call.
 bool enter_chosen(ThreadTrack& track, uint32_t payload, uint64_t stack, Nanos time) {
     const FunctionTable& functions = track.context().functions;
-    const auto [place, shift] = channel::ChosenCall::from(payload);
-    if (shift > channel::ChosenCall::kMostShift || place >= functions.counted_names().size()) return false;
+    const auto [counter, shift] = channel::ChosenCall::from(payload);
+    if (shift > channel::ChosenCall::kMostShift || counter >= functions.counted_names().size()) return false;
     // A pending tail call has most likely gone to an earlier call, which was counted.
     if (shift != 0) track.builder().pass_entry();
-    track.builder().enter(functions.counted_function(place), functions.counted_names()[place], stack, time);
+    track.builder().enter(functions.counted_function(counter), functions.counted_names()[counter], stack,
+                          time);
     if (shift != 0)
         track.builder().writer().note(trace::kWeightNote, trace::weight_note(uint64_t{1} << shift), time);
     track.add_timed_calls(1);
     return true;
 }
 
-// The runtime cannot tell whether a jump leaves its function, and so ends a chosen call at any.
+// The runtime cannot tell whether a jump leaves its function, and so ends a chosen call at every jump.
 void read_jump(ThreadTrack& track, uint32_t target, uint64_t stack, Nanos time) {
     if (!track.builder().jump(target, stack, time) &&
         track.context().functions.is_demoted(track.builder().calls().back().function))
@@ -48,7 +54,7 @@ size_t read_calls(std::span<const Record> run, TracedThread& thread) {
         __builtin_prefetch(next + kPrefetchedRecords);
         const Record record = *next;
         const uint64_t stack = record.stack();
-        if (record.kind() > static_cast<unsigned>(Probe::kJump) || stack == 0) [[unlikely]]
+        if (!is_call_probe(static_cast<Probe>(record.kind())) || stack == 0) [[unlikely]]
             break;
         const Nanos stamped = clock(record.ticks());
         if (stamped >= time && stamped <= latest) [[likely]]

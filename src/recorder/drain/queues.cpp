@@ -25,7 +25,7 @@ void append(std::string& note, std::string_view key, trace::Value value) {
     trace::append_argument(note, {std::string(key), std::move(value)});
 }
 
-// Flows join across the files of a trace, so the ids of each process start at a place of their own.
+// Flows join across the files of a trace, so the ids of each process start at a base of their own.
 std::string flow_point(const trace::Process& process, uint64_t correlation, const char* step) {
     constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
     constexpr unsigned kUnusedBits = 12;  // so that a double holds it
@@ -101,7 +101,8 @@ bool Queues::note_launch(ThreadTrack& thread, std::string_view message, Nanos ti
 Lane* Queues::lane_for(OfProcess& own, std::string_view queue, uint64_t start) {
     auto known = own.queues.find(queue);
     std::vector<Lane*>& lanes = known != own.queues.end() ? known->second : own.queues[std::string(queue)];
-    const auto free = std::ranges::find_if(lanes, [&](const Lane* lane) { return lane->use <= start; });
+    const auto free =
+        std::ranges::find_if(lanes, [&](const Lane* lane) { return lane->busy_until <= start; });
     if (free != lanes.end()) return *free;
     if (lanes.size() == kMostLanesOfQueue) return nullptr;
     return lanes.emplace_back(&lanes_.add(*own.process, std::string(queue)));
@@ -122,24 +123,24 @@ bool Queues::add_operation(const ThreadTrack& thread, std::string_view message, 
         return true;
     }
 
-    // However wrong the device's clock is, it ran after its launch and before this message. Its duration is
-    // surer than its place, so it is moved before it is cut.
+    // However wrong the device's clock is, the operation ran after its launch and before this message. Its
+    // duration is more reliable than its start, so it is shifted before it is shortened.
     const uint64_t offset = own.learn_offset(operation->sent, time);
     const auto duration = static_cast<Nanos>(std::min<uint64_t>(operation->end - operation->start, time));
-    auto placed = [&](Nanos moment, Nanos earliest, Nanos latest) {
+    auto clamped = [&](Nanos moment, Nanos earliest, Nanos latest) {
         moment = std::min(moment, latest);
         return std::max(moment - moment % context_.clock.step_ns, earliest);
     };
     const Nanos start =
-        placed(static_cast<Nanos>(operation->start + offset),
-               std::max(lane->writer.time(), launched ? launched->time : own.process->description.start),
-               time - duration);
-    const Nanos end = placed(start + duration, start, time);
+        clamped(static_cast<Nanos>(operation->start + offset),
+                std::max(lane->writer.time(), launched ? launched->time : own.process->description.start),
+                time - duration);
+    const Nanos end = clamped(start + duration, start, time);
 
     std::string arguments(message.substr(operation->queue_size));
     append(arguments, trace::kCorrelationKey, operation->correlation);
     if (launched) append(arguments, trace::kThreadKey, int64_t{launched->tid});
-    lane->use = operation->end;
+    lane->busy_until = operation->end;
     lanes_.change(*lane, [&](trace::TrackWriter& writer) {
         writer.enter_with(*name, arguments, start);
         if (ends_flow)

@@ -19,10 +19,11 @@ public:
     // These take the messages of channel/device.h, in order of time. They return false if one makes no sense.
     bool note_launch(ThreadTrack& thread, std::string_view message, trace::Nanos time);
     bool add_operation(const ThreadTrack& thread, std::string_view message, trace::Nanos time);
-    // Reports the launches that the processes which have ended still waited for; or all processes.
+    // Retires the lanes of the processes that have ended, or of all, and reports their launches that never
+    // got an operation.
     void retire_ended(trace::Nanos time, bool all = false);
 
-    // As for Lanes.
+    // For the journal; see Lanes.
     bool must_be_saved() const { return lanes_.must_be_saved() || !retired_.empty(); }
     void save(Journal& journal);
     void restore(const Journal::Entries& journal, const ProcessFinder& find_process);
@@ -36,18 +37,17 @@ private:
     };
     struct OfProcess {
         std::shared_ptr<TracedProcess> process;
-        // A lane's use is the end of its last operation, by the program's clock.
         std::map<std::string, std::vector<Lane*>, std::less<>> queues;
         std::map<uint64_t, Launched> awaited;  // by correlation
-        std::map<uint64_t, Launched>
-            arrived;  // the latest few, since a graph has many operations to a launch
+        // The latest few launches that have had an operation, since a graph has many operations to a launch.
+        std::map<uint64_t, Launched> arrived;
         uint64_t given_up = 0;
         bool has_changed = false;
-        // From the program's clock to the trace's, and when that was learned.
+        // The offset from the program's clock to the trace's, and when it was measured.
         std::optional<std::pair<uint64_t, trace::Nanos>> offset;
 
         uint64_t learn_offset(uint64_t sent, trace::Nanos time);
-        // And whether this is its first operation.
+        // The launch with that correlation, if it is known, and whether this is its first operation.
         std::pair<std::optional<Launched>, bool> take_launch(uint64_t correlation);
     };
 

@@ -16,7 +16,7 @@ void Ranges::start(const ThreadTrack& thread, uint64_t range, trace::NameId name
     if (own.by_range.contains(range) || own.by_range.size() == kMostLanes) return;
     Lane& lane = own.free.empty() ? lanes_.add(*own.process, "ranges")
                                   : lanes_.at(own.free.extract(own.free.begin()).value());
-    lane.use = range;
+    lane.open_range = range;
     own.by_range[range] = lane.track.id;
     std::string arguments;
     trace::append_argument(arguments, {std::string(trace::kThreadKey), int64_t{thread.description().tid}});
@@ -30,7 +30,7 @@ void Ranges::stop(const ThreadTrack& thread, uint64_t range, trace::Nanos time) 
     const auto open = own->second.by_range.extract(range);
     if (!open) return;
     Lane& lane = lanes_.at(open.mapped());
-    lane.use = 0;
+    lane.open_range = 0;
     own->second.free.insert(lane.track.id);
     if (meter_ != nullptr) {
         const trace::Frame& ended = lane.writer.frames().back();
@@ -58,7 +58,7 @@ void Ranges::restore(const Journal::Entries& journal, const ProcessFinder& find_
         if (lane.writer.frames().empty())
             own.free.insert(lane.track.id);
         else
-            own.by_range[lane.use] = lane.track.id;
+            own.by_range[lane.open_range] = lane.track.id;
     });
 }
 

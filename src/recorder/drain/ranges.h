@@ -19,13 +19,13 @@ public:
     // These must come in order of time. A stop of a range that is not open does nothing.
     void start(const ThreadTrack& thread, uint64_t range, trace::NameId name, trace::Nanos time);
     void stop(const ThreadTrack& thread, uint64_t range, trace::Nanos time);
-    // Leaves the open ranges of the processes that have ended unfinished; or of all.
+    // Retires the lanes of the processes that have ended, or of all, and leaves their open ranges unfinished.
     void retire_ended(trace::Nanos time, bool all = false);
 
     // Where finished ranges are reported, or null.
     void set_meter(CallMeter* meter) { meter_ = meter; }
 
-    // As for Lanes.
+    // For the journal; see Lanes.
     bool must_be_saved() const { return lanes_.must_be_saved(); }
     void save(Journal& journal) { lanes_.save(journal); }
     void restore(const Journal::Entries& journal, const ProcessFinder& find_process);
@@ -33,7 +33,6 @@ public:
     uint64_t count() const { return count_; }
 
 private:
-    // A lane's use is its open range.
     struct OfProcess {
         std::shared_ptr<TracedProcess> process;
         std::set<trace::TrackId> free;

@@ -26,7 +26,8 @@ bool RingReader::look() {
         end_offset_ = lags_ ? 0 : position.offset;
     } else {
         lags_ = false;
-        // One side has been misled. Following the thread keeps both from waiting for each other.
+        // The position and the cursor disagree, so the program has overwritten something. Following the
+        // thread keeps it and the recorder from waiting for each other.
         if (well_formed) seek({sequence, header().segment_at[sequence % kSegmentCount], position.offset});
     }
     return sound;

@@ -19,14 +19,15 @@ public:
 
     // Notes how far the thread has written. Returns false if its position makes no sense.
     bool look();
-    // Whether there was so much that look() left some for later.
+    // Whether the backlog was so long that look() left some of it for the next round.
     bool lags() const { return lags_; }
     // Roughly how many records lie before the position that look() noted.
     size_t backlog() const;
-    // The next of them that lie side by side. They are shared memory: read each once.
+    // The next unread records that are contiguous in memory. The program can still write there, so read each
+    // only once.
     std::span<const channel::Record> next_run();
     void consume(size_t records);
-    // Lets the thread reuse the segments before that one.
+    // Lets the thread reuse the segments before the one with that sequence number.
     void release(uint32_t sequence) const;
 
     channel::LastCounted last_counted() const;

@@ -6,7 +6,7 @@ namespace luge::recorder {
 namespace {
 
 constexpr uint32_t kSegmentsInABlock = 32;
-// A block and a journal entry both list the open calls, which would come to outweigh the events.
+// A block and a journal entry both list the open calls. Beyond this depth, they would outweigh the events.
 constexpr size_t kDeepestSaved = 256 << 10;
 
 enum class Saved : uint8_t { kFinished, kNotStarted, kTooDeep, kRunning };

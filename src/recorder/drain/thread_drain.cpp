@@ -48,7 +48,7 @@ void ThreadDrain::drain(CallMeter* meter) {
                                                             : read_probe_records(rest, thread_);
                 if (read == 0) read = read_other(first);
             }
-            if (read > 0) label_patience_ = 0;
+            if (read > 0) label_delay_ = 0;
         }
         if (done > 0) ring_.consume(done);
     }
@@ -102,13 +102,13 @@ size_t ThreadDrain::wait_for(Turn turn, Nanos time) {
 // use before it has loaded the label's id, so the definition can bear a later time than the use. The use
 // therefore gets further turns, each later than the last, before it is taken for garbage.
 size_t ThreadDrain::wait_for_label(Nanos time, size_t records) {
-    constexpr Nanos kMostPatienceNs = 10'000'000;
-    if (label_patience_ >= (thread_.track.is_damaged() ? 1 : kMostPatienceNs)) {
+    constexpr Nanos kLongestDelayNs = 10'000'000;
+    if (label_delay_ >= (thread_.track.is_damaged() ? 1 : kLongestDelayNs)) {
         thread_.track.report_damage();
         return records;
     }
-    label_patience_ = std::max<Nanos>(2 * label_patience_, 1);
-    return wait_for(Turn::kLabel, time + label_patience_);
+    label_delay_ = std::max<Nanos>(2 * label_delay_, 1);
+    return wait_for(Turn::kLabel, time + label_delay_);
 }
 
 void ThreadDrain::take_turn() {

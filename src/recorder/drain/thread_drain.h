@@ -22,7 +22,7 @@ public:
     size_t look();
     // Reads on until the ring is empty or a record needs its turn. The meter may be null.
     void drain(CallMeter* meter);
-    // The time of that record.
+    // The time of the record that waits for its turn, if one does.
     std::optional<trace::Nanos> waiting_since() const { return waiting_since_; }
     void take_turn();
 
@@ -38,7 +38,7 @@ public:
 private:
     enum class Turn : uint8_t { kMessage, kStackSwitch, kLabel };
 
-    // These return how many records they are done with, which is none if the first needs its turn.
+    // These return how many records they have consumed, which is none if the first needs its turn.
     size_t read_message(std::span<const channel::Record> run, channel::Record first);
     size_t read_other(channel::Record record);
     size_t wait_for(Turn turn, trace::Nanos time);
@@ -51,7 +51,7 @@ private:
     std::optional<trace::Nanos> ended_by_;
     std::optional<trace::Nanos> waiting_since_;
     Turn turn_ = Turn::kMessage;
-    trace::Nanos label_patience_ = 0;  // how much later than itself the first record has had its last turn
+    trace::Nanos label_delay_ = 0;  // how far the next record's turn is put off, for an unknown label
 };
 
 }  // namespace luge::recorder

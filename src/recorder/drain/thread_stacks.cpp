@@ -25,7 +25,7 @@ void ThreadStacks::inherit(ParkedFrames frames, Nanos time) {
 }
 
 void ThreadStacks::leave(uint64_t stack, channel::Leaving leaving) {
-    track_.add_untimed_entry();  // with its landing, it costs as much as a call
+    track_.add_untimed_entry();  // a jump's two probes cost as much as a call
     jump_ = {.from = stack, .leaving = leaving};
 }
 

@@ -1,7 +1,7 @@
 // Follows one thread through `longjmp`, exceptions and switches between fibers.
 //
-// An instruction that loads the stack pointer has a probe on each side: the thread *leaves* one place, and
-// *lands* in another.
+// An instruction that loads the stack pointer has a probe on each side: the thread *leaves* with one stack
+// pointer, and *lands* with another.
 #pragma once
 
 #include "recorder/drain/thread_track.h"
@@ -13,12 +13,12 @@ public:
     explicit ThreadStacks(ThreadTrack& track) : track_(track) {}
 
     void start(uint64_t stack_top);
-    // The calls that were open at a fork, or when Luge attached.
+    // Opens the calls that were open at a fork, or when Luge attached.
     void inherit(ParkedFrames frames, trace::Nanos time);
 
     void leave(uint64_t stack, channel::Leaving leaving);
-    // Returns false if it is another stack. Other threads may have run on that, so switch_stacks() has to
-    // come in order of time with their records.
+    // Returns false if the jump may have landed on another stack. Other threads may have run on that stack,
+    // so switch_stacks() has to come in order of time with their records.
     bool land(uint64_t stack, trace::Nanos time);
     void switch_stacks(trace::Nanos time);
 

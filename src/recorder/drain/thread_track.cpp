@@ -66,7 +66,8 @@ void ThreadTrack::add_wait(bool is_for_room, Nanos since, Nanos time) {
 }
 
 void ThreadTrack::drop_newly_demoted_calls() {
-    // A salvage would only count the calls that are still pending, and have none to estimate from.
+    // Save the pending calls: a salvage would only count those of demoted functions, and have no timed ones
+    // to estimate from.
     is_unsaved_ |= builder().writer().pending();
     drop_calls_from(std::exchange(known_counters_, context_.functions.counted_names().size()), time_);
 }

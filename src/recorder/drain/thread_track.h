@@ -7,7 +7,7 @@
 
 namespace luge::recorder {
 
-// What Luge has taken from threads.
+// The overhead that Luge has caused in threads.
 struct Cost {
     uint64_t probed_calls = 0;  // those that read the clock, whether or not the trace has their times
     trace::Nanos waited = 0;
@@ -21,25 +21,25 @@ class ThreadTrack {
 public:
     explicit ThreadTrack(DrainContext& context) : context_(context) {}
 
-    // Before this, the thread has only a time, and can report damage.
+    // Before start(), the track has only a time, and can report damage.
     void start(std::shared_ptr<TracedProcess> process, trace::Track description);
     bool has_started() const { return builder_.has_value(); }
     void rename(std::string name);
     void set_last_counted(trace::LastCounted last);
-    // Once its events so far have been flushed and discarded.
+    // Restarts the track at that time, once its events so far have been flushed and discarded.
     void begin_anew(trace::Nanos time);
 
     // The time of a record with that time stamp. It is never before time(), whatever the ring holds.
     trace::Nanos time_of(uint64_t ticks) const;
     trace::Nanos advance_to(trace::Nanos time) { return time_ = time; }
 
-    // Returns true, and is done with a function's entry, if that lies outside the recording's scope.
+    // Returns true if a function's entry lies outside the recording's scope, and so must not open a call.
     bool passes_over(FunctionId function, uint64_t stack, trace::Nanos time);
     // The thread has waited for the recorder from `since` to `time`, for room in its ring or for a module.
     void add_wait(bool is_for_room, trace::Nanos since, trace::Nanos time);
     // The open calls of functions that have just been demoted will never report their exits.
     void drop_newly_demoted_calls();
-    // Nor will any chosen call, after a jump that has made the runtime forget them.
+    // After a jump that has made the runtime forget the open chosen calls, their exits go unreported too.
     void drop_chosen_calls(trace::Nanos time) { drop_calls_from(0, time); }
 
     void add_timed_calls(uint64_t calls) { timed_calls_ += calls; }
@@ -72,7 +72,7 @@ private:
     trace::Track description_;
     std::optional<StackBuilder> builder_;
     trace::Nanos time_ = 0;
-    uint32_t known_counters_ = 0;  // an open call of one of their functions is a chosen call
+    uint32_t known_counters_ = 0;  // of this many demoted functions, any open call is a chosen call
     bool is_damaged_ = false;
     bool is_unsaved_ = false;
     uint64_t timed_calls_ = 0;

@@ -13,7 +13,7 @@ struct TracedThread {
     TracedThread(const TracedThread&) = delete;
     TracedThread& operator=(const TracedThread&) = delete;
 
-    // The others come only after this.
+    // Must come before any other method.
     void start(std::shared_ptr<TracedProcess> process, trace::Track description,
                const channel::ThreadStart& start);
     // Writes out what has been gathered, so that the trace can be read while it grows.

@@ -16,7 +16,7 @@ public:
 
     // Runs the job for each index below `count` on up to `workers` threads. Worker 0 is the caller.
     void run(size_t count, unsigned workers, const Job& job);
-    // Until they are next needed.
+    // Ends the threads, which start again when they are next needed.
     void end_threads() { helpers_.clear(); }
 
 private:

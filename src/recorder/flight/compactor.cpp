@@ -68,7 +68,8 @@ void Compactor::start_if_due(const trace::FilePrefix& written) {
 void Compactor::start(const trace::FilePrefix& written) {
     if (is_deleted_ || writer_.failure()) return;
     if (!file_->present_path()) {
-        // It can no longer be replaced, and would grow unseen until the disk was full.
+        // The file has been deleted. It can no longer be replaced, and would grow unseen until the disk was
+        // full.
         is_deleted_ = true;
 
         writer_.continue_in(File::open("/dev/null", O_WRONLY));

@@ -32,7 +32,7 @@ public:
     // Cuts the finished file to the window.
     void finish(const trace::FilePrefix& written);
 
-    // Follows the folder if that is renamed, as by another recording that takes its place.
+    // Follows the folder if that is renamed, as by a new recording with the same name.
     std::filesystem::path path() const;
     const trace::Window& window() const { return window_; }
     const std::optional<std::string>& failure() const { return failure_; }

@@ -25,13 +25,13 @@ void SlowCallSnapshots::consider(std::vector<CallMeter::Call> calls) {
             const Snapshot& fastest = *kept_.back();
             if (call.duration <= fastest.call.duration) return;
             if (fastest.state == State::kBeingSaved || fastest.state == State::kSaved)
-                outdone_.push_back(fastest.folder);
+                displaced_.push_back(fastest.folder);
             kept_.pop_back();
         }
         kept_.insert(std::ranges::upper_bound(kept_, call.duration, std::greater(), duration_of),
                      std::make_shared<Snapshot>(
                          Snapshot{{triggers_.describe(call).text, call.track, call.end, call.duration}}));
-        // Later calls do not put this off, or a stream of them would never be captured.
+        // Later calls do not put the capture off, or a stream of them would never be captured.
         if (!waiting_since_) waiting_since_ = call.end;
     }
 }
@@ -46,7 +46,8 @@ void SlowCallSnapshots::capture(const trace::FilePrefix& written, const fs::path
         snapshot->folder = fmt::format("{}{}", trace::kSnapshotPrefix, ++last_number_);
         snapshot->source = written;
     }
-    // Not before, so that it inherits the signal mask under which the program's signals are passed on.
+    // The thread starts no earlier, so that it inherits the signal mask under which the program's signals are
+    // passed on.
     try {
         if (!worker_.joinable()) worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
     } catch (const std::system_error&) {
@@ -67,13 +68,13 @@ void SlowCallSnapshots::forget_waiting() {
 void SlowCallSnapshots::work(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     auto next = [this] { return std::ranges::find(kept_, State::kCaptured, &Snapshot::state); };
-    while (changed_.wait(lock, stop, [&] { return !outdone_.empty() || next() != kept_.end(); })) {
-        if (outdone_.empty()) {
+    while (changed_.wait(lock, stop, [&] { return !displaced_.empty() || next() != kept_.end(); })) {
+        if (displaced_.empty()) {
             save(std::shared_ptr(*next()), lock);
             continue;
         }
-        const fs::path file = file_.parent_path() / outdone_.back() / file_.filename();
-        outdone_.pop_back();
+        const fs::path file = file_.parent_path() / displaced_.back() / file_.filename();
+        displaced_.pop_back();
         lock.unlock();
         unlink(file.c_str());
         rmdir(file.parent_path().c_str());

@@ -8,8 +8,8 @@
 #include <condition_variable>
 #include <thread>
 
-#include "recorder/flight/triggers.h"
 #include "recorder/drain/summary.h"
+#include "recorder/flight/triggers.h"
 #include "trace/window_copy.h"
 
 namespace luge::recorder {
@@ -19,13 +19,14 @@ public:
     SlowCallSnapshots(const Triggers& triggers, size_t most) : triggers_(triggers), most_(most) {}
 
     void consider(std::vector<CallMeter::Call> calls);
-    // Whether a call is waiting for capture(); and whether all threads have been read up to its end.
+    // waits() tells whether a call is waiting for capture(), and is_due() whether all threads have been read
+    // up to its end.
     bool waits() const { return waiting_since_.has_value(); }
     bool is_due(trace::Nanos horizon) const { return waiting_since_ && horizon >= *waiting_since_; }
     // The waiting calls are in these bytes. Their snapshots go into folders beside the file.
     void capture(const trace::FilePrefix& written, const std::filesystem::path& file);
     void forget_waiting();
-    // Once it has nothing left to do, and until it is next needed.
+    // Ends the thread once it has nothing left to copy. It starts again when it is next needed.
     void end_thread() { worker_ = {}; }
     // Waits for the copies, and adds what became of them.
     void finish(FlightSummary& summary);
@@ -53,7 +54,7 @@ private:
     std::condition_variable_any changed_;
     std::filesystem::path file_;
     std::vector<std::shared_ptr<Snapshot>> kept_;  // slowest first
-    std::vector<std::string> outdone_;             // folders to remove
+    std::vector<std::string> displaced_;           // folders to remove
     std::optional<std::string> failure_;
     std::jthread worker_;
 };

@@ -44,7 +44,7 @@ std::optional<RecorderFiles> find_recorder_files(int pid) {
         fs::path path = target;
         if (path.filename().string().starts_with(kChannelPrefix) && !path.has_extension())
             files.channel = entries->path();
-        // Its snapshots lie in folders further down.
+        // Snapshots lie in folders below the trace's, so the shortest path is the trace.
         const bool is_trace =
             path.extension() == trace::kFileSuffix || path.extension() == trace::kPartialSuffix;
         if (is_trace && (files.trace.empty() || target.size() < files.trace.native().size()))
@@ -112,11 +112,11 @@ void RunningRecorder::check_alive() const {
         throw Error("the recording has just ended: read {}", trace_file_.parent_path().string());
 }
 
-trace::FilePrefix RunningRecorder::ask(std::chrono::nanoseconds patience) const {
+trace::FilePrefix RunningRecorder::ask(std::chrono::nanoseconds timeout) const {
     const channel::SnapshotAnswer& answer = reinterpret_cast<channel::Control*>(head_.data())->snapshot;
     channel::SharedState& shared_state =
         *reinterpret_cast<channel::SharedState*>(head_.data() + channel::kSharedStateOffset);
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
     std::shared_ptr<const File> file;
     uint32_t stale = 0;
     uint32_t request = 0;
@@ -143,7 +143,7 @@ trace::FilePrefix RunningRecorder::ask(std::chrono::nanoseconds patience) const 
     throw Error(
         "the recorder has not answered in {}: if it is stopped, continue it with `kill -CONT {}`; "
         "else try a longer --timeout",
-        format_duration(patience.count()), pid_);
+        format_duration(timeout.count()), pid_);
 }
 
 }  // namespace luge::recorder

@@ -1,8 +1,8 @@
 // How `luge snapshot` gets a running recorder to write out all that it has: both ends of the exchange.
 //
-// The asker opens the trace's file and adds one to a counter in the channel. Once the recorder has read every
-// ring up to that moment, it writes everything out and answers with the file's length. The asker makes the
-// copy itself, so the recorder takes no path or other order from memory that programs can write.
+// The client opens the trace's file and adds one to a counter in the channel. Once the recorder has read
+// every ring up to that moment, it writes everything out and answers with the file's length. The client makes
+// the copy itself, so the recorder takes no path or other order from memory that programs can write.
 #pragma once
 
 #include "recorder/base/channel_file.h"
@@ -26,7 +26,7 @@ private:
     std::optional<trace::Nanos> asked_at_;
 };
 
-// The asker's end. Everything here throws an Error.
+// The client's end. Everything here throws an Error.
 class RunningRecorder {
 public:
     // Takes the id of a `luge record`, or of a process that one traces.
@@ -34,7 +34,7 @@ public:
 
     const std::filesystem::path& trace_file() const { return trace_file_; }
     // Returns a prefix of the file that has every event up to this call.
-    trace::FilePrefix ask(std::chrono::nanoseconds patience) const;
+    trace::FilePrefix ask(std::chrono::nanoseconds timeout) const;
 
 private:
     void check_alive() const;

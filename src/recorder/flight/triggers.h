@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "recorder/stacks/call_meter.h"
 #include "recorder/processes/label_table.h"
+#include "recorder/stacks/call_meter.h"
 
 namespace luge::recorder {
 
@@ -26,11 +26,11 @@ public:
 
     bool empty() const { return triggers_.empty(); }
     // This round's calls that took longer than their limits. The meters list all calls of a name until this
-    // has seen it, and has given it a threshold.
+    // function has seen it, and has given it a threshold.
     std::vector<CallMeter::Call> find_slow_calls(std::span<CallMeter> meters);
-    // Those that a trigger matches, and that therefore have to stay timed.
+    // The names that a trigger matches, and that therefore have to stay timed.
     const std::unordered_set<trace::NameId>& matched_names() const { return matched_names_; }
-    // Has the text that reading commands show.
+    // The call's name, with the text that reading commands show.
     trace::Name describe(const CallMeter::Call& call) const;
     // The globs that have matched no call.
     std::vector<std::string> unmatched() const;

@@ -24,7 +24,7 @@ struct TaskHead {
     int32_t parent_tid;
 };
 
-// Every process has the same one, and its section headers come last.
+// Every process has the same vDSO, and its section headers come last.
 binary::ElfFile own_vdso() {
     const auto* start = reinterpret_cast<const uint8_t*>(getauxval(AT_SYSINFO_EHDR));
     if (start == nullptr) throw Error("there is no vDSO");

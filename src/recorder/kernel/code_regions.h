@@ -12,7 +12,7 @@ namespace luge::recorder {
 
 class CodeRegions {
 public:
-    // The kernel reports only what a process maps from now on.
+    // Reads a process's present mappings, since the kernel reports only later ones.
     void take_running(int pid);
     // Follows the kernel's records of mappings, execs, forks and exits, which must come in order of time.
     void take(const PerfRecord& record);
@@ -20,14 +20,14 @@ public:
         spaces_.erase(pid);
         listed_.erase(pid);
     }
-    // A path may name another file from now on.
+    // Forgets which file each path names, since that may change.
     void end_round() { opened_.clear(); }
 
     struct Code {
         SampledFile* file = nullptr;  // null for code that was made at run time
         uint64_t address = 0;         // in the file
     };
-    // By the sample's own list of regions, if it has one.
+    // Uses the sample's own list of regions if it has one, and otherwise the kernel's records.
     Code find(const StackSample& sample, uint64_t address);
 
 private:

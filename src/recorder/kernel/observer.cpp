@@ -35,15 +35,15 @@ Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recordin
       off_cpu_(collector.context()) {
     if (options.kinds.test(static_cast<size_t>(trace::Kind::kCounter)))
         counters_.emplace(collector.context(), collector.processes());
-    PerfWishes wishes{.switches = options.kinds.test(static_cast<size_t>(trace::Kind::kSched)),
-                      .is_running = options.is_running,
-                      .starts_at_exec = !options.has_runtime,
-                      .other_pids = options.other_pids};
+    PerfOptions perf_options{.switches = options.kinds.test(static_cast<size_t>(trace::Kind::kSched)),
+                             .is_running = options.is_running,
+                             .starts_at_exec = !options.has_runtime,
+                             .other_pids = options.other_pids};
     if (options.samples) sampler_.emplace(collector.context(), modules, options.samples->period_ns > 0);
-    if (!sampler_ && !wishes.switches) return;
-    std::packaged_task<PerfRings()> task([this, wishes]() mutable {
-        if (options_.samples) rate_.emplace(*options_.samples).add_wishes(wishes);
-        return PerfRings(options_.pid, wishes);
+    if (!sampler_ && !perf_options.switches) return;
+    std::packaged_task<PerfRings()> task([this, perf_options]() mutable {
+        if (options_.samples) rate_.emplace(*options_.samples).configure(perf_options);
+        return PerfRings(options_.pid, perf_options);
     });
     opening_ = task.get_future();
     opener_ = start_or_run([&channel = collector.context().channel, task = std::move(task)]() mutable {

@@ -27,7 +27,7 @@ struct ObserverOptions {
 
 class Observer {
 public:
-    // It adds to the recording's description what it finds out, and writes that again.
+    // The observer adds to the recording's description what it finds out, and writes that again.
     Observer(Collector& collector, ModuleCatalog& modules, trace::Recording& recording,
              const ObserverOptions& options);
 
@@ -38,23 +38,23 @@ public:
         if (!is_ready()) opening_.wait();
     }
 
-    // After the rings have been drained, and before threads are retired. Returns how much there was that
-    // makes another round soon worth while.
+    // After the rings have been drained, and before threads are retired. Returns the amount of work done that
+    // justifies starting the next round soon.
     size_t catch_up();
     void retire(const trace::Track& thread) { off_cpu_.retire(thread); }
     void flush();
-    // Once nothing else uses ptrace on a program that was running.
+    // Starts the poller for a program that was running, once nothing else uses ptrace on it.
     void allow_polling();
-    // Before anything else uses ptrace on the program.
+    // Must come before anything else uses ptrace on the program.
     void stop_polling();
     void resume_polling();
-    // While its id is still its own.
+    // Reads the first process's counters a last time. Call it before its pid can be reused.
     void note_end_of_first(trace::Nanos time);
     void end_threads();
     void take_over_after_fork();
     void finish(trace::Nanos time);
 
-    // Whether the kernel still reports on any, traced or not.
+    // Whether the kernel still reports on any thread, traced or not.
     bool sees_threads() const { return rings_ && rings_->has_threads(); }
     const OffCpu& off_cpu() const { return off_cpu_; }
     uint64_t samples() const { return sampler_ ? sampler_->samples() : 0; }
@@ -83,7 +83,8 @@ private:
     std::future<PerfRings> opening_;
     std::jthread opener_;
     std::optional<PerfRings> rings_;
-    // These two wait for the threads that they are about to be heard of.
+    // Records and samples from beyond the collector's horizon. They wait, since their threads may not have
+    // announced themselves yet.
     std::vector<PerfRecord> waiting_;
     std::vector<StackSample> polled_;
     uint64_t lost_records_ = 0;

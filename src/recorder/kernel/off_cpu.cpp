@@ -21,10 +21,10 @@ void OffCpu::switch_in(const trace::Track& thread, Nanos time) {
     Thread& state = threads_[thread.id];
     if (time < state.latest) return;
     state.latest = time;
-    add_stretch(thread, state, time, trace::Ending::kReturned);
+    add_interval(thread, state, time, trace::Ending::kReturned);
 }
 
-void OffCpu::add_stretch(const trace::Track& thread, Thread& state, Nanos end, trace::Ending ending) {
+void OffCpu::add_interval(const trace::Track& thread, Thread& state, Nanos end, trace::Ending ending) {
     const std::optional<Nanos> start = std::exchange(state.off_since, std::nullopt);
     if (!start) return;
     std::optional<trace::NameId>& name = names_[state.is_preempted];
@@ -71,7 +71,7 @@ void OffCpu::retire(const trace::Track& thread) {
 
 void OffCpu::finish(const trace::Track& thread, Nanos time) {
     if (const auto state = threads_.find(thread.id); state != threads_.end())
-        add_stretch(thread, state->second, time, trace::Ending::kUnfinished);
+        add_interval(thread, state->second, time, trace::Ending::kUnfinished);
 }
 
 }  // namespace luge::recorder

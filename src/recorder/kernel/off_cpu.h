@@ -12,13 +12,13 @@ class OffCpu {
 public:
     explicit OffCpu(DrainContext& context) : context_(context) {}
 
-    // These two must come in order of time.
+    // A thread's switches must come in order of time.
     void switch_out(const trace::Track& thread, bool is_preempted, trace::Nanos time);
     void switch_in(const trace::Track& thread, trace::Nanos time);
-    // Records were lost, so no thread is known to be off any more.
+    // Records were lost, so no thread is known to be off the CPU any more.
     void forget_states();
 
-    // As far as the latest few preemptions tell.
+    // For how long the thread was preempted in that time range, as far as its latest few preemptions tell.
     trace::Nanos preempted_within(trace::TrackId thread, trace::Nanos from, trace::Nanos to) const;
 
     void flush();
@@ -34,7 +34,7 @@ private:
         std::deque<std::pair<trace::Nanos, trace::Nanos>> preemptions;
     };
 
-    void add_stretch(const trace::Track& thread, Thread& state, trace::Nanos end, trace::Ending ending);
+    void add_interval(const trace::Track& thread, Thread& state, trace::Nanos end, trace::Ending ending);
 
     DrainContext& context_;
     std::map<trace::TrackId, Thread> threads_;

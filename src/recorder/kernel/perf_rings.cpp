@@ -21,13 +21,14 @@ namespace {
 
 using channel::kPageSize;
 
-// For each core. Rings are locked memory, of which a user has 512 KiB a core and then `ulimit -l`.
+// The sizes of each core's rings. Rings are locked memory, of which a user has 512 KiB a core and then
+// `ulimit -l`.
 constexpr size_t kSwitchRingBytes = 256 << 10;
 constexpr size_t kSampleRingBytes = 2 << 20;
 constexpr size_t kSmallestRingBytes = 32 << 10;
 // The general registers and the instruction pointer, without the flags and the segments.
 constexpr uint64_t kRegisterMask = 0xff01ff;
-// The DWARF number of each.
+// The DWARF number of each register in the mask.
 constexpr std::array<size_t, std::popcount(kRegisterMask)> kRegisterNumbers = {
     0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -43,7 +44,7 @@ struct Identity {
     int64_t time;
 };
 
-perf_event_attr common_attributes(const PerfWishes& wishes) {
+perf_event_attr common_attributes(const PerfOptions& options) {
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = PERF_TYPE_SOFTWARE;
@@ -53,25 +54,25 @@ perf_event_attr common_attributes(const PerfWishes& wishes) {
     attributes.exclude_kernel = attributes.exclude_hv = 1;
     attributes.sample_id_all = attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
-    attributes.disabled = attributes.enable_on_exec = wishes.starts_at_exec;
+    attributes.disabled = attributes.enable_on_exec = options.starts_at_exec;
     return attributes;
 }
 
-perf_event_attr report_attributes(const PerfWishes& wishes) {
-    perf_event_attr attributes = common_attributes(wishes);
-    attributes.context_switch = wishes.switches;
-    attributes.mmap = attributes.comm = attributes.comm_exec = attributes.task = wishes.sample_period_ns > 0;
+perf_event_attr report_attributes(const PerfOptions& options) {
+    perf_event_attr attributes = common_attributes(options);
+    attributes.context_switch = options.switches;
+    attributes.mmap = attributes.comm = attributes.comm_exec = attributes.task = options.sample_period_ns > 0;
     return attributes;
 }
 
-perf_event_attr sample_attributes(const PerfWishes& wishes, int64_t period_ns, bool with_kernel) {
-    perf_event_attr attributes = common_attributes(wishes);
+perf_event_attr sample_attributes(const PerfOptions& options, int64_t period_ns, bool with_kernel) {
+    perf_event_attr attributes = common_attributes(options);
     attributes.config = PERF_COUNT_SW_TASK_CLOCK;
     attributes.exclude_kernel = !with_kernel;
     attributes.sample_period = period_ns;
     attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = kRegisterMask;
-    attributes.sample_stack_user = wishes.stack_bytes;
+    attributes.sample_stack_user = options.stack_bytes;
     return attributes;
 }
 
@@ -80,7 +81,7 @@ File open_event(perf_event_attr attributes, int tid, long core) {
         static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-void turn(std::span<const File> events, bool on) {
+void set_enabled(std::span<const File> events, bool on) {
     for (const File& event : events)
         ioctl(event.descriptor(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
@@ -100,7 +101,7 @@ Error refusal(int cause) {
 void add_record(const perf_event_header& header, std::string_view body, std::vector<PerfRecord>& records) {
     Identity identity{};
     if (body.size() < sizeof identity) return;
-    // A sample starts with it, and any other record ends with it.
+    // A sample starts with the identity, and any other record ends with it.
     const bool is_sample = header.type == PERF_RECORD_SAMPLE;
     std::memcpy(&identity, body.data() + (is_sample ? 0 : body.size() - sizeof identity), sizeof identity);
     records.push_back(
@@ -143,24 +144,25 @@ void PerfRings::Rings::add_events(perf_event_attr attributes, std::span<const in
     }
 }
 
-// Where there are probes, they keep the time that lost samples stood for.
-PerfRings::PerfRings(int pid, const PerfWishes& wishes) : reports_lost_samples_(wishes.starts_at_exec) {
-    std::vector<int> threads = wishes.is_running ? live_threads(pid) : std::vector<int>();
+// Lost samples are reported only for a program without the runtime. Elsewhere, the probes still account for
+// the time that they stood for.
+PerfRings::PerfRings(int pid, const PerfOptions& options) : reports_lost_samples_(options.starts_at_exec) {
+    std::vector<int> threads = options.is_running ? live_threads(pid) : std::vector<int>();
     if (threads.empty()) threads = {pid};
-    for (int other : wishes.other_pids) {
+    for (int other : options.other_pids) {
         const std::vector<int> more = live_threads(other);
-        if (!more.empty() && open_event(common_attributes(wishes), more.front(), -1))
+        if (!more.empty() && open_event(common_attributes(options), more.front(), -1))
             threads.insert(threads.end(), more.begin(), more.end());
     }
-    reports_.open(report_attributes(wishes), threads, kSwitchRingBytes);
-    if (wishes.sample_period_ns == 0) return;
+    reports_.open(report_attributes(options), threads, kSwitchRingBytes);
+    if (options.sample_period_ns == 0) return;
     samples_kernel_ = static_cast<bool>(
-        open_event(sample_attributes(wishes, wishes.sample_period_ns, true), threads.front(), -1));
-    samples_.open(sample_attributes(wishes, wishes.sample_period_ns, samples_kernel_), threads,
+        open_event(sample_attributes(options, options.sample_period_ns, true), threads.front(), -1));
+    samples_.open(sample_attributes(options, options.sample_period_ns, samples_kernel_), threads,
                   kSampleRingBytes);
-    if (wishes.boost_period_ns == 0) return;
-    perf_event_attr boost = sample_attributes(wishes, wishes.boost_period_ns, samples_kernel_);
-    if (!wishes.is_boosted) {
+    if (options.boost_period_ns == 0) return;
+    perf_event_attr boost = sample_attributes(options, options.boost_period_ns, samples_kernel_);
+    if (!options.is_boosted) {
         boost.disabled = 1;
         boost.enable_on_exec = 0;
     }
@@ -179,11 +181,11 @@ int64_t PerfRings::cpu_time() const {
     return sum;
 }
 
-void PerfRings::set_boost(bool on) { turn(boost_events_, on); }
+void PerfRings::set_boost(bool on) { set_enabled(boost_events_, on); }
 
 void PerfRings::end_samples() {
     set_boost(false);
-    turn(samples_.events, false);
+    set_enabled(samples_.events, false);
 }
 
 File sample_own_thread(int64_t period_ns, uint32_t stack_bytes) {

@@ -14,7 +14,7 @@
 
 namespace luge::recorder {
 
-struct PerfWishes {
+struct PerfOptions {
     bool switches = false;
     int64_t sample_period_ns = 0;  // of a thread's time on the CPU, or 0 for no samples
     int64_t boost_period_ns = 0;   // of further samples, while the boost is on
@@ -34,7 +34,7 @@ struct PerfRecord {
     std::string body;  // what the type has besides
 };
 
-// Without its weight. Nothing for a thread that has no 64-bit registers of its own.
+// Decodes a sample, except for its weight. Nothing for a thread that has no 64-bit registers of its own.
 std::optional<StackSample> read_sample(const PerfRecord& record);
 
 // An event that samples the calling thread, unless that is refused.
@@ -43,7 +43,7 @@ File sample_own_thread(int64_t period_ns, uint32_t stack_bytes);
 class PerfRings {
 public:
     // Throws an Error that names the cause and the remedy.
-    PerfRings(int pid, const PerfWishes& wishes);
+    PerfRings(int pid, const PerfOptions& options);
 
     // Appends the records that have arrived. Those of one core are in order of time.
     void read(std::vector<PerfRecord>& records);
@@ -51,7 +51,7 @@ public:
     // Whether a thread is sampled in the kernel too, which takes a privilege.
     bool samples_kernel() const { return samples_kernel_; }
     bool has_threads() const;
-    // Of all threads so far. Needs samples.
+    // The CPU time of all threads so far. It is known only while sampling.
     int64_t cpu_time() const;
     void set_boost(bool on);
     void end_samples();
@@ -69,7 +69,7 @@ private:
         // Leaves out the records of one type.
         void read(std::vector<PerfRecord>& records, uint32_t unwanted_type = 0);
 
-        // The first returns the size for the second.
+        // unmap_all() returns the size to give to map_all().
         size_t unmap_all();
         bool map_all(size_t bytes);
 

@@ -40,7 +40,7 @@ ProcessCounters::Values ProcessCounters::values_of(int pid) {
     Values values;
     if (const std::vector<std::string> status = words_of(pid, "stat"); status.size() > kResidentPages) {
         values[kFaults] = number(status[kMinorFaults]) + number(status[kMajorFaults]);
-        // One that has ended has none.
+        // A process that has ended has no pages.
         if (const double pages = number(status[kResidentPages]); pages > 0)
             values[kResident] = pages * channel::kPageSize;
     }

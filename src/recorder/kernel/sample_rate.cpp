@@ -8,16 +8,18 @@
 namespace luge::recorder {
 namespace {
 
-// Neither is a round number, so that samples keep in step with no timer of the program's.
+// The period and the boost are not round numbers, so that samples keep in step with no timer of the
+// program's.
 constexpr double kShortestPeriodNs = 1'009'700;
 constexpr double kBoost = 3.047;  // the further samples for each lasting one, as a rule
 constexpr double kLastingSlowdown = 0.02;
 // The boost lasts for that many samples of the program's code if it is as cheap as a lasting rate may be.
 constexpr uint64_t kMostBoostedSamples = 20'000;
-// Otherwise it is on only while this share of the time, and this many functions, have escaped the samples.
+// A more expensive boost is on only while this share of the time, and this many functions, have escaped the
+// samples.
 constexpr double kBearableUnseenShare = 0.1;
 constexpr double kBearableUnseenFunctions = 40;
-// Timed calls give the frames further out.
+// How much of the stack a sample copies. As a rule, timed calls give the frames further out.
 constexpr uint32_t kUsualStackBytes = 8 << 10;
 constexpr uint32_t kAskedStackBytes = 16 << 10;
 
@@ -28,17 +30,17 @@ constexpr uint64_t kWidestStrideForLength = 20;
 
 }  // namespace
 
-SampleRate::SampleRate(SampleWishes wishes)
-    : wishes_(wishes),
-      stack_bytes_(wishes.period_ns > 0 ? kAskedStackBytes : kUsualStackBytes),
+SampleRate::SampleRate(SampleWishes options)
+    : options_(options),
+      stack_bytes_(options.period_ns > 0 ? kAskedStackBytes : kUsualStackBytes),
       cost_ns_(measure_sample_cost(stack_bytes_)),
-      lasting_period_ns_(wishes.period_ns),
-      boosted_period_ns_(wishes.period_ns) {
-    if (wishes.period_ns > 0) return;
+      lasting_period_ns_(options.period_ns),
+      boosted_period_ns_(options.period_ns) {
+    if (options.period_ns > 0) return;
     auto period_for = [&](double slowdown) {
         return std::min(static_cast<double>(cost_ns_) / slowdown, 1e9);
     };
-    const double boosted_ns = std::max(kShortestPeriodNs / (1 + kBoost), period_for(wishes.most_slowdown));
+    const double boosted_ns = std::max(kShortestPeriodNs / (1 + kBoost), period_for(options.most_slowdown));
     const double lasting_ns =
         std::max({kShortestPeriodNs, period_for(kLastingSlowdown), boosted_ns * kBoost / 2});
     lasting_period_ns_ = std::llround(lasting_ns);
@@ -47,11 +49,11 @@ SampleRate::SampleRate(SampleWishes wishes)
     is_boosted_ = wants_boost();
 }
 
-void SampleRate::add_wishes(PerfWishes& wishes) const {
-    wishes.sample_period_ns = lasting_period_ns_;
-    wishes.boost_period_ns = boost_period_ns_;
-    wishes.is_boosted = is_boosted_;
-    wishes.stack_bytes = stack_bytes_;
+void SampleRate::configure(PerfOptions& options) const {
+    options.sample_period_ns = lasting_period_ns_;
+    options.boost_period_ns = boost_period_ns_;
+    options.is_boosted = is_boosted_;
+    options.stack_bytes = stack_bytes_;
 }
 
 int64_t SampleRate::period_at(trace::Nanos time) const {
@@ -83,7 +85,7 @@ bool SampleRate::wants_boost() const {
 }
 
 void SampleRate::adjust(PerfRings& rings, trace::Nanos now) {
-    if (wishes_.period_ns > 0 || now - adjusted_ < kAdjustmentIntervalNs) return;
+    if (options_.period_ns > 0 || now - adjusted_ < kAdjustmentIntervalNs) return;
     if (wants_boost() != is_boosted_) {
         rings.set_boost(is_boosted_ = !is_boosted_);
         boost_changed_ = now;
@@ -92,7 +94,7 @@ void SampleRate::adjust(PerfRings& rings, trace::Nanos now) {
         static_cast<double>(samples_ - std::exchange(samples_at_adjustment_, samples_)) * 1e9 /
         static_cast<double>(now - std::exchange(adjusted_, now));
     const uint64_t for_length =
-        wishes_.thins_long_runs ? std::min(samples_ / kSamplesForEachStride, kWidestStrideForLength) : 0;
+        options_.thins_long_runs ? std::min(samples_ / kSamplesForEachStride, kWidestStrideForLength) : 0;
     stride_ = 1 + std::max(static_cast<uint64_t>(in_a_second / kMostSamplesInASecond), for_length);
 }
 

@@ -1,6 +1,6 @@
 // How often the kernel samples. A lasting rate is cheap enough for any run. A boost adds to it at first, so
-// that a short run has enough samples. Where samples are dear, there are fewer of both, and the boost is only
-// for a program whose time is spread over very many functions.
+// that a short run has enough samples. Where samples are expensive, there are fewer of both, and the boost is
+// only for a program whose time is spread over very many functions.
 #pragma once
 
 #include <random>
@@ -18,10 +18,10 @@ struct SampleWishes {
 class SampleRate {
 public:
     // Measures what a sample costs, which takes a millisecond.
-    explicit SampleRate(SampleWishes wishes);
+    explicit SampleRate(SampleWishes options);
 
-    void add_wishes(PerfWishes& wishes) const;
-    // Sets the sample's weight and cost. Returns false if it is to be passed over.
+    void configure(PerfOptions& options) const;
+    // Sets the sample's weight and cost. Returns false if the sample is to be dropped.
     bool weigh(StackSample& sample, trace::Nanos time);
     // The function that a sample has found running.
     void note_function(trace::NameId name);
@@ -38,7 +38,7 @@ public:
 private:
     bool wants_boost() const;
 
-    SampleWishes wishes_;
+    SampleWishes options_;
     uint32_t stack_bytes_;
     int64_t cost_ns_;
     int64_t lasting_period_ns_;

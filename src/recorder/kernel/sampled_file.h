@@ -17,7 +17,7 @@ public:
     std::optional<uint64_t> address_of(uint64_t offset) const;
     binary::FrameRules& rules();
     bool is_luges() const { return is_luges_; }
-    // Whether it can be read. The kernel is asked once a round.
+    // Whether the file can still be read. The kernel is asked only once a round.
     bool is_intact(trace::Nanos round);
 
     // The function there, and then those that were inlined into it if they are wanted. None in the PLT, which

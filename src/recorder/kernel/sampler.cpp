@@ -63,7 +63,7 @@ std::optional<trace::NameId> Sampler::add(const StackSample& sample, trace::Nano
 }
 
 // Puts a thread that is in a stub where it would be without Luge.
-Sampler::Place Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process) const {
+Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process) const {
     uint64_t& address = frame.values[FrameRegisters::kAddress];
     for (size_t index = process.stubs.size(); index-- > 0;) {
         const channel::StubsPlaced& stubs = process.stubs[index];
@@ -73,18 +73,18 @@ Sampler::Place Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& p
             std::ranges::lower_bound(module->islands, address - stubs.bias, {}, &channel::Island::address);
         if (island != module->islands.end() && island->address == address - stubs.bias) {
             address = stubs.bias + island->origin;
-            return Place::kStub;
+            return Position::kStub;
         }
         if (address - stubs.address >= module->stubs_size) continue;
         const auto offset = static_cast<uint32_t>(address - stubs.address);
         const auto after =
             std::ranges::upper_bound(module->unwind_rows, offset, {}, &channel::UnwindRow::stub_offset);
-        if (after == module->unwind_rows.begin()) return Place::kStub;
+        if (after == module->unwind_rows.begin()) return Position::kStub;
         address = stubs.bias + after[-1].address;
         frame.values[FrameRegisters::kStackPointer] += after[-1].stack_depth;
-        return follows_copy(module->unwind_rows, after[-1], offset) ? Place::kDisplaced : Place::kStub;
+        return follows_copy(module->unwind_rows, after[-1], offset) ? Position::kDisplaced : Position::kStub;
     }
-    return Place::kElsewhere;
+    return Position::kElsewhere;
 }
 
 // A stub calls only the routines that write a record. The rest of the runtime is their slow path.
@@ -92,7 +92,8 @@ CodeOwner Sampler::owner_in_runtime(const StackSample& sample, const CodeRegions
                                     const TracedProcess& process) const {
     std::optional<FrameRegisters> caller =
         code.file->rules().caller_of(sample.registers, code.address, stack_of(sample));
-    return caller && leave_stub(*caller, process) != Place::kElsewhere ? CodeOwner::kProbe : CodeOwner::kStub;
+    return caller && leave_stub(*caller, process) != Position::kElsewhere ? CodeOwner::kProbe
+                                                                          : CodeOwner::kStub;
 }
 
 // The CPU runs the code that counts side by side with the function's own instructions. So a part of the time
@@ -110,7 +111,7 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
     std::vector<trace::NameId> names;
     const auto visit = [&](FrameRegisters& frame, size_t depth) -> std::optional<binary::FrameCode> {
         if (frame.values[FrameRegisters::kAddress] == 0) return std::nullopt;
-        if (frame.was_interrupted && leave_stub(frame, process) == Place::kStub && depth == 0)
+        if (frame.was_interrupted && leave_stub(frame, process) == Position::kStub && depth == 0)
             share_stub(note);
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {

@@ -3,9 +3,9 @@
 // It learns what is loaded where from the kernel, and so needs no runtime in the program.
 #pragma once
 
+#include "recorder/base/stack_sample.h"
 #include "recorder/kernel/code_regions.h"
 #include "recorder/kernel/side_track.h"
-#include "recorder/base/stack_sample.h"
 
 namespace luge::recorder {
 
@@ -24,7 +24,7 @@ public:
     void flush();
 
     uint64_t samples() const { return samples_; }
-    // All the time that the samples show to be Luge's, and its parts for taking them and for the probes.
+    // All the time that the samples show to be Luge's, and its parts for taking samples and for the probes.
     double luges_ns() const { return luges_ns_; }
     double cost_ns() const { return cost_ns_; }
     double probes_ns() const { return probes_ns_; }
@@ -35,11 +35,12 @@ private:
         int pid;
         bool is_active;  // since the last flush
     };
-    // Samples of the two sources do not come in order of time, so each has a track of its own.
+    // The tid, the process, and whether the samples are the poller's. Those of perf and of the poller do not
+    // come in one order of time, so each source has a track of its own.
     using ThreadKey = std::tuple<int, trace::ProcessId, bool>;
 
-    enum class Place : uint8_t { kElsewhere, kDisplaced, kStub };
-    Place leave_stub(binary::FrameRegisters& frame, const TracedProcess& process) const;
+    enum class Position : uint8_t { kElsewhere, kDisplaced, kStub };
+    Position leave_stub(binary::FrameRegisters& frame, const TracedProcess& process) const;
     trace::CodeOwner owner_in_runtime(const StackSample& sample, const CodeRegions::Code& code,
                                       const TracedProcess& process) const;
     void share_stub(trace::SampleNote& note);

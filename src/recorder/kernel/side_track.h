@@ -1,4 +1,4 @@
-// A track for what the kernel tells. It has no open call between two uses, so it needs no place in the
+// A track for what the kernel tells. It has no open call between two uses, so it needs no entry in the
 // journal: a salvage just lacks what had not been written out.
 #pragma once
 
@@ -24,7 +24,7 @@ public:
         for (trace::NameId name : names) writer_.enter(name, from);
         for (to = in_steps(to); !writer_.frames().empty();) writer_.exit(to, ending);
     }
-    // Likewise, with a note on the innermost.
+    // Like add(), with a note on the innermost call.
     void add_noted(std::span<const trace::NameId> names, trace::Nanos from, trace::Nanos to, uint32_t type,
                    std::string_view note) {
         from = in_steps(from);

@@ -86,7 +86,7 @@ Launch::Launch() {
 
 Launch::~Launch() {
     to_child_ = File();
-    if (pid_ > 0 && !watcher_.joinable() && !wait_status()) waitpid(pid_, nullptr, 0);
+    if (pid_ > 0 && !relay_thread_.joinable() && !wait_status()) waitpid(pid_, nullptr, 0);
 }
 
 int Launch::prepare(Target target, std::function<void()> on_end) {
@@ -101,7 +101,7 @@ int Launch::prepare(Target target, std::function<void()> on_end) {
         throw Error("cannot start a process: {}; raise the limit on processes and threads", errno_text());
     if (pid_ > 0) {
         relay_->place_in_group(pid_, target_.program);
-        watch(std::move(on_end));
+        start_relay(std::move(on_end));
         return pid_;
     }
 
@@ -121,8 +121,8 @@ int Launch::prepare(Target target, std::function<void()> on_end) {
 }
 
 // The recorder can do without its other threads, so this one comes first.
-void Launch::watch(std::function<void()> on_end) try {
-    watcher_ = std::jthread([this, on_end = std::move(on_end)] {
+void Launch::start_relay(std::function<void()> on_end) try {
+    relay_thread_ = std::jthread([this, on_end = std::move(on_end)] {
         wait_status_ = relay_->relay_to(pid_);
         on_end();
     });
@@ -132,8 +132,8 @@ void Launch::watch(std::function<void()> on_end) try {
 
 void Launch::start(const std::filesystem::path& channel) {
     const File failure = std::move(to_child_);
-    std::ignore =
-        failure.write(channel.native());  // if the child has been killed, that is how the program ends
+    // The write fails if the child has been killed, which is then how the program has ended.
+    std::ignore = failure.write(channel.native());
     if (int cause = 0; TEMP_FAILURE_RETRY(read(failure.descriptor(), &cause, sizeof cause)) > 0) {
         throw CannotRun(cause == ENOENT ? CannotRun::kNotFound : CannotRun::kNotExecutable,
                         fmt::format("cannot run {}: {}", target_.program.string(), errno_text(cause)));
@@ -148,7 +148,7 @@ std::optional<int> Launch::wait_status() const {
 }
 
 void Launch::wait() {
-    if (watcher_.joinable()) watcher_.join();
+    if (relay_thread_.joinable()) relay_thread_.join();
     relay_.reset();
 }
 

@@ -15,11 +15,11 @@
 
 namespace luge::recorder {
 
-// It lies at a fixed place relative to the luge program.
+// The folder of Luge's libraries, which has a fixed path relative to the luge program.
 std::filesystem::path library_folder();
 // The preloaded library. Throws an Error.
 std::filesystem::path find_runtime();
-// Raises this process's limit as far as it may.
+// Raises this process's limit on open files as far as it may.
 void allow_many_files();
 
 class Launch {
@@ -45,18 +45,18 @@ public:
     std::optional<int> wait_status() const;
     // Returns once `on_end` has, and stops relaying signals.
     void wait();
-    // Before that, if Luge is to stay in the foreground.
+    // Must come before wait() if Luge is to stay in the foreground.
     void take_terminal_back() const { relay_->take_terminal_back(); }
 
 private:
-    void watch(std::function<void()> on_end);
+    void start_relay(std::function<void()> on_end);
 
     std::optional<SignalRelay> relay_;
     Target target_;
     int pid_ = 0;
     File to_child_;
     std::atomic<int> wait_status_ = -1;
-    std::jthread watcher_;
+    std::jthread relay_thread_;
 };
 
 // Returns the exit code for that status, or dies of its signal.

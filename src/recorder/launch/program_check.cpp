@@ -63,7 +63,7 @@ void check_privileges(const fs::path& path, const std::string& subject) {
         subject, kind);
 }
 
-// Returns whether the runtime can be loaded into it.
+// Returns whether the runtime can be loaded into the program.
 bool check_elf(const fs::path& path, const std::string& subject, std::string_view start, bool is_sampled) {
     if (start.size() > EI_CLASS && start[EI_CLASS] == ELFCLASS32)
         throw Error(

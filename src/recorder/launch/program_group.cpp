@@ -29,7 +29,7 @@ bool may_start_session(const std::filesystem::path& path) try {
     return false;  // a script
 }
 
-// This shows long before a large process is gone.
+// A pending SIGKILL shows long before a large process is gone.
 bool has_pending_kill(int pid) {
     std::ifstream status(fmt::format("/proc/{}/status", pid));
     for (std::string word; status >> word && word != "ShdPnd:";) continue;
@@ -55,14 +55,15 @@ void pass_back(const siginfo_t& signal, int job) {
     if (!is_job_control || is_program_in_job(job)) killpg(job, signal.si_signo);
 }
 
-// The bridge steps out meanwhile, since the job may have been continued already.
+// Stops the program's group as the witness was stopped. The bridge leaves that group meanwhile, since the job
+// may have been continued already.
 void stop_group_with(int witness) {
     const int group = getpgrp();
     if (group == getpid()) return;
     setpgid(0, 0);
     killpg(group, SIGSTOP);
-    siginfo_t news{};
-    if (waitid(P_PID, witness, &news, WCONTINUED | WNOHANG) == 0 && news.si_pid != 0) killpg(group, SIGCONT);
+    siginfo_t info{};
+    if (waitid(P_PID, witness, &info, WCONTINUED | WNOHANG) == 0 && info.si_pid != 0) killpg(group, SIGCONT);
     setpgid(0, group);
 }
 
@@ -100,18 +101,18 @@ void be_bridge(int luge, int witness) {
     close_range(0, ~0U, 0);
     sigset_t signals;
     sigfillset(&signals);
-    siginfo_t news{};
+    siginfo_t info{};
     for (siginfo_t signal{};;) {
-        if (waitid(P_PID, witness, &news, WEXITED | WSTOPPED | WNOHANG) != 0) break;
-        if (news.si_pid == 0) {
+        if (waitid(P_PID, witness, &info, WEXITED | WSTOPPED | WNOHANG) != 0) break;
+        if (info.si_pid == 0) {
             if (sigwaitinfo(&signals, &signal) > 0) pass_back(signal, luge);
-        } else if (news.si_code != CLD_STOPPED) {
+        } else if (info.si_code != CLD_STOPPED) {
             break;
         } else if (!is_program_in_job(luge)) {
             stop_group_with(witness);
         }
     }
-    if (news.si_code == CLD_KILLED && is_killed_too(luge)) kill(0, SIGKILL);
+    if (info.si_code == CLD_KILLED && is_killed_too(luge)) kill(0, SIGKILL);
     const timespec at_once{};
     for (siginfo_t signal{}; sigtimedwait(&signals, &signal, &at_once) > 0;) pass_back(signal, luge);
     _exit(0);

@@ -2,7 +2,8 @@
 //
 // Untraced, the program would lead the job's group, and scripts rely on that with `kill -- -$$`. So there are
 // two groups that act as one. Luge stays in the job's, and passes its signals and its terminal on. An idle
-// process in the program's, the bridge, passes signals back, and sees to the two that Luge cannot catch.
+// process in the program's, the bridge, passes signals back, and handles the two that Luge cannot catch,
+// SIGKILL and SIGSTOP.
 //
 // A terminal has one foreground group, and all commands of a pipeline may use it. There the program stays in
 // the job's group, and the one with its id has only the bridge.
@@ -16,7 +17,7 @@ class ProgramGroup {
 public:
     static bool is_needed();
 
-    // Both are children of Luge, and the program has yet to exec.
+    // The program and the bridge are children of Luge, and the program has yet to exec.
     ProgramGroup(int program, const std::filesystem::path& file, int bridge);
 
     // False if the program has stayed in the job's group.
@@ -34,8 +35,8 @@ private:
     bool has_program_ = false;
 };
 
-// For a child of Luge with all signals blocked, whose own child, the witness, is in the job's group. It ends
-// when the witness has.
+// Runs the bridge, in a child of Luge that has all signals blocked. Its own child, the witness, is in the
+// job's group, and the bridge ends when the witness has.
 [[noreturn]] void be_bridge(int luge, int witness);
 
 bool is_job_control_stop(int signal);

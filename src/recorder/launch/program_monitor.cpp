@@ -11,7 +11,7 @@
 namespace luge::recorder {
 
 ProgramMonitor::ProgramMonitor(int pid) : pid_(pid), pidfd_(open_pidfd(pid)) {
-    if (!pidfd_) throw Error("cannot watch process {}: {}", pid, errno_text());
+    if (!pidfd_) throw Error("cannot monitor process {}: {}", pid, errno_text());
     parent_pid_ = parent_of(pid);
     std::ifstream words(live_folder(pid) / "cmdline");
     for (std::string word; std::getline(words, word, '\0');) command_.push_back(word);
@@ -38,7 +38,7 @@ std::optional<ProgramEnd> ProgramMonitor::check(const ChannelFile& channel) cons
 
 std::optional<ProgramEnd> ProgramMonitor::end() const {
     if (poll_events(pidfd_) == 0) return std::nullopt;
-    // The first tells until its parent has waited for it, and the second from then on.
+    // /proc has the status until the parent has reaped the process, and the pidfd from then on.
     const std::optional<int> status = status_of_zombie(pid_);
     return ProgramEnd{.wait_status = status ? status : status_from_kernel(pidfd_)};
 }

@@ -17,8 +17,9 @@ public:
 
     const std::vector<std::string>& command() const { return command_; }
     int parent_pid() const { return parent_pid_; }
+    // Nothing while the process runs.
     std::optional<ProgramEnd> end() const;
-    // That, or the program's wish to finish.
+    // Like end(), but it also gives an end if the program has closed its tracer.
     std::optional<ProgramEnd> check(const ChannelFile& channel) const;
 
 private:

@@ -17,7 +17,7 @@ sigset_t all_signals() {
 }
 
 // A stop cancels a pending SIGCONT, and the other way round. So a later SIGCONT, such as the witness sends,
-// may hide a stop, and takes the earlier one's place.
+// may hide a stop, and replaces the earlier SIGCONT.
 bool is_cancelled(int signal) {
     sigset_t pending;
     sigpending(&pending);
@@ -42,7 +42,7 @@ bool is_from(const siginfo_t& signal, int pid) {
 SignalRelay::SignalRelay() {
     const sigset_t signals = all_signals();
     pthread_sigmask(SIG_BLOCK, &signals, &original_mask_);
-    // If it were ignored, the program's status would be thrown away.
+    // If SIGCHLD were ignored, the program's status would be thrown away.
     struct sigaction by_default {};
     sigaction(SIGCHLD, &by_default, &original_child_action_);
     witness_.emplace(ProgramGroup::is_needed());
@@ -78,7 +78,7 @@ void SignalRelay::pass_on(const siginfo_t& signal, int pid) const {
         killpg(pid, number);
         return;
     }
-    // The witness may have lost a cancelled one before it was asked.
+    // The witness may have lost a cancelled signal before it was asked.
     if (is_from(signal, witness_->pid()) || is_cancelled(number)) return;
     const int receiver = is_from(signal, pid) ? getppid() : pid;
     if (receiver == 0) return;  // a parent outside the pid namespace
@@ -117,7 +117,7 @@ int SignalRelay::follow_end(int pid, const siginfo_t& end) {
     for (siginfo_t signal{}; sigtimedwait(&signals, &signal, &at_once) > 0;)
         if (is_from(signal, pid)) pass_on(signal, pid);
     witness_->end();
-    while (sigtimedwait(&signals, nullptr, &at_once) > 0) continue;  // the bridge's last
+    while (sigtimedwait(&signals, nullptr, &at_once) > 0) continue;  // the bridge's last signals
     if (end.si_code == CLD_EXITED) return W_EXITCODE(end.si_status, 0);
     if (end.si_status == SIGKILL && witness_->was_bridge_killed()) kill(0, SIGKILL);
     return W_EXITCODE(0, end.si_status);

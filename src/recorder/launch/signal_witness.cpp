@@ -16,12 +16,12 @@
 namespace luge::recorder {
 namespace {
 
-constexpr int kWatchIntervalMs = 20;
+constexpr int kPollIntervalMs = 20;
 constexpr timeval kLongestAnswer{.tv_sec = 2};
 
 struct Request {
-    int signal = 0;  // to be answered; or 0, and then the next field counts
-    int watched_pid = 0;
+    int signal = 0;      // to take if it is pending, with an answer; or 0
+    int polled_pid = 0;  // the process to wake Luge with from now on, or 0
 };
 
 bool is_stopped(int pid) {
@@ -35,16 +35,16 @@ bool is_stopped(int pid) {
     prctl(PR_SET_NAME, "signal-witness");  // or `killall luge` would look like a signal for the group
     dup2(socket, 0);
     close_range(1, ~0U, 0);
-    for (int watched = 0;;) {
+    for (int polled = 0;;) {
         pollfd requests{.fd = 0, .events = POLLIN};
-        if (poll(&requests, 1, watched != 0 ? kWatchIntervalMs : -1) == 0) {
+        if (poll(&requests, 1, polled != 0 ? kPollIntervalMs : -1) == 0) {
             // A SIGCONT that Luge has to pass on is lost to it if it comes just before Luge stops itself.
-            if (!is_stopped(watched) || (has_bridge && is_pending(SIGCONT))) kill(luge, SIGCONT);
+            if (!is_stopped(polled) || (has_bridge && is_pending(SIGCONT))) kill(luge, SIGCONT);
             continue;
         }
         Request request;
         if (read(0, &request, sizeof request) != sizeof request) _exit(0);
-        watched = request.watched_pid;
+        polled = request.polled_pid;
         if (request.signal == 0) continue;
         const bool got = take_if_pending(request.signal);
         send(0, &got, sizeof got, MSG_NOSIGNAL);
@@ -89,8 +89,8 @@ SignalWitness::SignalWitness(bool wants_bridge) {
 bool SignalWitness::was_bridge_killed() const {
     if (bridge() == 0) return false;
     if (childs_status_) return WIFSIGNALED(*childs_status_);
-    siginfo_t news{};
-    return waitid(P_PID, child_, &news, WEXITED | WNOHANG | WNOWAIT) == 0 && news.si_code == CLD_KILLED;
+    siginfo_t info{};
+    return waitid(P_PID, child_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_code == CLD_KILLED;
 }
 
 void SignalWitness::end() {
@@ -106,12 +106,12 @@ void SignalWitness::end() {
 bool SignalWitness::got(int signal) const {
     bool answer = false;
     while (recv(socket_.descriptor(), &answer, sizeof answer, MSG_DONTWAIT) > 0)
-        continue;  // these came too late
+        continue;  // answers to requests that timed out
     return ask(socket_, {.signal = signal}) &&
            TEMP_FAILURE_RETRY(recv(socket_.descriptor(), &answer, sizeof answer, 0)) > 0 && answer;
 }
 
-void SignalWitness::wake_with(int program) const { ask(socket_, {.watched_pid = program}); }
+void SignalWitness::wake_with(int program) const { ask(socket_, {.polled_pid = program}); }
 
 bool take_if_pending(int signal) {
     sigset_t wanted;

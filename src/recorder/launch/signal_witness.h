@@ -11,22 +11,22 @@ namespace luge::recorder {
 
 class SignalWitness {
 public:
-    // All signals must be blocked, and there must be no other thread. With a bridge (see ProgramGroup), that
-    // is Luge's child, and the witness its. Throws an Error.
+    // All signals must be blocked, and there must be no other thread. With a bridge (see ProgramGroup), the
+    // bridge is Luge's child, and the witness is the bridge's. Throws an Error.
     explicit SignalWitness(bool wants_bridge);
     SignalWitness(const SignalWitness&) = delete;
     SignalWitness& operator=(const SignalWitness&) = delete;
     ~SignalWitness() { end(); }
 
     int pid() const { return pid_; }
-    // 0 if there is none.
+    // The bridge's pid, or 0 if there is none.
     int bridge() const { return child_ != pid_ ? child_ : 0; }
     bool was_bridge_killed() const;
     // Returns once the bridge has passed on all its signals.
     void end();
     // Takes that signal from the witness. False if it has none, or has been killed or stopped.
     bool got(int signal) const;
-    // Has it send SIGCONT to Luge whenever that process is not stopped. 0 ends this.
+    // Has the witness send SIGCONT to Luge whenever that process is not stopped. 0 ends this.
     void wake_with(int program) const;
 
 private:

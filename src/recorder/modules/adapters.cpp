@@ -20,9 +20,10 @@ constexpr std::string_view kWrapperPrefix = "luge_wrap_";
 
 using Exports = std::map<std::string_view, uint64_t>;  // the addresses of functions
 
-// Takes those that have a wrapper out of the exports. A function of several names gets one hook, since a
-// second would wrap the call that the first wrapper hands on.
-std::vector<patch::Hook> wrapper_hooks(const binary::ElfFile& adapter, uint32_t place, Exports& exported) {
+// Removes the functions that have a wrapper from `exported`, and returns hooks for them. A function of
+// several names gets one hook, since a second would wrap the call that the first wrapper hands on.
+std::vector<patch::Hook> wrapper_hooks(const binary::ElfFile& adapter, uint32_t adapter_index,
+                                       Exports& exported) {
     std::vector<patch::Hook> hooks;
     std::set<uint64_t> hooked;
     for (const binary::Symbol& wrapper : adapter.dynamic_symbols()) {
@@ -32,12 +33,12 @@ std::vector<patch::Hook> wrapper_hooks(const binary::ElfFile& adapter, uint32_t 
         if (function && wrapper.address <= channel::kMaxWrapperAddress &&
             hooked.insert(function.mapped()).second)
             hooks.push_back(
-                {std::string(wrapped), channel::wrapper_hook(place, wrapper.address), true, false});
+                {std::string(wrapped), channel::wrapper_hook(adapter_index, wrapper.address), true, false});
     }
     return hooks;
 }
 
-// A library may be newer than its adapter.
+// A library may be newer than its adapter. Returns the text of a gap for the functions that lack a wrapper.
 std::string unwrapped_calls(const Adapter& adapter, Exports unwrapped) {
     std::erase_if(unwrapped, [&](const auto& function) {
         return adapter.calls == nullptr || !glob_matches(adapter.calls, std::string(function.first));
@@ -56,7 +57,7 @@ std::span<const Adapter> all_adapters() {
          .file = "libluge-nvtx.so",
          .kind = Kind::kPhase,
          .variable = "NVTX_INJECTION64_PATH"},
-        // It has the functions of gcc's too, so it comes first.
+        // LLVM's library also exports the functions of gcc's, so it must be tried first.
         {.interface = "LLVM's OpenMP",
          .file = "libluge-ompt.so",
          .kind = Kind::kOpenmp,
@@ -84,7 +85,7 @@ std::span<const Adapter> all_adapters() {
          .variable = "CUDA_INJECTION64_PATH",
          .sign = "cuDriverGetVersion",
          .companions = {"libcudart.so*", "libnvidia-*", "libcudadebugger.so*"}},
-        // Its wrappers tell that adapter when the program wants CUPTI for itself.
+        // These wrappers tell the CUDA adapter when the program wants CUPTI for itself.
         {.interface = "CUPTI", .file = "libluge-cuda.so", .kind = Kind::kGpu, .sign = "cuptiSubscribe"},
         {.interface = "Open MPI",
          .file = "libluge-openmpi.so",
@@ -111,17 +112,17 @@ bool Adapter::is_built(const std::filesystem::path& folder) const {
 }
 
 void offer_adapters(const std::filesystem::path& folder, trace::KindSet kinds, channel::Control& control) {
-    channel::Adapter* offer = control.adapters;
+    channel::Adapter* entry = control.adapters;
     for (const Adapter& adapter : all_adapters()) {
         const std::string path = folder / adapter.file;
         // A program may turn phases on later.
         const bool is_wanted = adapter.kind == Kind::kPhase || kinds[static_cast<size_t>(adapter.kind)];
-        if (is_wanted && adapter.is_built(folder) && path.size() < sizeof offer->path) {
-            path.copy(offer->path, path.size());
+        if (is_wanted && adapter.is_built(folder) && path.size() < sizeof entry->path) {
+            path.copy(entry->path, path.size());
             if (adapter.variable != nullptr)
-                std::string_view(adapter.variable).copy(offer->variable, sizeof offer->variable - 1);
+                std::string_view(adapter.variable).copy(entry->variable, sizeof entry->variable - 1);
         }
-        offer++;
+        entry++;
     }
 }
 

@@ -14,17 +14,18 @@
 namespace luge::recorder {
 
 struct Adapter {
-    const char* interface;  // for people
+    const char* interface;  // its name in messages
     const char* file;       // in the adapters' folder
     trace::Kind kind;
-    const char* variable = nullptr;       // by which the interface loads a tool, if it does
+    const char* variable = nullptr;       // the environment variable by which it loads a tool, if any
     const char* sign = nullptr;           // a function that only its library exports
     std::vector<const char*> companions;  // the SONAMEs of its other libraries, as globs
     const char* calls = nullptr;          // a glob of the functions that should all have wrappers
-    // An interpreter is ordinary code, unless its kind is wanted and this gives no reason against its build.
+    // Only for an interpreter: why the adapter cannot follow this build of it, or empty. An interpreter is
+    // traced as native code if there is such a reason, or if its kind is not wanted.
     std::string (*interpreter_refusal)(const binary::ElfFile&) = nullptr;
 
-    // Without the folder, nothing is.
+    // Whether the adapter's file is in the folder. False if the folder's path is empty.
     bool is_built(const std::filesystem::path& folder) const;
 };
 

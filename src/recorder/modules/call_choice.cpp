@@ -40,7 +40,7 @@ void add_asked_for(const binary::ElfFile& file, const binary::Symbol& symbol, Mo
     const std::vector<uint32_t> addresses = symbol.type == STT_GNU_IFUNC
                                                 ? patch::code_addresses_in(file, range_of(symbol))
                                                 : std::vector{range_of(symbol).address};
-    // A resolver that has no choice within the library chooses from elsewhere, such as the kernel's code.
+    // A resolver with fewer than two candidates in the library also chooses from elsewhere, such as the vDSO.
     if (symbol.type == STT_GNU_IFUNC && addresses.size() < 2) choice.untimed_calls.insert(name);
     for (uint32_t address : addresses)
         choice.signatures.try_emplace(address, Signature{.name = name, .only_from_outside = true})
@@ -54,7 +54,7 @@ void leave_out_skipped(const Selection& selection, ModuleChoice& choice) {
         signature.is_skipped = any_matches("--skip", selection.skip, choice,
                                            [&](const std::string& glob) { return name_matches(glob, name); });
     }
-    // The runtime has to see descriptors come and go all the same.
+    // Skipped calls that open or close descriptors keep their probes, since the runtime tracks descriptors.
     std::erase_if(choice.signatures, [](const auto& entry) {
         const Role role = entry.second.shape.role;
         return entry.second.is_skipped && role != Role::kOpens && role != Role::kAccepts &&
@@ -91,12 +91,12 @@ void add_to_known(Signature& signature, binary::Prototype prototype) {
 
 void add_arguments(const Selection& selection, const std::string& module_name,
                    const binary::FunctionNames& names, uint32_t address, ModuleChoice& choice) {
-    const auto watched = choice.signatures.find(address);
-    const bool is_library_call = watched != choice.signatures.end();
+    const auto library_call = choice.signatures.find(address);
+    const bool is_library_call = library_call != choice.signatures.end();
     if (!is_library_call && !choice.not_traced.empty()) return;
     const std::string_view symbol = names.symbol_at(address);
     const std::string name =
-        is_library_call ? watched->second.name : shown_name(module_name, symbol, address);
+        is_library_call ? library_call->second.name : shown_name(module_name, symbol, address);
     const ArgumentSpec* chosen = nullptr;
     for (const ArgumentSpec& spec : selection.arguments) {
         if (any_matches("--args", {spec.text}, choice,
@@ -118,7 +118,8 @@ void add_arguments(const Selection& selection, const std::string& module_name,
     }
 }
 
-// For the functions that were built with `xray_log_args`, unless --args has asked for more.
+// Captures the first argument of functions that were built with `xray_log_args`, unless --args has asked for
+// more.
 void add_logged_arguments(const binary::ElfFile& file, const patch::Plan& plan, ModuleChoice& choice) {
     for (const binary::Sled& sled : binary::read_sled_map(file)) {
         if (sled.kind != binary::SledKind::kEntryWithArgument) continue;
@@ -188,7 +189,7 @@ void complete_signatures(const Selection& selection, const std::string& module_n
         if (choice.functions[index] && plan.functions[index].skipped == patch::SkipReason::kNone)
             add_arguments(selection, module_name, names, plan.functions[index].address, choice);
     }
-    // The gate of --inside does not open for a call with values.
+    // A captured call cannot be a root for --inside, since its entry probe goes to another routine.
     if (is_traced && selection.inside.empty()) add_logged_arguments(file, plan, choice);
     follow_tail_calls(file, plan, choice.signatures);
 }

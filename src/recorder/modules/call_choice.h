@@ -1,11 +1,11 @@
-// Which calls of a module are watched: by default, for --library-calls and for --args.
+// Which calls of a module are captured: by default, for --library-calls and for --args.
 #pragma once
 
 #include "recorder/modules/selection.h"
 
 namespace luge::recorder {
 
-// Before planning, since the functions of an untraced module need probes for this.
+// Must come before planning, since the plan of an untraced module has probes only for these calls.
 void choose_library_calls(const Selection& selection, const binary::ElfFile& file, ModuleChoice& choice);
 
 // After choose_functions(). Leaves a signature only for the functions that have probes.

@@ -109,7 +109,7 @@ std::vector<trace::Name> FunctionTable::removed_names() const {
     return names;
 }
 
-void FunctionTable::add_source_positions() {
+void FunctionTable::add_source_locations() {
     for (auto [function, id] : called_) {
         const LoadedModule& module = module_of(function);
         // The C library's debug information, where it is installed, would add a second to every run.

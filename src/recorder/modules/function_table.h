@@ -17,8 +17,10 @@ namespace luge::recorder {
 
 using FunctionId = uint32_t;
 
-// A function's state is the id of its name if it is timed, so that the usual entry needs one test.
-inline constexpr uint32_t kFirstCounterState = 0x80000000;  // plus the place of a demoted function's counter
+// A function's state packs three cases into one word, so that the hot loop needs one load and one test: the
+// id of its name while it is timed, kFirstCounterState plus its counter once it is demoted, or kUnnamedState
+// before its first call.
+inline constexpr uint32_t kFirstCounterState = 0x80000000;
 inline constexpr uint32_t kUnnamedState = 0xffffffff;
 
 class FunctionTable {
@@ -40,7 +42,7 @@ public:
     const LoadedModule* module(trace::ModuleId id) const {
         return id < modules_by_id_.size() ? modules_by_id_[id] : nullptr;
     }
-    // Null unless its calls are watched.
+    // Null unless the function's calls are captured.
     const Signature* signature(FunctionId function) const { return signatures_[function]; }
 
     // Returns the function's state after naming it.
@@ -54,7 +56,7 @@ public:
     trace::NameId own_name(const trace::Name& name);
     // Writes a new name, and returns the id that it gave it.
     trace::NameId add_name(trace::Name name);
-    // For a name that is not this table's.
+    // Reserves an id for a name that the caller writes itself.
     trace::NameId take_name_id() {
         std::scoped_lock lock(naming_);
         return next_name_++;
@@ -65,27 +67,27 @@ public:
     bool is_demoted(FunctionId function) const;
     // Gives a named function the next counter.
     void demote(FunctionId function);
-    // As demote(), for a function whose probes are about to be taken out.
+    // Demotes a function whose probes are about to be taken out, and notes that time in its name.
     void remove(FunctionId function, trace::Nanos time);
-    // In the order of their removal.
+    // The names of the functions whose probes were taken out, in the order of their removal.
     std::vector<trace::Name> removed_names() const;
-    // Whether --inside names it.
+    // Whether --inside names the function.
     bool is_root(FunctionId function) const { return are_roots_[function]; }
     // The named functions, in order. Only while no ring is being read.
     std::span<const std::pair<FunctionId, trace::NameId>> called() const { return called_; }
-    // The names of the demoted functions, by the places of their counters.
+    // The names of the demoted functions, indexed by counter.
     std::span<const trace::NameId> counted_names() const { return counted_names_; }
-    FunctionId counted_function(uint32_t place) const { return counted_functions_[place]; }
+    FunctionId counted_function(uint32_t counter) const { return counted_functions_[counter]; }
     uint32_t counter_of(FunctionId demoted) const { return states_[demoted] - kFirstCounterState; }
     trace::NameId counted_name(FunctionId demoted) const { return counted_names_[counter_of(demoted)]; }
 
-    // Writes the names again, with their source positions. Looking those up can take seconds.
-    void add_source_positions();
+    // Writes the names again, with their source locations. Looking those up can take seconds.
+    void add_source_locations();
     trace::NameId next_name() const { return next_name_; }
     // For a salvage, once the modules have been added: takes the names that the trace already has.
     void restore(const std::map<trace::NameId, trace::Name>& names, trace::NameId next_name);
     bool was_called(std::string_view symbol) const;
-    // Of traced modules.
+    // How many functions of traced modules have been called.
     size_t called_functions() const;
 
 private:

@@ -52,7 +52,7 @@ std::optional<Hook> marker_hook(std::string_view symbol) {
     return symbol.starts_with("roctx") ? find(kRoctx, symbol) : std::nullopt;
 }
 
-// What only Luge's bindings and drop-in libraries both define, and build on luge.h.
+// Whether the symbol marks one of Luge's bindings or drop-in libraries, in a file that also calls luge.h.
 bool is_interface_symbol(std::string_view symbol) {
     return symbol == "ppaml_tracer_init" || symbol == "InitializeInjectionNvtx2" ||
            symbol == "PyInit__luge" || symbol.starts_with("Java_luge_") ||

@@ -1,4 +1,4 @@
-// The functions that the runtime watches, in whichever modules have them.
+// The functions that the runtime hooks, in whichever modules have them.
 #pragma once
 
 #include <vector>
@@ -8,11 +8,12 @@
 
 namespace luge::recorder {
 
-// Of the loader and the C library. A program that is running already needs one more.
+// The hooks in the loader and the C library. A program that is running already needs one more, since it is
+// too late to interpose `_dl_find_object`.
 std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running);
 // For a program that gives AddressSanitizer options of its own.
 std::vector<patch::Hook> sanitizer_hooks(const binary::ElfFile& file);
-// Those of them that a program's own tracer needs, to be complete before the program is gone.
+// The system hooks by which a program's own tracer completes its trace before the program is gone.
 std::vector<patch::Hook> exit_hooks(const std::string& soname);
 
 struct Markers {

@@ -25,7 +25,8 @@ struct LoadedModule {
         if (after == functions.begin() || address - after[-1].address >= after[-1].size) return std::nullopt;
         return first_function + (after - functions.begin() - 1);
     }
-    // The same, also for its other parts, if a call that is open there is going to report its end.
+    // Like function_at(), but it also finds a function by its other parts, such as cold code, and gives
+    // nothing unless a call that is open at the address is going to record its exit.
     std::optional<uint32_t> open_function_at(uint64_t address) const {
         const std::optional<uint32_t> whole = function_at(address);
         auto found =
@@ -43,7 +44,8 @@ struct LoadedModule {
         if (call != signatures.end() && !call->second.always_reports_end()) return std::nullopt;
         return first_function + (found - functions.begin());
     }
-    // What an address in the PLT leads to in that module's file, if it has the symbol.
+    // The address in the file of `to` that an entry of this module's PLT leads to, if `to` exports the
+    // symbol.
     std::optional<uint64_t> import_from(const LoadedModule& to, uint64_t address) const {
         const bool in_plt = std::ranges::any_of(
             plt, [&](patch::CodeRange range) { return address - range.address < range.size; });
@@ -55,15 +57,15 @@ struct LoadedModule {
     std::optional<binary::ElfFile> file;
     binary::FunctionNames names;
     std::vector<patch::PlannedFunction> functions;
-    std::vector<bool> are_chosen;
-    std::vector<uint32_t> roots;  // indexes of those that --inside names
+    std::vector<bool> are_chosen;  // for each function: whether the selection wants it traced
+    std::vector<uint32_t> roots;   // indexes of the functions that --inside names
     std::vector<patch::CodeRange> parts;
     std::vector<patch::CodeRange> plt;
     Signatures signatures;
     bool has_adapter = false;
     uint64_t low_address = 0;  // its extent in memory, less the bias
     uint64_t high_address = 0;
-    // These three are kept only for sampling.
+    // The layout of the stubs, kept only while sampling, to map a sample in a stub back to the program.
     std::vector<channel::UnwindRow> unwind_rows;
     std::vector<channel::Island> islands;
     size_t stubs_size = 0;

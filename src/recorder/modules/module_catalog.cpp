@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kLongPlanning = 1s;
-constexpr auto kRestFromPlanning = 500ms;
+constexpr auto kPlanningPause = 500ms;
 
 void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, trace::Module& description) {
     std::map<patch::SkipReason, uint32_t> skipped;
@@ -34,7 +34,7 @@ void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, t
         description.skipped.push_back({std::string(patch::describe(reason)), count});
 }
 
-// The runtime learns of descriptors and waiting threads from some calls' probes.
+// Keeps a budget from removing the probes by which the runtime learns of descriptors and waiting threads.
 void keep_needed_probes(const ModuleChoice& choice, patch::Plan& plan) {
     for (const auto& [address, signature] : choice.signatures) {
         const auto function =
@@ -44,7 +44,8 @@ void keep_needed_probes(const ModuleChoice& choice, patch::Plan& plan) {
     }
 }
 
-// Enough to name the functions, and to tell most jumps within them from exits.
+// A module's journal entry: enough for a salvage to name the functions, and to tell most jumps within them
+// from exits.
 std::string pack_functions(const LoadedModule& module) {
     std::vector<patch::CodeRange> ranges;
     ranges.reserve(module.functions.size());
@@ -80,9 +81,9 @@ void unpack_functions(const std::string& entry, LoadedModule& module) {
 
 std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::path& path,
                                                       const channel::ModuleLoad& load,
-                                                      channel::ThreadHeader& asker) {
+                                                      channel::ThreadHeader& requester) {
     const LoadedModule* module = add(path, path, load);
-    askers_.push_back({&asker, load.request, module});
+    requests_.push_back({&requester, load.request, module});
     return module != nullptr ? std::optional(module->description.id) : std::nullopt;
 }
 
@@ -126,7 +127,7 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::Elf
     std::packaged_task<Prepared()> task([this, &module, choice] { return prepare(module, choice); });
     if (planning_.empty()) {
         const auto now = std::chrono::steady_clock::now();
-        if (now - std::exchange(last_look_, now) > kRestFromPlanning) time_planning_ = {};
+        if (now - std::exchange(last_planning_check_, now) > kPlanningPause) time_planning_ = {};
     }
     Planning& planning = planning_.emplace_back(Planning{&module, task.get_future()});
     planning.planner = start_or_run([this, task = std::move(task)]() mutable {
@@ -136,7 +137,8 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::Elf
     return module;
 }
 
-// The loader goes breadth first, so the modules that are nearest to the program have had their say by now.
+// The loader goes breadth first, so the modules that need this one and are nearer to the program have been
+// seen by now.
 ModuleChoice ModuleCatalog::choose(const LoadedModule& module, bool is_loaded_internally) {
     const std::string& name = module.description.name;
     const auto needed = is_needed_internally_.find(name);
@@ -180,10 +182,10 @@ void ModuleCatalog::finish_planned(bool waits) {
     });
 }
 
-void ModuleCatalog::give_notice_if_due(const LoadedModule& at_hand) {
+void ModuleCatalog::give_notice_if_due(const LoadedModule& current) {
     const auto now = std::chrono::steady_clock::now();
-    time_planning_ += now - std::exchange(last_look_, now);
-    if (notice_ && time_planning_ >= kLongPlanning) std::exchange(notice_, nullptr)(at_hand.description.name);
+    time_planning_ += now - std::exchange(last_planning_check_, now);
+    if (notice_ && time_planning_ >= kLongPlanning) std::exchange(notice_, nullptr)(current.description.name);
 }
 
 void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
@@ -215,7 +217,7 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     functions_.add(module);
     journal_.set(Journal::Topic::kModule, module.description.id, pack_functions(module));
 
-    std::string image = make_image(*module.file, plan, choice.functions, choice.roots, watch_calls(module),
+    std::string image = make_image(*module.file, plan, choice.functions, choice.roots, capture_calls(module),
                                    module.first_function);
     if (!image.empty()) {
         if (std::optional<uint32_t> page = channel_.add_image(image)) {
@@ -238,13 +240,13 @@ void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepa
         gaps_.add({.what = fmt::format("{} in {} could not be watched, so its effects are missing",
                                        hook.symbol, module.description.name)});
     }
-    std::set<std::string> places;
-    for (uint32_t address : prepared.plan.unwatched_calls) places.insert(fmt::format("{:#x}", address));
-    if (places.empty()) return;
+    std::set<std::string> addresses;
+    for (uint32_t address : prepared.plan.unwatched_calls) addresses.insert(fmt::format("{:#x}", address));
+    if (addresses.empty()) return;
     gaps_.add(
         {.what = fmt::format("the system calls at {} in {} could not be watched, so an exec or a sandbox "
                              "that they start is not seen",
-                             some_of(places), module.description.name)});
+                             some_of(addresses), module.description.name)});
 }
 
 void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice& choice) {
@@ -261,9 +263,9 @@ void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice&
     }
 }
 
-// A call that cannot be watched keeps its ordinary probes.
-std::map<uint32_t, CapturingProbes> ModuleCatalog::watch_calls(const LoadedModule& module) {
-    std::map<uint32_t, CapturingProbes> watched;
+// Gives each signature a shape in the channel. A call that cannot be captured keeps its ordinary probes.
+std::map<uint32_t, CapturingProbes> ModuleCatalog::capture_calls(const LoadedModule& module) {
+    std::map<uint32_t, CapturingProbes> captured;
     const std::span<channel::CallShape> shapes(channel_.control().shapes);
     for (const auto& [address, signature] : module.signatures) {
         const uint32_t function = module.function_at(address).value_or(UINT32_MAX);
@@ -271,17 +273,17 @@ std::map<uint32_t, CapturingProbes> ModuleCatalog::watch_calls(const LoadedModul
             std::ranges::find(shapes.first(shape_count_), signature.shape) - shapes.begin();
         if (shape == shapes.size() || function > channel::kMaxCapturedFunction) continue;
         if (shape == shape_count_) shapes[shape_count_++] = signature.shape;
-        watched[function - module.first_function] = {.shape = shape,
-                                                     .at_entry = !signature.only_ends_calls,
-                                                     .at_exit = signature.result || signature.only_ends_calls,
-                                                     .has_no_values = signature.only_from_outside &&
-                                                                      signature.parameters.empty() &&
-                                                                      !signature.result};
+        captured[function - module.first_function] = {
+            .shape = shape,
+            .at_entry = !signature.only_ends_calls,
+            .at_exit = signature.result || signature.only_ends_calls,
+            .has_no_values =
+                signature.only_from_outside && signature.parameters.empty() && !signature.result};
     }
-    if (watched.size() < module.signatures.size())
+    if (captured.size() < module.signatures.size())
         gaps_.add({.what = fmt::format("some calls in {} have no arguments, since too many were asked for",
                                        module.description.name)});
-    return watched;
+    return captured;
 }
 
 trace::ModuleId ModuleCatalog::add_sampled(const binary::ElfFile& file, const std::filesystem::path& path) {
@@ -302,23 +304,23 @@ void ModuleCatalog::describe(const trace::Module& description) {
 }
 
 void ModuleCatalog::answer_waiting(bool holds_program_back) {
-    std::erase_if(askers_, [&](Asker asker) {
-        const LoadedModule* module = asker.module;
+    std::erase_if(requests_, [&](Request waiting) {
+        const LoadedModule* module = waiting.module;
         if (holds_program_back && module != nullptr && glob_matches(kLoader, module->description.name))
             return false;
         if (std::ranges::count(planning_, module, &Planning::module) > 0) return false;
         channel::ImageAnswer answer{};
         if (module != nullptr) answer = {module->description.id, module->image_page, module->image_pages};
-        answer.seal = answer.seal_for(asker.request);
-        asker.header->answer = answer;
-        asker.header->answered_request.store(asker.request);
-        wake_all(asker.header->answered_request);
+        answer.seal = answer.seal_for(waiting.request);
+        waiting.header->answer = answer;
+        waiting.header->answered_request.store(waiting.request);
+        wake_all(waiting.header->answered_request);
         return true;
     });
 }
 
-void ModuleCatalog::forget(const channel::ThreadHeader& asker) {
-    std::erase_if(askers_, [&](Asker waiting) { return waiting.header == &asker; });
+void ModuleCatalog::forget(const channel::ThreadHeader& requester) {
+    std::erase_if(requests_, [&](Request waiting) { return waiting.header == &requester; });
 }
 
 std::vector<Filter> ModuleCatalog::unmatched_filters() const {

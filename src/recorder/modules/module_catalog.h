@@ -31,20 +31,21 @@ public:
 
     // Returns the module's id, or nothing if the file cannot be used.
     std::optional<trace::ModuleId> request(const std::filesystem::path& path, const channel::ModuleLoad& load,
-                                           channel::ThreadHeader& asker);
-    // The same with nobody to answer, or null. The file may be readable only under another path.
+                                           channel::ThreadHeader& requester);
+    // Like request(), with no thread to answer. Returns null if the file cannot be used. `readable` is where
+    // Luge finds the file that the program knows as `path`.
     const LoadedModule* add(const std::filesystem::path& path, const std::filesystem::path& readable,
                             const channel::ModuleLoad& load);
     // Finishes the modules whose plans have become ready, or waits for all.
     void finish_planned(bool waits = false);
     bool is_planning() const { return !planning_.empty(); }
-    // Called at most once, with the module at hand, when planning has taken long enough for people to wonder.
+    // Called at most once, with the module being planned, when planning starts to look like a hang.
     void on_long_planning(std::function<void(const std::string&)> notice) { notice_ = std::move(notice); }
-    // Answers the threads whose modules are finished.
-    // The loader is among the last modules that a program asks for before it runs any code.
+    // Answers the threads whose modules are finished. `holds_program_back` withholds the answer about the
+    // loader, which is among the last modules that a program asks for before it runs any code.
     void answer_waiting(bool holds_program_back);
-    // The thread has ended.
-    void forget(const channel::ThreadHeader& asker);
+    // Drops the request of a thread that has ended.
+    void forget(const channel::ThreadHeader& requester);
 
     // The id for a file that turns up in samples, whether or not a program has reported it or ever will.
     trace::ModuleId add_sampled(const binary::ElfFile& file, const std::filesystem::path& path);
@@ -56,7 +57,7 @@ private:
         ModuleChoice choice;
         patch::Plan plan;
     };
-    struct Asker {
+    struct Request {
         channel::ThreadHeader* header;
         uint32_t request;
         const LoadedModule* module;
@@ -71,11 +72,11 @@ private:
                        const channel::ModuleLoad& load);
     ModuleChoice choose(const LoadedModule& module, bool is_loaded_internally);
     Prepared prepare(const LoadedModule& module, ModuleChoice choice) const;
-    void give_notice_if_due(const LoadedModule& at_hand);
+    void give_notice_if_due(const LoadedModule& current);
     void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
     void report_calls(const LoadedModule& module, const ModuleChoice& choice);
-    std::map<uint32_t, CapturingProbes> watch_calls(const LoadedModule& module);
+    std::map<uint32_t, CapturingProbes> capture_calls(const LoadedModule& module);
     void describe(const trace::Module& description);
 
     const Selection selection_;
@@ -89,14 +90,16 @@ private:
     std::set<std::filesystem::path> unusable_;
     std::vector<trace::Module> descriptions_;
     std::set<Filter> matched_;
-    // For each library that a module needs, whether only those with an adapter and their internals do.
+    // For each library that some module needs: whether all modules that need it have an adapter, or are
+    // internal to one that has.
     std::map<std::string, bool> is_needed_internally_;
     uint32_t shape_count_ = 0;
-    std::vector<Asker> askers_;
+    std::vector<Request> requests_;
     std::list<Planning> planning_;
     std::function<void(const std::string&)> notice_;
-    // A program asks for its modules one by one, so short plans add up unless there is a rest between them.
-    std::chrono::steady_clock::time_point last_look_;
+    // A program asks for its modules one by one, so the times of short plans add up unless there is a pause
+    // between them.
+    std::chrono::steady_clock::time_point last_planning_check_;
     std::chrono::nanoseconds time_planning_{};
 };
 

@@ -40,7 +40,7 @@ std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
     return code;
 }
 
-// Neighbours are joined, with the padding between them.
+// The address ranges of the traced functions. Neighbours are joined, with the padding between them.
 std::vector<channel::AddressRange> traced_code(const patch::Plan& plan, const std::vector<bool>& chosen) {
     constexpr uint32_t kMostPadding = 15;
     std::vector<channel::AddressRange> ranges;
@@ -69,7 +69,7 @@ std::vector<channel::AddressRange> sections_where(const binary::ElfFile& file, P
     return ranges;
 }
 
-// Some other tool may patch them while the program runs, and must then see every call.
+// Another tool may patch such entries while the program runs, and must then see every call.
 bool has_patchable_entries(const binary::ElfFile& file) {
     return file.find_section("xray_instr_map") || file.find_section("__patchable_function_entries");
 }
@@ -81,14 +81,14 @@ channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice, 
 }
 
 void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> roots,
-                    const std::map<uint32_t, CapturingProbes>& watched, uint32_t first_function) {
-    const auto found = watched.find(probe.payload());
+                    const std::map<uint32_t, CapturingProbes>& captured, uint32_t first_function) {
+    const auto found = captured.find(probe.payload());
     const uint32_t id = probe.payload() + first_function;
     const auto kind = static_cast<channel::Probe>(probe.routine());
     const bool is_exit = kind == channel::Probe::kExit;
-    if (found != watched.end() && found->second.has_no_values)
+    if (found != captured.end() && found->second.has_no_values)
         probe.set(id, kind == channel::Probe::kEnter ? channel::kOutsideEnterRoutine : probe.routine());
-    else if (found != watched.end() &&
+    else if (found != captured.end() &&
              (is_exit ? found->second.at_exit : kind == channel::Probe::kEnter && found->second.at_entry))
         probe.set(channel::captured_payload(id, is_exit, found->second.shape), channel::kCaptureRoutine);
     else if (kind == channel::Probe::kEnter && std::ranges::binary_search(roots, probe.payload()))
@@ -100,7 +100,7 @@ void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> r
 }  // namespace
 
 std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       std::span<const uint32_t> roots, const std::map<uint32_t, CapturingProbes>& watched,
+                       std::span<const uint32_t> roots, const std::map<uint32_t, CapturingProbes>& captured,
                        uint32_t first_function) {
     std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;
@@ -169,7 +169,7 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     std::memcpy(image.data(), &header, sizeof header);
 
     for (uint32_t field : plan.id_fields)
-        complete_probe({image.data() + header.stubs.offset, field}, roots, watched, first_function);
+        complete_probe({image.data() + header.stubs.offset, field}, roots, captured, first_function);
     return image;
 }
 

@@ -5,11 +5,11 @@
 namespace luge::recorder {
 namespace {
 
-// Of Python 3. adapters/python/layout.h has the same range.
+// The supported versions of Python 3. adapters/python/layout.h has the same range.
 constexpr int kOldestMinor = 11;
 constexpr int kNewestMinor = 14;
 
-// What it is, if it is not supported.
+// Describes the build if it is not supported, and is empty otherwise.
 std::string unsupported_build(const binary::ElfFile& file) {
     constexpr uint8_t kReleaseCandidate = 0xc0;
     const std::optional<uint64_t> address = file.find_export("Py_Version");
@@ -22,7 +22,7 @@ std::string unsupported_build(const binary::ElfFile& file) {
         return fmt::format("{}.{}", python, version[1]);
     if (version[0] < kReleaseCandidate) return "an alpha or beta of " + python;
     if (file.find_export("_Py_DecRefShared")) return "a free-threaded " + python;
-    // Until then, that option makes the head of every object larger.
+    // Before 3.13, Py_TRACE_REFS makes the head of every object larger.
     if (minor < 13 && file.find_export("_Py_ForgetReference"))
         return fmt::format("a {} with Py_TRACE_REFS", python);
     return {};

@@ -7,7 +7,7 @@
 
 namespace luge::recorder {
 
-// Why it cannot follow the interpreter in this program or library, or nothing if it can.
+// Why the adapter cannot follow the interpreter in this program or library, or empty if it can.
 std::string python_refusal(const binary::ElfFile& file);
 
 }  // namespace luge::recorder

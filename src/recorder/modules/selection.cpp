@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "recorder/modules/call_choice.h"
 #include "recorder/modules/adapters.h"
+#include "recorder/modules/call_choice.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"
 
@@ -32,10 +32,11 @@ constexpr std::array kRuntimes = {
     "libunwind*.so.*",
 };
 
-// Unlike those, they make system calls without the C library.
+// Sanitizers are untraced like the runtimes, but make system calls without the C library, which need hooks.
 constexpr std::array kSanitizers = {"lib[atl]san.so.*", "libubsan.so.*", "libclang_rt.*"};
 
-// Their jumps between frames and stacks are needed to nest calls rightly, even if they are not traced.
+// These libraries jump between frames and stacks. Calls nest rightly only if those jumps have probes, even
+// when the library is not traced.
 constexpr std::array kStackSwitchers = {kLibc, "libgcc_s.so.*", "libunwind*.so.*", "libboost_context*"};
 
 bool is_one_of(std::span<const char* const> globs, const std::string& name) {
@@ -62,7 +63,8 @@ bool chosen_by_source(const Selection& selection, const std::optional<binary::So
     return !any_matches("--skip-source", selection.skip_sources, choice, matches) && wanted;
 }
 
-// Tracing these would cut every phase in three, and put it under the function that starts it.
+// Tracing the functions of Luge's C++ and Fortran bindings would cut every phase in three, and put it under
+// the function that starts it.
 bool is_part_of_binding(std::string_view symbol) {
     constexpr std::array kPrefixes = {"_ZN4luge", "_ZNK4luge", "__luge_MOD_", "__luge_c_MOD_"};
     return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return symbol.starts_with(prefix); });

@@ -1,4 +1,4 @@
-// Which modules and functions the user wants traced, and what Luge itself needs to watch.
+// Which modules and functions the user wants traced, and what Luge itself needs to hook.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@
 
 namespace luge::recorder {
 
-// Python's functions take the place of the interpreter's, so they must be asked for.
+// Python's functions replace the interpreter's in the trace, so they must be asked for.
 inline trace::KindSet default_kinds() {
     return trace::KindSet().set().reset(static_cast<size_t>(trace::Kind::kPython));
 }
@@ -36,7 +36,7 @@ struct Selection {
     std::filesystem::path adapter_folder;
     bool is_demotable = true;
     bool is_removable = false;     // probes may be taken out while the program runs
-    bool is_running = false;       // Luge attaches to it
+    bool is_running = false;       // Luge attaches to the program
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
 };
 
@@ -47,15 +47,15 @@ struct ModuleChoice {
     std::string not_traced;                  // why it gets no function probes, or empty
     std::optional<patch::PlanOptions> plan;  // nothing if it is left wholly alone
     std::vector<bool> functions;             // for each function of the plan
-    std::vector<size_t> always_timed;        // indexes of those
-    std::vector<uint32_t> roots;             // likewise
+    std::vector<size_t> always_timed;        // indexes of the plan's functions that are never demoted
+    std::vector<uint32_t> roots;             // indexes of those that --inside names
     Signatures signatures;
     std::set<std::string> untimed_calls;  // library calls that were wanted, and cannot have probes
-    std::set<std::string> untyped_calls;  // of --args
+    std::set<std::string> untyped_calls;  // those of --args that have no known types
     std::vector<Filter> matched;
     std::string gap;           // what will be missing, or empty
     bool has_adapter = false;  // or is a part of a library that has one
-    bool calls_luge = false;   // so code of Luge's headers or its Fortran module may be among its functions
+    bool calls_luge = false;   // code of Luge's headers or its Fortran module may be among its functions
 };
 
 // Tries every glob, so that those which match nothing can be reported.

@@ -36,23 +36,23 @@ void set_sigchld(int how) {
 }
 
 bool has_ended(int tid) {
-    siginfo_t news{};
-    return waitid(P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && news.si_pid != 0 &&
-           news.si_code != CLD_TRAPPED;
+    siginfo_t info{};
+    return waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid != 0 &&
+           info.si_code != CLD_TRAPPED;
 }
 
-// Its parent learns of the end only after its tracer has.
+// A traced thread's parent learns of its end only after the tracer has reaped it.
 void reap(int tid) {
-    siginfo_t news{};
-    waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+    siginfo_t info{};
+    waitid(P_PID, tid, &info, WEXITED | WNOHANG | __WALL);
 }
 
 // ptrace refuses a thread that has taken another's id in an exec, until that stop is collected.
 void collect_exec(int tid) {
-    siginfo_t news{};
-    if (waitid(P_PID, tid, &news, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-        news.si_code == CLD_TRAPPED && news.si_status == kAtExec)
-        waitid(P_PID, tid, &news, WSTOPPED | WNOHANG | __WALL);
+    siginfo_t info{};
+    if (waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+        info.si_code == CLD_TRAPPED && info.si_status == kAtExec)
+        waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | __WALL);
 }
 
 bool is_traced_here(int pid, int tid) {
@@ -89,17 +89,17 @@ int BriefStops::request(const Request& request) {
     }
     if (request.is_on_cpu) {
         set_sigchld(SIG_BLOCK);
-        pass_on_news();
+        forward_sigchld();
     }
     return cause;
 }
 
-// No signal's stop is ever collected with `wait`. So if Luge dies, the signal is still delivered.
+// A signal-delivery stop is never collected with `wait`. So if Luge dies, the signal is still delivered.
 bool BriefStops::serve_if_stopped(Held& held) {
     siginfo_t cause{};
     if (ptrace(PTRACE_GETSIGINFO, held.tid, 0, &cause) != 0) return false;
     if (cause.si_signo == SIGTRAP && cause.si_code == kAtExec) {
-        // That stop is still inside the call, and has taken the place of the one that was asked for.
+        // The exec stop is still inside the call, and has replaced the stop that was asked for.
         ptrace(PTRACE_INTERRUPT, held.tid, 0, 0);
         ptrace(PTRACE_CONT, held.tid, 0, 0);
         return false;
@@ -107,10 +107,10 @@ bool BriefStops::serve_if_stopped(Held& held) {
     const int signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
     StoppedThread thread(held.pid, held.tid, signal);
     if (!thread) return false;
-    // This comes first, since it is what Luge's death would leave undone.
+    // The repair comes first, since it is what Luge's death would leave undone.
     const Disturbance disturbance = thread.repair(std::nullopt, held.sleep);
     if (held.client != nullptr) held.client->copy(thread);
-    // That fails if it has been killed meanwhile. A thread in a group stop goes back to it.
+    // Detaching fails if the thread has been killed meanwhile. A thread in a group stop goes back to it.
     if (ptrace(PTRACE_DETACH, held.tid, 0, signal) != 0) return false;
     if (held.client != nullptr) held.client->released(disturbance);
     return true;
@@ -151,7 +151,7 @@ void BriefStops::serve() {
         const std::scoped_lock lock(mutex_);
         held_.erase(held_.begin() + static_cast<ptrdiff_t>(index));
     }
-    if (held_.size() < before) pass_on_news();
+    if (held_.size() < before) forward_sigchld();
 }
 
 void BriefStops::serve_until(int64_t time) {
@@ -161,12 +161,12 @@ void BriefStops::serve_until(int64_t time) {
         const int64_t now = monotonic_now();
         if (now >= end) return;
         // Another thread may take the signal just before this waits for it.
-        const int64_t patience = std::max(kLongestSpinNs * 5, now - held_.back().since);
-        const timespec limit{.tv_nsec = std::min(end - now, patience)};
+        const int64_t timeout = std::max(kLongestSpinNs * 5, now - held_.back().since);
+        const timespec limit{.tv_nsec = std::min(end - now, timeout)};
         const bool took_signal = sigtimedwait(&signals, nullptr, &limit) > 0;
         const size_t before = held_.size();
         serve();
-        if (took_signal && held_.size() == before) pass_on_news();
+        if (took_signal && held_.size() == before) forward_sigchld();
     }
 }
 
@@ -188,13 +188,13 @@ void BriefStops::reap_while_seizing(const std::stop_token& stop) {
             if (held.tid != held.pid && has_ended(held.tid)) reap(held.tid);
 }
 
-// The signal relay waits for SIGCHLD to learn that the program has stopped or ended, and may have lost one
-// here.
-void BriefStops::pass_on_news() const {
-    siginfo_t news{};
-    if (waitid(P_PID, first_pid_, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 && news.si_pid != 0 &&
-        news.si_code != CLD_TRAPPED)
-        syscall(SYS_rt_sigqueueinfo, gettid(), SIGCHLD, &news);  // any thread's id stands for the process
+// The signal relay waits for SIGCHLD to learn that the program has stopped or ended, and this thread may have
+// taken or dropped one.
+void BriefStops::forward_sigchld() const {
+    siginfo_t info{};
+    if (waitid(P_PID, first_pid_, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0 &&
+        info.si_code != CLD_TRAPPED)
+        syscall(SYS_rt_sigqueueinfo, gettid(), SIGCHLD, &info);  // any thread's id stands for the process
 }
 
 }  // namespace luge::recorder

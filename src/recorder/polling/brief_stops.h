@@ -1,6 +1,7 @@
 // Stops running threads with ptrace, each for just long enough to copy its registers and stack.
 //
-// All of it must be used from one thread, which is the tracer. If that ends, the kernel lets go of the rest.
+// Only one thread may use this class, and that thread is the tracer. If it ends, the kernel detaches the
+// threads that are still held.
 #pragma once
 
 #include <condition_variable>
@@ -18,10 +19,10 @@ public:
     // Told once of the outcome of each request.
     class Client {
     public:
-        // It stands still meanwhile.
+        // The thread stays stopped during this call.
         virtual void copy(const StoppedThread& thread) = 0;
         virtual void released(Disturbance disturbance) = 0;
-        // It has ended, or runs another program under another id.
+        // The thread has ended, or runs another program under another id.
         virtual void lost() = 0;
 
     protected:
@@ -44,12 +45,12 @@ public:
 
     // Returns 0 or an errno. A thread that does not stop at once is left for `serve`.
     int request(const Request& request);
-    // Deals with those that have stopped or ended.
+    // Deals with the held threads that have stopped or ended.
     void serve();
     bool is_waiting() const { return !held_.empty(); }
-    // Serves until that time, or until none is left. Returns earlier if they take long.
+    // Serves until that time, or until none is left. Returns earlier if the threads take long to stop.
     void serve_until(int64_t time);
-    // Serves for as long as any of them can be expected to stop.
+    // Serves for as long as any held thread can be expected to stop.
     void finish();
 
 private:
@@ -61,7 +62,7 @@ private:
     bool serve_if_stopped(Held& held);
     bool is_lost(Held& held);
     void reap_while_seizing(const std::stop_token& stop);
-    void pass_on_news() const;
+    void forward_sigchld() const;
 
     const int first_pid_;
     std::mutex mutex_;  // for changes to the list, which the reaper reads

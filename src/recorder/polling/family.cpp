@@ -12,7 +12,7 @@
 namespace luge::recorder {
 namespace {
 
-constexpr int kMostProbes = 1024, kMostProbesInAHurry = 16;
+constexpr int kMostChecks = 1024, kMostChecksInAHurry = 16;
 constexpr int kMostBacklog = 4096;
 constexpr int64_t kShortestWalkIntervalNs = 100'000'000;
 constexpr int64_t kIntervalPerWalkTime = 200;
@@ -32,14 +32,15 @@ void Family::forget(Member member) {
     if (process == threads_.end()) return;
     process->second.erase(member.tid);
     if (!process->second.empty()) return;
-    // Its last known thread may have started another, or have taken the first one's id in an exec.
+    // The process's last known thread may have started another, or have taken the main thread's id in an
+    // exec.
     walk(member.pid);
     for (Member& found : found_) found.is_new &= found.tid != member.pid;
     if (threads_[member.pid].empty()) threads_.erase(member.pid);
 }
 
 // Returns false if there is no such thread.
-bool Family::probe(int id) {
+bool Family::check_id(int id) {
     const std::optional<TaskStatus> status = TaskFiles(id, id).status();
     if (status && status->pid != getpid() &&
         (threads_.contains(status->pid) || threads_.contains(status->parent)))
@@ -69,15 +70,16 @@ void Family::walk(int pid) {
 std::vector<Family::Member> Family::find_new(int64_t now, bool has_time) {
     const std::string_view load = load_average_.read();
     const int last_id = std::atoi(std::string(load.substr(load.rfind(' ') + 1)).c_str());
-    for (const int id : std::exchange(unborn_, {})) probe(id);
-    if (probed_ == 0 || last_id < probed_ || last_id - probed_ > kMostBacklog) probed_ = last_id;
-    for (const int end = std::min(last_id, probed_ + (has_time ? kMostProbes : kMostProbesInAHurry));
-         probed_ < end;)
-        if (!probe(++probed_)) unborn_.push_back(probed_);
+    for (const int id : std::exchange(not_yet_listed_, {})) check_id(id);
+    if (last_checked_ == 0 || last_id < last_checked_ || last_id - last_checked_ > kMostBacklog)
+        last_checked_ = last_id;
+    for (const int end = std::min(last_id, last_checked_ + (has_time ? kMostChecks : kMostChecksInAHurry));
+         last_checked_ < end;)
+        if (!check_id(++last_checked_)) not_yet_listed_.push_back(last_checked_);
 
     // Some containers show a made-up last id, so even one that stands still only makes walks rarer.
-    const int64_t patience = last_id == id_at_last_walk_ ? 10 * kShortestWalkIntervalNs : 0;
-    if (has_time && now >= next_walk_ + patience) {
+    const int64_t extra_delay = last_id == id_at_last_walk_ ? 10 * kShortestWalkIntervalNs : 0;
+    if (has_time && now >= next_walk_ + extra_delay) {
         std::vector<int> processes;
         processes.reserve(threads_.size());
         for (const auto& [pid, threads] : threads_) processes.push_back(pid);

@@ -13,13 +13,13 @@ constexpr int64_t kMs = 1'000'000;
 constexpr int64_t kFirstPeriod = kMs / 2;
 constexpr int64_t kFirstPeriodOfWaits = 2 * kMs;
 constexpr int64_t kLongestPeriod = 10 * kMs;
-// From then on the period grows with the run, so each doubling of its length adds as many samples.
+// After this time the period grows with the run, so each doubling of its length adds as many samples.
 constexpr int64_t kTimeAtFullRate = 4000 * kMs;
 
-// Shares of one core.
+// The shares of one core that the poller's own thread may take.
 constexpr double kOwnShare = 0.15, kOwnShareForWaits = 0.04, kOwnShareAtWantedRate = 0.5;
-// A profile needs samples, also where stops cost more than this.
-constexpr double kDearestStop = 70'000;
+// A stop that costs more than this lowers the rate no further, since a profile needs samples.
+constexpr double kHighestStopCostNs = 70'000;
 
 int64_t own_cpu_time() {
     timespec time{};
@@ -27,7 +27,7 @@ int64_t own_cpu_time() {
     return time.tv_sec * 1000 * kMs + time.tv_nsec;
 }
 
-// The scheduler tends to wake a thread where it last ran, so once is enough.
+// The scheduler tends to wake a thread where it last ran, so moving it once is enough.
 void move_to_another_core() {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
@@ -60,7 +60,8 @@ int64_t Pace::next_round(int64_t now, bool interrupts, int64_t last_activity) {
         next_move_ = now + 20 * kMs;
     }
     const int64_t own_cpu = own_cpu_time();
-    // Nor does a round that had to read a large program, but one with thousands of threads does.
+    // The cap keeps one slow round, such as one that read a large program, from lowering the rate. Rounds
+    // that are always slow, as with thousands of threads, still do.
     blend(round_cost_, std::min(own_cpu - own_cpu_, 4 * period_));
     own_cpu_ = own_cpu;
 
@@ -70,19 +71,20 @@ int64_t Pace::next_round(int64_t now, bool interrupts, int64_t last_activity) {
         own_share = kOwnShareAtWantedRate;
     } else {
         const double age = std::max(1.0, static_cast<double>(now - start_) / kTimeAtFullRate);
-        const auto for_slowdown = static_cast<int64_t>(std::min(stop_cost_, kDearestStop) / slowdown_);
+        const auto for_slowdown = static_cast<int64_t>(std::min(stop_cost_, kHighestStopCostNs) / slowdown_);
         const int64_t first = interrupts ? std::max(for_slowdown, kFirstPeriod) : kFirstPeriodOfWaits;
         period_ = std::min(static_cast<int64_t>(static_cast<double>(first) * age), kLongestPeriod);
     }
     period_ = std::max(period_, static_cast<int64_t>(round_cost_ / own_share));
 
-    // Among threads that come and go, looks are fair only as a Poisson process. A starved poller gets no
-    // second look during a thread's turn, which favours what follows a wait unless even a first one is rare.
+    // Among threads that come and go, polls are unbiased only as a Poisson process. A starved poller gets no
+    // second poll during a thread's time slice, which favours what follows a wait unless even a first one is
+    // rare.
     const bool has_changes = now - last_change_ < std::max(16 * period_, 50 * kMs);
     if (has_changes)
         period_ = std::max(period_, std::min(static_cast<int64_t>(2 * lateness_), kLongestPeriod));
 
-    // Otherwise nearly even ones are fair too, and give smaller errors.
+    // Without such changes, nearly even intervals are unbiased too, and give smaller errors.
     const int64_t mean = std::max(period_, sleepers_interval(now - last_activity, 0));
     const double factor = has_changes && mean == period_
                               ? std::min(std::exponential_distribution()(random_), 6.0)
@@ -94,7 +96,7 @@ void Pace::note_lateness(int64_t late_ns) { blend(lateness_, std::min(late_ns, k
 
 int64_t Pace::sleepers_interval(int64_t slept_ns, size_t threads) {
     const auto count = static_cast<int64_t>(threads);
-    // Among thousands, sleepers must soon make way.
+    // With thousands of threads, polls of sleepers must thin out sooner, to leave time for the others.
     return std::min(slept_ns / std::max<int64_t>(32 - count / 32, 2), std::max(10 * kMs, count * kMs / 2));
 }
 

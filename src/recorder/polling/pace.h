@@ -1,4 +1,4 @@
-// Decides when the poller looks next, and from which core.
+// Decides when the poller polls next, and from which core.
 #pragma once
 
 #include <cstdint>
@@ -8,23 +8,24 @@ namespace luge::recorder {
 
 class Pace {
 public:
-    // A period of 0 leaves the rate to this, which then has stops take that share of a thread's time.
+    // With a period of 0, the rate is chosen so that stops take the share `slowdown` of a thread's time.
     Pace(int64_t wanted_period_ns, double slowdown, int64_t start);
 
-    // The mean time between two looks at a busy thread.
+    // The mean time between two polls of a busy thread.
     int64_t period() const { return period_; }
-    // For how long a sample held a thread up.
+    // Notes for how long a sample held a thread up.
     void note_stop(int64_t cost_ns);
-    // Whether that thread had to give up its core to the poller, which makes a sample cost it twice as much.
+    // Notes whether a sampled thread had to give up its core to the poller, which makes a sample cost it
+    // twice as much.
     void note_core(bool is_shared) { shared_in_a_row_ = is_shared ? shared_in_a_row_ + 1 : 0; }
-    // How long after its time a round began.
+    // Notes how long after its time a round began.
     void note_lateness(int64_t late_ns);
     // A thread has begun or ended a wait.
     void note_change(int64_t now) { last_change_ = now; }
-    // The time of the next round of looks. Call it from the poller's thread, whose CPU time it bounds.
+    // The time of the next round of polls. Call it from the poller's thread, whose CPU time it bounds.
     int64_t next_round(int64_t now, bool interrupts, int64_t last_activity);
 
-    // How long a thread that has slept for so long can go without a look, and without a sample.
+    // How long a thread that has slept for so long can go without a poll, and without a sample.
     static int64_t sleepers_interval(int64_t slept_ns, size_t threads);
     static int64_t report_interval(size_t threads);
 
@@ -37,7 +38,8 @@ private:
     int shared_in_a_row_ = 0;
     int64_t next_move_ = 0;
     int64_t own_cpu_ = 0;
-    double round_cost_ = 0;  // these three are moving averages
+    // Moving averages, in nanoseconds.
+    double round_cost_ = 0;
     double lateness_ = 0;
     double stop_cost_ = 0;
     std::minstd_rand random_;

@@ -6,10 +6,10 @@
 namespace luge::recorder {
 namespace {
 
-// Mappings are read no more often than so many times what that takes: after their total size has changed, and
-// in any case, since one library may take the place of another.
-constexpr int64_t kPatienceAfterChange = 50;
-constexpr int64_t kPatience = 500;
+// The time between two reads of the mappings, as a multiple of what one read takes. They are read even if
+// their total size is unchanged, since one library may replace another.
+constexpr int64_t kReadsApartAfterChange = 50;
+constexpr int64_t kReadsApart = 500;
 // A read that took longer was probably preempted.
 constexpr int64_t kMostCostPerRegionNs = 5'000;
 
@@ -20,8 +20,8 @@ bool is_same(const Region& a, const Region& b) {
 }  // namespace
 
 void PolledProcess::update(int tid, const TaskStat& stat, int64_t now) {
-    const int64_t patience = stat.mapped_bytes != mapped_bytes_ ? kPatienceAfterChange : kPatience;
-    if (stat.layout == layout_ && now < read_at_ + patience * read_cost_) return;
+    const int64_t reads_apart = stat.mapped_bytes != mapped_bytes_ ? kReadsApartAfterChange : kReadsApart;
+    if (stat.layout == layout_ && now < read_at_ + reads_apart * read_cost_) return;
     layout_ = stat.layout;
     mapped_bytes_ = stat.mapped_bytes;
     read_code(tid);
@@ -36,22 +36,22 @@ void PolledProcess::read_code(int tid) {
     read_at_ = monotonic_now();
     std::vector<Region> regions = read_regions(std::filesystem::path("/proc") / std::to_string(tid));
     read_cost_ = std::min(monotonic_now() - read_at_, kMostCostPerRegionNs * (std::ssize(regions) + 10));
-    has_ring_ = std::ranges::count(regions, "anon_inode:[io_uring]", &Region::path) > 0;
+    uses_io_uring_ = std::ranges::count(regions, "anon_inode:[io_uring]", &Region::path) > 0;
     std::erase_if(regions, [](const Region& region) { return !region.is_code; });
-    // One that has just ended has none, but its last samples need them.
+    // A process that has just ended has no mappings, but its last samples need them.
     if (regions.empty() || std::ranges::equal(regions, *code_, is_same)) return;
     code_ = std::make_shared<const std::vector<Region>>(std::move(regions));
     aversion_.reset();
 }
 
-std::string_view PolledProcess::aversion(int tid, const TaskStatus& status, PtraceAversion& judge) {
+std::string_view PolledProcess::aversion(int tid, const TaskStatus& status, PtraceAversion& checker) {
     // The first call on a new ring or into a new library may come at once, so this cannot wait for `update`.
     if (std::exchange(mapped_but_data_kb_, status.mapped_but_data_kb) != status.mapped_but_data_kb)
         read_code(tid);
-    if (has_ring_) return "uses io_uring, whose waits a ptrace stop would cut short";
+    if (uses_io_uring_) return "uses io_uring, whose waits a ptrace stop would cut short";
     if (!aversion_) {
-        aversion_ = judge.of_libraries(tid, *code_);
-        if (aversion_->empty()) aversion_ = judge.of_program(tid);
+        aversion_ = checker.of_libraries(tid, *code_);
+        if (aversion_->empty()) aversion_ = checker.of_program(tid);
     }
     return *aversion_;
 }

@@ -19,16 +19,16 @@ public:
     // Reads the mappings again if a thread's figures suggest that they have changed.
     void update(int tid, const TaskStat& stat, int64_t now);
     const Code& code() const { return code_; }
-    // Reads them again if they lack the address.
+    // Reads the mappings again if they lack the address.
     const Code& code_with(int tid, uint64_t address);
-    // Why no thread of it may be stopped, or nothing.
-    std::string_view aversion(int tid, const TaskStatus& status, PtraceAversion& judge);
+    // Why no thread of the process may be stopped, or empty.
+    std::string_view aversion(int tid, const TaskStatus& status, PtraceAversion& checker);
 
-    // For the threads other than the first that sleep in a call which some signals would end.
+    // Counts a thread, other than the main one, into or out of a sleep that those signals would end.
     void count_sleeper(uint64_t signals, int change);
     uint64_t sleepers_signals() const;
 
-    // Of its threads, those last seen in a call that a stray wake-up would cut short.
+    // How many of its threads were last seen in a call that a stray wake-up would cut short.
     int fragile_waits = 0;
 
 private:
@@ -39,7 +39,7 @@ private:
     int64_t read_at_ = 0;
     int64_t read_cost_ = 0;
     std::optional<std::string_view> aversion_;
-    bool has_ring_ = false;
+    bool uses_io_uring_ = false;
     uint64_t mapped_but_data_kb_ = 0;
     std::map<uint64_t, int> sleepers_;  // by their signals
 };

@@ -21,14 +21,14 @@ constexpr size_t kBlockedStackBytes = 8 << 10;
 constexpr size_t kRunningStackBytes = 16 << 10;
 
 // CPU time before which a thread is not stopped. A debugger's child asks to be traced before its exec.
-constexpr int64_t kYouth = 1 * kMs;
-constexpr int64_t kYouthBeforeExec = 20 * kMs;
+constexpr int64_t kLeastCpuTime = 1 * kMs;
+constexpr int64_t kLeastCpuTimeBeforeExec = 20 * kMs;
 // What a stop may cost beyond the part that the poller sees: mostly, waking the core again.
 constexpr int64_t kMostHiddenCost = kMs / 5;
 constexpr int64_t kLongWait = 50 * kMs;
 
-// Those that programs send each other or get from timers, as opposed to those that end them. The C library
-// has the first two real-time signals, and sends them to single threads.
+// The signals that programs send each other or get from timers, as opposed to those that end them. The C
+// library has the first two real-time signals, and sends them to single threads.
 constexpr uint64_t kRoutineSignals = signal_bit(SIGUSR1) | signal_bit(SIGUSR2) | signal_bit(SIGALRM) |
                                      signal_bit(SIGVTALRM) | signal_bit(SIGPROF) | signal_bit(SIGIO) |
                                      ~(signal_bit(__SIGRTMIN + 2) - 1);
@@ -65,7 +65,7 @@ PolledThread::PolledThread(Polling& polling, std::shared_ptr<PolledProcess> proc
     ledger_.waiting = ledger_.sums.run_delay_ns;
 }
 
-// Without the scheduler's sums, all time since the last look goes to the state that this one finds.
+// Without the scheduler's sums, all time since the last poll goes to the state that this one finds.
 std::optional<SchedStat> PolledThread::read_sums(int64_t now) {
     if (TaskFiles::has_schedstat()) return files_.schedstat();
     const std::optional<TaskStat> stat = files_.stat();
@@ -75,16 +75,16 @@ std::optional<SchedStat> PolledThread::read_sums(int64_t now) {
     return sums;
 }
 
-std::optional<int64_t> PolledThread::look() {
+std::optional<int64_t> PolledThread::poll() {
     if (stop_) return 0;
     const int64_t now = monotonic_now();
     const std::optional<SchedStat> sums = read_sums(now);
     if (!sums) return std::nullopt;
     const bool is_unchanged = *sums == ledger_.sums;
     const bool has_run = sums->cpu_ns != ledger_.sums.cpu_ns;
-    const int64_t last_look = ledger_.time;
+    const int64_t last_poll = ledger_.time;
     ledger_.advance(now, *sums);
-    if (wait_ && is_unchanged && (TaskFiles::has_schedstat() || files_.blocked_at() == wait_->place))
+    if (wait_ && is_unchanged && (TaskFiles::has_schedstat() || files_.blocked_at() == wait_->blocked_at))
         return go_on_waiting(now);
 
     polling_.last_activity = now;
@@ -93,14 +93,14 @@ std::optional<int64_t> PolledThread::look() {
     if (!stat || stat->is_ending() || stat->is_kernels()) return std::nullopt;
     if (stat->is_runnable()) {
         if (polling_.interrupts && polling_.may_stop) see_runnable(*stat, has_run);
-    } else if (const std::optional<BlockedAt> place = files_.blocked_at()) {
-        see_blocked(*place, *stat, last_look);
+    } else if (const std::optional<BlockedAt> blocked_at = files_.blocked_at()) {
+        see_blocked(*blocked_at, *stat, last_poll);
     } else if (errno != 0) {
         const bool is_refused = errno == EPERM || errno == EACCES;
-        see_blocked({}, *stat, last_look);
+        see_blocked({}, *stat, last_poll);
         if (is_refused && wait_ && polling_.samples.wants_refusal()) refuse(why_refused(pid()));
     }
-    // So much has accrued only if looks cannot catch it running.
+    // This much time accrues only if polls never catch the thread running.
     if (!stop_) report_unattributed(std::max(50 * kMs, 32 * polling_.pace.period()));
     return 0;
 }
@@ -114,28 +114,31 @@ void PolledThread::finish() {
     report(std::move(held), ThreadState::kWaiting, ledger_.luges);
 }
 
-void PolledThread::see_blocked(const BlockedAt& place, const TaskStat& stat, int64_t last_look) {
+void PolledThread::see_blocked(const BlockedAt& blocked_at, const TaskStat& stat, int64_t last_poll) {
     StackSample sample = sample_at(ledger_.time);
-    if (place.address != 0) {
-        sample.registers.values[FrameRegisters::kStackPointer] = place.stack_pointer;
-        sample.registers.values[FrameRegisters::kAddress] = place.address;
+    if (blocked_at.address != 0) {
+        sample.registers.values[FrameRegisters::kStackPointer] = blocked_at.stack_pointer;
+        sample.registers.values[FrameRegisters::kAddress] = blocked_at.address;
         sample.stack.resize(kBlockedStackBytes);
         copy_stack(sample);
     }
-    // If it has moved, the stack may be torn. Its time is left for the next wait that is seen.
+    // If the thread has run meanwhile, the stack may be torn. Its time is left for the next wait that is
+    // seen.
     if (TaskFiles::has_schedstat() && files_.schedstat() != ledger_.sums) return;
     process_->update(tid_, stat, ledger_.time);
     sample.state = ThreadState::kBlocked;
-    if (place.address != 0) sample.regions = process_->code_with(tid_, place.address);
+    if (blocked_at.address != 0) sample.regions = process_->code_with(tid_, blocked_at.address);
     hide_detour(sample);
-    if (polling_.interrupts && is_beyond_repair(pid(), tid_, place.call)) spare();
-    sleep_ = {place.call, last_look};
+    if (polling_.interrupts && is_beyond_repair(pid(), tid_, blocked_at.call)) never_stop_again();
+    sleep_ = {blocked_at.call, last_poll};
     turns_before_sleep_ = ledger_.sums.turns;
     sample.weight = TimeLedger::take(ledger_.blocked);
-    wait_ =
-        Wait{.place = place, .sample = std::move(sample), .start = ledger_.time, .reported = ledger_.time};
-    if (is_fragile(place.call)) process_->fragile_waits++;
-    if (polling_.interrupts && tid_ != pid() && is_ended_by_handlers(place.call))
+    wait_ = Wait{.blocked_at = blocked_at,
+                 .sample = std::move(sample),
+                 .start = ledger_.time,
+                 .reported = ledger_.time};
+    if (is_fragile(blocked_at.call)) process_->fragile_waits++;
+    if (polling_.interrupts && tid_ != pid() && is_ended_by_handlers(blocked_at.call))
         wait_->signals = ~files_.status().value_or(TaskStatus()).blocked;
     process_->count_sleeper(wait_->signals, 1);
     polling_.pace.note_change(ledger_.time);
@@ -146,7 +149,7 @@ int64_t PolledThread::go_on_waiting(int64_t now) {
     wait_->sample.monotonic_ns = now;
     if (now - wait_->reported >= Pace::report_interval(polling_.threads)) {
         // A wait may begin right after a dlopen, when it is too soon to read the mappings again.
-        const uint64_t address = wait_->place.address;
+        const uint64_t address = wait_->blocked_at.address;
         if (const auto stat =
                 wait_->reported == wait_->start && address != 0 ? files_.stat() : std::nullopt) {
             process_->update(tid_, *stat, now);
@@ -163,12 +166,12 @@ int64_t PolledThread::go_on_waiting(int64_t now) {
 
 void PolledThread::end_wait() {
     if (!wait_) return;
-    // It lasted beyond the last look. Usually that rest goes to the next wait that is seen, which makes up
-    // for the short ones that are not. But the looks at a long wait are far apart.
+    // The wait lasted beyond the last poll. Usually that rest goes to the next wait that is seen, which makes
+    // up for the short ones that are not. But the polls of a long wait are far apart.
     if (wait_->sample.monotonic_ns - wait_->start >= kLongWait)
         wait_->sample.weight += TimeLedger::take(ledger_.blocked);
     if (wait_->sample.weight > 0) polling_.samples.add(std::move(wait_->sample));
-    if (is_fragile(wait_->place.call)) process_->fragile_waits--;
+    if (is_fragile(wait_->blocked_at.call)) process_->fragile_waits--;
     process_->count_sleeper(wait_->signals, -1);
     wait_.reset();
     polling_.pace.note_change(ledger_.time);
@@ -186,8 +189,8 @@ void PolledThread::see_runnable(const TaskStat& stat, bool has_run) {
     stop.status = *status;
     stop.has_not_slept = voluntary_switches_ >= 0 && status->voluntary_switches == voluntary_switches_ + 1;
 
-    // One that waits for a CPU would stay attached for as long, and shows where it waits, not where it runs.
-    // But it may be the poller that has just taken its core.
+    // A thread that waits for a CPU would stay attached for as long, and shows where it waits, not where it
+    // runs. But it may be the poller that has just taken its core.
     stop.was_on_cpu = !stop.shares_core && (!TaskFiles::has_schedstat() ||
                                             ledger_.sums.turns - status->switches > turns_less_switches_);
     const bool is_overdue = ledger_.cpu > 8 * polling_.pace.period();
@@ -219,14 +222,15 @@ void PolledThread::see_runnable(const TaskStat& stat, bool has_run) {
 
 bool PolledThread::may_stop(const TaskStat& stat, const TaskStatus& status) {
     if (status.tracer != 0) return false;
-    if (tid_ == pid() && ledger_.sums.cpu_ns < (stat.is_before_exec() ? kYouthBeforeExec : kYouth))
+    if (tid_ == pid() &&
+        ledger_.sums.cpu_ns < (stat.is_before_exec() ? kLeastCpuTimeBeforeExec : kLeastCpuTime))
         return false;
     if (const std::string_view reason = process_->aversion(tid_, status, polling_.aversion);
         !reason.empty()) {
         refuse(fmt::format("{}; allow perf_event_open, which needs no ptrace", reason));
         return false;
     }
-    // After a stop, the kernel or the repair may have it make a call that it never makes by itself.
+    // After a stop, the kernel or the repair may have the thread make a call that it never makes by itself.
     if (status.has_own_filter()) {
         refuse(
             "has a seccomp filter, which may not allow for a ptrace stop; allow perf_event_open, which needs "
@@ -254,7 +258,7 @@ bool PolledThread::would_divert_signals(const TaskStatus& status) {
            ((diverted & signal_bit(SIGCHLD)) != 0 && files_.has_children());
 }
 
-void PolledThread::spare() {
+void PolledThread::never_stop_again() {
     next_stop_ = INT64_MAX;
     refuse(
         "has a thread whose system calls a ptrace stop would cut short; allow perf_event_open, which needs "
@@ -287,11 +291,11 @@ void PolledThread::released(Disturbance disturbance) {
     const bool was_running =
         stop.was_on_cpu || delay <= sample.monotonic_ns - stop.round_start + kMostHiddenCost / 4;
     ledger_.advance(sample.monotonic_ns, *stop.sums);
-    book_stop(stop, delay, was_running, now);
+    charge_stop(stop, delay, was_running, now);
 
     const int64_t period = polling_.pace.period();
     if (disturbance == Disturbance::kBeyondRepair) {
-        spare();
+        never_stop_again();
     } else if (disturbance == Disturbance::kCompleted) {
         // Luge's death during such a stop would leave the call cut short, so make them rare.
         pause_ = std::clamp(2 * pause_, period, 4 * period);
@@ -310,18 +314,18 @@ void PolledThread::released(Disturbance disturbance) {
         report(std::move(held), ThreadState::kWaiting, ledger_.luges);
     }
     if (ledger_.waiting >= period / 4) report(sample, ThreadState::kWaiting, ledger_.waiting);
-    // The tick preempts a busy thread at a fair place. One that sleeps or wakes others is preempted soon
-    // after.
+    // A preempted thread is an unbiased sample only if the tick has preempted it. One that sleeps or wakes
+    // others is preempted soon after that, so its address says little.
     if (!was_running && !(stop.has_not_slept && sample.state == ThreadState::kUser)) return;
     sample.weight = ledger_.take_cpu(period);
     polling_.samples.add(std::move(sample));
 }
 
 // Moves what the stop has cost the thread to Luge's account.
-void PolledThread::book_stop(const Stop& stop, int64_t delay, bool was_running, int64_t now) {
+void PolledThread::charge_stop(const Stop& stop, int64_t delay, bool was_running, int64_t now) {
     const int64_t before = ledger_.luges;
-    // If its only sleep was the last stop, the rest of its time is that stop's cost, or was stolen by the
-    // host.
+    // If the thread's only sleep was the last stop, the rest of its time is that stop's cost, or was stolen
+    // by the host.
     if (stop.has_not_slept) {
         const int64_t rest = ledger_.blocked - blocked_;
         const int64_t cost = std::min(rest, attached_ + kMostHiddenCost);
@@ -349,7 +353,7 @@ void PolledThread::report(StackSample sample, ThreadState state, int64_t& accoun
 }
 
 void PolledThread::report_unattributed(int64_t least) {
-    // Otherwise perf's samples stand for this time.
+    // Unless the poller interrupts threads, perf's samples stand for this time.
     if (!polling_.interrupts) ledger_.cpu = ledger_.waiting = 0;
     if (ledger_.cpu >= least) report(sample_at(ledger_.time), ThreadState::kUser, ledger_.cpu);
     if (ledger_.waiting >= least) report(sample_at(ledger_.time), ThreadState::kWaiting, ledger_.waiting);

@@ -1,4 +1,4 @@
-// Turns looks at one thread into samples.
+// Turns polls of one thread into samples.
 #pragma once
 
 #include "recorder/polling/brief_stops.h"
@@ -9,7 +9,7 @@
 
 namespace luge::recorder {
 
-// What all threads share.
+// The state that all polled threads share.
 struct Polling {
     SampleQueue& samples;
     Pace pace;
@@ -32,21 +32,21 @@ public:
 
     int pid() const { return process_->pid(); }
     int tid() const { return tid_; }
-    // Returns when it needs the next look, at the earliest, or nothing if it has ended.
-    std::optional<int64_t> look();
-    // Hands over all time that is left.
+    // Returns the earliest time for the next poll, or nothing if the thread has ended.
+    std::optional<int64_t> poll();
+    // Reports all time that no sample stands for yet.
     void finish();
 
 private:
     struct Wait {
-        BlockedAt place;
+        BlockedAt blocked_at;
         StackSample sample;  // with the time that has accrued, and the last moment at which it was seen
         int64_t start = 0;
         int64_t reported = 0;
         uint64_t signals = 0;  // those that would end it
     };
 
-    // From the request to the release.
+    // A ptrace stop, from its request to the thread's release.
     struct Stop {
         bool was_on_cpu = false;
         bool shares_core = false;
@@ -59,19 +59,19 @@ private:
     };
 
     std::optional<SchedStat> read_sums(int64_t now);
-    void see_blocked(const BlockedAt& place, const TaskStat& stat, int64_t last_look);
+    void see_blocked(const BlockedAt& blocked_at, const TaskStat& stat, int64_t last_poll);
     int64_t go_on_waiting(int64_t now);
     void end_wait();
 
     void see_runnable(const TaskStat& stat, bool has_run);
     bool may_stop(const TaskStat& stat, const TaskStatus& status);
     bool would_divert_signals(const TaskStatus& status);
-    void spare();
+    void never_stop_again();
     void refuse(std::string_view reason);
     void copy(const StoppedThread& thread) override;
     void released(Disturbance disturbance) override;
     void lost() override { stop_.reset(); }
-    void book_stop(const Stop& stop, int64_t delay, bool was_running, int64_t now);
+    void charge_stop(const Stop& stop, int64_t delay, bool was_running, int64_t now);
 
     StackSample sample_at(int64_t time) const;
     void report(StackSample sample, trace::ThreadState state, int64_t& account);
@@ -91,7 +91,8 @@ private:
     bool was_refused_ = false;
     int64_t next_stop_ = 0;
     int64_t pause_ = 0;  // after a stop that disturbed it
-    // As they were at the last stop.
+    // From the last stop: the thread's voluntary switches, the ledger's blocked time, and how long the thread
+    // stayed attached.
     int64_t voluntary_switches_ = -1;
     int64_t blocked_ = 0;
     int64_t attached_ = 0;

@@ -32,14 +32,14 @@ void ask_for_prompt_wake_ups() {
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-// The threads, by when each needs its next look.
-class Roster {
+// The threads, by when each needs its next poll.
+class PollSchedule {
 public:
-    explicit Roster(Polling& polling) : polling_(polling) {}
+    explicit PollSchedule(Polling& polling) : polling_(polling) {}
 
     void follow(int pid) { family_.add_process(pid); }
 
-    void take_in(bool are_new) {
+    void add_found_threads(bool are_new) {
         for (const Family::Member member : family_.find_new(monotonic_now(), !polling_.stops.is_waiting())) {
             std::shared_ptr<PolledProcess> process = processes_[member.pid].lock();
             if (!process) processes_[member.pid] = process = std::make_shared<PolledProcess>(member.pid);
@@ -49,11 +49,11 @@ public:
         polling_.threads = threads_.size();
     }
 
-    void look_at_those_due(int64_t time) {
+    void poll_due_threads(int64_t time) {
         while (!threads_.empty() && threads_.begin()->first <= time)
             due_.push_back(threads_.extract(threads_.begin()));
         for (Threads::node_type& node : due_) {
-            if (const std::optional<int64_t> next = node.mapped()->look()) {
+            if (const std::optional<int64_t> next = node.mapped()->poll()) {
                 node.key() = *next;
                 threads_.insert(std::move(node));
             } else {
@@ -90,7 +90,7 @@ private:
 
 void Poller::start() {
     if (thread_.joinable()) return;
-    // Otherwise an id would mean one thread to /proc, and another to ptrace.
+    // With the /proc of another pid namespace, an id would mean one thread there and another to ptrace.
     std::error_code ignored;
     if (std::filesystem::read_symlink("/proc/self", ignored) != std::to_string(getpid()))
         return samples_.refuse(
@@ -121,7 +121,7 @@ void Poller::follow(int pid) {
     to_follow_.push_back(pid);
 }
 
-// Returns false if it is to stop.
+// Returns false if the poller is to stop.
 bool Poller::sleep_until(int64_t time) {
     std::unique_lock lock(mutex_);
     if (time > monotonic_now())
@@ -140,33 +140,34 @@ void Poller::run() try {
 
     Polling polling{
         .samples = samples_, .pace = Pace(period_ns_, slowdown_, monotonic_now()), .stops = BriefStops(pid_)};
-    Roster roster(polling);
+    PollSchedule schedule(polling);
     auto follow_named = [&] {
         std::unique_lock lock(mutex_);
         const std::vector<int> named = std::exchange(to_follow_, {});
         lock.unlock();
-        for (const int pid : named) roster.follow(pid);
+        for (const int pid : named) schedule.follow(pid);
     };
-    // When it starts again, the first process has ended, and the others' earlier time has been reported.
-    if (!std::exchange(has_run_, true)) roster.follow(pid_);
+    // When the poller starts a second time, the first process has ended, and the others' earlier time has
+    // been reported.
+    if (!std::exchange(has_run_, true)) schedule.follow(pid_);
     follow_named();
-    roster.take_in(false);
+    schedule.add_found_threads(false);
     for (int64_t next = monotonic_now(); sleep_until(polling.stops.is_waiting() ? 0 : next);) {
         if (const int64_t now = monotonic_now(); now >= next) {
             polling.pace.note_lateness(now - next);
             polling.round_start = now;
             polling.interrupts = interrupts_;
             follow_named();
-            roster.take_in(true);
-            roster.look_at_those_due(now);
+            schedule.add_found_threads(true);
+            schedule.poll_due_threads(now);
             next = polling.pace.next_round(monotonic_now(), polling.interrupts, polling.last_activity);
         }
         polling.stops.serve_until(next);
     }
     polling.stops.finish();
     polling.may_stop = false;
-    roster.look_at_those_due(INT64_MAX);
-    roster.finish();
+    schedule.poll_due_threads(INT64_MAX);
+    schedule.finish();
 } catch (const std::exception& error) {
     samples_.refuse(
         fmt::format("sampling has ended early: {}; raise the limits on memory and threads", error.what()));

@@ -14,12 +14,12 @@ namespace luge::recorder {
 class Poller {
 public:
     struct Options {
-        bool interrupts = false;   // or else it samples blocked threads only
+        bool interrupts = false;   // whether it stops running threads, or samples only blocked ones
         int64_t period_ns = 0;     // 0: it chooses the rate itself
-        double most_slowdown = 1;  // then, as a share of a thread's time
+        double most_slowdown = 1;  // for a rate that it chooses, as a share of a thread's time
     };
 
-    // The share of a thread's time that it aims at.
+    // The share of a thread's time that the poller aims to take.
     static double slowdown_for(double most) { return std::min(most, 0.035); }
 
     // Idle until `start`.
@@ -32,7 +32,7 @@ public:
     Poller& operator=(const Poller&) = delete;
     ~Poller() { stop(); }
 
-    // Once the program has been exec'ed, or Luge has attached.
+    // Call it once the program has been exec'ed, or Luge has attached.
     void start();
     // Lets go of every thread, and reports the time that is left.
     void stop();
@@ -40,9 +40,10 @@ public:
     // For a descendant whose parent may have ended before the poller could see it.
     void follow(int pid);
 
-    // Appends them, each thread's in order of time. One for time that cannot be attributed has address 0.
+    // Appends the new samples, each thread's in order of time. One for time that cannot be attributed has
+    // address 0.
     void take(std::vector<StackSample>& samples) { samples_.take(samples); }
-    // Once: which process cannot be sampled and why, with the remedy.
+    // Which process cannot be sampled and why, with the remedy. It is given only once.
     std::optional<std::string> take_refusal() { return samples_.take_refusal(); }
 
 private:

@@ -11,7 +11,7 @@ namespace luge::recorder {
 
 class SampleQueue {
 public:
-    // If nobody takes them, samples lose their stacks first, and are dropped at last.
+    // If the recorder falls behind, new samples first lose their stacks, and then are dropped.
     void add(StackSample sample) {
         constexpr size_t kMostStackBytes = 64 << 20, kMostSamples = 100'000;
         const std::scoped_lock lock(mutex_);
@@ -31,7 +31,7 @@ public:
         samples.insert(samples.end(), std::move_iterator(taken.begin()), std::move_iterator(taken.end()));
     }
 
-    // Only the first is kept. For the poller's thread.
+    // Only the first refusal is kept. Call this from the poller's thread.
     bool wants_refusal() const { return !has_refused_; }
     void refuse(std::string reason) {
         const std::scoped_lock lock(mutex_);

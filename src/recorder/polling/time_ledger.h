@@ -1,7 +1,7 @@
 // The time of one thread that no sample stands for yet, by state.
 //
 // The scheduler's own sums go in, and samples take what has accrued. So the weights of each state add up to
-// the truth, however late or seldom the poller gets to look.
+// the truth, however late or seldom the poller gets to run.
 #pragma once
 
 #include <algorithm>
@@ -12,11 +12,11 @@
 namespace luge::recorder {
 
 struct TimeLedger {
-    // These may fall below zero for a while, since the scheduler's sums lag and shares are evened out.
+    // An account may fall below zero for a while, since the scheduler's sums lag and shares are evened out.
     int64_t cpu = 0;
     int64_t waiting = 0;
     int64_t blocked = 0;  // the rest of the time
-    int64_t luges = 0;
+    int64_t luges = 0;    // what the poller's stops have cost the thread
 
     int64_t time = 0;
     SchedStat sums;
@@ -36,7 +36,7 @@ struct TimeLedger {
     }
 
     // A sample's share of the CPU time. If each took all that had accrued, the code that follows a gap in the
-    // looks would get too much. So they take nearly equal shares, and make up for a gap over the next few.
+    // polls would get too much. So they take nearly equal shares, and make up for a gap over the next few.
     int64_t take_cpu(int64_t period) {
         if (usual_share == 0) usual_share = period;
         const int64_t most_left = 6 * period;  // what a thread leaves at its end is unattributed

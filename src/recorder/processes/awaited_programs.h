@@ -1,5 +1,5 @@
-// Programs that were started with Luge's variables, until their runtime is heard of. One that ends without a
-// word ran untraced, for a cause that the exec could not foresee, such as a security module.
+// Programs that were started with Luge's variables, until their runtime announces itself. One that ends
+// before that ran untraced, for a cause that the exec could not foresee, such as a security module.
 #pragma once
 
 #include <map>
@@ -24,7 +24,8 @@ public:
     void note_failed_exec(trace::ProcessId caller, int tid);
     void note_start(int pid, trace::Nanos time);
     void note_end(int pid, int wait_status, trace::Nanos time);
-    // Only once all rings are drained, since a program's end may be known before its start is.
+    // Adds a gap for each that ran untraced. Call it only once all rings are drained, since a program's end
+    // may be known before its start is.
     void report(Gaps& gaps);
 
 private:

@@ -14,22 +14,36 @@ namespace {
 using trace::Kind;
 using trace::Role;
 
-// By channel::LabelSort.
-constexpr std::array<std::pair<Kind, Role>, 8> kSorts = {{{Kind::kPhase, Role::kCall},
-                                                          {Kind::kPhase, Role::kInstant},
-                                                          {Kind::kPhase, Role::kFlow},
-                                                          {Kind::kPhase, Role::kAnnotation},
-                                                          {Kind::kCounter, Role::kCounter},
-                                                          {Kind::kCustom, Role::kInstant},
-                                                          {Kind::kTyped, Role::kInstant},
-                                                          {}}};
+// Nothing if the program has overwritten the sort.
+std::optional<std::pair<Kind, Role>> kind_and_role(channel::LabelSort sort) {
+    using Sort = channel::LabelSort;
+    switch (sort) {
+        case Sort::kPhase:
+            return std::pair(Kind::kPhase, Role::kCall);
+        case Sort::kMark:
+            return std::pair(Kind::kPhase, Role::kInstant);
+        case Sort::kFlow:
+            return std::pair(Kind::kPhase, Role::kFlow);
+        case Sort::kAnnotation:
+            return std::pair(Kind::kPhase, Role::kAnnotation);
+        case Sort::kCounter:
+            return std::pair(Kind::kCounter, Role::kCounter);
+        case Sort::kCustomEvent:
+            return std::pair(Kind::kCustom, Role::kInstant);
+        case Sort::kTypedEvent:
+            return std::pair(Kind::kTyped, Role::kInstant);
+        case Sort::kAdapters:
+            return std::pair<Kind, Role>();  // unpack_details() finds both in the text
+    }
+    return std::nullopt;
+}
 
 std::string key_of(const trace::Name& name) {
     return Packer().add(name.kind, name.role, name.address, name.group, name.text).take();
 }
 
-// Names of one text are one name, so the text must tell two places in a function apart.
-void add_place(trace::Name& name, uint64_t code, const TracedProcess& process) {
+// Names with the same text are merged, so the text must tell two call sites in one function apart.
+void add_location(trace::Name& name, uint64_t code, const TracedProcess& process) {
     const auto [module, address] = process.locate(code);
     if (module == nullptr || !module->is_intact()) return;
     if (const std::optional<binary::SourcePosition> source = module->names.source_at(address);
@@ -60,7 +74,7 @@ bool unpack_details(std::string_view rest, const TracedProcess& process, trace::
     const std::string_view text = rest.substr(head->file_size);
     name.text = binary::demangle(text);
     if (name.text != text) name.symbol = text;
-    if (head->code != 0) add_place(name, head->code, process);
+    if (head->code != 0) add_location(name, head->code, process);
     return true;
 }
 
@@ -68,14 +82,13 @@ bool unpack_details(std::string_view rest, const TracedProcess& process, trace::
 
 bool LabelTable::define(const channel::LabelDefinition& definition, std::string_view group_and_text,
                         const TracedProcess& process) {
-    const auto sort = static_cast<size_t>(definition.sort);
-    if (definition.id > channel::kMaxLabelId || sort >= kSorts.size() ||
-        definition.group_size > group_and_text.size())
+    const std::optional<std::pair<Kind, Role>> sort = kind_and_role(definition.sort);
+    if (definition.id > channel::kMaxLabelId || !sort || definition.group_size > group_and_text.size())
         return false;
-    trace::Name name{.kind = kSorts[sort].first,
+    trace::Name name{.kind = sort->first,
                      .address = definition.number,
                      .text = std::string(group_and_text.substr(definition.group_size)),
-                     .role = kSorts[sort].second,
+                     .role = sort->second,
                      .group = std::string(group_and_text.substr(0, definition.group_size))};
     if (definition.sort == channel::LabelSort::kAdapters &&
         !unpack_details(group_and_text.substr(definition.group_size), process, name))

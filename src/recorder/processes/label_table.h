@@ -43,8 +43,8 @@ private:
     trace::FileWriter& writer_;
     Journal& journal_;
     std::vector<trace::NameId> names_by_label_;
-    std::unordered_map<std::string, trace::NameId>
-        names_by_key_;  // each process has ids of its own for a name
+    // Processes have different labels for the same name, which the trace has only once.
+    std::unordered_map<std::string, trace::NameId> names_by_key_;
     std::mutex crossing_;
     std::unordered_map<trace::NameId, trace::Name> descriptions_;
 };

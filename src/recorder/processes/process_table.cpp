@@ -89,8 +89,8 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
     ProcessPtr parent = find(start.parent_key);
     uint64_t assumed_namespace = parent ? parent->pid_namespace : own_namespace_;
     Identity identity(start.pid_namespace != 0 ? start.pid_namespace : assumed_namespace, start.pid);
-    // A record that the program has overwritten may name a stranger, whom Luge must neither watch nor wait
-    // for.
+    // A record that the program has overwritten may name an unrelated process, which Luge must neither poll
+    // nor wait for. Such a pid is filed under a namespace that does not exist.
     if (!salvaging_ && identity.first == own_namespace_ &&
         (started_before_luge(start.pid) || start.pid <= 0) && !by_identity_.contains(identity))
         identity.first = ~own_namespace_;
@@ -235,7 +235,7 @@ void ProcessTable::note_thread_end(const ProcessPtr& process) {
     if (process->has_status) save(*process);
 }
 
-// Returns false if it is worth asking again.
+// Finds out what became of a process without threads. Returns false if it is worth asking again.
 bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
     if (process->has_status || process->live_threads > 0 || (process == first_ && !salvaging_)) return true;
     if (process->exec) {
@@ -263,7 +263,7 @@ bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
     }
     trace::ProcessEnd& end = process->description.end;
     if (end.how == How::kRunning) end = {.how = How::kUnknown, .time = time};
-    // Unless it has said how it ended, its parent or the kernel may still tell.
+    // Unless the process has reported its own end, its parent or the kernel may still give its status.
     if (process->last_instruction)
         retire(process);
     else if (process->pidfd && (poll_events(process->pidfd) & POLLHUP) == 0)
@@ -274,7 +274,7 @@ bool ProcessTable::is_settled(const ProcessPtr& process, trace::Nanos time) {
 }
 
 void ProcessTable::note_vanished(const ProcessPtr& process, trace::Nanos time) {
-    // Once it has been reaped, a program that starts with its pid is another process.
+    // Once the process has been reaped, a program that starts with its pid is another process.
     if (process->pidfd) process->last_instruction = time;
     process->pidfd = {};
     vanished_.push_back(process);
@@ -296,7 +296,8 @@ void ProcessTable::retire(const ProcessPtr& process) {
     process->has_status = true;
     save(*process);
     process->pidfd = {};
-    // A child that it has just forked may not have announced itself yet, and needs to know its modules.
+    // The key stays valid for a while: a child that was just forked may not have announced itself yet, and
+    // inherits the modules.
     retired_keys_.push_back(process->key);
     if (retired_keys_.size() > kRetiredKept) {
         by_key_.erase(retired_keys_.front());

@@ -7,8 +7,8 @@
 
 #include "recorder/base/gaps.h"
 #include "recorder/base/journal.h"
-#include "recorder/processes/progress.h"
 #include "recorder/processes/awaited_programs.h"
+#include "recorder/processes/progress.h"
 #include "recorder/processes/traced_process.h"
 #include "trace/wording.h"
 
@@ -27,7 +27,7 @@ public:
     ProcessTable(const FunctionTable& functions, trace::FileWriter& writer, Gaps& gaps, Journal& journal);
 
     void add_first(int pid, std::vector<std::string> command, trace::Nanos time);
-    // These two are for the processes that Luge attaches to. The first passes over one that is known.
+    // For the processes that Luge attaches to. add_running() ignores one that is known already.
     void add_running(int pid, int parent_pid, const std::vector<std::string>& command, trace::Nanos time);
     void add_module_to(int pid, trace::ModuleId module, uint64_t bias);
     void set_rank_of_first(int rank, int ranks);
@@ -35,16 +35,16 @@ public:
     // Null if no such process was announced.
     ProcessPtr find(uint32_t key) const;
 
-    // Whether it is in the recorder's pid namespace, so that its ids mean the same to both.
+    // Whether the process is in the recorder's pid namespace, so that its ids mean the same to both.
     bool is_here(const TracedProcess& process) const { return process.pid_namespace == own_namespace_; }
     uint64_t own_namespace() const { return own_namespace_; }
     // Null if no such process runs.
     const TracedProcess* with_pid(uint64_t pid_namespace, int pid) const;
     const TracedProcess& first_process() const { return *first_; }
     std::vector<const trace::Process*> running_here() const;
-    // Whether the kernel says that one lives. They include those that run untraced.
+    // Whether the kernel says that any of the processes lives, including those that run untraced.
     bool has_living() const;
-    // Whether a child of `vfork` has called exec since then, and has not been heard of.
+    // Whether a child of `vfork` has called exec since then, and has not announced itself yet.
     bool awaits_spawned(trace::Nanos since) const;
 
     void add_arguments(TracedProcess& process, std::string_view piece);
@@ -55,7 +55,7 @@ public:
     void note_end_of_first(const ProgramEnd& end, trace::Nanos time);
     void note_thread_end(const ProcessPtr& process);
 
-    // Writes a process to the journal; or to the trace as well.
+    // save() writes a process to the journal, and describe() to the trace as well.
     void save(const TracedProcess& process);
     void describe(const TracedProcess& process);
     // For a salvage: takes up the processes that had not been retired. Throws an Error.
@@ -78,7 +78,7 @@ private:
     using Identity = std::pair<uint64_t, int>;  // a pid namespace, and a pid in it
 
     ProcessPtr add(Identity identity, int parent_pid, trace::Nanos time);
-    // These two change the table, so their argument must not be a reference into it.
+    // retire() and confirm_exec() change the table, so their argument must not be a reference into it.
     void retire(const ProcessPtr& process);
     ProcessPtr confirm_exec(const ProcessPtr& old, trace::Nanos time);
     void report_untraced(const TracedProcess& process, const TracedProcess::PendingExec& exec);
@@ -97,9 +97,9 @@ private:
     std::map<uint32_t, ProcessPtr> by_key_;
     std::map<Identity, ProcessPtr> by_identity_;  // the latest program of each pid, until its status is known
     std::vector<ProcessPtr> threadless_;
-    std::deque<ProcessPtr> vanished_;  // gone without a word, though a parent may yet tell their status
+    std::deque<ProcessPtr> vanished_;  // gone with no exit message; a parent may yet report their status
     std::deque<uint32_t> retired_keys_;
-    std::vector<trace::Nanos> spawned_;
+    std::vector<trace::Nanos> spawned_;  // when children of `vfork` called exec, until they start
     AwaitedPrograms awaited_;
     trace::KilledProcesses killed_;
 };

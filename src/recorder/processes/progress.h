@@ -19,9 +19,9 @@ struct RecordingStamp {
 struct Progress {
     // The trace's file up to here holds exactly what the other entries say has been read.
     uint64_t trace_bytes;
-    // A flight recorder puts a shorter copy in its file's place, and may be killed just before or after.
-    uint64_t cuts;        // those of the file's window
-    uint64_t copy_bytes;  // as `trace_bytes`, for a file with one cut more; or 0
+    // A flight recorder replaces its file with a shorter copy, and may be killed just before or after.
+    uint64_t cuts;        // how often that had happened, as in the file's trace::Window
+    uint64_t copy_bytes;  // replaces `trace_bytes` if the file has had one cut more; or 0
     ClockLine clock;
     trace::Nanos now;
     trace::NameId next_name;

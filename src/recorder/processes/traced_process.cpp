@@ -13,7 +13,7 @@ namespace {
 
 using How = trace::ProcessEnd::How;
 
-constexpr size_t kPlacesOfOneModule = 16;  // as many as the loader has namespaces
+constexpr size_t kBiasesOfOneModule = 16;  // as many as the loader has namespaces
 
 How how_of(channel::ExitFunction function) {
     switch (function) {
@@ -33,7 +33,7 @@ How how_of(channel::ExitFunction function) {
 
 // Whether the test holds for the target's address in the module's file.
 template <typename Test>
-bool at_any_place(const TracedProcess& process, const LoadedModule& module, uint32_t target, Test test) {
+bool at_any_bias(const TracedProcess& process, const LoadedModule& module, uint32_t target, Test test) {
     if (module.description.id >= process.biases.size()) return false;
     return std::ranges::any_of(process.biases[module.description.id],
                                [&](uint64_t bias) { return test(target - static_cast<uint32_t>(bias)); });
@@ -44,7 +44,7 @@ bool at_any_place(const TracedProcess& process, const LoadedModule& module, uint
 bool TracedProcess::is_inside(uint32_t function, uint32_t target) const {
     const LoadedModule& module = functions.module_of(function);
     const patch::PlannedFunction& code = functions.planned(function);
-    return at_any_place(*this, module, target, [&](uint32_t address) {
+    return at_any_bias(*this, module, target, [&](uint32_t address) {
         // An indirect jump to the first byte passes the entry probe, and so is a call.
         return (address != code.address && address - code.address < code.size) ||
                std::ranges::any_of(code.parts.of(module.parts),
@@ -56,8 +56,8 @@ bool TracedProcess::leads_to(uint32_t caller, uint32_t target, uint32_t callee) 
     auto is_entry = [&](uint32_t address) { return address == functions.planned(callee).address; };
     // The first call through a lazily bound slot goes to the PLT, which hands it to the loader.
     auto is_import = [&](uint32_t address) { return functions.is_import_of(caller, address, callee); };
-    return at_any_place(*this, functions.module_of(callee), target, is_entry) ||
-           at_any_place(*this, functions.module_of(caller), target, is_import);
+    return at_any_bias(*this, functions.module_of(callee), target, is_entry) ||
+           at_any_bias(*this, functions.module_of(caller), target, is_import);
 }
 
 bool TracedProcess::leads_to_adapter(uint32_t caller, uint32_t target) const {
@@ -69,7 +69,7 @@ bool TracedProcess::leads_to_adapter(uint32_t caller, uint32_t target) const {
             return address >= to->low_address && address < to->high_address;
         };
         auto is_import = [&](uint32_t address) { return from.import_from(*to, address).has_value(); };
-        if (at_any_place(*this, *to, target, is_code) || at_any_place(*this, from, target, is_import))
+        if (at_any_bias(*this, *to, target, is_code) || at_any_bias(*this, from, target, is_import))
             return true;
     }
     return false;
@@ -83,7 +83,7 @@ bool TracedProcess::lies_in(const LoadedModule& module, uint64_t address) const 
 }
 
 std::pair<const LoadedModule*, uint64_t> TracedProcess::locate(uint64_t address) const {
-    // A module that was loaded later may have taken the place of an earlier one.
+    // A module that was loaded later may have the addresses of an earlier one.
     for (trace::ModuleId id = biases.size(); id-- > 0;) {
         const LoadedModule* module = functions.module(id);
         for (uint64_t bias : biases[id])
@@ -95,18 +95,18 @@ std::pair<const LoadedModule*, uint64_t> TracedProcess::locate(uint64_t address)
 }
 
 std::string TracedProcess::variable_at(uint64_t address) const {
-    const auto [module, place] = locate(address);
+    const auto [module, file_address] = locate(address);
     if (module == nullptr || !module->is_intact()) return {};
-    const std::string_view stream = module->file ? stream_with_lock_at(*module->file, place) : "";
-    return stream.empty() ? module->names.variable_at(place) : std::string(stream);
+    const std::string_view stream = module->file ? stream_with_lock_at(*module->file, file_address) : "";
+    return stream.empty() ? module->names.variable_at(file_address) : std::string(stream);
 }
 
 void TracedProcess::add_module(trace::ModuleId module, uint64_t bias) {
     if (module >= biases.size()) biases.resize(module + 1);
-    std::vector<uint64_t>& places = biases[module];
-    std::erase(places, bias);
-    places.insert(places.begin(), bias);
-    if (places.size() > kPlacesOfOneModule) places.pop_back();
+    std::vector<uint64_t>& known = biases[module];
+    std::erase(known, bias);
+    known.insert(known.begin(), bias);
+    if (known.size() > kBiasesOfOneModule) known.pop_back();
 }
 
 void TracedProcess::note_exit(channel::Exit exit, int tid, trace::Nanos time) {
@@ -130,7 +130,7 @@ void TracedProcess::note_status(int wait_status, trace::Nanos time) {
         if (end.how != How::kAbort || WTERMSIG(wait_status) != SIGABRT) end = {.how = How::kSignal};
         end.signal = WTERMSIG(wait_status);
     } else if (end.code != WEXITSTATUS(wait_status)) {
-        // By a raw system call, or in a program that ran untraced.
+        // It has exited by a raw system call, or in a program that ran untraced.
         end = {.how = key != 0 ? How::kImmediateExit : How::kExit, .code = WEXITSTATUS(wait_status)};
     }
     if (!end.time) end.time = time;

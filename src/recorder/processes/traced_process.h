@@ -2,8 +2,8 @@
 #pragma once
 
 #include "channel/record.h"
-#include "recorder/stacks/fibers.h"
 #include "recorder/modules/function_table.h"
+#include "recorder/stacks/fibers.h"
 
 namespace luge::recorder {
 
@@ -16,13 +16,13 @@ struct TracedProcess final : JumpTargets {
     bool lies_in(const LoadedModule& module, uint64_t address) const;
     // The module that an address lies in, or null, and the address in its file.
     std::pair<const LoadedModule*, uint64_t> locate(uint64_t address) const;
-    // Empty if it has no symbol.
+    // The name of the variable at an address, or empty if it has no symbol.
     std::string variable_at(uint64_t address) const;
     void add_module(trace::ModuleId module, uint64_t bias);
     void note_exit(channel::Exit exit, int tid, trace::Nanos time);
     void note_status(int wait_status, trace::Nanos time);
 
-    // For the journal: all that the trace does not have, but the fibers.
+    // For the journal: all that the trace does not have, except the fibers.
     std::string pack() const;
     void unpack(const std::string& entry);
 
@@ -39,13 +39,13 @@ struct TracedProcess final : JumpTargets {
     size_t live_threads = 0;
     std::string arguments;
     std::optional<PendingExec> exec;
-    std::optional<trace::Nanos> last_instruction;  // when it called _exit
-    bool has_status = false;
+    std::optional<trace::Nanos> last_instruction;  // when it called _exit or exec, or was found to be gone
+    bool has_status = false;  // its end is final: the wait status is known, or no longer awaited
     bool has_mpi = false;
     File pidfd;
 
     const FunctionTable& functions;
-    std::vector<std::vector<uint64_t>> biases;  // by module, for each place that it was loaded at
+    std::vector<std::vector<uint64_t>> biases;  // by module: each load bias, the latest first
     std::vector<channel::StubsPlaced> stubs;    // only while sampling
     Fibers fibers;
 };

@@ -15,7 +15,7 @@ namespace {
 
 std::atomic<size_t> open_files = 0;
 
-// The rest of the recorder needs descriptors too, and each of these holds a page of the kernel's.
+// The rest of the recorder needs descriptors too, and each open file of /proc holds a page of kernel memory.
 size_t most_open_files() {
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -112,11 +112,11 @@ std::optional<TaskStat> TaskFiles::stat() {
 std::optional<TaskStatus> TaskFiles::status() {
     std::string_view text = status_.read();
     if (text.empty()) return std::nullopt;
-    // Each search goes on from the last, so these are in the file's order.
+    // Each search goes on from the last, so the fields must be read in the file's order.
     auto field = [&](std::string_view start, int base = 10) -> uint64_t {
-        const size_t place = text.find(start);
-        if (place == std::string_view::npos) return 0;
-        text.remove_prefix(std::min(text.find_first_not_of(' ', place + start.size()), text.size()));
+        const size_t position = text.find(start);
+        if (position == std::string_view::npos) return 0;
+        text.remove_prefix(std::min(text.find_first_not_of(' ', position + start.size()), text.size()));
         return Words(text.substr(0, text.find('\n'))).number(base);
     };
     TaskStatus status;
@@ -152,13 +152,13 @@ std::optional<BlockedAt> TaskFiles::blocked_at() {
     errno = 0;
     if (text.starts_with("running")) return std::nullopt;
     Words words(text);
-    BlockedAt place;
-    place.call.number = words.number<long>();
-    if (place.call.number >= 0)
-        for (uint64_t& argument : place.call.arguments) argument = words.number(16);
-    place.stack_pointer = words.number(16);
-    place.address = words.number(16);
-    return place;
+    BlockedAt blocked;
+    blocked.call.number = words.number<long>();
+    if (blocked.call.number >= 0)
+        for (uint64_t& argument : blocked.call.arguments) argument = words.number(16);
+    blocked.stack_pointer = words.number(16);
+    blocked.address = words.number(16);
+    return blocked;
 }
 
 bool TaskFiles::has_children() const { return !ProcFile(folder_ + "children").read().empty(); }

@@ -20,7 +20,7 @@ public:
     ProcFile& operator=(const ProcFile&) = delete;
     ~ProcFile() { close(); }
 
-    // Its first 8 KB, valid until this thread's next read. Empty, with errno set, if it cannot be read.
+    // The file's first 8 KB, valid until this thread's next read. Empty, with errno set, on failure.
     std::string_view read();
     void close();
 
@@ -29,7 +29,8 @@ private:
     File file_;
 };
 
-// The times lag while the thread runs or waits for a CPU, and are exact otherwise.
+// A thread's sums from /proc/PID/schedstat. The times lag while the thread runs or waits for a CPU, and are
+// exact otherwise.
 struct SchedStat {
     int64_t cpu_ns = 0;
     int64_t run_delay_ns = 0;
@@ -63,7 +64,7 @@ struct TaskStatus {
     int seccomp_mode = 0, seccomp_filters = 0;
     int64_t voluntary_switches = 0, switches = 0;
 
-    // Beyond a container's, under which Luge runs too.
+    // Whether the thread has a seccomp filter beyond a container's, under which Luge runs too.
     bool has_own_filter() const;
 };
 
@@ -84,21 +85,21 @@ struct BlockedAt {
     bool operator==(const BlockedAt&) const = default;
 };
 
-// Each gives nothing once the thread is gone.
+// One thread's files in /proc. Each reader gives nothing once the thread is gone.
 class TaskFiles {
 public:
     TaskFiles(int pid, int tid);
 
-    // Not every kernel keeps these.
+    // Not every kernel is built to keep the scheduler's sums.
     static bool has_schedstat();
     std::optional<SchedStat> schedstat();
     std::optional<TaskStat> stat();
     std::optional<TaskStatus> status();
-    // Nothing either if it is runnable, and then errno is 0. It needs the right to ptrace, but disturbs
-    // nothing.
+    // Also gives nothing if the thread is runnable, and then errno is 0. It needs the right to ptrace, but
+    // does not disturb the thread.
     std::optional<BlockedAt> blocked_at();
     bool has_children() const;
-    // For a thread that is likely to sleep on.
+    // Closes the other files, for a thread that is likely to sleep on.
     void keep_only_schedstat();
 
 private:
@@ -106,7 +107,7 @@ private:
     ProcFile schedstat_, stat_, status_, syscall_;
 };
 
-// Short if the mapping ends first.
+// Returns how many bytes it has read, which is fewer if the mapping ends first.
 size_t read_memory(int tid, uint64_t address, std::span<char> into);
 
 }  // namespace luge::recorder

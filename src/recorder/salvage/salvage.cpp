@@ -37,7 +37,7 @@ struct Remains {
     std::string trace_path;
 };
 
-// A trace may come from anywhere, so its word alone makes no file a channel.
+// A trace may come from anywhere, so the path that it gives for its channel is not trusted.
 File lock_dead_channel(const fs::path& path) {
     if (!path.filename().string().starts_with(kChannelPrefix)) return {};
     File file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
@@ -129,16 +129,17 @@ private:
             functions.remove(named(function), progress_.now);
     }
 
-    // A thread that the journal has not heard of took its buffer from the latest offers.
+    // A thread that is not in the journal yet has a buffer that is still in the free list.
     std::vector<ThreadBuffer*> find_buffers() {
-        std::map<uint32_t, channel::BufferLocation> places;
-        for (channel::BufferLocation place : channel_.control().free_list) places[place.page] = place;
+        std::map<uint32_t, channel::BufferLocation> locations;
+        for (channel::BufferLocation location : channel_.control().free_list)
+            locations[location.page] = location;
         for (const auto& [key, entry] : journal_)
             if (key.first == Topic::kThread)
-                places[ThreadCheckpoint::saved_buffer(entry).page] = ThreadCheckpoint::saved_buffer(entry);
+                locations[ThreadCheckpoint::saved_buffer(entry).page] = ThreadCheckpoint::saved_buffer(entry);
         std::vector<ThreadBuffer*> buffers;
-        for (const auto& [page, place] : places)
-            if (ThreadBuffer* buffer = channel_.open_buffer(place)) buffers.push_back(buffer);
+        for (const auto& [page, location] : locations)
+            if (ThreadBuffer* buffer = channel_.open_buffer(location)) buffers.push_back(buffer);
         return buffers;
     }
 

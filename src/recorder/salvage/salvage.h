@@ -8,9 +8,10 @@
 
 namespace luge::recorder {
 
-// A quick look for the closing block.
+// Whether the file ends with its closing block. Reads nothing else.
 bool is_finished(const std::filesystem::path& file);
-// A recorder needs a moment more than a program that was killed. Returns whether the file is now finished.
+// Waits for a recorder whose program has just been killed, since it needs a moment to finish. Returns whether
+// the file is now finished.
 bool wait_until_finished(const std::filesystem::path& file, const trace::FileIndex& index);
 
 // Does nothing unless the file is unfinished, and its recorder is dead and has left a channel that belongs to

@@ -1,5 +1,5 @@
-// Measures the calls that one draining worker finishes, for those who decide between two rounds what to
-// demote and what to take a snapshot of. It decides nothing itself.
+// Measures the calls that one draining worker finishes, for the policies that decide between two rounds what
+// to demote and what to take a snapshot of. It decides nothing itself.
 //
 // It sums each name's calls in batches, and lists the single calls that last beyond the name's threshold.
 #pragma once
@@ -17,7 +17,8 @@ class CallMeter {
 public:
     // Demoting a function costs about as much as timing this many calls with cold caches.
     static constexpr uint32_t kBatchCalls = 250;
-    // Such a call may have been preempted, or have collected garbage, and says little about the usual ones.
+    // A call this long may have been preempted, or have collected garbage, and says little about the usual
+    // ones.
     static constexpr trace::Nanos kLongCallNs = 200'000;
 
     struct Sums {
@@ -42,8 +43,8 @@ public:
         Sums earlier;  // the calls before it in its batch
     };
 
-    // As a rule, it lists long calls and no phases. One that `lists_all` lists every call and phase of a name
-    // until that has been given a threshold.
+    // By default, a meter lists long calls and no phases. With `lists_all`, it lists every call and phase of
+    // a name until that name has been given a threshold.
     explicit CallMeter(bool lists_all) : lists_all_(lists_all) {}
 
     void set_threshold(trace::NameId name, trace::Nanos least_listed_ns) {
@@ -77,7 +78,7 @@ public:
 
     std::span<const Batch> batches() const { return batches_; }
     std::span<const Call> listed_calls() const { return listed_; }
-    // Empties those two lists.
+    // Empties batches() and listed_calls().
     void end_round();
     // Takes the calls that are in no batch yet.
     Sums take_unbatched(trace::NameId name) { return std::exchange(tally_of(name).sums, {}); }

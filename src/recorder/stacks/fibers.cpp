@@ -93,9 +93,9 @@ Fibers::StackPtr Fibers::find(const StackPtr& running, const StackPtr& own, Stac
 Fibers::StackPtr Fibers::land(const StackPtr& running, const StackPtr& own, StackJump jump) {
     StackPtr next = find(running, own, jump);
     if (next != running && running->origin == Origin::kInferred) {
-        StackPtr& place = inferred_[jump.from];
-        if (place && !place->parked.calls.empty()) abandoned_.push_back(place);
-        place = running;
+        StackPtr& slot = inferred_[jump.from];
+        if (slot && !slot->parked.calls.empty()) abandoned_.push_back(slot);
+        slot = running;
     }
     return next;
 }

@@ -19,9 +19,9 @@ struct Stack {
     Origin origin;
     uint64_t high;
     std::optional<trace::StackId> id;  // a fiber gets one when it first runs
-    uint64_t parked_at = 0;
+    uint64_t parked_at = 0;            // the stack pointer when a thread last switched away from it
     ParkedFrames parked;
-    uint64_t low = 0;  // of a declared one
+    uint64_t low = 0;  // known only for a declared stack
 };
 
 struct StackJump {
@@ -34,9 +34,9 @@ class Fibers {
 public:
     using StackPtr = std::shared_ptr<Stack>;
 
-    // Forgets the stacks that were in that memory.
+    // Adds a stack with known bounds, and forgets the stacks that were in that memory.
     void declare(uint64_t low, uint64_t high);
-    // Whether the jump plainly stays on the running stack. Changes nothing, so rings may ask in parallel.
+    // Whether the jump plainly stays on the running stack. Changes nothing, so workers may ask in parallel.
     bool stays_on(const Stack& running, StackJump jump) const;
     // The stack that runs after the jump; `own` is that of the thread. `running` is taken to be parked.
     StackPtr land(const StackPtr& running, const StackPtr& own, StackJump jump);
@@ -52,9 +52,8 @@ private:
     void forget_overrun(const Stack& running, StackJump jump);
     StackPtr find(const StackPtr& running, const StackPtr& own, StackJump jump);
 
-    // The first is by their low ends. The second holds only parked stacks, by where they were parked.
-    std::map<uint64_t, StackPtr> declared_;
-    std::map<uint64_t, StackPtr> inferred_;
+    std::map<uint64_t, StackPtr> declared_;  // by their low ends
+    std::map<uint64_t, StackPtr> inferred_;  // only parked ones, by their `parked_at`
     std::vector<StackPtr> abandoned_;
 };
 

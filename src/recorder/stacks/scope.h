@@ -1,4 +1,4 @@
-// The calls that --inside and --depth keep. The recorder passes over the others that reach it.
+// The calls that --inside and --depth keep. The recorder skips the others that reach it.
 #pragma once
 
 #include <cstddef>

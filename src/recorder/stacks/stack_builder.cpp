@@ -9,7 +9,7 @@ using trace::Nanos;
 
 namespace {
 
-// In a list of open calls, this function marks the place of a phase.
+// In a list of open calls, this function id marks a phase.
 constexpr uint32_t kPhaseFunction = UINT32_MAX;
 
 constexpr uint64_t kTopOfStack = UINT64_MAX;
@@ -60,7 +60,7 @@ void StackBuilder::enter_with(OpenCall call, std::string_view arguments, Nanos t
 }
 
 void StackBuilder::close_with(std::string_view result, Nanos time) {
-    if (calls_.size() == top_floor_) return close(time, Ending::kReturned);
+    if (calls_.size() == calls_below_phase_) return close(time, Ending::kReturned);
     const Nanos duration = writer_.exit_with(result, time);
     if (meter_ != nullptr) meter_->add_call(calls_.back().function, calls_.back().name, duration, time);
     calls_.pop_back();
@@ -70,7 +70,8 @@ void StackBuilder::close_with(std::string_view result, Nanos time) {
 void StackBuilder::prepare_unusual_entry(OpenCall call, Nanos time) {
     if (!continues_chain(call, time)) {
         pass_entry();
-        // A new return address has replaced theirs, so these frames were left in some way that has no probe.
+        // A new return address has replaced that of the frames at this stack pointer, so they were left in
+        // some way that has no probe.
         if (call.stack == calls_.back().stack) close_chain(time, Ending::kUnwound);
     }
     if (call.stack > calls_.back().stack) {
@@ -81,8 +82,8 @@ void StackBuilder::prepare_unusual_entry(OpenCall call, Nanos time) {
 
 bool StackBuilder::ends_jump(uint32_t function, uint64_t stack) const {
     return jump_.pending && stack == calls_.back().stack &&
-           (jump_.knows_callee ? jump_.destination == function
-                               : targets_->leads_to(calls_.back().function, jump_.destination, function));
+           (jump_.knows_callee ? jump_.callee == function
+                               : targets_->leads_to(calls_.back().function, jump_.target, function));
 }
 
 bool StackBuilder::passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, Nanos time) {
@@ -92,7 +93,7 @@ bool StackBuilder::passes_over(uint32_t function, uint64_t stack, bool is_root, 
         if (stack == calls_.back().stack) close_chain(time, Ending::kUnwound);
     }
     if (scope.admits(calls().size(), is_root)) return false;
-    // The caller lasts until this one's exit, so that this one's callees stay as deep as they are.
+    // The caller lasts until the skipped call's exit, so that the skipped call's callees keep their depth.
     if (is_tail_call) {
         jump_.pending = false;
         usual_below_ = stack;
@@ -130,14 +131,15 @@ bool StackBuilder::prepare_unusual_exit(uint64_t stack, Nanos time) {
 }
 
 void StackBuilder::tail_call(uint32_t callee, uint64_t stack, Nanos time) {
-    if (stack == usual_below_ || prepare_unusual_exit(stack, time)) start_jump({true, true, callee, time});
+    if (stack == usual_below_ || prepare_unusual_exit(stack, time))
+        start_jump({.pending = true, .knows_callee = true, .callee = callee, .time = time});
 }
 
 bool StackBuilder::jump(uint32_t target, uint64_t stack, Nanos time) {
     pass_entry();
     if (stack != usual_below_) return true;
     if (targets_->is_inside(calls_.back().function, target)) return false;
-    start_jump({true, false, target, time});
+    start_jump({.pending = true, .target = target, .time = time});
     return true;
 }
 
@@ -179,54 +181,55 @@ void StackBuilder::stop_unusual_phase(trace::NameId name, Nanos time) {
     const auto found = std::ranges::find(phases_.rbegin(), phases_.rend(), name, &Phase::name);
     if (found == phases_.rend()) return;
     // A function whose last act is a tail call to the stop lasts as long as a phase that it has started.
-    if (jump_.pending && calls_[found->floor - 1].stack == calls_.back().stack) {
-        while (calls_.size() > found->floor) close(jump_.time, Ending::kReturned);
-        start_jump({true, jump_.knows_callee, jump_.destination, time});
+    if (jump_.pending && calls_[found->calls_below - 1].stack == calls_.back().stack) {
+        while (calls_.size() > found->calls_below) close(jump_.time, Ending::kReturned);
+        jump_.time = time;
+        start_jump(jump_);
     } else {
         pass_entry();
     }
-    const size_t above = (found - phases_.rbegin()) + calls_.size() - found->floor;
+    const size_t above = (found - phases_.rbegin()) + calls_.size() - found->calls_below;
     if (above > 0) note_crossing(name);
     const Nanos duration = writer_.exit_outer(above, time);
     if (meter_ != nullptr) meter_->add_phase(name, duration, time);
     phases_.erase(std::prev(found.base()));
-    find_top_floor();
+    update_innermost_phase();
 }
 
 void StackBuilder::start_reported(trace::NameId name, uint64_t stack, std::string_view arguments,
                                   Nanos time) {
     if (jump_.pending && stack == calls_.back().stack && !jump_.knows_callee &&
-        targets_->leads_to_adapter(calls_.back().function, jump_.destination)) {
+        targets_->leads_to_adapter(calls_.back().function, jump_.target)) {
         jump_.pending = false;
         usual_below_ = stack;
     }
     if (arguments.empty()) return start_phase(name, time);
     pass_entry();
     writer_.enter_with(name, arguments, time);
-    phases_.push_back({name, top_floor_ = calls_.size()});
+    phases_.push_back({name, calls_below_phase_ = calls_.size()});
 }
 
 void StackBuilder::stop_reported(trace::NameId name, uint64_t stack, std::string_view result, Nanos time) {
     pass_entry();
-    if (result.empty() || calls_.size() != top_floor_ || phases_.back().name != name) {
+    if (result.empty() || calls_.size() != calls_below_phase_ || phases_.back().name != name) {
         stop_phase(name, time);
     } else {
         const Nanos duration = writer_.exit_with(result, time);
         if (meter_ != nullptr) meter_->add_phase(name, duration, time);
         phases_.pop_back();
-        find_top_floor();
+        update_innermost_phase();
     }
     if (stack == usual_below_) exit(stack, time);
 }
 
 Nanos StackBuilder::exit_under_phases(Nanos time, Ending ending) {
     size_t above = 0;
-    for (auto phase = phases_.rbegin(); phase != phases_.rend() && phase->floor == top_floor_;
+    for (auto phase = phases_.rbegin(); phase != phases_.rend() && phase->calls_below == calls_below_phase_;
          ++phase, above++) {
-        phase->floor--;
+        phase->calls_below--;
         note_crossing(phase->name);
     }
-    top_floor_--;
+    calls_below_phase_--;
     return writer_.exit_outer(above, time, ending);
 }
 
@@ -259,7 +262,7 @@ std::vector<OpenCall> StackBuilder::calls_and_phases() const {
     all.reserve(depth());
     size_t next = 1;
     for (const Phase& phase : phases_) {
-        for (; next < phase.floor; next++) all.push_back(calls_[next]);
+        for (; next < phase.calls_below; next++) all.push_back(calls_[next]);
         all.push_back({0, kPhaseFunction, phase.name});
     }
     all.insert(all.end(), calls_.begin() + static_cast<ptrdiff_t>(next), calls_.end());
@@ -285,18 +288,18 @@ void StackBuilder::set_calls(std::span<const OpenCall> calls) {
         calls_.push_back(call);
     }
     usual_below_ = calls_.back().stack;
-    find_top_floor();
+    update_innermost_phase();
 }
 
 void StackBuilder::close_all(Nanos time) {
     pass_entry();
     while (depth() > 0) {
-        if (calls_.size() != top_floor_) {
+        if (calls_.size() != calls_below_phase_) {
             close(time, Ending::kUnfinished);
         } else {
             writer_.exit(time, Ending::kUnfinished);
             phases_.pop_back();
-            find_top_floor();
+            update_innermost_phase();
         }
     }
 }

@@ -11,9 +11,9 @@
 #include <functional>
 #include <vector>
 
+#include "recorder/base/packing.h"
 #include "recorder/stacks/call_meter.h"
 #include "recorder/stacks/scope.h"
-#include "recorder/base/packing.h"
 #include "trace/track_writer.h"
 
 namespace luge::recorder {
@@ -75,7 +75,8 @@ public:
         while (usual_below_ == stack);
     }
 
-    // Most calls call nothing. This does both enter() and exit() for one, or returns false and does nothing.
+    // Most calls call nothing. This does both enter() and exit() for such a leaf, or returns false and does
+    // nothing.
     [[gnu::always_inline]] bool try_add_leaf(uint32_t function, trace::NameId name, uint64_t stack,
                                              trace::Nanos start, trace::Nanos end) {
         if (stack >= usual_below_) [[unlikely]]
@@ -86,7 +87,7 @@ public:
     }
 
     void enter_with(OpenCall call, std::string_view arguments, trace::Nanos time);
-    // Each call of a chain of tail calls has the result in its own way.
+    // A chain of tail calls shares one raw result. `result_of` decodes it by each function's own signature.
     template <typename ResultOf>
     void exit_with(uint64_t stack, trace::Nanos time, ResultOf result_of) {
         if (stack != usual_below_ && !prepare_unusual_exit(stack, time)) return;
@@ -96,11 +97,12 @@ public:
 
     // Whether the caller ends here or later is known only from the next record.
     void tail_call(uint32_t callee, uint64_t stack, trace::Nanos time);
-    // Returns false if it is the innermost call's, and stays inside its function.
+    // An indirect jump or one to the PLT, which may be a tail call. Returns false if it belongs to the
+    // innermost call and stays inside that function.
     bool jump(uint32_t target, uint64_t stack, trace::Nanos time);
-    // Returns true, and is done with the entry, if it lies outside the scope.
+    // Returns true if the entry lies outside the scope. The caller must then not call enter() for it.
     bool passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, trace::Nanos time);
-    // An entry that is counted and not timed.
+    // For an entry that opens no frame, such as a counted one. A pending jump has then ended its caller.
     void pass_entry() {
         if (jump_.pending) end_at_jump();
     }
@@ -112,64 +114,66 @@ public:
         writer_.enter(name, time);
         Phase& phase = phases_.emplace_back();
         phase.name = name;
-        phase.floor = top_floor_ = calls_.size();
+        phase.calls_below = calls_below_phase_ = calls_.size();
     }
 
     // Ends the innermost open phase of that name, if there is one.
     [[gnu::always_inline]] void stop_phase(trace::NameId name, trace::Nanos time) {
-        if (calls_.size() != top_floor_ || phases_.back().name != name || jump_.pending) [[unlikely]]
+        if (calls_.size() != calls_below_phase_ || phases_.back().name != name || jump_.pending) [[unlikely]]
             return stop_unusual_phase(name, time);
         const trace::Nanos duration = writer_.exit(time);
         if (meter_ != nullptr) meter_->add_phase(name, duration, time);
         phases_.pop_back();
-        find_top_floor();
+        update_innermost_phase();
     }
 
     // An adapter's calls are phases with values. One that wraps a function has the stack pointer at its
-    // entry, so that a caller which has left by a tail call lasts as long. Others have 0.
+    // entry, so that a caller which has left by a tail call lasts as long. For the others, `stack` is 0.
     void start_reported(trace::NameId name, uint64_t stack, std::string_view arguments, trace::Nanos time);
     void stop_reported(trace::NameId name, uint64_t stack, std::string_view result, trace::Nanos time);
 
     void add_instant(trace::NameId name, std::string_view arguments, trace::Nanos time);
-    // The phases that have not nested with other calls since the last time.
+    // The phases that have overlapped other calls without nesting, since this was last asked.
     std::vector<trace::NameId> take_crossings() { return std::exchange(crossings_, {}); }
-    // Time that was not the program's.
+    // Adds a call that stands for a wait for Luge, which is not the program's time.
     void add_wait(trace::NameId name, trace::Nanos start, trace::Nanos end);
 
     ParkedFrames park(trace::Nanos time);
     void resume(trace::StackId stack, ParkedFrames parked, trace::Nanos time);
     void close_all(trace::Nanos time);
-    // From then on, the open calls count as begun before the recording. The writer must have no pending
-    // events.
+    // Makes the open calls count as begun before the recording, which now starts at `time`. The writer must
+    // have no pending events.
     void begin_anew(trace::Nanos time);
 
     // For the journal. The writer must have no pending events.
     void save(Packer& packer) const;
-    // Throws an Error unless all functions are below the count.
+    // Throws an Error if a saved function's id is not below `function_count`.
     void restore(Unpacker& unpacker, size_t function_count);
 
-    // Without the phases.
+    // The open calls, outermost first, without the phases.
     std::span<const OpenCall> calls() const { return std::span(calls_).subspan(1); }
     size_t depth() const { return writer_.frames().size(); }
     trace::TrackWriter& writer() { return writer_; }
 
 private:
+    // A jump that may be a tail call. Only the next record shows whether its target is timed.
     struct Jump {
         bool pending = false;
         bool knows_callee = false;
-        uint32_t destination = 0;  // a function, or the low bits of an address
+        uint32_t callee = 0;  // if it is known
+        uint32_t target = 0;  // otherwise: the low bits of the address
         trace::Nanos time = 0;
     };
 
     struct Phase {
         trace::NameId name;
-        size_t floor;  // how many of calls_ lie below it
+        size_t calls_below;  // how many of calls_ lie below the phase
     };
 
     void close(trace::Nanos time, trace::Ending ending) {
         const OpenCall& call = calls_.back();
         trace::Nanos duration = 0;
-        if (calls_.size() != top_floor_) [[likely]] {
+        if (calls_.size() != calls_below_phase_) [[likely]] {
             duration = writer_.exit(time, ending);
         } else {
             duration = exit_under_phases(time, ending);
@@ -183,7 +187,7 @@ private:
     trace::Nanos exit_under_phases(trace::Nanos time, trace::Ending ending);
     void stop_unusual_phase(trace::NameId name, trace::Nanos time);
     void note_crossing(trace::NameId name);
-    void find_top_floor() { top_floor_ = phases_.empty() ? 0 : phases_.back().floor; }
+    void update_innermost_phase() { calls_below_phase_ = phases_.empty() ? 0 : phases_.back().calls_below; }
     std::vector<OpenCall> calls_and_phases() const;
     void prepare_unusual_entry(OpenCall call, trace::Nanos time);
     bool prepare_unusual_exit(uint64_t stack, trace::Nanos time);
@@ -195,10 +199,11 @@ private:
     size_t last_raised();
     void set_calls(std::span<const OpenCall> calls);
 
-    // The innermost frame's stack pointer; or 0 while a jump is pending, which makes every record unusual.
+    // The bound of the fast paths: an entry below it nests, and an exit at it closes the innermost frame. It
+    // is that frame's stack pointer, or 0 while a jump is pending, so that one comparison covers both.
     uint64_t usual_below_;
-    std::vector<OpenCall> calls_;  // after one that stands for the top of the stack
-    size_t top_floor_ = 0;         // of the innermost phase
+    std::vector<OpenCall> calls_;   // the first is a sentinel for the top of the stack
+    size_t calls_below_phase_ = 0;  // `calls_below` of the innermost phase, or 0
     CallMeter* meter_ = nullptr;
     trace::TrackWriter writer_;
     Jump jump_;

@@ -43,7 +43,7 @@ std::string as_in_signal_frame(std::string vectors) {
             __get_cpuid_count(kLayoutLeaf, feature, &size, &offset, &unused, &unused) != 0)
             description.xstate_size = std::max(description.xstate_size, offset + size);
     }
-    description.xstate_bv |= 3;  // these two hold the control words even when they are otherwise unused
+    description.xstate_bv |= 3;  // the x87 and SSE parts hold control words even when otherwise unused
     description.extended_size = description.xstate_size + FP_XSTATE_MAGIC2_SIZE;
     std::memcpy(&vectors[kDescription], &description, sizeof description);
     vectors.resize(description.xstate_size);
@@ -85,19 +85,19 @@ RemoteCalls::RemoteCalls(StoppedThreads& stopped, const ThreadState& thread, con
       vectors_(read_vectors(thread.tid)) {
     const std::string vectors = as_in_signal_frame(vectors_);
     text_ = thread.registers.rsp - channel::kRedZone - text.size() - 1;
-    const uint64_t vectors_place = (text_ - vectors.size()) / 64 * 64;
-    frame_ = (vectors_place - sizeof(SignalFrame)) / 16 * 16 - 8;
+    const uint64_t vectors_address = (text_ - vectors.size()) / 64 * 64;
+    frame_ = (vectors_address - sizeof(SignalFrame)) / 16 * 16 - 8;
 
     constexpr unsigned long kHasVectorsAndStackSegment = 7;
     SignalFrame frame{library.handler_end, {.uc_flags = kHasVectorsAndStackSegment}};
-    frame.context.uc_stack.ss_flags =
-        SS_ONSTACK | SS_DISABLE;  // invalid, so the alternate stack stays as it is
+    // These flags are invalid together, so the alternate stack stays as it is.
+    frame.context.uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;
     user_regs_struct resumed = thread.resumed();
     if (thread.restart() != channel::Restart::kNoCall) resumed.rax = thread.system_call();
     copy_registers(resumed, frame.context.uc_mcontext.gregs);
-    frame.context.uc_mcontext.fpregs = reinterpret_cast<fpregset_t>(vectors_place);
+    frame.context.uc_mcontext.fpregs = reinterpret_cast<fpregset_t>(vectors_address);
     std::memcpy(&frame.context.uc_sigmask, &thread.signal_mask, sizeof thread.signal_mask);
-    if (!process.write(text_, {text.c_str(), text.size() + 1}) || !process.write(vectors_place, vectors) ||
+    if (!process.write(text_, {text.c_str(), text.size() + 1}) || !process.write(vectors_address, vectors) ||
         !process.write(frame_, trace::bytes_of(&frame)))
         throw Obstacle("the stack of thread {} is full", thread.tid);
 }
@@ -119,7 +119,7 @@ void RemoteCalls::call_with_text(uint64_t function, uint64_t second_argument, De
     } while (registers.orig_rax != SYS_rt_sigreturn || registers.rsp != frame_ + sizeof frame_);
 }
 
-// After each step, the thread could go on alone.
+// The steps are in such an order that after each, the thread could go on alone if Luge died.
 void RemoteCalls::finish() {
     const int tid = thread_.tid;
     std::ignore = process_.write(errno_address_, trace::bytes_of(&errno_));

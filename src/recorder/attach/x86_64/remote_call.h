@@ -13,17 +13,18 @@ namespace luge::recorder {
 
 class RemoteCalls {
 public:
-    // What they need of the C library, found before any thread is stopped. Throws an Error.
+    // What remote calls need of the C library, found before any thread is stopped. Throws an Error.
     struct Library {
         Library(const LiveProcess& process, const LiveModule& module);
         uint64_t handler_end = 0;
         int64_t errno_offset = 0;  // from the thread pointer
     };
 
-    // These throw an Obstacle. The text goes on the thread's stack.
+    // The constructor and the methods throw an Obstacle. The text goes on the thread's stack.
     RemoteCalls(StoppedThreads& stopped, const ThreadState& thread, const LiveProcess& process,
                 Library library, const std::string& text);
-    // Other stopped threads run on from its first system call.
+    // Calls the function with the text as its first argument. The other stopped threads are released at its
+    // first system call.
     void call_with_text(uint64_t function, uint64_t second_argument, Deadline deadline);
     void finish();
 

@@ -23,7 +23,8 @@ T value_at(int tid, uint64_t address) {
     return value;
 }
 
-// What the transfer has not reached. Its call still lacks the number, the descriptor and the flags.
+// The part of a buffer that the transfer has not reached. The remainder's call still lacks the number, the
+// descriptor and the flags.
 std::optional<Remainder> rest_of_buffer(uint64_t address, uint64_t size, uint64_t done) {
     size = std::min(size, kMostPerCall);
     if (done >= size) return std::nullopt;
@@ -124,7 +125,7 @@ std::optional<Remainder> with_less(SystemCall call, size_t count_argument, uint6
     return Remainder{call};
 }
 
-// It moves what the pipe has, or has room for, and waits for no more.
+// `splice` moves what the pipe has, or has room for, and waits for no more.
 std::optional<Remainder> to_splice(const Caller& caller, uint64_t done) {
     std::optional<Remainder> rest = with_less(caller.call, 4, done);
     if (!rest) return std::nullopt;
@@ -219,7 +220,7 @@ std::optional<Remainder> remainder_of(int pid, int tid, const SystemCall& call, 
             return made_by(call.number, first, *rest);
         }
         case SYS_sendfile: {
-            // Into a pipe, it moves only what fits.
+            // Into a pipe, `sendfile` moves only what fits.
             const Descriptor out = caller.descriptor();
             const bool is_whole =
                 out.is_file() || out.is_memory_device() || (out.is_socket() && out.blocks());
@@ -272,7 +273,8 @@ bool is_fragile(const SystemCall& call) {
         case SYS_sendmsg:
         case SYS_sendmmsg:
         case SYS_sendfile:
-        // These only with MSG_WAITALL, or with a socket's timeout, which does not show from outside.
+        // The calls below are fragile only with MSG_WAITALL, or with a socket's timeout, which does not show
+        // from outside.
         case SYS_recvfrom:
         case SYS_recvmsg:
         case SYS_recvmmsg:

@@ -9,8 +9,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "recorder/ptrace/task_files.h"
 #include "recorder/base/process_status.h"
+#include "recorder/ptrace/task_files.h"
 
 namespace luge::recorder {
 namespace {
@@ -57,7 +57,7 @@ bool Descriptor::is_memory_device() const {
 }
 
 bool Descriptor::is_unknown_device() const {
-    // These move whole messages.
+    // Tunnels, FUSE and input devices move whole messages, so a signal cannot cut one.
     constexpr unsigned kTunnel = 200, kFuse = 229;
     const dev_t device = status_.st_rdev;
     return S_ISCHR(status_.st_mode) && !is_terminal() && major(device) != MEM_MAJOR &&
@@ -68,16 +68,17 @@ bool Descriptor::is_unknown_device() const {
 bool Descriptor::blocks() const {
     const std::string text(ProcFile(path("fdinfo")).read());
     constexpr std::string_view kLabel = "flags:";
-    const size_t place = text.find(kLabel);
-    return place != std::string::npos &&
-           (std::strtoul(text.c_str() + place + kLabel.size(), nullptr, 8) & O_NONBLOCK) == 0;
+    const size_t position = text.find(kLabel);
+    return position != std::string::npos &&
+           (std::strtoul(text.c_str() + position + kLabel.size(), nullptr, 8) & O_NONBLOCK) == 0;
 }
 
 bool Descriptor::takes_all() const {
     return is_memory_device() || ((is_pipe() || is_socket() || is_terminal()) && blocks());
 }
 
-// Only for sockets and terminals: to close any other file could flush it. Docker refuses the call by default.
+// Copies the descriptor into Luge. Only for sockets and terminals, since closing any other file could flush
+// it. Docker refuses the call by default.
 File Descriptor::borrow() const {
     return File(static_cast<int>(syscall(SYS_pidfd_getfd, open_pidfd(pid_).descriptor(), number_, 0)));
 }
@@ -87,7 +88,7 @@ bool Descriptor::read_option(int name, void* value, unsigned size) const {
 }
 
 std::optional<termios> Descriptor::terminal_settings() const {
-    // A pseudoterminal's master would give those of the other side.
+    // A pseudoterminal's master would give the settings of the other side.
     if (!is_terminal() || status_.st_rdev == makedev(TTYAUX_MAJOR, 2)) return std::nullopt;
     File file = borrow();
     // To open a serial port would change its control lines.

@@ -24,13 +24,13 @@ public:
     bool is_terminal() const;
     // Such as /dev/zero and /dev/urandom, which never wait but heed signals.
     bool is_memory_device() const;
-    // One whose driver may do anything at a signal.
+    // A character device whose driver may do anything at a signal.
     bool is_unknown_device() const;
     bool blocks() const;
     // Whether a write waits until all of it has been taken.
     bool takes_all() const;
 
-    // These give nothing where they cannot be told.
+    // The settings and options are nothing if they cannot be read from outside the process.
     std::optional<termios> terminal_settings() const;
     template <typename T>
     std::optional<T> socket_option(int name) const {

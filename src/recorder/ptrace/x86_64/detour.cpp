@@ -31,17 +31,17 @@ constexpr uint64_t kPageSize = 4096;
 
 constexpr int64_t kRuntimeSearchIntervalNs = 100'000'000;
 
-// As channel/x86_64/detour.S has it.
+// What the detour keeps on the thread's stack. The layout must match channel/x86_64/detour.S.
 struct Saved {
     uint64_t rbx, r12, r13, r14, rdi, rsi, rdx, r10, r8, r9, rip, flags;
     std::array<uint64_t, 6> arguments;  // of the transfer
-    uint64_t enough;                    // the sum at which one that goes in pieces ends
+    uint64_t enough;                    // the sum at which a transfer in pieces ends
     // For a message of `sendmmsg`.
     uint64_t length_address, messages_sent, next_message, messages_left;
     uint64_t limit_address;
     pollfd descriptor;
-    bool awaits;     // the descriptor, before each further transfer
-    bool in_pieces;  // none of which waits
+    bool awaits;     // whether to poll the descriptor before each further transfer
+    bool in_pieces;  // whether the transfer is made of calls that do not block
     socklen_t option_size;
     // For a call with a time limit.
     int64_t deadline;
@@ -59,7 +59,7 @@ bool has_code_at(int tid, uint64_t address) {
     return read_memory(tid, address, present) == present.size() && present == code();
 }
 
-// The start of the copy of that code which has the address, or 0. Each copy ends with a page.
+// The start of the copy of the detour's code that contains the address, or 0. Each copy ends with a page.
 uint64_t copy_around(int tid, uint64_t address) {
     const uint64_t start = (address | (kPageSize - 1)) + 1 - code().size();
     return address >= start && has_code_at(tid, start) ? start : 0;
@@ -74,7 +74,8 @@ uint64_t search_runtime(int tid) {
     return 0;
 }
 
-// Or 0. A search reads all the mappings, which would take too long for each of many threads.
+// The address of the detour in the process's runtime, or 0. It is cached, since a search reads all the
+// mappings, which would take too long for each of many threads.
 uint64_t copy_in_runtime(int pid, int tid) {
     struct Found {
         uint64_t start = 0;
@@ -89,7 +90,7 @@ uint64_t copy_in_runtime(int pid, int tid) {
     return found.start;
 }
 
-// From the start of the vDSO, which is the same in all processes. 0 if it has no room.
+// The detour's offset in the vDSO, which is the same in all processes. 0 if the vDSO has no room.
 uint64_t offset_in_vdso() {
     const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
     if (header == nullptr) return 0;
@@ -108,7 +109,7 @@ void set_call(user_regs_struct& r, const SystemCall& call) {
     std::tie(r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9) = std::tuple_cat(call.arguments);
 }
 
-// That code, in a thread's process: the runtime's copy, or else one in the vDSO.
+// The detour's code in a thread's process: the runtime's copy, or else one in the vDSO.
 class Detour {
 public:
     Detour(int pid, int tid)
@@ -134,8 +135,8 @@ public:
         return write(address, {reinterpret_cast<const char*>(&saved), sizeof saved});
     }
 
-    // As if the stop had interrupted it there, so a signal's handler ends this call as it would the
-    // program's.
+    // Makes it look as if the stop had interrupted the call at the label, so that a signal's handler ends
+    // this call as it would the program's.
     bool send_into_call(const char* label, user_regs_struct registers, const SystemCall& call) const {
         registers.rip = registers.rcx = address_of(label) + kSystemCallSize;
         set_call(registers, call);
@@ -157,7 +158,7 @@ private:
     uint64_t start_;
 };
 
-// Moves the stack pointer to where the result belongs.
+// Makes room on the stack for a Saved, and returns the registers to store there.
 Saved set_aside(user_regs_struct& r) {
     r.rsp -= kRedZone + sizeof(Saved);
     return {r.rbx, r.r12, r.r13, r.r14, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rip, r.eflags};
@@ -218,8 +219,8 @@ bool complete_transfer(int pid, int tid, const user_regs_struct& registers, Rema
     if (saved.in_pieces) rest.call.arguments[3] |= MSG_DONTWAIT;
     take_on(rest, done + (is_cut_again ? r.rbx : 0), !is_cut_again || rest.messages, r, saved);
 
-    // A call that has moved nothing yet would outlast a handler with SA_RESTART, which ends the program's.
-    // One with a limit of its own does not, and has all of that limit again for each wait.
+    // A call that has moved nothing yet would outlast a handler with SA_RESTART, which ends the program's
+    // call. One with a limit of its own does not, and has all of that limit again for each wait.
     const short events = rest.is_pollable ? events_awaited_by(rest.call.number) : short{0};
     saved.descriptor = {descriptor, events};
     saved.limit_address = limit ? left : 0;
@@ -256,7 +257,7 @@ bool resume_detour(int pid, int tid, const user_regs_struct& registers) {
     for (const char* label :
          {luge_detour_poll, luge_detour_wait, luge_detour_ask, luge_detour_await, luge_detour_transfer}) {
         if (!is_in_call_at(label, tid, registers)) continue;
-        // This also moves it from the vDSO to a runtime that has been loaded since.
+        // This also moves the thread from the vDSO to a runtime that has been loaded since.
         const Detour detour(pid, tid);
         return detour && go_on(detour, label, registers, call_in(registers), detour.saved_at(registers.rsp));
     }

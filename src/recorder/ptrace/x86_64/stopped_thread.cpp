@@ -11,8 +11,8 @@
 #include <climits>
 #include <fstream>
 
-#include "recorder/ptrace/x86_64/thread_state.h"
 #include "recorder/ptrace/x86_64/detour.h"
+#include "recorder/ptrace/x86_64/thread_state.h"
 
 namespace luge::recorder {
 namespace {
@@ -41,12 +41,12 @@ bool is_program(const std::filesystem::path& folder, const std::filesystem::path
 }
 
 // The kernel puts an interpreter, and perhaps an option, before the path of a script.
-std::optional<uint64_t> place_of_script(const std::filesystem::path& folder, const std::string& path) {
-    constexpr uint64_t kLastPlace = 10;  // an interpreter may be a script too
+std::optional<uint64_t> index_of_script(const std::filesystem::path& folder, const std::string& path) {
+    constexpr uint64_t kLastIndex = 10;  // an interpreter may be a script too
     std::ifstream arguments(folder / "cmdline");
     std::string argument;
-    for (uint64_t place = 0; place <= kLastPlace && std::getline(arguments, argument, '\0'); place++)
-        if (place > 0 && argument == path) return place;
+    for (uint64_t index = 0; index <= kLastIndex && std::getline(arguments, argument, '\0'); index++)
+        if (index > 0 && argument == path) return index;
     return std::nullopt;
 }
 
@@ -88,7 +88,7 @@ Disturbance StoppedThread::repair_result(const std::optional<EarlierWait>& wait,
     std::optional<TimeLimit> limit = time_limit_of(pid_, tid_, rest ? rest->call : call);
     if (rest && rest->terminals_limit_ns != 0) limit = TimeLimit{.ns = rest->terminals_limit_ns};
     const int64_t now = monotonic_now();
-    // Its limit may have woken it, and not the stop.
+    // The call's time limit may have woken the thread, and not the stop.
     if (limit && sleep.call == call && now - sleep.earliest_start >= limit->ns) return Disturbance::kNone;
     if (peeks) return restart_unless_handled(tid_, registers_) ? Disturbance::kRestarted : Disturbance::kNone;
     const bool goes_on = !has_own_filter() && complete_transfer(pid_, tid_, registers_, *rest, done, limit,
@@ -109,7 +109,8 @@ void StoppedThread::resume_wait(const std::optional<EarlierWait>& wait) const {
     restart_unless_handled(tid_, registers_);
 }
 
-// For a call that has moved nothing, and that would have its whole time limit again once it begins to.
+// The whole transfer as a remainder, for a call that has moved nothing yet. A plain restart would give it its
+// whole time limit again.
 std::optional<Remainder> StoppedThread::whole_transfer(const SystemCall& call) const {
     const bool is_plain =
         call.number == SYS_write || call.number == SYS_writev ||
@@ -132,20 +133,21 @@ bool StoppedThread::will_run_handler() const {
     return (((pending & ~status.blocked) | (signal_ != 0 ? signal_bit(signal_) : 0)) & status.caught) != 0;
 }
 
-// The poller stops no such thread, but the filter may have come since it looked.
+// The poller stops no thread with a seccomp filter, but one may have been installed since it checked.
 bool StoppedThread::has_own_filter() const {
     return TaskFiles(pid_, tid_).status().value_or(TaskStatus()).has_own_filter();
 }
 
-// The kernel grants a traced thread no privileges. But nothing of the new program has run yet.
+// An exec under ptrace grants no privileges. Nothing of the new program has run yet, so the exec can be
+// repeated untraced.
 Disturbance StoppedThread::repair_exec() const {
     const std::filesystem::path folder = fmt::format("/proc/{}", tid_);
     if (!grants_privileges(folder / "exe")) return Disturbance::kNone;
     std::string path = text_at(tid_, auxiliary_value(folder, AT_EXECFN));
     std::optional<uint64_t> first_argument = 0;
-    if (!is_program(folder, path)) first_argument = place_of_script(folder, path);
+    if (!is_program(folder, path)) first_argument = index_of_script(folder, path);
     if (!first_argument) {
-        // It was run through a descriptor, which may be closed by now.
+        // The program was run through a descriptor, which may be closed by now.
         std::error_code ignored;
         path = read_symlink(folder / "exe", ignored);
         if (!is_program(folder, path)) path = "/proc/self/exe";

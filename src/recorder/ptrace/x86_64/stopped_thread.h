@@ -29,15 +29,16 @@ struct LastSleep {
 
 class StoppedThread {
 public:
-    // With the signal that it is about to be given, or 0.
+    // `signal` is the one that the thread is about to be given, or 0.
     StoppedThread(int pid, int tid, int signal);
-    // False if it has been killed.
+    // False if the thread has been killed.
     explicit operator bool() const { return is_alive_; }
 
-    // One write of its registers, after which it needs no tracer. Without a wait, time limits start afresh.
+    // Repairs the system call with one write of the registers, after which the thread needs no tracer.
+    // Without `wait`, time limits start afresh.
     Disturbance repair(const std::optional<EarlierWait>& wait, const LastSleep& sleep = {}) const;
 
-    // These are as before the repair.
+    // These describe the thread as it was before the repair.
     bool was_in_kernel() const { return static_cast<long>(registers_.orig_rax) >= 0; }
     bool has_new_program() const;
     binary::FrameRegisters frame() const;

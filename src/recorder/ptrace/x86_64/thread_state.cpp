@@ -31,12 +31,12 @@ constexpr uint64_t kUserCodeSegment = 0x33;
 constexpr uint64_t kLargestSignalFrame = 1024;  // without the vector registers
 
 void leave_restartable_sequence(ThreadState& thread, const LiveProcess& process) {
-    __ptrace_rseq_configuration area{};
-    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, thread.tid, sizeof area, &area) <= 0 ||
-        area.rseq_abi_pointer == 0)
+    __ptrace_rseq_configuration configuration{};
+    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, thread.tid, sizeof configuration, &configuration) <= 0 ||
+        configuration.rseq_abi_pointer == 0)
         return;
-    const auto sequence =
-        process.read<rseq_cs>(process.read<uint64_t>(area.rseq_abi_pointer + offsetof(rseq, rseq_cs)));
+    const auto sequence = process.read<rseq_cs>(
+        process.read<uint64_t>(configuration.rseq_abi_pointer + offsetof(rseq, rseq_cs)));
     if (thread.registers.rip - sequence.start_ip < sequence.post_commit_offset)
         thread.registers.rip = sequence.abort_ip;
 }
@@ -52,8 +52,8 @@ std::string read_stack(uint64_t pointer, const ThreadState& thread, const LivePr
         std::min(end - pointer, thread.is_on_own_stack(*region) ? kMostOfOwnStack : kMostOfOtherStack));
 }
 
-uint64_t saved_register(const binary::StackCopy& memory, uint64_t place_of_address, int number) {
-    return memory.word_at(place_of_address + (number - REG_RIP) * 8L).value_or(0);
+uint64_t saved_register(const binary::StackCopy& memory, uint64_t rip_slot, int number) {
+    return memory.word_at(rip_slot + (number - REG_RIP) * 8L).value_or(0);
 }
 
 uint64_t stack_limit_of(int pid) {
@@ -62,8 +62,9 @@ uint64_t stack_limit_of(int pid) {
     return limit.rlim_cur;
 }
 
-// Or 0. Stacks without guards may lie side by side in one mapping. glibc keeps a thread's descriptor at the
-// top of its stack, and somewhere in that the stack's address and size.
+// The low end of the thread's own stack, or 0. Stacks without guards may lie side by side in one mapping.
+// glibc keeps a thread's descriptor at the top of its stack, and somewhere in that the stack's address and
+// size.
 uint64_t bottom_of_own_stack(const ThreadState& thread, const LiveProcess& process) {
     constexpr uint64_t kLeastDescriptor = 2048, kMostAboveDescriptor = 8192;
     const uint64_t own = thread.registers.fs_base;
@@ -188,9 +189,9 @@ void copy_registers(const user_regs_struct& from, gregset_t& to) {
     std::ranges::copy(in_order, to);
 }
 
-bool is_saved_context(const binary::StackCopy& memory, uint64_t place) {
-    return (saved_register(memory, place, REG_CSGSFS) & 0xffff) == kUserCodeSegment &&
-           saved_register(memory, place, NGREG) - place <= kLargestSignalFrame;
+bool is_saved_context(const binary::StackCopy& memory, uint64_t slot) {
+    return (saved_register(memory, slot, REG_CSGSFS) & 0xffff) == kUserCodeSegment &&
+           saved_register(memory, slot, NGREG) - slot <= kLargestSignalFrame;
 }
 
 std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,
@@ -202,11 +203,11 @@ std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProces
     for (size_t index = 0; index < stacks.size(); index++) {
         const auto& [start, bytes] = stacks[index];
         const binary::StackCopy stack{start, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}};
-        for (uint64_t place = (start + 7) / 8 * 8; place < start + bytes.size(); place += 8) {
-            if (!is_saved_context(stack, place)) continue;
-            contexts.push_back(place);
+        for (uint64_t slot = (start + 7) / 8 * 8; slot < start + bytes.size(); slot += 8) {
+            if (!is_saved_context(stack, slot)) continue;
+            contexts.push_back(slot);
             // A handler on an alternate stack may have interrupted another.
-            const uint64_t before = saved_register(stack, place, REG_RSP);
+            const uint64_t before = saved_register(stack, slot, REG_RSP);
             if (stacks.size() < kMostStacks && std::ranges::none_of(stacks, [&](const auto& known) {
                     return before - known.first < known.second.size();
                 }))

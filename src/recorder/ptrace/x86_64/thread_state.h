@@ -20,33 +20,37 @@ struct ThreadState {
     // A thread in a restartable sequence goes to its abort handler, as after any interruption.
     static ThreadState of_stopped(int tid, const LiveProcess& process, const std::vector<Region>& regions);
 
-    // The one that it is in or has just left, or -1.
+    // The number of the system call that the thread is in or has just left, or -1.
     long system_call() const { return static_cast<long>(registers.orig_rax); }
     channel::Restart restart() const;
     bool was_blocked() const;
-    // With an interrupted system call about to be made again, and none that the kernel knows of.
+    // The registers with which the thread can go on from anywhere: an interrupted system call is about to be
+    // made again, and the kernel has none to restart.
     user_regs_struct resumed() const;
     // The signals that are blocked during its system call, which may have a mask of its own.
     uint64_t mask_of_call(const LiveProcess& process) const;
-    // Below its stack pointer. A fiber's stack among other data has no known end.
+    // Whether the stack has that many bytes below the stack pointer. A fiber's stack among other data has no
+    // known end.
     bool has_room(const LiveProcess& process, const std::vector<Region>& regions, uint64_t bytes) const;
-    // Not a fiber's or a signal handler's.
+    // Whether the region is the thread's own stack, and not a fiber's or a signal handler's.
     bool is_on_own_stack(const Region& region) const;
 
-    // As the program has left it, even if the thread is in a detour.
+    // The innermost frame as the program has left it, even if the thread is in a detour.
     binary::FrameRegisters frame() const;
     binary::StackCopy stack_copy() const;
 };
 
-// For a system call that has failed with EINTR only because of the stop.
+// Restarts a system call that has failed with EINTR only because of the stop, unless a handler runs first.
 bool restart_unless_handled(int stopped_tid, user_regs_struct registers);
 SystemCall call_in(const user_regs_struct& registers);
 void copy_registers(const user_regs_struct& from, gregset_t& to);
 
-// Whether that is where a signal or a visit has saved an address, to judge by the words after it.
-bool is_saved_context(const binary::StackCopy& memory, uint64_t place);
-// The places of the addresses that signals and earlier visits have saved on a thread's stacks. They are found
-// by their form, which needs no unwind tables, so some may be left over in memory that is no longer in use.
+// Whether the slot holds the instruction pointer of a context that a signal or a rendezvous has saved, to
+// judge by the words after it.
+bool is_saved_context(const binary::StackCopy& memory, uint64_t slot);
+// The slots of the instruction pointers that signals and earlier rendezvous have saved on a thread's stacks.
+// They are found by their form, which needs no unwind tables, so some may be left over in memory that is no
+// longer in use.
 std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,
                                      const std::vector<Region>& regions);
 

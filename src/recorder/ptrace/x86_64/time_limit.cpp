@@ -10,7 +10,7 @@
 namespace luge::recorder {
 namespace {
 
-// Programs pass the largest number to mean none.
+// Programs pass the largest number to mean no limit.
 std::optional<TimeLimit> with_time(timespec time, TimeLimit limit) {
     constexpr time_t kYears = 1 << 30;
     if (time.tv_sec < 0 || time.tv_sec > kYears) return std::nullopt;
@@ -28,7 +28,7 @@ std::optional<TimeLimit> in_argument(int tid, const SystemCall& call, size_t arg
     return with_time(time, {.argument = argument});
 }
 
-// Newer flags give the limit other meanings and places.
+// Newer flags give the limit other meanings, or keep it elsewhere.
 std::optional<TimeLimit> of_ring(int tid, const SystemCall& call) {
     constexpr uint32_t kAbsoluteOrRegistered = 1 << 5 | 1 << 6;
     if ((call.arguments[3] & (IORING_ENTER_EXT_ARG | kAbsoluteOrRegistered)) != IORING_ENTER_EXT_ARG)

@@ -9,7 +9,7 @@ namespace luge::recorder {
 
 struct TimeLimit {
     int64_t ns = 0;
-    // Of the call, which has it as a timespec or in milliseconds. Nothing if it is a socket's.
+    // Which argument of the call has the limit, as a timespec or in milliseconds. Nothing for a socket's.
     std::optional<size_t> argument;
     // For io_uring, that argument leads to these words instead, of which the last leads to the timespec.
     std::optional<std::array<uint64_t, 3>> block;
@@ -21,7 +21,7 @@ struct TimeLimit {
 // Nothing if the call has none, or it cannot be told.
 std::optional<TimeLimit> time_limit_of(int pid, int tid, const SystemCall& call);
 bool takes_milliseconds(long call);
-// As for `poll`, on its first argument; 0 if it is no call that waits for a descriptor.
+// The `poll` events for which the call waits on its first argument, or 0 if it waits for no descriptor.
 short events_awaited_by(long call);
 
 }  // namespace luge::recorder
