@@ -13,32 +13,34 @@ namespace luge::channel {
 inline constexpr uint32_t kMaxAdapters = 16;
 
 struct Adapter {
-    char variable[32];  // or empty
-    char path[992];     // empty if it is not wanted
+    char variable[32];  // the environment variable that loads it, or empty
+    char path[992];     // empty if the adapter is not to be loaded
 };
 
-// In place of a Hook: the wrapper at that address in the adapter's file.
+// The id of a hook is a channel::Hook, or else it has this bit and names an adapter and the address of a
+// wrapper in that adapter's file.
 inline constexpr uint32_t kWrapperHook = 1 << 30;
 inline constexpr uint32_t kMaxWrapperAddress = (1 << 24) - 1;
 
 constexpr uint32_t wrapper_hook(uint32_t adapter, uint32_t address) {
     return kWrapperHook | adapter << 24 | address;
 }
+constexpr bool is_wrapper_hook(uint32_t hook) { return hook >= kWrapperHook; }
 constexpr uint32_t wrapper_adapter(uint32_t hook) { return (hook >> 24) % kMaxAdapters; }
 constexpr uint32_t wrapper_address(uint32_t hook) { return hook & kMaxWrapperAddress; }
 
-// The text of a label of LabelSort::kAdapters starts with this, the source file and then the name.
+// The text of a label of LabelSort::kAdapters is an AdapterName, the source file, and then the name.
 struct AdapterName {
     uint64_t code;  // an address in the program that the name is about, or 0
     uint32_t line;
     uint16_t file_size;
-    uint8_t kind;  // these two have the numbers of the trace's format
+    uint8_t kind;  // `kind` and `role` are numbered as in the trace's format
     uint8_t role;
 };
 
 // A kEvents message is the stack pointer at the entry of the wrapped call, or 0, and then events of one
-// moment. Each is this, and a note as the trace's format has it: the arguments of a start or an instant, or
-// the result of a stop.
+// moment. Each is an AdapterEvent, and a note as the trace's format has it: the arguments of a start or an
+// instant, or the result of a stop.
 struct [[gnu::packed]] AdapterEvent {
     uint32_t label_payload;
     uint16_t note_size;

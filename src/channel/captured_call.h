@@ -1,5 +1,5 @@
-// Calls that are recorded with values: those of the C library that block or matter, and those that the user
-// asks for.
+// Captured calls, which are recorded with values: those of the C library that block or matter, and those that
+// the user asks for.
 //
 // Their entry and exit probes lead to a routine of their own, which writes a message in place of the record.
 // The payload says how: the runtime knows only a call's shape, and the recorder knows what its values mean.
@@ -11,22 +11,22 @@
 
 namespace luge::channel {
 
-// What the runtime does at a call besides copying its arguments. "The object" is the first of those.
+// What the runtime does at a call besides copying its arguments. "The object" is the first argument.
 enum class CallRole : uint8_t {
     kPlain,
-    kUsesDescriptor,  // the object is a descriptor, which the thread describes when it first uses it
-    kMapsDescriptor,  // likewise the fifth argument
-    kOpens,           // the result is a new descriptor
-    kAccepts,         // as kUsesDescriptor and kOpens together
-    kChangesDescriptor,
-    // The rest derive a value: the time asked for, or the id of a thread.
+    kUsesDescriptor,     // the object is a descriptor, which the thread describes when it first uses it
+    kMapsDescriptor,     // the fifth argument is such a descriptor
+    kOpens,              // the result is a new descriptor
+    kAccepts,            // as kUsesDescriptor and kOpens together
+    kChangesDescriptor,  // the object is a descriptor whose description is now out of date
+    // Roles with a CallStart::derived value: the time asked for, or the id of a thread.
     kSleeps,
     kSleepsOnClock,
     kJoins,
     kWaitsForMutex,
     kWaitsForInternalLock,
     kWaitsForWakeUp,
-    // These are recorded only if they are about to wait, or to end another thread's wait.
+    // Roles for which is_recorded_conditionally() holds.
     kLocksMutex,
     kLocksForReading,
     kLocksForWriting,
@@ -34,6 +34,14 @@ enum class CallRole : uint8_t {
     kWakesUp,
     kCallsByNumber,  // `syscall`, if it is for a futex
 };
+
+// Whether such a call is recorded only if it is about to wait, or to end another thread's wait. Its exit is
+// then recorded only if the runtime has seen its entry.
+constexpr bool is_recorded_conditionally(CallRole role) {
+    return role == CallRole::kLocksMutex || role == CallRole::kLocksForReading ||
+           role == CallRole::kLocksForWriting || role == CallRole::kTakesFromSemaphore ||
+           role == CallRole::kWakesUp || role == CallRole::kCallsByNumber;
+}
 
 constexpr bool is_futex_wait(uint64_t operation) {
     return (operation & 0x7f) == FUTEX_WAIT || (operation & 0x7f) == FUTEX_WAIT_BITSET;
@@ -48,11 +56,12 @@ inline constexpr unsigned kRealRegisters = 8;
 inline constexpr unsigned kMostStackWords = 8;
 inline constexpr unsigned kMostWords = kIntegerRegisters + kRealRegisters + kMostStackWords;
 
-// The words of a call are its first integer registers, then its real ones, then what lies on the stack.
+// Which values the runtime copies. The words of a call are its first integer registers, then its
+// floating-point ("real") ones, then what lies on the stack.
 struct CallShape {
     CallRole role = CallRole::kPlain;
-    bool is_function = false;  // and no library call, for pausing and kinds
-    bool is_always_recorded = false;
+    bool is_function = false;         // --kinds and pauses treat it as a function, not a library call
+    bool is_always_recorded = false;  // overrides is_recorded_conditionally()
     bool result_is_text = false;
     uint8_t integers = 0;
     uint8_t reals = 0;
@@ -74,15 +83,16 @@ constexpr uint32_t captured_function(uint32_t payload) { return payload & kMaxCa
 constexpr bool is_captured_exit(uint32_t payload) { return (payload >> 22 & 1) != 0; }
 constexpr uint32_t captured_shape(uint32_t payload) { return payload >> 23; }
 
-// Followed by the words; then by a CopiedBytes and its bytes for each text, and for the socket address.
+// The message for a call's entry. It is followed by the words; then by a CopiedBytes and its bytes for each
+// text, and for the socket address.
 struct CallStart {
     uint64_t stack;
     uint64_t return_address;
-    uint64_t derived;
+    uint64_t derived;  // depends on the CallRole, or 0
     uint64_t function;
 };
 
-// Followed by a CopiedBytes and its bytes, if the result is text.
+// The message for a call's exit. It is followed by a CopiedBytes and its bytes, if the result is text.
 struct CallResult {
     uint64_t stack;
     uint64_t integer;
@@ -96,15 +106,15 @@ struct CopiedBytes {
     State state;
 };
 
-// All the texts of one call share this much.
-inline constexpr uint32_t kMostTextBytes = 3840;
-inline constexpr uint32_t kMostBytesOfText = 1024;
+inline constexpr uint32_t kMaxTextBytesPerCall = 3840;
+inline constexpr uint32_t kMaxBytesPerText = 1024;
 
-// Followed by a socket's address, and then by what the kernel calls the descriptor.
+// The message that says what a descriptor stands for. It is followed by a socket's address, and then by what
+// the kernel calls the descriptor.
 struct DescriptorDescription {
     int32_t descriptor;
     uint16_t address_size;
-    uint16_t is_peer;  // and not the socket's own
+    uint16_t is_peer;  // the address is the peer's, not the socket's own
 };
 
 // A thread remembers this many descriptions, by the descriptor modulo the count, and so does the recorder.

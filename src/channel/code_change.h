@@ -30,10 +30,10 @@ struct UnwindRow {
     uint32_t stub_offset;
     uint32_t address;
     int16_t stack_depth;
-    uint16_t is_copy;  // it runs that instruction of the program's, so its time is not Luge's
+    uint16_t is_copy;  // the row is the program's own instruction, so its time is not Luge's
 };
 
-// Where the stubs have the instruction at `address`, which a thread can no longer run in its own place.
+// Where the stubs have the instruction at `address`, which a patch site has displaced.
 struct Copy {
     uint32_t address;
     uint32_t stub_offset;

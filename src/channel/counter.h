@@ -9,7 +9,7 @@
 
 namespace luge::channel {
 
-// It starts as zeros, with which the next call is chosen.
+// A counter starts as zeros, with which the next call is chosen.
 struct Counter {
     // The countdown is a signed number of 24 bits, extended to 32. The recorder may store kRestart in its top
     // byte, which makes it negative to counting code. If that store is lost, no count is.
@@ -17,14 +17,14 @@ struct Counter {
     static constexpr uint8_t kRestart = 0xc0;
     static constexpr unsigned kRoughShift = 24;
 
-    // Read and written as a whole, but for those two changes of the countdown.
+    // Read and written as a whole, except by the decrement of counting code and by restart().
     struct alignas(8) Tally {
         uint32_t countdown;
         uint32_t granted;  // modulo 2^32
 
         constexpr int32_t left() const { return static_cast<int32_t>(countdown << 8) >> 8; }
         constexpr uint8_t top_byte() const { return countdown >> 24; }
-        // A decrement may have borrowed from it.
+        // Whether the recorder has called restart(). A decrement since may have borrowed from the top byte.
         constexpr bool restarts() const { return top_byte() == kRestart || top_byte() == kRestart - 1; }
         // Below zero, a call is about to be chosen, and so not counted.
         constexpr uint32_t yet_to_count() const {
@@ -32,12 +32,13 @@ struct Counter {
         }
     };
 
-    // The whole count, from its low 32 bits.
+    // The 64-bit count, from its low 32 bits and `rough_calls`.
     uint64_t widen(uint32_t low_bits) const {
         const uint64_t rough = uint64_t{rough_calls.load(std::memory_order_relaxed)} << kRoughShift;
         return rough + static_cast<int32_t>(low_bits - static_cast<uint32_t>(rough));
     }
-    // Without the chosen ones. While a call is being chosen, this can be one too many.
+    // The number of counted calls, which leaves out the chosen ones. While a call is being chosen, this can
+    // be one too many.
     uint64_t calls() const {
         const Tally now = tally.load(std::memory_order_relaxed);
         return widen(now.granted - now.yet_to_count());
@@ -47,10 +48,10 @@ struct Counter {
     }
 
     std::atomic<Tally> tally;
-    std::atomic<uint32_t> rough_calls;  // the count at the last choice, shifted right
-    // These two are the runtime's own.
-    uint32_t rarity : 8;
-    uint32_t last_choice : 24;
+    std::atomic<uint32_t> rough_calls;  // the count at the last choice, >> kRoughShift
+    // Private to runtime/chosen_calls.cpp.
+    uint32_t rarity : 8;        // ChosenCall::shift, in eighths
+    uint32_t last_choice : 24;  // when the last call was chosen, in coarse ticks
 };
 
 }  // namespace luge::channel

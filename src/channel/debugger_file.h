@@ -13,7 +13,7 @@ struct DebuggerFile {
     uint32_t code_size;  // of the stubs, before the file and its data
     uint32_t offset;     // in the stubs; 0 if there is no file
     uint16_t size;
-    uint16_t address_fields[3];  // in the file; the runtime stores the stubs' address in these 64 bits
+    uint16_t address_fields[3];  // offsets in the file at which the runtime stores the stubs' address
 };
 
 inline constexpr uint32_t kDebuggerFilePlace = kRoutineTableSize - sizeof(DebuggerFile);

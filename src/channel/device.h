@@ -16,10 +16,11 @@ struct Launch {
     LaunchStep step;
 };
 
-// The queue's name follows, and then the arguments, as a note of the trace's format.
+// A kernel or copy that has finished. The queue's name follows, and then the arguments, as a note of the
+// trace's format.
 struct Operation {
     uint64_t correlation;
-    // All three by the program's CLOCK_MONOTONIC, which need not be the recorder's.
+    // `start`, `end` and `sent` are by the program's CLOCK_MONOTONIC, which need not be the recorder's.
     uint64_t start;
     uint64_t end;
     uint64_t sent;

@@ -27,6 +27,7 @@ struct AddressRange {
     uint32_t size;
 };
 
+// Consecutive elements of one of the image's arrays.
 struct ChangeRun {
     uint32_t first;
     uint32_t count;
@@ -38,25 +39,25 @@ struct Demotion {
 };
 
 struct Image {
-    uint32_t first_function;
-    uint32_t low_address;  // the module's extent, all of which the stubs must be able to reach
+    uint32_t first_function;  // the id of the module's first function
+    uint32_t low_address;     // the module's extent, all of which the stubs must be able to reach
     uint32_t high_address;
     ImageArray<CodeSegment> code_segments;
     ImageArray<uint8_t> stubs;
-    ImageArray<uint32_t> relative_fields;
-    ImageArray<uint32_t> absolute_fields;
+    ImageArray<uint32_t> relative_fields;  // in the stubs: displacements to the module
+    ImageArray<uint32_t> absolute_fields;  // in the stubs: addresses in the module
     ImageArray<UnwindRow> unwind_rows;
-    ImageArray<Island> islands;  // of all functions, installed or not
-    ImageArray<CodeChange> install;
-    ImageArray<CodeChange> silence;  // applied after `install`
+    ImageArray<Island> islands;      // of all functions, installed or not
+    ImageArray<CodeChange> install;  // leads the patch sites to the stubs
+    ImageArray<CodeChange> silence;  // turns off the probes of installed functions that are not traced
     ImageArray<CodeChange> demote;
     ImageArray<DemotionField> demotion_fields;
     ImageArray<Demotion> demotions;  // one for each function
-    // For runtime/call_sites.h, each by address. They are empty if every call must stay as it is.
+    // Ranges for runtime/call_sites.h, sorted by address. They are empty if every call must stay as it is.
     ImageArray<AddressRange> traced_code;
     ImageArray<AddressRange> plt;
     ImageArray<AddressRange> bound_slots;  // of the GOT, which the loader fills once
-    // These are empty unless the recording may need them.
+    // For taking probes out and for attaching; empty unless the recording may do that.
     ImageArray<CodeChange> remove;
     ImageArray<ChangeRun> removals;  // one for each function
     ImageArray<Copy> copies;         // of the installed functions, by address

@@ -2,15 +2,18 @@
 //
 //     | Control | SharedState | thread buffer | module image | thread buffer | ...
 //
-// Programs map Control and the images read-only, so a stray write cannot turn into a wrong patch. The
-// recorder trusts nothing in the rest.
+// Programs map Control and the images read-only, so a stray write cannot turn into a wrong patch. The program
+// can write to everything else, so the recorder trusts none of it.
 //
 //     thread buffer:  | ThreadHeader | counters | segment 0 (short) | segment 1 | ... | segment 127 | guard |
 //
-// A thread fills one segment at a time and then takes the lowest one that the recorder has finished with. So
-// its ring uses only as much memory as its backlog needs, and a thread that does little uses three pages. All
-// further pages come out of one budget. Address space is spared too: both sides map a buffer's *head*, which
-// ends with the short segment, and the rest in *extents* of 1, 2, 4 and more segments as they are needed.
+// The segments are the thread's ring. A thread fills one segment at a time and then takes the lowest one that
+// the recorder has finished with. So its ring uses only as much memory as its backlog needs, and a thread
+// that does little uses three pages. All further pages come out of one budget. Address space is spared too:
+// both sides map a buffer's *head*, which ends with the short segment, and the rest in *extents* of 1, 2, 4
+// and more segments as they are needed.
+//
+// probe.h shows what a probe is, and record.h what it writes into the ring.
 #pragma once
 
 #include <atomic>
@@ -37,7 +40,7 @@ inline constexpr uint32_t kFreeListSlots = 1024;
 
 enum class Clock : uint32_t { kTsc, kMonotonic };
 
-// The functions of the C library and the loader that the runtime watches.
+// The functions of the C library and the loader that the runtime hooks; see runtime/hooks.cpp.
 enum class Hook : uint32_t {
     kLoaderEvent,
     kExit,
@@ -58,7 +61,8 @@ enum class Hook : uint32_t {
     kLockAll,
     kGetenv,
     kFindObject,
-    kDuplicate,  // these three make a descriptor stand for something else
+    // dup2, dup3 and close_range, which change what a descriptor stands for.
+    kDuplicate,
     kDuplicateWithFlags,
     kCloseRange,
     // Other tools' marker interfaces.
@@ -87,18 +91,18 @@ enum class Hook : uint32_t {
     kSigaction,
     kSetContext,
     kProtect,
-    // Those that can set a thread pointer.
+    // Functions that can set a thread pointer.
     kClone,
     kArchPrctl,
     // A program's own `__asan_default_options`.
     kSanitizerOptions,
-    // Those that can lower the limit on address space.
+    // Functions that can lower the limit on address space.
     kSetLimit,
     kProcessLimit,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread
-// that holds it ends, in whatever way.
+// that holds it ends, in whatever way, so the other side learns of a death without polling pids.
 struct alignas(8) LifeSign {
     std::atomic<uint32_t> owner;
     uint32_t unused[5];
@@ -108,10 +112,11 @@ struct alignas(8) LifeSign {
 
 struct BufferLocation {
     uint32_t index;  // buffers are numbered from 0
-    uint32_t page;   // where it lies in the file
+    uint32_t page;   // of the buffer's start in the channel's file
 };
 
-// The trace's file, up to that size, has every event older than that time.
+// The recorder's answer to `luge snapshot`: the first `bytes` of the trace file `inode` hold every event
+// older than `time`.
 struct SnapshotAnswer {
     std::atomic<uint32_t> version;  // odd while the other fields change; a futex
     std::atomic<uint32_t> request;  // the value of SharedState::snapshot_requests that this answers
@@ -134,27 +139,29 @@ struct alignas(kPageSize) Control {
     LifeSign recorder;
     uint32_t buffer_segments;                 // kSegmentCount, unless the file's size is limited
     std::atomic<uint32_t> segment_allowance;  // how many segments one thread may reserve
-    std::atomic<uint32_t> counter_pages;      // that a counting thread must have beyond its header's
-    uint32_t pages_kept_for_counters;         // of SharedState::spare_pages, which no segment may take
-    // Buffers for new threads. Offer number n is free_list[n % kFreeListSlots], and
-    // SharedState::free_buffers_taken is the next.
+    std::atomic<uint32_t> counter_pages;      // how many a counting thread needs after its header
+    uint32_t pages_kept_for_counters;         // the part of SharedState::spare_pages closed to segments
+    // A circular queue of free buffers for new threads. The recorder adds entry number `free_buffers_added`,
+    // and a thread takes entry number SharedState::free_buffers_taken.
     std::atomic<uint32_t> free_buffers_added;
     std::atomic<uint32_t> out_of_buffers;  // set while there is no memory for another
     BufferLocation free_list[kFreeListSlots];
-    // Set once a thread is known to have a offer's buffer, since the program may overwrite all other signs.
+    // For each entry of free_list, set once a thread is known to have its buffer. The other evidence of that
+    // lies where the program can overwrite it.
     std::atomic<bool> is_buffer_taken[kFreeListSlots];
-    // The ids of the functions to count instead of time. A function's place here is that of its counter.
+    // The ids of the functions to count instead of time. A function's index here is that of its Counter.
     std::atomic<uint32_t> demoted_count;
     uint32_t demoted[kMaxDemoted];
-    // By place: the coarse ticks that should pass between a thread's chosen calls. With 0, all are chosen.
+    // For each counter, the coarse ticks wanted between a thread's chosen calls. With 0, all are chosen.
     std::atomic<uint32_t> choice_intervals[kMaxDemoted];
     // The ids of the functions whose probes are to be taken out.
     std::atomic<uint32_t> removed_count;
     uint32_t removed[kMaxRemoved];
     SnapshotAnswer snapshot;
-    uint32_t kinds;  // those of --kinds, as luge_kinds_t
+    uint32_t kinds;  // the kinds of event that --kinds selects, as a luge_kinds_t
     Adapter adapters[kMaxAdapters];
     Verdict verdict;
+    // The recorder takes samples, and so must be told where each module's stubs lie.
     bool is_sampling;
     bool is_gated;                     // a thread need write no records outside the functions of --inside
     CallShape shapes[kMaxCallShapes];  // each is written before an image refers to it
@@ -167,19 +174,20 @@ struct alignas(8) Closing {
     int32_t wait_status;  // with which the process is about to end
 };
 
+// How long the recorder means to sleep. A thread that fills a segment wakes it only from a long sleep.
 enum class Sleep : uint32_t { kAwake, kBrief, kLong };
 
-// Written by everyone.
+// Written by the recorder and by every traced process.
 struct alignas(kPageSize) SharedState {
     std::atomic<uint32_t> doorbell;  // the recorder sleeps on this futex
     std::atomic<Sleep> recorder_sleeps;
     std::atomic<uint32_t> free_buffers_taken;
-    std::atomic<uint32_t> process_keys;
+    std::atomic<uint32_t> process_keys;       // the last ProcessStart::key that was taken
     std::atomic<uint32_t> outlived_recorder;  // a program has gone on untraced after the recorder died
     std::atomic<uint64_t> lost_events;        // of threads that could get no buffer
     std::atomic<uint32_t> snapshot_requests;  // `luge snapshot` adds one
-    std::atomic<uint32_t> labels;             // the last id that was taken
-    std::atomic<int32_t> spare_pages;         // of the budget; the recorder counts them anew in each round
+    std::atomic<uint32_t> labels;             // the last label id that was taken
+    std::atomic<int32_t> spare_pages;         // left in the budget; recounted in each round
     std::atomic<Closing> closing;
     std::atomic<uint64_t> canary;  // kMagic, unless a program has overwritten the shared state
 };
@@ -188,8 +196,9 @@ inline constexpr uint32_t kSegmentCount = 128;
 inline constexpr size_t kSegmentSize = 65536;
 inline constexpr size_t kShortSegmentSize = 8192;
 
-// Where a thread writes next. The probe stores the 16-bit offset alone, which counts up to kSegmentSize and
-// so wraps to 0 when the segment is full. No value of it can lead a write out of the thread's buffer.
+// Where in its ring a thread writes next. The probe stores the 16-bit offset alone, which counts up to
+// kSegmentSize and so wraps to 0 when the segment is full. No value of it can lead a write out of the
+// thread's buffer.
 struct Position {
     uint16_t offset;
     uint16_t started;   // 0 until the thread has taken the buffer
@@ -214,27 +223,27 @@ struct ImageAnswer {
 
 // The counted function that a thread entered last. Counting code stores the whole of this at once.
 struct alignas(8) LastCounted {
-    uint32_t counter_plus_one;  // of its counter
+    uint32_t counter_plus_one;  // the index of the function's counter, plus one; 0 for none
     uint32_t is_overtaken;      // set by every probe that writes a record
 };
 
-// Of a segment's pages. The recorder takes back those that are unused when the budget runs low.
+// The state of a segment's pages. The recorder takes back unused pages when the budget runs low.
 enum class Memory : uint8_t { kNone, kInUse, kUnused, kBeingTaken };
 
-// The first counters share its page.
+// The start of a thread buffer. The first counters share its page.
 struct alignas(1024) ThreadHeader {
     // Written by the thread.
     alignas(8) std::atomic<Position> position;
-    alignas(64) LifeSign thread;
-    std::atomic<uint32_t> counts;       // whether it uses its counters
-    std::atomic<uint32_t> waits;        // for `finished_segments` to change
+    alignas(64) LifeSign thread;        // tells when the thread has ended
+    std::atomic<uint32_t> counts;       // 1 once the thread uses its counters
+    std::atomic<uint32_t> waits;        // set before it sleeps on `finished_segments`
     std::atomic<uint32_t> segments;     // how many it has ever used, or 0 for the short one alone
     uint8_t segment_at[kSegmentCount];  // which segment holds a sequence number, modulo the count
 
     // Written by the recorder.
-    alignas(64) std::atomic<uint32_t> finished_segments;
-    uint32_t generation;  // how many threads had the buffer before
-    std::atomic<uint32_t> answered_request;
+    alignas(64) std::atomic<uint32_t> finished_segments;  // a running count; a futex
+    uint32_t generation;                                  // how many threads had the buffer before
+    std::atomic<uint32_t> answered_request;  // the ModuleLoad::request that `answer` is for; a futex
     ImageAnswer answer;
 
     alignas(64) std::atomic<Memory> memory[kSegmentCount];  // written by both
@@ -244,16 +253,17 @@ inline constexpr size_t kSharedStateOffset = sizeof(Control);
 inline constexpr size_t kFirstBufferOffset = kSharedStateOffset + sizeof(SharedState);
 
 inline constexpr size_t kCountersStart = sizeof(ThreadHeader);
-// This lies in the padding at the header's end, just before the counters.
+// The thread's LastCounted lies in the padding at the header's end, just before the counters.
 inline constexpr size_t kLastCountedStart = kCountersStart + kLastCountedOffset;
-// Beyond the header's page.
+// How many pages `count` counters need beyond the header's page.
 constexpr uint32_t pages_for_counters(size_t count) {
     return (kCountersStart + count * sizeof(Counter) - 1) / kPageSize;
 }
 inline constexpr size_t kShortSegmentStart = (1 + pages_for_counters(kMaxDemoted)) * kPageSize;
 inline constexpr uint32_t kSegmentPages = kSegmentSize / kPageSize;
 
-// The place in the buffer that offset 0 of a segment stands for. The short one has only the last offsets.
+// Where offset 0 of a segment lies in the buffer. The short segment has only the last offsets, so that it too
+// is full when the offset wraps to 0.
 constexpr size_t segment_base(uint32_t segment) {
     return kShortSegmentStart + kShortSegmentSize - kSegmentSize + segment * kSegmentSize;
 }
@@ -265,12 +275,13 @@ constexpr uint32_t segment_first_offset(uint32_t segment) {
 constexpr size_t buffer_size(uint32_t segments) { return segment_base(segments) + kPageSize; }
 inline constexpr size_t kHeadSize = buffer_size(1);
 
-// Like a head, it has a page to spare, for a record that starts at the last offsets.
+// Segments that are mapped together. Like the head, an extent ends with a spare page, for a record that
+// starts at the last offsets.
 struct Extent {
     uint32_t first_segment;  // a power of two, and also the number of its segments
 
     static constexpr uint32_t kMost = std::bit_width(kSegmentCount - 1);
-    // Not for the short segment.
+    // The extent that holds `segment`, which must not be the short one.
     static constexpr Extent of(uint32_t segment) { return {std::bit_floor(segment)}; }
 
     constexpr uint32_t index() const { return std::countr_zero(first_segment); }

@@ -1,5 +1,5 @@
 // What a stub and the runtime agree on for an *own call*: a system call that the program makes by an
-// instruction of its own, and so behind the hooks in the C library. On x86-64 the stub is:
+// instruction of its own, and so bypassing the hooks in the C library. On x86-64 the stub is:
 //
 //     probe kOwnCallHook, entry
 //     jmp   the `syscall`             the runtime passes this by if it wants to learn the result
@@ -23,11 +23,12 @@ namespace luge::channel {
 inline constexpr uint32_t kOwnCallHook = kWrapperHook - 1;
 inline constexpr uint32_t kThreadPointerHook = kWrapperHook - 2;
 
-// From the end of the first probe.
+// Distances from the end of the first probe: to the stub's own `syscall`, and to the final `jmp`.
 inline constexpr uint32_t kToCopyOfCall = 5;
 inline constexpr uint32_t kPastCopyOfCall = 28;
 
-// The kernel reads only the low half of the number.
+// Whether the runtime has work to do at a system call. The number has 32 bits, since the kernel ignores the
+// rest.
 constexpr bool is_watched_system_call(uint32_t number) {
     switch (number) {
         case SYS_arch_prctl:

@@ -21,19 +21,21 @@ enum class Probe : uint8_t {
                 // the address that it goes to (for the PLT, what the slot in the GOT holds).
     kLeave,     // Before an instruction that loads the stack pointer from elsewhere. Payload: a Leaving.
     kLand,      // After that instruction. Payload: 0.
-    kHook,      // At the entry or an exit of a function that the runtime watches. Payload: hook_payload().
+    kHook,      // At the entry or an exit of a function that the runtime hooks. Payload: hook_payload().
 };
 inline constexpr unsigned kProbeKinds = 7;
-// No plan uses these three routines. The recorder sends the probes of a captured call to the first: see
-// captured_call.h. The second is the kEnter of a function that --inside names, and the third is one that
-// passes over the calls that come from the module itself.
+// A *routine* is the runtime's code that a probe calls. Routines 0 to 6 serve the kinds of Probe, by their
+// numbers. The recorder redirects probes to the next three, which no plan uses: kCaptureRoutine records a
+// captured call (see captured_call.h); kRootEnterRoutine is the kEnter of a function that --inside names; and
+// kOutsideEnterRoutine is a kEnter that ignores calls from the function's own module.
 inline constexpr unsigned kCaptureRoutine = 7;
 inline constexpr unsigned kRootEnterRoutine = 8;
 inline constexpr unsigned kOutsideEnterRoutine = 9;
-// Only counting code calls this one, in place of kEnter; see below. Payload: a DemotionField.
+// Times a chosen call. Only the counting code shown below calls it. Payload: COUNTER or NO_COUNTER.
 inline constexpr unsigned kChooseRoutine = 10;
 inline constexpr unsigned kRoutines = 11;
 
+// Whether a thread that switches stacks will come back.
 enum class Leaving : uint32_t {
     kForGood,   // longjmp, an exception, setcontext
     kToResume,  // the code saved its stack pointer first, as a switch between fibers does
@@ -47,29 +49,30 @@ inline constexpr uint32_t kRoutineTableSize = 128;
 
 // A demoted function's entry counts, in place of its kEnter probe:
 //
-//     mov  %fs:SLOT, %reg                    never null
+//     mov  %fs:SLOT, %reg                       never null
 //     mov  kCountersOffset(%reg), %reg
 //     (if %reg is null, call kChooseRoutine with NO_COUNTER instead)
-//     decl COUNTDOWN(%reg)                   one instruction, so a signal handler cannot split it
-//     (if that is negative, call kChooseRoutine with PLACE instead)
-//     movq $PLACE, kLastCountedOffset(%reg)  tells where the thread was if it crashes
+//     decl COUNTDOWN(%reg)                      one instruction, so a signal handler cannot split it
+//     (if that is negative, call kChooseRoutine with COUNTER instead)
+//     movq $COUNTER, kLastCountedOffset(%reg)   tells where the thread was if it crashes
 //
 // A call that takes the routine is a chosen call, which is timed. The probe of each exit lies behind a
 // filter, which lets only chosen calls through:
 //
-//     cmp  %rsp, %fs:CHOSEN                  the stack pointer of the innermost one, or 0
+//     cmp  %rsp, %fs:CHOSEN                     the stack pointer of the innermost one, or 0
 //     je   probe
 //     (or the same in %rcx, where the flags must stay as they are)
 inline constexpr uint8_t kCountersOffset = 16;
 inline constexpr int8_t kLastCountedOffset = -8;
 
-// One of the 32-bit fields in that code. The runtime fills them in before it makes the code reachable.
+// One of the 32-bit fields of counting code and exit filters, named in capitals above. The runtime fills them
+// in before it makes the code reachable.
 struct DemotionField {
     enum class Kind : uint32_t {
         kSlot,
         kCountdown,
-        kPlace,      // of the function's counter, plus one
-        kNoCounter,  // the negative of that
+        kPlace,      // the index of the function's counter, plus one
+        kNoCounter,  // the same number, negated
         kChosen,
     };
 

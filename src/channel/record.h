@@ -14,6 +14,8 @@
 
 namespace luge::channel {
 
+// A record's kind is a Probe from kExit to kLand, or one of these. Probe::kHook writes no record, so its
+// number is free here.
 inline constexpr unsigned kLabelUse = 6;  // its payload is label_payload(), and it has no stack pointer
 inline constexpr unsigned kMessage = 7;
 inline constexpr uint64_t kLow48 = (uint64_t{1} << 48) - 1;
@@ -40,14 +42,15 @@ struct ChosenCall {
     static constexpr uint32_t kMark = 0x80000000;
     static constexpr uint32_t kMostShift = 20;
 
-    uint32_t place;  // of the function's counter
-    uint32_t shift;  // the call had one chance in 2^shift of being chosen
+    uint32_t counter;  // the index of the function's Counter
+    uint32_t shift;    // the call had one chance in 2^shift of being chosen
 
-    constexpr uint32_t payload() const { return kMark | shift << 16 | place; }
-    // The shift exceeds kMostShift unless the payload is one of these.
+    constexpr uint32_t payload() const { return kMark | shift << 16 | counter; }
+    // The shift exceeds kMostShift unless the payload is that of a chosen call.
     static constexpr ChosenCall from(uint32_t payload) { return {payload & 0xffff, (payload ^ kMark) >> 16}; }
 };
 
+// The comments name what follows the message's first record.
 enum class MessageType : uint8_t {
     kPadding,         // fills a segment in which the next message has no room
     kProcessStart,    // ProcessStart; comes before its first thread's kThreadStart
@@ -55,25 +58,25 @@ enum class MessageType : uint8_t {
     kArguments,       // a piece of the command line, in which a zero byte ends each argument
     kModule,          // ModuleLoad and the path; the thread then waits for a reply
     kPatchFailed,     // PatchFailed
-    kWaitedForRoom,   // Waited
-    kWaitedForPlans,  // Waited
+    kWaitedForRoom,   // Waited; the ring was full
+    kWaitedForPlans,  // Waited; the thread was getting images or changing code
     kThreadName,      // ThreadName
     kFiberStack,      // FiberStack
     kFork,            // Fork
     kExit,            // Exit
     kExec,            // Exec and the path
-    kExecFailed,
-    kChildEnded,   // ChildEnded
-    kLabel,        // LabelDefinition, the group and the text; comes before any thread uses the label
+    kExecFailed,      // nothing
+    kChildEnded,      // ChildEnded
+    kLabel,           // LabelDefinition, the group and the text; comes before any thread uses the label
     kValue,        // ValuePiece, the key, and text or bytes; belongs to the thread's next LabelUse::kInstant
     kRange,        // RangeEnd
     kOwnName,      // the text by which the thread wants to be known
     kSwitched,     // Switched
     kStubsPlaced,  // StubsPlaced; only while sampling
     kLoadedMeanwhile,  // a byte, and the path of a module that came while Luge was attaching
-    kRank,             // Rank; these three are in channel/adapter.h
-    kGap,              // AdapterGap and the words
-    kEvents,
+    kRank,             // Rank, of channel/adapter.h
+    kGap,              // AdapterGap, and the gap's text
+    kEvents,           // see AdapterEvent
     // See channel/captured_call.h.
     kCallStart,
     kCallResult,
@@ -105,7 +108,7 @@ struct ThreadStart {
     int32_t tid;
     uint64_t handle;  // its pthread_t
     uint64_t stack_top;
-    uint64_t fork_token;  // that of the Fork message of the thread that this is a copy of, or 0
+    uint64_t fork_token;  // in the child of a fork, the parent's Fork::token; or 0
     char name[16];
 };
 
@@ -113,7 +116,7 @@ struct ModuleLoad {
     uint64_t bias;
     uint64_t dynamic_address;  // in the file's addresses; tells whether the path names the loaded file
     uint32_t request;          // the reply repeats it
-    uint32_t is_internal;      // a library that has an adapter is loading it
+    uint32_t is_internal;      // the module is loaded by a library that has an adapter
 };
 
 enum class PatchFailure : uint32_t { kNoMemory, kCodeDiffers, kCodeNotWritable };
@@ -129,6 +132,7 @@ struct StubsPlaced {
     uint32_t module;
 };
 
+// Time that a thread has lost to Luge. It ends at the message's own time.
 struct Waited {
     uint64_t since_ticks;
 };
@@ -143,6 +147,7 @@ struct FiberStack {
     uint64_t high;
 };
 
+// Sent just before a fork. The child's ThreadStart repeats the token, which tells whose frames it inherits.
 struct Fork {
     uint64_t token;
 };
@@ -159,7 +164,7 @@ enum class ExecTarget : uint32_t { kTraceable, kStatic, kForeign, kPrivileged, k
 
 struct Exec {
     ExecTarget target;
-    int32_t vfork_child;  // its pid, or 0 if the process itself calls
+    int32_t vfork_child;  // the pid of the vfork child that calls exec, or 0
 };
 
 struct ChildEnded {
@@ -194,21 +199,26 @@ struct LabelDefinition {
     uint8_t group_size;
 };
 
-// The numbers are those of luge_value_type_t.
+// The enumerators have the numbers of luge_value_type_t.
 enum class ValueType : uint8_t { kMore, kSigned, kUnsigned, kReal, kText, kBytes, kAddress };
 
 // Long text or bytes go on in pieces of type kMore.
 struct ValuePiece {
-    uint64_t bits;  // of a number; or the size of text or bytes, even if they have been cut
+    union {
+        uint64_t bits;  // of a number or an address
+        uint64_t size;  // of text or bytes, even if they have been cut
+    };
     ValueType type;
     uint8_t key_size;
 };
 
+// Either end of a range of luge.h.
 struct RangeEnd {
     uint64_t range;
-    uint32_t label;  // 0 for its stop
+    uint32_t label;  // of the range that starts, or 0 if it stops
 };
 
+// What the program has changed through luge.h about what is recorded.
 enum class Switched : uint32_t {
     kProcessPaused,
     kProcessResumed,

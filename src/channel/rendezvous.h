@@ -14,8 +14,9 @@ namespace luge::channel {
 
 inline constexpr const char* kRendezvousSymbol = "luge_rendezvous";
 inline constexpr const char* kJoinSymbol = "luge_join_rendezvous";
-// An array like a SavedContext's places, for the contexts that lie on no thread's stack.
-inline constexpr const char* kHiddenPlacesSymbol = "luge_hidden_places";
+// An array of pointers to saved program counters, such as a SavedContext has, for the contexts that lie on no
+// thread's stack.
+inline constexpr const char* kHiddenPlacesSymbol = "luge_hidden_pc_slots";
 inline constexpr uint32_t kMostHiddenPlaces = 16384;
 
 enum class Command : uint32_t {
@@ -27,23 +28,24 @@ enum class Command : uint32_t {
 
 enum class Outcome : uint32_t {
     kDone,
-    // Some thread is in the way, so try again.
+    // Some thread was stopped where the command is not safe, so Luge tries again.
     kInLoader,
     kInLugesCode,
     kInRobustMutex,
+    // The same command would fail again.
     kAlreadyTraced,
     kHasOwnTracer,
-    kHasLeftovers,  // of a recorder that has gone; they need kRestore and kRelease
+    kHasLeftovers,  // a recorder that has gone left probes, which need kRestore and kRelease
     kNoChannel,
     kCodeNotWritable,
 };
 
-// A futex word.
+// The futex word on which the threads wait.
 struct alignas(4) RendezvousState {
     enum Phase : uint32_t { kGathering, kWorking, kFinished, kCancelled };
     Phase phase : 2;
     uint32_t arrived : 20;
-    uint32_t round : 10;
+    uint32_t round : 10;  // tells this rendezvous from earlier ones, for which a thread may arrive late
 };
 
 struct PreparedModule {
@@ -61,18 +63,20 @@ struct OwnProtection {
     int32_t protection;
 };
 
+// The runtime's one variable of this type is kRendezvousSymbol, which Luge writes before it sends any thread.
 struct Rendezvous {
     RendezvousState state;
     uint32_t participants;
     uint32_t departed;
     int32_t pid;
-    uint32_t
-        holds_first_thread;  // a futex; that thread leaves first, so that it gets the signals that it would
-    bool keeps_memory;       // for kRelease: threads that Luge cannot see may return to the stubs
+    // A futex that is 1 until the first thread has left. It leaves before the others, so that it gets the
+    // signals that it would get untraced.
+    uint32_t holds_first_thread;
+    bool keeps_memory;  // for kRelease: threads that Luge cannot see may return to the stubs
     Command command;
     Outcome outcome;
-    uint64_t first_context;
-    uint32_t modules_page;  // of the PreparedModules in the channel
+    uint64_t first_context;  // the head of the list of SavedContexts
+    uint32_t modules_page;   // of the PreparedModules in the channel
     uint32_t module_count;
     uint32_t hidden_place_count;
     OwnProtection own_protections[128];
@@ -83,15 +87,17 @@ struct Rendezvous {
 // What becomes of the system call that a thread was stopped in, if a signal handler runs first.
 enum class Restart : uint32_t { kNoCall, kAlways, kIfHandlerAllows, kUnlessHandled };
 
-// It ends at the red zone. Its start has the form of a signal's context, so one search finds both.
+// A thread's registers, which Luge puts on its stack just below the red zone. Its start has the form of a
+// signal's context, so one search finds both.
 struct SavedContext {
     gregset_t registers;  // an interrupted system call is about to be made again
-    uint64_t end;         // of this, where a signal's context has the address of the vector registers
+    uint64_t end;         // of this struct; in a signal's context, `fpregs` lies here
     uint64_t signal_mask;
-    uint64_t calls_mask;  // the same, unless its system call has one of its own
+    uint64_t calls_mask;  // `signal_mask`, unless the system call has a mask of its own
     uint64_t next;
     uint64_t thread_pointer;  // or 0, if the thread has none of its own
-    // The addresses of all words that say where the thread goes on: here, and in its signals' contexts.
+    // The address of an array of pointers to the thread's saved program counters: the one in `registers`, and
+    // those in the contexts of its open signal handlers.
     uint64_t places;
     uint32_t place_count;
     uint32_t round;

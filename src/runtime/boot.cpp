@@ -43,7 +43,7 @@ void boot() {
 
     SignalsBlocked blocked;
     if (has_filters.load()) prepare_for(own_filters());
-    ThreadSlot* slot = attached_slot(launcher);
+    ThreadSlot* slot = acquire_slot(launcher);
     if (slot == nullptr) {
         launcher.shared_state->lost_events.fetch_add(1);
         return;

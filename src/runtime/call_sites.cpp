@@ -1,5 +1,5 @@
 // This is jump threading: the call's target must reach the counting stub by jumps alone, none of which
-// changes again. The call keeps its place and size, and so its return address.
+// changes again. The call keeps its address and size, and so its return address.
 #include "runtime/call_sites.h"
 
 #include <algorithm>
@@ -15,11 +15,12 @@
 namespace luge::runtime {
 namespace {
 
-// A change costs as much as some ten thousand jumps, so the call must stand for many. The first few hundred
-// are made on less evidence: they cost little together, and are all that most programs need.
+// A change costs as much as some ten thousand jumps, so the chosen call must stand for many calls (2^shift).
+// The first few hundred changes are made on less evidence: they cost little together, and are all that most
+// programs need.
 constexpr uint32_t kFirstShift = 8;
 constexpr uint32_t kLastShift = 15;
-constexpr uint32_t kChangesForEachShift = 96;
+constexpr uint32_t kChangesPerShift = 96;
 
 constexpr uint32_t kMostChanges = 4096;
 
@@ -33,14 +34,14 @@ std::atomic<uint32_t> changes_made;
 std::atomic<bool> program_edits_code;
 
 uint32_t least_shift() {
-    return std::min(kFirstShift + changes_made.load(std::memory_order_relaxed) / kChangesForEachShift,
+    return std::min(kFirstShift + changes_made.load(std::memory_order_relaxed) / kChangesPerShift,
                     kLastShift);
 }
 
 constexpr uintptr_t kCacheLine = 64;
 constexpr uint8_t kFieldSize = 4;
 
-uintptr_t after_marker(uintptr_t code) {
+uintptr_t after_endbr(uintptr_t code) {
     return read<uint8_t>(code) == (kEndbr64 & 0xff) && read<uint32_t>(code) == kEndbr64 ? code + 4 : code;
 }
 
@@ -52,7 +53,7 @@ bool lies_in(const Module& module, channel::ImageArray<channel::AddressRange> ra
 
 // Where a PLT entry leads if the loader has bound it for good, or 0.
 uintptr_t through_plt(const Module& module, uintptr_t entry) {
-    uintptr_t jump = after_marker(entry);
+    uintptr_t jump = after_endbr(entry);
     if (read<uint8_t>(jump) == kBoundPrefix) jump++;
     if (read<uint16_t>(jump) != kJumpThroughSlot) return 0;
     const uintptr_t slot = jump + 2 + kFieldSize + read<int32_t>(jump + 2);
@@ -62,7 +63,7 @@ uintptr_t through_plt(const Module& module, uintptr_t entry) {
 bool leads_to(const Module& module, uintptr_t target, uintptr_t counting_stub) {
     if (lies_in(module, module.image->plt, target)) target = through_plt(module, target);
     if (!lies_in(module, module.image->traced_code, target)) return false;
-    uintptr_t jump = after_marker(target);
+    uintptr_t jump = after_endbr(target);
     if (read<uint8_t>(jump) == kShortJump) jump += 2 + read<int8_t>(jump + 1);
     if (read<uint8_t>(jump) != kJump) return false;
     // If one store could not change the entry, its first stub starts with the jump.
@@ -106,7 +107,7 @@ void shorten_call(const SavedRegisters& registers) {
         changes_made.load(std::memory_order_relaxed) == kMostChanges ||
         program_edits_code.load(std::memory_order_relaxed))
         return;
-    // The way out for a chosen call ends in one jump, which the counting stub follows.
+    // The stub code that times a chosen call ends in one jump, which the counting stub follows.
     const uintptr_t counting_stub = registers.stub_address + kBranchSize;
     const uintptr_t call = registers.return_address() - kBranchSize;
     for (const Module& module : modules()) {
@@ -118,7 +119,7 @@ void shorten_call(const SavedRegisters& registers) {
                             static_cast<int32_t>(counting_stub - (call + kBranchSize))};
         if (changes_made.load() < kMostChanges && !demotions_are_suspended() && !program_edits_code.load() &&
             change.before != change.after) {
-            // One that the program's sandbox forbids counts too, so that the attempts come to an end.
+            // A change that the program's sandbox forbids counts too, so that the attempts come to an end.
             changes[changes_made.fetch_add(1)] = change;
             retarget(module, call, change.after);
         }

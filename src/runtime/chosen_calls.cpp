@@ -1,6 +1,7 @@
 // Each call has one chance in 2^shift of being chosen, independently of all others, which a countdown with a
-// geometric distribution brings about. The shift is settled before the call begins. So its duration has no
-// say, no pattern in the calls can alias with the choice, and 2^shift is an unbiased weight.
+// geometric distribution brings about. The shift is settled before the call begins. So the call's duration
+// cannot affect the choice, no pattern in the calls can alias with the choice, and 2^shift is an unbiased
+// weight.
 //
 // The thread steers the shift itself, towards the interval that the recorder wants between chosen calls. A
 // burst of calls thus costs only its logarithm, however late the recorder is.
@@ -22,9 +23,10 @@ using channel::Probe;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // A counter's rarity is its shift in finer steps, so that one lucky draw moves it little.
-constexpr int kStepsInAShift = 8;
-constexpr int kMostRarity = ChosenCall::kMostShift * kStepsInAShift;
-// Four calls are then chosen for each doubling, so that a short burst is not left to one or two.
+constexpr int kStepsPerShift = 8;
+constexpr int kMostRarity = ChosenCall::kMostShift * kStepsPerShift;
+// The rarity rises so slowly that four calls are chosen for each doubling. Otherwise a short burst would be
+// estimated from one or two.
 constexpr int kMostRise = 2;
 constexpr uint32_t kTimeMask = (1 << 24) - 1;  // of Counter::last_choice
 
@@ -36,7 +38,7 @@ uint32_t next_random(uint64_t& state, uint64_t entropy) {
     return (bits ^ bits >> 31) >> 32;
 }
 
-// Of a number that is not 0, with 24 bits after the point. Each squaring gives one.
+// The logarithm of a number that is not 0, with 24 bits after the point. Each squaring gives one bit.
 uint64_t log2_of(uint32_t number) {
     uint64_t logarithm = 31 - std::countl_zero(number);
     uint64_t mantissa = uint64_t{number} << (31 - logarithm);
@@ -54,12 +56,12 @@ uint64_t log2_of(uint32_t number) {
 int32_t draw_countdown(uint32_t shift, uint32_t random) {
     constexpr uint64_t kLn2 = 45426;  // with 16 bits after the point
     const uint64_t exponential = ((uint64_t{32} << 24) - log2_of(random | 1)) * kLn2 >> 16;
-    const uint64_t mean = (uint64_t{1024} << shift) - 512 - (96 >> shift);  // with 10
+    const uint64_t mean = (uint64_t{1024} << shift) - 512 - (96 >> shift);  // with 10 bits after the point
     return static_cast<int32_t>(std::min<uint64_t>(exponential * mean >> 34, Counter::kLongestCountdown));
 }
 
-// Also takes back the present call's decrement, and only that: a signal handler may have come between the
-// two.
+// Starts a new countdown without changing the count. The present call is chosen and not counted, so its
+// decrement is taken back, but no other: a signal handler may have counted calls since.
 void grant(Counter& counter, int32_t countdown) {
     auto before = std::bit_cast<uint64_t>(counter.tally.load(kRelaxed));
     uint32_t calls = 0;
@@ -87,13 +89,14 @@ uint32_t draw_next(Counter& counter, uint32_t interval, uint64_t& random_state) 
         counter.last_choice = now;
     }
     counter.rarity = next;
-    const uint32_t shift = next / kStepsInAShift;
+    const uint32_t shift = next / kStepsPerShift;
     grant(counter, shift == 0 ? 0 : draw_countdown(shift, next_random(random_state, ticks)));
-    return rarity / kStepsInAShift;
+    return rarity / kStepsPerShift;
 }
 
-// The recorder reads these lines, and the probes would wait for them after reading the clock.
-// A signal handler may go on to the next segment, or fork, but what was read before stays mapped.
+// Fetches the cache lines that the call's records will be written to. The recorder's core read them last, and
+// the probes would otherwise wait for them after reading the clock, which would lengthen the call. A signal
+// handler may go on to the next segment, or fork, but what was read before stays mapped.
 void warm_ring(const ThreadSlot& slot) {
     const std::atomic<channel::Position>* position = slot.position;
     const uint8_t* segment = slot.segment;
@@ -114,27 +117,28 @@ uint32_t choose_call(int32_t payload, uintptr_t stack) {
     const channel::Control& control = *launcher.control;
     ThreadSlot& slot = *luge_thread_slots[0];
     ChosenCalls& chosen = slot.chosen;
-    const uint32_t place = (payload < 0 ? -payload : payload) - 1;
+    const uint32_t counter = (payload < 0 ? -payload : payload) - 1;
     uint32_t shift = 0;
     // A pause may have taken `slot.counters` away since the decrement, and a fork in a handler the whole
     // buffer.
     if (payload > 0 && slot.position != nullptr) {
         auto* counters = reinterpret_cast<Counter*>(slot.buffer + channel::kCountersStart);
-        shift =
-            draw_next(counters[place], control.choice_intervals[place].load(kRelaxed), chosen.random_state);
+        shift = draw_next(counters[counter], control.choice_intervals[counter].load(kRelaxed),
+                          chosen.random_state);
     }
 
-    // The recorder counts an entry that has the function's id.
+    // A call that cannot be timed gets an entry record with the function's id, which the recorder counts.
     const uint32_t depth = chosen.depth.load(kRelaxed);
     if (slot.position == nullptr || slot.is_paused || depth >= ChosenCalls::kMost)
-        return control.demoted[place];
-    // A signal handler may use the same element until the depth is raised, and reads it afterwards.
+        return control.demoted[counter];
+    // A signal handler may use the same element until the depth is raised, and reads it afterwards. So it is
+    // stored both before and after.
     chosen.stacks[depth].store(stack, std::memory_order_release);
     chosen.depth.store(depth + 1, std::memory_order_release);
     chosen.stacks[depth].store(stack, std::memory_order_release);
     luge_chosen_call.store(stack, std::memory_order_release);
     if (shift > 0) warm_ring(slot);
-    return ChosenCall{place, shift}.payload();
+    return ChosenCall{counter, shift}.payload();
 }
 
 void end_chosen_calls(uintptr_t lowest, uintptr_t highest) {
@@ -146,8 +150,8 @@ void end_chosen_calls(uintptr_t lowest, uintptr_t highest) {
                            std::memory_order_release);
 }
 
-// Only a jump up the stack is known to leave the calls above it as they were. Any other may go to another
-// stack, and the calls on this one may go on in another thread.
+// Only a jump up the stack is known to leave the calls above it as they were. Any other jump may go to
+// another stack, and the calls on this one may go on in another thread.
 void follow_chosen_calls(Probe probe, uintptr_t stack, uint32_t payload) {
     if (probe == Probe::kEnter || luge_chosen_call.load(kRelaxed) == 0) return;
     uintptr_t& left_stack = luge_thread_slots[0]->chosen.left_stack;

@@ -8,14 +8,16 @@
 
 namespace luge::runtime {
 
-// The stack pointer at the entry of the innermost open one, or 0. Exit filters and probes.S read it.
+// The stack pointer at the entry of the thread's innermost open chosen call, or 0. Exit filters and probes.S
+// read it.
 extern "C" [[gnu::visibility("hidden")]] __thread std::atomic<uintptr_t> luge_chosen_call;
 
-// For a call that counting code hands over, with that payload. Returns the payload of its entry record.
+// Opens a chosen call and restarts its function's countdown. `payload` is the counter's index plus one, and
+// negative if the thread has no counters. Returns the payload of the call's entry record.
 uint32_t choose_call(int32_t payload, uintptr_t stack);
-// Ends the chosen calls that a probe ends, by the rules that the recorder has too.
+// Ends the chosen calls that a probe ends, by the same rules as the recorder's stack builder.
 void follow_chosen_calls(channel::Probe probe, uintptr_t stack, uint32_t payload);
-// Ends the innermost ones, for as long as their stack pointers lie in this range.
+// Ends the innermost chosen calls, for as long as their stack pointers lie in this range.
 void end_chosen_calls(uintptr_t lowest, uintptr_t highest);
 
 }  // namespace luge::runtime

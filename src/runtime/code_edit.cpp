@@ -45,7 +45,7 @@ void CodeEdit::close_page(bool in_stubs) {
     page = 0;
 }
 
-// Byte by byte, since it may lie across two pages.
+// Byte by byte, since the field may lie across two pages.
 bool CodeEdit::set_stub_field(uint32_t offset, uint32_t value) {
     for (uint8_t *at = module_.stubs.load() + offset, *end = at + sizeof value; at < end; at++, value >>= 8) {
         if (!open_page(at, true)) return false;
@@ -54,7 +54,7 @@ bool CodeEdit::set_stub_field(uint32_t offset, uint32_t value) {
     return true;
 }
 
-uint8_t* CodeEdit::place(const channel::CodeChange& change) const {
+uint8_t* CodeEdit::address_of(const channel::CodeChange& change) const {
     return change.in_stubs != 0 ? module_.stubs.load() + change.address
                                 : reinterpret_cast<uint8_t*>(module_.bias + change.address);
 }
@@ -71,16 +71,16 @@ uint64_t CodeEdit::relocated(const uint8_t (&bytes)[8], uint8_t field) const {
 
 bool CodeEdit::fits(const channel::CodeChange& change) const {
     uint64_t expected = relocated(change.before, change.before_field);
-    return equal_bytes(place(change), &expected, change.size);
+    return equal_bytes(address_of(change), &expected, change.size);
 }
 
 void CodeEdit::undo(const channel::CodeChange& change) const {
-    copy_bytes(place(change), change.before, change.size);
+    copy_bytes(address_of(change), change.before, change.size);
 }
 
 bool CodeEdit::apply(const channel::CodeChange& change) {
     constexpr uintptr_t kLine = 64;
-    uint8_t* at = place(change);
+    uint8_t* at = address_of(change);
     if (!open_page(at, change.in_stubs != 0)) return false;
     uint64_t bytes = relocated(change.after, change.after_field);
     size_t left_in_line = kLine - reinterpret_cast<uintptr_t>(at) % kLine;

@@ -5,12 +5,12 @@
 
 namespace luge::runtime {
 
-// Makes the stubs and the code writable, and still executable.
+// While it lives, the stubs and the code can be written, and stay executable.
 class CodeEdit {
 public:
-    // Once the program has run, it may have changed the protection of some pages itself, and they must end
-    // up as it left them. So then each page is opened only when a change needs it, which for a few changes
-    // is also much quicker.
+    // Once the program has run, it may have changed the protection of some pages itself, and they must end up
+    // as it left them. So kAsNeeded makes a page writable only when a change needs it, which for a few
+    // changes is also much quicker.
     enum class Pages { kAll, kAsNeeded };
 
     CodeEdit(const Module& module, Pages pages);
@@ -24,16 +24,16 @@ public:
     // A change within one cache line is one store, so a thread that runs the code sees all or none of it.
     // Returns false if its page cannot be written.
     bool apply(const channel::CodeChange& change);
-    // Of demoted code that nothing leads to yet.
+    // Fills in a DemotionField. The store is not atomic, so no thread may be able to reach that code yet.
     bool set_stub_field(uint32_t offset, uint32_t value);
-    // Of a first change to the module's code, with all pages open.
+    // Puts back the original bytes of a change of Image::install to the module's code. Needs Pages::kAll.
     void undo(const channel::CodeChange& change) const;
 
 private:
     bool protect(int extra) const;
     bool open_page(const uint8_t* at, bool in_stubs);
     void close_page(bool in_stubs);
-    uint8_t* place(const channel::CodeChange& change) const;
+    uint8_t* address_of(const channel::CodeChange& change) const;
     uint64_t relocated(const uint8_t (&bytes)[8], uint8_t field) const;
 
     const Module& module_;

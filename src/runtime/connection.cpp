@@ -78,7 +78,7 @@ bool Connection::open(const char* path) {
 
 void Connection::unmap() const { sys(SYS_munmap, control, channel::kFirstBufferOffset); }
 
-// What lies on the way stays read-only, like the page that it starts from.
+// The intermediate mappings of map_further() are read-only, like the Control that they are copied from.
 uint8_t* Connection::map(uint32_t page, size_t size, int protection) const {
     if (uint8_t* start = mapped_in_advance(*this, page, size, protection)) return start;
     uint8_t* start = map_further(reinterpret_cast<const uint8_t*>(control), size_t{page} * kPageSize, size);
@@ -110,7 +110,7 @@ void Connection::wake_recorder() const {
 }
 
 uint64_t Connection::read_clock() const {
-    if (control->clock == channel::Clock::kTsc) return read_counter();
+    if (control->clock == channel::Clock::kTsc) return read_cycle_counter();
     timespec now;
     sys(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
     return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;

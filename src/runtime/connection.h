@@ -10,11 +10,11 @@ inline constexpr unsigned kMaxConnections = 16;
 struct ProcessState;
 
 struct Connection {
-    const channel::Control* control;  // null unless it is open
+    const channel::Control* control;  // null unless the connection is open
     channel::SharedState* shared_state;
     ProcessState* process;
     uint32_t forking_process_key;  // survives fork
-    unsigned place;                // among the open connections; 0 is the launcher's
+    unsigned index;                // among the open connections; 0 is the launcher's
 
     bool open(const char* path);
     void unmap() const;
@@ -27,7 +27,7 @@ struct Connection {
     uint64_t read_clock() const;
 };
 
-// To `luge record`.
+// The *launcher* is the connection to `luge record`, whether that has started the program or attached to it.
 extern Connection launcher;
 
 // Makes sure that a channel's pages exist, since touching one on a full file system would raise SIGBUS.

@@ -1,5 +1,6 @@
-// A debugger looks for these two symbols in each library. They are not exported, since they would replace
-// those of a program's own compiler; the build makes the list global in the full symbol table alone.
+// A debugger looks for __jit_debug_descriptor and __jit_debug_register_code in each library. They are not
+// exported, since they would replace those of a program's own compiler; the build makes the list global in
+// the full symbol table alone.
 #include "runtime/debugger.h"
 
 #include "channel/debugger_file.h"

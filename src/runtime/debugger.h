@@ -6,11 +6,11 @@
 
 namespace luge::runtime {
 
-// Laid out as that interface wants it.
+// gdb's `jit_code_entry`.
 struct DebuggerEntry {
     DebuggerEntry* next;
     DebuggerEntry* previous;
-    const uint8_t* file;  // null unless it is listed
+    const uint8_t* file;  // null unless the entry is in the debugger's list
     uint64_t size;
 };
 

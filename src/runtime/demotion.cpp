@@ -26,7 +26,7 @@ void apply_run(CodeEdit& edit, Image::View<CodeChange> changes, channel::ChangeR
     }
 }
 
-uint32_t value_of(channel::DemotionField::Kind kind, uint32_t place) {
+uint32_t value_of(channel::DemotionField::Kind kind, uint32_t counter) {
     using Kind = channel::DemotionField::Kind;
     switch (kind) {
         case Kind::kSlot:
@@ -34,25 +34,25 @@ uint32_t value_of(channel::DemotionField::Kind kind, uint32_t place) {
         case Kind::kChosen:
             return reinterpret_cast<uintptr_t>(&luge_chosen_call) - thread_pointer();
         case Kind::kCountdown:
-            return place * sizeof(channel::Counter) + offsetof(channel::Counter, tally);
+            return counter * sizeof(channel::Counter) + offsetof(channel::Counter, tally);
         case Kind::kNoCounter:
-            return -(place + 1);
+            return -(counter + 1);
         case Kind::kPlace:
             break;
     }
-    return place + 1;
+    return counter + 1;
 }
 
-void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
+void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t counter) {
     const Image& image = *module.image;
     for (uint32_t index = 0; index < demotion.fields.count; index++) {
         const channel::DemotionField field = image.view(image.demotion_fields)[demotion.fields.first + index];
-        if (!edit.set_stub_field(field.stub_offset, value_of(field.kind, place))) return;
+        if (!edit.set_stub_field(field.stub_offset, value_of(field.kind, counter))) return;
     }
     apply_run(edit, image.view(image.demote), demotion.changes);
 }
 
-// Each step is one that demotion has taken, so threads may run the code meanwhile.
+// Each intermediate state is one that demotion has passed through, so threads may run the code meanwhile.
 void undo_demotions(Module& module) {
     const Image& image = *module.image;
     CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
@@ -75,7 +75,7 @@ template <typename Element, typename Act>
 void catch_up(const Module& module, const uint32_t* ids, uint32_t& seen, const std::atomic<uint32_t>& listed,
               channel::ImageArray<Element> elements, Act act) {
     const uint32_t count = listed.load(std::memory_order_acquire);
-    auto index_at = [&](uint32_t place) { return ids[place] - module.image->first_function; };
+    auto index_at = [&](uint32_t position) { return ids[position] - module.image->first_function; };
     while (seen < count && index_at(seen) >= elements.count) seen++;
     if (seen == count) return;
     CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
@@ -90,8 +90,8 @@ void apply_demotions(Module& module) {
     const Image& image = *module.image;
     if (!is_suspended)
         catch_up(module, control.demoted, module.demotions_seen, control.demoted_count, image.demotions,
-                 [&](CodeEdit& edit, const channel::Demotion& demotion, uint32_t place) {
-                     demote(module, edit, demotion, place);
+                 [&](CodeEdit& edit, const channel::Demotion& demotion, uint32_t counter) {
+                     demote(module, edit, demotion, counter);
                  });
     catch_up(module, control.removed, module.removals_seen, control.removed_count, image.removals,
              [&](CodeEdit& edit, channel::ChangeRun run, uint32_t) {
@@ -116,7 +116,7 @@ void apply_new_demotions(ThreadSlot& slot) {
         decisions_seen.store(count, std::memory_order_relaxed);
     }
     code_lock().unlock();
-    // A budget pays for this too.
+    // Only a recording with a budget removes probes, and the time that this takes counts against that budget.
     if (removed != 0) send(slot, channel::MessageType::kWaitedForPlans, waited);
 }
 

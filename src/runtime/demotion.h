@@ -8,18 +8,19 @@
 
 namespace luge::runtime {
 
-// The caller of these two holds the code lock.
+// Applies the demotions and removals that the module has not seen yet. The caller holds the code lock.
 void apply_demotions(Module& module);
-// Of all functions, if the module's image says how.
+// Takes out the probes of all functions, if the module's image says how. The caller holds the code lock.
 void remove_probes(const Module& module);
-// Quick when there are none. Signals must be blocked.
+// Calls apply_demotions() for all modules; quick when there is nothing new. Signals must be blocked.
 void apply_new_demotions(ThreadSlot& slot);
-// In between, no thread gets to counting code. Signals must be blocked.
+// From a suspension until the resumption, demotions are undone, so no thread reaches counting code. Signals
+// must be blocked.
 void suspend_demotions();
 void resume_demotions();
 void suspend_demotions_for_good();
 bool demotions_are_suspended();
-// Before another recorder's.
+// Has the next apply_new_demotions() look at all modules again, as it must for another recorder.
 void forget_demotions();
 
 }  // namespace luge::runtime

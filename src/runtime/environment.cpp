@@ -60,11 +60,11 @@ bool take_variables(char** environment) {
     if (preload == nullptr || channel == nullptr) return false;
     remember_paths(channel, preload);
     if (const char* rest = channel + text_length(channel_value); *rest == '\n') adopt_filters(rest + 1);
-    // Blank them for readers of /proc/self/environ.
+    // Blank the two variables for readers of /proc/self/environ.
     for (char** entry = own; *entry != nullptr; entry++)
         for (char* c = *entry; *c != 0; c++) *c = 0;
-    // Some programs find the auxiliary vector by walking past the environment's end. To them, the two
-    // vacated places look like an entry to ignore.
+    // Some programs find the auxiliary vector by walking past the environment's end. To them, the two vacated
+    // pointers look like an entry to ignore.
     own[0] = nullptr;
     own[1] = reinterpret_cast<char*>(AT_IGNORE);
     return true;

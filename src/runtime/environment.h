@@ -14,7 +14,7 @@ const char* last_value(char* const* environment, const char* name);
 
 // Removes the variables and remembers their values. Returns false if they are not there.
 bool take_variables(char** environment);
-// For a program that Luge has attached to.
+// Stands in for take_variables() in a program that Luge has attached to.
 void remember_paths(const char* channel, const char* runtime);
 const char* channel_path();
 const char* runtime_path();

@@ -31,7 +31,7 @@ bool gains_privileges(long file) {
            (sys(SYS_getuid) != 0 && sys(SYS_fgetxattr, file, "security.capability", 0, 0) > 0);
 }
 
-ExecTarget judge_program(long file, const Elf64_Ehdr& header) {
+ExecTarget classify_program(long file, const Elf64_Ehdr& header) {
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) return ExecTarget::kForeign;
     if (gains_privileges(file)) return ExecTarget::kPrivileged;
     for (unsigned i = 0; i < header.e_phnum; i++) {
@@ -57,7 +57,7 @@ const char* interpreter_of(char* line) {
 }
 
 // A file that cannot be read is taken to be an ordinary program.
-ExecTarget judge(int folder, const char* path) {
+ExecTarget classify_file(int folder, const char* path) {
     alignas(Elf64_Ehdr) char start[256];
     for (int level = 0; level <= kMaxInterpreters; level++) {
         bool given_open = path[0] == 0;
@@ -67,8 +67,8 @@ ExecTarget judge(int folder, const char* path) {
         const bool is_refused = file == kRefused || size == kRefused;
         bool is_program =
             size >= static_cast<long>(sizeof(Elf64_Ehdr)) && equal_bytes(start, ELFMAG, SELFMAG);
-        ExecTarget target =
-            is_program ? judge_program(file, *reinterpret_cast<Elf64_Ehdr*>(start)) : ExecTarget::kTraceable;
+        ExecTarget target = is_program ? classify_program(file, *reinterpret_cast<Elf64_Ehdr*>(start))
+                                       : ExecTarget::kTraceable;
         if (file >= 0 && !given_open) sys(SYS_close, file);
         if (is_refused) return ExecTarget::kOutOfReach;
         if (size <= 2 || !equal_bytes(start, "#!", 2)) return target;
@@ -85,7 +85,7 @@ bool can_map(const char* path, bool is_code) {
     const long access = sys(SYS_access, path, is_code ? R_OK : R_OK | W_OK);
     if (access != 0 && access != kRefused) return false;
     const long file = sys(SYS_openat, AT_FDCWD, path, (is_code ? O_RDONLY : O_RDWR) | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0) return file == -EMFILE;  // the exec is going to close some
+    if (file < 0) return file == -EMFILE;  // the exec is going to close some descriptors
     const long mapping =
         sys(SYS_mmap, 0, kPageSize, PROT_READ | (is_code ? PROT_EXEC : 0), MAP_PRIVATE, file, 0);
     if (mapping >= 0) sys(SYS_munmap, mapping, kPageSize);
@@ -107,7 +107,7 @@ bool can_reach_luge() {
            can_map(channel_path(), false);
 }
 
-// The kernel checks the pointer too.
+// Returns 0 if the file exists, or else an error. The kernel checks the pointer too, and gives EFAULT.
 long look_for(int folder, const char* path) {
     const long result = sys(SYS_faccessat, folder, path, F_OK);
     if (result != kRefused) return result;
@@ -122,14 +122,14 @@ void before_exec(ThreadSlot* slot, int folder, const char* path, uint64_t& envir
     static constexpr char kNoPath[] = "";
     if (path == nullptr) path = kNoPath;
     const long result = look_for(folder, path);
-    const bool is_blind = result == kRefused || !can_tell_readable() || !is_allowed(SYS_close, 3);
+    const bool cannot_inspect = result == kRefused || !can_tell_readable() || !is_allowed(SYS_close, 3);
     if (result == kRefused && !is_readable(reinterpret_cast<uintptr_t>(path), 1)) path = "a program";
     if (result != 0 && result != kRefused && (result == -EFAULT || path[0] != 0)) return;
 
-    // The call is going to fail.
-    if (!is_blind && environment != 0 && !is_readable(environment, sizeof(char*))) return;
+    // With an unreadable environment, the exec is going to fail.
+    if (!cannot_inspect && environment != 0 && !is_readable(environment, sizeof(char*))) return;
 
-    channel::Exec exec{.target = is_blind ? ExecTarget::kOutOfReach : judge(folder, path),
+    channel::Exec exec{.target = cannot_inspect ? ExecTarget::kOutOfReach : classify_file(folder, path),
                        .vfork_child = in_vfork_child() ? static_cast<int>(sys(SYS_getpid)) : 0};
     if (exec.target == ExecTarget::kTraceable && !can_reach_luge()) exec.target = ExecTarget::kOutOfReach;
     auto* entries = reinterpret_cast<char* const*>(environment);
@@ -139,7 +139,7 @@ void before_exec(ThreadSlot* slot, int folder, const char* path, uint64_t& envir
         else
             exec.target = ExecTarget::kOutOfReach;
     }
-    if (path[0] == 0) path = "a program";  // that is given as a descriptor
+    if (path[0] == 0) path = "a program";  // fexecve has only a descriptor
     if (slot != nullptr) send(*slot, channel::MessageType::kExec, exec, path, text_length(path));
 }
 

@@ -10,7 +10,7 @@ namespace luge::runtime {
     return slot.is_fast.load(std::memory_order_relaxed) && luge_write_label_use(&slot, payload);
 }
 
-// To the launcher. The body is read in whole records, so it must be padded to that size.
+// Writes to the launcher's ring. The body is read in whole records, so it must be padded to that size.
 [[gnu::always_inline]] inline bool try_write_message(channel::MessageType type, const void* body,
                                                      uint32_t size) {
     constexpr uint32_t kRest = sizeof(channel::Record) - 1;

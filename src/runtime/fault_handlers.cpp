@@ -1,5 +1,5 @@
-// Each distinct handler gets an entry point of its own, for good, and the kernel is given that. So only the
-// kernel knows which handler is current, and threads, vfork, SA_RESETHAND and exec need no care.
+// Each distinct handler gets an entry point of its own, for good, and the kernel is given the entry point. So
+// only the kernel knows which handler is current, and threads, vfork, SA_RESETHAND and exec need no care.
 #include "runtime/fault_handlers.h"
 
 #include "runtime/bytes.h"
@@ -15,8 +15,10 @@ namespace {
 // A system call that a filter is going to trap is never displaced, so SIGSYS needs nothing.
 constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 
-// The slow path as a rule asks only for the stack that an ordinary record needs, so that a nearly full stack
-// will do. A program that can survive an overflow must never have one there, so it asks for what any needs.
+// Before it blocks signals, the slow path touches the stack that it will need. As a rule that is only enough
+// for an ordinary record, so that a nearly full stack will do. But a program with an alternate stack can
+// survive an overflow, unless it comes while signals are blocked. For such a program the slow path touches
+// this much more, which is enough for any probe.
 constexpr intptr_t kStackMargin = 1408;
 
 struct Handler {
@@ -47,7 +49,8 @@ uintptr_t entry_point(size_t index) {
 
 Handler handler_at(size_t index) { return __builtin_bit_cast(Handler, handlers[index].load()); }
 
-// Both return whether they have changed the action. A handler for which no entry is left stays as it is.
+// wrap() and unwrap() return whether they have changed the action. A handler for which no entry is left stays
+// as it is.
 bool wrap(KernelAction& action) {
     const Handler handler{action.handler, (action.flags & SA_SIGINFO) != 0,
                           (action.flags & SA_RESETHAND) != 0};
@@ -86,7 +89,8 @@ void change_action(int signal, Change change) {
         sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask);
 }
 
-// These two run in place of the C library's functions, which go on at `original`, behind the hook.
+// set_action() and set_action_by_number() run in place of the C library's `sigaction` and `syscall`, whose
+// code continues at `original`, after the hook.
 int set_action(int signal, const struct sigaction* action, struct sigaction* old,
                decltype(&sigaction) original) {
     struct sigaction wrapped;
@@ -127,7 +131,7 @@ void before_sigaction_by_number(SavedRegisters& registers) {
     registers.go_to(set_action_by_number);
 }
 
-// A handler may leave that way instead of returning.
+// A fault's handler may leave by `setcontext` instead of returning.
 void before_setcontext(SavedRegisters& registers) {
     auto* context = reinterpret_cast<ucontext_t*>(registers.argument(0));
     if (handlers[0].load(std::memory_order_relaxed) != 0 && is_presented(*context)) resume_fault(*context);

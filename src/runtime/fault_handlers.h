@@ -11,7 +11,8 @@ void before_sigaction(SavedRegisters& registers);
 void before_sigaction_by_number(SavedRegisters& registers);
 void before_setcontext(SavedRegisters& registers);
 
-// For attaching and detaching. No other thread may run meanwhile.
+// Puts the runtime in front of the handlers that are installed already, and takes it away, when Luge attaches
+// and detaches. No other thread may run meanwhile.
 void wrap_fault_handlers();
 void unwrap_fault_handlers();
 

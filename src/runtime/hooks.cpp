@@ -141,9 +141,9 @@ void at_exit(Hook hook, ThreadSlot& slot, SavedRegisters& registers) {
     }
 }
 
-// These hooks have work to do even in a thread that can record nothing. Returns whether it was one of them.
-// The arguments start at `first`.
-bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsigned first) {
+// Handles the hooks that have work to do even in a thread that can record nothing, and returns whether `hook`
+// is one of them. The call's arguments start at number `first`.
+bool at_essential_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsigned first) {
     auto argument = [&](unsigned index) -> uint64_t& { return registers.argument(first + index); };
     const int descriptor = static_cast<int>(argument(0));
     switch (hook) {
@@ -175,7 +175,7 @@ bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsi
             before_exec(slot, descriptor, pointer<const char>(argument(1)), argument(3));
             return true;
         case Hook::kFexecve:
-            // It refuses a null environment, and must go on doing so.
+            // fexecve refuses a null environment, and must go on doing so.
             if (argument(2) != 0) before_exec(slot, descriptor, "", argument(2));
             return true;
         default:
@@ -183,8 +183,8 @@ bool at_vital_entry(Hook hook, ThreadSlot* slot, SavedRegisters& registers, unsi
     }
 }
 
-// The hook that `syscall` stands for with this number, or kSyscall for none. It is also how programs wait on
-// futexes, so this is decided before signals are blocked.
+// The hook that `syscall` stands for with this number, or kSyscall for none. Programs also wait on futexes by
+// `syscall`, which must stay cheap, so this is decided before signals are blocked.
 Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
     if (is_exit)
         return luge_thread_slots[0]->stack_of_exec == registers.stack() ? Hook::kExecve : Hook::kSyscall;
@@ -208,9 +208,9 @@ Hook hook_by_number(SavedRegisters& registers, bool is_exit) {
     }
 }
 
-// Hands a hook to the part of the runtime that it is for. Returns false if the thread has yet to tell the recorder.
-// The switch has no default, so that a new hook cannot be forgotten.
-bool hand_to_its_part(Hook hook, bool is_exit, SavedRegisters& registers) {
+// Passes a hook to the part of the runtime that it is for. Returns false if on_hook() has more to do, with
+// signals blocked. The switch has no default, so that a new hook cannot be forgotten.
+bool dispatch_hook(Hook hook, bool is_exit, SavedRegisters& registers) {
     switch (hook) {
         case Hook::kSigaction:
             before_sigaction(registers);
@@ -226,11 +226,11 @@ bool hand_to_its_part(Hook hook, bool is_exit, SavedRegisters& registers) {
             return true;
         case Hook::kSetLimit:
         case Hook::kProcessLimit:
-            fit_window_to_limit();
+            fit_early_mapping_to_limit();
             return true;
         case Hook::kClone:
         case Hook::kArchPrctl:
-            watch_for_sandbox(hook, is_exit, registers);
+            on_sandbox_hook(hook, is_exit, registers);
             return true;
         case Hook::kSyscall:
             if (!is_exit && registers.argument(0) == SYS_rt_sigaction) {
@@ -239,7 +239,7 @@ bool hand_to_its_part(Hook hook, bool is_exit, SavedRegisters& registers) {
             }
             [[fallthrough]];
         case Hook::kPrctl:
-            watch_for_sandbox(hook, is_exit, registers);
+            on_sandbox_hook(hook, is_exit, registers);
             return false;
         case Hook::kCustomEvent:
         case Hook::kTypedEvent:
@@ -303,30 +303,30 @@ bool never_returns(const SavedRegisters& registers) {
     if (registers.payload % 2 != 0) return false;
     if (is_before_own_call(registers)) return registers.rax == SYS_execve || registers.rax == SYS_execveat;
     if (hook == Hook::kSyscall) return registers.rdi == SYS_exit || registers.rdi == SYS_exit_group;
-    return hook == Hook::kExit || hook == Hook::kQuickExit || hook == Hook::kImmediateExit || hook == Hook::kAbort ||
-           hook == Hook::kExecve || hook == Hook::kExecveat || hook == Hook::kFexecve;
+    return hook == Hook::kExit || hook == Hook::kQuickExit || hook == Hook::kImmediateExit ||
+           hook == Hook::kAbort || hook == Hook::kExecve || hook == Hook::kExecveat || hook == Hook::kFexecve;
 }
 
 void on_hook(SavedRegisters& registers) {
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     const bool is_exit = registers.payload % 2 != 0;
-    if (static_cast<uint32_t>(hook) >= channel::kWrapperHook)
+    if (channel::is_wrapper_hook(static_cast<uint32_t>(hook)))
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
     if (static_cast<uint32_t>(hook) == channel::kOwnCallHook)
         return is_exit ? after_own_call(registers) : before_own_call(registers);
     if (static_cast<uint32_t>(hook) == channel::kThreadPointerHook)
         return before_setting_pointer(*pointer<const uintptr_t>(registers.stack()));
-    if (hand_to_its_part(hook, is_exit, registers)) return;
+    if (dispatch_hook(hook, is_exit, registers)) return;
     const bool by_number = hook == Hook::kSyscall;
     if (by_number) hook = hook_by_number(registers, is_exit);
     if (hook == Hook::kSyscall) return;
 
     SignalsBlocked blocked;
-    // Attaching is all that the entry of vfork and the exit of fork are hooked for.
-    ThreadSlot* slot = connection_at(0) != nullptr ? attached_slot(launcher) : nullptr;
+    // The entry of vfork and the exit of fork are hooked only so that the thread acquires its slot here.
+    ThreadSlot* slot = connection_at(0) != nullptr ? acquire_slot(launcher) : nullptr;
     const bool execs = by_number && !is_exit && (hook == Hook::kExecve || hook == Hook::kExecveat);
     if (slot != nullptr) slot->stack_of_exec = execs ? registers.stack() : 0;
-    if (!is_exit && at_vital_entry(hook, slot, registers, by_number ? 1 : 0)) return;
+    if (!is_exit && at_essential_entry(hook, slot, registers, by_number ? 1 : 0)) return;
     if (slot != nullptr) (is_exit ? at_exit : at_entry)(hook, *slot, registers);
 }
 

@@ -1,4 +1,4 @@
-// What the runtime does at the entries and exits of the functions that it watches. They are patched in place,
+// What the runtime does at the entries and exits of the functions that it hooks. They are patched in place,
 // so calls from inside the C library are seen too, and no symbol or return address changes.
 #pragma once
 

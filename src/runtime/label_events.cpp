@@ -16,17 +16,17 @@ static_assert(static_cast<int>(ValueType::kSigned) == LUGE_INT &&
 // Two threads may both define a label. The recorder then has two ids for one name.
 uint32_t id_in(ThreadSlot& slot, Label& label) {
     const Connection& connection = *slot.connection;
-    if (const uint32_t id = label.ids[connection.place].load(std::memory_order_acquire); id != 0) return id;
+    if (const uint32_t id = label.ids[connection.index].load(std::memory_order_acquire); id != 0) return id;
     std::atomic<uint32_t>& last_id = connection.shared_state->labels;
     const uint32_t id = last_id.load() < channel::kMaxLabelId ? last_id.fetch_add(1) + 1 : 0;
     if (id == 0 || id > channel::kMaxLabelId) {
         connection.shared_state->lost_events.fetch_add(1);
         return 0;
     }
-    const channel::LabelDefinition definition{id, connection.place == 0 ? 0 : label.number, label.sort,
+    const channel::LabelDefinition definition{id, connection.index == 0 ? 0 : label.number, label.sort,
                                               label.group_size};
     send(slot, MessageType::kLabel, definition, label.group().bytes, label.group_size + label.text_size);
-    label.ids[connection.place].store(id, std::memory_order_release);
+    label.ids[connection.index].store(id, std::memory_order_release);
     return id;
 }
 
@@ -36,8 +36,12 @@ void send_value(ThreadSlot& slot, Text key, const luge_value_t& value, bool is_u
         channel::ValuePiece piece;
         char key[LUGE_MAX_KEY_BYTES];
     } head;
-    head.piece = {has_bytes ? value.size : value.as.natural, static_cast<ValueType>(value.type),
-                  static_cast<uint8_t>(key.size)};
+    head.piece.type = static_cast<ValueType>(value.type);
+    head.piece.key_size = static_cast<uint8_t>(key.size);
+    if (has_bytes)
+        head.piece.size = value.size;
+    else
+        head.piece.bits = value.as.natural;
     copy_bytes(head.key, key.bytes, head.piece.key_size);
     const char* bytes = has_bytes ? static_cast<const char*>(value.as.pointer) : nullptr;
     size_t left = !has_bytes || is_unreadable         ? 0
@@ -48,7 +52,7 @@ void send_value(ThreadSlot& slot, Text key, const luge_value_t& value, bool is_u
         const size_t size =
             left < channel::kMaxMessageSize - head_size ? left : channel::kMaxMessageSize - head_size;
         send_bytes(slot, MessageType::kValue, &head, head_size, bytes, size);
-        head.piece = {0, ValueType::kMore, 0};
+        head.piece = {{0}, ValueType::kMore, 0};
         bytes += size;
         left -= size;
     } while (left > 0);
@@ -65,8 +69,8 @@ void send_value(ThreadSlot& slot, Text key, const luge_value_t& value, bool is_u
 
 }  // namespace
 
-bool write_use_slowly(unsigned place, Label& label, channel::LabelUse use, const Values* values) {
-    const RingAccess access(place);
+bool write_use_slowly(unsigned connection_index, Label& label, channel::LabelUse use, const Values* values) {
+    const RingAccess access(connection_index);
     const uint32_t id = access.slot() != nullptr ? id_in(*access.slot(), label) : 0;
     if (id == 0) return false;
     if (values != nullptr) send_values(*access.slot(), label, *values);
@@ -74,13 +78,13 @@ bool write_use_slowly(unsigned place, Label& label, channel::LabelUse use, const
     return true;
 }
 
-bool define_label(unsigned place, Label& label) {
-    const RingAccess access(place);
+bool define_label(unsigned connection_index, Label& label) {
+    const RingAccess access(connection_index);
     return access.slot() != nullptr && id_in(*access.slot(), label) != 0;
 }
 
-bool write_range_end(unsigned place, uint64_t range, Label* label) {
-    const RingAccess access(place);
+bool write_range_end(unsigned connection_index, uint64_t range, Label* label) {
+    const RingAccess access(connection_index);
     if (access.slot() == nullptr) return false;
     const uint32_t id = label != nullptr ? id_in(*access.slot(), *label) : 0;
     if (label != nullptr && id == 0) return false;

@@ -13,18 +13,19 @@ struct Values {
     bool are_unreadable = false;  // then text and bytes are cut to nothing
 };
 
-bool write_use_slowly(unsigned place, Label& label, channel::LabelUse use, const Values* values = nullptr);
+bool write_use_slowly(unsigned connection_index, Label& label, channel::LabelUse use,
+                      const Values* values = nullptr);
 
-[[gnu::always_inline]] inline bool write_use(unsigned place, Label& label, channel::LabelUse use) {
-    ThreadSlot* slot = luge_thread_slots[place];
-    const uint32_t id = label.ids[place].load(std::memory_order_acquire);
+[[gnu::always_inline]] inline bool write_use(unsigned connection_index, Label& label, channel::LabelUse use) {
+    ThreadSlot* slot = luge_thread_slots[connection_index];
+    const uint32_t id = label.ids[connection_index].load(std::memory_order_acquire);
     return (slot != nullptr && id != 0 && try_write_label_use(*slot, channel::label_payload(id, use))) ||
-           write_use_slowly(place, label, use);
+           write_use_slowly(connection_index, label, use);
 }
 
-// A label is otherwise defined when it is first used.
-bool define_label(unsigned place, Label& label);
+// Tells the recorder of a label now, and not at its first use.
+bool define_label(unsigned connection_index, Label& label);
 // The label is null for the range's stop.
-bool write_range_end(unsigned place, uint64_t range, Label* label);
+bool write_range_end(unsigned connection_index, uint64_t range, Label* label);
 
 }  // namespace luge::runtime

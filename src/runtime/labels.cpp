@@ -153,9 +153,10 @@ Label* make_private_label(LabelKey key, luge_tracer_t tracer, uint32_t number) {
     return label;
 }
 
-void forget_label_ids(unsigned place) {
-    auto forget_from = [place](Label* label) {
-        for (; label != nullptr; label = label->next) label->ids[place].store(0, std::memory_order_relaxed);
+void forget_label_ids(unsigned connection_index) {
+    auto forget_from = [connection_index](Label* label) {
+        for (; label != nullptr; label = label->next)
+            label->ids[connection_index].store(0, std::memory_order_relaxed);
     };
     for (const std::atomic<Label*>& bucket : buckets) forget_from(bucket.load());
     forget_from(private_labels.load());

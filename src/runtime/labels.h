@@ -14,7 +14,7 @@ struct Text {
 };
 
 Text text_of(const char* text);
-// The same, cut to LUGE_MAX_KEY_BYTES.
+// The text, cut to LUGE_MAX_KEY_BYTES.
 Text key_of(const char* text);
 
 inline luge_value_t text_value(Text text) {
@@ -23,7 +23,7 @@ inline luge_value_t text_value(Text text) {
     return value;
 }
 
-// A byte for its type, a byte for the size of its name, and the name.
+// A field of a typed event, stored as a byte for its type, a byte for the size of its name, and the name.
 struct Field {
     const char* bytes;
 
@@ -32,11 +32,11 @@ struct Field {
     Field next() const { return {name().bytes + name().size}; }
 };
 
-// Its group, its text and its fields follow it in memory.
+// A label's group, text and fields follow this struct in memory.
 struct Label {
-    std::atomic<uint32_t> ids[kMaxConnections];  // by place; 0 until that recorder has been told
-    luge_tracer_t tracer;                        // of a private label, or 0
-    uint32_t number;
+    std::atomic<uint32_t> ids[kMaxConnections];  // by connection; 0 until that recorder has been told
+    luge_tracer_t tracer;                        // the only tracer that a private label is for, or 0
+    uint32_t number;                             // a private label's function id in OTF
     uint32_t hash;
     Label* next;  // in its bucket, or among the private ones
     channel::LabelSort sort;
@@ -57,11 +57,11 @@ struct LabelKey {
     size_t field_count = 0;
 };
 
-// These return null only if there is no memory.
+// find_label() and make_private_label() return null only if there is no memory.
 Label* find_label(LabelKey key);
 Label* make_private_label(LabelKey key, luge_tracer_t tracer, uint32_t number);
 
-// For a place whose connection has been closed.
-void forget_label_ids(unsigned place);
+// Call it when a connection has been closed, since the next one with its index knows none of the ids.
+void forget_label_ids(unsigned connection_index);
 
 }  // namespace luge::runtime

@@ -1,4 +1,4 @@
-// Which connections want which kinds of event just now. A set of connections has a bit for each place.
+// Which connections want which kinds of event just now.
 #pragma once
 
 #include "luge/luge.h"
@@ -6,54 +6,60 @@
 
 namespace luge::runtime {
 
-using Places = uint32_t;
+// Has a bit for each Connection::index, so 1 is the launcher alone.
+using ConnectionSet = uint32_t;
 
 inline constexpr unsigned kKindCount = 11;
 static_assert(LUGE_KINDS_ALL == (1 << kKindCount) - 1);
 
-// By kind. A private connection gets only the labels that were made for it, and so is in none of these.
-extern std::atomic<Places> listeners_by_kind[kKindCount] asm("luge_listeners_by_kind");
+// The connections that record each kind of event. A private connection gets only the labels that were made
+// for it, and so is in none of these sets.
+extern std::atomic<ConnectionSet> listeners_by_kind[kKindCount] asm("luge_listeners_by_kind");
 static_assert(LUGE_KIND_LIBRARY == 1 << 1, "probes.S reads that element");
 
-inline Places listeners_of(luge_kinds_t one_kind) {
-    const Places places = listeners_by_kind[__builtin_ctz(one_kind)].load(std::memory_order_relaxed);
-    if (places == 0 || thread_wishes.mode == ThreadWishes::Mode::kRecording) return places;
-    return thread_is_paused() ? 0 : places;
+inline ConnectionSet listeners_of(luge_kinds_t one_kind) {
+    const ConnectionSet connections =
+        listeners_by_kind[__builtin_ctz(one_kind)].load(std::memory_order_relaxed);
+    if (connections == 0 || thread_settings.mode == ThreadSettings::Mode::kRecording) return connections;
+    return thread_is_paused() ? 0 : connections;
 }
 
-// Makes no call, and so may be false even though listeners_of() would give those.
-inline bool surely_has_listeners(luge_kinds_t one_kind, Places places) {
-    return listeners_by_kind[__builtin_ctz(one_kind)].load(std::memory_order_relaxed) == places &&
-           thread_wishes.mode == ThreadWishes::Mode::kRecording;
+// Whether listeners_of() would give exactly `connections`. It makes no call, and so may be false in doubt.
+inline bool surely_has_listeners(luge_kinds_t one_kind, ConnectionSet connections) {
+    return listeners_by_kind[__builtin_ctz(one_kind)].load(std::memory_order_relaxed) == connections &&
+           thread_settings.mode == ThreadSettings::Mode::kRecording;
 }
 
 template <typename Visit>
-void for_each_place(Places places, Visit visit) {
-    for (; places != 0; places &= places - 1) visit(static_cast<unsigned>(__builtin_ctz(places)));
+void for_each_connection(ConnectionSet connections, Visit visit) {
+    for (; connections != 0; connections &= connections - 1)
+        visit(static_cast<unsigned>(__builtin_ctz(connections)));
 }
 
-// Null unless one is open there. A tracer's stays in memory only while Locks::users counts the caller.
-Connection* connection_at(unsigned place);
-// The open ones that are not private, paused or not.
-extern std::atomic<Places> public_connections;
-inline Places public_places() { return public_connections.load(std::memory_order_relaxed); }
-// Its recorder has died.
-void stop_listening(unsigned place);
+// Null unless a connection with that index is open. A tracer's connection stays in memory only while
+// Locks::users counts the caller.
+Connection* connection_at(unsigned connection_index);
+// The open connections that are not private, paused or not.
+extern std::atomic<ConnectionSet> public_connection_set;
+inline ConnectionSet public_connections() { return public_connection_set.load(std::memory_order_relaxed); }
+// Sends nothing more to a connection, because it is being closed or its recorder has died.
+void stop_listening(unsigned connection_index);
 // Lets the inline code of luge.h take its short cut, if nothing records. This cannot be done while booting,
 // when the loader has yet to copy the variable into the program.
 void settle_inline_flag();
 luge_kinds_t chosen_kinds();
 
-// These need the control lock.
+// The remaining functions need the control lock.
 void add_launcher();
-// Tells the inline code and the probes too, which cannot be done while booting.
-void publish_wishes();
-// After its connection has been removed.
+// Recomputes who listens to what, and tells the inline code of luge.h and the probes. That cannot be done
+// while booting.
+void publish_settings();
+// Call it after remove_connection(0).
 void forget_launcher();
 void add_connection(Connection& connection, bool is_private);
-void remove_connection(unsigned place);
+void remove_connection(unsigned connection_index);
 void choose_kinds(luge_kinds_t kinds);
-// Returns whether that is a change.
+// Returns whether the state has changed.
 bool pause_process(bool paused);
 
 }  // namespace luge::runtime

@@ -5,8 +5,8 @@
 #include "runtime/bytes.h"
 #include "runtime/system.h"
 
-// A function of the loader that nothing interposes. Its variables cannot be linked to: a program may hold
-// copies of them, which are still empty when the runtime boots.
+// A function of the loader that nothing interposes. The loader's variables cannot be linked to: a program may
+// hold copies of them, which are still empty when the runtime boots.
 extern "C" void _dl_mcount();  // NOLINT(bugprone-reserved-identifier)
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];  // NOLINT(bugprone-reserved-identifier)
@@ -83,7 +83,7 @@ bool find_loader() {
 bool is_runtime(const link_map& module) { return module.l_ld == _DYNAMIC; }
 
 bool is_runtime_code(uintptr_t address) {
-    // A thread there is still in the program's own system call.
+    // A thread in the detour is still in the program's own system call.
     if (address >= reinterpret_cast<uintptr_t>(luge_detour) &&
         address < reinterpret_cast<uintptr_t>(luge_detour_end))
         return false;

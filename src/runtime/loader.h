@@ -20,11 +20,11 @@ struct Loader {
 extern Loader loader;
 
 bool find_loader();
-// Null unless the module defines it, with that type if one is given.
+// Null unless the module defines the symbol, with that type if one is given.
 void* find_symbol(uintptr_t bias, const Elf64_Dyn* dynamic, const char* name, unsigned type = STT_NOTYPE);
 bool is_runtime(const link_map& module);
 bool is_runtime_code(uintptr_t address);
-// Null if no such module is loaded.
+// Null if the C library is not loaded.
 const link_map* find_c_library();
 void* definition_in_c_library(const char* symbol);
 // The definition that the runtime's own hides, or null.

@@ -19,7 +19,8 @@
 namespace luge::runtime {
 namespace {
 
-// Thread-local storage is scarce in a library that may be loaded late, so threads take turns at these.
+// Thread-local storage is scarce in a library that may be loaded late, so all threads share these buffers,
+// and reuse them in turn.
 char error_texts[16][1024];
 std::atomic<uint32_t> errors_set;
 __thread const char* own_error;
@@ -77,7 +78,8 @@ void try_path(Run& run) {
     for (;;) sys(SYS_exit_group, 1);
 }
 
-// An exec makes a child an ordinary one, so it is left to a grandchild, which init adopts.
+// An exec would make the child an ordinary one, which sends SIGCHLD. So the exec is left to a grandchild,
+// which init adopts.
 [[noreturn, gnu::noinline]] void start_grandchild(Run& run) {
     if (raw_syscall(SYS_clone, CLONE_VM | CLONE_VFORK) == 0) become_luge(run);
     for (;;) sys(SYS_exit_group, 0);
@@ -90,7 +92,7 @@ void try_path(Run& run) {
     if (child > 0) sys(SYS_wait4, child, 0, __WCLONE, 0);
 }
 
-// An answer is `+` or `-`, text, and a zero. Returns false if it ends before that.
+// An answer is `+` or `-`, text, and a zero. Returns false if the pipe ends before the zero.
 bool read_answer(Run& run) {
     for (size_t size = 0; size < sizeof run.answer;) {
         const long got = sys(SYS_read, run.pipe[0], run.answer + size, sizeof run.answer - size);

@@ -9,7 +9,7 @@ namespace luge::runtime {
 // answer is at most `size` bytes with its closing zero. On failure, last_error() has the cause.
 int ask_luge(const char* task, const char* path, int recorder, char* answer, size_t size);
 
-// For this thread. The text is copied, and cut if it is long.
+// Sets the calling thread's last error. The text is copied, and cut if it is long.
 void set_last_error(const char* text);
 const char* last_error();
 

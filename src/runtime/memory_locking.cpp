@@ -18,7 +18,7 @@ struct Range {
     uintptr_t end = 0;
 };
 
-// Without the channel's mappings, which have a name.
+// Visits Luge's memory, except the channel's mappings, which /proc/self/maps shows by name.
 template <typename Visit>
 void for_each_own_range(Visit visit) {
     auto add = [&](const void* memory, size_t size) {
@@ -32,7 +32,7 @@ void for_each_own_range(Visit visit) {
     for (const ThreadSlot* group : launcher.process->groups) add(group, kSlotsInGroup * sizeof(ThreadSlot));
 }
 
-// The kernel merges neighbours, so one mapping may hold the memory of both.
+// The kernel merges neighbours, so one mapping may hold both Luge's memory and the program's.
 template <typename Visit>
 void visit_programs_parts(Range mapping, Visit& visit) {
     while (mapping.start < mapping.end) {
@@ -89,7 +89,7 @@ bool for_each_programs_range(Visit visit) {
     return size == 0;
 }
 
-// Only a try tells whether a process has the capability to pass its limit.
+// Only an attempt tells whether a process has the capability to pass its limit.
 bool may_lock(size_t size) {
     rlimit limit{};
     if (sys(SYS_prlimit64, 0, RLIMIT_MEMLOCK, 0, &limit) != 0) return false;

@@ -18,7 +18,7 @@ bool unloading;
 
 ModuleList modules() { return {table, table + table_used.load()}; }
 
-// Both lists are mostly in the same order, so the search starts after the last hit.
+// The loader's list and this one are mostly in the same order, so the search starts after the last hit.
 Module* find_entry(const Elf64_Dyn* dynamic) {
     static uint32_t last_hit;
     uint32_t used = table_used.load();

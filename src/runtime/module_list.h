@@ -1,4 +1,4 @@
-// The runtime's list of modules, beside the loader's. Signals must be blocked, but for reading.
+// The runtime's list of modules, beside the loader's. Signals must be blocked to change it.
 #pragma once
 
 #include "runtime/loader.h"
@@ -17,13 +17,14 @@ ModuleList modules();
 Module* find_entry(const Elf64_Dyn* dynamic);
 // Null if the list is full.
 Module* add_entry(const Elf64_Dyn* dynamic, uintptr_t bias);
-// Unmaps its stubs and image. The caller holds the code lock.
+// Unmaps the module's stubs and image. The caller holds the code lock.
 void clear_entry(Module& module);
 void forget_unloaded();
 
-// Whether the loader's lists are whole. Asking notes it if the loader has begun to unmap modules.
+// Whether the loader's lists are consistent. If the loader has begun to unmap modules, this also sets
+// loader_is_unloading().
 bool loader_is_consistent();
-// From then until forget_unloaded(), the list cannot tell which code is still there.
+// While this is true, which is until forget_unloaded(), the list cannot tell which code is still there.
 bool loader_is_unloading();
 
 template <typename Action>

@@ -20,7 +20,7 @@ std::atomic<uintptr_t> luge_routines_behind_relay[luge::channel::kRoutines];
 namespace luge::runtime {
 namespace {
 
-constexpr int kWaitsForAnAnswer = 10;
+constexpr int kWaitsBeforeAskingAgain = 10;
 
 std::atomic<bool> idle;
 std::atomic<bool> is_relayed;
@@ -30,7 +30,7 @@ bool is_restored;  // under the code lock
 Routines current_routines() {
     const bool has_probes = launcher.control != nullptr && !idle.load();
     const bool is_fast = has_probes && loader.has_rseq && launcher.control->clock == channel::Clock::kTsc &&
-                         !counter_is_forbidden.load();
+                         !cycle_counter_is_forbidden.load();
     Routines routines;
     copy_bytes(&routines,
                !has_probes                  ? luge_idle_routines
@@ -38,7 +38,7 @@ Routines current_routines() {
                : launcher.control->is_gated ? luge_gated_routines
                                             : luge_fast_routines,
                sizeof routines);
-    // The recorder passes over an exit whose entry it has not seen.
+    // Only entries need be turned off, since the recorder ignores an exit whose entry it has not seen.
     constexpr auto kEnter = static_cast<unsigned>(channel::Probe::kEnter);
     if (!functions_are_on.load())
         routines.by_probe[kEnter] = routines.by_probe[channel::kRootEnterRoutine] =
@@ -69,11 +69,10 @@ size_t find_path(const link_map& loaded, char (&path)[PATH_MAX]) {
     return copy_bytes(path + folder, name, length) - path;
 }
 
-// Returns false if it is time to ask again, since the program may have overwritten the question or the
-// answer.
+// Returns false if it is time to ask again, since the program may have overwritten the request or the answer.
 bool wait_for_answer(const ThreadSlot& slot, uint32_t request, channel::ImageAnswer& answer) {
     channel::ThreadHeader& header = slot.header();
-    for (int wait = 0; wait < kWaitsForAnAnswer && slot.connection->recorder_is_alive(); wait++) {
+    for (int wait = 0; wait < kWaitsBeforeAskingAgain && slot.connection->recorder_is_alive(); wait++) {
         uint32_t answered = header.answered_request.load();
         copy_bytes(&answer, &header.answer, sizeof answer);
         if (answered == request && answer.seal == answer.seal_for(request)) return true;
@@ -195,7 +194,7 @@ void relay_routines() {
 
 bool routines_are_relayed() { return is_relayed.load(); }
 
-void turn_functions(bool on) {
+void enable_function_probes(bool on) {
     if (functions_are_on.exchange(on) == on) return;
     update_routines();
     // Without counters, a demoted function calls its routine, which is now idle.

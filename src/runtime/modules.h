@@ -12,20 +12,23 @@ void update_modules(ThreadSlot* slot);
 // The loader calls its debugger hook before and after it changes its lists.
 void on_loader_event(ThreadSlot* slot);
 // Without `luge record`, has a tracer's recorder supply the hooks at the exit functions. Returns false if it
-// has none.
+// cannot.
 bool hook_c_library(ThreadSlot& slot);
-// Calls that are open stay open, and their exits are recorded.
-void turn_functions(bool on);
-// After a change in what the probes may do.
+// Turns the probes at the entries of functions on or off. Calls that are open stay open, and their exits are
+// recorded.
+void enable_function_probes(bool on);
+// Rewrites each module's table of routines, after a change in what the probes may do.
 void update_routines();
-// A sandbox may forbid that.
+// Whether code can still be made writable, which a sandbox may forbid.
 bool can_change_code();
-// From then on, update_routines() works without it, at the cost of a jump in each probe.
+// Sends all probes through x86_64/relay.S. From then on, update_routines() needs no writable code, at the
+// cost of a jump in each probe.
 void relay_routines();
 bool routines_are_relayed();
-// For when the recorder is gone.
+// Makes the probes do nothing, and takes out those that it can, once the recorder is gone.
 void idle_all_probes();
-// Under a filter that forbids changing code, they go on calling their routines all the same.
+// Under a filter that forbids changing code, idle probes go on calling their former routines, which must then
+// ask this.
 bool probes_are_idle();
 
 // The steps of an attachment, in order. All but the first need every other thread to be waiting.

@@ -18,11 +18,11 @@ struct Module {
     size_t stubs_size;
     const channel::Image* image;
     size_t image_size;
-    uint32_t image_page;  // in the launcher's channel, or 0
-    uint32_t id;          // the recorder's
-    uint32_t demotions_seen;
-    uint32_t removals_seen;
-    bool is_patched;  // its code leads to its stubs
+    uint32_t image_page;      // where the image lies in the launcher's channel, or 0
+    uint32_t id;              // by which the recorder knows the module
+    uint32_t demotions_seen;  // how many of Control::demoted have been applied
+    uint32_t removals_seen;   // how many of Control::removed have been applied
+    bool is_patched;          // its code leads to its stubs
     bool still_loaded;
     DebuggerEntry debugger_entry;
     uintptr_t end;  // of its addresses, once it has stubs

@@ -17,9 +17,9 @@ uint32_t offset_of(const ThreadSlot& slot) { return slot.position->load(std::mem
 // A position that the program has overwritten leaves no room, so the thread starts afresh in another segment.
 uint32_t room(const ThreadSlot& slot) {
     channel::Position position = slot.position->load(std::memory_order_relaxed);
-    bool sound =
+    bool is_valid =
         position.started == 1 && position.sequence == slot.sequence && position.offset % sizeof(Record) == 0;
-    return !sound || position.offset == 0 ? 0 : (kSegmentSize - position.offset) / sizeof(Record);
+    return !is_valid || position.offset == 0 ? 0 : (kSegmentSize - position.offset) / sizeof(Record);
 }
 
 void publish(ThreadSlot& slot, uint32_t offset) {
@@ -48,7 +48,7 @@ bool take_from_budget(const Connection& connection, uint32_t pages, uint32_t to_
     return false;
 }
 
-bool give_memory(ThreadSlot& slot, uint32_t segment) {
+bool reserve_segment(ThreadSlot& slot, uint32_t segment) {
     if (!take_from_budget(*slot.connection, channel::kSegmentPages,
                           slot.connection->control->pages_kept_for_counters))
         return false;
@@ -74,11 +74,12 @@ uint32_t free_segment(ThreadSlot& slot) {
     const uint32_t allowance = slot.connection->control->segment_allowance.load(std::memory_order_relaxed);
     uint32_t fresh = 1;
     while (fresh < allowance && (slot.busy[fresh] || memory[fresh].load() == Memory::kBeingTaken)) fresh++;
-    if (fresh < allowance && give_memory(slot, fresh)) return fresh;
+    if (fresh < allowance && reserve_segment(slot, fresh)) return fresh;
     return slot.busy[0] ? kSegmentCount : 0;
 }
 
-// The recorder raises the number of pages and then looks who counts, so one side or the other reserves them.
+// The recorder raises the number of pages and then looks which threads count, and a thread does the two in
+// the other order. So at least one side reserves any new page.
 bool reserve_counters(ThreadSlot& slot) {
     const std::atomic<uint32_t>& pages = slot.connection->control->counter_pages;
     if (const uint32_t wanted = pages.load(); wanted > 0 && !take_from_budget(*slot.connection, wanted, 0))
@@ -98,7 +99,7 @@ void start_counting(ThreadSlot& slot) {
         return;
     slot.has_counted = true;
     slot.counters = reinterpret_cast<channel::Counter*>(slot.buffer + channel::kCountersStart);
-    // Another thread may have turned them off meanwhile, and found no counters to take away.
+    // Another thread may have turned function probes off meanwhile, and found no counters to take away.
     std::atomic_thread_fence(std::memory_order_seq_cst);
     if (!functions_are_on.load()) slot.counters = nullptr;
 }
@@ -115,7 +116,7 @@ Record message_record(const ThreadSlot& slot, channel::MessageType type, uint32_
 }
 
 // Read once and checked, since the program can overwrite the position at any moment.
-char* place_of_message(const ThreadSlot& slot, uint32_t records) {
+char* message_body(const ThreadSlot& slot, uint32_t records) {
     const uint32_t offset = offset_of(slot);
     if (offset + records * sizeof(Record) > kSegmentSize) return nullptr;
     return reinterpret_cast<char*>(slot.segment + offset + sizeof(Record));
@@ -133,7 +134,7 @@ bool make_room(ThreadSlot& slot, uint32_t records) {
         if (!slot.connection->recorder_is_alive()) return false;
         wait_for_room(*slot.connection, slot.header(), slot.finished_segments);
     } while (!try_make_room(slot, kWaitRecords + records));
-    if (char* message = place_of_message(slot, kWaitRecords)) {
+    if (char* message = message_body(slot, kWaitRecords)) {
         store(message, waited);
         end_message(slot, channel::MessageType::kWaitedForRoom, sizeof waited);
     }
@@ -162,7 +163,7 @@ void reserve_segments_early(ThreadSlot& slot) {
     const uint32_t allowance = slot.connection->control->segment_allowance.load(std::memory_order_relaxed);
     for (uint32_t segment = 1; segment <= kEarlySegments && segment < allowance; segment++) {
         std::atomic<Memory>& memory = slot.header().memory[segment];
-        if (!slot.busy[segment] && memory.load() == Memory::kNone && give_memory(slot, segment))
+        if (!slot.busy[segment] && memory.load() == Memory::kNone && reserve_segment(slot, segment))
             memory.store(Memory::kUnused);
     }
 }
@@ -177,7 +178,7 @@ bool try_make_room(ThreadSlot& slot, uint32_t records) {
     end_segment(slot);
     uint32_t segment = free_segment(slot);
     if (segment == kSegmentCount) {
-        publish(slot, 0);  // in case the program has overwritten it, which would leave both sides waiting
+        publish(slot, 0);  // in case the program has overwritten the position: both sides would wait
         return false;
     }
     slot.sequence++;
@@ -198,7 +199,7 @@ void wait_for_room(const Connection& connection, channel::ThreadHeader& header, 
 
 void write_record(ThreadSlot& slot, unsigned kind, uintptr_t stack, uint32_t payload) {
     if (!make_room(slot, 1)) return;
-    overtake_counted(slot);
+    mark_last_counted_stale(slot);
     append(slot, Record::make(kind, stack, slot.connection->read_clock(), payload), 1);
 }
 
@@ -213,14 +214,14 @@ void send_bytes(ThreadSlot& slot, channel::MessageType type, const void* head, s
 
 char* begin_message(ThreadSlot& slot, size_t most_bytes) {
     const uint32_t records = channel::message_records(most_bytes);
-    return make_room(slot, records) ? place_of_message(slot, records) : nullptr;
+    return make_room(slot, records) ? message_body(slot, records) : nullptr;
 }
 
 void end_message(ThreadSlot& slot, channel::MessageType type, size_t size) {
     append(slot, message_record(slot, type, size), channel::message_records(size));
 }
 
-void overtake_counted(ThreadSlot& slot) {
+void mark_last_counted_stale(ThreadSlot& slot) {
     store(slot.buffer + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken),
           uint32_t{1});
 }

@@ -8,25 +8,25 @@
 
 namespace luge::runtime {
 
-RingAccess::RingAccess(unsigned place) : place_(place) {
+RingAccess::RingAccess(unsigned connection_index) : connection_index_(connection_index) {
     channel::Waited waited{};
     count_user(1);
-    while (Connection* connection = connection_at(place)) {
+    while (Connection* connection = connection_at(connection_index)) {
         // A dead recorder is no reason to stop while there is room: the ring can be salvaged.
-        ThreadSlot* slot = attached_slot(*connection);
+        ThreadSlot* slot = acquire_slot(*connection);
         if (slot != nullptr && try_make_room(*slot, 1)) {
-            if (place == 0) apply_new_demotions(*slot);
+            if (connection_index == 0) apply_new_demotions(*slot);
             if (waited.since_ticks != 0) send(*slot, channel::MessageType::kWaitedForRoom, waited);
             slot_ = slot;
             return;
         }
         if (!connection->recorder_is_alive()) {
             // A SIGKILL for the job reaches the program's own process group a moment after the recorder.
-            if (place == 0 && (connection->control->recorder.owner.load() & FUTEX_OWNER_DIED) != 0)
+            if (connection_index == 0 && (connection->control->recorder.owner.load() & FUTEX_OWNER_DIED) != 0)
                 wait_while_equal(connection->shared_state->outlived_recorder, 0, 250);
             connection->shared_state->outlived_recorder.store(1);
-            stop_listening(place);
-            if (place == 0) idle_all_probes();
+            stop_listening(connection_index);
+            if (connection_index == 0) idle_all_probes();
             return;
         }
         if (slot == nullptr) {
@@ -45,7 +45,7 @@ RingAccess::RingAccess(unsigned place) : place_(place) {
 
 // The launcher's connection is never closed.
 void RingAccess::count_user(int change) const {
-    if (place_ != 0) locks().users[place_].fetch_add(change);
+    if (connection_index_ != 0) locks().users[connection_index_].fetch_add(change);
 }
 
 }  // namespace luge::runtime

@@ -7,11 +7,11 @@
 
 namespace luge::runtime {
 
-// While this lives, signals are blocked and the connection cannot be closed.
+// While a RingAccess lives, signals are blocked and the connection cannot be closed.
 class RingAccess {
 public:
     // Waits until the ring has room for a record.
-    explicit RingAccess(unsigned place);
+    explicit RingAccess(unsigned connection_index);
     RingAccess(const RingAccess&) = delete;
     RingAccess& operator=(const RingAccess&) = delete;
     ~RingAccess() { count_user(-1); }
@@ -23,7 +23,7 @@ private:
     void count_user(int change) const;
 
     SignalsBlocked blocked_;
-    const unsigned place_;
+    const unsigned connection_index_;
     ThreadSlot* slot_ = nullptr;
 };
 

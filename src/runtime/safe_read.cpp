@@ -10,7 +10,8 @@
 namespace luge::runtime {
 namespace {
 
-// The kernel reads the signal set before it rejects the operation, and the futex before it moves no waiters.
+// Makes a system call that reads the page and has no effect. rt_sigprocmask reads the signal set before it
+// rejects the operation, and a requeue of no waiters still reads the futex.
 long have_kernel_read(uintptr_t page) {
     constexpr int kNoOperation = -1;
     const long result = sys(SYS_rt_sigprocmask, kNoOperation, page, 0, 8);

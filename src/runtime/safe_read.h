@@ -6,7 +6,8 @@
 
 namespace luge::runtime {
 
-// The program's filters may leave no way to ask the kernel, and then nothing counts as readable.
+// The program's filters may leave no way to ask the kernel about an address, and then nothing counts as
+// readable.
 bool can_tell_readable();
 bool is_readable(uintptr_t start, size_t size);
 

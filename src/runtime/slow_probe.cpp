@@ -15,11 +15,8 @@
 namespace luge::runtime {
 namespace {
 
-// As in probes.S: added to the kind of a probe that has written its record.
-constexpr uint64_t kRecorded = 16;
-
 [[gnu::noinline]] void on_probe(SavedRegisters& registers) {
-    const auto probe = static_cast<channel::Probe>(registers.kind % kRecorded);
+    const auto probe = static_cast<channel::Probe>(registers.kind % SavedRegisters::kRecorded);
     if (probes_are_idle() && probe != channel::Probe::kHook && registers.kind != channel::kChooseRoutine)
         return;
     if (has_filters.load(std::memory_order_relaxed) && defer(registers)) return;
@@ -29,7 +26,7 @@ constexpr uint64_t kRecorded = 16;
         registers.payload = choose_call(static_cast<int32_t>(registers.payload), registers.stack());
         return shorten_call(registers);
     }
-    if (registers.kind < kRecorded) {
+    if (!registers.has_recorded()) {
         if (const RingAccess access(0); access.slot() != nullptr)
             write_record(*access.slot(), registers.kind, registers.stack(), registers.payload);
     }
@@ -38,7 +35,7 @@ constexpr uint64_t kRecorded = 16;
 
 void on_guarded_probe(SavedRegisters& registers) {
     on_probe(registers);
-    look_for_ended_children();
+    poll_lasting_children();
 }
 
 }  // namespace
@@ -46,7 +43,7 @@ void on_guarded_probe(SavedRegisters& registers) {
 extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
     if (is_before_own_call(registers) && !channel::is_watched_system_call(registers.rax)) return;
     if (has_foreign_pointers.load(std::memory_order_relaxed)) [[unlikely]]
-        return with_sound_storage(on_guarded_probe, registers);
+        return with_usable_storage(on_guarded_probe, registers);
     on_probe(registers);
 }
 

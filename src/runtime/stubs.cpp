@@ -13,9 +13,9 @@ constexpr uintptr_t kReach = 0x7ff00000;  // of a 32-bit displacement, less a ma
 constexpr uintptr_t kSearchStep = 1 << 20;
 constexpr uintptr_t kNullPointerRange = 1 << 20;
 
-// Has the heap start later, as address randomisation does. The C library must not have learnt where it
-// starts.
-bool put_off_heap(uintptr_t until) {
+// Moves the start of the `brk` heap up, as address randomisation does. The C library must not have learnt
+// where it starts.
+bool move_heap_start(uintptr_t until) {
     const auto* known_break = static_cast<const uintptr_t*>(definition_in_c_library("__curbrk"));
     const long start = sys(SYS_brk, 0);
     return known_break != nullptr && *known_break == 0 && start > 0 &&
@@ -42,7 +42,7 @@ uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
         uint8_t* memory = has_gap ? try_at(gap, MAP_FIXED_NOREPLACE) : nullptr;
         if (memory == nullptr && low >= kNullPointerRange + size + kPageSize)
             memory = try_at(whole_pages(low) - size - kPageSize, MAP_FIXED_NOREPLACE);
-        if (memory == nullptr && !has_gap && is_booting && put_off_heap(gap_end))
+        if (memory == nullptr && !has_gap && is_booting && move_heap_start(gap_end))
             memory = try_at(gap, MAP_FIXED_NOREPLACE);
         if (memory != nullptr) return memory;
     }
@@ -96,7 +96,7 @@ void restore_code(Module& module) {
     module.is_patched = false;
 }
 
-uintptr_t place_after_patching(const Module& module, uintptr_t address) {
+uintptr_t address_after_patching(const Module& module, uintptr_t address) {
     const channel::Image& image = *module.image;
     const auto* copy = image.view(image.copies).at_or_before(&channel::Copy::address, address - module.bias);
     return copy != nullptr && module.bias + copy->address == address
@@ -104,7 +104,7 @@ uintptr_t place_after_patching(const Module& module, uintptr_t address) {
                : address;
 }
 
-uintptr_t place_after_restoring(const Module& module, uintptr_t address) {
+uintptr_t address_after_restoring(const Module& module, uintptr_t address) {
     const channel::Image& image = *module.image;
     const auto* island =
         image.view(image.islands).at_or_before(&channel::Island::address, address - module.bias);

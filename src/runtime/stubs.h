@@ -10,20 +10,21 @@ struct Routines {
     uintptr_t by_probe[channel::kRoutines];
 };
 
-// No code of the program has run yet.
+// True while the runtime boots, when no code of the program has run yet.
 inline bool is_booting;
 
 // Leaves the module without stubs if there is no room.
 void map_stubs(Module& module, const Routines& routines);
 void remove_stubs(Module& module);
-// No thread may run the module during these two. It is patched whole, or left as it was, with the reason.
+// No thread may run the module while it is patched or restored. It is patched whole, or else left as it was,
+// with the reason in `failure`.
 bool patch_code(Module& module, channel::PatchFailure& failure);
 void restore_code(Module& module);
 
-// Where a thread that was stopped at that address must go on: once the module is patched, and once its code
-// has been restored. Ask both while it is patched.
-uintptr_t place_after_patching(const Module& module, uintptr_t address);
-uintptr_t place_after_restoring(const Module& module, uintptr_t address);
+// Where a thread that was stopped at `address` must resume: once the module is patched, and once its code has
+// been restored. Ask both while it is patched.
+uintptr_t address_after_patching(const Module& module, uintptr_t address);
+uintptr_t address_after_restoring(const Module& module, uintptr_t address);
 
 // Safe while threads run the module.
 void change_routines(const Module& module, const Routines& routines);

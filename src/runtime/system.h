@@ -18,7 +18,7 @@ namespace luge::runtime {
 
 using channel::kPageSize;
 
-// Once the program has a seccomp filter, or strict mode; see sandbox/filtered_calls.cpp.
+// Set once the program has a seccomp filter, or strict mode; see sandbox/filtered_calls.cpp.
 [[gnu::visibility("hidden")]] extern std::atomic<bool> has_filters;
 long filtered_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0);
 inline constexpr long kRefused = -ENOSYS;
@@ -66,17 +66,19 @@ inline void pause_briefly() {
     sys(SYS_futex, &nothing, FUTEX_WAIT_PRIVATE, nothing, &pause);
 }
 
-// Returns after a wake, a signal or the time, so that callers notice a recorder that has died.
+// Returns after a wake, a signal or the timeout, so that callers notice a recorder that has died.
 inline void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value, long longest_ms = 100) {
     timespec limit{longest_ms / 1000, longest_ms % 1000 * 1'000'000};
     sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
 }
 
-// Where a filter forbids that, the handlers' records are put off instead; see sandbox/deferral.h.
+// Blocks all signals while it lives. Where a seccomp filter forbids that, the handlers' records are deferred
+// instead; see sandbox/deferral.h.
 class SignalsBlocked {
 public:
     static bool is_possible();
-    // Returns the number of those that were made before this call and still live.
+    // Returns a count of the SignalsBlocked objects that were made before this call and still live. A thread
+    // that installs a filter for the whole process waits for it to reach 0.
     static const std::atomic<uint32_t>& begin_new_period() { return living[period.fetch_add(1) % 2]; }
 
     SignalsBlocked() { block(); }
@@ -121,7 +123,7 @@ private:
     Way way_ = Way::kMask;
 };
 
-// Held only with signals blocked. Waiters sleep, since hundreds that poll would starve the holder.
+// A mutex, held only with signals blocked. Waiters sleep, since hundreds that poll would starve the holder.
 class Lock {
 public:
     bool is_held() const { return state_.load() != kFree; }

@@ -17,20 +17,20 @@ namespace {
 constinit ThreadSlot no_slot{};
 __thread uint64_t fork_token;
 
-// The next offer, which another thread may yet take first.
+// Finds the next free buffer, which another thread may yet take first.
 bool wait_for_free_buffer(const Connection& connection, channel::BufferLocation& location, uint32_t& number) {
     const channel::Control& control = *connection.control;
-    // Thousands may wait here, so each looks ever less often whether the recorder still lives.
-    for (long patience_ms = 100;; patience_ms += patience_ms < 1600 ? patience_ms : 0) {
+    // Thousands may wait here, so each checks ever less often whether the recorder still lives.
+    for (long timeout_ms = 100;; timeout_ms += timeout_ms < 1600 ? timeout_ms : 0) {
         number = connection.shared_state->free_buffers_taken.load();
-        uint32_t made = control.free_buffers_added.load(std::memory_order_acquire);
-        if (uint32_t left = made - number; left != 0 && left <= channel::kFreeListSlots) {
+        uint32_t added = control.free_buffers_added.load(std::memory_order_acquire);
+        if (uint32_t left = added - number; left != 0 && left <= channel::kFreeListSlots) {
             location = control.free_list[number % channel::kFreeListSlots];
             return true;
         }
         if (control.out_of_buffers.load() != 0 || !connection.recorder_is_alive()) return false;
         connection.wake_recorder();
-        wait_while_equal(control.free_buffers_added, made, patience_ms);
+        wait_while_equal(control.free_buffers_added, added, timeout_ms);
     }
 }
 
@@ -43,7 +43,7 @@ bool take_free_buffer(const Connection& connection, uint32_t number) {
 }
 
 ThreadSlot* slot_with_buffer(Connection& connection, channel::BufferLocation location) {
-    Locked locked(connection.process->attach_lock);
+    Locked locked(connection.process->slots_lock);
     ThreadSlot*& group = connection.process->groups[location.index / kSlotsInGroup % kSlotGroups];
     if (group == nullptr)
         group = reinterpret_cast<ThreadSlot*>(map_wiped_by_fork(kSlotsInGroup * sizeof(ThreadSlot)));
@@ -54,10 +54,11 @@ ThreadSlot* slot_with_buffer(Connection& connection, channel::BufferLocation loc
     return map_head(slot, location.page) ? &slot : nullptr;
 }
 
-// After the program has overwritten the count, a offer may be taken a second time. The life sign shows that
-// to another process, and the slot shows it to this one even if the sign is overwritten too.
+// If the program has overwritten SharedState::free_buffers_taken, a buffer may be taken a second time. Its
+// robust futex shows that to another process, and the slot shows it to this one even if the futex is
+// overwritten too.
 bool claim(ThreadSlot& slot, uint32_t free_list_number, int tid) {
-    Locked locked(slot.connection->process->attach_lock);
+    Locked locked(slot.connection->process->slots_lock);
     uint32_t nobody = 0;
     if (slot.claimed_number == free_list_number + 1 || slot.header().position.load().started != 0 ||
         !slot.header().thread.owner.compare_exchange_strong(nobody, tid))
@@ -72,7 +73,7 @@ ThreadSlot* claim_buffer(Connection& connection, int tid) {
         const bool is_withdrawn =
             location.page == 0 ||
             connection.control->is_buffer_taken[number % channel::kFreeListSlots].load();
-        // Mapped first, or a process without address space would use up a offer for each of its events.
+        // Mapped first, or a process without address space would use up a buffer for each of its events.
         ThreadSlot* slot = is_withdrawn ? nullptr : slot_with_buffer(connection, location);
         if (slot == nullptr && !is_withdrawn) return nullptr;
         if (take_free_buffer(connection, number) && slot != nullptr && claim(*slot, number, tid)) return slot;
@@ -85,35 +86,35 @@ void** link_of(void* entry) {
     return reinterpret_cast<void**>(reinterpret_cast<uintptr_t>(entry) & ~uintptr_t{1});
 }
 
-// Puts the buffer's life sign on the thread's robust list, as locking a robust mutex would.
-void show_life(ThreadSlot& slot) {
+// Puts the buffer's robust futex on the thread's robust list, as locking a robust mutex would.
+void add_to_robust_list(ThreadSlot& slot) {
     if (robust_list_offset == 0) return;
     auto* head = reinterpret_cast<robust_list_head*>(thread_pointer() + robust_list_offset);
     // The kernel forgets the list in the child of a raw fork.
     sys(SYS_set_robust_list, head, sizeof *head);
-    channel::LifeSign& sign = slot.header().thread;
-    sign.next = head->list.next;
-    sign.previous = head;
-    link_of(head->list.next)[-1] = static_cast<void*>(&sign.next);
-    head->list.next = reinterpret_cast<robust_list*>(&sign.next);
+    channel::LifeSign& futex = slot.header().thread;
+    futex.next = head->list.next;
+    futex.previous = head;
+    link_of(head->list.next)[-1] = static_cast<void*>(&futex.next);
+    head->list.next = reinterpret_cast<robust_list*>(&futex.next);
 }
 
-// As the C library's `fork` does. After a raw one, the list still leads to the parent's life sign, which lies
-// in shared memory.
+// Empties the list, as the C library's `fork` does. After a raw fork, it still leads to the parent's robust
+// futex, which lies in shared memory.
 void empty_robust_list() {
     if (robust_list_offset == 0) return;
     auto* head = reinterpret_cast<robust_list_head*>(thread_pointer() + robust_list_offset);
     head->list.next = &head->list;
 }
 
-// Takes it off again, as unlocking would.
-void hide_life(ThreadSlot& slot) {
-    channel::LifeSign& sign = slot.header().thread;
+// Takes the buffer's robust futex off the list, as unlocking would, and marks the thread as ended.
+void remove_from_robust_list(ThreadSlot& slot) {
+    channel::LifeSign& futex = slot.header().thread;
     if (robust_list_offset != 0) {
-        link_of(sign.next)[-1] = sign.previous;
-        *link_of(sign.previous) = sign.next;
+        link_of(futex.next)[-1] = futex.previous;
+        *link_of(futex.previous) = futex.next;
     }
-    sign.owner.store(FUTEX_OWNER_DIED);
+    futex.owner.store(FUTEX_OWNER_DIED);
 }
 
 uint64_t pid_namespace() {
@@ -123,7 +124,8 @@ uint64_t pid_namespace() {
 
 constexpr uintptr_t kFromTidToRobustList = 16;  // in the C library's thread descriptor
 
-// For when the kernel may not be asked. The library tells debuggers a field's size, count and offset.
+// Finds robust_list_offset where a filter forbids get_robust_list. The C library tells debuggers a field's
+// size, count and offset.
 uintptr_t robust_list_in_c_library() {
     const auto* tid = static_cast<const uint32_t*>(definition_in_c_library("_thread_db_pthread_tid"));
     return tid != nullptr ? tid[2] + kFromTidToRobustList : 0;
@@ -133,7 +135,8 @@ int last_announced_pid;  // survives fork
 __thread ThreadSlot* hidden_slot;
 __thread bool is_borrowed;
 
-// It comes with the process's state, since the child of a fork may be forbidden to map it.
+// The first group of slots is mapped with the ProcessState, since the child of a fork may be forbidden to map
+// it.
 ThreadSlot* first_group(ProcessState& process) {
     return reinterpret_cast<ThreadSlot*>(reinterpret_cast<uint8_t*>(&process) + whole_pages(sizeof process));
 }
@@ -141,7 +144,7 @@ ThreadSlot* first_group(ProcessState& process) {
 void announce_process(ThreadSlot& slot, int pid) {
     Connection& connection = *slot.connection;
     ProcessState& process = *connection.process;
-    Locked locked(process.attach_lock);
+    Locked locked(process.slots_lock);
     if (process.key != 0) return;
     process.key = connection.shared_state->process_keys.fetch_add(1) + 1;
     process.pid = pid;
@@ -150,7 +153,8 @@ void announce_process(ThreadSlot& slot, int pid) {
                                 .pid = pid,
                                 .parent_pid = static_cast<int>(sys(SYS_getppid)),
                                 .pid_namespace = pid_namespace()};
-    // In a new namespace, without /proc. It must not pass for a process that has its pid in another.
+    // A process in a new pid namespace without /proc gets a made-up namespace, so that it is not taken for a
+    // process with the same pid in another.
     if (start.pid_namespace == 0 && start.parent_pid == 0) start.pid_namespace = ~uint64_t{process.key};
     if (start.parent_pid == kRefused) start.parent_pid = last_announced_pid;
     send(slot, channel::MessageType::kProcessStart, start);
@@ -168,27 +172,27 @@ void announce_thread(ThreadSlot& slot, int tid) {
     start.fork_token = fork_token;
     sys(SYS_prctl, PR_GET_NAME, start.name);
     send(slot, channel::MessageType::kThreadStart, start);
-    if (thread_wishes.name != nullptr) send_own_name(slot);
-    slot.is_paused = slot.connection == &launcher && thread_wishes.mode == ThreadWishes::Mode::kPaused;
+    if (thread_settings.name != nullptr) send_own_name(slot);
+    slot.is_paused = slot.connection == &launcher && thread_settings.mode == ThreadSettings::Mode::kPaused;
     if (slot.is_paused) send(slot, channel::MessageType::kSwitched, channel::Switched::kThreadPaused);
 }
 
-ThreadSlot* attach(Connection& connection) {
+ThreadSlot* register_thread(Connection& connection) {
     ProcessState& process = *connection.process;
     note_new_thread();
     int pid = static_cast<int>(sys(SYS_getpid));
     int tid = static_cast<int>(sys(SYS_gettid));
     if (process.key != 0 && pid != process.pid && !is_borrowed) return nullptr;
-    thread_is_paused();  // from here on, it is no new thread
+    thread_is_paused();  // fixes the thread's mode, so that LUGE_NEW_THREADS no longer affects it
     // The loader initialises the first thread's variables after the runtime has booted on it.
     if (tid == pid && process.first_slot != nullptr && !is_borrowed) return process.first_slot;
 
     std::atomic_ref(process.groups[0]).store(first_group(process));
     ThreadSlot* slot = claim_buffer(connection, tid);
     if (slot == nullptr) return nullptr;
-    show_life(*slot);
+    add_to_robust_list(*slot);
     start_ring(*slot);
-    if (counter_is_forbidden.load()) slot->is_fast.store(false);
+    if (cycle_counter_is_forbidden.load()) slot->is_fast.store(false);
     announce_process(*slot, pid);
     announce_thread(*slot, tid);
     return slot;
@@ -197,26 +201,26 @@ ThreadSlot* attach(Connection& connection) {
 }  // namespace
 
 __thread ThreadSlot* luge_thread_slots[kMaxConnections] = {&no_slot};
-constinit __thread ThreadWishes thread_wishes{};
+constinit __thread ThreadSettings thread_settings{};
 std::atomic<bool> new_threads_are_paused;
 uintptr_t robust_list_offset;
 
 bool thread_is_paused() {
-    using Mode = ThreadWishes::Mode;
-    if (thread_wishes.mode == Mode::kUndecided)
-        thread_wishes.mode = new_threads_are_paused.load() ? Mode::kPaused : Mode::kRecording;
-    return thread_wishes.mode == Mode::kPaused;
+    using Mode = ThreadSettings::Mode;
+    if (thread_settings.mode == Mode::kUndecided)
+        thread_settings.mode = new_threads_are_paused.load() ? Mode::kPaused : Mode::kRecording;
+    return thread_settings.mode == Mode::kPaused;
 }
 
 void send_own_name(ThreadSlot& slot) {
-    send_bytes(slot, channel::MessageType::kOwnName, thread_wishes.name->text().bytes,
-               thread_wishes.name->text_size);
+    send_bytes(slot, channel::MessageType::kOwnName, thread_settings.name->text().bytes,
+               thread_settings.name->text_size);
 }
 
 void prepare_first_thread() {
     luge_thread_slots[0] = &no_slot;
-    thread_wishes.mode = ThreadWishes::Mode::kUndecided;
-    thread_wishes.name = nullptr;
+    thread_settings.mode = ThreadSettings::Mode::kUndecided;
+    thread_settings.name = nullptr;
     luge_adapter_wrapped.outermost = 0;
 }
 
@@ -237,8 +241,9 @@ void show_slot() {
     hidden_slot = nullptr;
 }
 
-ThreadSlot*& own_slot(unsigned place) {
-    return place == 0 && hidden_slot != nullptr ? hidden_slot : luge_thread_slots[place];
+ThreadSlot*& own_slot(unsigned connection_index) {
+    return connection_index == 0 && hidden_slot != nullptr ? hidden_slot
+                                                           : luge_thread_slots[connection_index];
 }
 
 bool start_threads(Connection& connection) {
@@ -253,32 +258,32 @@ bool start_threads(Connection& connection) {
     return connection.process != nullptr;
 }
 
-ThreadSlot* attached_slot(Connection& connection) {
-    ThreadSlot*& own = own_slot(connection.place);
+ThreadSlot* acquire_slot(Connection& connection) {
+    ThreadSlot*& own = own_slot(connection.index);
     if (own != nullptr && own->position != nullptr && own->connection == &connection) return own;
     const bool is_wiped_by_fork = &connection == &launcher && own != nullptr && own != &no_slot;
     if (is_wiped_by_fork) {
         empty_robust_list();
         own = &no_slot;
     }
-    if (connection.place != 0) leave_slot(connection.place);
-    ThreadSlot* slot = attach(connection);
+    if (connection.index != 0) leave_slot(connection.index);
+    ThreadSlot* slot = register_thread(connection);
     if (slot != nullptr) own = slot;
     return slot;
 }
 
-void leave_slot(unsigned place) {
-    ThreadSlot* slot = luge_thread_slots[place];
-    luge_thread_slots[place] = nullptr;
-    if (slot != nullptr && slot->position != nullptr) hide_life(*slot);
+void leave_slot(unsigned connection_index) {
+    ThreadSlot* slot = luge_thread_slots[connection_index];
+    luge_thread_slots[connection_index] = nullptr;
+    if (slot != nullptr && slot->position != nullptr) remove_from_robust_list(*slot);
 }
 
-void take_launchers_slot_from(uintptr_t thread, int tid) {
+void detach_launcher_slot(uintptr_t thread, int tid) {
     const uintptr_t offset = reinterpret_cast<uintptr_t>(&luge_thread_slots[0]) - thread_pointer();
     ThreadSlot*& own = *reinterpret_cast<ThreadSlot**>(thread + offset);
     const ProcessState& process = *launcher.process;
     ThreadSlot* slot = tid == process.pid && process.first_slot != nullptr ? process.first_slot : own;
-    if (slot->position != nullptr) hide_life(*slot);
+    if (slot->position != nullptr) remove_from_robust_list(*slot);
     own = &no_slot;
 }
 

@@ -1,4 +1,4 @@
-// A thread's private state for one connection, and how a thread gets it.
+// A thread's *slot*, which is its private state for one connection, and how a thread gets it.
 //
 // A thread reaches its slot through one thread-local pointer. Slots lie in memory that the kernel wipes in
 // the child of any fork, so the child finds no ring and takes its own.
@@ -21,7 +21,7 @@ struct ChosenCalls {
 
     std::atomic<uint32_t> depth;
     std::atomic<uintptr_t> stacks[kMost];
-    uintptr_t left_stack;  // from a kLeave probe to its kLand
+    uintptr_t left_stack;  // the stack pointer at the last kLeave; UINTPTR_MAX if it may be resumed
     uint64_t random_state;
 };
 
@@ -35,29 +35,30 @@ struct ThreadSlot {
     bool is_paused;
     bool has_counted;
     Connection* connection;
-    uint8_t* buffer;  // its head
+    uint8_t* buffer;  // the mapping of the buffer's head
     uint8_t* extents[channel::Extent::kMost];
-    uint32_t page;  // where the buffer lies in the file
-    uint32_t sequence;
-    uint32_t finished_segments;  // as far as `busy` knows
-    uint32_t used_segments;      // ever
-    uint32_t requests;
-    uint32_t claimed_number;  // its number, plus one
+    uint32_t page;               // where the buffer lies in the file
+    uint32_t sequence;           // how many segments the thread has filled
+    uint32_t finished_segments;  // the header's count, when `busy` was last brought up to date
+    uint32_t used_segments;      // how many it has ever used
+    uint32_t requests;           // how many images it has asked for
+    uint32_t claimed_number;     // the buffer's number in Control::free_list, plus one
     bool busy[channel::kSegmentCount];
     uint8_t segment_at[channel::kSegmentCount];  // the header's copy is not to be trusted
 
     ChosenCalls chosen;
     Scratch scratch;
+    // Which descriptors the recorder has been told of; see calls/descriptors.h.
     uint64_t described[channel::kDescribedDescriptors];
 
-    // From a hook's entry to its exit.
+    // What the hook at a function's entry leaves for the hook at its exit.
     struct {
         uintptr_t stack;
         uintptr_t address;
     } wait_result;
-    uintptr_t stack_of_exec;  // by `syscall`, or 0
-    int spare_status;
-    bool names_itself;
+    uintptr_t stack_of_exec;  // the stack pointer of an exec by `syscall`, or 0
+    int spare_status;         // for a wait4 whose caller wants no status
+    bool names_itself;        // the prctl is PR_SET_NAME
 
     channel::ThreadHeader& header() const { return *reinterpret_cast<channel::ThreadHeader*>(buffer); }
 };
@@ -67,9 +68,9 @@ static_assert(offsetof(ThreadSlot, counters) == channel::kCountersOffset);
 inline constexpr size_t kSlotsInGroup = 512;
 inline constexpr size_t kSlotGroups = 8192;  // room for as many threads as Linux has ids
 
-// Wiped by fork.
+// A process's state for one connection. It lies in memory that fork wipes.
 struct ProcessState {
-    Lock attach_lock;
+    Lock slots_lock;
     uint32_t key;  // 0 until the recorder has been told of this process
     int pid;
     ThreadSlot* first_slot;
@@ -85,19 +86,19 @@ void for_each_slot(const Connection& connection, Visit visit) {
     }
 }
 
-// By the places of the connections. The launcher's is never null.
+// The calling thread's slots, by Connection::index. The launcher's is never null.
 extern "C" [[gnu::visibility("hidden")]] __thread ThreadSlot* luge_thread_slots[kMaxConnections];
 
-// From the thread pointer; 0 if the kernel has no such lists.
+// From the thread pointer to the head of the thread's robust futex list; 0 if the kernel has no such lists.
 extern uintptr_t robust_list_offset;
 
-// What a thread has asked for, which each of its slots follows.
-struct ThreadWishes {
+// What a thread has set through luge.h, which each of its slots follows.
+struct ThreadSettings {
     enum class Mode : uint8_t { kUndecided, kRecording, kPaused };
     Mode mode;
     const Label* name;
 };
-extern constinit __thread ThreadWishes thread_wishes;
+extern constinit __thread ThreadSettings thread_settings;
 extern std::atomic<bool> new_threads_are_paused;
 bool thread_is_paused();
 void send_own_name(ThreadSlot& slot);
@@ -106,24 +107,25 @@ void send_own_name(ThreadSlot& slot);
 bool start_threads(Connection& connection);
 // While booting, the loader has not initialised the thread-local variables yet.
 void prepare_first_thread();
-// For a thread that has been lent fresh storage. It is recorded as one of this process, whatever its pid.
+// Prepares fresh thread-local storage that a thread has borrowed. The thread is recorded as one of this
+// process, whatever its pid.
 void prepare_borrowed_storage();
-// In between, the probes find no ring, but own_slot() still gives it.
+// From hide_slot() to show_slot(), the probes find no ring, but own_slot() still gives the slot.
 void hide_slot();
 void show_slot();
-ThreadSlot*& own_slot(unsigned place);
+ThreadSlot*& own_slot(unsigned connection_index);
 // The calling thread's slot, with a buffer; null if it cannot have one. Signals must be blocked.
-ThreadSlot* attached_slot(Connection& connection);
-// Gives up the calling thread's slot at that place, whose connection has been closed. Signals must be
-// blocked.
-void leave_slot(unsigned place);
-// Likewise for another thread, which must be waiting.
-void take_launchers_slot_from(uintptr_t thread, int tid);
+ThreadSlot* acquire_slot(Connection& connection);
+// Gives up the calling thread's slot for a connection that has been closed. Signals must be blocked.
+void leave_slot(unsigned connection_index);
+// Takes the launcher's slot from another thread, which must be waiting at a rendezvous. `thread` is its
+// thread pointer.
+void detach_launcher_slot(uintptr_t thread, int tid);
 // Unmaps buffers of a closed connection. Returns whether that was all of its memory.
 enum class Buffers { kNone, kUnused, kAll };
 bool release_buffers(const Connection& connection, Buffers which = Buffers::kUnused);
 
-// For when the kernel may not be asked. 0 if it is unknown.
+// The thread's id as the C library has stored it, or 0. It serves where a filter forbids gettid.
 int tid_in_c_library();
 // The child of a vfork has its parent's memory, and with it the parent thread's slot.
 bool in_vfork_child();

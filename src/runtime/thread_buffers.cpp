@@ -7,7 +7,8 @@ namespace {
 
 using channel::Extent;
 
-// A mapping's address, with 0 for a head or its extent's index plus one in the low bits.
+// The mappings of the launcher's buffers, listed in memory that fork keeps. Each entry is an address, with 0
+// for a head or its extent's index plus one in the low bits.
 constexpr size_t kMostListed = 16384;
 std::atomic<uintptr_t> listed[kMostListed];
 std::atomic<size_t> listed_count;
@@ -16,8 +17,8 @@ size_t size_of(uint32_t part) { return part == 0 ? channel::kHeadSize : Extent{1
 
 void list(const ThreadSlot& slot, const uint8_t* start, uint32_t part) {
     if (slot.connection != &launcher) return;
-    if (const size_t place = listed_count.fetch_add(1); place < kMostListed)
-        listed[place].store(reinterpret_cast<uintptr_t>(start) | part);
+    if (const size_t index = listed_count.fetch_add(1); index < kMostListed)
+        listed[index].store(reinterpret_cast<uintptr_t>(start) | part);
 }
 
 void unmap(uint8_t*& start, uint32_t part) {
@@ -55,8 +56,8 @@ void unmap_buffer(ThreadSlot& slot) {
 
 void unmap_inherited_buffers() {
     const size_t count = listed_count.exchange(0);
-    for (size_t place = 0; place < count && place < kMostListed; place++)
-        if (const uintptr_t entry = listed[place].exchange(0); entry != 0)
+    for (size_t index = 0; index < count && index < kMostListed; index++)
+        if (const uintptr_t entry = listed[index].exchange(0); entry != 0)
             sys(SYS_munmap, entry - entry % kPageSize, size_of(entry % kPageSize));
 }
 

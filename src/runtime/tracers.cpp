@@ -19,7 +19,7 @@ static_assert(LUGE_MAX_TRACERS == kMaxConnections - 1);
 
 struct Tracer {
     Connection connection;
-    luge_tracer_t handle;  // its place is the remainder by kMaxConnections
+    luge_tracer_t handle;  // modulo kMaxConnections, it is the connection's index
     int pid;               // of the process that opened it; the child of a fork only takes part
     bool is_open;
     bool is_awaited;  // by a thread that has closed it
@@ -28,10 +28,11 @@ struct Tracer {
 };
 
 std::atomic<luge_tracer_t> open_handles[kMaxConnections];
-// The rest is under the control lock. A closed tracer stays in the list while any thread still has its slot.
+// `newest`, `tracers_opened` and `has_exit_hooks` change under the control lock. A closed tracer stays in the
+// list while any thread still has its slot.
 std::atomic<Tracer*> newest;
 luge_tracer_t tracers_opened;
-bool has_hooked_exit;
+bool has_exit_hooks;
 
 int own_pid() { return static_cast<int>(sys(SYS_getpid)); }
 
@@ -79,15 +80,15 @@ int connect(Tracer& tracer, const char* path, bool is_private) {
     return LUGE_ERROR_LIMIT;
 }
 
-// Afterwards no thread starts to write to it.
+// Afterwards no thread starts to write to the tracer's channel.
 void disconnect(Tracer& tracer) {
-    const unsigned place = tracer.connection.place;
+    const unsigned connection_index = tracer.connection.index;
     tracer.is_open = false;
-    open_handles[place].store(0);
-    remove_connection(place);
-    while (locks().users[place].load() != 0) pause_briefly();
+    open_handles[connection_index].store(0);
+    remove_connection(connection_index);
+    while (locks().users[connection_index].load() != 0) pause_briefly();
     for_each_slot(tracer.connection, [](ThreadSlot& slot) { slot.is_fast.store(false); });
-    forget_label_ids(place);
+    forget_label_ids(connection_index);
 }
 
 int verdict_of(const Connection& connection) {
@@ -105,37 +106,39 @@ luge_tracer_t open_tracer(const char* path, bool is_private) {
     if (!make_locks()) return LUGE_ERROR_LIMIT;
     SignalsBlocked blocked;
     Locked locked(locks().control);
-    unsigned place = 1;
-    while (place < kMaxConnections && open_handles[place].load() != 0) place++;
-    auto* tracer = place < kMaxConnections ? reinterpret_cast<Tracer*>(map_private(sizeof(Tracer))) : nullptr;
+    unsigned connection_index = 1;
+    while (connection_index < kMaxConnections && open_handles[connection_index].load() != 0)
+        connection_index++;
+    auto* tracer =
+        connection_index < kMaxConnections ? reinterpret_cast<Tracer*>(map_private(sizeof(Tracer))) : nullptr;
     if (tracer == nullptr) return LUGE_ERROR_LIMIT;
-    tracer->connection.place = place;
+    tracer->connection.index = connection_index;
     tracer->pid = own_pid();
     if (const int status = connect(*tracer, path, is_private); status != LUGE_OK) {
         sys(SYS_munmap, tracer, sizeof(Tracer));
         return status;
     }
     // This also tells the recorder of the process, before any child of it can.
-    ThreadSlot* slot = attached_slot(tracer->connection);
-    if (slot != nullptr && connection_at(0) == nullptr && !has_hooked_exit)
-        has_hooked_exit = hook_c_library(*slot);
-    tracer->handle = ++tracers_opened * kMaxConnections + place;
+    ThreadSlot* slot = acquire_slot(tracer->connection);
+    if (slot != nullptr && connection_at(0) == nullptr && !has_exit_hooks)
+        has_exit_hooks = hook_c_library(*slot);
+    tracer->handle = ++tracers_opened * kMaxConnections + connection_index;
     tracer->is_open = true;
     tracer->next = newest.load();
     newest.store(tracer);
     add_connection(tracer->connection, is_private);
-    open_handles[place].store(tracer->handle);
+    open_handles[connection_index].store(tracer->handle);
     free_closed_tracers();
     return tracer->handle;
 }
 
 int close_tracer(luge_tracer_t handle) {
-    if (place_of(handle) == 0) return LUGE_ERROR_CLOSED;
+    if (connections_of(handle) == 0) return LUGE_ERROR_CLOSED;
     Tracer* tracer = nullptr;
     {
         SignalsBlocked blocked;
         Locked locked(locks().control);
-        if (place_of(handle) == 0) return LUGE_ERROR_CLOSED;
+        if (connections_of(handle) == 0) return LUGE_ERROR_CLOSED;
         for (tracer = newest.load(); tracer->handle != handle;) tracer = tracer->next;
         disconnect(*tracer);
         if (tracer->pid != own_pid()) {
@@ -152,10 +155,10 @@ int close_tracer(luge_tracer_t handle) {
 
     SignalsBlocked blocked;
     Locked locked(locks().control);
-    const unsigned place = tracer->connection.place;
-    if (const ThreadSlot* own = luge_thread_slots[place];
+    const unsigned connection_index = tracer->connection.index;
+    if (const ThreadSlot* own = luge_thread_slots[connection_index];
         own != nullptr && own->connection == &tracer->connection)
-        leave_slot(place);
+        leave_slot(connection_index);
     tracer->is_awaited = false;
     free_closed_tracers();
     return status;
@@ -167,20 +170,23 @@ bool has_open_tracer() {
     return false;
 }
 
-void forget_exit_hooks() { has_hooked_exit = false; }
+void forget_exit_hooks() { has_exit_hooks = false; }
 
-Places place_of(luge_tracer_t tracer) {
-    const unsigned place = static_cast<uint64_t>(tracer) % kMaxConnections;
-    return tracer > 0 && open_handles[place].load(std::memory_order_relaxed) == tracer ? 1U << place : 0;
+ConnectionSet connections_of(luge_tracer_t tracer) {
+    const unsigned connection_index = static_cast<uint64_t>(tracer) % kMaxConnections;
+    return tracer > 0 && open_handles[connection_index].load(std::memory_order_relaxed) == tracer
+               ? 1U << connection_index
+               : 0;
 }
 
 int main_recorder() {
-    if ((public_places() & 1) != 0) return launcher.recorder_pid();
+    if ((public_connections() & 1) != 0) return launcher.recorder_pid();
     if (newest.load() == nullptr) return 0;
     SignalsBlocked blocked;
     Locked locked(locks().control);
     for (const Tracer* tracer = newest.load(); tracer != nullptr; tracer = tracer->next)
-        if ((place_of(tracer->handle) & public_places()) != 0) return tracer->connection.recorder_pid();
+        if ((connections_of(tracer->handle) & public_connections()) != 0)
+            return tracer->connection.recorder_pid();
     return 0;
 }
 
@@ -190,9 +196,9 @@ void tell_tracers_of_exit(channel::Exit exit) {
     const bool aborts = exit.function == channel::ExitFunction::kAbort;
     const bool is_last = aborts || exit.function == channel::ExitFunction::kImmediateExit;
     for (Tracer* tracer = newest.load(); tracer != nullptr; tracer = tracer->next) {
-        // Neither the child of a vfork, nor one of a fork that has recorded nothing.
+        // The child of a vfork is skipped, and so is the child of a fork that has recorded nothing.
         if (!tracer->is_open || tracer->connection.process->pid != own_pid()) continue;
-        if (ThreadSlot* slot = attached_slot(tracer->connection))
+        if (ThreadSlot* slot = acquire_slot(tracer->connection))
             send(*slot, channel::MessageType::kExit, exit);
         if (!is_last || tracer->pid != own_pid()) continue;
         disconnect(*tracer);

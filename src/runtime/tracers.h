@@ -6,17 +6,18 @@
 
 namespace luge::runtime {
 
-// These return what the functions of luge.h do. A private tracer is one of ppamltracer.
+// open_tracer() and close_tracer() return what the functions of luge.h do. A private tracer is one of
+// ppamltracer.
 luge_tracer_t open_tracer(const char* path, bool is_private);
 int close_tracer(luge_tracer_t tracer);
 
 bool has_open_tracer();
-// The C library has its original code again.
+// Call it when the C library has its original code again, so that the next tracer hooks it anew.
 void forget_exit_hooks();
 
-// Empty once it is closed.
-Places place_of(luge_tracer_t tracer);
-// The recorder of `luge record`, or else of the latest tracer that is not private; or 0.
+// The set with the tracer's connection alone, or the empty set once the tracer is closed.
+ConnectionSet connections_of(luge_tracer_t tracer);
+// The pid of the recorder of `luge record`, or else of the latest tracer that is not private; or 0.
 int main_recorder();
 
 // Tells the tracers how the process is ending. After _exit or abort, it returns when their outputs are

@@ -18,7 +18,7 @@ namespace {
 
 constexpr uintptr_t kUnusable = 1;
 
-std::atomic<uintptr_t> biases[channel::kMaxAdapters];  // 0 until it is loaded
+std::atomic<uintptr_t> biases[channel::kMaxAdapters];  // 0 until the adapter is loaded; or kUnusable
 __thread uint32_t loading;
 bool was_used;
 
@@ -34,7 +34,7 @@ bool was_used;
     auto* open = reinterpret_cast<decltype(&dlopen)>(definition_in_c_library("dlopen"));
     const auto* loaded = static_cast<link_map*>(open(launcher.control->adapters[adapter].path, RTLD_NOW));
     luge_adapter_wrapped.outermost = 0;
-    if (loaded == nullptr)  // asking for the cause also keeps it from the program
+    if (loaded == nullptr)  // calling dlerror also hides the error from the program
         luge_adapter_refuse(reinterpret_cast<decltype(&dlerror)>(definition_in_c_library("dlerror"))());
     else if (uintptr_t none = 0; biases[adapter].compare_exchange_strong(none, loaded->l_addr))
         return loaded->l_addr;

@@ -19,8 +19,8 @@ Label* typed_label(uint16_t type) {
 }  // namespace
 
 void on_xray_event(const SavedRegisters& registers, bool is_typed) {
-    const Places places = listeners_of(is_typed ? LUGE_KIND_TYPED : LUGE_KIND_CUSTOM);
-    if (places == 0) return;
+    const ConnectionSet connections = listeners_of(is_typed ? LUGE_KIND_TYPED : LUGE_KIND_CUSTOM);
+    if (connections == 0) return;
     // clang 14 leaves garbage above the low 32 bits of the size, and above the low 16 of the type.
     const auto* pushed = reinterpret_cast<const uint64_t*>(registers.stack());
     const auto size = static_cast<uint32_t>(pushed[0]);
@@ -37,8 +37,8 @@ void on_xray_event(const SavedRegisters& registers, bool is_typed) {
     // Untraced, nothing reads the data, so a wrong pointer must do no harm.
     const Values values{both + first, 2 - first, kKeys + first,
                         !is_readable(pushed[1], size < LUGE_MAX_VALUE_BYTES ? size : LUGE_MAX_VALUE_BYTES)};
-    for_each_place(places, [&](unsigned place) {
-        write_use_slowly(place, *label, channel::LabelUse::kInstant, &values);
+    for_each_connection(connections, [&](unsigned connection_index) {
+        write_use_slowly(connection_index, *label, channel::LabelUse::kInstant, &values);
     });
 }
 

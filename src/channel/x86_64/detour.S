@@ -35,7 +35,8 @@
 \name:
     .endm
 
-    // It ends with a page, as its copy in a vDSO does. So an address tells where it would begin.
+    // The code ends at the end of a page, as its copy in a vDSO does. So any address in it tells where it
+    // begins.
     .section .text.luge_detour, "ax", @progbits
     .p2align 12
     .skip 4096 - CODE_SIZE
@@ -44,10 +45,10 @@ entry luge_detour
     .cfi_startproc simple
     .cfi_signal_frame
     .cfi_def_cfa %rsp, TO_STACK
-    .set place, 0
+    .set field, 0
     .irp register, REGISTERS
-    .cfi_offset \register, place - TO_STACK
-    .set place, place + 8
+    .cfi_offset \register, field - TO_STACK
+    .set field, field + 8
     .endr
     .cfi_offset %rip, ADDRESS - TO_STACK
 
@@ -91,10 +92,10 @@ entry luge_detour_await
     jmp .Lend
 
 .Lload:
-    .set place, ARGUMENTS
+    .set field, ARGUMENTS
     .irp register, %rdi, %rsi, %rdx, %r10, %r8, %r9
-    mov place(%rsp), \register
-    .set place, place + 8
+    mov field(%rsp), \register
+    .set field, field + 8
     .endr
     mov %r13, %rax
 entry luge_detour_transfer
@@ -137,7 +138,7 @@ entry luge_detour_transfer
     jnz .Lagain
     jmp .Lnext
 
-    // If that was a message of sendmmsg, the others follow.
+    // The data has all been transferred. If it was one message of a sendmmsg, the other messages follow.
 .Lwhole:
     xor %r12d, %r12d
     xor %ecx, %ecx

@@ -20,7 +20,7 @@ luge_name_t luge_adapter_name(const luge_name_spec_t* spec) {
     const channel::AdapterName head{
         reinterpret_cast<uintptr_t>(spec->code), spec->line, static_cast<uint16_t>(file.size),
         static_cast<uint8_t>(__builtin_ctz(spec->kind)), static_cast<uint8_t>(spec->role)};
-    char bytes[LUGE_MAX_NAME_BYTES + 1];  // the one beyond the limit has a long name marked as cut
+    char bytes[LUGE_MAX_NAME_BYTES + 1];  // one byte too many, so that a long name is marked as cut
     char* end = copy_bytes(copy_bytes(bytes, &head, sizeof head), file.bytes, file.size);
     const size_t room = bytes + sizeof bytes - end;
     const size_t size = text_length(spec->text);

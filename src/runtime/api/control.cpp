@@ -14,8 +14,8 @@ using channel::Switched;
 
 template <typename Write>
 void for_each_public_slot(Write write) {
-    for_each_place(public_places(), [&](unsigned place) {
-        if (const RingAccess access(place); access.slot() != nullptr) write(*access.slot());
+    for_each_connection(public_connections(), [&](unsigned connection_index) {
+        if (const RingAccess access(connection_index); access.slot() != nullptr) write(*access.slot());
     });
 }
 
@@ -43,17 +43,17 @@ int switch_process(Switched switched, Change change) {
 }
 
 int set_paused(luge_scope_t scope, bool paused) {
-    using Mode = ThreadWishes::Mode;
+    using Mode = ThreadSettings::Mode;
     if (scope == LUGE_PROCESS) {
         return switch_process(paused ? Switched::kProcessPaused : Switched::kProcessResumed,
                               [&] { return pause_process(paused); });
     }
     if (scope != LUGE_THIS_THREAD && scope != LUGE_NEW_THREADS) return LUGE_ERROR_ARGUMENT;
-    const bool was_paused = thread_is_paused();  // from here on, this thread is no new one
+    const bool was_paused = thread_is_paused();  // so that LUGE_NEW_THREADS no longer affects it
     if (scope == LUGE_NEW_THREADS) {
         new_threads_are_paused.store(paused);
     } else if (paused != was_paused) {
-        thread_wishes.mode = paused ? Mode::kPaused : Mode::kRecording;
+        thread_settings.mode = paused ? Mode::kPaused : Mode::kRecording;
         report(paused ? Switched::kThreadPaused : Switched::kThreadResumed);
     }
     return LUGE_OK;
@@ -99,7 +99,7 @@ int luge_name_thread(const char* name) {
     // A label is a copy that lasts, for the tracers that are yet to be opened.
     const Label* copy = find_label({luge::channel::LabelSort::kMark, text_of(name)});
     if (copy == nullptr) return LUGE_ERROR_LIMIT;
-    thread_wishes.name = copy;
+    thread_settings.name = copy;
     for_each_public_slot(send_own_name);
     return LUGE_OK;
 }
@@ -135,7 +135,7 @@ int luge_is_recording(luge_kinds_t kinds) {
     return 0;
 }
 
-int luge_is_attached() { return public_places() != 0 ? 1 : 0; }
+int luge_is_attached() { return public_connections() != 0 ? 1 : 0; }
 
 int luge_pause(luge_scope_t scope) { return set_paused(scope, true); }
 

@@ -42,7 +42,7 @@ void luge_device_report(const luge_operation_t* operation) {
     if (message == nullptr) return;
     copy_bytes(copy_bytes(message + sizeof(channel::Operation), operation->queue, queue_size),
                operation->values.bytes + LUGE_EVENT_HEAD, note_size);
-    // Last, so that this clock is read just before that of the message.
+    // The head is written last, so that CLOCK_MONOTONIC is read just before the message's own timestamp.
     const channel::Operation head{operation->correlation, operation->start, operation->end,
                                   monotonic_now(),        operation->name,  queue_size};
     copy_bytes(message, &head, sizeof head);

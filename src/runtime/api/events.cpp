@@ -12,40 +12,40 @@ using channel::LabelSort;
 
 bool is_value_type(int type) { return type >= LUGE_INT && type <= LUGE_POINTER; }
 
-bool is_sound(const luge_value_t& value) {
+bool is_valid(const luge_value_t& value) {
     const bool has_bytes = value.type == LUGE_TEXT || value.type == LUGE_BYTES;
     return is_value_type(value.type) && (!has_bytes || value.as.pointer != nullptr || value.size == 0);
 }
 
-void write_instant(Places places, Label& label, const Values& values) {
-    for_each_place(places, [&](unsigned place) {
+void write_instant(ConnectionSet connections, Label& label, const Values& values) {
+    for_each_connection(connections, [&](unsigned connection_index) {
         if (values.count == 0)
-            write_use(place, label, channel::LabelUse::kInstant);
+            write_use(connection_index, label, channel::LabelUse::kInstant);
         else
-            write_use_slowly(place, label, channel::LabelUse::kInstant, &values);
+            write_use_slowly(connection_index, label, channel::LabelUse::kInstant, &values);
     });
 }
 
 // A name is looked up only if something records.
 int write_named(luge_kinds_t kind, LabelSort sort, const char* name, const Values& values) {
     if (name == nullptr) return LUGE_ERROR_ARGUMENT;
-    Places places = listeners_of(kind);
+    ConnectionSet connections = listeners_of(kind);
     // A phase that began during a pause is left out, and its annotations must not go to another.
     if (const size_t open = open_phases::count(); sort == LabelSort::kAnnotation && open > 0)
-        places &= open_phases::at(open - 1).places();
-    if (places == 0) return LUGE_OK;
+        connections &= open_phases::at(open - 1).connections();
+    if (connections == 0) return LUGE_OK;
     Label* label = find_label({sort, text_of(name)});
     if (label == nullptr) return LUGE_ERROR_LIMIT;
-    write_instant(places, *label, values);
+    write_instant(connections, *label, values);
     return LUGE_OK;
 }
 
 int write_one_value(luge_kinds_t kind, LabelSort sort, const char* name, const char* key,
                     const luge_value_t& value) {
-    return is_sound(value) ? write_named(kind, sort, name, {&value, 1, &key}) : LUGE_ERROR_ARGUMENT;
+    return is_valid(value) ? write_named(kind, sort, name, {&value, 1, &key}) : LUGE_ERROR_ARGUMENT;
 }
 
-bool are_sound(const luge_field_t* fields, size_t count) {
+bool are_valid(const luge_field_t* fields, size_t count) {
     if (count > LUGE_MAX_FIELDS || (fields == nullptr && count > 0)) return false;
     for (size_t index = 0; index < count; index++) {
         const char* name = fields[index].name;
@@ -69,12 +69,12 @@ int luge_group_mark(const luge_phase_t* phase, const char* const* keys, const lu
     if (phase == nullptr || (count > 0 && (keys == nullptr || values == nullptr))) return LUGE_ERROR_ARGUMENT;
     if (count > LUGE_MAX_FIELDS) return LUGE_ERROR_LIMIT;
     for (size_t index = 0; index < count; index++)
-        if (keys[index] == nullptr || !is_sound(values[index])) return LUGE_ERROR_ARGUMENT;
-    const Places places = listeners_of(LUGE_KIND_PHASE);
-    if (places == 0) return LUGE_OK;
+        if (keys[index] == nullptr || !is_valid(values[index])) return LUGE_ERROR_ARGUMENT;
+    const ConnectionSet connections = listeners_of(LUGE_KIND_PHASE);
+    if (connections == 0) return LUGE_OK;
     Label* label = find_label({LabelSort::kMark, label_of(phase).text(), label_of(phase).group()});
     if (label == nullptr) return LUGE_ERROR_LIMIT;
-    write_instant(places, *label, {values, count, keys});
+    write_instant(connections, *label, {values, count, keys});
     return LUGE_OK;
 }
 
@@ -101,7 +101,7 @@ int luge_flow(const char* name, uint64_t id, luge_flow_step_t step) {
 }
 
 const luge_event_type_t* luge_event_type(const char* name, const luge_field_t* fields, size_t count) {
-    if (name == nullptr || !are_sound(fields, count)) return nullptr;
+    if (name == nullptr || !are_valid(fields, count)) return nullptr;
     return handle_of<luge_event_type_t>(find_label(
         {.sort = LabelSort::kTypedEvent, .text = text_of(name), .fields = fields, .field_count = count}));
 }
@@ -111,7 +111,7 @@ int luge_typed_event(const luge_event_type_t* type, const luge_value_t* values, 
         return LUGE_ERROR_ARGUMENT;
     Field field = label_of(type).first_field();
     for (size_t index = 0; index < count; index++, field = field.next())
-        if (values[index].type != field.type() || !is_sound(values[index])) return LUGE_ERROR_ARGUMENT;
+        if (values[index].type != field.type() || !is_valid(values[index])) return LUGE_ERROR_ARGUMENT;
     write_instant(listeners_of(LUGE_KIND_TYPED), label_of(type), {values, count, nullptr});
     return LUGE_OK;
 }

@@ -77,7 +77,8 @@ void annotate(SavedRegisters& registers) {
     luge_group_mark(luge_group_phase(kRegions, name), keys, values, count);
 }
 
-// The library's own id could not be seen if it left by a tail call, so these two stand in for its functions.
+// start_range() and stop_range() replace ROCTx's functions, since a hook could not see the id that the
+// library returns if it left by a tail call.
 uint64_t start_range(const char* message) {
     const int64_t range = luge_range_start(luge_group_phase(kRoctx, message != nullptr ? message : ""));
     return range > 0 ? range : 0;

@@ -9,14 +9,15 @@
 
 namespace luge::runtime::open_phases {
 
-// An address has 48 bits.
+// A label and a set of connections in one word, which is possible since an address has 48 bits.
 class Entry {
 public:
     Entry() = default;
-    Entry(Label& label, Places places) : bits_(reinterpret_cast<uintptr_t>(&label) << 16 | places) {}
+    Entry(Label& label, ConnectionSet connections)
+        : bits_(reinterpret_cast<uintptr_t>(&label) << 16 | connections) {}
 
     Label* label() const { return reinterpret_cast<Label*>(bits_ >> 16); }
-    Places places() const { return bits_ & 0xffff; }
+    ConnectionSet connections() const { return bits_ & 0xffff; }
 
     bool operator==(const Entry&) const = default;
 
@@ -52,7 +53,8 @@ inline bool push(Entry entry) {
     return true;
 }
 
-// A short cut, which may also return false for a deep one.
+// Takes out `entry` if it is the innermost. This is a short cut, which also returns false if there are deep
+// entries.
 inline bool take_if_innermost(Entry entry) {
     const size_t index = count() - 1;
     if (index >= kNear || storage.near[index] != entry || storage.far != nullptr) return false;

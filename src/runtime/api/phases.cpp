@@ -12,17 +12,18 @@ namespace {
 using channel::LabelSort;
 using channel::LabelUse;
 
-// A range is open while the place of its id holds that id. An id whose place is taken is passed over.
+// A range is open while its id is in this table, at the id modulo the size. An id whose element is taken is
+// skipped.
 std::atomic<int64_t> open_ranges[LUGE_MAX_OPEN_RANGES];
 std::atomic<int64_t> last_range;
 std::atomic<uint32_t> open_range_count;
 
-// Returns those that could not be written to.
-[[gnu::always_inline]] inline Places write_to(Places places, Label& label, LabelUse use) {
-    Places failed = 0;
-    for (; places != 0; places &= places - 1)
-        if (!write_use(__builtin_ctz(places), label, use)) [[unlikely]]
-            failed |= places & -places;
+// Returns the connections that could not be written to.
+[[gnu::always_inline]] inline ConnectionSet write_to(ConnectionSet connections, Label& label, LabelUse use) {
+    ConnectionSet failed = 0;
+    for (; connections != 0; connections &= connections - 1)
+        if (!write_use(__builtin_ctz(connections), label, use)) [[unlikely]]
+            failed |= connections & -connections;
     return failed;
 }
 
@@ -32,49 +33,52 @@ int recorder_has_died() {
 }
 
 [[gnu::noinline]] int start_private(Label& label) {
-    const Places own = place_of(label.tracer);
+    const ConnectionSet own = connections_of(label.tracer);
     if (own == 0) return LUGE_ERROR_CLOSED;
     if (write_to(own, label, LabelUse::kStart) != 0) return recorder_has_died();
-    const Places launchers = listeners_of(LUGE_KIND_PHASE) & 1;
+    const ConnectionSet launchers = listeners_of(LUGE_KIND_PHASE) & 1;
     write_to(launchers, label, LabelUse::kStart);
     if (open_phases::push({label, own | launchers})) return LUGE_OK;
     write_to(own | launchers, label, LabelUse::kStop);
     return LUGE_ERROR_LIMIT;
 }
 
-[[gnu::noinline]] int stop_private(Label& label, Places places) {
-    const Places own = place_of(label.tracer);
-    const Places failed = write_to(places & (own | 1), label, LabelUse::kStop);
+[[gnu::noinline]] int stop_private(Label& label, ConnectionSet connections) {
+    const ConnectionSet own = connections_of(label.tracer);
+    const ConnectionSet failed = write_to(connections & (own | 1), label, LabelUse::kStop);
     if (own == 0) return LUGE_ERROR_CLOSED;
     return (failed & own) != 0 ? recorder_has_died() : LUGE_OK;
 }
 
 [[gnu::always_inline]] inline int stop(open_phases::Entry entry) {
     if (entry.label()->tracer != 0) [[unlikely]]
-        return stop_private(*entry.label(), entry.places());
-    // The place may have gone to another tracer meanwhile, which is fine unless that one is private.
-    if (entry.places() != 0) write_to(entry.places() & public_places(), *entry.label(), LabelUse::kStop);
+        return stop_private(*entry.label(), entry.connections());
+    // A connection's index may have gone to another tracer meanwhile, which is fine unless that one is
+    // private.
+    if (entry.connections() != 0)
+        write_to(entry.connections() & public_connections(), *entry.label(), LabelUse::kStop);
     return LUGE_OK;
 }
 
 int stop_unlisted(Label& label) {
-    if (label.tracer != 0) return place_of(label.tracer) != 0 ? LUGE_ERROR_NOT_STARTED : LUGE_ERROR_CLOSED;
+    if (label.tracer != 0)
+        return connections_of(label.tracer) != 0 ? LUGE_ERROR_NOT_STARTED : LUGE_ERROR_CLOSED;
     if (static_cast<uint32_t>(luge_inline_open_) > 0) {
         luge_inline_open_--;
         return LUGE_OK;
     }
-    // A fiber may have started it on another thread. If not, the recorder finds nothing to stop.
-    for_each_place(public_places(), [&](unsigned place) {
-        if (label.ids[place].load() != 0) write_use(place, label, LabelUse::kStop);
+    // A fiber may have started the phase on another thread. If not, the recorder finds nothing to stop.
+    for_each_connection(public_connections(), [&](unsigned connection_index) {
+        if (label.ids[connection_index].load() != 0) write_use(connection_index, label, LabelUse::kStop);
     });
     return LUGE_ERROR_NOT_STARTED;
 }
 
 [[gnu::noinline]] int start_in_general(Label& label) {
     if (label.tracer != 0) return start_private(label);
-    const Places places = listeners_of(LUGE_KIND_PHASE);
-    if (!open_phases::push({label, places})) return LUGE_ERROR_LIMIT;
-    write_to(places, label, LabelUse::kStart);
+    const ConnectionSet connections = listeners_of(LUGE_KIND_PHASE);
+    if (!open_phases::push({label, connections})) return LUGE_ERROR_LIMIT;
+    write_to(connections, label, LabelUse::kStart);
     return LUGE_OK;
 }
 
@@ -85,7 +89,7 @@ int stop_unlisted(Label& label) {
 }
 
 // Nearly always, `luge record` alone listens and phases nest. That needs no loop and saves hardly a register.
-constexpr Places kLauncherAlone = 1;
+constexpr ConnectionSet kLauncherAlone = 1;
 
 }  // namespace
 }  // namespace luge::runtime
@@ -101,7 +105,7 @@ const luge_phase_t* luge_group_phase(const char* group, const char* name) {
 }
 
 const luge_phase_t* luge_ppaml_phase(luge_tracer_t tracer, uint32_t id, const char* name) {
-    const Places own = place_of(tracer);
+    const ConnectionSet own = connections_of(tracer);
     if (name == nullptr || own == 0) return nullptr;
     Label* label = make_private_label({LabelSort::kPhase, text_of(name), text_of("ppamltracer")}, tracer, id);
     // A phase is in the output even if it never runs.
@@ -123,7 +127,7 @@ int luge_phase_start(const luge_phase_t* phase) {
 int luge_phase_stop(const luge_phase_t* phase) {
     if (phase == nullptr) return LUGE_ERROR_ARGUMENT;
     Label& label = label_of(phase);
-    if (label.tracer != 0 || (public_places() & kLauncherAlone) == 0 ||
+    if (label.tracer != 0 || (public_connections() & kLauncherAlone) == 0 ||
         !open_phases::take_if_innermost({label, kLauncherAlone})) [[unlikely]]
         return stop_in_general(label);
     write_use(0, label, LabelUse::kStop);
@@ -155,8 +159,9 @@ int64_t luge_range_start(const luge_phase_t* phase) {
         range = last_range.fetch_add(1) + 1;
         found = 0;
     }
-    for_each_place(listeners_of(LUGE_KIND_PHASE),
-                   [&](unsigned place) { write_range_end(place, range, &label_of(phase)); });
+    for_each_connection(listeners_of(LUGE_KIND_PHASE), [&](unsigned connection_index) {
+        write_range_end(connection_index, range, &label_of(phase));
+    });
     return range;
 }
 
@@ -165,6 +170,8 @@ int luge_range_stop(int64_t range) {
         range <= 0 || !open_ranges[range % LUGE_MAX_OPEN_RANGES].compare_exchange_strong(open, 0))
         return LUGE_ERROR_NOT_STARTED;
     open_range_count.fetch_sub(1);
-    for_each_place(public_places(), [&](unsigned place) { write_range_end(place, range, nullptr); });
+    for_each_connection(public_connections(), [&](unsigned connection_index) {
+        write_range_end(connection_index, range, nullptr);
+    });
     return LUGE_OK;
 }

@@ -15,7 +15,7 @@
 #include "runtime/wrappers.h"
 
 extern "C" {
-[[gnu::visibility("default")]] uintptr_t* luge_hidden_places[luge::channel::kMostHiddenPlaces];
+[[gnu::visibility("default")]] uintptr_t* luge_hidden_pc_slots[luge::channel::kMostHiddenPlaces];
 }
 
 namespace luge::runtime {
@@ -36,11 +36,12 @@ bool any_context(const Rendezvous& rendezvous, Test test) {
     return false;
 }
 
-// Of the addresses at which threads are going to go on.
+// Whether the test holds for any address at which a thread is going to resume. The test may change the
+// address.
 template <typename Test>
-bool any_place(const Rendezvous& rendezvous, Test test) {
+bool any_saved_pc(const Rendezvous& rendezvous, Test test) {
     for (uint32_t index = 0; index < rendezvous.hidden_place_count; index++)
-        if (test(*luge_hidden_places[index])) return true;
+        if (test(*luge_hidden_pc_slots[index])) return true;
     return any_context(rendezvous, [&](const SavedContext& saved) {
         for (uint32_t index = 0; index < saved.place_count; index++)
             if (test(*reinterpret_cast<uintptr_t* const*>(saved.places)[index])) return true;
@@ -48,15 +49,16 @@ bool any_place(const Rendezvous& rendezvous, Test test) {
     });
 }
 
-void move_places(const Rendezvous& rendezvous, uintptr_t (*moved)(const Module&, uintptr_t)) {
-    any_place(rendezvous, [&](uintptr_t& address) {
+void move_saved_pcs(const Rendezvous& rendezvous, uintptr_t (*moved)(const Module&, uintptr_t)) {
+    any_saved_pc(rendezvous, [&](uintptr_t& address) {
         for (const Module& module : modules())
             if (module.is_patched) address = moved(module, address);
         return false;
     });
 }
 
-// A thread's life sign goes on the same list as its robust mutexes.
+// The robust futex of a thread's buffer goes on the same list as its robust mutexes, so that list must be at
+// rest.
 bool is_changing_robust_list(const SavedContext& saved) {
     return saved.thread_pointer != 0 && robust_list_offset != 0 &&
            saved.restart == channel::Restart::kNoCall &&
@@ -113,21 +115,21 @@ void put_protections_back(const Rendezvous& rendezvous) {
 }
 
 Outcome attach(const Rendezvous& rendezvous) {
-    if (launcher.control == nullptr) return Outcome::kNoChannel;  // it has run another program since
-    if (is_patched()) return Outcome::kDone;  // it has the probes from its parent, or from an exec
+    if (launcher.control == nullptr) return Outcome::kNoChannel;  // the process has called exec since
+    if (is_patched()) return Outcome::kDone;  // the probes came from its parent, or from an exec
     if (!loader_is_consistent()) return Outcome::kInLoader;
     if (any_context(rendezvous,
                     [](const SavedContext& saved) { return is_runtime_code(saved.registers[REG_RIP]); }))
         return Outcome::kInLugesCode;
     if (any_context(rendezvous, is_changing_robust_list)) return Outcome::kInRobustMutex;
     // There is a buffer for the first thread, so this does not wait for the recorder.
-    ThreadSlot* slot = attached_slot(launcher);
+    ThreadSlot* slot = acquire_slot(launcher);
     if (slot == nullptr) return Outcome::kNoChannel;
     add_launcher();
-    publish_wishes();
+    publish_settings();
     patch_prepared_modules(*slot);
     put_protections_back(rendezvous);
-    move_places(rendezvous, place_after_patching);
+    move_saved_pcs(rendezvous, address_after_patching);
     wrap_fault_handlers();
     round_of_attachment.store(rendezvous.state.round);
     return Outcome::kDone;
@@ -138,7 +140,7 @@ Outcome restore(const Rendezvous& rendezvous) {
     round_of_attachment.store(kNoRound);
     remove_connection(0);
     for_each_slot(launcher, [](ThreadSlot& slot) { slot.is_fast.store(false); });
-    move_places(rendezvous, place_after_restoring);
+    move_saved_pcs(rendezvous, address_after_restoring);
     restore_modules();
     put_protections_back(rendezvous);
     forget_exit_hooks();
@@ -163,12 +165,12 @@ bool is_about_to_exec(const SavedContext& saved) {
 
 Outcome release(const Rendezvous& rendezvous) {
     if (connection_at(0) != nullptr || is_patched()) return Outcome::kHasLeftovers;
-    if (any_place(rendezvous, lies_in_luge) || any_context(rendezvous, is_about_to_exec))
+    if (any_saved_pc(rendezvous, lies_in_luge) || any_context(rendezvous, is_about_to_exec))
         return Outcome::kInLugesCode;
     if (any_context(rendezvous, is_changing_robust_list)) return Outcome::kInRobustMutex;
     any_context(rendezvous, [](const SavedContext& saved) {
         if (saved.thread_pointer != 0 && launcher.process != nullptr)
-            take_launchers_slot_from(saved.thread_pointer, saved.tid);
+            detach_launcher_slot(saved.thread_pointer, saved.tid);
         return false;
     });
     unwrap_fault_handlers();
@@ -187,7 +189,7 @@ Outcome run_command(const Rendezvous& rendezvous) {
     if (!make_locks()) return Outcome::kNoChannel;
     if (launcher.control != nullptr && launcher.recorder_is_alive() && !is_ours(rendezvous))
         return Outcome::kAlreadyTraced;
-    // Whoever holds one is here too.
+    // The holder of a lock is waiting at the rendezvous too, and so cannot release it.
     if (locks().code.is_held() || locks().control.is_held()) return Outcome::kInLugesCode;
     switch (rendezvous.command) {
         case channel::Command::kPrepare:
@@ -203,7 +205,7 @@ Outcome run_command(const Rendezvous& rendezvous) {
 }
 
 void join_recording(const SavedContext& saved) {
-    if (saved.round == round_of_attachment.load() && saved.thread_pointer != 0) attached_slot(launcher);
+    if (saved.round == round_of_attachment.load() && saved.thread_pointer != 0) acquire_slot(launcher);
 }
 
 }  // namespace luge::runtime

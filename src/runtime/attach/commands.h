@@ -7,7 +7,8 @@
 namespace luge::runtime {
 
 channel::Outcome run_command(const channel::Rendezvous& rendezvous);
-// Each thread does this as it leaves, so that even one which stays blocked is in the trace.
+// Gives the thread a buffer. Each thread calls this as it leaves the rendezvous, so that even one which stays
+// blocked is in the trace.
 void join_recording(const channel::SavedContext& saved);
 
 }  // namespace luge::runtime

@@ -20,7 +20,7 @@ using channel::RendezvousState;
 using channel::Restart;
 using channel::SavedContext;
 
-// The threads give up when that many waits in a row have brought no other.
+// The threads give up when that many waits in a row have brought no further thread.
 constexpr timespec kWait{0, 100'000'000};
 constexpr int kWaitsForTheOthers = 2;
 
@@ -42,7 +42,8 @@ bool arrive(const SavedContext& saved, RendezvousState& now) {
 void wait_for_the_end(const SavedContext& saved) {
     for (int waits = 0;;) {
         RendezvousState seen = state().load();
-        if (seen.round != saved.round || seen.phase >= seen.kFinished) return;
+        if (seen.round != saved.round || seen.phase == seen.kFinished || seen.phase == seen.kCancelled)
+            return;
         if (seen.phase == seen.kGathering && waits >= kWaitsForTheOthers) {
             RendezvousState cancelled = seen;
             cancelled.phase = seen.kCancelled;
@@ -60,13 +61,13 @@ uint64_t pending_signals(const SavedContext& saved) {
     return pending & ~saved.calls_mask;
 }
 
-// It cannot say that it has unblocked signals, since a handler may never return. So the others also give it a
-// moment to take those that are pending.
+// The first thread cannot report that it has unblocked signals, since a handler may never return. So the
+// other threads also give it a moment to take the pending signals.
 void let_first_thread_leave(const SavedContext& saved) {
-    constexpr int kMoments = 20;
+    constexpr int kMostPauses = 20;
     if (std::atomic_ref(luge_rendezvous.holds_first_thread).load() != 0)
         sys(SYS_futex, &luge_rendezvous.holds_first_thread, FUTEX_WAIT, 1, &kWait);
-    for (int moment = 0; moment < kMoments && pending_signals(saved) != 0; moment++) pause_briefly();
+    for (int pause = 0; pause < kMostPauses && pending_signals(saved) != 0; pause++) pause_briefly();
 }
 
 bool some_handler_interrupts(uint64_t signals) {
@@ -85,7 +86,7 @@ bool some_handler_interrupts(uint64_t signals) {
 // this thread that took it.
 void take_pending_signals(SavedContext& saved) {
     const uint64_t pending = pending_signals(saved);
-    if (pending == 0 || saved.restart < Restart::kIfHandlerAllows) return;
+    if (pending == 0 || saved.restart == Restart::kNoCall || saved.restart == Restart::kAlways) return;
     if (saved.restart == Restart::kIfHandlerAllows && !some_handler_interrupts(pending)) return;
     timespec at_once{};
     if (sys(SYS_ppoll, 0, 0, &at_once, &saved.calls_mask, sizeof saved.calls_mask) != -EINTR) return;

@@ -8,11 +8,12 @@ namespace {
 
 using channel::CallRole;
 
-// How many threads wait for the objects that share a place. That spares a signal its record, if nobody waits.
-constexpr size_t kWaiterPlaces = 1024;
-std::atomic<uint32_t> waiters[kWaiterPlaces];
+// How many threads wait for the objects of each hash bucket. A call that wakes waiters is not recorded if
+// there are none.
+constexpr size_t kWaiterBuckets = 1024;
+std::atomic<uint32_t> waiters[kWaiterBuckets];
 
-// From an entry to its exit, each with the stack pointer by which the exit knows it.
+// What a call's entry leaves for its exit, which recognises it by the stack pointer.
 struct OpenCall {
     uintptr_t stack;
     uintptr_t object;
@@ -22,7 +23,7 @@ constinit __thread OpenCall acting{};  // a signal handler may wake a thread, or
 
 std::atomic<uint32_t>& waiters_for(uintptr_t object) {
     return waiters[(object * 0x9e3779b97f4a7c15) >> 54];
-    static_assert(kWaiterPlaces == 1 << (64 - 54));
+    static_assert(kWaiterBuckets == 1 << (64 - 54));
 }
 
 void end_wait() {
@@ -31,7 +32,7 @@ void end_wait() {
 }
 
 bool begin_wait(SavedRegisters& registers) {
-    if (waiting.stack != 0) end_wait();  // that one was left by cancellation or a longjmp
+    if (waiting.stack != 0) end_wait();  // the previous wait was left by cancellation or a longjmp
     waiters_for(registers.argument(0)).fetch_add(1);
     waiting = {registers.stack(), registers.argument(0)};
     return true;
@@ -90,12 +91,12 @@ bool note_exit(const channel::CallShape& shape, const SavedRegisters& registers)
         return true;
     }
     if (acting.stack == registers.stack()) {
-        // Another thread may have described it since the entry.
+        // Another thread may have described the descriptor since the entry.
         if (shape.role == CallRole::kChangesDescriptor) forget_descriptor(static_cast<int>(acting.object));
         acting.stack = 0;
         return true;
     }
-    return shape.role < CallRole::kLocksMutex;
+    return !channel::is_recorded_conditionally(shape.role);
 }
 
 int descriptor_of(const channel::CallShape& shape, SavedRegisters& registers) {

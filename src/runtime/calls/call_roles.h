@@ -6,12 +6,15 @@
 
 namespace luge::runtime {
 
-// These two run whether or not the call is recorded, and return whether it is worth recording.
+// note_entry() and note_exit() run whether or not the call is recorded, and return whether it is worth
+// recording.
 bool note_entry(const channel::CallShape& shape, SavedRegisters& registers);
 bool note_exit(const channel::CallShape& shape, const SavedRegisters& registers);
 
-// The one that the call works on, or -1.
+// The descriptor that the call works on, or -1.
 int descriptor_of(const channel::CallShape& shape, SavedRegisters& registers);
+// For CallStart::derived: the time that a sleep asks for, or the id of the thread that the call waits for; or
+// 0.
 uint64_t derived_value(const channel::CallShape& shape, SavedRegisters& registers);
 
 }  // namespace luge::runtime

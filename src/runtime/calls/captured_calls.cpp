@@ -21,16 +21,17 @@ using channel::CopiedBytes;
 using channel::MessageType;
 
 constexpr size_t kMostAddressBytes = 128;
-constexpr size_t kMostStartBytes =
-    sizeof(channel::CallStart) + channel::kMostWords * (8 + sizeof(CopiedBytes)) + channel::kMostTextBytes;
+constexpr size_t kMostStartBytes = sizeof(channel::CallStart) +
+                                   channel::kMostWords * (8 + sizeof(CopiedBytes)) +
+                                   channel::kMaxTextBytesPerCall;
 static_assert(kMostStartBytes <= channel::kMaxMessageSize);
 
 intptr_t errno_offset;  // from the thread pointer
 
-void* errno_place() { return reinterpret_cast<void*>(thread_pointer() + errno_offset); }
-int read_errno() { return errno_offset != 0 ? load<int>(errno_place()) : 0; }
+void* errno_address() { return reinterpret_cast<void*>(thread_pointer() + errno_offset); }
+int read_errno() { return errno_offset != 0 ? load<int>(errno_address()) : 0; }
 
-// Page by page, since the text may end just before one that is not there.
+// Page by page, since the text may end just before a page that is not mapped.
 char* copy_text(char* to, uintptr_t text, size_t room, bool may_vanish) {
     CopiedBytes copied{0, CopiedBytes::kCut};
     char* bytes = to + sizeof copied;
@@ -81,15 +82,15 @@ struct Start {
     size_t texts = 0;
     for (uint32_t bits = shape.text_words; bits != 0; bits &= bits - 1) texts++;
     for (uint32_t bits = shape.text_words; bits != 0; bits &= bits - 1) {
-        const size_t share = channel::kMostTextBytes / texts;
+        const size_t share = channel::kMaxTextBytesPerCall / texts;
         end = copy_text(end, start.words[__builtin_ctz(bits)],
-                        share < channel::kMostBytesOfText ? share : channel::kMostBytesOfText,
+                        share < channel::kMaxBytesPerText ? share : channel::kMaxBytesPerText,
                         shape.role != channel::CallRole::kOpens);
     }
     if (shape.address_word != channel::kNoWord)
         end = copy_address(end, start.words[shape.address_word],
                            static_cast<uint32_t>(start.words[shape.address_word + 1]));
-    overtake_counted(slot);
+    mark_last_counted_stale(slot);
     end_message(slot, MessageType::kCallStart, end - message);
 }
 
@@ -116,16 +117,16 @@ void at_entry(const CallShape& shape, SavedRegisters& registers) {
     const RingAccess access(0);
     char* message =
         access.slot() != nullptr
-            ? begin_message(*access.slot(), sizeof result + sizeof(CopiedBytes) + channel::kMostBytesOfText)
+            ? begin_message(*access.slot(), sizeof result + sizeof(CopiedBytes) + channel::kMaxBytesPerText)
             : nullptr;
     if (message == nullptr) return;
     char* end = copy_bytes(message, &result, sizeof result);
-    if (shape.result_is_text) end = copy_text(end, result.integer, channel::kMostBytesOfText, true);
-    overtake_counted(*access.slot());
+    if (shape.result_is_text) end = copy_text(end, result.integer, channel::kMaxBytesPerText, true);
+    mark_last_counted_stale(*access.slot());
     end_message(*access.slot(), MessageType::kCallResult, end - message);
 }
 
-// The recorder passes over an exit whose entry it has not seen.
+// An exit is recorded even during a pause, since the recorder ignores an exit whose entry it has not seen.
 void at_exit(const CallShape& shape, const SavedRegisters& registers) {
     if (!note_exit(shape, registers) && !shape.is_always_recorded) return;
     const channel::CallResult result{registers.stack(), registers.rax, real_argument(0), read_errno()};
@@ -146,7 +147,7 @@ intptr_t offset_of_errno() { return errno_offset; }
 ErrnoKept::ErrnoKept() : error_(read_errno()) {}
 
 ErrnoKept::~ErrnoKept() {
-    if (errno_offset != 0) store(errno_place(), error_);
+    if (errno_offset != 0) store(errno_address(), error_);
 }
 
 void on_capturing_probe(SavedRegisters& registers) {

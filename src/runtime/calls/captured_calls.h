@@ -5,12 +5,12 @@
 
 namespace luge::runtime {
 
-// Call it before the C library is patched.
+// Finds where `errno` lies. Call it before the C library is patched.
 void find_errno();
-// From the thread pointer.
+// The distance from the thread pointer to `errno`.
 intptr_t offset_of_errno();
 
-// Puts errno back when it ends.
+// Restores `errno` at the end of its scope.
 class ErrnoKept {
 public:
     ErrnoKept();

@@ -24,7 +24,7 @@ size_t read_link(int descriptor, char* link) {
     static constexpr char kFolder[] = "/proc/thread-self/fd/";
     char path[sizeof kFolder + 10];
     *write_decimal(copy_bytes(path, kFolder, sizeof kFolder - 1), descriptor) = 0;
-    const long size = sys(SYS_readlink, path, link, channel::kMostBytesOfText);
+    const long size = sys(SYS_readlink, path, link, channel::kMaxBytesPerText);
     return size > 0 ? size : 0;
 }
 
@@ -43,11 +43,11 @@ bool is_described(const ThreadSlot& slot, int descriptor) {
 }
 
 void describe(ThreadSlot& slot, int descriptor) {
-    // Before the kernel is asked, so that a change meanwhile leads to another description.
+    // The stamp is taken before the kernel is asked, so that a change meanwhile leads to another description.
     slot.described[descriptor % channel::kDescribedDescriptors] = stamp_of(descriptor);
     channel::DescriptorDescription description{.descriptor = descriptor};
     char* message =
-        begin_message(slot, sizeof description + sizeof(sockaddr_storage) + channel::kMostBytesOfText);
+        begin_message(slot, sizeof description + sizeof(sockaddr_storage) + channel::kMaxBytesPerText);
     if (message == nullptr) return;
     char* end = message + sizeof description;
     size_t size = read_link(descriptor, end);

@@ -8,7 +8,8 @@
 
 namespace luge::runtime {
 
-// Returns its verdict. That of a program which the kernel would not accept, or of an empty one, is to kill.
+// Returns the filter's action. It is to kill if the program is empty, or one that the kernel would not
+// accept.
 uint32_t run_filter(const sock_filter* program, uint32_t size, const seccomp_data& call);
 
 }  // namespace luge::runtime

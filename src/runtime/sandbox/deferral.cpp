@@ -10,9 +10,9 @@ namespace {
 
 using channel::Probe;
 
-// A thread has one only from a handler's first record until the runtime is done.
+// A thread has a list only from a handler's first record until the runtime is done.
 constexpr size_t kLists = 8;
-constexpr uint32_t kRecordsInAList = 32768;
+constexpr uint32_t kRecordsPerList = 32768;
 
 struct List {
     std::atomic<bool> is_taken;
@@ -21,7 +21,7 @@ struct List {
         uintptr_t stack;
         uint32_t kind;
         uint32_t payload;
-    } records[kRecordsInAList];
+    } records[kRecordsPerList];
 };
 
 std::atomic<List*> lists;
@@ -47,8 +47,8 @@ void lose(uint32_t events) {
 void write_lists() {
     while (List* list = own_list.exchange(nullptr)) {
         const uint32_t count = list->count.exchange(0);
-        ThreadSlot* slot = connection_at(0) != nullptr ? attached_slot(launcher) : nullptr;
-        const uint32_t kept = slot == nullptr ? 0 : count < kRecordsInAList ? count : kRecordsInAList;
+        ThreadSlot* slot = connection_at(0) != nullptr ? acquire_slot(launcher) : nullptr;
+        const uint32_t kept = slot == nullptr ? 0 : count < kRecordsPerList ? count : kRecordsPerList;
         for (const auto* record = list->records; record < list->records + kept; record++)
             write_record(*slot, record->kind, record->stack, record->payload);
         if (kept < count) lose(count - kept);
@@ -87,12 +87,12 @@ bool defer(const SavedRegisters& registers) {
         end_deferring();
         return false;
     }
-    // Beyond these are probes that have written their records.
-    if (is_hook || registers.kind > channel::kCaptureRoutine) return true;
+    // Hooks are dropped, and a probe that has written its record has nothing to defer.
+    if (is_hook || registers.has_recorded()) return true;
     List* list = registers.kind != channel::kCaptureRoutine ? take_list() : nullptr;
     if (list == nullptr)
         lose(1);
-    else if (const uint32_t index = list->count.fetch_add(1); index < kRecordsInAList)
+    else if (const uint32_t index = list->count.fetch_add(1); index < kRecordsPerList)
         list->records[index] = {registers.stack(), static_cast<uint32_t>(registers.kind),
                                 static_cast<uint32_t>(registers.payload)};
     return true;

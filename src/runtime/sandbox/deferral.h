@@ -9,11 +9,12 @@ namespace luge::runtime {
 // Maps the lists.
 void prepare_deferring();
 
-// From code whose frame lies at `stack`. Returns false if the thread is deferring already.
+// `stack` is the frame of the caller, so that a handler which jumps above it ends the deferral. Returns false
+// if the thread is deferring already.
 bool begin_deferring(uintptr_t stack);
 void end_deferring();
 
-// Returns false if the probe is to be dealt with as usual.
+// Puts a probe's record in the thread's list. Returns false if the probe is to be handled as usual.
 bool defer(const SavedRegisters& registers);
 
 }  // namespace luge::runtime

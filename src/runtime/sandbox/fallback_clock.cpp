@@ -16,9 +16,9 @@ struct Reading {
     int64_t ns;
 };
 
-// Rings go on holding ticks, which this line gives.
+// Rings go on holding ticks, which are extrapolated from the monotonic clock by this origin and rate.
 Reading origin;
-int64_t ticks_per_ns;  // shifted left
+int64_t ticks_per_ns;  // shifted left by kRateShift
 
 using ClockFunction = int (*)(clockid_t, timespec*);
 std::atomic<ClockFunction> clock_in_vdso;
@@ -29,13 +29,14 @@ int64_t monotonic_ns() {
     return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
-// At a step of the clock, since it may be the coarse one, and again if the thread was preempted.
+// Reads the cycle counter just as the monotonic clock steps, since that clock may be the coarse one. Tries
+// again if the thread was preempted.
 Reading read_both() {
     for (uint64_t widest = 2000;; widest += 10) {
-        const uint64_t before = read_counter();
+        const uint64_t before = read_cycle_counter();
         const int64_t earlier = monotonic_ns();
         const int64_t later = monotonic_ns();
-        const uint64_t after = read_counter();
+        const uint64_t after = read_cycle_counter();
         if (later == 0 || (later != earlier && after - before < widest)) return {after, later};
     }
 }
@@ -50,22 +51,22 @@ void calibrate() {
 
 }  // namespace
 
-std::atomic<bool> counter_is_forbidden;
+std::atomic<bool> cycle_counter_is_forbidden;
 
-uint64_t ticks_without_counter() {
+uint64_t ticks_without_cycle_counter() {
     return origin.ticks +
            static_cast<uint64_t>(__int128_t{monotonic_ns() - origin.ns} * ticks_per_ns >> kRateShift);
 }
 
-bool give_up_counter() {
+bool stop_using_cycle_counter() {
     const Locked locked(locks().control);
-    if (counter_is_forbidden.load()) return true;
+    if (cycle_counter_is_forbidden.load()) return true;
     if (!routines_are_relayed() && !can_change_code()) return false;
     calibrate();
-    counter_is_forbidden.store(true);
+    cycle_counter_is_forbidden.store(true);
     update_routines();
-    for (unsigned place = 0; place < kMaxConnections; place++) {
-        if (const Connection* connection = connection_at(place))
+    for (unsigned connection_index = 0; connection_index < kMaxConnections; connection_index++) {
+        if (const Connection* connection = connection_at(connection_index))
             for_each_slot(*connection, [](ThreadSlot& slot) { slot.is_fast.store(false); });
     }
     return true;

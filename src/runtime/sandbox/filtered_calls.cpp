@@ -1,5 +1,5 @@
-// The runtime's system calls under the program's filters. One that they refuse is never made: another way to
-// the same end is tried, and failing that the caller gets kRefused.
+// The runtime's system calls under the program's filters. A call that they refuse is never made: another way
+// to the same end is tried, and failing that the caller gets kRefused.
 #include "runtime/sandbox/filtered_calls.h"
 
 #include <fcntl.h>
@@ -20,10 +20,10 @@ namespace luge::runtime {
 namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
-constexpr long kNapNs = 50'000;
-constexpr int kSpinsInANap = 2000;
-// Address space alone, for thousands of threads' buffers.
-constexpr size_t kLargestWindow = size_t{64} << 30;
+constexpr long kBriefSleepNs = 50'000;
+constexpr int kSpinsForBriefSleep = 2000;
+// The early mapping takes address space alone, and has room for thousands of threads' buffers.
+constexpr size_t kLargestEarlyMapping = size_t{64} << 30;
 constexpr size_t kShareOfAddressSpace = 16;
 
 // The channel's buffers and images, mapped while that was still allowed.
@@ -33,7 +33,7 @@ constinit struct {
     std::atomic<size_t> used;       // up to the end of the furthest part that was asked for
     std::atomic<bool> is_writable;  // otherwise each part is made so when it is asked for
     const channel::Control* channel;
-} window{};
+} early_mapping{};
 
 template <typename... Args>
 long attempt(long number, Args... args) {
@@ -41,26 +41,27 @@ long attempt(long number, Args... args) {
     return allow(own_filters(), call) ? luge_make_system_call(&call) : kRefused;
 }
 
-// None of these goes on by `restart_syscall` after a stop.
-void nap() {
-    timespec time{0, kNapNs};
+// Uses only calls that the kernel does not resume by `restart_syscall` after a stop, which a filter may
+// forbid.
+void sleep_briefly() {
+    timespec time{0, kBriefSleepNs};
     if (attempt(SYS_ppoll, 0, 0, &time, 0, sizeof(uint64_t)) != kRefused ||
         attempt(SYS_pselect6, 0, 0, 0, 0, &time) != kRefused)
         return;
     attempt(SYS_sched_yield);
-    for (int spin = 0; spin < kSpinsInANap; spin++) relax();
+    for (int spin = 0; spin < kSpinsForBriefSleep; spin++) relax();
 }
 
 bool is_timed_wait(const seccomp_data& call) {
     return call.nr == SYS_futex && (call.args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call.args[3] != 0;
 }
 
-long wait_by_naps(const seccomp_data& call) {
+long wait_by_polling(const seccomp_data& call) {
     const auto& word = *reinterpret_cast<const std::atomic<uint32_t>*>(call.args[0]);
     const auto& limit = *reinterpret_cast<const timespec*>(call.args[3]);
-    for (long left = limit.tv_sec * 1'000'000'000 + limit.tv_nsec; left > 0; left -= kNapNs) {
+    for (long left = limit.tv_sec * 1'000'000'000 + limit.tv_nsec; left > 0; left -= kBriefSleepNs) {
         if (word.load() != static_cast<uint32_t>(call.args[2])) return 0;
-        nap();
+        sleep_briefly();
     }
     return -ETIMEDOUT;
 }
@@ -107,7 +108,7 @@ long substitute(const seccomp_data& call) {
         case SYS_readlink:
             return attempt(SYS_readlinkat, AT_FDCWD, first, second, third);
         default:
-            return is_timed_wait(call) ? wait_by_naps(call) : kRefused;
+            return is_timed_wait(call) ? wait_by_polling(call) : kRefused;
     }
 }
 
@@ -131,45 +132,46 @@ uint8_t* map_by_path(size_t size, int protection) {
     return start;
 }
 
-size_t size_for_window() {
+size_t size_for_early_mapping() {
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
     sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
-    return whole_pages(std::min<size_t>(kLargestWindow, limit.rlim_cur / kShareOfAddressSpace));
+    return whole_pages(std::min<size_t>(kLargestEarlyMapping, limit.rlim_cur / kShareOfAddressSpace));
 }
 
-void map_window() {
+void make_early_mapping() {
     const Locked locked(code_lock());
-    if (window.start.load() != nullptr && window.channel == launcher.control) return;
-    const size_t size = size_for_window();
-    window.is_writable = !can_make_writable(own_filters());
+    if (early_mapping.start.load() != nullptr && early_mapping.channel == launcher.control) return;
+    const size_t size = size_for_early_mapping();
+    early_mapping.is_writable = !can_make_writable(own_filters());
     uint8_t* start = can_map_more(own_filters())
                          ? launcher.map(channel::kFirstBufferOffset / kPageSize, size, PROT_READ)
-                         : map_by_path(size, window.is_writable ? kReadWrite : PROT_READ);
-    window.size = size;
-    window.used = 0;
-    window.channel = launcher.control;
-    window.start.store(start);
+                         : map_by_path(size, early_mapping.is_writable ? kReadWrite : PROT_READ);
+    early_mapping.size = size;
+    early_mapping.used = 0;
+    early_mapping.channel = launcher.control;
+    early_mapping.start.store(start);
 }
 
-// All but the images that are known by now: a stray write there would become a wrong patch in another
+// The images that are known by now stay read-only: a stray write there would become a wrong patch in another
 // process.
-void open_window() {
+void make_early_mapping_writable() {
     const Locked locked(code_lock());
-    uint8_t* start = window.start.load();
-    if (start == nullptr || window.is_writable ||
-        sys(SYS_mprotect, start, window.size.load(), kReadWrite) != 0)
+    uint8_t* start = early_mapping.start.load();
+    if (start == nullptr || early_mapping.is_writable ||
+        sys(SYS_mprotect, start, early_mapping.size.load(), kReadWrite) != 0)
         return;
-    window.is_writable = true;
+    early_mapping.is_writable = true;
     for (const Module& module : modules()) {
         const size_t offset = module.image_page * kPageSize - channel::kFirstBufferOffset;
-        if (module.image != nullptr && module.image_page != 0 && offset + module.image_size <= window.size)
+        if (module.image != nullptr && module.image_page != 0 &&
+            offset + module.image_size <= early_mapping.size)
             sys(SYS_mprotect, start + offset, module.image_size, PROT_READ);
     }
 }
 
-bool is_in_window(uint64_t address) {
-    const auto start = reinterpret_cast<uintptr_t>(window.start.load());
-    return start != 0 && address - start < window.size;
+bool is_in_early_mapping(uint64_t address) {
+    const auto start = reinterpret_cast<uintptr_t>(early_mapping.start.load());
+    return start != 0 && address - start < early_mapping.size;
 }
 
 seccomp_data setting_of_mask(const uint64_t* mask, uint64_t* before) {
@@ -184,7 +186,7 @@ bool can_block_signals(Filters filters, const uint64_t* all, uint64_t* before) {
 
 long filtered_syscall(long number, long a, long b, long c, long d, long e, long f) {
     const seccomp_data call = system_call(number, a, b, c, d, e, f);
-    if (number == SYS_munmap && is_in_window(a)) return 0;
+    if (number == SYS_munmap && is_in_early_mapping(a)) return 0;
     const Filters filters = own_filters();
     // After Ctrl-Z and `fg`, the kernel has the thread go on waiting by another call.
     const bool may_make =
@@ -217,8 +219,8 @@ bool SignalsBlocked::is_possible() {
 void prepare_for(Filters filters) {
     if (uint64_t mask = 0; !can_block_signals(filters, &mask, &mask)) prepare_deferring();
     if (launcher.control == nullptr || can_map_more(filters)) return;
-    map_window();
-    if (!can_make_writable(filters)) open_window();
+    make_early_mapping();
+    if (!can_make_writable(filters)) make_early_mapping_writable();
 }
 
 void prepare_ring_for(Filters filters, ThreadSlot& slot) {
@@ -227,26 +229,28 @@ void prepare_ring_for(Filters filters, ThreadSlot& slot) {
 }
 
 uint8_t* mapped_in_advance(const Connection& connection, uint32_t page, size_t size, int protection) {
-    uint8_t* start = window.start.load();
+    uint8_t* start = early_mapping.start.load();
     const size_t offset = page * kPageSize - channel::kFirstBufferOffset;
-    if (start == nullptr || connection.control != window.channel || offset > window.size) return nullptr;
-    // In this order, fit_window_to_limit() either sees the use or has made the window smaller first.
-    for (size_t used = window.used; used < offset + size && offset + size <= window.size;)
-        if (window.used.compare_exchange_weak(used, offset + size)) break;
-    if (offset + size > window.size) return nullptr;
-    const bool is_ready = protection == PROT_READ || window.is_writable;
+    if (start == nullptr || connection.control != early_mapping.channel || offset > early_mapping.size)
+        return nullptr;
+    // In this order, fit_early_mapping_to_limit() either sees the use or has made the mapping smaller first.
+    for (size_t used = early_mapping.used; used < offset + size && offset + size <= early_mapping.size;)
+        if (early_mapping.used.compare_exchange_weak(used, offset + size)) break;
+    if (offset + size > early_mapping.size) return nullptr;
+    const bool is_ready = protection == PROT_READ || early_mapping.is_writable;
     return is_ready || sys(SYS_mprotect, start + offset, size, protection) == 0 ? start + offset : nullptr;
 }
 
-void fit_window_to_limit() {
-    uint8_t* start = window.start.load();
+void fit_early_mapping_to_limit() {
+    uint8_t* start = early_mapping.start.load();
     if (start == nullptr) return;
     const SignalsBlocked blocked;
     const Locked locked(code_lock());
-    const size_t before = window.size;
-    window.size = std::min(std::max(size_for_window(), window.used.load()), before);
-    const size_t size = std::min(std::max(window.size.load(), window.used.load()), before);
-    window.size = size < before && attempt(SYS_munmap, start + size, before - size) == 0 ? size : before;
+    const size_t before = early_mapping.size;
+    early_mapping.size = std::min(std::max(size_for_early_mapping(), early_mapping.used.load()), before);
+    const size_t size = std::min(std::max(early_mapping.size.load(), early_mapping.used.load()), before);
+    early_mapping.size =
+        size < before && attempt(SYS_munmap, start + size, before - size) == 0 ? size : before;
 }
 
 bool filters_allow_booting() {

@@ -13,7 +13,7 @@ constexpr uint32_t kMostFilters = 64;
 constexpr uint32_t kMostInstructions = 32768;  // as many as the kernel allows one thread
 constexpr int kMostPauses = 10'000;
 
-// The first is empty, and so refuses all.
+// The programs of all filters. The first is empty, and stands for kRefusesAll.
 struct Copies {
     uint32_t count;
     uint32_t starts[kMostFilters + 1];
@@ -106,7 +106,7 @@ Filters own_filters() {
     return of_all_threads.load() | (thread.is_known ? thread.own : of_new_threads.load()) | thread.of_child;
 }
 
-bool is_turned_down(const seccomp_data& call) {
+bool is_denied(const seccomp_data& call) {
     if (thread_filters.selector != nullptr && *thread_filters.selector != 0) return true;
     bool is_down = false;
     for_each_copy(own_filters(), [&](unsigned index) {
@@ -117,7 +117,7 @@ bool is_turned_down(const seccomp_data& call) {
 }
 
 Filters keep_filter(const sock_filter* program, uint32_t size) {
-    // Often each thread installs the same.
+    // Often each thread installs the same filter.
     for (uint32_t index = 1; copies != nullptr && index < copies->count; index++) {
         if (copies->size(index) == size &&
             equal_bytes(copies->program(index), program, size * sizeof *program))

@@ -11,7 +11,7 @@
 
 namespace luge::runtime {
 
-// A set, with a bit for each.
+// A set of filters, with a bit for each copy.
 using Filters = uint64_t;
 // Stands for strict mode, and for a filter of which there is no copy.
 inline constexpr Filters kRefusesAll = 1;
@@ -24,34 +24,35 @@ seccomp_data system_call(long number, Args... args) {
             {(uint64_t)(args)...}};  // both pointers and integers
 }
 
-// Only a plain yes counts: a trap, a tracer or a listener would get to see a call that is not the program's.
+// Whether the filters allow the call outright: a trap, a tracer or a listener would get to see a call that is
+// not the program's.
 bool allow(Filters filters, const seccomp_data& call);
 Filters own_filters();
 // Whether the call is sure to trap, fail or kill, if the thread makes it from anywhere in Luge's code.
-bool is_turned_down(const seccomp_data& call);
+bool is_denied(const seccomp_data& call);
 
 template <typename... Args>
 bool is_allowed(long number, Args... args) {
     return !has_filters.load() || allow(own_filters(), system_call(number, args...));
 }
 
-// The caller holds the code lock.
+// Copies a filter, and returns the set with that copy alone. The caller holds the code lock.
 Filters keep_filter(const sock_filter* program, uint32_t size);
 void note_new_thread();
 
-// What a thread is about to ask the kernel for.
+// A filter that a thread is about to ask the kernel to install.
 struct Installation {
     enum class Reach : uint8_t { kThread, kThreadAndOffspring, kProcess, kVforkChild };
     Filters filter;
     Reach reach;
-    // What had not been in force before.
+    // The filters that were not in force before, for cancel_installation().
     Filters new_to_thread;
     Filters new_to_offspring;
     Filters new_to_process;
 };
 // From here on, the filter is heeded. Signals must not be blocked.
 void begin_installation(Installation& installation);
-// The kernel has not taken it.
+// Undoes begin_installation() after the kernel has refused the filter.
 void cancel_installation(const Installation& installation);
 // A child that shared the thread's memory has gone, and its filters with it.
 void forget_filters_of_child(int pid);

@@ -12,7 +12,7 @@
 #include "runtime/modules.h"
 #include "runtime/sandbox/filters.h"
 
-// For guard.S. The first goes by the second byte of a pointer.
+// guard.S reads these tables. It indexes luge_may_be_foreign by the second byte of the thread pointer.
 extern "C" {
 std::atomic<luge::runtime::Foreign> luge_may_be_foreign[256];
 uintptr_t luge_routines_behind_guard[luge::channel::kRoutines];
@@ -24,7 +24,8 @@ namespace {
 constexpr size_t kMostPointers = 512;
 constexpr size_t kMostBorrowers = 256;
 
-// These change under the control lock. A pointer stays for good unless its last user is known to be gone.
+// The foreign pointers, which change under the control lock. A pointer stays for good unless its last user is
+// known to be gone.
 struct {
     std::atomic<uintptr_t> pointer;
     std::atomic<uint32_t> users;
@@ -46,16 +47,16 @@ struct Borrower {
                                   (own->header().thread.owner.load() & FUTEX_TID_MASK) != uint32_t(tid));
     }
 };
-Borrower borrowers[kMostBorrowers];  // under their lock
+Borrower borrowers[kMostBorrowers];  // under Locks::borrowers
 size_t listed_borrowers;
 constinit __thread uintptr_t lent_in_place_of = 0;
 constinit __thread bool is_lent = false;
 
-std::atomic<Foreign>& worst_like(uintptr_t pointer) { return luge_may_be_foreign[pointer >> 8 & 0xff]; }
+std::atomic<Foreign>& class_of_similar(uintptr_t pointer) { return luge_may_be_foreign[pointer >> 8 & 0xff]; }
 
-// To the calling thread, as in guard.S.
+// Whether the pointer may be foreign to the calling thread. guard.S makes the same test.
 bool may_be_foreign(uintptr_t pointer) {
-    const Foreign worst = worst_like(pointer).load();
+    const Foreign worst = class_of_similar(pointer).load();
     return worst == Foreign::kToAll || (worst == Foreign::kToMarked && read_spare_register() != 0);
 }
 
@@ -95,7 +96,7 @@ Borrower* find_borrower(int tid) {
     return unused != nullptr || listed_borrowers == kMostBorrowers ? unused : &borrowers[listed_borrowers++];
 }
 
-// As much of the C library's thread descriptor as the runtime uses.
+// Maps thread-local storage, with as much of the C library's thread descriptor as the runtime uses.
 bool make_storage(Borrower& borrower, int tid) {
     uint8_t* mapping = map_private(bytes_below_pointer + kPageSize);
     if (mapping == nullptr) return false;
@@ -110,9 +111,9 @@ bool make_storage(Borrower& borrower, int tid) {
     return true;
 }
 
-// The slot's life sign is what tells when the thread is gone.
+// The robust futex of the slot's buffer tells when the thread is gone.
 void note_slot(Borrower& borrower) {
-    const ThreadSlot* slot = connection_at(0) != nullptr ? attached_slot(launcher) : nullptr;
+    const ThreadSlot* slot = connection_at(0) != nullptr ? acquire_slot(launcher) : nullptr;
     const Locked locked(locks().borrowers);
     borrower.slot = slot;
 }
@@ -125,7 +126,7 @@ void note_slot(Borrower& borrower) {
 
 bool borrow_storage() {
     const int tid = static_cast<int>(sys(SYS_gettid));
-    // Without the lock, which a child that is killed would hold for good.
+    // A known borrower is found without the lock, which a child that is killed would hold for good.
     for (const Borrower* known = borrowers; known < borrowers + listed_borrowers; known++) {
         if (known->tid != tid || known->is_gone()) continue;
         set_pointer(known->pointer);
@@ -142,7 +143,7 @@ bool borrow_storage() {
     return true;
 }
 
-// Not inlined, for the same reason.
+// Not inlined, so that its thread-local variables are addressed by the borrowed thread pointer.
 [[gnu::noinline]] void run_borrowing(void (*action)(SavedRegisters&), SavedRegisters& registers,
                                      uintptr_t pointer) {
     lent_in_place_of = pointer;
@@ -179,7 +180,9 @@ bool add_foreign_pointer(uintptr_t pointer, Foreign whom) {
     } else {
         has_unlisted_pointers.store(true);
     }
-    worst_like(pointer).store(std::max(worst_like(pointer).load(), whom));
+    // Other pointers share the element, so it must keep the widest of their classes.
+    if (std::atomic<Foreign>& shared = class_of_similar(pointer); shared.load() != Foreign::kToAll)
+        shared.store(whom);
     if (has_foreign_pointers.load()) return true;
     measure_storage();
     has_foreign_pointers.store(true);
@@ -231,14 +234,14 @@ bool is_borrowing() { return is_lent; }
 
 uintptr_t programs_pointer() { return is_lent ? lent_in_place_of : thread_pointer(); }
 
-void with_sound_storage(void (*action)(SavedRegisters&), SavedRegisters& registers) {
+void with_usable_storage(void (*action)(SavedRegisters&), SavedRegisters& registers) {
     if (uintptr_t pointer = 0; get_pointer(pointer)) {
         const bool is_foreign = may_be_foreign(pointer) && entry_of(pointer) != nullptr;
         if (!is_foreign && !(may_be_foreign(pointer) && has_unlisted_pointers.load()))
             return action(registers);
         // An adapter would go on with the foreign pointer.
         if (registers.kind == static_cast<uint64_t>(channel::Probe::kHook) &&
-            static_cast<uint32_t>(registers.payload) / 2 >= channel::kWrapperHook)
+            channel::is_wrapper_hook(static_cast<uint32_t>(registers.payload) / 2))
             return;
         if (is_foreign && can_borrow_storage()) {
             const SignalsBlocked blocked;

@@ -6,9 +6,9 @@
 
 namespace luge::runtime {
 
-// The pointer has been added for this child. Signals must be blocked.
+// Notes a child for which add_foreign_pointer() has been called. Signals must be blocked.
 void note_lasting_child(int tid, uintptr_t pointer);
-// Does nothing most of the time.
-void look_for_ended_children();
+// Every few calls, asks the kernel whether one of the calling thread's children has ended.
+void poll_lasting_children();
 
 }  // namespace luge::runtime

@@ -26,7 +26,8 @@ using Reach = Installation::Reach;
 constexpr int kSetMdwe = 65;            // PR_SET_MDWE, of Linux 6.3
 constexpr uintptr_t kMarkOfSharer = 8;  // like 0, it leads to no memory
 
-// From a call's entry to its exit, which may be left out if the result is 0.
+// What the hook at a call's entry leaves for the hook at its exit. The exit's hook may not run if the result
+// is 0.
 struct Pending {
     uintptr_t stack;  // 0 if there is nothing to do
     Installation installation;
@@ -38,9 +39,9 @@ struct Pending {
 };
 constinit __thread Pending pending{};
 
-ThreadSlot* launchers_slot() { return connection_at(0) != nullptr ? attached_slot(launcher) : nullptr; }
+ThreadSlot* launchers_slot() { return connection_at(0) != nullptr ? acquire_slot(launcher) : nullptr; }
 
-// Returns none if the call is going to fail.
+// Returns the empty set if the call is going to fail.
 Filters copy_filter(uintptr_t address) {
     if (address == 0) return 0;
     if (!can_tell_readable()) return kRefusesAll;
@@ -52,14 +53,16 @@ Filters copy_filter(uintptr_t address) {
     return keep_filter(program.filter, program.len);
 }
 
-// Such a thread can start no other, for which to map anything.
+// Prepares a thread that is about to lose nearly all system calls. It cannot start another thread, so no
+// buffer need be mapped in advance.
 void prepare_for_no_calls() {
     const SignalsBlocked blocked;
     if (ThreadSlot* slot = launchers_slot()) prepare_ring_for(kRefusesAll, *slot);
     prepare_deferring();
 }
 
-// The last chance to change code. Counting code would fault on a foreign thread pointer.
+// Makes the last changes to code before that is forbidden. Demotions are undone if the program may yet set a
+// thread pointer, since counting code would fault on a foreign thread pointer.
 void prepare_for_fixed_code(bool may_set_pointer) {
     const Locked locked(locks().control);
     if (!can_change_code()) return;
@@ -85,7 +88,7 @@ bool allow_setting_pointer(Filters filters) {
            clones(CLONE_VM | CLONE_VFORK | SIGCHLD) || clones(SIGCHLD);
 }
 
-// Strict mode has no program.
+// `program` is the address of the filter's sock_fprog, and unused in strict mode.
 void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t program) {
     Installation installation{};
     {
@@ -93,7 +96,7 @@ void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t p
         installation.filter = is_strict ? kRefusesAll : copy_filter(program);
         if (installation.filter == 0) return;
         if (is_strict) {
-            give_up_counter();  // which strict mode turns off
+            stop_using_cycle_counter();  // which strict mode turns off
             prepare_for_no_calls();
         } else {
             if (ThreadSlot* slot = launchers_slot()) prepare_ring_for(installation.filter, *slot);
@@ -116,9 +119,9 @@ void before_seccomp(uintptr_t stack, bool is_strict, uint64_t flags, uintptr_t p
 
 long succeed() { return 0; }
 
-void before_forbidding_counter(SavedRegisters& registers) {
+void before_forbidding_cycle_counter(SavedRegisters& registers) {
     const SignalsBlocked blocked;
-    if (give_up_counter()) return;
+    if (stop_using_cycle_counter()) return;
     registers.go_to(succeed);
     static constexpr char kGap[] =
         "the program's PR_SET_TSC was not applied: its sandbox forbids changing the probes, which read the "
@@ -139,7 +142,7 @@ void before_prctl(SavedRegisters& registers, unsigned first) {
     const auto option = static_cast<int>(registers.argument(first));
     const uint64_t mode = registers.argument(first + 1);
     if (option == PR_SET_TSC && static_cast<uint32_t>(mode) == PR_TSC_SIGSEGV)
-        before_forbidding_counter(registers);
+        before_forbidding_cycle_counter(registers);
     if (option == kSetMdwe && mode != 0) {
         const SignalsBlocked blocked;
         prepare_for_fixed_code(true);
@@ -172,7 +175,8 @@ void before_clone(uintptr_t stack, uint64_t flags, uint64_t& pointer) {
     if (!pending.has_foreign_pointer && !is_shared) pointer = thread_pointer();
 }
 
-// That is how `pthread_create` gets there without `clone3`.
+// The C library calls its own `clone` in `pthread_create`, where there is no `clone3`. That thread pointer is
+// not foreign.
 bool is_from_c_library(const SavedRegisters& registers) {
     const link_map* library = find_c_library();
     return library != nullptr && registers.return_address() >= library->l_addr &&
@@ -251,8 +255,8 @@ void before_setting_pointer(uintptr_t pointer) {
     add_foreign_pointer(pointer);
 }
 
-void watch_for_sandbox(channel::Hook hook, bool is_exit, SavedRegisters& registers) {
-    // At an entry, it is left over from a call that has given 0.
+void on_sandbox_hook(channel::Hook hook, bool is_exit, SavedRegisters& registers) {
+    // At an entry, `pending` is left over from a call that returned 0, and whose exit had no hook.
     if (pending.stack == registers.stack()) after_call(is_exit ? registers.result() : 0);
     if (is_exit) return;
     if (hook == channel::Hook::kSyscall) {

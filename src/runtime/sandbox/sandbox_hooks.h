@@ -8,7 +8,7 @@
 namespace luge::runtime {
 
 // For the hooks at `prctl`, `syscall`, `clone` and `arch_prctl`. Signals must not be blocked.
-void watch_for_sandbox(channel::Hook hook, bool is_exit, SavedRegisters& registers);
+void on_sandbox_hook(channel::Hook hook, bool is_exit, SavedRegisters& registers);
 // The thread is about to take that thread pointer.
 void before_setting_pointer(uintptr_t pointer);
 

@@ -11,12 +11,13 @@
 namespace luge::runtime {
 namespace {
 
-// It lies in the words that the kernel reserves in a context, and neither writes nor reads.
+// What present_fault() leaves for resume_fault(). It lies in the reserved words of the context, which the
+// kernel neither writes nor reads.
 struct Note {
     uint64_t mark;
     uintptr_t restorer;
     uintptr_t stub_address;  // 0 if the thread was not in a stub
-    uintptr_t address;       // these two as the handler got them
+    uintptr_t address;       // `address` and `stack` are as the handler got them
     uintptr_t stack;
 };
 static_assert(sizeof(Note) <= sizeof(mcontext_t::__reserved1));
@@ -31,19 +32,19 @@ bool absorb_step(ucontext_t& context) {
     if ((context.uc_mcontext.gregs[REG_EFL] & kTrapFlag) == 0) return false;  // its last step
     while (pass_routine_call(context)) continue;
     const uintptr_t address = context.uc_mcontext.gregs[REG_RIP];
-    if (const StubPlace place = place_in_stubs(address))
-        return place.row->is_copy == 0 || place.start_of(*place.row) != address;
+    if (const StubAddress where = find_in_stubs(address))
+        return where.row->is_copy == 0 || where.start_of(*where.row) != address;
     return is_runtime_code(address) || stub_behind(address);
 }
 
 // A handler may have made the thread call a function that returns to the fault, or to just behind it.
-void redirect_return(const Note& note, uintptr_t stack, const StubPlace& fault) {
+void redirect_return(const Note& note, uintptr_t stack, const StubAddress& fault) {
     const auto wanted = value_at<uintptr_t>(stack);
     if (wanted - note.address > kLongestInstruction) return;
     const bool follows_probe =
         wanted == note.address && fault && routine_called_before(fault, note.stub_address) != kNoRoutine;
-    const uintptr_t copy = follows_probe ? note.stub_address : place_to_go_on(wanted);
-    if (const StubPlace place = place_in_stubs(copy); place && place.original() == wanted)
+    const uintptr_t copy = follows_probe ? note.stub_address : address_to_resume_at(wanted);
+    if (const StubAddress where = find_in_stubs(copy); where && where.original() == wanted)
         store(reinterpret_cast<void*>(stack), copy);
 }
 
@@ -69,16 +70,16 @@ void present_fault(siginfo_t& info, ucontext_t& context, uintptr_t restorer) {
     greg_t* registers = context.uc_mcontext.gregs;
     const uintptr_t address = registers[REG_RIP];
     // A signal that was sent can land where a stub has borrowed a register.
-    const StubPlace place = info.si_code > 0 ? place_in_stubs(address) : StubPlace{};
-    if (place) {
-        registers[REG_RIP] = static_cast<greg_t>(place.original());
-        registers[REG_RSP] += place.row->stack_depth;
+    const StubAddress where = info.si_code > 0 ? find_in_stubs(address) : StubAddress{};
+    if (where) {
+        registers[REG_RIP] = static_cast<greg_t>(where.original());
+        registers[REG_RSP] += where.row->stack_depth;
         if (info.si_signo == SIGTRAP ? info.si_code == TRAP_TRACE
                                      : info.si_addr == reinterpret_cast<void*>(address))
-            info.si_addr = reinterpret_cast<void*>(place.original());
+            info.si_addr = reinterpret_cast<void*>(where.original());
     }
     store(context.uc_mcontext.__reserved1,
-          Note{kMark, restorer, place ? address : 0, static_cast<uintptr_t>(registers[REG_RIP]),
+          Note{kMark, restorer, where ? address : 0, static_cast<uintptr_t>(registers[REG_RIP]),
                static_cast<uintptr_t>(registers[REG_RSP])});
 }
 
@@ -91,14 +92,14 @@ uintptr_t resume_fault(ucontext_t& context) {
     const uintptr_t stack = registers[REG_RSP];
     if (address == note.address && note.stub_address == 0) return note.restorer;
     // Luge may have detached while the handler ran, and the stub be gone or another.
-    StubPlace fault = place_in_stubs(note.stub_address);
+    StubAddress fault = find_in_stubs(note.stub_address);
     if (fault && fault.original() != note.address) fault = {};
     if (fault && address == note.address && (stack == note.stack || fault.row->stack_depth == 0)) {
         registers[REG_RIP] = static_cast<greg_t>(note.stub_address);
         registers[REG_RSP] -= fault.row->stack_depth;
         return note.restorer;
     }
-    registers[REG_RIP] = static_cast<greg_t>(place_to_go_on(address));
+    registers[REG_RIP] = static_cast<greg_t>(address_to_resume_at(address));
     if (stack != note.stack && module_with_code_at(note.address) != nullptr)
         redirect_return(note, stack, fault);
     return note.restorer;

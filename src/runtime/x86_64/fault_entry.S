@@ -46,10 +46,10 @@ luge_fault_entries:
     .cfi_signal_frame
     // DW_CFA_def_cfa_expression: DW_OP_breg7, DW_OP_deref
     .cfi_escape 0x0f, 4, 0x77, STACK_POINTER & 0x7f | 0x80, STACK_POINTER >> 7, 0x06
-    .set place, FIRST_REGISTER
+    .set field, FIRST_REGISTER
     .irp column, 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16
-    .cfi_escape 0x10, \column, 3, 0x77, place & 0x7f | 0x80, place >> 7  // DW_CFA_expression: DW_OP_breg7
-    .set place, place + 8
+    .cfi_escape 0x10, \column, 3, 0x77, field & 0x7f | 0x80, field >> 7  // DW_CFA_expression: DW_OP_breg7
+    .set field, field + 8
     .endr
     nop                                // unwinders look at the byte before a return address
 luge_fault_return:

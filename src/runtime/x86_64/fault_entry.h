@@ -1,4 +1,4 @@
-// What fault_entry.S and the runtime offer each other.
+// The interface between fault_entry.S and fault_handlers.cpp.
 #pragma once
 
 #define LUGE_FAULT_ENTRIES 256
@@ -27,7 +27,7 @@ uintptr_t luge_before_fault(int signal, siginfo_t* info, ucontext_t* context, si
 uintptr_t luge_after_fault(ucontext_t* context);
 }
 
-// Whether these lie as the kernel lays them out for a handler.
+// Whether the arguments lie as the kernel lays them out for a handler.
 inline bool is_signal_frame(const uintptr_t* return_address, const siginfo_t* info,
                             const ucontext_t* context) {
     const auto start = reinterpret_cast<uintptr_t>(return_address + 1);

@@ -1,5 +1,6 @@
-// The routines for --inside: those of probes.S behind a gate, which a thread opens when it enters a chosen
-// function. The recorder decides which calls to keep, so the gate only saves time, and in doubt stays open.
+// The routines for --inside: those of probes.S behind a gate, which a thread opens when it enters a function
+// that the option names. The recorder decides which calls to keep, so the gate only saves time, and in doubt
+// stays open.
 //
 // The gate is 0, or the stack pointer at that entry, or JAMMED.
 
@@ -31,7 +32,8 @@
     .size \name, . - \name
 .endm
 
-// Runs the macro with the gate's place in %rdx, the gate in %rcx and the program's stack pointer in %rsi.
+// Runs the macro with the gate's offset from the thread pointer in %rdx, the gate in %rcx and the program's
+// stack pointer in %rsi.
 .macro with_flags_kept action
     .irp register, %rax, %rdx, %rsi
     push \register
@@ -89,7 +91,7 @@
     leave_by jmp luge_probe_enter
     end luge_gated_root
 
-    // Another stack may have a chosen call open.
+    // Another stack may have a call of such a function open.
     begin luge_gated_leave
     movq $JAMMED, %fs:(%rcx)
     leave_by jmp luge_probe_leave

@@ -24,13 +24,13 @@ inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d 
 
 inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
 
-// Once some thread would fault on the counter; see sandbox/fallback_clock.h.
-[[gnu::visibility("hidden")]] extern std::atomic<bool> counter_is_forbidden;
-uint64_t ticks_without_counter();
+// Set once some thread would fault on reading the cycle counter; see sandbox/fallback_clock.h.
+[[gnu::visibility("hidden")]] extern std::atomic<bool> cycle_counter_is_forbidden;
+uint64_t ticks_without_cycle_counter();
 
-inline uint64_t read_counter() {
-    return counter_is_forbidden.load(std::memory_order_acquire) ? ticks_without_counter()
-                                                                : __builtin_ia32_rdtsc();
+inline uint64_t read_cycle_counter() {
+    return cycle_counter_is_forbidden.load(std::memory_order_acquire) ? ticks_without_cycle_counter()
+                                                                      : __builtin_ia32_rdtsc();
 }
 
 inline void relax() { __builtin_ia32_pause(); }
@@ -47,7 +47,7 @@ inline uintptr_t thread_pointer() {
     return pointer;
 }
 
-// The register itself, which the kernel lets programs use since Linux 5.9.
+// The thread pointer's register, which the kernel lets programs use since Linux 5.9.
 inline uintptr_t read_thread_register() {
     uintptr_t pointer = 0;
     asm volatile("rdfsbase %0" : "=r"(pointer));
@@ -57,7 +57,7 @@ inline void write_thread_register(uintptr_t pointer) {
     asm volatile("wrfsbase %0" : : "r"(pointer) : "memory");
 }
 
-// Likewise for the base of %gs, which a child inherits and the C library leaves at 0.
+// The base of %gs, which a child inherits and the C library leaves at 0.
 inline uintptr_t read_spare_register() {
     uintptr_t value = 0;
     asm volatile("rdgsbase %0" : "=r"(value));
@@ -77,20 +77,30 @@ inline bool compare_and_swap_in_thread(void* word, uint64_t& expected, uint64_t 
 
 // The stack as probes.S leaves it for the slow path. What is changed here is changed in the program.
 struct SavedRegisters {
+    // As in probes.S: added to the `kind` of a probe that has written its record.
+    static constexpr uint64_t kRecorded = 16;
     static constexpr uint64_t kStandsIn = 0;  // real flags always have a bit set
 
-    uint64_t rbx, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, flags;
-    uint64_t kind;
-    uint64_t stub_address;
+    union {
+        uint64_t rbx;
+        uintptr_t stand_in_stack;  // if `flags` is kStandsIn
+    };
+    uint64_t r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, flags;
+    uint64_t kind;          // the routine's number, perhaps plus kRecorded
+    uint64_t stub_address;  // where the routine returns to
     uint64_t payload;
     uint8_t red_zone[128];
 
+    bool has_recorded() const { return (kind & kRecorded) != 0; }
     // The program's stack pointer at the probe.
-    uintptr_t stack() const { return flags == kStandsIn ? rbx : reinterpret_cast<uintptr_t>(this + 1); }
-    // For one that is not on the program's stack, because that has overflowed.
+    uintptr_t stack() const {
+        return flags == kStandsIn ? stand_in_stack : reinterpret_cast<uintptr_t>(this + 1);
+    }
+    // Sets stack() for registers that the runtime has made up, and that so do not lie where a probe would
+    // have saved them.
     void stand_in_for(uintptr_t stack) {
         flags = kStandsIn;
-        rbx = stack;
+        stand_in_stack = stack;
     }
     // Only at a function's entry.
     uintptr_t return_address() const { return *reinterpret_cast<const uintptr_t*>(stack()); }
@@ -100,7 +110,7 @@ struct SavedRegisters {
                                                                  &SavedRegisters::r8,  &SavedRegisters::r9};
         return this->*kInOrder[index];
     }
-    // Only at a function's entry: has another function run in its place, with the same arguments and caller.
+    // Only at a function's entry: has another function run instead, with the same arguments and caller.
     template <typename Function>
     void go_to(Function* function) {
         stub_address = reinterpret_cast<uintptr_t>(function);
@@ -140,10 +150,11 @@ struct ThreadSlot;
 extern "C" {
 // Returns false if the slot's segment has no room.
 [[gnu::visibility("hidden")]] bool luge_write_label_use(ThreadSlot* slot, uint32_t payload);
-// Likewise. The size is that of the body, in whole records, and not 0.
+// Returns false if the slot's segment has no room for the message. The size is that of the body, in whole
+// records, and not 0.
 [[gnu::visibility("hidden")]] bool luge_write_message(ThreadSlot* slot, uint32_t payload, const void* body,
                                                       uint32_t size);
-// Tables of one routine for each channel::Probe.
+// Tables of one routine for each number in channel/probe.h.
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_fast_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_gated_routines[];
 [[gnu::visibility("hidden")]] extern const uintptr_t luge_slow_routines[];

@@ -7,7 +7,7 @@ namespace luge::runtime {
 
 inline constexpr uint8_t kCall = 0xe8;
 inline constexpr uint8_t kJump = 0xe9;
-inline constexpr uintptr_t kBranchSize = 5;  // of those two
+inline constexpr uintptr_t kBranchSize = 5;  // of a kCall or a kJump
 inline constexpr uint8_t kShortJump = 0xeb;
 inline constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
 inline constexpr uint8_t kPushValue = 0x68;

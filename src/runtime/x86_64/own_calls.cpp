@@ -1,4 +1,4 @@
-// Each is shown to the other hooks as the call of the C library's `syscall` that would do the same.
+// Each own call is shown to the other hooks as the call of the C library's `syscall` that would do the same.
 #include "runtime/x86_64/own_calls.h"
 
 #include <linux/sched.h>
@@ -12,7 +12,7 @@ namespace {
 
 using channel::Hook;
 
-// No captured call has a sixth.
+// No hooked system call has a sixth argument.
 constexpr unsigned kArguments = 5;
 
 // A hook may replace one argument, but the program counts on `syscall` to leave those registers alone.
@@ -28,14 +28,14 @@ uint64_t& argument(SavedRegisters& registers, unsigned index) {
     return index == 3 ? registers.r10 : registers.argument(index);
 }
 
-void dress_up(SavedRegisters& call, const SavedRegisters& registers, Hook hook, bool is_exit) {
+void make_synthetic_call(SavedRegisters& call, const SavedRegisters& registers, Hook hook, bool is_exit) {
     call.stand_in_for(registers.stack());
     call.kind = registers.kind;
     call.payload = channel::hook_payload(static_cast<uint32_t>(hook), is_exit);
     call.rax = registers.rax;
 }
 
-// What a hook gets for the rest of the library's function.
+// Stands for the rest of the C library's `syscall`, which a hook may call.
 long make_call(long number, long a, long b, long c, long d, long e) { return sys(number, a, b, c, d, e); }
 
 // Whether the child is going to run on the caller's stack.
@@ -56,21 +56,21 @@ bool is_vfork(const SavedRegisters& registers) {
 
 void before_own_call(SavedRegisters& registers) {
     const auto number = static_cast<uint32_t>(registers.rax);
-    // These stay in place: a handler for SIGSYS may look at the address, and a filter may allow only that
-    // one.
+    // A call that a filter may deny is made at its original address: a handler for SIGSYS may look at the
+    // address, and a filter may allow the call only from there.
     const seccomp_data wanted =
         system_call(number, registers.rdi, registers.rsi, registers.rdx, registers.r10, registers.r8);
     if (has_filters.load() &&
-        (number == SYS_rt_sigaction ? !allow(own_filters(), wanted) : is_turned_down(wanted)))
+        (number == SYS_rt_sigaction ? !allow(own_filters(), wanted) : is_denied(wanted)))
         return;
 
     SavedRegisters call;
     if (is_vfork(registers)) {
         stack_of_vfork = registers.stack();
-        dress_up(call, registers, Hook::kVfork, false);
+        make_synthetic_call(call, registers, Hook::kVfork, false);
         on_hook(call);
     }
-    dress_up(call, registers, Hook::kSyscall, false);
+    make_synthetic_call(call, registers, Hook::kSyscall, false);
     call.go_to(make_call);
     call.argument(0) = number;
     for (unsigned index = 0; index < kArguments; index++)
@@ -93,7 +93,7 @@ void before_own_call(SavedRegisters& registers) {
 }
 
 void after_own_call(SavedRegisters& registers) {
-    // The child of a vfork may have left one behind.
+    // The child of a vfork may have left a replacement behind.
     if (uint64_t& given = argument(registers, replacement.index); given == replacement.runtimes && given != 0)
         given = replacement.programs;
     replacement.runtimes = 0;
@@ -101,10 +101,10 @@ void after_own_call(SavedRegisters& registers) {
     SavedRegisters call;
     if (registers.result() > 0 && stack_of_vfork == registers.stack()) {
         stack_of_vfork = 0;
-        dress_up(call, registers, Hook::kVfork, true);
+        make_synthetic_call(call, registers, Hook::kVfork, true);
         on_hook(call);
     }
-    dress_up(call, registers, Hook::kSyscall, true);
+    make_synthetic_call(call, registers, Hook::kSyscall, true);
     on_hook(call);
 }
 

@@ -13,7 +13,7 @@ inline bool is_before_own_call(const SavedRegisters& registers) {
 }
 
 void before_own_call(SavedRegisters& registers);
-// Only if the result is not 0.
+// Runs only if the system call's result is not 0.
 void after_own_call(SavedRegisters& registers);
 
 }  // namespace luge::runtime

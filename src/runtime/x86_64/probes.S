@@ -22,10 +22,10 @@
 #define AHEAD 512        // bytes of the ring that are fetched early
 #define DIRECTION_FLAG 0x400
 #define LIBRARY_LISTENERS luge_listeners_by_kind+4
-#define MODULE_LOW 16    // from kOutsideEnterRoutine's place in a module's table
+#define MODULE_LOW 16    // from kOutsideEnterRoutine's entry in a module's table
 #define MODULE_SIZE 24
 #define CHOOSE 10        // kChooseRoutine
-#define RECORDED 16      // as in slow_probe.cpp
+#define RECORDED 16      // SavedRegisters::kRecorded
 
 .macro save register
     push \register

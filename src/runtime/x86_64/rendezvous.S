@@ -15,10 +15,10 @@ luge_join_rendezvous:
     .cfi_startproc simple
     .cfi_signal_frame
     .cfi_def_cfa %rbx, TO_STACK
-    .set place, 0
+    .set field, 0
     .irp register, REGISTERS
-    .cfi_offset \register, place - TO_STACK
-    .set place, place + 8
+    .cfi_offset \register, field - TO_STACK
+    .set field, field + 8
     .endr
     .cfi_offset %rip, ADDRESS - TO_STACK
     and $-16, %rsp

@@ -18,7 +18,7 @@ enum : uint8_t {
     kRestoreState = 0x0b,
     kDefineCfaRegister = 0x0d,
     kDefineCfaOffset = 0x0e,
-    kAdvance = 0x40,  // these three have an operand in their low bits
+    kAdvance = 0x40,  // kAdvance, kOffset and kRestore have an operand in their low bits
     kOffset = 0x80,
     kRestore = 0xc0,
     kOperandBits = 0x3f,
@@ -76,9 +76,9 @@ RoutineFrame follow_rules(const uint8_t* description, uintptr_t routine, uintptr
             routine += rule == kAdvance1 ? *next : load<uint16_t>(next);
             next += rule == kAdvance1 ? 1 : 2;
         } else if (rule == kOffset || rule == kRestore) {
-            const uint32_t place = rule == kOffset ? take_number(next) * sizeof(uintptr_t) : 0;
-            if (operand == kRcxColumn) frame.rcx = place;
-            if (operand == kRbxColumn) frame.rbx = place;
+            const uint32_t distance = rule == kOffset ? take_number(next) * sizeof(uintptr_t) : 0;
+            if (operand == kRcxColumn) frame.rcx = distance;
+            if (operand == kRbxColumn) frame.rbx = distance;
         } else if (rule == kDefineCfaOffset) {
             frame.stack_pointer = take_number(next);
         } else if (rule == kDefineCfaRegister) {

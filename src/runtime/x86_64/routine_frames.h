@@ -5,11 +5,11 @@
 
 namespace luge::runtime {
 
-// Each place is a distance below the CFA, which is the stack pointer before the stub's call; or 0 for none.
+// Each number is a distance below the CFA, which is the stack pointer before the stub's call; or 0 for none.
 struct RoutineFrame {
     uintptr_t routine;  // 0 if the address has no rules, or some that those routines do not use
     uint32_t stack_pointer;
-    uint32_t rcx;  // these two are all that a routine changes before it has taken all its stack
+    uint32_t rcx;  // a routine changes only %rcx and %rbx before it has taken all its stack
     uint32_t rbx;
 };
 

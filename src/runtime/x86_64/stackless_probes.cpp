@@ -18,7 +18,7 @@ constexpr uintptr_t kWord = sizeof(uintptr_t);
 constexpr uintptr_t kRedZone = sizeof(SavedRegisters::red_zone);
 constexpr auto kEnter = static_cast<unsigned>(Probe::kEnter);
 
-void go_on_at(ucontext_t& context, uintptr_t address, uintptr_t stack) {
+void resume_at(ucontext_t& context, uintptr_t address, uintptr_t stack) {
     context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(address);
     context.uc_mcontext.gregs[REG_RSP] = static_cast<greg_t>(stack);
 }
@@ -52,7 +52,7 @@ void run_slow_path(ucontext_t& context, const ProbeCall& call, uint64_t kind) {
         registers[kArguments[index]] = static_cast<greg_t>(saved.argument(index));
     registers[REG_RAX] = static_cast<greg_t>(saved.rax);
     registers[REG_R10] = static_cast<greg_t>(saved.r10);
-    go_on_at(context, saved.stub_address, call.stack);
+    resume_at(context, saved.stub_address, call.stack);
 }
 
 bool is_timed_library_call(const Module& module, uintptr_t stack) {
@@ -62,13 +62,13 @@ bool is_timed_library_call(const Module& module, uintptr_t stack) {
 }
 
 // Does what the routine does. A gate only saves time, so it is passed by.
-bool run_routine(ucontext_t& context, const StubPlace& place, const ProbeCall& call) {
-    const unsigned routine = routine_called_before(place, call.return_address);
+bool run_routine(ucontext_t& context, const StubAddress& where, const ProbeCall& call) {
+    const unsigned routine = routine_called_before(where, call.return_address);
     if (routine == kNoRoutine) return false;
     const bool is_outside = routine == channel::kOutsideEnterRoutine;
-    if (read<uintptr_t>(place.stubs + routine * kWord) == luge_idle_routines[0] ||
-        (is_outside && !is_timed_library_call(*place.module, call.stack)))
-        go_on_at(context, call.return_address, call.stack);
+    if (read<uintptr_t>(where.stubs + routine * kWord) == luge_idle_routines[0] ||
+        (is_outside && !is_timed_library_call(*where.module, call.stack)))
+        resume_at(context, call.return_address, call.stack);
     else
         run_slow_path(context, call, is_outside || routine == channel::kRootEnterRoutine ? kEnter : routine);
     return true;
@@ -80,14 +80,14 @@ bool pass_in_routine(ucontext_t& context) {
     const RoutineFrame frame = frame_of_routine(address);
     if (frame.routine == 0) return false;
     const uintptr_t top = registers[REG_RSP] + frame.stack_pointer;
-    const StubPlace place = place_in_stubs(read<uintptr_t>(top - kWord));
-    if (!place || routine_called_before(place, read<uintptr_t>(top - kWord)) == kNoRoutine) return false;
+    const StubAddress where = find_in_stubs(read<uintptr_t>(top - kWord));
+    if (!where || routine_called_before(where, read<uintptr_t>(top - kWord)) == kNoRoutine) return false;
     if (frame.rcx != 0) registers[REG_RCX] = read<greg_t>(top - frame.rcx);
     if (frame.rbx != 0) registers[REG_RBX] = read<greg_t>(top - frame.rbx);
     const ProbeCall call{read<uintptr_t>(top - kWord), top + kWord + kRedZone, read<uint64_t>(top)};
     // The slow path follows the hook's routine. Its kind tells whether the record has been written.
     if (frame.routine != luge_fast_routines[static_cast<unsigned>(Probe::kHook)] || address == frame.routine)
-        return run_routine(context, place, call);
+        return run_routine(context, where, call);
     run_slow_path(context, call, read<uint64_t>(top - 2 * kWord));
     return true;
 }
@@ -122,17 +122,18 @@ bool find_pushed(const greg_t* registers, uintptr_t code, uint64_t& value) {
     return true;
 }
 
-bool pass_push_of_payload(ucontext_t& context, const StubPlace& place) {
+bool pass_push_of_payload(ucontext_t& context, const StubAddress& where) {
     const greg_t* registers = context.uc_mcontext.gregs;
-    if (place.row + 1 == place.rows().end()) return false;
-    uintptr_t next = place.start_of(place.row[1]);
+    if (where.row + 1 == where.rows().end()) return false;
+    uintptr_t next = where.start_of(where.row[1]);
     if (read<uint8_t>(next) == kShortJump) next += 2 + read<int8_t>(next + 1);
     ProbeCall call{next + kRoutineCallSize, registers[REG_RSP] + kRedZone, 0};
-    return routine_called_before(place, call.return_address) != kNoRoutine &&
-           find_pushed(registers, registers[REG_RIP], call.payload) && run_routine(context, place, call);
+    return routine_called_before(where, call.return_address) != kNoRoutine &&
+           find_pushed(registers, registers[REG_RIP], call.payload) && run_routine(context, where, call);
 }
 
-// See patch/x86_64/exit_filter.cpp. Either way on starts with a one-byte `pop`, which is left out as well.
+// See patch/x86_64/exit_filter.cpp. Both of the filter's branches start with a one-byte `pop`, which is left
+// out as well.
 bool pass_exit_filter(ucontext_t& context) {
     constexpr uint8_t kStart[] = {0x51, 0x64, 0x48, 0x8b, 0x0c, 0x25};  // push %rcx; mov %fs:CHOSEN, %rcx
     constexpr uintptr_t kSize = 23;                                     // up to the end of its `jrcxz`
@@ -143,19 +144,20 @@ bool pass_exit_filter(ucontext_t& context) {
         return false;
     const bool is_chosen =
         read<uintptr_t>(thread_pointer() + read<int32_t>(code + sizeof kStart)) == stack + kRedZone;
-    go_on_at(context, code + kSize + (is_chosen ? read<int8_t>(code + kSize - 1) : 0) + 1, stack);
+    resume_at(context, code + kSize + (is_chosen ? read<int8_t>(code + kSize - 1) : 0) + 1, stack);
     return true;
 }
 
-// The call is chosen, as if the thread had no counters. That way out lies just before the counting code.
-bool pass_counting(ucontext_t& context, const StubPlace& place) {
-    for (const auto* row = place.row; row >= place.rows().begin() && row->address == place.row->address;
+// The call is chosen, as if the thread had no counters. The stub code for that lies just before the counting
+// code.
+bool pass_counting(ucontext_t& context, const StubAddress& where) {
+    for (const auto* row = where.row; row >= where.rows().begin() && row->address == where.row->address;
          row--) {
-        const uintptr_t end = place.start_of(*row);
-        if (routine_called_before(place, end) != channel::kChooseRoutine) continue;
+        const uintptr_t end = where.start_of(*row);
+        if (routine_called_before(where, end) != channel::kChooseRoutine) continue;
         const int64_t counter = read<int32_t>(end - kRoutineCallSize - sizeof(int32_t));
-        const uintptr_t stack = context.uc_mcontext.gregs[REG_RSP] + place.row->stack_depth;
-        return run_routine(context, place, {end, stack, static_cast<uint64_t>(-counter)});
+        const uintptr_t stack = context.uc_mcontext.gregs[REG_RSP] + where.row->stack_depth;
+        return run_routine(context, where, {end, stack, static_cast<uint64_t>(-counter)});
     }
     return false;
 }
@@ -165,9 +167,9 @@ bool pass_counting(ucontext_t& context, const StubPlace& place) {
 bool pass_routine_call(ucontext_t& context) {
     const uintptr_t address = context.uc_mcontext.gregs[REG_RIP];
     const uintptr_t stack = context.uc_mcontext.gregs[REG_RSP];
-    const StubPlace place = place_in_stubs(address);
-    return place && routine_called_before(place, address + kRoutineCallSize) != kNoRoutine &&
-           run_routine(context, place,
+    const StubAddress where = find_in_stubs(address);
+    return where && routine_called_before(where, address + kRoutineCallSize) != kNoRoutine &&
+           run_routine(context, where,
                        {address + kRoutineCallSize, stack + kWord + kRedZone, read<uint64_t>(stack)});
 }
 
@@ -178,14 +180,14 @@ bool pass_overflow(ucontext_t& context, uintptr_t fault_address) {
     const uintptr_t below = stack - 1 - fault_address;
     if (is_runtime_code(address)) return below < kDeepestTouch && pass_in_routine(context);
     if (below >= kWord) return false;
-    if (const StubPlace place = place_in_stubs(address)) {
-        return place.row->is_copy == 0 &&
+    if (const StubAddress where = find_in_stubs(address)) {
+        return where.row->is_copy == 0 &&
                (pass_routine_call(context) || pass_exit_filter(context) ||
-                pass_push_of_payload(context, place) || pass_counting(context, place));
+                pass_push_of_payload(context, where) || pass_counting(context, where));
     }
-    // A window that has become a call of its stub, which drops the return address unread.
+    // A patch site that has become a call of its stub, which drops the return address unread.
     const uintptr_t stub = stub_behind(address);
-    if (stub != 0) go_on_at(context, stub, stack - kWord);
+    if (stub != 0) resume_at(context, stub, stack - kWord);
     return stub != 0;
 }
 

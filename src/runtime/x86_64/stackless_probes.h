@@ -13,7 +13,8 @@ namespace luge::runtime {
 
 // Returns false, with nothing changed, unless it was Luge's use of the stack that faulted at that address.
 bool pass_overflow(ucontext_t& context, uintptr_t fault_address);
-// Likewise, unless the thread is about to call a routine.
+// Does the work of the routine that the thread is about to call. Returns false, with nothing changed, if it
+// is at no such call.
 bool pass_routine_call(ucontext_t& context);
 
 }  // namespace luge::runtime

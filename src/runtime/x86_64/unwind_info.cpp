@@ -1,5 +1,5 @@
-// Tables for all stubs would be larger than the stubs and need relocating, and are hardly ever read. So one
-// is written on demand, for the single address asked for. It describes the stub as a signal frame that
+// Tables for all stubs would be larger than the stubs and need relocating, and are hardly ever read. So a
+// table is written on demand, for the single address asked for. It describes the stub as a signal frame that
 // interrupted the original instruction, from where the module's own tables take over.
 #include "runtime/x86_64/unwind_info.h"
 
@@ -96,7 +96,7 @@ int find_stub(uintptr_t address, dl_find_object& result) {
 void redirect_island(uintptr_t address, dl_find_object& result) {
     for (const Module& module : modules()) {
         if (module.stubs.load() == nullptr || module.dynamic != result.dlfo_link_map->l_ld) continue;
-        if (const uintptr_t origin = place_after_restoring(module, address); origin != address)
+        if (const uintptr_t origin = address_after_restoring(module, address); origin != address)
             result.dlfo_eh_frame = write_table(address, origin, 0);
         return;
     }
