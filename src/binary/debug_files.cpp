@@ -28,17 +28,17 @@ std::vector<Path> debug_folders() {
     return folders;
 }
 
-// The places for a debug file called `name` that belongs to the file at `path`.
-std::vector<Path> places_for(const Path& path, const Path& name) {
+// The paths at which to look for a debug file called `name` that belongs to the file at `path`.
+std::vector<Path> candidates_for(const Path& path, const Path& name) {
     std::error_code ignored;
     Path home =
         std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored).parent_path();
-    std::vector<Path> places = {home / name, home / ".debug" / name};
+    std::vector<Path> candidates = {home / name, home / ".debug" / name};
     for (const Path& folder : debug_folders()) {
-        places.push_back(folder / home.relative_path() / name);
-        places.push_back(folder / name);
+        candidates.push_back(folder / home.relative_path() / name);
+        candidates.push_back(folder / name);
     }
-    return places;
+    return candidates;
 }
 
 }  // namespace
@@ -55,14 +55,14 @@ std::optional<ElfFile> try_to_open(const Path& path) {
 
 std::optional<ElfFile> find_debug_file(const Path& path, std::string_view build_id) {
     if (build_id.size() < 4) return std::nullopt;
-    std::vector<Path> places;
+    std::vector<Path> candidates;
     for (const Path& folder : debug_folders())
-        places.push_back(folder /
-                         fmt::format(".build-id/{}/{}.debug", build_id.substr(0, 2), build_id.substr(2)));
-    for (Path& place : places_for(path, path.filename().string() + ".debug"))
-        places.push_back(std::move(place));
-    for (const Path& place : places)
-        if (auto found = try_to_open(place); found && found->build_id() == build_id) return found;
+        candidates.push_back(folder /
+                             fmt::format(".build-id/{}/{}.debug", build_id.substr(0, 2), build_id.substr(2)));
+    for (Path& candidate : candidates_for(path, path.filename().string() + ".debug"))
+        candidates.push_back(std::move(candidate));
+    for (const Path& candidate : candidates)
+        if (auto found = try_to_open(candidate); found && found->build_id() == build_id) return found;
     return std::nullopt;
 }
 
@@ -74,8 +74,8 @@ std::optional<ElfFile> find_debug_file(const ElfFile& file) {
     std::string_view name = link ? text_at(link->bytes, 0) : "";
     if (name.empty()) return std::nullopt;
     auto checksum = load<uint32_t>(link->bytes, (name.size() + 4) & ~size_t{3});
-    for (const Path& place : places_for(file.path(), Path(name).filename())) {
-        auto found = try_to_open(place);
+    for (const Path& candidate : candidates_for(file.path(), Path(name).filename())) {
+        auto found = try_to_open(candidate);
         if (!found || found->identity() == file.identity()) continue;
         if (!build_id.empty() && found->build_id() == build_id) return found;
         if (crc32_z(0, found->contents().data(), found->contents().size()) == checksum) return found;

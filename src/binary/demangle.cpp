@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
-// Or libiberty declares a basename that clashes with glibc's.
+// Without this macro, libiberty declares a basename that clashes with glibc's.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 

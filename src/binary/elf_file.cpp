@@ -46,7 +46,7 @@ ElfFile::ElfFile(const std::filesystem::path& path) : path_(path) {
     mapping_ = Mapping(file, 0, identity_.size, PROT_READ, MAP_PRIVATE);
     contents_ = {mapping_.data(), mapping_.size()};
     read_headers();
-    // That covers the headers and the build id.
+    // is_intact() compares the start of the file, which holds the headers and the build id.
     constexpr size_t kRememberedBytes = 1024;
     start_.assign(contents_.begin(),
                   contents_.begin() + static_cast<ptrdiff_t>(std::min(contents_.size(), kRememberedBytes)));
@@ -179,7 +179,7 @@ uint64_t ElfFile::dynamic_value(int64_t tag) const {
     for (size_t offset = 0;; offset += sizeof(Elf64_Dyn)) {
         auto entry = load<Elf64_Dyn>(dynamic_, offset);
         if (entry.d_tag == DT_NULL) return 0;
-        // This tag says all by being there.
+        // DT_TEXTREL has no value, and counts by being present.
         if (entry.d_tag == tag) return tag == DT_TEXTREL ? 1 : entry.d_un.d_val;
     }
 }

@@ -71,7 +71,7 @@ class ElfFile {
 public:
     // Throws an Error that names the path and the cause, unless this is a sound program or shared library.
     explicit ElfFile(const std::filesystem::path& path);
-    // The same for a file that exists only in memory.
+    // For a file that exists only in memory. Throws an Error too, unless the contents are sound.
     ElfFile(std::filesystem::path name, std::vector<uint8_t> contents);
     ElfFile(ElfFile&&) noexcept;
     ElfFile& operator=(ElfFile&&) noexcept;
@@ -88,7 +88,7 @@ public:
     bool is_static() const;
     bool has_text_relocations() const;
 
-    // Each of these is empty if the file has none.
+    // A name or an id that the file lacks comes back empty.
     std::string build_id() const;  // in hexadecimal
     std::string soname() const;
     std::vector<std::string> needed_libraries() const;
@@ -105,14 +105,14 @@ public:
     // The file's bytes from an address to the end of its segment.
     Bytes bytes_at(uint64_t address) const;
 
-    // Each of these is 0 if the file has none.
+    // An address or a tag that the file lacks comes back as 0.
     uint64_t dynamic_address() const { return dynamic_address_; }
     uint64_t unwind_header_address() const { return unwind_header_address_; }
     uint64_t dynamic_value(int64_t tag) const;
 
     std::vector<Symbol> symbols() const;  // .symtab
     std::vector<Symbol> dynamic_symbols() const;
-    // Those that the loader applies. Packed relative ones are unpacked.
+    // The relocations that the loader applies. Packed relative ones are unpacked.
     std::vector<Relocation> relocations() const;
     // The address of a defined dynamic symbol; of its default version, if it has several.
     std::optional<uint64_t> find_export(std::string_view name) const;
@@ -134,7 +134,7 @@ private:
     FileIdentity identity_;
     Mapping mapping_;
     std::vector<uint8_t> owned_;
-    std::vector<uint8_t> start_;
+    std::vector<uint8_t> start_;  // a copy of the first bytes, for is_intact()
     Bytes contents_;
 
     uint64_t entry_point_ = 0;

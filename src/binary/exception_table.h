@@ -1,4 +1,4 @@
-// Reads a function's exception table (its LSDA), for the places where the unwinder can resume the function.
+// Reads a function's exception table (its LSDA), for its landing pads, where the unwinder can resume it.
 #pragma once
 
 #include <cstdint>

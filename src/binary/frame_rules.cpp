@@ -12,7 +12,7 @@ namespace {
 
 using Expression = std::vector<Dwarf_Op>;
 
-// Those that a caller finds as it left them, and the return address.
+// The callee-saved registers and the return address, by their DWARF numbers.
 constexpr std::array<size_t, 7> kKeptRegisters = {3, 6, 12, 13, 14, 15, FrameRegisters::kAddress};
 constexpr size_t kMostCachedRules = 64 << 10;
 
@@ -161,7 +161,8 @@ std::optional<FrameRegisters> FrameRules::caller_of(const FrameRegisters& frame,
     caller.values[FrameRegisters::kStackPointer] = *frame_address;
     caller.values[FrameRegisters::kAddress] = 0;
     caller.was_interrupted = rule.is_signal_frame;
-    // In an epilogue, a register may be said to lie below the stack pointer, when it has been restored.
+    // In an epilogue, the rule of a register that has been popped may still point below the stack pointer,
+    // outside the copy. The register then keeps its value.
     for (size_t index = 0; index < kKeptRegisters.size(); index++) {
         if (rule.registers[index].empty()) continue;
         if (const std::optional<uint64_t> value = evaluator.saved_value(rule.registers[index]))

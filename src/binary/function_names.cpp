@@ -14,8 +14,8 @@
 namespace luge::binary {
 namespace {
 
-// Least for the alias that a programmer would know: `malloc` rather than `__libc_malloc`.
-auto obscurity(const Symbol& symbol) {
+// Sorts first the alias that a programmer would know: `malloc` rather than `__libc_malloc`.
+auto alias_rank(const Symbol& symbol) {
     return std::tuple(symbol.address, symbol.type == STT_GNU_IFUNC, symbol.binding == STB_LOCAL,
                       symbol.name.find_first_not_of('_'), symbol.binding == STB_WEAK, symbol.name.size(),
                       symbol.name);
@@ -78,7 +78,7 @@ private:
         for (std::vector<Symbol>* table : {&symbols_, &variables_}) {
             std::ranges::sort(*table, [](const Symbol& one, const Symbol& other) {
                 return one.address != other.address ? one.address < other.address
-                                                    : obscurity(one) < obscurity(other);
+                                                    : alias_rank(one) < alias_rank(other);
             });
         }
     }
@@ -111,7 +111,8 @@ private:
 
     std::once_flag symbols_read_;
     std::optional<ElfFile> mini_debug_info_;
-    std::vector<Symbol> symbols_;  // both by address, the best alias first
+    // Functions and variables, each by address and with the best alias first.
+    std::vector<Symbol> symbols_;
     std::vector<Symbol> variables_;
 
     std::once_flag dwarf_opened_;
@@ -130,12 +131,12 @@ std::string_view FunctionNames::symbol_at(uint64_t address) const { return sourc
 
 std::optional<SourcePosition> FunctionNames::source_at(uint64_t address) const {
     return sources_->ask_dwarf<std::optional<SourcePosition>>(
-        [&](DebugInfo& dwarf) { return source_position(dwarf, address); });
+        [&](DebugInfo& dwarf) { return function_location(dwarf, address); });
 }
 
 std::optional<SourcePosition> FunctionNames::line_at(uint64_t address) const {
     return sources_->ask_dwarf<std::optional<SourcePosition>>(
-        [&](DebugInfo& dwarf) { return line_position(dwarf, address); });
+        [&](DebugInfo& dwarf) { return instruction_location(dwarf, address); });
 }
 
 std::optional<Prototype> FunctionNames::prototype_at(uint64_t address) const {

@@ -1,4 +1,4 @@
-// Names and source positions for the functions of one module, from wherever they are kept: .symtab, .dynsym,
+// Names and source locations for the functions of one module, from wherever they are kept: .symtab, .dynsym,
 // MiniDebugInfo, or a separate debug file (see debug_files.h).
 #pragma once
 
@@ -31,7 +31,7 @@ public:
     // It lives as long as this object.
     std::string_view symbol_at(uint64_t address) const;
     std::optional<SourcePosition> source_at(uint64_t address) const;
-    // See line_position().
+    // See instruction_location().
     std::optional<SourcePosition> line_at(uint64_t address) const;
     std::optional<Prototype> prototype_at(uint64_t address) const;
     // See inlined_functions().

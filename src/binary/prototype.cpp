@@ -49,7 +49,7 @@ std::vector<Dwarf_Die> parameters_of(Dwarf_Die function) {
 
 // clang marks a function whose parameters it has changed. Before version 15, the only sign is a parameter of
 // a static function that lies nowhere.
-bool is_called_in_own_way(Dwarf_Die& function) {
+bool has_custom_convention(Dwarf_Die& function) {
     if (dwarf_hasattr_integrate(&function, DW_AT_external) == 0) {
         for (Dwarf_Die parameter : parameters_of(function))
             if (dwarf_hasattr(&parameter, DW_AT_location) == 0) return true;
@@ -63,8 +63,8 @@ bool is_called_in_own_way(Dwarf_Die& function) {
 class PrototypeReader {
 public:
     PrototypeReader(Dwarf_Die function, uint64_t address, bool is_clone)
-        : address_(address), keeps_convention_(!is_clone && !is_called_in_own_way(function)) {
-        // Such a function may also have lost its result.
+        : address_(address), keeps_convention_(!is_clone && !has_custom_convention(function)) {
+        // A function whose convention the compiler has changed may also have lost its result.
         if (keeps_convention_) read_result(layout_of_type_of(function));
         size_t number = 0;
         for (Dwarf_Die parameter : parameters_of(function)) read_parameter(parameter, ++number);
@@ -76,7 +76,7 @@ private:
     void read_result(const TypeLayout& type) {
         keeps_convention_ = type.is_known;
         if (type.is_by_reference || type.size > kLargestInRegisters) {
-            places_.take(Area::kInteger);  // says where the result goes
+            places_.take(Area::kInteger);  // the hidden argument that points to the result
         } else if (type.is_known && type.members.size() == 1 && type.members[0].is_shown) {
             prototype_.result = {type.members[0].scalar, {words_of(type)[0]}};
         }

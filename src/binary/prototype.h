@@ -19,12 +19,13 @@ struct Scalar {
     std::vector<std::pair<int64_t, std::string>> enumerators;
 };
 
+// The register or the word of the stack in which a value is passed.
 struct Place {
     enum class Area : uint8_t { kInteger, kReal, kStack };
 
     Area area = Area::kInteger;
     uint32_t index = 0;  // among the registers for arguments, or the words above the return address
-    uint8_t offset = 0;  // of its first byte there
+    uint8_t offset = 0;  // of its first byte within that register or word
 };
 
 struct PlacedScalar {

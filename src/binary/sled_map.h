@@ -1,4 +1,4 @@
-// Reads `xray_instr_map`, the list of the places that `clang -fxray-instrument` reserved for probes.
+// Reads `xray_instr_map`, which lists the sleds that `clang -fxray-instrument` has reserved for probes.
 #pragma once
 
 #include <cstdint>
@@ -8,12 +8,15 @@
 
 namespace luge::binary {
 
+// The values are those in the map.
 enum class SledKind : uint8_t { kEntry, kExit, kTailExit, kEntryWithArgument, kCustomEvent, kTypedEvent };
 
 struct Sled {
     uint64_t address;
     uint64_t function;
     SledKind kind;
+
+    bool is_event() const { return kind == SledKind::kCustomEvent || kind == SledKind::kTypedEvent; }
 };
 
 // In the order of the map, without the entries of an unknown kind or version.

@@ -41,7 +41,7 @@ std::string symbol_of(Dwarf_Die& function) {
     return "(inlined)";
 }
 
-std::optional<SourcePosition> position_of(Dwarf_Die& unit, Dwarf_Line* line) {
+std::optional<SourcePosition> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
     const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
     int number = 0;
     if (!name || dwarf_lineno(line, &number) != 0) return std::nullopt;
@@ -55,14 +55,14 @@ std::optional<SourcePosition> position_of(Dwarf_Die& unit, Dwarf_Line* line) {
 
 }  // namespace
 
-std::optional<SourcePosition> source_position(const DebugInfo& debug_info, uint64_t address) {
+std::optional<SourcePosition> function_location(const DebugInfo& debug_info, uint64_t address) {
     std::optional<Dwarf_Die> unit = debug_info.unit_at(address);
-    return unit ? position_of(*unit, first_line_at(*unit, address)) : std::nullopt;
+    return unit ? location_of(*unit, first_line_at(*unit, address)) : std::nullopt;
 }
 
-std::optional<SourcePosition> line_position(const DebugInfo& debug_info, uint64_t address) {
+std::optional<SourcePosition> instruction_location(const DebugInfo& debug_info, uint64_t address) {
     std::optional<Dwarf_Die> unit = debug_info.unit_at(address);
-    return unit ? position_of(*unit, dwarf_getsrc_die(&*unit, address)) : std::nullopt;
+    return unit ? location_of(*unit, dwarf_getsrc_die(&*unit, address)) : std::nullopt;
 }
 
 std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address) {

@@ -15,13 +15,13 @@ struct SourcePosition {
     uint32_t line = 0;
 };
 
-// Of the function that starts there.
-std::optional<SourcePosition> source_position(const DebugInfo& debug_info, uint64_t address);
+// Where the function that starts at the address is in the source.
+std::optional<SourcePosition> function_location(const DebugInfo& debug_info, uint64_t address);
 
-// Of the instruction there, in the innermost inlined function.
-std::optional<SourcePosition> line_position(const DebugInfo& debug_info, uint64_t address);
+// Where the instruction at the address is in the source, in the innermost inlined function.
+std::optional<SourcePosition> instruction_location(const DebugInfo& debug_info, uint64_t address);
 
-// The functions whose code was inlined there, outermost first, as their symbols would be.
+// The functions whose code was inlined at the address, outermost first, as their symbols would be.
 std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address);
 
 }  // namespace luge::binary

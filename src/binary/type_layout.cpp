@@ -25,7 +25,7 @@ std::string name_of(Dwarf_Die& entry) {
     return name != nullptr ? name : "";
 }
 
-// Without typedefs and qualifiers. Nothing for void.
+// The entry's type, without typedefs and qualifiers. Nothing for void.
 std::optional<Dwarf_Die> type_of(Dwarf_Die entry) {
     Dwarf_Attribute attribute;
     Dwarf_Die type;
@@ -35,7 +35,8 @@ std::optional<Dwarf_Die> type_of(Dwarf_Die entry) {
     return type;
 }
 
-// gcc does not say how a class is passed, so its members must.
+// gcc does not say how a class is passed. It goes by reference if a member is virtual, or is a destructor or
+// a copy or move constructor that the programmer wrote.
 bool makes_copying_special(Dwarf_Die& member, Dwarf_Die& owner) {
     if (dwarf_hasattr(&member, DW_AT_virtuality)) return true;
     if (dwarf_tag(&member) != DW_TAG_subprogram ||
@@ -85,7 +86,8 @@ private:
         if (member.offset < kLargestInRegisters) layout_.members.push_back(std::move(member));
     }
 
-    // As two halves, which are not shown.
+    // Keeps a value of two parts, such as a complex number, as two halves. They take registers but are not
+    // shown.
     void keep_pair(TypeLayout::Member member) {
         member.is_shown = false;
         member.scalar.size /= 2;

@@ -20,7 +20,7 @@ struct TypeLayout {
     bool is_known = true;
 };
 
-// Of the type that the entry has. Its size is 0 for void.
+// The layout of a parameter's type, or of a function's result. Its size is 0 for void.
 TypeLayout layout_of_type_of(Dwarf_Die entry);
 
 }  // namespace luge::binary

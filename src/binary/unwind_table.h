@@ -1,4 +1,9 @@
 // Reads `.eh_frame`, which survives stripping and gives the range and the frame layout of compiled code.
+//
+// frame_rules.h reads the same section through libdw, which answers for one address at a time. The planner
+// needs a list of all entries, each with its range and its exception table, and libdw has none:
+// dwarf_next_cfi() splits the section, but leaves every entry's encoded fields to its caller. This reader
+// follows only the CFA, and keeps no state, so the planner runs it on all cores at once.
 #pragma once
 
 #include <cstdint>

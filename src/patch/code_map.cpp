@@ -1,5 +1,5 @@
-// Collects every way into the code. A target too many only costs room for a probe, and one too few breaks the
-// program, so whatever looks like a reference counts as one.
+// Collects every address at which control can enter the code. A target too many only costs room for a probe,
+// and one too few breaks the program, so whatever looks like a reference counts as one.
 #include "patch/code_map.h"
 
 #include <elf.h>
@@ -73,12 +73,12 @@ CodeMap::CodeMap(const binary::ElfFile& file) : file_(file) {
     std::vector<binary::Symbol> symbols = file.symbols();
     for (const binary::Symbol& symbol : file.dynamic_symbols()) symbols.push_back(symbol);
     CodeLayout layout = find_fragments(file, symbols);
-    if (layout.buffers.empty()) return;
+    if (layout.code.empty()) return;
     plt_ = std::move(layout.plt);
     fragments_ = std::move(layout.fragments);
     index_fragments();
-    base_ = layout.buffers.front().address;
-    size_ = layout.buffers.back().address + layout.buffers.back().size - base_;
+    base_ = layout.code.front().address;
+    size_ = layout.code.back().address + layout.code.back().size - base_;
     marks_.reset(static_cast<uint8_t*>(std::calloc(size_ + 1, 1)));
     if (!marks_) throw std::bad_alloc();
 
@@ -186,7 +186,8 @@ void CodeMap::index_fragments() {
     for (const Fragment& fragment : fragments_) starts_.push_back(fragment.address);
 }
 
-// A gap holds padding, data, or code that nothing describes. What it seems to refer to stays where it is.
+// A gap holds padding, data, or code that nothing describes. Such code may branch anywhere, so each address
+// that the gap's bytes seem to refer to counts as a target.
 void CodeMap::mark_gap_references(CodeRange gap) {
     binary::Bytes code = file_.bytes_at(gap.address).first(gap.size);
     std::vector<uint32_t> constants;
@@ -213,12 +214,12 @@ void CodeMap::mark_data_references() {
     }
     if (file_.is_position_independent()) return;
 
-    // The kernel watches the program counter in a restartable sequence, so none of it may move.
+    // A restartable sequence must not move, since the kernel compares the program counter with its bounds.
     if (const binary::Section* sequences = file_.find_section("__rseq_cs"))
         for (uint64_t offset = 0; offset < sequences->bytes.size(); offset += 8)
             mark(binary::load<uint64_t>(sequences->bytes, offset), kPointedAt);
 
-    // Such a program has no relocations to tell its pointers from its other data.
+    // A position-dependent program has no relocations to tell its pointers from its other data.
     for (const binary::Segment& segment : file_.segments()) {
         for (uint64_t offset = -segment.address % 8; offset + 8 <= segment.bytes.size(); offset += 8)
             if (!covers(segment.address + offset) || fragment_at(segment.address + offset) == kNowhere)
@@ -230,8 +231,8 @@ void CodeMap::mark_sleds() {
     for (const binary::Sled& sled : binary::read_sled_map(file_)) {
         mark(sled.address, kEntered);
         for (uint32_t offset = 0; offset < sled_size(sled.kind); offset++) mark(sled.address + offset, kSled);
-        if (sled.kind < binary::SledKind::kCustomEvent) continue;
-        // Whoever turns an event on makes the body of its sled run.
+        if (!sled.is_event()) continue;
+        // The body of an event sled runs if XRay's runtime turns the sled on, so it must stay where it is.
         mark(sled.address + kSledHeadSize, kEntered);
         uint32_t index = fragment_at(sled.address);
         if (index == kNowhere) continue;

@@ -15,12 +15,13 @@ namespace luge::patch {
 
 inline constexpr uint32_t kNowhere = UINT32_MAX;
 
+// What is known of one byte of code.
 enum Mark : uint8_t {
-    kInstruction = 1,  // one of a fragment starts here
+    kInstruction = 1,  // an instruction of a fragment starts here
     kCalled = 2,       // by a direct call, or named by a function's symbol
     kEntered = 4,      // through a jump table, by the unwinder, or by a branch of another function
     kPointedAt = 8,    // by a relocation, or by an instruction that computes the address
-    kGuessed = 16,     // some constant equals the address, in a program with a fixed place
+    kGuessed = 16,     // some constant equals the address, in a position-dependent program
     kAccessed = 32,    // as data
     kSled = 64,        // part of the space that XRay's runtime may write to
     kSpare = 128,      // padding that never runs, and that no patch has taken yet
@@ -44,7 +45,7 @@ struct Fragment {
     bool starts_like_function = true;     // with only a return address on the stack
     bool may_have_own_calls = false;
     std::vector<Instruction> instructions;
-    std::vector<uint32_t> constants;         // that lie in the module's code
+    std::vector<uint32_t> constants;         // those of its constants that could be addresses of code
     std::vector<uint32_t> indirect_targets;  // its landing pads, and the entries of its jump tables
     std::vector<uint32_t> jump_tables;
 
@@ -93,7 +94,7 @@ private:
     std::vector<uint32_t> starts_;  // of the fragments, for a compact search
     uint64_t base_ = 0;
     uint64_t size_ = 0;
-    // From calloc, so that the pages for a hole between two buffers of code cost nothing.
+    // From calloc, so that the pages for a hole between two ranges of code cost nothing.
     std::unique_ptr<uint8_t[], decltype(&std::free)> marks_{nullptr, &std::free};
 };
 

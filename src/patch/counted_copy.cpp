@@ -19,7 +19,7 @@ std::vector<uint32_t> choose_counted_copy(const FunctionCode& function, const Pl
     uint32_t end = entry;
     while (end < function.pieces.front().end && bytes_through(end) <= kMostBytesAhead) end++;
 
-    // Both go by the distance from the entry.
+    // Both vectors are indexed by an instruction's distance from the entry.
     std::vector<bool> leads_out(end - entry);
     std::vector<bool> is_branched_to(end - entry);
     auto branch_ahead = [&](uint32_t index) {
@@ -39,14 +39,14 @@ std::vector<uint32_t> choose_counted_copy(const FunctionCode& function, const Pl
     }
 
     std::vector<uint32_t> copied;
-    const uint32_t end_of_entry = placement.window_with(entry)->end;
+    const uint32_t end_of_entry = placement.site_with(entry)->end;
     for (uint32_t index = entry; index < function.pieces.front().end; index++) {
         const bool is_fallen_into = !copied.empty() && copied.back() == index - 1 &&
                                     code[index - 1].reached && code[index - 1].falls_through() &&
                                     !code[index - 1].is_call();
         if (index >= std::max(end, end_of_entry) && !is_fallen_into) break;
-        const Window* window = is_fallen_into ? placement.window_with(index) : nullptr;
-        const bool is_overwritten = index == entry || (window != nullptr && window->first != index);
+        const PatchSite* site = is_fallen_into ? placement.site_with(index) : nullptr;
+        const bool is_overwritten = index == entry || (site != nullptr && site->first != index);
         const bool is_wanted =
             index < end && leads_out[index - entry] && (is_fallen_into || is_branched_to[index - entry]);
         if (!is_overwritten && !is_wanted) continue;

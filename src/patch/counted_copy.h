@@ -1,17 +1,19 @@
 // Chooses the instructions that a function's counting stub has a copy of.
 //
 // A counted call that stays in the copy up to its exit costs one extra jump. One that goes back to the
-// function's own code costs three, and the exit's filter. A call always returns to that code.
+// function's own code costs three, and the exit's filter. The copy ends at any call that the function makes,
+// because a callee always returns to the function's own code.
 #pragma once
 
 #include <vector>
 
-#include "patch/windows.h"
+#include "patch/patch_sites.h"
 
 namespace luge::patch {
 
-// Indices of instructions, in order: those of the entry's window, and those on the nearby paths that reach an
-// exit with no call and no loop. Wherever they fall through to another, the module's own code can be run.
+// Indices of instructions, in order: those of the entry's patch site, and those on the nearby paths that
+// reach an exit with no call and no loop. Wherever they fall through to another, the module's own code can be
+// run.
 std::vector<uint32_t> choose_counted_copy(const FunctionCode& function, const Placement& placement);
 
 }  // namespace luge::patch

@@ -17,7 +17,7 @@ const CodeRange* range_holding(const std::vector<CodeRange>& ranges, uint64_t ad
     return size <= range.size && address - range.address <= range.size - size ? &range : nullptr;
 }
 
-void find_buffers(const binary::ElfFile& file, CodeLayout& layout) {
+void find_code_ranges(const binary::ElfFile& file, CodeLayout& layout) {
     auto range = [](uint64_t address, binary::Bytes bytes) {
         return CodeRange{static_cast<uint32_t>(address), static_cast<uint32_t>(bytes.size())};
     };
@@ -33,7 +33,7 @@ void find_buffers(const binary::ElfFile& file, CodeLayout& layout) {
     std::ranges::sort(sections, {}, &CodeRange::address);
     auto overlap = [](CodeRange one, CodeRange next) { return one.address + one.size > next.address; };
     bool usable = !sections.empty() && std::ranges::adjacent_find(sections, overlap) == sections.end();
-    layout.buffers = usable ? sections : segments;
+    layout.code = usable ? sections : segments;
 }
 
 // Linkers describe a whole PLT with one unwind entry. Its first or second slot of 16 bytes is an import.
@@ -65,7 +65,7 @@ void merge_overlapping(std::vector<Fragment>& fragments) {
 void add_described(const binary::ElfFile& file, CodeLayout& layout) {
     uint32_t previous = kNowhere;
     for (const binary::FrameDescription& description : binary::read_unwind_table(file)) {
-        if (!range_holding(layout.buffers, description.address, description.size)) continue;
+        if (!range_holding(layout.code, description.address, description.size)) continue;
         auto address = static_cast<uint32_t>(description.address);
         auto size = static_cast<uint32_t>(description.size);
         if (file.sections().empty() && describes_plt(file, description)) {
@@ -91,7 +91,7 @@ void add_named(const std::vector<binary::Symbol>& symbols, CodeLayout& layout) {
         Fragment::Name name =
             names_cold_part(symbol.name) ? Fragment::Name::kColdPart : Fragment::Name::kFunction;
         bool is_code = symbol.is_function() || (symbol.defined && name == Fragment::Name::kColdPart);
-        if (!is_code || !range_holding(layout.buffers, symbol.address, std::max<uint64_t>(symbol.size, 1)))
+        if (!is_code || !range_holding(layout.code, symbol.address, std::max<uint64_t>(symbol.size, 1)))
             continue;
         auto next = std::ranges::upper_bound(layout.fragments, symbol.address, {}, &Fragment::end);
         if (next != layout.fragments.end() && next->address == symbol.address) {
@@ -120,21 +120,21 @@ uint32_t slack_after(const binary::ElfFile& file, uint32_t end) {
 
 void find_gaps(const binary::ElfFile& file, CodeLayout& layout) {
     auto fragment = layout.fragments.begin();
-    for (CodeRange buffer : layout.buffers) {
-        uint32_t buffer_end = buffer.address + buffer.size;
-        uint32_t covered = buffer.address;
+    for (CodeRange range : layout.code) {
+        uint32_t range_end = range.address + range.size;
+        uint32_t covered = range.address;
         Fragment* previous = nullptr;
         auto close_gap = [&](uint32_t end) {
             if (previous) previous->gap_end = end;
             if (end > covered) layout.gaps.push_back({covered, end - covered});
         };
-        for (; fragment != layout.fragments.end() && fragment->address < buffer_end; ++fragment) {
+        for (; fragment != layout.fragments.end() && fragment->address < range_end; ++fragment) {
             close_gap(fragment->address);
             previous = &*fragment;
             covered = fragment->end();
         }
-        close_gap(buffer_end);
-        if (previous) previous->slack = slack_after(file, buffer_end);
+        close_gap(range_end);
+        if (previous) previous->slack = slack_after(file, range_end);
     }
 }
 
@@ -142,7 +142,7 @@ void find_gaps(const binary::ElfFile& file, CodeLayout& layout) {
 
 CodeLayout find_fragments(const binary::ElfFile& file, const std::vector<binary::Symbol>& symbols) {
     CodeLayout layout;
-    find_buffers(file, layout);
+    find_code_ranges(file, layout);
     add_described(file, layout);
     add_named(symbols, layout);
     find_gaps(file, layout);

@@ -8,10 +8,10 @@
 namespace luge::patch {
 
 struct CodeLayout {
-    std::vector<CodeRange> buffers;  // all the code but the PLT sections, by address
+    std::vector<CodeRange> code;  // all the code but the PLT sections, by address
     std::vector<CodeRange> plt;
     std::vector<Fragment> fragments;  // by address, and not yet decoded
-    std::vector<CodeRange> gaps;      // what the fragments leave of the buffers
+    std::vector<CodeRange> gaps;      // the parts of `code` that no fragment covers
 };
 
 CodeLayout find_fragments(const binary::ElfFile& file, const std::vector<binary::Symbol>& symbols);

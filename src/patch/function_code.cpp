@@ -51,9 +51,9 @@ private:
         if (function_.flaw == SkipReason::kNone) function_.entry = find_entry();
     }
 
-    // After the marker for indirect branches, and after the no-op that aligns a sled.
+    // The entry probe goes after the marker for indirect branches, and after the no-op that aligns a sled.
     uint32_t find_entry() const {
-        uint32_t index = code_.front().landing && !code_.front().last ? 1 : 0;
+        uint32_t index = code_.front().is_marker && !code_.front().last ? 1 : 0;
         const Instruction& first = code_[index];
         bool aligns_sled = first.flow == Flow::kNop && !first.last && map_.has(first.end(), kSled);
         return aligns_sled ? index + 1 : index;
@@ -123,7 +123,7 @@ private:
     }
 
     // An address inside the function is a label if the function can jump to one. Otherwise it is that of
-    // data, or of code that something watches, such as a restartable sequence.
+    // data, or of code that must not move, such as a restartable sequence.
     void apply_references() {
         bool uses_labels = jumps_to_pointers_ || function_.switches_stacks;
         for (uint32_t index = 0; index < code_.size(); index++) {
@@ -168,7 +168,8 @@ private:
     }
 
     Exit exit_by(const Instruction& branch) const {
-        // Where the frame still stands, a condition guards a case that cannot happen.
+        // A conditional branch out of the function while its frame stands is no tail call. It stands for a
+        // case that cannot happen.
         if (!branch.frameless && branch.flow == Flow::kBranch) return Exit::kNone;
         if (map_.in_plt(branch.target))
             return binary::slot_of_plt_entry(map_.file(), branch.target) ? Exit::kImport : Exit::kPlain;

@@ -9,9 +9,10 @@
 namespace luge::patch {
 
 struct FunctionCode {
+    // The code of one of its fragments.
     struct Piece {
         CodeRange range;
-        uint32_t first;  // indices in `code`
+        uint32_t first;  // [first, end) are indices in `code`
         uint32_t end;
     };
 
@@ -21,7 +22,7 @@ struct FunctionCode {
     bool certainly_called = false;
     bool switches_stacks = false;
     SkipReason flaw = SkipReason::kNone;         // why none of its bytes may be changed
-    SkipReason untraceable = SkipReason::kNone;  // why entry and exit probes would tell a wrong story
+    SkipReason untraceable = SkipReason::kNone;  // why entry and exit probes would give a wrong trace
 
     uint32_t address() const { return pieces.front().range.address; }
     bool contains(uint32_t at) const;

@@ -1,4 +1,4 @@
-// What the planner keeps of each instruction. A large program has millions, so it is little.
+// What the planner keeps of each instruction. A large program has millions, so the struct is small.
 #pragma once
 
 #include <cstdint>
@@ -34,23 +34,24 @@ enum class Exit : uint8_t {
     kIndirect,  // only the target can tell
 };
 
+// What an instruction that loads the stack pointer from elsewhere does with the stack that it leaves.
 enum class Switch : uint8_t {
     kNone,
-    kForGood,
-    kToResume,
-    kBack,  // to the function's own frame, from a stack that it borrowed for a call
+    kForGood,   // abandons it, as longjmp does
+    kToResume,  // has saved its stack pointer, as a switch between fibers does
+    kBack,      // returns to the function's own frame, from a stack that it borrowed for a call
 };
 
 struct Instruction {
     // From the decoder:
     uint32_t address = 0;
-    uint32_t target = 0;
+    uint32_t target = 0;  // the address that it names: a direct branch's or call's, or as `reference` says
     uint8_t size = 0;
     uint8_t relative_at = 0;  // where a memory operand's displacement from the next instruction is, or 0
     Flow flow = Flow::kNext;
     Reference reference : 2 = Reference::kNone;
-    bool pinned : 1 = false;   // it must run where it is
-    bool landing : 1 = false;  // it does nothing but mark a target for indirect branches
+    bool pinned : 1 = false;     // it must run where it is
+    bool is_marker : 1 = false;  // it does nothing but mark a target for indirect branches
     bool loads_stack_pointer : 1 = false;
     bool may_be_own_call : 1 = false;  // it makes a system call, or sets the thread pointer
 

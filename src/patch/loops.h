@@ -10,8 +10,8 @@ namespace luge::patch {
 
 struct Loop {
     std::vector<CodeRange> code;  // with that of the loops inside it, by address
-    // The conditional branches that decide whether it goes round again. One without any has its first
-    // address.
+    // The addresses of the conditional branches that decide whether it goes round again. A loop without any
+    // has its own first address here.
     std::vector<uint32_t> conditions;
 };
 

@@ -8,7 +8,7 @@ namespace luge::patch {
 namespace {
 
 struct Edge {
-    uint32_t to;  // indices of fragments
+    uint32_t to;  // `to` and `from` are indices of fragments
     uint32_t from;
     uint32_t target;
     Flow flow;
@@ -29,7 +29,8 @@ std::vector<Edge> find_edges(const CodeMap& map) {
     return edges;
 }
 
-// The fragment that the others name as its parent. gcc describes a cold part right after its function.
+// Of the fragments that branch to this one, the one just before it in the unwind table, since gcc describes a
+// cold part right after its function. Otherwise the only one that branches to it directly, or kNowhere.
 uint32_t likely_parent(const CodeMap& map, const Fragment& fragment, std::span<const Edge> incoming) {
     uint32_t parent = kNowhere;
     bool several = false;

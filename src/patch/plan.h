@@ -1,6 +1,6 @@
 // A probe plan: everything that must be written into one module, and beside it, to trace its functions.
 // A plan depends only on the file and the PlanOptions. Any subset of its functions can be applied, with their
-// lenders.
+// lenders; see PlannedFunction::lender.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +30,7 @@ enum class SkipReason : uint8_t {
     kNoRoomAtExit,
 };
 
-// A phrase for people, such as "too small for a jump".
+// A phrase for people, such as "no room for a jump at its entry".
 std::string_view describe(SkipReason reason);
 
 // A run of elements in one of the plan's vectors.
@@ -60,8 +60,9 @@ struct PlannedFunction {
     // The address of a neighbour whose displaced bytes hold an island of this one, or 0. If this one is
     // traced, the lender's `install` is applied too. A lender has no lender itself.
     uint32_t lender;
-    Slice parts;    // of Plan::parts: its code outside [address, address + size), such as a `.cold` part
-    Slice install;  // of Plan::changes, like the next two; applied while no thread runs the module
+    Slice parts;  // of Plan::parts: its code outside [address, address + size), such as a `.cold` part
+    // `install`, `demote`, `silence` and `remove` are slices of Plan::changes.
+    Slice install;  // leads from the patch sites to the stubs; applied while no thread runs the module
     // Applied after `install`, in order, while threads run the code: the entry counts, and the exits pass
     // their probes by unless the call is chosen. Each change lies in one cache line and is safe as a single
     // store.
@@ -69,8 +70,8 @@ struct PlannedFunction {
     // Applied with `install` to an essential function or a lender that is not traced: turns off its entry and
     // exits.
     Slice silence;
-    // Like `demote`, and before or after it: takes out the entry and exits. A change whose bytes are not
-    // there is passed over. Only with PlanOptions::is_removable.
+    // Takes out the entry and exit probes by single stores while threads run the code, demoted or not. A
+    // change whose `before` bytes are not in memory is skipped. Only with PlanOptions::is_removable.
     Slice remove;
     Slice copies;           // of Plan::copies
     Slice demotion_fields;  // of Plan::demotion_fields
@@ -106,7 +107,7 @@ struct Plan {
     std::vector<channel::CodeChange> changes;
     std::vector<channel::CodeChange> event_changes;  // turn XRay's event sleds on; applied like `install`
     std::vector<uint32_t> placed_hooks;              // the ids of the hooks that were found and had room
-    std::vector<uint32_t> unwatched_calls;           // the addresses of the own calls that had none
+    std::vector<uint32_t> unwatched_calls;           // the addresses of the own calls without room for a hook
 
     std::vector<uint8_t> stubs;  // starts with the routine table
     // Offsets in the stubs of fields that are completed later:

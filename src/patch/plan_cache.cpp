@@ -134,7 +134,7 @@ std::optional<Plan> load_plan(const fs::path& path, const std::string& key) {
     return plan;
 }
 
-// Returns its size.
+// Returns the size of the plan's file.
 size_t store_plan(const fs::path& path, const std::string& key, const Plan& plan) {
     std::string contents(sizeof(uint64_t), '\0');
     size_t size = key.size() + 2 * sizeof(uint64_t);

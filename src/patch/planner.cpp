@@ -1,4 +1,4 @@
-// The stages of planning: survey the code, analyse each function, place its windows, write its stubs.
+// The stages of planning: survey the code, analyse each function, place its patch sites, write its stubs.
 #include "patch/planner.h"
 
 #include <algorithm>
@@ -32,6 +32,7 @@ std::string reason_to_skip(const binary::ElfFile& file) {
     return {};
 }
 
+// One function on its way through the stages.
 struct Job {
     std::vector<uint32_t> fragments;  // the entry's first
     std::vector<const Hook*> hooks;
@@ -40,14 +41,14 @@ struct Job {
     Placement placement;
     SkipReason skipped = SkipReason::kNone;
     bool traced = false;
-    bool only_ends_calls = false;  // of the entries that jump to it
+    bool only_ends_calls = false;  // it has exit probes alone, for the PlanOptions::entries that jump to it
     bool placed = false;
     bool lends = false;
     uint32_t lender = 0;
-    std::vector<uint32_t> goes_on_in;  // the jobs that have exits of its calls
+    std::vector<uint32_t> continues_in;  // the jobs that it jumps to, and whose exits end its calls
 
     bool is_essential() const { return !hooks.empty() || function.switches_stacks || !own_calls.empty(); }
-    Sites sites() const {
+    ProbePoints points() const {
         return {(traced && !only_ends_calls) || std::ranges::any_of(hooks, &Hook::at_entry),
                 traced || std::ranges::any_of(hooks, &Hook::at_exit), own_calls};
     }
@@ -58,7 +59,7 @@ bool is_straight(const FunctionCode& function) {
         const bool loops = instruction.is_direct_branch() && instruction.target <= instruction.address;
         const bool leaves = instruction.exit != Exit::kNone && instruction.flow != Flow::kReturn;
         const bool is_system_call =
-            instruction.pinned && !instruction.landing && instruction.flow == Flow::kNext;
+            instruction.pinned && !instruction.is_marker && instruction.flow == Flow::kNext;
         return instruction.reached && (loops || leaves || is_system_call || instruction.is_call() ||
                                        instruction.flow == Flow::kIndirectJump);
     });
@@ -114,7 +115,8 @@ public:
         attach_hooks();
         parallel_for(jobs_.size(), [&](size_t index, unsigned) { analyse(jobs_[index]); });
         if (!options_.trace_functions) choose_entries();
-        // What is left may need the padding of neighbours, so it goes in order, the essential first.
+        // The functions that found no room in place compete for padding, so they go one at a time, and the
+        // essential ones first.
         for (bool essential : {true, false})
             for (Job& job : jobs_)
                 if (job.is_essential() == essential) place_with_all_tactics(job);
@@ -193,7 +195,7 @@ private:
     void analyse(Job& job) {
         if (options_.only_hooks && job.hooks.empty() && !may_have_own_calls(job)) return;
         job.function = analyse_function(map_, job.fragments);
-        // What only looks like a system call is common among data.
+        // An undecodable function may be data, which often has the two bytes of a `syscall` by chance.
         if (may_have_own_calls(job) && job.function.flaw != SkipReason::kUndecodable)
             job.own_calls = find_own_calls(map_, job.function);
         job.skipped =
@@ -237,16 +239,16 @@ private:
                 chosen.push_back(index);
             }
             if (next.only_ends_calls || jump.exit == Exit::kPlain) jump.exit = Exit::kNone;
-            job.goes_on_in.push_back(index);
+            job.continues_in.push_back(index);
         }
     }
 
-    // Their calls would never end.
+    // A function that jumps to an untraced one is not traced either, since its calls would never end.
     void drop_entries_without_exits() {
         for (bool has_changed = true; std::exchange(has_changed, false);) {
             for (Job& job : jobs_) {
                 if (!job.traced ||
-                    std::ranges::all_of(job.goes_on_in, [&](uint32_t next) { return jobs_[next].traced; }))
+                    std::ranges::all_of(job.continues_in, [&](uint32_t next) { return jobs_[next].traced; }))
                     continue;
                 job.traced = false;
                 job.skipped = SkipReason::kNoRoomAtExit;
@@ -258,7 +260,7 @@ private:
     void place(Job& job, Tactics tactics) {
         if (job.placed || job.function.flaw != SkipReason::kNone || (!job.traced && !job.is_essential()))
             return;
-        job.placement = place_windows(map_, job.function, job.sites(), tactics);
+        job.placement = place_patch_sites(map_, job.function, job.points(), tactics);
         job.placed = job.placement.failure == SkipReason::kNone;
     }
 
@@ -281,7 +283,7 @@ private:
             if (other >= jobs_.size() || !jobs_[other].traced || jobs_[other].lender != 0) continue;
             const Lender lender{jobs_[other].function, jobs_[other].placement};
             job.placement =
-                place_windows(map_, job.function, {true, true, job.own_calls}, Tactics::kAll, &lender);
+                place_patch_sites(map_, job.function, {true, true, job.own_calls}, Tactics::kAll, &lender);
             if (job.placement.failure != SkipReason::kNone) continue;
             job.skipped = SkipReason::kNone;
             job.traced = job.placed = jobs_[other].lends = true;
@@ -294,7 +296,8 @@ private:
 
     bool is_listed(const Job& job) const {
         if (job.placed) return true;
-        // What starts with a frame and has neither a name nor a caller is the cold part of nothing.
+        // A fragment that starts with a frame and has neither a name nor a caller is no function, but a cold
+        // part whose parent was not found.
         const Fragment& head = head_of(job);
         bool is_function = head.starts_like_function || head.address == file_.entry_point() ||
                            map_.has(head.address, kCalled | kPointedAt);

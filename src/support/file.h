@@ -27,7 +27,7 @@ public:
     explicit operator bool() const { return descriptor_ >= 0; }
     int descriptor() const { return descriptor_; }
     uint64_t size() const;
-    // Nothing if it has been deleted. Empty if that cannot be told.
+    // The file's path now, even after a rename. Nothing if it has been deleted, and empty if it is unknown.
     std::optional<std::filesystem::path> present_path() const;
     // Returns false, with errno set, unless every byte was written.
     [[nodiscard]] bool write(std::string_view bytes) const;
@@ -59,7 +59,7 @@ private:
 
 // The largest file that this process may write, as set by `ulimit -f`.
 uint64_t file_size_limit();
-// The most that it may map, as set by `ulimit -v`.
+// The most that this process may map, as set by `ulimit -v`.
 uint64_t address_space_limit();
 
 }  // namespace luge

@@ -6,6 +6,7 @@
 
 namespace luge {
 
+// Which rank of which job a process is.
 struct JobPlace {
     std::string job;  // the same for all its ranks, and fit for a file's name
     int rank = 0;

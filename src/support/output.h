@@ -19,7 +19,7 @@ public:
     // `-` is standard output. A file is private, and its folders are made. Throws an Error if that fails.
     explicit Output(const std::string& path);
 
-    // These throw an Error or OutputClosed if writing fails.
+    // write(), print() and flush() throw an Error or OutputClosed if writing fails.
     void write(std::string_view bytes) {
         buffer_.append(bytes);
         if (buffer_.size() >= kBufferBytes) flush();

@@ -30,7 +30,7 @@ std::optional<std::string> first_variable(std::initializer_list<const char*> nam
 
 // Inside a Slurm allocation, all of mpirun's ranks on a node have the same SLURM_PROCID.
 std::optional<std::string> rank() {
-    if (const std::optional<JobPlace> place = own_job_place()) return std::to_string(place->rank);
+    if (const std::optional<JobPlace> own = own_job_place()) return std::to_string(own->rank);
     return first_variable(
         {"SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "MPI_RANK", "PMI_RANK"});
 }
@@ -108,7 +108,7 @@ public:
     }
 
 private:
-    // Each of these moves a placeholder from the start of `rest` to the end of `done`, if there is one.
+    // Each take_ function moves a placeholder from the start of `rest` to the end of `done`, if there is one.
     bool take_fixed(std::string_view& rest, std::string& done) const {
         for (const auto& [placeholder, value] : fixed_) {
             if (!rest.starts_with(placeholder)) continue;

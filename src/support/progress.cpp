@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kPatience = 400ms;
+constexpr auto kDelayBeforeFirstUpdate = 400ms;
 constexpr auto kInterval = 100ms;
 constexpr const char* kClearLine = "\r\x1b[K";
 
@@ -21,7 +21,7 @@ Progress::Progress(std::string label, uint64_t total)
     : label_(std::move(label)),
       total_(total),
       wanted_(!label_.empty() && total > 0 && (watch_ != nullptr || isatty(STDERR_FILENO))),
-      next_update_(Clock::now() + kPatience) {}
+      next_update_(Clock::now() + kDelayBeforeFirstUpdate) {}
 
 Progress::~Progress() {
     if (shown_) std::fputs(kClearLine, stderr);

@@ -9,10 +9,11 @@
 
 namespace luge {
 
-// Thrown out of work whose watcher has lost interest.
+// Thrown out of work whose result nobody wants any more.
 struct Abandoned {};
 
-// Takes the place of the terminal for the work that one thread starts.
+// Receives, instead of the terminal, the progress of the work that one thread starts. Another thread polls
+// `fraction`, and keeps the work going by putting off `wanted_until`.
 struct ProgressWatch {
     static inline thread_local ProgressWatch* of_this_thread = nullptr;
 
@@ -27,7 +28,7 @@ public:
     Progress(std::string label, uint64_t total);
     ~Progress();
 
-    // Safe from any thread. Under a watch, it may throw Abandoned.
+    // Safe from any thread. Throws Abandoned once `wanted_until` has passed.
     void add(uint64_t done);
 
 private:

@@ -9,18 +9,19 @@ namespace {
 
 constexpr size_t kLongestName = 200;
 
-// These count at the end of a longer word too, as in PGPASSWORD.
+// Words for a secret that count at the end of a longer word too, as in PGPASSWORD.
 constexpr std::string_view kSecretEndings[] = {
     "password",  "passwd",  "passphrase", "secret",  "token",   "apikey",      "accesskey",
     "secretkey", "authkey", "storepass",  "keypass", "sshpass", "requirepass", "masterauth"};
 constexpr std::string_view kSecretWords =
     "authorization bearer cookie credential credentials creds jwt pw psk";
-// They only say in what form the secret is: `--secret-string`.
+// Last words that only say in what form the secret is: `--secret-string`.
 constexpr std::string_view kForms = "b base hash hex string value";
-// They make a switch or a number of it: `--no-password`.
+// First words that make the option a switch or a number: `--no-password`.
 constexpr std::string_view kSwitches =
     "allow ask disable enable max min no num print prompt show skip use with without";
 
+// The word before a final `key`, `pass` or `token` tells `--api-key` from `--sort-key`.
 constexpr std::string_view kSecretKeys =
     "access account admin api app application auth consumer encryption license master private secret session "
     "shared signing subscription";
@@ -29,11 +30,11 @@ constexpr std::string_view kSecretPasses =
     "admin auth db ftp http key login mysql proxy redis root rpc smtp ssh store user vault";
 constexpr std::string_view kPlainTokens =
     "bos cls end eos mask pad per sep start stop unk";  // of parsers and models
-// They say something about a secret: `PASSWORD_FILE`.
+// Last words that name a property of a secret, and not the secret: `PASSWORD_FILE`.
 constexpr std::string_view kProperties =
     "arn command dir enabled file id len length name path policy required size store ttl type url";
 
-// In lower case and without digits: `--dbPassword2` has `db` and `password`.
+// The name's words, in lower case and without digits: `--dbPassword2` has `db` and `password`.
 std::vector<std::string> words_of(std::string_view name) {
     std::vector<std::string> words;
     for (size_t start = 0, end = 0; start < name.size(); start = std::max(end, start + 1)) {

@@ -57,7 +57,7 @@ Text opening_quote(Text text) {
     return text.substr(0, text.starts_with("\\\"") ? 2 : !text.empty() && is_in(text[0], kQuotes) ? 1 : 0);
 }
 
-// Of the string that the text starts with, including its quotes.
+// The size of the quoted string that the text starts with, including its quotes.
 size_t quoted_size(Text text) {
     const Text quote = opening_quote(text);
     for (size_t at = quote.size(); at < text.size(); at++) {
@@ -108,7 +108,7 @@ public:
             const Text word = words[index];
             const Text previous = index > 0 ? words[index - 1] : Text();
             if (is_value_of(previous, word) || goes_on_with_header(words.first(index))) add(word);
-            // As after `sh -c` and `bash -lc`.
+            // A script follows an option that ends in `c`, as in `sh -c` and `bash -lc`.
             const bool is_script =
                 previous.starts_with('-') && previous.ends_with('c') && previous.size() <= 5;
             const bool has_words = word.find_first_of(kSpaces) != Text::npos;
@@ -134,7 +134,7 @@ public:
         search_command(words, nesting);
     }
 
-    // The text is one of those that were searched.
+    // `text` must be one of the texts that were searched, since the secrets point into them.
     std::string masked(Text text) {
         if (!std::exchange(is_sorted_, true)) std::ranges::sort(secrets_, {}, &Text::data);
         std::string result;
@@ -201,10 +201,10 @@ private:
                 add(after(value.substr(0, end), ':'));
     }
 
-    // Takes what follows the `//`.
+    // `rest` is what follows a URL's `//`.
     void search_authority(Text rest, bool is_web) {
         Text authority = until(rest, "/?#");
-        // What is no port is the start of a password with one of these signs in it.
+        // If no port follows the colon, a password does, which has a `/`, `?` or `#` in it.
         const Text port = until(after(authority, ':'), ",;");
         if (authority.find_first_of("@[") == Text::npos && !std::ranges::all_of(port, is_digit))
             authority = rest.substr(0, rest.find('@') + 1);
@@ -212,7 +212,7 @@ private:
         if (sign == Text::npos || rest.substr(sign).starts_with("@sha256:")) return;
         const Text credentials = authority.substr(0, sign);
         const Text password = after(credentials, ':');
-        // Web services take a token in the place of the user's name.
+        // Web services take a token instead of the user's name.
         const bool is_token = is_web && (password.empty() || password == "x-oauth-basic");
         add(is_token ? credentials : password);
     }
@@ -300,7 +300,7 @@ private:
             (name.find('-') != Text::npos && (rest[0] == ' ' || lower.starts_with("x-"))) ||
             (is_upper(name[0]) && rest[0] == ' ');
         if (!is_header) return {};
-        // Its own quotes, as in `Digest response="..."`, do not end it.
+        // A value's own quotes, as in `Digest response="..."`, do not end it.
         size_t end = 0;
         while (end < rest.size() && !is_in(rest[end], "\r\n\"'\\"))
             end += rest.substr(end).starts_with("=\"") ? 1 + quoted_size(rest.substr(end + 1)) : 1;

@@ -1,4 +1,4 @@
-// Puts `***` in the place of what is plainly a secret. Masking a second time changes nothing.
+// Replaces what is plainly a secret with `***`. Masking a second time changes nothing.
 #pragma once
 
 #include <string>
@@ -13,10 +13,11 @@ inline bool may_have_url(std::string_view text) { return text.find(":/") != std:
 // Masks the credentials in URLs: before the `@`, and in parameters such as `token=`.
 std::string masked_urls(std::string_view text);
 
-// Masks those, and the values of secret options, variables and headers, also in words that are scripts.
+// Masks the credentials in URLs, and the values of secret options, variables and headers, also in words that
+// are scripts.
 std::vector<std::string> masked_command(const std::vector<std::string>& words);
 
-// The same for a command as a shell takes it.
+// Masks what masked_command() does, in a command line as a shell takes it.
 std::string masked_script(std::string_view script);
 
 }  // namespace luge

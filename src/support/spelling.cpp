@@ -20,7 +20,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 std::string nearest_word(std::string_view typed, std::span<const std::string> words) {
-    // Two letters that have changed places are two edits.
+    // Swapping two letters counts as two edits, so all but short words are allowed two.
     const size_t tolerance = typed.size() > 4 ? 2 : 1;
     auto distance = [&](const std::string& word) { return edit_distance(typed, word); };
     const auto nearest = std::ranges::min_element(words, {}, distance);

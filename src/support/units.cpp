@@ -14,7 +14,7 @@ namespace luge {
 namespace {
 
 struct Unit {
-    std::string_view name;
+    std::string_view names;  // separated by spaces; a table for formatting has one for each unit
     double size;
 };
 
@@ -42,7 +42,7 @@ constexpr Unit kRates[] = {{"", 1}, {"hz /s", 1}, {"k khz k/s", 1e3}};
 constexpr Unit kShares[] = {{"", 1}, {"% percent", 1}};
 constexpr Unit kBare[] = {{"", 1}};
 
-// In lower case, without the signs between groups of three digits, and with plain spaces.
+// The typed text in lower case, without the signs between groups of three digits, and with plain spaces.
 std::string plain_quantity(std::string_view typed) {
     std::string text = lower_case(typed);
     for (const std::string_view space : {"\u00a0", "\u202f"})
@@ -69,7 +69,7 @@ std::optional<long double> parse_quantity(std::string_view typed, std::span<cons
     if (error != std::errc() || !(number >= 0)) return std::nullopt;
     const std::string_view name = without_spaces_around({end, text.data() + text.size()});
     for (const Unit& unit : units) {
-        if ((name == unit.name || is_among(name, unit.name)) && number * unit.size <= largest)
+        if ((name == unit.names || is_among(name, unit.names)) && number * unit.size <= largest)
             return number * unit.size;
     }
     return std::nullopt;
@@ -82,13 +82,13 @@ std::string format_quantity(double value, std::span<const Unit> units, double st
     value /= units[index].size;
     int decimals = index == 0 || std::abs(value) >= 99.95 ? 0 : std::abs(value) >= 9.995 ? 1 : 2;
     while (decimals > 0 && step > 1.5 * units[index].size * std::pow(10, -decimals)) decimals--;
-    return fmt::format("{:.{}f} {}", value, decimals, units[index].name);
+    return fmt::format("{:.{}f} {}", value, decimals, units[index].names);
 }
 
 }  // namespace
 
 int64_t parse_duration(std::string_view text) {
-    // `64M` is a size.
+    // Units are compared in lower case, but `64M` is a size and not 64 minutes.
     const std::optional<long double> nanoseconds = parse_quantity(text, kDurations);
     if (nanoseconds && !without_spaces_around(text).ends_with('M')) return std::llround(*nanoseconds);
     if (parse_quantity(text, kBare))

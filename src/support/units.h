@@ -22,7 +22,7 @@ std::optional<double> parse_rate(std::string_view text);
 
 // Three significant digits: `30 ns`, `1.25 µs`, `12.5 ms`, `125 s`.
 std::string format_duration(double nanoseconds);
-// Rounded to a power of ten, and without the decimals beyond that.
+// Rounded to `step` nanoseconds, a power of ten, and without the decimals beyond that.
 std::string format_duration(double nanoseconds, double step);
 // `1.500000250s`, which parse_duration() gives back.
 std::string exact_seconds(int64_t nanoseconds);

@@ -1,4 +1,4 @@
-// Names and source positions, from each place where they can be kept.
+// Names and source locations, from each kind of table and file that can hold them.
 #include "binary/function_names.h"
 
 #include <fmt/core.h>

@@ -106,10 +106,10 @@ LiveSample::~LiveSample() {
 
 void LiveSample::load_stubs() {
     constexpr uint64_t kNearby = 256 << 20;
-    void* place = mmap(reinterpret_cast<void*>(bias_ - kNearby), plan_.stubs.size(),
-                       PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (place == MAP_FAILED) throw Error("cannot map the stubs: {}", errno_text());
-    stubs_ = static_cast<uint8_t*>(place);
+    void* mapping = mmap(reinterpret_cast<void*>(bias_ - kNearby), plan_.stubs.size(),
+                         PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) throw Error("cannot map the stubs: {}", errno_text());
+    stubs_ = static_cast<uint8_t*>(mapping);
     std::ranges::copy(plan_.stubs, stubs_);
     std::memcpy(stubs_, probe_routines, sizeof probe_routines);
     for (uint32_t offset : plan_.relative_fields)
@@ -118,17 +118,17 @@ void LiveSample::load_stubs() {
     for (size_t index = 0; index < plan_.functions.size(); index++) fill_demotion_fields(index);
 }
 
-void LiveSample::fill_demotion_fields(size_t place) {
+void LiveSample::fill_demotion_fields(size_t function) {
     using Kind = channel::DemotionField::Kind;
     auto offset_of = [](void* variable) {
         return static_cast<char*>(variable) - static_cast<char*>(__builtin_thread_pointer());
     };
     const std::map<Kind, uint32_t> values = {{Kind::kSlot, offset_of(static_cast<void*>(&thread_pointer))},
                                              {Kind::kChosen, offset_of(&probe_chosen_call)},
-                                             {Kind::kPlace, place + 1},
-                                             {Kind::kNoCounter, place + 1},
-                                             {Kind::kCountdown, place * sizeof(channel::Counter)}};
-    for (channel::DemotionField field : plan_.functions[place].demotion_fields.of(plan_.demotion_fields))
+                                             {Kind::kPlace, function + 1},
+                                             {Kind::kNoCounter, function + 1},
+                                             {Kind::kCountdown, function * sizeof(channel::Counter)}};
+    for (channel::DemotionField field : plan_.functions[function].demotion_fields.of(plan_.demotion_fields))
         add_to(stubs_ + field.stub_offset, values.at(field.kind));
 }
 

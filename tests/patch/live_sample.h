@@ -21,13 +21,13 @@ public:
     const patch::PlannedFunction& function(std::string_view name) const;
     uint64_t address_of(std::string_view name) const { return bias_ + function(name).address; }
 
-    // Each applies those changes of every function.
+    // Each applies the slice of that name, for every function of the plan.
     void install() { apply(&patch::PlannedFunction::install); }
     void demote() { apply(&patch::PlannedFunction::demote); }
     void silence() { apply(&patch::PlannedFunction::silence); }
     // Makes the calling thread one that has no counters.
     void drop_counters();
-    // That many calls are counted, and the later ones chosen.
+    // The given number of calls are counted, and the later ones chosen.
     void set_countdown(std::string_view name, uint32_t calls) { set_countdown(counter_of(name), calls); }
 
     long call(std::string_view name, long argument = 0) const;
@@ -43,7 +43,7 @@ private:
         counter.tally = {calls, static_cast<uint32_t>(counter.calls()) + calls};
     }
     void load_stubs();
-    void fill_demotion_fields(size_t place);
+    void fill_demotion_fields(size_t function);
     void apply(patch::Slice patch::PlannedFunction::*changes);
     std::string name_at(uint32_t low_bits_of_address) const;
 

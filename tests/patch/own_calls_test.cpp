@@ -23,25 +23,25 @@ protected:
         return verifier::verify(shop / "sample", plan, options);
     }
 
-    bool is_watched(std::string_view body) {
+    bool is_hooked(std::string_view body) {
         const Plan plan = plan_for(body);
         return plan.functions.at(0).essential && plan.unwatched_calls.empty();
     }
 };
 
 TEST_F(OwnCalls, NumbersOfNoInterestAreLeftAlone) {
-    EXPECT_FALSE(is_watched("mov $202, %eax; syscall"));
-    EXPECT_FALSE(is_watched("mov $1, %edi; xor %eax, %eax; syscall"));
-    EXPECT_FALSE(is_watched("mov $202, %ebx; 1: call g; mov %rbx, %rax; syscall; test %eax, %eax; jnz 1b"));
+    EXPECT_FALSE(is_hooked("mov $202, %eax; syscall"));
+    EXPECT_FALSE(is_hooked("mov $1, %edi; xor %eax, %eax; syscall"));
+    EXPECT_FALSE(is_hooked("mov $202, %ebx; 1: call g; mov %rbx, %rax; syscall; test %eax, %eax; jnz 1b"));
 }
 
-TEST_F(OwnCalls, AnyNumberThatMayBeOfInterestIsWatched) {
-    EXPECT_TRUE(is_watched("mov $317, %eax; syscall"));
-    EXPECT_TRUE(is_watched("mov $1, %esi; mov %rdi, %rax; syscall"));
-    EXPECT_TRUE(is_watched("mov $39, %eax; syscall; mov $1, %edi; syscall"));
-    EXPECT_TRUE(is_watched("mov $39, %r9d; call g; mov $1, %edi; mov %r9d, %eax; syscall"));
-    EXPECT_TRUE(is_watched("mov $59, %eax; test %edi, %edi; jz 1f; mov $39, %eax; 1: syscall"));
-    EXPECT_TRUE(is_watched("mov $1, %esi; wrfsbase %r12"));
+TEST_F(OwnCalls, AnyNumberThatMayBeOfInterestIsHooked) {
+    EXPECT_TRUE(is_hooked("mov $317, %eax; syscall"));
+    EXPECT_TRUE(is_hooked("mov $1, %esi; mov %rdi, %rax; syscall"));
+    EXPECT_TRUE(is_hooked("mov $39, %eax; syscall; mov $1, %edi; syscall"));
+    EXPECT_TRUE(is_hooked("mov $39, %r9d; call g; mov $1, %edi; mov %r9d, %eax; syscall"));
+    EXPECT_TRUE(is_hooked("mov $59, %eax; test %edi, %edi; jz 1f; mov $39, %eax; 1: syscall"));
+    EXPECT_TRUE(is_hooked("mov $1, %esi; wrfsbase %r12"));
 }
 
 TEST_F(OwnCalls, BranchesPassTheHookToo) {

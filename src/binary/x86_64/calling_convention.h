@@ -14,7 +14,7 @@ namespace luge::binary {
 inline constexpr size_t kWordBytes = 8;
 inline constexpr size_t kLargestInRegisters = 16;
 
-// Hands out the places of one call, from its first argument on.
+// Hands out the registers and the words of the stack for one call, from its first argument on.
 class ArgumentPlaces {
 public:
     // A value goes into registers only if there are enough for all its words.

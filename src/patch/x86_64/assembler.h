@@ -9,8 +9,8 @@
 
 namespace luge::patch {
 
-// The plan for a run of functions, with stub offsets that start at 0. Its place among the module's stubs is
-// a multiple of the cache line's size.
+// The plan for a run of functions, with stub offsets that start at 0. Its offset among the module's stubs
+// is a multiple of the cache line's size.
 struct PlanPart {
     Plan plan;
     std::vector<uint32_t> routine_fields;  // displacements to the routine table, as if that were at offset 0
@@ -41,7 +41,7 @@ public:
     }
     void align(uint32_t boundary);  // only where control does not pass
 
-    // These keep the unwind rows up to date.
+    // Instructions that move the stack pointer. Each adds an unwind row for the new depth.
     void move_stack(int32_t deeper);
     void push(uint8_t number);
     void pop(uint8_t number);
@@ -54,13 +54,13 @@ public:
     void call_routine(uint8_t slot, int32_t popped);
 
     void jump_to_module(uint32_t address, uint8_t condition = kAlways);
-    // Returns the offset of a field for link().
+    // Writes a jump within the stubs, and returns the offset of its field for link().
     uint32_t jump_within(uint8_t condition = kAlways);
-    // The same for a jump that is taken if `indirect_jump` would go to an address. It changes no register or
-    // flag.
+    // Writes a jump that is taken if `indirect_jump` would go to the address, and returns a field for link().
+    // The comparison changes no register or flag.
     uint32_t jump_if_target_is(const Instruction& indirect_jump, uint32_t address);
     void link(uint32_t jump_field, uint32_t destination);
-    // Likewise for a jump with a one-byte opcode and a one-byte displacement, which must reach.
+    // Writes a two-byte jump, and returns its field for link_short(). The destination must be within reach.
     uint32_t short_jump_within(uint8_t opcode);
     void link_short(uint32_t jump_field, uint32_t destination);
 

@@ -10,7 +10,7 @@
 namespace luge::patch {
 namespace {
 
-// For code whose size is unknown.
+// How far to read a callee and the target of a jump, which have no symbol to give their size.
 constexpr uint32_t kHelperBytes = 128;
 constexpr uint32_t kBodyBytes = 512;
 

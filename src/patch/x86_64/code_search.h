@@ -13,11 +13,11 @@ namespace luge::patch {
 // Where the function's direct jumps lead, outside of itself.
 std::vector<uint32_t> jump_targets_outside(const binary::ElfFile& file, CodeRange function);
 
-// The addresses of code that it computes. Those of an IFUNC resolver are its implementations.
+// The addresses of code that the function computes. Those of an IFUNC resolver are its implementations.
 std::vector<uint32_t> code_addresses_in(const binary::ElfFile& file, CodeRange function);
 
-// The first function that it calls and that makes a system call before any call of its own. A function that
-// only jumps to another is looked for there.
+// The function's first callee that makes a system call before any call of its own. If there is none, and the
+// function jumps to exactly one address outside itself, the search goes on there.
 std::optional<uint32_t> system_call_helper_of(const binary::ElfFile& file, CodeRange function);
 
 }  // namespace luge::patch

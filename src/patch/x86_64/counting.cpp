@@ -49,7 +49,7 @@ void CountingCode::restore() {
     if (skips_red_zone()) assembler_.move_stack(-Assembler::kRedZone);
 }
 
-void CountingCode::begin_way_out(Field payload) {
+void CountingCode::begin_slow_path(Field payload) {
     assembler_.stand_for(entry_address_, (skips_red_zone() ? Assembler::kRedZone : 0) +
                                              (is_dead(scratch_) ? 0 : 8) + (saves_rax() ? 8 : 0));
     restore();
@@ -57,20 +57,21 @@ void CountingCode::begin_way_out(Field payload) {
     assembler_.push_demotion_field(payload);
 }
 
-uint32_t CountingCode::size_of_ways_out() const {
+uint32_t CountingCode::size_of_slow_paths() const {
     const uint32_t restoring = (dead_.flags ? 0 : 3) + (saves_rax() ? 1 : 0) + (is_dead(scratch_) ? 0 : 1) +
                                (skips_red_zone() ? 8 : 0);
     return 2 * (restoring + 10) + kShortJumpSize + 6 + kJumpSize;
 }
 
-// Most counting stubs then lie in one cache line, and a short jump reaches back from there.
-void CountingCode::write_ways_out(uint32_t timed_code) {
-    while ((assembler_.here() + size_of_ways_out()) % kCacheLine != 0) assembler_.bytes({0xcc});
+// The padding makes the fast path start a cache line, so that most counting stubs lie in one. The slow paths
+// come just before it, within the reach of a short jump.
+void CountingCode::write_slow_paths(uint32_t timed_code) {
+    while ((assembler_.here() + size_of_slow_paths()) % kCacheLine != 0) assembler_.bytes({0xcc});
     without_counters_ = assembler_.here();
-    begin_way_out(Field::kNoCounter);
+    begin_slow_path(Field::kNoCounter);
     const uint32_t to_call = assembler_.short_jump_within(kShortJumpOpcode);
     counted_down_ = assembler_.here();
-    begin_way_out(Field::kPlace);
+    begin_slow_path(Field::kPlace);
     assembler_.link_short(to_call, assembler_.here());
     assembler_.call_routine(channel::kChooseRoutine, Assembler::kRedZone + 8);
     // The runtime finds the counting stub behind this jump; see runtime/call_sites.cpp.

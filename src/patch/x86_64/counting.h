@@ -10,9 +10,10 @@ class CountingCode {
 public:
     CountingCode(Assembler& assembler, uint32_t entry_address, DeadState dead, bool red_zone_is_free);
 
-    // The ways out for a chosen call, which goes on at `timed_code`. They end where a cache line does.
-    void write_ways_out(uint32_t timed_code);
-    // Must follow them. Falls through with the call counted.
+    // Writes the code that hands a chosen call to the runtime, and then goes on at `timed_code`. It ends
+    // where a cache line does.
+    void write_slow_paths(uint32_t timed_code);
+    // Writes the fast path, which falls through with the call counted. Call write_slow_paths() first.
     void write();
 
 private:
@@ -21,15 +22,16 @@ private:
     bool skips_red_zone() const { return (!is_dead(scratch_) || saves_rax()) && !red_zone_is_free_; }
     void save();
     void restore();
-    void begin_way_out(channel::DemotionField::Kind payload);
-    uint32_t size_of_ways_out() const;
+    void begin_slow_path(channel::DemotionField::Kind payload);
+    uint32_t size_of_slow_paths() const;
 
     Assembler& assembler_;
     uint32_t entry_address_;
     DeadState dead_;
     bool red_zone_is_free_;
     uint8_t scratch_;
-    uint32_t without_counters_ = 0;  // the two ways out
+    // The offsets of the two slow paths.
+    uint32_t without_counters_ = 0;
     uint32_t counted_down_ = 0;
 };
 

@@ -1,6 +1,7 @@
-// Every process has a copy of this, so it is far smaller than unwind rules for each stub. One rule covers
-// them all: a DWARF expression that searches a table of landmarks. It makes a stub look as if the instruction
-// that it stands for had called it. It is exact wherever a stub can fault or call a routine.
+// Every traced process has a copy of the debugger file, and unwind rules for each stub would make it large.
+// So one rule covers all stubs: a DWARF expression that searches a table of landmarks. It makes a stub look
+// as if the instruction that it stands for had called it, and is exact wherever a stub can fault or call a
+// routine.
 #include "patch/x86_64/debugger_file.h"
 
 #include <dwarf.h>
@@ -17,7 +18,7 @@ namespace {
 
 using channel::UnwindRow;
 
-// It holds from its offset up to the next one's.
+// A compact UnwindRow, which holds from its offset up to that of the next landmark.
 struct [[gnu::packed]] Landmark {
     uint32_t stub_offset;
     uint32_t address;  // from the module's lowest
@@ -35,11 +36,12 @@ constexpr uint32_t kRoutineCallSize = 6;
 constexpr uint8_t kRedZone = 128;
 constexpr uint8_t kProbeDepth = kRedZone + kWord;
 constexpr uint8_t kAddressColumn = 16;
-constexpr uint8_t kLowAddressPlace = channel::kRoutines * kWord;
+constexpr uint8_t kLowAddressOffset = channel::kRoutines * kWord;
 
 bool calls_routine(const uint8_t* code) { return (code[0] | code[1] << 8) == kCallRoutine; }
 
-// Nearly every such instruction is at that depth, so a probe needs no landmarks of its own.
+// The depth of the stack that a probe has at this kind of instruction. Nearly every such instruction in a
+// stub is a probe's, so the rule assumes that depth, and a probe needs no landmarks of its own.
 int implied_depth(const uint8_t* code) {
     if (calls_routine(code)) return kProbeDepth;
     return code[0] == kPushValue || code[0] == kPushRcx ? kRedZone : 0;
@@ -171,7 +173,7 @@ private:
         std::memcpy(&bytes_[start], &length, sizeof length);
     }
 
-    // Its length is a ULEB128 of two bytes.
+    // Writes a DWARF expression, after its length as a ULEB128 of two bytes.
     void expression(void (FileWriter::*write_rest)()) {
         const size_t start = put(uint16_t{});
         find_landmark();
@@ -200,7 +202,8 @@ private:
         put(uint32_t{});
     }
 
-    // Leaves the stubs' address, the thread's offset in them and its landmark. The binary search is unrolled.
+    // Leaves on the DWARF stack the stubs' address, the thread's offset in them and the address of its
+    // landmark. The binary search is unrolled.
     void find_landmark() {
         ops({DW_OP_const8u});
         fields_.push_back(put(uint64_t{}));
@@ -214,7 +217,7 @@ private:
         }
     }
 
-    // Adds `depth` if the instruction starts with those bytes.
+    // Adds `depth` if the instruction starts with the `size` bytes of `start`.
     void add_if_code_is(uint16_t start, uint8_t size, uint8_t depth) {
         ops({DW_OP_breg16, 0, DW_OP_deref_size, size});
         constant(start);
@@ -243,7 +246,8 @@ private:
         ops({DW_OP_swap, DW_OP_over, DW_OP_deref_size, 4, DW_OP_minus});
         ops({DW_OP_over, DW_OP_plus_uconst, offsetof(Landmark, is_run), DW_OP_deref_size, 1, DW_OP_mul});
         ops({DW_OP_swap, DW_OP_plus_uconst, offsetof(Landmark, address), DW_OP_deref_size, 4, DW_OP_plus});
-        ops({DW_OP_swap, DW_OP_plus_uconst, kLowAddressPlace, DW_OP_deref, DW_OP_plus, DW_OP_plus_uconst, 1});
+        ops({DW_OP_swap, DW_OP_plus_uconst, kLowAddressOffset, DW_OP_deref, DW_OP_plus, DW_OP_plus_uconst,
+             1});
     }
 
     uint32_t code_size_;

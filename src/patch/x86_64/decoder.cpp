@@ -58,7 +58,7 @@ void classify(const ZydisDecodedInstruction& raw, Instruction& result) {
             result.flow = direct ? Flow::kCall : Flow::kIndirectCall;
             break;
         case ZYDIS_MNEMONIC_ENDBR64:
-            result.landing = result.pinned = true;
+            result.is_marker = result.pinned = true;
             break;
         case ZYDIS_MNEMONIC_INT3:
             result.flow = Flow::kBreakpoint;
@@ -137,7 +137,7 @@ bool is_type_signature(binary::Bytes code) {
 
 std::optional<Instruction> decode(binary::Bytes code, uint32_t address, std::vector<uint32_t>* constants) {
     if (is_type_signature(code))
-        return Instruction{.address = address, .size = kTypeSignatureSize, .pinned = true, .landing = true};
+        return Instruction{.address = address, .size = kTypeSignatureSize, .pinned = true, .is_marker = true};
     static const ZydisDecoder decoder = make_decoder(true);
     ZydisDecodedInstruction raw;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &raw)) ||

@@ -14,7 +14,7 @@
 namespace luge::patch {
 
 // Nothing if the bytes are no instruction, or one that ordinary programs do not hold. The instruction's wide
-// constants, which may be addresses in a program with a fixed place, are added to `constants` if it is given.
+// constants, which may be addresses in a position-dependent program, are added to `constants` if it is given.
 std::optional<Instruction> decode(binary::Bytes code, uint32_t address,
                                   std::vector<uint32_t>* constants = nullptr);
 

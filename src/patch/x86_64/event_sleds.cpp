@@ -2,8 +2,8 @@
 //
 // Luge does not run that body, whose pushes can overwrite the red zone and whose moves can destroy an
 // argument. It reads from the moves which registers hold the arguments, and its stub passes those on. The
-// program may still turn the sled on or off through XRay, which rewrites only the first two bytes. So the way
-// to the stub lies behind those, and the stub runs the body too if XRay has turned it on.
+// program may still turn the sled on or off through XRay, which rewrites only the first two bytes. So the
+// jump to the stub lies behind those, and the stub runs the body too if XRay has turned it on.
 #include "patch/x86_64/event_sleds.h"
 
 #include <algorithm>
@@ -30,7 +30,8 @@ struct EventSled {
     std::vector<uint8_t> sources;  // the register of each argument
 };
 
-// The set-up is pushes, four-byte no-ops and moves between registers. Nothing, if this one is not.
+// A sled's set-up consists of pushes, four-byte no-ops and moves between registers. Returns nothing for a
+// sled of any other shape.
 std::optional<EventSled> read_sled(const binary::ElfFile& file, const binary::Sled& found) {
     const size_t arguments = found.kind == binary::SledKind::kTypedEvent ? 3 : 2;
     const uint32_t size = sled_size(found.kind);
@@ -63,7 +64,7 @@ std::optional<EventSled> read_sled(const binary::ElfFile& file, const binary::Sl
 void push_original(Assembler& assembler, uint8_t source, int32_t depth) {
     assembler.push(source);
     if (source != kStackPointer) return;
-    // It is the sled's stack pointer that is wanted.
+    // The argument is the stack pointer as it was at the sled, so add the stub's depth to the pushed value.
     assembler.bytes({0x48, 0x87, 0x04, 0x24, 0x48, 0x8d, 0x80});  // xchg %rax, (%rsp); lea DEPTH(%rax), %rax
     assembler.field(depth);
     assembler.bytes({0x48, 0x87, 0x04, 0x24});
@@ -108,8 +109,7 @@ PlanPart plan_event_sleds(const binary::ElfFile& file) {
     PlanPart part;
     Assembler assembler(file, part);
     for (const binary::Sled& found : binary::read_sled_map(file)) {
-        const std::optional<EventSled> sled =
-            found.kind >= binary::SledKind::kCustomEvent ? read_sled(file, found) : std::nullopt;
+        const std::optional<EventSled> sled = found.is_event() ? read_sled(file, found) : std::nullopt;
         if (!sled) continue;
         constexpr uint8_t kField = kSledHeadSize + 1;
         channel::CodeChange change{.address = sled->address,

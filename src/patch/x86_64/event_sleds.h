@@ -5,7 +5,7 @@
 
 namespace luge::patch {
 
-// Their stubs, with the changes that lead there as the part's only ones.
+// The stubs of all event sleds in the file. The part's changes are the jumps from the sleds to those stubs.
 PlanPart plan_event_sleds(const binary::ElfFile& file);
 
 }  // namespace luge::patch

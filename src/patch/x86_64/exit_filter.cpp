@@ -25,7 +25,7 @@ constexpr uint8_t kJumpIfEqual = 0x74;
 constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
 constexpr int32_t kDepth = Assembler::kRedZone + 8;  // with %rcx
 
-// Both return the field of a jump that is taken if the call is chosen.
+// Each of the two comparisons returns the field of a jump that is taken if the call is chosen.
 uint32_t compare_in_flags(Assembler& assembler) {
     assembler.bytes({0x64, 0x48, 0x39, 0x24, 0x25});
     assembler.demotion_field(channel::DemotionField::Kind::kChosen);

@@ -31,7 +31,8 @@ void try_relative_table(const CodeMap& map, Fragment& fragment, uint32_t table) 
 }
 
 // Tables of pointers follow each other without a seam, so this stops at the first entry for another function.
-// It need not find every target: all pointers in such a program's data are marked anyway.
+// It need not find every target: only position-dependent programs have such tables, and CodeMap marks all
+// pointers in their data anyway.
 void try_absolute_table(const CodeMap& map, Fragment& fragment, uint32_t table) {
     constexpr size_t kMostEntries = 256;
     binary::ByteReader entries(map.file().bytes_at(table), table);

@@ -1,4 +1,4 @@
-// A short walk along every path from an address. Whatever is undecided when a path is lost counts as live.
+// A short walk along every path from an address. What is undecided where the walk must stop counts as live.
 #include "patch/x86_64/liveness.h"
 
 #include "patch/x86_64/decoder.h"
@@ -63,13 +63,14 @@ Effect effect_of(const Details& details) {
     return effect;
 }
 
-// Those of `open` that may be read on a path from the address.
+// `open` has a bit for each register in question, and kFlags. Returns those that may be read on a path from
+// the address before they are overwritten.
 uint32_t find_live(const binary::ElfFile& file, uint32_t address, uint32_t open, int budget) {
     uint32_t live = 0;
     for (; open != 0 && budget > 0; budget--) {
         std::optional<Instruction> instruction = decode(file.bytes_at(address), address);
-        if (!instruction || (instruction->pinned && !instruction->landing)) break;
-        Effect effect = instruction->landing ? Effect{} : effect_of(Details(file, address));
+        if (!instruction || (instruction->pinned && !instruction->is_marker)) break;
+        Effect effect = instruction->is_marker ? Effect{} : effect_of(Details(file, address));
         live |= open & effect.reads;
         open &= ~(effect.reads | effect.overwrites);
         address = instruction->end();

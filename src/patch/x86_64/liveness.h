@@ -13,13 +13,14 @@
 namespace luge::patch {
 
 struct DeadState {
-    uint16_t
-        registers;  // one bit for each, by its number in instructions; only those that a callee need not save
+    // One bit for each, by its number in instructions. Only caller-saved registers are ever listed.
+    uint16_t registers;
     bool flags;
 };
 
 DeadState find_dead_state(const binary::ElfFile& file, uint32_t address);
 
+// What the flags hold at an exit.
 enum class ExitFlags : uint8_t {
     kLive,
     // An addition to the stack pointer set them last. So carry, zero, sign and overflow are clear, and the

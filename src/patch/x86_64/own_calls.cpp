@@ -28,14 +28,14 @@ public:
                 sources_.emplace(function.destination_of(function.code[index]), index);
     }
 
-    bool may_be_watched(uint32_t call) {
+    bool may_need_hook(uint32_t call) {
         seen_.clear();
         open_ = {{call, ZYDIS_REGISTER_RAX}};
         while (!open_.empty()) {
             const auto [index, holder] = open_.back();
             open_.pop_back();
             if (!seen_.emplace(index, holder).second) continue;
-            if (seen_.size() > kMostStepsBack || is_entered_from_afar(index)) return true;
+            if (seen_.size() > kMostStepsBack || has_unknown_predecessor(index)) return true;
             if (function_.code[index - 1].falls_through() && !step_back(index - 1, holder)) return true;
             for (auto [source, end] = sources_.equal_range(index); source != end; ++source)
                 if (!step_back(source->second, holder)) return true;
@@ -44,11 +44,11 @@ public:
     }
 
 private:
-    bool is_entered_from_afar(uint32_t index) const {
+    bool has_unknown_predecessor(uint32_t index) const {
         return index <= function_.entry || map_.has(function_.code[index].address, kAnyReference);
     }
 
-    // Returns false if the instruction may leave a watched number in that register.
+    // Returns false if the instruction may leave in `holder` a number that needs the hook.
     bool step_back(uint32_t index, ZydisRegister holder) {
         const Instruction& instruction = function_.code[index];
         if (instruction.is_call() && !survives_calls(holder)) return false;
@@ -67,13 +67,14 @@ private:
         return details.register_at(1) != ZYDIS_REGISTER_NONE;
     }
 
-    using Place = std::pair<uint32_t, ZydisRegister>;  // the number is in the register before the instruction
+    // An instruction's index, and the register that holds the number just before it runs.
+    using State = std::pair<uint32_t, ZydisRegister>;
 
     const CodeMap& map_;
     const FunctionCode& function_;
     std::multimap<uint32_t, uint32_t> sources_;  // of branches, by their destination
-    std::vector<Place> open_;
-    std::set<Place> seen_;
+    std::vector<State> open_;
+    std::set<State> seen_;
 };
 
 // The offset of the first two bytes that are the opcode of `syscall` or `wrfsbase`, or the size.
@@ -125,7 +126,7 @@ std::vector<uint32_t> find_own_calls(const CodeMap& map, const FunctionCode& fun
         if (!function.code[index].may_be_own_call) continue;
         if (!search) search.emplace(map, function);
         if (!Details(map.file(), function.code[index].address).is(ZYDIS_MNEMONIC_SYSCALL) ||
-            search->may_be_watched(index))
+            search->may_need_hook(index))
             calls.push_back(index);
     }
     return calls;

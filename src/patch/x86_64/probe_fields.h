@@ -1,4 +1,4 @@
-// Reads and changes a probe in finished stubs, by the place of its payload; channel/probe.h shows the code.
+// Reads and changes a probe in finished stubs, by the offset of its payload; channel/probe.h shows the code.
 #pragma once
 
 #include <cstdint>

@@ -69,8 +69,8 @@ public:
     }
 
 private:
-    // Hand-written code keeps the caller's stack pointer in ways too many to follow, but takes it back like
-    // this.
+    // Hand-written code keeps the caller's stack pointer in too many ways to follow. So a `lea` into %rsp
+    // just before a `ret` counts as an epilogue, if the function has copied %rsp to another register.
     bool ends_realigned_frame(size_t load) const {
         return moves_[load].mnemonic == ZYDIS_MNEMONIC_LEA && code_[load + 1].flow == Flow::kReturn &&
                std::ranges::any_of(moves_, [](const Move& move) {

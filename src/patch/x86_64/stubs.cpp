@@ -1,5 +1,5 @@
-// Each window has a stub: its instructions with the probes between them, and a jump back. The entry's window
-// has a second one, which counts the call and has no probes; see counted_copy.h.
+// Each patch site has a stub: its instructions with the probes between them, and a jump back. The entry's
+// site has a second stub, which counts the call and has no probes; see counted_copy.h.
 #include "patch/x86_64/stubs.h"
 
 #include <algorithm>
@@ -21,7 +21,7 @@ namespace {
 using channel::CodeChange;
 using channel::kNoField;
 using channel::Probe;
-using Form = Window::Form;
+using Form = PatchSite::Form;
 
 constexpr uint8_t kIgnoredPrefix = 0x2e;
 
@@ -47,7 +47,7 @@ public:
     void run() {
         planned_.copies.first = plan_.copies.size();
         planned_.demotion_fields.first = plan_.demotion_fields.size();
-        for (const Window& window : request_.placement.windows) write_window(window);
+        for (const PatchSite& site : request_.placement.sites) write_site(site);
         for (auto [field, index] : jumps_to_copies_) assembler_.link(field, copies_.at(index));
         planned_.install = append(install_);
         if (demotable_) planned_.demote = append(demote_);
@@ -87,83 +87,84 @@ private:
         return change;
     }
 
-    // Where the five bytes are that lead to a window's stub.
-    uint32_t transfer_address(const Window& window) const {
-        if (window.form == Form::kShortJump) return window.island;
-        return window.form == Form::kCall ? code_[window.end - 1].end() - kJumpSize
-                                          : code_[window.first].address;
+    // Where the five bytes are that lead to a site's stub.
+    uint32_t transfer_address(const PatchSite& site) const {
+        if (site.form == Form::kShortJump) return site.island;
+        return site.form == Form::kCall ? code_[site.end - 1].end() - kJumpSize : code_[site.first].address;
     }
 
-    void install(const Window& window, uint32_t stub) {
-        if (window.form == Form::kDetached) return;
-        uint32_t start = code_[window.first].address;
-        uint32_t address = transfer_address(window);
+    void install(const PatchSite& site, uint32_t stub) {
+        if (site.form == Form::kDetached) return;
+        uint32_t start = code_[site.first].address;
+        uint32_t address = transfer_address(site);
         install_.push_back(
-            transfer(address, false, window.form == Form::kCall ? kCallOpcode : kJumpOpcode, stub));
-        if (window.form == Form::kShortJump) {
-            install_.push_back(short_jump(start, false, window.island));
-            plan_.islands.push_back({window.island, start});
+            transfer(address, false, site.form == Form::kCall ? kCallOpcode : kJumpOpcode, stub));
+        if (site.form == Form::kShortJump) {
+            install_.push_back(short_jump(start, false, site.island));
+            plan_.islands.push_back({site.island, start});
         }
         // Prefixes, not no-ops: between two instructions a signal would find unwind rules that do not hold
         // yet.
-        for (; window.form == Form::kCall && start < address; start += install_.back().size) {
+        for (; site.form == Form::kCall && start < address; start += install_.back().size) {
             install_.push_back(
                 change_at(start, std::min<uint32_t>(address - start, sizeof CodeChange::after), false));
             std::fill_n(install_.back().after, install_.back().size, kIgnoredPrefix);
         }
     }
 
-    void write_window(const Window& window) {
-        if (std::ranges::binary_search(request_.placement.own_calls, window.first)) {
-            copies_[window.first] = assembler_.here();
-            return write_own_call(file_, assembler_, code_[window.first]);
+    void write_site(const PatchSite& site) {
+        if (std::ranges::binary_search(request_.placement.own_calls, site.first)) {
+            copies_[site.first] = assembler_.here();
+            return write_own_call(file_, assembler_, code_[site.first]);
         }
-        bool counts = demotable_ && window.first == function_.entry;
+        bool counts = demotable_ && site.first == function_.entry;
         // If one store cannot send the entry elsewhere, its stub starts with room for a jump.
-        bool has_switch = counts && !in_one_line(transfer_address(window) + 1, kJumpSize - 1);
+        bool needs_room_for_jump = counts && !in_one_line(transfer_address(site) + 1, kJumpSize - 1);
         if (counts) assembler_.align(8);
         uint32_t stub = assembler_.here();
-        install(window, stub);
+        install(site, stub);
 
         size_t first_bypass = silence_.size();
-        open(window, has_switch);
-        if (window.first == function_.entry) write_entry_probes();
+        begin_stub(site, needs_room_for_jump);
+        if (site.first == function_.entry) write_entry_probes();
         uint32_t timed_code = assembler_.here();
-        first_listed_ = window.form == Form::kDetached ? window.first : window.first + 1;
-        write_run(window.first, window.end);
+        first_listed_ = site.form == Form::kDetached ? site.first : site.first + 1;
+        write_run(site.first, site.end);
 
         if (counts) {
-            uint32_t counting = write_counting_stub(window, timed_code);
+            uint32_t counting = write_counting_stub(site, timed_code);
             // The entry goes first, so that no timed call begins whose exit is filtered out.
-            demote_.insert(demote_.begin(), has_switch ? transfer(stub, true, kJumpOpcode, counting)
-                                                       : retarget(transfer_address(window), stub, counting));
+            demote_.insert(demote_.begin(), needs_room_for_jump
+                                                ? transfer(stub, true, kJumpOpcode, counting)
+                                                : retarget(transfer_address(site), stub, counting));
         }
-        if (request_.is_removable) plan_removal(window, stub, first_bypass, counts);
+        if (request_.is_removable) plan_removal(site, stub, first_bypass, counts);
     }
 
     // The entry goes first, so that no call begins whose exit has no probe.
-    void plan_removal(const Window& window, uint32_t stub, size_t first_bypass, bool counts) {
+    void plan_removal(const PatchSite& site, uint32_t stub, size_t first_bypass, bool counts) {
         std::vector<CodeChange> changes;
         if (counts) changes.push_back(reversed(demote_.front()));
-        const std::optional<CodeChange> way_in =
-            can_run_in_place(window) ? single_way_in(window, stub) : std::nullopt;
-        if (way_in) changes.push_back(reversed(*way_in));
+        const std::optional<CodeChange> to_stub =
+            can_run_in_place(site) ? single_store_to_stub(site, stub) : std::nullopt;
+        if (to_stub) changes.push_back(reversed(*to_stub));
         // Other stubs may lead into this one.
-        if (!way_in || !request_.placement.redirected.empty())
+        if (!to_stub || !request_.placement.redirected.empty())
             changes.insert(changes.end(), silence_.begin() + static_cast<ptrdiff_t>(first_bypass),
                            silence_.end());
-        remove_.insert(window.first == function_.entry ? remove_.begin() : remove_.end(), changes.begin(),
+        remove_.insert(site.first == function_.entry ? remove_.begin() : remove_.end(), changes.begin(),
                        changes.end());
     }
 
-    // All that leads from a window to its stub, if one store can change it.
-    std::optional<CodeChange> single_way_in(const Window& window, uint32_t stub) const {
-        if (window.form == Form::kDetached) return std::nullopt;
-        const uint32_t start = code_[window.first].address;
-        CodeChange change = window.form == Form::kShortJump ? short_jump(start, false, window.island)
-                                                            : transfer(start, false, kJumpOpcode, stub);
-        if (window.form == Form::kCall) {
-            const uint32_t prefixes = transfer_address(window) - start;
+    // The whole jump or call from a site towards its stub as one change, or nothing if one store cannot write
+    // it.
+    std::optional<CodeChange> single_store_to_stub(const PatchSite& site, uint32_t stub) const {
+        if (site.form == Form::kDetached) return std::nullopt;
+        const uint32_t start = code_[site.first].address;
+        CodeChange change = site.form == Form::kShortJump ? short_jump(start, false, site.island)
+                                                          : transfer(start, false, kJumpOpcode, stub);
+        if (site.form == Form::kCall) {
+            const uint32_t prefixes = transfer_address(site) - start;
             if (prefixes + kJumpSize > sizeof change.after) return std::nullopt;
             change = change_at(start, prefixes + kJumpSize, false);
             std::fill_n(change.after, prefixes, kIgnoredPrefix);
@@ -174,23 +175,24 @@ private:
         return in_one_line(start, change.size) ? std::optional(change) : std::nullopt;
     }
 
-    // Not if it would lead into the middle of another window, which may have to stay.
-    bool can_run_in_place(const Window& window) const {
-        if (planned_.essential || window.hosted_bytes != 0) return false;
+    // Whether the site may get its original bytes back. It may not if they would lead into the middle of
+    // another site, whose jump may have to stay.
+    bool can_run_in_place(const PatchSite& site) const {
+        if (planned_.essential || site.hosted_bytes != 0) return false;
         auto is_sound_target = [&](uint32_t index) {
-            const Window* other = index != kNowhere ? request_.placement.window_with(index) : nullptr;
-            return other == nullptr || other == &window ||
+            const PatchSite* other = index != kNowhere ? request_.placement.site_with(index) : nullptr;
+            return other == nullptr || other == &site ||
                    (other->first == index && other->form != Form::kDetached);
         };
-        for (uint32_t index = window.first; index < window.end; index++)
+        for (uint32_t index = site.first; index < site.end; index++)
             if (!is_sound_target(redirection_of(code_[index]))) return false;
-        const Instruction& last = code_[window.end - 1];
-        return !last.reached || !last.falls_through() || last.last || is_sound_target(window.end);
+        const Instruction& last = code_[site.end - 1];
+        return !last.reached || !last.falls_through() || last.last || is_sound_target(site.end);
     }
 
-    void open(const Window& window, bool with_room_for_jump) {
-        bool called = window.form == Form::kCall;
-        assembler_.stand_for(code_[window.first].address, called ? 8 : 0);
+    void begin_stub(const PatchSite& site, bool with_room_for_jump) {
+        bool called = site.form == Form::kCall;
+        assembler_.stand_for(code_[site.first].address, called ? 8 : 0);
         if (with_room_for_jump) assembler_.bytes({0x0f, 0x1f, 0x44, 0x00, 0x00});
         if (called) assembler_.move_stack(-8);
     }
@@ -204,13 +206,13 @@ private:
         return change;
     }
 
-    uint32_t write_counting_stub(const Window& window, uint32_t timed_code) {
-        uint32_t address = code_[window.first].address;
+    uint32_t write_counting_stub(const PatchSite& site, uint32_t timed_code) {
+        uint32_t address = code_[site.first].address;
         CountingCode counting(assembler_, address, find_dead_state(file_, address),
                               function_.certainly_called);
-        counting.write_ways_out(timed_code);
+        counting.write_slow_paths(timed_code);
         uint32_t start = assembler_.here();
-        open(window, false);
+        begin_stub(site, false);
         counting.write();
         write_counted_copy();
         return start;
@@ -219,7 +221,7 @@ private:
     void write_counted_copy() {
         const std::vector<uint32_t> copied = choose_counted_copy(function_, request_.placement);
         auto is_copied = [&](uint32_t index) { return std::ranges::binary_search(copied, index); };
-        std::multimap<uint32_t, uint32_t> jumps_ahead;  // an instruction, and a field that is for it
+        std::multimap<uint32_t, uint32_t> jumps_ahead;  // an instruction, and the field of a jump to its copy
         for (uint32_t index : copied) {
             const Instruction& instruction = code_[index];
             for (auto [jump, end] = jumps_ahead.equal_range(index); jump != end; ++jump)
@@ -252,7 +254,7 @@ private:
             assembler_.stand_for(instruction.address);
             if (instruction.flow == Flow::kIndirectJump) write_guards(instruction);
             if (instruction.stack_switch != Switch::kNone)
-                write_switch(instruction);
+                write_stack_switch(instruction);
             else if (instruction.exit != Exit::kNone)
                 write_exit(index);
             else
@@ -292,7 +294,7 @@ private:
             assembler_.copy(instruction);
     }
 
-    void write_switch(const Instruction& instruction) {
+    void write_stack_switch(const Instruction& instruction) {
         bool resumes = instruction.stack_switch == Switch::kToResume;
         write_probe(Probe::kLeave, static_cast<uint32_t>(resumes ? channel::Leaving::kToResume
                                                                  : channel::Leaving::kForGood));
@@ -381,11 +383,12 @@ private:
     std::vector<CodeChange> demote_;
     std::vector<CodeChange> silence_;
     std::vector<CodeChange> remove_;
-    uint32_t first_listed_ =
-        0;  // a thread can go on at the start of a window, unless nothing leads from there
+    // The current site's first instruction to list in Plan::copies. A thread that is stopped at the start of
+    // a site needs no copy, since it takes the jump there. Only a detached site has no jump.
+    uint32_t first_listed_ = 0;
     std::map<uint32_t, uint32_t> copies_;  // the offset of each redirected instruction
-    std::vector<std::pair<uint32_t, uint32_t>>
-        jumps_to_copies_;  // a field, and the instruction that it is for
+    // Jumps that are linked last: a jump's field, and the instruction to whose copy it leads.
+    std::vector<std::pair<uint32_t, uint32_t>> jumps_to_copies_;
 };
 
 }  // namespace

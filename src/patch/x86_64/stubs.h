@@ -1,10 +1,10 @@
-// Writes the stubs of one function, and the changes that lead to them that demote it and that remove them.
+// Writes the stubs of one function, and the changes to the code that install, demote and remove its probes.
 #pragma once
 
 #include <functional>
 #include <span>
 
-#include "patch/windows.h"
+#include "patch/patch_sites.h"
 #include "patch/x86_64/assembler.h"
 
 namespace luge::patch {

@@ -149,14 +149,14 @@ std::vector<uint64_t> ElfReader::relocated_pointers() const {
                 pointers.push_back(symbol.st_value + entry.r_addend);
         }
         if (section.header.sh_type != kPackedRelocations) continue;
-        uint64_t place = 0;
+        uint64_t next = 0;
         for (size_t offset = 0; offset < section.bytes().size(); offset += 8) {
             auto word = value_at<uint64_t>(section.bytes(), offset);
             bool is_map = word & 1;
-            if (!is_map) place = word;
-            for (uint64_t bits = is_map ? word >> 1 : 1, at = place; bits != 0; bits >>= 1, at += 8)
+            if (!is_map) next = word;
+            for (uint64_t bits = is_map ? word >> 1 : 1, at = next; bits != 0; bits >>= 1, at += 8)
                 if (bits & 1) pointers.push_back(value_at<uint64_t>(bytes_at(at)));
-            place += is_map ? 63 * 8 : 8;
+            next += is_map ? 63 * 8 : 8;
         }
     }
     return pointers;

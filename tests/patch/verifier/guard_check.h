@@ -9,7 +9,7 @@ namespace luge::verifier {
 
 struct Guard {
     uint64_t target;  // in the module
-    uint64_t on_hit;  // in the stubs, like the next
+    uint64_t on_hit;  // in the stubs, as `on_miss` is
     uint64_t on_miss;
 };
 

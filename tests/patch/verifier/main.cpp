@@ -65,7 +65,7 @@ private:
         for (const std::string& fault : faults) fmt::print("{}: {}\n", file.path().string(), fault);
         std::fflush(stdout);
         for (uint32_t address : plan.unwatched_calls)
-            fmt::print("{}: the system call at {:#x} is not watched\n", file.path().string(), address);
+            fmt::print("{}: the system call at {:#x} is not hooked\n", file.path().string(), address);
         files_++;
         faults_ += faults.size();
         functions_ += plan.functions.size();

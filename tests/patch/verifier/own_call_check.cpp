@@ -26,7 +26,7 @@ public:
         read_jump();
         expect(at_ == after_probe + channel::kToCopyOfCall && next(0).is(ZYDIS_MNEMONIC_SYSCALL));
         due_ = original.end();
-        // The system call has spoilt that register anyway.
+        // The stub may use %rcx, which the system call has spoilt anyway.
         const Decoded move = next(0);
         expect(move.is(ZYDIS_MNEMONIC_MOV) && move.register_at(0) == ZYDIS_REGISTER_RCX &&
                move.register_at(1) == ZYDIS_REGISTER_RAX);
@@ -75,7 +75,7 @@ private:
 bool is_own_call_stub(const Subject& subject, uint64_t at, uint64_t due) {
     const Decoded original = subject.original_at(due);
     if (!original.is(ZYDIS_MNEMONIC_SYSCALL) && !original.is(ZYDIS_MNEMONIC_WRFSBASE)) return false;
-    if (!subject.function.essential) throw Fault("it watches a system call, but is not essential");
+    if (!subject.function.essential) throw Fault("it hooks a system call, but is not essential");
     if (Reader reader(subject, at, due); original.is(ZYDIS_MNEMONIC_SYSCALL))
         reader.read_for_system_call(original);
     else

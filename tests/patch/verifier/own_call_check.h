@@ -1,11 +1,11 @@
-// Checks the stub before a `syscall` or `wrfsbase` that the runtime watches.
+// Checks the stub before a `syscall` or `wrfsbase` that the runtime hooks.
 #pragma once
 
 #include "patch/verifier/subject.h"
 
 namespace luge::verifier {
 
-// False unless the instruction at `due` is one of those. Then the code at `at` must be its stub, from which
+// False unless the instruction at `due` is one of the two. Then the code at `at` must be its stub, from which
 // control comes to that instruction, or to the next after a copy of it. Throws a Fault if it is not.
 bool is_own_call_stub(const Subject& subject, uint64_t at, uint64_t due);
 

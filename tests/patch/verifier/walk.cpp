@@ -75,17 +75,17 @@ private:
         }
     }
 
-    // Each goes on at its instruction's copy, or where it is. Nothing has recorded its call, so it owes no
-    // exit.
+    // A thread that is stopped at any instruction goes on at that instruction's copy, or where it is. Nothing
+    // has recorded its call, so it owes no exit.
     void add_stopped_threads() {
-        std::map<uint64_t, uint64_t> places;
+        std::map<uint64_t, uint64_t> resume_at;
         for (size_t piece = 0; piece < pieces_.size(); piece++)
             for (size_t index = 0; index < pieces_[piece].size(); index++)
                 if (const uint8_t seen = seen_[piece][index]; seen != 0 && (seen & kEntering) == 0)
-                    places[pieces_[piece][index].address] = pieces_[piece][index].address;
+                    resume_at[pieces_[piece][index].address] = pieces_[piece][index].address;
         for (const channel::Copy& copy : subject_.function.copies.of(subject_.plan.copies))
-            places[copy.address] = patched_.stubs_address() + copy.stub_offset;
-        for (auto [due, at] : places) open_.push_back({.at = at, .due = due, .left_stack = true});
+            resume_at[copy.address] = patched_.stubs_address() + copy.stub_offset;
+        for (auto [due, at] : resume_at) open_.push_back({.at = at, .due = due, .left_stack = true});
     }
 
     bool has_step(Kind kind) const {
