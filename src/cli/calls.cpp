@@ -58,7 +58,8 @@ private:
 
     Cell thread_cell(const Call& call) const { return {trace_.tracks[call.track].label(), Style::kFaint}; }
 
-    // Without these, the indentation would put the call under a caller that has ended.
+    // Repeats the callers that have outlived an outer call. Without those rows, the indentation would put the
+    // call under a caller that has ended.
     void print_moved_callers(const Call& call, const analysis::CallStream& stream) {
         for (size_t depth = call.depth - stream.moved_callers(); depth < call.depth; depth++) {
             table_->add({{},

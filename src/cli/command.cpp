@@ -68,7 +68,7 @@ void describe(CLI::App& app, const Command& command) {
         app.footer(fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  ")));
 }
 
-// In the option's own spelling.
+// Returns the matching choice in the option's own spelling. Throws a UsageError if there is none.
 std::string checked_choice(const Option& option, const std::string& value) {
     if (option.choices.empty()) return value;
     const auto choice = std::ranges::find(option.choices, lower_case(without_spaces_around(value)));

@@ -59,9 +59,9 @@ struct Command {
     int usage_status = 2;
 };
 
-// With its choices, and whether it may be repeated.
+// An option's help, with its choices and whether it may be repeated.
 std::string full_help(const Option& option);
-// With PROGRAM and ARGS, if it takes them.
+// A command's operands, with PROGRAM and ARGS if it takes a program.
 std::vector<Operand> all_operands(const Command& command);
 // The option that takes the next word as its value, or null. The word may be a run of letters like `-qo`.
 const Option* option_awaiting_value(const Command& command, std::string_view word);

@@ -25,7 +25,7 @@ int run(const Arguments& arguments) {
         .source = *arguments.value("FILE"),
         .binary = arguments.value("--binary"),
         .recording = {.luge_version = LUGE_VERSION, .command = {"luge", "import", *arguments.value("FILE")}}};
-    const formats::Staging staging(formats::place_for_staging(given));
+    const formats::Staging staging(formats::path_for_staging(given));
     const std::string name = fmt::format("imported{}", trace::kFileSuffix);
     formats::import_trace(options, staging.folder() / name);
 

@@ -33,7 +33,7 @@ void print_overview(std::FILE* stream, const std::vector<Command>& commands) {
 }
 
 int run_command(const Command& command, std::vector<std::string> words) {
-    // Each thread's own arena would take 64 MB of it.
+    // Under a tight limit, threads share one malloc arena, since each arena takes 64 MB of address space.
     if (constexpr uint64_t kTightLimit = 2UL << 30; address_space_limit() < kTightLimit)
         mallopt(M_ARENA_MAX, 1);
     try {

@@ -12,7 +12,7 @@ using analysis::TimeSplit;
 constexpr double kLeastRoughError = 0.01;
 constexpr double kNotableShare = 0.05;
 
-// The place of the error's first digit.
+// The power of ten of the error's first digit.
 double step_of(double error) { return std::pow(10, std::floor(std::log10(error))); }
 
 }  // namespace
@@ -76,7 +76,7 @@ void SplitColumns::add_headings(std::vector<TableColumn>& columns, int drop_orde
             {std::string(state.heading), TableColumn::kNumber, state.key == sort_key_ ? 0 : drop_order});
 }
 
-// A part is about as rough as as many samples would be.
+// A part's error shrinks with the square root of its share, as that of a count of samples does.
 void SplitColumns::add_cells(std::vector<Cell>& cells, const TimeSplit& split, uint64_t time_ns,
                              uint64_t error_ns) const {
     for (const State& state : states_) {

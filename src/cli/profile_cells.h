@@ -11,7 +11,7 @@ namespace luge::cli {
 // Whether the error is large enough to show in three digits.
 bool is_rough(uint64_t time_ns, uint64_t error_ns);
 
-// A rough time is marked, and has only the digits that its error leaves standing. So has its share.
+// A rough time is marked, and has only the digits that its error leaves standing. Its share is marked too.
 Cell time_cell(double time_ns, uint64_t error_ns);
 Cell upper_bound_cell(double time_ns, uint64_t error_ns);
 Cell share_cell(uint64_t time_ns, uint64_t error_ns, uint64_t whole_ns);

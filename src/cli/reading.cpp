@@ -7,8 +7,8 @@
 #include "analysis/name_search.h"
 #include "analysis/profile/profile.h"
 #include "cli/messages.h"
-#include "reading/open_trace.h"
 #include "cli/table.h"
+#include "reading/open_trace.h"
 #include "support/error.h"
 #include "support/placeholders.h"
 #include "support/units.h"
@@ -183,7 +183,7 @@ void explain_nothing(const analysis::Selection& selection) {
 }
 
 std::optional<std::string> counted_calls_remark(const analysis::Selection& selection) {
-    // Under a budget, only the calls that were on their way at a removal are counted.
+    // Under a budget, only the calls that were in flight when their probes were removed are counted.
     if (!removed_names(selection.trace()).empty()) return std::nullopt;
     const std::vector<uint64_t> counted = selection.counted_calls();
     const uint64_t calls = std::accumulate(counted.begin(), counted.end(), uint64_t{0});

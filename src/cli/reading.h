@@ -21,7 +21,7 @@ Operand trace_operand();
 std::vector<Option> report_options(uint64_t table_rows);
 // --thread and --process.
 std::vector<Option> track_options();
-// Those two and the rest of the filter.
+// All options of the filter, including track_options().
 std::vector<Option> filter_options();
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists);
 
@@ -42,7 +42,7 @@ std::string output_path(const Arguments& arguments, const trace::Trace& trace);
 bool writes_to_file(const Arguments& arguments);
 
 bool has_timed_calls(const trace::Trace& trace);
-// Those whose probes --overhead took out, in order of time.
+// The functions whose probes --overhead took out, in order of time.
 std::vector<const trace::Name*> removed_names(const trace::Trace& trace);
 // Whether the recording's options, other than its filters and window, left calls out.
 bool is_partial(const trace::Trace& trace);
@@ -54,7 +54,7 @@ std::optional<std::string> counted_calls_remark(const analysis::Selection& selec
 void print_remarks(Output& output, Format format, const std::vector<std::string>& remarks);
 // Warns about the filter, and once about all that is wrong with the trace. Call it last.
 void warn_about(const analysis::Selection& selection);
-// The same without what ran untraced or was killed, for a command that lists that itself.
+// As warn_about(), but without what ran untraced or was killed, for a command that lists those itself.
 void warn_briefly_about(const analysis::Selection& selection);
 
 // `{"how": "exit", "code": 3}`

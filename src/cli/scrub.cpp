@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
-#include "reading/salvaged_folder.h"
 #include "formats/staging.h"
+#include "reading/salvaged_folder.h"
 #include "support/error.h"
 #include "support/placeholders.h"
 #include "support/units.h"
@@ -46,16 +46,16 @@ int run(const Arguments& arguments) {
         expand_placeholders(given, {.pid = trace.processes.empty() ? 0 : trace.processes[0].pid});
     check_apart(folder, original);
 
-    const formats::Staging staging(formats::place_for_staging(folder));
+    const formats::Staging staging(formats::path_for_staging(folder));
     const std::vector<fs::path> names = trace::write_scrubbed_copy(files, staging.folder());
     const uint64_t bytes = staging.bytes();
     const fs::path empty_file = trace::start_trace_folder(folder);
-    const fs::path place = empty_file.parent_path();
-    for (const fs::path& name : names) staging.move_out(name, place / name);
+    const fs::path destination = empty_file.parent_path();
+    for (const fs::path& name : names) staging.move_out(name, destination / name);
     if (std::ranges::count(names, empty_file.filename()) == 0) fs::remove(empty_file);
     tell(fmt::format(
         "wrote {} ({}); it keeps the names of programs, functions, phases and threads, and all numbers",
-        place.string(), format_size(bytes)));
+        destination.string(), format_size(bytes)));
     return 0;
 }
 

@@ -128,8 +128,8 @@ void print_line(Output& output, std::string_view text, Style style) {
 Cell name_cell(const trace::Name& name) {
     // Luge's own waits say so in their names.
     if (name.kind == trace::Kind::kFunction || name.kind == trace::Kind::kLuge) return {name.text};
-    if (const std::string place = trace::python_place(name); !place.empty())
-        return {.text = name.text, .remark = fmt::format(" [python {}]", place)};
+    if (const std::string location = trace::python_place(name); !location.empty())
+        return {.text = name.text, .remark = fmt::format(" [python {}]", location)};
     return {.text = name.text, .remark = fmt::format(" [{}]", trace::sort_of(name))};
 }
 

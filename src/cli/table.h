@@ -32,7 +32,7 @@ struct Cell {
     std::string text;
     Style style = Style::kPlain;
     std::string indent;  // drawn faintly before the text
-    std::string remark;  // likewise after it
+    std::string remark;  // drawn faintly after the text
 };
 
 class Table {
@@ -57,12 +57,12 @@ private:
 // Prints a line of prose, wrapped to the terminal, with later lines indented.
 void print_paragraph(Output& output, std::string_view text, Style style = Style::kPlain, size_t indent = 0);
 
-// Unbroken, so that it can be copied.
+// Prints a line without wrapping, so that it can be copied.
 void print_line(Output& output, std::string_view text, Style style);
 
 // A name, marked with its kind unless it is a function.
 Cell name_cell(const trace::Name& name);
-// What follows it for a call with that note. A lock's name stands in for its address.
+// A call's arguments, as the remark that follows its name. A lock's name stands in for its address.
 std::string arguments_remark(const trace::Name& name, std::string_view note);
 
 // Indents calls by their depth, and leaves room for names: past the levels that fit, it starts again behind

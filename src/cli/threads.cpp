@@ -91,7 +91,7 @@ void print_table(Output& output, const trace::Trace& trace, std::span<const Team
     table.finish();
 }
 
-// For the regions with the most waiting at barriers.
+// A sentence for each of the threads that caused the most waiting at barriers.
 std::vector<std::string> verdicts(const trace::Trace& trace, std::vector<TeamMember> members) {
     std::erase_if(members, [](const TeamMember& member) { return !member.is_awaited; });
     std::ranges::stable_sort(members, std::greater(), &TeamMember::caused_wait);

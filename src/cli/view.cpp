@@ -61,7 +61,7 @@ void open_browser(const std::string& address, const std::filesystem::path& folde
 
 int run(const Arguments& arguments) {
     const uint16_t port = parse_port(arguments);
-    // Before any thread starts, so that none of them takes these.
+    // The signals are blocked before any thread starts, so that only sigwait() takes them.
     sigset_t endings;
     sigemptyset(&endings);
     for (int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&endings, signal);

@@ -41,7 +41,7 @@ public:
     void instant(const TimelineLane& lane, trace::Nanos time, const analysis::Call& call) override {
         const trace::Role role = trace_.names[call.name].role;
         if (role == trace::Role::kFlow) return add_flow_point(lane, time, call);
-        // JSON has no other numbers, so a counter's other values show as instants.
+        // JSON has no infinity and no NaN, so such values of a counter show as instants.
         const bool is_counter =
             role == trace::Role::kCounter && std::isfinite(analysis::counter_value(call.arguments));
         start_event(is_counter ? 'C' : 'i', lane, time);
@@ -90,7 +90,7 @@ private:
 
     const trace::Trace& trace_;
     Output& output_;
-    std::vector<std::string> names_;  // each as the fields of an event, like the lanes
+    std::vector<std::string> names_;  // by name, formatted as the fields of an event
     std::vector<std::string> lanes_;
     std::string_view separator_ = "\n";
     fmt::memory_buffer line_;

@@ -18,7 +18,7 @@ struct ImportOptions {
 // be read. It forks, so no other thread may be running.
 void import_trace(const ImportOptions& options, const std::filesystem::path& result);
 
-// `scratch` is a folder for their own use.
+// The readers of OTF and OTF2 may put temporary files in the folder `scratch`.
 void read_otf(const std::filesystem::path& anchor, const std::filesystem::path& scratch,
               TraceBuilder& builder);
 void read_otf2(const std::filesystem::path& anchor, const std::filesystem::path& scratch,

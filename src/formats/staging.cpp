@@ -40,11 +40,11 @@ void Staging::move_out(const fs::path& name, const fs::path& to) const {
 
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
-fs::path place_for_staging(const fs::path& folder) {
-    fs::path place = fs::weakly_canonical(fs::absolute(folder));
-    while (place.has_relative_path() && (!place.has_filename() || !fs::exists(place.parent_path())))
-        place = place.parent_path();
-    return place;
+fs::path path_for_staging(const fs::path& folder) {
+    fs::path path = fs::weakly_canonical(fs::absolute(folder));
+    while (path.has_relative_path() && (!path.has_filename() || !fs::exists(path.parent_path())))
+        path = path.parent_path();
+    return path;
 }
 
 }  // namespace luge::formats

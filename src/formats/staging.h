@@ -25,7 +25,8 @@ private:
 
 // `.` for a bare name.
 std::filesystem::path folder_of(const std::filesystem::path& path);
-// The nearest place on the way to a trace that has a folder, so that a failure leaves no new ones.
-std::filesystem::path place_for_staging(const std::filesystem::path& folder);
+// The longest prefix of a trace's path whose parent exists. Staging beside it creates no folders that a
+// failure would leave behind.
+std::filesystem::path path_for_staging(const std::filesystem::path& folder);
 
 }  // namespace luge::formats

@@ -22,13 +22,13 @@ public:
         : trace_(selection.trace()),
           stream_(stream),
           sink_(sink),
-          window_end_(selection.filter().to.value_or(INT64_MAX)),
+          range_end_(selection.filter().to.value_or(INT64_MAX)),
           announced_(trace_.processes.size()) {}
 
     void add(const Call& call) {
         while (call.lane >= stacks_.size()) add_stack(stream_.lanes()[stacks_.size()]);
         const trace::Name& name = trace_.names[call.name];
-        const Nanos end = std::min(call.end, window_end_);
+        const Nanos end = std::min(call.end, range_end_);
         LaneState& state = name.crosses ? side_lane_for(call, end) : *stacks_[call.lane].own;
         if (!name.crosses) close_to(state, call.nested_depth, call.from);
         if (name.role == trace::Role::kAnnotation && annotate(call)) return;
@@ -85,7 +85,7 @@ private:
         stacks_.push_back({add_lane(std::move(lane))});
     }
 
-    // The first one on which the call nests.
+    // The first side lane on which the call nests, which is a new one if need be.
     [[gnu::noinline]] LaneState& side_lane_for(const Call& call, Nanos end) {
         Stack& stack = stacks_[call.lane];
         for (LaneState* state : stack.beside) {
@@ -144,7 +144,7 @@ private:
     const trace::Trace& trace_;
     const analysis::CallStream& stream_;
     TimelineSink& sink_;
-    const Nanos window_end_;
+    const Nanos range_end_;
     std::vector<bool> announced_;
     std::deque<LaneState> lanes_;
     std::vector<Stack> stacks_;  // by the stream's lanes

@@ -36,7 +36,7 @@ class TimelineSink {
 public:
     virtual ~TimelineSink() = default;
 
-    // Each comes before its first use.
+    // A process or lane is added before its first event.
     virtual void add_process(const trace::ProcessInfo& process, int64_t pid) = 0;
     virtual void add_lane(const TimelineLane& lane) = 0;
     // On one lane, times never decrease, and an end closes the innermost slice.
@@ -51,11 +51,11 @@ constexpr uint32_t kViewerLevels = 250;
 // No Linux thread id is as large. A lane's id added to this gives it a thread id of its own.
 constexpr int64_t kFirstInventedTid = 1 << 30;
 
-// Slices are cut to the time window. The selection must know ends everywhere.
+// Slices are cut to the filter's time range. The selection must know ends everywhere.
 Exported write_timeline(const analysis::Selection& selection, const ExportOptions& options,
                         TimelineSink& sink, uint32_t usual_levels = UINT32_MAX);
 
-// Its name, or else `thread 101`.
+// A lane's name, or else `thread 101`.
 std::string title_of(const TimelineLane& lane);
 
 // What a viewer should file a name under: its module, or else its kind.

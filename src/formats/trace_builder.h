@@ -22,9 +22,9 @@ public:
 
     TraceBuilder(const std::filesystem::path& path, const trace::Recording& recording);
 
-    // Comes before any event.
+    // Call it before any event.
     void set_clock(uint64_t first_tick, uint64_t ticks_per_second);
-    // These fill in the id. There is at most one module.
+    // The add functions assign the ids. A trace has at most one module.
     void add_module(const trace::Module& module) { file_.write(module); }
     trace::NameId add_name(trace::Name name);
     trace::ProcessId add_process(int pid, std::string program);

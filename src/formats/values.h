@@ -18,7 +18,8 @@ std::string nul_free_text(std::string_view bytes);
 using PlainValue = std::variant<int64_t, uint64_t, double, std::string>;
 PlainValue plain_value(const trace::Argument& argument);
 
-// Its own, and `ending` if it did not return, and `inherited` if it is no call of this process.
+// A call's own arguments, with `ending` if it did not return, and `inherited` if it is no call of this
+// process.
 std::vector<trace::Argument> shown_arguments(const analysis::Call& call);
 
 }  // namespace luge::formats

@@ -31,7 +31,7 @@ public:
     BoundedStream(const File& socket, const File& stop)
         : socket_(socket.descriptor()), stop_(stop.descriptor()) {}
 
-    // Returns false if none comes.
+    // Returns false if no request comes in time.
     bool await_request() {
         deadline_ = Clock::now() + kTimeToAsk;
         allowance_ = kMostRequestBytes;
@@ -83,7 +83,7 @@ std::string make_token() {
     return fmt::format("{:02x}", fmt::join(random, ""));
 }
 
-// Takes as long wherever the first difference lies.
+// Compares in constant time, so that timing does not reveal the token.
 bool starts_with_secret(std::string_view text, std::string_view secret) {
     unsigned difference = text.size() < secret.size();
     for (size_t at = 0; at < std::min(text.size(), secret.size()); at++) difference |= text[at] ^ secret[at];
@@ -106,7 +106,7 @@ class HttpServer::Listener final : public httplib::Server {
 public:
     Listener(uint16_t wanted_port, HttpServer::Handler handler) : handler_(std::move(handler)) {
         new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-        // The library's choice would let a second server share the port.
+        // The library's default socket options would let a second server share the port.
         set_socket_options([](socket_t socket) {
             const int yes = 1;
             setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);

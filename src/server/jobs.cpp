@@ -18,18 +18,18 @@ constexpr int kNiceness = 10;
 }  // namespace
 
 Job::Job(std::function<Result()> work, Clock::time_point wanted_until) {
-    watch.wanted_until = wanted_until;
+    progress.wanted_until = wanted_until;
     result = std::async(std::launch::async, [this, work = std::move(work)] {
         // On Linux this holds for the thread, and those that it starts.
         std::ignore = nice(kNiceness);
-        ProgressWatch::of_this_thread = &watch;
+        ProgressWatch::of_this_thread = &progress;
         return work();
     });
 }
 
 Job::Result Jobs::await(const std::string& key, std::function<Job::Result()> work) {
     std::shared_ptr<Job> job;
-    decltype(jobs_) dropped;  // these end outside the lock
+    decltype(jobs_) dropped;  // destroyed outside the lock, since that waits for their work
     {
         std::lock_guard lock(mutex_);
         auto known = std::ranges::find(jobs_, key, &decltype(jobs_)::value_type::first);
@@ -39,10 +39,10 @@ Job::Result Jobs::await(const std::string& key, std::function<Job::Result()> wor
         jobs_.splice(jobs_.begin(), jobs_, known);
         if (jobs_.size() > kKeptJobs) dropped.splice(dropped.end(), jobs_, std::prev(jobs_.end()));
         job = known->second;
-        job->watch.wanted_until = until;
+        job->progress.wanted_until = until;
     }
     if (job->result.wait_for(kWaitInRequest) != std::future_status::ready)
-        throw NotReady{job->watch.fraction};
+        throw NotReady{job->progress.fraction};
     auto forget = [&] {
         std::lock_guard lock(mutex_);
         jobs_.remove_if([&](const auto& each) { return each.second == job; });

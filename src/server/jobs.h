@@ -13,7 +13,7 @@
 
 namespace luge::server {
 
-// Thrown in place of a result.
+// Thrown while a job has no result yet.
 struct NotReady {
     double fraction = 0;
 };
@@ -25,9 +25,9 @@ struct Job {
     Job(std::function<Result()> work, std::chrono::steady_clock::time_point wanted_until);
     Job(const Job&) = delete;
     Job& operator=(const Job&) = delete;
-    ~Job() { watch.wanted_until = std::chrono::steady_clock::time_point::min(); }
+    ~Job() { progress.wanted_until = std::chrono::steady_clock::time_point::min(); }
 
-    ProgressWatch watch;
+    ProgressWatch progress;
     std::shared_future<Result> result;
 };
 

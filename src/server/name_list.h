@@ -24,7 +24,7 @@ private:
     std::vector<bool> is_used_;
 };
 
-// Its text without parameters, in a length that fits a row.
+// A name's text without parameters, in a length that fits a row.
 std::string label_of(const trace::Name& name);
 
 }  // namespace luge::server

@@ -64,7 +64,8 @@ Json lane_json(const trace::Trace& trace, LaneId id, const LaneFacts& facts) {
 
 std::vector<Json> lanes_json(const ViewedTrace& viewed) {
     std::map<LaneId, LaneFacts> lanes = viewed.index.lanes();
-    // These have a lane before the index has reached them, and even if only others beside it have events.
+    // A thread or queue has a lane before the index has reached it, and even if only the tracks beside it
+    // have events.
     for (const trace::TrackInfo& track : viewed.trace.tracks)
         if (track.type == TrackType::kThread || track.type == TrackType::kQueue)
             lanes.try_emplace({LaneId::Type::kTrack, track.id}, LaneFacts{.rows = 1});
@@ -114,7 +115,7 @@ Json::Members answer_status(ViewedTrace& viewed, const Request&) {
 
 Json::Members answer_trace(ViewedTrace& viewed, const Request& request) {
     const trace::Trace& trace = viewed.trace;
-    // First, so that the lanes are at least as far as it says.
+    // The status is taken first, so that the lanes are at least as complete as its progress says.
     Json::Members members = answer_status(viewed, request);
     std::vector<Json> processes;
     processes.reserve(trace.processes.size());

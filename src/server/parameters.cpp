@@ -48,11 +48,11 @@ CallDetails call_parameters(const Index& index, const Request& request) {
     return *std::move(details);
 }
 
-Json place_json(const CallPlace& place) {
-    return Json::object({{"lane", lane_text(place.row.lane)},
-                         {"depth", place.row.depth},
-                         {"time", place.time},
-                         {"name", place.name}});
+Json call_key_json(const CallKey& key) {
+    return Json::object({{"lane", lane_text(key.row.lane)},
+                         {"depth", key.row.depth},
+                         {"time", key.time},
+                         {"name", key.name}});
 }
 
 }  // namespace luge::server

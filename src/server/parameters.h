@@ -21,7 +21,7 @@ analysis::timeline::LaneId lane_parameter(std::string_view text);
 analysis::timeline::CallDetails call_parameters(const analysis::timeline::Index& index,
                                                 const Request& request);
 
-// Those four again.
-Json place_json(const analysis::timeline::CallPlace& place);
+// The `lane`, `depth`, `time` and `name` by which the page can ask for this call.
+Json call_key_json(const analysis::timeline::CallKey& key);
 
 }  // namespace luge::server

@@ -23,7 +23,7 @@ struct Request {
     int64_t number(std::string_view name, int64_t least, int64_t most) const;
     std::optional<int64_t> time_if_given(std::string_view name) const;
     int64_t time(std::string_view name) const;
-    // The same for all requests that ask the same.
+    // A key that is equal for requests with the same path and parameters.
     std::string key() const;
 };
 

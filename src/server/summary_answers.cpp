@@ -33,7 +33,7 @@ std::shared_ptr<const Statistics> statistics_in(ViewedTrace& viewed, const Filte
     });
 }
 
-// Each is a whole number of buckets, so its count is exact.
+// Each bar is a whole number of buckets, so its count is exact.
 std::vector<Json> bars_of(const Distribution& durations) {
     std::vector<Json> bars;
     if (durations.count() == 0) return bars;

@@ -18,7 +18,8 @@ using namespace analysis::timeline;
 
 constexpr int64_t kMostCells = 1 << 15;
 constexpr uint64_t kMostRows = 1024;
-// For each core, some 30 ms of work; and for an answer that is to be exact, about a second.
+// How many events each core may decode for a viewport: some 30 ms of work, or about a second if the answer is
+// to be exact.
 constexpr uint64_t kQuickEvents = 5 << 20;
 constexpr uint64_t kThoroughEvents = 160 << 20;
 constexpr size_t kMostArrows = 500;
@@ -58,7 +59,7 @@ RowChoice rows_parameter(const Request& request) {
     return rows;
 }
 
-Scale window_parameters(const Request& request, const RowChoice& rows) {
+Scale range_parameters(const Request& request, const RowChoice& rows) {
     const Scale scale{.from = request.time("from"), .to = request.time("to"), .rows = &rows};
     if (scale.from > scale.to) throw UsageError("'from' is after 'to'");
     return scale;
@@ -102,7 +103,7 @@ Json duration_json(const trace::Span& span) { return span.has_duration() ? Json(
 
 Json::Members answer_viewport(ViewedTrace& viewed, const Request& request) {
     const RowChoice rows = rows_parameter(request);
-    Scale scale = window_parameters(request, rows);
+    Scale scale = range_parameters(request, rows);
     scale.shift = std::bit_width(static_cast<uint64_t>(request.number("step", 1, trace::kMaxTime))) - 1;
     if ((scale.to - scale.from) >> scale.shift > kMostCells)
         throw UsageError("a viewport is at most {} steps wide", kMostCells);
@@ -125,7 +126,7 @@ Json::Members answer_viewport(ViewedTrace& viewed, const Request& request) {
 
 Json::Members answer_arrows(ViewedTrace& viewed, const Request& request) {
     const RowChoice rows = rows_parameter(request);
-    const Arrows found = find_arrows(viewed.index, window_parameters(request, rows), kMostArrows);
+    const Arrows found = find_arrows(viewed.index, range_parameters(request, rows), kMostArrows);
     NameList names(viewed.trace);
     std::vector<Json> arrows;
     arrows.reserve(found.arrows.size());
@@ -146,11 +147,11 @@ Json::Members answer_call(ViewedTrace& viewed, const Request& request) {
     std::vector<Json> callers;
     for (const trace::Span& caller :
          std::span(call.callers).last(std::min(call.callers.size(), kMostCallers))) {
-        const CallPlace place{{call.callers_lane, caller.depth},
-                              std::clamp(span.from, caller.from, caller.to),
-                              names.use(caller.name)};
+        const CallKey key{{call.callers_lane, caller.depth},
+                          std::clamp(span.from, caller.from, caller.to),
+                          names.use(caller.name)};
         callers.push_back(
-            Json::object({{"place", place_json(place)}, {"duration_ns", duration_json(caller)}}));
+            Json::object({{"place", call_key_json(key)}, {"duration_ns", duration_json(caller)}}));
     }
     std::vector<Json> arguments;
     arguments.reserve(call.arguments.size());
@@ -159,7 +160,7 @@ Json::Members answer_call(ViewedTrace& viewed, const Request& request) {
             {{"key", printable(argument.key)}, {"value", printable(trace::value_text(argument))}}));
     }
     return {
-        {"place", place_json({call.row, span.from, names.use(span.name)})},
+        {"place", call_key_json({call.row, span.from, names.use(span.name)})},
         {"text", printable(name.text)},
         {"module", Json::if_known(printable(trace.module_name(span.name)))},
         {"file", Json::if_known(printable(name.file))},
@@ -207,7 +208,7 @@ Json::Members answer_find(ViewedTrace& viewed, const Request& request) {
 
     const auto found =
         viewed.jobs.result_of(request.key(), [&viewed, search] { return find_call(viewed.index, search); });
-    return {{"place", *found ? place_json(**found) : Json()}};
+    return {{"place", *found ? call_key_json(**found) : Json()}};
 }
 
 }  // namespace luge::server

@@ -21,7 +21,7 @@ public:
     // Empty, unless the index could not be built.
     std::string index_failure() const;
 
-    const uint64_t generation;  // ids of names and lanes hold within one
+    const uint64_t generation;  // ids of names and lanes hold within one generation
     const trace::Trace trace;
     analysis::timeline::Index index{trace};
     Jobs jobs;

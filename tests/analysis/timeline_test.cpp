@@ -80,7 +80,7 @@ void expect_row(const Scenario& scenario, const Scale& scale, std::span<const St
     for (const auto& each : longest) {
         const Stay& stay = each.second;
         if (stay.to <= scale.from || stay.from >= scale.to) continue;
-        // A call that the window cuts may be known only in part, and so lose to one in the same cell.
+        // A call that the viewport cuts may be known only in part, and so lose to one in the same cell.
         if (stay.from < scale.from && stay.to >> scale.shift <= first_cell + 1) continue;
         auto fills_it = [&](const Piece& piece) {
             return is_of(piece, stay) && piece.from <= std::max(stay.from, scale.from) &&
@@ -161,13 +161,13 @@ TEST(TimelineAgainstNaive, SearchFindsTheNearestCallAndItsDetails) {
             }
 
             const TrueCall* expected = naive_search(scenario.run, name, search);
-            const std::optional<CallPlace> place = find_call(scenario.index, search);
-            ASSERT_EQ(place.has_value(), expected != nullptr);
-            if (!place) continue;
-            EXPECT_EQ(place->time, expected->start);
-            EXPECT_EQ(place->row, (RowId{scenario.lane_of(*expected), position_of(*expected).depth}));
+            const std::optional<CallKey> key = find_call(scenario.index, search);
+            ASSERT_EQ(key.has_value(), expected != nullptr);
+            if (!key) continue;
+            EXPECT_EQ(key->time, expected->start);
+            EXPECT_EQ(key->row, (RowId{scenario.lane_of(*expected), position_of(*expected).depth}));
             if (scenario.index.progress() < 1) continue;
-            const std::optional<CallDetails> details = describe_call(scenario.index, *place);
+            const std::optional<CallDetails> details = describe_call(scenario.index, *key);
             ASSERT_TRUE(details);
             EXPECT_EQ(details->span.duration(), expected->running);
             ASSERT_EQ(details->callers.size(), expected->callers.size());

@@ -48,7 +48,7 @@ protected:
         while (count-- > 0) request();
     }
 
-    // Each of these lets that much time pass.
+    // run(), sample() and chosen() each advance the clock by `length`.
     void run(const std::string& name, Nanos length, Nanos preempted = 0) {
         if (preempted > 0) preempt(0, now_, preempted);
         call(0, scratch_.name(name), now_, now_ + length + preempted);

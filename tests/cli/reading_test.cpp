@@ -63,7 +63,7 @@ TEST_F(Reading, TreeTableKeepsTheHeaviestPaths) {
 )");
 }
 
-TEST_F(Reading, CallsInAWindowHaveTheirCallers) {
+TEST_F(Reading, CallsInATimeRangeHaveTheirCallers) {
     scratch_.finish();
     EXPECT_EQ(luge("calls --from 4.5us").out, R"(       Start  Duration  Thread  Call
 0.000000000s   10.0 µs     101  main

@@ -150,7 +150,7 @@ TEST_P(InPerfetto, RandomRunsComeBackSliceForSlice) {
     }
 }
 
-TEST_P(InPerfetto, AWindowCutsSlicesAndNamesStayText) {
+TEST_P(InPerfetto, ATimeRangeCutsSlicesAndNamesStayText) {
     ScratchTrace scratch;
     scratch.play("0:main 10:early 20:)").track().enter(scratch.name("say \"µ\"\\\xff"), 150);
     write(exporter(), scratch.play("900:) 1000:)").finish(), {.from = 100, .to = 200});

@@ -21,7 +21,7 @@ bool has_probes(const trace::Name& name) {
            name.kind != trace::Kind::kSample;
 }
 
-// For calls of which neither switches nor samples tell.
+// Whether calls of this name usually block. This decides where neither context switches nor samples tell.
 bool blocks_as_a_rule(const trace::Name& name) {
     const std::string_view text = name.text;
     const bool polls = name.activity == trace::Activity::kInputOutput &&
@@ -56,7 +56,7 @@ struct NodeFacts {
 
     std::vector<NodeId> tops;
     std::vector<uint64_t> self_ns;
-    std::vector<float> probes;  // that border its own time
+    std::vector<float> probes;  // the entry and exit probes that border a node's self time
     std::vector<bool> was_off_cpu;
     std::vector<bool> hides_callees;  // by name: it calls counted functions
 };
@@ -121,7 +121,7 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
     const double period_ns = mean_period(groups);
     CallTreeSink sink(trace, placement, tree);
     struct Paths {
-        NodeId parent = 0;  // the top
+        NodeId parent = 0;  // the top node of the paths; see TimedPaths::tree
         NameId name = 0;
         std::vector<NodeId> nodes;
     };

@@ -10,8 +10,9 @@
 
 namespace luge::analysis {
 
-// Fills in the self times of the tree and Luge's own. Luge's time is with the innermost timed call, and a
-// total's variance holds only what arises at its node. All blocked time of lasting threads is marked idle.
+// Fills in the tree's self times and Luge's own time, which goes to the innermost timed call. A total's
+// variance holds only what arises at its own node. All blocked time of lasting threads is marked idle, for
+// find_idle_time() to narrow down.
 // `is_counted` is by name, and so is the result: whether samples have corrected the time of its timed calls.
 std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& paths,
                                  std::span<const SampleGroup> groups, const std::vector<bool>& is_counted,

@@ -10,10 +10,10 @@ public:
     CallTreeSink(const trace::Trace& trace, Placement& placement, CallTree& tree)
         : trace_(trace), placement_(placement), tree_(tree) {}
 
-    // Of the tracks whose time comes next.
+    // Sets the traits of the tracks whose time is credited next.
     void set_traits(TrackTraits traits) { traits_ = traits; }
-    // Call it once the totals have been added up, since a timed caller's total is measured and has no part in
-    // these errors.
+    // Adds the sampling errors of untimed nodes to their totals. Call it after the totals have been added up,
+    // since a timed caller's total is measured and must not inherit these errors.
     void add_errors_of_untimed_totals();
 
     Spot spot_of(const SampleGroup& group) override { return placement_.of_sample(group); }

@@ -5,15 +5,15 @@
 namespace luge::analysis {
 namespace {
 
-using Places = std::vector<std::pair<NodeId, double>>;
+using WeightedNodes = std::vector<std::pair<NodeId, double>>;
 
-// In proportion to the weights, and so that no call is lost to rounding.
-void spread(uint64_t calls, const Places& places, CallTree& tree) {
+// Divides the calls among the nodes in proportion to their weights, and loses none to rounding.
+void spread(uint64_t calls, const WeightedNodes& nodes, CallTree& tree) {
     double weight_left = 0;
-    for (const auto& [node, weight] : places) weight_left += weight;
-    for (const auto& place : places) {
-        const auto [node, weight] = place;
-        const double part = &place == &places.back() || weight >= weight_left ? 1 : weight / weight_left;
+    for (const auto& [node, weight] : nodes) weight_left += weight;
+    for (const auto& entry : nodes) {
+        const auto [node, weight] = entry;
+        const double part = &entry == &nodes.back() || weight >= weight_left ? 1 : weight / weight_left;
         const uint64_t here = part == 1 ? calls : static_cast<uint64_t>(static_cast<double>(calls) * part);
         tree[node].sums.calls += here;
         tree[node].sums.counted_calls += here;
@@ -48,16 +48,16 @@ CountedCalls::CountedCalls(const Selection& selection)
 
 std::vector<uint64_t> CountedCalls::place(const TimedPaths& paths, Placement& placement,
                                           CallTree& tree) const {
-    std::vector<Places> chosen(inside_.size());
+    std::vector<WeightedNodes> chosen(inside_.size());
     std::vector<uint64_t> stood_for(inside_.size());
     for (const auto& [node, extra] : std::map(paths.extras.begin(), paths.extras.end())) {
         if (extra.counted_calls == 0) continue;
         stood_for[paths.name(node)] += extra.counted_calls;
-        for (const auto& [place, part] : placement.all_of_path(node))
-            chosen[paths.name(node)].emplace_back(place, part * static_cast<double>(extra.counted_calls));
+        for (const auto& [placed, part] : placement.all_of_path(node))
+            chosen[paths.name(node)].emplace_back(placed, part * static_cast<double>(extra.counted_calls));
     }
-    // If none was chosen, they are taken to come the same ways as the timed ones.
-    std::vector<Places> timed(inside_.size());
+    // If no call of a function was chosen, its counted calls are assumed to take the paths of its timed ones.
+    std::vector<WeightedNodes> timed(inside_.size());
     for (NodeId id = 1; id < tree.size(); id++) {
         const NameId name = tree[id].name & ~kTooShort;
         if (inside_[name] > 0 && chosen[name].empty() && tree[id].sums.calls > 0)
@@ -68,9 +68,9 @@ std::vector<uint64_t> CountedCalls::place(const TimedPaths& paths, Placement& pl
         const uint64_t calls =
             inside_[name] +
             std::min(std::max(stood_for[name], inside_[name]) - inside_[name], at_edges_[name]);
-        const Places& places = chosen[name].empty() ? timed[name] : chosen[name];
-        spread(calls, places, tree);
-        if (places.empty()) without_path[name] = calls;
+        const WeightedNodes& nodes = chosen[name].empty() ? timed[name] : chosen[name];
+        spread(calls, nodes, tree);
+        if (nodes.empty()) without_path[name] = calls;
     }
     return without_path;
 }

@@ -1,7 +1,7 @@
 // The calls that were only counted: how many lie in a selection, and on which paths.
 //
-// A counter tells neither where nor, within a stretch of time, when its calls were. The calls that were
-// chosen from them to be timed tell both.
+// A counter only tells how many calls a thread made in an interval: not on which paths, nor when within the
+// interval. The chosen calls, which are timed, tell both.
 #pragma once
 
 #include "analysis/profile/placement.h"
@@ -14,12 +14,13 @@ public:
 
     // By name: it has counted calls in the selection, or has lost its probes.
     const std::vector<bool>& is_counted() const { return is_counted_; }
-    // By name: the time window cuts through a stretch in which its calls were counted.
+    // By name: the filter's time range cuts through an interval in which its calls were counted.
     bool is_cut(NameId name) const { return at_edges_[name] > 0; }
-    // By name: the calls in the stretches that the window does not cut.
+    // By name: the calls in the intervals that lie wholly within the filter's time range.
     std::span<const uint64_t> whole() const { return inside_; }
 
-    // Adds them to the tree's calls. Returns, by name, those for which no path is known.
+    // Adds the counted calls to the tree's nodes. Returns, by name, how many are left because no path is
+    // known.
     std::vector<uint64_t> place(const TimedPaths& paths, Placement& placement, CallTree& tree) const;
 
 private:

@@ -11,8 +11,8 @@ constexpr size_t kMostCallers = 16;
 // The calls of one function that were recorded right under another.
 struct Edge {
     double timed = 0;
-    double chosen_from = 0;  // the counted calls that those stand for
-    double expected = 0;     // of all these, by way of counted callers
+    double chosen_from = 0;  // the counted calls that the timed ones stand for
+    double expected = 0;     // how many of both should have come through counted callers
     double most_expected = 0;
     NameId likeliest = 0;
 };
@@ -45,7 +45,8 @@ HiddenCallers::HiddenCallers(const TimedPaths& paths, std::span<const uint64_t> 
         const auto counted = static_cast<NameId>(names);
         const Edge& all = into[counted];
         if (all.timed == 0 || counted == caller) continue;
-        // As in counted_calls.cpp.
+        // This caller's share of the counted calls follows the chosen calls, or the timed ones if none was
+        // chosen. CountedCalls::place() divides them by the same rule.
         const double share =
             all.chosen_from > 0 ? edge.chosen_from / all.chosen_from : edge.timed / all.timed;
         const double for_each_timed = share * static_cast<double>(counted_calls[counted]) / all.timed;

@@ -1,6 +1,6 @@
 // A lasting thread goes round a loop, in which it waits for work and does it. So a wait is idle if it stands
-// in that loop. Within a *round*, which is a call that the loop makes, it holds the round up, unless single
-// calls show that it keeps the loop to a rate, or is where the round gets its work.
+// in that loop. Within an *iteration*, which is a call that the loop makes, it holds the iteration up, unless
+// single calls show that it keeps the loop to a rate, or is where the iteration gets its work.
 #include "analysis/profile/idle_time.h"
 
 #include <algorithm>
@@ -15,9 +15,9 @@ namespace {
 using trace::Kind;
 
 // A call that holds a thread's loop has at least this share of its caller's time. A shorter one is a step,
-// such as starting up, and is judged like a round.
+// such as starting up, and is judged like an iteration.
 constexpr double kShareOfLoop = 1.0 / 3;
-// Less than this share of the whole is not worth reading the trace again.
+// Waits with less than this share of all time are not worth reading the trace again for their single calls.
 constexpr double kLeastShare = 0.001;
 // A program that computes for less than this share of a thread's sleeps does its work by sleeping.
 constexpr double kLeastComputing = 0.005;
@@ -26,12 +26,29 @@ constexpr int kFramesOfWait = 4;
 // A thread that waits this often has a loop, however brief it is.
 constexpr uint64_t kWaitsOfLoop = 3;
 
-// A loop waits for work in one place, which is the one with the best claim.
-enum class Claim : uint8_t { kNone, kNap, kStartsRound, kFetchesWork, kCertain };
+// How a wait may be the one in which its loop waits for work. A loop has only one such wait, so a frequent
+// wait with a stronger claim rules out those with weaker ones.
+enum class Claim : uint8_t { kNone, kNap, kStartsIteration, kFetchesWork, kCertain };
 
-struct Place {
-    NodeId loop = CallTree::kRoot;   // the innermost call on the path that lasts
-    NodeId round = CallTree::kRoot;  // the call below that, if the path goes on to one
+int strength_of(Claim claim) {
+    switch (claim) {
+        case Claim::kNone:
+            return 0;
+        case Claim::kNap:
+            return 1;
+        case Claim::kStartsIteration:
+            return 2;
+        case Claim::kFetchesWork:
+            return 3;
+        case Claim::kCertain:
+            return 4;
+    }
+    return 0;
+}
+
+struct LoopContext {
+    NodeId loop = CallTree::kRoot;       // the innermost call on the path that lasts
+    NodeId iteration = CallTree::kRoot;  // the loop's callee, if the path goes on to one
 };
 
 struct Wait {
@@ -44,35 +61,34 @@ struct Wait {
 class IdleFinder {
 public:
     IdleFinder(CallTree& tree, const Selection& selection)
-        : tree_(tree), selection_(selection), trace_(selection.trace()), places_(tree.size()) {
+        : tree_(tree), selection_(selection), trace_(selection.trace()), contexts_(tree.size()) {
         for (const trace::TrackInfo& track : trace_.tracks)
             threads_ += track.type == trace::Track::Type::kThread;
     }
 
     void mark() {
-        find_places_and_waits();
+        find_loops_and_waits();
         const std::map<WaitSite, WaitHabits> habits = find_wait_habits(selection_, disputed_sites());
-        std::map<std::pair<NodeId, Claim>, uint64_t> calls;  // by loop
+        std::map<std::pair<NodeId, int>, uint64_t> calls;  // by loop and strength of claim
         for (Wait& wait : waits_) {
             judge(wait, habits_of(wait, habits));
             if (wait.kind != WaitKind::kJoin)
-                calls[{places_[wait.node].loop, wait.claim}] += tree_[wait.node].sums.calls;
+                calls[{contexts_[wait.node].loop, strength_of(wait.claim)}] += tree_[wait.node].sums.calls;
         }
         std::vector<uint64_t> idle_ns(tree_.size());
         for (const Wait& wait : waits_) {
             const CallSums& sums = tree_[wait.node].sums;
-            const NodeId loop = places_[wait.node].loop;
+            const NodeId loop = contexts_[wait.node].loop;
             uint64_t better_calls = 0;
-            for (auto better = calls.upper_bound({loop, wait.claim});
+            for (auto better = calls.upper_bound({loop, strength_of(wait.claim)});
                  better != calls.end() && better->first.first == loop; ++better)
                 better_calls += better->second;
             const bool is_outdone =
                 better_calls >= kWaitsOfLoop * runs_of(loop) && 2 * better_calls >= sums.calls;
             if (wait.claim == Claim::kNone || is_outdone) continue;
-            const bool goes_round = sums.calls >= kWaitsOfLoop * runs_of(loop) &&
-                                    wait.kind != WaitKind::kJoin &&
-                                    (wait.kind != WaitKind::kSleep || wait.claim == Claim::kCertain);
-            const uint64_t most_ns = goes_round ? sums.self.blocked_ns : sums.self.idle_ns;
+            const bool repeats = sums.calls >= kWaitsOfLoop * runs_of(loop) && wait.kind != WaitKind::kJoin &&
+                                 (wait.kind != WaitKind::kSleep || wait.claim == Claim::kCertain);
+            const uint64_t most_ns = repeats ? sums.self.blocked_ns : sums.self.idle_ns;
             idle_ns[wait.node] =
                 wait.share < 1 ? static_cast<uint64_t>(static_cast<double>(most_ns) * wait.share) : most_ns;
         }
@@ -88,7 +104,7 @@ private:
         return std::max<uint64_t>(loop == CallTree::kRoot ? threads_ : tree_[loop].sums.calls, 1);
     }
 
-    // The call that the program made tells more than the frames below it.
+    // The outermost known frame decides, since the call that the program made tells more than its internals.
     std::optional<WaitKind> kind_of(NodeId id) const {
         std::optional<WaitKind> kind;
         for (int frame = 0; frame < kFramesOfWait && id != CallTree::kRoot; frame++, id = tree_[id].parent) {
@@ -98,15 +114,15 @@ private:
         return kind;
     }
 
-    void find_places_and_waits() {
+    void find_loops_and_waits() {
         for (NodeId id = 1; id < tree_.size(); id++) {
             const CallSums& sums = tree_[id].sums;
             const Kind kind = name_of(id).kind;
-            Place& place = places_[id] = places_[tree_[id].parent];
+            LoopContext& context = contexts_[id] = contexts_[tree_[id].parent];
             if (kind != Kind::kLibrary && kind != Kind::kSample) {
                 computing_ns_ += sums.self_ns - sums.self.blocked_ns - sums.self.waiting_ns;
-                if (place.round == CallTree::kRoot && (sums.calls > 0 || sums.samples == 0))
-                    (lasts(id, place.loop) ? place.loop : place.round) = id;
+                if (context.iteration == CallTree::kRoot && (sums.calls > 0 || sums.samples == 0))
+                    (lasts(id, context.loop) ? context.loop : context.iteration) = id;
                 continue;
             }
             if (sums.self.blocked_ns == 0) continue;
@@ -115,7 +131,8 @@ private:
         }
     }
 
-    // A call that began before the time window has no calls.
+    // Whether the node lasts long enough to hold the thread's loop. If its call began before the filter's
+    // time range, the node has time but no calls.
     bool lasts(NodeId id, NodeId loop) const {
         const CallSums& sums = tree_[id].sums;
         if (sums.calls > runs_of(loop)) return false;
@@ -126,20 +143,21 @@ private:
                    kShareOfLoop * runs * static_cast<double>(tree_[loop].sums.total_ns);
     }
 
-    // The call whose single calls tell about the wait, or the root if the sums do.
-    NodeId witness_of(const Wait& wait) const {
-        const Place place = places_[wait.node];
+    // The node whose single calls must be read to judge the wait, or the root if the tree's sums are enough.
+    NodeId call_to_inspect(const Wait& wait) const {
+        const LoopContext context = contexts_[wait.node];
         if (wait.kind == WaitKind::kEvent) return CallTree::kRoot;
-        return place.round == CallTree::kRoot && wait.kind == WaitKind::kRead ? place.loop : place.round;
+        return context.iteration == CallTree::kRoot && wait.kind == WaitKind::kRead ? context.loop
+                                                                                    : context.iteration;
     }
 
     std::set<std::pair<NameId, NameId>> disputed_sites() const {
         std::map<std::pair<NameId, NameId>, double> times;
         for (const Wait& wait : waits_) {
             const CallSums& sums = tree_[wait.node].sums;
-            if (const NodeId witness = witness_of(wait);
-                witness != CallTree::kRoot && name_of(wait.node).kind == Kind::kLibrary)
-                times[{name_of(witness).id, name_of(wait.node).id}] +=
+            if (const NodeId inspected = call_to_inspect(wait);
+                inspected != CallTree::kRoot && name_of(wait.node).kind == Kind::kLibrary)
+                times[{name_of(inspected).id, name_of(wait.node).id}] +=
                     static_cast<double>(sums.self.blocked_ns);
         }
         std::set<std::pair<NameId, NameId>> sites;
@@ -149,30 +167,31 @@ private:
         return sites;
     }
 
-    // The tree also has callers that were not timed, which single calls lack.
+    // Habits are filed under the wait's nearest timed caller. The tree also has untimed ones, so each caller
+    // is tried in turn.
     const WaitHabits* habits_of(const Wait& wait, const std::map<WaitSite, WaitHabits>& habits) const {
-        const NodeId witness = witness_of(wait);
-        if (witness == CallTree::kRoot) return nullptr;
-        for (NodeId id = wait.node; id != witness;) {
+        const NodeId inspected = call_to_inspect(wait);
+        if (inspected == CallTree::kRoot) return nullptr;
+        for (NodeId id = wait.node; id != inspected;) {
             id = tree_[id].parent;
-            const auto found = habits.find({name_of(witness).id, name_of(wait.node).id, name_of(id).id});
+            const auto found = habits.find({name_of(inspected).id, name_of(wait.node).id, name_of(id).id});
             if (found != habits.end()) return &found->second;
         }
         return nullptr;
     }
 
     void judge(Wait& wait, const WaitHabits* habits) const {
-        const Place place = places_[wait.node];
+        const LoopContext context = contexts_[wait.node];
         const CallSums& sums = tree_[wait.node].sums;
         if (wait.kind == WaitKind::kRead && (habits == nullptr || habits->reads_files)) return;
         if (wait.kind == WaitKind::kEvent) {
             wait.claim = Claim::kCertain;
-        } else if (place.round == CallTree::kRoot) {
+        } else if (context.iteration == CallTree::kRoot) {
             // A single wait beside other threads lets them run, and in a lone thread it delays the program.
             if (sums.calls != 1 || threads_ > 1) wait.claim = Claim::kCertain;
         } else if (habits == nullptr) {
-            // A round so tiny that it was only counted does no more than fetch work.
-            if (tree_[place.round].sums.counted_calls > 0 && wait.kind != WaitKind::kSleep)
+            // An iteration so tiny that it was only counted does no more than fetch work.
+            if (tree_[context.iteration].sums.counted_calls > 0 && wait.kind != WaitKind::kSleep)
                 wait.claim = Claim::kFetchesWork;
         } else if (habits->paced_share > habits->leading_share ||
                    (wait.kind == WaitKind::kSleep && habits->paced_share > 0)) {
@@ -180,12 +199,12 @@ private:
             wait.share = habits->paced_share;
         } else if (wait.kind == WaitKind::kSleep) {
             const double each_ns =
-                static_cast<double>(sums.self_ns) / static_cast<double>(runs_of(place.loop));
+                static_cast<double>(sums.self_ns) / static_cast<double>(runs_of(context.loop));
             if (habits->is_whole_round && !habits->is_on_main_thread &&
                 static_cast<double>(computing_ns_) > kLeastComputing * each_ns)
                 wait.claim = Claim::kNap;
         } else if (habits->leading_share > 0 && (sums.calls > 1 || threads_ > 1)) {
-            wait.claim = habits->is_whole_round ? Claim::kFetchesWork : Claim::kStartsRound;
+            wait.claim = habits->is_whole_round ? Claim::kFetchesWork : Claim::kStartsIteration;
             wait.share = habits->leading_share;
         }
     }
@@ -195,7 +214,7 @@ private:
     const trace::Trace& trace_;
     uint64_t threads_ = 0;
     uint64_t computing_ns_ = 0;
-    std::vector<Place> places_;  // by node
+    std::vector<LoopContext> contexts_;  // by node
     std::vector<Wait> waits_;
 };
 

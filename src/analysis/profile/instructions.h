@@ -7,7 +7,7 @@ namespace luge::analysis {
 
 struct InstructionTime {
     NameId name = 0;  // of the row of statistics that has the time
-    // Unknown for the time of a name that no sample found.
+    // Empty for the time of a name that no sample has hit.
     std::optional<trace::ModuleId> module;
     uint64_t address = 0;
     double cpu_ns = 0;

@@ -1,5 +1,5 @@
 // A sleep of `period - elapsed` asks for another length each time, and yet is due at even intervals. A fixed
-// delay lacks the first of these marks, and a back-off the second.
+// delay always asks for the same length, and a back-off is not due at even intervals.
 #include "analysis/profile/pace.h"
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace {
 using trace::Nanos;
 
 constexpr size_t kLeastSleeps = 4;
-// Rounds that overran their period, as on a loaded machine, are out of step.
+// The share of intervals that must be even. On a loaded machine, many iterations overrun their period.
 constexpr double kShareInStep = 0.55;
 // How far from even an interval may be: by a share of the sleep, or by the rounding to milliseconds.
 constexpr double kTolerance = 0.02;
@@ -60,7 +60,8 @@ bool keeps_pace(std::span<const Sleep> sleeps) {
     return sleeps.size() >= kLeastSleeps && (keeps_pace(sleeps, false) || keeps_pace(sleeps, true));
 }
 
-// All that is known of such sleeps is when they ended.
+// For sleeps until a deadline, which have no requested length: whether their ends vary less than their
+// lengths do.
 bool ends_evenly(std::span<const Sleep> sleeps) {
     if (sleeps.size() < kLeastSleeps) return false;
     std::vector<double> intervals;

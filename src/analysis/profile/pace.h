@@ -13,8 +13,9 @@ struct Sleep {
     trace::Nanos requested_ns = 0;  // 0 if it was given a deadline
 };
 
-// The time of those that end when the next round is due, however long this one took. They are of one thread
-// and caller, in order of time. `trusts_deadlines` is false if a deadline may just be a length in disguise.
+// Sums the sleeps that end when the loop's next iteration is due, however long the last one took. The sleeps
+// must be of one thread and caller, in order of time. `trusts_deadlines` is false if a deadline may just be a
+// length in disguise.
 trace::Nanos paced_time(std::vector<Sleep> sleeps, bool trusts_deadlines);
 
 }  // namespace luge::analysis

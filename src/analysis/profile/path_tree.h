@@ -24,7 +24,7 @@ public:
         NodeId& slot = slots_[slot_for(parent, name)];
         return slot != kRoot ? slot : add(slot, parent, name);
     }
-    // The root if there is none.
+    // Returns kRoot if the parent has no such child.
     NodeId find(NodeId parent, trace::NameId name) const { return slots_[slot_for(parent, name)]; }
     void reserve(size_t nodes) {
         nodes_.reserve(nodes);
@@ -33,7 +33,7 @@ public:
 
     Node& operator[](NodeId id) { return nodes_[id]; }
     const Node& operator[](NodeId id) const { return nodes_[id]; }
-    // With the root.
+    // The number of nodes, including the root.
     size_t size() const { return nodes_.size(); }
 
 private:

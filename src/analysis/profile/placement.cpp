@@ -14,7 +14,7 @@ Placement::Placement(const TimedPaths& paths, const Samples& samples, std::span<
     for (const SampleGroup& group : groups)
         if (group.example->owner == trace::CodeOwner::kProgram) count_votes(group);
 
-    // A block may reach beyond the time window.
+    // A block may reach beyond the filter's time range, so some paths have neither calls nor time.
     std::vector<bool> is_used(paths.tree.size());
     size_t used = 0;
     for (NodeId id = paths.tree.size(); id-- > 1;) {
@@ -60,7 +60,8 @@ Placement::KnownPath Placement::known_path(const SampleGroup& group) const {
     return path;
 }
 
-// A counted frame votes too, since the calls that were chosen from its function's are timed.
+// A sample votes for the way that it took to each timed node. The frame of a counted function votes too,
+// since the chosen calls of that function have a timed node.
 void Placement::count_votes(const SampleGroup& group) {
     const KnownPath path = known_path(group);
     NodeId caller = path.start;
@@ -90,11 +91,11 @@ std::vector<std::pair<NodeId, double>> Placement::all_of_path(NodeId timed) {
     if (votes == votes_.end()) return {{placed_[timed], 1}};
     double all = 0;
     for (const Vote& vote : votes->second) all += vote.weight;
-    std::vector<std::pair<NodeId, double>> places;
+    std::vector<std::pair<NodeId, double>> nodes;
     const TimedNode& node = paths_.tree[timed];
     for (const Vote& vote : votes->second)
-        places.emplace_back(tree_.child(along(placed_[node.parent], vote.way), node.name), vote.weight / all);
-    return places;
+        nodes.emplace_back(tree_.child(along(placed_[node.parent], vote.way), node.name), vote.weight / all);
+    return nodes;
 }
 
 Spot Placement::of_sample(const SampleGroup& group) {

@@ -17,9 +17,9 @@ public:
     Placement(const TimedPaths& paths, const Samples& samples, std::span<const SampleGroup> groups,
               const HiddenCallers& hidden, bool hides_untimed, CallTree& tree);
 
-    // The root for a path that has neither calls nor time.
+    // A timed path's node in the profile's tree, or the root if the path has neither calls nor time.
     NodeId of_path(NodeId timed) const { return placed_[timed]; }
-    // Each place that the path was seen at, with its share of the samples.
+    // A node for each way by which samples reached the timed path, with that way's share of the samples.
     std::vector<std::pair<NodeId, double>> all_of_path(NodeId timed);
 
     Spot of_sample(const SampleGroup& group);
@@ -33,7 +33,7 @@ private:
         NodeId way;  // in ways_
         double weight;
     };
-    // A sample's path below the timed node from which on it is known.
+    // The part of a sample's path that its stack covers: the steps below the timed node `start`.
     struct KnownPath {
         NodeId start;
         std::vector<Samples::Step> steps;

@@ -9,9 +9,10 @@ namespace {
 // How far a function's probes are off on average: as a rule, and at most, which is a miss in all caches.
 constexpr double kUsualSkewNs = 2;
 constexpr double kMostSkewNs = 100;
-// More than the usual is believed where samples differ by more than this many of their variances.
+// A larger skew than usual is assumed if the squared difference between sampled and timed time exceeds this
+// many sampling variances.
 constexpr double kVariancesOfChance = 2;
-// Calls of this mean duration are too long for that to matter.
+// Calls of this mean duration are too long for skew to matter.
 constexpr uint64_t kLongCallNs = 20'000;
 // Where samples would count for less, the measured time stands as it is.
 constexpr double kLeastTrust = 0.05;
@@ -65,7 +66,7 @@ std::vector<double> correct_probe_skew(const TimedPaths& paths, std::span<const 
         all = {all.timed_ns + known.timed_ns, all.sampled_ns + known.sampled_ns};
     for (NameId name = 0; name < names.size() && all.sampled_ns > 0; name++) {
         const Evidence& known = names[name];
-        const double sampled_ns = known.sampled_ns * all.timed_ns / all.sampled_ns;  // some may be lost
+        const double sampled_ns = known.sampled_ns * all.timed_ns / all.sampled_ns;  // samples get lost
         const double sampling_variance = period_ns * std::max({known.timed_ns, sampled_ns, period_ns});
         const double skew_variance =
             std::clamp(std::pow(sampled_ns - known.timed_ns, 2) - kVariancesOfChance * sampling_variance,
@@ -79,7 +80,7 @@ std::vector<double> correct_probe_skew(const TimedPaths& paths, std::span<const 
         const double time_ns = trust[paths.name(id)] * static_cast<double>(running_ns[id]);
         return Movable{time_ns, time_ns > 0 ? time_ns * known.sampled_ns / known.timed_ns : 0};
     };
-    std::vector<uint32_t> long_callers(paths.tree.size());  // by node: a place in `sums`
+    std::vector<uint32_t> long_callers(paths.tree.size());  // by node: an index in `sums`
     std::vector<Movable> sums;
     for (NodeId id = 1; id < paths.tree.size(); id++) {
         const TimedNode& node = paths.tree[id];

@@ -15,7 +15,7 @@ struct Profile {
     // total times, and is no one's self time.
     CallTree tree;
 
-    // The next four are by name.
+    // Indexed by name: the durations of timed calls, and how far the name's figures are exact.
     std::vector<TimedPaths::Durations> durations;
     std::vector<uint64_t> calls_without_path;  // counted ones
     std::vector<bool> has_estimated_calls;     // the filter keeps a part of those that were counted
@@ -33,7 +33,8 @@ struct Profile {
     };
     std::vector<Hit> hits;
 
-    // All the time of the chosen threads in the window and under Filter::under, whatever names are hidden.
+    // All the time of the selected threads in the time range and under Filter::under, whatever names are
+    // hidden.
     const CallSums& whole() const { return tree[CallTree::kRoot].sums; }
 };
 
@@ -41,7 +42,7 @@ enum class Hits : uint8_t { kLeftOut, kKept };
 
 Profile build_profile(const Selection& selection, Hits hits = Hits::kLeftOut);
 
-// Whether the chosen threads have samples.
+// Whether the selected threads have samples.
 bool has_samples(const Selection& selection);
 
 }  // namespace luge::analysis

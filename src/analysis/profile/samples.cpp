@@ -52,7 +52,8 @@ Samples::Samples(const Selection& selection)
     for (auto& [thread, samples] : by_thread_) std::ranges::stable_sort(samples, {}, &Sample::time);
 }
 
-// A sample is nested calls that end when it was taken. Its innermost frame is the one without descendants.
+// A sample is stored as nested calls that end when it was taken. Its innermost frame is the one without
+// descendants.
 void Samples::load(trace::BlockReader& reader, const trace::Block& block, const Filter& filter) {
     const trace::TrackInfo& track = trace_.tracks[block.header.track];
     const trace::TrackInfo& thread = trace_.tracks[track.thread.value_or(track.id)];
@@ -74,7 +75,7 @@ void Samples::load(trace::BlockReader& reader, const trace::Block& block, const 
         Sample sample{notes[index].value_or(trace::SampleNote{.weight = span.duration()}), span.end,
                       callers.back()};
         if (sample.state == trace::ThreadState::kBlocked && span.duration() > 0) {
-            // One sample may stand for a long wait, of which the window has a part.
+            // One sample may stand for a long wait, of which only a part is in the time range.
             const Nanos inside = std::min(span.end, to) - std::max(span.start, from);
             if (inside <= 0) continue;
             sample.weight =
@@ -113,7 +114,7 @@ size_t Samples::find_frame(std::span<const NameId> frames, std::span<const NameI
     return 0;
 }
 
-// It is built from the inside out, since a sample may lack the outer frames.
+// The path is built from the inside out, since a sample may lack the outer frames.
 std::vector<Samples::Step> Samples::path_of(const Sample& sample, std::span<const NameId> open) const {
     std::vector<NameId> all_frames;
     for (NodeId id = sample.stack; id != stacks_.kRoot && sample.owner == trace::CodeOwner::kProgram;

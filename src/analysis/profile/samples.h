@@ -1,4 +1,4 @@
-// The samples of the chosen threads within the time window, and how their stacks join the timed calls.
+// The samples of the selected threads in the filter's time range, and how their stacks join the timed calls.
 #pragma once
 
 #include <map>
@@ -18,12 +18,13 @@ struct Sample : trace::SampleNote {
 
 class Samples {
 public:
-    // Only the filters on threads, processes and time apply. A weight is cut to the window.
+    // Only the filters on threads, processes and time apply. A long wait's weight is cut to the time range.
     explicit Samples(const Selection& selection);
 
-    // In order of time, by the thread's own track, or by the samples' if it has none.
+    // Each thread's samples in order of time. The key is its own track, or its track of samples if it has no
+    // other.
     const std::map<trace::TrackId, std::vector<Sample>>& by_thread() const { return by_thread_; }
-    // Those taken in [from, to).
+    // A thread's samples that were taken in [from, to).
     std::span<const Sample> between(trace::TrackId thread, Nanos from, Nanos to) const;
 
     // The call path of a sample: the timed calls that were open, outermost first, with the frames that only
@@ -50,7 +51,7 @@ private:
     size_t find_frame(std::span<const NameId> frames, std::span<const NameId> open) const;
 
     const trace::Trace& trace_;
-    std::vector<NameId> traced_names_;  // for the name of a frame, that of its function's calls, or itself
+    std::vector<NameId> traced_names_;  // maps a frame's name to that of its function's calls, if any
     PathTree<Frame> stacks_;
     std::map<trace::TrackId, std::vector<Sample>> by_thread_;
 };

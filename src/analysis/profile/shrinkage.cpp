@@ -8,11 +8,12 @@
 namespace luge::analysis {
 namespace {
 
-// Fewer functions do not tell what is usual.
+// Fewer counted functions than this do not tell what time is usual for a number of calls.
 constexpr size_t kLeastFunctions = 200;
 // The more often a function is called, the shorter its calls tend to be.
 constexpr double kPowerOfCalls = 0.75;
-// The calls count as much as this many samples: the shape of the gamma prior of a Poisson rate.
+// A function's number of calls weighs as much as this many samples: the shape of the gamma prior of a Poisson
+// rate.
 constexpr double kPriorSamples = 3;
 constexpr double kSamplesToKeepTotal = 100;
 

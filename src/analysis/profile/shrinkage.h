@@ -1,4 +1,4 @@
-// Evens out the luck of counted functions that have a handful of samples each, as in a compiler.
+// Reduces the sampling noise of counted functions that have a handful of samples each, as in a compiler.
 //
 // Such a function's exact number of calls says about as much of its time as its samples do. So its time moves
 // towards that of the functions with as many calls, by at most one standard error. Time only moves within a

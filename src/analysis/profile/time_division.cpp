@@ -20,17 +20,17 @@ constexpr double kLeastUnattributedSampledNs = 10e6;
 
 double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
-// The weights of some samples.
+// The summed weights of some samples, by what the thread was doing.
 struct Weights {
-    double program = 0;  // these three are on the CPU
+    double program = 0;  // on the CPU, like `probes` and `stubs`
     double probes = 0;
     double stubs = 0;
-    double squared = 0;       // of those three
+    double squared = 0;       // the squared weights of the samples on the CPU
     double beside_stubs = 0;  // a part of the program's
     double blocked = 0;
     double waiting = 0;
     double cost = 0;  // of taking the samples, on the CPU
-    double held = 0;  // likewise, while the thread was stopped
+    double held = 0;  // of taking the samples, while the thread was stopped
 
     void add(std::span<const SampleGroup> groups) {
         for (const SampleGroup& group : groups) {
@@ -51,7 +51,7 @@ struct Weights {
     }
     double running() const { return program + probes + stubs; }
     double all() const { return running() + blocked + waiting + cost + held; }
-    // As many samples of equal weight would tell as much.
+    // The effective sample size: how many samples of equal weight would tell as much.
     double count() const { return share(running() * running(), squared); }
 };
 
@@ -164,7 +164,7 @@ private:
         const SampleGroup* group;
     };
 
-    // Returns their time on the CPU.
+    // Credits the member's untimed callees, and returns their time on the CPU.
     double credit_callees(const Member& member, double scale, std::vector<OwnSample>& own_samples) {
         double sum_ns = 0;
         for (const SampleGroup& group : member.groups) {
@@ -224,7 +224,8 @@ private:
         }
     }
 
-    // A thread is preempted in proportion to the time that it runs, so in Luge's code too.
+    // The program's share of the wait for a CPU. A thread is preempted in proportion to the time that it
+    // runs, so the rest falls to Luge's code.
     double kept_waiting() const {
         return weights_.program > 0 || running_ns_ > probes_ns_ ? program_share_ : 1;
     }

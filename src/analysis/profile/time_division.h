@@ -30,12 +30,12 @@ public:
     virtual ~TimeSink() = default;
 
     virtual Spot spot_of(const SampleGroup& group) = 0;
-    // The place for time in a node's callees that no sample has found.
+    // The node for time in a node's callees that no sample has found.
     virtual NodeId unattributed_under(NodeId node) = 0;
     virtual void credit(NodeId node, trace::ThreadState state, double time_ns) = 0;
     virtual void credit_luge(NodeId node, double time_ns, double variance) = 0;
     virtual void add_own_variance(NodeId /*node*/, double /*variance*/) {}
-    // For each untimed node of a spot.
+    // Is called for each node in Spot::untimed.
     virtual void add_samples(NodeId /*node*/, const SampleGroup& /*group*/, double /*variance*/) {}
 };
 
@@ -43,7 +43,7 @@ struct PoolTraits {
     bool is_split = false;       // the members say how long they were blocked and waited for a CPU
     bool has_states = false;     // samples tell where a thread was blocked, and where it ran Luge's code
     bool hides_callees = false;  // the members call counted functions
-    bool blocks = false;         // as a rule, for members of which nothing else tells
+    bool blocks = false;         // the members usually block; used where no sample tells
 };
 
 // The members pool their samples, so their times divide in the same shares.

@@ -57,7 +57,8 @@ Tracks::Tracks(const trace::Trace& trace) : off_cpu_blocks(trace.tracks.size()) 
     }
 }
 
-// A phase that a helper function starts would otherwise count under that helper, and have its time elsewhere.
+// For each call that moves between paths, finds its first span and its longest, where it is to be counted. A
+// phase that a helper function starts would otherwise count under that helper, and have its time elsewhere.
 std::vector<std::pair<uint32_t, uint32_t>> find_longest_paths(std::span<const Span> spans,
                                                               std::span<const trace::Move> moves) {
     std::map<uint32_t, std::pair<uint32_t, uint32_t>>
@@ -96,16 +97,16 @@ public:
         else
             add_spans<false>();
         for (const auto& [first, longest] : find_longest_paths(spans, reader.moves())) {
-            const bool counts = begins_in_window(spans[first]);
-            sums_.tree[places_[first].node].calls -= counts;
-            sums_.tree[places_[longest].node].calls += counts;
+            const bool counts = begins_in_range(spans[first]);
+            sums_.tree[placed_[first].node].calls -= counts;
+            sums_.tree[placed_[longest].node].calls += counts;
         }
         for (const trace::Note& note : reader.notes())
             if (note.type == trace::kWeightNote && note.span)
                 add_weight(*note.span, trace::read_weight_note(note.bytes));
         for (const Sample& sample : samples_.between(header.track, header.from, header.to))
             if (const uint32_t span = span_at(sample.time); span != kNoSpan)
-                sums_.samples.emplace_back(places_[span].node, &sample);
+                sums_.samples.emplace_back(placed_[span].node, &sample);
         add_time_off_cpu(header);
     }
 
@@ -148,31 +149,36 @@ private:
         uint64_t counted_calls = 0;
         NameId name = 0;
     };
-    struct Place {
+    struct PlacedSpan {
         NodeId node;
-        uint32_t caller;  // the index of its span
+        uint32_t caller;  // the index of the caller's span
     };
 
-    bool begins_in_window(const Span& span) const { return span.begins_call && span.start < to_; }
+    struct OpenSpan {
+        NodeId node;
+        uint32_t index;
+    };
+
+    bool begins_in_range(const Span& span) const { return span.begins_call && span.start < to_; }
 
     template <bool kHasLeastDuration>
     void add_spans() {
-        if (places_.size() <= spans_.size()) {
-            places_.resize(spans_.size() + 1);
+        if (placed_.size() <= spans_.size()) {
+            placed_.resize(spans_.size() + 1);
             callers_.resize(spans_.size() + 1);
         }
-        Place* const places = places_.data();
-        Place* const callers = callers_.data();
+        PlacedSpan* const placed = placed_.data();
+        OpenSpan* const callers = callers_.data();
         callers[0] = {top_, kNoSpan};
         for (uint32_t index = 0; index < spans_.size(); index++) {
             const Span& span = spans_[index];
-            const Place caller = callers[span.depth];
+            const OpenSpan caller = callers[span.depth];
             const bool is_too_short = kHasLeastDuration && !selection_.is_long_enough(span);
             const NodeId id = sums_.tree.child(caller.node, is_too_short ? span.name | kTooShort : span.name);
-            places[index] = {id, caller.caller};
+            placed[index] = {id, caller.index};
             callers[span.depth + 1] = {id, index};
             TimedNode& node = sums_.tree[id];
-            node.calls += begins_in_window(span);
+            node.calls += begins_in_range(span);
             node.total_ns += span.to - span.from;
             if (is_measured(span)) slot_of(span.name).durations.add(span.duration());
         }
@@ -195,8 +201,8 @@ private:
 
     void add_weight(uint32_t index, uint64_t weight) {
         const Span& span = spans_[index];
-        if (weight == 1 || !begins_in_window(span)) return;
-        sums_.extras[places_[index].node].counted_calls += weight - 1;
+        if (weight == 1 || !begins_in_range(span)) return;
+        sums_.extras[placed_[index].node].counted_calls += weight - 1;
         if (!is_measured(span)) return;
         Slot& slot = slot_of(span.name);
         slot.durations.add(span.duration(), weight - 1);
@@ -204,14 +210,14 @@ private:
         calls_ += weight;
     }
 
-    // The innermost one.
+    // The innermost span that is open at that time, or kNoSpan.
     uint32_t span_at(Nanos time) const {
         uint32_t index = std::ranges::upper_bound(spans_, time, {}, &Span::from) - spans_.begin() - 1;
-        while (index != kNoSpan && spans_[index].to <= time) index = places_[index].caller;
+        while (index != kNoSpan && spans_[index].to <= time) index = placed_[index].caller;
         return index;
     }
 
-    // A thread writes no event while it is off the CPU, so one call has the whole stretch.
+    // A thread writes no event while it is off the CPU, so one call has the whole interval.
     void add_time_off_cpu(const trace::BlockHeader& header) {
         const Nanos from = std::max(header.from, from_);
         const Nanos to = std::min(header.to, to_);
@@ -219,14 +225,14 @@ private:
         auto block = std::ranges::lower_bound(blocks, from, {},
                                               [](const trace::Block* each) { return each->header.to; });
         for (; block != blocks.end() && (*block)->header.from < to; ++block) {
-            for (const Span& stretch : off_cpu_reader_.spans(**block)) {
-                const Nanos start = std::max(stretch.from, from);
-                const Nanos end = std::min(stretch.to, to);
+            for (const Span& interval : off_cpu_reader_.spans(**block)) {
+                const Nanos start = std::max(interval.from, from);
+                const Nanos end = std::min(interval.to, to);
                 const uint32_t span = start < end ? span_at(std::midpoint(start, end)) : kNoSpan;
                 if (span == kNoSpan) continue;
-                TimedPaths::Extra& extra = sums_.extras[places_[span].node];
+                TimedPaths::Extra& extra = sums_.extras[placed_[span].node];
                 const bool is_blocked =
-                    selection_.trace().names[stretch.name].activity == trace::Activity::kBlocked;
+                    selection_.trace().names[interval.name].activity == trace::Activity::kBlocked;
                 (is_blocked ? extra.blocked_ns : extra.waiting_ns) +=
                     std::min(end, spans_[span].to) - std::max(start, spans_[span].from);
             }
@@ -241,16 +247,16 @@ private:
     const Nanos to_;
     const bool measures_at_begin_;
 
-    TimedPaths sums_;  // but for the durations
+    TimedPaths sums_;  // all but the durations, which are in slots_
     std::vector<Slot*> slot_of_name_;
     std::deque<Slot> slots_;
     uint64_t calls_ = 0;
 
-    // Of the block being read.
+    // The state of the block that is being read.
     NodeId top_ = 0;
     std::span<const Span> spans_;
-    std::vector<Place> places_;   // by span
-    std::vector<Place> callers_;  // by depth: the node and the index of the open span one level up
+    std::vector<PlacedSpan> placed_;  // by span
+    std::vector<OpenSpan> callers_;   // by depth: the node and the index of the open span one level up
 };
 
 void add_samples_outside_calls(const Selection& selection, const Samples& samples, const Tracks& tracks,

@@ -1,5 +1,5 @@
 // The first step to a profile: reads the trace, and sums the timed calls by path, on the real clock.
-// It also finds the path that was open at each sample and at each stretch off the CPU.
+// It also finds the path that was open at each sample and in each interval off the CPU.
 #pragma once
 
 #include <unordered_map>
@@ -14,7 +14,7 @@ struct TrackTraits {
     bool is_thread = false;
     bool has_switches = false;
     bool has_states = false;  // samples tell where it was blocked, and where it ran Luge's code
-    bool is_lasting = false;  // so it may wait for work, where a brief thread is itself a piece of work
+    bool is_lasting = false;  // at least half as long as its process's longest thread: may wait for work
 };
 
 struct TimedNode {
@@ -24,17 +24,17 @@ struct TimedNode {
     uint64_t total_ns = 0;
 };
 
-// In a node's name, for the calls that are too short for the filter.
+// A flag in a node's name, for the calls that --min-duration hides. They get nodes of their own.
 inline constexpr NameId kTooShort = 1U << 31;
 
 // Samples that differ only in their times and addresses.
 struct SampleGroup {
-    NodeId node = 0;  // that was open
+    NodeId node = 0;  // the timed call that was open
     const Sample* example = nullptr;
     uint64_t count = 0;
     double weight = 0;
     double squared_weight = 0;
-    double cost = 0;  // of taking them, which is not in the weight
+    double cost = 0;  // of taking the samples, which is not in the weight
 
     void add(const SampleGroup& more);
     static SampleGroup of(NodeId node, const Sample& sample);
@@ -44,19 +44,20 @@ struct SampleGroup {
 double mean_period(std::span<const SampleGroup> groups);
 
 struct TimedPaths {
-    // Few paths have any of these.
+    // The sums that few paths have, kept apart so that the nodes stay small.
     struct Extra {
         uint64_t blocked_ns = 0;
         uint64_t waiting_ns = 0;
-        uint64_t counted_calls = 0;  // that its calls were chosen from
+        uint64_t counted_calls = 0;  // that the path's chosen calls stand for
     };
-    // Of the calls that the filter selects.
+    // The durations of one name's calls that the filter selects.
     struct Durations {
         Distribution all;  // a call that was chosen from many counts that many times
         uint64_t timed_calls = 0;
     };
 
-    // A child of the root is no call. It stands for the tracks of some traits, and holds their paths.
+    // A child of the root is a *top*, and no call. It holds the paths of all tracks with the same traits, and
+    // its key in the tree encodes those traits.
     PathTree<TimedNode> tree;
     std::unordered_map<NodeId, Extra> extras;
     std::vector<std::pair<NodeId, const Sample*>> samples;
@@ -65,7 +66,7 @@ struct TimedPaths {
     bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }
     NameId name(NodeId id) const { return tree[id].name & ~kTooShort; }
     TrackTraits traits_of_top(NodeId id) const;
-    // By node.
+    // Returns the groups sorted by node.
     std::vector<SampleGroup> group_samples(bool by_address = false) const;
 };
 

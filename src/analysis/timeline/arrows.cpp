@@ -8,14 +8,15 @@
 namespace luge::analysis::timeline {
 namespace {
 
-// In points, where decoding a leaf counts as some more.
+// Limits on the link points that are read within the time range and around it. Decoding a leaf's events
+// counts as more points.
 constexpr uint64_t kMostWorkWithin = 400'000;
 constexpr uint64_t kMostWorkAround = 50'000;
 constexpr uint64_t kEventsForAPoint = 64;
 
 bool has_stored_points(const Node& leaf) { return leaf.link_points <= kMostStoredLinkPoints; }
 
-// The nearest first. Nothing if those within the stretch are too many.
+// The leaves with link points, nearest to the time range first. Nothing if those within it have too many.
 std::optional<std::vector<const Node*>> choose_leaves(const Index& index, const Scale& scale) {
     auto distance = [&](const Node* leaf) {
         return std::max({leaf->from - scale.to, scale.from - leaf->to, Nanos{0}});

@@ -18,11 +18,11 @@ struct Arrow {
 
 struct Arrows {
     std::vector<Arrow> arrows;
-    bool is_crowded = false;  // there are too many to tell apart, so there are none
+    bool is_crowded = false;  // there are too many to tell apart, so `arrows` is empty
 };
 
-// Those that touch the stretch, and begin or end on one of the lanes. An end that lies further out than about
-// 50,000 other points is not found.
+// The arrows that touch the scale's time range, and begin or end on one of its lanes. An end that lies
+// further out than about 50,000 other points is not found.
 Arrows find_arrows(const Index& index, const Scale& scale, size_t most_arrows);
 
 }  // namespace luge::analysis::timeline

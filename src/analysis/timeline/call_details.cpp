@@ -13,11 +13,11 @@ constexpr size_t kMostAnnotations = 1000;
 
 class CallReader {
 public:
-    CallReader(const Index& index, const CallPlace& place)
-        : index_(index), trace_(index.trace()), place_(place), tracks_(index.tracks_of(place.row.lane)) {}
+    CallReader(const Index& index, const CallKey& key)
+        : index_(index), trace_(index.trace()), key_(key), tracks_(index.tracks_of(key.row.lane)) {}
 
     std::optional<CallDetails> read() {
-        for_each_block(place_.time, place_.time, [&](std::span<const Span> spans) { find_span(spans); });
+        for_each_block(key_.time, key_.time, [&](std::span<const Span> spans) { find_span(spans); });
         if (!details_) return std::nullopt;
         const Span& call = details_->span;
         for_each_block(call.start, call.start, [&](std::span<const Span> spans) { find_values(spans); });
@@ -46,16 +46,17 @@ private:
         }
     }
 
-    // Where one call ends as the next begins, the time means the later. Of those, the longest is drawn.
+    // Where one call ends as the next begins, the time means the later call. Of calls that begin together, it
+    // means the longest, which is the one that is drawn.
     void find_span(std::span<const Span> spans) {
         auto rank = [](const Span& span) { return std::pair(span.from, span.to); };
         for (size_t index = 0; index < spans.size(); index++) {
             const Span& span = spans[index];
-            if (span.name != place_.name || span.from > place_.time || span.to < place_.time ||
-                row_of(trace_, reader_.block(), span) != place_.row ||
+            if (span.name != key_.name || span.from > key_.time || span.to < key_.time ||
+                row_of(trace_, reader_.block(), span) != key_.row ||
                 (details_ && rank(span) <= rank(details_->span)))
                 continue;
-            details_ = {reader_.block().header.track, place_.row, span, std::vector<Span>(span.depth),
+            details_ = {reader_.block().header.track, key_.row, span, std::vector<Span>(span.depth),
                         lane_of_stack(reader_.block(), span.stack)};
             for (size_t at = index, depth = span.depth; depth > 0; at--)
                 if (spans[at].depth < depth) details_->callers[--depth] = spans[at];
@@ -109,7 +110,7 @@ private:
 
     const Index& index_;
     const trace::Trace& trace_;
-    const CallPlace& place_;
+    const CallKey& key_;
     const std::set<TrackId> tracks_;
     trace::BlockReader reader_{trace_};
     std::optional<CallDetails> details_;
@@ -117,8 +118,8 @@ private:
 
 }  // namespace
 
-std::optional<CallDetails> describe_call(const Index& index, const CallPlace& place) {
-    return CallReader(index, place).read();
+std::optional<CallDetails> describe_call(const Index& index, const CallKey& key) {
+    return CallReader(index, key).read();
 }
 
 }  // namespace luge::analysis::timeline

@@ -12,12 +12,12 @@ namespace luge::analysis::timeline {
 struct CallDetails {
     TrackId track = 0;  // where it began, if the trace has that
     RowId row;
-    trace::Span span;                  // it knows its end, like the callers
+    trace::Span span;                  // with its end filled in, as in `callers`
     std::vector<trace::Span> callers;  // outermost first
     LaneId callers_lane;
     std::vector<trace::Argument> arguments;  // with the result, and a phase's annotations
 };
 
-std::optional<CallDetails> describe_call(const Index& index, const CallPlace& place);
+std::optional<CallDetails> describe_call(const Index& index, const CallKey& key);
 
 }  // namespace luge::analysis::timeline

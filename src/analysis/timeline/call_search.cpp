@@ -26,7 +26,7 @@ public:
         }
     }
 
-    std::optional<CallPlace> result() const { return place_; }
+    std::optional<CallKey> result() const { return found_; }
 
 private:
     bool has_bounds() const { return search_.least_duration > 0 || search_.most_duration < INT64_MAX; }
@@ -34,7 +34,7 @@ private:
 
     bool is_out_of_reach(const Node& leaf) {
         std::lock_guard lock(mutex_);
-        return place_ && comes_first(best_.start, search_.is_backward ? leaf.to : leaf.from);
+        return found_ && comes_first(best_.start, search_.is_backward ? leaf.to : leaf.from);
     }
 
     void consider(const trace::Block& block, const trace::Span& span) {
@@ -45,10 +45,10 @@ private:
                              span.duration() > search_.most_duration))
             return;
         const Position position{span.start, block.header.track, span.depth};
-        if (!comes_first(search_.beyond, position) || (place_ && !comes_first(position, best_))) return;
+        if (!comes_first(search_.beyond, position) || (found_ && !comes_first(position, best_))) return;
         if (const std::optional<RowId> row = row_of(index_.trace(), block, span)) {
             best_ = position;
-            place_ = {*row, span.start, span.name};
+            found_ = {*row, span.start, span.name};
         }
     }
 
@@ -56,12 +56,12 @@ private:
     const Search& search_;
     std::mutex mutex_;
     Position best_;
-    std::optional<CallPlace> place_;
+    std::optional<CallKey> found_;
 };
 
 }  // namespace
 
-std::optional<CallPlace> find_call(const Index& index, const Search& search) {
+std::optional<CallKey> find_call(const Index& index, const Search& search) {
     std::vector<const Node*> leaves;
     for (const Node* leaf : index.leaves()) {
         if (search.tracks[leaf->track] && leaf->to >= search.from && leaf->from < search.to &&

@@ -8,7 +8,7 @@
 
 namespace luge::analysis::timeline {
 
-// The order of calls.
+// A call's position in the order in which a search goes through calls.
 struct Position {
     Nanos start = INT64_MIN;
     TrackId track = 0;
@@ -22,19 +22,19 @@ struct Search {
     std::vector<bool> tracks;
     Nanos least_duration = 0;
     Nanos most_duration = INT64_MAX;
-    Nanos from = INT64_MIN;  // it starts at or after this, and before the next
+    Nanos from = INT64_MIN;  // the call must start in [from, to)
     Nanos to = INT64_MAX;
     Position beyond;
     bool is_backward = false;
 };
 
 // Enough to tell a call from all others.
-struct CallPlace {
+struct CallKey {
     RowId row;
     Nanos time = 0;  // within the call
     NameId name = 0;
 };
 
-std::optional<CallPlace> find_call(const Index& index, const Search& search);
+std::optional<CallKey> find_call(const Index& index, const Search& search);
 
 }  // namespace luge::analysis::timeline

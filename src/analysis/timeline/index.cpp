@@ -26,6 +26,8 @@ unsigned shift_for(const Node& node) {
     return std::bit_width(static_cast<uint64_t>(node.to - node.from) >> kCellBits);
 }
 
+// Stores a node in the form of a trace's block, for its compression and checksum. In the header, `items`
+// holds the node's shift and `calls` its number of link points, which Index::adopt() reads back.
 void pack(Node& node, Sketch sketch, std::string_view names = {}, std::string_view link_points = {}) {
     for (;;) {
         const std::string encoded = sketch.encode();
@@ -52,11 +54,11 @@ Index::Index(const trace::Trace& trace, uint64_t leaf_cost) : trace_(trace) {
     std::vector<std::vector<const Block*>> by_track(trace.tracks.size());
     for (const Block& block : trace.event_blocks) by_track[block.header.track].push_back(&block);
     for (TrackId track = 0; track < by_track.size(); track++)
-        roots_.push_back(plant_tree(track, by_track[track], leaf_cost));
+        roots_.push_back(add_tree(track, by_track[track], leaf_cost));
     std::ranges::stable_sort(leaves_, {}, &Node::from);
 }
 
-Node* Index::plant_tree(TrackId track, std::span<const Block* const> blocks, uint64_t leaf_cost) {
+Node* Index::add_tree(TrackId track, std::span<const Block* const> blocks, uint64_t leaf_cost) {
     auto add_node = [&](Nanos from) {
         Node& node = nodes_.emplace_back();
         node.track = track;
@@ -183,7 +185,7 @@ std::map<LaneId, LaneFacts> Index::lanes() const {
 }
 
 std::set<TrackId> Index::tracks_of(LaneId lane) const {
-    if (lane.type < LaneId::Type::kFiber)
+    if (lane.is_of_one_track())
         return lane.owner < roots_.size() && roots_[lane.owner] != nullptr ? std::set{lane.owner}
                                                                            : std::set<TrackId>();
     std::lock_guard lock(mutex_);

@@ -21,7 +21,7 @@
 
 namespace luge::analysis::timeline {
 
-// A leaf with more has them read from its events.
+// A leaf with more link points stores none, and they are decoded from its events when needed.
 constexpr size_t kMostStoredLinkPoints = 256;
 
 struct Node {
@@ -36,7 +36,7 @@ struct Node {
     uint64_t stored_bytes = 0;  // of its blocks
     uint64_t cost = 0;          // of decoding a leaf, in events
 
-    // What follows may be read once this is set.
+    // `shift`, `link_points` and `block` may be read only once this is set.
     std::atomic<bool> is_ready = false;
     unsigned shift = 0;
     uint32_t link_points = 0;  // of a leaf
@@ -67,23 +67,23 @@ public:
 
     const trace::Trace& trace() const { return trace_; }
     const std::deque<Node>& nodes() const { return nodes_; }
-    // By their first time.
+    // The leaves of all tracks, sorted by their start.
     const std::vector<Node*>& leaves() const { return leaves_; }
     // Null for a track without events.
     const Node* root(TrackId track) const { return roots_[track]; }
     // From 0 to 1.
     double progress() const;
-    // As far as the index has come.
+    // The lanes that the index has found so far.
     std::map<LaneId, LaneFacts> lanes() const;
-    // Whether one has all the rows that it can, so that deeper calls are left out.
+    // Whether some lane has reached kMostRows, so that deeper calls are left out.
     bool has_full_lane() const { return has_full_lane_; }
-    // Those that may have something to show on a lane.
+    // The tracks that may have something to show on a lane.
     std::set<TrackId> tracks_of(LaneId lane) const;
-    // Of the whole trace. The first call loads them.
+    // The ends of the calls that span blocks, for the whole trace. They are loaded on first use.
     const trace::CallEnds& ends() const;
 
 private:
-    Node* plant_tree(TrackId track, std::span<const trace::Block* const> blocks, uint64_t leaf_cost);
+    Node* add_tree(TrackId track, std::span<const trace::Block* const> blocks, uint64_t leaf_cost);
     void build_leaf(Node& leaf, trace::BlockReader& reader, NameRanges& names);
     void build_parents(const Node& child);
     void note_lanes(const Sketch& sketch, const Node& node);

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Any change to the trees or their encoding needs a new one.
+// Raise this with any change to the trees or their encoding.
 constexpr int kIndexVersion = 1;
 // A trace of fewer leaves is indexed before the page has loaded.
 constexpr size_t kLeastLeaves = 64;

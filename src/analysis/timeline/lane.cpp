@@ -7,7 +7,7 @@
 namespace luge::analysis::timeline {
 namespace {
 
-constexpr std::string_view kLetters = "tmfc";
+constexpr std::string_view kLetters = "tmfc";  // by LaneId::Type
 
 }  // namespace
 
@@ -31,7 +31,7 @@ std::optional<RowId> row_of(const trace::Trace& trace, const trace::Block& block
 
 std::string lane_text(LaneId lane) {
     const std::string text = fmt::format("{}{}", kLetters[static_cast<size_t>(lane.type)], lane.owner);
-    return lane.type < LaneId::Type::kFiber ? text : fmt::format("{}.{}", text, lane.part);
+    return lane.is_of_one_track() ? text : fmt::format("{}.{}", text, lane.part);
 }
 
 std::optional<LaneId> parse_lane(std::string_view text) {

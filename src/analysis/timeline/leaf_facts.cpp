@@ -11,7 +11,7 @@ namespace {
 
 using trace::append_varint;
 
-// Four to each doubling, so that one fits a byte.
+// Four buckets for each doubling of the duration, so that a bucket's number fits a byte.
 uint32_t rough_bucket(uint64_t duration) {
     return bucket_of(std::min<uint64_t>(duration, trace::kMaxTime)) / 8;
 }
@@ -96,7 +96,7 @@ std::string encode_link_points(std::span<const LinkPoint> points) {
 
 void decode_link_points(std::string_view bytes, const trace::Trace& trace, TrackId track,
                         std::vector<LinkPoint>& points) {
-    uint64_t time = 0;  // unsigned, so that a wrong one wraps
+    uint64_t time = 0;  // unsigned, so that a damaged time wraps
     for (trace::VarintReader numbers(bytes); numbers.remaining() > 0;) {
         LinkPoint point{.track = track};
         point.row.lane.type =

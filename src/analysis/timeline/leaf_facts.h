@@ -18,7 +18,7 @@ public:
 
     void add(std::span<const trace::Span> spans);
     std::span<const NameId> names() const { return names_; }
-    // Leaves it empty.
+    // Encodes the ranges, and clears them for the next leaf.
     std::string take_encoded();
 
     // Whether a marked name may have a call of at least `least` and at most `most`. Throws DamagedBlock.

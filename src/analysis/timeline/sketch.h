@@ -1,4 +1,4 @@
-// A stretch of the timeline, thinned to what can be seen at one scale.
+// A time range of the timeline, thinned to what can be seen at one scale.
 //
 // Time is cut into cells of 2^shift ns, counted from 0. Of the pieces that start in one cell, a row keeps the
 // longest; of a counter's values, the least, the greatest and the last. Since the cells of all scales line
@@ -15,7 +15,7 @@
 
 namespace luge::analysis::timeline {
 
-// Of one lane. Each takes time and memory at every scale, and no one scrolls further.
+// The most rows of one lane. Each row takes time and memory at every scale, and no one scrolls further.
 constexpr uint32_t kMostRows = 50'000;
 
 // A time during which a call is on a running stack, at one depth. Most calls are one piece.
@@ -63,7 +63,7 @@ public:
 
 struct Scale {
     unsigned shift = 0;
-    // What lies outside is left out, but for a counter's last value before.
+    // What lies outside this time range is left out, except for a counter's last value before it.
     Nanos from = INT64_MIN;
     Nanos to = INT64_MAX;
     const RowChoice* rows = nullptr;  // all, if null
@@ -78,14 +78,14 @@ public:
                    std::span<const trace::Span> spans);
     // Throws DamagedBlock.
     void add_encoded(std::string_view bytes, const trace::Trace& trace);
-    // These may be of any tracks, and those of one track are in order of time.
+    // The parts may be of several tracks. Those of one track must be in order of time.
     void add_all(std::span<const Sketch> parts);
 
     std::string encode() const;
     const std::map<RowId, Row>& rows() const { return rows_; }
 
 private:
-    // Null if it was not chosen.
+    // Null if the scale does not ask for this row.
     Row* find_row(RowId id);
     void add_reading(Row& row, Reading reading) const;
     bool shows(const Piece& piece) const { return piece.to >= scale_.from && piece.from <= scale_.to; }

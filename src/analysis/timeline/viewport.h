@@ -11,7 +11,7 @@ namespace luge::analysis::timeline {
 struct Picture {
     Sketch sketch;
     bool is_exact = true;  // or else some of it is at a coarser scale
-    // These stretches are missing, since the index has not reached them.
+    // The time ranges that are missing, since the index has not reached them.
     std::vector<std::pair<Nanos, Nanos>> pending;
 };
 

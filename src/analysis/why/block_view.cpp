@@ -67,7 +67,7 @@ void BlockView::add_span(size_t index) {
     const NodeId caller = span.depth > 0 ? open_.back().node : kOutside;
     const NodeId id = open_.emplace_back(place(index)).node;
     if (id == kOutside) {
-        // A window's time outside all of its calls is that of the innermost call around it.
+        // A stretch that is no call takes the notes of the innermost call around it, for its own time.
         if (!stretch_->call && span.depth + 1 == stretch_->least_depth)
             add_notes(index, StretchProfile::kRoot, false);
         return;
@@ -150,7 +150,7 @@ void BlockView::add_sample(const Sample& sample) {
 
     PathTree<Node>& tree = profile_.tree;
     std::vector<NameId> frames;  // since the last exact call, or the start of the stretch
-    size_t untimed = 0;          // of those, since the last timed call
+    size_t untimed = 0;          // how many of the frames came since the last timed call
     size_t depth = 0;
     bool is_inside = !stretch_->call && !stretch_->within;
     for (const Samples::Step& step : evidence_.samples.path_of(sample, names)) {

@@ -15,7 +15,7 @@ public:
     BlockView(const Evidence& evidence, const OffCpuTimes& off_cpu, const trace::Block& block,
               std::span<const trace::Span> spans, std::span<const trace::Note> notes);
 
-    // Ask in the order of the stretches' starts. The profile is not finished.
+    // Call it in the order of the stretches' starts. The caller merges the parts, and then calls finish().
     StretchProfile part_of(const Stretch& stretch);
 
 private:
@@ -24,7 +24,7 @@ private:
     struct Open {
         size_t span;
         NodeId node;
-        NodeId exact;  // that node, or the nearest exact one above it
+        NodeId exact;  // `node` if it is exact, or the nearest exact one above it
     };
 
     Open place(size_t index);
@@ -41,7 +41,7 @@ private:
     std::vector<const trace::Note*> notes_;  // by span
 
     size_t next_ = 0;              // the first span that does not start before the stretch
-    std::vector<size_t> earlier_;  // the last one before it, and its callers
+    std::vector<size_t> earlier_;  // the last span that starts before the stretch, and its callers
 
     const Stretch* stretch_ = nullptr;
     StretchProfile profile_;

@@ -15,23 +15,24 @@ using trace::Span;
 constexpr size_t kCallsOfADoubling = 1024;
 constexpr uint64_t kMostCallsInTally = 1U << 31;
 
-uint64_t lot_of(Nanos start) {
+uint64_t hash_of(Nanos start) {
     const uint64_t mixed = static_cast<uint64_t>(start) * 0x9e3779b97f4a7c15;
     return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
 }
 
-// Keeps the calls whose lots are the lowest.
+// The calls whose durations lie within one power of two. It keeps those with the lowest hashes, which is a
+// random sample that is the same on every run.
 struct Doubling {
     uint64_t calls = 0;
-    uint64_t highest_lot = UINT64_MAX;
+    uint64_t highest_hash = UINT64_MAX;
     std::vector<PickedCall> picked;
 
     void thin() {
-        for (;; highest_lot /= 2) {
+        for (;; highest_hash /= 2) {
             std::erase_if(picked,
-                          [&](const PickedCall& call) { return lot_of(call.stretch.from) > highest_lot; });
+                          [&](const PickedCall& call) { return hash_of(call.stretch.from) > highest_hash; });
             if (picked.size() <= kCallsOfADoubling) return;
-            if (highest_lot == 0) return picked.resize(kCallsOfADoubling);
+            if (highest_hash == 0) return picked.resize(kCallsOfADoubling);
         }
     }
 };
@@ -65,7 +66,7 @@ public:
             if ((sums.all_calls += chosen_from) > kMostCallsInTally) empty(sums);
             Doubling& doubling = doublings_[worker][std::bit_width(static_cast<uint64_t>(span.duration()))];
             doubling.calls++;
-            if (lot_of(span.start) <= doubling.highest_lot) {
+            if (hash_of(span.start) <= doubling.highest_hash) {
                 doubling.picked.push_back(call_of(span, track, chosen_from));
                 if (doubling.picked.size() > kCallsOfADoubling) doubling.thin();
             }
@@ -76,22 +77,22 @@ public:
     }
 
     PickedCalls finish() {
-        for (size_t place = 0; place < Doublings().size(); place++) {
+        for (size_t bucket = 0; bucket < Doublings().size(); bucket++) {
             Doubling all;
             for (const Doublings& own : doublings_) {
-                all.calls += own[place].calls;
-                all.highest_lot = std::min(all.highest_lot, own[place].highest_lot);
-                all.picked.insert(all.picked.end(), own[place].picked.begin(), own[place].picked.end());
+                all.calls += own[bucket].calls;
+                all.highest_hash = std::min(all.highest_hash, own[bucket].highest_hash);
+                all.picked.insert(all.picked.end(), own[bucket].picked.begin(), own[bucket].picked.end());
             }
             all.thin();
             for (const PickedCall& call : all.picked)
                 picked_.timed.emplace_back(call).weight =
                     static_cast<double>(all.calls) / static_cast<double>(all.picked.size());
         }
-        // Those of a crowded doubling all have low lots, and so come first, as a fair draw from all calls
-        // would.
+        // The picked calls of a crowded doubling all have low hashes, and so come first, as a fair draw from
+        // all calls would.
         std::ranges::sort(picked_.timed, {}, [](const PickedCall& call) {
-            return std::pair(lot_of(call.stretch.from), call.stretch.track);
+            return std::pair(hash_of(call.stretch.from), call.stretch.track);
         });
         if (untimed_ && picked_.timed_calls > 0) {
             constexpr double kMostCalls = 90;  // percent
@@ -123,7 +124,7 @@ private:
                 .chosen_from = chosen_from};
     }
 
-    // By span; or empty, if all calls are timed.
+    // By span, how many calls each stands for. Empty if all calls of the marked names are timed.
     std::vector<uint32_t> weights_of(const trace::BlockReader& reader, std::span<const Span> spans) const {
         std::vector<uint32_t> weights(untimed_ ? spans.size() : 0, 1);
         for (const trace::Note& note : reader.notes())

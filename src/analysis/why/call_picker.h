@@ -19,16 +19,16 @@ struct PickedCall {
     Stretch stretch;
     Nanos duration = 0;
     double weight = 1;         // how many timed calls it stands for
-    uint64_t chosen_from = 1;  // how many calls of a demoted function each of those does
+    uint64_t chosen_from = 1;  // how many calls of a demoted function each timed one stands for
 
-    // Otherwise it is the part of a counted call that was seen.
+    // A call that is not timed is the part of a counted call that was seen.
     bool is_timed() const { return stretch.call.has_value(); }
 };
 
 struct PickedCalls {
     std::shared_ptr<const Evidence> evidence;
     uint64_t timed_calls = 0;       // one that lies inside another is not among them
-    uint64_t calls_in_flight = 0;   // when their function was demoted
+    uint64_t calls_in_flight = 0;   // that were open when their function was demoted
     Distribution durations;         // a timed call counts for all that it was chosen from
     std::vector<PickedCall> timed;  // in a random order that is the same every time
     std::vector<PickedCall> untimed;

@@ -12,13 +12,13 @@ namespace {
 
 using trace::Activity;
 using Type = Cause::Type;
-using Place = Cause::Place;
+using SpentIn = Cause::SpentIn;
 
 constexpr NodeId kRoot = StretchProfile::kRoot;
-constexpr double kManyTimes = 2;       // as many calls, for that to be the cause
-constexpr Nanos kMostOutweighed = 20;  // times, for less work than that to matter
-constexpr int64_t kSamplesToName = 3;  // a function that only samples show
-// What taking one may cost a thread: an interrupt of perf's, or a stop by ptrace.
+constexpr double kManyTimes = 2;       // the factor by which calls must grow to be the cause
+constexpr Nanos kMostOutweighed = 20;  // how many times outside delays may exceed work that matters
+constexpr int64_t kSamplesToName = 3;  // the fewest samples for which an untimed function is blamed
+// What taking a sample may cost a thread: an interrupt of perf's, or a stop by ptrace.
 constexpr Nanos kLongestInterruptNs = 50'000;
 constexpr Nanos kLongestStopNs = 250'000;
 
@@ -44,8 +44,8 @@ std::optional<Type> wait_type(Activity activity) {
     }
 }
 
-// Offers each part of the program's extra time as a cause, and keeps the largest. Only then is that weighed
-// against preemption and Luge's own time.
+// Considers each part of the program's extra time as a cause, and keeps the largest. Only then is the largest
+// weighed against preemption and Luge's own time.
 class CauseFinder {
 public:
     CauseFinder(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
@@ -109,12 +109,13 @@ private:
         if (samples > 0 && !is_common_ &&
             all_ns <= std::min(samples * (knows_preemptions_ ? kLongestInterruptNs : kLongestStopNs),
                                kLeastLocatedNs) &&
-            best_.type >= Type::kInputOutput && !best_.was_blocked && best_.type != Type::kMoreCalls &&
+            !best_.awaits_thread() && !best_.was_blocked && best_.type != Type::kMoreCalls &&
             !is_main_part(preempted_ns, all_ns))
-            return {.type = Type::kLuge, .place = Place::kSampling, .extra_ns = all_ns};
+            return {.type = Type::kLuge, .spent_in = SpentIn::kSampling, .extra_ns = all_ns};
 
-        const bool is_located =
-            is_common_ || best_.type < Type::kMoreWork || best_.extra_ns >= kLeastLocatedNs;
+        // An interrupt can pass for a little more work, but not for a wait or for other calls.
+        const bool is_unlike_interrupt = best_.is_the_programs() && best_.type != Type::kMoreWork;
+        const bool is_located = is_common_ || is_unlike_interrupt || best_.extra_ns >= kLeastLocatedNs;
         if (is_located && is_main_part(best_.extra_ns, program_ns)) {
             if (best_.extra_ns >= std::max(preempted_ns, luge_ns) && is_main_part(best_.extra_ns, all_ns))
                 return best_;
@@ -131,7 +132,7 @@ private:
             return {.type = Type::kPreempted, .extra_ns = preempted_ns};
         if (is_main_part(luge_ns, all_ns))
             return {.type = Type::kLuge,
-                    .place = 2 * luges_waits_ns() > luge_ns ? Place::kNowhere : Place::kProbes,
+                    .spent_in = 2 * luges_waits_ns() > luge_ns ? SpentIn::kUnknown : SpentIn::kProbes,
                     .extra_ns = luge_ns};
         return {.extra_ns = all_ns};
     }
@@ -165,7 +166,7 @@ private:
         return id;
     }
 
-    // A standard library's inner frames stand for the one that the program called. That is no higher than
+    // Climbs from an inner frame of a standard library to the one that the program called, but not above
     // `top`.
     NodeId called_by_program(NodeId id, NodeId top) const {
         while (id != top && is_standard(trace_, tree_[id].name) && tree_[id].parent != kRoot &&
@@ -211,7 +212,7 @@ private:
         const bool is_new_code = id != kRoot && typical_.is_rare(name.id);
         if (!node.is_explained && !is_new_code && has_more_calls(id, cause)) {
             node.is_in_wait = true;
-            return offer(std::move(cause));
+            return consider(std::move(cause));
         }
         if (const std::optional<Type> type = wait_type(name.activity)) {
             node.is_in_wait = true;
@@ -224,8 +225,8 @@ private:
         if (!is_new_code) return explain_direct_time(id);
         node.is_explained = true;
         const NodeId own = past_standard_frames(id);
-        offer(cause_at(typical_.is_rare(tree_[own].name) ? own : id, Type::kOtherCode,
-                       extra_ns(id) - node.waiting_ns));
+        consider(cause_at(typical_.is_rare(tree_[own].name) ? own : id, Type::kOtherCode,
+                          extra_ns(id) - node.waiting_ns));
     }
 
     void explain_wait(NodeId id, Cause cause) {
@@ -246,12 +247,12 @@ private:
         if (cause.type == Type::kInputOutput && !cause.was_blocked && !moves_more && !was_busy &&
             !typical_.is_rare(tree_[id].name)) {
             cause.type = Type::kUnexplained;
-            cause.place = Place::kWithCallees;
+            cause.spent_in = SpentIn::kWithCallees;
         }
-        offer(std::move(cause));
+        consider(std::move(cause));
     }
 
-    // The time of an exact node that is in no other: its own, and that of callees which are not always timed.
+    // Explains an exact node's direct time: its own, and that of the callees which are not always timed.
     void explain_direct_time(NodeId top) {
         const Times& direct = tree_[top].direct;
         const Nanos extra = direct.program_ns() - usual_[top].direct.program_ns();
@@ -260,7 +261,7 @@ private:
             const NodeId id = descend(top, blocked_ns, [&](NodeId callee) {
                 return tree_[callee].is_exact ? 0 : tree_[callee].direct.blocked_ns;
             });
-            offer(cause_at(called_by_program(id, top), Type::kBlocked, blocked_ns));
+            consider(cause_at(called_by_program(id, top), Type::kBlocked, blocked_ns));
         }
         const Nanos work_ns = extra - std::max<Nanos>(blocked_ns, 0);
         if (work_ns <= best_.extra_ns) return;
@@ -270,15 +271,17 @@ private:
             return !node.is_exact && is_known ? node.direct.work_ns - usual_[callee].direct.work_ns : 0;
         });
         for (NodeId id = deepest; id != top; id = tree_[id].parent) {
-            if (std::optional<Cause> cause = more_counted_calls(id, work_ns)) return offer(std::move(*cause));
+            if (std::optional<Cause> cause = more_counted_calls(id, work_ns))
+                return consider(std::move(*cause));
         }
         // A loop's own code may take longer than the tiny function that it calls.
-        constexpr Nanos kLongestRoundNs = 20;
+        constexpr Nanos kLongestIterationNs = 20;
         for (NodeId id : children_[deepest]) {
             if (tree_[id].is_exact ||
-                static_cast<uint64_t>(work_ns / kLongestRoundNs) > tree_[id].weighted_calls)
+                static_cast<uint64_t>(work_ns / kLongestIterationNs) > tree_[id].weighted_calls)
                 continue;
-            if (std::optional<Cause> cause = more_counted_calls(id, work_ns)) return offer(std::move(*cause));
+            if (std::optional<Cause> cause = more_counted_calls(id, work_ns))
+                return consider(std::move(*cause));
         }
         const NodeId id = called_by_program(deepest, top);
         // A stop by ptrace may weigh work from a little before the call.
@@ -286,13 +289,13 @@ private:
                              (knows_preemptions_ || work_ns >= kTimeSliceNs);
         Cause cause = cause_at(id, did_run || is_common_ ? Type::kMoreWork : Type::kUnexplained, work_ns);
         const StretchProfile::Node& node = tree_[id];
-        cause.place = Place::kWithCallees;
+        cause.spent_in = SpentIn::kWithCallees;
         if (node.own.samples >= kSamplesToName &&
             2 * (node.own.sampled_ns - usual_[id].own.work_ns) >= work_ns)
-            cause.place = Place::kOwnCode;
+            cause.spent_in = SpentIn::kOwnCode;
         if (2 * (node.direct.kernel_ns - usual_[id].direct.kernel_ns) >= work_ns)
-            cause.place = Place::kKernel;
-        offer(std::move(cause));
+            cause.spent_in = SpentIn::kKernel;
+        consider(std::move(cause));
     }
 
     std::optional<Cause> more_counted_calls(NodeId id, Nanos work_ns) const {
@@ -307,7 +310,7 @@ private:
                                                                                      : std::nullopt;
     }
 
-    // No single place stands out, so this names the deepest call that has half of the extra work.
+    // For when no single node stands out: names the deepest call that has half of the extra work.
     Cause spread_work() const {
         const auto work_of = [&](NodeId id) {
             return id == kRoot || tree_[id].is_exact ? tree_[id].total.work_ns - usual_[id].total.work_ns : 0;
@@ -317,11 +320,11 @@ private:
             return {};
         Cause cause =
             cause_at(called_by_program(descend(kRoot, work_ns, work_of), kRoot), Type::kMoreWork, work_ns);
-        cause.place = Place::kWithCallees;
+        cause.spent_in = SpentIn::kWithCallees;
         return cause;
     }
 
-    void offer(Cause cause) {
+    void consider(Cause cause) {
         if (cause.extra_ns > best_.extra_ns) best_ = std::move(cause);
     }
 

@@ -10,8 +10,8 @@ namespace luge::analysis {
 
 // The thread that a call waited for.
 struct Holder {
-    Stretch stretch;           // of its time that matters
-    std::vector<NameId> path;  // where it spent most of that
+    Stretch stretch;           // the part of the thread's time that held the call up
+    std::vector<NameId> path;  // where it spent most of the stretch
     uint64_t calls = 0;        // of the program's last function on that path, if known
     Nanos preempted_ns = 0;
     bool was_only_preempted = false;  // what it did itself would have held nobody up
@@ -20,7 +20,6 @@ struct Holder {
 };
 
 struct Cause {
-    // Those from kPreempted on are not the program's doing, as far as is known.
     enum class Type : uint8_t {
         kLock,
         kWait,  // for a signal, a barrier or the end of a thread
@@ -34,43 +33,47 @@ struct Cause {
         kLuge,
         kUnexplained,
     };
-    // What is known of where the time of the last kind, or of more work, went.
-    enum class Place : uint8_t {
-        kNowhere,
+    // Where the extra time went, for the types kMoreWork, kUnexplained and kLuge.
+    enum class SpentIn : uint8_t {
+        kUnknown,
         kOwnCode,
         kKernel,
         kWithCallees,
-        kProbes,    // Luge's
-        kSampling,  // likewise
+        kProbes,    // for kLuge: timing and counting calls
+        kSampling,  // for kLuge: taking a sample
     };
 
     Type type = Type::kUnexplained;
-    Place place = Place::kNowhere;
+    SpentIn spent_in = SpentIn::kUnknown;
     Nanos extra_ns = 0;
     std::optional<NameId> subject;  // the call that it is about, unless that is the slow one itself
-    std::vector<NameId> callers;    // between the slow call and that one
+    std::vector<NameId> callers;    // between the slow call and the subject
     uint64_t calls = 0;
     double typical_calls = 0;
-    bool knows_typical_calls = true;  // or else only a bound
+    bool knows_typical_calls = true;  // or else `typical_calls` is an upper bound
     bool is_estimated = false;        // the number of calls
     bool was_blocked = false;         // for a good part of a call of I/O, rather than busy in the kernel
     SingleCall longest;
     std::optional<uint64_t> typical_bytes;
-    std::optional<Holder> holder;  // for the first two types
+    std::optional<Holder> holder;  // only if awaits_thread()
 
     // The call's extra time that is not the program's, whatever the cause.
     Nanos preempted_ns = 0;
     Nanos luge_ns = 0;
 
+    bool awaits_thread() const { return type == Type::kLock || type == Type::kWait; }
+    // Whether the extra time is known to be the program's doing.
     bool is_the_programs() const {
-        return type < Type::kPreempted && !(holder && holder->was_only_preempted);
+        return type != Type::kPreempted && type != Type::kLuge && type != Type::kUnexplained &&
+               !(holder && holder->was_only_preempted);
     }
 };
 
-// An interrupt or a cold cache takes less, and says nothing about the function that it lands in.
+// The shortest delay that is blamed on a function. An interrupt or a cold cache takes less, and says nothing
+// about the function that it lands in.
 constexpr Nanos kLeastLocatedNs = 300'000;
 
-// `trusts_short_delays` if those under that length add up to far more than interrupts could.
+// Set `trusts_short_delays` if the delays under kLeastLocatedNs add up to far more than interrupts could.
 Cause cause_of(const Evidence& evidence, const TypicalCalls& typical, const StretchProfile& slow,
                bool trusts_short_delays);
 

@@ -12,13 +12,14 @@ constexpr size_t kTypicalCalls = 200;
 constexpr double kTypicalPercentile = 90;
 // A slow call takes twice the median, and more than an interrupt adds to it.
 constexpr Nanos kLeastExtraNs = 5000;
-// The bar is raised while more calls than this are over it, and those that stay have most of the extra time.
+// The *bar* is the duration above which a call is slow. It is raised while more than kFewCalls are over it,
+// as long as those that stay over it have kKeptShare of the extra time.
 constexpr double kFewCalls = 100;
 constexpr double kKeptShare = 0.8;
-constexpr size_t kOutliers = 3;  // which count for no more than the next, so that they cannot hide it
+constexpr size_t kOutliers = 3;  // the longest calls, which are capped so that they hide no others
 constexpr Nanos kPartsOfASlowCall = 200;
 
-// Up to two digits; or, if `coarsely`, to the next of 1, 2, 5, 10 and so on.
+// Rounds up to two significant digits; or, if `coarsely`, to the next of 1, 2, 5, 10 and so on.
 Nanos rounded_up(Nanos time, bool coarsely) {
     Nanos unit = 1;
     while (time / unit >= (coarsely ? 10 : 100)) unit *= 10;
@@ -102,9 +103,9 @@ Explanation explain_slow_calls(const Selection& selection, std::span<const uint8
     std::vector<Stretch> stretches;
     for (const PickedCall& call : slow) {
         stretches.push_back(call.stretch);
-        request.release_windows.add(call.stretch.from, call.stretch.to);
+        request.release_ranges.add(call.stretch.from, call.stretch.to);
     }
-    request.release_windows.merge();
+    request.release_ranges.merge();
     const Nanos typical_until =
         picked.timed.empty()
             ? 0

@@ -24,8 +24,8 @@ inline bool can_be_explained(const trace::Name& name) {
 Explanation explain_slow_calls(const Selection& selection, std::span<const uint8_t> marked_names,
                                std::optional<Nanos> slow_from);
 
-// The same from calls that were picked before. If `only` is given, that call alone is explained, if it is
-// slow.
+// Explains calls that pick_calls() has already picked. If `only` is given, that call alone is explained, if
+// it is slow.
 Explanation explain_slow_calls(const Selection& selection, std::span<const uint8_t> marked_names,
                                std::optional<Nanos> slow_from, const PickedCalls& picked,
                                const PickedCall* only = nullptr);

@@ -8,45 +8,45 @@ namespace luge::analysis {
 
 using trace::Nanos;
 
-void Windows::merge() {
-    std::ranges::sort(windows_);
+void TimeRanges::merge() {
+    std::ranges::sort(ranges_);
     std::vector<std::pair<Nanos, Nanos>> merged;
-    for (const auto& [from, to] : windows_) {
+    for (const auto& [from, to] : ranges_) {
         if (merged.empty() || from > merged.back().second) merged.emplace_back(from, to);
         merged.back().second = std::max(merged.back().second, to);
     }
-    windows_ = std::move(merged);
+    ranges_ = std::move(merged);
 }
 
-bool Windows::touch(Nanos from, Nanos to) const {
-    const auto first = std::ranges::lower_bound(windows_, from, {}, &std::pair<Nanos, Nanos>::second);
-    return first != windows_.end() && first->first <= to;
+bool TimeRanges::touch(Nanos from, Nanos to) const {
+    const auto first = std::ranges::lower_bound(ranges_, from, {}, &std::pair<Nanos, Nanos>::second);
+    return first != ranges_.end() && first->first <= to;
 }
 
 OffCpuTimes::OffCpuTimes(const trace::Trace& trace,
-                         const std::map<trace::TrackId, Windows>& windows_of_threads) {
+                         const std::map<trace::TrackId, TimeRanges>& ranges_of_threads) {
     trace::BlockReader reader(trace);
     for (const trace::Block& block : trace.event_blocks) {
         const trace::TrackInfo& track = trace.tracks[block.header.track];
-        const auto windows = track.type == trace::Track::Type::kOffCpu && track.thread
-                                 ? windows_of_threads.find(*track.thread)
-                                 : windows_of_threads.end();
-        if (windows == windows_of_threads.end() || !windows->second.touch(block.header.from, block.header.to))
+        const auto ranges = track.type == trace::Track::Type::kOffCpu && track.thread
+                                ? ranges_of_threads.find(*track.thread)
+                                : ranges_of_threads.end();
+        if (ranges == ranges_of_threads.end() || !ranges->second.touch(block.header.from, block.header.to))
             continue;
-        std::vector<Absence>& absences = by_thread_[windows->first];
+        std::vector<Interval>& intervals = by_thread_[ranges->first];
         for (const trace::Span& span : reader.spans(block)) {
-            if (!windows->second.touch(span.from, span.to)) continue;
+            if (!ranges->second.touch(span.from, span.to)) continue;
             const bool is_preempted = trace.names[span.name].activity == trace::Activity::kPreempted;
-            absences.push_back({span.from, span.to, is_preempted, until(absences, INT64_MAX)});
+            intervals.push_back({span.from, span.to, is_preempted, until(intervals, INT64_MAX)});
         }
     }
 }
 
-OffCpuTime OffCpuTimes::until(const std::vector<Absence>& absences, Nanos time) {
+OffCpuTime OffCpuTimes::until(const std::vector<Interval>& intervals, Nanos time) {
     const auto after =
-        time == INT64_MAX ? absences.end() : std::ranges::upper_bound(absences, time, {}, &Absence::from);
-    if (after == absences.begin()) return {};
-    const Absence& last = after[-1];
+        time == INT64_MAX ? intervals.end() : std::ranges::upper_bound(intervals, time, {}, &Interval::from);
+    if (after == intervals.begin()) return {};
+    const Interval& last = after[-1];
     OffCpuTime sum = last.before;
     (last.is_preempted ? sum.preempted_ns : sum.blocked_ns) += std::min(last.to, time) - last.from;
     return sum;

@@ -1,4 +1,4 @@
-// How long threads were off the CPU within given windows of time. It holds only what touches those.
+// How long threads were off the CPU in given time ranges. Only the intervals that touch those are kept.
 #pragma once
 
 #include <map>
@@ -8,16 +8,16 @@
 
 namespace luge::analysis {
 
-// Stretches of time, which may be added in any order and may overlap.
-class Windows {
+// A set of time ranges, which may be added in any order and may overlap.
+class TimeRanges {
 public:
-    void add(trace::Nanos from, trace::Nanos to) { windows_.emplace_back(from, to); }
-    // Call it before asking.
+    void add(trace::Nanos from, trace::Nanos to) { ranges_.emplace_back(from, to); }
+    // Sorts and joins the ranges. Call it before touch().
     void merge();
     bool touch(trace::Nanos from, trace::Nanos to) const;
 
 private:
-    std::vector<std::pair<trace::Nanos, trace::Nanos>> windows_;
+    std::vector<std::pair<trace::Nanos, trace::Nanos>> ranges_;
 };
 
 struct OffCpuTime {
@@ -29,21 +29,21 @@ struct OffCpuTime {
 
 class OffCpuTimes {
 public:
-    OffCpuTimes(const trace::Trace& trace, const std::map<trace::TrackId, Windows>& windows_of_threads);
+    OffCpuTimes(const trace::Trace& trace, const std::map<trace::TrackId, TimeRanges>& ranges_of_threads);
 
     OffCpuTime within(trace::TrackId thread, trace::Nanos from, trace::Nanos to) const;
 
 private:
-    struct Absence {
+    struct Interval {
         trace::Nanos from;
         trace::Nanos to;
         bool is_preempted;
-        OffCpuTime before;  // the sum of the earlier ones
+        OffCpuTime before;  // the sum of the thread's earlier intervals
     };
 
-    static OffCpuTime until(const std::vector<Absence>& absences, trace::Nanos time);
+    static OffCpuTime until(const std::vector<Interval>& intervals, trace::Nanos time);
 
-    std::map<trace::TrackId, std::vector<Absence>> by_thread_;
+    std::map<trace::TrackId, std::vector<Interval>> by_thread_;
 };
 
 }  // namespace luge::analysis

@@ -15,8 +15,8 @@ bool is_notable(const StretchProfile::Node& part, const StretchProfile::Node& wh
     return kMostParts * part.total.clock_ns() >= whole.total.clock_ns();
 }
 
-// A standard frame stays if the program called it, it took a notable time, and it leads to nothing but more
-// of them.
+// A standard frame stays if the program called it, it took a notable time, and it leads to nothing but other
+// standard frames.
 StretchProfile fold_standard_frames(const trace::Trace& trace, const StretchProfile& profile) {
     const PathTree<StretchProfile::Node>& tree = profile.tree;
     std::vector<bool> is_folded(tree.size());
@@ -85,7 +85,7 @@ std::optional<SideBySide> beside_median(const Selection& selection, std::span<co
     request.take = [&](size_t index, const StretchProfile& profile) {
         pair.profiles[index] = fold_standard_frames(evidence.trace, profile);
     };
-    request.release_windows.add(pair.wanted.stretch.from, pair.wanted.stretch.to);
+    request.release_ranges.add(pair.wanted.stretch.from, pair.wanted.stretch.to);
     read_stretches(evidence, request);
     pair.other = other_thread(evidence, releases, pair.profiles[0]);
     return pair;

@@ -10,9 +10,9 @@ namespace luge::analysis {
 struct SideBySide {
     PickedCall wanted;
     PickedCall median;
-    std::array<StretchProfile, 2> profiles;  // in that order
+    std::array<StretchProfile, 2> profiles;  // of `wanted` and of `median`
 
-    // For the call's longest wait for another thread, if that is a notable part of it.
+    // The thread that the call waited for longest, if that wait is a notable part of the call.
     struct OtherThread {
         Stretch stretch;
         StretchProfile profile;

@@ -8,8 +8,8 @@
 
 namespace luge::analysis {
 
-// The C, C++ and Rust libraries, with their templates in the program's own file. A call that waits or does
-// I/O does not count, since it says what the thread did.
+// Whether a name is of the C, C++ or Rust standard library, including their templates in the program's own
+// file. A call that waits or does I/O does not count, since it says what the thread did.
 bool is_standard(const trace::Trace& trace, trace::NameId name);
 
 // Leaves out the standard frames. If the path ends in the C library, the function that was called stays, as

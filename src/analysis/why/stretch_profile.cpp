@@ -28,7 +28,7 @@ struct Coverage {
     int64_t samples = 0;  // on the CPU
 };
 
-// Samples stand for all of a time if they cover half of it. A longer gap is not theirs to fill.
+// Samples stand for all of a time if they cover half of it. Otherwise they stand only for their own weights.
 Nanos covered(Nanos time_ns, Nanos weights_ns) { return 2 * weights_ns >= time_ns ? time_ns : weights_ns; }
 
 // Takes the parts of one host's time.

@@ -1,4 +1,4 @@
-// What a thread did within one call, or within a window of time, by call path.
+// What a thread did within one call, or within a time range, by call path.
 //
 // Calls are compared path by path, so a path must not depend on which calls of a demoted function happened to
 // be timed. A function that is always timed therefore has an *exact* node, right under the exact node of its
@@ -21,10 +21,11 @@ struct Stretch {
     trace::TrackId track = 0;
     Nanos from = 0;
     Nanos to = 0;
-    // A timed call is known by these and its start. It may be on a fiber, which moves between tracks.
+    // Set if the stretch is a timed call, which its name, stack and start identify. The call may be on a
+    // fiber, which moves between tracks.
     std::optional<NameId> call;
     trace::StackId stack = 0;
-    // For a window that lies inside an untimed call: its function, and how many timed calls are outside it.
+    // For a stretch inside an untimed call: that call's function, and how many timed calls are around it.
     std::optional<NameId> within;
     uint32_t least_depth = 0;
 };
@@ -32,7 +33,7 @@ struct Stretch {
 struct SingleCall {
     trace::TrackId track = 0;
     Nanos start = 0;
-    Nanos from = 0;  // these two are cut to the stretch
+    Nanos from = 0;  // `from` and `to` are cut to the stretch
     Nanos to = 0;
     std::string arguments;  // with its result
 
@@ -40,7 +41,7 @@ struct SingleCall {
 };
 
 struct Times {
-    // These four add up to the time on the clock.
+    // Work, blocked, preempted and Luge's time add up to the time on the clock.
     Nanos work_ns = 0;  // on the CPU, as far as is known
     Nanos blocked_ns = 0;
     Nanos preempted_ns = 0;
@@ -72,25 +73,27 @@ public:
         Nanos timed_ns = 0;
         Times own;
         Times direct;             // with the callees that are not exact
-        Times total;              // with all
+        Times total;              // with all callees
         std::vector<NameId> via;  // of an exact node: the callers between its parent and it, if seen
-        SingleCall longest;       // of a name that has an activity
+        SingleCall longest;       // the longest call, if the name has an activity
     };
     static constexpr NodeId kRoot = 0;
 
     // Its root stands for the stretch itself.
     PathTree<Node> tree;
-    // Is set for a thread without context switches, before finish(): its wait for a CPU at about this time.
-    // What samples cannot place stays here, and may be part of any work that they do not show.
+    // The thread's wait for a CPU around the stretch. It is set before finish(), and only for a thread
+    // without context switches. What samples cannot place stays here, and may be part of any work that they
+    // do not show.
     std::optional<Nanos> unplaced_waiting_ns;
-    double waiting_share = 0;  // likewise: of its time between the samples around the stretch
+    double waiting_share = 0;  // that wait's share of the time between the samples around the stretch
 
     StretchProfile() { tree[kRoot].is_exact = true; }
 
     // While a profile is built, only timed calls have time, as their `own`. Samples say which part of the
     // `host`'s was really that of their own node, and finish() moves it there.
     void add_samples(NodeId host, const SampleGroup& at_leaf);
-    // Version 1 has these in place of samples. They tell of a function, but not that the thread ran.
+    // Traces of version 1 have sightings instead of samples. A sighting tells which function the thread was
+    // in, but not that the thread ran.
     void add_sighting(NodeId host, NodeId leaf, Nanos time_ns);
     void merge(const StretchProfile& other);
     // For `has_states`, see PoolTraits.

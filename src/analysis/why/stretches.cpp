@@ -28,13 +28,13 @@ public:
     }
 
     void run() {
-        std::map<trace::TrackId, Windows> windows;
+        std::map<trace::TrackId, TimeRanges> ranges;
         for (const Job& job : jobs_)
             for (size_t index : job.stretches)
-                windows[job.block->header.track].add(stretch(index).from, stretch(index).to);
-        for (const Stretch& each : request_.stretches) windows[each.track].add(each.from, each.to);
-        for (auto& [track, own] : windows) own.merge();
-        off_cpu_.emplace(trace_, windows);
+                ranges[job.block->header.track].add(stretch(index).from, stretch(index).to);
+        for (const Stretch& each : request_.stretches) ranges[each.track].add(each.from, each.to);
+        for (auto& [track, own] : ranges) own.merge();
+        off_cpu_.emplace(trace_, ranges);
 
         for (size_t index = 0; index < blocks_left_.size(); index++)
             if (blocks_left_[index] == 0) hand_over(index, {});
@@ -80,7 +80,7 @@ private:
             std::ranges::sort(job.stretches, {}, [&](size_t index) { return stretch(index).from; });
             for (size_t index : job.stretches) blocks_left_[index]++;
             if (!job.stretches.empty() ||
-                (has_releases && request_.release_windows.touch(header.from, header.to)))
+                (has_releases && request_.release_ranges.touch(header.from, header.to)))
                 jobs_.push_back(std::move(job));
         }
     }
@@ -108,7 +108,7 @@ private:
         for (const trace::Note& note : notes) {
             if (note.type == trace::kArgumentsNote && note.span &&
                 trace::wakes_thread(trace_.names[spans[*note.span].name].activity) &&
-                request_.release_windows.touch(note.time, note.time))
+                request_.release_ranges.touch(note.time, note.time))
                 found.push_back({trace_.tracks[track].process, object_of(note.bytes), note.time, track});
         }
         std::lock_guard lock(mutex_);
@@ -116,8 +116,8 @@ private:
             request_.releases->insert(request_.releases->end(), found.begin(), found.end());
     }
 
-    // A sample reports the wait for a CPU since the last one, so the next after a stretch may still be about
-    // it.
+    // A sample reports the wait for a CPU since the last one, so the first sample after a stretch may still
+    // report a wait within the stretch.
     Nanos waiting_around(const Stretch& whole) const {
         constexpr Nanos kLatestReportNs = 50'000'000;
         Nanos sum = 0;
@@ -156,7 +156,7 @@ private:
         const Stretch& whole = stretch(index);
         StretchProfile::Node& root = profile.tree[StretchProfile::kRoot];
         root.name = whole.call.value_or(whole.within.value_or(trace::kLostName));
-        // A window has no span of its own.
+        // A stretch that is no call has no span to give the root its time.
         if (!whole.call)
             root.own.add(
                 Times::of(whole.to - whole.from, off_cpu_->within(whole.track, whole.from, whole.to)));

@@ -21,11 +21,11 @@ struct Release {
 
 struct StretchRequest {
     std::span<const Stretch> stretches;
-    // Is called once for each, with its index, and never twice at once.
+    // Is called once for each stretch, with its index, and never twice at once.
     std::function<void(size_t index, StretchProfile profile)> take;
-    // If it is not null, it gets the releases of all threads within these windows, sorted.
+    // If not null, gets the releases of all threads within `release_ranges`, sorted.
     std::vector<Release>* releases = nullptr;
-    Windows release_windows;
+    TimeRanges release_ranges;
 };
 
 void read_stretches(const Evidence& evidence, const StretchRequest& request);

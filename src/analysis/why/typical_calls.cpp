@@ -67,7 +67,7 @@ double TypicalCalls::calls_of(NameId name) const {
         return static_cast<double>(calls) / std::max(static_cast<double>(among), 1.0);
     };
     if (evidence_.is_always_timed(name)) return mean(seen.calls, count_);
-    // Before it was demoted, all of its calls were timed. After that, too few may have been chosen.
+    // Before the function was demoted, all of its calls were timed. Afterwards, too few may have been chosen.
     if (knows_calls_of(name))
         return std::max(mean(seen.calls, seen.callers), mean(seen.weighted_calls, count_));
     return mean(evidence_.counted_calls[name], all_calls_);

@@ -25,20 +25,21 @@ public:
         Times total;
         double calls = 0;
     };
-    // By the nodes of the profile. A path that they do not have takes no time.
+    // The means for each node of the profile. They are zero for a path that no typical call has.
     std::vector<Mean> means_for(const StretchProfile& profile) const;
 
-    // Whether few of them call it. That is not known of a function that is not always timed.
+    // Whether few typical calls call this name. Always false for a function that is not always timed.
     bool is_rare(NameId name) const;
-    // By any path.
+    // How often a typical call calls this name, by any path.
     double calls_of(NameId name) const;
-    // If not, `calls_of` gives the mean of all calls, which the slow ones raise.
+    // Whether calls_of() rests on the typical calls. If not, it is the mean of all calls, which the slow ones
+    // raise.
     bool knows_calls_of(NameId name) const;
     std::optional<uint64_t> median_bytes(NameId name) const;
 
 private:
     struct OfName {
-        uint64_t callers = 0;  // how many of the typical calls made it
+        uint64_t callers = 0;  // how many of the typical calls called this name
         uint64_t calls = 0;
         uint64_t weighted_calls = 0;
         std::vector<uint64_t> bytes;

@@ -91,7 +91,7 @@ void UntimedCalls::add(const trace::BlockReader& reader, std::span<const Span> s
     add_sightings(reader, spans);
 }
 
-// In version 1, the recorder noted such calls itself.
+// In traces of version 1, the recorder has noted the slow counted calls itself, as sightings.
 void UntimedCalls::add_sightings(const trace::BlockReader& reader, std::span<const Span> spans) {
     using What = trace::Sighting::What;
     for (const trace::Note& note : reader.notes()) {

@@ -20,13 +20,13 @@ public:
     UntimedCalls(const Evidence& evidence, const Selection& selection, std::span<const uint8_t> marked_names)
         : evidence_(evidence), selection_(selection), marked_(marked_names) {}
 
-    // For each block of a thread, in any order and from any thread.
+    // Takes one block of a traced thread. Blocks may come in any order, and from several workers at once.
     void add(const trace::BlockReader& reader, std::span<const trace::Span> spans);
-    // The part of each such call that was seen, for the longest of them. Most calls take under `usual_ns`.
+    // The longest counted calls, each as far as it was seen. Most calls take under `usual_ns`.
     std::vector<Stretch> finish(Nanos usual_ns);
 
 private:
-    // A sample, or the last timed call of the function before one.
+    // One observation of a thread: a sample, or the function's last timed call before a sample.
     struct Look {
         enum class At : uint8_t { kElsewhere, kInside, kCounting, kTimedCall };
         At at = At::kElsewhere;

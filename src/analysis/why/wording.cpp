@@ -17,7 +17,7 @@ namespace luge::analysis {
 namespace {
 
 using Type = Cause::Type;
-using Place = Cause::Place;
+using SpentIn = Cause::SpentIn;
 
 constexpr size_t kNameWidth = 60;
 constexpr size_t kFramesShown = 3;
@@ -33,7 +33,7 @@ std::string calls_text(double calls) {
                                                      : fmt::format("{:.2g}", calls);
 }
 
-// Without a group, it gives the gist.
+// Describes one cause. Without a group, it leaves out the details, as gist_of() needs.
 class Words {
 public:
     Words(const Evidence& evidence, NameId own_name, const Cause& cause, const CauseGroup* group)
@@ -55,7 +55,7 @@ private:
         switch (cause_.type) {
             case Type::kLock:
             case Type::kWait:
-                return fmt::format("waited {}{}{}{}", awaited(), times(), place(), holder());
+                return fmt::format("waited {}{}{}{}", awaited(), times(), callers_text(), holder());
             case Type::kInputOutput:
                 return input_output();
             case Type::kSleep:
@@ -65,12 +65,12 @@ private:
                 return fmt::format("blocked in {}{}, by a page fault or a system call that is not traced",
                                    subject_, called_from());
             case Type::kOtherCode:
-                return fmt::format("ran {}{}, which typical calls do not", subject_, place());
+                return fmt::format("ran {}{}, which typical calls do not", subject_, callers_text());
             case Type::kMoreCalls:
                 return fmt::format("made more calls: {} of {}{}; typically {}",
                                    detail((cause_.is_estimated ? "about " : "") +
                                           calls_text(static_cast<double>(cause_.calls))),
-                                   subject_, place(),
+                                   subject_, callers_text(),
                                    detail((cause_.knows_typical_calls ? "" : "at most ") +
                                           calls_text(cause_.typical_calls)));
             case Type::kMoreWork:
@@ -78,24 +78,24 @@ private:
             case Type::kPreempted:
                 return "preempted: ready to run, but off the CPU";
             case Type::kLuge:
-                return cause_.place == Place::kSampling ? "delayed by Luge itself, which took a sample"
-                       : cause_.place == Place::kProbes
+                return cause_.spent_in == SpentIn::kSampling ? "delayed by Luge itself, which took a sample"
+                       : cause_.spent_in == SpentIn::kProbes
                            ? "delayed by Luge itself, in timing and counting calls"
                            : "delayed by Luge itself, waiting for the recorder or for probes to be placed";
             default:
-                return cause_.place == Place::kNowhere
+                return cause_.spent_in == SpentIn::kUnknown
                            ? "unexplained: no call or wait stands out"
                            : fmt::format("unexplained: the time passed in {}{}", code(), called_from());
         }
     }
 
     std::string code() const {
-        if (cause_.place == Place::kKernel) return "the kernel, for " + subject_;
+        if (cause_.spent_in == SpentIn::kKernel) return "the kernel, for " + subject_;
         const NameId subject = cause_.subject.value_or(own_name_);
         if (is_standard(trace_, subject) || trace_.names[subject].kind == trace::Kind::kLibrary)
             return subject_;
-        // Which of the two it is depends on the number of samples, which is no reason for two groups.
-        return subject_ + detail(cause_.place == Place::kOwnCode ? "'s own code" : " or what it calls");
+        // Whether own code can be told from callees depends on the number of samples, so the gist omits it.
+        return subject_ + detail(cause_.spent_in == SpentIn::kOwnCode ? "'s own code" : " or what it calls");
     }
 
     std::string second_factors() const {
@@ -111,13 +111,13 @@ private:
                factor(Type::kLuge, "Luge itself added", cause_.luge_ns);
     }
 
-    // Of the innermost Python function of the cause.
+    // The source location of the cause's innermost Python function, if it has one.
     std::string source() const {
-        std::string place = cause_.subject ? trace::python_place(trace_.names[*cause_.subject]) : "";
-        for (auto caller = cause_.callers.rbegin(); caller != cause_.callers.rend() && place.empty();
+        std::string location = cause_.subject ? trace::python_place(trace_.names[*cause_.subject]) : "";
+        for (auto caller = cause_.callers.rbegin(); caller != cause_.callers.rend() && location.empty();
              ++caller)
-            place = trace::python_place(trace_.names[*caller]);
-        return place.empty() ? "" : fmt::format(" [{}]", printable(place));
+            location = trace::python_place(trace_.names[*caller]);
+        return location.empty() ? "" : fmt::format(" [{}]", printable(location));
     }
 
     std::string detail(const std::string& text) const { return group_ != nullptr ? text : ""; }
@@ -126,8 +126,8 @@ private:
         return shorten_name(printable(bare_name(trace_.names[id].text)), kNameWidth);
     }
 
-    // The innermost frames. Those that another call of the same cause may lack do not push any of the others
-    // out.
+    // Names the innermost frames of a path. Untimed frames are seen only by chance, so they do not count
+    // against the limit for the timed ones.
     std::string path_text(std::span<const NameId> path) const {
         std::vector<std::string> names;
         size_t certain = 0;
@@ -141,13 +141,13 @@ private:
         return fmt::to_string(fmt::join(names, " > "));
     }
 
-    std::string place(std::string_view word = " in") const {
+    std::string callers_text(std::string_view word = " in") const {
         std::vector<NameId> callers = cause_.callers;
         std::erase_if(callers, [&](NameId id) { return is_standard(trace_, id); });
         const std::string path = path_text(callers);
         return path.empty() ? "" : fmt::format("{} {}", word, path);
     }
-    std::string called_from() const { return place(", called from"); }
+    std::string called_from() const { return callers_text(", called from"); }
 
     std::string times() const {
         return cause_.calls > 1 ? detail(fmt::format(" {} times", format_count(cause_.calls))) : "";
@@ -243,10 +243,31 @@ private:
 }  // namespace
 
 std::string_view cause_name(Type type) {
-    constexpr std::string_view kNames[] = {"lock",      "wait",       "io",         "sleep",
-                                           "blocked",   "other_code", "more_calls", "more_work",
-                                           "preempted", "luge",       "unexplained"};
-    return kNames[static_cast<size_t>(type)];
+    switch (type) {
+        case Type::kLock:
+            return "lock";
+        case Type::kWait:
+            return "wait";
+        case Type::kInputOutput:
+            return "io";
+        case Type::kSleep:
+            return "sleep";
+        case Type::kBlocked:
+            return "blocked";
+        case Type::kOtherCode:
+            return "other_code";
+        case Type::kMoreCalls:
+            return "more_calls";
+        case Type::kMoreWork:
+            return "more_work";
+        case Type::kPreempted:
+            return "preempted";
+        case Type::kLuge:
+            return "luge";
+        case Type::kUnexplained:
+            break;
+    }
+    return "unexplained";
 }
 
 std::string describe_group(const Evidence& evidence, NameId own_name, const CauseGroup& group,
@@ -272,7 +293,7 @@ std::string thread_text(const trace::Trace& trace, trace::TrackId id) {
 }
 
 std::string object_text(const Cause& cause) {
-    if (cause.type > Type::kInputOutput) return {};
+    if (!cause.awaits_thread() && cause.type != Type::kInputOutput) return {};
     const std::vector<trace::Argument> arguments = trace::read_arguments(cause.longest.arguments);
     for (std::string_view key : {trace::kObjectNameKey, trace::kPathKey, trace::kPeerKey})
         if (std::string text = text_of(arguments, key); !text.empty()) return text;

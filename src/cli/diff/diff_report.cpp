@@ -12,7 +12,8 @@ using analysis::Comparison;
 using analysis::NameChange;
 using analysis::OldAndNew;
 
-// The main cause first. The other is named if it is at least a third as large.
+// Whether the number of calls or their speed has changed, the larger cause first. The other is named if it is
+// at least a third as large.
 std::vector<std::string_view> causes_of(const NameChange& change) {
     if (!change.is_finding) return {};
     if (!change.has_calls) return {change.work_ns.change() > 0 ? "more time" : "less time"};

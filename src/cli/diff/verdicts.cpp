@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 4> kMeasures = {"cpu", "work", "p99", "ca
 constexpr std::array<std::string_view, 4> kMeasureWords = {"CPU time", "work", "p99", "calls"};
 constexpr size_t kMostTold = 10;
 
-// From the end, since a C++ name has colons and angle brackets of its own.
+// Parses from the end, since a C++ name has colons and angle brackets of its own.
 analysis::Gate parse_gate(const std::string& text) {
     const size_t sign = text.rfind('>');
     const size_t colon = text.rfind(':', sign);

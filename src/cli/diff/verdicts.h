@@ -13,10 +13,10 @@ public:
     explicit Verdicts(const Arguments& arguments);
 
     void judge(const analysis::ComparedRuns& runs, const analysis::Comparison& comparison);
-    // These need judge().
+    // Call judge() before asking for any result.
     bool any_fails() const;
     Json json() const;
-    // On standard error, so that every format has it.
+    // Reports on standard error, so that every output format has the verdicts.
     void tell_excesses() const;
 
 private:

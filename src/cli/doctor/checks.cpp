@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "recorder/base/live_process.h"
 #include "recorder/base/channel_file.h"
 #include "recorder/base/clock.h"
+#include "recorder/base/live_process.h"
 #include "recorder/kernel/perf_rings.h"
 #include "recorder/launch/launch.h"
 #include "recorder/modules/adapters.h"
@@ -94,7 +94,7 @@ Finding check_perf_events() try {
                    "samples take brief ptrace stops, and time off the CPU is estimated", error.what());
 }
 
-// The seizure ends with this process, and does not stop the other.
+// PTRACE_SEIZE does not stop its target, and the kernel detaches when this process exits.
 void try_attaching(int pid) {
     const recorder::LiveProcess process(pid);
     if (ptrace(PTRACE_SEIZE, pid, 0, 0) != 0)
@@ -102,7 +102,7 @@ void try_attaching(int pid) {
                     errno_text());
 }
 
-// A child tries it on this process, since Yama may let a process trace only its own descendants.
+// A child tries to attach to this process, since Yama may let a process trace only its own descendants.
 Finding check_ptrace() {
     const File complaint(memfd_create("complaint", MFD_CLOEXEC));
     signal(SIGCHLD, SIG_DFL);
@@ -132,7 +132,7 @@ Finding check_feature(const Feature& feature) {
             feature.remedy()};
 }
 
-// The file decides, as it does for the recorder.
+// An adapter counts as built if its library exists, which is the recorder's rule too.
 Finding check_adapter(const recorder::Adapter& adapter) {
     const fs::path folder = recorder::library_folder() / "luge";
     const std::string name =

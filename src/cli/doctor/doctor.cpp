@@ -40,9 +40,10 @@ void print_table(Output& output, const std::vector<Finding>& findings) {
         output,
         {{"Status", TableColumn::kText}, {"Check", TableColumn::kText}, {"Finding", TableColumn::kText}});
     for (const Finding& finding : findings) {
+        const bool is_brief = finding.status == Finding::kOk || finding.status == Finding::kAbsent;
         table.add({{std::string(kStatusNames[finding.status]), kStatusStyles[finding.status]},
                    {finding.check},
-                   {finding.status <= Finding::kAbsent ? finding.text : "see below"}});
+                   {is_brief ? finding.text : "see below"}});
     }
     table.finish();
     bool has_gap = false;

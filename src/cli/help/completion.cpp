@@ -70,7 +70,7 @@ std::string offer_processes(std::string_view typed) {
     return offer.answer();
 }
 
-// By what the help calls the value.
+// Completes a value by its name in the help, such as TRACE or PID.
 std::string offer_value(std::string_view name, std::string_view typed) {
     if (name.starts_with("TRACE")) return "folders\n";
     if (name == "FILE" || name == "PATH") return "files\n";
@@ -86,9 +86,9 @@ std::string offer_value(const Option& option, std::string_view typed) {
     return offer.answer();
 }
 
-std::string offer_operand(const Command& command, size_t place, std::string_view typed) {
+std::string offer_operand(const Command& command, size_t index, std::string_view typed) {
     const std::vector<Operand>& operands = command.operands;
-    if (place < operands.size()) return offer_value(operands[place].name, typed);
+    if (index < operands.size()) return offer_value(operands[index].name, typed);
     if (!operands.empty() && operands.back().takes_many) return offer_value(operands.back().name, typed);
     return offer_options(command, typed);
 }

@@ -79,7 +79,7 @@ std::string escaped(std::string_view text) {
     return result;
 }
 
-// It is typed as it stands, so it must not be hyphenated.
+// Bold text is typed as it stands, so it must not be hyphenated.
 std::string bold(std::string_view text) { return fmt::format("\\%\\fB{}\\fR", escaped(text)); }
 
 std::string italic(std::string_view text) { return fmt::format("\\fI{}\\fR", escaped(text)); }

@@ -76,10 +76,10 @@ private:
         const ThreadEnd& thread = report_.moments.threads[0];
         if (thread.track->process == report_.moments.processes[0].process->id &&
             report_.moments.processes[0].tid == thread.track->tid)
-            print_place(thread, report_.ways[0]);
+            print_innermost_call(thread, report_.ways[0]);
     }
 
-    void print_place(const ThreadEnd& thread, const analysis::CountedCode::Way& way) {
+    void print_innermost_call(const ThreadEnd& thread, const analysis::CountedCode::Way& way) {
         if (!thread.last_counted || !thread.last_counted->is_latest) {
             if (thread.innermost) line("In", name(*thread.innermost));
             return;

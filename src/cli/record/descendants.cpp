@@ -13,7 +13,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Many end along with the program, when a pipe closes or the same signal arrives.
+// How long descendants get to end along with the program, as many do when a pipe closes or the same signal
+// arrives.
 constexpr std::chrono::milliseconds kGrace(300);
 
 std::string describe(const std::vector<int>& pids) {
@@ -25,7 +26,7 @@ std::string describe(const std::vector<int>& pids) {
         pids.size() > kNamed ? fmt::format(" and {} more", format_count(pids.size() - kNamed)) : "");
 }
 
-// Not by SIGHUP, which says only that the terminal has gone.
+// SIGHUP does not count, since it says only that the terminal has gone.
 bool is_asked_to_end() {
     return std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGQUIT}, recorder::take_if_pending);
 }

@@ -84,7 +84,7 @@ std::vector<int> pids_of(const Arguments& arguments) {
     return parse_pids(arguments.values("--pid"));
 }
 
-// An adapter must see its library start.
+// An adapter must see its library start, so it cannot record a process that is already running.
 void leave_out_adapters(const Arguments& arguments, trace::KindSet& kinds) {
     const bool is_listed = lower_case(arguments.value("--kinds").value_or("all")) != "all";
     for (const recorder::Adapter& adapter : recorder::all_adapters()) {
@@ -175,7 +175,7 @@ std::chrono::steady_clock::time_point RecordRequest::deadline() const {
 }
 
 void RecordRequest::report(recorder::Summary summary, const std::string& outcome) const {
-    // Of a job's ranks the first speaks for all, and the others only if they have failed.
+    // Of a job's ranks, the first prints the summary, and the others only if they have failed.
     const bool speaks = !options.job || options.job->rank == 0;
     const trace::ProcessEnd& end = summary.program.end;
     const bool has_failed = end.how != trace::ProcessEnd::How::kRunning && end.code != 0 &&
@@ -195,8 +195,8 @@ void RecordRequest::report_program(const recorder::Summary& summary) const {
 
 std::string RecordRequest::folder_of(const recorder::Summary& summary) const {
     std::error_code ignored;
-    const std::filesystem::path place = summary.file.value_or("").parent_path();
-    return place.empty() || std::filesystem::equivalent(place, output, ignored) ? output : place.string();
+    const std::filesystem::path actual = summary.file.value_or("").parent_path();
+    return actual.empty() || std::filesystem::equivalent(actual, output, ignored) ? output : actual.string();
 }
 
 }  // namespace luge::cli

@@ -17,13 +17,13 @@ struct RecordRequest {
 
     // Completes `output`, and names the file in the options.
     void prepare_folder(const PathSubject& subject);
-    // Of a recording that starts now.
+    // When a recording that starts now must end.
     std::chrono::steady_clock::time_point deadline() const;
     // An outcome replaces the words on how the program ended.
     void report(recorder::Summary summary, const std::string& outcome = {}) const;
-    // Only what is known while the recording goes on.
+    // Reports how the program ended, while the recording of its descendants goes on.
     void report_program(const recorder::Summary& summary) const;
-    // The one that was asked for, unless a later run has moved it.
+    // The trace's folder: the one that was asked for, unless a later run has moved the trace.
     std::string folder_of(const recorder::Summary& summary) const;
 
     recorder::RecorderOptions options;
@@ -38,7 +38,7 @@ struct RecordRequest {
 // From the values of --pid. Throws a UsageError.
 std::vector<int> parse_pids(const std::vector<std::string>& values);
 
-// These return the exit status.
+// Each records as requested, and returns Luge's exit status.
 int record_launched(RecordRequest request, const std::vector<std::string>& command);
 int record_running(RecordRequest request, bool ignores_seccomp);
 

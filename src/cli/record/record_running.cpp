@@ -15,14 +15,15 @@
 namespace luge::cli {
 namespace {
 
-// Takes the signals that would end Luge as the wish to detach. Make it before any thread.
+// Takes the signals that would end Luge as a request to detach. Construct it before any thread starts, so
+// that all threads block them.
 class Interruption {
 public:
     Interruption() {
         sigemptyset(&signals_);
         for (int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
             struct sigaction action {};
-            // As under nohup.
+            // SIGHUP stays ignored if it was, as under nohup.
             if (signal != SIGHUP ||
                 (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN))
                 sigaddset(&signals_, signal);
@@ -65,7 +66,7 @@ recorder::Summary record(const RecordRequest& request, recorder::AttachedProcess
 
 }  // namespace
 
-// `pidof` parts them by spaces, and `pgrep` by lines.
+// Any white space separates ids too, since `pidof` separates them by spaces, and `pgrep` by lines.
 std::vector<int> parse_pids(const std::vector<std::string>& values) {
     std::vector<int> pids;
     for (const std::string& value : values) {

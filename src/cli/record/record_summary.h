@@ -8,7 +8,7 @@
 namespace luge::cli {
 
 void print_summary(const recorder::Summary& summary, const std::string& folder, const std::string& outcome);
-// The part of that which does not need the recording to have ended.
+// The part of the summary that does not need the recording to have ended.
 void print_program(const recorder::Summary& summary);
 // What went wrong, which is said even with --quiet.
 void print_warnings(const recorder::Summary& summary);

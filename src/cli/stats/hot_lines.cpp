@@ -13,64 +13,67 @@ namespace {
 using analysis::InstructionTime;
 using Times = std::vector<const InstructionTime*>;
 
-class Places {
+class Locations {
 public:
-    void add(const HotPlace& place, const InstructionTime& time) {
-        const binary::SourcePosition source = place.source.value_or(binary::SourcePosition());
-        HotPlace& sum = places_.try_emplace({place.function, place.inlined, source.file, source.line}, place)
-                            .first->second;
+    void add(const HotLocation& location, const InstructionTime& time) {
+        const binary::SourcePosition source = location.source.value_or(binary::SourcePosition());
+        HotLocation& sum =
+            locations_.try_emplace({location.function, location.inlined, source.file, source.line}, location)
+                .first->second;
         sum.cpu_ns += time.cpu_ns;
         sum.variance += time.variance;
         sum.samples += time.samples;
     }
 
-    std::vector<HotPlace> by_time() const {
-        std::vector<HotPlace> sorted;
-        sorted.reserve(places_.size());
-        for (const auto& [key, place] : places_) sorted.push_back(place);
-        std::ranges::stable_sort(sorted, std::greater(), &HotPlace::cpu_ns);
+    std::vector<HotLocation> by_time() const {
+        std::vector<HotLocation> sorted;
+        sorted.reserve(locations_.size());
+        for (const auto& [key, location] : locations_) sorted.push_back(location);
+        std::ranges::stable_sort(sorted, std::greater(), &HotLocation::cpu_ns);
         return sorted;
     }
 
 private:
-    std::map<std::tuple<trace::NameId, std::string, std::string, uint32_t>, HotPlace> places_;
+    std::map<std::tuple<trace::NameId, std::string, std::string, uint32_t>, HotLocation> locations_;
 };
 
-HotPlace place_at(const binary::FunctionNames& names, trace::NameId function, uint64_t address) {
+HotLocation location_at(const binary::FunctionNames& names, trace::NameId function, uint64_t address) {
     const std::vector<std::string> inlined = names.inlined_at(address);
     return {function, inlined.empty() ? "" : binary::demangle(inlined.back()), names.line_at(address)};
 }
 
 // A loop is written where the least inlined of its conditions is, and before any `break`.
-HotPlace place_of_loop(const binary::FunctionNames& names, trace::NameId function, const patch::Loop& loop) {
-    return place_at(names, function, std::ranges::min(loop.conditions, {}, [&](uint32_t address) {
-                        const std::optional<binary::SourcePosition> source = names.line_at(address);
-                        return std::pair(names.inlined_at(address).size(),
-                                         source ? source->line : UINT32_MAX);
-                    }));
+HotLocation location_of_loop(const binary::FunctionNames& names, trace::NameId function,
+                             const patch::Loop& loop) {
+    return location_at(names, function, std::ranges::min(loop.conditions, {}, [&](uint32_t address) {
+                           const std::optional<binary::SourcePosition> source = names.line_at(address);
+                           return std::pair(names.inlined_at(address).size(),
+                                            source ? source->line : UINT32_MAX);
+                       }));
 }
 
 void add_loops(const binary::ElfFile& file, const binary::FunctionNames& names, patch::CodeRange function,
-               const Times& times, Places& places) {
+               const Times& times, Locations& locations) {
     // A compiler may make two loops, one inside the other, of one in the source.
     std::set<std::tuple<const InstructionTime*, std::string, uint32_t>> added;
     for (const patch::Loop& loop : patch::find_loops(file, function)) {
-        std::optional<HotPlace> place;
+        std::optional<HotLocation> location;
         for (const InstructionTime* time : times) {
             const auto after =
                 std::ranges::upper_bound(loop.code, time->address, {}, &patch::CodeRange::address);
             if (after == loop.code.begin() || time->address - after[-1].address >= after[-1].size) continue;
-            if (!place) place = place_of_loop(names, time->name, loop);
-            place->function = time->name;
-            if (place->source && added.emplace(time, place->source->file, place->source->line).second)
-                places.add(*place, *time);
+            if (!location) location = location_of_loop(names, time->name, loop);
+            location->function = time->name;
+            if (location->source &&
+                added.emplace(time, location->source->file, location->source->line).second)
+                locations.add(*location, *time);
         }
     }
 }
 
 // The times are in order of their addresses.
 void add_loops(const trace::Module& module, const binary::FunctionNames& names, const Times& times,
-               Places& places) {
+               Locations& locations) {
     const std::optional<binary::ElfFile> file = binary::try_to_open(module.path);
     if (!file || file->build_id() != module.build_id) return;
     for (const binary::FrameDescription& function : binary::read_unwind_table(*file)) {
@@ -80,15 +83,15 @@ void add_loops(const trace::Module& module, const binary::FunctionNames& names, 
         if (!inside.empty())
             add_loops(*file, names,
                       {static_cast<uint32_t>(function.address), static_cast<uint32_t>(function.size)}, inside,
-                      places);
+                      locations);
     }
 }
 
 }  // namespace
 
 HotLines find_hot_lines(const trace::Trace& trace, std::span<const InstructionTime> times) {
-    Places lines;
-    Places loops;
+    Locations lines;
+    Locations loops;
     std::map<trace::ModuleId, Times> by_module;
     for (const InstructionTime& time : times) {
         if (time.module && time.address != 0)
@@ -104,9 +107,9 @@ HotLines find_hot_lines(const trace::Trace& trace, std::span<const InstructionTi
         bool has_lines = false;
         double all_ns = 0;
         for (const InstructionTime* time : of_module) {
-            const HotPlace place = place_at(names, time->name, time->address);
-            lines.add(place, *time);
-            has_lines |= place.source.has_value();
+            const HotLocation location = location_at(names, time->name, time->address);
+            lines.add(location, *time);
+            has_lines |= location.source.has_value();
             all_ns += time->cpu_ns;
         }
         if (has_lines)

@@ -6,7 +6,7 @@
 
 namespace luge::cli {
 
-struct HotPlace {
+struct HotLocation {
     trace::NameId function = 0;
     std::string inlined;  // the innermost function whose code was inlined there, if any
     std::optional<binary::SourcePosition> source;
@@ -16,11 +16,11 @@ struct HotPlace {
 };
 
 struct HotLines {
-    // Both by falling time. A loop has the line of its condition, and the time of its inner loops, but not
-    // that of the functions which it calls.
-    std::vector<HotPlace> lines;
-    std::vector<HotPlace> loops;
-    std::vector<trace::ModuleId> without_lines;  // by falling time too
+    // Lines and loops are sorted by falling time. A loop has the line of its condition, and the time of its
+    // inner loops, but not that of the functions which it calls.
+    std::vector<HotLocation> lines;
+    std::vector<HotLocation> loops;
+    std::vector<trace::ModuleId> without_lines;  // modules without line tables, by falling time
 };
 
 HotLines find_hot_lines(const trace::Trace& trace, std::span<const analysis::InstructionTime> times);

@@ -12,63 +12,65 @@ namespace {
 
 constexpr uint64_t kTableLoops = 10;
 
-uint64_t time_of(const HotPlace& place) { return std::llround(place.cpu_ns); }
-uint64_t error_of(const HotPlace& place) {
-    return analysis::CallSums{.self_variance = static_cast<float>(place.variance)}.self_error_ns();
+uint64_t time_of(const HotLocation& location) { return std::llround(location.cpu_ns); }
+uint64_t error_of(const HotLocation& location) {
+    return analysis::CallSums{.self_variance = static_cast<float>(location.variance)}.self_error_ns();
 }
 
-Json::Members place_json(const trace::Trace& trace, const HotPlace& place) {
-    return {{"file", place.source ? Json(place.source->file) : Json()},
-            {"line", place.source ? Json(place.source->line) : Json()},
-            {"name", trace.names[place.function].text},
-            {"inlined", Json::if_known(place.inlined)},
-            {"module", Json::if_known(trace.module_name(place.function))},
-            {"cpu_ns", time_of(place)},
-            {"error_ns", error_of(place)},
-            {"samples", place.samples}};
+Json::Members location_json(const trace::Trace& trace, const HotLocation& location) {
+    return {{"file", location.source ? Json(location.source->file) : Json()},
+            {"line", location.source ? Json(location.source->line) : Json()},
+            {"name", trace.names[location.function].text},
+            {"inlined", Json::if_known(location.inlined)},
+            {"module", Json::if_known(trace.module_name(location.function))},
+            {"cpu_ns", time_of(location)},
+            {"error_ns", error_of(location)},
+            {"samples", location.samples}};
 }
 
 void print_json(Output& output, const trace::Trace& trace, const HotLines& hot, uint64_t cpu_ns) {
     JsonReport report(output);
-    for (const HotPlace& line : hot.lines) report.add(place_json(trace, line));
+    for (const HotLocation& line : hot.lines) report.add(location_json(trace, line));
     std::vector<Json> loops;
     loops.reserve(hot.loops.size());
-    for (const HotPlace& loop : hot.loops) loops.push_back(Json::object(place_json(trace, loop)));
+    for (const HotLocation& loop : hot.loops) loops.push_back(Json::object(location_json(trace, loop)));
     report.finish(trace, {{"loops", loops}, {"cpu_ns", cpu_ns}});
 }
 
 void print_csv(Output& output, const trace::Trace& trace, std::string_view type,
-               std::span<const HotPlace> places) {
-    for (const HotPlace& place : places) {
-        output.print(
-            "\"{}\",{},{},{},{},{},{},{},{}\n", type, csv_string(place.source ? place.source->file : ""),
-            place.source ? std::to_string(place.source->line) : "",
-            csv_string(trace.names[place.function].text), csv_string(place.inlined),
-            csv_string(trace.module_name(place.function)), time_of(place), error_of(place), place.samples);
+               std::span<const HotLocation> locations) {
+    for (const HotLocation& location : locations) {
+        output.print("\"{}\",{},{},{},{},{},{},{},{}\n", type,
+                     csv_string(location.source ? location.source->file : ""),
+                     location.source ? std::to_string(location.source->line) : "",
+                     csv_string(trace.names[location.function].text), csv_string(location.inlined),
+                     csv_string(trace.module_name(location.function)), time_of(location), error_of(location),
+                     location.samples);
     }
 }
 
 void print_table(Output& output, const trace::Trace& trace, std::string heading,
-                 std::span<const HotPlace> places, uint64_t cpu_ns) {
+                 std::span<const HotLocation> locations, uint64_t cpu_ns) {
     Table table(output, {{"CPU %"},
                          {"CPU"},
                          {"±", TableColumn::kNumber, 2},
                          {std::move(heading), TableColumn::kText},
                          {"Module", TableColumn::kText, 1},
                          {"Name", TableColumn::kName}});
-    for (const HotPlace& place : places) {
-        const std::string& function = trace.names[place.function].text;
-        table.add({share_cell(time_of(place), error_of(place), cpu_ns),
-                   time_cell(place.cpu_ns, error_of(place)),
-                   error_cell(time_of(place), error_of(place)),
-                   {place.source
-                        ? fmt::format("{}:{}", std::filesystem::path(place.source->file).filename().string(),
-                                      place.source->line)
-                        : "-"},
-                   {std::string(trace.module_name(place.function)), Style::kFaint},
-                   {place.inlined.empty() || place.inlined == function
-                        ? function
-                        : fmt::format("{}, inlined in {}", place.inlined, function)}});
+    for (const HotLocation& location : locations) {
+        const std::string& function = trace.names[location.function].text;
+        table.add(
+            {share_cell(time_of(location), error_of(location), cpu_ns),
+             time_cell(location.cpu_ns, error_of(location)),
+             error_cell(time_of(location), error_of(location)),
+             {location.source
+                  ? fmt::format("{}:{}", std::filesystem::path(location.source->file).filename().string(),
+                                location.source->line)
+                  : "-"},
+             {std::string(trace.module_name(location.function)), Style::kFaint},
+             {location.inlined.empty() || location.inlined == function
+                  ? function
+                  : fmt::format("{}, inlined in {}", location.inlined, function)}});
     }
     table.finish();
 }
@@ -94,16 +96,16 @@ void report_lines(const Arguments& arguments, const analysis::Selection& selecti
             trace.path.string());
     HotLines hot =
         find_hot_lines(trace, analysis::instruction_times(profile, analysis::statistics_of(profile, trace)));
-    if (std::ranges::none_of(hot.lines, [](const HotPlace& line) { return line.source.has_value(); }) &&
+    if (std::ranges::none_of(hot.lines, [](const HotLocation& line) { return line.source.has_value(); }) &&
         !hot.without_lines.empty())
         throw Error("{}", remedy_for(trace.modules[hot.without_lines.front()]));
 
     std::vector<std::string> remarks;
-    auto cut = [&](std::vector<HotPlace>& places, uint64_t most, std::string_view noun) {
-        if (places.size() <= most) return;
+    auto cut = [&](std::vector<HotLocation>& locations, uint64_t most, std::string_view noun) {
+        if (locations.size() <= most) return;
         remarks.push_back(
-            fmt::format("{} left out; --limit 0 shows all", format_count(places.size() - most, noun)));
-        places.resize(most);
+            fmt::format("{} left out; --limit 0 shows all", format_count(locations.size() - most, noun)));
+        locations.resize(most);
     };
     cut(hot.lines, limit, "more line");
     cut(hot.loops, format == Format::kTable && !arguments.has("--limit") ? kTableLoops : limit, "more loop");

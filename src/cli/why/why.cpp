@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kTableRows = 12;
 constexpr uint64_t kExampleRows = 40;
 
-// One function, with its clones and overloads.
+// Marks the one function that the glob names, with its clones and overloads. Throws an Error otherwise.
 std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glob) {
     std::vector<uint8_t> marked = analysis::match_names(trace, {&glob, 1});
     const bool matches_any = std::ranges::count(marked, 1) > 0;

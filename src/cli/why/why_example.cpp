@@ -37,7 +37,7 @@ std::vector<Row> rows_of(std::span<const StretchProfile> profiles, uint64_t limi
         std::vector<NodeId> shared(profile.tree.size(), kRoot);
         for (NodeId id = 0; id < profile.tree.size(); id++) {
             const Side& node = profile.tree[id];
-            // A lone sample gives its frames no time, and a window may end just as a call begins.
+            // A lone sample gives its frames no time, and a stretch may end just as a call begins.
             if (id != kRoot && (node.calls == 0 || profiles.size() == 1) && node.total.clock_ns() == 0)
                 continue;
             if (id != kRoot) shared[id] = all.child(shared[node.parent], node.name);

@@ -19,7 +19,7 @@ std::string command_for(const WhyReport& report, const CauseGroup& group) {
     return shell_words(words);
 }
 
-// As `luge stats` gives it: without Luge's own time.
+// A percentile as `luge stats` gives it, without Luge's own time.
 uint64_t percentile_ns(const WhyReport& report, double percent) {
     return std::llround(
         report.statistics.untraced(static_cast<double>(report.explanation.durations.percentile(percent))));

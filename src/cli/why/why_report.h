@@ -13,7 +13,7 @@ struct WhyReport {
     const analysis::NameStatistics& statistics;  // which know Luge's part of a duration
     std::span<const analysis::CauseGroup> groups;
     std::string name;                 // as it was typed
-    std::vector<std::string> folder;  // likewise; empty for the usual one
+    std::vector<std::string> folder;  // the trace's, as it was typed; empty for the default
 };
 
 void print_why(Output& output, Format format, const WhyReport& report);

@@ -13,7 +13,7 @@ using analysis::CallTree;
 using analysis::NodeId;
 using analysis::OldAndNew;
 
-// As strong as the change is large beside the frame's own time.
+// The colour's strength is the change in self time as a share of the frame's size.
 std::string colour_of(OldAndNew self_ns, double frame_ns) {
     const double strength = std::abs(self_ns.change()) / std::max(frame_ns, 1.0);
     return fmt::format("hsl({},{:.0f}%,{:.0f}%)", self_ns.change() > 0 ? 4 : 215, 90 * std::sqrt(strength),
@@ -38,7 +38,7 @@ std::vector<std::string> write_differential_flamegraph(const analysis::Compariso
     };
     const std::vector<uint64_t> old_ns = totals(&OldAndNew::old_value);
     const std::vector<uint64_t> new_ns = totals(&OldAndNew::new_value);
-    // The larger of the two, so that code which has gone still shows.
+    // A frame's size is the larger of its old and new time, so that code which has gone still shows.
     FlameGraph graph{
         .title = "Change in work by call path: red is slower, blue is faster",
         .tree = tree,

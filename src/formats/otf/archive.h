@@ -14,18 +14,18 @@ namespace luge::formats {
 
 class OtfArchive {
 public:
-    // `base` may end in `.otf`. All of these throw an Error if they fail.
+    // `base` may end in `.otf`. All methods throw an Error if they fail.
     OtfArchive(const std::string& base, uint64_t ticks_per_second);
 
     OTF_Writer* writer() const { return writer_.get(); }
-    // Takes what a function of the library returned. It ignores a failure to close a file, which only errno
-    // shows.
+    // Throws if a function of the library has failed. The library ignores a failure to close a file, which
+    // only errno shows.
     void check(int result) const {
         if (result == 0 || errno == ENOSPC || errno == EFBIG || errno == EDQUOT || errno == EIO) fail();
     }
     // The library gives each process a stream to itself, so only its own times must not decrease.
     void add_process(uint32_t id, std::string_view name, uint32_t parent = 0) const;
-    // Takes the place of an earlier trace with this base, and returns the size.
+    // Replaces any earlier trace with this base, and returns the size.
     uint64_t finish();
 
     std::string anchor() const { return base_ + ".otf"; }

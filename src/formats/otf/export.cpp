@@ -48,7 +48,7 @@ public:
         lane_ends_.push_back(0);
     }
 
-    // Without these, ViTE's timeline stops at the last entry.
+    // Writes the end of each process. Without those records, ViTE's timeline stops at the last entry.
     void finish() {
         for (size_t lane = 0; lane < lane_ends_.size(); lane++)
             archive_.check(OTF_Writer_writeEndProcess(writer_, lane_ends_[lane], lane + 1));
@@ -77,7 +77,8 @@ private:
             OTF_Writer_writeCounter(writer_, time, lane.id + 1, name + 1, std::bit_cast<uint64_t>(value)));
     }
 
-    // Readers show pairs by their keys' numbers and text in hexadecimal, if at all.
+    // Repeats the arguments as a comment, since readers show pairs by their keys' numbers and text in
+    // hexadecimal, if at all.
     void add_comment(const TimelineLane& lane, Nanos time, trace::NameId name,
                      std::span<const trace::Argument> arguments) {
         if (arguments.empty()) return;

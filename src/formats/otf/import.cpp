@@ -131,10 +131,15 @@ private:
         std::optional<trace::ProcessId> process;
         std::optional<trace::TrackId> track;
     };
-    // A function or a counter.
-    struct Named {
+    struct Function {
         std::optional<std::string> text;
-        uint32_t detail = 0;  // its group, or its properties
+        uint32_t group = 0;
+        std::optional<trace::NameId> name;
+    };
+
+    struct Counter {
+        std::optional<std::string> text;
+        uint32_t properties = 0;
         std::optional<trace::NameId> name;
     };
 
@@ -171,7 +176,7 @@ private:
         return streams;
     }
 
-    // The list is written last, so it is the first thing that a crash loses.
+    // The anchor's list of streams is written last, so it is the first thing that a crash loses.
     void add_unlisted(std::set<uint32_t>& streams) {
         const size_t listed = streams.size();
         const std::string stem = base_.filename();
@@ -245,23 +250,23 @@ private:
     }
 
     void count(uint64_t time, uint32_t process, uint32_t id, uint64_t bits) {
-        Named& counter = counters_[id];
+        Counter& counter = counters_[id];
         if (!counter.name) {
             counter.name = builder_.add_name({.kind = trace::Kind::kCounter,
                                               .text = counter.text.value_or(fmt::format("#{}", id)),
                                               .role = trace::Role::kCounter});
         }
-        builder_.count(track_of(process), *counter.name, time, counter_value(bits, counter.detail));
+        builder_.count(track_of(process), *counter.name, time, counter_value(bits, counter.properties));
     }
 
     static std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
     trace::NameId function_name(uint32_t id) {
-        Named& function = functions_[id];
+        Function& function = functions_[id];
         if (function.name) return *function.name;
         trace::Name name{.text = function.text.value_or(fmt::format("#{}", id)),
-                         .group = groups_[function.detail]};
-        apply_name_label(groups_[function.detail], name);
+                         .group = groups_[function.group]};
+        apply_name_label(groups_[function.group], name);
         return function.name.emplace(builder_.add_name(std::move(name)));
     }
 
@@ -300,8 +305,8 @@ private:
     uint64_t first_tick_ = UINT64_MAX;
     std::unordered_map<uint32_t, Process> processes_;
     size_t listed_processes_ = 0;
-    std::unordered_map<uint32_t, Named> functions_;
-    std::unordered_map<uint32_t, Named> counters_;
+    std::unordered_map<uint32_t, Function> functions_;
+    std::unordered_map<uint32_t, Counter> counters_;
     std::unordered_map<uint32_t, std::string> groups_;
     std::unordered_map<uint32_t, std::string> keys_;
     std::set<trace::TrackId> busy_tracks_;  // of the stream being read

@@ -56,7 +56,8 @@ Otf2Archive::Errors::~Errors() { OTF2_Error_RegisterCallback(nullptr, nullptr); 
 Otf2Archive::Otf2Archive(const std::string& base)
     : base_(base.ends_with(".otf2") ? base.substr(0, base.rfind('.')) : base), staging_(anchor()) {
     refuse_other_files();
-    // Or else the threshold rises, and the chunks of closed locations stay in the heap.
+    // Unless it is fixed, malloc's threshold for mmap rises, and the chunks of closed locations stay in the
+    // heap.
     mallopt(M_MMAP_THRESHOLD, OTF2_CHUNK_SIZE_MIN / 2);
     archive_.reset(OTF2_Archive_Open(staging_.folder().c_str(), kStagedBase, OTF2_FILEMODE_WRITE,
                                      OTF2_CHUNK_SIZE_MIN, kDefinitionChunkBytes, OTF2_SUBSTRATE_POSIX,

@@ -14,18 +14,18 @@ class Otf2Archive {
 public:
     static constexpr size_t kLongestText = 512 << 10;
 
-    // `base` may end in `.otf2`. All of these throw an Error if they fail, or would replace other files.
+    // `base` may end in `.otf2`. All methods throw an Error if they fail, or would replace other files.
     explicit Otf2Archive(const std::string& base);
 
     OTF2_GlobalDefWriter* definitions() const { return definitions_; }
     OTF2_EvtWriter* open_location(OTF2_LocationRef location) const;
     // Returns the number of its events.
     uint64_t close_location(OTF2_LocationRef location) const;
-    // Takes what a function of the library returned.
+    // Throws if a function of the library has failed.
     void check(OTF2_ErrorCode result) const {
         if (result != OTF2_SUCCESS) fail(result);
     }
-    // Takes the place of an earlier archive with this base, and returns the size.
+    // Replaces any earlier archive with this base, and returns the size.
     uint64_t finish();
 
     std::string anchor() const { return base_ + ".otf2"; }

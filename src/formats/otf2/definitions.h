@@ -32,7 +32,7 @@ struct Otf2Definitions {
         double scale = 1;
     };
 
-    // Reads at most that many, and returns whether the library found no fault.
+    // Reads at most `most` definitions, and returns whether the library found no fault.
     bool read(OTF2_Reader* reader, uint64_t most);
 
     std::string text(OTF2_StringRef id) const;
@@ -47,7 +47,7 @@ struct Otf2Definitions {
     std::unordered_map<OTF2_CallingContextRef, OTF2_RegionRef> contexts;
     std::unordered_map<OTF2_MetricMemberRef, MetricMember> members;
     std::unordered_map<OTF2_MetricRef, std::vector<OTF2_MetricMemberRef>> metrics;
-    // These three give names.
+    // The names of location groups, attributes and parameters.
     std::unordered_map<OTF2_LocationGroupRef, std::optional<OTF2_StringRef>> groups;
     std::unordered_map<OTF2_AttributeRef, std::optional<OTF2_StringRef>> attributes;
     std::unordered_map<OTF2_ParameterRef, std::optional<OTF2_StringRef>> parameters;

@@ -17,7 +17,7 @@ using trace::Nanos;
 
 constexpr uint64_t kTicksPerSecond = 1'000'000'000;
 constexpr uint32_t kUndefined = OTF2_UNDEFINED_UINT32;
-// Beyond this, strings are forgotten and may be defined twice.
+// Beyond this many bytes, the strings that were defined are forgotten and may be defined twice.
 constexpr size_t kRememberedStringBytes = 1 << 20;
 constexpr size_t kStringOverhead = 64;
 
@@ -49,7 +49,8 @@ public:
         : ArchiveSink(trace),
           archive_(archive),
           definitions_(archive.definitions()),
-          id_of_name_(trace.names.size(), kUndefined) {
+          id_of_name_(trace.names.size(), kUndefined),
+          metric_of_name_(trace.names.size(), kUndefined) {
         const int64_t realtime = trace.files[0].recording.realtime_start - trace.files[0].start;
         archive_.check(OTF2_GlobalDefWriter_WriteClockProperties(
             definitions_, kTicksPerSecond, 0, trace.end, realtime > 0 ? realtime : OTF2_UNDEFINED_TIMESTAMP));
@@ -124,11 +125,11 @@ private:
     };
 
     void counter(const TimelineLane& lane, Nanos time, trace::NameId name, double value) override {
-        if (id_of_name_[name] == kUndefined) define_metric(name);
+        if (metric_of_name_[name] == kUndefined) define_metric(name);
         const OTF2_Type type = OTF2_TYPE_DOUBLE;
         const OTF2_MetricValue metric{.floating_point = value};
-        archive_.check(OTF2_EvtWriter_Metric(locations_[lane.id].writer, nullptr, time, id_of_name_[name], 1,
-                                             &type, &metric));
+        archive_.check(OTF2_EvtWriter_Metric(locations_[lane.id].writer, nullptr, time, metric_of_name_[name],
+                                             1, &type, &metric));
     }
 
     OTF2_StringRef string(const std::string& bytes) {
@@ -164,7 +165,7 @@ private:
     }
 
     void define_metric(trace::NameId name) {
-        const uint32_t id = id_of_name_[name] = next_metric_++;
+        const uint32_t id = metric_of_name_[name] = next_metric_++;
         archive_.check(OTF2_GlobalDefWriter_WriteMetricMember(
             definitions_, id, string(trace_.names[name].text), empty_, OTF2_METRIC_TYPE_USER,
             OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, empty_));
@@ -201,7 +202,8 @@ private:
 
     const Otf2Archive& archive_;
     OTF2_GlobalDefWriter* definitions_;
-    std::vector<uint32_t> id_of_name_;  // its region or its metric
+    std::vector<uint32_t> id_of_name_;  // its region
+    std::vector<OTF2_MetricRef> metric_of_name_;
     std::vector<Location> locations_;
     Otf2Messages messages_{archive_};
     std::map<std::string, OTF2_SystemTreeNodeRef> hosts_;

@@ -91,7 +91,7 @@ private:
         for (OTF2_LocationRef id : archive_.stored_locations()) all_.locations.try_emplace(id);
     }
 
-    // With these, the library corrects the ids and the clock of the location's events.
+    // With a location's own definitions, the library corrects the ids and the clock of its events.
     void read_local_definitions(OTF2_LocationRef id) {
         const std::string part = fmt::format("/{}.def", id);
         const State state = archive_.admit(part);

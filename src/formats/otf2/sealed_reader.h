@@ -18,7 +18,7 @@ class SealedReader {
 public:
     enum class State : uint8_t { kWhole, kCut, kMissing };
 
-    // Throws an Error if the anchor is none.
+    // Throws an Error if `anchor` is no anchor file.
     SealedReader(const std::filesystem::path& anchor, const std::filesystem::path& scratch);
 
     OTF2_Reader* get() const { return reader_.get(); }
@@ -26,7 +26,7 @@ public:
     std::string path_of(const std::string& part) const { return base_ + part; }
     // Makes the file readable. The last record of a cut one may be made up in part.
     State admit(const std::string& part) const;
-    // Those that have a file of events.
+    // The locations that have a file of events.
     std::set<OTF2_LocationRef> stored_locations() const;
 
 private:

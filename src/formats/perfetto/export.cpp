@@ -58,11 +58,11 @@ public:
     }
 
     bool empty() const { return size_ == 0; }
-    // Writes past the end that it returns.
-    char* copy_to(char* place) const {
+    // Returns the end of the fields. It always copies 16 bytes, for speed, so it writes past that end.
+    char* copy_to(char* out) const {
         const size_t size = size_;
-        std::memcpy(place, bytes_.data(), bytes_.size());
-        return place + size;
+        std::memcpy(out, bytes_.data(), bytes_.size());
+        return out + size;
     }
 
 private:
@@ -205,8 +205,8 @@ private:
         });
     }
 
-    // Nearly every event is such a begin or end, and nested messages would take most of the export's time.
-    // Neither length can reach 128, so each is one byte.
+    // Encodes a begin or end without arguments by hand. Nearly every event is one, and nested messages would
+    // take most of the export's time. Neither length can reach 128, so each is one byte.
     [[gnu::flatten]] void add_plain_event(Nanos time, const auto&... fields) {
         char* next = packets_.room();
         auto add_varint = [&](uint64_t value) { next += protozero::add_varint_to_buffer(next, value); };
@@ -298,7 +298,7 @@ private:
     PacketStream packets_;
     std::vector<uint32_t> category_of_name_;  // 0 until the name is interned
     std::vector<FieldPair> names_;
-    std::vector<FieldPair> begins_;  // by lane, like the next
+    std::vector<FieldPair> begins_;  // by lane, like ends_
     std::vector<FieldPair> ends_;
     std::map<std::string_view, uint32_t> categories_;
     std::map<std::pair<int64_t, trace::NameId>, uint64_t> counters_;  // by pid and name

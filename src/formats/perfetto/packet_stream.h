@@ -42,7 +42,7 @@ private:
     bool has_result_ = false;  // or will have, once the compressor is done
 
     std::condition_variable_any changed_;
-    std::mutex mutex_;      // guards the next four
+    std::mutex mutex_;      // guards the full batch, the deflated one and their sizes
     size_t full_size_ = 0;  // 0 once it is compressed
     std::vector<char> full_batch_;
     std::vector<uint8_t> deflated_;

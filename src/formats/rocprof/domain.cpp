@@ -7,7 +7,7 @@
 
 namespace luge::formats::rocprof {
 
-Group::Group(std::string_view text, size_t place) : name(text), field(csv_string(text)), number(place) {}
+Group::Group(std::string_view text, size_t ordinal) : name(text), field(csv_string(text)), number(ordinal) {}
 
 analysis::NameStatistics Group::statistics() const {
     analysis::NameStatistics row = row_;

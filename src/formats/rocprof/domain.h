@@ -15,7 +15,7 @@ namespace luge::formats::rocprof {
 // The records of one name or of one domain.
 class Group {
 public:
-    Group(std::string_view text, size_t place);
+    Group(std::string_view text, size_t ordinal);
 
     void add(uint64_t duration) {
         tally_.add(duration);

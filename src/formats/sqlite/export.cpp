@@ -42,9 +42,10 @@ void add_descriptions(const analysis::Selection& selection, const Database& data
 }
 
 // Finds each event's parent.
-class Family {
+class ParentFinder {
 public:
-    Family(const trace::Trace& trace, const analysis::CallStream& stream) : trace_(trace), stream_(stream) {}
+    ParentFinder(const trace::Trace& trace, const analysis::CallStream& stream)
+        : trace_(trace), stream_(stream) {}
 
     std::optional<uint64_t> add(const analysis::Call& call, uint64_t id) {
         if (call.lane >= lanes_.size()) lanes_.resize(call.lane + 1);
@@ -52,8 +53,8 @@ public:
         // Drop the calls that ended before their callees.
         for (size_t depth = call.depth - stream_.moved_callers(); depth < call.depth; depth++) {
             const analysis::CallStream::OpenCall& caller = stream_.callers()[depth];
-            const auto place = open.begin() + static_cast<ptrdiff_t>(depth);
-            open.erase(place, std::find_if(place, open.end(), [&](const Open& each) {
+            const auto first = open.begin() + static_cast<ptrdiff_t>(depth);
+            open.erase(first, std::find_if(first, open.end(), [&](const Open& each) {
                            return each.start == caller.start && each.name == caller.name;
                        }));
         }
@@ -80,15 +81,15 @@ private:
     std::vector<std::vector<Open>> lanes_;
 };
 
-// Returns how many there were.
+// Returns the number of events that it added.
 uint64_t add_events(const analysis::Selection& selection, uint32_t levels, const Database& database) {
     Insertion events(database, "events", 11);
     Insertion arguments(database, "arguments", 5);
     analysis::CallStream stream(selection, "Exporting");
-    Family family(selection.trace(), stream);
+    ParentFinder parents(selection.trace(), stream);
     uint64_t id = 0;
     while (const analysis::Call* call = stream.next()) {
-        const std::optional<uint64_t> parent = family.add(*call, id + 1);
+        const std::optional<uint64_t> parent = parents.add(*call, id + 1);
         if (call->depth >= levels) continue;
         const bool returned = call->outcome == trace::Outcome::kReturned;
         events.add(++id, parent, call->name, call->track, known(call->stack), call->depth, call->start,

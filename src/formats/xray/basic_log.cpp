@@ -17,7 +17,7 @@ Faults read_basic_log(const File& file, const Header& header, const Visit& visit
     auto take = [&](const FunctionRecord& record) {
         if (record.type == RecordType::kArgument) {
             const auto argument = std::bit_cast<ArgumentRecord>(record);
-            if (!held || held->id != argument.function || held->tid != argument.tid) return false;
+            if (!held || held->function != argument.function || held->tid != argument.tid) return false;
             held->argument = argument.value;
             return true;
         }
@@ -28,7 +28,7 @@ Faults read_basic_log(const File& file, const Header& header, const Visit& visit
         held = {.sort = sort_of(record.step),
                 .pid = header.version >= kFirstVersionWithPid ? record.pid : 0,
                 .tid = record.tid,
-                .id = record.function,
+                .function = record.function,
                 .ticks = record.ticks};
         return true;
     };
@@ -40,7 +40,7 @@ Faults read_basic_log(const File& file, const Header& header, const Visit& visit
         const size_t count = file.read_at(offset, bytes) / sizeof(FunctionRecord);
         for (const FunctionRecord& record : std::span(records).first(count)) {
             const bool was_in_damage = std::exchange(in_damage, !take(record));
-            faults.damaged_places += in_damage && !was_in_damage;
+            faults.damaged_regions += in_damage && !was_in_damage;
         }
     }
     if (held) visit(*held);

@@ -41,11 +41,11 @@ struct Record {
     }
 };
 
-// Reads a part of the file through a window of bounded size.
+// Reads a part of the file through a buffer of bounded size.
 class Cursor {
 public:
-    Cursor(const File& file, uint64_t offset, uint64_t end, size_t window)
-        : file_(file), offset_(offset), end_(end), window_(window) {}
+    Cursor(const File& file, uint64_t offset, uint64_t end, size_t read_size)
+        : file_(file), offset_(offset), end_(end), read_size_(read_size) {}
 
     bool at_end() const { return offset_ >= end_; }
 
@@ -55,7 +55,7 @@ public:
         const size_t kept = std::min<uint64_t>(size, trace::kMaxValueBytes);
         if (offset_ + kept > start_ + bytes_.size()) {
             start_ = offset_;
-            bytes_.resize(std::min<uint64_t>(std::max(window_, kept), end_ - offset_));
+            bytes_.resize(std::min<uint64_t>(std::max(read_size_, kept), end_ - offset_));
             if (file_.read_at(start_, bytes_) < bytes_.size()) return std::nullopt;
         }
         return std::string_view(bytes_).substr(std::exchange(offset_, offset_ + size) - start_, kept);
@@ -76,7 +76,7 @@ private:
     const File& file_;
     uint64_t offset_;
     const uint64_t end_;
-    const size_t window_;
+    const size_t read_size_;
     uint64_t start_ = 0;  // of bytes_
     std::string bytes_;
 };
@@ -92,7 +92,7 @@ struct Buffer {
     auto order() const { return std::tie(pid, tid, microseconds, ticks, offset); }
 };
 
-// Returns false unless it starts as a buffer must.
+// Returns false unless the buffer starts with the records that XRay always writes first.
 bool read_preamble(const File& file, const Header& header, Buffer& buffer) {
     constexpr size_t kMostRecords = 4;
     Cursor cursor(file, buffer.offset, buffer.end, kMostRecords * kMetadataBytes);
@@ -121,13 +121,13 @@ std::vector<Buffer> find_buffers(const File& file, const Header& header, Faults&
             const std::optional<Record> extents = Cursor(file, offset, file_size, kMetadataBytes).next();
             if (!extents || !extents->is_metadata() || extents->kind() != Metadata::kExtents) {
                 faults.is_cut = !extents;
-                faults.damaged_places += extents.has_value();
+                faults.damaged_regions += extents.has_value();
                 break;
             }
             size = extents->at<uint64_t>(1);
             offset += kMetadataBytes;
         } else if (size < kMetadataBytes) {
-            faults.damaged_places++;
+            faults.damaged_regions++;
             break;
         }
         faults.is_cut = size > file_size - offset;
@@ -136,7 +136,7 @@ std::vector<Buffer> find_buffers(const File& file, const Header& header, Faults&
         if (read_preamble(file, header, buffer))
             buffers.push_back(buffer);
         else if (!faults.is_cut && size > 0)
-            faults.damaged_places++;
+            faults.damaged_regions++;
     }
     std::ranges::sort(buffers, {}, &Buffer::order);
     return buffers;
@@ -150,7 +150,7 @@ public:
           visit_(visit),
           cursor_(file, buffer.offset, buffer.end, 64 << 10) {}
 
-    // Returns false if it stopped before the end.
+    // Returns false if damage stopped it before the buffer's end.
     bool read() {
         bool is_sound = true;
         while (is_sound && !is_over_ && !cursor_.at_end()) {
@@ -162,8 +162,8 @@ public:
     }
 
 private:
-    Event event(Event::Sort sort, uint32_t id) const {
-        return {.sort = sort, .pid = buffer_.pid, .tid = buffer_.tid, .id = id, .ticks = ticks_};
+    Event event(Event::Sort sort, uint32_t function = 0) const {
+        return {.sort = sort, .pid = buffer_.pid, .tid = buffer_.tid, .function = function, .ticks = ticks_};
     }
 
     void release() {
@@ -214,8 +214,8 @@ private:
         const bool is_typed = record.kind() == Metadata::kTypedEvent;
         const bool has_delta = is_typed || header_.version >= kFirstVersionWithEventDeltas;
         if (has_delta) ticks_ += record.at<int32_t>(5);
-        Event found =
-            is_typed ? event(Event::Sort::kTyped, record.at<uint16_t>(9)) : event(Event::Sort::kCustom, 0);
+        Event found = event(is_typed ? Event::Sort::kTyped : Event::Sort::kCustom);
+        if (is_typed) found.type = record.at<uint16_t>(9);
         if (!has_delta) found.ticks = record.at<uint64_t>(5);
         found.data = *data;
         found.data_size = size;
@@ -239,7 +239,7 @@ Faults read_flight_recorder_log(const File& file, const Header& header, const Vi
     Faults faults;
     for (const Buffer& buffer : find_buffers(file, header, faults)) {
         const bool is_sound = BufferReader(file, header, buffer, visit).read();
-        faults.damaged_places += !is_sound && !(faults.is_cut && buffer.end == file.size());
+        faults.damaged_regions += !is_sound && !(faults.is_cut && buffer.end == file.size());
     }
     return faults;
 }

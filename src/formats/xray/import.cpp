@@ -60,13 +60,14 @@ public:
     void add(const Event& event) {
         const trace::TrackId track = track_of(event);
         if (event.sort == Event::Sort::kExit)
-            return builder_.exit(track, function(event.id), event.ticks, TraceBuilder::EarlyExit::kUnwinds);
+            return builder_.exit(track, function(event.function), event.ticks,
+                                 TraceBuilder::EarlyExit::kUnwinds);
         std::vector<trace::Argument> arguments;
         if (event.sort == Event::Sort::kEntry) {
             if (event.argument) arguments.push_back({"arg1", *event.argument});
-            return builder_.enter(track, function(event.id), event.ticks, arguments);
+            return builder_.enter(track, function(event.function), event.ticks, arguments);
         }
-        if (event.sort == Event::Sort::kTyped) arguments.push_back({"type", uint64_t{event.id}});
+        if (event.sort == Event::Sort::kTyped) arguments.push_back({"type", uint64_t{event.type}});
         arguments.push_back({std::string(trace::kDataKey), trace::Blob{std::string(event.data)},
                              event.data_size > event.data.size() ? event.data_size : 0});
         builder_.enter(track, event_name(event), event.ticks, arguments);
@@ -100,12 +101,12 @@ private:
     }
 
     trace::NameId event_name(const Event& event) {
-        auto [known, is_new] = events_.try_emplace({event.sort, event.id});
+        auto [known, is_new] = events_.try_emplace({event.sort, event.type});
         if (!is_new) return known->second;
         const bool is_typed = event.sort == Event::Sort::kTyped;
         return known->second = builder_.add_name(
                    {.kind = is_typed ? trace::Kind::kTyped : trace::Kind::kCustom,
-                    .text = is_typed ? fmt::format("{} {}", trace::kXRayTypedEvent, event.id)
+                    .text = is_typed ? fmt::format("{} {}", trace::kXRayTypedEvent, event.type)
                                      : std::string(trace::kXRayCustomEvent),
                     .role = trace::Role::kInstant,
                     .group = std::string(trace::kXRayGroup)});
@@ -149,14 +150,14 @@ bool read_xray(const ImportOptions& options, TraceBuilder& builder) {
         first_tick = std::min(first_tick, event.ticks);
         has_events = true;
     });
-    if (!has_events && faults.damaged_places > 0) return false;
+    if (!has_events && faults.damaged_regions > 0) return false;
     builder.set_clock(first_tick, header.ticks_per_second);
     read(file, header, [&](const Event& event) { importer.add(event); });
     importer.finish();
     if (faults.is_cut) builder.note_loss("the log is cut short");
-    if (faults.damaged_places > 0) {
+    if (faults.damaged_regions > 0) {
         builder.note_loss(
-            fmt::format("the log has broken records in {}", format_count(faults.damaged_places, "place")));
+            fmt::format("the log has broken records in {}", format_count(faults.damaged_regions, "place")));
     }
     return true;
 }

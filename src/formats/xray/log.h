@@ -48,7 +48,7 @@ struct ArgumentRecord {
 
 static_assert(sizeof(Header) == 32 && sizeof(FunctionRecord) == 32 && sizeof(ArgumentRecord) == 32);
 
-// These lie beside a log that Luge wrote.
+// The suffixes of the maps that Luge writes beside an exported log.
 constexpr std::string_view kYamlMapSuffix = ".map.yaml";
 constexpr std::string_view kElfMapSuffix = ".map.elf";
 

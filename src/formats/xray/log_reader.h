@@ -16,7 +16,8 @@ struct Event {
     Sort sort = Sort::kEntry;
     uint32_t pid = 0;
     uint32_t tid = 0;
-    uint32_t id = 0;  // of the function or the type
+    uint32_t function = 0;  // of an entry or an exit
+    uint32_t type = 0;      // of a typed event
     uint64_t ticks = 0;
     std::optional<uint64_t> argument;
     std::string_view data;  // perhaps only its start
@@ -25,7 +26,7 @@ struct Event {
 
 struct Faults {
     bool is_cut = false;
-    uint64_t damaged_places = 0;
+    uint64_t damaged_regions = 0;
 };
 
 using Visit = std::function<void(const Event&)>;
