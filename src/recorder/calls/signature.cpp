@@ -53,22 +53,6 @@ Parameter unpack_parameter(Unpacker& unpacker) {
 
 }  // namespace
 
-bool Signature::always_reports_end() const {
-    if (only_ends_calls || is_skipped) return false;
-    switch (shape.role) {
-            // The runtime decides at the entry of these calls whether to record them.
-        case channel::CallRole::kLocksMutex:
-        case channel::CallRole::kLocksForReading:
-        case channel::CallRole::kLocksForWriting:
-        case channel::CallRole::kTakesFromSemaphore:
-        case channel::CallRole::kWakesUp:
-        case channel::CallRole::kCallsByNumber:
-            return shape.is_always_recorded;
-        default:
-            return true;
-    }
-}
-
 void Signature::take(const binary::Prototype& prototype) {
     std::vector<binary::PlacedScalar> values = prototype.parameters;
     std::erase_if(values, [](const binary::PlacedScalar& value) {

@@ -53,7 +53,10 @@ struct Signature {
     bool only_ends_calls = false;    // its exits give the results of calls that leave by a tail call to it
 
     // Whether a call's exit is recorded even if the runtime has not seen its entry, as after attaching.
-    bool always_reports_end() const;
+    bool always_reports_end() const {
+        return !only_ends_calls && !is_skipped &&
+               (shape.is_always_recorded || !channel::is_recorded_conditionally(shape.role));
+    }
     // Whether other calls' records depend on its probes.
     bool tells_runtime() const {
         using Role = channel::CallRole;

@@ -1,5 +1,8 @@
 #include "recorder/drain/probe_records.h"
 
+#include <algorithm>
+#include <array>
+
 #include "trace/sample_note.h"
 
 namespace luge::recorder {
@@ -11,10 +14,10 @@ using trace::Nanos;
 
 constexpr bool is(Record record, Probe kind) { return record.kind() == static_cast<unsigned>(kind); }
 
-// The compiler folds this into one comparison.
-constexpr bool is_call_probe(Probe kind) {
-    return kind == Probe::kEnter || kind == Probe::kExit || kind == Probe::kTailCall || kind == Probe::kJump;
-}
+// The four kinds that read_calls() handles are the lowest, so that one comparison rejects any other.
+constexpr unsigned kCallKinds = 4;
+static_assert(std::ranges::all_of(std::array{Probe::kEnter, Probe::kExit, Probe::kTailCall, Probe::kJump},
+                                  [](Probe kind) { return static_cast<unsigned>(kind) < kCallKinds; }));
 
 // Returns false if the payload is not that of a chosen call.
 bool enter_chosen(ThreadTrack& track, uint32_t payload, uint64_t stack, Nanos time) {
@@ -54,7 +57,7 @@ size_t read_calls(std::span<const Record> run, TracedThread& thread) {
         __builtin_prefetch(next + kPrefetchedRecords);
         const Record record = *next;
         const uint64_t stack = record.stack();
-        if (!is_call_probe(static_cast<Probe>(record.kind())) || stack == 0) [[unlikely]]
+        if (record.kind() >= kCallKinds || stack == 0) [[unlikely]]
             break;
         const Nanos stamped = clock(record.ticks());
         if (stamped >= time && stamped <= latest) [[likely]]
