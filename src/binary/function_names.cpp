@@ -129,13 +129,13 @@ FunctionNames::~FunctionNames() = default;
 
 std::string_view FunctionNames::symbol_at(uint64_t address) const { return sources_->symbol_at(address); }
 
-std::optional<SourcePosition> FunctionNames::source_at(uint64_t address) const {
-    return sources_->ask_dwarf<std::optional<SourcePosition>>(
+std::optional<SourceLocation> FunctionNames::source_at(uint64_t address) const {
+    return sources_->ask_dwarf<std::optional<SourceLocation>>(
         [&](DebugInfo& dwarf) { return function_location(dwarf, address); });
 }
 
-std::optional<SourcePosition> FunctionNames::line_at(uint64_t address) const {
-    return sources_->ask_dwarf<std::optional<SourcePosition>>(
+std::optional<SourceLocation> FunctionNames::line_at(uint64_t address) const {
+    return sources_->ask_dwarf<std::optional<SourceLocation>>(
         [&](DebugInfo& dwarf) { return instruction_location(dwarf, address); });
 }
 

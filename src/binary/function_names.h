@@ -30,9 +30,9 @@ public:
     // The best-known of the symbols for the function that starts at this address, still mangled, or nothing.
     // It lives as long as this object.
     std::string_view symbol_at(uint64_t address) const;
-    std::optional<SourcePosition> source_at(uint64_t address) const;
+    std::optional<SourceLocation> source_at(uint64_t address) const;
     // See instruction_location().
-    std::optional<SourcePosition> line_at(uint64_t address) const;
+    std::optional<SourceLocation> line_at(uint64_t address) const;
     std::optional<Prototype> prototype_at(uint64_t address) const;
     // See inlined_functions().
     std::vector<std::string> inlined_at(uint64_t address) const;

@@ -10,7 +10,7 @@
 namespace luge::binary {
 namespace {
 
-using Area = Place::Area;
+using Area = Storage::Area;
 
 bool goes_in_memory(const TypeLayout& type) { return type.size > kLargestInRegisters || type.has_wide_real; }
 
@@ -23,7 +23,7 @@ std::vector<Area> words_of(const TypeLayout& type) {
     return words;
 }
 
-std::optional<Place> register_at_entry(Dwarf_Die& parameter, uint64_t address) {
+std::optional<Storage> register_at_entry(Dwarf_Die& parameter, uint64_t address) {
     Dwarf_Attribute attribute;
     Dwarf_Op* operations = nullptr;
     size_t count = 0;
@@ -33,8 +33,8 @@ std::optional<Place> register_at_entry(Dwarf_Die& parameter, uint64_t address) {
         return std::nullopt;
     const Dwarf_Op& only = operations[0];
     if (only.atom >= DW_OP_reg0 && only.atom <= DW_OP_reg31)
-        return ArgumentPlaces::of_register(only.atom - DW_OP_reg0);
-    return only.atom == DW_OP_regx ? ArgumentPlaces::of_register(only.number) : std::nullopt;
+        return StorageAllocator::of_register(only.atom - DW_OP_reg0);
+    return only.atom == DW_OP_regx ? StorageAllocator::of_register(only.number) : std::nullopt;
 }
 
 std::vector<Dwarf_Die> parameters_of(Dwarf_Die function) {
@@ -76,7 +76,7 @@ private:
     void read_result(const TypeLayout& type) {
         keeps_convention_ = type.is_known;
         if (type.is_by_reference || type.size > kLargestInRegisters) {
-            places_.take(Area::kInteger);  // the hidden argument that points to the result
+            allocator_.take(Area::kInteger);  // the hidden argument that points to the result
         } else if (type.is_known && type.members.size() == 1 && type.members[0].is_shown) {
             prototype_.result = {type.members[0].scalar, {words_of(type)[0]}};
         }
@@ -89,10 +89,10 @@ private:
         keeps_convention_ &= type.is_known;
         if (type.is_by_reference)
             type = {.size = kWordBytes, .members = {{{.type = Scalar::Type::kAddress}}}};
-        if (goes_in_memory(type)) return places_.take_from_stack(type.size, type.has_wide_real);
+        if (goes_in_memory(type)) return allocator_.take_from_stack(type.size, type.has_wide_real);
 
-        std::vector<Place> words = places_.take(words_of(type));
-        if (const std::optional<Place> actual = register_at_entry(parameter, address_);
+        std::vector<Storage> words = allocator_.take(words_of(type));
+        if (const std::optional<Storage> actual = register_at_entry(parameter, address_);
             actual && words.size() == 1) {
             keeps_convention_ &= actual->area == words[0].area && actual->index == words[0].index;
             words[0] = *actual;
@@ -100,16 +100,16 @@ private:
             return;
         }
         for (TypeLayout::Member& member : type.members) {
-            Place place = words[member.offset / kWordBytes];
-            place.offset = member.offset % kWordBytes;
+            Storage storage = words[member.offset / kWordBytes];
+            storage.offset = member.offset % kWordBytes;
             member.scalar.name.insert(0, name);
-            if (member.is_shown) prototype_.parameters.push_back({std::move(member.scalar), place});
+            if (member.is_shown) prototype_.parameters.push_back({std::move(member.scalar), storage});
         }
     }
 
     const uint64_t address_;
     bool keeps_convention_;
-    ArgumentPlaces places_;
+    StorageAllocator allocator_;
     Prototype prototype_;
 };
 

@@ -20,7 +20,7 @@ struct Scalar {
 };
 
 // The register or the word of the stack in which a value is passed.
-struct Place {
+struct Storage {
     enum class Area : uint8_t { kInteger, kReal, kStack };
 
     Area area = Area::kInteger;
@@ -28,15 +28,15 @@ struct Place {
     uint8_t offset = 0;  // of its first byte within that register or word
 };
 
-struct PlacedScalar {
+struct StoredScalar {
     Scalar scalar;
-    Place place;
+    Storage storage;
 };
 
 // A small structure appears as its members. What is no scalar, or has been optimised away, is left out.
 struct Prototype {
-    std::vector<PlacedScalar> parameters;
-    std::optional<PlacedScalar> result;
+    std::vector<StoredScalar> parameters;
+    std::optional<StoredScalar> result;
 };
 
 // `is_clone` for a function that the compiler has made from another, and whose parameters it may have

@@ -41,7 +41,7 @@ std::string symbol_of(Dwarf_Die& function) {
     return "(inlined)";
 }
 
-std::optional<SourcePosition> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
+std::optional<SourceLocation> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
     const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
     int number = 0;
     if (!name || dwarf_lineno(line, &number) != 0) return std::nullopt;
@@ -50,17 +50,17 @@ std::optional<SourcePosition> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
     const char* folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
     std::filesystem::path path = name;
     if (folder && folder[0] == '/') path = folder / path;
-    return SourcePosition{path.lexically_normal().string(), static_cast<uint32_t>(number)};
+    return SourceLocation{path.lexically_normal().string(), static_cast<uint32_t>(number)};
 }
 
 }  // namespace
 
-std::optional<SourcePosition> function_location(const DebugInfo& debug_info, uint64_t address) {
+std::optional<SourceLocation> function_location(const DebugInfo& debug_info, uint64_t address) {
     std::optional<Dwarf_Die> unit = debug_info.unit_at(address);
     return unit ? location_of(*unit, first_line_at(*unit, address)) : std::nullopt;
 }
 
-std::optional<SourcePosition> instruction_location(const DebugInfo& debug_info, uint64_t address) {
+std::optional<SourceLocation> instruction_location(const DebugInfo& debug_info, uint64_t address) {
     std::optional<Dwarf_Die> unit = debug_info.unit_at(address);
     return unit ? location_of(*unit, dwarf_getsrc_die(&*unit, address)) : std::nullopt;
 }

@@ -10,16 +10,16 @@ namespace luge::binary {
 
 class DebugInfo;
 
-struct SourcePosition {
+struct SourceLocation {
     std::string file;
     uint32_t line = 0;
 };
 
 // Where the function that starts at the address is in the source.
-std::optional<SourcePosition> function_location(const DebugInfo& debug_info, uint64_t address);
+std::optional<SourceLocation> function_location(const DebugInfo& debug_info, uint64_t address);
 
 // Where the instruction at the address is in the source, in the innermost inlined function.
-std::optional<SourcePosition> instruction_location(const DebugInfo& debug_info, uint64_t address);
+std::optional<SourceLocation> instruction_location(const DebugInfo& debug_info, uint64_t address);
 
 // The functions whose code was inlined at the address, outermost first, as their symbols would be.
 std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address);

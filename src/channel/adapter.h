@@ -51,7 +51,7 @@ struct Rank {
     int32_t ranks;
 };
 
-struct AdapterGap {
+struct GapReport {
     uint64_t lost_events;
 };
 

@@ -16,6 +16,6 @@ struct DebuggerFile {
     uint16_t address_fields[3];  // offsets in the file at which the runtime stores the stubs' address
 };
 
-inline constexpr uint32_t kDebuggerFilePlace = kRoutineTableSize - sizeof(DebuggerFile);
+inline constexpr uint32_t kDebuggerFileOffset = kRoutineTableSize - sizeof(DebuggerFile);
 
 }  // namespace luge::channel

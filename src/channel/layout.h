@@ -103,7 +103,7 @@ enum class Hook : uint32_t {
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread
 // that holds it ends, in whatever way, so the other side learns of a death without polling pids.
-struct alignas(8) LifeSign {
+struct alignas(8) RobustFutex {
     std::atomic<uint32_t> owner;
     uint32_t unused[5];
     void* previous;
@@ -136,7 +136,7 @@ struct Verdict {
 struct alignas(kPageSize) Control {
     uint64_t magic;
     Clock clock;
-    LifeSign recorder;
+    RobustFutex recorder;
     uint32_t buffer_segments;                 // kSegmentCount, unless the file's size is limited
     std::atomic<uint32_t> segment_allowance;  // how many segments one thread may reserve
     std::atomic<uint32_t> counter_pages;      // how many a counting thread needs after its header
@@ -224,7 +224,7 @@ struct ImageAnswer {
 // The counted function that a thread entered last. Counting code stores the whole of this at once.
 struct alignas(8) LastCounted {
     uint32_t counter_plus_one;  // the index of the function's counter, plus one; 0 for none
-    uint32_t is_overtaken;      // set by every probe that writes a record
+    uint32_t is_stale;          // set by every probe that writes a record
 };
 
 // The state of a segment's pages. The recorder takes back unused pages when the budget runs low.
@@ -234,7 +234,7 @@ enum class Memory : uint8_t { kNone, kInUse, kUnused, kBeingTaken };
 struct alignas(1024) ThreadHeader {
     // Written by the thread.
     alignas(8) std::atomic<Position> position;
-    alignas(64) LifeSign thread;        // tells when the thread has ended
+    alignas(64) RobustFutex thread;     // tells when the thread has ended
     std::atomic<uint32_t> counts;       // 1 once the thread uses its counters
     std::atomic<uint32_t> waits;        // set before it sleeps on `finished_segments`
     std::atomic<uint32_t> segments;     // how many it has ever used, or 0 for the short one alone
@@ -292,7 +292,7 @@ struct Extent {
 
 static_assert(kShortSegmentStart + kShortSegmentSize >= kSegmentSize);
 static_assert(message_records(kMaxMessageSize) * sizeof(Record) <= kShortSegmentSize);
-static_assert(kLastCountedStart + offsetof(LastCounted, is_overtaken) == 1020, "as in probes.S");
+static_assert(kLastCountedStart + offsetof(LastCounted, is_stale) == 1020, "as in probes.S");
 static_assert(std::atomic<Position>::is_always_lock_free);
 
 }  // namespace luge::channel

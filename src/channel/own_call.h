@@ -29,7 +29,7 @@ inline constexpr uint32_t kPastCopyOfCall = 28;
 
 // Whether the runtime has work to do at a system call. The number has 32 bits, since the kernel ignores the
 // rest.
-constexpr bool is_watched_system_call(uint32_t number) {
+constexpr bool is_hooked_system_call(uint32_t number) {
     switch (number) {
         case SYS_arch_prctl:
         case SYS_clone:

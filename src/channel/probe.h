@@ -71,7 +71,7 @@ struct DemotionField {
     enum class Kind : uint32_t {
         kSlot,
         kCountdown,
-        kPlace,      // the index of the function's counter, plus one
+        kCounter,    // the index of the function's counter, plus one
         kNoCounter,  // the same number, negated
         kChosen,
     };

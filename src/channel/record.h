@@ -75,7 +75,7 @@ enum class MessageType : uint8_t {
     kStubsPlaced,  // StubsPlaced; only while sampling
     kLoadedMeanwhile,  // a byte, and the path of a module that came while Luge was attaching
     kRank,             // Rank, of channel/adapter.h
-    kGap,              // AdapterGap, and the gap's text
+    kGap,              // GapReport, and the gap's text
     kEvents,           // see AdapterEvent
     // See channel/captured_call.h.
     kCallStart,

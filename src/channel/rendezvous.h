@@ -16,8 +16,8 @@ inline constexpr const char* kRendezvousSymbol = "luge_rendezvous";
 inline constexpr const char* kJoinSymbol = "luge_join_rendezvous";
 // An array of pointers to saved program counters, such as a SavedContext has, for the contexts that lie on no
 // thread's stack.
-inline constexpr const char* kHiddenPlacesSymbol = "luge_hidden_pc_slots";
-inline constexpr uint32_t kMostHiddenPlaces = 16384;
+inline constexpr const char* kHiddenPcSlotsSymbol = "luge_hidden_pc_slots";
+inline constexpr uint32_t kMaxHiddenPcSlots = 16384;
 
 enum class Command : uint32_t {
     kPrepare,  // opens the channel and maps the stubs; one thread is enough for this
@@ -78,7 +78,7 @@ struct Rendezvous {
     uint64_t first_context;  // the head of the list of SavedContexts
     uint32_t modules_page;   // of the PreparedModules in the channel
     uint32_t module_count;
-    uint32_t hidden_place_count;
+    uint32_t hidden_pc_slot_count;
     OwnProtection own_protections[128];
     char channel[1024];
     char runtime[1024];
@@ -98,8 +98,8 @@ struct SavedContext {
     uint64_t thread_pointer;  // or 0, if the thread has none of its own
     // The address of an array of pointers to the thread's saved program counters: the one in `registers`, and
     // those in the contexts of its open signal handlers.
-    uint64_t places;
-    uint32_t place_count;
+    uint64_t pc_slots;
+    uint32_t pc_slot_count;
     uint32_t round;
     Restart restart;
     int32_t tid;

@@ -22,7 +22,7 @@ struct Row {
     uint32_t address;
     uint32_t size;
     std::string_view reason;  // empty if it can be traced
-    std::optional<binary::SourcePosition> source;
+    std::optional<binary::SourceLocation> source;
 };
 
 struct Inspection {

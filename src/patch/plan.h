@@ -87,10 +87,10 @@ struct Hook {
 };
 
 struct PlanOptions {
-    bool trace_functions = true;    // if false, the plan holds the essential functions alone, without probes
-                                    // for their entries and exits
-    bool only_hooks = false;        // without stack switches and XRay's events
-    bool watches_own_calls = true;  // see channel/own_call.h
+    bool trace_functions = true;  // if false, the plan holds the essential functions alone, without probes
+                                  // for their entries and exits
+    bool only_hooks = false;      // without stack switches and XRay's events
+    bool hooks_own_calls = true;  // see channel/own_call.h
     bool is_demotable = true;
     bool is_removable = false;
     bool is_running = false;  // threads may be in the middle of the code when it is patched
@@ -107,7 +107,7 @@ struct Plan {
     std::vector<channel::CodeChange> changes;
     std::vector<channel::CodeChange> event_changes;  // turn XRay's event sleds on; applied like `install`
     std::vector<uint32_t> placed_hooks;              // the ids of the hooks that were found and had room
-    std::vector<uint32_t> unwatched_calls;           // the addresses of the own calls without room for a hook
+    std::vector<uint32_t> unhooked_calls;            // the addresses of the own calls without room for a hook
 
     std::vector<uint8_t> stubs;  // starts with the routine table
     // Offsets in the stubs of fields that are completed later:

@@ -34,7 +34,7 @@ void for_each_vector(AnyPlan& plan, Visit visit) {
     visit(plan.changes);
     visit(plan.event_changes);
     visit(plan.placed_hooks);
-    visit(plan.unwatched_calls);
+    visit(plan.unhooked_calls);
     visit(plan.stubs);
     visit(plan.id_fields);
     visit(plan.relative_fields);
@@ -76,7 +76,7 @@ std::optional<std::string> make_key(const binary::ElfFile& file, const PlanOptio
         fmt::format("{} {} {} {}.{} for {} {} {} {} {} {} {} {}", self.st_dev, self.st_ino, self.st_size,
                     self.st_ctim.tv_sec, self.st_ctim.tv_nsec, id.device, id.inode, id.size, id.modified_ns,
                     id.changed_ns, file.build_id(), options.trace_functions, options.only_hooks);
-    key += fmt::format(" {} {} {} {}", options.watches_own_calls, options.is_demotable, options.is_removable,
+    key += fmt::format(" {} {} {} {}", options.hooks_own_calls, options.is_demotable, options.is_removable,
                        options.is_running);
     for (const Hook& hook : options.hooks)
         key += fmt::format(" {}:{}:{}:{}", hook.symbol, hook.id, hook.at_entry, hook.at_exit);

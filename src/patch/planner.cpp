@@ -125,7 +125,7 @@ public:
 
         Plan plan;
         plan.placed_hooks = placed_hooks();
-        plan.unwatched_calls = unwatched_calls();
+        plan.unhooked_calls = unhooked_calls();
         std::erase_if(jobs_, [&](const Job& job) { return !is_listed(job); });
         write(plan);
         return plan;
@@ -176,7 +176,7 @@ private:
         return ids;
     }
 
-    std::vector<uint32_t> unwatched_calls() const {
+    std::vector<uint32_t> unhooked_calls() const {
         std::vector<uint32_t> addresses;
         for (const Job& job : jobs_) {
             for (uint32_t index : job.own_calls)
@@ -187,7 +187,7 @@ private:
     }
 
     bool may_have_own_calls(const Job& job) const {
-        return options_.watches_own_calls && std::ranges::any_of(job.fragments, [&](uint32_t index) {
+        return options_.hooks_own_calls && std::ranges::any_of(job.fragments, [&](uint32_t index) {
                    return map_.fragments()[index].may_have_own_calls;
                });
     }

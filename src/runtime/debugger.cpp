@@ -36,7 +36,7 @@ void announce(DebuggerList::Action action, DebuggerEntry& entry) {
 }  // namespace
 
 void show_to_debugger(DebuggerEntry& entry, uint8_t* stubs) {
-    const auto file = load<channel::DebuggerFile>(stubs + channel::kDebuggerFilePlace);
+    const auto file = load<channel::DebuggerFile>(stubs + channel::kDebuggerFileOffset);
     if (file.offset == 0) return;
     for (uint16_t field : file.address_fields) store(stubs + file.offset + field, stubs);
     entry = {__jit_debug_descriptor.first, nullptr, stubs + file.offset, file.size};

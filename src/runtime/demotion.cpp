@@ -37,7 +37,7 @@ uint32_t value_of(channel::DemotionField::Kind kind, uint32_t counter) {
             return counter * sizeof(channel::Counter) + offsetof(channel::Counter, tally);
         case Kind::kNoCounter:
             return -(counter + 1);
-        case Kind::kPlace:
+        case Kind::kCounter:
             break;
     }
     return counter + 1;

@@ -222,8 +222,7 @@ void end_message(ThreadSlot& slot, channel::MessageType type, size_t size) {
 }
 
 void mark_last_counted_stale(ThreadSlot& slot) {
-    store(slot.buffer + channel::kLastCountedStart + offsetof(channel::LastCounted, is_overtaken),
-          uint32_t{1});
+    store(slot.buffer + channel::kLastCountedStart + offsetof(channel::LastCounted, is_stale), uint32_t{1});
 }
 
 }  // namespace luge::runtime

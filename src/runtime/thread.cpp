@@ -92,7 +92,7 @@ void add_to_robust_list(ThreadSlot& slot) {
     auto* head = reinterpret_cast<robust_list_head*>(thread_pointer() + robust_list_offset);
     // The kernel forgets the list in the child of a raw fork.
     sys(SYS_set_robust_list, head, sizeof *head);
-    channel::LifeSign& futex = slot.header().thread;
+    channel::RobustFutex& futex = slot.header().thread;
     futex.next = head->list.next;
     futex.previous = head;
     link_of(head->list.next)[-1] = static_cast<void*>(&futex.next);
@@ -109,7 +109,7 @@ void empty_robust_list() {
 
 // Takes the buffer's robust futex off the list, as unlocking would, and marks the thread as ended.
 void remove_from_robust_list(ThreadSlot& slot) {
-    channel::LifeSign& futex = slot.header().thread;
+    channel::RobustFutex& futex = slot.header().thread;
     if (robust_list_offset != 0) {
         link_of(futex.next)[-1] = futex.previous;
         *link_of(futex.previous) = futex.next;

@@ -22,7 +22,7 @@ Job::Job(std::function<Result()> work, Clock::time_point wanted_until) {
     result = std::async(std::launch::async, [this, work = std::move(work)] {
         // On Linux this holds for the thread, and those that it starts.
         std::ignore = nice(kNiceness);
-        ProgressWatch::of_this_thread = &progress;
+        ProgressState::of_this_thread = &progress;
         return work();
     });
 }

@@ -27,7 +27,7 @@ struct Job {
     Job& operator=(const Job&) = delete;
     ~Job() { progress.wanted_until = std::chrono::steady_clock::time_point::min(); }
 
-    ProgressWatch progress;
+    ProgressState progress;
     std::shared_future<Result> result;
 };
 

@@ -44,7 +44,7 @@ std::string hydra_identity() {
 
 }  // namespace
 
-std::optional<JobPlace> own_job_place() {
+std::optional<JobRank> own_job_rank() {
     // Slurm comes last: under mpirun, its variables are about the launcher's daemons.
     const std::vector<Launcher> launchers = {
         {"OMPI_COMM_WORLD_RANK",
@@ -61,8 +61,8 @@ std::optional<JobPlace> own_job_place() {
         if (*ranks == 1) break;  // such as a shell that srun has started
         std::string identity = fmt::format("{} {}", *ranks, hydra_identity());
         for (const char* variable : launcher.identity) identity += " " + text_of(variable);
-        return JobPlace{fmt::format("{:08x}", static_cast<uint32_t>(std::hash<std::string>()(identity))),
-                        *rank, *ranks};
+        return JobRank{fmt::format("{:08x}", static_cast<uint32_t>(std::hash<std::string>()(identity))),
+                       *rank, *ranks};
     }
     return std::nullopt;
 }

@@ -7,12 +7,12 @@
 namespace luge {
 
 // Which rank of which job a process is.
-struct JobPlace {
+struct JobRank {
     std::string job;  // the same for all its ranks, and fit for a file's name
     int rank = 0;
     int ranks = 0;
 };
 
-std::optional<JobPlace> own_job_place();
+std::optional<JobRank> own_job_rank();
 
 }  // namespace luge

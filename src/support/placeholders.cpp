@@ -30,7 +30,7 @@ std::optional<std::string> first_variable(std::initializer_list<const char*> nam
 
 // Inside a Slurm allocation, all of mpirun's ranks on a node have the same SLURM_PROCID.
 std::optional<std::string> rank() {
-    if (const std::optional<JobPlace> own = own_job_place()) return std::to_string(own->rank);
+    if (const std::optional<JobRank> own = own_job_rank()) return std::to_string(own->rank);
     return first_variable(
         {"SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "MPI_RANK", "PMI_RANK"});
 }

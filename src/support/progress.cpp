@@ -20,7 +20,7 @@ constexpr const char* kClearLine = "\r\x1b[K";
 Progress::Progress(std::string label, uint64_t total)
     : label_(std::move(label)),
       total_(total),
-      wanted_(!label_.empty() && total > 0 && (watch_ != nullptr || isatty(STDERR_FILENO))),
+      wanted_(!label_.empty() && total > 0 && (state_ != nullptr || isatty(STDERR_FILENO))),
       next_update_(Clock::now() + kDelayBeforeFirstUpdate) {}
 
 Progress::~Progress() {
@@ -31,9 +31,9 @@ void Progress::add(uint64_t done) {
     if (!wanted_) return;
     std::lock_guard lock(mutex_);
     done_ = std::min(total_, done_ + done);
-    if (watch_ != nullptr) {
-        watch_->fraction = static_cast<double>(done_) / static_cast<double>(total_);
-        if (Clock::now() > watch_->wanted_until.load()) throw Abandoned();
+    if (state_ != nullptr) {
+        state_->fraction = static_cast<double>(done_) / static_cast<double>(total_);
+        if (Clock::now() > state_->wanted_until.load()) throw Abandoned();
         return;
     }
     if (Clock::now() < next_update_) return;

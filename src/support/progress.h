@@ -14,8 +14,8 @@ struct Abandoned {};
 
 // Receives, instead of the terminal, the progress of the work that one thread starts. Another thread polls
 // `fraction`, and keeps the work going by putting off `wanted_until`.
-struct ProgressWatch {
-    static inline thread_local ProgressWatch* of_this_thread = nullptr;
+struct ProgressState {
+    static inline thread_local ProgressState* of_this_thread = nullptr;
 
     std::atomic<double> fraction = 0;  // of the current step
     std::atomic<std::chrono::steady_clock::time_point> wanted_until =
@@ -36,7 +36,7 @@ private:
 
     const std::string label_;
     const uint64_t total_;
-    ProgressWatch* const watch_ = ProgressWatch::of_this_thread;
+    ProgressState* const state_ = ProgressState::of_this_thread;
     const bool wanted_;
     std::mutex mutex_;
     uint64_t done_ = 0;

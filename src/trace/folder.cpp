@@ -221,7 +221,7 @@ private:
 
 }  // namespace
 
-fs::path join_trace_folder(const fs::path& folder, const JobPlace& place,
+fs::path join_trace_folder(const fs::path& folder, const JobRank& place,
                            const std::function<void()>& before_replacing) {
     constexpr int kMostWaits =
         12'000;  // ten minutes, since the first rank may have much to salvage or delete

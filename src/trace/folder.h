@@ -20,7 +20,7 @@ std::filesystem::path start_trace_folder(
 
 // The same for one rank of a job. The first to come calls `before_replacing` and makes the folder, and the
 // others join it.
-std::filesystem::path join_trace_folder(const std::filesystem::path& folder, const JobPlace& place,
+std::filesystem::path join_trace_folder(const std::filesystem::path& folder, const JobRank& place,
                                         const std::function<void()>& before_replacing);
 
 // Opens the file that those two have returned, even if a later run has moved its folder since. Any other path

@@ -33,7 +33,7 @@ protected:
 
     // As `name file:line`.
     std::string described(const FunctionNames& names) const {
-        SourcePosition source = names.source_at(hidden).value_or(SourcePosition{"?", 0});
+        SourceLocation source = names.source_at(hidden).value_or(SourceLocation{"?", 0});
         return fmt::format("{} {}:{}", names.symbol_at(hidden), source.file, source.line);
     }
     std::string described() const {

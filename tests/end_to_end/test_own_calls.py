@@ -30,7 +30,7 @@ def programs(tmp_path_factory):
 ])
 def test_sandbox(luge, programs, way, mode):
     assert_exact(luge, programs[way], mode)
-    assert "could not be watched" not in gaps(luge)
+    assert "could not be hooked" not in gaps(luge)
 
 
 def test_in_a_library_that_is_not_traced(luge, programs):
@@ -52,7 +52,7 @@ def test_one_without_room_for_a_probe_is_reported(luge, folder):
         int main(void) { __asm__ volatile("call number; syscall" ::: "rax", "rcx", "r11"); }""")
     output_of([tool("gcc"), "-O2", "tight.c", "-o", "tight"], folder)
     luge.record("./tight")
-    assert "in tight could not be watched" in gaps(luge)
+    assert "in tight could not be hooked" in gaps(luge)
 
 
 def test_a_process_that_has_forked_survives_when_luge_leaves(luge, build, folder):

@@ -125,7 +125,7 @@ void LiveSample::fill_demotion_fields(size_t function) {
     };
     const std::map<Kind, uint32_t> values = {{Kind::kSlot, offset_of(static_cast<void*>(&thread_pointer))},
                                              {Kind::kChosen, offset_of(&probe_chosen_call)},
-                                             {Kind::kPlace, function + 1},
+                                             {Kind::kCounter, function + 1},
                                              {Kind::kNoCounter, function + 1},
                                              {Kind::kCountdown, function * sizeof(channel::Counter)}};
     for (channel::DemotionField field : plan_.functions[function].demotion_fields.of(plan_.demotion_fields))

@@ -25,7 +25,7 @@ protected:
 
     bool is_hooked(std::string_view body) {
         const Plan plan = plan_for(body);
-        return plan.functions.at(0).essential && plan.unwatched_calls.empty();
+        return plan.functions.at(0).essential && plan.unhooked_calls.empty();
     }
 };
 
@@ -56,7 +56,7 @@ TEST_F(OwnCalls, BranchesPassTheHookToo) {
 TEST_F(OwnCalls, OneWithoutRoomIsListedAndItsFunctionIsStillTraced) {
     const Plan plan = plan_for("mov $1, %edi; call g; syscall");
     EXPECT_EQ(plan.functions.at(0).skipped, SkipReason::kNone);
-    EXPECT_THAT(plan.unwatched_calls, ElementsAre(plan.functions.at(0).address + 10));
+    EXPECT_THAT(plan.unhooked_calls, ElementsAre(plan.functions.at(0).address + 10));
 }
 
 TEST_F(OwnCalls, TheVerifierRejectsAnyWrongByteOfTheirStubs) {

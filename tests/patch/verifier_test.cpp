@@ -55,7 +55,7 @@ TEST_F(Verifier, RejectsAnyWrongByteOfAStub) {
     for (channel::DemotionField field : plan.demotion_fields)
         std::fill_n(is_free.begin() + field.stub_offset, 4, true);
     channel::DebuggerFile debugger_file{};
-    std::memcpy(&debugger_file, &plan.stubs[channel::kDebuggerFilePlace], sizeof debugger_file);
+    std::memcpy(&debugger_file, &plan.stubs[channel::kDebuggerFileOffset], sizeof debugger_file);
     size_t tried = 0;
     for (size_t offset = channel::kRoutineTableSize; offset < debugger_file.code_size; offset++) {
         if (is_free[offset] || plan.stubs[offset] == 0xcc) continue;

@@ -34,7 +34,7 @@ TEST(RingReader, StaysInsideTheBufferWhateverTheHeaderSays) {
         reader.header().position.store(
             {static_cast<uint16_t>(random() & ~(round % 5 == 0 ? 0U : 15U)), 1,
              reader.cursor().sequence + static_cast<uint32_t>(random() % 200) - 20});
-        reader.look();
+        reader.poll();
         for (std::span<const Record> run; !(run = reader.next_run()).empty(); runs++) {
             const auto* first = reinterpret_cast<const uint8_t*>(run.data());
             const uint32_t segment = reader.cursor().segment;

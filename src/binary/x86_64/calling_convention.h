@@ -15,35 +15,35 @@ inline constexpr size_t kWordBytes = 8;
 inline constexpr size_t kLargestInRegisters = 16;
 
 // Hands out the registers and the words of the stack for one call, from its first argument on.
-class ArgumentPlaces {
+class StorageAllocator {
 public:
     // A value goes into registers only if there are enough for all its words.
-    std::vector<Place> take(std::span<const Place::Area> words) {
-        const size_t reals = std::ranges::count(words, Place::Area::kReal);
+    std::vector<Storage> take(std::span<const Storage::Area> words) {
+        const size_t reals = std::ranges::count(words, Storage::Area::kReal);
         const bool fits =
             integers_ + words.size() - reals <= kIntegerRegisters.size() && reals_ + reals <= kRealRegisters;
-        std::vector<Place> places;
-        for (Place::Area area : words) {
-            if (!fits) area = Place::Area::kStack;
-            places.push_back({area, (area == Place::Area::kStack  ? stack_
-                                     : area == Place::Area::kReal ? reals_
-                                                                  : integers_)++});
+        std::vector<Storage> taken;
+        for (Storage::Area area : words) {
+            if (!fits) area = Storage::Area::kStack;
+            taken.push_back({area, (area == Storage::Area::kStack  ? stack_
+                                    : area == Storage::Area::kReal ? reals_
+                                                                   : integers_)++});
         }
-        return places;
+        return taken;
     }
-    Place take(Place::Area area) { return take({&area, 1})[0]; }
+    Storage take(Storage::Area area) { return take({&area, 1})[0]; }
 
     void take_from_stack(size_t bytes, bool is_wide) {
         stack_ += (is_wide ? stack_ % 2 : 0) + (bytes + kWordBytes - 1) / kWordBytes;
     }
 
     // Nothing for a register in which no argument arrives.
-    static std::optional<Place> of_register(uint64_t dwarf_number) {
+    static std::optional<Storage> of_register(uint64_t dwarf_number) {
         if (dwarf_number - kFirstRealRegister < kRealRegisters)
-            return Place{Place::Area::kReal, static_cast<uint32_t>(dwarf_number - kFirstRealRegister)};
+            return Storage{Storage::Area::kReal, static_cast<uint32_t>(dwarf_number - kFirstRealRegister)};
         const auto* found = std::ranges::find(kIntegerRegisters, dwarf_number);
         if (found == kIntegerRegisters.end()) return std::nullopt;
-        return Place{Place::Area::kInteger, static_cast<uint32_t>(found - kIntegerRegisters.begin())};
+        return Storage{Storage::Area::kInteger, static_cast<uint32_t>(found - kIntegerRegisters.begin())};
     }
 
 private:

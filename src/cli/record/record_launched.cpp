@@ -50,7 +50,7 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
                         .command = command,
                         .runtime = program.takes_runtime ? recorder::find_runtime() : ""},
                        [&bell] { bell.ring(); });
-    request.options.job = own_job_place();
+    request.options.job = own_job_rank();
     request.prepare_folder({pid, getppid(), command});
 
     recorder::Summary summary;

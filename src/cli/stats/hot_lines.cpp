@@ -16,7 +16,7 @@ using Times = std::vector<const InstructionTime*>;
 class Locations {
 public:
     void add(const HotLocation& location, const InstructionTime& time) {
-        const binary::SourcePosition source = location.source.value_or(binary::SourcePosition());
+        const binary::SourceLocation source = location.source.value_or(binary::SourceLocation());
         HotLocation& sum =
             locations_.try_emplace({location.function, location.inlined, source.file, source.line}, location)
                 .first->second;
@@ -46,7 +46,7 @@ HotLocation location_at(const binary::FunctionNames& names, trace::NameId functi
 HotLocation location_of_loop(const binary::FunctionNames& names, trace::NameId function,
                              const patch::Loop& loop) {
     return location_at(names, function, std::ranges::min(loop.conditions, {}, [&](uint32_t address) {
-                           const std::optional<binary::SourcePosition> source = names.line_at(address);
+                           const std::optional<binary::SourceLocation> source = names.line_at(address);
                            return std::pair(names.inlined_at(address).size(),
                                             source ? source->line : UINT32_MAX);
                        }));

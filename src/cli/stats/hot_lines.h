@@ -9,7 +9,7 @@ namespace luge::cli {
 struct HotLocation {
     trace::NameId function = 0;
     std::string inlined;  // the innermost function whose code was inlined there, if any
-    std::optional<binary::SourcePosition> source;
+    std::optional<binary::SourceLocation> source;
     double cpu_ns = 0;
     double variance = 0;
     uint64_t samples = 0;

@@ -31,7 +31,7 @@ public:
         const std::string symbol(names_.symbol_at(name.address));
         name.text = binary::demangle(symbol);
         if (name.text != symbol) name.symbol = symbol;
-        if (const std::optional<binary::SourcePosition> source = names_.source_at(name.address)) {
+        if (const std::optional<binary::SourceLocation> source = names_.source_at(name.address)) {
             name.file = source->file;
             name.line = source->line;
         }

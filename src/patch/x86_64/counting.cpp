@@ -71,7 +71,7 @@ void CountingCode::write_slow_paths(uint32_t timed_code) {
     begin_slow_path(Field::kNoCounter);
     const uint32_t to_call = assembler_.short_jump_within(kShortJumpOpcode);
     counted_down_ = assembler_.here();
-    begin_slow_path(Field::kPlace);
+    begin_slow_path(Field::kCounter);
     assembler_.link_short(to_call, assembler_.here());
     assembler_.call_routine(channel::kChooseRoutine, Assembler::kRedZone + 8);
     // The runtime finds the counting stub behind this jump; see runtime/call_sites.cpp.
@@ -100,7 +100,7 @@ void CountingCode::write() {
     assembler_.link_short(assembler_.short_jump_within(kJumpIfNegative), counted_down_);
 
     assembler_.bytes({rex_base, 0xc7, modrm(1, 0, low), static_cast<uint8_t>(channel::kLastCountedOffset)});
-    assembler_.demotion_field(Field::kPlace);
+    assembler_.demotion_field(Field::kCounter);
     restore();
 }
 

@@ -270,7 +270,7 @@ void append_debugger_file(Plan& plan, uint32_t low_address) {
         std::memcpy(&plan.stubs[file.code_size], landmarks.data(), file.offset - file.code_size);
         std::ranges::copy(bytes, &plan.stubs[file.offset]);
     }
-    std::memcpy(&plan.stubs[channel::kDebuggerFilePlace], &file, sizeof file);
+    std::memcpy(&plan.stubs[channel::kDebuggerFileOffset], &file, sizeof file);
 }
 
 }  // namespace luge::patch

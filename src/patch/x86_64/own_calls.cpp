@@ -62,7 +62,7 @@ private:
         if (details.is(ZYDIS_MNEMONIC_XOR)) return details.register_at(1) == holder;  // 0 is `read`
         if (!details.is(ZYDIS_MNEMONIC_MOV) && !details.is(ZYDIS_MNEMONIC_MOVSXD)) return false;
         if (details.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            return !channel::is_watched_system_call(details.operands[1].imm.value.u);
+            return !channel::is_hooked_system_call(details.operands[1].imm.value.u);
         open_.emplace_back(index, details.register_at(1));
         return details.register_at(1) != ZYDIS_REGISTER_NONE;
     }

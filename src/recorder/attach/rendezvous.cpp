@@ -109,13 +109,13 @@ private:
 
     void list_hidden_contexts(const std::vector<Region>& regions, Rendezvous& request) const {
         const std::vector<uint64_t> slots = hidden_contexts(process_, regions);
-        if (slots.size() > channel::kMostHiddenPlaces)
+        if (slots.size() > channel::kMaxHiddenPcSlots)
             throw Error("it has over {} preempted fibers; start it with `luge record`",
-                        channel::kMostHiddenPlaces);
-        if (!process_.write(runtime_.address_of(channel::kHiddenPlacesSymbol),
+                        channel::kMaxHiddenPcSlots);
+        if (!process_.write(runtime_.address_of(channel::kHiddenPcSlotsSymbol),
                             trace::bytes_of(slots.data(), slots.size())))
             throw Error("it has ended");
-        request.hidden_place_count = slots.size();
+        request.hidden_pc_slot_count = slots.size();
     }
 
     // Changing the code gives it the protection that its file asks for, so the runtime must put these back.
@@ -161,18 +161,18 @@ private:
                            .calls_mask = thread.mask_of_call(process_),
                            .next = std::exchange(request.first_context, address),
                            .thread_pointer = has_own_variables ? registers.fs_base : 0,
-                           .places = address - slots.size() * sizeof(uint64_t),
-                           .place_count = static_cast<uint32_t>(slots.size()),
+                           .pc_slots = address - slots.size() * sizeof(uint64_t),
+                           .pc_slot_count = static_cast<uint32_t>(slots.size()),
                            .round = request.state.round,
                            .restart = thread.restart(),
                            .tid = thread.tid};
         copy_registers(registers, saved.registers);
         std::string bytes(trace::bytes_of(slots.data(), slots.size()));
-        if (!process_.write(saved.places, bytes.append(trace::bytes_of(&saved))))
+        if (!process_.write(saved.pc_slots, bytes.append(trace::bytes_of(&saved))))
             throw Obstacle("thread {} has no room on its stack", thread.tid);
         registers.rip = entry_;
         registers.rbx = address;
-        registers.rsp = saved.places;
+        registers.rsp = saved.pc_slots;
         return registers;
     }
 

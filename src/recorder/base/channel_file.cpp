@@ -39,7 +39,7 @@ uint32_t segments_within(uint64_t file_size_limit) {
                                 channel::kSegmentCount);
 }
 
-pthread_mutex_t* as_mutex(channel::LifeSign& sign) {
+pthread_mutex_t* as_mutex(channel::RobustFutex& sign) {
     static_assert(sizeof sign == sizeof(pthread_mutex_t));
     return reinterpret_cast<pthread_mutex_t*>(&sign);
 }

@@ -11,7 +11,7 @@
 namespace luge::recorder {
 namespace {
 
-using Area = binary::Place::Area;
+using Area = binary::Storage::Area;
 using Type = binary::Scalar::Type;
 
 struct NamedType {
@@ -60,16 +60,16 @@ ArgumentSpec parse_argument_spec(const std::string& text) {
     binary::Prototype& prototype = spec.prototype.emplace();
     const std::string types = text.substr(at + 1);
     const size_t arrow = types.find("->");
-    binary::ArgumentPlaces places;
+    binary::StorageAllocator allocator;
     std::istringstream list(types.substr(0, arrow));
     for (std::string item; std::getline(list >> std::ws, item, ',');) {
         binary::Scalar scalar =
             parse_scalar(text, item, fmt::format("arg{}", prototype.parameters.size() + 1));
-        const binary::Place place = places.take(area_for(scalar));
-        if (place.area == Area::kStack && place.index >= channel::kMostStackWords)
+        const binary::Storage storage = allocator.take(area_for(scalar));
+        if (storage.area == Area::kStack && storage.index >= channel::kMostStackWords)
             throw UsageError("--args '{}' has too many arguments: at most {} may lie on the stack", text,
                              channel::kMostStackWords);
-        prototype.parameters.push_back({std::move(scalar), place});
+        prototype.parameters.push_back({std::move(scalar), storage});
     }
     if (arrow != std::string::npos) {
         const binary::Scalar result = parse_scalar(text, types.substr(arrow + 2), "");

@@ -5,7 +5,7 @@
 namespace luge::recorder {
 namespace {
 
-using Area = binary::Place::Area;
+using Area = binary::Storage::Area;
 
 Parameter::Type type_for(binary::Scalar::Type type) {
     switch (type) {
@@ -25,11 +25,11 @@ Parameter::Type type_for(binary::Scalar::Type type) {
     return Parameter::Type::kUnknown;
 }
 
-Parameter parameter_for(const binary::PlacedScalar& value) {
+Parameter parameter_for(const binary::StoredScalar& value) {
     return {.key = value.scalar.name,
             .type = type_for(value.scalar.type),
             .size = value.scalar.size,
-            .offset = value.place.offset,
+            .offset = value.storage.offset,
             .enumerators = value.scalar.enumerators};
 }
 
@@ -54,20 +54,20 @@ Parameter unpack_parameter(Unpacker& unpacker) {
 }  // namespace
 
 void Signature::take(const binary::Prototype& prototype) {
-    std::vector<binary::PlacedScalar> values = prototype.parameters;
-    std::erase_if(values, [](const binary::PlacedScalar& value) {
-        return value.place.area == Area::kStack && value.place.index >= channel::kMostStackWords;
+    std::vector<binary::StoredScalar> values = prototype.parameters;
+    std::erase_if(values, [](const binary::StoredScalar& value) {
+        return value.storage.area == Area::kStack && value.storage.index >= channel::kMostStackWords;
     });
-    for (const binary::PlacedScalar& value : values) {
-        uint8_t& count = value.place.area == Area::kInteger ? shape.integers
-                         : value.place.area == Area::kReal  ? shape.reals
-                                                            : shape.stack_words;
-        count = std::max<uint8_t>(count, value.place.index + 1);
+    for (const binary::StoredScalar& value : values) {
+        uint8_t& count = value.storage.area == Area::kInteger ? shape.integers
+                         : value.storage.area == Area::kReal  ? shape.reals
+                                                              : shape.stack_words;
+        count = std::max<uint8_t>(count, value.storage.index + 1);
     }
-    for (const binary::PlacedScalar& value : values) {
+    for (const binary::StoredScalar& value : values) {
         Parameter& parameter = parameters.emplace_back(parameter_for(value));
-        parameter.word = value.place.index + (value.place.area == Area::kInteger ? 0 : shape.integers) +
-                         (value.place.area == Area::kStack ? shape.reals : 0);
+        parameter.word = value.storage.index + (value.storage.area == Area::kInteger ? 0 : shape.integers) +
+                         (value.storage.area == Area::kStack ? shape.reals : 0);
         if (parameter.type == Parameter::Type::kText) shape.text_words |= 1U << parameter.word;
     }
     if (prototype.result) result = parameter_for(*prototype.result);

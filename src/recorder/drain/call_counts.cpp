@@ -12,7 +12,7 @@ constexpr uint64_t kMostCallsTakenBack = 8;
 }  // namespace
 
 void CallCounts::add_entry(uint32_t counter) {
-    track_.builder().pass_entry();
+    track_.builder().end_pending_jump();
     track_.add_untimed_entry();
     entries_.resize(track_.context().functions.counted_names().size());
     entries_[counter]++;
@@ -65,7 +65,7 @@ void CallCounts::describe_last_counted() {
         last = {last_entry_->first + 1, last_entry_->second != track_.builder().writer().time()};
     const std::span<const trace::NameId> names = track_.context().functions.counted_names();
     if (last.counter_plus_one == 0 || last.counter_plus_one > names.size()) return;
-    track_.set_last_counted({names[last.counter_plus_one - 1], last.is_overtaken == 0});
+    track_.set_last_counted({names[last.counter_plus_one - 1], last.is_stale == 0});
 }
 
 void CallCounts::save_counters(Journal& journal) {

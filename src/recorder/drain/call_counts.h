@@ -29,7 +29,7 @@ public:
     std::span<channel::Counter> counters() const;
     channel::LastCounted last_counted() const { return ring_.last_counted(); }
     uint64_t written_calls() const { return written_calls_; }
-    void begin_anew() { written_calls_ = 0; }
+    void restart() { written_calls_ = 0; }
 
     // The counters change while the rest of a thread stands still, so they have a journal entry of their own.
     void save_counters(Journal& journal);

@@ -38,7 +38,7 @@ size_t Collector::drain_in_parallel(std::span<CallMeter> meters) {
     std::vector<std::pair<size_t, ThreadDrain*>> backlogs;
     size_t records = 0;
     for (const std::unique_ptr<ThreadDrain>& drain : drains_) {
-        if (size_t backlog = drain->look(); backlog > 0) {
+        if (size_t backlog = drain->poll(); backlog > 0) {
             backlogs.emplace_back(backlog, drain.get());
             records += backlog;
         }
@@ -144,10 +144,10 @@ void Collector::release_saved(ChannelFile& channel) {
         channel.recycle(drain->thread().buffer, drain->has_grown());
 }
 
-void Collector::begin_anew() {
+void Collector::restart() {
     for (TracedThread* thread : started_) {
-        thread->track.begin_anew(horizon_);
-        thread->counts.begin_anew();
+        thread->track.restart(horizon_);
+        thread->counts.restart();
     }
     summary_.timed_calls = summary_.counted_calls = 0;
 }

@@ -34,7 +34,7 @@ public:
     void release_saved(ChannelFile& channel);
 
     // Restarts the tracks and the tallies, once all events so far have been flushed and discarded.
-    void begin_anew();
+    void restart();
     void end_workers() { workers_.end_threads(); }
     // Finishes the threads that still run, and the trace.
     Summary finish(const trace::Recording& recording, trace::Nanos end);

@@ -138,10 +138,10 @@ bool Dispatcher::deliver_after_start(TracedThread& thread, const Message& messag
             return true;
         }
         case MessageType::kGap:
-            context_.gaps.add({.what = text_after<channel::AdapterGap>(message),
+            context_.gaps.add({.what = text_after<channel::GapReport>(message),
                                .process = process.description.id,
                                .time = time,
-                               .lost_events = head_of<channel::AdapterGap>(message).lost_events});
+                               .lost_events = head_of<channel::GapReport>(message).lost_events});
             return true;
 
         case MessageType::kThreadName:

@@ -40,7 +40,7 @@ bool LibraryCallReader::read_start(std::string_view message, trace::Nanos time) 
         sleeps_above(stack))
         return true;
 
-    if (track_.context().scope.is_narrow() && track_.passes_over(function, stack, time)) return true;
+    if (track_.context().scope.is_narrow() && track_.skips_entry(function, stack, time)) return true;
     if (functions.is_demoted(function)) {
         counts_.add_entry(functions.counter_of(function));
         return true;

@@ -30,7 +30,7 @@ void append(std::string& note, Gathered value) {
     trace::Argument argument{.key = std::move(value.key)};
     value.bytes.resize(
         std::min(value.bytes.size(), kRoomForLongValues - std::min(note.size(), kRoomForLongValues)));
-    const uint64_t cut_from = bits > value.bytes.size() ? bits : 0;
+    const uint64_t cut_from = value.head.size > value.bytes.size() ? value.head.size : 0;
     switch (value.head.type) {
         case ValueType::kSigned:
             argument.value = static_cast<int64_t>(bits);
@@ -65,7 +65,7 @@ std::string masked_piece(std::string_view message) {
     if (head.type != ValueType::kText || !may_have_url(message)) return std::string(message);
     const std::string_view before = message.substr(0, sizeof head + head.key_size);
     std::string piece = std::string(before) + masked_urls(message.substr(before.size()));
-    head.bits += piece.size() - message.size();
+    head.size += piece.size() - message.size();
     std::memcpy(piece.data(), &head, sizeof head);
     return piece;
 }

@@ -25,7 +25,7 @@ bool enter_chosen(ThreadTrack& track, uint32_t payload, uint64_t stack, Nanos ti
     const auto [counter, shift] = channel::ChosenCall::from(payload);
     if (shift > channel::ChosenCall::kMostShift || counter >= functions.counted_names().size()) return false;
     // A pending tail call has most likely gone to an earlier call, which was counted.
-    if (shift != 0) track.builder().pass_entry();
+    if (shift != 0) track.builder().end_pending_jump();
     track.builder().enter(functions.counted_function(counter), functions.counted_names()[counter], stack,
                           time);
     if (shift != 0)
@@ -68,12 +68,12 @@ size_t read_calls(std::span<const Record> run, TracedThread& thread) {
         } else if (is(record, Probe::kEnter)) {
             if (payload >= function_count) [[unlikely]] {
                 if (is_paused)
-                    builder.pass_entry();
+                    builder.end_pending_jump();
                 else if (!enter_chosen(thread.track, payload, stack, time))
                     break;
                 continue;
             }
-            if (kHasScope && thread.track.passes_over(payload, stack, time)) continue;
+            if (kHasScope && thread.track.skips_entry(payload, stack, time)) continue;
             uint32_t state = functions.state(payload);
             if (state >= kFirstCounterState) [[unlikely]] {
                 if (state == kUnnamedState) state = functions.name(payload);

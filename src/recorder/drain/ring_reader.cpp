@@ -13,7 +13,7 @@ using channel::Record;
 // Segments are released between rounds, so a round that took the whole ring would leave its thread waiting.
 constexpr uint32_t kSegmentsInARound = kSegmentCount / 4;
 
-bool RingReader::look() {
+bool RingReader::poll() {
     channel::Position position = header().position.load(std::memory_order_acquire);
     // A full segment reads as the very start of the next.
     uint32_t sequence = position.sequence + (position.offset == 0 ? 1 : 0);

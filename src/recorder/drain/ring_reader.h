@@ -18,10 +18,10 @@ public:
     };
 
     // Notes how far the thread has written. Returns false if its position makes no sense.
-    bool look();
-    // Whether the backlog was so long that look() left some of it for the next round.
+    bool poll();
+    // Whether the backlog was so long that poll() left some of it for the next round.
     bool lags() const { return lags_; }
-    // Roughly how many records lie before the position that look() noted.
+    // Roughly how many records lie before the position that poll() noted.
     size_t backlog() const;
     // The next unread records that are contiguous in memory. The program can still write there, so read each
     // only once.

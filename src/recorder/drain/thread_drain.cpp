@@ -22,10 +22,10 @@ std::optional<std::string_view> message_bytes(std::span<const Record> run, Recor
 
 }  // namespace
 
-size_t ThreadDrain::look() {
+size_t ThreadDrain::poll() {
     if (!ended_by_ && ring_.header().thread.owner.load() == FUTEX_OWNER_DIED)
         ended_by_ = thread_.track.context().now;
-    if (!ring_.look()) thread_.track.report_damage();
+    if (!ring_.poll()) thread_.track.report_damage();
     return ring_.backlog();
 }
 

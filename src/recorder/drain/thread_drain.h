@@ -19,7 +19,7 @@ public:
           checkpoint_(thread_, ring_) {}
 
     // Notes how far the thread has got, and whether it has ended. Returns roughly how many records wait.
-    size_t look();
+    size_t poll();
     // Reads on until the ring is empty or a record needs its turn. The meter may be null.
     void drain(CallMeter* meter);
     // The time of the record that waits for its turn, if one does.

@@ -28,8 +28,8 @@ void ThreadTrack::set_last_counted(trace::LastCounted last) {
     if (std::exchange(description_.last_counted, last) != last) context_.writer.write(description_);
 }
 
-void ThreadTrack::begin_anew(Nanos time) {
-    builder().begin_anew(time_ = std::max(time_, time));
+void ThreadTrack::restart(Nanos time) {
+    builder().restart(time_ = std::max(time_, time));
     untimed_entries_ += std::exchange(timed_calls_, 0);
     is_unsaved_ = true;
 }
@@ -39,9 +39,9 @@ Nanos ThreadTrack::time_of(uint64_t ticks) const {
     return time < time_ || time > context_.now + kLatestAfterRoundStart ? time_ : time;
 }
 
-bool ThreadTrack::passes_over(FunctionId function, uint64_t stack, Nanos time) {
+bool ThreadTrack::skips_entry(FunctionId function, uint64_t stack, Nanos time) {
     FunctionTable& functions = context_.functions;
-    if (!builder().passes_over(function, stack, functions.is_root(function), context_.scope, time))
+    if (!builder().skips_entry(function, stack, functions.is_root(function), context_.scope, time))
         return false;
     untimed_entries_++;
     // A budget must see what these entries cost too.

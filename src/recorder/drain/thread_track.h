@@ -27,14 +27,14 @@ public:
     void rename(std::string name);
     void set_last_counted(trace::LastCounted last);
     // Restarts the track at that time, once its events so far have been flushed and discarded.
-    void begin_anew(trace::Nanos time);
+    void restart(trace::Nanos time);
 
     // The time of a record with that time stamp. It is never before time(), whatever the ring holds.
     trace::Nanos time_of(uint64_t ticks) const;
     trace::Nanos advance_to(trace::Nanos time) { return time_ = time; }
 
     // Returns true if a function's entry lies outside the recording's scope, and so must not open a call.
-    bool passes_over(FunctionId function, uint64_t stack, trace::Nanos time);
+    bool skips_entry(FunctionId function, uint64_t stack, trace::Nanos time);
     // The thread has waited for the recorder from `since` to `time`, for room in its ring or for a module.
     void add_wait(bool is_for_room, trace::Nanos since, trace::Nanos time);
     // The open calls of functions that have just been demoted will never report their exits.

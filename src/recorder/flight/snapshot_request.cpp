@@ -77,13 +77,13 @@ int find_recorder_of(int pid) {
 
 }  // namespace
 
-void SnapshotDesk::note_requests(uint32_t requests, trace::Nanos now) {
+void SnapshotResponder::note_requests(uint32_t requests, trace::Nanos now) {
     if (asked_at_ || requests == request_) return;
     request_ = requests;
     asked_at_ = now;
 }
 
-void SnapshotDesk::answer(const trace::FilePrefix& written) {
+void SnapshotResponder::answer(const trace::FilePrefix& written) {
     asked_at_.reset();
     answer_.version++;
     answer_.request = request_;

@@ -11,9 +11,9 @@
 namespace luge::recorder {
 
 // The recorder's end.
-class SnapshotDesk {
+class SnapshotResponder {
 public:
-    explicit SnapshotDesk(const ChannelFile& channel) : answer_(channel.control().snapshot) {}
+    explicit SnapshotResponder(const ChannelFile& channel) : answer_(channel.control().snapshot) {}
 
     void note_requests(uint32_t requests, trace::Nanos now);
     bool waits() const { return asked_at_.has_value(); }

@@ -19,7 +19,7 @@ namespace luge::recorder {
 struct ObserverOptions {
     int pid = 0;
     trace::KindSet kinds;
-    std::optional<SampleWishes> samples;
+    std::optional<SampleOptions> samples;
     bool is_running = false;      // or else the process has yet to exec its program
     bool has_runtime = true;      // which holds the program back until the observer is ready
     std::vector<int> other_pids;  // that are running too

@@ -30,7 +30,7 @@ constexpr uint64_t kWidestStrideForLength = 20;
 
 }  // namespace
 
-SampleRate::SampleRate(SampleWishes options)
+SampleRate::SampleRate(SampleOptions options)
     : options_(options),
       stack_bytes_(options.period_ns > 0 ? kAskedStackBytes : kUsualStackBytes),
       cost_ns_(measure_sample_cost(stack_bytes_)),

@@ -9,7 +9,7 @@
 
 namespace luge::recorder {
 
-struct SampleWishes {
+struct SampleOptions {
     int64_t period_ns = 0;        // if it is not 0, it is the only rate
     double most_slowdown = 0.04;  // a share of a thread's time, with the boost
     bool thins_long_runs = true;  // a flight recording needs its samples however long it has run
@@ -18,7 +18,7 @@ struct SampleWishes {
 class SampleRate {
 public:
     // Measures what a sample costs, which takes a millisecond.
-    explicit SampleRate(SampleWishes options);
+    explicit SampleRate(SampleOptions options);
 
     void configure(PerfOptions& options) const;
     // Sets the sample's weight and cost. Returns false if the sample is to be dropped.
@@ -38,7 +38,7 @@ public:
 private:
     bool wants_boost() const;
 
-    SampleWishes options_;
+    SampleOptions options_;
     uint32_t stack_bytes_;
     int64_t cost_ns_;
     int64_t lasting_period_ns_;

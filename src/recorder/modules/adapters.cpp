@@ -111,7 +111,7 @@ bool Adapter::is_built(const std::filesystem::path& folder) const {
     return !folder.empty() && access((folder / file).c_str(), R_OK) == 0;
 }
 
-void offer_adapters(const std::filesystem::path& folder, trace::KindSet kinds, channel::Control& control) {
+void publish_adapters(const std::filesystem::path& folder, trace::KindSet kinds, channel::Control& control) {
     channel::Adapter* entry = control.adapters;
     for (const Adapter& adapter : all_adapters()) {
         const std::string path = folder / adapter.file;

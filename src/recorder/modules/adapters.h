@@ -32,7 +32,7 @@ struct Adapter {
 std::span<const Adapter> all_adapters();
 
 // Tells the programs where the wanted adapters are.
-void offer_adapters(const std::filesystem::path& folder, trace::KindSet kinds, channel::Control& control);
+void publish_adapters(const std::filesystem::path& folder, trace::KindSet kinds, channel::Control& control);
 
 struct AdaptedModule {
     const Adapter* adapter = nullptr;  // or null, if the module belongs to no such interface

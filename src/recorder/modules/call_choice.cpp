@@ -78,11 +78,11 @@ void take_registers(Signature& signature) {
 
 // The values that a call has by default stay as they are, since `luge why` reads them.
 void add_to_known(Signature& signature, binary::Prototype prototype) {
-    std::erase_if(prototype.parameters, [&](const binary::PlacedScalar& given) {
-        return given.place.area == binary::Place::Area::kInteger &&
-               std::ranges::count(signature.parameters, given.place.index, &Parameter::word) > 0;
+    std::erase_if(prototype.parameters, [&](const binary::StoredScalar& given) {
+        return given.storage.area == binary::Storage::Area::kInteger &&
+               std::ranges::count(signature.parameters, given.storage.index, &Parameter::word) > 0;
     });
-    for (binary::PlacedScalar& given : prototype.parameters)
+    for (binary::StoredScalar& given : prototype.parameters)
         if (std::ranges::count(signature.parameters, given.scalar.name, &Parameter::key) > 0)
             given.scalar.name += '_';
     prototype.result.reset();

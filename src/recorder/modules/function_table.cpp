@@ -114,7 +114,7 @@ void FunctionTable::add_source_locations() {
         const LoadedModule& module = module_of(function);
         // The C library's debug information, where it is installed, would add a second to every run.
         if (!module.description.not_traced.empty() || !module.is_intact()) continue;
-        std::optional<binary::SourcePosition> source = module.names.source_at(planned(function).address);
+        std::optional<binary::SourceLocation> source = module.names.source_at(planned(function).address);
         if (!source) continue;
         trace::Name name = describe(function, id);
         name.file = source->file;

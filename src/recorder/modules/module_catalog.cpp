@@ -237,14 +237,14 @@ void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepa
     if (!prepared.choice.plan) return;
     for (const patch::Hook& hook : prepared.choice.plan->hooks) {
         if (std::ranges::count(prepared.plan.placed_hooks, hook.id) > 0) continue;
-        gaps_.add({.what = fmt::format("{} in {} could not be watched, so its effects are missing",
+        gaps_.add({.what = fmt::format("{} in {} could not be hooked, so its effects are missing",
                                        hook.symbol, module.description.name)});
     }
     std::set<std::string> addresses;
-    for (uint32_t address : prepared.plan.unwatched_calls) addresses.insert(fmt::format("{:#x}", address));
+    for (uint32_t address : prepared.plan.unhooked_calls) addresses.insert(fmt::format("{:#x}", address));
     if (addresses.empty()) return;
     gaps_.add(
-        {.what = fmt::format("the system calls at {} in {} could not be watched, so an exec or a sandbox "
+        {.what = fmt::format("the system calls at {} in {} could not be hooked, so an exec or a sandbox "
                              "that they start is not seen",
                              some_of(addresses), module.description.name)});
 }

@@ -56,7 +56,7 @@ bool chosen_by_name(const Selection& selection, const std::string& module_name, 
     return !any_matches("--skip", selection.skip, choice, matches) && wanted;
 }
 
-bool chosen_by_source(const Selection& selection, const std::optional<binary::SourcePosition>& source,
+bool chosen_by_source(const Selection& selection, const std::optional<binary::SourceLocation>& source,
                       ModuleChoice& choice) {
     auto matches = [&](const std::string& glob) { return source && path_matches(glob, source->file); };
     bool wanted = any_matches("--source", selection.sources, choice, matches) || selection.sources.empty();
@@ -83,7 +83,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
         return {.not_traced = "a program's own tracer records no functions",
                 .plan = patch::PlanOptions{.trace_functions = false,
                                            .only_hooks = true,
-                                           .watches_own_calls = false,
+                                           .hooks_own_calls = false,
                                            .hooks = exit_hooks(soname)}};
     }
     ModuleChoice choice;
@@ -123,7 +123,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
 
     patch::PlanOptions options{
         .trace_functions = choice.not_traced.empty(),
-        .watches_own_calls = !skipped && !glob_matches(kLoader, soname) && !is_one_of(kRuntimes, soname),
+        .hooks_own_calls = !skipped && !glob_matches(kLoader, soname) && !is_one_of(kRuntimes, soname),
         .is_demotable = selection.is_demotable,
         .is_removable = selection.is_removable,
         .is_running = selection.is_running,
@@ -141,7 +141,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
     if (options.trace_functions || !options.hooks.empty() || !options.entries.empty() || has_wanted_sleds ||
         is_one_of(kStackSwitchers, soname))
         choice.plan = std::move(options);
-    else if (options.watches_own_calls)
+    else if (options.hooks_own_calls)
         choice.plan = {.trace_functions = false, .only_hooks = true, .is_running = selection.is_running};
     return choice;
 }

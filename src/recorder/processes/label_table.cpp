@@ -46,7 +46,7 @@ std::string key_of(const trace::Name& name) {
 void add_location(trace::Name& name, uint64_t code, const TracedProcess& process) {
     const auto [module, address] = process.locate(code);
     if (module == nullptr || !module->is_intact()) return;
-    if (const std::optional<binary::SourcePosition> source = module->names.source_at(address);
+    if (const std::optional<binary::SourceLocation> source = module->names.source_at(address);
         source && source->line != 0) {
         name.file = source->file;
         name.line = source->line;

@@ -37,13 +37,13 @@ size_t block_events_for(const trace::Window& window, size_t usual) {
 }
 
 // Samples give more of the profile than probes do, for their cost.
-std::optional<SampleWishes> sample_wishes(const RecorderOptions& options) {
+std::optional<SampleOptions> sample_options(const RecorderOptions& options) {
     constexpr double kShareOfBudget = 0.8;
     if (!options.sample_period_ns) return std::nullopt;
-    SampleWishes wishes{.period_ns = *options.sample_period_ns, .thins_long_runs = !options.window};
+    SampleOptions sampling{.period_ns = *options.sample_period_ns, .thins_long_runs = !options.window};
     if (options.budget)
-        wishes.most_slowdown = std::min(wishes.most_slowdown, kShareOfBudget * *options.budget);
-    return wishes;
+        sampling.most_slowdown = std::min(sampling.most_slowdown, kShareOfBudget * *options.budget);
+    return sampling;
 }
 
 trace::Recording describe_recording(const Clock& clock, const RecorderOptions& options) {
@@ -72,7 +72,7 @@ Recorder::Recorder(RecorderOptions options)
       triggers_(std::move(options.triggers), collector_.context().functions, collector_.context().labels),
       meters_(cost_policy_.needs_meters() || !triggers_.empty() ? usable_cores() : 0,
               CallMeter(!triggers_.empty())),
-      desk_(channel_),
+      snapshot_responder_(channel_),
       flush_interval_(flush_interval_for(options.window)),
       delay_(options.delay) {
     collector_.dispatcher().answer_from(modules_);
@@ -85,12 +85,12 @@ Recorder::Recorder(RecorderOptions options)
     for (std::string& limit : options.limits) add_gap(std::move(limit), true);
     for (size_t kind = 0; kind < static_cast<size_t>(trace::Kind::kLuge); kind++)
         control.kinds |= uint32_t{options.selection.kinds[kind]} << kind;
-    offer_adapters(options.selection.adapter_folder, options.selection.kinds, control);
+    publish_adapters(options.selection.adapter_folder, options.selection.kinds, control);
     control.is_sampling = options.sample_period_ns.has_value();
     if (options.observed_pid != 0)
         observer_.emplace(
             collector_, modules_, recording_,
-            ObserverOptions{options.observed_pid, options.selection.kinds, sample_wishes(options),
+            ObserverOptions{options.observed_pid, options.selection.kinds, sample_options(options),
                             options.selection.is_running, options.has_runtime, options.other_observed_pids});
     if (!job_ || job_->rank == 0) modules_.on_long_planning(options.on_long_planning);
     if (options.window) {
@@ -227,7 +227,7 @@ void Recorder::run_until(const std::function<bool()>& is_over) {
 size_t Recorder::run_round() {
     const uint32_t requests = channel_.snapshot_requests();  // before the time, which must not be earlier
     const trace::Nanos now = clock_.advance();
-    desk_.note_requests(requests, now);
+    snapshot_responder_.note_requests(requests, now);
     for (ThreadBuffer* buffer : channel_.take_started()) collector_.add_thread(*buffer);
     size_t records = collector_.drain(now, clock_.line(), meters_);
     if (observer_) records += observer_->catch_up();
@@ -252,7 +252,7 @@ size_t Recorder::run_round() {
     modules_.answer_waiting(observer_ && !observer_->is_ready());
     channel_.refill_free_buffers();
     // A cut could take what a snapshot is for out of the file, before that has got hold of it.
-    if (compactor_ && !desk_.waits() && !(snapshots_ && snapshots_->waits())) keep_to_window();
+    if (compactor_ && !snapshot_responder_.waits() && !(snapshots_ && snapshots_->waits())) keep_to_window();
     return records;
 }
 
@@ -269,7 +269,7 @@ void Recorder::act_on_meters(trace::Nanos now) {
 }
 
 void Recorder::save() {
-    const bool is_asked = desk_.is_due(collector_.horizon());
+    const bool is_asked = snapshot_responder_.is_due(collector_.horizon());
     const bool has_slow_call = snapshots_ && snapshots_->is_due(collector_.horizon());
     // Writing everything out now and then lets the trace be read while it grows.
     const bool ends_delay = delay_ > 0 && collector_.horizon() >= start_ + delay_;
@@ -280,10 +280,10 @@ void Recorder::save() {
     if (ends_delay) {
         delay_ = 0;
         writer_.discard_events(false);
-        collector_.begin_anew();
+        collector_.restart();
     }
     if (all || journal_.has_changes()) commit();
-    if (is_asked) desk_.answer(written());
+    if (is_asked) snapshot_responder_.answer(written());
     if (has_slow_call) capture_slow_calls();
 }
 

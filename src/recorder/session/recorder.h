@@ -34,7 +34,7 @@ struct RecorderOptions {
     std::optional<trace::Window> window;      // makes it a flight recording
     std::vector<Trigger> triggers;            // of snapshots, which need a window
     size_t most_snapshots = 0;
-    std::optional<JobPlace> job;
+    std::optional<JobRank> job;
     std::function<void(const std::string& module)> on_long_planning;
 };
 
@@ -108,10 +108,10 @@ private:
     ModuleCatalog modules_;
     std::optional<Observer> observer_;
     CostPolicy cost_policy_;
-    const std::optional<JobPlace> job_;
+    const std::optional<JobRank> job_;
     Triggers triggers_;
     std::vector<CallMeter> meters_;  // one for each worker, or none if nothing depends on them
-    SnapshotDesk desk_;
+    SnapshotResponder snapshot_responder_;
     std::optional<Compactor> compactor_;
     std::optional<SlowCallSnapshots> snapshots_;
     trace::Nanos flush_interval_;

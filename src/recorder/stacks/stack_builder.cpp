@@ -69,7 +69,7 @@ void StackBuilder::close_with(std::string_view result, Nanos time) {
 
 void StackBuilder::prepare_unusual_entry(OpenCall call, Nanos time) {
     if (!continues_chain(call, time)) {
-        pass_entry();
+        end_pending_jump();
         // A new return address has replaced that of the frames at this stack pointer, so they were left in
         // some way that has no probe.
         if (call.stack == calls_.back().stack) close_chain(time, Ending::kUnwound);
@@ -86,10 +86,10 @@ bool StackBuilder::ends_jump(uint32_t function, uint64_t stack) const {
                                : targets_->leads_to(calls_.back().function, jump_.target, function));
 }
 
-bool StackBuilder::passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, Nanos time) {
+bool StackBuilder::skips_entry(uint32_t function, uint64_t stack, bool is_root, Scope scope, Nanos time) {
     const bool is_tail_call = ends_jump(function, stack);
     if (!is_tail_call) {
-        pass_entry();
+        end_pending_jump();
         if (stack == calls_.back().stack) close_chain(time, Ending::kUnwound);
     }
     if (scope.admits(calls().size(), is_root)) return false;
@@ -113,7 +113,7 @@ bool StackBuilder::continues_chain(const OpenCall& call, Nanos time) {
 }
 
 bool StackBuilder::prepare_unusual_exit(uint64_t stack, Nanos time) {
-    pass_entry();
+    end_pending_jump();
     // Stack pointers fall from one raised frame to the next, so each such run can be bisected.
     last_raised();
     auto end = calls_.end();
@@ -136,7 +136,7 @@ void StackBuilder::tail_call(uint32_t callee, uint64_t stack, Nanos time) {
 }
 
 bool StackBuilder::jump(uint32_t target, uint64_t stack, Nanos time) {
-    pass_entry();
+    end_pending_jump();
     if (stack != usual_below_) return true;
     if (targets_->is_inside(calls_.back().function, target)) return false;
     start_jump({.pending = true, .target = target, .time = time});
@@ -167,7 +167,7 @@ size_t StackBuilder::last_raised() {
 }
 
 void StackBuilder::unwind(uint64_t from, uint64_t to, Nanos time) {
-    pass_entry();
+    end_pending_jump();
     // Within a handler, a jump goes up the alternate stack. Any other leaves it.
     for (size_t raised = last_raised(); raised != 0 && (to < from || to >= calls_[raised].stack);
          raised = last_raised()) {
@@ -186,7 +186,7 @@ void StackBuilder::stop_unusual_phase(trace::NameId name, Nanos time) {
         jump_.time = time;
         start_jump(jump_);
     } else {
-        pass_entry();
+        end_pending_jump();
     }
     const size_t above = (found - phases_.rbegin()) + calls_.size() - found->calls_below;
     if (above > 0) note_crossing(name);
@@ -204,13 +204,13 @@ void StackBuilder::start_reported(trace::NameId name, uint64_t stack, std::strin
         usual_below_ = stack;
     }
     if (arguments.empty()) return start_phase(name, time);
-    pass_entry();
+    end_pending_jump();
     writer_.enter_with(name, arguments, time);
     phases_.push_back({name, calls_below_phase_ = calls_.size()});
 }
 
 void StackBuilder::stop_reported(trace::NameId name, uint64_t stack, std::string_view result, Nanos time) {
-    pass_entry();
+    end_pending_jump();
     if (result.empty() || calls_.size() != calls_below_phase_ || phases_.back().name != name) {
         stop_phase(name, time);
     } else {
@@ -253,7 +253,7 @@ void StackBuilder::add_wait(trace::NameId name, Nanos start, Nanos end) {
 }
 
 ParkedFrames StackBuilder::park(Nanos time) {
-    pass_entry();
+    end_pending_jump();
     return {calls_and_phases(), {writer_.frames().begin(), writer_.frames().end()}, time};
 }
 
@@ -292,7 +292,7 @@ void StackBuilder::set_calls(std::span<const OpenCall> calls) {
 }
 
 void StackBuilder::close_all(Nanos time) {
-    pass_entry();
+    end_pending_jump();
     while (depth() > 0) {
         if (calls_.size() != calls_below_phase_) {
             close(time, Ending::kUnfinished);
@@ -304,7 +304,7 @@ void StackBuilder::close_all(Nanos time) {
     }
 }
 
-void StackBuilder::begin_anew(Nanos time) {
+void StackBuilder::restart(Nanos time) {
     std::vector<trace::Frame> frames(writer_.frames().begin(), writer_.frames().end());
     for (trace::Frame& frame : frames) frame = {.name = frame.name, .inherited = true, .start = time};
     writer_.carry_on(writer_.stack(), frames, time);

@@ -101,16 +101,16 @@ public:
     // innermost call and stays inside that function.
     bool jump(uint32_t target, uint64_t stack, trace::Nanos time);
     // Returns true if the entry lies outside the scope. The caller must then not call enter() for it.
-    bool passes_over(uint32_t function, uint64_t stack, bool is_root, Scope scope, trace::Nanos time);
+    bool skips_entry(uint32_t function, uint64_t stack, bool is_root, Scope scope, trace::Nanos time);
     // For an entry that opens no frame, such as a counted one. A pending jump has then ended its caller.
-    void pass_entry() {
+    void end_pending_jump() {
         if (jump_.pending) end_at_jump();
     }
     // The stack pointer has moved from `from` up to `to`, past frames that will never return.
     void unwind(uint64_t from, uint64_t to, trace::Nanos time);
 
     [[gnu::always_inline]] void start_phase(trace::NameId name, trace::Nanos time) {
-        pass_entry();
+        end_pending_jump();
         writer_.enter(name, time);
         Phase& phase = phases_.emplace_back();
         phase.name = name;
@@ -143,7 +143,7 @@ public:
     void close_all(trace::Nanos time);
     // Makes the open calls count as begun before the recording, which now starts at `time`. The writer must
     // have no pending events.
-    void begin_anew(trace::Nanos time);
+    void restart(trace::Nanos time);
 
     // For the journal. The writer must have no pending events.
     void save(Packer& packer) const;

@@ -47,7 +47,7 @@ void luge_adapter_write(const luge_events_t* events) {
 
 void luge_adapter_gap(const char* what, uint64_t lost_events) {
     if (const RingAccess access(0); access.slot() != nullptr)
-        send(*access.slot(), channel::MessageType::kGap, channel::AdapterGap{lost_events}, what,
+        send(*access.slot(), channel::MessageType::kGap, channel::GapReport{lost_events}, what,
              text_length(what));
 }
 

@@ -15,7 +15,7 @@
 #include "runtime/wrappers.h"
 
 extern "C" {
-[[gnu::visibility("default")]] uintptr_t* luge_hidden_pc_slots[luge::channel::kMostHiddenPlaces];
+[[gnu::visibility("default")]] uintptr_t* luge_hidden_pc_slots[luge::channel::kMaxHiddenPcSlots];
 }
 
 namespace luge::runtime {
@@ -40,11 +40,11 @@ bool any_context(const Rendezvous& rendezvous, Test test) {
 // address.
 template <typename Test>
 bool any_saved_pc(const Rendezvous& rendezvous, Test test) {
-    for (uint32_t index = 0; index < rendezvous.hidden_place_count; index++)
+    for (uint32_t index = 0; index < rendezvous.hidden_pc_slot_count; index++)
         if (test(*luge_hidden_pc_slots[index])) return true;
     return any_context(rendezvous, [&](const SavedContext& saved) {
-        for (uint32_t index = 0; index < saved.place_count; index++)
-            if (test(*reinterpret_cast<uintptr_t* const*>(saved.places)[index])) return true;
+        for (uint32_t index = 0; index < saved.pc_slot_count; index++)
+            if (test(*reinterpret_cast<uintptr_t* const*>(saved.pc_slots)[index])) return true;
         return false;
     });
 }

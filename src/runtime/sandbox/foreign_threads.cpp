@@ -105,7 +105,7 @@ bool make_storage(Borrower& borrower, int tid) {
     if (robust_list_offset != 0) {
         auto* head = reinterpret_cast<robust_list_head*>(descriptor + robust_list_offset);
         head->list.next = &head->list;
-        head->futex_offset = -static_cast<long>(offsetof(channel::LifeSign, next));
+        head->futex_offset = -static_cast<long>(offsetof(channel::RobustFutex, next));
     }
     borrower = {.tid = tid, .pointer = reinterpret_cast<uintptr_t>(descriptor), .mapping = mapping};
     return true;

@@ -127,7 +127,7 @@ void before_forbidding_cycle_counter(SavedRegisters& registers) {
         "the program's PR_SET_TSC was not applied: its sandbox forbids changing the probes, which read the "
         "counter";
     if (ThreadSlot* slot = launchers_slot())
-        send(*slot, channel::MessageType::kGap, channel::AdapterGap{}, kGap, sizeof kGap - 1);
+        send(*slot, channel::MessageType::kGap, channel::GapReport{}, kGap, sizeof kGap - 1);
 }
 
 void before_dispatch(uint64_t mode, uintptr_t selector) {

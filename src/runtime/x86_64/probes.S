@@ -13,7 +13,7 @@
 #define RSEQ_SIGNATURE 0x53053053
 #define SLOT_SEGMENT 0   // offsets in ThreadSlot
 #define SLOT_POSITION 8
-#define IS_OVERTAKEN 1020  // of LastCounted, from the position
+#define IS_STALE 1020  // of LastCounted, from the position
 #define STUB_BYTES 136   // what the stub put on the stack: the red zone and the payload
 #define SLOW_PATH_STACK 640
 #define LABEL_USE 6      // kinds of record
@@ -109,7 +109,7 @@ luge_probe_\name:
     mov %eax, 6(%rdi)
     mov %edx, 10(%rdi)
     mov %ecx, 12(%rdi)
-    movb $1, IS_OVERTAKEN(%rsi)
+    movb $1, IS_STALE(%rsi)
     movzwl (%rsi), %eax
     lea 16(%rax), %eax
     mov %ax, (%rsi)
@@ -296,7 +296,7 @@ luge_write_label_use:
     mov %eax, 6(%rcx,%r9)
     mov %edx, 10(%rcx,%r9)
     mov %esi, 12(%rcx,%r9)
-    movb $1, IS_OVERTAKEN(%r8)
+    movb $1, IS_STALE(%r8)
     add $16, %r9d
     mov %r9w, (%r8)
 .Lcommitted_label:
@@ -348,7 +348,7 @@ luge_write_message:
     mov %eax, 6(%rcx)
     mov %edx, 10(%rcx)
     mov %esi, 12(%rcx)
-    movb $1, IS_OVERTAKEN(%r8)
+    movb $1, IS_STALE(%r8)
     mov %r9w, (%r8)
 .Lcommitted_message:
     mov $1, %eax

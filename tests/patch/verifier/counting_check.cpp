@@ -126,7 +126,7 @@ private:
         const ZydisDecodedOperandMem& memory = *instruction.memory_at(0);
         expect(holds(memory.base) == Value::kCounters && memory.index == ZYDIS_REGISTER_NONE &&
                    memory.disp.value == channel::kLastCountedOffset && instruction.info.operand_width == 64 &&
-                   has_tested_countdown_ && has_immediate(instruction, Field::kPlace),
+                   has_tested_countdown_ && has_immediate(instruction, Field::kCounter),
                instruction);
         has_stored_place_ = true;
     }
@@ -157,7 +157,7 @@ private:
         depth_ = kRedZone;
         const Decoded payload = next();
         expect(payload.is(ZYDIS_MNEMONIC_PUSH) && payload.info.operand_width == 64 &&
-                   has_immediate(payload, decrements_ == 0 ? Field::kNoCounter : Field::kPlace),
+                   has_immediate(payload, decrements_ == 0 ? Field::kNoCounter : Field::kCounter),
                payload);
         depth_ += 8;
         Decoded call = next();

@@ -64,7 +64,7 @@ private:
         }
         for (const std::string& fault : faults) fmt::print("{}: {}\n", file.path().string(), fault);
         std::fflush(stdout);
-        for (uint32_t address : plan.unwatched_calls)
+        for (uint32_t address : plan.unhooked_calls)
             fmt::print("{}: the system call at {:#x} is not hooked\n", file.path().string(), address);
         files_++;
         faults_ += faults.size();
