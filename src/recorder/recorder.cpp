@@ -41,6 +41,8 @@ std::optional<SampleWishes> sample_wishes(const RecorderOptions& options) {
     constexpr double kShareOfBudget = 0.8;
     if (!options.sample_period_ns) return std::nullopt;
     SampleWishes wishes{.period_ns = *options.sample_period_ns, .thins_long_runs = !options.window};
+    // A run that times every call is several times slower anyway, and leaves few samples to the program.
+    if (!options.demote) wishes.most_slowdown *= 2;
     if (options.budget)
         wishes.most_slowdown = std::min(wishes.most_slowdown, kShareOfBudget * *options.budget);
     return wishes;

@@ -17,6 +17,7 @@ constexpr uint64_t kMostBoostedSamples = 20'000;
 // Otherwise it is on only while this share of the time, and this many functions, have escaped the samples.
 constexpr double kBearableUnseenShare = 0.1;
 constexpr double kBearableUnseenFunctions = 40;
+constexpr uint64_t kFewFunctions = 20;
 // Timed calls give the frames further out.
 constexpr uint32_t kUsualStackBytes = 8 << 10;
 constexpr uint32_t kAskedStackBytes = 16 << 10;
@@ -71,6 +72,7 @@ void SampleRate::note_function(trace::NameId name) {
     if (name >= by_function_.size()) by_function_.resize(name + 1);
     const uint32_t samples = ++by_function_[name];
     found_once_ += samples == 1 ? 1 : samples == 2 ? -1 : 0;
+    found_functions_ += samples == 1 ? 1 : 0;
     in_functions_++;
 }
 
@@ -78,6 +80,8 @@ void SampleRate::note_function(trace::NameId name) {
 bool SampleRate::wants_boost() const {
     if (in_functions_ >= kMostBoostedSamples) return false;
     if (slowdown() <= kLastingSlowdown) return true;
+    // Where probes take most of the samples, the few that are left cannot tell many functions apart.
+    if (2 * in_functions_ < samples_ && found_functions_ > kFewFunctions) return true;
     return static_cast<double>(found_once_) >
            std::max(kBearableUnseenShare * static_cast<double>(in_functions_), kBearableUnseenFunctions);
 }

@@ -47,6 +47,7 @@ private:
     bool is_boosted_ = false;
     trace::Nanos boost_changed_ = INT64_MIN;
 
+    uint64_t found_functions_ = 0;
     trace::Nanos sampled_ns_ = 0;
     uint64_t samples_ = 0;
     std::vector<uint32_t> by_function_;
