@@ -41,6 +41,8 @@ std::optional<SampleOptions> sample_options(const RecorderOptions& options) {
     constexpr double kShareOfBudget = 0.8;
     if (!options.sample_period_ns) return std::nullopt;
     SampleOptions sampling{.period_ns = *options.sample_period_ns, .thins_long_runs = !options.window};
+    // A run that times every call is several times slower anyway, and leaves few samples to the program.
+    if (!options.demote) sampling.most_slowdown *= 2;
     if (options.budget)
         sampling.most_slowdown = std::min(sampling.most_slowdown, kShareOfBudget * *options.budget);
     return sampling;
