@@ -33,7 +33,7 @@ luge_adapter(ompt FOR "LLVM's OpenMP" IF LUGE_OMP_TOOLS_H NEEDS libomp-dev
   DEFINES LUGE_OMP_TOOLS_H="${LUGE_OMP_TOOLS_H}"
   SOURCES openmp/constructs.c openmp/ompt.c openmp/scopes.c)
 
-# These two need no headers.
+# The next two adapters need no headers of their interfaces.
 option(LUGE_GOMP "Build the adapter for gcc's OpenMP" ON)
 option(LUGE_HIP "Build the adapter for HIP" ON)
 if(LUGE_GOMP)

@@ -1,5 +1,5 @@
-/* What the runtime offers to adapters. Unlike luge.h, this may change in any version, since an adapter only
- * ever meets the runtime that it was built with. channel/adapter.h says how one is loaded.
+/* The runtime's interface for adapters. Unlike luge.h, this may change in any version, since an adapter only
+ * ever runs with the runtime that it was built with. channel/adapter.h says how one is loaded.
  *
  * Events go to `luge record` alone. Ask luge_is_recording() before a start, and always write its stop.
  */
@@ -15,20 +15,62 @@ extern "C" {
 
 /* ---- Names ---- */
 
-/* Holds for all threads, and in the child of a fork. Events of name 0 are dropped. */
+/* A name is valid in all threads, and in the child of a fork. Events of name 0 are dropped. */
 typedef uint32_t luge_name_t;
 
 typedef enum luge_role { LUGE_ROLE_CALL = 0, LUGE_ROLE_INSTANT = 1, LUGE_ROLE_FLOW = 3 } luge_role_t;
+
+/* What analyses make of a name's events. trace/meaning.h explains both lists, and has the same order. */
+typedef enum luge_meaning {
+    LUGE_MEANING_NONE,
+    LUGE_MEANING_UNATTRIBUTED,
+    LUGE_MEANING_JOB_START,
+    LUGE_MEANING_JOB_END,
+    LUGE_MEANING_JOB_ABORT,
+    LUGE_MEANING_MESSAGE,
+    LUGE_MEANING_AWAITED,
+    LUGE_MEANING_JOB_BARRIER,
+    LUGE_MEANING_JOB_EXCHANGE,
+    LUGE_MEANING_REGION,
+    LUGE_MEANING_SHARE,
+    LUGE_MEANING_TASK,
+    LUGE_MEANING_TEAM_BARRIER,
+    LUGE_MEANING_TASK_WAIT,
+    LUGE_MEANING_LOCK_WAIT,
+} luge_meaning_t;
+
+typedef enum luge_collective {
+    LUGE_COLLECTIVE_NONE,
+    LUGE_COLLECTIVE_BARRIER,
+    LUGE_COLLECTIVE_BROADCAST,
+    LUGE_COLLECTIVE_GATHER,
+    LUGE_COLLECTIVE_GATHER_V,
+    LUGE_COLLECTIVE_SCATTER,
+    LUGE_COLLECTIVE_SCATTER_V,
+    LUGE_COLLECTIVE_ALL_GATHER,
+    LUGE_COLLECTIVE_ALL_GATHER_V,
+    LUGE_COLLECTIVE_ALL_TO_ALL,
+    LUGE_COLLECTIVE_ALL_TO_ALL_V,
+    LUGE_COLLECTIVE_ALL_TO_ALL_W,
+    LUGE_COLLECTIVE_ALL_REDUCE,
+    LUGE_COLLECTIVE_REDUCE,
+    LUGE_COLLECTIVE_REDUCE_SCATTER,
+    LUGE_COLLECTIVE_REDUCE_SCATTER_BLOCK,
+    LUGE_COLLECTIVE_SCAN,
+    LUGE_COLLECTIVE_EXCLUSIVE_SCAN,
+} luge_collective_t;
 
 typedef struct luge_name_spec {
     luge_kinds_t kind; /* just one */
     const char* group; /* shows where a function's module does */
     const char* text;  /* demangled by the recorder */
     luge_role_t role;
-    const char* file; /* the source position, or null */
+    const char* file; /* the source location, or null */
     uint32_t line;
-    /* Or null. With it, the name goes on with " at FILE:LINE", or else with " in FUNCTION+OFFSET". */
+    /* An address in the program, or null. It adds " at FILE:LINE" or " in FUNCTION+OFFSET" to the text. */
     const void* code;
+    luge_meaning_t meaning;
+    luge_collective_t collective;
 } luge_name_spec_t;
 
 /* Equal specs give the same name. It costs a hash of the text, so keep the result. */
@@ -56,19 +98,19 @@ LUGE_API void luge_adapter_write(const luge_events_t* events);
 
 /* Says what the trace lacks, in words for people. */
 LUGE_API void luge_adapter_gap(const char* what, uint64_t lost_events);
-/* This process's place in its parallel job. */
+/* Reports this process's rank, and the size of its parallel job. */
 LUGE_API void luge_adapter_rank(int rank, int ranks);
 
 /* ---- Wrappers; see wrapper.h ---- */
 
 typedef struct luge_wrapped {
-    /* Of the call that has just reached a wrapper. */
+    /* The library's function, and the stack pointer, of the call that has just reached a wrapper. */
     void (*original)(void);
     uintptr_t stack;
     /* While this is not 0, deeper calls pass their wrappers by, and the libraries that they load are not
      * traced. */
     uintptr_t outermost;
-    luge_name_t open; /* stopped for it, if that call is left by an exception or a longjmp */
+    luge_name_t open; /* the runtime stops this name if that call is left by an exception or a longjmp */
     /* A shortcut for one function whose wrapper seldom has work, and costs a mispredicted return: its calls
      * pass by while the test holds for their first argument. The test may use general registers only. */
     void (*passed)(void); /* as in `original`, or null */

@@ -18,7 +18,7 @@ extern "C" {
 
 /* Comes after the start of the launching call, and before the driver gets it. */
 LUGE_API void luge_device_launch(uint64_t correlation);
-/* That call has failed. */
+/* The launching call has failed. */
 LUGE_API void luge_device_cancel(uint64_t correlation);
 /* The driver has delivered all that it has, so any other launch made no operation. */
 LUGE_API void luge_device_settle(void);
@@ -33,7 +33,8 @@ typedef struct luge_operation {
     luge_events_t values;
 } luge_operation_t;
 
-/* From any thread. Those of one queue should come in order of their starts, or it gets further tracks. */
+/* From any thread. The operations of a queue should come in order of their starts, or it gets further tracks.
+ */
 LUGE_API void luge_device_report(const luge_operation_t* operation);
 
 LUGE_INLINE uint64_t luge_device_clock(void) {
@@ -55,7 +56,7 @@ LUGE_INLINE void luge_bound_offset(luge_clock_offset_t* offset, int64_t least, i
     offset->is_known = 1;
 }
 
-/* Its values follow. The recorder adds `correlation` and `thread`. */
+/* The operation's values follow. The recorder adds `correlation` and `thread`. */
 LUGE_INLINE void luge_operation_open_named(luge_operation_t* operation, luge_name_t name) {
     operation->name = name;
     luge_events_clear(&operation->values, 0);

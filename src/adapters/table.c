@@ -7,20 +7,20 @@ static size_t home_of(const table_t* table, uint64_t key) {
 }
 
 /* The key's entry, or the free one that it would take. */
-static struct table_entry* place_of(const table_t* table, uint64_t key) {
-    size_t place = home_of(table, key);
-    while (table->entries[place].value != 0 && table->entries[place].key != key)
-        place = (place + 1) & (table->room - 1);
-    return &table->entries[place];
+static struct table_entry* entry_of(const table_t* table, uint64_t key) {
+    size_t slot = home_of(table, key);
+    while (table->entries[slot].value != 0 && table->entries[slot].key != key)
+        slot = (slot + 1) & (table->room - 1);
+    return &table->entries[slot];
 }
 
 static bool grow(table_t* table) {
     table_t larger = {NULL, table->room == 0 ? 16 : 2 * table->room, table->count};
     larger.entries = calloc(larger.room, sizeof *larger.entries);
     if (larger.entries == NULL) return false;
-    for (size_t place = 0; place < table->room; place++)
-        if (table->entries[place].value != 0)
-            *place_of(&larger, table->entries[place].key) = table->entries[place];
+    for (size_t slot = 0; slot < table->room; slot++)
+        if (table->entries[slot].value != 0)
+            *entry_of(&larger, table->entries[slot].key) = table->entries[slot];
     free(table->entries);
     *table = larger;
     return true;
@@ -39,13 +39,13 @@ static void remove_at(table_t* table, size_t hole) {
 }
 
 uint64_t table_get(const table_t* table, uint64_t key) {
-    return table->count == 0 ? 0 : place_of(table, key)->value;
+    return table->count == 0 ? 0 : entry_of(table, key)->value;
 }
 
 bool table_set(table_t* table, uint64_t key, uint64_t value) {
     if (2 * table->count >= table->room && value != 0 && !grow(table)) return false;
     if (table->room == 0) return true;
-    struct table_entry* entry = place_of(table, key);
+    struct table_entry* entry = entry_of(table, key);
     if (value == 0 && entry->value != 0) remove_at(table, (size_t)(entry - table->entries));
     if (value == 0) return true;
     table->count += entry->value == 0;
@@ -54,7 +54,7 @@ bool table_set(table_t* table, uint64_t key, uint64_t value) {
 }
 
 uint64_t table_add(table_t* table, uint64_t key, int64_t change) {
-    struct table_entry* entry = table->count != 0 ? place_of(table, key) : NULL;
+    struct table_entry* entry = table->count != 0 ? entry_of(table, key) : NULL;
     const uint64_t before = entry != NULL ? entry->value : 0;
     if (before != 0 && before + change != 0)
         entry->value += change;

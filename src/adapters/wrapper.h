@@ -45,14 +45,30 @@ LUGE_INLINE luge_name_t luge_kept_name(luge_name_t* kept, luge_kinds_t kind, lug
     return name;
 }
 
-LUGE_INLINE void luge_call_open(luge_call_t* call, luge_name_t* kept, luge_kinds_t kind, const char* group,
-                                const char* text) {
+/* As luge_kept_name, for a name that needs more of the spec, such as a meaning. */
+LUGE_INLINE luge_name_t luge_kept_spec(luge_name_t* kept, const luge_name_spec_t* spec) {
+    luge_name_t name = __atomic_load_n(kept, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(name == 0, 0)) {
+        name = luge_adapter_name(spec);
+        __atomic_store_n(kept, name, __ATOMIC_RELEASE);
+    }
+    return name;
+}
+
+/* The name is 0 for a call that is not recorded. */
+LUGE_INLINE void luge_call_open_named(luge_call_t* call, luge_name_t name) {
     call->original = luge_adapter_wrapped.original;
     luge_adapter_wrapped.outermost = luge_adapter_wrapped.stack;
     luge_events_clear(&call->events, luge_adapter_wrapped.stack);
-    call->name = luge_is_recording(kind) ? luge_kept_name(kept, kind, LUGE_ROLE_CALL, group, text) : 0;
-    luge_adapter_wrapped.open = call->name;
-    luge_events_add(&call->events, call->name, LUGE_START);
+    call->name = name;
+    luge_adapter_wrapped.open = name;
+    luge_events_add(&call->events, name, LUGE_START);
+}
+
+LUGE_INLINE void luge_call_open(luge_call_t* call, luge_name_t* kept, luge_kinds_t kind, const char* group,
+                                const char* text) {
+    luge_call_open_named(
+        call, luge_is_recording(kind) ? luge_kept_name(kept, kind, LUGE_ROLE_CALL, group, text) : 0);
 }
 
 /* An instant inside the call. */

@@ -30,7 +30,8 @@ void refuse_early_if_too_deep(const Selection& selection) {
         if (depth + block.header.calls > trace::kMostDepth) suspects.insert(&block);
         depth = std::max<int64_t>(depth + 2 * int64_t{block.header.calls} - block.header.items, 0);
     }
-    // Not where earlier blocks are gone. But a block lists the calls that are open, so it is large then.
+    // That estimate is wrong where earlier blocks are gone. But a block lists its open calls, so a deep one
+    // is large.
     const auto largest = std::ranges::max_element(
         selection.blocks(), {}, [](const trace::Block* block) { return block->header.size; });
     trace::BlockReader reader(trace);

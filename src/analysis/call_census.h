@@ -9,7 +9,7 @@ namespace luge::analysis {
 
 bool has_selected_span(const Selection& selection);
 
-// The selected timed calls that begin in the time window. Without a filter on calls, the index alone tells.
+// The selected timed calls that begin in the time range. Without a filter on calls, the index alone tells.
 uint64_t count_calls(const Selection& selection);
 
 // The selected marks, events, counter values and the like.

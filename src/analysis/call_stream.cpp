@@ -216,14 +216,14 @@ bool CallStream::is_new(Call& call) {
 [[gnu::noinline]] bool CallStream::continues(const Call& call) {
     std::vector<OpenCall>& open = open_calls_[call.lane];
     if (call.depth >= open.size()) return false;
-    const auto place = open.begin() + call.depth;
-    const auto found = std::find_if(place, open.end(), [&](const OpenCall& each) {
+    const auto expected = open.begin() + call.depth;
+    const auto found = std::find_if(expected, open.end(), [&](const OpenCall& each) {
         return each.start == call.start && each.name == call.name;
     });
     if (found == open.end()) return false;
-    if (found == place) return true;
-    // It has outlived the calls in between.
-    open.erase(place, found);
+    if (found == expected) return true;
+    // The call has outlived the calls in between.
+    open.erase(expected, found);
     for (size_t depth = call.depth; depth < open.size(); depth++)
         open[depth].nested_depth = depth_below(depth == 0 ? nullptr : &open[depth - 1], open[depth].name);
     first_moved_[call.lane] = std::min<size_t>(first_moved_[call.lane], call.depth);

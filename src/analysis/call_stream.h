@@ -32,12 +32,12 @@ struct Call {
     uint32_t depth = 0;                                 // among the selected calls
     uint32_t nested_depth = 0;                          // among those whose names cross no others
     trace::Outcome outcome = trace::Outcome::kUnknown;  // stays so if the trace does not have the end
-    bool begins = false;  // false if it was open before the time window, or inherited
+    bool begins = false;  // false if it was open before the time range, or inherited
     bool inherited = false;
     std::string_view arguments;  // for trace::read_arguments; with the result
 
     Nanos duration() const { return end - start - paused; }
-    bool is_finished() const { return outcome < trace::Outcome::kUnfinished; }
+    bool is_finished() const { return trace::is_finished(outcome); }
 };
 
 struct CallNotes {
@@ -61,13 +61,13 @@ public:
 
     // Null after the last. The call lives until the next one is asked for.
     const Call* next();
-    // It grows as lanes are met.
+    // The lanes of the calls so far; the list grows as the stream advances.
     const std::vector<Lane>& lanes() const { return lanes_; }
-    // Of the latest call, outermost first.
+    // The callers of the latest call, outermost first.
     std::span<const OpenCall> callers() const {
         return std::span(open_calls_[current_.lane]).first(current_.depth);
     }
-    // How many of those, from the innermost, have outlived a caller since the lane's previous call.
+    // How many callers, from the innermost, have outlived a caller since the lane's previous call.
     size_t moved_callers() const { return moved_callers_; }
 
 private:
@@ -117,8 +117,8 @@ private:
     size_t moved_callers_ = 0;
     std::vector<Lane> lanes_;
     std::map<std::pair<uint32_t, trace::StackId>, uint32_t> lane_ids_;
-    std::vector<std::vector<OpenCall>> open_calls_;  // by lane, like the next
-    std::vector<size_t> first_moved_;
+    std::vector<std::vector<OpenCall>> open_calls_;  // by lane
+    std::vector<size_t> first_moved_;                // by lane
 };
 
 }  // namespace luge::analysis

@@ -15,10 +15,10 @@ public:
     ComparedRuns(std::span<const Selection* const> old_runs, std::span<const Selection* const> new_runs);
 
     const MatchedNames& names() const { return names_; }
-    // The old ones come first.
+    // The old runs come first.
     const std::deque<RunProfile>& all() const { return runs_; }
 
-    // Asks each run for a number, in that order.
+    // Asks each run for a number, in the order of all().
     RunValues values(auto value_of_run) const {
         RunValues values;
         for (size_t run = 0; run < runs_.size(); run++)

@@ -159,7 +159,7 @@ private:
             runs_.values(change.name, [](const NameProfile& each) { return each.work.blocked_ns; }).medians();
         allowed_ns += blocked.smaller() * kUnevenShareOfWait;
         const double late_ns = load_ * kLateWakeUpNs * std::max(change.calls.smaller(), 1.0);
-        // A thread that it waits for may in turn be waiting for a CPU.
+        // The thread that is waited for may in turn be waiting for a CPU.
         const bool is_sleep = comparison_.names[change.name].name.activity == trace::Activity::kSleep;
         allowed_ns += std::min(blocked.larger(), late_ns + (is_sleep ? 0 : comparison_.waiting_ns.larger()));
         return std::max(

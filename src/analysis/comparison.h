@@ -23,7 +23,7 @@ struct NameChange {
     bool is_finding = false;            // the change is beyond noise, and matters to the whole run
     std::vector<CallersShare> callers;  // of a finding: the few through which most of the change came
 
-    // The two add up to the change in work.
+    // by_calls_ns() and by_speed_ns() add up to the change in work.
     double by_calls_ns() const;
     double by_speed_ns() const { return work_ns.change() - by_calls_ns(); }
 };

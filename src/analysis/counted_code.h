@@ -17,7 +17,7 @@ class CountedCode {
 public:
     explicit CountedCode(const trace::Trace& trace);
 
-    // By name.
+    // By name, whether the function was demoted.
     const std::vector<bool>& is_counted() const { return is_counted_; }
 
     struct Way {

@@ -66,7 +66,7 @@ public:
 
     uint64_t count() const { return count_; }
     uint64_t sum() const { return moments_.sum; }
-    // These need at least one value.
+    // The functions below need at least one value.
     uint64_t min() const { return moments_.min; }
     uint64_t max() const { return moments_.max; }
     double mean() const { return static_cast<double>(sum()) / static_cast<double>(count()); }
@@ -74,7 +74,7 @@ public:
     double deviation() const;
     // The least value that this percentage of the values does not exceed.
     uint64_t percentile(double percent) const;
-    // Those of the buckets before that value's.
+    // How many values lie in the buckets before that value's.
     uint64_t count_below(uint64_t value) const;
 
 private:

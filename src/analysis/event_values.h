@@ -8,7 +8,7 @@
 
 namespace luge::analysis {
 
-// Not a number if there is none.
+// Returns NaN if the arguments have no value.
 double counter_value(std::string_view arguments);
 
 enum class FlowStep : uint8_t { kStart, kStep, kEnd };

@@ -7,7 +7,7 @@
 
 namespace luge::analysis {
 
-// The first two include a function's callees.
+// kCpu and kWork include a function's callees.
 enum class Measure : uint8_t { kCpu, kWork, kP99, kCalls };
 
 struct Gate {

@@ -13,35 +13,20 @@
 namespace luge::analysis {
 namespace {
 
-enum class Construct : uint8_t { kOther, kRegion, kShare, kTask, kBarrier, kTaskWait, kLockWait };
+using trace::Meaning;
 
-// The names are those of adapters/openmp/constructs.h, followed by a place.
-Construct construct_of(const trace::Name& name) {
-    static const std::map<std::string_view, Construct> kConstructs = {
-        {"omp parallel", Construct::kRegion},
-        {"omp teams", Construct::kRegion},
-        {"omp share", Construct::kShare},
-        {"omp task", Construct::kTask},
-        {"omp barrier", Construct::kBarrier},
-        {"omp implicit barrier", Construct::kBarrier},
-        {"omp taskwait", Construct::kTaskWait},
-        {"omp taskgroup wait", Construct::kTaskWait},
-        {"omp critical wait", Construct::kLockWait},
-        {"omp lock wait", Construct::kLockWait},
-        {"omp ordered wait", Construct::kLockWait}};
-    if (name.kind != trace::Kind::kOpenmp || name.role != trace::Role::kCall) return Construct::kOther;
-    const std::string_view text = name.text;
-    const auto found = kConstructs.find(text.substr(0, std::min(text.find(" in "), text.find(" at "))));
-    return found != kConstructs.end() ? found->second : Construct::kOther;
+bool is_team_event(Meaning meaning) {
+    return meaning == Meaning::kRegion || meaning == Meaning::kShare || meaning == Meaning::kTask ||
+           meaning == Meaning::kTeamBarrier || meaning == Meaning::kTaskWait || meaning == Meaning::kLockWait;
 }
 
 using Account = Nanos TeamTimes::*;
 
-Account account_of(Construct construct) {
-    return construct == Construct::kBarrier    ? &TeamTimes::barrier_wait
-           : construct == Construct::kTaskWait ? &TeamTimes::task_wait
-           : construct == Construct::kLockWait ? &TeamTimes::lock_wait
-                                               : &TeamTimes::work;
+Account account_of(Meaning meaning) {
+    return meaning == Meaning::kTeamBarrier ? &TeamTimes::barrier_wait
+           : meaning == Meaning::kTaskWait  ? &TeamTimes::task_wait
+           : meaning == Meaning::kLockWait  ? &TeamTimes::lock_wait
+                                            : &TeamTimes::work;
 }
 
 uint64_t number_of(std::span<const trace::Argument> arguments, std::string_view key) {
@@ -103,18 +88,18 @@ public:
 
     bool has_teams() const { return !teams_.empty(); }
 
-    void add(Construct construct, const Call& call, bool is_chosen) {
+    void add(Meaning meaning, const Call& call, bool is_chosen) {
         while (!keys_by_end_.empty() && keys_by_end_.begin()->first < call.start) close_earliest();
         if (call.lane >= scopes_.size()) scopes_.resize(call.lane + 1);
         std::vector<Scope>& scopes = scopes_[call.lane];
         while (!scopes.empty() && scopes.back().end <= call.start) scopes.pop_back();
-        if (construct == Construct::kRegion) {
+        if (meaning == Meaning::kRegion) {
             if (is_chosen) open_team(call);
             scopes.push_back({call.end});
-        } else if (construct == Construct::kShare) {
+        } else if (meaning == Meaning::kShare) {
             open_share(call, scopes);
         } else if (!scopes.empty() && scopes.back().share) {
-            scopes.push_back(enter(construct, call, scopes.back()));
+            scopes.push_back(enter(meaning, call, scopes.back()));
         }
     }
 
@@ -155,8 +140,8 @@ private:
         scopes.push_back({end, share, &team});
     }
 
-    static Scope enter(Construct construct, const Call& call, const Scope& around) {
-        Scope scope{std::min(call.end, around.end), around.share, around.team, account_of(construct)};
+    static Scope enter(Meaning meaning, const Call& call, const Scope& around) {
+        Scope scope{std::min(call.end, around.end), around.share, around.team, account_of(meaning)};
         Share& share = *scope.share;
         const Nanos duration = scope.end - call.start;
         share.member.times.*around.account -= duration;
@@ -165,7 +150,7 @@ private:
             Stay& stay = around.is_after_end ? share.after_end : *share.at_barrier;
             stay = {scope.end, stay.wait - duration};
         }
-        if (construct == Construct::kBarrier) {
+        if (meaning == Meaning::kTeamBarrier) {
             // Nobody leaves a barrier before all have come to it.
             if (share.at_barrier) scope.team->settle_barrier();
             share.at_barrier = {call.start, duration};
@@ -232,27 +217,25 @@ void rank_members(std::vector<TeamMember>& members) {
 std::vector<TeamMember> find_imbalance(const Selection& chosen) {
     const trace::Trace& trace = chosen.trace();
     const Filter& filter = chosen.filter();
-    std::vector<Construct> constructs;
-    constructs.reserve(trace.names.size());
-    for (const trace::Name& name : trace.names) constructs.push_back(construct_of(name));
-    if (std::ranges::count(constructs, Construct::kRegion) == 0) return {};
+    if (std::ranges::count(trace.names, Meaning::kRegion, &trace::Name::meaning) == 0) return {};
 
     Filter needed{.only = filter.under, .processes = filter.processes, .from = filter.from};
-    needed.only.emplace_back("omp *");
+    for (const trace::Name& name : trace.names)
+        if (is_team_event(name.meaning)) needed.only_ids.push_back(name.id);
     const Selection selection(trace, std::move(needed), Selection::Ends::kEverywhere);
     CallStream stream(selection, "Reading the trace");
     auto is_root = [&](const CallStream::OpenCall& caller) { return chosen.is_root(caller.name); };
     Accounts accounts(chosen);
     while (const Call* call = stream.next()) {
-        const Construct construct = constructs[call->name];
-        if (construct == Construct::kOther || !call->begins) continue;
+        const Meaning meaning = trace.names[call->name].meaning;
+        if (!is_team_event(meaning) || !call->begins) continue;
         const bool is_late = filter.to && call->start >= *filter.to;
         if (is_late && !accounts.has_teams()) break;
-        const bool is_chosen = construct == Construct::kRegion && !is_late && chosen.has_name(call->name) &&
+        const bool is_chosen = meaning == Meaning::kRegion && !is_late && chosen.has_name(call->name) &&
                                call->duration() >= filter.min_duration &&
                                (filter.under.empty() || chosen.is_root(call->name) ||
                                 std::ranges::any_of(stream.callers(), is_root));
-        accounts.add(construct, *call, is_chosen);
+        accounts.add(meaning, *call, is_chosen);
     }
     std::vector<TeamMember> members = accounts.finish();
     rank_members(members);

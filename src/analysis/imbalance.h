@@ -8,7 +8,7 @@
 
 namespace luge::analysis {
 
-// Together these fill a region's duration, for each of its threads.
+// How one thread of a region spent its time. The parts add up to the region's duration.
 struct TeamTimes {
     Nanos startup = 0;  // until the thread's share begins
     Nanos work = 0;     // with the tasks that it runs while it waits, and with nested regions
@@ -29,13 +29,13 @@ struct TeamMember {
     uint64_t runs = 0;
     TeamTimes times;
     uint64_t last_arrivals = 0;  // the barriers at which it was the last to stop working
-    Nanos caused_wait = 0;       // what the others waited at those
-    bool is_awaited = false;     // it has caused more of that than any other
+    Nanos caused_wait = 0;       // how long the others waited at those barriers
+    bool is_awaited = false;     // it has caused more waiting than any other member
 };
 
 // Regions come longest first, and their members by number. The filter's threads choose members, and its other
-// parts choose the runs of regions, which count in full if they begin in the window. Memory grows only with
-// the result and the regions that run at once.
+// parts choose the runs of regions, which count in full if they begin in the time range. Memory grows only
+// with the result and the regions that run at once.
 std::vector<TeamMember> find_imbalance(const Selection& chosen);
 
 }  // namespace luge::analysis

@@ -42,7 +42,7 @@ public:
             take_arguments(spans, reader.notes());
             take_recent(spans);
         }
-        for (const auto& [place, call] : open_) thread_.open.push_back(call);
+        for (const auto& [position, call] : open_) thread_.open.push_back(call);
         std::stable_partition(thread_.open.begin(), thread_.open.end(),
                               [&](const OpenCall& call) { return call.stack == running_; });
     }
@@ -161,13 +161,13 @@ void rank(const Selection& selection, LastMoments& moments) {
         return std::tuple(crashed(ending.process->end), ending.time, ending.process->start,
                           ending.process->id);
     });
-    std::vector<size_t> places(selection.trace().processes.size());
-    for (size_t place = 0; place < moments.processes.size(); place++)
-        places[moments.processes[place].process->id] = place;
+    std::vector<size_t> positions(selection.trace().processes.size());
+    for (size_t position = 0; position < moments.processes.size(); position++)
+        positions[moments.processes[position].process->id] = position;
     std::ranges::stable_sort(moments.threads, {}, [&](const ThreadEnd& thread) {
-        const size_t place = places[thread.track->process];
+        const size_t position = positions[thread.track->process];
         const bool was_counting = thread.last_counted && thread.last_counted->is_latest;
-        return std::tuple(place, moments.processes[place].tid != thread.track->tid, !thread.innermost,
+        return std::tuple(position, moments.processes[position].tid != thread.track->tid, !thread.innermost,
                           !was_counting, thread.recent.empty() ? 1 : -thread.recent[0].start);
     });
 }

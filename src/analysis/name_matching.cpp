@@ -59,7 +59,7 @@ double likeness(const Lineage& known, const Lineage& module) {
     return known.is_program && module.is_program ? 1 + share : share >= 0.5 ? share : 0;
 }
 
-// Gives each module of the trace a lineage of its own, the likest pairs first.
+// Gives each module of the trace a lineage of its own, the most similar pairs first.
 std::map<std::string_view, size_t> join_lineages(const Trace& trace, std::vector<Lineage>& lineages) {
     const std::map<std::string_view, Lineage> modules = modules_of(trace);
     std::multimap<double, std::pair<std::string_view, size_t>, std::greater<>> pairs;
@@ -75,8 +75,8 @@ std::map<std::string_view, size_t> join_lineages(const Trace& trace, std::vector
         if (!lineage_of.contains(pair.first) && taken.insert(pair.second).second) lineage_of.insert(pair);
 
     for (const auto& [name, module] : modules) {
-        const auto [place, is_new] = lineage_of.try_emplace(name, lineages.size());
-        Lineage& lineage = is_new ? lineages.emplace_back() : lineages[place->second];
+        const auto [entry, is_new] = lineage_of.try_emplace(name, lineages.size());
+        Lineage& lineage = is_new ? lineages.emplace_back() : lineages[entry->second];
         lineage.name = module.name;
         lineage.build_ids.insert(module.build_ids.begin(), module.build_ids.end());
         lineage.functions.insert(module.functions.begin(), module.functions.end());
@@ -132,11 +132,11 @@ MatchedNames match_names(std::span<const Trace* const> traces) {
             shared.name.text = without_clone_suffix(name);
             std::string owner = "group " + name.group;
             if (name.module) {
-                const size_t place = lineages_by_trace[index].at(trace.module_name(name.id));
-                const Lineage& lineage = lineages[place];
-                owner = std::to_string(place);
+                const size_t lineage_index = lineages_by_trace[index].at(trace.module_name(name.id));
+                const Lineage& lineage = lineages[lineage_index];
+                owner = std::to_string(lineage_index);
                 shared.module = lineage.name;
-                const auto traced = traced_names.find({place, name.address});
+                const auto traced = traced_names.find({lineage_index, name.address});
                 if (name.kind == trace::Kind::kSample && lineage.is_one_build() &&
                     traced != traced_names.end()) {
                     shared.name.text = traced->second;
@@ -148,10 +148,10 @@ MatchedNames match_names(std::span<const Trace* const> traces) {
                 }
             }
             const trace::Kind kind = is_native_code(name) ? trace::Kind::kFunction : name.kind;
-            const auto [place, is_new] =
+            const auto [entry, is_new] =
                 ids.try_emplace({kind, name.role, owner, shared.name.text}, matched.shared.size());
-            own_ids.push_back(place->second);
-            SharedName& known = is_new ? matched.shared.emplace_back() : matched.shared[place->second];
+            own_ids.push_back(entry->second);
+            SharedName& known = is_new ? matched.shared.emplace_back() : matched.shared[entry->second];
             if (!is_new && name.kind == trace::Kind::kSample && known.name.kind != name.kind) continue;
             shared.name.removed = name.removed ? name.removed : known.name.removed;
             known = std::move(shared);

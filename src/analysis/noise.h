@@ -7,13 +7,13 @@
 
 namespace luge::analysis {
 
-// Needs a value.
+// Needs at least one value.
 double median(std::span<const double> values);
 
 // The value that Student's t exceeds, in either direction, with that probability.
 double critical_t(unsigned degrees_of_freedom, double probability);
 
-// Likewise for the normal distribution.
+// The value that a standard normal variable exceeds, in either direction, with that probability.
 double critical_z(double probability);
 
 // A median of each side's runs.

@@ -9,35 +9,43 @@
 #include "analysis/call_stream.h"
 #include "analysis/call_tree.h"
 #include "support/error.h"
-#include "trace/mpi_events.h"
+#include "trace/communication.h"
 
 namespace luge::analysis {
 namespace {
 
-using trace::MpiArguments;
-using trace::MpiEvent;
+using trace::Communication;
+using trace::Meaning;
 
 constexpr size_t kBufferedCalls = 2 << 20;
 constexpr size_t kMostPending = 1 << 20;  // of messages, and of the calls in collective operations
-constexpr size_t kCausesOfAPlace = 4;     // on one rank
+constexpr size_t kCausesOfAPath = 4;      // on one rank
 constexpr int kNobody = -1;
+
+enum class Event : uint8_t { kNone, kCall, kMessage, kAwaited };
+
+Event event_of(const trace::Name& name) {
+    if (name.meaning == Meaning::kMessage) return Event::kMessage;
+    if (name.meaning == Meaning::kAwaited) return Event::kAwaited;
+    return name.kind == trace::Kind::kMpi && name.role == trace::Role::kCall ? Event::kCall : Event::kNone;
+}
 
 // An outermost MPI call.
 struct MpiCall {
     int rank = 0;
-    NodeId place = 0;
+    NodeId path = 0;
     Nanos start = 0;
     Nanos end = 0;
     Nanos counted = 0;  // the part that no other thread's call has covered
     bool is_finished = true;
-    bool is_last = false;  // MPI_Finalize, whose own work is no transfer
-    bool is_meeting = false;
+    bool is_last = false;  // it ends the rank's part in the job, so its own work is no transfer
+    bool is_barrier = false;
     Nanos waits_until = 0;
     int waits_for = kNobody;
 
     void wait_for(int partner, Nanos arrival) {
-        // All have come before a meeting ends, even if the clocks of two hosts say otherwise.
-        if (is_meeting) arrival = std::min(arrival, end);
+        // All ranks have arrived before a barrier ends, even if the clocks of two hosts say otherwise.
+        if (is_barrier) arrival = std::min(arrival, end);
         if (arrival <= std::max(waits_until, start) || arrival > end || partner == rank) return;
         waits_until = arrival;
         waits_for = partner;
@@ -78,20 +86,20 @@ public:
         : selection_(selection),
           trace_(selection.trace()),
           stream_(selection, "Matching messages", kBufferedCalls) {
-        for (const trace::Name& name : trace_.names) events_.push_back(trace::mpi_event(name));
+        for (const trace::Name& name : trace_.names) events_.push_back(event_of(name));
     }
 
     Ranks run() {
         while (const Call* call = stream_.next()) {
-            const MpiEvent event = events_[call->name];
-            if (event == MpiEvent::kNone) continue;
+            const Event event = events_[call->name];
+            if (event == Event::kNone) continue;
             const trace::ProcessInfo& process = trace_.processes[trace_.tracks[call->track].process];
             if (!process.rank) continue;
             if (call->lane >= current_.size()) current_.resize(call->lane + 1);
-            if (event == MpiEvent::kCall)
+            if (event == Event::kCall)
                 add_call(rank_of(process), *call);
             else if (const Waiter& open = current_[call->lane]; open && call->start <= open->end)
-                add_instant(rank_of(process), open, event, MpiArguments(call->arguments), call->start);
+                add_instant(rank_of(process), open, event, Communication(call->arguments), call->start);
         }
         result_.unmatched_messages += messages_.size();
         current_.clear();
@@ -117,23 +125,23 @@ private:
     void add_call(Rank& rank, const Call& call) {
         const Nanos start = std::max(call.start, call.from);
         const Nanos end = std::min(call.end, selection_.filter().to.value_or(INT64_MAX));
-        const std::string& text = trace_.names[call.name].text;
+        const Meaning meaning = trace_.names[call.name].meaning;
         rank.times.calls += call.begins;
-        if (text == "MPI_Init" || text == "MPI_Init_thread") rank.from = rank.covered_until = end;
+        if (meaning == Meaning::kJobStart) rank.from = rank.covered_until = end;
         if ((rank.from && start < *rank.from) || rank.to) return;
-        NodeId place = CallTree::kRoot;
+        NodeId path = CallTree::kRoot;
         for (const CallStream::OpenCall& caller : stream_.callers()) {
-            if (events_[caller.name] == MpiEvent::kCall) return;
-            place = places_.child(place, caller.name);
+            if (events_[caller.name] == Event::kCall) return;
+            path = paths_.child(path, caller.name);
         }
         const Waiter waiter(
             new MpiCall{.rank = rank.times.rank,
-                        .place = places_.child(place, call.name),
+                        .path = paths_.child(path, call.name),
                         .start = start,
                         .end = end,
                         .counted = std::max<Nanos>(end - std::max(start, rank.covered_until), 0),
-                        .is_finished = call.is_finished() || text == "MPI_Abort",
-                        .is_last = text == "MPI_Finalize"},
+                        .is_finished = call.is_finished() || meaning == Meaning::kJobAbort,
+                        .is_last = meaning == Meaning::kJobEnd},
             [this](MpiCall* done) { add_up(*std::unique_ptr<MpiCall>(done)); });
         rank.covered_until = std::max(rank.covered_until, end);
         if (waiter->is_last)
@@ -141,13 +149,13 @@ private:
         else
             rank.in_mpi += waiter->counted;
         current_[call.lane] = waiter;
-        if (const MpiArguments arguments(call.arguments); arguments.collective && call.begins) {
-            waiter->is_meeting = trace::is_meeting(trace_.names[call.name], arguments);
+        if (const Communication arguments(call.arguments); arguments.collective && call.begins) {
+            waiter->is_barrier = trace::is_barrier(trace_.names[call.name], arguments);
             arrive(waiter, *arguments.collective, arguments);
         }
     }
 
-    void arrive(const Waiter& call, uint64_t id, const MpiArguments& arguments) {
+    void arrive(const Waiter& call, uint64_t id, const Communication& arguments) {
         // With a rank missing from the trace, no operation is ever complete.
         if (++pending_arrivals_ > kMostPending) {
             collectives_.clear();
@@ -165,22 +173,22 @@ private:
         collectives_.erase(id);
     }
 
-    void add_instant(Rank& rank, const Waiter& call, MpiEvent event, const MpiArguments& arguments,
+    void add_instant(Rank& rank, const Waiter& call, Event event, const Communication& arguments,
                      Nanos time) {
-        if (event == MpiEvent::kAwaited && arguments.collective) {
+        if (event == Event::kAwaited && arguments.collective) {
             if (const auto found = collectives_.find(*arguments.collective); found != collectives_.end())
                 found->second.waiters.push_back(call);
         }
         if (!arguments.message) return;
-        if (arguments.step == MpiArguments::Step::kSent)
+        if (arguments.step == Communication::Step::kSent)
             return send(rank, call, *arguments.message, arguments, time);
         const auto found = messages_.find(*arguments.message);
-        if (event == MpiEvent::kAwaited) {
+        if (event == Event::kAwaited) {
             if (found != messages_.end()) found->second.waiter = call;
             return;
         }
         if (found != messages_.end()) call->wait_for(found->second.sender, found->second.sent);
-        if (arguments.step != MpiArguments::Step::kReceived) return;
+        if (arguments.step != Communication::Step::kReceived) return;
         rank.times.messages_received++;
         rank.times.bytes_received += arguments.bytes;
         (found != messages_.end() ? result_.matched_messages : result_.unmatched_messages)++;
@@ -189,7 +197,7 @@ private:
         messages_.erase(found);
     }
 
-    void send(Rank& rank, const Waiter& call, uint64_t id, const MpiArguments& arguments, Nanos time) {
+    void send(Rank& rank, const Waiter& call, uint64_t id, const Communication& arguments, Nanos time) {
         rank.times.messages_sent++;
         rank.times.bytes_sent += arguments.bytes;
         if (messages_.size() == kMostPending) {
@@ -213,10 +221,10 @@ private:
         rank.times.wait += wait;
         if (call.waits_for != kNobody) ranks_[call.waits_for].times.caused_wait += wait;
         // A rank may wait for thousands of others now and then. A rare cause gives way to a longer wait.
-        std::vector<Cause>& causes = rank.causes[call.place];
+        std::vector<Cause>& causes = rank.causes[call.path];
         auto cause = std::ranges::find(causes, call.waits_for, &Cause::rank);
         if (cause == causes.end()) {
-            if (causes.size() < kCausesOfAPlace) causes.emplace_back();
+            if (causes.size() < kCausesOfAPath) causes.emplace_back();
             cause = std::ranges::min_element(causes, {}, &Cause::wait);
             if (cause->wait > wait) return;
             *cause = {call.waits_for};
@@ -233,7 +241,7 @@ private:
                                   filter.to.value_or(INT64_MAX));
         rank.times.compute = std::max<Nanos>(to - from - rank.in_mpi, 0);
         std::map<int, Nanos> by_cause;
-        for (const auto& [place, causes] : rank.causes)
+        for (const auto& [path, causes] : rank.causes)
             for (const Cause& cause : causes)
                 if (cause.rank != kNobody) by_cause[cause.rank] += cause.wait;
         if (!by_cause.empty())
@@ -248,16 +256,16 @@ private:
         for (auto& [number, rank] : ranks_) {
             finish_times(rank);
             result_.ranks.push_back(rank.times);
-            for (const auto& [place, causes] : rank.causes)
-                for (const Cause& cause : causes) waits[{place, cause.rank}].emplace_back(number, cause);
+            for (const auto& [path, causes] : rank.causes)
+                for (const Cause& cause : causes) waits[{path, cause.rank}].emplace_back(number, cause);
         }
         for (auto& [key, waiters] : waits) {
             std::ranges::stable_sort(waiters, std::greater(),
                                      [](auto& waiter) { return waiter.second.wait; });
             RankWait& wait = result_.waits.emplace_back(RankWait{.longest_wait = waiters[0].second.wait});
             if (key.second != kNobody) wait.waits_for = key.second;
-            for (NodeId node = key.first; node != CallTree::kRoot; node = places_[node].parent)
-                wait.path.push_back(places_[node].name);
+            for (NodeId node = key.first; node != CallTree::kRoot; node = paths_[node].parent)
+                wait.path.push_back(paths_[node].name);
             std::ranges::reverse(wait.path);
             for (const auto& [number, cause] : waiters) {
                 wait.ranks.push_back(number);
@@ -272,11 +280,11 @@ private:
     const Selection& selection_;
     const trace::Trace& trace_;
     CallStream stream_;
-    std::vector<MpiEvent> events_;  // by name
-    CallTree places_;
+    std::vector<Event> events_;  // by name
+    CallTree paths_;
     Ranks result_;
     std::map<int, Rank> ranks_;
-    // These come last, since letting go of a call adds to the above.
+    // The holders of Waiters are destroyed first, since releasing a call adds its times to `ranks_`.
     std::vector<Waiter> current_;  // by lane
     std::unordered_map<uint64_t, Message> messages_;
     std::unordered_map<uint64_t, Collective> collectives_;

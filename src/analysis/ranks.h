@@ -12,29 +12,29 @@
 
 namespace luge::analysis {
 
-// Between the end of MPI_Init and the start of MPI_Finalize, and the wait in the latter.
+// A rank's time from the end of MPI_Init to the start of MPI_Finalize, plus its wait in MPI_Finalize.
 struct RankTimes {
     int rank = 0;
     trace::ProcessId process = 0;
     Nanos compute = 0;
     Nanos wait = 0;
     Nanos transfer = 0;
-    Nanos caused_wait = 0;  // of the others
+    Nanos caused_wait = 0;  // how long the other ranks waited for this one
     uint64_t calls = 0;
     uint64_t messages_sent = 0;
     uint64_t bytes_sent = 0;
     uint64_t messages_received = 0;
     uint64_t bytes_received = 0;
-    std::optional<int> waits_for;  // most
+    std::optional<int> waits_for;  // the rank that it waited for longest
 };
 
-// All the waiting in one place for one rank.
+// All the waiting for one rank on one call path.
 struct RankWait {
     std::vector<NameId> path;      // down to the MPI call
     std::optional<int> waits_for;  // nothing for a call that never ended
     std::vector<int> ranks;        // those that waited, the longest first
-    Nanos wait = 0;                // of all of them
-    Nanos longest_wait = 0;        // of the first
+    Nanos wait = 0;                // summed over `ranks`
+    Nanos longest_wait = 0;        // that of the first of `ranks`
     uint64_t calls = 0;
 };
 

@@ -5,7 +5,7 @@
 namespace luge::analysis {
 namespace {
 
-// A thread waits for a CPU in stretches of about a time slice, which samples see whole or not at all.
+// A thread waits for a CPU in intervals of about a time slice, which samples see whole or not at all.
 constexpr double kTimeSliceNs = 2e6;
 // Probes also slow the code around them, by up to this share of their own time.
 constexpr double kProbeSideEffects = 0.5;
@@ -105,14 +105,14 @@ void RunProfile::add_work() {
         NameProfile& name = by_name_[tree_[id].name];
         name.work = {name.work.running_ns + work.running_ns, name.work.blocked_ns + work.blocked_ns};
         name.doubtful_ns += kProbeSideEffects * std::max(luge_ns[id], 0.0);
-        // Samples may have divided the time between it and its hidden callees.
+        // Samples may have divided the time between the function and its hidden callees.
         name.work_variance +=
             std::min(static_cast<double>(hidden_ns[id]), work.running_ns) * sample_period_ns_;
     }
     for (NameProfile& name : by_name_) {
         name.work_variance += name.sums.self_variance + split_variance(name.sums.self);
         if (name.timed == nullptr) continue;
-        // Without context switches, a whole stretch off the CPU may have passed for running.
+        // Without context switches, a whole interval off the CPU may have passed for running.
         const double stalls_ns =
             std::max(time_in_tail(*name.timed),
                      has_switches_ || !has_samples_ ? 0 : static_cast<double>(name.timed->max_ns()));

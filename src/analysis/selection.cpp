@@ -33,7 +33,7 @@ Selection::Selection(const trace::Trace& trace, Filter filter, Ends ends)
       filter_(std::move(filter)),
       from_(filter_.from.value_or(INT64_MIN)),
       to_(filter_.to.value_or(INT64_MAX)) {
-    check_window();
+    check_time_range();
     choose_names();
     choose_tracks();
     for (const Block& block : trace.event_blocks) {
@@ -46,7 +46,7 @@ Selection::Selection(const trace::Trace& trace, Filter filter, Ends ends)
         ends_.emplace(trace, from_, to_);
 }
 
-void Selection::check_window() const {
+void Selection::check_time_range() const {
     if (from_ >= to_) throw UsageError("the time window is empty: --from must be earlier than --to");
     if (from_ > trace_.end) {
         throw Error("--from {} is after the end of the trace, which lasts {}: choose an earlier time",
@@ -66,14 +66,16 @@ void Selection::choose_names() {
         return matches;
     };
     roots_ = match("--under", filter_.under, true);
-    const std::vector<uint8_t> only = match("--only", filter_.only, true);
+    std::vector<uint8_t> only = match("--only", filter_.only, true);
+    for (NameId name : filter_.only_ids) only[name] = 1;
+    const bool keeps_all = filter_.only.empty() && filter_.only_ids.empty();
     skipped_ = match("--skip", filter_.skip, false);
 
     std::set<std::string_view> kinds;
     bool has_chosen_kind = false;
     for (const trace::Name& name : trace_.names) {
         const bool of_chosen_kind = !filter_.kinds || filter_.kinds->test(static_cast<size_t>(name.kind));
-        names_.push_back(of_chosen_kind && (filter_.only.empty() || only[name.id]) && !skipped_[name.id]);
+        names_.push_back(of_chosen_kind && (keeps_all || only[name.id]) && !skipped_[name.id]);
         has_annotations_ |= name.role == trace::Role::kAnnotation;
         if (name.id == trace::kLostName) continue;
         kinds.insert(trace::kind_name(name.kind));
@@ -97,22 +99,21 @@ void Selection::choose_tracks() {
         throw Error("--process {} matches no process id or program in this trace; `luge info` lists them",
                     fmt::join(filter_.processes, ", "));
     }
-    auto is_wanted = [&](trace::Track::Type type) {
+    auto is_wanted = [&](const trace::Track& track) {
         using Type = trace::Track::Type;
-        const trace::Kind kind = type == Type::kOffCpu ? trace::Kind::kSched : trace::Kind::kCounter;
-        return type < Type::kOffCpu ||
-               (type <= Type::kCounters &&
-                (filter_.kinds ? filter_.kinds->test(static_cast<size_t>(kind)) : filter_.with_background));
+        if (track.type != Type::kOffCpu && track.type != Type::kCounters) return !track.is_background();
+        const trace::Kind kind = track.type == Type::kOffCpu ? trace::Kind::kSched : trace::Kind::kCounter;
+        return filter_.kinds ? filter_.kinds->test(static_cast<size_t>(kind)) : filter_.with_background;
     };
     for (const trace::TrackInfo& track : trace_.tracks) {
         const trace::TrackInfo& named = trace_.tracks[track.thread.value_or(track.id)];
         owners_.push_back(processes_[track.process] &&
                           matches_id_or_name(filter_.threads, track.tid, named.name));
-        // Beside a thread's calls, they would only crowd a timeline.
+        // Beside a thread's calls, its samples would only crowd a timeline.
         const bool shows_samples =
             track.type == trace::Track::Type::kSamples && filter_.with_background &&
             (filter_.kinds ? filter_.kinds->test(static_cast<size_t>(trace::Kind::kSample)) : !track.thread);
-        tracks_.push_back(owners_.back() && (is_wanted(track.type) || shows_samples));
+        tracks_.push_back(owners_.back() && (is_wanted(track) || shows_samples));
     }
     if (!filter_.threads.empty() && !any_set(owners_)) {
         throw Error("--thread {} matches no thread id or name in {}; `luge info` lists them",
@@ -145,8 +146,8 @@ void Selection::select(std::span<Span> spans) const {
     for (size_t index = 0; index < spans.size(); index++) {
         Span& span = spans[index];
         if (roots_[span.name]) under_end = std::max(under_end, index + 1 + span.descendants);
-        const bool in_window = span.from < to_ && (span.to > from_ || span.from >= from_);
-        span.selected = names_[span.name] && index < under_end && in_window && is_long_enough(span);
+        const bool in_range = span.from < to_ && (span.to > from_ || span.from >= from_);
+        span.selected = names_[span.name] && index < under_end && in_range && is_long_enough(span);
         span.begins_call &= span.from >= from_;
         span.from = std::clamp(span.from, from_, to_);
         span.to = std::clamp(span.to, from_, to_);

@@ -18,7 +18,7 @@ using trace::NameId;
 using trace::Nanos;
 
 struct Filter {
-    std::vector<std::string> only;  // globs of names, like the next two
+    std::vector<std::string> only;  // globs of names, as are `skip` and `under`
     std::vector<std::string> skip;
     std::vector<std::string> under;  // these calls and all that they call
     std::optional<trace::KindSet> kinds;
@@ -31,10 +31,11 @@ struct Filter {
     bool with_annotations = false;  // each goes with its phase
     // Time off the CPU and the counters of processes, which otherwise need their kinds named.
     bool with_background = false;
+    std::vector<NameId> only_ids;  // names that count as matched by `only`
 
-    // Whether it looks at when, where or how long a call ran. A counted call has none of these.
+    // Whether the filter looks at when, where or how long a call ran. A counted call has none of these.
     bool looks_at_calls() const { return from || to || min_duration > 0 || !under.empty(); }
-    bool chooses_names() const { return !only.empty() || !skip.empty() || kinds; }
+    bool chooses_names() const { return !only.empty() || !only_ids.empty() || !skip.empty() || kinds; }
     bool chooses_tracks() const { return !threads.empty() || !processes.empty(); }
     bool is_empty() const { return !looks_at_calls() && !chooses_names() && !chooses_tracks(); }
 };
@@ -50,12 +51,12 @@ public:
 
     const trace::Trace& trace() const { return trace_; }
     const Filter& filter() const { return filter_; }
-    // About patterns that match nothing, when others do.
+    // Warnings about patterns that match nothing, when others do.
     const std::vector<std::string>& warnings() const { return warnings_; }
     bool knows_ends_everywhere() const { return ends_.has_value(); }
     bool has_process(trace::ProcessId process) const { return processes_[process]; }
     bool has_track(trace::TrackId track) const { return tracks_[track]; }
-    // Whether it passes the filters on threads and processes, whatever its type.
+    // Whether a track passes the filters on threads and processes, whatever its type.
     bool has_owner_of(trace::TrackId track) const { return owners_[track]; }
     bool has_name(NameId name) const { return names_[name] != 0; }
     bool is_long_enough(const trace::Span& span) const;
@@ -63,18 +64,18 @@ public:
 
     // The event blocks that may hold a selected span, by their first time.
     const std::vector<const trace::Block*>& blocks() const { return blocks_; }
-    // All the spans of a block, cut to the time window, with `selected` set. A call that began before the
-    // window has no span that begins it.
+    // All the spans of a block, cut to the time range, with `selected` set. A call that began before the
+    // range has no span that begins it.
     std::span<trace::Span> read(trace::BlockReader& reader, const trace::Block& block) const;
     // Reads the blocks on all cores. `worker` is as in parallel_for. The reader knows which block it is.
     void for_each_block(const Visit& visit) const;
-    // By name, the counted calls of the selected names and tracks in the stretches that touch the window.
+    // By name, the counted calls of the selected names and tracks in the intervals that touch the time range.
     std::vector<uint64_t> counted_calls() const;
 
 private:
     void choose_names();
     void choose_tracks();
-    void check_window() const;
+    void check_time_range() const;
     bool touches(const trace::Block& block) const;
     void select(std::span<trace::Span> spans) const;
     void select_annotations(std::span<trace::Span> spans) const;

@@ -81,7 +81,7 @@ Statistics statistics_of(const Profile& profile, const trace::Trace& trace) {
         row.is_estimated = row.counted_calls > 0 || !row.has_all_calls || (row.calls == 0 && row.samples > 0);
         add_durations(row, profile, trace);
         if (row.counted_calls == 0) continue;
-        // That no sample found it does not mean that it took no time.
+        // That no sample found the function does not mean that it took no time.
         row.has_all_time = profile.sample_period_ns > 0;
         const double unseen_ns = row.has_all_time ? profile.sample_period_ns
                                  : row.timed_calls > 0

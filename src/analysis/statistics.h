@@ -20,14 +20,14 @@ struct NameStatistics : CallSums {
     double probe_ns = 0;    // what its own probes add to each
     double luge_share = 0;  // of the rest of its time on the CPU
 
-    // False if it was only ever counted.
+    // False if the function was only ever counted.
     bool has_times() const { return timed_calls > 0 || total_ns > 0 || calls == 0; }
 
     // What a call that was measured to take that long would have taken untraced.
     double untraced(double duration_ns) const;
     // Samples know a tiny function's time better than probes do, which take longer than it.
     bool mean_is_sampled = false;
-    // These are without Luge's time too, and need a timed call.
+    // The figures below leave out Luge's time, and need at least one timed call.
     double mean_ns() const;
     double deviation_ns() const { return durations.deviation() * (1 - luge_share); }
     uint64_t percentile_ns(double percent) const;

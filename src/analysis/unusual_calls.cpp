@@ -12,20 +12,20 @@ using trace::Block;
 using trace::Span;
 
 constexpr uint64_t kMostEvents = 64 << 20;
-constexpr Nanos kLongestWindow = 1'000'000'000;
-constexpr Nanos kWindowsInARun = 10;
-// A call is rare if it had happened this often at most, or in at most one of that many windows.
+constexpr Nanos kLongestInterval = 1'000'000'000;
+constexpr Nanos kIntervalsInARun = 10;
+// A call is rare if it had happened this often at most, or in at most one of that many intervals.
 constexpr Nanos kFewCalls = 3;
-constexpr Nanos kWindowsForARareCall = 10;
+constexpr Nanos kIntervalsForARareCall = 10;
 
 struct Tally {
     std::vector<uint64_t> earlier;  // by name
-    std::vector<RecentCall> in_window;
+    std::vector<RecentCall> recent_calls;
 
-    explicit Tally(size_t names) : earlier(names), in_window(names) {}
+    explicit Tally(size_t names) : earlier(names), recent_calls(names) {}
 
     void add(const RecentCall& call) {
-        RecentCall& known = in_window[call.name];
+        RecentCall& known = recent_calls[call.name];
         const uint64_t calls = known.calls + call.calls;
         const Nanos first =
             known.calls == 0 ? call.first_start : std::min(known.first_start, call.first_start);
@@ -95,7 +95,7 @@ Tally count(const Selection& selection, const std::vector<const Block*>& blocks,
     for (const std::optional<Tally>& tally : tallies) {
         for (NameId name = 0; tally && name < names; name++) {
             total.earlier[name] += tally->earlier[name];
-            if (tally->in_window[name].calls > 0) total.add(tally->in_window[name]);
+            if (tally->recent_calls[name].calls > 0) total.add(tally->recent_calls[name]);
         }
     }
     return total;
@@ -130,15 +130,15 @@ UnusualCalls find_unusual_calls(const Selection& selection, const LastMoments& m
     if (!last || !first) return found;
 
     // Another process may have done its part after the last call of this one.
-    const Nanos end = std::max(*last, std::min(moments.processes[0].time, *last + kLongestWindow));
+    const Nanos end = std::max(*last, std::min(moments.processes[0].time, *last + kLongestInterval));
     const std::vector<const Block*> blocks = blocks_before(selection, end, found.searched_from);
     const Nanos run = *last - std::max(*first, found.searched_from.value_or(*first));
-    const Nanos window = std::min(kLongestWindow, run / kWindowsInARun);
-    if (window <= 0) return found;
-    const auto few = static_cast<uint64_t>(std::max(kFewCalls, run / window / kWindowsForARareCall));
+    const Nanos interval = std::min(kLongestInterval, run / kIntervalsInARun);
+    if (interval <= 0) return found;
+    const auto few = static_cast<uint64_t>(std::max(kFewCalls, run / interval / kIntervalsForARareCall));
 
-    const Tally tally = count(selection, blocks, *last - window, end);
-    for (const RecentCall& call : tally.in_window) {
+    const Tally tally = count(selection, blocks, *last - interval, end);
+    for (const RecentCall& call : tally.recent_calls) {
         if (call.calls > 0 && !is_counted[call.name] && tally.earlier[call.name] <= few &&
             has_quiet_past(selection.trace(), call))
             found.calls.push_back({call, tally.earlier[call.name]});

@@ -28,12 +28,14 @@ constexpr uint32_t wrapper_adapter(uint32_t hook) { return (hook >> 24) % kMaxAd
 constexpr uint32_t wrapper_address(uint32_t hook) { return hook & kMaxWrapperAddress; }
 
 // The text of a label of LabelSort::kAdapters starts with this, the source file and then the name.
-struct AdapterName {
+struct [[gnu::packed]] AdapterName {
     uint64_t code;  // an address in the program that the name is about, or 0
     uint32_t line;
     uint16_t file_size;
-    uint8_t kind;  // these two have the numbers of the trace's format
+    uint8_t kind;  // this and the following fields have the numbers of the trace's format
     uint8_t role;
+    uint8_t meaning;
+    uint8_t collective;
 };
 
 // A kEvents message is the stack pointer at the entry of the wrapped call, or 0, and then events of one

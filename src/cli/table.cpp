@@ -128,7 +128,7 @@ void print_line(Output& output, std::string_view text, Style style) {
 Cell name_cell(const trace::Name& name) {
     // Luge's own waits say so in their names.
     if (name.kind == trace::Kind::kFunction || name.kind == trace::Kind::kLuge) return {name.text};
-    if (const std::string place = trace::python_place(name); !place.empty())
+    if (const std::string place = trace::python_location(name); !place.empty())
         return {.text = name.text, .remark = fmt::format(" [python {}]", place)};
     return {.text = name.text, .remark = fmt::format(" [{}]", trace::sort_of(name))};
 }

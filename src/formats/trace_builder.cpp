@@ -4,6 +4,7 @@
 
 #include "support/error.h"
 #include "support/units.h"
+#include "trace/inferred_meaning.h"
 
 namespace luge::formats {
 namespace {
@@ -31,6 +32,7 @@ NameId TraceBuilder::add_name(trace::Name name) {
     if (names_.size() == trace::kMaxNames)
         throw Error("cannot import more than {}", format_count(trace::kMaxNames, "name"));
     name.id = names_.size();
+    trace::infer_meaning(name);
     file_.write(name);
     return names_.emplace_back(std::move(name)).id;
 }

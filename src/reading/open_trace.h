@@ -1,5 +1,5 @@
-// Opens a trace as every reader should: salvaged if its recorder was killed, and with the names of functions whose
-// debug files have been installed since.
+// Opens a trace as every reader should: salvaged if its recorder was killed, and with the names of functions
+// whose debug files have been installed since.
 #pragma once
 
 #include "reading/salvaged_folder.h"

@@ -1,6 +1,6 @@
 luge_component(trace
   SOURCES
-    alignment.cpp clock_fit.cpp inequalities.cpp mpi_events.cpp mpi_order.cpp
+    alignment.cpp causal_order.cpp clock_fit.cpp communication.cpp inequalities.cpp inferred_meaning.cpp
     arguments.cpp block.cpp block_reader.cpp call_ends.cpp descriptions.cpp disk_room.cpp event_decoder.cpp
     depth_limit.cpp scrubbed_copy.cpp scrubber.cpp
     file_index.cpp file_writer.cpp folder.cpp folder_contents.cpp open_calls.cpp sample_note.cpp sighting.cpp trace.cpp

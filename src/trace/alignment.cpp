@@ -11,9 +11,9 @@
 #include "support/parallel.h"
 #include "support/progress.h"
 #include "trace/block_reader.h"
+#include "trace/causal_order.h"
 #include "trace/clock_fit.h"
-#include "trace/mpi_events.h"
-#include "trace/mpi_order.h"
+#include "trace/communication.h"
 
 namespace luge::trace {
 namespace {
@@ -54,26 +54,32 @@ Clocks clocks_of(const std::vector<TraceFile>& files) {
     return clocks;
 }
 
-std::vector<MpiPart> parts_in(const Trace& trace, BlockReader& reader, const Block& block, Moment origin) {
+bool orders_clocks(const Name& name) {
+    return name.meaning == Meaning::kMessage || name.meaning == Meaning::kJobBarrier ||
+           name.meaning == Meaning::kJobExchange;
+}
+
+std::vector<Participant> participants_in(const Trace& trace, BlockReader& reader, const Block& block,
+                                         Moment origin) {
     const std::span<const Span> spans = reader.spans(block);
-    std::vector<MpiPart> parts;
+    std::vector<Participant> participants;
     for (const Note& note : reader.notes()) {
         if (note.type != kArgumentsNote || !note.span) continue;
         const Span& span = spans[*note.span];
         const Name& name = trace.names[span.name];
-        if (name.kind != Kind::kMpi) continue;
-        const MpiArguments arguments(note.bytes);
+        if (!orders_clocks(name)) continue;
+        const Communication arguments(note.bytes);
         const Nanos start = origin.time + span.start;
-        if (arguments.message && arguments.step == MpiArguments::Step::kSent)
-            parts.push_back({*arguments.message, 0, {.clock = origin.clock, .begin = start}});
-        if (arguments.message && arguments.step == MpiArguments::Step::kReceived)
-            parts.push_back({*arguments.message, 0, {.clock = origin.clock, .end = start}});
-        if (arguments.collective && arguments.ranks > 1 && is_meeting(name, arguments)) {
+        if (arguments.message && arguments.step == Communication::Step::kSent)
+            participants.push_back({*arguments.message, 0, {.clock = origin.clock, .begin = start}});
+        if (arguments.message && arguments.step == Communication::Step::kReceived)
+            participants.push_back({*arguments.message, 0, {.clock = origin.clock, .end = start}});
+        if (arguments.collective && arguments.ranks > 1 && is_barrier(name, arguments)) {
             const Nanos end = span.outcome == Outcome::kReturned ? origin.time + span.end : Stay::kNoEnd;
-            parts.push_back({*arguments.collective, arguments.ranks, {origin.clock, start, end}});
+            participants.push_back({*arguments.collective, arguments.ranks, {origin.clock, start, end}});
         }
     }
-    return parts;
+    return participants;
 }
 
 // Looks only at the ids that leave that remainder, and returns false if too many are unmatched at once.
@@ -83,17 +89,17 @@ bool gather(const Trace& trace, const Clocks& clocks, uint64_t divisor, uint64_t
     for (const Block& block : trace.event_blocks) blocks.push_back(&block);
     std::ranges::stable_sort(blocks, {}, [](const Block* block) { return block->header.from; });
     std::vector<BlockReader> readers = readers_for_workers(trace);
-    MpiOrder order(fit);
+    CausalOrder order(fit);
     std::mutex mutex;
     std::atomic<bool> is_full = false;
     Progress progress("Aligning the clocks", blocks.size());
     parallel_for(blocks.size(), [&](size_t index, unsigned worker) {
         if (is_full) return;
-        const std::vector<MpiPart> parts =
-            parts_in(trace, readers[worker], *blocks[index], clocks.origins[blocks[index]->file]);
+        const std::vector<Participant> participants =
+            participants_in(trace, readers[worker], *blocks[index], clocks.origins[blocks[index]->file]);
         const std::scoped_lock lock(mutex);
-        for (const MpiPart& part : parts)
-            if (part.id % divisor == remainder) order.add(part);
+        for (const Participant& participant : participants)
+            if (participant.id % divisor == remainder) order.add(participant);
         // Ids that a damaged trace repeats without end cannot be divided.
         if (order.pending() > kMostUnmatched && divisor < kMostShares) is_full = true;
         progress.add(1);
@@ -155,8 +161,7 @@ ClockFit::Result cached_fit(const Trace& trace, const Clocks& clocks) {
 
 Nanos align_files(Trace& trace) {
     const Clocks clocks = clocks_of(trace.files);
-    const bool has_mpi = std::ranges::count(trace.names, Kind::kMpi, &Name::kind) > 0;
-    const ClockFit::Result fit = clocks.count > 1 && has_mpi
+    const ClockFit::Result fit = clocks.count > 1 && std::ranges::any_of(trace.names, orders_clocks)
                                      ? cached_fit(trace, clocks)
                                      : ClockFit::Result{std::vector<ClockCorrection>(clocks.count)};
     // The fastest clock sets the pace, so that no two times of a file become one.

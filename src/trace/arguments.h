@@ -47,7 +47,7 @@ constexpr std::string_view kFlowIdKey = "id";
 constexpr std::string_view kFlowStepKey = "step";  // `start`, `step` or `end`
 constexpr std::string_view kThreadKey = "thread";  // the id of the thread that started a range
 
-// Those that an Activity implies.
+// The keys of what an Activity implies.
 constexpr std::string_view kResultKey = "result";
 constexpr std::string_view kErrorKey = "error";
 constexpr std::string_view kPathKey = "path";
@@ -64,7 +64,7 @@ constexpr std::string_view kXRayTypedEvent = "xray typed event";
 
 // Masks the credentials in URLs.
 void append_argument(std::string& note, const Argument& argument);
-// Of a malformed note, the arguments before the fault.
+// A malformed note gives the arguments that come before the fault.
 std::vector<Argument> read_arguments(std::string_view note);
 
 // Null if there is none.
@@ -72,11 +72,11 @@ const Argument* find_argument(std::span<const Argument> arguments, std::string_v
 
 // The value for people. Bytes are hexadecimal, and a cut value says so. Text is still any bytes at all.
 std::string value_text(const Argument& argument);
-// All of them: `bytes=512 path="/tmp/a"`.
+// All arguments for people: `bytes=512 path="/tmp/a"`.
 std::string arguments_text(std::span<const Argument> arguments);
-// An object. Finite numbers are numbers, and anything else is its value_text().
+// A JSON object. Finite numbers are numbers, and anything else is its value_text().
 Json arguments_json(std::span<const Argument> arguments);
-// Not a number if the value is none.
+// Returns NaN if the value is not numeric.
 double value_number(const Value& value);
 
 }  // namespace luge::trace

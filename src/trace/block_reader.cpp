@@ -12,7 +12,7 @@ namespace luge::trace {
 
 namespace {
 
-// The times within a block of a file that drifts are worked out on its own clock, and placed afterwards.
+// The times within a block of a file that drifts are worked out on its own clock, and converted afterwards.
 Block as_stored(const TraceFile& file, Block block) {
     if (file.stretch == 0) return block;
     block.header.from = file.own_time(block.header.from);
@@ -52,9 +52,9 @@ std::span<Span> BlockReader::spans(const Block& block) {
         spans = decode_events(file, as_stored(file, block), columns, spans_, extras_);
         if (file.stretch == 0) return;
         for (Span& span : spans) {
-            for (Nanos* time : {&span.from, &span.to, &span.start, &span.end}) *time = file.place(*time);
+            for (Nanos* time : {&span.from, &span.to, &span.start, &span.end}) *time = file.trace_time(*time);
         }
-        for (Note& note : extras_.notes) note.time = file.place(note.time);
+        for (Note& note : extras_.notes) note.time = file.trace_time(note.time);
     });
     if (!sound) extras_ = {};
     return spans;
@@ -79,8 +79,8 @@ std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
             call.end = header.to - length + read_time(length);
             call.start = call.end - read_time(call.end - header.from);
             if (file.stretch != 0) {
-                call.start = file.place(call.start);
-                call.end = file.place(call.end);
+                call.start = file.trace_time(call.start);
+                call.end = file.trace_time(call.end);
             }
             call.paused = std::min(read_time(kMaxTime), call.end - call.start);
             call.outcome = static_cast<Outcome>(column.read(static_cast<uint64_t>(Outcome::kDropped)));

@@ -20,7 +20,7 @@ public:
 
     // Calls that are open at the end of a track come out as unfinished.
     std::span<Span> spans(const Block& block);
-    // These are of the block that spans() read last.
+    // The block that spans() read last, with its notes and moves.
     const Block& block() const { return *block_; }
     std::span<const Note> notes() const { return extras_.notes; }
     std::vector<Note>& notes() { return extras_.notes; }

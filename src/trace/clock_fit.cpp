@@ -1,5 +1,5 @@
 // Each clock in turn gets the line that keeps furthest from both sides: from the moments that it must follow,
-// and from those that it must precede. If delays are alike in both directions, that is the true one.
+// and from those that it must precede. If delays are alike in both directions, that line is the true one.
 #include "trace/clock_fit.h"
 
 #include <algorithm>
@@ -36,7 +36,7 @@ struct Corridor {
         const auto [lowest, highest] = offsets(rate);
         return highest - lowest;
     }
-    // The width is concave.
+    // The corridor's width is concave in the rate, so it has a single maximum.
     Real widest_rate() const {
         Real low = 1 - kMostDrift;
         Real high = 1 + kMostDrift;
@@ -61,7 +61,7 @@ void ClockFit::add(Moment earlier, Moment later) {
     if (link.pairs.size() > 2 * link.kept + kLeastUnpruned) prune(link);
 }
 
-// A line that lies below the lower convex hull lies below all.
+// A line that lies below the lower convex hull lies below all pairs, so only the hull is kept.
 void ClockFit::prune(Link& link) {
     std::vector<Pair>& pairs = link.pairs;
     std::ranges::sort(pairs);
@@ -80,14 +80,14 @@ void ClockFit::prune(Link& link) {
 
 ClockCorrection ClockFit::refit(uint32_t clock, const std::vector<const Links::value_type*>& links,
                                 const std::vector<ClockCorrection>& corrections,
-                                const std::vector<bool>& placed) {
+                                const std::vector<bool>& is_fitted) {
     Corridor corridor;
     for (const Links::value_type* link : links) {
         const auto [earlier, later] = link->first;
         for (auto [first, second] : link->second.pairs) {
-            if (later == clock && placed[earlier])
+            if (later == clock && is_fitted[earlier])
                 corridor.at_least.emplace_back(second, corrections[earlier](first));
-            if (earlier == clock && placed[later])
+            if (earlier == clock && is_fitted[later])
                 corridor.at_most.emplace_back(first, corrections[later](second));
         }
     }
@@ -97,22 +97,22 @@ ClockCorrection ClockFit::refit(uint32_t clock, const std::vector<const Links::v
         line.offset = std::clamp(line.offset, lowest + kRoundingNs, highest - kRoundingNs);
         return line;
     }
-    // Messages of a short stretch say little about the rate, so it changes only for a clear gain. If they all
-    // went one way first and then the other, the gain has no end.
+    // Messages of a short interval say little about the rate, so it changes only for a clear gain. If they
+    // all went one way first and then the other, the gain has no end.
     const Real widest = corridor.widest_rate();
     const Real width = corridor.width(line.rate);
     const bool is_unbounded = std::abs(widest - 1) > 0.999 * kMostDrift;
     if (width <= 0 || (!is_unbounded && width < corridor.width(widest) / 2)) line.rate = widest;
     const auto [lowest, highest] = corridor.offsets(line.rate);
-    // Nor is there a reason to leave the wall clock's word for the middle of a wide corridor.
+    // In a corridor of unbounded width the middle says nothing, so the wall clock's offset stays if it fits.
     const Real middle = (lowest + highest) / 2;
     if (std::abs(line.offset - middle) > (highest - lowest) / 2 - kRoundingNs || !is_unbounded)
         line.offset = middle;
     return line;
 }
 
-// Moves all those clocks at once, which a ring of them needs. The unknowns of each are how far it moves in
-// the middle of its moments, and how much further at the last.
+// Moves all the given clocks at once, which a ring of them needs. The unknowns of each are how far it moves
+// in the middle of its moments, and how much further at the last.
 void ClockFit::move_together(const std::vector<uint32_t>& clocks,
                              std::vector<ClockCorrection>& corrections) const {
     struct Extent {
@@ -176,19 +176,19 @@ Nanos ClockFit::worst_error(const std::vector<ClockCorrection>& corrections) con
     return static_cast<Nanos>(std::min<Real>(std::ceil(worst), INT64_MAX / 2));
 }
 
-// Gives each clock a first line, and returns them in that order, without those that the others refer to.
-// Breadth first, so that errors add up over few steps. But a clock that is bounded on one side alone may be
-// off by any amount, and would mislead those after it, so it waits until there is no other.
-std::vector<uint32_t> ClockFit::place(const LinksByClock& links_of,
-                                      std::vector<ClockCorrection>& corrections) {
+// Gives each clock a first line, and returns the clocks in that order, without those that the others refer
+// to. Breadth first, so that errors add up over few steps. But a clock that is bounded on one side alone may
+// be off by any amount, and would mislead those after it, so it waits until there is no other.
+std::vector<uint32_t> ClockFit::fit_in_turn(const LinksByClock& links_of,
+                                            std::vector<ClockCorrection>& corrections) {
     enum Sides : uint8_t { kAfter = 1, kBefore = 2, kBoth = 3 };
     std::vector<uint8_t> bounded(links_of.size());
-    std::vector<bool> placed(links_of.size());
+    std::vector<bool> is_fitted(links_of.size());
     std::vector<uint32_t> order;
     std::deque<uint32_t> on_both_sides;
     std::deque<uint32_t> on_one_side;
     auto settle = [&](uint32_t clock) {
-        placed[clock] = true;
+        is_fitted[clock] = true;
         for (const Links::value_type* link : links_of[clock]) {
             const auto [earlier, later] = link->first;
             const uint32_t other = earlier == clock ? later : earlier;
@@ -199,13 +199,13 @@ std::vector<uint32_t> ClockFit::place(const LinksByClock& links_of,
         }
     };
     for (uint32_t first = 0; first < links_of.size(); first++) {
-        if (!placed[first]) settle(first);
+        if (!is_fitted[first]) settle(first);
         while (!on_both_sides.empty() || !on_one_side.empty()) {
             std::deque<uint32_t>& queue = on_both_sides.empty() ? on_one_side : on_both_sides;
             const uint32_t clock = queue.front();
             queue.pop_front();
-            if (placed[clock]) continue;
-            corrections[clock] = refit(clock, links_of[clock], corrections, placed);
+            if (is_fitted[clock]) continue;
+            corrections[clock] = refit(clock, links_of[clock], corrections, is_fitted);
             order.push_back(clock);
             settle(clock);
         }
@@ -221,7 +221,7 @@ ClockFit::Result ClockFit::solve(uint32_t clocks) {
         links_of[link.first.second].push_back(&link);
     }
     std::vector<ClockCorrection> corrections(clocks);
-    const std::vector<uint32_t> order = place(links_of, corrections);
+    const std::vector<uint32_t> order = fit_in_turn(links_of, corrections);
     Result best{corrections, worst_error(corrections)};
     if (best.worst_error > 0) move_together(order, corrections);
     const std::vector<bool> all(clocks, true);

@@ -44,11 +44,11 @@ private:
     using LinksByClock = std::vector<std::vector<const Links::value_type*>>;
 
     static void prune(Link& link);
-    static std::vector<uint32_t> place(const LinksByClock& links_of,
-                                       std::vector<ClockCorrection>& corrections);
+    static std::vector<uint32_t> fit_in_turn(const LinksByClock& links_of,
+                                             std::vector<ClockCorrection>& corrections);
     static ClockCorrection refit(uint32_t clock, const std::vector<const Links::value_type*>& links,
                                  const std::vector<ClockCorrection>& corrections,
-                                 const std::vector<bool>& placed);
+                                 const std::vector<bool>& is_fitted);
     void move_together(const std::vector<uint32_t>& clocks, std::vector<ClockCorrection>& corrections) const;
     Nanos worst_error(const std::vector<ClockCorrection>& corrections) const;
 

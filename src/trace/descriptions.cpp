@@ -65,6 +65,8 @@ void fields(MaybeConst<Name> auto& name, auto field) {
     field(11, name.crosses);
     field(12, name.activity);
     field(13, name.removed);
+    field(14, name.meaning);
+    field(15, name.collective);
 }
 
 void fields(MaybeConst<ProcessEnd> auto& end, auto field) {

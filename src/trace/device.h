@@ -1,4 +1,4 @@
-// The names and keys by which a trace tells of GPUs. docs/gpu.md says what the values mean.
+// The names and keys by which a trace describes work on GPUs. docs/gpu.md says what the values mean.
 #pragma once
 
 #include <string_view>
@@ -10,11 +10,11 @@ constexpr std::string_view kLaunchName = "launch";
 constexpr std::string_view kCorrelationKey = "correlation";
 
 constexpr std::string_view kDeviceKey = "device";
-// Of a copy.
+// The keys of a copy.
 constexpr std::string_view kDirectionKey = "direction";
 constexpr std::string_view kFromDeviceKey = "from_device";
 constexpr std::string_view kToDeviceKey = "to_device";
-// Of a kernel: the first pair for OpenCL, and the second for CUDA.
+// The keys of a kernel. OpenCL has `global` and `local`, and CUDA `grid` and `block`.
 constexpr std::string_view kGlobalKey = "global";
 constexpr std::string_view kLocalKey = "local";
 constexpr std::string_view kGridKey = "grid";

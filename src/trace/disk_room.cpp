@@ -34,7 +34,7 @@ bool DiskRoom::allocate(uint64_t size) {
     if (TEMP_FAILURE_RETRY(fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(claimed_),
                                      static_cast<off_t>(size - claimed_))) != 0) {
         if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) return false;
-        // A device needs no room. This file system sets none aside, so others may yet take it.
+        // A device needs no room. A file system without fallocate sets none aside, so others may yet take it.
         const bool fits = errno == ENODEV || size <= largest_size();
         errno = ENOSPC;
         if (!fits) return false;

@@ -40,7 +40,7 @@ public:
     }
 
 private:
-    // Passed by value to whatever is not inlined, which lets it stay in registers.
+    // The state is passed by value to whatever is not inlined, which lets it stay in registers.
     struct State {
         Nanos now = 0;
         Span* spans = nullptr;

@@ -5,6 +5,7 @@
 #include "support/error.h"
 #include "trace/block.h"
 #include "trace/descriptions.h"
+#include "trace/inferred_meaning.h"
 #include "trace/varint.h"
 
 namespace luge::trace {
@@ -83,17 +84,22 @@ void take_block(const File& file, const StoredBlock& block, FileIndex& index) {
     }
 }
 
-void check_file_header(const File& file, const std::filesystem::path& path, FileIndex& index) {
+// Returns the format's version, or nothing if the header is damaged.
+std::optional<uint32_t> check_file_header(const File& file, const std::filesystem::path& path,
+                                          FileIndex& index) {
     FileHeader header;
     index.recognised = read_object(file, 0, header) && header.magic == kMagic;
     if (!index.recognised || header.inverted_version != ~header.version) {
         index.damage.push_back(0);
-    } else if (header.version > kFormatVersion) {
+        return std::nullopt;
+    }
+    if (header.version > kFormatVersion) {
         throw Error(
             "{} is in version {} of the trace format, and this Luge reads up to version {}: "
             "read it with a newer Luge",
             path.string(), header.version, kFormatVersion);
     }
+    return header.version;
 }
 
 }  // namespace
@@ -110,7 +116,7 @@ FileIndex index_file(const std::filesystem::path& path) {
 FileIndex index_file(const File& file, uint64_t size, const std::filesystem::path& path) {
     FileIndex index;
     index.size = size;
-    check_file_header(file, path, index);
+    const std::optional<uint32_t> version = check_file_header(file, path, index);
 
     // If bytes are missing from a block, the next one starts before its supposed end. So the search after
     // damage starts just behind the last sound header.
@@ -132,6 +138,11 @@ FileIndex index_file(const File& file, uint64_t size, const std::filesystem::pat
             offset = find_block(file, search_from, index.size);
             if (offset < index.size) index.damage.push_back(block.offset);
         }
+    }
+    // Version 1 stored no meanings, and a file with a damaged header may be of that version.
+    if (version.value_or(1) == 1) {
+        for (auto& [id, name] : index.names)
+            if (name.meaning == Meaning::kNone) infer_meaning(name);
     }
     return index;
 }

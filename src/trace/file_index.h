@@ -24,7 +24,7 @@ struct FileIndex {
     uint64_t size = 0;
     bool recognised = false;       // it has Luge's file header, or at least one sound block
     std::optional<Nanos> end;      // from the closing block
-    std::vector<uint64_t> damage;  // the offset of each stretch that could not be read
+    std::vector<uint64_t> damage;  // the offset of each range of bytes that could not be read
 
     std::optional<Recording> recording;
     std::optional<Channel> channel;
@@ -43,7 +43,7 @@ struct FileIndex {
 
 // Throws an Error if the file cannot be opened or is of a newer version. Damage is only noted.
 FileIndex index_file(const std::filesystem::path& path);
-// The same for the first `size` bytes of an open file.
+// Indexes only the first `size` bytes of an open file. `path` is for messages.
 FileIndex index_file(const File& file, uint64_t size, const std::filesystem::path& path);
 
 // Reads a block's columns into `storage` and checks them. Throws DamagedBlock.

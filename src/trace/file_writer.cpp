@@ -160,7 +160,7 @@ std::optional<std::string> FileWriter::failure() const {
                        format_count(loss_.lost_events, "event"), format_duration(loss_.time));
 }
 
-// These are compressed under the lock, so that no events can overtake the names that they use.
+// Descriptions are compressed under the lock, so that no events can overtake the names that they use.
 void FileWriter::append_descriptions() {
     if (descriptions_.empty()) return;
     const std::string block = description_block(std::exchange(descriptions_, {}));
@@ -182,7 +182,7 @@ bool FileWriter::append(std::string_view bytes, uint64_t spare) {
     return true;
 }
 
-// There is no way back from this: whatever room appears later is left to the program.
+// A failure is final: whatever room appears later is left to the program.
 void FileWriter::note_failure() {
     if (failure_) return;
     const std::string cause = errno_text();
@@ -190,7 +190,7 @@ void FileWriter::note_failure() {
     loss_ = {.what = fmt::format("the trace could not grow ({}), so later events were dropped", cause),
              .time = latest_,
              .cuts_recording = true};
-    // Said at once, in case the recorder is killed, and again at the end with the number.
+    // The Gap is written at once, in case the recorder is killed, and again at the end with the number.
     append(gap_block(loss_), 0);
 }
 

@@ -41,7 +41,8 @@ public:
     // Writes the closing block, without which a trace is not complete. Flush the tracks first.
     void finish(Nanos end);
 
-    // Carries on at the end of a file that has taken this one's place, and returns this one. Flush first.
+    // Carries on at the end of a file that has replaced the current one, and returns the replaced file. Flush
+    // first.
     File continue_in(File file);
 
     uint64_t bytes_written() const;
@@ -64,7 +65,7 @@ private:
     uint64_t reserve_ = 0;
     Nanos latest_ = 0;  // of the events that were written
 
-    // Of use only after a failure.
+    // What is held back for the reserve, once a write has failed.
     std::optional<std::string> failure_;
     Gap loss_;
     std::map<ProcessId, Process> held_processes_;

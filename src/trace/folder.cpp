@@ -26,7 +26,7 @@ constexpr unsigned kPrivateFile = 0600;
 struct {
     File folder;
     fs::path file;
-} own_place;
+} own_output;
 
 [[noreturn]] void fail(const char* call) {
     throw fs::filesystem_error(call, std::error_code(errno, std::generic_category()));
@@ -36,28 +36,28 @@ File open_folder(const fs::path& folder) {
     return File(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
-// It stays with the folder when that is renamed.
+// The descriptor stays with the folder when the folder is renamed.
 fs::path path_of(const File& folder) { return fmt::format("/proc/self/fd/{}", folder.descriptor()); }
 
-// Where the file system has no locks, all succeed.
+// Where the file system has no locks, every attempt to lock succeeds.
 bool try_lock(const File& folder, int operation) {
     return flock(folder.descriptor(), operation | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
 // So that `trace/`, `.` and a link all stand for the folder that they name, which may be away for a moment.
-fs::path real_place(const fs::path& folder) {
+fs::path real_path(const fs::path& folder) {
     constexpr int kMostLinks = 40;
-    fs::path place = fs::absolute(folder);
+    fs::path resolved = fs::absolute(folder);
     for (int link = 0; link < kMostLinks; link++) {
-        while (place.has_relative_path() && (!place.has_filename() || place.filename() == "."))
-            place = place.parent_path();
-        if (place.filename() == "..") return fs::canonical(place);
+        while (resolved.has_relative_path() && (!resolved.has_filename() || resolved.filename() == "."))
+            resolved = resolved.parent_path();
+        if (resolved.filename() == "..") return fs::canonical(resolved);
         std::error_code is_no_link;
-        const fs::path target = fs::read_symlink(place, is_no_link);
+        const fs::path target = fs::read_symlink(resolved, is_no_link);
         if (is_no_link) break;
-        place = place.parent_path() / target;
+        resolved = resolved.parent_path() / target;
     }
-    return fs::weakly_canonical(place.parent_path()) / place.filename();
+    return fs::weakly_canonical(resolved.parent_path()) / resolved.filename();
 }
 
 // Runs that start together take turns, which spares them retries. They cannot rely on it: the lock is the
@@ -77,8 +77,8 @@ bool has_closing_block(const fs::path& path) {
     return last.type == BlockType::kEnd;
 }
 
-// Whether it has been recorded into since then. A writer holds a shared lock, but one on another host shows
-// only by a fresh, unfinished file.
+// Whether the folder has been recorded into since that time. A writer holds a shared lock, but one on another
+// host shows only by a fresh, unfinished file.
 bool is_in_use(const fs::path& folder, fs::file_time_type since) {
     constexpr std::chrono::minutes kLongestSilence(1);
     if (!try_lock(open_folder(folder), LOCK_EX)) return true;
@@ -98,14 +98,15 @@ fs::path numbered_old(const fs::path& trace, int number) {
                        : fmt::format("{}.{}.old", trace.string(), number);
 }
 
-// False if the one is gone or the other is there.
+// Returns false if the source is gone or the target exists.
 bool try_rename(const fs::path& from, const fs::path& to) {
     if (rename(from.c_str(), to.c_str()) == 0) return true;
     if (errno != ENOENT && errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) fail("rename");
     return false;
 }
 
-// It does a part only if another run comes between. The older trace is judged under a name that no other run
+// Moves an earlier trace aside, and stops half way only if another run comes between.
+// The older trace is judged under a name that no other run
 // will touch, so that what is deleted is what was judged.
 void retire(const fs::path& trace, fs::file_time_type started) {
     const fs::path old = numbered_old(trace, 0);
@@ -145,7 +146,7 @@ bool add_file(const File& folder, const fs::path& name) {
 fs::path settle_in(File folder, const fs::path& file) {
     constexpr int kMostWaits = 1000;  // for a run that is testing the lock
     for (int wait = 0; wait < kMostWaits && !try_lock(folder, LOCK_SH); wait++) usleep(100);
-    own_place = {std::move(folder), fs::absolute(file)};
+    own_output = {std::move(folder), fs::absolute(file)};
     return file;
 }
 
@@ -153,8 +154,8 @@ fs::path settle_in(File folder, const fs::path& file) {
 fs::path claim_folder(const fs::path& folder, const fs::path& name, fs::file_time_type started) {
     constexpr int kMostAttempts = 1000;
     constexpr unsigned kLongestBackOffUs = 20'000;
-    own_place = {};
-    const fs::path real = real_place(folder);
+    own_output = {};
+    const fs::path real = real_path(folder);
     fs::create_directories(real.parent_path());
     const File turn = take_turn(real);
     for (int attempt = 0; attempt < kMostAttempts; attempt++) {
@@ -221,15 +222,15 @@ private:
 
 }  // namespace
 
-fs::path join_trace_folder(const fs::path& folder, const JobPlace& place,
+fs::path join_trace_folder(const fs::path& folder, const JobPlace& job,
                            const std::function<void()>& before_replacing) {
     constexpr int kMostWaits =
         12'000;  // ten minutes, since the first rank may have much to salvage or delete
-    const fs::path marker = fmt::format("job-{}{}", place.job, kJobSuffix);
-    const fs::path own = fmt::format("job-{}-rank-{:0{}}{}", place.job, place.rank,
-                                     fmt::formatted_size("{}", place.ranks - 1), kFileSuffix);
+    const fs::path marker = fmt::format("job-{}{}", job.job, kJobSuffix);
+    const fs::path own = fmt::format("job-{}-rank-{:0{}}{}", job.job, job.rank,
+                                     fmt::formatted_size("{}", job.ranks - 1), kFileSuffix);
     try {
-        const fs::path real = real_place(folder);
+        const fs::path real = real_path(folder);
         // A folder that has this rank already is that of an earlier command of the job.
         auto join = [&] {
             File found = find_job(real, marker);
@@ -238,11 +239,11 @@ fs::path join_trace_folder(const fs::path& folder, const JobPlace& place,
             return true;
         };
         for (int wait = 0; !join(); wait++) {
-            const JobTurn turn(real, place.job);
+            const JobTurn turn(real, job.job);
             if (turn && !join()) {
                 before_replacing();
                 claim_folder(folder, own, fs::file_time_type::max());
-                add_file(own_place.folder, marker);
+                add_file(own_output.folder, marker);
             }
             if (turn) break;
             if (wait == kMostWaits)
@@ -267,9 +268,9 @@ fs::path start_trace_folder(const fs::path& folder, fs::file_time_type started) 
 }
 
 File open_own_file(const fs::path& path, int flags) {
-    if (!own_place.folder || fs::absolute(path) != own_place.file)
+    if (!own_output.folder || fs::absolute(path) != own_output.file)
         return File::open(path, flags, kPrivateFile);
-    File file(openat(own_place.folder.descriptor(), path.filename().c_str(), (flags & ~O_EXCL) | O_CLOEXEC,
+    File file(openat(own_output.folder.descriptor(), path.filename().c_str(), (flags & ~O_EXCL) | O_CLOEXEC,
                      kPrivateFile));
     if (!file) throw Error("cannot open {}: {}", path.string(), errno_text());
     return file;

@@ -18,13 +18,13 @@ std::filesystem::path start_trace_folder(
     const std::filesystem::path& folder,
     std::filesystem::file_time_type started = std::filesystem::file_time_type::max());
 
-// The same for one rank of a job. The first to come calls `before_replacing` and makes the folder, and the
-// others join it.
-std::filesystem::path join_trace_folder(const std::filesystem::path& folder, const JobPlace& place,
+// As start_trace_folder, for one rank of a job. The first rank to come calls `before_replacing` and makes the
+// folder, and the others join it.
+std::filesystem::path join_trace_folder(const std::filesystem::path& folder, const JobPlace& job,
                                         const std::function<void()>& before_replacing);
 
-// Opens the file that those two have returned, even if a later run has moved its folder since. Any other path
-// is opened as it is, and a new file is private. Throws an Error.
+// Opens the file that start_trace_folder or join_trace_folder has returned, even if a later run has moved its
+// folder since. Any other path is opened as it is, and a new file is private. Throws an Error.
 File open_own_file(const std::filesystem::path& path, int flags);
 
 // The files of a trace, in order of name. Throws an Error if `folder` is not a trace.

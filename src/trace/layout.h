@@ -24,7 +24,7 @@ constexpr std::array<char, 8> kMagic = {'\x89', 'L', 'U', 'G', 'E', '\r', '\n', 
 constexpr uint32_t kFormatVersion = 2;
 constexpr std::array<char, 4> kSyncMarker = {'\xf5', 'L', 'g', '\xb1'};
 
-// What a reader accepts. It checks these before it allocates.
+// The limits that a reader checks before it allocates.
 constexpr uint32_t kMaxBlockBytes = 1U << 30;
 constexpr uint32_t kMaxColumnBytes = 1U << 30;
 constexpr uint32_t kMaxNames = 1U << 24;
@@ -94,6 +94,11 @@ enum class Outcome : uint8_t {
     kDropped,  // a switch took it off its stack, so its end was never seen
     kUnknown,  // never stored
 };
+
+// Whether the call was seen to end, by a return or by unwinding.
+constexpr bool is_finished(Outcome outcome) {
+    return outcome == Outcome::kReturned || outcome == Outcome::kUnwound;
+}
 
 constexpr size_t kMaxNoteBytes = 1 << 20;
 constexpr uint32_t kArgumentsNote = 1;

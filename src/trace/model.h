@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "trace/meaning.h"
+
 namespace luge::trace {
 
 using Nanos = int64_t;  // since the start of the recording
@@ -38,6 +40,10 @@ enum class Kind : uint8_t {
     kLuge,
     kSample,
 };
+constexpr unsigned kKnownKinds = 13;
+
+// Whether the traced program writes events of this kind itself.
+constexpr bool comes_from_program(Kind kind) { return kind != Kind::kLuge && kind != Kind::kSample; }
 
 struct Recording {
     std::string luge_version;
@@ -45,7 +51,7 @@ struct Recording {
     std::vector<std::string> command;  // of luge itself
     int64_t realtime_start = 0;        // CLOCK_REALTIME and CLOCK_MONOTONIC at time 0, in nanoseconds
     int64_t monotonic_start = 0;
-    int64_t boottime_start = 0;  // likewise CLOCK_BOOTTIME and CLOCK_MONOTONIC_RAW, which other formats use
+    int64_t boottime_start = 0;  // CLOCK_BOOTTIME and CLOCK_MONOTONIC_RAW at time 0, for other formats
     int64_t raw_start = 0;
     std::string clock;              // "tsc" or "monotonic"
     uint32_t clock_step_ns = 1;     // event times are multiples of this
@@ -53,7 +59,7 @@ struct Recording {
     double counted_call_cost_ns = 0;
     std::string clock_id;       // equal in recordings that share a CLOCK_MONOTONIC; if empty, the host tells
     std::string sampler;        // "perf_event" or "ptrace"; empty if no samples were to be taken
-    bool has_switches = false;  // the kernel reported each stretch that a thread was off the CPU
+    bool has_switches = false;  // the kernel reported each interval that a thread spent off the CPU
     bool is_narrow = false;     // what lies outside the timed calls was not to be recorded
 };
 
@@ -74,7 +80,7 @@ struct Module {
     std::vector<SkipCount> skipped;
 };
 
-// What the calls of a name stand for. All but the first take no time.
+// What the calls of a name stand for. Only those of kCall take time.
 enum class Role : uint8_t {
     kCall,
     kInstant,     // a mark, or a custom or typed event
@@ -83,8 +89,8 @@ enum class Role : uint8_t {
     kAnnotation,  // a value for the innermost open phase; the name is the key
 };
 
-// What a call does about the world or other threads. From kLock on, its first argument is the object that the
-// threads have in common.
+// What a call does about the world or other threads. If it awaits or wakes a thread, its first argument is
+// the object that the threads have in common, such as a mutex.
 enum class Activity : uint8_t {
     kNone,
     kInputOutput,
@@ -95,17 +101,18 @@ enum class Activity : uint8_t {
     kWait,    // until it is signalled
     kSignal,  // wakes one waiting thread
     kBroadcast,
-    kMeet,  // waits until all have come, and the last wakes them
-    // These two are the states of a thread that is off the CPU.
+    kBarrier,  // waits until all threads have arrived, and the last wakes the others
+    // The states of a thread that is off the CPU.
     kBlocked,
     kPreempted,
 };
 
 constexpr bool awaits_thread(Activity activity) {
-    return activity == Activity::kLock || activity == Activity::kWait || activity == Activity::kMeet;
+    return activity == Activity::kLock || activity == Activity::kWait || activity == Activity::kBarrier;
 }
 constexpr bool wakes_thread(Activity activity) {
-    return activity == Activity::kUnlock || (activity >= Activity::kSignal && activity <= Activity::kMeet);
+    return activity == Activity::kUnlock || activity == Activity::kSignal ||
+           activity == Activity::kBroadcast || activity == Activity::kBarrier;
 }
 
 struct Name {
@@ -115,13 +122,15 @@ struct Name {
     uint64_t address = 0;  // in the module's file; or a number that keeps names of one text apart
     std::string text;      // demangled; empty for a function without a symbol
     std::string symbol;    // as in the file, if it differs from the text
-    std::string file;      // the source position, if known
+    std::string file;      // the source location, if known
     uint32_t line = 0;
     Role role = Role::kCall;
     std::string group;     // stands in for a module: `roctx`, say
     bool crosses = false;  // one of its calls outlived a caller, or ended before a callee
     Activity activity = Activity::kNone;
     std::optional<Nanos> removed;  // when its probes were taken out, so that its later calls are missing
+    Meaning meaning = Meaning::kNone;
+    Collective collective = Collective::kNone;
 
     bool is_phase() const { return kind == Kind::kPhase && role == Role::kCall; }
 };
@@ -167,8 +176,8 @@ struct LastCounted {
 
 struct Track {
     // A track of ranges has no thread. Each range that is open at once has one to itself.
-    // The last three lie beside the program's calls, and hold what the kernel tells: when the thread of that
-    // id was off the CPU, the counters of the process, and samples of the thread's stack.
+    // Background tracks lie beside the program's calls, and hold what the kernel reports: when the thread
+    // `tid` was off the CPU, the counters of the process, or samples of the thread's stack.
     enum class Type : uint8_t { kThread, kQueue, kRanges, kOffCpu, kCounters, kSamples };
     TrackId id = 0;
     ProcessId process = 0;
@@ -178,7 +187,10 @@ struct Track {
     std::optional<Nanos> ended;  // only a flight recording says this
     std::optional<LastCounted> last_counted;
 
-    bool is_background() const { return type >= Type::kOffCpu; }
+    // A type that a later version adds counts as background.
+    bool is_background() const {
+        return type != Type::kThread && type != Type::kQueue && type != Type::kRanges;
+    }
 };
 
 struct Fiber {
@@ -203,7 +215,7 @@ struct Channel {
     int pid = 0;  // of the recorder
 };
 
-// A flight recording has dropped this track's oldest blocks. The track is whole after that time.
+// A flight recording has dropped this track's oldest blocks. The track is whole after `until`.
 struct Overwritten {
     TrackId track = 0;
     Nanos until = 0;
@@ -219,12 +231,12 @@ struct SlowCall {
 
 // Marks a flight recording, which keeps only its newest events, and says what it has dropped.
 struct Window {
-    uint64_t bytes = 0;  // one of these two is the limit, and the other is 0
+    uint64_t bytes = 0;  // the limit is either `bytes` or `duration`, and the other is 0
     Nanos duration = 0;
     uint64_t cuts = 0;  // how often the file has been rewritten
     std::vector<Overwritten> overwritten;
     uint64_t overwritten_calls = 0;  // timed ones
-    // These are gone altogether. All had ended by that time.
+    // Tracks and processes of which nothing is left. All had ended by `dropped_until`.
     uint64_t dropped_tracks = 0;
     uint64_t dropped_processes = 0;
     Nanos dropped_until = 0;

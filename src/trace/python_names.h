@@ -13,7 +13,7 @@ inline std::string python_name(const Name& name) {
 }
 
 // `decoder.py:12` or `json/__init__.py:274`; or nothing, unless it is a Python function with a file.
-inline std::string python_place(const Name& name) {
+inline std::string python_location(const Name& name) {
     if (name.kind != Kind::kPython || name.file.empty()) return {};
     size_t slash = name.file.rfind('/');
     if (name.file.ends_with("/__init__.py") && slash > 0) slash = name.file.rfind('/', slash - 1);

@@ -7,7 +7,7 @@
 
 namespace luge::trace {
 
-// In place of the owner, which is then the program.
+// Is stored instead of the owner, for a sample of the program that was beside a stub.
 constexpr uint8_t kBesideStub = 3;
 
 std::string encode(const SampleNote& sample) {

@@ -16,7 +16,9 @@ enum class ThreadState : uint8_t {
     kWaiting,  // for a CPU
 };
 
-constexpr bool is_on_cpu(ThreadState state) { return state <= ThreadState::kKernel; }
+constexpr bool is_on_cpu(ThreadState state) {
+    return state == ThreadState::kUser || state == ThreadState::kKernel;
+}
 
 // Whose code the thread was in.
 enum class CodeOwner : uint8_t {
@@ -31,12 +33,15 @@ struct SampleNote {
     Nanos weight = 0;      // how much of the thread's time in that state it stands for
     uint64_t address = 0;  // of the instruction, in the innermost frame's module; 0 if unknown
     Nanos cost = 0;        // the part of the weight that taking the sample took
-    // It found a stub, yet stands for work of that stub's function, which the CPU ran at the same time.
+    // The sample found a stub, yet stands for work of that stub's function, which the CPU ran at the same
+    // time.
     bool is_beside_stub = false;
 };
 
 // The only frame of a sample whose stack could not be had.
-inline Name unattributed_name() { return {.kind = Kind::kSample, .text = "(unattributed)"}; }
+inline Name unattributed_name() {
+    return {.kind = Kind::kSample, .text = "(unattributed)", .meaning = Meaning::kUnattributed};
+}
 
 std::string encode(const SampleNote& sample);
 // Nothing if the note makes no sense.

@@ -90,7 +90,7 @@ private:
                              {notes}});
     }
 
-    // Each has a number before it: its type among events, and its call's place among call ends.
+    // Each note has a number before it: its type among events, and its call's index among call ends.
     std::string scrubbed_notes(std::string_view column, bool has_types) {
         std::string scrubbed;
         for (VarintReader notes(column); notes.remaining() > 0;) {

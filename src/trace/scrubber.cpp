@@ -26,7 +26,7 @@ bool is_error_name(std::string_view text) {
     return false;
 }
 
-// Text that Luge wrote in the place of a number, and that the reading commands rely on.
+// Text that Luge wrote instead of a number, and that the reading commands rely on.
 bool is_own_word(std::string_view key, std::string_view text) {
     if (key == kFlowStepKey) return is_among(text, "start step end");
     if (key == kPeerKey || key == "tag") return is_among(text, "any none unknown");
@@ -53,7 +53,7 @@ size_t find_path(std::string_view name) {
     return kNone;
 }
 
-// A program may have put any text in the place of its name.
+// A program may have replaced its name with any text.
 std::string program_name(const std::string& word, const FileIndex& index) {
     std::string name = file_name(word);
     const bool is_module =

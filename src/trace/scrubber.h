@@ -20,7 +20,7 @@ public:
     void add_host(const std::string& host);
 
     void scrub(FileIndex& index);
-    // Of arguments or a result.
+    // Takes a note of arguments or of a result.
     std::string scrubbed_note(std::string_view note);
 
 private:

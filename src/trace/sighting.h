@@ -14,7 +14,7 @@ struct TraceFile;
 
 struct Sighting {
     enum class What : uint8_t {
-        kCalling,  // it made these counted calls
+        kCalling,  // the thread made these counted calls
         kStuck,    // it had entered this one, and made no other; it may have returned from it
         kCaller,   // the open call was made from within this one
     };

@@ -34,7 +34,7 @@ struct Span {
     bool selected;  // true, until a filter says otherwise
 
     Nanos duration() const { return end - start - paused; }
-    bool has_duration() const { return outcome <= Outcome::kUnfinished; }
+    bool has_duration() const { return outcome != Outcome::kDropped && outcome != Outcome::kUnknown; }
 };
 
 struct Note {

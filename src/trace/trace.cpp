@@ -94,6 +94,7 @@ private:
         if (is_new) return trace_.names.emplace_back(std::move(name)).id;
         Name& joined = trace_.names[name.id];
         joined.crosses |= name.crosses;
+        if (joined.meaning == Meaning::kNone) joined.meaning = name.meaning;
         if (!joined.removed) joined.removed = name.removed;
         return known->second;
     }
@@ -145,26 +146,26 @@ private:
     const Trace::NameFinder& find_name_;
     std::map<std::tuple<std::string, std::string, std::string>, ModuleId> modules_;
     std::unordered_map<std::string, NameId> names_;
-    // Of the file being added.
+    // The file being added, and the trace's ids for its own.
     uint32_t file_ = 0;
     std::unordered_map<ProcessId, ProcessId> processes_;
     std::unordered_map<TrackId, TrackId> tracks_;
 };
 
-void place_window(Trace& trace, Window& window, const TraceFile& file) {
-    window.dropped_until = file.place(bounded(window.dropped_until));
-    if (window.slow_call) window.slow_call->end = file.place(bounded(window.slow_call->end));
+void align_window(Trace& trace, Window& window, const TraceFile& file) {
+    window.dropped_until = file.trace_time(bounded(window.dropped_until));
+    if (window.slow_call) window.slow_call->end = file.trace_time(bounded(window.slow_call->end));
     for (Overwritten& part : window.overwritten)
-        trace.tracks[part.track].whole_from = part.until = file.place(bounded(part.until));
+        trace.tracks[part.track].whole_from = part.until = file.trace_time(bounded(part.until));
 }
 
 void move_to_one_clock(Trace& trace, const Joiner& joiner) {
     const Nanos error = align_files(trace);
-    auto shift = [&](Nanos& time, uint32_t file) { time = trace.files[file].place(bounded(time)); };
+    auto shift = [&](Nanos& time, uint32_t file) { time = trace.files[file].trace_time(bounded(time)); };
     for (TraceFile& file : trace.files) {
-        file.end = file.place(file.end);
+        file.end = file.trace_time(file.end);
         trace.end = std::max(trace.end, file.end);
-        if (file.window) place_window(trace, *file.window, file);
+        if (file.window) align_window(trace, *file.window, file);
     }
     for (TrackInfo& track : trace.tracks) {
         if (track.ended) shift(*track.ended, track.file);
@@ -246,11 +247,11 @@ std::string ProcessInfo::title() const {
     return rank ? fmt::format("rank {}: {}", *rank, program()) : program();
 }
 
-Nanos TraceFile::own_time(Nanos placed) const {
-    auto own = static_cast<Nanos>(static_cast<long double>(placed - start) /
-                                  (1 + static_cast<long double>(stretch)));
-    while (place(own) > placed) own--;
-    while (place(own) < placed) own++;
+Nanos TraceFile::own_time(Nanos time) const {
+    auto own =
+        static_cast<Nanos>(static_cast<long double>(time - start) / (1 + static_cast<long double>(stretch)));
+    while (trace_time(own) > time) own--;
+    while (trace_time(own) < time) own++;
     return own;
 }
 

@@ -35,11 +35,11 @@ struct TraceFile {
     std::vector<NameId> names;  // by the ids that its blocks use
     std::vector<Fiber> fibers;  // these keep the ids that its blocks use
 
-    // From its own clock to the trace's, and back.
-    Nanos place(Nanos own) const {
+    // Convert a time from the file's own clock to the trace's, and back.
+    Nanos trace_time(Nanos own) const {
         return start + own + static_cast<Nanos>(static_cast<double>(own) * stretch);
     }
-    Nanos own_time(Nanos placed) const;
+    Nanos own_time(Nanos time) const;
     NameId name(uint64_t stored_id) const { return stored_id < names.size() ? names[stored_id] : kLostName; }
 };
 
@@ -48,7 +48,7 @@ struct ProcessInfo : Process {
 
     // The file name of the program.
     std::string program() const;
-    // That, after its rank if it has one: `rank 3: app`.
+    // The program's file name, after the rank if it has one: `rank 3: app`.
     std::string title() const;
 };
 
@@ -59,7 +59,7 @@ struct TrackInfo : Track {
     uint64_t calls = 0;               // the entries among them
     std::optional<Nanos> whole_from;  // if a flight recorder has overwritten events before this
 
-    std::optional<TrackId> thread;  // of a track that lies beside one
+    std::optional<TrackId> thread;  // the thread that a background track belongs to
 
     std::optional<int> thread_id() const {
         return type == Type::kThread || (is_background() && tid != 0) ? std::optional(tid) : std::nullopt;
@@ -73,7 +73,7 @@ struct Block : StoredBlock {
     bool ends_track = false;  // no later events of its track are in the trace
 };
 
-// A stretch of a track whose events are lost to damage.
+// An interval of a track whose events are lost to damage.
 struct Hole {
     TrackId track = 0;
     Nanos from = 0;
@@ -104,7 +104,7 @@ public:
     std::vector<Block> call_end_blocks;
     std::vector<Block> count_blocks;
 
-    // Or else its group. Empty for a name with neither.
+    // The name of its module, or else its group. Empty for a name with neither.
     std::string_view module_name(NameId name) const;
     uint64_t lost_events() const;
     // What a timed call adds, or 0 if that is unknown.
@@ -112,7 +112,8 @@ public:
     // Whether a flight recorder has dropped anything.
     bool is_overwritten() const;
 
-    // Damage comes to light as blocks are read, so ask afterwards. These are safe from any thread.
+    // Damage comes to light as blocks are read, so ask afterwards. The functions below are safe from any
+    // thread.
     void note_damage(uint32_t file, uint64_t offset) const;
     // Why the trace is not complete, in words for people. Empty if it is.
     std::vector<std::string> defects() const;

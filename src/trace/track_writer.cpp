@@ -112,7 +112,7 @@ Nanos TrackWriter::exit_with(std::string_view result, Nanos time) {
     return duration;
 }
 
-// That many more events will be in this block.
+// Makes sure that that many more events will be in this block.
 void TrackWriter::keep_together(size_t events) {
     if (room_ >= events_ + events) return;
     room_ = events_ + events;

@@ -73,7 +73,7 @@ public:
     Nanos exit_outer(size_t above, Nanos time, Ending ending = Ending::kReturned);
     // `arguments` is made with append_argument.
     void enter_with(NameId name, std::string_view arguments, Nanos time);
-    // Likewise `result`. A call must be open.
+    // `result` is made with append_argument too. A call must be open.
     Nanos exit_with(std::string_view result, Nanos time);
     // A call that takes no time.
     void instant(NameId name, std::string_view arguments, Nanos time);
@@ -91,7 +91,8 @@ public:
     void cut() {
         if (pending()) end_block();
     }
-    // Takes over, before any event, from a writer of the same track that had these at the end of a block.
+    // Takes over, before any event, from a writer of the same track that had this stack and these frames at
+    // the end of a block.
     void carry_on(StackId stack, std::span<const Frame> frames, Nanos time) {
         stack_ = stack;
         frames_.assign(frames.begin(), frames.end());

@@ -57,7 +57,7 @@ private:
         while (++pieces <= whole_call && used_ + cost(index, pieces) <= budget_ / 4 * 3) keep(index, pieces);
     }
 
-    // Equal shares among a million threads that have ended would hold nothing. So ended tracks get a place,
+    // Equal shares among a million threads that have ended would hold nothing. So ended tracks are kept,
     // the latest first, only while half the budget is left for sharing or nobody needs it.
     void admit_newest_first() {
         std::vector<size_t> order(histories_.size());

@@ -22,7 +22,7 @@ struct History {
         Nanos end = 0;
     };
 
-    std::vector<Piece> pieces;  // newest first, but for the next field
+    std::vector<Piece> pieces;  // newest first, except for `latest_events`
     size_t latest_events = 0;   // so many pieces come first because they hold its last calls and open frames
     uint64_t description_bytes = 0;
     bool live = false;

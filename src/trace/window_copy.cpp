@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kChunkBytes = 256 << 10;
-// No block says which of these it needs, so the newest stay.
+// No block says which fibers and gaps it needs, so the newest stay.
 constexpr size_t kMostFibers = 4096;
 constexpr size_t kMostGaps = 64;
 // Upper bounds: for the window's description and the closing block, for a track's entry in that description,
@@ -96,7 +96,7 @@ private:
             places[id] = owners_.size();
             owners_.push_back({&track, track.process});
         }
-        const StoredBlock* call_ends = nullptr;  // these lie just before their events
+        const StoredBlock* call_ends = nullptr;  // call ends lie just before their events
         for (const StoredBlock& block : index_.blocks) {
             latest_ = std::max(latest_, block.header.to);
             if (block.header.type == BlockType::kCallEnds) {
@@ -286,7 +286,7 @@ private:
     FileWriter writer_;
     Nanos latest_ = source_.time;
     Nanos window_end_ = source_.time;
-    // These two run in parallel.
+    // owners_[i] is what histories_[i] stands for.
     std::vector<Owner> owners_;
     std::vector<History> histories_;
 };

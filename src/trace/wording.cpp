@@ -13,9 +13,9 @@
 namespace luge::trace {
 namespace {
 
-constexpr std::array<std::string_view, 13> kKindNames = {"function", "library", "phase", "custom", "typed",
-                                                         "sched",    "counter", "mpi",   "openmp", "gpu",
-                                                         "python",   "luge",    "sample"};
+constexpr std::array<std::string_view, kKnownKinds> kKindNames = {
+    "function", "library", "phase", "custom", "typed", "sched", "counter",
+    "mpi",      "openmp",  "gpu",   "python", "luge",  "sample"};
 constexpr std::array<std::string_view, 9> kHowNames = {"unknown", "running", "return", "exit", "quick_exit",
                                                        "_exit",   "abort",   "signal", "exec"};
 

@@ -4,7 +4,7 @@ target_compile_options(luge_test_traces PRIVATE -O0)
 target_link_libraries(luge_test_traces PUBLIC luge_trace)
 
 luge_unit_tests(trace
-  SOURCES clock_fit_test.cpp codec_test.cpp damage_test.cpp folder_test.cpp
+  SOURCES clock_fit_test.cpp codec_test.cpp damage_test.cpp folder_test.cpp meaning_test.cpp
   USES luge_test_traces)
 
 luge_unit_tests(window SOURCES window_choice_test.cpp window_copy_test.cpp USES luge_trace)

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "trace/mpi_order.h"
+#include "trace/causal_order.h"
 
 namespace luge::trace {
 namespace {
@@ -66,14 +66,14 @@ TEST(ClockFit, OrdersARingThatSendsOneWay) {
     }
 }
 
-// The ring's bounds are tight, but each on one side. Those of the meetings are on both, but wider than the
+// The ring's bounds are tight, but each on one side. Those of the barriers are on both, but wider than the
 // drift.
 TEST(ClockFit, OrdersARingWhoseRanksAlsoWaitForASlowOne) {
     for (unsigned seed = 0; seed < 10; seed++) {
         std::mt19937 random(seed);
         const uint32_t count = 8 + 6 * seed;
         Hosts hosts = random_hosts(count, random);
-        MpiOrder order(hosts.fit);
+        CausalOrder order(hosts.fit);
         for (uint64_t step = 0; step < 500; step++) {
             const double start = static_cast<double>(step) * 1e6;
             for (uint32_t host = 0; host < count; host++) {

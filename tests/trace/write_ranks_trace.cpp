@@ -31,9 +31,18 @@ void write_rank(const std::filesystem::path& folder, int rank, int ranks, int st
     file.write(Name{.id = kMain, .text = "main"});
     file.write(Name{.id = kCompute, .text = "compute"});
     file.write(Name{.id = kExchange, .kind = Kind::kMpi, .text = "MPI_Sendrecv", .group = "mpi"});
-    file.write(Name{.id = kReduce, .kind = Kind::kMpi, .text = "MPI_Allreduce", .group = "mpi"});
-    file.write(
-        Name{.id = kMessage, .kind = Kind::kMpi, .text = "message", .role = Role::kFlow, .group = "mpi"});
+    file.write(Name{.id = kReduce,
+                    .kind = Kind::kMpi,
+                    .text = "MPI_Allreduce",
+                    .group = "mpi",
+                    .meaning = Meaning::kJobExchange,
+                    .collective = Collective::kAllReduce});
+    file.write(Name{.id = kMessage,
+                    .kind = Kind::kMpi,
+                    .text = "message",
+                    .role = Role::kFlow,
+                    .group = "mpi",
+                    .meaning = Meaning::kMessage});
     file.write(Process{.pid = 100 + rank % 64, .command = {"ring"}, .rank = rank, .ranks = ranks});
     file.write(Track{.tid = 100 + rank % 64});
 

@@ -13,7 +13,7 @@ void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_Callb
 /* Whether the call takes a context away, with the records that are still in it. */
 bool ends_context(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData* call);
 
-/* CUPTI delivers those too that were launched while the recording was paused. */
+/* CUPTI also delivers the operations that were launched while the recording was paused. */
 bool was_launched_unrecorded(uint32_t cuptis);
 
 #endif

@@ -12,7 +12,7 @@
 
 enum { BUFFER_BYTES = 64 << 10, INTERVAL_NS = 50000000, SECOND_NS = 1000000000 };
 
-/* The other kind for kernels would run them one at a time. */
+/* CUPTI_ACTIVITY_KIND_KERNEL would run them one at a time. */
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
@@ -23,7 +23,7 @@ static pthread_t asker;
 static bool has_asker;
 static sem_t stop_asking;
 
-/* malloc aligns it as records need. */
+/* malloc aligns the buffer as records need. */
 static void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
     *buffer = is_on ? malloc(BUFFER_BYTES) : NULL;
     *size = *buffer != NULL ? BUFFER_BYTES : 0;

@@ -7,12 +7,12 @@
 
 #include "adapters/cuda/library.h"
 
-/* If that fails, it says why in the trace. */
+/* A failure to start is reported in the trace. */
 void start_delivery(void);
 void deliver_finished(void);
-/* Takes what there is, without waiting for the device. */
+/* Takes the records that are complete, without waiting for the device. */
 void finish_delivery(void);
-/* After that, for a program that wants CUPTI for itself. */
+/* Follows finish_delivery(), for a program that wants CUPTI for itself. */
 void disable_records(void);
 /* CUPTI has shut itself down, and any further call would start it again. */
 void abandon_delivery(void);

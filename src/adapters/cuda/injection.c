@@ -13,7 +13,8 @@
 #include "adapters/own_calls.h"
 #include "adapters/wrapper.h"
 
-#define STATE_DOMAIN ((CUpti_CallbackDomain)6) /* these two are not in the headers of CUDA 12.0 */
+/* The headers of CUDA 12.0 lack this domain and its callback id. */
+#define STATE_DOMAIN ((CUpti_CallbackDomain)6)
 #define FATAL_ERROR 1
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -11,14 +11,15 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-/* Those of CUDA 12 and 13, whose records begin as records.c expects. 12.1 still has the number of 11.8. */
+/* The versions of CUPTI in CUDA 12 and 13, whose records begin as records.c expects. 12.1 still has the
+ * number of 11.8. */
 enum { OLDEST_VERSION = 18, NEWEST_VERSION = 139999 };
 static const char* const files[] = {"libcupti.so.13", "libcupti.so.12"};
 
 /* From the folder of a toolkit's libraries: as Linux distributions, NVIDIA's installers and pip lay it out.
  */
-static const char* const places[] = {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/",
-                                     "../../cuda_cupti/lib/"};
+static const char* const subfolders[] = {"", "../extras/CUPTI/lib64/", "../../../extras/CUPTI/lib64/",
+                                         "../../cuda_cupti/lib/"};
 
 struct library cupti;
 
@@ -58,16 +59,16 @@ static bool try_file(search_t* search, const char* path) {
     cupti = found;
     search->has_asked = true;
     search->result = cupti.Subscribe(search->subscriber, search->callback, NULL);
-    /* That is its answer if the driver is too old for it. */
+    /* CUPTI gives this result if the driver is too old for it. */
     return search->result != CUPTI_ERROR_NOT_INITIALIZED;
 }
 
 static bool try_toolkit(search_t* search, const char* root, const char* folder) {
-    for (size_t place = 0; root != NULL && root[0] != 0 && place < COUNT(places); place++) {
+    for (size_t subfolder = 0; root != NULL && root[0] != 0 && subfolder < COUNT(subfolders); subfolder++) {
         for (size_t file = 0; file < COUNT(files); file++) {
             char path[PATH_MAX];
             const int size =
-                snprintf(path, sizeof path, "%s/%s%s%s", root, folder, places[place], files[file]);
+                snprintf(path, sizeof path, "%s/%s%s%s", root, folder, subfolders[subfolder], files[file]);
             if (size < PATH_MAX && try_file(search, path)) return true;
         }
     }
@@ -75,7 +76,7 @@ static bool try_toolkit(search_t* search, const char* root, const char* folder) 
 }
 
 static void find_cupti(search_t* search) {
-    /* The program's own is the only choice, since two would not know of each other. */
+    /* The program's own CUPTI is the only choice, since two would not know of each other. */
     loaded_t loaded = {.prefix = "libcupti.so"};
     if (dl_iterate_phdr(note_if_loaded, &loaded)) {
         try_file(search, loaded.path);

@@ -94,7 +94,8 @@ static placing_t open_fill(luge_operation_t* operation, const fill_t* fill) {
     return PLACING(fill);
 }
 
-/* Returns false if it has no times: it had not run yet, or the device had no memory left for them. */
+/* Returns false if the operation has no times: it had not run yet, or the device had no memory left for them.
+ */
 static bool report_record(const CUpti_Activity* record, int64_t offset) {
     luge_operation_t operation;
     placing_t placing;

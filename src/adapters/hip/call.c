@@ -82,11 +82,15 @@ static uint64_t pass_on(void (*original)(void), const registers_t* registers, co
                                                    *stack);
 }
 
+static bool is_output(value_type_t type) {
+    return type == AS_NEW_ADDRESS || type == AS_NEW_INT || type == AS_NEW_KERNEL;
+}
+
 uint64_t trace_call(function_t* function, const registers_t* registers, const stack_words_t* stack) {
     luge_call_t call;
     luge_call_open(&call, &function->name, LUGE_KIND_GPU, "hip", function->text);
     const value_t* value = function->values;
-    for (; value->type != AS_NOTHING && value->type < AS_NEW_ADDRESS; value++)
+    for (; value->type != AS_NOTHING && !is_output(value->type); value++)
         note_value(&call.events, value, word_at(registers, stack, value->word));
     luge_call_start(&call);
     const uint64_t result = pass_on(call.original, registers, stack);

@@ -29,7 +29,7 @@ typedef enum value_type {
     AS_HIGH_UNSIGNED, /* the y of a dim3 */
     AS_DIRECTION,
     AS_KERNEL,
-    /* These are read through the pointer, and only after the call has succeeded. */
+    /* The AS_NEW_ types are read through the pointer, and only after the call has succeeded. */
     AS_NEW_ADDRESS,
     AS_NEW_INT,
     AS_NEW_KERNEL, /* the handle; the symbol is two words on */

@@ -95,7 +95,7 @@ CALL(hipTexRefSetMaxAnisotropy) CALL(hipTexRefSetMipmapFilterMode) CALL(hipTexRe
 CALL(hipTexRefSetMipmapLevelClamp) CALL(hipTexRefSetMipmappedArray) CALL(hipThreadExchangeStreamCaptureMode)
 CALL(hipUnbindTexture) CALL(hipWaitExternalSemaphoresAsync)
 
-/* ROCm 5.2 exports these two with the linkage of C++. */
+/* ROCm 5.2 exports the next two functions with the linkage of C++. */
 CALL(hipCreateSurfaceObject) CALL(hipDestroySurfaceObject)
 HIP_WRAPPER(_Z22hipCreateSurfaceObjectPP13__hip_surfacePK15hipResourceDesc, "hipCreateSurfaceObject", true, )
 HIP_WRAPPER(_Z23hipDestroySurfaceObjectP13__hip_surface, "hipDestroySurfaceObject", true, )

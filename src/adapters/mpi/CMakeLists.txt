@@ -8,16 +8,16 @@ function(mpi_adapter name interface)
     string(REGEX MATCHALL "PMPI_[A-Za-z0-9_]+ *\\(" functions "${header}")
     list(TRANSFORM functions REPLACE "PMPI_([A-Za-z0-9_]+).*" "FUNCTION(\\1)")
     list(REMOVE_DUPLICATES functions)
-    # The first are how Fortran passes each handle of each call, and MPI_Pcontrol takes any arguments.
+    # The conversions are how Fortran passes each handle of each call, and MPI_Pcontrol takes any arguments.
     list(FILTER functions EXCLUDE REGEX "_(c2f|f2c|c2f08|f082c|f2f08|f082f)\\)|Pcontrol|_FN")
     list(JOIN functions "\n" functions)
     file(CONFIGURE OUTPUT ${folder}/mpi_functions.h CONTENT "${functions}\n")
   endif()
   luge_adapter(${name} FOR ${interface} IF ${name}_FOUND NEEDS lib${name}-dev
     INCLUDES ${${name}_INCLUDE_DIRS} ${folder}
-    SOURCES collectives.c communicators.c functions.c library.c messages.c point_to_point.c ../table.c)
+    SOURCES collectives.c communicators.c functions.c library.c meanings.c messages.c point_to_point.c ../table.c)
   if(TARGET luge_${name})
-    # Its small functions are on the way of every message.
+    # Every message passes through its small functions, so they are inlined across files.
     set_target_properties(luge_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   endif()
 endfunction()

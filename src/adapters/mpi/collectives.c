@@ -2,7 +2,7 @@
 #include "adapters/mpi/functions.h"
 #include "adapters/mpi/messages.h"
 
-/* Returns its id; or 0 between two groups, where not every rank waits for every other. */
+/* Returns the operation's id; or 0 between two groups, where not every rank waits for every other. */
 static uint64_t note_collective(mpi_call_t* call, communicator_t* communicator) {
     note_communicator(&call->call, communicator);
     if (communicator == NULL || communicator->is_inter) return 0;
@@ -47,8 +47,8 @@ static uint64_t bytes_for_rank(const mpi_call_t* call, int rank) {
 /* Each rank has a part for every other. */
 void exchange(mpi_call_t* call) {
     communicator_t* communicator = find_communicator(ARGUMENT(MPI_Comm, call, 'c'));
-    const bool lacks_array =
-        (has(call, 'v') && *place(call, 'v') == 0) || (has(call, 'W') && *place(call, 'W') == 0);
+    const bool lacks_array = (has(call, 'v') && *argument_word(call, 'v') == 0) ||
+                             (has(call, 'W') && *argument_word(call, 'W') == 0);
     if (communicator != NULL && !communicator->is_inter && !lacks_array) {
         uint64_t bytes = has(call, 'v') ? 0 : communicator->size * bytes_for_rank(call, 0);
         for (int rank = 0; has(call, 'v') && rank < communicator->size; rank++)
@@ -62,7 +62,7 @@ void make_communicator(mpi_call_t* call) {
     finish_collective(
         call, has(call, 'c') ? note_collective(call, find_communicator(ARGUMENT(MPI_Comm, call, 'c'))) : 0);
     if ((int)call->result.integer != MPI_SUCCESS) return;
-    /* One that is still being made cannot be asked about. */
+    /* A communicator that is still being made cannot be asked about. */
     MPI_Comm made = *ARGUMENT(MPI_Comm*, call, 'C');
     const communicator_t* communicator =
         add_communicator(made, has(call, 'r') ? ARGUMENT(MPI_Comm, call, 'c') : made);

@@ -11,9 +11,9 @@
 typedef struct communicator {
     uint32_t id; /* 0 for MPI_COMM_WORLD */
     uint32_t users;
-    int own_rank;     /* in it */
+    int own_rank;     /* in this communicator */
     int size;         /* of the group that its peers are in */
-    int* world_ranks; /* of those; null if they are the same */
+    int* world_ranks; /* of its peers; null if they equal their ranks here */
     bool is_inter;
     uint64_t collectives;          /* so far */
     table_t messages;              /* so far, by direction, peer and tag */
@@ -26,7 +26,7 @@ extern int own_world_rank;
 void start_communicators(void);
 /* Null for a handle that the library is about to refuse. */
 communicator_t* find_communicator(MPI_Comm handle);
-/* One that has just been made. Its members are those of `like`, which may be itself. */
+/* Adds a communicator that has just been made. Its members are those of `like`, which may be itself. */
 communicator_t* add_communicator(MPI_Comm handle, MPI_Comm like);
 void remove_communicator(MPI_Comm handle);
 /* Undoes an addition to `users`. */

@@ -1,6 +1,8 @@
 /* The wrappers, and the table of the functions that are more than timed. */
 #include "adapters/mpi/functions.h"
 
+#include "adapters/mpi/meanings.h"
+
 /* A letter for each parameter, or a dot:
  *
  *   c communicator   n T  count and type to send      d t  destination and tag   r request, or k of them at R
@@ -38,7 +40,7 @@ static const struct rule {
     {" Cancel ", cancel_request, "R"},
     {" Request_free ", free_request, "R"},
 
-    /* The form of each of these that does not block has a request at the end. */
+    /* Collective operations. The form of each that does not block has a request as its last parameter. */
     {" Barrier ", collective, "c"},
     {" Bcast ", collective, ".nToc"},
     {" Reduce ", collective, "..nT.oc"},
@@ -82,7 +84,7 @@ static const struct rule* rule_for(const char* between_spaces) {
     return &only_timed;
 }
 
-/* Threads that do this together write the same. */
+/* Needs no lock, since threads that race here write the same values. */
 __attribute__((noinline)) static const struct rule* find_rule(function_t* function) {
     char name[80] = " ";
     strncat(name, function->text + strlen("MPI_"), sizeof name - 3);
@@ -97,10 +99,10 @@ __attribute__((noinline)) static const struct rule* find_rule(function_t* functi
         name[2] = (char)(name[2] - 'a' + 'A');
         const struct rule* blocking = rule_for(name + 1);
         if (blocking->action == collective || blocking->action == exchange) rule = blocking;
-        if (rule == blocking) function->places['r'] = (uint8_t)(strlen(rule->parameters) + 1);
+        if (rule == blocking) function->positions['r'] = (uint8_t)(strlen(rule->parameters) + 1);
     }
     for (uint8_t index = 0; rule->parameters[index] != 0; index++)
-        function->places[(unsigned char)rule->parameters[index]] = index + 1;
+        function->positions[(unsigned char)rule->parameters[index]] = index + 1;
     __atomic_store_n(&function->rule, rule, __ATOMIC_RELEASE);
     return rule;
 }
@@ -113,11 +115,20 @@ int run(mpi_call_t* call) {
     return (int)call->result.integer;
 }
 
+static luge_name_t name_of(function_t* function) {
+    luge_name_t name = __atomic_load_n(&function->name, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(name == 0, 0)) {
+        name = define_function(function->text);
+        __atomic_store_n(&function->name, name, __ATOMIC_RELEASE);
+    }
+    return name;
+}
+
 __attribute__((noinline)) static luge_any_result_t wrap(function_t* function, uint64_t* words) {
     mpi_call_t call;
     call.function = function;
     call.words = words;
-    luge_call_open(&call.call, &function->name, LUGE_KIND_MPI, "mpi", function->text);
+    luge_call_open_named(&call.call, luge_is_recording(LUGE_KIND_MPI) ? name_of(function) : 0);
     const struct rule* rule = __atomic_load_n(&function->rule, __ATOMIC_ACQUIRE);
     if (rule == NULL) rule = find_rule(function);
     if (rule->action != NULL && (mpi.is_running || rule->action == initialise)) {
@@ -135,7 +146,8 @@ __attribute__((noinline)) static luge_any_result_t wrap(function_t* function, ui
     return call.result;
 }
 
-/* Both libraries have MPI_Send and PMPI_Send at one address, and their Fortran bindings call one of the two.
+/* Open MPI and MPICH have MPI_Send and PMPI_Send at one address, and their Fortran bindings call one of the
+ * two.
  */
 #define FUNCTION(name)                                                      \
     LUGE_API luge_any_result_t luge_wrap_PMPI_##name(LUGE_ANY_PARAMETERS) { \

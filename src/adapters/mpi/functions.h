@@ -10,7 +10,7 @@ typedef struct function {
     luge_name_t name;
     const struct rule* rule; /* null until its first call */
     bool has_large_counts;
-    uint8_t places[128]; /* by a parameter's letter: its place, plus one */
+    uint8_t positions[128]; /* by a parameter's letter: its position, plus one */
 } function_t;
 
 typedef struct mpi_call {
@@ -27,14 +27,15 @@ typedef void action_t(mpi_call_t* call);
 int run(mpi_call_t* call);
 
 static inline bool has(const mpi_call_t* call, unsigned char letter) {
-    return call->function->places[letter] != 0;
+    return call->function->positions[letter] != 0;
 }
-static inline uint64_t* place(const mpi_call_t* call, unsigned char letter) {
-    return &call->words[call->function->places[letter] - 1];
+static inline uint64_t* argument_word(const mpi_call_t* call, unsigned char letter) {
+    return &call->words[call->function->positions[letter] - 1];
 }
-#define ARGUMENT(type, call, letter) HANDLE(type, *place(call, letter))
+#define ARGUMENT(type, call, letter) HANDLE(type, *argument_word(call, letter))
 static inline int64_t count_argument(const mpi_call_t* call, unsigned char letter) {
-    return call->function->has_large_counts ? (int64_t)*place(call, letter) : ARGUMENT(int, call, letter);
+    return call->function->has_large_counts ? (int64_t)*argument_word(call, letter)
+                                            : ARGUMENT(int, call, letter);
 }
 
 /* In point_to_point.c. */

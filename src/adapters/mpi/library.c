@@ -6,7 +6,7 @@
 #include "adapters/table.h"
 
 #ifdef OPEN_MPI
-/* Its constants are the addresses of variables, and the adapter is not linked to it. */
+/* Open MPI's constants are the addresses of variables, and the adapter is not linked to it. */
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)luge_adapter_symbol(#global))
 #endif

@@ -50,7 +50,12 @@ void note_envelope(luge_call_t* call, const envelope_t* envelope) {
 
 LUGE_INLINE void record_point(luge_call_t* call, const envelope_t* envelope, uint64_t id, const char* step) {
     static luge_name_t name;
-    luge_call_instant(call, luge_kept_name(&name, LUGE_KIND_MPI, LUGE_ROLE_FLOW, "mpi", "message"));
+    static const luge_name_spec_t spec = {.kind = LUGE_KIND_MPI,
+                                          .group = "mpi",
+                                          .text = "message",
+                                          .role = LUGE_ROLE_FLOW,
+                                          .meaning = LUGE_MEANING_MESSAGE};
+    luge_call_instant(call, luge_kept_spec(&name, &spec));
     luge_note_uint(&call->events, "id", id);
     luge_note_text(&call->events, "step", step);
     note_envelope(call, envelope);

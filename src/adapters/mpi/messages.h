@@ -44,7 +44,7 @@ void unlist_receive(request_t* receive);
 void take_status(request_t* receive, const MPI_Status* status);
 /* Records the end of its message; or a step of it, if it was only seen and stays to be received. */
 void record_receive(luge_call_t* call, request_t* receive, bool is_only_seen);
-/* For one that will get its message unseen. */
+/* For a receive that will get its message unseen. */
 void abandon_receive(request_t* receive);
 
 uint64_t next_collective(communicator_t* communicator);

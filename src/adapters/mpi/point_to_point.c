@@ -27,7 +27,8 @@ static void destroy(kept_request_t* kept) {
     free(kept);
 }
 
-/* Takes it out of the table. The library may hand its handle to another thread as soon as it is complete. */
+/* Takes a request out of the table, since the library may give its handle to another thread as soon as the
+ * request is complete. */
 static kept_request_t* take_request(MPI_Request handle) {
     kept_request_t* kept = find_request(handle);
     if (kept != NULL) table_set(&by_handle, KEY(handle), 0);
@@ -67,7 +68,7 @@ static envelope_t envelope_to_receive(const mpi_call_t* call, communicator_t* co
 
 /* Where the call will leave its status: at `spare`, if the program does not want it. */
 static MPI_Status* ask_for_status(mpi_call_t* call, MPI_Status* spare) {
-    if (ARGUMENT(MPI_Status*, call, 'S') == MPI_STATUS_IGNORE) *place(call, 'S') = KEY(spare);
+    if (ARGUMENT(MPI_Status*, call, 'S') == MPI_STATUS_IGNORE) *argument_word(call, 'S') = KEY(spare);
     return ARGUMENT(MPI_Status*, call, 'S');
 }
 
@@ -100,7 +101,7 @@ static void keep_request(mpi_call_t* call, const envelope_t* sent, uint64_t id, 
     }
 }
 
-/* Flat, since all of it is on the way of every message. */
+/* Its callees are inlined, since every message passes through them. */
 __attribute__((flatten)) void transfer(mpi_call_t* call) {
     communicator_t* communicator = find_communicator(ARGUMENT(MPI_Comm, call, 'c'));
     if (communicator == NULL) return (void)run(call);
@@ -162,8 +163,13 @@ void start_requests(mpi_call_t* call) {
 
 static void record_awaited(mpi_call_t* call, const request_t* request) {
     static luge_name_t name;
+    static const luge_name_spec_t spec = {.kind = LUGE_KIND_MPI,
+                                          .group = "mpi",
+                                          .text = "awaited",
+                                          .role = LUGE_ROLE_INSTANT,
+                                          .meaning = LUGE_MEANING_AWAITED};
     if (!request->is_active || request->sort == RECEIVE || request->id == 0) return;
-    luge_call_instant(&call->call, luge_kept_name(&name, LUGE_KIND_MPI, LUGE_ROLE_INSTANT, "mpi", "awaited"));
+    luge_call_instant(&call->call, luge_kept_spec(&name, &spec));
     luge_note_uint(&call->call.events, request->sort == SEND ? "id" : "collective", request->id);
 }
 

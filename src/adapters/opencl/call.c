@@ -27,7 +27,7 @@ uint64_t trace_call(function_t* function, const uint64_t* words) {
     call.error_number = errno;
     memcpy(call.words, words, sizeof call.words);
     cl_int own_error = CL_SUCCESS;
-    uint64_t* error = place_of(&call, 'E');
+    uint64_t* error = find_word(&call, 'E');
     if (error != NULL && *error == 0) *error = (uintptr_t)&own_error;
 
     luge_events_t* events = &call.traced.events;
@@ -36,7 +36,7 @@ uint64_t trace_call(function_t* function, const uint64_t* words) {
         call.correlation = 2 * __atomic_fetch_add(&launches, 1, __ATOMIC_RELAXED) + 1;
         luge_note_uint(events, "correlation", call.correlation);
     }
-    if (place_of(&call, 'n') != NULL) luge_note_uint(events, "bytes", word_of(&call, 'n'));
+    if (find_word(&call, 'n') != NULL) luge_note_uint(events, "bytes", word_of(&call, 'n'));
     luge_call_start(&call.traced);
     luge_call_stop(&call.traced); /* its time is taken at the end */
     function->action(&call);

@@ -31,15 +31,15 @@ struct call {
 };
 
 /* The argument that has this letter, or null. */
-static inline uint64_t* place_of(call_t* call, char letter) {
+static inline uint64_t* find_word(call_t* call, char letter) {
     const char* found = strchr(call->function->parameters, letter);
     return found != NULL ? &call->words[found - call->function->parameters] : NULL;
 }
 
-/* Or 0. */
+/* The value of the argument that has this letter, or 0. */
 static inline uint64_t word_of(call_t* call, char letter) {
-    const uint64_t* place = place_of(call, letter);
-    return place != NULL ? *place : 0;
+    const uint64_t* word = find_word(call, letter);
+    return word != NULL ? *word : 0;
 }
 
 action_t pass_on;

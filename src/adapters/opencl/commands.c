@@ -20,7 +20,7 @@ static void name_kernel(call_t* call, command_t* command) {
 /* A function without that parameter runs one work-item. */
 static void read_shape(call_t* call, char letter, size_t* shape) {
     const size_t* given = (const size_t*)word_of(call, letter);
-    if (given == NULL && place_of(call, letter) != NULL) return;
+    if (given == NULL && find_word(call, letter) != NULL) return;
     const cl_uint dimensions = given != NULL ? word_of(call, 'd') : 0;
     for (cl_uint dimension = 0; dimension < 3; dimension++)
         shape[dimension] = dimension < dimensions ? given[dimension] : 1;
@@ -47,7 +47,7 @@ static void note_shapes(luge_events_t* events, const command_t* command) {
 void describe_command(call_t* call, command_t* command) {
     luge_events_t* events = &call->traced.events;
     luge_note_uint(events, "queue", command->queue);
-    if (place_of(call, 'k') != NULL) name_kernel(call, command);
+    if (find_word(call, 'k') != NULL) name_kernel(call, command);
     read_shape(call, 'g', command->global);
     read_shape(call, 'l', command->local);
     note_shapes(events, command);

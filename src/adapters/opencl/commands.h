@@ -9,7 +9,7 @@ typedef struct command {
     luge_name_t kernel; /* or 0 */
     uint64_t correlation;
     uint64_t bytes;   /* or 0 */
-    size_t global[3]; /* these two are 0 where they are not given */
+    size_t global[3]; /* the sizes are 0 where they are not given */
     size_t local[3];
     device_t* device;
     unsigned queue;
@@ -17,7 +17,7 @@ typedef struct command {
     uint64_t returned;
 } command_t;
 
-/* Of a call that has succeeded, so that its pointers are sound. It notes the values with the result too. */
+/* The call must have succeeded, so that its pointers are sound. Also notes the values with its result. */
 void describe_command(call_t* call, command_t* command);
 /* The times are the host's. */
 void report_command(const command_t* command, uint64_t start, uint64_t end);

@@ -47,6 +47,6 @@ const char* error_name(cl_int error) {
         NAME(INVALID_SPEC_ID) NAME(MAX_SIZE_RESTRICTION_EXCEEDED)
     };
     /* clang-format on */
-    const unsigned place = -(unsigned)error;
-    return place < sizeof names / sizeof *names ? names[place] : NULL;
+    const unsigned index = -(unsigned)error;
+    return index < sizeof names / sizeof *names ? names[index] : NULL;
 }

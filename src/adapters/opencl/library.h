@@ -21,7 +21,7 @@ extern struct library {
 void lock_state(void);
 void unlock_state(void);
 
-/* Or null. */
+/* Returns null for an unknown error. */
 const char* error_name(cl_int error);
 
 #endif

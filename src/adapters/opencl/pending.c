@@ -57,7 +57,7 @@ static bool report_if_over(const pending_t* pending) {
     return status <= CL_COMPLETE;
 }
 
-/* Comes and leaves with the lock. */
+/* The lock is held on entry and on return. */
 static void report_queue(queue_t* queue) {
     for (pending_t* oldest; (oldest = TAILQ_FIRST(&queue->pending)) != NULL;) {
         unlock_state();
@@ -106,7 +106,7 @@ static void catch_up(void) {
     if (await_turn()) use_turn();
 }
 
-/* On a queue that runs out of order, it need not wait for older ones. */
+/* On a queue that runs out of order, a command need not wait for older ones. */
 static void note_over(cl_event event) {
     lock_state();
     pending_t* pending = (pending_t*)table_get(&pending_by_event, (uintptr_t)event);
@@ -164,7 +164,7 @@ void enqueue(call_t* call) {
         pass_on(call);
     } else {
         cl_event own = NULL;
-        uint64_t* event = place_of(call, 'e');
+        uint64_t* event = find_word(call, 'e');
         if (*event == 0) *event = (uintptr_t)&own;
         command_t command = {.function = call->function, .correlation = call->correlation};
         luge_device_launch(call->correlation);
@@ -237,8 +237,8 @@ static void CL_CALLBACK call_program_back(cl_event event, cl_int status, void* d
 }
 
 void set_event_callback(call_t* call) {
-    uint64_t* function = place_of(call, 'f');
-    uint64_t* data = place_of(call, 'v');
+    uint64_t* function = find_word(call, 'f');
+    uint64_t* data = find_word(call, 'v');
     callback_t* callback = *function != 0 ? malloc(sizeof *callback) : NULL;
     if (callback != NULL) {
         *callback = (callback_t){(__typeof__(callback->function))*function, (void*)*data};

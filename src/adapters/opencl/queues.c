@@ -61,18 +61,18 @@ queue_t* queue_of(cl_command_queue handle) {
 
 /* Makes the queue with these properties, or else with the program's. Returns it in the first case. */
 static queue_t* create_with(call_t* call, uint64_t properties) {
-    uint64_t* place = place_of(call, 'p');
-    const uint64_t given = *place;
-    *place = properties;
+    uint64_t* argument = find_word(call, 'p');
+    const uint64_t given = *argument;
+    *argument = properties;
     pass_on(call);
-    if (call->result == 0 && *place != given) {
-        *place = given;
+    if (call->result == 0 && *argument != given) {
+        *argument = given;
         pass_on(call);
     }
     queue_t* queue = call->result != 0 ? add_queue((cl_command_queue)call->result) : NULL;
     if (queue == NULL) return NULL;
     luge_note_uint(&call->traced.events, "queue", queue->number);
-    queue->hides_profiling = *place != given;
+    queue->hides_profiling = *argument != given;
     return queue->hides_profiling ? queue : NULL;
 }
 
@@ -103,7 +103,7 @@ void create_queue_from_list(call_t* call) {
 
 void set_queue_property(call_t* call) {
     queue_t* queue = known_queue((cl_command_queue)word_of(call, 'q'));
-    uint64_t* changed = place_of(call, 'p');
+    uint64_t* changed = find_word(call, 'p');
     const bool is_about_profiling = (*changed & profiling) != 0;
     const bool enables = (cl_bool)word_of(call, 'b') != CL_FALSE;
     if (queue != NULL && !enables) *changed &= ~profiling;

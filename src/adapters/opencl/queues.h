@@ -26,7 +26,7 @@ typedef struct queue {
     size_t list_bytes;
     cl_queue_properties list[MOST_PROPERTIES];
 
-    /* These are pending.c's. */
+    /* The remaining fields belong to pending.c. */
     TAILQ_HEAD(, pending) pending;
     LIST_ENTRY(queue) among_busy;
     bool is_busy;
@@ -34,7 +34,7 @@ typedef struct queue {
     uint64_t last_host_end;
 } queue_t;
 
-/* Also knows one that an extension's function has made. The handle must be valid. Null without memory. */
+/* Also finds a queue that an extension's function has made. The handle must be valid. Null without memory. */
 queue_t* queue_of(cl_command_queue handle);
 
 action_t create_queue, create_queue_from_list, set_queue_property, get_queue_info, get_profiling_info;

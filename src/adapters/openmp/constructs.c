@@ -3,10 +3,13 @@
 
 #include "adapters/events.h"
 
-luge_name_t construct_name(const char* construct, const void* place) {
+luge_name_t construct_name(construct_t construct, const void* address) {
     if (!luge_is_recording(LUGE_KIND_OPENMP)) return 0;
-    return luge_adapter_name(&(luge_name_spec_t){
-        .kind = LUGE_KIND_OPENMP, .group = OPENMP_GROUP, .text = construct, .code = place});
+    return luge_adapter_name(&(luge_name_spec_t){.kind = LUGE_KIND_OPENMP,
+                                                 .group = OPENMP_GROUP,
+                                                 .text = construct.text,
+                                                 .code = address,
+                                                 .meaning = construct.meaning});
 }
 
 void write_call(luge_name_t name, luge_use_t use, uint64_t stack) {
@@ -17,11 +20,11 @@ void write_call(luge_name_t name, luge_use_t use, uint64_t stack) {
     luge_adapter_write(&events);
 }
 
-region_t start_region(const char* construct, const void* place, uint64_t stack) {
+region_t start_region(construct_t construct, const void* address, uint64_t stack) {
     static uint64_t regions;
-    region_t region = {.name = construct_name(construct, place), .place = place};
+    region_t region = {.name = construct_name(construct, address), .address = address};
     if (region.name == 0) return region;
-    region.share = construct_name(SHARE, place);
+    region.share = construct_name(SHARE, address);
     region.number = __atomic_add_fetch(&regions, 1, __ATOMIC_RELAXED);
     luge_events_t events;
     luge_events_clear(&events, stack);

@@ -4,7 +4,7 @@
 static __thread struct {
     body_t* body;
     luge_name_t work; /* the open loop or sections */
-    const void* work_place;
+    const void* work_address;
     bool is_closing; /* the next barrier is ours */
 } self;
 
@@ -30,27 +30,27 @@ void run_body(body_t* body, void* data) {
     self.body = outer;
 }
 
-/* The linker defines these. */
+/* The bounds of this adapter's code, which the linker defines. */
 extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char own_end[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
 
-static const void* place_of(const gomp_call_t* call) {
+static const void* address_of(const gomp_call_t* call) {
     const uintptr_t from = (uintptr_t)call->return_address;
     const bool is_tail_call = from >= (uintptr_t)own_start && from < (uintptr_t)own_end;
     return is_tail_call ? (const void*)self.body : call_before(call->return_address);
 }
 
-static luge_name_t name_at(const gomp_call_t* call, const char* construct) {
-    return construct_name(construct, place_of(call));
+static luge_name_t name_at(const gomp_call_t* call, construct_t construct) {
+    return construct_name(construct, address_of(call));
 }
 
 /* ---- Work-sharing. The compiler divides a static loop itself, so nothing shows of that. ---- */
 
-/* One of these may call another. */
-static uint64_t start_work(const gomp_call_t* call, const char* construct) {
+/* One of libgomp's functions that start work may call another, so only the first opens the event. */
+static uint64_t start_work(const gomp_call_t* call, construct_t construct) {
     if (self.work == 0) {
-        self.work_place = place_of(call);
-        self.work = construct_name(construct, self.work_place);
+        self.work_address = address_of(call);
+        self.work = construct_name(construct, self.work_address);
         luge_adapter_use(self.work, LUGE_START);
     }
     return pass_on(call);
@@ -106,7 +106,8 @@ static uint64_t wait_at_barrier(const gomp_call_t* call) {
     return pass_on_as(call, is_ours ? 0 : name_at(call, BARRIER));
 }
 
-/* It runs no code of the program's, and those for Fortran call those for C. */
+/* Deeper calls pass their wrappers by: a wait for a lock runs no code of the program's, and the functions for
+ * Fortran call those for C. */
 static uint64_t wait_for_lock(const gomp_call_t* call, luge_name_t name) {
     luge_adapter_wrapped.outermost = call->stack;
     luge_adapter_wrapped.open = name;
@@ -123,7 +124,7 @@ GOMP_WRAPPER(GOMP_taskgroup_end, pass_on_as(call, name_at(call, TASKGROUP_WAIT))
 GOMP_WRAPPER(GOMP_critical_start, wait_for_lock(call, name_at(call, CRITICAL_WAIT)))
 GOMP_WRAPPER(GOMP_critical_name_start, wait_for_lock(call, name_at(call, CRITICAL_WAIT)))
 /* libgomp also calls this itself, between the chunks of the loop. */
-GOMP_WRAPPER(GOMP_ordered_start, wait_for_lock(call, construct_name(ORDERED_WAIT, self.work_place)))
+GOMP_WRAPPER(GOMP_ordered_start, wait_for_lock(call, construct_name(ORDERED_WAIT, self.work_address)))
 GOMP_WRAPPER(omp_set_lock, wait_for_lock(call, name_at(call, LOCK_WAIT)))
 GOMP_WRAPPER(omp_set_lock_, wait_for_lock(call, name_at(call, LOCK_WAIT)))
 GOMP_WRAPPER(omp_set_nest_lock, wait_for_lock(call, name_at(call, LOCK_WAIT)))
@@ -161,11 +162,11 @@ static library_t library_of(const gomp_call_t* call) {
 }
 
 /* The barrier that ends a region lies inside libgomp, and a worker goes from there to its idle wait unseen.
- * So the threads meet at one more, just before it. A cancelled team could not. */
+ * So the threads wait at an extra barrier just before it. A cancelled team could not do so. */
 static void run_share(void* argument) {
     const team_t* team = argument;
     const luge_name_t outer_work = self.work;
-    const void* const outer_place = self.work_place;
+    const void* const outer_address = self.work_address;
     self.work = 0;
     start_share(&team->region, team->library.thread_num(), team->library.num_threads());
     run_body(team->body, team->data);
@@ -179,7 +180,7 @@ static void run_share(void* argument) {
     }
     luge_adapter_use(team->region.share, LUGE_STOP);
     self.work = outer_work;
-    self.work_place = outer_place;
+    self.work_address = outer_address;
 }
 
 static uint64_t run_region(gomp_call_t* call, bool has_reductions) {

@@ -31,10 +31,10 @@ typedef struct gomp_call {
     }
 
 uint64_t pass_on(const gomp_call_t* call);
-/* The same, as an event of that name. */
+/* Calls the original function, and records the call under that name. */
 uint64_t pass_on_as(const gomp_call_t* call, luge_name_t name);
 
-/* Notes the body as the place of what it reaches by a tail call. */
+/* Notes the body as the address of what it reaches by a tail call. */
 void run_body(body_t* body, void* data);
 
 #endif

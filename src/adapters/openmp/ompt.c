@@ -8,7 +8,7 @@
 #include "adapters/openmp/scopes.h"
 #include "adapters/wrapper.h"
 
-/* ---- Places ---- */
+/* ---- Addresses of constructs ---- */
 
 typedef struct extent {
     uintptr_t start;
@@ -16,7 +16,8 @@ typedef struct extent {
 } extent_t;
 
 static extent_t runtime;
-/* These report a begin whose end may never come, in a way that only the callback's caller tells apart. */
+/* These functions of libomp report a begin whose end may never come, in a way that only the callback's caller
+ * tells apart. */
 static extent_t test_lock, test_nest_lock, gcc_single;
 
 static bool lies_in(extent_t extent, const void* address) {
@@ -47,9 +48,9 @@ static void survey_runtime(void* its_code) {
 }
 
 /* Where the runtime gives no address of the program's, as after a tail call, the region stands in. */
-static const void* place_of(const void* code) {
+static const void* address_of(const void* code) {
     if (code != NULL && !lies_in(runtime, code)) return call_before(code);
-    return top_scope() != NULL ? top_scope()->place : NULL;
+    return top_scope() != NULL ? top_scope()->address : NULL;
 }
 
 static void close_top(scope_sort_t sort) {
@@ -72,14 +73,14 @@ static void on_parallel_begin(ompt_data_t* task, const ompt_frame_t* frame, ompt
     const scope_t* around = top_scope();
     /* libomp starts each team of a league with a region that the program does not have. */
     const bool is_hidden = code == NULL && around != NULL && around->sort == IN_SHARE && around->is_of_league;
-    const void* place = place_of(code);
+    const void* address = address_of(code);
     scope_t* scope = parallel->ptr = push_scope(IN_REGION);
     if (scope == NULL) return;
-    scope->place = place;
+    scope->address = address;
     if (is_hidden) return;
     scope->is_league = (flags & ompt_parallel_league) != 0;
     scope->stack = entry_stack(frame, code);
-    scope->region = start_region(scope->is_league ? TEAMS : PARALLEL, place, scope->stack);
+    scope->region = start_region(scope->is_league ? TEAMS : PARALLEL, address, scope->stack);
     scope->name = scope->region.name;
 }
 
@@ -99,7 +100,7 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t* parall
     scope_t* scope = region != NULL ? push_scope(IN_SHARE) : NULL;
     if (scope == NULL) return;
     scope->name = region->region.share;
-    scope->place = region->place;
+    scope->address = region->address;
     scope->is_worker = index != 0;
     scope->is_of_league = region->is_league;
     start_share(&region->region, index, threads);
@@ -107,20 +108,20 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t* parall
 
 /* ---- Work-sharing ---- */
 
-static const char* work_construct(ompt_work_t work) {
+static construct_t work_construct(ompt_work_t work) {
     switch (work) {
         case ompt_work_sections:
             return SECTIONS;
         case ompt_work_single_executor:
-            return "omp single";
+            return SINGLE;
         case ompt_work_workshare:
-            return "omp workshare";
+            return WORKSHARE;
         case ompt_work_distribute:
-            return "omp distribute";
+            return DISTRIBUTE;
         case ompt_work_taskloop:
             return TASKLOOP;
         case ompt_work_scope:
-            return "omp scope";
+            return SCOPE;
         default:
             return LOOP;
     }
@@ -133,7 +134,7 @@ static bool is_loop(ompt_work_t work) { return work == ompt_work_loop || work > 
 static bool is_begun_outside_body(const void* code) {
     const scope_t* share = top_scope();
     return share != NULL && share->sort == IN_SHARE &&
-           (code == NULL || lies_in(runtime, code) || call_before(code) == share->place);
+           (code == NULL || lies_in(runtime, code) || call_before(code) == share->address);
 }
 
 static void on_work(ompt_work_t work, ompt_scope_endpoint_t endpoint, ompt_data_t* parallel,
@@ -145,7 +146,7 @@ static void on_work(ompt_work_t work, ompt_scope_endpoint_t endpoint, ompt_data_
     else if (is_loop(work) && is_begun_outside_body(code))
         open_scope(IN_WORK, 0);
     else
-        open_scope(IN_WORK, construct_name(work_construct(work), place_of(code)));
+        open_scope(IN_WORK, construct_name(work_construct(work), address_of(code)));
 }
 
 static void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t* parallel, ompt_data_t* task,
@@ -154,7 +155,7 @@ static void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t* parallel, omp
     if (endpoint == ompt_scope_end)
         close_top(IN_MASKED);
     else
-        open_scope(IN_MASKED, construct_name("omp masked", place_of(code)));
+        open_scope(IN_MASKED, construct_name(MASKED, address_of(code)));
 }
 
 /* ---- Waits ---- */
@@ -185,15 +186,15 @@ static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, omp
     if (endpoint == ompt_scope_end) {
         close_scope(find_scope(IN_WAIT));
     } else if (kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup) {
-        const char* construct = kind == ompt_sync_region_taskwait ? TASKWAIT : TASKGROUP_WAIT;
-        open_scope(IN_WAIT, construct_name(construct, place_of(code)));
+        construct_t construct = kind == ompt_sync_region_taskwait ? TASKWAIT : TASKGROUP_WAIT;
+        open_scope(IN_WAIT, construct_name(construct, address_of(code)));
     } else if (leaves_region(kind, code)) {
         open_scope(IN_WAIT, 0);
     } else {
         /* A cancelled loop has no end of its own. */
         if (is_implicit_barrier(kind)) close_top(IN_WORK);
         open_scope(IN_WAIT,
-                   construct_name(is_implicit_barrier(kind) ? IMPLICIT_BARRIER : BARRIER, place_of(code)));
+                   construct_name(is_implicit_barrier(kind) ? IMPLICIT_BARRIER : BARRIER, address_of(code)));
     }
 }
 
@@ -203,10 +204,10 @@ static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implemen
     const void* caller = __builtin_return_address(0);
     if (kind == ompt_mutex_critical || kind == ompt_mutex_ordered) {
         open_scope(IN_LOCK, construct_name(kind == ompt_mutex_critical ? CRITICAL_WAIT : ORDERED_WAIT,
-                                           place_of(code)));
+                                           address_of(code)));
     } else if ((kind == ompt_mutex_lock || kind == ompt_mutex_nest_lock) && !lies_in(test_lock, caller) &&
                !lies_in(test_nest_lock, caller)) {
-        open_scope(IN_LOCK, construct_name(LOCK_WAIT, place_of(code)));
+        open_scope(IN_LOCK, construct_name(LOCK_WAIT, address_of(code)));
     }
 }
 
@@ -258,9 +259,9 @@ static void add_flow(luge_events_t* events, task_t task, const char* step) {
 static void on_task_create(ompt_data_t* creator, const ompt_frame_t* frame, ompt_data_t* created, int flags,
                            int has_dependences, const void* code) {
     (void)creator, (void)frame, (void)has_dependences;
-    if ((flags & ompt_task_taskwait) != 0) open_scope(IN_WAIT, construct_name(TASKWAIT, place_of(code)));
+    if ((flags & ompt_task_taskwait) != 0) open_scope(IN_WAIT, construct_name(TASKWAIT, address_of(code)));
     if ((flags & ompt_task_explicit) == 0) return;
-    const task_t task = {.name = construct_name(TASK, place_of(code)),
+    const task_t task = {.name = construct_name(TASK, address_of(code)),
                          .is_deferred = (flags & ompt_task_undeferred) == 0,
                          .number = next_task_number()};
     created->value = task.value;

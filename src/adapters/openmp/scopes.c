@@ -28,7 +28,7 @@ scope_t* push_scope(scope_sort_t sort) {
         return NULL;
     }
     scope_t* scope = &scopes.all[scopes.depth];
-    *scope = (scope_t){.sort = sort, .place = scopes.depth > 0 ? scope[-1].place : NULL};
+    *scope = (scope_t){.sort = sort, .address = scopes.depth > 0 ? scope[-1].address : NULL};
     scopes.depth++;
     return scope;
 }

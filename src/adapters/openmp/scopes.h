@@ -9,8 +9,8 @@ typedef enum scope_sort { IN_REGION, IN_SHARE, IN_TASK, IN_WORK, IN_MASKED, IN_W
 
 typedef struct scope {
     scope_sort_t sort;
-    luge_name_t name;  /* of the event that is open, or 0 */
-    const void* place; /* of the innermost region */
+    luge_name_t name;    /* of the event that is open, or 0 */
+    const void* address; /* of the innermost region */
     union {
         struct {
             region_t region; /* which the team's threads read, so a scope never moves */
@@ -28,21 +28,21 @@ typedef struct scope {
     };
 } scope_t;
 
-/* With that sort, the place of the scope around it and nothing else. Null if there is no room. */
+/* The new scope inherits only the address of the one around it. Returns null if there is no room. */
 scope_t* push_scope(scope_sort_t sort);
-/* Also starts the event. */
+/* Pushes a scope, and starts its event. */
 void open_scope(scope_sort_t sort, luge_name_t name);
 
-/* Both are null if there is none. The second does not look beyond a share. */
+/* Both return null if there is no such scope. find_scope does not look beyond a share. */
 scope_t* top_scope(void);
 scope_t* find_scope(scope_sort_t sort);
 
-/* Stops its event and those inside it. Null does nothing. */
+/* Stops the scope's event and those inside it. Null does nothing. */
 void close_scope(scope_t* scope);
-/* Only those inside it. */
+/* Closes the scopes inside this one, which stays open. */
 void close_inside(const scope_t* scope);
 
-/* At the thread's end. */
+/* Frees the thread's stack of scopes when the thread ends. */
 void release_scopes(void);
 
 #endif

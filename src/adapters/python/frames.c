@@ -9,7 +9,7 @@
 #include "adapters/python/names.h"
 
 typedef struct open_frame {
-    frame_t* frame; /* these two may be gone, and are only compared */
+    frame_t* frame; /* the frame and its code may be freed, and are only compared */
     object_t* code;
     luge_name_t name; /* 0 if its start was not recorded */
 } open_frame_t;
@@ -69,7 +69,7 @@ __attribute__((noinline)) static void move_to(frames_t* frames, frame_t* top) {
     size_t count = 0;
     for (frame_t* frame = top; frame != NULL; frame = caller_of(frame)) count += !is_shim(frame);
     if (!has_room(frames, count)) return;
-    /* The new stack lies beyond the old one, until it takes its place. */
+    /* The new stack lies beyond the old one, until it replaces it. */
     const size_t first = frames->depth;
     size_t index = first + count;
     for (frame_t* frame = top; frame != NULL; frame = caller_of(frame))

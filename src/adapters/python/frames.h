@@ -6,7 +6,7 @@
 
 /* The thread's current frame starts or resumes. Returns whether that is recorded. */
 bool enter_frame(frame_t* frame);
-/* It returns, yields or is left by an exception. */
+/* The frame returns, yields or is left by an exception. */
 void leave_frame(frame_t* frame);
 
 #endif

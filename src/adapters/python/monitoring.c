@@ -33,7 +33,7 @@ static object_t* do_nothing(object_t* self, object_t* const* arguments, ssize_t 
     return python.none;
 }
 
-/* A builtin's usual way in counts towards the limit of recursion, so the callback takes its place. */
+/* A builtin's usual way in counts towards the limit of recursion, so the callback replaces it. */
 static object_t* make_callback(vectorcall_t* function) {
     static method_t method = {"luge", do_nothing, FAST_CALL};
     object_t* callback = python.PyCFunction_NewEx(&method, NULL, NULL);
@@ -76,7 +76,7 @@ static bool subscribe(long tool, bool is_wanted) {
     return succeeded(python.PyObject_CallMethod(monitoring, "set_events", "ll", tool, is_wanted ? bits : 0));
 }
 
-/* Those that Python sets aside for optimisers, profilers, coverage and debuggers come last. */
+/* The ids that Python sets aside for optimisers, profilers, coverage and debuggers come last. */
 static bool take_tool(long unwanted) {
     static const long tools[] = {4, 3, 5, 2, 1, 0};
     for (size_t index = 0; index < sizeof tools / sizeof *tools; index++) {
@@ -107,13 +107,13 @@ static object_t* on_use_tool_id(object_t* self, object_t* const* arguments, ssiz
     return use_tool_id.function(self, arguments, count);
 }
 
-static void watch_requests(void) {
-    static method_t watching;
+static void hook_use_tool_id(void) {
+    static method_t hooked;
     object_t* builtin = python.PyObject_GetAttrString(monitoring, "use_tool_id");
     if (builtin != NULL && FIELD(method_t*, builtin, BUILTIN_METHOD)->flags == FAST_CALL) {
-        watching = use_tool_id = *FIELD(method_t*, builtin, BUILTIN_METHOD);
-        watching.function = on_use_tool_id;
-        FIELD(method_t*, builtin, BUILTIN_METHOD) = &watching;
+        hooked = use_tool_id = *FIELD(method_t*, builtin, BUILTIN_METHOD);
+        hooked.function = on_use_tool_id;
+        FIELD(method_t*, builtin, BUILTIN_METHOD) = &hooked;
     }
     succeeded(builtin);
 }
@@ -126,6 +126,6 @@ bool start_monitoring(void) {
     leaving = make_callback(on_leave);
     python.PyErr_Clear();
     if (monitoring == NULL || entering == NULL || leaving == NULL || !take_tool(NO_TOOL)) return false;
-    watch_requests();
+    hook_use_tool_id();
     return true;
 }

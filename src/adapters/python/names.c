@@ -1,4 +1,4 @@
-/* Names a function after its qualified name, its module, and the place of its definition.
+/* Names a function after its qualified name, its module, and the location of its definition.
  *
  * Names are found again by the hashes that strings keep of themselves. A code object's address may be reused,
  * and a word of co_extra would have the interpreter call other tools' destructors for every code object. */

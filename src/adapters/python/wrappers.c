@@ -1,5 +1,5 @@
 /* The ways into the adapter. All Python code is reached from C through _PyEval_EvalFrameDefault, so its
- * wrapper meets each interpreter and each thread before their first call, whoever has started them. */
+ * wrapper sees each interpreter and each thread before their first call, whoever has started them. */
 #include "adapters/adapter.h"
 #include "adapters/python/monitoring.h"
 #include "adapters/python/profile.h"
@@ -68,7 +68,7 @@ LUGE_API int luge_wrap__PyEval_SetProfile(thread_t* thread, void* function, obje
 
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* The compiler may have inlined the one above into this. */
+/* The compiler may have inlined CPython's _PyEval_SetProfile into this function. */
 LUGE_API void luge_wrap_PyEval_SetProfile(void* function, object_t* own) {
     __typeof__(luge_wrap_PyEval_SetProfile)* original = (void*)luge_adapter_wrapped.original;
     const bool was_profiled = is_profiled();

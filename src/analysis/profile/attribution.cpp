@@ -8,6 +8,7 @@
 #include "analysis/profile/call_tree_sink.h"
 #include "analysis/profile/probe_skew.h"
 #include "analysis/profile/shrinkage.h"
+#include "analysis/profile/wait_kinds.h"
 
 namespace luge::analysis {
 namespace {
@@ -23,9 +24,7 @@ bool has_probes(const trace::Name& name) {
 
 // For calls of which neither switches nor samples tell.
 bool blocks_as_a_rule(const trace::Name& name) {
-    const std::string_view text = name.text;
-    const bool polls = name.activity == trace::Activity::kInputOutput &&
-                       (text.ends_with("poll") || text.ends_with("select") || text.starts_with("epoll_"));
+    const bool polls = name.activity == trace::Activity::kInputOutput && known_call(name).polls;
     return polls || name.activity == trace::Activity::kSleep || name.activity == trace::Activity::kJoin ||
            trace::awaits_thread(name.activity);
 }

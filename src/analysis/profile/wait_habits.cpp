@@ -41,7 +41,7 @@ struct Wait {
 
 using Waits = std::map<std::pair<WaitSite, trace::TrackId>, std::vector<Wait>>;
 
-void read_note(const trace::Note& note, std::string_view call, Wait& wait) {
+void read_note(const trace::Note& note, const KnownCall& call, Wait& wait) {
     const std::vector<trace::Argument> values = trace::read_arguments(note.bytes);
     auto text = [&](std::string_view key) {
         const trace::Argument* found = trace::find_argument(values, key);
@@ -55,8 +55,7 @@ void read_note(const trace::Note& note, std::string_view call, Wait& wait) {
     };
     if (note.type == trace::kResultNote) {
         wait.has_timed_out =
-            text(trace::kErrorKey) == "ETIMEDOUT" ||
-            (number(trace::kResultKey) == 0 && (call.ends_with("poll") || call.ends_with("select")));
+            text(trace::kErrorKey) == "ETIMEDOUT" || (number(trace::kResultKey) == 0 && call.zero_is_timeout);
         return;
     }
     wait.has_arguments = true;
@@ -76,7 +75,10 @@ public:
     WaitFinder(const trace::Trace& trace, const std::set<std::pair<NameId, NameId>>& wanted)
         : trace_(trace), wanted_(wanted), is_round_(trace.names.size()) {
         for (const auto& [round, wait] : wanted) is_round_[round] = true;
-        for (const trace::Name& name : trace.names) is_wait_.push_back(wait_kind(name).has_value());
+        for (const trace::Name& name : trace.names) {
+            is_wait_.push_back(wait_kind(name).has_value());
+            known_.push_back(known_call(name));
+        }
     }
 
     void add(const trace::BlockReader& reader, std::span<const Span> spans) {
@@ -93,7 +95,7 @@ public:
             if (!note.span || (note.type != trace::kArgumentsNote && note.type != trace::kResultNote))
                 continue;
             for (Found& each : std::ranges::equal_range(found, size_t{*note.span}, {}, &Found::span))
-                read_note(note, trace_.names[each.site.wait].text, each.wait);
+                read_note(note, known_[each.site.wait], each.wait);
         }
         const std::scoped_lock lock(mutex_);
         for (const Found& each : found) waits_[{each.site, reader.block().header.track}].push_back(each.wait);
@@ -128,8 +130,7 @@ private:
 
     bool asks_for_something(const trace::Name& name) const {
         return name.activity == Activity::kSignal || name.activity == Activity::kBroadcast ||
-               (name.activity == Activity::kInputOutput &&
-                (name.text.starts_with("send") || name.text.starts_with("write") || name.text == "connect"));
+               (name.activity == Activity::kInputOutput && known_[name.id].sends);
     }
 
     void search_round(std::span<const Span> spans, size_t first, std::vector<Found>& found) const {
@@ -168,6 +169,7 @@ private:
     const std::set<std::pair<NameId, NameId>>& wanted_;
     std::vector<bool> is_round_;  // by name
     std::vector<bool> is_wait_;
+    std::vector<KnownCall> known_;
     std::mutex mutex_;
     Waits waits_;
 };
@@ -259,7 +261,7 @@ std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
         sleeps.reserve(waits.size());
         for (const Wait& wait : waits) sleeps.push_back({wait.start, wait.end, wait.requested_ns});
         // The other ways to sleep take no deadline, so they lack a length only if it is 0.
-        if (trace.names[site.wait].text != "clock_nanosleep")
+        if (!known_call(trace.names[site.wait]).may_take_deadline)
             std::erase_if(sleeps, [](const Sleep& sleep) { return sleep.requested_ns == 0; });
         votes.paced_ns += static_cast<double>(paced_time(std::move(sleeps), !is_python(trace, site)));
     }

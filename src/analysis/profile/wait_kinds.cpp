@@ -6,10 +6,10 @@ namespace luge::analysis {
 namespace {
 
 // Sampled frames have no Activity, so this also lists the calls that have one when they are timed.
-std::map<std::string_view, WaitKind> known_waits() {
-    std::map<std::string_view, WaitKind> kinds;
+std::map<std::string_view, KnownCall> known_calls() {
+    std::map<std::string_view, KnownCall> calls;
     auto add = [&](WaitKind kind, std::initializer_list<std::string_view> names) {
-        for (std::string_view name : names) kinds[name] = kind;
+        for (std::string_view name : names) calls[name].wait = kind;
     };
     add(WaitKind::kObstacle, {"pthread_mutex_lock", "pthread_mutex_timedlock", "pthread_mutex_clocklock",
                               "pthread_rwlock_rdlock", "pthread_rwlock_wrlock", "pthread_barrier_wait"});
@@ -27,7 +27,17 @@ std::map<std::string_view, WaitKind> known_waits() {
     // These runtimes park the threads that they have no work for.
     add(WaitKind::kEvent, {"runtime.futex", "runtime.futexsleep", "runtime.usleep", "runtime.epollwait",
                            "runtime.netpoll", "runtime.sysmon", "gomp_barrier_wait_end"});
-    return kinds;
+
+    auto mark = [&](bool KnownCall::*fact, std::initializer_list<std::string_view> names) {
+        for (std::string_view name : names) calls[name].*fact = true;
+    };
+    mark(&KnownCall::polls,
+         {"poll", "ppoll", "select", "pselect", "epoll_wait", "epoll_pwait", "epoll_pwait2"});
+    mark(&KnownCall::zero_is_timeout, {"poll", "ppoll", "select", "pselect"});
+    mark(&KnownCall::sends,
+         {"send", "sendto", "sendmsg", "sendmmsg", "sendfile", "write", "writev", "connect"});
+    mark(&KnownCall::may_take_deadline, {"clock_nanosleep"});
+    return calls;
 }
 
 // A symbol table has several names for one function: `poll`, `__poll`, `__GI___poll`, `poll@GLIBC_2.2.5`.
@@ -40,6 +50,13 @@ std::string_view public_name(std::string_view symbol) {
 
 }  // namespace
 
+KnownCall known_call(const trace::Name& name) {
+    if (name.kind != trace::Kind::kLibrary && name.kind != trace::Kind::kSample) return {};
+    static const std::map<std::string_view, KnownCall> known = known_calls();
+    const auto found = known.find(public_name(name.text));
+    return found != known.end() ? found->second : KnownCall();
+}
+
 std::optional<WaitKind> wait_kind(const trace::Name& name) {
     using trace::Activity;
     if (name.kind != trace::Kind::kLibrary && name.kind != trace::Kind::kSample) return std::nullopt;
@@ -47,9 +64,7 @@ std::optional<WaitKind> wait_kind(const trace::Name& name) {
     if (name.activity == Activity::kJoin) return WaitKind::kJoin;
     if (name.activity == Activity::kWait) return WaitKind::kThread;
     if (trace::awaits_thread(name.activity)) return WaitKind::kObstacle;
-    static const std::map<std::string_view, WaitKind> known = known_waits();
-    const auto found = known.find(public_name(name.text));
-    return found != known.end() ? std::optional(found->second) : std::nullopt;
+    return known_call(name).wait;
 }
 
 }  // namespace luge::analysis

@@ -17,6 +17,18 @@ enum class WaitKind : uint8_t {
     kEvent,   // the next event, connection or signal
 };
 
+// What is known of a function of the C library, or of a language's runtime, by its symbol.
+struct KnownCall {
+    std::optional<WaitKind> wait;
+    bool polls = false;              // it waits for any of several descriptors
+    bool zero_is_timeout = false;    // a result of 0 says that its time ran out
+    bool sends = false;              // it may send a request, whose reply a later call waits for
+    bool may_take_deadline = false;  // it sleeps for a length of time or until a moment
+};
+
+// All fields are empty unless the name is a library call or a sampled frame with a known symbol.
+KnownCall known_call(const trace::Name& name);
+
 // Nothing if the name is of no known wait.
 std::optional<WaitKind> wait_kind(const trace::Name& name);
 

@@ -75,7 +75,7 @@ void add_link_points(const trace::Trace& trace, const trace::BlockReader& reader
         const FlowPoint flow = name.role == trace::Role::kFlow ? flow_point(span.name, note.bytes)
                                                                : FlowPoint{object_of(note.bytes)};
         points.push_back({*row, reader.block().header.track, span.name, span.start, span.end, flow.link,
-                          flow.step, span.outcome < trace::Outcome::kUnfinished});
+                          flow.step, trace::is_finished(span.outcome)});
     }
 }
 

@@ -107,7 +107,8 @@ void BlockView::add_notes(size_t index, NodeId id, bool is_longest) {
     const std::optional<uint32_t> span = index;
     for (const trace::Note* note : std::ranges::equal_range(notes_, span, {}, &trace::Note::span)) {
         Node& node = profile_.tree[id];
-        if (is_longest && note->type <= trace::kResultNote) node.longest.arguments += note->bytes;
+        if (is_longest && (note->type == trace::kArgumentsNote || note->type == trace::kResultNote))
+            node.longest.arguments += note->bytes;
         if (note->type == trace::kWeightNote && id != StretchProfile::kRoot)
             node.weighted_calls += trace::read_weight_note(note->bytes) - 1;
         if (note->type == trace::kSightingNote) add_sighting(*note, id);
@@ -135,7 +136,7 @@ void BlockView::add_sample(const Sample& sample) {
     const bool is_luges = sample.owner != trace::CodeOwner::kProgram;
     // A wait for a CPU is reported only once it is over, and perhaps in a later call.
     if ((sample.state == trace::ThreadState::kWaiting && !is_luges) || sample.weight <= sample.cost ||
-        evidence_.is_unattributed[evidence_.samples.innermost(sample)])
+        evidence_.trace.names[evidence_.samples.innermost(sample)].meaning == trace::Meaning::kUnattributed)
         return;
     std::vector<NameId> names;
     for (const Open& open : open_) {

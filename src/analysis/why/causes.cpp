@@ -32,7 +32,7 @@ std::optional<Type> wait_type(Activity activity) {
         case Activity::kLock:
             return Type::kLock;
         case Activity::kWait:
-        case Activity::kMeet:
+        case Activity::kBarrier:
         case Activity::kJoin:
             return Type::kWait;
         case Activity::kInputOutput:

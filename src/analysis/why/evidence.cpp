@@ -11,11 +11,8 @@ Evidence::Evidence(const trace::Trace& read)
       everything(read, {}, Selection::Ends::kEverywhere),
       samples(everything),
       counted_calls(everything.counted_calls()) {
-    const trace::Name unattributed = trace::unattributed_name();
-    for (const trace::Name& name : trace.names) {
+    for (const trace::Name& name : trace.names)
         probe_ns.push_back(std::llround(probe_time_inside(trace, name.id)));
-        is_unattributed.push_back(name.kind == unattributed.kind && name.text == unattributed.text);
-    }
 }
 
 }  // namespace luge::analysis

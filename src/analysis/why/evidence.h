@@ -33,7 +33,6 @@ struct Evidence {
     // By name.
     const std::vector<uint64_t> counted_calls;
     std::vector<Nanos> probe_ns;  // that a timed call has inside it, and leaves in its caller once more
-    std::vector<bool> is_unattributed;
 };
 
 }  // namespace luge::analysis

@@ -23,17 +23,8 @@ std::optional<trace::TrackId> thread_named_in(const trace::Trace& trace, const S
     return latest;
 }
 
-// Those of the wait's object by other threads, while it lasted.
-std::vector<Release> releases_during(const trace::Trace& trace, std::span<const Release> releases,
-                                     const SingleCall& wait) {
-    const Release first{trace.tracks[wait.track].process, object_of(wait.arguments), wait.start, 0};
-    std::vector<Release> during;
-    for (auto next = std::ranges::lower_bound(releases, first);
-         next != releases.end() && next->process == first.process && next->object == first.object &&
-         next->time <= wait.to;
-         ++next)
-        if (next->track != wait.track) during.push_back(*next);
-    return during;
+ThreadWait as_wait(const trace::Trace& trace, const SingleCall& call) {
+    return {trace.tracks[call.track].process, object_of(call.arguments), call.start, call.to, call.track};
 }
 
 // To the kernel's records, a thread that was woken is blocked until it runs. This is that part, by node.
@@ -43,7 +34,7 @@ std::vector<Nanos> time_after_waking(const trace::Trace& trace, std::span<const 
     for (NodeId id = profile.tree.size(); id-- > 1;) {
         const StretchProfile::Node& node = profile.tree[id];
         if (trace::awaits_thread(trace.names[node.name].activity)) {
-            const std::vector<Release> during = releases_during(trace, releases, node.longest);
+            const std::vector<Release> during = releases_during(releases, as_wait(trace, node.longest));
             if (!during.empty())
                 late[id] =
                     std::clamp<Nanos>(node.longest.to - std::max(during.back().time, node.longest.from) -
@@ -92,7 +83,7 @@ void describe_holder(const trace::Trace& trace, std::span<const Release> release
 
 std::optional<Awaited> awaited_by(const trace::Trace& trace, std::span<const Release> releases,
                                   const SingleCall& wait, bool is_lock) {
-    const std::vector<Release> during = releases_during(trace, releases, wait);
+    const std::vector<Release> during = releases_during(releases, as_wait(trace, wait));
     if (during.empty()) {
         const std::optional<trace::TrackId> named = thread_named_in(trace, wait);
         return named ? std::optional(Awaited{{*named, wait.from, wait.to}}) : std::nullopt;

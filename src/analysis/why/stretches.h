@@ -4,20 +4,11 @@
 #include <functional>
 #include <vector>
 
+#include "analysis/wake_ups.h"
 #include "analysis/why/evidence.h"
 #include "analysis/why/stretch_profile.h"
 
 namespace luge::analysis {
-
-// A call that may have ended another thread's wait.
-struct Release {
-    trace::ProcessId process;
-    uint64_t object;
-    Nanos time;
-    trace::TrackId track;
-
-    auto operator<=>(const Release&) const = default;  // NOLINT(modernize-use-nullptr)
-};
 
 struct StretchRequest {
     std::span<const Stretch> stretches;

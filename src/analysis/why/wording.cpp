@@ -113,10 +113,10 @@ private:
 
     // Of the innermost Python function of the cause.
     std::string source() const {
-        std::string place = cause_.subject ? trace::python_place(trace_.names[*cause_.subject]) : "";
+        std::string place = cause_.subject ? trace::python_location(trace_.names[*cause_.subject]) : "";
         for (auto caller = cause_.callers.rbegin(); caller != cause_.callers.rend() && place.empty();
              ++caller)
-            place = trace::python_place(trace_.names[*caller]);
+            place = trace::python_location(trace_.names[*caller]);
         return place.empty() ? "" : fmt::format(" [{}]", printable(place));
     }
 

@@ -50,7 +50,7 @@ std::string offer_options(const Command& command, std::string_view typed) {
 std::string offer_kinds(std::string_view typed) {
     Offer offer(typed);
     const std::string_view earlier = typed.substr(0, typed.rfind(',') + 1);
-    for (int kind = 0; kind <= static_cast<int>(trace::Kind::kSample); kind++)
+    for (unsigned kind = 0; kind < trace::kKnownKinds; kind++)
         offer.add(fmt::format("{}{}", earlier, trace::kind_name(static_cast<trace::Kind>(kind))));
     offer.add("all");
     offer.add("none");

@@ -222,7 +222,7 @@ private:
                                                        kWidestNameInProse / 2);
             if (report_.is_counted[call.name]) cell.remark += " [later only counted]";
             if (call.outcome == trace::Outcome::kUnwound) cell.remark += " [unwound]";
-            const bool is_finished = call.outcome < trace::Outcome::kUnfinished;
+            const bool is_finished = trace::is_finished(call.outcome);
             table.add({{before_end(call.start)},
                        {(is_finished ? "" : ">") + format_duration(call.duration)},
                        {trace_.tracks[call.track].label(), Style::kFaint},

@@ -12,7 +12,6 @@
 #include "formats/statistics_json.h"
 #include "support/error.h"
 #include "support/units.h"
-#include "trace/sample_note.h"
 
 namespace luge::cli {
 namespace {
@@ -126,7 +125,7 @@ void explain_rows(std::span<const Row> rows, const trace::Trace& trace, std::vec
     constexpr size_t kFirstRows = 3;
     rows = rows.first(std::min(rows.size(), kFirstRows));
     if (std::ranges::any_of(rows, [&](const Row& row) {
-            return trace.names[row.name].text == trace::unattributed_name().text;
+            return trace.names[row.name].meaning == trace::Meaning::kUnattributed;
         }))
         remarks.emplace_back(
             "no samples tell where the unattributed time went; `luge tree` shows in which calls it lies");

@@ -88,8 +88,8 @@ public:
     }
 
     void instant(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
-        if (trace::mpi_event(trace_.names[call.name]) == trace::MpiEvent::kMessage &&
-            messages_.write(locations_[lane.id].writer, time, trace::MpiArguments(call.arguments)))
+        if (trace_.names[call.name].meaning == trace::Meaning::kMessage &&
+            messages_.write(locations_[lane.id].writer, time, trace::Communication(call.arguments)))
             return;
         ArchiveSink::instant(lane, time, call);
     }

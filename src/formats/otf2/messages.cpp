@@ -9,27 +9,27 @@ namespace {
 
 constexpr int kMostRanks = 1 << 20;  // each costs two files
 
-std::optional<OTF2_CollectiveOp> blocking_operation(std::string_view name) {
-    static const std::map<std::string_view, OTF2_CollectiveOp> kOperations = {
-        {"MPI_Barrier", OTF2_COLLECTIVE_OP_BARRIER},
-        {"MPI_Bcast", OTF2_COLLECTIVE_OP_BCAST},
-        {"MPI_Gather", OTF2_COLLECTIVE_OP_GATHER},
-        {"MPI_Gatherv", OTF2_COLLECTIVE_OP_GATHERV},
-        {"MPI_Scatter", OTF2_COLLECTIVE_OP_SCATTER},
-        {"MPI_Scatterv", OTF2_COLLECTIVE_OP_SCATTERV},
-        {"MPI_Allgather", OTF2_COLLECTIVE_OP_ALLGATHER},
-        {"MPI_Allgatherv", OTF2_COLLECTIVE_OP_ALLGATHERV},
-        {"MPI_Alltoall", OTF2_COLLECTIVE_OP_ALLTOALL},
-        {"MPI_Alltoallv", OTF2_COLLECTIVE_OP_ALLTOALLV},
-        {"MPI_Alltoallw", OTF2_COLLECTIVE_OP_ALLTOALLW},
-        {"MPI_Allreduce", OTF2_COLLECTIVE_OP_ALLREDUCE},
-        {"MPI_Reduce", OTF2_COLLECTIVE_OP_REDUCE},
-        {"MPI_Reduce_scatter", OTF2_COLLECTIVE_OP_REDUCE_SCATTER},
-        {"MPI_Reduce_scatter_block", OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK},
-        {"MPI_Scan", OTF2_COLLECTIVE_OP_SCAN},
-        {"MPI_Exscan", OTF2_COLLECTIVE_OP_EXSCAN}};
-    if (name.ends_with("_c")) name.remove_suffix(2);
-    const auto found = kOperations.find(name);
+std::optional<OTF2_CollectiveOp> blocking_operation(trace::Collective collective) {
+    using trace::Collective;
+    static const std::map<trace::Collective, OTF2_CollectiveOp> kOperations = {
+        {Collective::kBarrier, OTF2_COLLECTIVE_OP_BARRIER},
+        {Collective::kBroadcast, OTF2_COLLECTIVE_OP_BCAST},
+        {Collective::kGather, OTF2_COLLECTIVE_OP_GATHER},
+        {Collective::kGatherV, OTF2_COLLECTIVE_OP_GATHERV},
+        {Collective::kScatter, OTF2_COLLECTIVE_OP_SCATTER},
+        {Collective::kScatterV, OTF2_COLLECTIVE_OP_SCATTERV},
+        {Collective::kAllGather, OTF2_COLLECTIVE_OP_ALLGATHER},
+        {Collective::kAllGatherV, OTF2_COLLECTIVE_OP_ALLGATHERV},
+        {Collective::kAllToAll, OTF2_COLLECTIVE_OP_ALLTOALL},
+        {Collective::kAllToAllV, OTF2_COLLECTIVE_OP_ALLTOALLV},
+        {Collective::kAllToAllW, OTF2_COLLECTIVE_OP_ALLTOALLW},
+        {Collective::kAllReduce, OTF2_COLLECTIVE_OP_ALLREDUCE},
+        {Collective::kReduce, OTF2_COLLECTIVE_OP_REDUCE},
+        {Collective::kReduceScatter, OTF2_COLLECTIVE_OP_REDUCE_SCATTER},
+        {Collective::kReduceScatterBlock, OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK},
+        {Collective::kScan, OTF2_COLLECTIVE_OP_SCAN},
+        {Collective::kExclusiveScan, OTF2_COLLECTIVE_OP_EXSCAN}};
+    const auto found = kOperations.find(collective);
     return found != kOperations.end() ? std::optional(found->second) : std::nullopt;
 }
 
@@ -49,8 +49,8 @@ OTF2_CommRef Otf2Messages::communicator(uint64_t id) {
     return communicators_.try_emplace(id, communicators_.size()).first->second;
 }
 
-bool Otf2Messages::write(OTF2_EvtWriter* writer, trace::Nanos time, const trace::MpiArguments& point) {
-    using Step = trace::MpiArguments::Step;
+bool Otf2Messages::write(OTF2_EvtWriter* writer, trace::Nanos time, const trace::Communication& point) {
+    using Step = trace::Communication::Step;
     if ((point.step != Step::kSent && point.step != Step::kReceived) || !point.peer ||
         !take_rank(*point.peer))
         return false;
@@ -62,10 +62,10 @@ bool Otf2Messages::write(OTF2_EvtWriter* writer, trace::Nanos time, const trace:
 // Readers wait for all members of a communicator's group, so only the world's operations are written as such.
 void Otf2Messages::begin(OTF2_LocationRef location, OTF2_EvtWriter* writer, trace::Nanos time,
                          const trace::Name& name, std::string_view arguments) {
-    if (name.kind != trace::Kind::kMpi) return;
-    const std::optional<OTF2_CollectiveOp> operation = blocking_operation(name.text);
+    if (name.collective == trace::Collective::kNone) return;
+    const std::optional<OTF2_CollectiveOp> operation = blocking_operation(name.collective);
     if (!operation) return;
-    const trace::MpiArguments known(arguments);
+    const trace::Communication known(arguments);
     if (known.collective && known.communicator == 0 && take_rank(known.root.value_or(0)) &&
         open_.try_emplace(location, Collective{name.id, *operation, known}).second)
         archive_.check(OTF2_EvtWriter_MpiCollectiveBegin(writer, nullptr, time));
@@ -73,9 +73,9 @@ void Otf2Messages::begin(OTF2_LocationRef location, OTF2_EvtWriter* writer, trac
 
 void Otf2Messages::end(OTF2_LocationRef location, OTF2_EvtWriter* writer, trace::Nanos time,
                        const trace::Name& name) {
-    const auto found = name.kind == trace::Kind::kMpi ? open_.find(location) : open_.end();
+    const auto found = name.collective != trace::Collective::kNone ? open_.find(location) : open_.end();
     if (found == open_.end() || found->second.name != name.id) return;
-    const trace::MpiArguments& known = found->second.arguments;
+    const trace::Communication& known = found->second.arguments;
     archive_.check(OTF2_EvtWriter_MpiCollectiveEnd(
         writer, nullptr, time, found->second.operation, communicator(0),
         known.root ? static_cast<uint32_t>(*known.root) : uint32_t{OTF2_COLLECTIVE_ROOT_NONE}, known.bytes,

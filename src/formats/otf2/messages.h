@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/otf2/archive.h"
-#include "trace/mpi_events.h"
+#include "trace/communication.h"
 
 namespace luge::formats {
 
@@ -17,7 +17,7 @@ public:
 
     void add_location(OTF2_LocationRef location, const trace::Process& process);
     // Returns false for a point that is neither a send nor a receive.
-    bool write(OTF2_EvtWriter* writer, trace::Nanos time, const trace::MpiArguments& point);
+    bool write(OTF2_EvtWriter* writer, trace::Nanos time, const trace::Communication& point);
     // Just inside any call.
     void begin(OTF2_LocationRef location, OTF2_EvtWriter* writer, trace::Nanos time, const trace::Name& name,
                std::string_view arguments);
@@ -31,7 +31,7 @@ private:
     struct Collective {
         trace::NameId name;
         OTF2_CollectiveOp operation;
-        trace::MpiArguments arguments;
+        trace::Communication arguments;
     };
 
     OTF2_CommRef communicator(uint64_t id);

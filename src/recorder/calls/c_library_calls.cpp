@@ -131,7 +131,7 @@ std::vector<Known> sleeps_and_waits() {
          {object("semaphore")},
          status},
         {{"sem_post"}, Activity::kSignal, Role::kWakesUp, {object("semaphore")}, status},
-        {{"pthread_barrier_wait"}, Activity::kMeet, Role::kPlain, {object("barrier")}, std::nullopt},
+        {{"pthread_barrier_wait"}, Activity::kBarrier, Role::kPlain, {object("barrier")}, std::nullopt},
         {{"__lll_lock_wait_private"},
          Activity::kLock,
          Role::kWaitsForInternalLock,

@@ -55,6 +55,8 @@ bool unpack_details(std::string_view rest, const TracedProcess& process, trace::
         return false;
     name.kind = static_cast<Kind>(head->kind);
     name.role = static_cast<Role>(head->role);
+    name.meaning = static_cast<trace::Meaning>(head->meaning);
+    name.collective = static_cast<trace::Collective>(head->collective);
     name.file = rest.substr(0, head->file_size);
     name.line = head->line;
     const std::string_view text = rest.substr(head->file_size);

@@ -84,8 +84,9 @@ Recorder::Recorder(RecorderOptions options)
                        options.selection.library_calls.empty() && !options.selection.is_running;
     writer_.discard_events(delay_ > 0);
     for (std::string& limit : options.limits) add_gap(std::move(limit), true);
-    for (size_t kind = 0; kind < static_cast<size_t>(trace::Kind::kLuge); kind++)
-        control.kinds |= uint32_t{options.selection.kinds[kind]} << kind;
+    for (unsigned kind = 0; kind < trace::kKnownKinds; kind++)
+        if (trace::comes_from_program(static_cast<trace::Kind>(kind)))
+            control.kinds |= uint32_t{options.selection.kinds[kind]} << kind;
     offer_adapters(options.selection.adapter_folder, options.selection.kinds, control);
     control.is_sampling = options.sample_period_ns.has_value();
     if (options.observed_pid != 0)

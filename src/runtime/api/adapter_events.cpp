@@ -18,8 +18,10 @@ luge_name_t luge_adapter_name(const luge_name_spec_t* spec) {
     Text file = text_of(spec->file != nullptr ? spec->file : "");
     if (file.size > kLongestFile) file = {file.bytes + file.size - kLongestFile, kLongestFile};
     const channel::AdapterName head{
-        reinterpret_cast<uintptr_t>(spec->code), spec->line, static_cast<uint16_t>(file.size),
-        static_cast<uint8_t>(__builtin_ctz(spec->kind)), static_cast<uint8_t>(spec->role)};
+        reinterpret_cast<uintptr_t>(spec->code), spec->line,
+        static_cast<uint16_t>(file.size),        static_cast<uint8_t>(__builtin_ctz(spec->kind)),
+        static_cast<uint8_t>(spec->role),        static_cast<uint8_t>(spec->meaning),
+        static_cast<uint8_t>(spec->collective)};
     char bytes[LUGE_MAX_NAME_BYTES + 1];  // the one beyond the limit has a long name marked as cut
     char* end = copy_bytes(copy_bytes(bytes, &head, sizeof head), file.bytes, file.size);
     const size_t room = bytes + sizeof bytes - end;

@@ -1,17 +1,10 @@
-#include "trace/mpi_events.h"
+#include "trace/communication.h"
 
 #include "trace/arguments.h"
 
 namespace luge::trace {
 
-MpiEvent mpi_event(const Name& name) {
-    if (name.kind != Kind::kMpi) return MpiEvent::kNone;
-    if (name.role == Role::kCall) return MpiEvent::kCall;
-    if (name.role == Role::kFlow) return MpiEvent::kMessage;
-    return name.text == "awaited" ? MpiEvent::kAwaited : MpiEvent::kNone;
-}
-
-MpiArguments::MpiArguments(std::string_view note) {
+Communication::Communication(std::string_view note) {
     for (const Argument& argument : read_arguments(note)) {
         const std::string& key = argument.key;
         if (const auto* text = std::get_if<std::string>(&argument.value);
@@ -31,11 +24,9 @@ MpiArguments::MpiArguments(std::string_view note) {
     }
 }
 
-bool is_meeting(const Name& name, const MpiArguments& arguments) {
-    const std::string_view text = name.text;
-    return text == "MPI_Barrier" ||
-           (arguments.bytes > 0 &&
-            (text == "MPI_Allreduce" || text == "MPI_Allgather" || text == "MPI_Alltoall"));
+bool is_barrier(const Name& name, const Communication& arguments) {
+    return name.meaning == Meaning::kJobBarrier ||
+           (name.meaning == Meaning::kJobExchange && arguments.bytes > 0);
 }
 
 }  // namespace luge::trace
