@@ -47,7 +47,7 @@ Selection::Selection(const trace::Trace& trace, Filter filter, Ends ends)
 }
 
 void Selection::check_time_range() const {
-    if (from_ >= to_) throw UsageError("the time window is empty: --from must be earlier than --to");
+    if (from_ >= to_) throw UsageError("the time range is empty: --from must be earlier than --to");
     if (from_ > trace_.end) {
         throw Error("--from {} is after the end of the trace, which lasts {}: choose an earlier time",
                     format_duration(from_), format_duration(trace_.end));
