@@ -29,13 +29,15 @@ constexpr bool is_wrapper_hook(uint32_t hook) { return hook >= kWrapperHook; }
 constexpr uint32_t wrapper_adapter(uint32_t hook) { return (hook >> 24) % kMaxAdapters; }
 constexpr uint32_t wrapper_address(uint32_t hook) { return hook & kMaxWrapperAddress; }
 
-// The text of a label of LabelSort::kAdapters is an AdapterName, the source file, and then the name.
-struct AdapterName {
+// The text of a label of LabelSort::kAdapters starts with this, the source file and then the name.
+struct [[gnu::packed]] AdapterName {
     uint64_t code;  // an address in the program that the name is about, or 0
     uint32_t line;
     uint16_t file_size;
-    uint8_t kind;  // `kind` and `role` are numbered as in the trace's format
+    uint8_t kind;  // this and the following fields have the numbers of the trace's format
     uint8_t role;
+    uint8_t meaning;
+    uint8_t collective;
 };
 
 // A kEvents message is the stack pointer at the entry of the wrapped call, or 0, and then events of one

@@ -200,11 +200,11 @@ private:
         } else if (wait.kind == WaitKind::kSleep) {
             const double each_ns =
                 static_cast<double>(sums.self_ns) / static_cast<double>(runs_of(context.loop));
-            if (habits->is_whole_round && !habits->is_on_main_thread &&
+            if (habits->is_whole_iteration && !habits->is_on_main_thread &&
                 static_cast<double>(computing_ns_) > kLeastComputing * each_ns)
                 wait.claim = Claim::kNap;
         } else if (habits->leading_share > 0 && (sums.calls > 1 || threads_ > 1)) {
-            wait.claim = habits->is_whole_round ? Claim::kFetchesWork : Claim::kStartsIteration;
+            wait.claim = habits->is_whole_iteration ? Claim::kFetchesWork : Claim::kStartsIteration;
             wait.share = habits->leading_share;
         }
     }

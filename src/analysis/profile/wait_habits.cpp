@@ -17,8 +17,8 @@ using trace::Span;
 constexpr Nanos kNoWorkNs = 50'000;
 constexpr Nanos kThreadStartNs = 5'000;
 constexpr Nanos kWorkPerPrelude = 10;
-// A preemption may make any one round look different.
-constexpr double kMostRounds = 0.6;
+// A preemption may make any one iteration look different.
+constexpr double kMostIterations = 0.6;
 // A smaller share of a site's time is a stray call, and no habit.
 constexpr double kStrayShare = 0.05;
 
@@ -26,8 +26,8 @@ struct Wait {
     Nanos start = 0;
     Nanos end = 0;
     Nanos part_start = 0;  // of the part that lies in one block
-    Nanos round_start = 0;
-    Nanos busy_before_ns = 0;  // the round's time outside waits
+    Nanos iteration_start = 0;
+    Nanos busy_before_ns = 0;  // the iteration's time outside waits
     Nanos busy_ns = 0;
     Nanos requested_ns = 0;
     uint64_t object = 0;  // a descriptor, or the address of a condition variable or the like
@@ -41,7 +41,7 @@ struct Wait {
 
 using Waits = std::map<std::pair<WaitSite, trace::TrackId>, std::vector<Wait>>;
 
-void read_note(const trace::Note& note, std::string_view call, Wait& wait) {
+void read_note(const trace::Note& note, const KnownCall& call, Wait& wait) {
     const std::vector<trace::Argument> values = trace::read_arguments(note.bytes);
     auto text = [&](std::string_view key) {
         const trace::Argument* found = trace::find_argument(values, key);
@@ -55,8 +55,7 @@ void read_note(const trace::Note& note, std::string_view call, Wait& wait) {
     };
     if (note.type == trace::kResultNote) {
         wait.has_timed_out =
-            text(trace::kErrorKey) == "ETIMEDOUT" ||
-            (number(trace::kResultKey) == 0 && (call.ends_with("poll") || call.ends_with("select")));
+            text(trace::kErrorKey) == "ETIMEDOUT" || (number(trace::kResultKey) == 0 && call.zero_is_timeout);
         return;
     }
     wait.has_arguments = true;
@@ -74,26 +73,29 @@ void read_note(const trace::Note& note, std::string_view call, Wait& wait) {
 class WaitFinder {
 public:
     WaitFinder(const trace::Trace& trace, const std::set<std::pair<NameId, NameId>>& wanted)
-        : trace_(trace), wanted_(wanted), is_round_(trace.names.size()) {
-        for (const auto& [round, wait] : wanted) is_round_[round] = true;
-        for (const trace::Name& name : trace.names) is_wait_.push_back(wait_kind(name).has_value());
+        : trace_(trace), wanted_(wanted), is_iteration_(trace.names.size()) {
+        for (const auto& [iteration, wait] : wanted) is_iteration_[iteration] = true;
+        for (const trace::Name& name : trace.names) {
+            is_wait_.push_back(wait_kind(name).has_value());
+            known_.push_back(known_call(name));
+        }
     }
 
     void add(const trace::BlockReader& reader, std::span<const Span> spans) {
         std::vector<Found> found;
-        std::map<NameId, size_t> ends;  // of the last round of each name, so that a recursion is one round
+        std::map<NameId, size_t> ends;  // of the last iteration of each name, so that a recursion is one iteration
         for (size_t index = 0; index < spans.size(); index++) {
-            if (!is_round_[spans[index].name] || index < ends[spans[index].name]) continue;
+            if (!is_iteration_[spans[index].name] || index < ends[spans[index].name]) continue;
             const size_t end = std::min<size_t>(index + 1 + spans[index].descendants, spans.size());
             ends[spans[index].name] = end;
-            search_round(spans.first(end), index, found);
+            search_iteration(spans.first(end), index, found);
         }
         std::ranges::sort(found, {}, &Found::span);
         for (const trace::Note& note : reader.notes()) {
             if (!note.span || (note.type != trace::kArgumentsNote && note.type != trace::kResultNote))
                 continue;
             for (Found& each : std::ranges::equal_range(found, size_t{*note.span}, {}, &Found::span))
-                read_note(note, trace_.names[each.site.wait].text, each.wait);
+                read_note(note, known_[each.site.wait], each.wait);
         }
         const std::scoped_lock lock(mutex_);
         for (const Found& each : found) waits_[{each.site, reader.block().header.track}].push_back(each.wait);
@@ -128,46 +130,46 @@ private:
 
     bool asks_for_something(const trace::Name& name) const {
         return name.activity == Activity::kSignal || name.activity == Activity::kBroadcast ||
-               (name.activity == Activity::kInputOutput &&
-                (name.text.starts_with("send") || name.text.starts_with("write") || name.text == "connect"));
+               (name.activity == Activity::kInputOutput && known_[name.id].sends);
     }
 
-    void search_round(std::span<const Span> spans, size_t first, std::vector<Found>& found) const {
-        const Span& round = spans[first];
+    void search_iteration(std::span<const Span> spans, size_t first, std::vector<Found>& found) const {
+        const Span& iteration = spans[first];
         const size_t known = found.size();
-        std::vector<NameId> callers{round.name};
+        std::vector<NameId> callers{iteration.name};
         Nanos waited_ns = 0;
         bool has_asked = false;
         for (size_t index = first + 1; index < spans.size(); index++) {
             const Span& span = spans[index];
-            if (span.depth <= round.depth) break;
-            callers.resize(span.depth - round.depth);
+            if (span.depth <= iteration.depth) break;
+            callers.resize(span.depth - iteration.depth);
             if (!is_wait_[span.name]) {
                 has_asked |= asks_for_something(trace_.names[span.name]);
                 callers.push_back(span.name);
                 continue;
             }
-            if (wanted_.contains({round.name, span.name})) {
+            if (wanted_.contains({iteration.name, span.name})) {
                 found.push_back({index,
-                                 {round.name, span.name, callers.back()},
+                                 {iteration.name, span.name, callers.back()},
                                  {.start = span.start,
                                   .end = span.has_duration() ? span.end : span.to,
                                   .part_start = span.from,
-                                  .round_start = round.start,
-                                  .busy_before_ns = span.start - round.start - waited_ns,
+                                  .iteration_start = iteration.start,
+                                  .busy_before_ns = span.start - iteration.start - waited_ns,
                                   .follows_request = has_asked}});
             }
             waited_ns += span.to - span.from;
             index += span.descendants;
         }
         for (Found& each : std::span(found).subspan(known))
-            each.wait.busy_ns = round.to - round.from - waited_ns;
+            each.wait.busy_ns = iteration.to - iteration.from - waited_ns;
     }
 
     const trace::Trace& trace_;
     const std::set<std::pair<NameId, NameId>>& wanted_;
-    std::vector<bool> is_round_;  // by name
+    std::vector<bool> is_iteration_;  // by name
     std::vector<bool> is_wait_;
+    std::vector<KnownCall> known_;
     std::mutex mutex_;
     Waits waits_;
 };
@@ -190,28 +192,28 @@ std::vector<std::vector<Nanos>> starts_of_brief_threads(const trace::Trace& trac
 struct Votes {
     double all_ns = 0;
     double paced_ns = 0;
-    double like_first_ns = 0;  // in waits for the same thing as their round's first
+    double like_first_ns = 0;  // in waits for the same thing as their iteration's first
     double main_thread_ns = 0;
     double files_ns = 0;
-    double rounds = 0;
-    double leading_rounds = 0;
-    double empty_rounds = 0;
+    double iterations = 0;
+    double leading_iterations = 0;
+    double empty_iterations = 0;
 
-    void add_round(std::span<const Wait> waits, std::span<const Nanos> thread_starts) {
+    void add_iteration(std::span<const Wait> waits, std::span<const Nanos> thread_starts) {
         const Wait& first = waits.front();
-        const auto started = std::ranges::lower_bound(thread_starts, first.round_start);
+        const auto started = std::ranges::lower_bound(thread_starts, first.iteration_start);
         const bool has_started_thread =
             started != thread_starts.end() && *started < first.end && first.busy_before_ns > kThreadStartNs;
-        rounds++;
-        leading_rounds += !first.follows_request && !has_started_thread &&
+        iterations++;
+        leading_iterations += !first.follows_request && !has_started_thread &&
                           first.busy_before_ns < std::max(kNoWorkNs, first.busy_ns / kWorkPerPrelude);
-        empty_rounds += first.busy_ns < kNoWorkNs;
+        empty_iterations += first.busy_ns < kNoWorkNs;
         for (const Wait& wait : waits) {
             const auto length = static_cast<double>(wait.length());
             all_ns += length;
             like_first_ns += wait.object == first.object ? length : 0;
             files_ns += wait.reads_file ? length : 0;
-            // A round that polls for a reply ends with the poll that succeeds.
+            // An iteration that polls for a reply ends with the poll that succeeds.
             paced_ns += wait.has_timed_out && waits.back().has_timed_out ? length : 0;
         }
     }
@@ -249,8 +251,8 @@ std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
         const double before_ns = votes.all_ns;
         for (auto first = waits.begin(); first != waits.end();) {
             const auto end = std::find_if(
-                first, waits.end(), [&](const Wait& wait) { return wait.round_start != first->round_start; });
-            votes.add_round({first, end}, thread_starts[track.process]);
+                first, waits.end(), [&](const Wait& wait) { return wait.iteration_start != first->iteration_start; });
+            votes.add_iteration({first, end}, thread_starts[track.process]);
             first = end;
         }
         if (track.tid == trace.processes[track.process].pid) votes.main_thread_ns += votes.all_ns - before_ns;
@@ -259,7 +261,7 @@ std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
         sleeps.reserve(waits.size());
         for (const Wait& wait : waits) sleeps.push_back({wait.start, wait.end, wait.requested_ns});
         // The other ways to sleep take no deadline, so they lack a length only if it is 0.
-        if (trace.names[site.wait].text != "clock_nanosleep")
+        if (!known_call(trace.names[site.wait]).may_take_deadline)
             std::erase_if(sleeps, [](const Sleep& sleep) { return sleep.requested_ns == 0; });
         votes.paced_ns += static_cast<double>(paced_time(std::move(sleeps), !is_python(trace, site)));
     }
@@ -268,10 +270,10 @@ std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
     for (const auto& [site, votes] : all_votes) {
         const double all_ns = std::max(votes.all_ns, 1.0);
         habits[site] = {.paced_share = share_of(votes.paced_ns, all_ns),
-                        .leading_share = votes.leading_rounds > kMostRounds * votes.rounds
+                        .leading_share = votes.leading_iterations > kMostIterations * votes.iterations
                                              ? share_of(votes.like_first_ns, all_ns)
                                              : 0,
-                        .is_whole_round = votes.empty_rounds > kMostRounds * votes.rounds,
+                        .is_whole_iteration = votes.empty_iterations > kMostIterations * votes.iterations,
                         .is_on_main_thread = 2 * votes.main_thread_ns > all_ns,
                         .reads_files = 2 * votes.files_ns > all_ns};
     }

@@ -9,25 +9,25 @@
 
 namespace luge::analysis {
 
-// A round is a call that a thread's loop makes, such as `handle_request` or `run_one`.
+// An iteration is a call that a thread's loop makes, such as `handle_request` or `run_one`.
 struct WaitSite {
-    NameId round = 0;
+    NameId iteration = 0;
     NameId wait = 0;
-    NameId caller = 0;  // the timed call nearest to the wait, which may be the round
+    NameId caller = 0;  // the timed call nearest to the wait, which may be the iteration
 
     auto operator<=>(const WaitSite&) const = default;
 };
 
 // The shares are of the time of the site's waits.
 struct WaitHabits {
-    double paced_share = 0;    // they only let time pass until the next round is due
-    double leading_share = 0;  // they come first in their round, which therefore has no work yet
-    bool is_whole_round = false;
+    double paced_share = 0;    // they only let time pass until the next iteration is due
+    double leading_share = 0;  // they come first in their iteration, which therefore has no work yet
+    bool is_whole_iteration = false;
     bool is_on_main_thread = false;
     bool reads_files = false;
 };
 
-// Takes pairs of a round and a wait.
+// Takes pairs of an iteration and a wait.
 std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
                                                 const std::set<std::pair<NameId, NameId>>& wanted);
 

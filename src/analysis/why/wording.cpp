@@ -113,10 +113,10 @@ private:
 
     // The source location of the cause's innermost Python function, if it has one.
     std::string source() const {
-        std::string location = cause_.subject ? trace::python_place(trace_.names[*cause_.subject]) : "";
+        std::string location = cause_.subject ? trace::python_location(trace_.names[*cause_.subject]) : "";
         for (auto caller = cause_.callers.rbegin(); caller != cause_.callers.rend() && location.empty();
              ++caller)
-            location = trace::python_place(trace_.names[*caller]);
+            location = trace::python_location(trace_.names[*caller]);
         return location.empty() ? "" : fmt::format(" [{}]", printable(location));
     }
 
