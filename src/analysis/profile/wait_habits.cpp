@@ -83,7 +83,8 @@ public:
 
     void add(const trace::BlockReader& reader, std::span<const Span> spans) {
         std::vector<Found> found;
-        std::map<NameId, size_t> ends;  // of the last iteration of each name, so that a recursion is one iteration
+        std::map<NameId, size_t>
+            ends;  // of the last iteration of each name, so that a recursion is one iteration
         for (size_t index = 0; index < spans.size(); index++) {
             if (!is_iteration_[spans[index].name] || index < ends[spans[index].name]) continue;
             const size_t end = std::min<size_t>(index + 1 + spans[index].descendants, spans.size());
@@ -206,7 +207,7 @@ struct Votes {
             started != thread_starts.end() && *started < first.end && first.busy_before_ns > kThreadStartNs;
         iterations++;
         leading_iterations += !first.follows_request && !has_started_thread &&
-                          first.busy_before_ns < std::max(kNoWorkNs, first.busy_ns / kWorkPerPrelude);
+                              first.busy_before_ns < std::max(kNoWorkNs, first.busy_ns / kWorkPerPrelude);
         empty_iterations += first.busy_ns < kNoWorkNs;
         for (const Wait& wait : waits) {
             const auto length = static_cast<double>(wait.length());
@@ -250,8 +251,9 @@ std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
         Votes& votes = all_votes[site];
         const double before_ns = votes.all_ns;
         for (auto first = waits.begin(); first != waits.end();) {
-            const auto end = std::find_if(
-                first, waits.end(), [&](const Wait& wait) { return wait.iteration_start != first->iteration_start; });
+            const auto end = std::find_if(first, waits.end(), [&](const Wait& wait) {
+                return wait.iteration_start != first->iteration_start;
+            });
             votes.add_iteration({first, end}, thread_starts[track.process]);
             first = end;
         }
