@@ -7,8 +7,10 @@
 namespace luge::analysis {
 namespace {
 
-uint64_t error_of(float variance) {
-    return static_cast<uint64_t>(std::min(2 * std::sqrt(static_cast<double>(variance)), 1e18));
+uint64_t error_of(float variance, const TimeSplit& split) {
+    const double by_chance_ns = 2 * std::sqrt(static_cast<double>(variance));
+    return static_cast<uint64_t>(
+        std::min(std::hypot(by_chance_ns, static_cast<double>(split.beside_stubs_ns)), 1e18));
 }
 
 }  // namespace
@@ -29,8 +31,8 @@ void CallSums::add_total(const CallSums& more) {
     total_variance += more.total_variance;
 }
 
-uint64_t CallSums::self_error_ns() const { return error_of(self_variance); }
-uint64_t CallSums::total_error_ns() const { return error_of(total_variance); }
+uint64_t CallSums::self_error_ns() const { return error_of(self_variance, self); }
+uint64_t CallSums::total_error_ns() const { return error_of(total_variance, total); }
 
 void CallTree::walk(const std::function<void(NodeId, uint32_t)>& visit) const {
     const CallTree& nodes = *this;

@@ -19,6 +19,9 @@ struct TimeSplit {
     uint64_t waiting_ns = 0;  // for a CPU
     uint64_t kernel_ns = 0;   // a part of cpu_ns
     uint64_t idle_ns = 0;     // a part of blocked_ns, by which nothing was held up
+    // A part of cpu_ns, for work that ran beside counting stubs. The truth is between none and twice as much.
+    // That doubt is much the same in any two runs, so it is in no variance, and comparisons leave it out.
+    uint64_t beside_stubs_ns = 0;
 
     uint64_t known_ns() const { return cpu_ns + blocked_ns + waiting_ns; }
     void add(const TimeSplit& more) {
@@ -27,6 +30,7 @@ struct TimeSplit {
         waiting_ns += more.waiting_ns;
         kernel_ns += more.kernel_ns;
         idle_ns += more.idle_ns;
+        beside_stubs_ns += more.beside_stubs_ns;
     }
 };
 

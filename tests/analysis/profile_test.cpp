@@ -136,6 +136,8 @@ TEST(Profile, TheErrorCoversAllOrNoneOfAStubBeingHiddenByWork) {
     for (const char* name : {"tiny", "main"}) {
         EXPECT_EQ(run.row(name).total_ns, 600 * kMs);
         EXPECT_NEAR(run.row(name).total_error_ns(), 400 * kMs, 10 * kMs);
+        // What `diff` goes by.
+        EXPECT_LT(2 * std::sqrt(run.row(name).total_variance), 60 * kMs);
     }
 }
 

@@ -38,6 +38,10 @@ void CallTreeSink::credit_luge(NodeId node, double time_ns, double variance) {
     tree_[node].sums.total_variance += static_cast<float>(variance);
 }
 
+void CallTreeSink::mark_beside_stub(NodeId node, double time_ns) {
+    tree_[node].sums.self.beside_stubs_ns += whole_ns(time_ns);
+}
+
 void CallTreeSink::add_own_variance(NodeId node, double variance) {
     tree_[node].sums.self_variance += static_cast<float>(variance);
 }

@@ -20,6 +20,7 @@ public:
     NodeId unattributed_under(NodeId node) override { return tree_.child(node, trace_.unattributed); }
     void credit(NodeId node, trace::ThreadState state, double time_ns) override;
     void credit_luge(NodeId node, double time_ns, double variance) override;
+    void mark_beside_stub(NodeId node, double time_ns) override;
     void add_own_variance(NodeId node, double variance) override;
     void add_samples(NodeId node, const SampleGroup& group, double variance) override;
 

@@ -12,8 +12,6 @@ using trace::ThreadState;
 
 // What a probe costs in one function may differ by this share from its mean cost.
 constexpr double kProbeCostError = 0.5;
-// A function's work beside its stub is between none and twice of what its samples stand for.
-constexpr double kBesideStubError = 0.5;
 // Less time than this may well have no sample, and is too little to be called unattributed.
 constexpr double kLeastUnattributedNs = 1e6;
 constexpr double kLeastUnattributedSampledNs = 10e6;
@@ -25,8 +23,7 @@ struct Weights {
     double program = 0;  // on the CPU, like `probes` and `stubs`
     double probes = 0;
     double stubs = 0;
-    double squared = 0;       // the squared weights of the samples on the CPU
-    double beside_stubs = 0;  // a part of the program's
+    double squared = 0;  // the squared weights of the samples on the CPU
     double blocked = 0;
     double waiting = 0;
     double cost = 0;  // of taking the samples, on the CPU
@@ -46,7 +43,6 @@ struct Weights {
              : sample.owner == CodeOwner::kProbe ? probes
                                                  : stubs) += group.weight;
             squared += group.squared_weight;
-            beside_stubs += sample.is_beside_stub ? group.weight : 0;
         }
     }
     double running() const { return program + probes + stubs; }
@@ -120,10 +116,7 @@ private:
         const double stubs = share(weights_.stubs, weights_.stubs + weights_.program);
         program_share_ = (1 - probes) * (1 - stubs);
         const double stubs_variance = share(stubs * (1 - stubs), count) * (1 - probes);
-        const double overlap_variance =
-            std::pow(kBesideStubError * share(weights_.beside_stubs, weights_.running()), 2);
-        luge_variance_ =
-            ((1 - trust) * prior_variance + stubs_variance + overlap_variance) * running_ns_ * running_ns_;
+        luge_variance_ = ((1 - trust) * prior_variance + stubs_variance) * running_ns_ * running_ns_;
     }
 
     void divide_running_time() {
@@ -177,12 +170,11 @@ private:
             }
             sum_ns += group.weight * scale;
             credit_running(spot.node, group.example->state, group.weight * scale);
+            if (group.example->is_beside_stub) sink_.mark_beside_stub(spot.node, group.weight * scale);
             // The pool's time is known, so a callee that has nearly all its samples is known nearly as well.
             const double others =
                 1 - group.weight / (weights_.program + group.weight / static_cast<double>(group.count));
-            const double overlap_error = group.example->is_beside_stub ? kBesideStubError * group.weight : 0;
-            note_samples(sink_, spot, group,
-                         (group.squared_weight * others + overlap_error * overlap_error) * scale * scale);
+            note_samples(sink_, spot, group, group.squared_weight * scale * scale * others);
         }
         return sum_ns;
     }
@@ -194,6 +186,7 @@ private:
         for (const auto& [spot, group] : samples) {
             const double part = group->weight / weight;
             credit_running(spot.node, group->example->state, time_ns * part);
+            if (group->example->is_beside_stub) sink_.mark_beside_stub(spot.node, time_ns * part);
             sink_.add_own_variance(spot.node, variance * part);
             for (NodeId caller : spot.untimed) sink_.add_samples(caller, *group, group->squared_weight);
         }

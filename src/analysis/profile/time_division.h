@@ -34,6 +34,8 @@ public:
     virtual NodeId unattributed_under(NodeId node) = 0;
     virtual void credit(NodeId node, trace::ThreadState state, double time_ns) = 0;
     virtual void credit_luge(NodeId node, double time_ns, double variance) = 0;
+    // For a part of what has been credited.
+    virtual void mark_beside_stub(NodeId /*node*/, double /*time_ns*/) {}
     virtual void add_own_variance(NodeId /*node*/, double /*variance*/) {}
     // Is called for each node in Spot::untimed.
     virtual void add_samples(NodeId /*node*/, const SampleGroup& /*group*/, double /*variance*/) {}

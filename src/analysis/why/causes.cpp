@@ -280,8 +280,10 @@ private:
             if (tree_[id].is_exact ||
                 static_cast<uint64_t>(work_ns / kLongestIterationNs) > tree_[id].weighted_calls)
                 continue;
-            if (std::optional<Cause> cause = more_counted_calls(id, work_ns))
+            if (std::optional<Cause> cause = more_counted_calls(id, work_ns)) {
+                cause->stands_for_loop = true;
                 return consider(std::move(*cause));
+            }
         }
         const NodeId id = called_by_program(deepest, top);
         // A stop by ptrace may weigh work from a little before the call.

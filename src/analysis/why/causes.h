@@ -53,6 +53,9 @@ struct Cause {
     bool knows_typical_calls = true;  // or else `typical_calls` is an upper bound
     bool is_estimated = false;        // the number of calls
     bool was_blocked = false;         // for a good part of a call of I/O, rather than busy in the kernel
+    // The subject is whichever of a loop's tiny functions had enough chosen calls, which is a matter of
+    // chance.
+    bool stands_for_loop = false;
     SingleCall longest;
     std::optional<uint64_t> typical_bytes;
     std::optional<Holder> holder;  // only if awaits_thread()

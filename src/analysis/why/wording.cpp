@@ -67,10 +67,8 @@ private:
             case Type::kOtherCode:
                 return fmt::format("ran {}{}, which typical calls do not", subject_, callers_text());
             case Type::kMoreCalls:
-                return fmt::format("made more calls: {} of {}{}; typically {}",
-                                   detail((cause_.is_estimated ? "about " : "") +
-                                          calls_text(static_cast<double>(cause_.calls))),
-                                   subject_, callers_text(),
+                return fmt::format("made more calls: {} of {}{}; typically {}", detail(number_of_calls()),
+                                   cause_.stands_for_loop ? detail(subject_) : subject_, callers_text(),
                                    detail((cause_.knows_typical_calls ? "" : "at most ") +
                                           calls_text(cause_.typical_calls)));
             case Type::kMoreWork:
@@ -87,6 +85,14 @@ private:
                            ? "unexplained: no call or wait stands out"
                            : fmt::format("unexplained: the time passed in {}{}", code(), called_from());
         }
+    }
+
+    // An estimate rests on a few chosen calls, and so has one digit.
+    std::string number_of_calls() const {
+        const auto calls = static_cast<double>(cause_.calls);
+        if (!cause_.is_estimated || calls < 1) return calls_text(calls);
+        const double unit = std::pow(10, std::floor(std::log10(calls)));
+        return "about " + calls_text(std::round(calls / unit) * unit);
     }
 
     std::string code() const {
