@@ -12,8 +12,10 @@ pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libelf libdw)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+# Archives come first, here and below, since each shared library slows every start.
+find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 
-# The rest is optional. Archives come first, since each shared library slows every start.
+# The rest is optional.
 pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
 find_program(ESBUILD_PROGRAM esbuild)
 luge_feature(view "the timeline of `luge view`" NEEDS "libcpp-httplib-dev and esbuild" IF httplib_FOUND ESBUILD_PROGRAM)

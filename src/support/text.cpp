@@ -1,9 +1,11 @@
 #include "support/text.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
+#include <cstdint>
 
 #include "support/name_pattern.h"
 
@@ -13,28 +15,24 @@ namespace {
 constexpr std::string_view kEllipsis = "…";
 
 struct Character {
-    char32_t code = 0;
+    int32_t code = 0;
     size_t size = 1;
     bool valid = false;
 };
 
+// A byte that starts no valid sequence is an invalid character by itself.
 Character first_character(std::string_view bytes) {
     const auto lead = static_cast<unsigned char>(bytes[0]);
     if (lead < 0x80) return {lead, 1, true};
-    const size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    if (lead < 0xc0 || lead > 0xf4 || bytes.size() < size) return {};
-    char32_t code = lead & (0x7f >> size);
-    for (char byte : bytes.substr(1, size - 1)) {
-        if ((byte & 0xc0) != 0x80) return {};
-        code = code << 6 | (byte & 0x3f);
-    }
-    constexpr char32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (code < kLeast[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
-    return {code, size, true};
+    int32_t code = 0;
+    const auto size =
+        utf8proc_iterate(reinterpret_cast<const uint8_t*>(bytes.data()), std::ssize(bytes), &code);
+    if (size <= 0) return {};
+    return {code, static_cast<size_t>(size), true};
 }
 
 // Includes the marks that reverse the direction of the text after them.
-bool is_control(char32_t code) {
+bool is_control(int32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
 }
@@ -89,7 +87,7 @@ std::string json_string(std::string_view bytes) {
         Character character = first_character(rest);
         if (character.code == '"' || character.code == '\\') json += '\\';
         if (is_control(character.code)) {
-            json += fmt::format("\\u{:04x}", static_cast<uint32_t>(character.code));
+            json += fmt::format("\\u{:04x}", character.code);
         } else {
             json += rest.substr(0, character.size);
         }
@@ -124,12 +122,9 @@ std::string shell_words(std::span<const std::string> words) {
 size_t display_width(std::string_view text) {
     size_t width = 0;
     while (!text.empty()) {
-        auto [code, size, valid] = first_character(text);
-        // East Asian scripts and emoji. wcwidth knows more, but only under a UTF-8 locale.
-        bool wide =
-            (code >= 0x2e80 && code <= 0xd7a3) || (code >= 0xff00 && code <= 0xff60) || code >= 0x1f300;
-        width += wide ? 2 : 1;
-        text.remove_prefix(size);
+        const Character character = first_character(text);
+        width += character.size == 1 ? 1 : utf8proc_charwidth(character.code);
+        text.remove_prefix(character.size);
     }
     return width;
 }

@@ -87,6 +87,19 @@ TEST(Text, BytesStayText) {
     EXPECT_EQ(shell_words(std::vector<std::string>{"echo", "it's", ""}), R"(echo 'it'\''s' '')");
 }
 
+TEST(Text, OnlyTheShortestFormOfACharacterIsValid) {
+    EXPECT_EQ(valid_utf8("\xc0\xaf\xe0\x80\xaf\xf4\x90\x80\x80"), R"(\xc0\xaf\xe0\x80\xaf\xf4\x90\x80\x80)");
+    EXPECT_EQ(valid_utf8("\xf4\x8f\xbf\xbf"), "\xf4\x8f\xbf\xbf");
+    EXPECT_EQ(valid_utf8(std::string_view("関").substr(0, 2)), R"(\xe9\x96)");
+}
+
+TEST(Text, WidthsAreThoseOfATerminal) {
+    EXPECT_EQ(display_width("5 µs ≥…"), 7);
+    EXPECT_EQ(display_width("関数\u26a1\U0001f680"), 8);
+    EXPECT_EQ(display_width("e\u0301"), 1);
+    EXPECT_EQ(display_width("\U0001f700"), 1);
+}
+
 TEST(Text, NamesLoseWhatSaysLeastFirst) {
     const std::string name =
         "void app::net::Server<std::vector<int, std::allocator<int> > >::handle<int>(Request const&, int)";
