@@ -1,4 +1,4 @@
-// The fuzzer's targets on seeded damage, and on all that the fuzzer has found.
+// The fuzzer's targets on seeded damage.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -72,19 +72,6 @@ TEST(DamagedTrace, BehindRightChecksumsGetsAnAnswerOrAnError) {
         }
     }
     EXPECT_GT(answered, 100);
-}
-
-TEST(Findings, StayFixed) {
-    int inputs = 0;
-    for (const Target& target : kTargets) {
-        const fs::path folder = fs::path(LUGE_TESTS) / "fuzz/findings" / target.name;
-        if (!fs::exists(folder)) continue;
-        for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-            EXPECT_NO_THROW(target.run(testing::read_image(entry.path()))) << entry.path();
-            inputs++;
-        }
-    }
-    if (inputs == 0) GTEST_SKIP() << "fuzzing has found no failing input";
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ void xray_log(binary::Bytes input);
 void trace_files(binary::Bytes input);
 
 struct Target {
-    std::string_view name;  // also that of its folder in findings/
+    std::string_view name;  // as scripts/fuzz takes it
     void (*run)(binary::Bytes input);
 };
 
