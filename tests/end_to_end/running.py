@@ -16,6 +16,8 @@ Environment = Mapping[str, str]
 
 # Only a hang takes this long, even on a loaded machine.
 PATIENCE_S = 120
+# Tests that choose moments at random make the same choices in every run, unless this variable changes.
+SEED = int(os.environ.get("LUGE_TEST_SEED", "1"))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from attaching import ask, attached, changed_files, luges_mappings, mappings, redis, status_of, target, wait_until
-from running import output_of, started, tool
+from running import SEED, output_of, started, tool
 
 
 @pytest.fixture
@@ -65,13 +65,16 @@ def test_luge_is_killed_at_any_moment(luge, build, folder, cycles):
         start = time.monotonic()
         cycle(luge, process.pid)
         whole = time.monotonic() - start
-    for _ in range(cycles // 2):
+    moments = random.Random(SEED)
+    for number in range(cycles // 2):
         with target([program, "2"], folder) as process:
             # The first falls early, where the runtime is loaded.
             for latest in whole / 3, whole, whole:
+                delay = moments.uniform(0, latest)
+                print(f"seed {SEED}, round {number}: killed after {delay:.6f} of {whole:.6f} s")
                 with started([luge.path, "record", "-q", "--pid", str(process.pid), "--duration", "20ms"],
                              folder) as recorder:
-                    time.sleep(random.uniform(0, latest))
+                    time.sleep(delay)
                     recorder.kill()
                 assert ask(process).isdigit()
             cycle(luge, process.pid)

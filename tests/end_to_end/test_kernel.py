@@ -1,24 +1,39 @@
 """What the kernel tells: time off the CPU, the counters of processes, and sampled stacks."""
 
 import gzip
-from pathlib import Path
+import time
 
 import pytest
 
 from kernel import need_perf_events
+from perfetto_engine import PERFETTO_QUERY, need_perfetto
 from running import output_of, run
 
-PERFETTO_QUERY = Path(__file__).parents[1] / "formats/tools/perfetto-query"
+# Of the CPU, in each of the three stages of sampled.c.
+STAGE_S = 0.25
 
 
 def sampled_paths(luge):
-    """Each path's share of the time of its timed caller."""
+    """The rows of `luge tree` by their paths, in which a frame that only samples know ends in a question mark."""
     paths, rows = {}, luge.ask("tree")["rows"]
     for row in rows:
         row["path"] = (rows[row["parent"]]["path"] + ";" if row["depth"] else "") + row["name"]
         row["path"] += "?" if row["kind"] == "sample" else ""
         paths[row["path"]] = row
     return paths
+
+
+def samples_at(paths, start, ending):
+    return sum(row["samples"] for path, row in paths.items() if path.startswith(start) and path.endswith(ending))
+
+
+def assert_rate(counts, rate, elapsed_s):
+    """Checks the samples of stages of sampled.c by bounds that hold on a busy machine too.
+
+    A host can take much of the time that its guest counts as CPU time, and samples can fall in probes or be dropped.
+    But the stages run one after another, so together they never get more than the rate for the time that has passed.
+    """
+    assert min(counts) > rate * STAGE_S / 10 and sum(counts) <= rate * elapsed_s
 
 
 def test_a_sleep_is_blocked_time_beside_its_call(luge, build):
@@ -55,8 +70,7 @@ def test_counters_follow_the_process(luge, build):
 
 def test_perfetto_has_arguments_counters_time_off_the_cpu_and_arrows(luge, build, folder):
     need_perf_events()
-    if (install := run([PERFETTO_QUERY, "--install"], folder)).status != 0:
-        pytest.skip(install.err)
+    need_perfetto(folder)
     holder = int(luge.record(build("locks.cpp", "-std=c++17")))
     assert luge.run("export", "--skip", "std::*", "-o", "run.pftrace").status == 0
 
@@ -79,15 +93,14 @@ def test_perfetto_has_arguments_counters_time_off_the_cpu_and_arrows(luge, build
 
 def test_samples_show_the_inside_of_counted_inlined_and_untraced_code(luge, build, folder):
     need_perf_events()
-    luge.record("--sample", "1000", "--skip", "compare", build("sampled.c", "-g"))
+    program = build("sampled.c", "-g")
+    start = time.monotonic()
+    luge.record("--sample", "1000", "--skip", "compare", program)
+    elapsed_s = time.monotonic() - start
     paths = sampled_paths(luge)
-
-    def share(caller, ending):
-        inside = [row for path, row in paths.items() if path.startswith(caller + ";") and path.endswith(ending)]
-        return sum(row["samples"] for row in inside) / 250
-    assert 0.5 < share("main;calls_tiny", "calls_tiny;tiny") < 1.3
-    assert 0.5 < share("main;has_inlined", "has_inlined;churn?") < 1.3
-    assert 0.5 < share("sorts", ";compare?;churn?") < 1.3
+    assert_rate([samples_at(paths, "main;calls_tiny;", "calls_tiny;tiny"),
+                 samples_at(paths, "main;has_inlined;", "has_inlined;churn?"),
+                 samples_at(paths, "sorts;", ";compare?;churn?")], 1000, elapsed_s)
     assert any(path.startswith("sorts;qsort") for path in paths)
     # Their time comes out of their callers'.
     inlined, caller = paths["main;has_inlined;churn?"], paths["main;has_inlined"]
@@ -102,11 +115,13 @@ def test_samples_show_the_inside_of_counted_inlined_and_untraced_code(luge, buil
 def test_a_static_program_can_be_sampled(luge, build):
     need_perf_events()
     program = build("sampled.c", "-g", "-static")
+    start = time.monotonic()
     outcome = luge.run("record", "--sample", "500", program)
+    elapsed_s = time.monotonic() - start
     assert outcome.status == 0 and "only sampled" in outcome.err and "exited with status 0" in outcome.err
     paths = sampled_paths(luge)
-    for ending in "main?;calls_tiny?;tiny?", "main?;has_inlined?;churn?":
-        assert 60 < sum(row["samples"] for path, row in paths.items() if path.endswith(ending)) < 160
+    assert_rate([samples_at(paths, "", "main?;calls_tiny?;tiny?"), samples_at(paths, "", "main?;has_inlined?;churn?")],
+                500, elapsed_s)
     assert any(";sorts?;" in path and path.endswith("compare?;churn?") for path in paths)
     assert luge.ask("info")["processes"][0]["end"]["code"] == 0
 

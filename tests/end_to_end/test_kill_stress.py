@@ -9,9 +9,8 @@ import time
 import pytest
 
 from faults import MODES, channel_files, kill_group_and_wait
-from running import PATIENCE_S, started
+from running import PATIENCE_S, SEED, started
 
-SEED = int(os.environ.get("LUGE_TEST_SEED", "1"))
 FUNCTIONS = ("outer", "inner", "seldom")
 SLOT = struct.Struct("4q32x")
 

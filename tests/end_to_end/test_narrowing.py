@@ -1,18 +1,36 @@
 """Recording a part of a run: --overhead, --inside, --depth, --delay and --duration."""
 
+import contextlib
+import re
 import time
 
 import pytest
 
-from attaching import ask, wait_until
+from attaching import ask
+from faults import eventually
 from running import output_of, started, tool
 
 WORKLOADS = "bench/workloads"
 
 
+def calls_made(output):
+    """How often budgeted.c has called `batch` and `tiny`."""
+    return tuple(map(int, output.split()[:2]))
+
+
+def changed_functions(program, output):
+    """Those whose code at the end of budgeted.c's run is not what it is untraced."""
+    untraced = output_of([program, "0"], program.parent).splitlines()
+    return {line.split()[0] for line in output.splitlines()[1:] if line not in untraced}
+
+
 def test_a_budget_removes_tiny_functions_and_keeps_long_calls(luge, build):
-    outcome = luge.run("record", "--overhead", "5%", build("budgeted.c"), "300")
-    batches, tiny_calls = map(int, outcome.out.split())
+    program = build("budgeted.c")
+    start_ns = time.monotonic_ns()
+    outcome = luge.run("record", "--overhead", "5%", program, "300")
+    elapsed_ns = time.monotonic_ns() - start_ns
+    batches, tiny_calls = calls_made(outcome.out)
+    assert changed_functions(program, outcome.out) == {"batch"}
     assert "removed, so their counts are lower bounds: " in outcome.err and "of 5% allowed" in outcome.err
 
     rows = {row["name"]: row for row in luge.rows()}
@@ -24,6 +42,19 @@ def test_a_budget_removes_tiny_functions_and_keeps_long_calls(luge, build):
     table = luge.run("stats")
     assert f"≥{rows['tiny']['calls']:,}" in table.out and "lower bounds" in table.err
     assert "Removed at" in luge.run("info").out
+
+    # The reported overhead covers at least the calls that the trace has, at the cost that the trace states.
+    reported = float(re.search(r"estimated overhead ([\d.]+)%", outcome.err)[1])
+    cost_ns = sum(row["timed_calls"] for row in rows.values()) * info["timed_call_cost_ns"]
+    assert 0 < cost_ns and 100 * cost_ns / elapsed_ns <= reported + 0.05
+
+
+def test_a_budget_leaves_the_probes_of_a_function_that_must_be_timed(luge, build):
+    program = build("budgeted.c")
+    output = luge.record("--overhead", "5%", "--time", "small", program, "0")
+    assert changed_functions(program, output) == {"batch"}
+    assert luge.row("small")["timed_calls"] == calls_made(output)[1] // 2
+    assert [entry["name"] for entry in luge.ask("info")["removed"]] == ["tiny"]
 
 
 def test_a_budget_that_holds_removes_nothing(luge, build):
@@ -69,19 +100,30 @@ def test_inside_with_exceptions_and_a_fork(luge, build, folder, root, expected):
     assert all(path.startswith((root, "luge: ")) for path in paths)
 
 
-@pytest.fixture
-def stages(luge, build):
-    """With the plans cached, so that its start takes much less than a second."""
-    program = build("stages.c")
-    for options in [], ["--duration", "1h"]:
-        assert luge.run("record", *options, "-o", "earlier", program).status == 7
-    return program
+@contextlib.contextmanager
+def after_one_round(luge, program, option):
+    """A recording of stages.c that has finished its first round before the time of the option is up.
+
+    On a busy machine the round can come too late, and then this starts again with a longer time.
+    """
+    for seconds in 1, 3, 9, 27, 81:
+        start = time.monotonic()
+        with started([luge.path, "record", "-q", option, f"{seconds}s", program], luge.folder) as process:
+            assert process.stdout.readline() == "done\n"
+            if (left := start + seconds - time.monotonic()) > 0.1:
+                time.sleep(left)
+                yield process
+                return
+    pytest.fail("the first round never finished in time")
 
 
-def test_a_delay_leaves_out_the_start(luge, stages, folder):
-    with started([luge.path, "record", "-q", "--delay", "2s", stages], folder) as process:
-        assert process.stdout.readline() == "done\n"
-        time.sleep(3)
+def test_a_delay_leaves_out_the_start(luge, build):
+    with after_one_round(luge, build("stages.c"), "--delay") as process:
+        def is_delay_over():
+            print("?", end="", file=process.stdin, flush=True)
+            return "ping" in luge.run("calls", "--only", "ping").out
+
+        eventually(is_delay_over)
         assert ask(process) == "done"
         process.stdin.close()
         assert process.wait() == 7
@@ -95,10 +137,9 @@ def test_a_delay_beyond_the_end_is_reported(luge, build):
     assert luge.ask("info")["calls"] == 0
 
 
-def test_the_program_runs_on_after_the_duration(luge, stages, folder):
-    with started([luge.path, "record", "-q", "--duration", "2s", stages], folder) as process:
-        assert process.stdout.readline() == "done\n"
-        wait_until(lambda: luge.ask("info")["complete"])
+def test_the_program_runs_on_after_the_duration(luge, build):
+    with after_one_round(luge, build("stages.c"), "--duration") as process:
+        eventually(lambda: luge.ask("info")["complete"])
         for _ in range(50):
             assert ask(process) == "done"
         process.stdin.close()

@@ -106,7 +106,9 @@ class InPerfetto : public Export, public ::testing::WithParamInterface<size_t> {
 protected:
     void SetUp() override {
         static const ShellResult installed = run_shell(PERFETTO_QUERY " --install");
-        if (installed.status != 0) GTEST_SKIP() << "Perfetto's engine cannot be installed: " << installed.err;
+        constexpr int kUnavailable = 77;
+        if (installed.status == kUnavailable) GTEST_SKIP() << installed.err;
+        ASSERT_EQ(installed.status, 0) << installed.err;
     }
 
     static const formats::Exporter& exporter() { return formats::kExporters[GetParam()]; }

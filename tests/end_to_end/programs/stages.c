@@ -1,4 +1,5 @@
-/* A request in three levels, with noise around it. Each line of the input starts one more round. */
+/* A request in three levels, with noise around it. Each line of the input starts one more round, and each
+   question mark calls `ping`. */
 #include <stdio.h>
 
 #define TRACED __attribute__((noipa))
@@ -24,15 +25,18 @@ TRACED static void noise(void) {
 }
 TRACED static void early(void) { sink++; }
 TRACED static void late(void) { sink++; }
+TRACED static void ping(void) { sink++; }
 
 int main(void) {
+    int input;
     early();
     do {
         noise();
         for (int i = 0; i < 3; i++) request();
         puts("done");
         fflush(stdout);
-    } while (getchar() != EOF);
+        while ((input = getchar()) == '?') ping();
+    } while (input != EOF);
     late();
     return 7;
 }
