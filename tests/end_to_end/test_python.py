@@ -1,4 +1,7 @@
-"""Python's functions, on the system's interpreter and on those that LUGE_TEST_PYTHONS lists between colons."""
+"""Python's functions, on the system's interpreter and on those that LUGE_TEST_PYTHONS lists between colons.
+
+scripts/test lists one that has sys.monitoring.
+"""
 
 import json
 import os
@@ -27,8 +30,10 @@ class Python:
     library: Path
 
 
-@pytest.fixture(scope="module", params=[sys.executable, *filter(None, os.getenv("LUGE_TEST_PYTHONS", "").split(":"))])
+@pytest.fixture(scope="module", params=[sys.executable, *os.getenv("LUGE_TEST_PYTHONS", "").split(":")])
 def python(request):
+    if not request.param:
+        pytest.skip("LUGE_TEST_PYTHONS names no other Python; scripts/install-test-python needs micromamba for one")
     minor, headers, folder, library = json.loads(output_of([request.param, "-c", """if True:
         import json, sysconfig
         print(json.dumps([int(sysconfig.get_python_version()[2:]),

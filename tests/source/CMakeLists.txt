@@ -1,5 +1,5 @@
-# Tests of the source and the manual, which need no build.
-foreach(name links structure)
+# Tests of the source, the scripts and the manual, which need no build.
+foreach(name links skips structure)
   add_test(NAME source.${name} COMMAND ${LUGE_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
