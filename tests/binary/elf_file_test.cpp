@@ -84,9 +84,10 @@ TEST_F(ElfFileTest, UnpacksPackedRelocations) {
                    static_cast<uint64_t>(relocation.addend) == file.find_export("shown");
         });
     };
-    ElfFile packed(build("-rdynamic -Wl,-z,pack-relative-relocs"));
-    if (!packed.find_section(".relr.dyn")) GTEST_SKIP() << "the linker does not pack relocations";
-    EXPECT_EQ(pointers_in(packed), 3);
+    const std::filesystem::path packed = build("-rdynamic -Wl,-z,pack-relative-relocs");
+    if (!shop.can_run("readelf -SW '" + packed.string() + "' | grep -F .relr.dyn"))
+        GTEST_SKIP() << "the linker does not pack relocations";
+    EXPECT_EQ(pointers_in(ElfFile(packed)), 3);
 }
 
 TEST_F(ElfFileTest, NeedsNoSectionHeaders) {

@@ -35,9 +35,10 @@ def eventually(attempt: Callable[[], T]) -> T:
 def kill_group_and_wait(group: int, program: int) -> None:
     """Returns when the program has ended, which is nobody's child by then."""
     try:
-        ended = os.pidfd_open(program)
+        os.close(os.pidfd_open(os.getpid()))
     except OSError as error:
         raise SkipTest(f"cannot wait for an orphan: {error}")
+    ended = os.pidfd_open(program)
     try:
         os.killpg(group, signal.SIGKILL)
         assert select.select([ended], [], [], PATIENCE_S)[0]

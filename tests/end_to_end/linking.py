@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import SkipTest
 
 from luge_command import Json, Luge
 from running import Word, output_of, tool
+from toolchains import built
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/end_to_end/programs"
@@ -23,10 +23,8 @@ class Linker:
     def prefix(self) -> Path:
         return self.luge.path.parents[1]
 
-    def built(self, path: str) -> Path:
-        if not (self.prefix / path).exists():
-            raise SkipTest(f"{path} was left out of the build, for lack of its toolchain")
-        return self.prefix / path
+    def built(self, feature: str, path: str) -> Path:
+        return built(self.prefix, feature, path)
 
     def compile(self, compiler: str, source: Path, *flags: Word) -> list[Word]:
         binary, libraries = self.luge.folder / source.stem, self.prefix / "lib"
@@ -35,16 +33,16 @@ class Linker:
         return [binary]
 
     def fortran(self, source: Path, *flags: Word) -> list[Word]:
-        return self.compile("gfortran", source, *flags, self.built("lib/libluge_fortran.a"), "-lluge")
+        return self.compile("gfortran", source, *flags, self.built("fortran", "lib/libluge_fortran.a"), "-lluge")
 
     def java(self, source: Path, jar: Path | None = None, *options: str) -> list[Word]:
-        jar = jar or self.built("share/java/luge.jar")
+        jar = jar or self.built("java", "share/java/luge.jar")
         output_of([tool("javac"), *(f"-J{option}" for option in JVM_OPTIONS[:2]), "-encoding", "UTF-8", "-cp", jar,
                    "-d", "classes", source], self.luge.folder)
         return [tool("java"), *JVM_OPTIONS, *options, "-cp", f"{jar}:classes", source.stem]
 
     def python(self, *arguments: Word) -> list[Word]:
-        packages = self.built("lib/python/luge/_luge.abi3.so").parents[1]
+        packages = self.built("python", "lib/python/luge/_luge.abi3.so").parents[1]
         return ["env", f"PYTHONPATH={packages}", tool("python3"), "-B", "-X", "dev", *arguments]
 
     def by_suffix(self, source: Path) -> list[Word]:

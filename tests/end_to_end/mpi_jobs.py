@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import SkipTest
 
 from luge_command import Json, Luge
 from running import Environment, Outcome, Word, output_of, run, tool
+from toolchains import need_adapter
 
 PROGRAMS = Path(__file__).resolve().parent / "programs/mpi"
 LIBRARIES = ["openmpi", "mpich"]
@@ -26,8 +26,7 @@ class Mpi:
     luge: Luge
 
     def __post_init__(self) -> None:
-        if not (self.luge.path.parents[1] / f"lib/luge/libluge-{self.library}.so").exists():
-            raise SkipTest(f"Luge was built without {self.library}")
+        need_adapter(self.luge.path, self.library)
 
     def build(self, source: Path | str, *flags: str) -> Path:
         compiler = tool(("mpicc." if str(source).endswith(".c") else "mpif90.") + self.library)

@@ -7,6 +7,7 @@ import pytest
 
 from attaching import ask, attached, changed_files, target
 from c_api import link_flags
+from running import output_of
 
 
 @pytest.fixture
@@ -73,10 +74,11 @@ def test_code_that_the_program_has_made_writable_stays_so(luge, folder, awkward)
 
 
 def test_code_that_cannot_be_restored_keeps_its_stubs(luge, folder, awkward):
+    if output_of([awkward, "hardening"], folder).split()[-1] != "0":
+        pytest.skip("the kernel has no PR_SET_MDWE")
     with target([awkward, "hardening"], folder) as process:
         with attached(luge, process.pid) as recorder:
-            if ask(process) != "0":
-                pytest.skip("the kernel has no PR_SET_MDWE")
+            assert ask(process) == "0"
             recorder.send_signal(signal.SIGINT)
             assert "the system forbids changing its code" in recorder.communicate()[1]
         process.communicate("more input\n")

@@ -127,10 +127,10 @@ def test_a_shadow_stack(luge, program, folder):
         status = Path(f"/proc/{process.pid}/status")
         lines = [line for line in status.read_text().splitlines() if not line.startswith("x86_Thread_features")]
         (folder / "status").write_text("\n".join([*lines, "x86_Thread_features:\tshstk \n"]))
-        script = f"mount --bind status {status} || exit 77; exec {luge.path} record --pid {process.pid} --duration 1ms"
-        outcome = run([*unshared(folder, "--mount"), "sh", "-c", script], folder)
-        if outcome.status == 77:
+        shell, mount = [*unshared(folder, "--mount"), "sh", "-c"], f"mount --bind status {status}"
+        if run([*shell, mount], folder).status != 0:
             pytest.skip("nothing can be mounted in /proc here")
+        outcome = run([*shell, f"{mount} && exec {luge.path} record --pid {process.pid} --duration 1ms"], folder)
         assert outcome.status == 125 and "it has a shadow stack" in outcome.err
         assert not any("libluge" in words[-1] for words in mappings(process.pid))
 

@@ -110,7 +110,7 @@ def test_cpp_typed_events_are_checked_by_the_compiler(folder, mistake):
 def test_jar_works_alone_and_leaves_no_files(luge, folder):
     linker = Linker(luge)
     (folder / "scratch").mkdir()
-    jar = shutil.copy(linker.built("share/java/luge.jar"), folder)
+    jar = shutil.copy(linker.built("java", "share/java/luge.jar"), folder)
     tour = linker.java(TOURS / "Tour.java", jar, f"-Djava.io.tmpdir={folder}/scratch")
 
     output_of([*tour, "tracer"], folder, {"PATH": str(luge.path.parent)})
@@ -144,7 +144,7 @@ def test_python_decorators(luge, folder):
 
 
 def test_python_package_installs_offline_and_stands_alone(luge, folder):
-    prefix = Linker(luge).built("lib/python/luge").parents[2]
+    prefix = Linker(luge).built("python", "lib/python/luge").parents[2]
     python = tool("python3")
     if run([python, "-c", "import pip"], folder).status != 0:
         pytest.skip("pip is not installed")

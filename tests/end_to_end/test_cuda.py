@@ -11,6 +11,7 @@ import pytest
 from devices import SOURCES, build_cuda_program, end_of, gaps, gpu_calls, launches, nvcc, queues
 from linking import ROOT, Linker
 from running import run
+from toolchains import need_adapter
 
 NO_DEVICES = {"CUDA_VISIBLE_DEVICES": "-1"}
 MISSING = "CUDA's calls, kernels and copies are missing"
@@ -20,7 +21,7 @@ KERNEL = "scale(float*, int)"
 @pytest.fixture
 def cupti(luge):
     """The real library, and the flags for its headers."""
-    Linker(luge).built("lib/luge/libluge-cuda.so")
+    need_adapter(luge.path, "cuda")
     toolkit = nvcc().parents[1]
     for place in toolkit, toolkit / "extras/CUPTI":
         if (library := place / "lib64/libcupti.so").exists():

@@ -129,7 +129,7 @@ def test_pkg_config(user):
 
 @once
 def test_fortran(user, luge):
-    Linker(luge).built("lib/libluge_fortran.a")
+    Linker(luge).built("fortran", "lib/libluge_fortran.a")
     user.take(ROOT / "examples/phases.f90")
     user.sh("gfortran phases.f90 $(pkg-config --cflags --libs luge-fortran) -o phases && ./phases",
             PKG_CONFIG_PATH=user.prefix / "lib/pkgconfig")
@@ -151,7 +151,7 @@ def test_find_package(user):
 
 @once
 def test_jar(user, luge):
-    Linker(luge).built("share/java/luge.jar")
+    Linker(luge).built("java", "share/java/luge.jar")
     user.take(ROOT / "examples/Phases.java")
     # Without a temporary folder, it can only use the installation's libraries.
     user.sh(f"PATH= {tool('java')} {' '.join(JVM_OPTIONS[:3])} -Djava.io.tmpdir=/nonexistent "
@@ -161,7 +161,7 @@ def test_jar(user, luge):
 
 @pytest.mark.parametrize("packages", ["lib/python", "lib/python3/dist-packages"])
 def test_python(user, luge, packages):
-    Linker(luge).built("lib/python/luge")
+    Linker(luge).built("python", "lib/python/luge")
     user.take(ROOT / "examples/phases.py")
     user.sh(f"PATH= {tool('python3')} -B phases.py; python3 -Bc 'import ppamltracer'",
             PYTHONPATH=user.prefix / packages)
@@ -195,8 +195,8 @@ def test_the_package_depends_on_what_the_program_links_and_on_no_more(package, u
 ])
 def test_what_is_left_out_names_its_package(luge, build_folder, folder, words, package):
     core = build_folder / "tests/luge-core"
-    if not core.exists():
-        pytest.skip("the tests were not built")
+    if "LUGE_TESTS:BOOL=OFF" in (build_folder / "CMakeCache.txt").read_text():
+        pytest.skip("the build was configured without the tests")
     luge.record("true")
     for name in "old.otf", "old.otf2":
         (folder / name).touch()

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from mpi_jobs import LIBRARIES, SETTINGS, Mpi, messages, mpi_calls
-from running import output_of, run, tool
+from perfetto_engine import PERFETTO_QUERY, need_perfetto
+from running import output_of, tool
 from view_server import viewing
 
 ROOT = Path(__file__).resolve().parents[2]
-PERFETTO_QUERY = ROOT / "tests/formats/tools/perfetto-query"
 
 
 @pytest.fixture(params=LIBRARIES)
@@ -55,8 +55,7 @@ def test_perfetto_and_the_viewer_draw_an_arrow_for_each_message(luge, folder):
     assert [process["rank"] for process in trace["processes"]] == [0, 1]
     assert len(arrows) == 10 and all(arrow["from"]["lane"] != arrow["to"]["lane"] for arrow in arrows)
 
-    if (install := run([PERFETTO_QUERY, "--install"], folder)).status != 0:
-        pytest.skip(install.err)
+    need_perfetto(folder)
     assert luge.run("export", "-o", "run.pftrace").status == 0
     answer = output_of([PERFETTO_QUERY, "run.pftrace", """SELECT call.name, count(*) FROM flow
         JOIN slice sent ON sent.id = slice_out JOIN slice received ON received.id = slice_in

@@ -9,12 +9,13 @@ import pytest
 
 from devices import SOURCES, compare, end_of, gaps, gpu_calls, launches, queues
 from faults import eventually
-from linking import ROOT, Linker
+from linking import Linker
+from perfetto_engine import PERFETTO_QUERY, need_perfetto
 from running import PATIENCE_S, output_of, run, started, tool
 from test_view import viewing
+from toolchains import need_adapter
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
-PERFETTO_QUERY = ROOT / "tests/formats/tools/perfetto-query"
 
 pytestmark = pytest.mark.skipif(not POCL.exists(), reason="PoCL is not installed")
 
@@ -38,7 +39,7 @@ ARROWS = sorted((call, operation) for call, operation, _ in TOUR)
 
 @pytest.fixture
 def program(luge, monkeypatch):
-    Linker(luge).built("lib/luge/libluge-opencl.so")
+    need_adapter(luge.path, "opencl")
     monkeypatch.setenv("OCL_ICD_VENDORS", str(POCL))
     monkeypatch.setenv("POCL_DEVICES", "pthread")
     monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "1")
@@ -156,8 +157,7 @@ def test_a_crash_loses_only_what_had_not_run_and_says_so(luge, program, folder, 
 
 
 def test_perfetto(luge, tour, folder):
-    if (install := run([PERFETTO_QUERY, "--install"], folder)).status != 0:
-        pytest.skip(install.err)
+    need_perfetto(folder)
     assert luge.run("export", "-o", "run.pftrace").status == 0
     arrows = output_of([PERFETTO_QUERY, "run.pftrace", """SELECT call.name, operation.name FROM flow
         JOIN slice a ON a.id = slice_out JOIN slice call ON call.id = a.parent_id

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from running import output_of, run, tool
+from toolchains import need_adapter
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 SOURCE = PROGRAMS / "openmp.c"
@@ -19,9 +20,7 @@ PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 @pytest.fixture(scope="module", params=["libomp", "libgomp", "gcc-on-libomp"])
 def program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    adapter = "gomp" if request.param == "libgomp" else "ompt"
-    if not (request.config.getoption("luge").resolve().parents[1] / f"lib/luge/libluge-{adapter}.so").exists():
-        pytest.skip(f"Luge was built without its {adapter} adapter")
+    need_adapter(request.config.getoption("luge"), "gomp" if request.param == "libgomp" else "ompt")
     compiler = tool("clang" if request.param == "libomp" else "gcc")
     output_of([compiler, "-O2", "-g", "-fopenmp", "-c", SOURCE], folder)
     library = "-l:libomp.so.5" if request.param == "gcc-on-libomp" else "-fopenmp"

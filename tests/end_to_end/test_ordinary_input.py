@@ -4,6 +4,7 @@ import pytest
 
 from linking import ROOT
 from running import output_of
+from toolchains import need_toolchain
 
 SAMPLE = ROOT / "tests/trace/samples/version-2"
 
@@ -32,9 +33,8 @@ def test_recording_options(luge, options):
     (b"", b" \t\n", b" "), (b"\n", b"\n\n  ", b"\n\n"),
 ])
 def test_otf_as_other_systems_save_it(luge, folder, start, line_end, end):
-    exported = luge.run("export", SAMPLE, "-o", "run.otf")
-    if "this Luge was built without" in exported.err:
-        pytest.skip(exported.err)
+    need_toolchain("otf")
+    output_of([luge.path, "export", SAMPLE, "-o", "run.otf"], folder)
     output_of([luge.path, "import", "run.otf", "-o", "plain"], folder)
     for file in folder.glob("run.*"):
         file.write_bytes(start + file.read_bytes().removesuffix(b"\n").replace(b"\n", line_end) + end)

@@ -50,9 +50,11 @@ def test_nor_where_its_descriptors_cannot_be_borrowed_as_in_docker(luge, build, 
 
 
 def test_a_wait_on_an_io_uring_is_never_cut_short(luge, build, folder):
-    output = output_of(recording(luge, build("polling/rings.c", STATIC)), folder)
-    if not output:
+    program = build("polling/rings.c", STATIC)
+    if not output_of([program], folder):
         pytest.skip("io_uring is not allowed here")
+    output = output_of(recording(luge, program), folder)
+    assert output.startswith("early ")
     assert faults_in(output) == {}
 
 

@@ -76,12 +76,12 @@ CLOSED = "ClosedException IllegalStateException RuntimeException"
 @pytest.fixture
 def java(luge, folder):
     linker = Linker(luge)
-    return linker.java(SOURCES / "Ppaml.java", linker.built("share/java/ppamltracer.jar"))
+    return linker.java(SOURCES / "Ppaml.java", linker.built("java", "share/java/ppamltracer.jar"))
 
 
 def test_java_from_a_jar_on_its_own(luge, folder):
     linker = Linker(luge)
-    java = linker.java(SOURCES / "Ppaml.java", shutil.copy(linker.built("share/java/ppamltracer.jar"), folder))
+    java = linker.java(SOURCES / "Ppaml.java", shutil.copy(linker.built("java", "share/java/ppamltracer.jar"), folder))
     play(java, folder, dict.fromkeys(["plain", "explicit", "environment", "unclosed"], "nothing"),
          {"PPAMLTRACER_TRACE_BASE": "environment", "PATH": str(luge.path.parent)})
     for base in "report", "explicit", "environment", "unclosed":

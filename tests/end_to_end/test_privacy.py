@@ -12,6 +12,7 @@ import pytest
 from attaching import attached, target, wait_until
 from linking import ROOT
 from running import output_of, run, started
+from toolchains import need_toolchain
 from trace_bytes import unpacked
 
 SAMPLES = sorted(path for path in (ROOT / "tests/trace/samples").iterdir() if path.is_dir())
@@ -76,10 +77,11 @@ EXPORTS = "perfetto chrome folded flamegraph pprof sqlite otf otf2 rocprof xray"
     ["info", SAMPLES[0]], ["stats", SAMPLES[0]], ["inspect", "/bin/true"],
 ], ids=lambda command: command[2] if command[0] == "export" else command[0])
 def test_output_makes_its_folders_and_is_private(luge, folder, command):
+    if command[0] == "export":
+        need_toolchain(command[2])
+
     def write():
         outcome = run(["sh", "-c", 'umask 0 && exec "$@"', "sh", luge.path, *command, "-o", "new/er/x"], folder)
-        if "this Luge was built without" in outcome.err:
-            pytest.skip(outcome.err)
         assert outcome.status == 0, outcome.err
         return {path: stat.S_IMODE(path.stat().st_mode) for path in folder.rglob("*")}
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from attaching import require_ptrace
 from confined import CONFINED
 from kernel import need_perf_events
 from running import output_of, run, started, tool
@@ -93,6 +94,7 @@ def test_likewise_in_a_pid_namespace(luge, build, folder):
 
 @pytest.mark.parametrize("wrapper", [[], CONFINED], ids=["plain", "confined"])
 def test_likewise_when_attached(luge, build, folder, wrapper):
+    require_ptrace()
     stages = "calls_tiny calls_both computes scans asks_kernel suspends"
     with started([build("planted.c"), stages, "waits"], folder) as program:
         while not Path(f"/proc/{program.pid}/syscall").read_text().startswith("0 "):
@@ -100,9 +102,6 @@ def test_likewise_when_attached(luge, build, folder, wrapper):
         attach = [*wrapper, luge.path, "record", "--pid", str(program.pid)]
         with started(attach, folder, err=subprocess.PIPE) as recorder:
             said = next(line for line in recorder.stderr if "planning probes" not in line)
-            if "ptrace_scope" in said:
-                program.kill()
-                pytest.skip(said)
             assert "attached" in said
             output = program.communicate("\n")[0]
             assert recorder.wait() == 0

@@ -106,7 +106,8 @@ def test_the_headline_is_that_of_stats(luge, explain, name):
 
 @pytest.mark.parametrize("planted, name", [("libc", "memchr"), ("counted", "step")])
 def test_a_call_divides_as_in_the_profile(luge, explain, planted, name):
-    group = max((row for row in explain(planted)["rows"] if name in row["description"]), key=lambda row: row["extra_ns"])
+    group = max((row for row in explain(planted)["rows"] if name in row["description"]),
+                key=lambda row: row["extra_ns"])
     call = group["example"]
     window = ["--from", f"{call['start_ns']}ns", "--to", f"{call['start_ns'] + call['duration_ns']}ns"]
     in_profile = sum(row["cpu_ns"] for row in luge.ask("stats", *window)["rows"] if name in row["name"])

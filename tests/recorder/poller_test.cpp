@@ -6,9 +6,11 @@
 #include <gtest/gtest.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include <cmath>
+#include <csignal>
 #include <map>
 #include <sstream>
 
@@ -21,6 +23,18 @@ using trace::ThreadState;
 
 uint64_t address_of(const StackSample& sample) {
     return sample.registers.values[binary::FrameRegisters::kAddress];
+}
+
+// Asks the kernel itself, so that no fault of the poller's turns into a skip.
+bool may_trace_a_child() {
+    const pid_t child = fork();
+    if (child == 0)
+        for (;;) pause();
+    if (child < 0) return false;
+    const bool may = ptrace(PTRACE_SEIZE, child, nullptr, nullptr) == 0;
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+    return may;
 }
 
 class PollerTest : public testing::Test {
@@ -78,6 +92,7 @@ protected:
     }
 
     void check_split() {
+        const bool may_trace = may_trace_a_child();
         start("split", {.interrupts = true, .period_ns = 500'000});
         struct {
             uint64_t start, end;
@@ -87,7 +102,8 @@ protected:
         answer() >> first.start >> first.end >> first.cpu >> second.start >> second.end >> second.cpu >>
             cpu >> wall;
         stop();
-        if (const std::optional<std::string> refusal = poller_->take_refusal()) GTEST_SKIP() << *refusal;
+        if (!may_trace) GTEST_SKIP() << "this machine forbids ptrace";
+        SCOPED_TRACE(poller_->take_refusal().value_or("the poller refused nothing"));
         EXPECT_NEAR(weight([](const StackSample& sample) { return is_on_cpu(sample.state); }), cpu,
                     cpu * 0.03);
         EXPECT_NEAR(weight([](const StackSample&) { return true; }), wall, wall * 0.15);
