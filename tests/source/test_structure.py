@@ -1,4 +1,4 @@
-"""Holds src/ to the tables of folders in docs/architecture.md. The linker misses a header that is used the wrong way."""
+"""Holds src/ to the tables of folders in docs/architecture.md. The linker misses a header used the wrong way."""
 
 import graphlib
 import os
