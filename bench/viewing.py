@@ -41,7 +41,7 @@ def window_queries(bench: Bench, seconds: float) -> list[Row]:
             if "sqlite3" not in result.stdout:
                 raise RuntimeError(f"`{query}` found no call at {start} ms")
             times.append(taken * 1000)
-        rows.append(at_most(f"`{query}` on a window of 1 ms, 95th percentile of {WINDOWS}",
+        rows.append(at_most(f"`{query}` on a time range of 1 ms, 95th percentile of {WINDOWS}",
                             statistics.quantiles(times, n=20)[-1], 100, "ms",
                             f"median {statistics.median(times):.0f} ms"))
     return rows

@@ -1,4 +1,4 @@
-// A module's image: the chosen part of its plan, with function ids filled in, as the recorder puts it into
+// A module's image: the selected part of its plan, with function ids filled in, as the recorder puts it into
 // the channel. One image serves every process that loads the module.
 #pragma once
 

@@ -46,11 +46,11 @@ void check_apart(const fs::path& folder, const fs::path& recording) {
 
 int run(const Arguments& arguments) {
     const int pid = parse_pid(arguments.value("PID").value_or(""));
-    const std::chrono::nanoseconds patience(
+    const std::chrono::nanoseconds timeout(
         parse_duration(arguments.value("--timeout").value_or(kDefaultTimeout)));
     const std::string folder =
         expand_placeholders(arguments.value("--output").value_or(kDefaultSnapshot), {pid});
-    const auto [file, time] = take_snapshot(pid, folder, patience);
+    const auto [file, time] = take_snapshot(pid, folder, timeout);
     if (!arguments.has("--quiet")) {
         tell(fmt::format("{} in {}, up to {} into the run", format_size(fs::file_size(file)), folder,
                          format_duration(time)));
@@ -61,10 +61,10 @@ int run(const Arguments& arguments) {
 
 }  // namespace
 
-TakenSnapshot take_snapshot(int pid, const std::string& folder, std::chrono::nanoseconds patience) {
+TakenSnapshot take_snapshot(int pid, const std::string& folder, std::chrono::nanoseconds timeout) {
     const recorder::RunningRecorder recorder(pid);
     check_apart(folder, recorder.trace_file().parent_path());
-    const trace::FilePrefix recorded = recorder.ask(patience);
+    const trace::FilePrefix recorded = recorder.ask(timeout);
     reading::salvage_if_trace(folder, warn);
     const fs::path file = trace::start_trace_folder(folder);
     trace::save_snapshot(recorded, file);

@@ -15,6 +15,6 @@ struct TakenSnapshot {
 
 // Saves the recording of that recorder, or of the one that traces that process. Throws an Error.
 TakenSnapshot take_snapshot(int pid, const std::string& folder,
-                            std::chrono::nanoseconds patience = std::chrono::seconds(10));
+                            std::chrono::nanoseconds timeout = std::chrono::seconds(10));
 
 }  // namespace luge::cli

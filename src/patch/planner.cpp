@@ -212,18 +212,18 @@ private:
     }
 
     void choose_entries() {
-        std::vector<uint32_t> chosen;
+        std::vector<uint32_t> selected;
         for (uint32_t address : options_.entries) {
             const uint32_t index = job_at(address);
             if (index == kNowhere || head_of(jobs_[index]).address != address) continue;
             jobs_[index].traced = jobs_[index].skipped == SkipReason::kNone;
-            if (jobs_[index].traced) chosen.push_back(index);
+            if (jobs_[index].traced) selected.push_back(index);
         }
-        for (size_t next = 0; next < chosen.size(); next++) follow_jumps(jobs_[chosen[next]], chosen);
+        for (size_t next = 0; next < selected.size(); next++) follow_jumps(jobs_[selected[next]], selected);
         for (Job& job : jobs_) place(job, Tactics::kInPlace);
     }
 
-    void follow_jumps(Job& job, std::vector<uint32_t>& chosen) {
+    void follow_jumps(Job& job, std::vector<uint32_t>& selected) {
         for (Instruction& jump : job.function.code) {
             if (!jump.is_direct_branch() || (jump.exit != Exit::kTailCall && jump.exit != Exit::kPlain))
                 continue;
@@ -236,7 +236,7 @@ private:
             Job& next = jobs_[index];
             if (!next.traced) {
                 next.traced = next.only_ends_calls = true;
-                chosen.push_back(index);
+                selected.push_back(index);
             }
             if (next.only_ends_calls || jump.exit == Exit::kPlain) jump.exit = Exit::kNone;
             job.continues_in.push_back(index);

@@ -17,7 +17,7 @@ namespace {
 using namespace analysis::timeline;
 
 constexpr int64_t kMostCells = 1 << 15;
-constexpr uint64_t kMostRows = 1024;
+constexpr uint64_t kMostViewportRows = 1024;
 // How many events each core may decode for a viewport: some 30 ms of work, or about a second if the answer is
 // to be exact.
 constexpr uint64_t kQuickEvents = 5 << 20;
@@ -55,7 +55,7 @@ RowChoice rows_parameter(const Request& request) {
         rows[lane_parameter(item.substr(0, colon))] = depths;
         count += depths.last - depths.first + 1;
     }
-    if (count > kMostRows) throw UsageError("a viewport has at most {} rows", kMostRows);
+    if (count > kMostViewportRows) throw UsageError("a viewport has at most {} rows", kMostViewportRows);
     return rows;
 }
 
@@ -68,7 +68,7 @@ Scale range_parameters(const Request& request, const RowChoice& rows) {
 // Columns of small numbers are several times shorter than objects.
 Json row_json(RowId id, const Row& row, NameList& names) {
     Json::Members members{{"lane", lane_text(id.lane)}, {"depth", id.depth}};
-    std::vector<Nanos> steps;
+    std::vector<Nanos> steps;  // each start minus the one before, unlike `step_ns`, a cell's width
     Nanos previous = 0;
     if (id.lane.type == LaneId::Type::kCounter) {
         std::vector<double> values;

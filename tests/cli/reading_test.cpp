@@ -215,5 +215,10 @@ TEST(Sample, OfVersionTwoReadsAsItAlwaysHas) {
     expect_same_answers("version-2-polled", "info stats tree");
 }
 
+// Two ranks with two threads each, whose events have their meanings stored.
+TEST(Sample, OfVersionTwoWithAdaptersReadsAsItAlwaysHas) {
+    expect_same_answers("version-2-adapters", "ranks threads calls");
+}
+
 }  // namespace
 }  // namespace luge::testing

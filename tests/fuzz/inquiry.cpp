@@ -38,9 +38,11 @@ std::vector<OpenBlock> open_blocks(std::string_view file) {
     return blocks;
 }
 
-std::string sealed(const std::vector<OpenBlock>& blocks) {
-    const trace::FileHeader file_header;
-    std::string file(bytes_of(&file_header));
+// Keeps the version of the original file, if that is whole enough to have one.
+std::string sealed(std::string_view original, const std::vector<OpenBlock>& blocks) {
+    const trace::FileHeader newest;
+    std::string file(original.size() >= sizeof newest ? original.substr(0, sizeof newest)
+                                                      : bytes_of(&newest));
     for (const OpenBlock& block : blocks) {
         std::string payload;
         for (const std::string& column : block.columns) {
@@ -63,8 +65,10 @@ std::string sealed(const std::vector<OpenBlock>& blocks) {
 
 Inquiry Inquiry::about(const std::filesystem::path& trace_folder) {
     Inquiry inquiry;
-    for (const std::filesystem::path& path : trace::trace_files(trace_folder))
-        inquiry.files.push_back(sealed(open_blocks(testing::read_bytes(path))));
+    for (const std::filesystem::path& path : trace::trace_files(trace_folder)) {
+        const std::string file = testing::read_bytes(path);
+        inquiry.files.push_back(sealed(file, open_blocks(file)));
+    }
     return inquiry;
 }
 
@@ -97,7 +101,7 @@ void Inquiry::mutate(std::mt19937& random, const std::function<void(std::string&
         block = OpenBlock(any_of(blocks));
     else
         mutate_bytes(block.columns.empty() || one_in(6) ? block.header : any_of(block.columns));
-    file = sealed(blocks);
+    file = sealed(file, blocks);
 }
 
 }  // namespace luge::fuzz

@@ -1,5 +1,5 @@
 // Keeps the view in the address bar. What is wrong in an address is ignored.
-import { FIRST_VIEW, SORTS, TABS, state, update, watch, type Stretch, type View } from "./state";
+import { FIRST_VIEW, SORTS, TABS, state, update, watch, type TimeRange, type View } from "./state";
 
 // Browsers refuse to change the address many times a second.
 const SETTLING_MS = 150;
@@ -9,13 +9,13 @@ function numbersIn(text: string | null): number[] {
   return numbers.every(Number.isSafeInteger) ? numbers : [];
 }
 
-function readStretch(text: string | null): Stretch | null {
+function readTimeRange(text: string | null): TimeRange | null {
   const [from, to] = numbersIn(text);
   return from !== undefined && to !== undefined && from < to ? { from, to } : null;
 }
 
-function stretchText(stretch: Stretch | null): string {
-  return stretch ? `${Math.round(stretch.from)}_${Math.round(stretch.to)}` : "";
+function timeRangeText(range: TimeRange | null): string {
+  return range ? `${Math.round(range.from)}_${Math.round(range.to)}` : "";
 }
 
 function readView(): View {
@@ -23,12 +23,12 @@ function readView(): View {
   const [lane, ...rest] = (fields.get("call") ?? "").split("_");
   const [depth, time, name] = numbersIn(rest.join("_"));
   return {
-    window: readStretch(fields.get("window")),
+    window: readTimeRange(fields.get("window")),
     scroll: numbersIn(fields.get("scroll"))[0] ?? 0,
     toggled: fields.get("toggled")?.split("_") ?? [],
     selected:
       lane && depth !== undefined && time !== undefined && name !== undefined ? { lane, depth, time, name } : null,
-    range: readStretch(fields.get("range")),
+    range: readTimeRange(fields.get("range")),
     thread: fields.get("thread") ?? "",
     search: fields.get("search") ?? "",
     tab: TABS.find((tab) => tab === fields.get("tab")) ?? FIRST_VIEW.tab,
@@ -43,11 +43,11 @@ function readView(): View {
 function writeView(): void {
   const { selected } = state;
   const fields = {
-    window: stretchText(state.window),
+    window: timeRangeText(state.window),
     scroll: state.scroll > 0 ? String(Math.round(state.scroll)) : "",
     toggled: state.toggled.join("_"),
     call: selected ? [selected.lane, selected.depth, selected.time, selected.name].join("_") : "",
-    range: stretchText(state.range),
+    range: timeRangeText(state.range),
     thread: state.thread,
     search: state.search,
     tab: state.tab === FIRST_VIEW.tab ? "" : state.tab,

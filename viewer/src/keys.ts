@@ -3,7 +3,7 @@ import { fill, make, part } from "./dom";
 import { clearSelection, goToNext, pan, zoom, zoomTo } from "./navigation";
 import { hideTip } from "./notices";
 import { findNext } from "./search";
-import { TABS, state, update, type Stretch } from "./state";
+import { TABS, state, update, type TimeRange } from "./state";
 import { switchTheme } from "./theme";
 import type { Pointer } from "./timeline/pointer";
 import { step, type Direction } from "./timeline/steps";
@@ -57,7 +57,7 @@ function followHeldKeys(move: (code: string, milliseconds: number) => void): (ev
   };
 }
 
-function callStretch(): Stretch | null {
+function callTimeRange(): TimeRange | null {
   return state.call && { from: state.call.start_ns, to: Math.max(state.call.end_ns, state.call.start_ns + 1) };
 }
 
@@ -78,7 +78,7 @@ function bindingsFor(timeline: Timeline): Binding[] {
       keys: ["f"],
       does: "Zoom to the selected call or range",
       act: () => {
-        const stretch = callStretch() ?? state.range;
+        const stretch = callTimeRange() ?? state.range;
         if (stretch) zoomTo(stretch.from, stretch.to);
       },
     },
@@ -87,7 +87,7 @@ function bindingsFor(timeline: Timeline): Binding[] {
       keys: ["r"],
       does: "Make the selected call, or else the window, the range",
       act: () => {
-        const { from, to } = callStretch() ?? timeline.view().window;
+        const { from, to } = callTimeRange() ?? timeline.view().window;
         update({ range: { from: Math.floor(from), to: Math.ceil(to) } });
       },
     },
@@ -151,7 +151,7 @@ export function setUpKeys(timeline: Timeline, pointer: Pointer): void {
 
   const holds = followHeldKeys((code, milliseconds) => {
     const { from, to } = timeline.view().window;
-    const call = callStretch();
+    const call = callTimeRange();
     const share = call ? ((call.from + call.to) / 2 - from) / (to - from) : -1;
     const way = code === "KeyW" || code === "KeyD" ? milliseconds : -milliseconds;
     if (code === "KeyA" || code === "KeyD") pan(way * PAN_PER_MS);

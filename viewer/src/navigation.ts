@@ -2,7 +2,7 @@
 import type { Call, Place } from "./answers";
 import { showMessage } from "./notices";
 import { LatestWork, ask, type Parameters } from "./server";
-import { state, update, watch, type Stretch } from "./state";
+import { state, update, watch, type TimeRange } from "./state";
 import { clamp } from "./units";
 
 const NARROWEST_NS = 20;
@@ -10,12 +10,12 @@ const MARGIN = 0.004; // of the run, so that its ending shows
 // A call that takes less of the window is hard to see.
 const LEAST_SHARE = 1 / 100;
 
-export function wholeRun(): Stretch {
+export function wholeRun(): TimeRange {
   const length = Math.max(state.trace.duration_ns, NARROWEST_NS);
   return { from: 0, to: length * (1 + MARGIN) };
 }
 
-export function shownWindow(): Stretch {
+export function shownWindow(): TimeRange {
   const whole = wholeRun();
   if (!state.window) return whole;
   const length = clamp(state.window.to - state.window.from, NARROWEST_NS, whole.to);

@@ -7,18 +7,18 @@ export type Tab = (typeof TABS)[number];
 
 export const SORTS = ["name", "calls", "total", "self", "mean", "min", "p50", "p99", "max"];
 
-export interface Stretch {
+export interface TimeRange {
   from: number;
   to: number;
 }
 
 // What the address holds.
 export interface View {
-  window: Stretch | null; // the whole run, if null
+  window: TimeRange | null; // the whole run, if null
   scroll: number;
   toggled: string[]; // groups and lanes that are folded or unfolded against their default
   selected: Place | null;
-  range: Stretch | null;
+  range: TimeRange | null;
   thread: string;
   search: string;
   tab: Tab;

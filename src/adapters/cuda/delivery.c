@@ -8,7 +8,7 @@
 
 #include "adapters/cuda/records.h"
 #include "adapters/device.h"
-#include "adapters/own_calls.h"
+#include "adapters/inner_calls.h"
 
 enum { BUFFER_BYTES = 64 << 10, INTERVAL_NS = 50000000, SECOND_NS = 1000000000 };
 
@@ -34,19 +34,19 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t* bu
                                  size_t size) {
     (void)context, (void)stream, (void)room;
     if (buffer == NULL) return;
-    own_calls_t kept;
-    begin_own_calls(&kept);
+    inner_calls_t kept;
+    begin_inner_calls(&kept);
     if (is_on && !report_records(buffer, size)) has_unread_records = true;
     free(buffer);
-    end_own_calls(&kept);
+    end_inner_calls(&kept);
 }
 
 void deliver_finished(void) {
     if (!is_on) return;
-    own_calls_t kept;
-    begin_own_calls(&kept);
+    inner_calls_t kept;
+    begin_inner_calls(&kept);
     cupti.ActivityFlushAll(0);
-    end_own_calls(&kept);
+    end_inner_calls(&kept);
 }
 
 static void* keep_asking(void* unused) {

@@ -10,7 +10,7 @@
 
 #include "adapters/cuda/calls.h"
 #include "adapters/cuda/delivery.h"
-#include "adapters/own_calls.h"
+#include "adapters/inner_calls.h"
 #include "adapters/wrapper.h"
 
 /* The headers of CUDA 12.0 lack this domain and its callback id. */
@@ -38,8 +38,8 @@ static void CUPTIAPI on_callback(void* unused, CUpti_CallbackDomain domain, CUpt
 }
 
 static void finish(bool steps_aside) {
-    own_calls_t kept;
-    begin_own_calls(&kept);
+    inner_calls_t kept;
+    begin_inner_calls(&kept);
     pthread_mutex_lock(&mutex);
     if (subscribed_process == getpid()) {
         finish_delivery();
@@ -54,7 +54,7 @@ static void finish(bool steps_aside) {
         }
     }
     pthread_mutex_unlock(&mutex);
-    end_own_calls(&kept);
+    end_inner_calls(&kept);
 }
 
 static void finish_at_exit(void) {
@@ -81,13 +81,13 @@ static void start(void) {
 LUGE_API int InitializeInjection(void) {
     static atomic_bool was_called;
     if (atomic_exchange(&was_called, true)) return 1;
-    own_calls_t kept;
-    begin_own_calls(&kept);
+    inner_calls_t kept;
+    begin_inner_calls(&kept);
     pthread_mutex_lock(&mutex);
     start();
     dlerror(); /* what the search and CUPTI have left is not for the program */
     pthread_mutex_unlock(&mutex);
-    end_own_calls(&kept);
+    end_inner_calls(&kept);
     return 1;
 }
 

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "adapters/inner_calls.h"
 #include "adapters/opencl/commands.h"
-#include "adapters/own_calls.h"
 #include "adapters/table.h"
 
 typedef struct pending {
@@ -119,12 +119,12 @@ static void note_over(cl_event event) {
 
 static void CL_CALLBACK on_over(cl_event event, cl_int status, void* unused) {
     (void)status, (void)unused;
-    own_calls_t kept;
-    begin_own_calls(&kept);
+    inner_calls_t kept;
+    begin_inner_calls(&kept);
     note_over(event);
     has_news = true;
     if (pthread_mutex_trylock(&turn) == 0) use_turn();
-    end_own_calls(&kept);
+    end_inner_calls(&kept);
 }
 
 /* Takes over a reference to the event, if it succeeds. */

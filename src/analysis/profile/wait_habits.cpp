@@ -114,7 +114,7 @@ public:
                 whole.back().end = part.end;
                 whole.back().has_timed_out |= part.has_timed_out;
             }
-            // One that began before the time window tells too little, unless it is all there is.
+            // One that began before the time range tells too little, unless it is all there is.
             if (std::ranges::any_of(whole, &Wait::has_arguments))
                 std::erase_if(whole, [](const Wait& wait) { return !wait.has_arguments; });
             parts = std::move(whole);

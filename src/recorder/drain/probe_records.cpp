@@ -74,6 +74,7 @@ size_t read_calls(std::span<const Record> run, TracedThread& thread) {
                 continue;
             }
             if (kHasScope && thread.track.skips_entry(payload, stack, time)) continue;
+            // Below kFirstCounterState, a function's state is the id of its name.
             uint32_t state = functions.state(payload);
             if (state >= kFirstCounterState) [[unlikely]] {
                 if (state == kUnnamedState) state = functions.name(payload);

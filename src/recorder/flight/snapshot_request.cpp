@@ -54,7 +54,8 @@ std::optional<RecorderFiles> find_recorder_files(int pid) {
     return files;
 }
 
-// The channel's name has the id of its first recorder, and its life sign that of one in the background.
+// The channel's name has the pid of its first recorder. Its robust futex has that of the present one, which
+// may be in the background.
 int find_recorder_of(int pid) {
     std::ifstream maps(fmt::format("/proc/{}/maps", pid));
     if (!maps)

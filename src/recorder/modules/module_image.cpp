@@ -41,13 +41,13 @@ std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
 }
 
 // The address ranges of the traced functions. Neighbours are joined, with the padding between them.
-std::vector<channel::AddressRange> traced_code(const patch::Plan& plan, const std::vector<bool>& chosen) {
+std::vector<channel::AddressRange> traced_code(const patch::Plan& plan, const std::vector<bool>& selected) {
     constexpr uint32_t kMostPadding = 15;
     std::vector<channel::AddressRange> ranges;
     bool follows_traced = false;
     for (size_t index = 0; index < plan.functions.size(); index++) {
         const patch::PlannedFunction& function = plan.functions[index];
-        const bool traced = chosen[index] && function.skipped == patch::SkipReason::kNone;
+        const bool traced = selected[index] && function.skipped == patch::SkipReason::kNone;
         if (traced && follows_traced &&
             function.address - ranges.back().address <= ranges.back().size + kMostPadding)
             ranges.back().size = function.address + function.size - ranges.back().address;
@@ -99,9 +99,9 @@ void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> r
 
 }  // namespace
 
-std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       std::span<const uint32_t> roots, const std::map<uint32_t, CapturingProbes>& captured,
-                       uint32_t first_function) {
+std::string make_image(const binary::ElfFile& file, const patch::Plan& plan,
+                       const std::vector<bool>& selected, std::span<const uint32_t> roots,
+                       const std::map<uint32_t, CapturingProbes>& captured, uint32_t first_function) {
     std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
@@ -111,11 +111,12 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     std::vector<channel::Copy> copies;
     std::set<uint32_t> lenders;
     for (size_t index = 0; index < plan.functions.size(); index++)
-        if (chosen[index] && plan.functions[index].lender != 0) lenders.insert(plan.functions[index].lender);
+        if (selected[index] && plan.functions[index].lender != 0)
+            lenders.insert(plan.functions[index].lender);
     for (size_t index = 0; index < plan.functions.size(); index++) {
         const patch::PlannedFunction& function = plan.functions[index];
         const bool is_needed = function.essential || lenders.contains(function.address);
-        const bool traced = chosen[index] && function.skipped == patch::SkipReason::kNone;
+        const bool traced = selected[index] && function.skipped == patch::SkipReason::kNone;
         if (traced || is_needed) {
             add_changes(install, function.install, plan);
             std::ranges::copy(function.copies.of(plan.copies), std::back_inserter(copies));
@@ -130,7 +131,7 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, con
     }
     std::ranges::sort(copies, {}, &channel::Copy::address);
     if (install.empty()) return {};
-    const std::vector<channel::AddressRange> traced = traced_code(plan, chosen);
+    const std::vector<channel::AddressRange> traced = traced_code(plan, selected);
 
     channel::Image header{.first_function = first_function,
                           .low_address = static_cast<uint32_t>(file.low_address() / kPageSize * kPageSize),

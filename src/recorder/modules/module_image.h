@@ -17,10 +17,10 @@ struct CapturingProbes {
     bool has_no_values = false;  // its entry then needs no message, only a check of the return address
 };
 
-// `roots` and `captured` use the indexes of the plan's functions. `chosen` has an element for each function
+// `roots` and `captured` use the indexes of the plan's functions. `selected` has an element for each function
 // of the plan. Returns nothing if no code would change.
-std::string make_image(const binary::ElfFile& file, const patch::Plan& plan, const std::vector<bool>& chosen,
-                       std::span<const uint32_t> roots, const std::map<uint32_t, CapturingProbes>& captured,
-                       uint32_t first_function);
+std::string make_image(const binary::ElfFile& file, const patch::Plan& plan,
+                       const std::vector<bool>& selected, std::span<const uint32_t> roots,
+                       const std::map<uint32_t, CapturingProbes>& captured, uint32_t first_function);
 
 }  // namespace luge::recorder

@@ -80,7 +80,8 @@ Recorder::Recorder(RecorderOptions options)
     collector_.dispatcher().answer_from(modules_);
     channel::Control& control = channel_.control();
     collector_.context().scope = options.scope;
-    // A gate would hide costs from a budget. And it would not open for a call with values, or an earlier one.
+    // The gate of --inside (runtime/x86_64/gate.S) would hide costs from a budget, and would not open for a
+    // captured call or for one that began before Luge attached.
     control.is_gated = options.scope.needs_root && !options.budget && options.selection.arguments.empty() &&
                        options.selection.library_calls.empty() && !options.selection.is_running;
     writer_.discard_events(delay_ > 0);

@@ -1,11 +1,11 @@
 // Rebuilds one thread's calls from its records, which carry stack pointers and no nesting.
 //
 // A frame is known by the stack pointer at its entry, where its return address lies; its exits see the same
-// value. Frames with one stack pointer are a chain of tail calls, and end together. A frame that lies above
-// its parent is "raised": a signal handler on an alternate stack.
+// value. Frames with one stack pointer are a chain of tail calls, and end together. A frame at a higher
+// address than its parent is "raised": a signal handler on an alternate stack.
 //
 // Phases lie among the frames, but have no stack pointer: they end only when they are stopped, and may
-// outlive the frames below them.
+// outlive the frames that enclose them.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,5 @@
 // Between times and rows, and the pixels of the timeline's canvas.
-import type { Stretch } from "../state";
+import type { TimeRange } from "../state";
 import { AXIS_HEIGHT, GUTTER, type Band, type Layout, type Strip } from "./layout";
 
 export interface Spot {
@@ -14,7 +14,7 @@ export class Projection {
 
   constructor(
     readonly layout: Layout,
-    readonly window: Stretch,
+    readonly window: TimeRange,
     readonly scroll: number,
     readonly right: number,
     readonly bottom: number,

@@ -1,4 +1,4 @@
-// Finds the time limit of a wait that a stop has ended, and of which the kernel keeps no rest.
+// Finds the time limit of a wait that a stop has ended, where the kernel does not keep the time remaining.
 #pragma once
 
 #include <optional>

@@ -6,19 +6,19 @@
 
 #include "adapters/adapter.h"
 
-typedef struct own_calls {
+typedef struct inner_calls {
     luge_wrapped_t wrapped;
     int error;
-} own_calls_t;
+} inner_calls_t;
 
 /* `kept` must be a local variable of the caller. */
-static inline void begin_own_calls(own_calls_t* kept) {
-    *kept = (own_calls_t){luge_adapter_wrapped, errno};
+static inline void begin_inner_calls(inner_calls_t* kept) {
+    *kept = (inner_calls_t){luge_adapter_wrapped, errno};
     luge_adapter_wrapped.outermost = (uintptr_t)kept;
     luge_adapter_wrapped.open = 0;
 }
 
-static inline void end_own_calls(const own_calls_t* kept) {
+static inline void end_inner_calls(const inner_calls_t* kept) {
     luge_adapter_wrapped = kept->wrapped;
     errno = kept->error;
 }
