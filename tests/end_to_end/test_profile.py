@@ -139,7 +139,7 @@ def test_a_flight_recording_has_the_time_of_its_window(luge, build):
     ["--kinds", "function"], ["--kinds", "sample"], ["--min-duration", "1ms"], ["--from", "50ms", "--to", "300ms"],
 ], ids=" ".join)
 def test_all_views_agree(luge, build, folder, options):
-    luge.record(build("planted.c"), "calls_both scans")
+    luge.record(build("planted.c"), "calls_both scans computes")
 
     def by_name(pairs):
         sums = Counter()
