@@ -99,8 +99,11 @@ const LiveModule* LiveModules::module_at(uint64_t address) const {
 std::vector<LiveFrame> LiveModules::unwind(binary::FrameRegisters registers,
                                            const binary::StackCopy& stack) const {
     std::vector<LiveFrame> frames;
-    const auto visit = [&](const binary::FrameRegisters& frame, size_t depth) -> std::optional<binary::FrameCode> {
-        if (depth > 0) frames.back().stack_at_entry = frame.values[binary::FrameRegisters::kStackPointer] - sizeof(uint64_t);
+    const auto visit = [&](const binary::FrameRegisters& frame,
+                           size_t depth) -> std::optional<binary::FrameCode> {
+        if (depth > 0)
+            frames.back().stack_at_entry =
+                frame.values[binary::FrameRegisters::kStackPointer] - sizeof(uint64_t);
         const LiveModule* module = module_at(frame.address_within());
         const uint64_t address = frame.address_within() - (module != nullptr ? module->bias : 0);
         frames.push_back({module, address, 0, frame.was_interrupted});

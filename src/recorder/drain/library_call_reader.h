@@ -1,8 +1,8 @@
 // Reads the messages of one thread's calls that have values: library calls, and those of `--args`.
 #pragma once
 
-#include "recorder/drain/call_values.h"
 #include "recorder/drain/call_counts.h"
+#include "recorder/drain/call_values.h"
 
 namespace luge::recorder {
 
