@@ -54,8 +54,9 @@ def test_frames_opened_before_the_window_keep_their_names(luge, flight):
     rows = {row["name"]: row for row in luge.rows()}
     assert rows["main"]["total_ns"] >= rows["churn"]["total_ns"] >= rows["step"]["total_ns"]
     # Sums cover the window, and a call's own duration is whole.
-    assert rows["churn"]["max_ns"] > rows["churn"]["total_ns"]
-    assert [row["name"] for row in luge.ask("calls", "--limit", "2")["rows"]] == ["main", "churn"]
+    main, churn = luge.ask("calls", "--limit", "2")["rows"]
+    assert (main["name"], churn["name"]) == ("main", "churn")
+    assert churn["duration_ns"] > rows["churn"]["total_ns"]
     events = json.loads(luge.run("export", "--format", "chrome", "--skip", "step", "-o", "-").out)["traceEvents"]
     assert {"main", "churn", "late"} <= {event.get("name") for event in events}
 
