@@ -29,6 +29,7 @@ MODES: dict[str, tuple[list[Word], list[str], int, int]] = {
     "by default": ([], [], 70, 80),
     "with `--all`": ([], ["--all"], 70, 80),
     "with `--overhead 5`": ([], ["--overhead", "5"], 70, 80),
+    "with `--overhead 2`": ([], ["--overhead", "2"], 70, 80),
     "without `perf_event_open`": (WITHOUT_PERF, [], 55, 65),
 }
 

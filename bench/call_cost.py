@@ -91,4 +91,4 @@ def measure_sustained(bench: Bench) -> list[Row]:
 
     clock, ratios = bench.with_rounds(2).ratios(lambda: loop_ns([program, "--clock"], calls // 10), added)
     return [at_most(f"Time added per timed call, {calls:,} calls, against two `rdtsc`", statistics.median(ratios),
-                    1.2, "times", f"{spread(ratios)}; the clock takes {clock:.1f} ns")]
+                    1.15, "times", f"{spread(ratios)}; the clock takes {clock:.1f} ns")]

@@ -46,7 +46,8 @@ def measure_library_calls(bench: Bench) -> list[Row]:
         at_least("Time added per library call by uftrace, against `--library-calls`", peer / own, 3, "times",
                  f"{peer:.0f} ns and {own:.1f} ns"),
         by_default("mutex", "locking and unlocking a free mutex"),
-        by_default("rwlock", "locking and unlocking a free read-write lock"),
+        at_most("Time added by default to locking and unlocking a free read-write lock",
+                ns["luge rwlock"] - ns["rwlock"], 5, "ns", f"to {ns['rwlock']:.1f} ns"),
         by_default("write", "a `write` of 8 bytes"),
     ]
 

@@ -22,12 +22,13 @@ Word = str | Path
 @dataclass(frozen=True)
 class Sizes:
     rounds: int
+    pairs: int  # of a traced and an untraced run of a whole command
     calls: int
     long_runs: tuple[int, int]  # calls, for comparing memory
 
 
-FULL = Sizes(rounds=7, calls=20_000_000, long_runs=(100_000_000, 1_000_000_000))
-QUICK = Sizes(rounds=1, calls=500_000, long_runs=(1_000_000, 10_000_000))
+FULL = Sizes(rounds=7, pairs=15, calls=20_000_000, long_runs=(100_000_000, 1_000_000_000))
+QUICK = Sizes(rounds=1, pairs=1, calls=500_000, long_runs=(1_000_000, 10_000_000))
 
 
 def install(*packages: str) -> None:
@@ -94,7 +95,8 @@ class Bench:
 
     def with_rounds(self, most: int) -> "Bench":
         """For turns that take long."""
-        return replace(self, sizes=replace(self.sizes, rounds=min(self.sizes.rounds, most)))
+        return replace(self, sizes=replace(self.sizes, rounds=min(self.sizes.rounds, most),
+                                           pairs=min(self.sizes.pairs, most)))
 
     def ratios(self, base: Callable[[], float], other: Callable[[], float]) -> tuple[float, list[float]]:
         """The median of `base`, and each turn of `other` against the turns of `base` before and after it.

@@ -1,10 +1,12 @@
 """What tracing adds to a small MPI message, and the memory that reading a large job takes."""
 
 import json
+import statistics
 
 from measuring import ROOT, Bench, Word, install
 from reading import peak_megabytes
 from report import Row, at_most
+from whole_commands import interval, run
 
 LAUNCHERS: dict[str, tuple[str, list[Word]]] = {
     "openmpi": ("Open MPI", ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "core"]),
@@ -24,18 +26,27 @@ def ping_pong(bench: Bench, library: str) -> list[Row]:
     rounds = bench.sizes.calls // 50
     bench.output([f"mpicc.{library}", "-O2", ROOT / "bench/programs/ping_pong.c", "-o", "ping_pong"])
 
-    def one_way_ns(is_traced: bool, figure: int) -> float:
-        command = [*launcher, "-n", "2", *(bench.recording() if is_traced else []), "./ping_pong", str(rounds)]
-        return float(bench.output(command, SHARED_MEMORY_ONLY).split()[figure])
+    def one_way_ns(is_traced: bool, count: int = rounds) -> list[float]:
+        command = [*launcher, "-n", "2", *(bench.recording() if is_traced else []), "./ping_pong", str(count)]
+        return [float(figure) for figure in bench.output(command, SHARED_MEMORY_ONLY).split()]
 
+    one_way_ns(True)  # fills the plan cache
+    pairs = [(one_way_ns(False), one_way_ns(True)) for _ in range(bench.sizes.pairs)]
     rows = []
-    for figure, title in enumerate([f"{what}: the mean", "The same while the recorders sleep: the median"]):
-        ns = bench.medians({"plain": lambda: one_way_ns(False, figure), "traced": lambda: one_way_ns(True, figure)})
-        rows.append(at_most(title, ns["traced"] - ns["plain"], 150, "ns", f"{ns['plain']:.0f} ns untraced"))
+    for figure, (title, target) in enumerate([(f"{what}: the mean", 300),
+                                              ("The same while the recorders sleep: the median", 120)]):
+        added = [traced[figure] - plain[figure] for plain, traced in pairs]
+        untraced = statistics.median(plain[figure] for plain, _ in pairs)
+        rows.append(at_most(title, statistics.median(added), target, "ns",
+                            "{:.0f} to {:.0f}; {:.0f} ns untraced".format(*interval(added), untraced)))
+    one_way_ns(True, 5 * rounds)
     answer = json.loads(bench.output([bench.luge, "ranks", "--format", "json", "trace"]))
-    if answer["matched_messages"] < 2 * rounds or answer["unmatched_messages"] != 0:
+    if answer["matched_messages"] < 10 * rounds or answer["unmatched_messages"] != 0:
         raise RuntimeError(f"the trace of the ping-pong lacks messages: {answer}")
-    return [*rows, Row("Its trace", f"{bench.bytes_in('trace') / answer['matched_messages']:.1f} bytes a message")]
+    messages = answer["matched_messages"]
+    cpu_s = bench.with_rounds(3).medians({"ranks": lambda: run(bench, [bench.luge, "ranks", "trace"]).cpu_s})["ranks"]
+    return [*rows, Row("Its trace", f"{bench.bytes_in('trace') / messages:.1f} bytes a message"),
+            at_most(f"CPU time of `ranks`, {messages:,} messages", cpu_s, 5, "s")]
 
 
 def measure_messages(bench: Bench) -> list[Row]:

@@ -1,9 +1,13 @@
 """The speed of `luge stats`, and its memory and the recorder's on long traces."""
 
+import math
 from collections.abc import Sequence
 
+import everyday
 from measuring import Bench, Word
 from report import Row, at_least, at_most
+
+CALLS_OF_A_ROUND = 130_000_000  # of sqlite3's workload
 
 
 def measure_speed(bench: Bench) -> list[Row]:
@@ -18,6 +22,34 @@ def measure_speed(bench: Bench) -> list[Row]:
     return [at_least(f"Speed of `stats` against `uftrace report`, {calls:,} calls",
                      seconds["uftrace"] / seconds["luge"], 30, "times",
                      f"{seconds['luge']:.3f} s and {seconds['uftrace']:.2f} s")]
+
+
+def long_run(bench: Bench) -> list[Word]:
+    return everyday.commands(bench, math.ceil(bench.sizes.long_runs[1] / CALLS_OF_A_ROUND))["sqlite3"]
+
+
+def first_reading_seconds(bench: Bench, command: str) -> float:
+    bench.remove("trace/profile.luge-index")
+    return bench.seconds([bench.luge, command, "trace"])
+
+
+def measure_second_reading(bench: Bench) -> list[Row]:
+    bench.output([*bench.recording("--all"), *long_run(bench)])
+    first = first_reading_seconds(bench, "stats")
+    calls = sum(row["timed_calls"] for row in bench.functions())
+    seconds = bench.medians({"stats": lambda: bench.seconds([bench.luge, "stats", "trace"]),
+                             "tree": lambda: bench.seconds([bench.luge, "tree", "trace"])})
+    return [at_most(f"A second `{command}` of a whole trace, {calls:,} calls", time, 0.3, "s",
+                    f"the first `stats` takes {first:.1f} s") for command, time in seconds.items()]
+
+
+def measure_profile_only(bench: Bench) -> list[Row]:
+    sizes = []
+    for repeats in 4, 32:
+        bench.output([*bench.recording("--profile-only"), *everyday.commands(bench, repeats)["lua5.4"]])
+        sizes.append(bench.bytes_in("trace"))
+    return [Row("Size of a `--profile-only` recording of lua5.4, and of one 8 times as long",
+                "{:.0f} KB and {:.0f} KB".format(*(size / 1e3 for size in sizes)))]
 
 
 def peak_megabytes(bench: Bench, command: Sequence[Word]) -> float:

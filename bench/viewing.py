@@ -1,15 +1,14 @@
 """The speed and memory of `luge view`, its page and narrow queries, on sqlite3 with every call timed."""
 
 import json
-import math
 import statistics
 import subprocess
 import time
 
-from measuring import ROOT, WORKLOADS, Bench, install
+from measuring import ROOT, Bench, install
+from reading import first_reading_seconds, long_run
 from report import Row, at_most
 
-CALLS_OF_A_ROUND = 130_000_000
 WINDOWS = 40
 INDEX = "trace/view.luge-index"
 
@@ -50,16 +49,14 @@ def window_queries(bench: Bench, seconds: float) -> list[Row]:
 def measure(bench: Bench) -> list[Row]:
     install("nodejs", "chromium")
     bench.output([ROOT / "scripts/install-viewer-tools"])
-    rounds = math.ceil(bench.sizes.long_runs[1] / CALLS_OF_A_ROUND)
-    queries = [f".read {WORKLOADS / 'queries.sql'}", "drop table t"] * rounds
-    length = bench.seconds([*bench.recording("--all"), "sqlite3", ":memory:", *queries])
+    length = bench.seconds([*bench.recording("--all"), *long_run(bench)])
     calls = sum(row["timed_calls"] for row in bench.functions())
     trace_bytes = bench.bytes_in("trace")
     windows = window_queries(bench, length)
 
     page = json.loads(bench.output(["node", ROOT / "viewer/tests/measure.js", "trace"], {"LUGE": str(bench.luge)}))
     seconds = bench.with_rounds(3).medians({
-        "stats": lambda: bench.seconds([bench.luge, "stats", "trace"]),
+        "stats": lambda: first_reading_seconds(bench, "stats"),
         "index": lambda: index_seconds(bench),
     })
     index_bytes = bench.bytes_in(INDEX)

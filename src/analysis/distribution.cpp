@@ -20,26 +20,46 @@ void Tally::widen(uint64_t value) {
     first_bucket_ = first;
 }
 
-void Distribution::add(const Tally& tally) {
-    const Moments& more = tally.moments_;
-    moments_.sum += more.sum;
-    moments_.sum_of_squares += more.sum_of_squares;
-    moments_.min = std::min(moments_.min, more.min);
-    moments_.max = std::max(moments_.max, more.max);
+void Distribution::add(const Moments& moments, std::span<const Bucket> buckets) {
+    moments_.sum += moments.sum;
+    moments_.sum_of_squares += moments.sum_of_squares;
+    moments_.min = std::min(moments_.min, moments.min);
+    moments_.max = std::max(moments_.max, moments.max);
 
     thread_local std::vector<Bucket> merged;
     merged.clear();
     auto old = buckets_.begin();
-    for (uint32_t at = 0; at < tally.buckets_.size(); at++) {
-        if (tally.buckets_[at] == 0) continue;
-        count_ += tally.buckets_[at];
-        Bucket bucket{tally.first_bucket_ + at, tally.buckets_[at]};
+    for (Bucket bucket : buckets) {
+        count_ += bucket.count;
         for (; old != buckets_.end() && old->index < bucket.index; ++old) merged.push_back(*old);
         if (old != buckets_.end() && old->index == bucket.index) bucket.count += old++->count;
         merged.push_back(bucket);
     }
     merged.insert(merged.end(), old, buckets_.end());
     buckets_.assign(merged.begin(), merged.end());
+}
+
+void Distribution::add(const Tally& tally) {
+    thread_local std::vector<Bucket> buckets;
+    buckets.clear();
+    for (uint32_t at = 0; at < tally.buckets_.size(); at++)
+        if (tally.buckets_[at] > 0) buckets.push_back({tally.first_bucket_ + at, tally.buckets_[at]});
+    add(tally.moments_, buckets);
+}
+
+void Distribution::add(const trace::Sums::Durations& stored) {
+    std::vector<Bucket> buckets;
+    buckets.reserve(stored.buckets.size());
+    for (const auto& [index, calls] : stored.buckets) buckets.push_back({index, calls});
+    add({stored.sum_of_squares, stored.sum, stored.min, stored.max}, buckets);
+}
+
+trace::Sums::Durations Distribution::stored() const {
+    trace::Sums::Durations stored{
+        .sum = sum(), .min = min(), .max = max(), .sum_of_squares = moments_.sum_of_squares};
+    for (const Bucket& bucket : buckets_)
+        stored.buckets.push_back({static_cast<uint32_t>(bucket.index), bucket.count});
+    return stored;
 }
 
 double Distribution::deviation() const {

@@ -10,13 +10,15 @@
 #include <cstdint>
 #include <vector>
 
+#include "trace/sums.h"
+
 namespace luge::analysis {
 
 // A bucket is the exponent and the first five fraction bits of the value as a double. One is added first,
 // since 0 has no exponent.
 constexpr unsigned kBucketShift = 52 - 5;
 constexpr uint64_t kBucketBias = std::bit_cast<uint64_t>(1.0) >> kBucketShift;
-constexpr uint32_t kBuckets = 64 << 5;
+constexpr uint32_t kBuckets = trace::Sums::Durations::kBuckets;
 
 // Takes values below 2^63 - 1.
 inline uint32_t bucket_of(uint64_t value) {
@@ -63,6 +65,9 @@ private:
 class Distribution {
 public:
     void add(const Tally& tally);
+    void add(const trace::Sums::Durations& stored);
+    // Fills in all but the name and the number of timed calls.
+    trace::Sums::Durations stored() const;
 
     uint64_t count() const { return count_; }
     uint64_t sum() const { return moments_.sum; }
@@ -83,6 +88,8 @@ private:
         uint64_t index : 12;
         uint64_t count : 52;
     };
+
+    void add(const Moments& moments, std::span<const Bucket> buckets);
 
     uint64_t count_ = 0;
     Moments moments_;

@@ -30,16 +30,24 @@ Overview survey(const Selection& selection) {
         for (const trace::Count& count : reader.counts(block)) counted[block.header.track] += count.calls;
     }
 
+    std::vector<uint64_t> timed;
+    timed.reserve(trace.tracks.size());
+    for (const trace::TrackInfo& track : trace.tracks) timed.push_back(track.calls);
+    for (const trace::Block& block : trace.sum_blocks)
+        for (const trace::Sums::Path& path : reader.sums(block).paths)
+            timed[block.header.track] += path.calls;
+
     Overview overview;
     for (const trace::TraceFile& file : trace.files) overview.bytes += file.size;
     for (const trace::ProcessInfo& process : trace.processes) overview.processes.push_back({&process});
     for (const trace::TrackInfo& track : trace.tracks) {
         if (!selection.has_track(track.id) || track.is_background()) continue;
         Overview::Process& process = overview.processes[track.process];
-        if (track.type == trace::Track::Type::kThread) process.threads.push_back({&track, counted[track.id]});
-        if (track.type == trace::Track::Type::kQueue) process.queue_calls[track.name] += track.calls;
-        process.calls += track.calls + counted[track.id];
-        overview.timed_calls += track.calls;
+        if (track.type == trace::Track::Type::kThread)
+            process.threads.push_back({&track, timed[track.id], counted[track.id]});
+        if (track.type == trace::Track::Type::kQueue) process.queue_calls[track.name] += timed[track.id];
+        process.calls += timed[track.id] + counted[track.id];
+        overview.timed_calls += timed[track.id];
         overview.counted_calls += counted[track.id];
     }
     std::erase_if(overview.processes, [&](const Overview::Process& entry) {

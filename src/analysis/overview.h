@@ -12,6 +12,7 @@ namespace luge::analysis {
 struct Overview {
     struct Thread {
         const trace::TrackInfo* track = nullptr;
+        uint64_t timed_calls = 0;
         uint64_t counted_calls = 0;
     };
     struct Process {

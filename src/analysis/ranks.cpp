@@ -110,6 +110,11 @@ public:
 
 private:
     Rank& rank_of(const trace::ProcessInfo& process) {
+        Rank*& known = ranks_by_process_[process.id];
+        return known != nullptr ? *known : *(known = &add_rank(process));
+    }
+
+    Rank& add_rank(const trace::ProcessInfo& process) {
         const int number = process.rank.value_or(0);
         Rank& rank = ranks_.try_emplace(number, Rank{{number, process.id}}).first->second;
         if (rank.times.process != process.id) {
@@ -284,6 +289,7 @@ private:
     CallTree paths_;
     Ranks result_;
     std::map<int, Rank> ranks_;
+    std::vector<Rank*> ranks_by_process_ = std::vector<Rank*>(trace_.processes.size());
     // The holders of Waiters are destroyed first, since releasing a call adds its times to `ranks_`.
     std::vector<Waiter> current_;  // by lane
     std::unordered_map<uint64_t, Message> messages_;

@@ -33,11 +33,17 @@ Selection::Selection(const trace::Trace& trace, Filter filter, Ends ends)
       filter_(std::move(filter)),
       from_(filter_.from.value_or(INT64_MIN)),
       to_(filter_.to.value_or(INT64_MAX)) {
+    check_against_sums();
     check_time_range();
     choose_names();
     choose_tracks();
     for (const Block& block : trace.event_blocks) {
         if (touches(block)) blocks_.push_back(&block);
+    }
+    for (const Block& block : trace.sum_blocks) {
+        const trace::TrackId track = block.header.track;
+        if (trace.tracks[track].type == trace::Track::Type::kSamples ? owners_[track] : tracks_[track])
+            sum_blocks_.push_back(&block);
     }
     // A fiber's call may begin on a chosen thread and end on another.
     const bool has_fibers =
@@ -52,6 +58,25 @@ void Selection::check_time_range() const {
         throw Error("--from {} is after the end of the trace, which lasts {}: choose an earlier time",
                     format_duration(from_), format_duration(trace_.end));
     }
+}
+
+void Selection::check_against_sums() const {
+    if (!trace_.is_profile_only()) return;
+    if (filter_.from || filter_.to || filter_.min_duration > 0)
+        throw Error(
+            "{} has only sums, so --from, --to and --min-duration cannot choose among its calls; record "
+            "without --profile-only",
+            trace_.path.string());
+    auto check = [](const std::vector<std::string>& patterns, int id, uint64_t merged,
+                    std::string_view what) {
+        if (merged > 0 && std::ranges::count(patterns, std::to_string(id)) > 0)
+            throw Error("the sums of {} {} are joined with those of {} more like it; choose them by name",
+                        what, id, format_count(merged));
+    };
+    for (const trace::TrackInfo& track : trace_.tracks)
+        check(filter_.threads, track.tid, track.merged, "thread");
+    for (const trace::Process& process : trace_.processes)
+        check(filter_.processes, process.pid, process.merged, "process");
 }
 
 void Selection::choose_names() {

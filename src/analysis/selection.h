@@ -64,6 +64,7 @@ public:
 
     // The event blocks that may hold a selected span, by their first time.
     const std::vector<const trace::Block*>& blocks() const { return blocks_; }
+    const std::vector<const trace::Block*>& sum_blocks() const { return sum_blocks_; }
     // All the spans of a block, cut to the time range, with `selected` set. A call that began before the
     // range has no span that begins it.
     std::span<trace::Span> read(trace::BlockReader& reader, const trace::Block& block) const;
@@ -76,6 +77,7 @@ private:
     void choose_names();
     void choose_tracks();
     void check_time_range() const;
+    void check_against_sums() const;
     bool touches(const trace::Block& block) const;
     void select(std::span<trace::Span> spans) const;
     void select_annotations(std::span<trace::Span> spans) const;
@@ -92,6 +94,7 @@ private:
     std::vector<bool> owners_;
     std::vector<bool> tracks_;
     std::vector<const trace::Block*> blocks_;
+    std::vector<const trace::Block*> sum_blocks_;
     std::optional<trace::CallEnds> ends_;
     std::vector<std::string> warnings_;
 };

@@ -24,7 +24,7 @@ void add_durations(NameStatistics& row, const Profile& profile, const trace::Tra
     const double inside_ns = static_cast<double>(row.luge_ns) - row.probe_ns * static_cast<double>(row.calls);
     if (inside_ns > 0)
         row.luge_share = inside_ns / (inside_ns + static_cast<double>(row.total_ns - row.total.blocked_ns));
-    if (row.mean_is_sampled) return;
+    if (row.mean_is_sampled || !profile.durations[row.name].are_known) return;
     row.summed_ns =
         row.timed_calls > 0 ? std::llround(row.mean_ns() * static_cast<double>(row.timed_calls)) : 0;
 }

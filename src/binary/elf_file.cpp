@@ -33,7 +33,17 @@ std::string find_build_id(Bytes notes) {
     return {};
 }
 
+FileIdentity identity_from(const struct stat& status) {
+    return {status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size), nanoseconds(status.st_mtim),
+            nanoseconds(status.st_ctim)};
+}
+
 }  // namespace
+
+FileIdentity identity_of(const std::filesystem::path& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? identity_from(status) : FileIdentity();
+}
 
 ElfFile::ElfFile(const std::filesystem::path& path) : path_(path) {
     // O_NONBLOCK, or opening a pipe would wait for a writer.
@@ -41,8 +51,7 @@ ElfFile::ElfFile(const std::filesystem::path& path) : path_(path) {
     struct stat status {};
     if (fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode))
         throw Error("{} is not a regular file", path.string());
-    identity_ = {status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
-                 nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+    identity_ = identity_from(status);
     mapping_ = Mapping(file, 0, identity_.size, PROT_READ, MAP_PRIVATE);
     contents_ = {mapping_.data(), mapping_.size()};
     read_headers();

@@ -30,6 +30,9 @@ struct FileIdentity {
     auto operator<=>(const FileIdentity&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
+// All zeros if there is no such file.
+FileIdentity identity_of(const std::filesystem::path& path);
+
 struct Segment {
     uint64_t address;
     uint64_t memory_size;
@@ -111,7 +114,7 @@ public:
     uint64_t dynamic_value(int64_t tag) const;
 
     std::vector<Symbol> symbols() const;  // .symtab
-    std::vector<Symbol> dynamic_symbols() const;
+    const std::vector<Symbol>& dynamic_symbols() const;
     // The relocations that the loader applies. Packed relative ones are unpacked.
     std::vector<Relocation> relocations() const;
     // The address of a defined dynamic symbol; of its default version, if it has several.

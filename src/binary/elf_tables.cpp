@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "binary/byte_reader.h"
-#include "binary/elf_file.h"
+#include "binary/imports.h"
 
 namespace luge::binary {
 namespace {
@@ -57,16 +57,19 @@ size_t ElfFile::count_dynamic_symbols() const {
     return 0;
 }
 
-std::vector<Symbol> ElfFile::dynamic_symbols() const {
-    uint64_t table = dynamic_value(DT_SYMTAB);
-    if (table == 0) return {};
-    return read_symbols(bytes_at(table), count_dynamic_symbols(), dynamic_table(DT_STRTAB, DT_STRSZ));
+const std::vector<Symbol>& ElfFile::dynamic_symbols() const {
+    std::call_once(imports_->symbols_read, [&] {
+        if (const uint64_t table = dynamic_value(DT_SYMTAB))
+            imports_->symbols =
+                read_symbols(bytes_at(table), count_dynamic_symbols(), dynamic_table(DT_STRTAB, DT_STRSZ));
+    });
+    return imports_->symbols;
 }
 
 std::optional<uint64_t> ElfFile::find_export(std::string_view name) const {
     constexpr uint16_t kNotTheDefaultVersion = 0x8000;
     Bytes versions = dynamic_value(DT_VERSYM) != 0 ? bytes_at(dynamic_value(DT_VERSYM)) : Bytes();
-    std::vector<Symbol> all = dynamic_symbols();
+    const std::vector<Symbol>& all = dynamic_symbols();
     std::optional<uint64_t> address;
     for (size_t index = 0; index < all.size(); index++) {
         if (!all[index].defined || all[index].name != name) continue;

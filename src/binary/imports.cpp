@@ -14,7 +14,7 @@ std::string ElfFile::import_name_at(uint64_t address) const {
     if (!sections_.empty() && std::ranges::none_of(sections_, holds_it)) return {};
 
     std::call_once(imports_->read, [&] {
-        std::vector<Symbol> symbols = dynamic_symbols();
+        const std::vector<Symbol>& symbols = dynamic_symbols();
         for (const Relocation& relocation : relocations()) {
             bool lazy = relocation.type == R_X86_64_JUMP_SLOT;
             if ((!lazy && relocation.type != R_X86_64_GLOB_DAT) || relocation.symbol >= symbols.size())

@@ -9,6 +9,8 @@
 namespace luge::binary {
 
 struct ElfFile::Imports {
+    std::once_flag symbols_read;
+    std::vector<Symbol> symbols;  // the dynamic ones, of which the imports are a part
     std::once_flag read;
     std::unordered_map<uint64_t, std::string_view> by_slot;
     std::unordered_map<uint64_t, std::string_view> by_unbound_value;

@@ -74,6 +74,11 @@ struct CallShape {
 };
 
 inline constexpr uint32_t kMaxCallShapes = 512;
+// The first shapes are kept for these roles, in this order, so that kContendedRoutine can tell them by
+// number.
+inline constexpr CallRole kContendedRoles[] = {CallRole::kLocksForReading, CallRole::kLocksForWriting,
+                                               CallRole::kTakesFromSemaphore, CallRole::kWakesUp};
+inline constexpr uint32_t kContendedShapes = sizeof kContendedRoles / sizeof(CallRole);
 inline constexpr uint32_t kMaxCapturedFunction = (1 << 22) - 1;
 
 constexpr uint32_t captured_payload(uint32_t function, bool at_exit, uint32_t shape) {

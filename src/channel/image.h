@@ -43,6 +43,7 @@ struct Image {
     uint32_t low_address;     // the module's extent, all of which the stubs must be able to reach
     uint32_t high_address;
     ImageArray<CodeSegment> code_segments;
+    ImageArray<AddressRange> patched_pages;  // of the module; in runs
     ImageArray<uint8_t> stubs;
     ImageArray<uint32_t> relative_fields;  // in the stubs: displacements to the module
     ImageArray<uint32_t> absolute_fields;  // in the stubs: addresses in the module

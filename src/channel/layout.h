@@ -30,7 +30,7 @@
 namespace luge::channel {
 
 inline constexpr const char* kChannelVariable = "LUGE_CHANNEL";
-inline constexpr uint64_t kMagic = 0x05'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
+inline constexpr uint64_t kMagic = 0x06'4e'41'48'43'47'55'4c;  // "LUGCHAN" and the layout's version
 inline constexpr size_t kPageSize = 4096;
 
 inline constexpr uint32_t kMaxDemoted = 8192;
@@ -115,6 +115,22 @@ struct BufferLocation {
     uint32_t page;   // of the buffer's start in the channel's file
 };
 
+// A file whose image is ready. A process that loads it again looks it up here, and need not wait for an
+// answer.
+struct KnownModule {
+    uint64_t device;
+    uint64_t inode;
+    uint64_t size;
+    int64_t modified_ns;
+    int64_t changed_ns;
+    uint32_t dynamic_address;
+    // As in ImageAnswer.
+    uint32_t module;
+    uint32_t page;
+    uint32_t pages;
+};
+inline constexpr uint32_t kMaxKnownModules = 512;
+
 // The recorder's answer to `luge snapshot`: the first `bytes` of the trace file `inode` hold every event
 // older than `time`.
 struct SnapshotAnswer {
@@ -154,6 +170,8 @@ struct alignas(kPageSize) Control {
     uint32_t demoted[kMaxDemoted];
     // For each counter, the coarse ticks wanted between a thread's chosen calls. With 0, all are chosen.
     std::atomic<uint32_t> choice_intervals[kMaxDemoted];
+    // For each counter, the ChosenCall::shift that a thread starts from after its first call.
+    std::atomic<uint8_t> first_shifts[kMaxDemoted];
     // The ids of the functions whose probes are to be taken out.
     std::atomic<uint32_t> removed_count;
     uint32_t removed[kMaxRemoved];
@@ -165,6 +183,8 @@ struct alignas(kPageSize) Control {
     bool is_sampling;
     bool is_gated;                     // a thread need write no records outside the functions of --inside
     CallShape shapes[kMaxCallShapes];  // each is written before an image refers to it
+    std::atomic<uint32_t> known_module_count;
+    KnownModule known_modules[kMaxKnownModules];
 };
 
 // Asks the recorder of a program's own tracer to finish.

@@ -33,7 +33,11 @@ inline constexpr unsigned kRootEnterRoutine = 8;
 inline constexpr unsigned kOutsideEnterRoutine = 9;
 // Times a chosen call. Only the counting code shown below calls it. Payload: COUNTER or NO_COUNTER.
 inline constexpr unsigned kChooseRoutine = 10;
-inline constexpr unsigned kRoutines = 11;
+// kCaptureRoutine for a lock or a wake-up of the C library, which returns at once if no thread waits or is
+// about to. Only there does a routine change the flags and %r11, which mean nothing to those functions'
+// callers.
+inline constexpr unsigned kContendedRoutine = 11;
+inline constexpr unsigned kRoutines = 12;
 
 // Whether a thread that switches stacks will come back.
 enum class Leaving : uint32_t {

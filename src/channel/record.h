@@ -57,6 +57,7 @@ enum class MessageType : uint8_t {
     kThreadStart,     // ThreadStart
     kArguments,       // a piece of the command line, in which a zero byte ends each argument
     kModule,          // ModuleLoad and the path; the thread then waits for a reply
+    kKnownModule,     // KnownModuleLoad
     kPatchFailed,     // PatchFailed
     kWaitedForRoom,   // Waited; the ring was full
     kWaitedForPlans,  // Waited; the thread was getting images or changing code
@@ -117,6 +118,12 @@ struct ModuleLoad {
     uint64_t dynamic_address;  // in the file's addresses; tells whether the path names the loaded file
     uint32_t request;          // the reply repeats it
     uint32_t is_internal;      // the module is loaded by a library that has an adapter
+};
+
+// In place of a ModuleLoad, for one of Control::known_modules.
+struct KnownModuleLoad {
+    uint64_t bias;
+    uint32_t module;
 };
 
 enum class PatchFailure : uint32_t { kNoMemory, kCodeDiffers, kCodeNotWritable };

@@ -140,6 +140,7 @@ int run(const Arguments& arguments) {
     analysis::Filter filter = parse_filter(arguments);
     filter.with_annotations = true;
     const trace::Trace trace = open_trace(arguments);
+    require_timeline(trace, "`luge calls`");
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
 
     Output output(output_path(arguments, trace));

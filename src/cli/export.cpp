@@ -87,11 +87,13 @@ int run(const Arguments& arguments) {
     filter.with_background = exporter.has_background;
 
     const trace::Trace trace = open_trace(arguments);
+    if (!exporter.sums) require_timeline(trace, fmt::format("the format `{}`", exporter.name));
     std::optional<Selection> selection(
         std::in_place, trace, std::move(filter),
         exporter.sums ? Selection::Ends::kWhereNeeded : Selection::Ends::kEverywhere);
     analysis::refuse_early_if_too_deep(*selection);
-    if (!analysis::has_selected_span(*selection) && !(exporter.sums && analysis::has_samples(*selection)))
+    if (!analysis::has_selected_span(*selection) &&
+        !(exporter.sums && (analysis::has_samples(*selection) || !selection->sum_blocks().empty())))
         explain_nothing(*selection);
     const std::string path = path_for(arguments, exporter, trace);
     if (path != "-") make_folders_for(path);

@@ -29,9 +29,10 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
     for (const Overview::Thread& thread : entry.threads) {
         threads.push_back(Json::object({{"tid", thread.track->tid},
                                         {"name", Json::if_known(thread.track->name)},
-                                        {"calls", thread.track->calls + thread.counted_calls},
-                                        {"timed_calls", thread.track->calls},
-                                        {"whole_from_ns", thread.track->whole_from}}));
+                                        {"calls", thread.timed_calls + thread.counted_calls},
+                                        {"timed_calls", thread.timed_calls},
+                                        {"whole_from_ns", thread.track->whole_from},
+                                        {"merged", thread.track->merged}}));
     }
     std::vector<Json> queues;
     queues.reserve(entry.queue_calls.size());
@@ -48,6 +49,7 @@ Json process_json(const trace::Trace& trace, const Overview::Process& entry) {
                          {"start_ns", process.start},
                          {"end_ns", process.end.time},
                          {"calls", entry.calls},
+                         {"merged", process.merged},
                          {"threads", threads},
                          {"queues", queues}});
 }
@@ -75,6 +77,7 @@ void print_json(Output& output, const trace::Trace& trace, const Overview& overv
                                      {"lost_events", trace.lost_events()},
                                      {"defects", trace.defects()},
                                      {"window", window_json(trace)},
+                                     {"profile_only", trace.is_profile_only()},
                                      {"duration_ns", trace.end},
                                      {"bytes", overview.bytes},
                                      {"calls", overview.timed_calls + overview.counted_calls},
@@ -149,6 +152,7 @@ void print_summary(Output& output, const trace::Trace& trace, const Overview& ov
                                  started != 0 ? fmt::format("{:%F %T %Z} ", fmt::localtime(started)) : "",
                                  recording.host.empty() ? "" : fmt::format("on {}, ", recording.host),
                                  format_duration(trace.end), recording.luge_version));
+    if (trace.is_profile_only()) line("Holds", "a profile only: sums for each call path, and no timeline");
     for (const auto& [label, text] : describe_window(trace)) line(label, text);
     line("Calls",
          overview.counted_calls == 0
@@ -177,6 +181,10 @@ void print_section(Output& output, std::vector<TableColumn> columns, std::vector
                         Style::kFaint);
 }
 
+std::string merged_words(uint64_t merged) {
+    return merged == 0 ? "" : fmt::format(" (and {} more like it)", format_count(merged));
+}
+
 void print_processes(Output& output, const Overview& overview, bool is_overwritten, uint64_t limit) {
     std::vector<std::vector<Cell>> processes;
     std::vector<std::vector<Cell>> threads;
@@ -187,18 +195,18 @@ void print_processes(Output& output, const Overview& overview, bool is_overwritt
         std::string how(trace::how_name(end.how));
         if (end.signal || end.code)
             how += " " + (end.signal ? trace::signal_name(*end.signal) : std::to_string(*end.code));
-        processes.push_back(
-            {{std::to_string(process.pid)},
-             {format_duration(process.start)},
-             {end.time ? format_duration(*end.time - process.start) : "-"},
-             {format_count(entry.calls)},
-             {how, end.signal ? Style::kAlarming : Style::kPlain},
-             {(process.rank ? fmt::format("rank {}: ", *process.rank) : "") + shell_words(process.command)}});
+        processes.push_back({{std::to_string(process.pid)},
+                             {format_duration(process.start)},
+                             {end.time ? format_duration(*end.time - process.start) : "-"},
+                             {format_count(entry.calls)},
+                             {how, end.signal ? Style::kAlarming : Style::kPlain},
+                             {(process.rank ? fmt::format("rank {}: ", *process.rank) : "") +
+                              shell_words(process.command) + merged_words(process.merged)}});
         for (const Overview::Thread& thread : entry.threads) {
             threads.push_back({{std::to_string(thread.track->tid)},
                                {std::to_string(process.pid)},
-                               {format_count(thread.track->calls + thread.counted_calls)},
-                               {thread.track->name}});
+                               {format_count(thread.timed_calls + thread.counted_calls)},
+                               {thread.track->name + merged_words(thread.track->merged)}});
             if (is_overwritten)
                 threads.back().insert(threads.back().end() - 1, Cell{describe_whole_from(*thread.track)});
         }

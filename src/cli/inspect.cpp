@@ -36,7 +36,7 @@ struct Inspection {
 };
 
 Inspection inspect(const binary::ElfFile& file, bool with_traceable, uint64_t limit) {
-    const patch::Plan plan = patch::cached_plan(file, {});
+    const patch::ReadyPlan plan = patch::cached_plan(file, {});
     const binary::FunctionNames names(file);
     Inspection result{file.path().filename(), plan.module_skipped, plan.functions.size()};
     for (const patch::PlannedFunction& function : plan.functions) {

@@ -203,6 +203,7 @@ int run(const Arguments& arguments) {
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
     analysis::Filter filter = parse_filter(arguments);
     const trace::Trace trace = open_trace(arguments);
+    require_timeline(trace, "`luge ranks`");
     // Whom a rank waits for is known only from all the others, so those filters choose among the results.
     const analysis::Selection shown(trace, {.processes = std::exchange(filter.processes, {})});
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);

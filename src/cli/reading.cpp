@@ -138,7 +138,7 @@ bool writes_to_file(const Arguments& arguments) { return arguments.value("--outp
 
 bool has_timed_calls(const trace::Trace& trace) {
     return std::ranges::any_of(trace.tracks, [](const trace::TrackInfo& track) {
-        return !track.is_background() && track.calls > 0;
+        return !track.is_background() && (track.calls > 0 || track.summed_until);
     });
 }
 

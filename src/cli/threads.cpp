@@ -112,6 +112,7 @@ int run(const Arguments& arguments) {
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
     analysis::Filter filter = parse_filter(arguments);
     const trace::Trace trace = open_trace(arguments);
+    require_timeline(trace, "`luge threads`");
     if (std::ranges::count(trace.names, trace::Kind::kOpenmp, &trace::Name::kind) == 0) {
         throw Error(
             "this trace has no OpenMP regions: the program ran none, --kinds left out openmp, or another "

@@ -18,7 +18,7 @@ struct Joined {
 std::optional<Joined> join_windows(const trace::Trace& trace) {
     std::optional<Joined> joined;
     for (const trace::TraceFile& file : trace.files) {
-        if (!file.window) continue;
+        if (!file.window || file.window->keeps_sums) continue;
         const trace::Window& window = *file.window;
         if (!joined)
             joined = {{.bytes = window.bytes, .duration = window.duration, .slow_call = window.slow_call}};

@@ -38,10 +38,7 @@ struct Slice {
     uint32_t first = 0;
     uint32_t count = 0;
 
-    template <typename T>
-    std::span<const T> of(const std::vector<T>& all) const {
-        return std::span(all).subspan(first, count);
-    }
+    auto of(const auto& all) const { return std::span(all).subspan(first, count); }
 };
 
 struct CodeRange {
@@ -100,24 +97,30 @@ struct PlanOptions {
     std::vector<uint32_t> entries;
 };
 
-struct Plan {
+// An Array holds the parts that grow with the size of the code; see ReadyPlan in plan_cache.h.
+template <template <typename> typename Array>
+struct PlanIn {
     std::string module_skipped;              // why nothing in the module may be patched, or empty
     std::vector<PlannedFunction> functions;  // by address
     std::vector<CodeRange> parts;
-    std::vector<channel::CodeChange> changes;
+    Array<channel::CodeChange> changes;
     std::vector<channel::CodeChange> event_changes;  // turn XRay's event sleds on; applied like `install`
     std::vector<uint32_t> placed_hooks;              // the ids of the hooks that were found and had room
     std::vector<uint32_t> unhooked_calls;            // the addresses of the own calls without room for a hook
 
-    std::vector<uint8_t> stubs;  // starts with the routine table
+    Array<uint8_t> stubs;  // starts with the routine table
     // Offsets in the stubs of fields that are completed later:
-    std::vector<uint32_t> id_fields;        // 32 bits, an index in `functions`: add the module's first id
-    std::vector<uint32_t> relative_fields;  // 32 bits, a displacement to the module: subtract the distance
-    std::vector<uint32_t> absolute_fields;  // 64 bits, an address in the module: add the load bias
-    std::vector<channel::DemotionField> demotion_fields;
-    std::vector<channel::UnwindRow> unwind_rows;  // by stub offset
-    std::vector<channel::Copy> copies;            // only with PlanOptions::is_running
-    std::vector<Island> islands;                  // by address
+    Array<uint32_t> id_fields;        // in order; 32 bits, an index in `functions`: add the module's first id
+    Array<uint32_t> relative_fields;  // 32 bits, a displacement to the module: subtract the distance
+    Array<uint32_t> absolute_fields;  // 64 bits, an address in the module: add the load bias
+    Array<channel::DemotionField> demotion_fields;
+    Array<channel::UnwindRow> unwind_rows;  // by stub offset
+    Array<channel::Copy> copies;            // only with PlanOptions::is_running
+    Array<Island> islands;                  // by address
 };
+
+template <typename T>
+using GrowingArray = std::vector<T>;
+using Plan = PlanIn<GrowingArray>;
 
 }  // namespace luge::patch

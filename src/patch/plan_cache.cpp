@@ -1,4 +1,4 @@
-// A cache file is a checksum, the key, and the plan's vectors as they are in memory. The key holds the
+// A cache file is a checksum, the key, and the plan's arrays as they are in memory. The key holds the
 // identity of the planner's own program, so no other build ever reads that layout.
 #include "patch/plan_cache.h"
 
@@ -26,37 +26,48 @@ constexpr uint64_t kMostBytes = uint64_t{512} << 20;
 constexpr size_t kMostFiles = 2000;
 constexpr time_t kSecondsBetweenTouches = 3600;
 
-template <typename AnyPlan, typename Visit>
-void for_each_vector(AnyPlan& plan, Visit visit) {
-    visit(plan.module_skipped);
-    visit(plan.functions);
-    visit(plan.parts);
-    visit(plan.changes);
-    visit(plan.event_changes);
-    visit(plan.placed_hooks);
-    visit(plan.unhooked_calls);
-    visit(plan.stubs);
-    visit(plan.id_fields);
-    visit(plan.relative_fields);
-    visit(plan.absolute_fields);
-    visit(plan.demotion_fields);
-    visit(plan.unwind_rows);
-    visit(plan.copies);
-    visit(plan.islands);
+constexpr size_t kAlignment = sizeof(uint64_t);
+
+// Visits each array of one plan, or the same array of several.
+void for_each_array(auto visit, auto&... plans) {
+    visit(plans.module_skipped...);
+    visit(plans.functions...);
+    visit(plans.parts...);
+    visit(plans.changes...);
+    visit(plans.event_changes...);
+    visit(plans.placed_hooks...);
+    visit(plans.unhooked_calls...);
+    visit(plans.stubs...);
+    visit(plans.id_fields...);
+    visit(plans.relative_fields...);
+    visit(plans.absolute_fields...);
+    visit(plans.demotion_fields...);
+    visit(plans.unwind_rows...);
+    visit(plans.copies...);
+    visit(plans.islands...);
 }
 
-template <typename Vector>
-void append_vector(std::string& out, const Vector& vector) {
-    uint64_t size = vector.size() * sizeof vector[0];
+void append_array(std::string& out, const auto& array) {
+    uint64_t size = array.size() * sizeof array[0];
     out.append(reinterpret_cast<const char*>(&size), sizeof size);
-    if (size != 0) out.append(reinterpret_cast<const char*>(vector.data()), size);
+    if (size != 0) out.append(reinterpret_cast<const char*>(array.data()), size);
+    out.append(-size % kAlignment, '\0');
 }
 
-template <typename Vector>
-void read_vector(binary::ByteReader& reader, Vector& vector) {
-    binary::Bytes bytes = reader.take(reader.read<uint64_t>()).rest();
-    vector.resize(bytes.size() / sizeof vector[0]);
-    if (!vector.empty()) std::memcpy(vector.data(), bytes.data(), vector.size() * sizeof vector[0]);
+template <typename Array>
+void read_array(binary::ByteReader& reader, Array& array) {
+    using Element = Array::value_type;
+    const binary::Bytes bytes = reader.take(reader.read<uint64_t>()).rest();
+    reader.take(-bytes.size() % kAlignment);
+    const auto* first = reinterpret_cast<const Element*>(bytes.data());
+    array = Array(first, first + bytes.size() / sizeof(Element));
+}
+
+ReadyPlan ready(Plan made) {
+    const auto plan = std::make_shared<const Plan>(std::move(made));
+    ReadyPlan ready{{}, plan};
+    for_each_array([](auto& to, const auto& from) { to = from; }, ready, *plan);
+    return ready;
 }
 
 // File times move in ticks, so a file that changed a moment ago could change again and keep its identity.
@@ -109,7 +120,7 @@ std::optional<fs::path> open_folder() {
     return S_ISDIR(status.st_mode) && is_private(status) ? std::optional(folder) : std::nullopt;
 }
 
-std::optional<Plan> load_plan(const fs::path& path, const std::string& key) {
+std::optional<ReadyPlan> load_plan(const fs::path& path, const std::string& key) {
     File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     struct stat status {};
     if (!file || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) || !is_private(status))
@@ -125,10 +136,10 @@ std::optional<Plan> load_plan(const fs::path& path, const std::string& key) {
     if (!reader.ok() || checksum != XXH3_64bits(reader.rest().data(), reader.rest().size()))
         return std::nullopt;
     std::string stored_key;
-    read_vector(reader, stored_key);
+    read_array(reader, stored_key);
     if (stored_key != key) return std::nullopt;
-    Plan plan;
-    for_each_vector(plan, [&](auto& vector) { read_vector(reader, vector); });
+    ReadyPlan plan{{}, std::make_shared<const Mapping>(std::move(mapping))};
+    for_each_array([&](auto& array) { read_array(reader, array); }, plan);
     if (!reader.ok()) return std::nullopt;
     if (status.st_mtime + kSecondsBetweenTouches < time(nullptr)) futimens(file.descriptor(), nullptr);
     return plan;
@@ -137,12 +148,11 @@ std::optional<Plan> load_plan(const fs::path& path, const std::string& key) {
 // Returns the size of the plan's file.
 size_t store_plan(const fs::path& path, const std::string& key, const Plan& plan) {
     std::string contents(sizeof(uint64_t), '\0');
-    size_t size = key.size() + 2 * sizeof(uint64_t);
-    for_each_vector(plan,
-                    [&](const auto& vector) { size += sizeof(uint64_t) + vector.size() * sizeof vector[0]; });
+    size_t size = key.size() + 3 * kAlignment;
+    for_each_array([&](const auto& array) { size += 2 * kAlignment + array.size() * sizeof array[0]; }, plan);
     contents.reserve(size);
-    append_vector(contents, key);
-    for_each_vector(plan, [&](const auto& vector) { append_vector(contents, vector); });
+    append_array(contents, key);
+    for_each_array([&](const auto& array) { append_array(contents, array); }, plan);
     uint64_t checksum = XXH3_64bits(contents.data() + sizeof checksum, contents.size() - sizeof checksum);
     std::memcpy(contents.data(), &checksum, sizeof checksum);
 
@@ -198,16 +208,16 @@ bool is_due_for_trim(const fs::path& folder, uint64_t added_bytes) {
 
 }  // namespace
 
-Plan cached_plan(const binary::ElfFile& file, const PlanOptions& options) {
+ReadyPlan cached_plan(const binary::ElfFile& file, const PlanOptions& options) {
     std::optional<std::string> key = make_key(file, options);
     std::optional<fs::path> folder = key ? open_folder() : std::nullopt;
-    if (!key || !folder) return make_plan(file, options);
+    if (!key || !folder) return ready(make_plan(file, options));
 
     fs::path path = *folder / fmt::format("{:016x}.plan", XXH3_64bits(key->data(), key->size()));
-    if (std::optional<Plan> plan = load_plan(path, *key)) return std::move(*plan);
+    if (std::optional<ReadyPlan> plan = load_plan(path, *key)) return std::move(*plan);
     Plan plan = make_plan(file, options);
     if (is_due_for_trim(*folder, store_plan(path, *key, plan))) trim(*folder);
-    return plan;
+    return ready(std::move(plan));
 }
 
 }  // namespace luge::patch

@@ -14,6 +14,9 @@ luge_component(salvage
     drain/thread_track.cpp drain/traced_thread.cpp drain/worker_pool.cpp
     salvage/salvage.cpp
   USES luge_channel luge_binary luge_patch luge_trace)
+# Gathering a message's fields into vector registers stalls the processor on the stores just before.
+set_source_files_properties(drain/dispatcher.cpp drain/label_reader.cpp drain/thread_drain.cpp
+  PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 luge_component(recorder
   SOURCES

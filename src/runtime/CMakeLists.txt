@@ -15,7 +15,7 @@ set(core_sources
   sandbox/bpf.cpp sandbox/deferral.cpp sandbox/fallback_clock.cpp sandbox/filtered_calls.cpp sandbox/filters.cpp
   sandbox/foreign_threads.cpp sandbox/sandbox_hooks.cpp x86_64/guard.S x86_64/system_call.S
   sandbox/lasting_children.cpp x86_64/own_calls.cpp x86_64/relay.S
-  x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp ../channel/x86_64/detour.S)
+  x86_64/contended.S x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp ../channel/x86_64/detour.S)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES
   OUTPUT_NAME luge SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

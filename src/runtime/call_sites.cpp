@@ -18,7 +18,7 @@ namespace {
 // A change costs as much as some ten thousand jumps, so the chosen call must stand for many calls (2^shift).
 // The first few hundred changes are made on less evidence: they cost little together, and are all that most
 // programs need.
-constexpr uint32_t kFirstShift = 8;
+constexpr uint32_t kFirstShift = 10;
 constexpr uint32_t kLastShift = 15;
 constexpr uint32_t kChangesPerShift = 96;
 

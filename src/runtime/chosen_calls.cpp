@@ -75,7 +75,7 @@ void grant(Counter& counter, int32_t countdown) {
 }
 
 // Returns the shift by which the present call was chosen.
-uint32_t draw_next(Counter& counter, uint32_t interval, uint64_t& random_state) {
+uint32_t draw_next(Counter& counter, uint32_t interval, uint32_t first_shift, uint64_t& random_state) {
     const bool restarts = counter.tally.load(kRelaxed).restarts();
     const int rarity = restarts ? 0 : std::min<int>(counter.rarity, kMostRarity);
     int next = 0;
@@ -83,10 +83,12 @@ uint32_t draw_next(Counter& counter, uint32_t interval, uint64_t& random_state) 
     if (interval != 0) {
         ticks = launcher.read_clock();
         const uint32_t now = ticks >> channel::kCoarseTickShift & kTimeMask;
-        const uint32_t elapsed = (now - counter.last_choice) & kTimeMask;
+        const uint32_t elapsed = ((now | 1) - counter.last_choice) & kTimeMask;
         const int doublings_too_soon = std::countl_zero(elapsed) - std::countl_zero(interval);
         next = std::clamp(rarity + std::min(doublings_too_soon, kMostRise), 0, kMostRarity);
-        counter.last_choice = now;
+        if (counter.last_choice == 0 && !restarts)
+            next = std::min<int>(static_cast<int>(first_shift) * kStepsPerShift, kMostRarity);
+        counter.last_choice = now | 1;  // 0 is for a counter that is new
     }
     counter.rarity = next;
     const uint32_t shift = next / kStepsPerShift;
@@ -124,7 +126,7 @@ uint32_t choose_call(int32_t payload, uintptr_t stack) {
     if (payload > 0 && slot.position != nullptr) {
         auto* counters = reinterpret_cast<Counter*>(slot.buffer + channel::kCountersStart);
         shift = draw_next(counters[counter], control.choice_intervals[counter].load(kRelaxed),
-                          chosen.random_state);
+                          control.first_shifts[counter].load(kRelaxed), chosen.random_state);
     }
 
     // A call that cannot be timed gets an entry record with the function's id, which the recorder counts.

@@ -1,17 +1,41 @@
 #include "runtime/code_edit.h"
 
+#include <algorithm>
+
 #include "runtime/bytes.h"
 #include "runtime/sandbox/filters.h"
 #include "runtime/system.h"
 
 namespace luge::runtime {
+namespace {
+
+constexpr uintptr_t kLine = 64;
+
+// The bytes of a change, as a part of the eight around them that lie in the same cache line.
+struct Word {
+    using Unaligned [[gnu::aligned(1)]] = uint64_t;
+
+    Word(uint8_t* at, size_t size) {
+        const size_t left_in_line = kLine - reinterpret_cast<uintptr_t>(at) % kLine;
+        const size_t lead = left_in_line < 8 ? 8 - left_in_line : 0;
+        start = size <= left_in_line ? reinterpret_cast<Unaligned*>(at - lead) : nullptr;
+        shift = 8 * lead;
+        mask = ~uint64_t{0} >> (64 - 8 * size) << shift;
+    }
+
+    volatile Unaligned* start;  // null if the bytes lie in two lines
+    size_t shift;
+    uint64_t mask;
+};
+
+}  // namespace
 
 CodeEdit::CodeEdit(const Module& module, Pages pages)
     : module_(module), pages_(pages), writable_(protect(PROT_WRITE)) {}
 
 CodeEdit::~CodeEdit() {
-    close_page(false);
-    close_page(true);
+    close_page();
+    close_stubs();
     protect(0);
 }
 
@@ -23,34 +47,53 @@ bool CodeEdit::protect(int extra) const {
     return failed == 0;
 }
 
-bool CodeEdit::open_page(const uint8_t* at, bool in_stubs) {
+// Several pages at a time, which as a rule hold all of one function's stubs.
+bool CodeEdit::open_stubs(size_t offset, size_t size) {
+    constexpr size_t kStep = 8 * kPageSize;
+    if (pages_ == Pages::kAll || (offset >= opened_from_ && offset + size <= opened_to_)) return true;
+    close_stubs();
+    const size_t from = offset / kStep * kStep;
+    const size_t to = std::min((offset + size + kStep - 1) / kStep * kStep, module_.stubs_size);
+    const uintptr_t start = reinterpret_cast<uintptr_t>(module_.stubs.load()) + from;
+    if (!is_allowed(SYS_mprotect, start, to - from, PROT_READ | PROT_EXEC) ||
+        sys(SYS_mprotect, start, to - from, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return false;
+    opened_from_ = from;
+    opened_to_ = to;
+    return true;
+}
+
+void CodeEdit::close_stubs() {
+    if (opened_to_ != 0)
+        sys(SYS_mprotect, module_.stubs.load() + opened_from_, opened_to_ - opened_from_,
+            PROT_READ | PROT_EXEC);
+    opened_to_ = 0;
+}
+
+bool CodeEdit::open_page(const uint8_t* at) {
     const uintptr_t page = reinterpret_cast<uintptr_t>(at) & ~(kPageSize - 1);
-    if (pages_ == Pages::kAll || page == opened_pages_[in_stubs]) return true;
-    close_page(in_stubs);
+    if (pages_ == Pages::kAll || page == opened_page_) return true;
+    close_page();
     // Has the kernel add 0 to a word, which fails unless the page is writable already.
-    const long written = in_stubs ? -EFAULT
-                                  : sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
-                                        FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
+    const long written = sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                             FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
     if (written >= 0) return true;
     if (written == kRefused || !is_allowed(SYS_mprotect, page, kPageSize, PROT_READ | PROT_EXEC))
         return false;
     if (sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
-    opened_pages_[in_stubs] = page;
+    opened_page_ = page;
     return true;
 }
 
-void CodeEdit::close_page(bool in_stubs) {
-    uintptr_t& page = opened_pages_[in_stubs];
-    if (page != 0) sys(SYS_mprotect, page, kPageSize, PROT_READ | PROT_EXEC);
-    page = 0;
+void CodeEdit::close_page() {
+    if (opened_page_ != 0) sys(SYS_mprotect, opened_page_, kPageSize, PROT_READ | PROT_EXEC);
+    opened_page_ = 0;
 }
 
-// Byte by byte, since the field may lie across two pages.
 bool CodeEdit::set_stub_field(uint32_t offset, uint32_t value) {
-    for (uint8_t *at = module_.stubs.load() + offset, *end = at + sizeof value; at < end; at++, value >>= 8) {
-        if (!open_page(at, true)) return false;
-        *static_cast<volatile uint8_t*>(at) = value;
-    }
+    if (!open_stubs(offset, sizeof value)) return false;
+    store(module_.stubs.load() + offset, value);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
     return true;
 }
 
@@ -60,18 +103,18 @@ uint8_t* CodeEdit::address_of(const channel::CodeChange& change) const {
 }
 
 uint64_t CodeEdit::relocated(const uint8_t (&bytes)[8], uint8_t field) const {
-    auto value = load<uint64_t>(bytes);
-    if (field != channel::kNoField) {
-        uint8_t* displacement = reinterpret_cast<uint8_t*>(&value) + field;
-        uintptr_t distance = reinterpret_cast<uintptr_t>(module_.stubs.load()) - module_.bias;
-        store(displacement, static_cast<uint32_t>(load<uint32_t>(displacement) + distance));
-    }
-    return value;
+    const auto value = load<uint64_t>(bytes);
+    if (field == channel::kNoField) return value;
+    const uintptr_t distance = reinterpret_cast<uintptr_t>(module_.stubs.load()) - module_.bias;
+    const uint64_t displacement = static_cast<uint32_t>((value >> 8 * field) + distance);
+    return (value & ~(uint64_t{UINT32_MAX} << 8 * field)) | displacement << 8 * field;
 }
 
 bool CodeEdit::fits(const channel::CodeChange& change) const {
-    uint64_t expected = relocated(change.before, change.before_field);
-    return equal_bytes(address_of(change), &expected, change.size);
+    const uint64_t expected = relocated(change.before, change.before_field);
+    const Word word(address_of(change), change.size);
+    if (word.start == nullptr) return equal_bytes(address_of(change), &expected, change.size);
+    return ((*word.start ^ expected << word.shift) & word.mask) == 0;
 }
 
 void CodeEdit::undo(const channel::CodeChange& change) const {
@@ -79,21 +122,24 @@ void CodeEdit::undo(const channel::CodeChange& change) const {
 }
 
 bool CodeEdit::apply(const channel::CodeChange& change) {
-    constexpr uintptr_t kLine = 64;
     uint8_t* at = address_of(change);
-    if (!open_page(at, change.in_stubs != 0)) return false;
-    uint64_t bytes = relocated(change.after, change.after_field);
-    size_t left_in_line = kLine - reinterpret_cast<uintptr_t>(at) % kLine;
-    if (change.size > left_in_line) {
+    if (!(change.in_stubs != 0 ? open_stubs(change.address, change.size) : open_page(at))) return false;
+    const uint64_t bytes = relocated(change.after, change.after_field);
+    if (const Word word(at, change.size); word.start != nullptr)
+        *word.start = (*word.start & ~word.mask) | (bytes << word.shift & word.mask);
+    else
         copy_bytes(at, &bytes, change.size);
-        return true;
-    }
-    size_t lead = left_in_line < 8 ? 8 - left_in_line : 0;
-    auto word = load<uint64_t>(at - lead);
-    copy_bytes(reinterpret_cast<uint8_t*>(&word) + lead, &bytes, change.size);
-    using UnalignedWord [[gnu::aligned(1)]] = uint64_t;
-    *reinterpret_cast<volatile UnalignedWord*>(at - lead) = word;
     return true;
+}
+
+[[gnu::flatten]] bool CodeEdit::all_fit(channel::Image::View<channel::CodeChange> changes) const {
+    for (const channel::CodeChange& change : changes)
+        if (change.in_stubs == 0 && !fits(change)) return false;
+    return true;
+}
+
+[[gnu::flatten]] void CodeEdit::apply_all(channel::Image::View<channel::CodeChange> changes) {
+    for (const channel::CodeChange& change : changes) apply(change);
 }
 
 }  // namespace luge::runtime

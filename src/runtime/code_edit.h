@@ -9,8 +9,8 @@ namespace luge::runtime {
 class CodeEdit {
 public:
     // Once the program has run, it may have changed the protection of some pages itself, and they must end up
-    // as it left them. So kAsNeeded makes a page writable only when a change needs it, which for a few
-    // changes is also much quicker.
+    // as it left them. So kAsNeeded makes a page writable only when a change needs it, which
+    // for a few changes is also much quicker.
     enum class Pages { kAll, kAsNeeded };
 
     CodeEdit(const Module& module, Pages pages);
@@ -24,6 +24,9 @@ public:
     // A change within one cache line is one store, so a thread that runs the code sees all or none of it.
     // Returns false if its page cannot be written.
     bool apply(const channel::CodeChange& change);
+    // The same for a module's thousands of changes. Those in the stubs always fit.
+    bool all_fit(channel::Image::View<channel::CodeChange> changes) const;
+    void apply_all(channel::Image::View<channel::CodeChange> changes);
     // Fills in a DemotionField. The store is not atomic, so no thread may be able to reach that code yet.
     bool set_stub_field(uint32_t offset, uint32_t value);
     // Puts back the original bytes of a change of Image::install to the module's code. Needs Pages::kAll.
@@ -31,15 +34,20 @@ public:
 
 private:
     bool protect(int extra) const;
-    bool open_page(const uint8_t* at, bool in_stubs);
-    void close_page(bool in_stubs);
+    bool open_stubs(size_t offset, size_t size);
+    void close_stubs();
+    bool open_page(const uint8_t* at);
+    void close_page();
     uint8_t* address_of(const channel::CodeChange& change) const;
     uint64_t relocated(const uint8_t (&bytes)[8], uint8_t field) const;
 
     const Module& module_;
     const Pages pages_;
     const bool writable_;
-    uintptr_t opened_pages_[2] = {};  // of the module, and of the stubs
+    uintptr_t opened_page_ = 0;  // of the module
+    // The part of the stubs that is open, as offsets.
+    size_t opened_from_ = 0;
+    size_t opened_to_ = 0;
 };
 
 }  // namespace luge::runtime

@@ -24,6 +24,11 @@ struct Connection {
     bool recorder_is_alive() const { return recorder_pid() != 0; }
     int recorder_pid() const;
     void wake_recorder() const;
+    // A wake costs microseconds, and a recorder that has work polls anyway.
+    void wake_idle_recorder() const {
+        if (shared_state->recorder_sleeps.load(std::memory_order_relaxed) == channel::Sleep::kLong)
+            wake_recorder();
+    }
     uint64_t read_clock() const;
 };
 

@@ -3,7 +3,6 @@
 #include "runtime/bytes.h"
 #include "runtime/call_sites.h"
 #include "runtime/chosen_calls.h"
-#include "runtime/code_edit.h"
 #include "runtime/connection.h"
 #include "runtime/locks.h"
 #include "runtime/module_list.h"
@@ -74,29 +73,24 @@ void undo_demotions(Module& module) {
 template <typename Element, typename Act>
 void catch_up(const Module& module, const uint32_t* ids, uint32_t& seen, const std::atomic<uint32_t>& listed,
               channel::ImageArray<Element> elements, Act act) {
-    const uint32_t count = listed.load(std::memory_order_acquire);
-    auto index_at = [&](uint32_t position) { return ids[position] - module.image->first_function; };
-    while (seen < count && index_at(seen) >= elements.count) seen++;
-    if (seen == count) return;
-    CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
-    for (; seen < count; seen++)
-        if (index_at(seen) < elements.count) act(edit, module.image->view(elements)[index_at(seen)], seen);
+    for (const uint32_t count = listed.load(std::memory_order_acquire); seen < count; seen++) {
+        const uint32_t index = ids[seen] - module.image->first_function;
+        if (index < elements.count) act(module.image->view(elements)[index], seen);
+    }
 }
 
 }  // namespace
 
-void apply_demotions(Module& module) {
+void apply_demotions(Module& module, CodeEdit& edit) {
     const channel::Control& control = *launcher.control;
     const Image& image = *module.image;
     if (!is_suspended)
         catch_up(module, control.demoted, module.demotions_seen, control.demoted_count, image.demotions,
-                 [&](CodeEdit& edit, const channel::Demotion& demotion, uint32_t counter) {
+                 [&](const channel::Demotion& demotion, uint32_t counter) {
                      demote(module, edit, demotion, counter);
                  });
     catch_up(module, control.removed, module.removals_seen, control.removed_count, image.removals,
-             [&](CodeEdit& edit, channel::ChangeRun run, uint32_t) {
-                 apply_run(edit, image.view(image.remove), run);
-             });
+             [&](channel::ChangeRun run, uint32_t) { apply_run(edit, image.view(image.remove), run); });
 }
 
 void remove_probes(const Module& module) {
@@ -111,8 +105,11 @@ void apply_new_demotions(ThreadSlot& slot) {
     if (count == decisions_seen.load(std::memory_order_relaxed) || !code_lock().try_lock()) return;
     const channel::Waited waited{launcher.read_clock()};
     if (!loader_is_unloading()) {
-        for (Module& module : modules())
-            if (module.is_patched) apply_demotions(module);
+        for (Module& module : modules()) {
+            if (!module.is_patched) continue;
+            CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
+            apply_demotions(module, edit);
+        }
         decisions_seen.store(count, std::memory_order_relaxed);
     }
     code_lock().unlock();

@@ -3,13 +3,13 @@
 // which the recorder counts, so there is no hurry.
 #pragma once
 
-#include "runtime/patched_module.h"
+#include "runtime/code_edit.h"
 #include "runtime/thread.h"
 
 namespace luge::runtime {
 
 // Applies the demotions and removals that the module has not seen yet. The caller holds the code lock.
-void apply_demotions(Module& module);
+void apply_demotions(Module& module, CodeEdit& edit);
 // Takes out the probes of all functions, if the module's image says how. The caller holds the code lock.
 void remove_probes(const Module& module);
 // Calls apply_demotions() for all modules; quick when there is nothing new. Signals must be blocked.

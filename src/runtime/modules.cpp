@@ -1,6 +1,7 @@
 #include "runtime/modules.h"
 
 #include <linux/limits.h>
+#include <sys/stat.h>
 
 #include "runtime/bytes.h"
 #include "runtime/connection.h"
@@ -81,12 +82,38 @@ bool wait_for_answer(const ThreadSlot& slot, uint32_t request, channel::ImageAns
     return false;
 }
 
+const channel::KnownModule* find_known(const Connection& connection, const char* path,
+                                       uint64_t dynamic_address) {
+    static struct stat status;
+    const uint32_t count = connection.control->known_module_count.load(std::memory_order_acquire);
+    if (count == 0 || !connection.recorder_is_alive() || sys(SYS_stat, path, &status) != 0) return nullptr;
+    auto in_ns = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
+    for (uint32_t index = 0; index < count; index++) {
+        const channel::KnownModule& known = connection.control->known_modules[index];
+        if (known.inode == status.st_ino && known.device == status.st_dev &&
+            known.size == static_cast<uint64_t>(status.st_size) &&
+            known.modified_ns == in_ns(status.st_mtim) && known.changed_ns == in_ns(status.st_ctim) &&
+            known.dynamic_address == dynamic_address)
+            return &known;
+    }
+    return nullptr;
+}
+
 bool ask_for_image(ThreadSlot& slot, const link_map& loaded, channel::ImageAnswer& answer) {
     static char path[PATH_MAX];  // the loader runs its hook in one thread at a time
     size_t length = find_path(loaded, path);
-    if (length == 0) return false;
+    if (length == 0 || length == sizeof path) return false;
+    path[length] = 0;
+    const uint64_t dynamic_address = reinterpret_cast<uintptr_t>(loaded.l_ld) - loaded.l_addr;
+    if (const channel::KnownModule* known = find_known(*slot.connection, path, dynamic_address)) {
+        send(slot, channel::MessageType::kKnownModule,
+             channel::KnownModuleLoad{loaded.l_addr, known->module});
+        slot.connection->wake_idle_recorder();
+        answer = {known->module, known->page, known->pages};
+        return answer.pages != 0;
+    }
     channel::ModuleLoad load{.bias = loaded.l_addr,
-                             .dynamic_address = reinterpret_cast<uintptr_t>(loaded.l_ld) - loaded.l_addr,
+                             .dynamic_address = dynamic_address,
                              .request = ++slot.requests,
                              .is_internal = slot.connection == &launcher && is_in_wrapped_call()};
     while (slot.connection->recorder_is_alive()) {
@@ -117,13 +144,20 @@ void prepare(const Connection& connection, Module& module, const channel::ImageA
     if (module.image != nullptr) map_stubs(module, current_routines());
 }
 
+// In one edit, since a compiler starts with thousands of functions that its earlier runs have had demoted.
+bool patch_and_demote(const Connection& connection, Module& module, channel::PatchFailure& failure) {
+    CodeEdit edit(module, CodeEdit::Pages::kAll);
+    if (!patch_code(module, edit, failure)) return false;
+    if (&connection == &launcher) apply_demotions(module, edit);
+    return true;
+}
+
 void patch(ThreadSlot& slot, Module& module) {
     channel::PatchFailed failed{.module = module.id, .reason = channel::PatchFailure::kNoMemory};
     if (module.stubs.load() != nullptr) {
         Locked locked(code_lock());
         if (is_restored && slot.connection == &launcher) return;
-        if (patch_code(module, failed.reason)) {
-            if (slot.connection == &launcher) apply_demotions(module);
+        if (patch_and_demote(*slot.connection, module, failed.reason)) {
             if (slot.connection->control->is_sampling) {
                 send(slot, channel::MessageType::kStubsPlaced,
                      channel::StubsPlaced{reinterpret_cast<uintptr_t>(module.stubs.load()), module.bias,

@@ -184,10 +184,7 @@ bool try_make_room(ThreadSlot& slot, uint32_t records) {
     slot.sequence++;
     use_segment(slot, segment);
     start_counting(slot);
-    // A wake costs microseconds, and a recorder that has work polls anyway.
-    if (slot.connection->shared_state->recorder_sleeps.load(std::memory_order_relaxed) ==
-        channel::Sleep::kLong)
-        slot.connection->wake_recorder();
+    slot.connection->wake_idle_recorder();
     return true;
 }
 

@@ -1,9 +1,10 @@
 #include "runtime/stubs.h"
 
 #include "runtime/bytes.h"
-#include "runtime/code_edit.h"
 #include "runtime/loader.h"
+#include "runtime/sandbox/filters.h"
 #include "runtime/system.h"
+#include "runtime/x86_64/machine.h"
 #include "runtime/x86_64/opcodes.h"
 
 namespace luge::runtime {
@@ -12,6 +13,13 @@ namespace {
 constexpr uintptr_t kReach = 0x7ff00000;  // of a 32-bit displacement, less a margin
 constexpr uintptr_t kSearchStep = 1 << 20;
 constexpr uintptr_t kNullPointerRange = 1 << 20;
+
+// One call copies a run of pages sooner than a fault for each does. If a filter forbids it, sys() would write
+// to the pages instead, which is harmless only to fresh ones.
+void copy_pages_early(uintptr_t start, size_t size) {
+    if (is_allowed(SYS_madvise, start, size, MADV_POPULATE_WRITE))
+        sys(SYS_madvise, start, size, MADV_POPULATE_WRITE);
+}
 
 // Moves the start of the `brk` heap up, as address randomisation does. The C library must not have learnt
 // where it starts.
@@ -62,7 +70,7 @@ void set_routines(uint8_t* stubs, const Routines& routines) {
 
 void fill_stubs(uint8_t* stubs, const Module& module) {
     const channel::Image& image = *module.image;
-    copy_bytes(stubs, image.view(image.stubs).begin(), image.stubs.count);
+    copy_many_bytes(stubs, image.view(image.stubs).begin(), image.stubs.count);
     store(stubs + sizeof(Routines), module.bias + image.low_address);
     store(stubs + sizeof(Routines) + sizeof(uintptr_t), uintptr_t{image.high_address - image.low_address});
     uintptr_t distance = reinterpret_cast<uintptr_t>(stubs) - module.bias;
@@ -74,16 +82,16 @@ void fill_stubs(uint8_t* stubs, const Module& module) {
 
 }  // namespace
 
-bool patch_code(Module& module, channel::PatchFailure& failure) {
+bool patch_code(Module& module, CodeEdit& edit, channel::PatchFailure& failure) {
     const channel::Image& image = *module.image;
-    CodeEdit edit(module, CodeEdit::Pages::kAll);
     failure = channel::PatchFailure::kCodeNotWritable;
     if (!edit) return false;
+    for (const channel::AddressRange& pages : image.view(image.patched_pages))
+        copy_pages_early(module.bias + pages.address, pages.size);
     failure = channel::PatchFailure::kCodeDiffers;
-    for (const channel::CodeChange& change : image.view(image.install))
-        if (change.in_stubs == 0 && !edit.fits(change)) return false;
-    for (const channel::CodeChange& change : image.view(image.install)) edit.apply(change);
-    for (const channel::CodeChange& change : image.view(image.silence)) edit.apply(change);
+    if (!edit.all_fit(image.view(image.install))) return false;
+    edit.apply_all(image.view(image.install));
+    edit.apply_all(image.view(image.silence));
     return module.is_patched = true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "channel/record.h"
-#include "runtime/patched_module.h"
+#include "runtime/code_edit.h"
 
 namespace luge::runtime {
 
@@ -18,7 +18,7 @@ void map_stubs(Module& module, const Routines& routines);
 void remove_stubs(Module& module);
 // No thread may run the module while it is patched or restored. It is patched whole, or else left as it was,
 // with the reason in `failure`.
-bool patch_code(Module& module, channel::PatchFailure& failure);
+bool patch_code(Module& module, CodeEdit& edit, channel::PatchFailure& failure);
 void restore_code(Module& module);
 
 // Where a thread that was stopped at `address` must resume: once the module is patched, and once its code has

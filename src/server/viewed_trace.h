@@ -23,7 +23,7 @@ public:
 
     const uint64_t generation;  // ids of names and lanes hold within one generation
     const trace::Trace trace;
-    analysis::timeline::Index index{trace};
+    analysis::timeline::Index index{require_timeline(trace, "`luge view`")};
     Jobs jobs;
 
 private:

@@ -4,7 +4,7 @@ luge_component(trace
     arguments.cpp block.cpp block_reader.cpp call_ends.cpp descriptions.cpp disk_room.cpp event_decoder.cpp
     depth_limit.cpp scrubbed_copy.cpp scrubber.cpp
     file_index.cpp file_writer.cpp folder.cpp folder_contents.cpp open_calls.cpp sample_note.cpp sighting.cpp trace.cpp
-    track_writer.cpp window_choice.cpp window_copy.cpp wording.cpp
+    index_file.cpp sums.cpp track_writer.cpp window_choice.cpp window_copy.cpp wording.cpp
   USES luge_support PkgConfig::zstd PkgConfig::xxhash)
 target_include_directories(luge_trace SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 # Gathering a span's fields into vector registers costs more than storing them one by one.

@@ -19,12 +19,13 @@ using protozero::tag_and_type;
 constexpr uint32_t kArgument = 1;
 enum Field : uint32_t { kKey = 1, kSigned, kUnsigned, kReal, kText, kBytes, kAddress, kCutFrom };
 
-Argument read_argument(protozero::pbf_reader message) {
-    Argument argument;
+std::string_view view_of(protozero::data_view bytes) { return {bytes.data(), bytes.size()}; }
+
+void read_fields(protozero::pbf_reader message, ArgumentReader& argument) {
     while (message.next()) {
         switch (message.tag_and_type()) {
             case tag_and_type(kKey, pbf_wire_type::length_delimited):
-                argument.key = message.get_bytes();
+                argument.key = view_of(message.get_view());
                 break;
             case tag_and_type(kSigned, pbf_wire_type::varint):
                 argument.value = message.get_sint64();
@@ -36,10 +37,10 @@ Argument read_argument(protozero::pbf_reader message) {
                 argument.value = message.get_double();
                 break;
             case tag_and_type(kText, pbf_wire_type::length_delimited):
-                argument.value = message.get_bytes();
+                argument.value = view_of(message.get_view());
                 break;
             case tag_and_type(kBytes, pbf_wire_type::length_delimited):
-                argument.value = Blob{message.get_bytes()};
+                argument.value = ArgumentReader::BlobView{view_of(message.get_view())};
                 break;
             case tag_and_type(kAddress, pbf_wire_type::varint):
                 argument.value = Address{message.get_uint64()};
@@ -51,7 +52,6 @@ Argument read_argument(protozero::pbf_reader message) {
                 message.skip();
         }
     }
-    return argument;
 }
 
 std::string hexadecimal(std::string_view bytes) {
@@ -83,15 +83,28 @@ void append_argument(std::string& note, const Argument& argument) {
     if (cut_from != 0) message.add_uint64(kCutFrom, cut_from);
 }
 
-std::vector<Argument> read_arguments(std::string_view note) {
-    std::vector<Argument> arguments;
+[[gnu::flatten]] bool ArgumentReader::next() {
     try {
-        for (protozero::pbf_reader list(note.data(), note.size());
-             list.next(kArgument, pbf_wire_type::length_delimited);)
-            arguments.push_back(read_argument(list.get_message()));
+        protozero::pbf_reader list(rest_.data(), rest_.size());
+        if (!list.next(kArgument, pbf_wire_type::length_delimited)) return false;
+        key = {};
+        value = int64_t{0};
+        cut_from = 0;
+        read_fields(list.get_message(), *this);
+        rest_.remove_prefix(rest_.size() - list.length());
+        return true;
     } catch (const protozero::exception&) {
-        return arguments;  // a writer cuts a note that is too long
+        return false;  // a writer cuts a note that is too long
     }
+}
+
+std::vector<Argument> read_arguments(std::string_view note) {
+    const Overloaded copy{[](auto plain) { return Value(plain); },
+                          [](std::string_view text) { return Value(std::string(text)); },
+                          [](ArgumentReader::BlobView blob) { return Value(Blob{std::string(blob.bytes)}); }};
+    std::vector<Argument> arguments;
+    for (ArgumentReader reader(note); reader.next();)
+        arguments.push_back({std::string(reader.key), std::visit(copy, reader.value), reader.cut_from});
     return arguments;
 }
 

@@ -64,6 +64,26 @@ constexpr std::string_view kXRayTypedEvent = "xray typed event";
 
 // Masks the credentials in URLs.
 void append_argument(std::string& note, const Argument& argument);
+// Reads a note's arguments one by one and copies nothing, for a reader of millions. It stops at a fault.
+class ArgumentReader {
+public:
+    struct BlobView {
+        std::string_view bytes;
+    };
+
+    explicit ArgumentReader(std::string_view note) : rest_(note) {}
+
+    // Fills in the members below, or returns false.
+    bool next();
+
+    std::string_view key;
+    std::variant<int64_t, uint64_t, double, std::string_view, BlobView, Address> value;
+    uint64_t cut_from = 0;
+
+private:
+    std::string_view rest_;
+};
+
 // A malformed note gives the arguments that come before the fault.
 std::vector<Argument> read_arguments(std::string_view note);
 

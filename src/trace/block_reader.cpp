@@ -109,6 +109,13 @@ std::span<const Count> BlockReader::counts(const Block& block) {
     return counts_;
 }
 
+Sums BlockReader::sums(const Block& block) {
+    Sums sums;
+    read(block,
+         [&](std::string_view payload) { sums = read_sums(payload, trace_->files[block.file].names); });
+    return sums;
+}
+
 void BlockReader::verify(const Block& block) {
     read(block, [](std::string_view) {});
 }

@@ -10,6 +10,7 @@
 
 #include "support/file.h"
 #include "trace/span.h"
+#include "trace/sums.h"
 #include "trace/trace.h"
 
 namespace luge::trace {
@@ -27,6 +28,7 @@ public:
     std::span<const Move> moves() const { return extras_.moves; }
     std::span<const CallEnd> call_ends(const Block& block);
     std::span<const Count> counts(const Block& block);
+    Sums sums(const Block& block);
     // Checks the block's checksum without decoding it.
     void verify(const Block& block);
 

@@ -5,9 +5,9 @@
 namespace luge::trace {
 
 Communication::Communication(std::string_view note) {
-    for (const Argument& argument : read_arguments(note)) {
-        const std::string& key = argument.key;
-        if (const auto* text = std::get_if<std::string>(&argument.value);
+    for (ArgumentReader argument(note); argument.next();) {
+        const std::string_view key = argument.key;
+        if (const auto* text = std::get_if<std::string_view>(&argument.value);
             text != nullptr && key == kFlowStepKey) {
             step = *text == "start" ? Step::kSent : *text == "end" ? Step::kReceived : Step::kSeen;
         } else if (const auto* natural = std::get_if<uint64_t>(&argument.value)) {

@@ -86,6 +86,7 @@ void fields(MaybeConst<Process> auto& process, auto field) {
     field(6, process.end);
     field(7, process.rank);
     field(8, process.ranks);
+    field(9, process.merged);
 }
 
 void fields(MaybeConst<LastCounted> auto& last, auto field) {
@@ -101,6 +102,8 @@ void fields(MaybeConst<Track> auto& track, auto field) {
     field(5, track.name);
     field(6, track.ended);
     field(7, track.last_counted);
+    field(8, track.merged);
+    field(9, track.are_merged_lasting);
 }
 
 void fields(MaybeConst<Fiber> auto& fiber, auto field) {
@@ -145,6 +148,7 @@ void fields(MaybeConst<Window> auto& window, auto field) {
     field(7, window.dropped_processes);
     field(8, window.dropped_until);
     field(9, window.slow_call);
+    field(10, window.keeps_sums);
 }
 
 template <typename T>

@@ -70,6 +70,8 @@ private:
             } else if (op <= kOpUnfinished) [[likely]] {
                 if (state.depth == 0) throw DamagedBlock("a call ends that is not open");
                 close(state, static_cast<Outcome>(op));
+            } else if (op == kOpNote) {
+                add_note(state.now, state.depth, state.innermost);
             } else {
                 state = rare_event(state, op);
             }
@@ -117,16 +119,21 @@ private:
         return delta;
     }
 
+    [[gnu::noinline]] void add_note(Nanos now, uint32_t depth, uint32_t innermost) {
+        check_time(now);
+        Note& note = found_.notes.emplace_back();
+        note.time = now;
+        note.type = note_column_.read(UINT32_MAX);
+        note.bytes = note_column_.read_bytes();
+        if (depth > 0) note.span = innermost;
+    }
+
     [[gnu::noinline]] State rare_event(State state, uint16_t op) {
         check_time(state.now);
         if (op >= kOpFirstEnter) {
             open(state, kLostName);
         } else if (op == kOpFarEnter) {
             open(state, file_.name(extras_.read()));
-        } else if (op == kOpNote) {
-            const auto type = static_cast<uint32_t>(note_column_.read(UINT32_MAX));
-            found_.notes.push_back({state.now, type, note_column_.read_bytes(),
-                                    state.depth > 0 ? std::optional(state.innermost) : std::nullopt});
         } else if (op == kOpOuterExit) {
             return close_outer(state);
         } else if (op == kOpSwitch) {

@@ -76,6 +76,7 @@ void take_block(const File& file, const StoredBlock& block, FileIndex& index) {
         case BlockType::kEvents:
         case BlockType::kCallEnds:
         case BlockType::kCounts:
+        case BlockType::kSums:
             index.blocks.push_back(block);
             break;
         case BlockType::kEnd:

@@ -35,7 +35,7 @@ struct FileIndex {
     std::map<TrackId, Track> tracks;
     std::map<StackId, Fiber> fibers;
     std::vector<Gap> gaps;
-    std::vector<StoredBlock> blocks;  // of events, call ends and counts
+    std::vector<StoredBlock> blocks;  // of events, call ends, counts and sums
     // A running flight recorder keeps replacing its file, so the offsets hold only for the one that was
     // opened.
     std::shared_ptr<const File> held;

@@ -39,7 +39,14 @@ struct FileHeader {
 };
 static_assert(sizeof(FileHeader) == 16);
 
-enum class BlockType : uint32_t { kDescriptions = 1, kEvents = 2, kCallEnds = 3, kCounts = 4, kEnd = 5 };
+enum class BlockType : uint32_t {
+    kDescriptions = 1,
+    kEvents = 2,
+    kCallEnds = 3,
+    kCounts = 4,
+    kEnd = 5,
+    kSums = 6
+};
 
 struct BlockHeader {
     std::array<char, 4> sync = kSyncMarker;

@@ -164,6 +164,7 @@ struct Process {
     ProcessEnd end;
     std::optional<int> rank;  // in a parallel job of that many ranks
     std::optional<int> ranks;
+    uint64_t merged = 0;  // see Track::merged
 };
 
 // The counted function that a thread entered last. Whether that call returned is not known.
@@ -184,8 +185,12 @@ struct Track {
     Type type = Type::kThread;
     int tid = 0;
     std::string name;
-    std::optional<Nanos> ended;  // only a flight recording says this
+    std::optional<Nanos> ended;  // only a recording with a Window says this
     std::optional<LastCounted> last_counted;
+    // A profile-only recording adds the sums of ended tracks to those of one like them, and forgets the
+    // tracks. This is how many it has added here, and whether they lived half as long as their processes.
+    uint64_t merged = 0;
+    bool are_merged_lasting = false;
 
     // A type that a later version adds counts as background.
     bool is_background() const {
@@ -241,6 +246,8 @@ struct Window {
     uint64_t dropped_processes = 0;
     Nanos dropped_until = 0;
     std::optional<SlowCall> slow_call;
+    bool keeps_sums =
+        false;  // a profile-only recording: there is no limit, and events give way to their sums
 
     bool is_whole() const { return overwritten.empty() && dropped_tracks == 0 && dropped_processes == 0; }
 };

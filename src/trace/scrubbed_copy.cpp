@@ -74,6 +74,8 @@ private:
     void copy_block(const BlockHeader& header, std::string_view payload) {
         auto column = [&](size_t index) { return unpack_column(payload, index, columns_[index]); };
         if (header.type == BlockType::kCounts) return write_block(header, {{column(0)}});
+        if (header.type == BlockType::kSums)
+            return write_block(header, {{column(0)}, {column(1)}, {column(2)}, {column(3)}, {column(4)}});
         if (header.type == BlockType::kCallEnds) {
             const std::string results = scrubbed_notes(count_columns(payload) > 1 ? column(1) : "", false);
             return write_block(header, {{column(0)}, {results}});

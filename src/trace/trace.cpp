@@ -140,6 +140,7 @@ private:
         if (block.header.type == BlockType::kEvents) trace_.event_blocks.push_back(block);
         if (block.header.type == BlockType::kCallEnds) trace_.call_end_blocks.push_back(block);
         if (block.header.type == BlockType::kCounts) trace_.count_blocks.push_back(block);
+        if (block.header.type == BlockType::kSums) trace_.sum_blocks.push_back(block);
     }
 
     Trace& trace_;
@@ -176,7 +177,8 @@ void move_to_one_clock(Trace& trace, const Joiner& joiner) {
     }
     for (size_t gap = 0; gap < trace.gaps.size(); gap++) shift(trace.gaps[gap].time, joiner.gap_files[gap]);
     for (const auto& [name, file] : joiner.removal_files) shift(trace.names[name].removed.value(), file);
-    for (std::vector<Block>* blocks : {&trace.event_blocks, &trace.call_end_blocks, &trace.count_blocks}) {
+    for (std::vector<Block>* blocks :
+         {&trace.event_blocks, &trace.call_end_blocks, &trace.count_blocks, &trace.sum_blocks}) {
         for (Block& block : *blocks) {
             shift(block.header.from, block.file);
             shift(block.header.to, block.file);
@@ -191,9 +193,14 @@ void move_to_one_clock(Trace& trace, const Joiner& joiner) {
 
 void summarise_tracks(Trace& trace) {
     std::vector<Block*> last(trace.tracks.size());
+    for (const Block& block : trace.sum_blocks) {
+        TrackInfo& track = trace.tracks[block.header.track];
+        track.start = block.header.from;
+        track.summed_until = track.end = block.header.to;
+    }
     for (Block& block : trace.event_blocks) {
         TrackInfo& track = trace.tracks[block.header.track];
-        if (!last[track.id]) track.start = block.header.from;
+        if (!last[track.id] && !track.summed_until) track.start = block.header.from;
         track.end = block.header.to;
         track.calls += block.header.calls;
         last[track.id] = &block;
@@ -210,6 +217,13 @@ void summarise_tracks(Trace& trace) {
         const auto own = threads.find({track.process, track.tid});
         if (track.is_background() && own != threads.end()) track.thread = own->second;
     }
+}
+
+void finish_joining(Trace& trace, Joiner& joiner) {
+    joiner.add_unattributed();
+    move_to_one_clock(trace, joiner);
+    std::ranges::stable_sort(trace.event_blocks, {}, [](const Block& block) { return block.header.from; });
+    summarise_tracks(trace);
 }
 
 std::optional<std::string> missing_ranks(const Trace& trace) {
@@ -272,10 +286,14 @@ Trace::Trace(std::filesystem::path folder, const std::vector<std::filesystem::pa
         throw Error("{} is not a trace, since {} is empty or was not written by Luge: record it again",
                     path.string(), files[0].path.filename().string());
     }
-    joiner.add_unattributed();
-    move_to_one_clock(*this, joiner);
-    std::ranges::stable_sort(event_blocks, {}, [](const Block& block) { return block.header.from; });
-    summarise_tracks(*this);
+    finish_joining(*this, joiner);
+}
+
+Trace::Trace(const std::filesystem::path& file, FileIndex index) : path(file.parent_path()) {
+    const NameFinder none;
+    Joiner joiner(*this, none);
+    joiner.add(file, std::move(index));
+    finish_joining(*this, joiner);
 }
 
 std::string_view Trace::module_name(NameId name) const {
@@ -300,9 +318,27 @@ bool Trace::is_overwritten() const {
                                [](const TraceFile& file) { return file.window && !file.window->is_whole(); });
 }
 
+bool Trace::is_profile_only() const {
+    return std::ranges::any_of(files,
+                               [](const TraceFile& file) { return file.window && file.window->keeps_sums; });
+}
+
+const Trace& require_timeline(const Trace& trace, std::string_view needed_by) {
+    if (!trace.is_profile_only()) return trace;
+    throw Error(
+        "{} has only sums, and {} needs a timeline; use `luge stats`, `tree` or `diff`, or record without "
+        "--profile-only",
+        trace.path.string(), needed_by);
+}
+
 void Trace::note_damage(uint32_t file, uint64_t offset) const {
     std::lock_guard lock(mutex_);
     damage_.emplace(file, offset);
+}
+
+bool Trace::is_damaged() const {
+    std::lock_guard lock(mutex_);
+    return !damage_.empty();
 }
 
 std::vector<Hole> Trace::holes() const {

@@ -56,8 +56,9 @@ struct TrackInfo : Track {
     uint32_t file = 0;
     Nanos start = 0;  // of its events
     Nanos end = 0;
-    uint64_t calls = 0;               // the entries among them
-    std::optional<Nanos> whole_from;  // if a flight recorder has overwritten events before this
+    uint64_t calls = 0;                 // the entries among them
+    std::optional<Nanos> whole_from;    // if a flight recorder has overwritten events before this
+    std::optional<Nanos> summed_until;  // its sums have its calls and its samples from before this
 
     std::optional<TrackId> thread;  // the thread that a background track belongs to
 
@@ -90,6 +91,8 @@ public:
     // Reads these files in place of those in the folder.
     Trace(std::filesystem::path folder, const std::vector<std::filesystem::path>& paths,
           const NameFinder& find_name);
+    // The trace of one file, as far as it has been indexed.
+    Trace(const std::filesystem::path& file, FileIndex index);
 
     std::filesystem::path path;
     Nanos end = 0;
@@ -103,6 +106,7 @@ public:
     std::vector<Block> event_blocks;  // by their first time, and on one track in the order written
     std::vector<Block> call_end_blocks;
     std::vector<Block> count_blocks;
+    std::vector<Block> sum_blocks;
 
     // The name of its module, or else its group. Empty for a name with neither.
     std::string_view module_name(NameId name) const;
@@ -111,10 +115,13 @@ public:
     double timed_call_cost_ns() const;
     // Whether a flight recorder has dropped anything.
     bool is_overwritten() const;
+    // Whether any file is a profile-only recording, which has no timeline.
+    bool is_profile_only() const;
 
     // Damage comes to light as blocks are read, so ask afterwards. The functions below are safe from any
     // thread.
     void note_damage(uint32_t file, uint64_t offset) const;
+    bool is_damaged() const;
     // Why the trace is not complete, in words for people. Empty if it is.
     std::vector<std::string> defects() const;
     std::vector<Hole> holes() const;
@@ -124,5 +131,8 @@ private:
     mutable std::mutex mutex_;
     mutable std::set<std::pair<uint32_t, uint64_t>> damage_;
 };
+
+// For what needs single calls: returns the trace, or throws an Error if it has only their sums.
+const Trace& require_timeline(const Trace& trace, std::string_view needed_by);
 
 }  // namespace luge::trace

@@ -55,8 +55,7 @@ public:
         if (!index_.recording || !index_.damage.empty()) throw Error("the recording's file is damaged");
         window_.slow_call = std::move(slow_call);
         window_.cuts++;
-        shorten(index_.gaps);
-        while (index_.fibers.size() > kMostFibers) index_.fibers.erase(index_.fibers.begin());
+        shorten_lists(index_);
     }
 
     Window write() {
@@ -168,7 +167,7 @@ private:
             size_t& payer = payers.try_emplace(owners_[place].process, place).first->second;
             if (life(place) >= life(payer)) payer = place;
         }
-        const std::set<ProcessId> launched = launched_programs();
+        const std::set<ProcessId> launched = launched_programs(index_);
         for (const auto& [id, process] : index_.processes) {
             const bool live = process.end.how == ProcessEnd::How::kRunning || launched.contains(id);
             if (auto payer = payers.find(id); payer != payers.end() && !live) {
@@ -180,17 +179,6 @@ private:
                                   .live = live,
                                   .alive_until = process.end.time.value_or(process.start)});
         }
-    }
-
-    // The first and the latest program of the first process say what ran and how it ended.
-    std::set<ProcessId> launched_programs() const {
-        if (index_.processes.empty()) return {};
-        const Process& first = index_.processes.begin()->second;
-        const Process* latest = &first;
-        for (const auto& [id, process] : index_.processes) {
-            if (process.pid == first.pid && process.parent_pid == first.parent_pid) latest = &process;
-        }
-        return {first.id, latest->id};
     }
 
     std::vector<Kept> choose() const {
@@ -256,18 +244,7 @@ private:
                 if (call_ends != nullptr) blocks.push_back(call_ends);
             }
         }
-        std::ranges::sort(blocks, {}, &StoredBlock::offset);
-        std::string chunk;
-        for (auto next = blocks.begin(); next != blocks.end();) {
-            const uint64_t offset = (*next)->offset;
-            uint64_t size = 0;
-            while (next != blocks.end() && (*next)->offset == offset + size && size < kChunkBytes)
-                size += stored_size(**next++);
-            if (chunk.size() < size) chunk.resize(size);
-            if (source_.file->read_at(offset, {chunk.data(), size}) != size)
-                throw Error("cannot read the recording's file");
-            writer_.write_blocks({chunk.data(), size});
-        }
+        copy_blocks(*source_.file, std::move(blocks), writer_);
     }
 
     void end_open_calls(std::span<const Kept> kept) {
@@ -307,6 +284,36 @@ void save_snapshot(const FilePrefix& source, const fs::path& path, const std::op
         std::error_code ignored;
         fs::remove(partial, ignored);
         throw;
+    }
+}
+
+void shorten_lists(FileIndex& index) {
+    shorten(index.gaps);
+    while (index.fibers.size() > kMostFibers) index.fibers.erase(index.fibers.begin());
+}
+
+std::set<ProcessId> launched_programs(const FileIndex& index) {
+    if (index.processes.empty()) return {};
+    const Process& first = index.processes.begin()->second;
+    const Process* latest = &first;
+    for (const auto& [id, process] : index.processes) {
+        if (process.pid == first.pid && process.parent_pid == first.parent_pid) latest = &process;
+    }
+    return {first.id, latest->id};
+}
+
+void copy_blocks(const File& source, std::vector<const StoredBlock*> blocks, FileWriter& writer) {
+    std::ranges::sort(blocks, {}, &StoredBlock::offset);
+    std::string chunk;
+    for (auto next = blocks.begin(); next != blocks.end();) {
+        const uint64_t offset = (*next)->offset;
+        uint64_t size = 0;
+        while (next != blocks.end() && (*next)->offset == offset + size && size < kChunkBytes)
+            size += stored_size(**next++);
+        if (chunk.size() < size) chunk.resize(size);
+        if (source.read_at(offset, {chunk.data(), size}) != size)
+            throw Error("cannot read the recording's file");
+        writer.write_blocks({chunk.data(), size});
     }
 }
 

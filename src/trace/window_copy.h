@@ -7,9 +7,11 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "support/file.h"
-#include "trace/model.h"
+#include "trace/file_index.h"
+#include "trace/file_writer.h"
 
 namespace luge::trace {
 
@@ -27,6 +29,13 @@ Window copy_window(const FilePrefix& source, const std::filesystem::path& path);
 // Throws an Error.
 void save_snapshot(const FilePrefix& source, const std::filesystem::path& path,
                    const std::optional<SlowCall>& slow_call = std::nullopt);
+
+// Keeps only the newest of the gaps and fibers, which would otherwise grow with the run.
+void shorten_lists(FileIndex& index);
+// The first and the latest program of the first process, which say what ran and how it ended.
+std::set<ProcessId> launched_programs(const FileIndex& index);
+// Copies blocks as they are. Throws an Error.
+void copy_blocks(const File& source, std::vector<const StoredBlock*> blocks, FileWriter& writer);
 
 // Where a copy lies until it takes the file's name.
 std::filesystem::path partial_path(std::filesystem::path file);

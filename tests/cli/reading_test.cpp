@@ -215,6 +215,11 @@ TEST(Sample, OfVersionTwoReadsAsItAlwaysHas) {
     expect_same_answers("version-2-polled", "info stats tree");
 }
 
+// A profile-only recording, in which the sums of many ended threads are joined.
+TEST(Sample, OfVersionTwoWithSumsReadsAsItAlwaysHas) {
+    expect_same_answers("version-2-sums", "info stats tree");
+}
+
 // Two ranks with two threads each, whose events have their meanings stored.
 TEST(Sample, OfVersionTwoWithAdaptersReadsAsItAlwaysHas) {
     expect_same_answers("version-2-adapters", "ranks threads calls");

@@ -58,7 +58,8 @@ def expect_planted_profile(luge, stages):
         assert row["cpu_ns"] + row["blocked_ns"] + row["waiting_ns"] == row["self_ns"]
 
 
-@pytest.mark.parametrize("options", [[], ["--all"], ["--overhead", "5"], ["--last", "1G"]], ids=" ".join)
+@pytest.mark.parametrize("options", [[], ["--all"], ["--overhead", "5"], ["--last", "1G"], ["--profile-only"]],
+                         ids=" ".join)
 def test_time_is_where_it_was_planted(luge, build, options):
     need_perf_events()
     expect_planted_profile(luge, stages_in(luge.record(*options, build("planted.c"))))

@@ -25,7 +25,7 @@ thread_local uint64_t probe_chosen_call;
 }
 
 asm(R"(
-    .irp kind, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+    .irp kind, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     .pushsection .text
 probe_routine_\kind:
     push %rax
@@ -51,7 +51,7 @@ probe_routine_\kind:
     .pushsection .data
     .balign 8
 probe_routines:
-    .irp kind, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+    .irp kind, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     .quad probe_routine_\kind
     .endr
     .popsection

@@ -28,13 +28,13 @@ protected:
 
     void expect_fresh_plan(const PlanOptions& options = {}) const {
         binary::ElfFile file(shop / "sample");
-        Plan cached = cached_plan(file, options);
+        ReadyPlan cached = cached_plan(file, options);
         Plan fresh = make_plan(file, options);
-        EXPECT_EQ(cached.stubs, fresh.stubs);
+        EXPECT_TRUE(std::ranges::equal(cached.stubs, fresh.stubs));
         EXPECT_EQ(cached.functions.size(), fresh.functions.size());
         EXPECT_EQ(cached.changes.size(), fresh.changes.size());
         EXPECT_EQ(cached.unwind_rows.size(), fresh.unwind_rows.size());
-        EXPECT_EQ(cached.relative_fields, fresh.relative_fields);
+        EXPECT_TRUE(std::ranges::equal(cached.relative_fields, fresh.relative_fields));
         EXPECT_EQ(cached.placed_hooks, fresh.placed_hooks);
     }
 

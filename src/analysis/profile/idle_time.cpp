@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "analysis/profile/timed_paths.h"
-#include "analysis/profile/wait_habits.h"
 #include "analysis/profile/wait_kinds.h"
 
 namespace luge::analysis {
@@ -61,14 +59,15 @@ struct Wait {
 class IdleFinder {
 public:
     IdleFinder(CallTree& tree, const Selection& selection)
-        : tree_(tree), selection_(selection), trace_(selection.trace()), contexts_(tree.size()) {
+        : tree_(tree), trace_(selection.trace()), contexts_(tree.size()) {
         for (const trace::TrackInfo& track : trace_.tracks)
-            threads_ += track.type == trace::Track::Type::kThread;
+            threads_ += track.type == trace::Track::Type::kThread ? 1 + track.merged : 0;
     }
 
-    void mark() {
+    void mark(const CountVotes& count_votes) {
         find_loops_and_waits();
-        const std::map<WaitSite, WaitHabits> habits = find_wait_habits(selection_, disputed_sites());
+        std::map<WaitSite, WaitHabits> habits;
+        for (const auto& [site, votes] : count_votes(disputed_sites())) habits[site] = habits_from(votes);
         std::map<std::pair<NodeId, int>, uint64_t> calls;  // by loop and strength of claim
         for (Wait& wait : waits_) {
             judge(wait, habits_of(wait, habits));
@@ -151,7 +150,7 @@ private:
                                                                                     : context.iteration;
     }
 
-    std::set<std::pair<NameId, NameId>> disputed_sites() const {
+    WantedWaits disputed_sites() const {
         std::map<std::pair<NameId, NameId>, double> times;
         for (const Wait& wait : waits_) {
             const CallSums& sums = tree_[wait.node].sums;
@@ -160,7 +159,7 @@ private:
                 times[{name_of(inspected).id, name_of(wait.node).id}] +=
                     static_cast<double>(sums.self.blocked_ns);
         }
-        std::set<std::pair<NameId, NameId>> sites;
+        WantedWaits sites;
         for (const auto& [site, time_ns] : times)
             if (time_ns >= kLeastShare * static_cast<double>(tree_[CallTree::kRoot].sums.total_ns))
                 sites.insert(site);
@@ -210,7 +209,6 @@ private:
     }
 
     CallTree& tree_;
-    const Selection& selection_;
     const trace::Trace& trace_;
     uint64_t threads_ = 0;
     uint64_t computing_ns_ = 0;
@@ -220,6 +218,31 @@ private:
 
 }  // namespace
 
-void find_idle_time(CallTree& tree, const Selection& selection) { IdleFinder(tree, selection).mark(); }
+void find_idle_time(CallTree& tree, const Selection& selection, const CountVotes& count_votes) {
+    IdleFinder(tree, selection).mark(count_votes);
+}
+
+// Whichever caller the whole run shows to be the iteration, it is among these.
+WantedWaits waits_in_dispute(const TimedPaths& paths, const trace::Trace& trace) {
+    uint64_t all_ns = 0;
+    std::map<std::pair<NameId, NameId>, uint64_t> times;
+    for (NodeId id = 1; id < paths.tree.size(); id++) {
+        const TimedNode& node = paths.tree[id];
+        if (paths.is_top(id)) continue;
+        if (paths.is_top(node.parent)) all_ns += node.total_ns;
+        if (trace.names[node.name].kind != Kind::kLibrary) continue;
+        const WaitKind kind = wait_kind(trace.names[node.name]).value_or(WaitKind::kObstacle);
+        if (kind == WaitKind::kObstacle || kind == WaitKind::kEvent) continue;
+        for (NodeId caller = node.parent; !paths.is_top(caller); caller = paths.tree[caller].parent)
+            times[{paths.name(caller), node.name}] += node.total_ns;
+    }
+    WantedWaits wanted;
+    // Luge's own time is still in the whole here.
+    constexpr double kMargin = 4;
+    for (const auto& [site, time_ns] : times)
+        if (kMargin * static_cast<double>(time_ns) >= kLeastShare * static_cast<double>(all_ns))
+            wanted.insert(site);
+    return wanted;
+}
 
 }  // namespace luge::analysis

@@ -5,6 +5,7 @@
 #include "analysis/profile/attribution.h"
 #include "analysis/profile/counted_calls.h"
 #include "analysis/profile/idle_time.h"
+#include "analysis/profile/measurements.h"
 
 namespace luge::analysis {
 namespace {
@@ -66,9 +67,10 @@ Profile build_profile(const Selection& selection, Hits hits) {
     const Filter& filter = selection.filter();
     const CountedCalls counted(selection);
     Profile profile;
+    Measurements measurements(selection, hits == Hits::kKept);
     {
-        const Samples samples(selection);
-        TimedPaths paths = read_timed_paths(selection, samples);
+        Samples samples(trace);
+        TimedPaths paths = measurements.read_paths(samples);
         const std::vector<SampleGroup> groups = paths.group_samples();
         Placement placement(paths, samples, groups, HiddenCallers(paths, counted.whole()),
                             filter.min_duration > 0, profile.tree);
@@ -81,7 +83,8 @@ Profile build_profile(const Selection& selection, Hits hits) {
         profile.durations = std::move(paths.durations);
         profile.sample_period_ns = mean_period(groups);
     }
-    find_idle_time(profile.tree, selection);
+    find_idle_time(profile.tree, selection,
+                   [&](const WantedWaits& wanted) { return measurements.count_votes(wanted); });
     apply_filter(profile, selection);
 
     const bool looks_at_paths = filter.min_duration > 0 || !filter.under.empty();

@@ -38,8 +38,9 @@ std::vector<NameId> find_traced_names(const trace::Trace& trace) {
 
 }  // namespace
 
-Samples::Samples(const Selection& selection)
-    : trace_(selection.trace()), traced_names_(find_traced_names(trace_)) {
+Samples::Samples(const trace::Trace& trace) : trace_(trace), traced_names_(find_traced_names(trace)) {}
+
+void Samples::load(const Selection& selection) {
     const Filter& filter = selection.filter();
     trace::BlockReader reader(trace_);
     for (const trace::Block& block : trace_.event_blocks) {
@@ -69,8 +70,10 @@ void Samples::load(trace::BlockReader& reader, const trace::Block& block, const 
     for (size_t index = 0; index < spans.size(); index++) {
         const Span& span = spans[index];
         callers.resize(span.depth + 1);
-        callers.push_back(stacks_.child(callers.back(), traced_names_[span.name]));
-        if (span.descendants > 0 || span.outcome != trace::Outcome::kReturned) continue;
+        callers.push_back(add_frame(callers.back(), span.name));
+        if (span.descendants > 0 || span.outcome != trace::Outcome::kReturned ||
+            (track.thread && span.end < thread.summed_until))
+            continue;
         // Version 1 has no notes.
         Sample sample{notes[index].value_or(trace::SampleNote{.weight = span.duration()}), span.end,
                       callers.back()};

@@ -1,6 +1,7 @@
 // The samples of the selected threads in the filter's time range, and how their stacks join the timed calls.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <span>
 #include <vector>
@@ -18,8 +19,22 @@ struct Sample : trace::SampleNote {
 
 class Samples {
 public:
+    struct Frame {
+        NodeId parent = 0;
+        NameId name = 0;
+    };
+
+    // Has none until load().
+    explicit Samples(const trace::Trace& trace);
+    explicit Samples(const Selection& selection) : Samples(selection.trace()) { load(selection); }
+
     // Only the filters on threads, processes and time apply. A long wait's weight is cut to the time range.
-    explicit Samples(const Selection& selection);
+    void load(const Selection& selection);
+
+    // For samples that are known only by their sums. One example stands for all that are alike.
+    const PathTree<Frame>& stacks() const { return stacks_; }
+    NodeId add_frame(NodeId caller, NameId name) { return stacks_.child(caller, traced_names_[name]); }
+    const Sample& add_example(const Sample& sample) { return examples_.emplace_back(sample); }
 
     // Each thread's samples in order of time. The key is its own track, or its track of samples if it has no
     // other.
@@ -41,11 +56,6 @@ public:
     std::optional<NameId> stub_of(const Sample& sample) const;
 
 private:
-    struct Frame {
-        NodeId parent = 0;
-        NameId name = 0;
-    };
-
     void load(trace::BlockReader& reader, const trace::Block& block, const Filter& filter);
     bool is_traced(NameId name) const { return trace_.names[name].kind != trace::Kind::kSample; }
     size_t find_frame(std::span<const NameId> frames, std::span<const NameId> open) const;
@@ -54,6 +64,7 @@ private:
     std::vector<NameId> traced_names_;  // maps a frame's name to that of its function's calls, if any
     PathTree<Frame> stacks_;
     std::map<trace::TrackId, std::vector<Sample>> by_thread_;
+    std::deque<Sample> examples_;
 };
 
 }  // namespace luge::analysis

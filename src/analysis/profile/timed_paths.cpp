@@ -21,42 +21,6 @@ constexpr size_t kLeastBytesForTallies = 2 << 20;
 constexpr uint64_t kMostCallsInTally = 1U << 31;
 constexpr uint32_t kNoSpan = UINT32_MAX;
 
-NameId top_name(TrackTraits traits) {
-    return NameId{traits.is_thread} | NameId{traits.has_switches} << 1 | NameId{traits.has_states} << 2 |
-           NameId{traits.is_lasting} << 3;
-}
-
-// What all workers look up.
-struct Tracks {
-    explicit Tracks(const trace::Trace& trace);
-
-    std::vector<NameId> tops;
-    std::vector<std::vector<const trace::Block*>> off_cpu_blocks;  // by thread, in order of time
-};
-
-Tracks::Tracks(const trace::Trace& trace) : off_cpu_blocks(trace.tracks.size()) {
-    std::vector<Nanos> longest(trace.processes.size());
-    std::vector<bool> has_off_cpu(trace.tracks.size());
-    for (const trace::TrackInfo& track : trace.tracks) {
-        if (track.type == Type::kThread)
-            longest[track.process] = std::max(longest[track.process], track.end - track.start);
-        if (track.type == Type::kOffCpu && track.thread) has_off_cpu[*track.thread] = true;
-    }
-    for (const trace::TrackInfo& track : trace.tracks) {
-        const trace::Recording& recording = trace.files[track.file].recording;
-        const bool is_thread = track.type == Type::kThread || track.type == Type::kSamples;
-        tops.push_back(
-            top_name({.is_thread = is_thread,
-                      .has_switches = is_thread && (recording.has_switches || has_off_cpu[track.id]),
-                      .has_states = is_thread && !recording.sampler.empty(),
-                      .is_lasting = 2 * (track.end - track.start) >= longest[track.process]}));
-    }
-    for (const trace::Block& block : trace.event_blocks) {
-        const trace::TrackInfo& track = trace.tracks[block.header.track];
-        if (track.type == Type::kOffCpu && track.thread) off_cpu_blocks[*track.thread].push_back(&block);
-    }
-}
-
 // For each call that moves between paths, finds its first span and its longest, where it is to be counted. A
 // phase that a helper function starts would otherwise count under that helper, and have its time elsewhere.
 std::vector<std::pair<uint32_t, uint32_t>> find_longest_paths(std::span<const Span> spans,
@@ -76,21 +40,23 @@ std::vector<std::pair<uint32_t, uint32_t>> find_longest_paths(std::span<const Sp
     return shifts;
 }
 
-class Worker {
+}  // namespace
+
+class PathReader::Worker {
 public:
-    Worker(const Selection& selection, const Samples& samples, const Tracks& tracks)
-        : selection_(selection),
-          samples_(samples),
-          tracks_(tracks),
-          off_cpu_reader_(selection.trace()),
-          from_(selection.filter().from.value_or(INT64_MIN)),
-          to_(selection.filter().to.value_or(INT64_MAX)),
-          measures_at_begin_(selection.knows_ends_everywhere()),
-          slot_of_name_(selection.trace().names.size()) {}
+    explicit Worker(const PathReader& reader)
+        : selection_(reader.selection_),
+          samples_(reader.samples_),
+          reader_(reader),
+          off_cpu_reader_(selection_.trace()),
+          from_(selection_.filter().from.value_or(INT64_MIN)),
+          to_(selection_.filter().to.value_or(INT64_MAX)),
+          measures_at_begin_(selection_.knows_ends_everywhere()),
+          slot_of_name_(selection_.trace().names.size()) {}
 
     void add(const trace::BlockReader& reader, std::span<const Span> spans) {
         const trace::BlockHeader& header = reader.block().header;
-        top_ = sums_.tree.child(sums_.tree.kRoot, tracks_.tops[header.track]);
+        top_ = sums_.tree.child(sums_.tree.kRoot, reader_.traits_of(header.track).key());
         spans_ = spans;
         if (selection_.filter().min_duration > 0)
             add_spans<true>();
@@ -135,11 +101,7 @@ public:
             shared.tree[ids[id]].calls += own.tree[id].calls;
             shared.tree[ids[id]].total_ns += own.tree[id].total_ns;
         }
-        for (const auto& [id, extra] : own.extras) {
-            TimedPaths::Extra& sum = shared.extras[ids[id]];
-            sum = {sum.blocked_ns + extra.blocked_ns, sum.waiting_ns + extra.waiting_ns,
-                   sum.counted_calls + extra.counted_calls};
-        }
+        for (const auto& [id, extra] : own.extras) shared.extras[ids[id]].add(extra);
         for (const auto& [id, sample] : own.samples) shared.samples.emplace_back(ids[id], sample);
     }
 
@@ -221,7 +183,7 @@ private:
     void add_time_off_cpu(const trace::BlockHeader& header) {
         const Nanos from = std::max(header.from, from_);
         const Nanos to = std::min(header.to, to_);
-        const std::vector<const trace::Block*>& blocks = tracks_.off_cpu_blocks[header.track];
+        const std::vector<const trace::Block*>& blocks = reader_.off_cpu_blocks_[header.track];
         auto block = std::ranges::lower_bound(blocks, from, {},
                                               [](const trace::Block* each) { return each->header.to; });
         for (; block != blocks.end() && (*block)->header.from < to; ++block) {
@@ -241,7 +203,7 @@ private:
 
     const Selection& selection_;
     const Samples& samples_;
-    const Tracks& tracks_;
+    const PathReader& reader_;
     trace::BlockReader off_cpu_reader_;
     const Nanos from_;
     const Nanos to_;
@@ -259,22 +221,9 @@ private:
     std::vector<OpenSpan> callers_;   // by depth: the node and the index of the open span one level up
 };
 
-void add_samples_outside_calls(const Selection& selection, const Samples& samples, const Tracks& tracks,
-                               TimedPaths& paths) {
-    std::vector<const Sample*> inside;
-    inside.reserve(paths.samples.size());
-    for (const auto& [node, sample] : paths.samples) inside.push_back(sample);
-    std::ranges::sort(inside);
-    const trace::Trace& trace = selection.trace();
-    for (const auto& [track, of_thread] : samples.by_thread()) {
-        if (trace.files[trace.tracks[track].file].recording.is_narrow) continue;
-        const NodeId top = paths.tree.child(paths.tree.kRoot, tracks.tops[track]);
-        for (const Sample& sample : of_thread)
-            if (!std::ranges::binary_search(inside, &sample)) paths.samples.emplace_back(top, &sample);
-    }
+NameId TrackTraits::key() const {
+    return NameId{is_thread} | NameId{has_switches} << 1 | NameId{has_states} << 2 | NameId{is_lasting} << 3;
 }
-
-}  // namespace
 
 TrackTraits TimedPaths::traits_of_top(NodeId id) const {
     const NameId bits = tree[id].name;
@@ -284,12 +233,15 @@ TrackTraits TimedPaths::traits_of_top(NodeId id) const {
 std::vector<SampleGroup> TimedPaths::group_samples(bool by_address) const {
     std::map<std::tuple<NodeId, NodeId, trace::ThreadState, trace::CodeOwner, bool, uint64_t>, SampleGroup>
         groups;
-    for (const auto& [node, sample] : samples) {
-        if (sample->weight <= sample->cost) continue;
-        groups[{node, sample->stack, sample->state, sample->owner, sample->is_beside_stub,
-                by_address ? sample->address : 0}]
-            .add(SampleGroup::of(node, *sample));
-    }
+    auto add = [&](const SampleGroup& group) {
+        const Sample& sample = *group.example;
+        groups[{group.node, sample.stack, sample.state, sample.owner, sample.is_beside_stub,
+                by_address ? sample.address : 0}]
+            .add(group);
+    };
+    for (const auto& [node, sample] : samples)
+        if (sample->weight > sample->cost) add(SampleGroup::of(node, *sample));
+    std::ranges::for_each(summed_samples, add);
     std::vector<SampleGroup> sorted;
     sorted.reserve(groups.size());
     for (const auto& [key, group] : groups) sorted.push_back(group);
@@ -321,21 +273,77 @@ double mean_period(std::span<const SampleGroup> groups) {
     return weight > 0 ? squared / weight : 0;
 }
 
-TimedPaths read_timed_paths(const Selection& selection, const Samples& samples) {
-    const Tracks tracks(selection.trace());
-    TimedPaths shared{.durations = std::vector<TimedPaths::Durations>(selection.trace().names.size())};
+PathReader::PathReader(const Selection& selection, const Samples& samples)
+    : selection_(selection), samples_(samples), off_cpu_blocks_(selection.trace().tracks.size()) {
+    const trace::Trace& trace = selection.trace();
+    std::vector<Nanos> longest(trace.processes.size());
+    std::vector<bool> has_off_cpu(trace.tracks.size());
+    for (const trace::TrackInfo& track : trace.tracks) {
+        if (track.type == Type::kThread)
+            longest[track.process] = std::max(longest[track.process], track.end - track.start);
+        if (track.type == Type::kOffCpu && track.thread) has_off_cpu[*track.thread] = true;
+    }
+    for (const trace::TrackInfo& track : trace.tracks) {
+        const trace::Recording& recording = trace.files[track.file].recording;
+        const bool is_thread = track.type == Type::kThread || track.type == Type::kSamples;
+        traits_.push_back({.is_thread = is_thread,
+                           .has_switches = is_thread && (recording.has_switches || has_off_cpu[track.id]),
+                           .has_states = is_thread && !recording.sampler.empty(),
+                           .is_lasting = track.merged > 0
+                                             ? track.are_merged_lasting
+                                             : 2 * (track.end - track.start) >= longest[track.process]});
+    }
+    for (const trace::Block& block : trace.event_blocks) {
+        const trace::TrackInfo& track = trace.tracks[block.header.track];
+        if (track.type == Type::kOffCpu && track.thread) off_cpu_blocks_[*track.thread].push_back(&block);
+    }
+}
+
+TimedPaths PathReader::read() const {
+    TimedPaths shared{.durations = std::vector<TimedPaths::Durations>(selection_.trace().names.size())};
     std::mutex mutex;
     std::deque<Worker> workers;
-    while (workers.size() < usable_cores()) workers.emplace_back(selection, samples, tracks);
-    selection.for_each_block([&](const trace::BlockReader& reader, std::span<Span> spans, unsigned index) {
+    while (workers.size() < usable_cores()) workers.emplace_back(*this);
+    selection_.for_each_block([&](const trace::BlockReader& reader, std::span<Span> spans, unsigned index) {
         workers[index].add(reader, spans);
         if (!workers[index].is_full()) return;
         const std::scoped_lock lock(mutex);
         workers[index].empty_into(shared);
     });
     for (Worker& worker : workers) worker.empty_into(shared);
-    add_samples_outside_calls(selection, samples, tracks, shared);
+    std::map<trace::TrackId, Nanos> sampled_until;
+    for (const auto& [thread, samples] : samples_.by_thread()) sampled_until[thread] = INT64_MAX;
+    add_samples_outside_calls(sampled_until, shared);
     return shared;
+}
+
+TimedPaths PathReader::read(std::span<const trace::Block* const> blocks,
+                            const std::map<trace::TrackId, Nanos>& sampled_until) const {
+    TimedPaths paths{.durations = std::vector<TimedPaths::Durations>(selection_.trace().names.size())};
+    Worker worker(*this);
+    trace::BlockReader reader(selection_.trace());
+    for (const trace::Block* block : blocks) {
+        worker.add(reader, selection_.read(reader, *block));
+        if (worker.is_full()) worker.empty_into(paths);
+    }
+    worker.empty_into(paths);
+    add_samples_outside_calls(sampled_until, paths);
+    return paths;
+}
+
+void PathReader::add_samples_outside_calls(const std::map<trace::TrackId, Nanos>& sampled_until,
+                                           TimedPaths& paths) const {
+    std::vector<const Sample*> inside;
+    inside.reserve(paths.samples.size());
+    for (const auto& [node, sample] : paths.samples) inside.push_back(sample);
+    std::ranges::sort(inside);
+    const trace::Trace& trace = selection_.trace();
+    for (const auto& [track, until] : sampled_until) {
+        if (trace.files[trace.tracks[track].file].recording.is_narrow) continue;
+        const NodeId top = paths.tree.child(paths.tree.kRoot, traits_[track].key());
+        for (const Sample& sample : samples_.between(track, INT64_MIN, until))
+            if (!std::ranges::binary_search(inside, &sample)) paths.samples.emplace_back(top, &sample);
+    }
 }
 
 }  // namespace luge::analysis

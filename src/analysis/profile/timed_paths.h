@@ -15,6 +15,9 @@ struct TrackTraits {
     bool has_switches = false;
     bool has_states = false;  // samples tell where it was blocked, and where it ran Luge's code
     bool is_lasting = false;  // at least half as long as its process's longest thread: may wait for work
+
+    // As the name of a top; see TimedPaths::tree.
+    NameId key() const;
 };
 
 struct TimedNode {
@@ -49,11 +52,19 @@ struct TimedPaths {
         uint64_t blocked_ns = 0;
         uint64_t waiting_ns = 0;
         uint64_t counted_calls = 0;  // that the path's chosen calls stand for
+
+        void add(const Extra& more) {
+            blocked_ns += more.blocked_ns;
+            waiting_ns += more.waiting_ns;
+            counted_calls += more.counted_calls;
+        }
     };
     // The durations of one name's calls that the filter selects.
     struct Durations {
         Distribution all;  // a call that was chosen from many counts that many times
         uint64_t timed_calls = 0;
+        bool are_known =
+            true;  // or else only sums are left, which do not tell the selected calls from others
     };
 
     // A child of the root is a *top*, and no call. It holds the paths of all tracks with the same traits, and
@@ -61,6 +72,7 @@ struct TimedPaths {
     PathTree<TimedNode> tree;
     std::unordered_map<NodeId, Extra> extras;
     std::vector<std::pair<NodeId, const Sample*>> samples;
+    std::vector<SampleGroup> summed_samples;
     std::vector<Durations> durations;  // by name
 
     bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }
@@ -70,7 +82,28 @@ struct TimedPaths {
     std::vector<SampleGroup> group_samples(bool by_address = false) const;
 };
 
-// The samples must outlive the result.
-TimedPaths read_timed_paths(const Selection& selection, const Samples& samples);
+// The samples must outlive what this returns.
+class PathReader {
+public:
+    PathReader(const Selection& selection, const Samples& samples);
+
+    TrackTraits traits_of(trace::TrackId track) const { return traits_[track]; }
+    // Reads the selection's blocks, on all cores.
+    TimedPaths read() const;
+    // Reads these blocks alone, and of each of these threads the samples before that time.
+    TimedPaths read(std::span<const trace::Block* const> blocks,
+                    const std::map<trace::TrackId, Nanos>& sampled_until) const;
+
+private:
+    class Worker;
+
+    void add_samples_outside_calls(const std::map<trace::TrackId, Nanos>& sampled_until,
+                                   TimedPaths& paths) const;
+
+    const Selection& selection_;
+    const Samples& samples_;
+    std::vector<TrackTraits> traits_;                               // by track
+    std::vector<std::vector<const trace::Block*>> off_cpu_blocks_;  // by thread, in order of time
+};
 
 }  // namespace luge::analysis

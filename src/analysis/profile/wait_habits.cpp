@@ -72,7 +72,7 @@ void read_note(const trace::Note& note, const KnownCall& call, Wait& wait) {
 
 class WaitFinder {
 public:
-    WaitFinder(const trace::Trace& trace, const std::set<std::pair<NameId, NameId>>& wanted)
+    WaitFinder(const trace::Trace& trace, const WantedWaits& wanted)
         : trace_(trace), wanted_(wanted), is_iteration_(trace.names.size()) {
         for (const auto& [iteration, wait] : wanted) is_iteration_[iteration] = true;
         for (const trace::Name& name : trace.names) {
@@ -167,7 +167,7 @@ private:
     }
 
     const trace::Trace& trace_;
-    const std::set<std::pair<NameId, NameId>>& wanted_;
+    const WantedWaits& wanted_;
     std::vector<bool> is_iteration_;  // by name
     std::vector<bool> is_wait_;
     std::vector<KnownCall> known_;
@@ -189,39 +189,28 @@ std::vector<std::vector<Nanos>> starts_of_brief_threads(const trace::Trace& trac
     return starts;
 }
 
-// Of one site, over all threads.
-struct Votes {
-    double all_ns = 0;
-    double paced_ns = 0;
-    double like_first_ns = 0;  // in waits for the same thing as their iteration's first
-    double main_thread_ns = 0;
-    double files_ns = 0;
-    double iterations = 0;
-    double leading_iterations = 0;
-    double empty_iterations = 0;
-
-    void add_iteration(std::span<const Wait> waits, std::span<const Nanos> thread_starts) {
-        const Wait& first = waits.front();
-        const auto started = std::ranges::lower_bound(thread_starts, first.iteration_start);
-        const bool has_started_thread =
-            started != thread_starts.end() && *started < first.end && first.busy_before_ns > kThreadStartNs;
-        iterations++;
-        leading_iterations += !first.follows_request && !has_started_thread &&
-                              first.busy_before_ns < std::max(kNoWorkNs, first.busy_ns / kWorkPerPrelude);
-        empty_iterations += first.busy_ns < kNoWorkNs;
-        for (const Wait& wait : waits) {
-            const auto length = static_cast<double>(wait.length());
-            all_ns += length;
-            like_first_ns += wait.object == first.object ? length : 0;
-            files_ns += wait.reads_file ? length : 0;
-            // An iteration that polls for a reply ends with the poll that succeeds.
-            paced_ns += wait.has_timed_out && waits.back().has_timed_out ? length : 0;
-        }
+void add_iteration(std::span<const Wait> waits, std::span<const Nanos> thread_starts,
+                   trace::WaitVotes& votes) {
+    const Wait& first = waits.front();
+    const auto started = std::ranges::lower_bound(thread_starts, first.iteration_start);
+    const bool has_started_thread =
+        started != thread_starts.end() && *started < first.end && first.busy_before_ns > kThreadStartNs;
+    votes.iterations++;
+    votes.leading_iterations += !first.follows_request && !has_started_thread &&
+                                first.busy_before_ns < std::max(kNoWorkNs, first.busy_ns / kWorkPerPrelude);
+    votes.empty_iterations += first.busy_ns < kNoWorkNs;
+    for (const Wait& wait : waits) {
+        const Nanos length = wait.length();
+        votes.all_ns += length;
+        votes.like_first_ns += wait.object == first.object ? length : 0;
+        votes.files_ns += wait.reads_file ? length : 0;
+        // An iteration that polls for a reply ends with the poll that succeeds.
+        votes.paced_ns += wait.has_timed_out && waits.back().has_timed_out ? length : 0;
     }
-};
+}
 
-double share_of(double part, double whole) {
-    const double share = part / whole;
+double share_of(uint64_t part, uint64_t whole) {
+    const double share = static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
     return share < kStrayShare ? 0 : share > 1 - kStrayShare ? 1 : share;
 }
 
@@ -234,8 +223,20 @@ bool is_python(const trace::Trace& trace, const WaitSite& site) {
 
 }  // namespace
 
-std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
-                                                const std::set<std::pair<NameId, NameId>>& wanted) {
+WaitHabits habits_from(const trace::WaitVotes& votes) {
+    auto are_most = [&](uint64_t iterations) {
+        return static_cast<double>(iterations) > kMostIterations * static_cast<double>(votes.iterations);
+    };
+    return {
+        .paced_share = share_of(votes.paced_ns, votes.all_ns),
+        .leading_share = are_most(votes.leading_iterations) ? share_of(votes.like_first_ns, votes.all_ns) : 0,
+        .is_whole_iteration = are_most(votes.empty_iterations),
+        .is_on_main_thread = 2 * votes.main_thread_ns > votes.all_ns,
+        .reads_files = 2 * votes.files_ns > votes.all_ns};
+}
+
+std::map<trace::TrackId, VotesBySite> count_wait_votes(const Selection& selection,
+                                                       const WantedWaits& wanted) {
     if (wanted.empty()) return {};
     const trace::Trace& trace = selection.trace();
     WaitFinder finder(trace, wanted);
@@ -244,20 +245,19 @@ std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
     });
 
     const std::vector<std::vector<Nanos>> thread_starts = starts_of_brief_threads(trace);
-    std::map<WaitSite, Votes> all_votes;
+    std::map<trace::TrackId, VotesBySite> all_votes;
     for (const auto& [where, waits] : finder.finish()) {
         const WaitSite& site = where.first;
         const trace::TrackInfo& track = trace.tracks[where.second];
-        Votes& votes = all_votes[site];
-        const double before_ns = votes.all_ns;
+        trace::WaitVotes& votes = all_votes[track.id][site];
         for (auto first = waits.begin(); first != waits.end();) {
             const auto end = std::find_if(first, waits.end(), [&](const Wait& wait) {
                 return wait.iteration_start != first->iteration_start;
             });
-            votes.add_iteration({first, end}, thread_starts[track.process]);
+            add_iteration({first, end}, thread_starts[track.process], votes);
             first = end;
         }
-        if (track.tid == trace.processes[track.process].pid) votes.main_thread_ns += votes.all_ns - before_ns;
+        if (track.tid == trace.processes[track.process].pid) votes.main_thread_ns = votes.all_ns;
         if (wait_kind(trace.names[site.wait]) != WaitKind::kSleep) continue;
         std::vector<Sleep> sleeps;
         sleeps.reserve(waits.size());
@@ -265,21 +265,9 @@ std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
         // The other ways to sleep take no deadline, so they lack a length only if it is 0.
         if (!known_call(trace.names[site.wait]).may_take_deadline)
             std::erase_if(sleeps, [](const Sleep& sleep) { return sleep.requested_ns == 0; });
-        votes.paced_ns += static_cast<double>(paced_time(std::move(sleeps), !is_python(trace, site)));
+        votes.paced_ns += paced_time(std::move(sleeps), !is_python(trace, site));
     }
-
-    std::map<WaitSite, WaitHabits> habits;
-    for (const auto& [site, votes] : all_votes) {
-        const double all_ns = std::max(votes.all_ns, 1.0);
-        habits[site] = {.paced_share = share_of(votes.paced_ns, all_ns),
-                        .leading_share = votes.leading_iterations > kMostIterations * votes.iterations
-                                             ? share_of(votes.like_first_ns, all_ns)
-                                             : 0,
-                        .is_whole_iteration = votes.empty_iterations > kMostIterations * votes.iterations,
-                        .is_on_main_thread = 2 * votes.main_thread_ns > all_ns,
-                        .reads_files = 2 * votes.files_ns > all_ns};
-    }
-    return habits;
+    return all_votes;
 }
 
 }  // namespace luge::analysis

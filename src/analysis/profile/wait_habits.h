@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/selection.h"
+#include "trace/sums.h"
 
 namespace luge::analysis {
 
@@ -27,8 +28,13 @@ struct WaitHabits {
     bool reads_files = false;
 };
 
-// Takes pairs of an iteration and a wait.
-std::map<WaitSite, WaitHabits> find_wait_habits(const Selection& selection,
-                                                const std::set<std::pair<NameId, NameId>>& wanted);
+WaitHabits habits_from(const trace::WaitVotes& votes);
+
+// Pairs of an iteration and a wait.
+using WantedWaits = std::set<std::pair<NameId, NameId>>;
+using VotesBySite = std::map<WaitSite, trace::WaitVotes>;
+
+// Reads the selection's blocks, unless no wait is wanted.
+std::map<trace::TrackId, VotesBySite> count_wait_votes(const Selection& selection, const WantedWaits& wanted);
 
 }  // namespace luge::analysis

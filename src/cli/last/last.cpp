@@ -16,6 +16,7 @@ int run(const Arguments& arguments) {
     const uint64_t limit = parse_row_limit(arguments, kTableRows);
     analysis::Filter filter = parse_filter(arguments);
     const trace::Trace trace = open_trace(arguments);
+    require_timeline(trace, "`luge last`");
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
 
     analysis::CountedCode counted(trace);

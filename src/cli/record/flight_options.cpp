@@ -1,5 +1,6 @@
 #include "cli/record/flight_options.h"
 
+#include "analysis/profile/summed_copy.h"
 #include "support/error.h"
 #include "support/units.h"
 
@@ -66,6 +67,14 @@ void parse_flight_options(const Arguments& arguments, recorder::RecorderOptions&
         options.triggers.push_back(parse_trigger(text));
     if (!options.triggers.empty() && !options.window)
         throw UsageError("--snapshot-if saves a flight recorder's window: add --last, as in --last 64M");
+
+    if (arguments.has("--profile-only")) {
+        if (options.window)
+            throw UsageError(
+                "--profile-only sums the whole run, and --last keeps its newest events: choose one of them");
+        options.window = {.keeps_sums = true};
+        options.copy_window = analysis::copy_as_sums;
+    }
 
     options.most_snapshots = kDefaultSnapshots;
     if (const std::optional<std::string> text = arguments.value("--max-snapshots")) {

@@ -60,6 +60,7 @@ Command record_command() {
                      .value = "MODE",
                      .help = "How to record those that outlive the program",
                      .choices = {"background", "wait", "cut"}},
+                    {"--profile-only", "", "Keep sums for each call path, and no timeline"},
                     {"--last", "SIZE|DURATION",
                      "Flight recorder: keep only the newest events, as in 64M or 10s"},
                     {"--snapshot-if", "NAME>DURATION", "With --last: save the window when such a call ends",

@@ -96,6 +96,7 @@ void print_removed(const std::vector<trace::Name>& names) {
 std::string next_command(const recorder::Summary& summary) {
     using How = trace::ProcessEnd::How;
     const How how = summary.program.end.how;
+    if (summary.flight && summary.flight->window.keeps_sums) return "stats";
     if (summary.threads > 0 && (how == How::kSignal || how == How::kAbort)) return "last";
     if (summary.has_mpi) return "ranks";
     return summary.timed_calls > 0 || summary.samples > 0 ? "stats" : "info";

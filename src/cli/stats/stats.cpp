@@ -148,6 +148,7 @@ int run(const Arguments& arguments) {
     const trace::Trace trace = open_trace(arguments);
     const analysis::Selection selection(trace, std::move(filter));
     if (arguments.has("--lines")) {
+        require_timeline(trace, "--lines");
         report_lines(arguments, selection, format, limit);
         warn_about(selection);
         return 0;

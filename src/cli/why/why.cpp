@@ -94,6 +94,7 @@ int run(const Arguments& arguments) {
         throw UsageError("the name comes before the trace: write `{}`",
                          shell_words(std::vector<std::string>{"luge", "why", *second, name}));
     const trace::Trace trace = open_trace(arguments);
+    require_timeline(trace, "`luge why`");
     const std::vector<uint8_t> marked = mark_name(trace, name);
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
 

@@ -8,14 +8,15 @@ namespace luge::patch {
 
 class ProbeFields {
 public:
-    ProbeFields(char* stubs, uint32_t payload_field) : stubs_(stubs), field_(payload_field) {}
+    // `payload` points to a copy of the probe's payload and what follows it.
+    ProbeFields(char* payload, uint32_t payload_field) : payload_(payload), field_(payload_field) {}
 
-    uint32_t payload() const { return read(field_); }
-    unsigned routine() const { return (read(field_ + kToRoutine) + end()) / sizeof(uint64_t); }
+    uint32_t payload() const { return read(0); }
+    unsigned routine() const { return (read(kToRoutine) + end()) / sizeof(uint64_t); }
 
     void set(uint32_t payload, unsigned routine) const {
-        write(field_, payload);
-        write(field_ + kToRoutine, routine * sizeof(uint64_t) - end());
+        write(0, payload);
+        write(kToRoutine, routine * sizeof(uint64_t) - end());
     }
 
 private:
@@ -24,12 +25,14 @@ private:
     uint32_t end() const { return field_ + kToRoutine + sizeof(uint32_t); }
     uint32_t read(uint32_t offset) const {
         uint32_t value = 0;
-        std::memcpy(&value, stubs_ + offset, sizeof value);
+        std::memcpy(&value, payload_ + offset, sizeof value);
         return value;
     }
-    void write(uint32_t offset, uint32_t value) const { std::memcpy(stubs_ + offset, &value, sizeof value); }
+    void write(uint32_t offset, uint32_t value) const {
+        std::memcpy(payload_ + offset, &value, sizeof value);
+    }
 
-    char* stubs_;
+    char* payload_;
     uint32_t field_;
 };
 

@@ -160,8 +160,9 @@ void Attachment::prepare(const LiveModules& modules, const Plans& plans, Recorde
         }
     }
     channel::Rendezvous rendezvous = rendezvous_for(Command::kPrepare, channel_);
-    const std::optional<uint32_t> page =
-        recorder.channel().add_image(trace::bytes_of(list.data(), list.size()));
+    const std::optional<uint32_t> page = recorder.channel().add_image(
+        list.size() * sizeof list[0],
+        [&](const File& file) { return file.write(trace::bytes_of(list.data(), list.size())); });
     if (!page) throw Error("there is no room in {}", channel_.parent_path().string());
     rendezvous.modules_page = *page;
     rendezvous.module_count = list.size();

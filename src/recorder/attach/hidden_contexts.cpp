@@ -53,7 +53,7 @@ bool handles_timer_signal(int pid) {
 bool may_hide_contexts(int pid, const LiveModules& modules) {
     return handles_timer_signal(pid) && std::ranges::any_of(modules.all(), [](const LiveModule& module) {
                if (!module.file) return false;
-               const std::vector<binary::Symbol> symbols = module.file->dynamic_symbols();
+               const std::vector<binary::Symbol>& symbols = module.file->dynamic_symbols();
                return imports_any(symbols, {"makecontext", "swapcontext", "setcontext"}) &&
                       imports_any(symbols, {"setitimer", "timer_create", "alarm", "ualarm", "pthread_kill"});
            });

@@ -295,10 +295,10 @@ std::span<channel::Counter> ChannelFile::counters(const ThreadBuffer& buffer, si
     return {reinterpret_cast<channel::Counter*>(buffer.head() + channel::kCountersStart), count};
 }
 
-std::optional<uint32_t> ChannelFile::add_image(std::string_view image) {
-    size_t size = (image.size() + kPageSize - 1) / kPageSize * kPageSize;
+std::optional<uint32_t> ChannelFile::add_image(size_t size, const std::function<bool(const File&)>& write) {
+    size = (size + kPageSize - 1) / kPageSize * kPageSize;
     if (!reserve(end_, size) || lseek(file_.descriptor(), static_cast<off_t>(end_), SEEK_SET) < 0 ||
-        !file_.write(image))
+        !write(file_))
         return std::nullopt;
     return std::exchange(end_, end_ + size) / kPageSize;
 }

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -66,7 +67,7 @@ public:
     std::span<channel::Counter> counters(const ThreadBuffer& buffer, size_t count) const;
 
     // Appends a module's image to the file. Returns its first page, or nothing if there is no room.
-    std::optional<uint32_t> add_image(std::string_view image);
+    std::optional<uint32_t> add_image(size_t size, const std::function<bool(const File&)>& write);
 
     uint32_t doorbell() const { return shared_state().doorbell.load(); }
     // Rings the doorbell, which wakes the recorder for a round. Safe from any thread.

@@ -29,6 +29,11 @@ constexpr double kEveryCall = std::numeric_limits<double>::infinity();
 constexpr double kFirstIntervalNs = 10e6;
 constexpr double kLongestIntervalNs = 1e9;
 
+// A new thread or process starts out choosing this many times too often, and at least one call in 2^7, since
+// it may make far fewer calls than the others did.
+constexpr double kFirstExcess = 8;
+constexpr int kMostFirstShift = 7;
+
 // The mean follows about this many calls, none of which counts as more than this many tiny ones. So no
 // single preemption makes a function slow.
 constexpr double kCallsInMean = 32;
@@ -59,7 +64,8 @@ ChoiceRates::ChoiceRates(channel::Control& control, double timed_call_cost_ns, c
       coarse_tick_ns_(coarse_tick_ns(clock)) {}
 
 void ChoiceRates::add(FunctionId function, double recent_calls) {
-    functions_.push_back({.id = function, .recent_calls = recent_calls});
+    counters_[function] = functions_.size();
+    functions_.push_back({.recent_calls = recent_calls});
     intervals_ns_.push_back(0);
     publish(functions_.size() - 1, kFirstIntervalNs);
 }
@@ -88,9 +94,15 @@ void ChoiceRates::adjust(Threads threads, double crowding, Nanos now) {
     }
     std::vector<double> rates = usual_rates();
     favour_erratic(rates, crowding, now);
+    const double seconds = remembered_ns(now) / kSecondNs;
     for (size_t counter = 0; counter < functions_.size(); counter++) {
         const Function& function = functions_[counter];
         publish(counter, function.is_slow ? 0 : function.threads * kSecondNs / rates[counter]);
+        const double calls_for_each = function.recent_calls / seconds / rates[counter] / kFirstExcess;
+        const auto shift =
+            static_cast<uint8_t>(std::min(std::ilogb(std::max(calls_for_each, 1.0)), kMostFirstShift));
+        if (control_.first_shifts[counter].load(std::memory_order_relaxed) != shift)
+            control_.first_shifts[counter].store(shift, std::memory_order_relaxed);
     }
 }
 
@@ -113,9 +125,12 @@ void ChoiceRates::favour_erratic(std::span<double> rates, double crowding, Nanos
     std::erase_if(long_call_ends_, [&](const auto& entry) { return now - entry.second > kErraticNs; });
     if (long_call_ends_.empty()) return;
     std::vector<std::pair<double, size_t>> erratic;
-    for (size_t counter = 0; counter < functions_.size(); counter++)
-        if (!functions_[counter].is_slow && long_call_ends_.contains(functions_[counter].id))
-            erratic.emplace_back(functions_[counter].recent_calls * kChoosingFactor * call_cost_ns_, counter);
+    for (const auto& [id, end] : long_call_ends_) {
+        const auto counter = counters_.find(id);
+        if (counter != counters_.end() && !functions_[counter->second].is_slow)
+            erratic.emplace_back(functions_[counter->second].recent_calls * kChoosingFactor * call_cost_ns_,
+                                 counter->second);
+    }
     std::ranges::sort(erratic);
     double left_ns = kErraticShare * remembered_ns(now) / crowding;
     for (const auto& [cost_ns, counter] : erratic) {

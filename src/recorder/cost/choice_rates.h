@@ -25,7 +25,6 @@ public:
 
 private:
     struct Function {
-        FunctionId id;
         double recent_calls = 0;  // fading
         double threads = 1;       // that have called it of late
         double mean_ns = 0;       // of its latest chosen calls
@@ -43,6 +42,7 @@ private:
     const double coarse_tick_ns_;
     std::vector<Function> functions_;  // by counter, like the intervals
     std::vector<double> intervals_ns_;
+    std::unordered_map<FunctionId, size_t> counters_;
     std::unordered_map<FunctionId, trace::Nanos> long_call_ends_;
     OverdueChoices overdue_;
     trace::Nanos last_poll_ = 0;

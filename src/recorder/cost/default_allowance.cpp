@@ -20,6 +20,9 @@ constexpr Nanos kMemoryNs = 200'000'000;
 // While more than those shares is spent, a function that has just turned hot is judged by the time since
 // then, plus this. Otherwise each of a compiler's thousands would get a full allowance of its own first.
 constexpr Nanos kGraceNs = 10'000'000;
+// Its share then shrinks with the number of hot functions. Few of them use theirs up, so the shares may add
+// up to this many times the whole.
+constexpr double kClaimsInFull = 4;
 
 size_t busy_cores(Threads threads, Nanos now) {
     const size_t busy = std::ranges::count_if(
@@ -44,6 +47,7 @@ bool DefaultAllowance::add_expenses(std::span<const FunctionId> hot, double batc
     // A compiler has thousands that were hot once, and each round goes through all.
     std::erase_if(expenses_, [&](const auto& entry) { return entry.second.recent_ns < batch_ns / 2; });
     demoted_ns_ *= fading;
+    recently_demoted_ *= fading;
     bool has_added = false;
     for (FunctionId function : hot) {
         if (functions_.planned(function).demote.count == 0 || functions_.signature(function) != nullptr ||
@@ -65,9 +69,13 @@ void DefaultAllowance::stop_costliest(const RoundOfCalls& round, double call_cos
     double excess_ns = -kShareOfAll * kMemoryNs * cores;
     for (const auto& [function, expense] : expenses_) excess_ns += expense.recent_ns;
     const bool is_overspent = excess_ns + demoted_ns_ > 0;
+    const double share =
+        std::min(kShareOfOne,
+                 kShareOfAll * kClaimsInFull / (static_cast<double>(expenses_.size()) + recently_demoted_));
     auto is_affordable = [&](const Expense& expense) {
         const Nanos past = is_overspent ? std::min(now - expense.since + kGraceNs, kMemoryNs) : kMemoryNs;
-        return excess_ns <= 0 && expense.recent_ns <= kShareOfOne * static_cast<double>(past) * cores;
+        return excess_ns <= 0 &&
+               expense.recent_ns <= (is_overspent ? share : kShareOfOne) * static_cast<double>(past) * cores;
     };
     if (std::ranges::all_of(expenses_, [&](const auto& entry) { return is_affordable(entry.second); }))
         return;
@@ -97,6 +105,7 @@ void DefaultAllowance::stop_costliest(const RoundOfCalls& round, double call_cos
         if (!stop_timing(function, recent_ns / call_cost_ns)) break;
         excess_ns -= recent_ns;
         demoted_ns_ += recent_ns;
+        recently_demoted_++;
         expenses_.erase(function);
     }
 }

@@ -33,6 +33,7 @@ private:
     FunctionTable& functions_;
     std::unordered_map<FunctionId, Expense> expenses_;  // of the functions that are still timed
     double demoted_ns_ = 0;                             // the fading expenses of those that are not
+    double recently_demoted_ = 0;                       // their number, which fades too
     trace::Nanos faded_at_ = 0;
     trace::Nanos drained_until_ = 0;  // by the round before
 };

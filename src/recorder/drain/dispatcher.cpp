@@ -119,6 +119,12 @@ bool Dispatcher::deliver_after_start(TracedThread& thread, const Message& messag
             load_module(thread, head_of<channel::ModuleLoad>(message),
                         text_after<channel::ModuleLoad>(message));
             return true;
+        case MessageType::kKnownModule: {
+            const auto load = head_of<channel::KnownModuleLoad>(message);
+            if (context_.functions.module(load.module) != nullptr) process.add_module(load.module, load.bias);
+            processes_.save(process);
+            return true;
+        }
         case MessageType::kPatchFailed:
             report_failed_patch(process, head_of<channel::PatchFailed>(message), time);
             return true;

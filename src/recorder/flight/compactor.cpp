@@ -16,6 +16,8 @@ namespace fs = std::filesystem;
 
 constexpr size_t kChunkBytes = 256 << 10;
 constexpr trace::Nanos kShortestPauseNs = 10'000'000;
+// Summing reads the sums so far, so it waits until there is as much again, and at least this much.
+constexpr uint64_t kLeastBytesToSum = 2 << 20;
 
 // Where no thread can be started, the work is done when its result is asked for.
 constexpr std::launch kSoon = std::launch::async | std::launch::deferred;
@@ -45,10 +47,11 @@ bool replace(const fs::path& path, const fs::path& copy) {
 
 }  // namespace
 
-Compactor::Compactor(const fs::path& path, trace::Window window, trace::FileWriter& writer,
-                     std::shared_ptr<const File>& file)
+Compactor::Compactor(const fs::path& path, trace::Window window, CopyWindow copy_window,
+                     trace::FileWriter& writer, std::shared_ptr<const File>& file)
     : first_path_(fs::absolute(path)),
       window_(std::move(window)),
+      copy_window_(std::move(copy_window)),
       writer_(writer),
       file_(file),
       next_cut_(window_.duration + window_.duration / 2) {}
@@ -60,9 +63,18 @@ fs::path Compactor::path() const {
 
 void Compactor::start_if_due(const trace::FilePrefix& written) {
     if (copying_.valid() || (freeing_.valid() && !is_ready(freeing_))) return;
-    const bool is_due = window_.bytes > 0 ? written.bytes >= std::max(window_.bytes, kept_bytes_) / 2 * 3
-                                          : written.time >= next_cut_ && written.bytes > kept_bytes_;
-    if (is_due) start(written);
+    if (is_due(written)) start(written);
+}
+
+bool Compactor::is_due(const trace::FilePrefix& written) const {
+    if (window_.keeps_sums) return written.bytes >= 2 * kept_bytes_ + kLeastBytesToSum;
+    return window_.bytes > 0 ? written.bytes >= std::max(window_.bytes, kept_bytes_) / 2 * 3
+                             : written.time >= next_cut_ && written.bytes > kept_bytes_;
+}
+
+bool Compactor::fits(const trace::FilePrefix& written) const {
+    if (window_.keeps_sums) return false;
+    return window_.bytes > 0 ? written.bytes <= window_.bytes : written.time <= window_.duration;
 }
 
 void Compactor::start(const trace::FilePrefix& written) {
@@ -76,8 +88,9 @@ void Compactor::start(const trace::FilePrefix& written) {
         return;
     }
     next_cut_ = written.time + std::max(window_.duration / 2, kShortestPauseNs);
-    const auto make_copy = [written, &writer = writer_, partial = trace::partial_path(path())] {
-        Copy copy{.window = trace::copy_window(written, partial), .source_bytes = written.bytes};
+    const auto make_copy = [written, &writer = writer_, copy_window = copy_window_,
+                            partial = trace::partial_path(path())] {
+        Copy copy{.window = copy_window(written, partial), .source_bytes = written.bytes};
         copy.file = File::open(partial, O_WRONLY | O_APPEND);
         copy.kept_bytes = copy.file.size();
         // This leaves little for the recorder's own thread to add.
@@ -124,13 +137,16 @@ void Compactor::finish(const trace::FilePrefix& written) {
         copying_ = {};
         unlink(trace::partial_path(path()).c_str());
     }
-    if (window_.bytes > 0 ? written.bytes <= window_.bytes : written.time <= window_.duration) return;
+    if (fits(written)) return;
     start(written);
     if (copying_.valid() && complete_copy()) put_copy_in_place();
 }
 
 void Compactor::fail(const std::string& cause) {
-    failure_ = fmt::format("the trace outgrew its window: {}", cause);
+    failure_ = fmt::format(
+        "{}: {}",
+        window_.keeps_sums ? "the trace has events that could not be summed" : "the trace outgrew its window",
+        cause);
     copy_ = {};
     unlink(trace::partial_path(path()).c_str());
     kept_bytes_ = writer_.bytes_written();  // so that the next attempt does not follow at once

@@ -1,4 +1,4 @@
-// Keeps a flight recording's file near the size of its window.
+// Keeps a flight recording's file near the size of its window, and a profile-only one near that of its sums.
 //
 // The recording is an ordinary one. When its file has outgrown the window by half, a thread copies what is
 // worth keeping into a new file. Between two rounds the recorder adds what it has written meanwhile, and
@@ -6,6 +6,7 @@
 // for a copy.
 #pragma once
 
+#include <functional>
 #include <future>
 
 #include "trace/file_writer.h"
@@ -15,9 +16,11 @@ namespace luge::recorder {
 
 class Compactor {
 public:
+    using CopyWindow = std::function<trace::Window(const trace::FilePrefix&, const std::filesystem::path&)>;
+
     // `file` is the writer's, open for reading. Both are moved on to each copy.
-    Compactor(const std::filesystem::path& path, trace::Window window, trace::FileWriter& writer,
-              std::shared_ptr<const File>& file);
+    Compactor(const std::filesystem::path& path, trace::Window window, CopyWindow copy_window,
+              trace::FileWriter& writer, std::shared_ptr<const File>& file);
 
     void start_if_due(const trace::FilePrefix& written);
     bool has_copy() const;
@@ -45,11 +48,14 @@ private:
         uint64_t source_bytes = 0;  // how much of the source it stands for
     };
 
+    bool is_due(const trace::FilePrefix& written) const;
+    bool fits(const trace::FilePrefix& written) const;
     void start(const trace::FilePrefix& written);
     void fail(const std::string& cause);
 
     const std::filesystem::path first_path_;
     trace::Window window_;
+    const CopyWindow copy_window_;
     trace::FileWriter& writer_;
     std::shared_ptr<const File>& file_;
     uint64_t kept_bytes_ = 0;  // the size after the last cut

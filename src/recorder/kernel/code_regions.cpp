@@ -82,6 +82,9 @@ SampledFile* CodeRegions::open(const std::string& path) {
     if (path != "[vdso]" && (!path.starts_with('/') || path.starts_with("//"))) return nullptr;
     const auto [opened, is_new] = opened_.try_emplace(path, nullptr);
     if (!is_new) return opened->second;
+    if (const auto known = files_.find(binary::identity_of(path));
+        path != "[vdso]" && known != files_.end() && known->first.inode != 0)
+        return opened->second = known->second.get();
     try {
         binary::ElfFile file = path == "[vdso]" ? own_vdso() : binary::ElfFile(path);
         std::unique_ptr<SampledFile>& known = files_[file.identity()];

@@ -127,7 +127,7 @@ void publish_adapters(const std::filesystem::path& folder, trace::KindSet kinds,
 }
 
 AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& folder, trace::KindSet kinds) {
-    const std::vector<binary::Symbol> symbols = file.dynamic_symbols();
+    const std::vector<binary::Symbol>& symbols = file.dynamic_symbols();
     const std::string soname = file.soname();
     for (const Adapter& adapter : all_adapters()) {
         auto is_sign = [&](const binary::Symbol& symbol) {

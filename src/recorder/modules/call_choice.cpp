@@ -62,7 +62,7 @@ void leave_out_skipped(const Selection& selection, ModuleChoice& choice) {
     });
 }
 
-const patch::PlannedFunction* planned_at(const patch::Plan& plan, uint32_t address) {
+const patch::PlannedFunction* planned_at(const patch::ReadyPlan& plan, uint32_t address) {
     const auto found =
         std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
     return found != plan.functions.end() && found->address == address ? &*found : nullptr;
@@ -120,7 +120,7 @@ void add_arguments(const Selection& selection, const std::string& module_name,
 
 // Captures the first argument of functions that were built with `xray_log_args`, unless --args has asked for
 // more.
-void add_logged_arguments(const binary::ElfFile& file, const patch::Plan& plan, ModuleChoice& choice) {
+void add_logged_arguments(const binary::ElfFile& file, const patch::ReadyPlan& plan, ModuleChoice& choice) {
     for (const binary::Sled& sled : binary::read_sled_map(file)) {
         if (sled.kind != binary::SledKind::kEntryWithArgument) continue;
         const patch::PlannedFunction* function = planned_at(plan, sled.function);
@@ -134,7 +134,7 @@ void add_logged_arguments(const binary::ElfFile& file, const patch::Plan& plan, 
 }
 
 // The result of a function that leaves by a tail call is seen at an exit of its callee.
-void follow_tail_calls(const binary::ElfFile& file, const patch::Plan& plan, Signatures& signatures) {
+void follow_tail_calls(const binary::ElfFile& file, const patch::ReadyPlan& plan, Signatures& signatures) {
     std::vector<uint32_t> left;
     for (const auto& [address, signature] : signatures)
         if (signature.result) left.push_back(address);
@@ -171,7 +171,7 @@ void choose_library_calls(const Selection& selection, const binary::ElfFile& fil
 
 void complete_signatures(const Selection& selection, const std::string& module_name,
                          const binary::ElfFile& file, const binary::FunctionNames& names,
-                         const patch::Plan& plan, ModuleChoice& choice) {
+                         const patch::ReadyPlan& plan, ModuleChoice& choice) {
     const bool is_traced = choice.not_traced.empty();
     for (size_t index = 0; index < plan.functions.size(); index++) {
         const patch::PlannedFunction& function = plan.functions[index];

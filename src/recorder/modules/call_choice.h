@@ -11,6 +11,6 @@ void choose_library_calls(const Selection& selection, const binary::ElfFile& fil
 // After choose_functions(). Leaves a signature only for the functions that have probes.
 void complete_signatures(const Selection& selection, const std::string& module_name,
                          const binary::ElfFile& file, const binary::FunctionNames& names,
-                         const patch::Plan& plan, ModuleChoice& choice);
+                         const patch::ReadyPlan& plan, ModuleChoice& choice);
 
 }  // namespace luge::recorder

@@ -19,7 +19,8 @@ using namespace std::chrono_literals;
 constexpr auto kLongPlanning = 1s;
 constexpr auto kPlanningPause = 500ms;
 
-void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, trace::Module& description) {
+void count_functions(const patch::ReadyPlan& plan, const std::vector<bool>& chosen,
+                     trace::Module& description) {
     std::map<patch::SkipReason, uint32_t> skipped;
     description.functions = plan.functions.size();
     for (size_t index = 0; index < plan.functions.size(); index++) {
@@ -35,7 +36,7 @@ void count_functions(const patch::Plan& plan, const std::vector<bool>& chosen, t
 }
 
 // Keeps a budget from removing the probes by which the runtime learns of descriptors and waiting threads.
-void keep_needed_probes(const ModuleChoice& choice, patch::Plan& plan) {
+void keep_needed_probes(const ModuleChoice& choice, patch::ReadyPlan& plan) {
     for (const auto& [address, signature] : choice.signatures) {
         const auto function =
             std::ranges::lower_bound(plan.functions, address, {}, &patch::PlannedFunction::address);
@@ -153,7 +154,7 @@ ModuleChoice ModuleCatalog::choose(const LoadedModule& module, bool is_loaded_in
 
 ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, ModuleChoice choice) const {
     try {
-        patch::Plan plan = patch::cached_plan(*module.file, choice.plan.value());
+        patch::ReadyPlan plan = patch::cached_plan(*module.file, choice.plan.value());
         if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
         choose_functions(selection_, module.description.name, module.names, plan, choice);
         complete_signatures(selection_, module.description.name, *module.file, module.names, plan, choice);
@@ -204,11 +205,6 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     report_calls(module, choice);
     module.low_address = module.file->low_address();
     module.high_address = module.file->high_address();
-    if (channel_.control().is_sampling) {
-        module.unwind_rows = plan.unwind_rows;
-        module.islands = plan.islands;
-        module.stubs_size = plan.stubs.size();
-    }
     for (const binary::Section& section : module.file->sections()) {
         if (section.is_plt())
             module.plt.push_back(
@@ -217,20 +213,23 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     functions_.add(module);
     journal_.set(Journal::Topic::kModule, module.description.id, pack_functions(module));
 
-    std::string image = make_image(*module.file, plan, choice.functions, choice.roots, capture_calls(module),
-                                   module.first_function);
-    if (!image.empty()) {
-        if (std::optional<uint32_t> page = channel_.add_image(image)) {
-            module.image_page = *page;
-            module.image_pages = (image.size() + channel::kPageSize - 1) / channel::kPageSize;
-        } else {
-            module.description.not_traced =
-                fmt::format("no room for its probes in {}", channel_.path().parent_path().string());
-            gaps_.add({.what = module.description.name + ": " + module.description.not_traced});
-        }
+    if (const std::optional<PlacedImage> image =
+            add_image(channel_, *module.file, plan, choice.functions, choice.roots, capture_calls(module),
+                      module.first_function)) {
+        module.image_page = image->page;
+        module.image_pages = image->pages;
+    } else {
+        module.description.not_traced =
+            fmt::format("no room for its probes in {}", channel_.path().parent_path().string());
+        gaps_.add({.what = module.description.name + ": " + module.description.not_traced});
     }
     if (module.description.not_traced.empty()) count_functions(plan, choice.functions, module.description);
     describe(module.description);
+    if (!channel_.control().is_sampling) return;
+    module.unwind_rows = plan.unwind_rows;
+    module.islands = plan.islands;
+    module.plan_storage = plan.storage;
+    module.stubs_size = plan.stubs.size();
 }
 
 void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepared& prepared) {
@@ -263,18 +262,32 @@ void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice&
     }
 }
 
+// Returns the shape's number in the channel, unless there is no room.
+std::optional<uint32_t> ModuleCatalog::add_shape(const channel::CallShape& shape) {
+    const std::span<channel::CallShape> shapes(channel_.control().shapes);
+    const auto kept = static_cast<uint32_t>(std::ranges::find(channel::kContendedRoles, shape.role) -
+                                            channel::kContendedRoles);
+    if (kept < channel::kContendedShapes && !shape.is_always_recorded) {
+        if (shapes[kept].role != shape.role) shapes[kept] = shape;
+        if (shapes[kept] == shape) return kept;
+    }
+    const auto number = static_cast<uint32_t>(
+        std::find(shapes.begin() + channel::kContendedShapes, shapes.begin() + shape_count_, shape) -
+        shapes.begin());
+    if (number == shapes.size()) return std::nullopt;
+    if (number == shape_count_) shapes[shape_count_++] = shape;
+    return number;
+}
+
 // Gives each signature a shape in the channel. A call that cannot be captured keeps its ordinary probes.
 std::map<uint32_t, CapturingProbes> ModuleCatalog::capture_calls(const LoadedModule& module) {
     std::map<uint32_t, CapturingProbes> captured;
-    const std::span<channel::CallShape> shapes(channel_.control().shapes);
     for (const auto& [address, signature] : module.signatures) {
         const uint32_t function = module.function_at(address).value_or(UINT32_MAX);
-        const uint32_t shape =
-            std::ranges::find(shapes.first(shape_count_), signature.shape) - shapes.begin();
-        if (shape == shapes.size() || function > channel::kMaxCapturedFunction) continue;
-        if (shape == shape_count_) shapes[shape_count_++] = signature.shape;
+        const std::optional<uint32_t> shape = add_shape(signature.shape);
+        if (!shape || function > channel::kMaxCapturedFunction) continue;
         captured[function - module.first_function] = {
-            .shape = shape,
+            .shape = *shape,
             .at_entry = !signature.only_ends_calls,
             .at_exit = signature.result || signature.only_ends_calls,
             .has_no_values =
@@ -315,8 +328,29 @@ void ModuleCatalog::answer_waiting(bool holds_program_back) {
         waiting.header->answer = answer;
         waiting.header->answered_request.store(waiting.request);
         wake_all(waiting.header->answered_request);
+        if (module != nullptr && !holds_program_back) publish(*module);
         return true;
     });
+}
+
+void ModuleCatalog::publish(const LoadedModule& module) {
+    channel::Control& control = channel_.control();
+    const uint32_t count = control.known_module_count.load();
+    const trace::ModuleId id = module.description.id;
+    if (count == channel::kMaxKnownModules || !module.file || module.file->dynamic_address() > UINT32_MAX ||
+        std::ranges::count(std::span(control.known_modules, count), id, &channel::KnownModule::module) > 0)
+        return;
+    const binary::FileIdentity& file = module.file->identity();
+    control.known_modules[count] = {file.device,
+                                    file.inode,
+                                    file.size,
+                                    file.modified_ns,
+                                    file.changed_ns,
+                                    static_cast<uint32_t>(module.file->dynamic_address()),
+                                    id,
+                                    module.image_page,
+                                    module.image_pages};
+    control.known_module_count.store(count + 1, std::memory_order_release);
 }
 
 void ModuleCatalog::forget(const channel::ThreadHeader& requester) {

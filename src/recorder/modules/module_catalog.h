@@ -55,7 +55,7 @@ public:
 private:
     struct Prepared {
         ModuleChoice choice;
-        patch::Plan plan;
+        patch::ReadyPlan plan;
     };
     struct Request {
         channel::ThreadHeader* header;
@@ -76,7 +76,9 @@ private:
     void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
     void report_calls(const LoadedModule& module, const ModuleChoice& choice);
+    std::optional<uint32_t> add_shape(const channel::CallShape& shape);
     std::map<uint32_t, CapturingProbes> capture_calls(const LoadedModule& module);
+    void publish(const LoadedModule& module);
     void describe(const trace::Module& description);
 
     const Selection selection_;
@@ -93,7 +95,7 @@ private:
     // For each library that some module needs: whether all modules that need it have an adapter, or are
     // internal to one that has.
     std::map<std::string, bool> is_needed_internally_;
-    uint32_t shape_count_ = 0;
+    uint32_t shape_count_ = channel::kContendedShapes;
     std::vector<Request> requests_;
     std::list<Planning> planning_;
     std::function<void(const std::string&)> notice_;

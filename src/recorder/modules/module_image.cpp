@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 #include <set>
 
@@ -18,13 +17,32 @@ namespace {
 using channel::CodeChange;
 using channel::kPageSize;
 
-template <typename T>
-channel::ImageArray<T> append(std::string& image, const std::vector<T>& elements) {
-    image.resize((image.size() + 7) / 8 * 8);
-    channel::ImageArray<T> array{static_cast<uint32_t>(image.size()), static_cast<uint32_t>(elements.size())};
-    image.append(reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(T));
-    return array;
-}
+// Lays arrays out one after the other, without copying them. They must outlive this.
+class Layout {
+public:
+    explicit Layout(const channel::Image& header) { add_bytes(&header, sizeof header); }
+
+    template <typename Array, typename T = Array::value_type>
+    channel::ImageArray<T> add(const Array& elements) {
+        static constexpr char kPadding[8] = {};
+        add_bytes(kPadding, -size_ % sizeof kPadding);
+        const channel::ImageArray<T> array{size_, static_cast<uint32_t>(elements.size())};
+        add_bytes(elements.data(), elements.size() * sizeof(T));
+        return array;
+    }
+
+    uint32_t size() const { return size_; }
+    std::span<const std::string_view> pieces() const { return pieces_; }
+
+private:
+    void add_bytes(const void* bytes, size_t size) {
+        if (size > 0) pieces_.emplace_back(static_cast<const char*>(bytes), size);
+        size_ += size;
+    }
+
+    std::vector<std::string_view> pieces_;
+    uint32_t size_ = 0;
+};
 
 std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
     std::vector<channel::CodeSegment> code;
@@ -40,8 +58,23 @@ std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
     return code;
 }
 
+std::vector<channel::AddressRange> pages_changed_by(std::span<const CodeChange> changes,
+                                                    uint32_t high_address) {
+    std::vector<bool> is_changed(high_address / kPageSize + 1);
+    for (const CodeChange& change : changes)
+        if (change.in_stubs == 0) is_changed[change.address / kPageSize] = true;
+    std::vector<channel::AddressRange> runs;
+    for (uint32_t page = 0; page < is_changed.size(); page++) {
+        if (!is_changed[page]) continue;
+        if (page == 0 || !is_changed[page - 1]) runs.push_back({static_cast<uint32_t>(page * kPageSize), 0});
+        runs.back().size += kPageSize;
+    }
+    return runs;
+}
+
 // The address ranges of the traced functions. Neighbours are joined, with the padding between them.
-std::vector<channel::AddressRange> traced_code(const patch::Plan& plan, const std::vector<bool>& selected) {
+std::vector<channel::AddressRange> traced_code(const patch::ReadyPlan& plan,
+                                               const std::vector<bool>& selected) {
     constexpr uint32_t kMostPadding = 15;
     std::vector<channel::AddressRange> ranges;
     bool follows_traced = false;
@@ -74,7 +107,8 @@ bool has_patchable_entries(const binary::ElfFile& file) {
     return file.find_section("xray_instr_map") || file.find_section("__patchable_function_entries");
 }
 
-channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice, const patch::Plan& plan) {
+channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice,
+                               const patch::ReadyPlan& plan) {
     std::span<const CodeChange> changes = slice.of(plan.changes);
     to.insert(to.end(), changes.begin(), changes.end());
     return {static_cast<uint32_t>(to.size() - slice.count), slice.count};
@@ -90,18 +124,38 @@ void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> r
         probe.set(id, kind == channel::Probe::kEnter ? channel::kOutsideEnterRoutine : probe.routine());
     else if (found != captured.end() &&
              (is_exit ? found->second.at_exit : kind == channel::Probe::kEnter && found->second.at_entry))
-        probe.set(channel::captured_payload(id, is_exit, found->second.shape), channel::kCaptureRoutine);
+        probe.set(channel::captured_payload(id, is_exit, found->second.shape),
+                  found->second.shape < channel::kContendedShapes ? channel::kContendedRoutine
+                                                                  : channel::kCaptureRoutine);
     else if (kind == channel::Probe::kEnter && std::ranges::binary_search(roots, probe.payload()))
         probe.set(id, channel::kRootEnterRoutine);
     else
         probe.set(id, probe.routine());
 }
 
+// A piece at a time, so that completing the probes takes no second copy of all the stubs.
+bool write_stubs(const File& file, const patch::ReadyPlan& plan,
+                 const std::function<void(const patch::ProbeFields&)>& complete) {
+    constexpr size_t kPieceBytes = 256 << 10;
+    std::string piece;
+    auto field = plan.id_fields.begin();
+    for (size_t start = 0; start < plan.stubs.size(); start += piece.size()) {
+        const auto next = std::lower_bound(field, plan.id_fields.end(), start + kPieceBytes);
+        const size_t end = next != plan.id_fields.end() ? *next : plan.stubs.size();
+        piece.assign(reinterpret_cast<const char*>(plan.stubs.data()) + start, end - start);
+        for (; field != next; ++field) complete({piece.data() + (*field - start), *field});
+        if (!file.write(piece)) return false;
+    }
+    return true;
+}
+
 }  // namespace
 
-std::string make_image(const binary::ElfFile& file, const patch::Plan& plan,
-                       const std::vector<bool>& selected, std::span<const uint32_t> roots,
-                       const std::map<uint32_t, CapturingProbes>& captured, uint32_t first_function) {
+std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile& file,
+                                     const patch::ReadyPlan& plan, const std::vector<bool>& selected,
+                                     std::span<const uint32_t> roots,
+                                     const std::map<uint32_t, CapturingProbes>& captured,
+                                     uint32_t first_function) {
     std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
@@ -109,6 +163,8 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan,
     std::vector<CodeChange> remove;
     std::vector<channel::ChangeRun> removals;
     std::vector<channel::Copy> copies;
+    for (std::vector<CodeChange>* changes : {&install, &demote, &remove})
+        changes->reserve(plan.changes.size());
     std::set<uint32_t> lenders;
     for (size_t index = 0; index < plan.functions.size(); index++)
         if (selected[index] && plan.functions[index].lender != 0)
@@ -130,48 +186,51 @@ std::string make_image(const binary::ElfFile& file, const patch::Plan& plan,
         removals[index] = add_changes(remove, function.remove, plan);
     }
     std::ranges::sort(copies, {}, &channel::Copy::address);
-    if (install.empty()) return {};
-    const std::vector<channel::AddressRange> traced = traced_code(plan, selected);
+    if (install.empty()) return PlacedImage();
 
     channel::Image header{.first_function = first_function,
                           .low_address = static_cast<uint32_t>(file.low_address() / kPageSize * kPageSize),
                           .high_address = static_cast<uint32_t>(file.high_address())};
-    std::string image(sizeof header, '\0');
-    image.reserve(plan.stubs.size() +
-                  (install.size() + silence.size() + demote.size() + remove.size()) * sizeof(CodeChange) +
-                  removals.size() * sizeof(channel::ChangeRun) + copies.size() * sizeof(channel::Copy) +
-                  (plan.relative_fields.size() + plan.absolute_fields.size()) * sizeof(uint32_t) +
-                  plan.unwind_rows.size() * sizeof(channel::UnwindRow) +
-                  plan.demotion_fields.size() * sizeof(channel::DemotionField) +
-                  demotions.size() * sizeof(channel::Demotion) +
-                  plan.islands.size() * sizeof(channel::Island) +
-                  traced.size() * sizeof(channel::AddressRange) + kPageSize);
-    header.code_segments = append(image, code_segments(file));
-    header.stubs = append(image, plan.stubs);
-    header.relative_fields = append(image, plan.relative_fields);
-    header.absolute_fields = append(image, plan.absolute_fields);
-    header.unwind_rows = append(image, plan.unwind_rows);
-    header.islands = append(image, plan.islands);
-    header.install = append(image, install);
-    header.silence = append(image, silence);
-    header.demote = append(image, demote);
-    header.demotion_fields = append(image, plan.demotion_fields);
-    header.demotions = append(image, demotions);
+    const std::vector<channel::CodeSegment> segments = code_segments(file);
+    const std::vector<channel::AddressRange> pages = pages_changed_by(install, header.high_address);
+    const std::vector<channel::AddressRange> traced = traced_code(plan, selected);
+    const std::vector<channel::AddressRange> plt =
+        sections_where(file, std::mem_fn(&binary::Section::is_plt));
+    const std::vector<channel::AddressRange> slots =
+        sections_where(file, [](const binary::Section& section) { return section.name == ".got"; });
+    Layout layout(header);
+    header.code_segments = layout.add(segments);
+    header.patched_pages = layout.add(pages);
+    header.stubs = layout.add(plan.stubs);
+    header.relative_fields = layout.add(plan.relative_fields);
+    header.absolute_fields = layout.add(plan.absolute_fields);
+    header.unwind_rows = layout.add(plan.unwind_rows);
+    header.islands = layout.add(plan.islands);
+    header.install = layout.add(install);
+    header.silence = layout.add(silence);
+    header.demote = layout.add(demote);
+    header.demotion_fields = layout.add(plan.demotion_fields);
+    header.demotions = layout.add(demotions);
     if (removals.empty() && !has_patchable_entries(file)) {
-        header.traced_code = append(image, traced);
-        header.plt = append(image, sections_where(file, std::mem_fn(&binary::Section::is_plt)));
-        header.bound_slots = append(image, sections_where(file, [](const binary::Section& section) {
-                                        return section.name == ".got";
-                                    }));
+        header.traced_code = layout.add(traced);
+        header.plt = layout.add(plt);
+        header.bound_slots = layout.add(slots);
     }
-    header.remove = append(image, remove);
-    header.removals = append(image, removals);
-    header.copies = append(image, copies);
-    std::memcpy(image.data(), &header, sizeof header);
+    header.remove = layout.add(remove);
+    header.removals = layout.add(removals);
+    header.copies = layout.add(copies);
 
-    for (uint32_t field : plan.id_fields)
-        complete_probe({image.data() + header.stubs.offset, field}, roots, captured, first_function);
-    return image;
+    auto write_piece = [&](const File& to, std::string_view piece) {
+        if (static_cast<const void*>(piece.data()) != plan.stubs.data()) return to.write(piece);
+        return write_stubs(to, plan, [&](const patch::ProbeFields& probe) {
+            complete_probe(probe, roots, captured, first_function);
+        });
+    };
+    const std::optional<uint32_t> page = channel.add_image(layout.size(), [&](const File& to) {
+        return std::ranges::all_of(layout.pieces(), std::bind_front(write_piece, std::cref(to)));
+    });
+    if (!page) return std::nullopt;
+    return PlacedImage{*page, static_cast<uint32_t>((layout.size() + kPageSize - 1) / kPageSize)};
 }
 
 }  // namespace luge::recorder

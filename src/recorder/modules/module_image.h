@@ -2,11 +2,12 @@
 #pragma once
 
 #include <map>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "binary/elf_file.h"
-#include "patch/plan.h"
+#include "patch/plan_cache.h"
+#include "recorder/base/channel_file.h"
 
 namespace luge::recorder {
 
@@ -17,10 +18,17 @@ struct CapturingProbes {
     bool has_no_values = false;  // its entry then needs no message, only a check of the return address
 };
 
+struct PlacedImage {
+    uint32_t page = 0;
+    uint32_t pages = 0;  // none if no code would change
+};
+
 // `roots` and `captured` use the indexes of the plan's functions. `selected` has an element for each function
-// of the plan. Returns nothing if no code would change.
-std::string make_image(const binary::ElfFile& file, const patch::Plan& plan,
-                       const std::vector<bool>& selected, std::span<const uint32_t> roots,
-                       const std::map<uint32_t, CapturingProbes>& captured, uint32_t first_function);
+// of the plan. Returns nothing if the channel has no room.
+std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile& file,
+                                     const patch::ReadyPlan& plan, const std::vector<bool>& selected,
+                                     std::span<const uint32_t> roots,
+                                     const std::map<uint32_t, CapturingProbes>& captured,
+                                     uint32_t first_function);
 
 }  // namespace luge::recorder

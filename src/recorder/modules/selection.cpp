@@ -147,7 +147,8 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
 }
 
 void choose_functions(const Selection& selection, const std::string& module_name,
-                      const binary::FunctionNames& names, const patch::Plan& plan, ModuleChoice& choice) {
+                      const binary::FunctionNames& names, const patch::ReadyPlan& plan,
+                      ModuleChoice& choice) {
     choice.functions.assign(plan.functions.size(), false);
     if (!choice.not_traced.empty()) return;
     const bool by_name = !selection.only.empty() || !selection.skip.empty();

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "binary/function_names.h"
-#include "patch/plan.h"
+#include "patch/plan_cache.h"
 #include "recorder/calls/argument_spec.h"
 #include "recorder/calls/c_library_calls.h"
 #include "trace/wording.h"
@@ -80,7 +80,7 @@ std::string shown_name(const std::string& module_name, std::string_view symbol, 
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file,
                            bool is_internal);
 void choose_functions(const Selection& selection, const std::string& module_name,
-                      const binary::FunctionNames& names, const patch::Plan& plan, ModuleChoice& choice);
+                      const binary::FunctionNames& names, const patch::ReadyPlan& plan, ModuleChoice& choice);
 std::vector<Filter> all_filters(const Selection& selection);
 
 }  // namespace luge::recorder

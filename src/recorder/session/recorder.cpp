@@ -17,6 +17,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::nanoseconds kShortestSleep = 300us;
+// While only a few records come, a round costs more than they do. No thread wakes the recorder from such a
+// sleep.
+constexpr std::chrono::nanoseconds kLongestBriefSleep = 1200us;
+constexpr size_t kFewRecords = 1024;
 constexpr std::chrono::nanoseconds kLongestSleep = 20ms;
 constexpr trace::Nanos kFlushIntervalNs = 500'000'000;
 constexpr trace::Nanos kShortestFlushIntervalNs = 20'000'000;
@@ -40,7 +44,8 @@ size_t block_events_for(const trace::Window& window, size_t usual) {
 std::optional<SampleOptions> sample_options(const RecorderOptions& options) {
     constexpr double kShareOfBudget = 0.8;
     if (!options.sample_period_ns) return std::nullopt;
-    SampleOptions sampling{.period_ns = *options.sample_period_ns, .thins_long_runs = !options.window};
+    SampleOptions sampling{.period_ns = *options.sample_period_ns,
+                           .thins_long_runs = !options.window || options.window->keeps_sums};
     // A run that times every call is several times slower anyway, and leaves few samples to the program.
     if (!options.demote) sampling.most_slowdown *= 2;
     if (options.budget)
@@ -101,7 +106,7 @@ Recorder::Recorder(RecorderOptions options)
         writer_.write(*options.window);
         collector_.context().block_events =
             block_events_for(*options.window, collector_.context().block_events);
-        compactor_.emplace(options.file, *options.window, writer_, file_);
+        compactor_.emplace(options.file, *options.window, options.copy_window, writer_, file_);
     }
     if (options.window && !triggers_.empty()) snapshots_.emplace(triggers_, options.most_snapshots);
     writer_.write(trace::Channel{channel_.path(), getpid()});
@@ -223,8 +228,11 @@ void Recorder::run_until(const std::function<bool()>& is_over) {
         const uint32_t doorbell = channel_.doorbell();
         if (is_over()) return;
         const size_t records = run_round();
-        pause = records > 0 ? kShortestSleep : std::min(pause * 2, kLongestSleep);
-        if (records < kRecordsWithoutPause) channel_.sleep(doorbell, pause, pause > kShortestSleep);
+        pause = records > kFewRecords ? kShortestSleep
+                                      : std::min(pause * 2, records > 0 ? kLongestBriefSleep : kLongestSleep);
+        if (records < kRecordsWithoutPause)
+            channel_.sleep(doorbell, pause,
+                           pause > kLongestBriefSleep || (records == 0 && pause > kShortestSleep));
     }
 }
 

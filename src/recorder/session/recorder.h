@@ -31,8 +31,9 @@ struct RecorderOptions {
     std::vector<int> other_observed_pids;  // that are attached to as well
     bool has_runtime = true;
     std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
-    std::optional<trace::Window> window;      // makes it a flight recording
-    std::vector<Trigger> triggers;            // of snapshots, which need a window
+    std::optional<trace::Window> window;      // makes it a flight or a profile-only recording
+    Compactor::CopyWindow copy_window = trace::copy_window;
+    std::vector<Trigger> triggers;  // of snapshots, which need a window
     size_t most_snapshots = 0;
     std::optional<JobRank> job;
     std::function<void(const std::string& module)> on_long_planning;

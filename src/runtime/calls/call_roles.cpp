@@ -4,42 +4,51 @@
 #include "runtime/calls/lock_states.h"
 
 namespace luge::runtime {
-namespace {
 
-using channel::CallRole;
-
-// How many threads wait for the objects of each hash bucket. A call that wakes waiters is not recorded if
-// there are none.
 constexpr size_t kWaiterBuckets = 1024;
-std::atomic<uint32_t> waiters[kWaiterBuckets];
 
 // What a call's entry leaves for its exit, which recognises it by the stack pointer.
 struct OpenCall {
     uintptr_t stack;
     uintptr_t object;
 };
-constinit __thread OpenCall waiting{};
-constinit __thread OpenCall acting{};  // a signal handler may wake a thread, or close a file, during a wait
+struct OpenCalls {
+    OpenCall waiting;
+    OpenCall acting;  // a signal handler may wake a thread, or close a file, during a wait
+};
+
+// x86_64/contended.S reads these too.
+extern "C" {
+// How many threads wait for the objects of each hash bucket. A call that wakes waiters is not recorded if
+// there are none.
+std::atomic<uint32_t> luge_waiters[kWaiterBuckets];
+constinit __thread OpenCalls luge_open_calls{};
+}
+
+namespace {
+
+using channel::CallRole;
 
 std::atomic<uint32_t>& waiters_for(uintptr_t object) {
-    return waiters[(object * 0x9e3779b97f4a7c15) >> 54];
+    return luge_waiters[(object * 0x9e3779b97f4a7c15) >> 54];
     static_assert(kWaiterBuckets == 1 << (64 - 54));
 }
 
 void end_wait() {
-    waiters_for(waiting.object).fetch_sub(1);
-    waiting.stack = 0;
+    waiters_for(luge_open_calls.waiting.object).fetch_sub(1);
+    luge_open_calls.waiting.stack = 0;
 }
 
 bool begin_wait(SavedRegisters& registers) {
-    if (waiting.stack != 0) end_wait();  // the previous wait was left by cancellation or a longjmp
+    if (luge_open_calls.waiting.stack != 0)
+        end_wait();  // the previous wait was left by cancellation or a longjmp
     waiters_for(registers.argument(0)).fetch_add(1);
-    waiting = {registers.stack(), registers.argument(0)};
+    luge_open_calls.waiting = {registers.stack(), registers.argument(0)};
     return true;
 }
 
 bool begin_action(SavedRegisters& registers) {
-    acting = {registers.stack(), registers.argument(0)};
+    luge_open_calls.acting = {registers.stack(), registers.argument(0)};
     return true;
 }
 
@@ -86,14 +95,15 @@ bool note_entry(const channel::CallShape& shape, SavedRegisters& registers) {
 bool note_exit(const channel::CallShape& shape, const SavedRegisters& registers) {
     if (shape.role == CallRole::kOpens || shape.role == CallRole::kAccepts)
         forget_descriptor(registers.result());
-    if (waiting.stack == registers.stack()) {
+    if (luge_open_calls.waiting.stack == registers.stack()) {
         end_wait();
         return true;
     }
-    if (acting.stack == registers.stack()) {
+    if (luge_open_calls.acting.stack == registers.stack()) {
         // Another thread may have described the descriptor since the entry.
-        if (shape.role == CallRole::kChangesDescriptor) forget_descriptor(static_cast<int>(acting.object));
-        acting.stack = 0;
+        if (shape.role == CallRole::kChangesDescriptor)
+            forget_descriptor(static_cast<int>(luge_open_calls.acting.object));
+        luge_open_calls.acting.stack = 0;
         return true;
     }
     return !channel::is_recorded_conditionally(shape.role);

@@ -104,7 +104,7 @@
 luge_gated_routines:
     .quad luge_gated_exit, luge_gated_enter, luge_gated_tail_call, luge_gated_jump, luge_gated_leave
     .quad luge_probe_land, luge_hook, luge_capture, luge_gated_root, luge_probe_outside_enter
-    .quad luge_probe_choose
+    .quad luge_probe_choose, luge_capture_contended
 
     .section .tbss, "awT", @nobits
     .p2align 3

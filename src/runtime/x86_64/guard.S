@@ -46,7 +46,7 @@ luge_guard_\index:
     .hidden luge_guarded_routines
     .p2align 3
 luge_guarded_routines:
-    .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+    .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     guard \index
     .endr
 

@@ -168,4 +168,9 @@ extern "C" {
 [[gnu::visibility("hidden")]] extern intptr_t luge_rseq_cs_offset;
 }
 
+// Faster than copy_bytes() from some hundred bytes on.
+inline void copy_many_bytes(void* to, const void* from, size_t size) {
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
 }  // namespace luge::runtime

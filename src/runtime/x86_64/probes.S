@@ -22,8 +22,8 @@
 #define AHEAD 512        // bytes of the ring that are fetched early
 #define DIRECTION_FLAG 0x400
 #define LIBRARY_LISTENERS luge_listeners_by_kind+4
-#define MODULE_LOW 16    // from kOutsideEnterRoutine's entry in a module's table
-#define MODULE_SIZE 24
+#define MODULE_LOW 24    // from kOutsideEnterRoutine's entry in a module's table
+#define MODULE_SIZE 32
 #define CHOOSE 10        // kChooseRoutine
 #define RECORDED 16      // SavedRegisters::kRecorded
 
@@ -374,16 +374,16 @@ luge_write_message:
     table luge_fast_routines
     .quad luge_probe_exit, luge_probe_enter, luge_probe_tail_call, luge_probe_jump, luge_probe_leave
     .quad luge_probe_land, luge_hook, luge_capture, luge_probe_enter, luge_probe_outside_enter
-    .quad luge_probe_choose
+    .quad luge_probe_choose, luge_capture_contended
     table luge_slow_routines
     .quad luge_slow_exit, luge_slow_enter, luge_slow_tail_call, luge_slow_jump, luge_slow_leave
     .quad luge_slow_land, luge_hook, luge_capture, luge_slow_enter, luge_slow_outside_enter
-    .quad luge_slow_choose
+    .quad luge_slow_choose, luge_capture
     table luge_idle_routines
     .rept 6
     .quad luge_idle
     .endr
-    .quad luge_hook, luge_idle, luge_idle, luge_idle, luge_idle
+    .quad luge_hook, luge_idle, luge_idle, luge_idle, luge_idle, luge_idle
 
     .bss
     table luge_rseq_cs_offset

@@ -21,7 +21,7 @@ luge_relay_\index:
     .hidden luge_relayed_routines
     .p2align 3
 luge_relayed_routines:
-    .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+    .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
     relay \index
     .endr
 

@@ -61,6 +61,12 @@ bool is_timed_library_call(const Module& module, uintptr_t stack) {
            read<uintptr_t>(stack) - module.bias - image.low_address >= image.high_address - image.low_address;
 }
 
+// The kind that a routine pushes for the slow path.
+unsigned kind_of(unsigned routine) {
+    if (routine == channel::kOutsideEnterRoutine || routine == channel::kRootEnterRoutine) return kEnter;
+    return routine == channel::kContendedRoutine ? channel::kCaptureRoutine : routine;
+}
+
 // Does what the routine does. A gate only saves time, so it is passed by.
 bool run_routine(ucontext_t& context, const StubAddress& where, const ProbeCall& call) {
     const unsigned routine = routine_called_before(where, call.return_address);
@@ -70,7 +76,7 @@ bool run_routine(ucontext_t& context, const StubAddress& where, const ProbeCall&
         (is_outside && !is_timed_library_call(*where.module, call.stack)))
         resume_at(context, call.return_address, call.stack);
     else
-        run_slow_path(context, call, is_outside || routine == channel::kRootEnterRoutine ? kEnter : routine);
+        run_slow_path(context, call, kind_of(routine));
     return true;
 }
 

@@ -63,7 +63,7 @@ RemoteCalls::Library::Library(const LiveProcess& process, const LiveModule& modu
         if ((segment.flags & PF_X) != 0 && found != segment.bytes.end())
             handler_end = module.bias + segment.address + (found - segment.bytes.begin());
     }
-    const std::vector<binary::Symbol> symbols = file.dynamic_symbols();
+    const std::vector<binary::Symbol>& symbols = file.dynamic_symbols();
     const auto variable = std::ranges::find(symbols, "errno", &binary::Symbol::name);
     for (const binary::Relocation& relocation : file.relocations()) {
         if (relocation.type == R_X86_64_TPOFF64 && variable != symbols.end() &&
