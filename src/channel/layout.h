@@ -129,7 +129,7 @@ struct KnownModule {
     uint32_t page;
     uint32_t pages;
 };
-inline constexpr uint32_t kMaxKnownModules = 512;
+inline constexpr uint32_t kMaxKnownModules = 192;  // Control must fit under a small `ulimit -f`
 
 // The recorder's answer to `luge snapshot`: the first `bytes` of the trace file `inode` hold every event
 // older than `time`.

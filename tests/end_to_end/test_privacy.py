@@ -113,7 +113,8 @@ def assert_same_figures(luge, original, copy):
     for command in ["info"], ["stats"], ["tree"], ["calls"], ["last"], ["ranks"], ["threads"], ["why", slowest]:
         before, after = (run([*ON_ONE_CORE, luge.path, *command, trace, "--format", "json"], luge.folder)
                          for trace in (original, copy))
-        assert after.status == before.status and (after.status == 0 or command[0] in ("ranks", "threads")), after.err
+        may_fail = command[0] in ("ranks", "threads") or "has only sums" in before.err
+        assert after.status == before.status and (after.status == 0 or may_fail), after.err
         if before.status == 0:
             assert figures({**json.loads(after.out), "bytes": 0}) == figures({**json.loads(before.out), "bytes": 0})
 

@@ -66,6 +66,13 @@ def test_ended_threads_and_processes_are_joined(luge, folder, flight):
     assert joined.status == 1 and "choose them by name" in joined.err
 
 
+def test_an_idle_thread_is_told_from_the_main_one_among_joined_ones(luge, flight):
+    luge.record("--profile-only", flight, "quiet", "threads=300", "request=300")
+    [process] = luge.ask("info")["processes"]
+    assert luge.calls("--thread", str(process["pid"]))["handle_request"] == 1
+    assert "Idle time is left out" in luge.run("stats").out
+
+
 def test_a_few_threads_can_be_chosen_by_id(luge, flight):
     luge.record("--profile-only", flight, "quiet", "threads=3", "early")
     [process] = luge.ask("info")["processes"]

@@ -49,19 +49,25 @@ TrackMerging choose_merging(const trace::Trace& trace, const PathReader& reader,
         merging.processes[hosts[process.id]] += process.merged + (hosts[process.id] != process.id ? 1 : 0);
 
     // The key's second element is the place of the thread that a background track lies beside.
-    std::map<std::tuple<ProcessId, std::optional<size_t>, trace::Track::Type, std::string_view, NameId>,
-             size_t>
+    std::map<
+        std::tuple<ProcessId, std::optional<size_t>, trace::Track::Type, std::string_view, NameId, size_t>,
+        size_t>
         firsts;
     std::vector<size_t> places(trace.tracks.size());
+    // Lasting threads are few at a time, and it takes their lifetimes to tell whether some sit idle.
+    std::map<ProcessId, size_t> lasting_threads;
     auto place = [&](const TrackInfo& track) {
         const std::optional<size_t> beside =
             track.thread ? std::optional(places[*track.thread]) : std::nullopt;
         const TrackTraits traits = reader.traits_of(track.id);
+        const size_t turn =
+            traits.is_lasting && track.thread_id() && !beside ? ++lasting_threads[track.process] : 0;
         size_t& own = places[track.id] = merging.tracks.size();
         if (may_merge[track.id])
-            own =
-                firsts.try_emplace({hosts[track.process], beside, track.type, track.name, traits.key()}, own)
-                    .first->second;
+            own = firsts
+                      .try_emplace({hosts[track.process], beside, track.type, track.name, traits.key(), turn},
+                                   own)
+                      .first->second;
         if (own == merging.tracks.size())
             merging.tracks.push_back(
                 {{}, hosts[track.process], beside ? merging.tracks[*beside].tid : track.tid, traits});
