@@ -48,6 +48,8 @@ Selection::Selection(const trace::Trace& trace, Filter filter, Ends ends)
     // A fiber's call may begin on a chosen thread and end on another.
     const bool has_fibers =
         std::ranges::any_of(trace.files, [](const auto& file) { return !file.fibers.empty(); });
+    // Sums lack the calls that were open at their end, which are therefore measured where they end.
+    if (trace.is_profile_only()) return;
     if (ends == Ends::kEverywhere || filter_.looks_at_calls() || (has_fibers && filter_.chooses_tracks()))
         ends_.emplace(trace, from_, to_);
 }

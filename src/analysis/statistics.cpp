@@ -101,7 +101,7 @@ bool has_idle_threads(const Selection& selection, const Statistics& statistics) 
         Nanos longest = 0;
     };
     const trace::Trace& trace = selection.trace();
-    std::map<std::pair<trace::ProcessId, int>, Nanos> lifetimes;
+    std::map<std::pair<trace::ProcessId, int>, Threads> lifetimes;
     for (const trace::TrackInfo& track : trace.tracks) {
         const bool is_only_sampled = track.type == trace::Track::Type::kSamples && !track.thread;
         if ((track.type != trace::Track::Type::kThread && !is_only_sampled) ||
@@ -109,19 +109,22 @@ bool has_idle_threads(const Selection& selection, const Statistics& statistics) 
             continue;
         const Nanos from = std::max(track.start, selection.filter().from.value_or(track.start));
         const Nanos to = std::min(track.end, selection.filter().to.value_or(track.end));
-        Nanos& lifetime = lifetimes[{track.process, track.tid}];
-        lifetime = std::max(lifetime, to - from);
+        // Joined threads and processes are taken to have lived as long as the one that stands for them.
+        Threads& lifetime = lifetimes[{track.process, track.tid}];
+        if (to - from > lifetime.longest)
+            lifetime = {(to - from) * static_cast<Nanos>(1 + track.merged), to - from};
     }
     std::map<trace::ProcessId, Threads> processes;
     for (const auto& [thread, lifetime] : lifetimes) {
         Threads& threads = processes[thread.first];
-        threads = {threads.summed + lifetime, std::max(threads.longest, lifetime)};
+        threads = {threads.summed + lifetime.summed, std::max(threads.longest, lifetime.longest)};
     }
     Nanos run_ns = 0;
     Nanos beside_ns = 0;  // the time of the other threads
     for (const auto& [process, threads] : processes) {
-        run_ns += threads.longest;
-        beside_ns += threads.summed - threads.longest;
+        const Nanos longest = threads.longest * static_cast<Nanos>(1 + trace.processes[process].merged);
+        run_ns += longest;
+        beside_ns += std::max<Nanos>(threads.summed - longest, 0);
     }
     const uint64_t idle_ns = statistics.whole.total.idle_ns;
     return idle_ns < statistics.whole.total_ns &&

@@ -86,7 +86,9 @@ const channel::KnownModule* find_known(const Connection& connection, const char*
                                        uint64_t dynamic_address) {
     static struct stat status;
     const uint32_t count = connection.control->known_module_count.load(std::memory_order_acquire);
-    if (count == 0 || !connection.recorder_is_alive() || sys(SYS_stat, path, &status) != 0) return nullptr;
+    // The recorder must see a later load before the module runs, since it may be a library's internal one.
+    if (!is_booting || count == 0 || !connection.recorder_is_alive() || sys(SYS_stat, path, &status) != 0)
+        return nullptr;
     auto in_ns = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
     for (uint32_t index = 0; index < count; index++) {
         const channel::KnownModule& known = connection.control->known_modules[index];

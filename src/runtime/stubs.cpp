@@ -1,8 +1,8 @@
 #include "runtime/stubs.h"
 
+#include "channel/debugger_file.h"
 #include "runtime/bytes.h"
 #include "runtime/loader.h"
-#include "runtime/sandbox/filters.h"
 #include "runtime/system.h"
 #include "runtime/x86_64/machine.h"
 #include "runtime/x86_64/opcodes.h"
@@ -14,11 +14,10 @@ constexpr uintptr_t kReach = 0x7ff00000;  // of a 32-bit displacement, less a ma
 constexpr uintptr_t kSearchStep = 1 << 20;
 constexpr uintptr_t kNullPointerRange = 1 << 20;
 
-// One call copies a run of pages sooner than a fault for each does. If a filter forbids it, sys() would write
+// One call copies a run of pages sooner than a fault for each does. Under a filter, sys() might write
 // to the pages instead, which is harmless only to fresh ones.
 void copy_pages_early(uintptr_t start, size_t size) {
-    if (is_allowed(SYS_madvise, start, size, MADV_POPULATE_WRITE))
-        sys(SYS_madvise, start, size, MADV_POPULATE_WRITE);
+    if (!has_filters.load()) raw_syscall(SYS_madvise, start, size, MADV_POPULATE_WRITE);
 }
 
 // Moves the start of the `brk` heap up, as address randomisation does. The C library must not have learnt
@@ -62,6 +61,8 @@ uint8_t* map_within_reach(uintptr_t low, uintptr_t high, size_t size) {
         if (uint8_t* memory = try_at(where, MAP_FIXED_NOREPLACE)) return memory;
     return nullptr;
 }
+
+static_assert(sizeof(Routines) + 2 * sizeof(uintptr_t) <= channel::kDebuggerFileOffset);
 
 void set_routines(uint8_t* stubs, const Routines& routines) {
     for (unsigned kind = 0; kind < channel::kRoutines; kind++)

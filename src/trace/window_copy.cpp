@@ -35,13 +35,16 @@ uint64_t described_size(const Description& description) {
 void shorten(std::vector<Gap>& gaps) {
     if (gaps.size() <= kMostGaps) return;
     Gap folded{.what = "more was missing before this, and the notes on it were overwritten"};
+    // What was left out on request is no defect, and must not turn into one.
+    const auto first = std::ranges::stable_partition(gaps, &Gap::is_chosen).begin();
+    if (static_cast<size_t>(gaps.end() - first) <= kMostGaps) return;
     const auto kept = gaps.end() - kMostGaps;
-    for (auto gap = gaps.begin(); gap != kept; ++gap) {
+    for (auto gap = first; gap != kept; ++gap) {
         folded.time = std::max(folded.time, gap->time);
         folded.lost_events += gap->lost_events;
         folded.cuts_recording |= gap->cuts_recording;
     }
-    gaps.insert(gaps.erase(gaps.begin(), kept), folded);
+    gaps.insert(gaps.erase(first, kept), folded);
 }
 
 class Copy {

@@ -110,7 +110,9 @@ std::string describe_end(const ProcessEnd& end) {
 }
 
 void KilledProcesses::add_if_killed(const Process& process) {
-    if (process.end.signal.value_or(SIGPIPE) == SIGPIPE || count_++ >= kNamed) return;
+    if (process.end.signal.value_or(SIGPIPE) == SIGPIPE) return;
+    count_ += 1 + process.merged;
+    if (first_.size() == kNamed) return;
     const std::string path = process.command.empty() ? "a program" : process.command[0];
     first_.push_back(fmt::format(
         "{}{} (process {}) was killed by {}", process.rank ? fmt::format("rank {}: ", *process.rank) : "",
@@ -119,7 +121,7 @@ void KilledProcesses::add_if_killed(const Process& process) {
 
 std::string KilledProcesses::text() const {
     return fmt::format("{}{}", fmt::join(first_, "; "),
-                       count_ > kNamed ? fmt::format("; `luge info` lists {} more", count_ - kNamed) : "");
+                       count_ > first_.size() ? fmt::format("; `luge info` lists {} more", count_ - first_.size()) : "");
 }
 
 }  // namespace luge::trace

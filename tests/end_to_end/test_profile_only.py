@@ -17,6 +17,13 @@ def flight(build):
     return build("flight.c")
 
 
+def await_sums(folder):
+    deadline = time.monotonic() + PATIENCE_S
+    while b"\xf5Lg\xb1\x06\0\0\0" not in file_of(folder / "luge.trace").read_bytes():
+        assert time.monotonic() < deadline, "the file has no block of sums"
+        time.sleep(0.05)
+
+
 @pytest.mark.parametrize("options", [[], ["--all"]], ids=" ".join)
 def test_counts_are_exact_and_the_size_does_not_grow(luge, folder, flight, options):
     sizes = []
@@ -35,14 +42,20 @@ def test_the_file_is_summed_while_the_program_runs(luge, folder, flight):
     # Each sleep lets the events before it settle, and the last steps make the file due for a cut.
     steps = ["steps=15000000", "sleep=1500"] * 2 + ["steps=30000000"]
     with waiting(luge, "--profile-only", "--all", flight, *steps, "wait") as (_, pid):
-        deadline = time.monotonic() + PATIENCE_S
-        while b"\xf5Lg\xb1\x06\0\0\0" not in file_of(folder / "luge.trace").read_bytes():
-            assert time.monotonic() < deadline, "the file has no block of sums"
-            time.sleep(0.05)
+        await_sums(folder)
         assert luge.run("snapshot", str(pid)).status == 0
         assert luge.calls("snapshot.trace")["step"] == 60_000_000
     assert luge.calls()["step"] == luge.row("step")["timed_calls"] == 60_000_000
     assert luge.row("churn")["timed_calls"] == 3
+
+
+def test_a_quiet_thread_is_summed_and_stays_in_its_call(luge, folder, flight):
+    with waiting(luge, "--profile-only", "--all", flight, "quiet", "sleep=6500", "steps=30000000", "wait") as (_, pid):
+        await_sums(folder)
+        assert luge.row("idle")["total_ns"] > 2.5e9
+        assert luge.run("snapshot", str(pid)).status == 0
+        assert {row["name"]: row for row in luge.rows("snapshot.trace")}["idle"]["total_ns"] > 6e9
+    assert luge.row("idle")["calls"] == 1 and luge.row("idle")["total_ns"] > 6e9
 
 
 def test_nothing_is_lost_when_all_is_killed(luge, folder, flight):

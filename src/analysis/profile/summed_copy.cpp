@@ -38,7 +38,9 @@ std::vector<Cut> choose_cuts(const trace::Trace& trace, Nanos settled) {
     }
     for (const Block& block : trace.event_blocks) {
         Cut& cut = cuts[block.header.track];
-        if (block.header.to <= settled) cut.until = std::max(cut.until, block.header.to);
+        // A snapshot finds the open calls in a track's newest block.
+        const bool stays = block.ends_track && !trace.tracks[block.header.track].is_background();
+        if (block.header.to <= settled && !stays) cut.until = std::max(cut.until, block.header.to);
     }
     for (const TrackInfo& track : trace.tracks)
         if (track.thread && !cuts[track.id].is_over)
@@ -48,6 +50,9 @@ std::vector<Cut> choose_cuts(const trace::Trace& trace, Nanos settled) {
 
 trace::Trace open_prefix(const trace::FilePrefix& source, trace::FileIndex index) {
     index.held = source.file;
+    // A gap may be written after an earlier cut has joined its process to another.
+    for (trace::Gap& gap : index.gaps)
+        if (gap.process && !index.processes.contains(*gap.process)) gap.process.reset();
     return {source.file->present_path().value_or(""), std::move(index)};
 }
 
@@ -114,7 +119,14 @@ private:
     TrackMerging merge_ended_tracks(const PathReader& reader) const {
         std::vector<bool> is_over;
         is_over.reserve(cuts_.size());
-        for (const Cut& cut : cuts_) is_over.push_back(cut.is_over);
+        // A track that loses its description must get no more blocks, and the kernel's reports may come late.
+        for (const TrackInfo& track : trace_.tracks)
+            is_over.push_back(cuts_[track.id].is_over &&
+                              (trace_.files[0].finished || !track.is_background() || track.ended));
+        for (const TrackInfo& track : trace_.tracks)
+            if (track.thread && !is_over[track.id]) is_over[*track.thread] = false;
+        for (const TrackInfo& track : trace_.tracks)
+            if (track.thread) is_over[track.id] = is_over[*track.thread];
         std::set<trace::ProcessId> launched;
         for (trace::ProcessId stored : trace::launched_programs(index_))
             launched.insert(std::ranges::lower_bound(stored_processes_, stored) - stored_processes_.begin());

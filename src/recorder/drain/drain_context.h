@@ -32,6 +32,7 @@ struct DrainContext {
     Scope scope;
     // Blocks are ended when their segments are due, or at this size.
     size_t block_events = 1 << 20;
+    bool marks_quiet_threads = false;  // see TracedThread::flush()
 };
 
 using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)>;

@@ -5,6 +5,8 @@
 namespace luge::recorder {
 namespace {
 
+constexpr trace::Nanos kQuietNs = 4'000'000'000;
+
 // One list of fields serves for saving and for restoring. First come those that start() needs.
 void journal_start(auto& archive, channel::ThreadStart& start, trace::Track& track) {
     archive(start.process_key, start.handle, start.stack_top, track.id, track.tid, track.name);
@@ -35,8 +37,15 @@ void TracedThread::start(std::shared_ptr<TracedProcess> process, trace::Track de
     counts.start();
 }
 
+// A thread's samples can be summed only as far as its track reaches. So the track of a thread that computes
+// without calls gets an event that changes nothing, at a time before which no record can still come.
 void TracedThread::flush() {
     counts.describe_last_counted();
+    const DrainContext& context = track.context();
+    trace::TrackWriter& writer = track.builder().writer();
+    if (context.marks_quiet_threads && std::max(writer.time(), track.time()) < context.now - kQuietNs)
+        writer.switch_stack(writer.stack(), writer.frames(),
+                            (context.now - kQuietNs / 4) / context.clock.step_ns * context.clock.step_ns);
     write_out(*this);
 }
 

@@ -123,6 +123,7 @@ void Compactor::put_copy_in_place() {
     // What was added since the copy began has not been cut, so it must not put off the next cut.
     kept_bytes_ = copy_.kept_bytes;
     window_ = std::move(copy_.window);
+    if (window_.keeps_sums) failure_.reset();  // this copy has summed what an earlier one could not
     // Closing the old file frees its blocks, which takes a while.
     freeing_ = std::async(kSoon, [written = writer_.continue_in(std::move(copy_.file)),
                                   read = std::exchange(file_, reading)]() mutable {

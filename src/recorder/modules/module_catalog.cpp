@@ -226,9 +226,8 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     if (module.description.not_traced.empty()) count_functions(plan, choice.functions, module.description);
     describe(module.description);
     if (!channel_.control().is_sampling) return;
-    module.unwind_rows = plan.unwind_rows;
-    module.islands = plan.islands;
-    module.plan_storage = plan.storage;
+    module.unwind_rows.assign(plan.unwind_rows.begin(), plan.unwind_rows.end());
+    module.islands.assign(plan.islands.begin(), plan.islands.end());
     module.stubs_size = plan.stubs.size();
 }
 

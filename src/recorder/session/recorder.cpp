@@ -106,6 +106,7 @@ Recorder::Recorder(RecorderOptions options)
         writer_.write(*options.window);
         collector_.context().block_events =
             block_events_for(*options.window, collector_.context().block_events);
+        collector_.context().marks_quiet_threads = options.window->keeps_sums;
         compactor_.emplace(options.file, *options.window, options.copy_window, writer_, file_);
     }
     if (options.window && !triggers_.empty()) snapshots_.emplace(triggers_, options.most_snapshots);
