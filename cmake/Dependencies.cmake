@@ -30,4 +30,4 @@ luge_feature(otf2 "the OTF2 format" NEEDS libotf2-trace-dev IF OTF2_INCLUDE_DIR 
 
 find_path(SQLITE_INCLUDE_DIR sqlite3.h)
 find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3)
-luge_feature(sqlite "the SQLite export" NEEDS libsqlite3-dev IF SQLITE_INCLUDE_DIR SQLITE_LIBRARY)
+luge_feature(sqlite "the SQLite export and `luge sql`" NEEDS libsqlite3-dev IF SQLITE_INCLUDE_DIR SQLITE_LIBRARY)

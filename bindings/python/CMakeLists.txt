@@ -6,8 +6,11 @@ endif()
 
 # In a wheel, libluge is in the package's own lib folder.
 luge_guest_library(luge_python_native FILE lib/python/luge/_luge.abi3.so SOURCES native.c RUN_PATH $ORIGIN/lib)
-target_include_directories(luge_python_native SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
-target_compile_options(luge_python_native PRIVATE -Wno-unused-parameter)
+luge_guest_library(luge_python_arrow FILE lib/python/luge/_arrow.abi3.so SOURCES arrow.c RUN_PATH $ORIGIN/lib)
+foreach(target luge_python_native luge_python_arrow)
+  target_include_directories(${target} SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
+  target_compile_options(${target} PRIVATE -Wno-unused-parameter)
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.py */*.pyi */py.typed)
 foreach(source ${sources})
@@ -19,7 +22,7 @@ foreach(source ${sources})
   install(FILES ${source} DESTINATION lib/python/${package})
 endforeach()
 add_custom_target(luge_python ALL DEPENDS ${copies})
-add_dependencies(luge_python luge_python_native luge_ppamltracer)
+add_dependencies(luge_python luge_python_native luge_python_arrow luge_ppamltracer)
 
 # Under /usr, Debian's Python finds them through these links.
 foreach(package luge ppamltracer)

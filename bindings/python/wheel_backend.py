@@ -14,6 +14,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 NATIVE_FILES = {
     "luge/_luge.abi3.so": "lib/python/luge/_luge.abi3.so",
+    "luge/_arrow.abi3.so": "lib/python/luge/_arrow.abi3.so",
     "luge/lib/libluge.so.1": "lib/libluge.so.1",
     "luge/lib/libppamltracer.so.0": "lib/libppamltracer.so.0",
     "luge/bin/luge": "bin/luge",  # where libluge looks for it, so that the two always match

@@ -62,7 +62,7 @@ luge_adapter(cuda FOR CUDA IF has_cuda NEEDS "NVIDIA's CUDA toolkit 12 or 13"
 option(LUGE_PYTHON_ADAPTER "Build the adapter for Python's functions, which needs no headers" ON)
 if(LUGE_PYTHON_ADAPTER)
   luge_adapter(cpython FOR Python SOURCES python/frames.c python/interpreter.c python/monitoring.c
-    python/names.c python/profile.c python/wrappers.c table.c)
+    python/names.c python/profile.c python/tasks.c python/threads.c python/wrappers.c table.c)
   # Its wrapper of the interpreter's loop must end in a tail call, in every kind of build.
   target_compile_options(luge_cpython PRIVATE -O2 -fno-plt)
   set_target_properties(luge_cpython PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

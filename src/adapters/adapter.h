@@ -37,6 +37,9 @@ typedef enum luge_meaning {
     LUGE_MEANING_TEAM_BARRIER,
     LUGE_MEANING_TASK_WAIT,
     LUGE_MEANING_LOCK_WAIT,
+    LUGE_MEANING_FOUND_WAITING,
+    LUGE_MEANING_ASYNC_TASK,
+    LUGE_MEANING_AWAIT,
 } luge_meaning_t;
 
 typedef enum luge_collective {
@@ -83,6 +86,10 @@ typedef enum luge_use { LUGE_START, LUGE_STOP, LUGE_INSTANT } luge_use_t;
 
 /* An event without values. */
 LUGE_API void luge_adapter_use(luge_name_t name, luge_use_t use);
+
+/* Starts a call on the track of that range, or with a name of 0 ends the innermost there. The range lasts as
+ * long as its outermost call, and any thread may add to it. Its number must have the top bit set. */
+LUGE_API void luge_adapter_range(uint64_t range, luge_name_t name);
 
 #define LUGE_EVENTS_BYTES 1024
 

@@ -225,6 +225,14 @@ std::vector<TeamMember> find_imbalance(const Selection& chosen) {
     const Selection selection(trace, std::move(needed), Selection::Ends::kEverywhere);
     CallStream stream(selection, "Reading the trace");
     auto is_root = [&](const CallStream::OpenCall& caller) { return chosen.is_root(caller.name); };
+    // The other threads of a team are outside the call that has the value.
+    std::set<std::pair<trace::TrackId, Nanos>> matched;
+    if (!filter.where.empty()) {
+        CallStream calls(chosen);
+        while (const Call* call = calls.next())
+            if (trace.names[call->name].meaning == Meaning::kRegion)
+                matched.emplace(call->track, call->start);
+    }
     Accounts accounts(chosen);
     while (const Call* call = stream.next()) {
         const Meaning meaning = trace.names[call->name].meaning;
@@ -233,6 +241,7 @@ std::vector<TeamMember> find_imbalance(const Selection& chosen) {
         if (is_late && !accounts.has_teams()) break;
         const bool is_chosen = meaning == Meaning::kRegion && !is_late && chosen.has_name(call->name) &&
                                call->duration() >= filter.min_duration &&
+                               (filter.where.empty() || matched.contains({call->track, call->start})) &&
                                (filter.under.empty() || chosen.is_root(call->name) ||
                                 std::ranges::any_of(stream.callers(), is_root));
         accounts.add(meaning, *call, is_chosen);

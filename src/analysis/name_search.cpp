@@ -52,8 +52,12 @@ std::vector<uint8_t> match_names(const trace::Trace& trace, std::span<const std:
         auto matches_with_module = [&](const std::string& glob) {
             return glob.find(':') != std::string::npos && glob_matches(glob, trace::python_name(name));
         };
-        matches[name.id] = name.id != trace::kLostName && (name_matches_any(globs, name.text, name.symbol) ||
-                                                           std::ranges::any_of(globs, matches_with_module));
+        matches[name.id] =
+            name.id != trace::kLostName && (name_matches_any(globs, name.text, name.symbol) ||
+                                            std::ranges::any_of(globs, matches_with_module) ||
+                                            std::ranges::any_of(name.folded, [&](const std::string& other) {
+                                                return name_matches_any(globs, other);
+                                            }));
     }
     return matches;
 }

@@ -37,6 +37,7 @@ Selection::Selection(const trace::Trace& trace, Filter filter, Ends ends)
     check_time_range();
     choose_names();
     choose_tracks();
+    if (!filter_.where.empty()) matched_.emplace(require_timeline(trace, "--where"), filter_.where);
     for (const Block& block : trace.event_blocks) {
         if (touches(block)) blocks_.push_back(&block);
     }
@@ -157,6 +158,7 @@ std::span<Span> Selection::read(trace::BlockReader& reader, const Block& block) 
     const std::span<Span> spans = reader.spans(block);
     if (ends_) ends_->complete(block, spans, reader.moves(), reader.notes());
     if (filter_.looks_at_calls() || filter_.chooses_names()) select(spans);
+    if (matched_) keep_matched(block, spans);
     if (has_annotations_) select_annotations(spans);
     return spans;
 }
@@ -179,6 +181,15 @@ void Selection::select(std::span<Span> spans) const {
         span.from = std::clamp(span.from, from_, to_);
         span.to = std::clamp(span.to, from_, to_);
     }
+}
+
+void Selection::keep_matched(const Block& block, std::span<Span> spans) const {
+    size_t next = 0;
+    for (uint32_t index : matched_in(block, spans)) {
+        for (; next < index; next++) spans[next].selected = false;
+        next = index + 1 + spans[index].descendants;
+    }
+    for (; next < spans.size(); next++) spans[next].selected = false;
 }
 
 void Selection::select_annotations(std::span<Span> spans) const {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/value_condition.h"
 #include "trace/block_reader.h"
 #include "trace/call_ends.h"
 #include "trace/trace.h"
@@ -31,10 +32,12 @@ struct Filter {
     bool with_annotations = false;  // each goes with its phase
     // Time off the CPU and the counters of processes, which otherwise need their kinds named.
     bool with_background = false;
-    std::vector<NameId> only_ids;  // names that count as matched by `only`
+    std::vector<NameId> only_ids;       // names that count as matched by `only`
+    std::vector<ValueCondition> where;  // the calls with such values, and all that they call
 
     // Whether the filter looks at when, where or how long a call ran. A counted call has none of these.
-    bool looks_at_calls() const { return from || to || min_duration > 0 || !under.empty(); }
+    bool looks_at_calls() const { return from || to || min_duration > 0 || chooses_callers(); }
+    bool chooses_callers() const { return !under.empty() || !where.empty(); }
     bool chooses_names() const { return !only.empty() || !only_ids.empty() || !skip.empty() || kinds; }
     bool chooses_tracks() const { return !threads.empty() || !processes.empty(); }
     bool is_empty() const { return !looks_at_calls() && !chooses_names() && !chooses_tracks(); }
@@ -61,6 +64,10 @@ public:
     bool has_name(NameId name) const { return names_[name] != 0; }
     bool is_long_enough(const trace::Span& span) const;
     bool is_root(NameId name) const { return roots_[name] != 0; }
+    // The indexes of the outermost spans that Filter::where chooses.
+    std::vector<uint32_t> matched_in(const trace::Block& block, std::span<const trace::Span> spans) const {
+        return matched_ ? matched_->outermost_in(block, spans) : std::vector<uint32_t>();
+    }
 
     // The event blocks that may hold a selected span, by their first time.
     const std::vector<const trace::Block*>& blocks() const { return blocks_; }
@@ -80,6 +87,7 @@ private:
     void check_against_sums() const;
     bool touches(const trace::Block& block) const;
     void select(std::span<trace::Span> spans) const;
+    void keep_matched(const trace::Block& block, std::span<trace::Span> spans) const;
     void select_annotations(std::span<trace::Span> spans) const;
 
     const trace::Trace& trace_;
@@ -96,6 +104,7 @@ private:
     std::vector<const trace::Block*> blocks_;
     std::vector<const trace::Block*> sum_blocks_;
     std::optional<trace::CallEnds> ends_;
+    std::optional<MatchedCalls> matched_;
     std::vector<std::string> warnings_;
 };
 

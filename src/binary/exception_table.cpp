@@ -5,7 +5,8 @@
 
 namespace luge::binary {
 
-std::optional<std::vector<uint64_t>> read_landing_pads(Bytes table, uint64_t address, uint64_t function) {
+std::optional<std::vector<uint64_t>> read_landing_pads(Bytes table, uint64_t address, uint64_t function,
+                                                       uint64_t size) {
     ByteReader reader(table, address);
     auto base_encoding = reader.read<uint8_t>();
     uint64_t base = base_encoding == ByteReader::kOmitted ? function : reader.read_encoded(base_encoding);
@@ -13,12 +14,19 @@ std::optional<std::vector<uint64_t>> read_landing_pads(Bytes table, uint64_t add
     auto encoding = reader.read<uint8_t>();
     ByteReader sites = reader.take(reader.read_uleb());
 
+    // A function in several sections has a header for each, and the sites of each run on over the later
+    // headers.
+    const bool may_run_on = base_encoding != ByteReader::kOmitted;
     std::vector<uint64_t> pads;
-    while (!sites.at_end()) {
-        sites.read_encoded(encoding);  // start
-        sites.read_encoded(encoding);  // length
-        if (uint64_t pad = sites.read_encoded(encoding)) pads.push_back(base + pad);
+    for (uint64_t covered = 0; !sites.at_end();) {
+        const uint64_t start = sites.read_encoded(encoding);
+        const uint64_t length = sites.read_encoded(encoding);
+        const uint64_t pad = sites.read_encoded(encoding);
         sites.read_uleb();  // action
+        if (may_run_on && (!sites.ok() || start < covered || start > size || length - 1 >= size - start))
+            return pads;
+        covered = start + length;
+        if (pad != 0) pads.push_back(base + pad);
     }
     return sites.ok() ? std::optional(pads) : std::nullopt;
 }

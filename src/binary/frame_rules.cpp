@@ -130,6 +130,20 @@ std::optional<uint64_t> StackCopy::word_at(uint64_t at) const {
     return word;
 }
 
+std::optional<FrameRegisters> caller_by_frame_pointer(const FrameRegisters& frame, const StackCopy& stack) {
+    constexpr size_t kFramePointer = 6;
+    const uint64_t own = frame.values[kFramePointer];
+    const std::optional<uint64_t> outer = stack.word_at(own);
+    const std::optional<uint64_t> address = stack.word_at(own + sizeof own);
+    if (!outer || !address || own < frame.values[FrameRegisters::kStackPointer]) return std::nullopt;
+    FrameRegisters caller = frame;
+    caller.values[kFramePointer] = *outer;
+    caller.values[FrameRegisters::kStackPointer] = own + 2 * sizeof own;
+    caller.values[FrameRegisters::kAddress] = *address;
+    caller.was_interrupted = false;
+    return caller;
+}
+
 struct FrameRules::Rules {
     std::unique_ptr<Elf, decltype(&elf_end)> file{nullptr, &elf_end};
     std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> table{nullptr, &dwarf_cfi_end};

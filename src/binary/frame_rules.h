@@ -49,11 +49,14 @@ private:
     std::unique_ptr<Rules> rules_;
 };
 
-// The code of one frame: the rules of its file, and its address there.
+// The code of one frame: the rules of its file, and its address there. Code that was made at run time has no
+// rules, and is taken to keep a frame pointer.
 struct FrameCode {
-    FrameRules& rules;
-    uint64_t address;
+    FrameRules* rules = nullptr;
+    uint64_t address = 0;
 };
+
+std::optional<FrameRegisters> caller_by_frame_pointer(const FrameRegisters& frame, const StackCopy& stack);
 
 // Walks a stack from the innermost frame outwards. `visit` takes a frame's registers, which it may correct,
 // and its depth. It returns the frame's code, or nothing to end the walk.
@@ -61,8 +64,10 @@ template <typename Visit>
 void unwind(FrameRegisters frame, const StackCopy& stack, size_t most_frames, Visit visit) {
     for (size_t depth = 0; depth < most_frames; depth++) {
         const std::optional<FrameCode> code = visit(frame, depth);
-        const std::optional<FrameRegisters> caller =
-            code ? code->rules.caller_of(frame, code->address, stack) : std::nullopt;
+        if (!code) return;
+        const std::optional<FrameRegisters> caller = code->rules != nullptr
+                                                         ? code->rules->caller_of(frame, code->address, stack)
+                                                         : caller_by_frame_pointer(frame, stack);
         if (!caller) return;
         frame = *caller;
     }

@@ -5,11 +5,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <tuple>
 
+#include "binary/compiler.h"
 #include "binary/debug_files.h"
-#include "binary/debug_info.h"
+#include "binary/debug_servers.h"
+#include "binary/dwarf_types.h"
 
 namespace luge::binary {
 namespace {
@@ -21,6 +24,14 @@ auto alias_rank(const Symbol& symbol) {
                       symbol.name);
 }
 
+// Such as `malloc` and `__libc_malloc`, or two variants of one constructor.
+bool are_one_function(std::string_view one, std::string_view other) {
+    if (one.size() > other.size()) std::swap(one, other);
+    one.remove_prefix(std::min(one.find_first_not_of('_'), one.size()));
+    return other == one || (other.starts_with(one) && other[one.size()] == '.') ||
+           (other.starts_with('_') && other.find(one) != std::string_view::npos);
+}
+
 }  // namespace
 
 class FunctionNames::Sources {
@@ -29,11 +40,21 @@ public:
     Sources(std::filesystem::path path, std::string build_id)
         : path_(std::move(path)), build_id_(std::move(build_id)) {}
 
-    std::string_view symbol_at(uint64_t address) {
+    std::span<const Symbol> symbols_at(uint64_t address) {
         std::call_once(symbols_read_, [&] { read_symbols(); });
-        auto found = std::ranges::lower_bound(symbols_, address, {}, &Symbol::address);
-        return found != symbols_.end() && found->address == address ? found->name : std::string_view();
+        return std::ranges::equal_range(symbols_, address, {}, &Symbol::address);
     }
+
+    std::string_view unit_of_namesake(uint64_t address) {
+        std::call_once(namesakes_found_, [&] { find_namesakes(); });
+        const auto found = units_of_namesakes_.find(address);
+        return found != units_of_namesakes_.end() ? found->second : "";
+    }
+
+    // These hold once the symbols have been read.
+    bool has_fortran() const { return has_fortran_; }
+    Bytes code_at(uint64_t address) const { return file_ != nullptr ? file_->bytes_at(address) : Bytes(); }
+    void allow_servers() { asks_servers_ = true; }
 
     const Symbol* variable_at(uint64_t address) {
         std::call_once(symbols_read_, [&] { read_symbols(); });
@@ -63,6 +84,10 @@ private:
                 debug_file_ = find_debug_file(path_, build_id_);
             else if (!DebugInfo::present_in(*file_))
                 debug_file_ = find_debug_file(*file_);
+            if (!asks_servers_ || debug_file_ || (file_ && DebugInfo::present_in(*file_))) return;
+            const std::string build_id = file_ ? file_->build_id() : build_id_;
+            if (const auto fetched = fetch_debug_file(build_id)) debug_file_ = try_to_open(*fetched);
+            if (debug_file_ && debug_file_->build_id() != build_id) debug_file_.reset();
         });
     }
 
@@ -83,8 +108,25 @@ private:
         }
     }
 
+    // In a symbol table, the static functions of each source file follow that file's name.
+    void find_namesakes() {
+        open_files();
+        std::vector<Symbol> table = file_ ? file_->symbols() : std::vector<Symbol>();
+        if (table.empty() && debug_file_) table = debug_file_->symbols();
+        std::map<std::string_view, std::map<uint64_t, std::string_view>> units_by_name;
+        std::string_view unit;
+        for (const Symbol& symbol : table) {
+            if (symbol.type == STT_FILE) unit = symbol.name;
+            if (symbol.is_function())
+                units_by_name[symbol.name][symbol.address] = symbol.binding == STB_LOCAL ? unit : "";
+        }
+        for (const auto& [name, units] : units_by_name)
+            if (units.size() > 1) units_of_namesakes_.insert(units.begin(), units.end());
+    }
+
     void add(const std::vector<Symbol>& table) {
         for (Symbol symbol : table) {
+            has_fortran_ |= symbol.name.starts_with("_gfortran_");
             symbol.name = symbol.name.substr(0, symbol.name.find('@'));  // the version
             // Assembly often leaves its functions without a type.
             bool untyped = symbol.defined && symbol.type == STT_NOTYPE && symbol.binding != STB_LOCAL;
@@ -104,6 +146,7 @@ private:
     const ElfFile* file_ = nullptr;
     std::filesystem::path path_;
     std::string build_id_;
+    bool asks_servers_ = false;
 
     std::once_flag files_opened_;
     std::optional<ElfFile> reopened_;
@@ -114,6 +157,11 @@ private:
     // Functions and variables, each by address and with the best alias first.
     std::vector<Symbol> symbols_;
     std::vector<Symbol> variables_;
+
+    bool has_fortran_ = false;
+
+    std::once_flag namesakes_found_;
+    std::map<uint64_t, std::string_view> units_of_namesakes_;
 
     std::once_flag dwarf_opened_;
     std::mutex dwarf_mutex_;
@@ -127,7 +175,41 @@ FunctionNames::FunctionNames(FunctionNames&&) noexcept = default;
 FunctionNames& FunctionNames::operator=(FunctionNames&&) noexcept = default;
 FunctionNames::~FunctionNames() = default;
 
-std::string_view FunctionNames::symbol_at(uint64_t address) const { return sources_->symbol_at(address); }
+void FunctionNames::allow_servers() { sources_->allow_servers(); }
+
+std::string_view FunctionNames::symbol_at(uint64_t address) const {
+    const std::span<const Symbol> symbols = sources_->symbols_at(address);
+    return symbols.empty() ? "" : symbols[0].name;
+}
+
+FunctionName FunctionNames::function_at(uint64_t address) const {
+    constexpr size_t kMostFolded = 4096;
+    const std::span<const Symbol> symbols = sources_->symbols_at(address);
+    if (symbols.empty()) return {};
+    FunctionName name{demangle(symbols[0].name)};
+    // Only DWARF tells a procedure outside any module, or the main program, from a C function.
+    if (sources_->has_fortran() && name.text == symbols[0].name && name.text.ends_with('_')) {
+        const auto own = sources_->ask_dwarf<std::string_view>([&](DebugInfo& dwarf) {
+            const std::optional<Dwarf_Die> function = dwarf.function_at(address);
+            return function && language_of(*function) == Compiler::Language::kFortran ? name_of(*function)
+                                                                                      : "";
+        });
+        if (!own.empty()) name.text = own;
+    }
+    if (name.text != symbols[0].name) name.symbol = symbols[0].name;
+    for (const Symbol& other : symbols.subspan(1, std::min(symbols.size() - 1, kMostFolded))) {
+        if (other.type != STT_FUNC || other.name == symbols[0].name) continue;
+        if (std::string text = demangle(other.name); !are_one_function(text, name.text))
+            name.folded.push_back(std::move(text));
+    }
+    std::ranges::sort(name.folded);
+    name.folded.erase(std::ranges::unique(name.folded).begin(), name.folded.end());
+    return name;
+}
+
+std::string_view FunctionNames::unit_of_namesake(uint64_t address) const {
+    return sources_->unit_of_namesake(address);
+}
 
 std::optional<SourceLocation> FunctionNames::source_at(uint64_t address) const {
     return sources_->ask_dwarf<std::optional<SourceLocation>>(
@@ -139,13 +221,19 @@ std::optional<SourceLocation> FunctionNames::line_at(uint64_t address) const {
         [&](DebugInfo& dwarf) { return instruction_location(dwarf, address); });
 }
 
-std::optional<Prototype> FunctionNames::prototype_at(uint64_t address) const {
+std::optional<Prototype> FunctionNames::prototype_at(uint64_t address,
+                                                     std::span<const ValuePath> paths) const {
+    const std::span<const Symbol> symbols = sources_->symbols_at(address);
     const std::string_view symbol = symbol_at(address);
-    const bool is_clone = std::ranges::any_of(
-        std::array{".isra.", ".constprop.", ".part."},
-        [&](const char* suffix) { return symbol.find(suffix) != std::string_view::npos; });
+    const FunctionCode code{
+        .address = address,
+        .bytes = sources_->code_at(address),
+        .is_clone = std::ranges::any_of(
+            std::array{".isra", ".constprop", ".part.", ".specialized", ".argprom", ".argelim"},
+            [&](const char* suffix) { return symbol.find(suffix) != std::string_view::npos; }),
+        .is_local = symbols.empty() || symbols[0].binding == STB_LOCAL};
     return sources_->ask_dwarf<std::optional<Prototype>>(
-        [&](DebugInfo& dwarf) { return binary::prototype_at(dwarf, address, is_clone); });
+        [&](DebugInfo& dwarf) { return prototype_of(dwarf, code, paths); });
 }
 
 std::vector<std::string> FunctionNames::inlined_at(uint64_t address) const {

@@ -3,44 +3,52 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
+
+#include "binary/place.h"
+#include "binary/value_path.h"
 
 namespace luge::binary {
 
 class DebugInfo;
 
 struct Scalar {
-    enum class Type : uint8_t { kSigned, kUnsigned, kBoolean, kReal, kAddress, kText };
+    enum class Type : uint8_t { kSigned, kUnsigned, kBoolean, kReal, kAddress, kFunction, kText };
 
     std::string name;
     Type type = Type::kSigned;
     uint8_t size = 8;
+    uint8_t bit_offset = 0;
+    uint8_t bit_size = 0;  // 0 if it has all the bits
     std::vector<std::pair<int64_t, std::string>> enumerators;
-};
-
-// The register or the word of the stack in which a value is passed.
-struct Storage {
-    enum class Area : uint8_t { kInteger, kReal, kStack };
-
-    Area area = Area::kInteger;
-    uint32_t index = 0;  // among the registers for arguments, or the words above the return address
-    uint8_t offset = 0;  // of its first byte within that register or word
 };
 
 struct StoredScalar {
     Scalar scalar;
-    Storage storage;
+    std::optional<Place> place;  // of its first word, or of a text's address; nothing if it cannot be known
+    // The rest of a number that is longer than a word, or a text's length.
+    std::optional<Place> second;
+    uint8_t second_size = 0;
+    uint32_t capacity = 0;  // of the array that a text lies in, or 0
 };
 
-// A small structure appears as its members. What is no scalar, or has been optimised away, is left out.
 struct Prototype {
     std::vector<StoredScalar> parameters;
-    std::optional<StoredScalar> result;
+    std::vector<StoredScalar> results;
+    std::vector<std::string> mistakes;  // in the paths that were asked for
 };
 
-// `is_clone` for a function that the compiler has made from another, and whose parameters it may have
-// changed.
-std::optional<Prototype> prototype_at(DebugInfo& debug_info, uint64_t address, bool is_clone);
+struct FunctionCode {
+    uint64_t address = 0;
+    std::span<const uint8_t> bytes;  // from its entry on
+    bool is_clone = false;  // the compiler has made it from another, and may have changed its parameters
+    bool is_local = false;  // by its symbol, so the compiler may have seen all its callers
+};
+
+// Has all parameters, or else the values that the paths lead to; and the result, unless a path starts there.
+std::optional<Prototype> prototype_of(DebugInfo& debug_info, FunctionCode code,
+                                      std::span<const ValuePath> paths);
 
 }  // namespace luge::binary

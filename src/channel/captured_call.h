@@ -53,23 +53,61 @@ constexpr bool is_futex_wake(uint64_t operation) {
 inline constexpr uint8_t kNoWord = 0xff;
 inline constexpr unsigned kIntegerRegisters = 6;
 inline constexpr unsigned kRealRegisters = 8;
-inline constexpr unsigned kMostStackWords = 8;
-inline constexpr unsigned kMostWords = kIntegerRegisters + kRealRegisters + kMostStackWords;
+inline constexpr unsigned kMostWords = kIntegerRegisters + kRealRegisters;
 
-// Which values the runtime copies. The words of a call are its first integer registers, then its
-// floating-point ("real") ones, then what lies on the stack.
+// A number that the runtime works out from a register: for each of the loads, what lies at that distance from
+// the number so far replaces it. Then the offset is added, and `size` bytes from `shift` on are kept.
+struct Operand {
+    // After the integer and the floating-point registers for arguments.
+    enum Base : uint8_t { kStackPointer = kMostWords, kResult, kWideResult, kWideResultRest };
+    static constexpr unsigned kMostLoads = 7;
+
+    uint8_t base = 0;
+    uint8_t load_count = 0;
+    uint8_t shift = 0;
+    uint8_t size = 0;  // 0 if there is no operand
+    int32_t loads[kMostLoads] = {};
+    int32_t offset = 0;
+
+    bool operator==(const Operand&) const = default;
+};
+
+// A value that is not simply in a register: a number, or the text at an address.
+struct Fetch {
+    Operand value;
+    Operand length;         // of a text that does not end at a zero
+    uint32_t capacity = 0;  // of the array that a text lies in, or 0
+    uint32_t is_text = 0;
+    // Tells it from others in a message, since a result may be fetched at the exit of another function.
+    uint32_t tag = 0;
+
+    bool operator==(const Fetch&) const = default;
+};
+
+inline constexpr uint32_t kMaxFetches = 1024;
+inline constexpr uint32_t kMaxFetchesPerMessage = 64;
+
+// A run of Control::fetches.
+struct Fetches {
+    uint16_t first = 0;
+    uint16_t count = 0;
+
+    bool operator==(const Fetches&) const = default;
+};
+
+// Which values the runtime copies. The words of a call are its first integer registers, and then its
+// floating-point ("real") ones.
 struct CallShape {
     CallRole role = CallRole::kPlain;
     bool is_function = false;         // --kinds and pauses treat it as a function, not a library call
     bool is_always_recorded = false;  // overrides is_recorded_conditionally()
-    bool result_is_text = false;
     uint8_t integers = 0;
     uint8_t reals = 0;
-    uint8_t stack_words = 0;
     uint8_t address_word = kNoWord;  // points to a socket address, whose size is the next word
-    uint32_t text_words = 0;         // a bit for each word that points to text
+    Fetches at_entry;
+    Fetches at_exit;
 
-    unsigned words() const { return integers + reals + stack_words; }
+    unsigned words() const { return integers + reals; }
     bool operator==(const CallShape&) const = default;
 };
 
@@ -88,8 +126,8 @@ constexpr uint32_t captured_function(uint32_t payload) { return payload & kMaxCa
 constexpr bool is_captured_exit(uint32_t payload) { return (payload >> 22 & 1) != 0; }
 constexpr uint32_t captured_shape(uint32_t payload) { return payload >> 23; }
 
-// The message for a call's entry. It is followed by the words; then by a CopiedBytes and its bytes for each
-// text, and for the socket address.
+// The message for a call's entry. It is followed by the words; then by a Fetched and its bytes for each
+// fetch, and for the socket address.
 struct CallStart {
     uint64_t stack;
     uint64_t return_address;
@@ -97,7 +135,7 @@ struct CallStart {
     uint64_t function;
 };
 
-// The message for a call's exit. It is followed by a CopiedBytes and its bytes, if the result is text.
+// The message for a call's exit. It is followed by a Fetched and its bytes for each fetch.
 struct CallResult {
     uint64_t stack;
     uint64_t integer;
@@ -105,9 +143,14 @@ struct CallResult {
     int64_t error;  // errno
 };
 
-struct CopiedBytes {
-    enum State : uint16_t { kWhole, kCut, kUnreadable };
-    uint16_t size;
+struct Fetched {
+    // With kUnreadable, the address of a text is known. With kUnreachable, nothing is.
+    enum State : uint16_t { kWhole, kCut, kUnreadable, kUnreachable };
+    static constexpr uint32_t kSocketAddressTag = 0;
+
+    uint64_t word;  // the number, the address of an unreadable text, or the length of a cut one if it has one
+    uint32_t tag;
+    uint16_t size;  // of the bytes that follow
     State state;
 };
 

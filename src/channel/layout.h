@@ -185,6 +185,7 @@ struct alignas(kPageSize) Control {
     CallShape shapes[kMaxCallShapes];  // each is written before an image refers to it
     std::atomic<uint32_t> known_module_count;
     KnownModule known_modules[kMaxKnownModules];
+    Fetch fetches[kMaxFetches];  // of the shapes
 };
 
 // Asks the recorder of a program's own tracer to finish.

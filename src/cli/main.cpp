@@ -90,6 +90,7 @@ int run(std::vector<std::string> words) {
         fmt::print("{}", completions(commands, std::span(words).subspan(1)));
         return 0;
     }
+    if (name == "--columns") return run_command(columns_command(), {words.begin() + 1, words.end()});
     if (name == "--for-library" && words.size() == kLibraryWords + 1)
         return serve_library(std::span(words).last<kLibraryWords>());
     auto command = std::ranges::find(commands, name, &Command::name);

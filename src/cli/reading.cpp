@@ -53,6 +53,8 @@ std::vector<Option> filter_options() {
     return joined({{{"--only", "GLOB", "Only these names", 0, true},
                     {"--skip", "GLOB", "Not these names", 0, true},
                     {"--under", "GLOB", "Only these calls and what they call", 0, true},
+                    {"--where", "TEST",
+                     "Only calls with such a value, as in 'uri=/api/*', and what they call", 0, true},
                     {"--kinds", "LIST", "Only these kinds, such as function,library"}},
                    track_options(),
                    {{"--from", "TIME", "From this time since the start, such as 1.5s"},
@@ -78,6 +80,9 @@ analysis::Filter parse_filter(const Arguments& arguments) {
         const uint64_t number = *parse_option({{{"--rank", {rank}}}}, "--rank", parse_count);
         processes.push_back(analysis::rank_pattern(static_cast<int>(std::min<uint64_t>(number, INT32_MAX))));
     }
+    std::vector<analysis::ValueCondition> where;
+    for (const std::string& text : arguments.values("--where"))
+        where.push_back(analysis::ValueCondition::parse(text));
     return {.only = arguments.values("--only"),
             .skip = arguments.values("--skip"),
             .under = arguments.values("--under"),
@@ -86,7 +91,8 @@ analysis::Filter parse_filter(const Arguments& arguments) {
             .processes = std::move(processes),
             .from = parse_option(arguments, "--from", parse_time),
             .to = parse_option(arguments, "--to", parse_time),
-            .min_duration = parse_option(arguments, "--min-duration", parse_time).value_or(0)};
+            .min_duration = parse_option(arguments, "--min-duration", parse_time).value_or(0),
+            .where = std::move(where)};
 }
 
 std::optional<trace::Nanos> parse_time_option(const Arguments& arguments, std::string_view name) {
@@ -176,6 +182,7 @@ void explain_nothing(const analysis::Selection& selection) {
             fmt::format("widen --from and --to (the trace lasts {})", format_duration(trace.end)));
     }
     if (filter.chooses_names() || !filter.under.empty()) remedies.emplace_back("choose other names");
+    if (!filter.where.empty()) remedies.emplace_back("choose other values (`luge stats --by` lists them)");
     if (filter.chooses_tracks()) remedies.emplace_back("choose other threads");
     if (counted_calls_remark(selection))
         remedies.emplace_back("record with --all, since some calls were only counted");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/name_pattern.h"
 #include "support/text.h"
 #include "trace/arguments.h"
 #include "trace/python_names.h"
@@ -126,6 +127,12 @@ void print_line(Output& output, std::string_view text, Style style) {
 }
 
 Cell name_cell(const trace::Name& name) {
+    if (!name.folded.empty()) {
+        return {.text = name.text,
+                .remark = fmt::format(
+                    " [folded with {}{}]", bare_name(name.folded[0]),
+                    name.folded.size() > 1 ? fmt::format(" and {} more", name.folded.size() - 1) : "")};
+    }
     // Luge's own waits say so in their names.
     if (name.kind == trace::Kind::kFunction || name.kind == trace::Kind::kLuge) return {name.text};
     if (const std::string location = trace::python_location(name); !location.empty())

@@ -2,7 +2,7 @@ luge_component(formats
   SOURCES
     call_paths.cpp importers.cpp name_label.cpp staging.cpp statistics_csv.cpp timeline.cpp trace_builder.cpp
     statistics_json.cpp values.cpp
-    chrome.cpp folded.cpp pprof.cpp rocprof/domain.cpp rocprof/export.cpp
+    call_columns.cpp chrome.cpp folded.cpp pprof.cpp rocprof/domain.cpp rocprof/export.cpp
     flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp
     perfetto/export.cpp perfetto/packet_stream.cpp
     xray/basic_log.cpp xray/export.cpp xray/flight_recorder_log.cpp xray/import.cpp xray/map.cpp
@@ -23,4 +23,5 @@ endfunction()
 
 optional_format(otf archive.cpp export.cpp import.cpp plain_text.cpp ppamltracer.cpp)
 optional_format(otf2 archive.cpp definitions.cpp export.cpp import.cpp messages.cpp sealed_reader.cpp)
-optional_format(sqlite database.cpp export.cpp)
+optional_format(sqlite
+  database.cpp descriptions.cpp event_columns.cpp event_scan.cpp event_tables.cpp export.cpp query.cpp)

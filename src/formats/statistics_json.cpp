@@ -42,6 +42,7 @@ Json::Members statistics_json(const trace::Trace& trace, const analysis::NameSta
                              {"file", Json::if_known(name.file)},
                              {"line", name.line > 0 ? Json(name.line) : Json()}};
     add_time_json(members, row);
+    members.emplace_back("folded", name.folded);
     return members;
 }
 

@@ -14,6 +14,26 @@ using trace::Nanos;
 
 // No Linux process or thread id is as large.
 constexpr int64_t kIdsPerHost = 1 << 22;
+
+// For each process, the first of the programs that it ran in turn. Any other process with its id is on
+// another host, is in another namespace, or has got the id later.
+std::vector<trace::ProcessId> first_programs_of(const trace::Trace& trace) {
+    std::vector<const trace::ProcessInfo*> in_order;
+    in_order.reserve(trace.processes.size());
+    for (const trace::ProcessInfo& process : trace.processes) in_order.push_back(&process);
+    std::ranges::stable_sort(in_order, {}, &trace::ProcessInfo::start);
+    std::vector<trace::ProcessId> firsts(in_order.size());
+    std::multimap<std::pair<uint32_t, int>, const trace::ProcessInfo*> in_exec;
+    for (const trace::ProcessInfo* process : in_order) {
+        auto [earlier, end] = in_exec.equal_range({process->file, process->pid});
+        while (earlier != end && earlier->second->end.time > process->start) ++earlier;
+        firsts[process->id] = earlier != end ? firsts[earlier->second->id] : process->id;
+        if (earlier != end) in_exec.erase(earlier);
+        if (process->end.how == trace::ProcessEnd::How::kExec)
+            in_exec.insert({{process->file, process->pid}, process});
+    }
+    return firsts;
+}
 constexpr size_t kMostAnnotations = 1000;  // of one slice
 
 class Timeline {
@@ -136,8 +156,9 @@ private:
     }
 
     int64_t unique_id(int64_t id, const trace::ProcessInfo& process) {
-        const std::string& host = trace_.files[process.file].recording.host;
-        while (host_of_id_.try_emplace(id, host).first->second != host) id += kIdsPerHost;
+        const trace::ProcessId own = first_programs_[process.id];
+        for (int64_t step = kIdsPerHost; owner_of_id_.try_emplace(id, own).first->second != own; step = 1)
+            id += step;
         return id;
     }
 
@@ -149,7 +170,8 @@ private:
     std::deque<LaneState> lanes_;
     std::vector<Stack> stacks_;  // by the stream's lanes
     std::map<trace::TrackId, uint32_t> lane_of_thread_;
-    std::map<int64_t, std::string_view> host_of_id_;
+    const std::vector<trace::ProcessId> first_programs_ = first_programs_of(trace_);
+    std::map<int64_t, trace::ProcessId> owner_of_id_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ struct TimelineLane {
     bool is_queue = false;
     // For phases that do not nest with the calls of a thread or fiber: the lane of those calls.
     std::optional<uint32_t> beside;
-    // The real ids, unless another host has taken them or the lane has none.
+    // The real ids, unless another process has taken them or the lane has none.
     int64_t pid = 0;
     int64_t tid = 0;
     std::string name;

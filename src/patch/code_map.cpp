@@ -39,7 +39,7 @@ void apply_unwind_rules(Fragment& fragment) {
 void find_landing_pads(const CodeMap& map, Fragment& fragment) {
     uint64_t table = fragment.unwind.exception_table;
     if (table == 0) return;
-    auto pads = binary::read_landing_pads(map.file().bytes_at(table), table, fragment.address);
+    auto pads = binary::read_landing_pads(map.file().bytes_at(table), table, fragment.address, fragment.size);
     if (!pads) {
         fragment.flaw = SkipReason::kDamagedTables;
         return;
@@ -147,7 +147,7 @@ void CodeMap::mark_references_of(const Fragment& fragment) {
                                  fragment_at(instruction.target) == kNowhere;
         if (instruction.flow == Flow::kCall || leaves_known_code) mark(instruction.target, kCalled);
         // Code that only asks where it is does not use itself as data.
-        if (instruction.reference == Reference::kAddress)
+        if (instruction.reference == Reference::kAddress && !instruction.takes_own_address())
             mark(instruction.target, instruction.target == instruction.end() ? kEntered : kPointedAt);
         if (instruction.reference == Reference::kMemory) mark(instruction.target, kAccessed);
         if (instruction.last && instruction.flow == Flow::kNext) mark(instruction.end(), kEntered);

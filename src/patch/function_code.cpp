@@ -7,6 +7,7 @@
 
 #include "binary/imports.h"
 #include "patch/x86_64/decoder.h"
+#include "patch/x86_64/idioms.h"
 #include "patch/x86_64/jump_tables.h"
 #include "patch/x86_64/stack_switches.h"
 
@@ -52,7 +53,12 @@ private:
     }
 
     // The entry probe goes after the marker for indirect branches, and after the no-op that aligns a sled.
-    uint32_t find_entry() const {
+    uint32_t find_entry() {
+        if (const std::optional<uint32_t> body = hide_stack_check(map_.file(), code_)) {
+            for (uint32_t index = 0; index < code_.size(); index++)
+                if (code_[index].anchored) roots_.push_back(index);
+            return *body;
+        }
         uint32_t index = code_.front().is_marker && !code_.front().last ? 1 : 0;
         const Instruction& first = code_[index];
         bool aligns_sled = first.flow == Flow::kNop && !first.last && map_.has(first.end(), kSled);
@@ -68,12 +74,17 @@ private:
             const Instruction& instruction = code_[index];
             if (map_.has(instruction.address, kEntered | kCalled)) anchor(index);
             if (instruction.is_call() && !instruction.last) code_[index + 1].anchored = true;
+            // Unoptimised code in sections may have a jump twice in a row.
+            if (index > 0 && instruction.flow == Flow::kJump && code_[index - 1].flow == Flow::kJump &&
+                code_[index - 1].target == instruction.target)
+                roots_.push_back(index);
             // A signal handler may resume after a trap.
             if (instruction.flow == Flow::kStop && !instruction.last && !code_[index + 1].is_filler())
                 roots_.push_back(index + 1);
-            if (instruction.reference == Reference::kAddress && is_label(instruction.target))
+            if (instruction.reference == Reference::kAddress && is_label(instruction.target) &&
+                !instruction.takes_own_address())
                 takes_label_ = true;
-            if (instruction.flow == Flow::kCall && is_label(instruction.target))
+            if (instruction.flow == Flow::kCall && is_label(instruction.target) && !add_retpoline(index))
                 reject(SkipReason::kInnerCall);
             if (!instruction.is_direct_branch() || !function_.contains(instruction.target)) continue;
             uint32_t destination = function_.destination_of(instruction);
@@ -85,6 +96,26 @@ private:
             for (uint32_t constant : map_.fragments()[index].constants)
                 takes_label_ = takes_label_ || is_label(constant);
         function_.switches_stacks = find_stack_switches(map_.file(), code_);
+    }
+
+    // One that is a function of its own is no call of the program's. Within a function, a call of one stands
+    // for an indirect call.
+    bool add_retpoline(uint32_t index) {
+        const Instruction& call = code_[index];
+        const std::optional<Retpoline> own = retpoline_at(map_.file(), call.address);
+        const uint32_t target = function_.index_at(call.target);
+        if (call.address == function_.address() || (!own && !retpoline_at(map_.file(), call.target)))
+            return false;
+        anchor(target);
+        const uint32_t last = own ? function_.index_at(own->last) : kNowhere;
+        if (last != kNowhere) code_[last].flow = Flow::kStop;
+        if (last != kNowhere) code_[last].pinned = code_[target].pinned = true;
+        const bool is_called = std::ranges::any_of(code_, [&](const Instruction& other) {
+            return other.flow == Flow::kCall && other.target == call.address;
+        });
+        if (own && !is_called)
+            code_[index].exit = own->target == ZYDIS_REGISTER_NONE ? Exit::kPlain : Exit::kIndirect;
+        return true;
     }
 
     void anchor(uint32_t index) {
@@ -173,6 +204,8 @@ private:
         if (!branch.frameless && branch.flow == Flow::kBranch) return Exit::kNone;
         if (map_.in_plt(branch.target))
             return binary::slot_of_plt_entry(map_.file(), branch.target) ? Exit::kImport : Exit::kPlain;
+        if (const std::optional<Retpoline> thunk = retpoline_at(map_.file(), branch.target))
+            return thunk->target == ZYDIS_REGISTER_NONE ? Exit::kPlain : Exit::kIndirect;
         uint32_t index = map_.fragment_at(branch.target);
         if (index != kNowhere) {
             const Fragment& callee = map_.fragments()[index];

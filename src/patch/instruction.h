@@ -67,6 +67,8 @@ struct Instruction {
     uint32_t end() const { return address + size; }
     bool is_call() const { return flow == Flow::kCall || flow == Flow::kIndirectCall; }
     bool is_direct_branch() const { return flow == Flow::kJump || flow == Flow::kBranch; }
+    // The large code model finds its tables like this, and never jumps there.
+    bool takes_own_address() const { return reference == Reference::kAddress && target == address; }
     bool is_filler() const { return flow == Flow::kNop || flow == Flow::kBreakpoint; }
     bool falls_through() const {
         return flow != Flow::kStop && flow != Flow::kReturn && flow != Flow::kJump &&

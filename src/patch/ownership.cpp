@@ -63,6 +63,36 @@ bool is_part_of(const CodeMap& map, const Fragment& fragment, uint32_t parent_in
     return moved_out || not_a_tail_call || jumps_back;
 }
 
+std::span<const Edge> edges_to(std::span<const Edge> edges, uint32_t index) {
+    return std::ranges::equal_range(edges, index, {}, &Edge::to);
+}
+
+// A fragment in a cycle of parents is its own root.
+uint32_t root_of(std::span<const uint32_t> parents, uint32_t index) {
+    constexpr int kLongestChain = 4096;
+    uint32_t root = index;
+    for (int step = 0; step < kLongestChain && parents[root] != kNowhere; step++) root = parents[root];
+    return parents[root] == kNowhere ? root : index;
+}
+
+// With a section for each basic block, a block may be reached from several others, in a cycle, or by an
+// exception. Its unwind entry then follows that of another block of its function.
+void adopt_blocks(const CodeMap& map, std::span<const Edge> edges, std::vector<uint32_t>& parents) {
+    for (uint32_t index = 0; index < parents.size(); index++) {
+        const Fragment& fragment = map.fragments()[index];
+        const uint32_t before = map.fragment_at(fragment.described_after);
+        if (root_of(parents, index) != index || before == kNowhere || map.has(fragment.address, kCalled) ||
+            (fragment.starts_like_function && fragment.name != Fragment::Name::kColdPart))
+            continue;
+        const uint32_t root = root_of(parents, before);
+        const bool is_reached = fragment.name == Fragment::Name::kColdPart ||
+                                std::ranges::any_of(edges_to(edges, index), [&](const Edge& edge) {
+                                    return root_of(parents, edge.from) == root;
+                                });
+        if (root != index && is_reached && !edges_to(edges, index).empty()) parents[index] = root;
+    }
+}
+
 }  // namespace
 
 void assign_owners(CodeMap& map) {
@@ -71,18 +101,14 @@ void assign_owners(CodeMap& map) {
 
     std::vector<uint32_t> parents(fragments.size(), kNowhere);
     for (uint32_t index = 0; index < fragments.size(); index++) {
-        std::span<const Edge> incoming(std::ranges::lower_bound(edges, index, {}, &Edge::to),
-                                       std::ranges::upper_bound(edges, index, {}, &Edge::to));
+        const std::span<const Edge> incoming = edges_to(edges, index);
         uint32_t parent = likely_parent(map, fragments[index], incoming);
         if (parent != kNowhere && is_part_of(map, fragments[index], parent, incoming))
             parents[index] = parent;
     }
-    for (uint32_t index = 0; index < fragments.size(); index++) {
-        constexpr int kLongestChain = 16;
-        uint32_t root = index;
-        for (int step = 0; step < kLongestChain && parents[root] != kNowhere; step++) root = parents[root];
-        fragments[index].owner = parents[root] == kNowhere ? root : index;
-    }
+    adopt_blocks(map, edges, parents);
+    for (uint32_t index = 0; index < fragments.size(); index++)
+        fragments[index].owner = root_of(parents, index);
 
     for (const Edge& edge : edges) {
         if (edge.to != kNowhere && fragments[edge.to].owner == fragments[edge.from].owner) continue;

@@ -1,5 +1,5 @@
-// Opens a trace as every reader should: salvaged if its recorder was killed, and with the names of functions
-// whose debug files have been installed since.
+// Opens a trace as every reader should: salvaged if its recorder was killed, and with the names and lines of
+// functions whose debug files have been installed since, or are on a debuginfod server.
 #pragma once
 
 #include "reading/salvaged_folder.h"

@@ -24,7 +24,8 @@ luge_component(recorder
     ptrace/x86_64/stopped_thread.cpp ptrace/x86_64/thread_state.cpp ptrace/x86_64/time_limit.cpp
     polling/brief_stops.cpp polling/family.cpp polling/pace.cpp polling/polled_process.cpp polling/polled_thread.cpp
     polling/poller.cpp polling/ptrace_aversion.cpp
-    kernel/code_regions.cpp kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
+    kernel/code_regions.cpp kernel/jit_code.cpp
+    kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
     kernel/sample_cost.cpp kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
     cost/budget.cpp cost/choice_rates.cpp cost/cost_policy.cpp
     cost/crowding.cpp cost/default_allowance.cpp cost/hot_functions.cpp
@@ -35,7 +36,8 @@ luge_component(recorder
     launch/program_monitor.cpp launch/signal_relay.cpp launch/signal_witness.cpp
     attach/attach_check.cpp attach/attached_processes.cpp attach/attachment.cpp attach/hidden_contexts.cpp
     attach/live_modules.cpp attach/rendezvous.cpp attach/runtime_loading.cpp attach/safe_points.cpp
-    attach/sleepers.cpp attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
+    attach/sleepers.cpp attach/x86_64/open_wait.cpp
+    attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
     ../channel/x86_64/detour.S
   USES luge_salvage)
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

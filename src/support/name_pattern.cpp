@@ -9,6 +9,7 @@ namespace luge {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+constexpr std::string_view kBeforeOrigin = " [in ";
 
 std::string_view without_clone_suffix(std::string_view name) {
     name = name.substr(0, name.find(" [clone "));
@@ -53,8 +54,16 @@ std::string_view without_return_type(std::string_view name) {
 
 }  // namespace
 
+std::string with_origin(std::string_view name, std::string_view origin) {
+    return std::string(name).append(kBeforeOrigin).append(origin).append("]");
+}
+
+std::string_view without_origin(std::string_view name) {
+    return name.ends_with(']') ? name.substr(0, name.rfind(kBeforeOrigin)) : name;
+}
+
 std::string_view bare_name(std::string_view name) {
-    name = without_clone_suffix(name);
+    name = without_clone_suffix(without_origin(name));
     std::string_view head = without_parameters(name);
     if (head.size() == name.size()) return name;
     // The tag of a function that returns a std::string.
@@ -76,7 +85,8 @@ bool name_matches_any(std::span<const std::string> globs, std::string_view name,
     if (globs.empty()) return false;
     std::string_view bare = bare_name(name);
     return std::ranges::any_of(globs, [&](const std::string& glob) {
-        return glob_matches(glob, name) || (bare != name && glob_matches(glob, bare)) ||
+        return glob_matches(glob, name) ||
+               (bare != name && (glob_matches(glob, bare) || glob_matches(glob, without_origin(name)))) ||
                (!symbol.empty() && glob_matches(glob, symbol));
     });
 }

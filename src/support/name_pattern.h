@@ -7,9 +7,13 @@
 
 namespace luge {
 
-// A demangled name without its return type, parameters and clone suffix: `ns::parse<int>` for
+// A demangled name without its return type, parameters, origin and clone suffix: `ns::parse<int>` for
 // `bool ns::parse<int>(char const*) [clone .isra.0]`, and `lex` for `lex.part.0`.
 std::string_view bare_name(std::string_view name);
+
+// `step [in slow.c]`, for a function that shares its name with another.
+std::string with_origin(std::string_view name, std::string_view origin);
+std::string_view without_origin(std::string_view name);
 
 // A shell glob, which also matches its own text, so that `operator[]` needs no escapes.
 bool glob_matches(const std::string& glob, std::string_view text);

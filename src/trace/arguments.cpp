@@ -17,7 +17,7 @@ using protozero::pbf_wire_type;
 using protozero::tag_and_type;
 
 constexpr uint32_t kArgument = 1;
-enum Field : uint32_t { kKey = 1, kSigned, kUnsigned, kReal, kText, kBytes, kAddress, kCutFrom };
+enum Field : uint32_t { kKey = 1, kSigned, kUnsigned, kReal, kText, kBytes, kAddress, kCutFrom, kUnknown };
 
 std::string_view view_of(protozero::data_view bytes) { return {bytes.data(), bytes.size()}; }
 
@@ -48,6 +48,9 @@ void read_fields(protozero::pbf_reader message, ArgumentReader& argument) {
             case tag_and_type(kCutFrom, pbf_wire_type::varint):
                 argument.cut_from = message.get_uint64();
                 break;
+            case tag_and_type(kUnknown, pbf_wire_type::varint):
+                argument.value = Unknown();
+                [[fallthrough]];
             default:
                 message.skip();
         }
@@ -78,6 +81,7 @@ void append_argument(std::string& note, const Argument& argument) {
                               add_bytes(kText, text);
                           },
                           [&](const Blob& blob) { add_bytes(kBytes, blob.bytes); },
+                          [&](Unknown) { message.add_bool(kUnknown, true); },
                           [&](Address address) { message.add_uint64(kAddress, address.value); }},
                argument.value);
     if (cut_from != 0) message.add_uint64(kCutFrom, cut_from);
@@ -116,6 +120,7 @@ const Argument* find_argument(std::span<const Argument> arguments, std::string_v
 std::string value_text(const Argument& argument) {
     std::string text =
         std::visit(Overloaded{[](const auto& plain) { return fmt::to_string(plain); },
+                              [](const Unknown&) { return std::string(1, '?'); },
                               [](const Blob& blob) { return hexadecimal(blob.bytes); },
                               [](const Address& address) { return fmt::format("{:#x}", address.value); }},
                    argument.value);
@@ -133,17 +138,20 @@ std::string arguments_text(std::span<const Argument> arguments) {
     return text;
 }
 
-Json arguments_json(std::span<const Argument> arguments) {
-    Json::Members members;
-    for (const Argument& argument : arguments) {
-        auto to_json = [&]<typename T>(const T& held) {
+Json value_json(const Argument& argument) {
+    return std::visit(
+        [&]<typename T>(const T& held) {
             if constexpr (std::is_arithmetic_v<T>) {
                 if (std::isfinite(held)) return Json(held);
             }
-            return Json(value_text(argument));
-        };
-        members.emplace_back(argument.key, std::visit(to_json, argument.value));
-    }
+            return std::is_same_v<T, Unknown> ? Json() : Json(value_text(argument));
+        },
+        argument.value);
+}
+
+Json arguments_json(std::span<const Argument> arguments) {
+    Json::Members members;
+    for (const Argument& argument : arguments) members.emplace_back(argument.key, value_json(argument));
     return Json::object(members);
 }
 

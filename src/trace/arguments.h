@@ -24,7 +24,12 @@ struct Address {
     bool operator==(const Address&) const = default;
 };
 
-using Value = std::variant<int64_t, uint64_t, double, std::string, Blob, Address>;
+// The compiler has removed it, nothing tells where it is, or a pointer on the way to it leads nowhere.
+struct Unknown {
+    bool operator==(const Unknown&) const = default;
+};
+
+using Value = std::variant<int64_t, uint64_t, double, std::string, Blob, Address, Unknown>;
 
 struct Argument {
     std::string key;
@@ -77,7 +82,7 @@ public:
     bool next();
 
     std::string_view key;
-    std::variant<int64_t, uint64_t, double, std::string_view, BlobView, Address> value;
+    std::variant<int64_t, uint64_t, double, std::string_view, BlobView, Address, Unknown> value;
     uint64_t cut_from = 0;
 
 private:
@@ -94,7 +99,8 @@ const Argument* find_argument(std::span<const Argument> arguments, std::string_v
 std::string value_text(const Argument& argument);
 // All arguments for people: `bytes=512 path="/tmp/a"`.
 std::string arguments_text(std::span<const Argument> arguments);
-// A JSON object. Finite numbers are numbers, and anything else is its value_text().
+// Finite numbers are numbers, an unknown value is null, and anything else is its value_text().
+Json value_json(const Argument& argument);
 Json arguments_json(std::span<const Argument> arguments);
 // Returns NaN if the value is not numeric.
 double value_number(const Value& value);

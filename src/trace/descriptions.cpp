@@ -67,6 +67,7 @@ void fields(MaybeConst<Name> auto& name, auto field) {
     field(13, name.removed);
     field(14, name.meaning);
     field(15, name.collective);
+    field(16, name.folded);
 }
 
 void fields(MaybeConst<ProcessEnd> auto& end, auto field) {

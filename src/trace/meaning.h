@@ -29,6 +29,10 @@ enum class Meaning : uint8_t {
     kTeamBarrier,
     kTaskWait,
     kLockWait,
+
+    kFoundWaiting,  // an instant with the arguments of a wait that had begun before Luge attached
+    kAsyncTask,     // a task of an event loop, from its start to its end
+    kAwait,         // within such a task: it was suspended in this coroutine
 };
 
 // The operation of a collective call that blocks, for formats that have a record for each. A final V says

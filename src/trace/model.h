@@ -131,6 +131,8 @@ struct Name {
     std::optional<Nanos> removed;  // when its probes were taken out, so that its later calls are missing
     Meaning meaning = Meaning::kNone;
     Collective collective = Collective::kNone;
+    std::vector<std::string>
+        folded;  // other functions that have the same code, so that these may be their calls
 
     bool is_phase() const { return kind == Kind::kPhase && role == Role::kCall; }
 };

@@ -86,6 +86,7 @@ void Scrubber::scrub(FileIndex& index) {
         name.text = scrubbed_name(name.text);
         name.symbol = scrubbed_name(name.symbol);
         name.group = scrubbed_name(name.group);
+        for (std::string& other : name.folded) other = scrubbed_name(other);
         if (!name.module && name.kind != Kind::kPython) name.text = without_hosts(name.text);
     }
     for (auto& [id, process] : index.processes)

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "support/error.h"
+#include "support/name_pattern.h"
 #include "support/units.h"
 #include "trace/alignment.h"
 #include "trace/folder.h"
@@ -18,6 +19,14 @@ namespace luge::trace {
 namespace {
 
 Nanos bounded(Nanos time) { return std::clamp(time, -kMaxTime, kMaxTime); }
+
+// Static functions of different files may have one symbol. Copies of a function in a header are one function,
+// and so are the variants of a constructor, whose symbols differ.
+bool are_namesakes(const Name& one, const Name& other) {
+    return (one.kind == Kind::kFunction || one.kind == Kind::kSample) && one.module &&
+           one.module == other.module && one.symbol == other.symbol && one.address != other.address &&
+           one.address != 0 && other.address != 0 && (one.file != other.file || one.file.empty());
+}
 
 // Adds files to a trace, one at a time, and translates their ids.
 class Joiner {
@@ -54,6 +63,22 @@ public:
         if (is_needed) trace_.unattributed = add_name(unattributed_name(), nullptr);
     }
 
+    // Gives each as much of its file's path as tells it from the others, or else its address.
+    void tell_namesakes_apart() {
+        for (auto& [first, ids] : namesakes_) {
+            ids.insert(first);
+            std::multiset<std::string> files;
+            for (NameId id : ids) files.insert(std::filesystem::path(trace_.names[id].file).filename());
+            for (NameId id : ids) {
+                Name& name = trace_.names[id];
+                const std::string file = std::filesystem::path(name.file).filename();
+                name.text = with_origin(name.text, file.empty() ? fmt::format("{:#x}", name.address)
+                                                   : files.count(file) == 1 ? file
+                                                                            : name.file);
+            }
+        }
+    }
+
     // The file that each of the trace's gaps came from.
     std::vector<uint32_t> gap_files;
     std::vector<std::pair<NameId, uint32_t>> removal_files;
@@ -69,8 +94,14 @@ private:
             if (is_new) trace_.modules.push_back(module);
         }
         if (!index.names.empty()) file().names.resize(index.names.rbegin()->first + 1, kLostName);
+        std::set<ModuleId> with_lines;
+        for (const auto& [id, name] : index.names)
+            if (name.module && name.line != 0) with_lines.insert(*name.module);
         for (auto& [id, name] : index.names) {
             auto module = name.module ? index.modules.find(*name.module) : index.modules.end();
+            if (module != index.modules.end() && find_name_ &&
+                (name.text.empty() || (name.kind == Kind::kFunction && !with_lines.contains(module->first))))
+                find_name_(module->second, name);
             file().names[id] =
                 add_name(std::move(name), module == index.modules.end() ? nullptr : &module->second);
         }
@@ -80,14 +111,19 @@ private:
         const std::string_view module_name = module ? module->name : name.group;
         const bool is_function = module != nullptr || name.kind == Kind::kFunction;
         name.module = module ? std::optional(module->id) : std::nullopt;
-        if (name.text.empty() && module && find_name_) find_name_(*module, name);
         if (name.text.empty() && is_function)
             name.text = fmt::format("{}{}{:#x}", module_name, module ? "+" : "", name.address);
 
         std::string key =
             fmt::format("{} {} {} {} {}{}", static_cast<int>(name.kind), static_cast<int>(name.role),
                         is_function ? 0 : name.address, module_name.size(), module_name, name.text);
-        auto [known, is_new] = names_.try_emplace(std::move(key), trace_.names.size());
+        if (const auto first = names_.find(key);
+            first != names_.end() && are_namesakes(trace_.names[first->second], name)) {
+            key += '\0' + (name.file.empty() ? std::to_string(name.address) : name.file);
+            namesakes_[first->second].insert(names_.try_emplace(key, trace_.names.size()).first->second);
+        }
+        const auto known = names_.try_emplace(std::move(key), trace_.names.size()).first;
+        const bool is_new = known->second == trace_.names.size();
         name.id = known->second;
         if (name.removed && (is_new || !trace_.names[name.id].removed))
             removal_files.emplace_back(name.id, file_);
@@ -147,6 +183,7 @@ private:
     const Trace::NameFinder& find_name_;
     std::map<std::tuple<std::string, std::string, std::string>, ModuleId> modules_;
     std::unordered_map<std::string, NameId> names_;
+    std::map<NameId, std::set<NameId>> namesakes_;  // by the first of them
     // The file being added, and the trace's ids for its own.
     uint32_t file_ = 0;
     std::unordered_map<ProcessId, ProcessId> processes_;
@@ -221,6 +258,7 @@ void summarise_tracks(Trace& trace) {
 
 void finish_joining(Trace& trace, Joiner& joiner) {
     joiner.add_unattributed();
+    joiner.tell_namesakes_apart();
     move_to_one_clock(trace, joiner);
     std::ranges::stable_sort(trace.event_blocks, {}, [](const Block& block) { return block.header.from; });
     summarise_tracks(trace);

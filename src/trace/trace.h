@@ -1,8 +1,9 @@
 // A trace opened for reading: the descriptions of all its files, joined, and an index of their blocks.
 //
 // Here every id is an index into one of the vectors below, and every time is on one clock, which starts
-// with the earliest file. Names of the same kind, role, module name and text are one name. Whatever a block
-// refers to exists, even if its description was lost.
+// with the earliest file. Names of the same kind, role, module name and text are one name, except for
+// different functions of one module, whose texts then say where each is from. Whatever a block refers to
+// exists, even if its description was lost.
 #pragma once
 
 #include <filesystem>
@@ -83,7 +84,7 @@ struct Hole {
 
 class Trace {
 public:
-    // May fill in a function that was recorded without a name.
+    // May fill in a function that was recorded without a name, or in a module without any source locations.
     using NameFinder = std::function<void(const Module&, Name&)>;
 
     // Throws an Error if the folder is not a trace or is of a newer version.

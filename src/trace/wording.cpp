@@ -120,8 +120,9 @@ void KilledProcesses::add_if_killed(const Process& process) {
 }
 
 std::string KilledProcesses::text() const {
-    return fmt::format("{}{}", fmt::join(first_, "; "),
-                       count_ > first_.size() ? fmt::format("; `luge info` lists {} more", count_ - first_.size()) : "");
+    return fmt::format(
+        "{}{}", fmt::join(first_, "; "),
+        count_ > first_.size() ? fmt::format("; `luge info` lists {} more", count_ - first_.size()) : "");
 }
 
 }  // namespace luge::trace

@@ -66,13 +66,13 @@ TEST(UnwindTable, ReportsDamagedInstructions) {
 TEST(ExceptionTable, ListsLandingPads) {
     // No base, no types, and three call sites in ULEB128, of which the second has no pad.
     const std::vector<uint8_t> table = {0xff, 0xff, 0x01, 12, 0, 5, 0x20, 0, 5, 5, 0, 0, 10, 5, 0x31, 1};
-    EXPECT_THAT(read_landing_pads(table, 0x9000, 0x1000), Optional(ElementsAre(0x1020, 0x1031)));
-    EXPECT_EQ(read_landing_pads(Bytes(table).first(table.size() - 1), 0x9000, 0x1000), std::nullopt);
+    EXPECT_THAT(read_landing_pads(table, 0x9000, 0x1000, 0x100), Optional(ElementsAre(0x1020, 0x1031)));
+    EXPECT_EQ(read_landing_pads(Bytes(table).first(table.size() - 1), 0x9000, 0x1000, 0x100), std::nullopt);
 }
 
 TEST(ExceptionTable, TakesAnExplicitBase) {
     const std::vector<uint8_t> table = {0x1b, 0xff, 0xef, 0xff, 0xff, 0xff, 0x01, 4, 0, 5, 7, 0};
-    EXPECT_THAT(read_landing_pads(table, 0x9000, 0x1000), Optional(ElementsAre(0x8007)));
+    EXPECT_THAT(read_landing_pads(table, 0x9000, 0x1000, 0x100), Optional(ElementsAre(0x8007)));
 }
 
 TEST(SledMap, FindsTheEntryAndTheExit) {

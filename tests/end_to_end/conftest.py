@@ -23,8 +23,10 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    # Plans are cached in the build folder, so tests neither fill nor depend on the user's cache.
+    # Plans are cached in the build folder, so tests neither fill nor depend on the user's cache. Nor
+    # do they ask the user's servers for debug files.
     os.environ["XDG_CACHE_HOME"] = str(config.getoption("luge").resolve().parents[1] / "test-cache")
+    os.environ.pop("DEBUGINFOD_URLS", None)
     # Many programs here crash on purpose.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 

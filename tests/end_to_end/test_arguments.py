@@ -1,6 +1,7 @@
 """--args: the arguments and results of chosen functions."""
 
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -26,14 +27,13 @@ def test_types_come_from_dwarf(luge, folder, compiler, level):
         ('héllo, "world"', "found"), ("0x10", "found"), ("xxx...", "found"), ("x" * 1024 + "...", "found")]
     assert recorded(luge, "many") == [{**dict(zip("abcdefg", range(1, 8))), "h": "eighth", "result": 129}]
     assert recorded(luge, "structures") == [
-        {"point.x": 3, "point.y": -4, "mixed.weight": 1.5, "mixed.id": 9, "last": 11, "result": 20}]
-    assert recorded(luge, "returns_large") == [{"seed": 21}]
-    [string] = recorded(luge, "takes_string")
-    assert (string["after"], string["result"]) == (8, 11)
+        {"point.x": 3, "point.y": -4, "large.words": ANY, "mixed.weight": 1.5, "mixed.id": 9, "last": 11, "result": 20}]
+    assert recorded(luge, "returns_large") == [{"seed": 21, "result.words": ANY}]
+    assert recorded(luge, "takes_string") == [{"copy": "abc", "after": 8, "result": 11}]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_parameters_that_the_compiler_has_removed_are_left_out(luge, folder, compiler):
+def test_parameters_that_the_compiler_has_removed_are_unknown(luge, folder, compiler):
     (folder / "pruned.c").write_text("""
         volatile long sum;
         static __attribute__((noinline)) int add(int unused, int step, int times) {
@@ -43,7 +43,7 @@ def test_parameters_that_the_compiler_has_removed_are_left_out(luge, folder, com
         int main(int argc, char** argv) { add(11, 22, argc + 32), add(12, 22, argc + 33); }""")
     output_of([tool(compiler), "-g", "-O2", "pruned.c", "-o", "program"], folder)
     luge.record("--args", "add", "./program")
-    assert recorded(luge, "add") == [{"times": 33}, {"times": 34}]
+    assert recorded(luge, "add") == [{"unused": None, "step": None, "times": n, "result": None} for n in (33, 34)]
 
 
 def test_the_result_of_a_tail_call_is_the_callers(luge, build):
@@ -67,8 +67,8 @@ def test_a_library_call_can_have_them_and_is_not_demoted(luge, build):
     assert recorded(luge, "strlen") == [{"text": "some text", "result": 9}] * 20_000
 
 
-@pytest.mark.parametrize("spec, message", [("f@integer", "the types are int, uint"), ("@int", "names no function"),
-                                           ("f@int a b", "is not a type"), ("f@" + "int," * 20, "too many")])
+@pytest.mark.parametrize("spec, message", [("f@integer n", "the types are int, uint"), ("@int", "names no function"),
+                                           ("f@int a b", "is not a type"), ("f@" + "int," * 40, "too many")])
 def test_bad_specs(luge, spec, message):
     outcome = luge.run("record", "--args", spec, "true")
     assert outcome.status == 125 and message in outcome.err

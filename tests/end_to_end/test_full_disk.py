@@ -61,10 +61,16 @@ def test_buffers_fit_within_the_file_size_limit(luge, folder, build):
 
 
 def test_file_size_limit_leaves_no_room_for_a_thread(luge, folder, build):
-    outcome = record_with_file_limit(luge, folder, 240, build("crowd.c"), "2", "1000")
+    outcome = record_with_file_limit(luge, folder, 360, build("crowd.c"), "2", "1000")
     assert (outcome.status, outcome.out) == (6, "total=2000\n")
     assert "no memory" in outcome.err
     assert luge.ask("info")["complete"] is False
+
+
+def test_file_size_limit_leaves_no_room_for_the_recorder(luge, folder):
+    outcome = record_with_file_limit(luge, folder, 100, "echo", "started")
+    assert (outcome.status, outcome.out) == (125, "")
+    assert "raise `ulimit -f`" in outcome.err
 
 
 def record_with_shared_memory(luge, folder, size, *arguments):

@@ -1,11 +1,15 @@
 """Where functions get their names: each kind of symbol table, and debug files, also after the recording."""
 
+import json
 import re
 import shutil
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from running import output_of, tool
+from attaching import require_ptrace
+from running import output_of, run, started, tool
 from symbols import function_addresses, strip, unnamed
 
 
@@ -98,3 +102,158 @@ def test_cxx_names_are_demangled(luge, build):
     luge.record(build("mangled.cpp"))
     calls = luge.calls()
     assert calls["shop::Basket<int>::add(int)"] == calls["shop::Basket<char>::add(char)"] == 1
+
+
+def compiled(folder, compiler, sources, *flags):
+    for name, text in sources.items():
+        (folder / name).write_text(text)
+    output_of([tool(compiler), *sources, "-o", "program", *flags], folder)
+    return folder / "program"
+
+
+@pytest.mark.parametrize("flags", [["-g"], []], ids=["dwarf", "symbols"])
+def test_static_functions_of_one_name_are_apart(luge, folder, flags):
+    (folder / "shared.h").write_text("static inline void helper(void) {}\n")
+    step = '#include "shared.h"\nstatic volatile int s; static void step(void) { helper(), s++; }\n'
+    program = compiled(folder, "gcc", {
+        "slow.c": step + "void slow(void) { step(), step(), step(); }",
+        "fast.c": step + "void slow(void); int main(void) { slow(); for (int i = 0; i < 50; i++) step(); }"}, *flags)
+    luge.record(program)
+    assert luge.calls("--only", "step") == {"step [in slow.c]": 3, "step [in fast.c]": 50}
+    assert luge.ask("why", "step [in slow.c]")["calls"] == 3 and "name one" in luge.run("why", "step").err
+    if flags:
+        assert luge.calls()["helper"] == 53
+
+
+def test_a_folded_function_is_found_under_any_of_its_names(luge, folder):
+    body = "(int x) { return s * x + 7; }\n"
+    program = compiled(folder, "gcc", {"fold.c": f"""volatile int s; int erase_disk{body} int read_sensor{body}
+        int main(int argc, char** argv) {{ read_sensor(1), read_sensor(2); if (argc > 5) erase_disk(1); }}"""},
+                       "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all")
+    luge.record("--only", "read_sensor", program)
+    [row] = luge.rows("--only", "read_sensor")
+    assert (row["calls"], sorted([row["name"], *row["folded"]])) == (2, ["erase_disk", "read_sensor"])
+    assert "erase_disk [folded with read_sensor]" in luge.run("stats", "--only", "erase_disk").out
+
+
+def test_fortran_names_read_as_in_a_debugger(luge, folder):
+    program = compiled(folder, "gfortran", {"heat.f90": """module solver
+        contains
+        subroutine relax()
+        end subroutine
+        end module
+        subroutine scale_by(n)
+        end subroutine
+        program heat
+        use solver
+        call relax()
+        call scale_by(12)
+        end"""}, "-g")
+    luge.record("--args", "scale_by", program)
+    assert luge.calls().keys() >= {"heat", "solver::relax", "scale_by"}
+    assert luge.calls("--only", "__solver_MOD_relax") == {"solver::relax": 1}
+    assert [row["args"] for row in luge.ask("calls", "--only", "scale_by_")["rows"]] == [{"n": 12}]
+
+
+def test_a_very_long_name_is_demangled(luge, folder):
+    types = [f"Type{number}" for number in range(600)]
+    program = compiled(folder, "g++", {"long.cpp": "".join(f"struct {name};" for name in types) + f"""
+        template <typename...> void wide() {{}}
+        int main() {{ wide<{", ".join(types)}>(); }}"""})
+    luge.record(program)
+    assert luge.calls("--only", "wide*") == {f"void wide<{', '.join(types)}>()": 1}
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie", "-fno-pie"]], ids=["pie", "fixed"])
+def test_a_stripped_region_is_named_after_the_function_that_starts_it(luge, folder, flags):
+    program = compiled(folder, "gcc", {"region.c": """volatile int s;
+        __attribute__((noipa)) void relax(void) {
+        #pragma omp parallel num_threads(2)
+            s++;
+        }
+        int main(void) { relax(); }"""}, "-O2", "-fopenmp", "-rdynamic", "-s", *flags)
+    luge.record(program)
+    assert [name for name in luge.calls() if re.fullmatch(r"omp parallel in relax\+0x\w+", name)]
+
+
+def test_processes_with_one_id_stay_apart_in_exports(luge, folder, build):
+    if run([tool("unshare"), "-Urpf", "true"], folder).status != 0:
+        pytest.skip("this user cannot make namespaces")
+    command = f"unshare -Urpf {build('flight.c')}"
+    luge.record("--all", "sh", "-c", f"{command} requests=4 & {command} requests=5; wait; {command} requests=6")
+    assert luge.run("export", "-o", "t.json").status == 0
+    events = json.loads((folder / "t.json").read_text())["traceEvents"]
+    for key in "pid", "tid":
+        counts = Counter(event[key] for event in events if event.get("name") == "handle_request")
+        assert sorted(counts.values()) == [4, 5, 6]
+
+
+def test_debuginfod_gives_names_lines_and_types(luge, folder, garden):
+    program = garden()
+    split_off_debug_file(program, folder / "served/garden.debug")
+    build_id = "".join(place_by_build_id(program, folder).with_suffix("").parts[-2:])
+    luge.record(program)
+    assert luge.calls()["water"] == 0
+    if run([tool("unshare"), "-Urn", "true"], folder).status != 0:
+        pytest.skip("this user cannot make namespaces")
+    # The server listens on every address that it finds, so it gets a network with nothing but loopback.
+    script = f"""set -e
+        {tool("ip")} link set lo up
+        DEBUGINFOD_URLS= {tool("debuginfod")} -F -p 8002 -d server.sqlite served >server.log 2>&1 &
+        trap "kill -9 $!" EXIT
+        until DEBUGINFOD_CACHE_PATH=$(mktemp -d -p .) debuginfod-find debuginfo {build_id} >&2; do sleep 0.2; done
+        {luge.path} stats --only water --format json
+        DEBUGINFOD_CACHE_PATH=$PWD/second {luge.path} record -q -o typed --args water {program} >&2"""
+    env = {"DEBUGINFOD_URLS": "http://127.0.0.1:8002", "DEBUGINFOD_CACHE_PATH": str(folder / "cache"), "no_proxy": "*"}
+    rows = json.loads(output_of(["unshare", "-Urn", "sh", "-c", script], folder, env))["rows"]
+    [row] = [row for row in rows if row["calls"]]
+    assert (row["calls"], Path(row["file"]).name) == (3, "garden.c") and row["line"] > 0
+    assert luge.calls("typed")["water"] == 3 and luge.ask("info", "typed")["gaps"] == []
+
+
+def share_of_samples(luge, pattern):
+    rows = [row for row in luge.ask("stats")["rows"] if row["cpu_ns"]]
+    return sum(row["cpu_ns"] for row in rows if re.search(pattern, row["name"])) / sum(row["cpu_ns"] for row in rows)
+
+
+@pytest.mark.parametrize("option", ["--perf-basic-prof", "--perf-prof"])
+def test_nodes_compiled_functions_have_names(luge, folder, option):
+    (folder / "a.js").write_text("""
+        function hotLoop(n) { let s = 0; for (let i = 0; i < n; i++) s = (s * 31 + i) % 1000003; return s }
+        while (process.cpuUsage().user < 1e6) hotLoop(3e6)
+        console.log(process.pid)""")
+    pid = luge.record("--kinds", "sample", tool("node"), option, "a.js").strip()
+    Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    assert share_of_samples(luge, "hotLoop") > 0.4
+
+
+def test_javas_compiled_methods_are_named_from_the_map_that_it_writes_last(luge, folder):
+    (folder / "Hot.java").write_text("""public class Hot {
+        static long spin(int n) { long s = 0; for (int i = 0; i < n; i++) s = (s * 31 + i) % 1000003; return s; }
+        public static void main(String[] words) {
+            long sum = 0;
+            for (int i = 0; i < 300; i++) sum += spin(1000000);
+            System.out.println(ProcessHandle.current().pid() + " " + sum);
+        }}""")
+    output_of([tool("javac"), "Hot.java"], folder)
+    pid = luge.record("--kinds", "sample", tool("java"), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                      "Hot").split()[0]
+    Path(f"/tmp/perf-{pid}.map").unlink()
+    assert share_of_samples(luge, r"Hot\.(spin|main)") > 0.4
+
+
+@pytest.mark.parametrize("way", ["fixed", "remapped"])
+def test_text_that_was_moved_to_anonymous_memory_has_names(luge, build, way):
+    luge.record("--kinds", "sample", build("moved_text.c"), way)
+    assert share_of_samples(luge, "^churn$") > 0.5
+
+
+def test_a_replaced_binary_has_names(luge, folder, build):
+    require_ptrace()
+    program = build("moved_text.c", "-g")
+    with started([program, "forever"], folder) as process:
+        process.stdout.readline()
+        build("flight.c", "-g", output="new").rename(program)
+        luge.record("--kinds", "sample", "--pid", str(process.pid), "--duration", "500ms")
+        process.kill()
+    assert share_of_samples(luge, "^churn$") > 0.5

@@ -485,3 +485,54 @@ def test_another_version_is_traced_as_native_code(luge, folder):
     outcome = luge.run("record", *KINDS, "--only", "PyEval_EvalCode", copy, "-c", "print(7)")
     assert outcome.out == "7\n" and "Python functions are missing, since python-next is Python 3.99" in outcome.err
     assert luge.calls()["PyEval_EvalCode"] > 0
+
+
+def test_threads_have_their_names(luge, trace):
+    trace("""
+        import threading
+        threads = [threading.Thread(target=len, args=[""], name="loader of the ïndex"),
+                   threading.Thread(target=lambda: setattr(threading.current_thread(), "name", "renamed"))]
+        for thread in threads:
+            thread.start()
+            thread.join()
+    """)
+    [process] = luge.ask("info")["processes"]
+    assert {thread["name"] for thread in process["threads"]} >= {"loader of the ïndex", "renamed"}
+
+
+def test_a_task_is_one_span_with_what_it_awaited(luge, trace):
+    trace("""
+        import asyncio
+
+        async def query(seconds):
+            await asyncio.sleep(seconds)
+
+        async def retry():
+            await query(0.5)
+
+        async def handle(number):
+            await query(0.01)
+            if number == 7:
+                await retry()
+
+        async def doomed():
+            await asyncio.get_running_loop().create_future()
+
+        async def main():
+            task = asyncio.create_task(doomed())
+            await asyncio.gather(*map(handle, range(10)))
+            task.cancel()
+            await asyncio.wait([task])
+
+        asyncio.run(main())
+    """)
+    tasks = luge.ask("calls", "--only", "task handle", "--only", "task doomed")["rows"]
+    assert Counter((row["name"], row["ending"]) for row in tasks) == {
+        ("task handle", "returned"): 10, ("task doomed", "returned"): 1}
+    assert sum(row["duration_ns"] > 0.5e9 for row in tasks) == 2 and all(row["duration_ns"] > 0.01e9 for row in tasks)
+    assert luge.calls("--under", "task handle") == {
+        "task handle": 10, "await query": 11, "await sleep": 11, "await retry": 1}
+    why = luge.ask("why", "handle", "--over", "400ms")
+    assert (why["name"], why["calls"], why["slow_calls"]) == ("task handle", 10, 1)
+    assert "await retry" in why["rows"][0]["description"]
+    assert not [name for name in luge.calls() if name.startswith(("task ", "await "))]

@@ -41,7 +41,7 @@ void unwind_table(binary::Bytes input) {
 }
 
 void exception_table(binary::Bytes input) {
-    if (auto pads = binary::read_landing_pads(input, kAddress, kAddress / 2))
+    if (auto pads = binary::read_landing_pads(input, kAddress, kAddress / 2, kAddress))
         require(pads->size() <= input.size());
 }
 

@@ -27,6 +27,10 @@ class OutputError(LugeError):
     """The trace cannot be written."""
 
 
+class TraceError(LugeError):
+    """A trace cannot be read, or a question about it is wrong."""
+
+
 _BY_STATUS: dict[int, type[Exception]] = {
     -1: ValueError, -2: NotStartedError, -3: ClosedError, -4: LimitError, -5: RecorderError, -6: OutputError,
 }

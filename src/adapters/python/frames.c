@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #include "adapters/python/names.h"
+#include "adapters/python/tasks.h"
+#include "adapters/python/threads.h"
 
 typedef struct open_frame {
     frame_t* frame; /* the frame and its code may be freed, and are only compared */
@@ -95,12 +97,17 @@ bool enter_frame(frame_t* frame) {
     frames_t* frames = &own_frames;
     follow(frames, caller_of(frame));
     if (!has_room(frames, 1)) return false;
+    /* The starter's last call comes after the thread's work, and so finds the name that it ends with. */
+    if (thread_starter != 0 && frames->depth > 0 && frames->open[frames->depth - 1].name == thread_starter)
+        name_thread(frames->open[frames->depth - 1].frame);
+    if (is_coroutine(frame)) enter_coroutine(frame);
     push(frames, frame);
     return frames->open[frames->depth - 1].name != 0;
 }
 
-void leave_frame(frame_t* frame) {
+void leave_frame(frame_t* frame, bool is_suspended) {
     frames_t* frames = &own_frames;
     follow(frames, frame);
     if (innermost(frames) == frame) pop(frames);
+    if (is_coroutine(frame)) leave_coroutine(frame, is_suspended);
 }

@@ -7,6 +7,6 @@
 /* The thread's current frame starts or resumes. Returns whether that is recorded. */
 bool enter_frame(frame_t* frame);
 /* The frame returns, yields or is left by an exception. */
-void leave_frame(frame_t* frame);
+void leave_frame(frame_t* frame, bool is_suspended);
 
 #endif

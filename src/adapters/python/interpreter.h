@@ -27,10 +27,12 @@ typedef struct method {
     X(void, Py_IncRef, (object_t*)) \
     X(char*, PyBytes_AsString, (object_t*)) \
     X(object_t*, PyCFunction_NewEx, (method_t*, object_t*, object_t*)) \
+    X(object_t*, PyDict_GetItem, (object_t*, object_t*)) \
     X(object_t*, PyDict_GetItemString, (object_t*, const char*)) \
     X(void, PyErr_Clear, (void)) \
     X(interpreter_t*, PyInterpreterState_Main, (void)) \
     X(long, PyLong_AsLong, (object_t*)) \
+    X(object_t*, PyLong_FromUnsignedLong, (unsigned long)) \
     X(object_t*, PyObject_CallMethod, (object_t*, const char*, const char*, ...)) \
     X(object_t*, PyObject_GetAttrString, (object_t*, const char*)) \
     X(object_t*, PySys_GetObject, (const char*)) \

@@ -11,6 +11,9 @@ enum {
     THREAD_INTERPRETER = 16,
     THREAD_PROFILE_FUNCTION = 64, /* 3.11 */
     FRAME_OBJECT_FRAME = 24,      /* 3.11 */
+    GENERATOR_STATE = -5,         /* 3.11: from its frame */
+    GENERATOR_SUSPENDED = -1,
+    CODE_FLAGS = 48,
     CODE_FILE = 112,
     CODE_QUALIFIED_NAME = 128,
     BUILTIN_METHOD = 16,

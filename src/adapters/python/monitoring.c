@@ -11,7 +11,7 @@ typedef object_t* vectorcall_t(object_t* self, object_t* const* arguments, size_
 
 static object_t* monitoring;
 static long own_tool;
-static object_t *entering, *leaving;
+static object_t *entering, *leaving, *suspending;
 static method_t use_tool_id; /* the interpreter's */
 
 /* ---- Callbacks ---- */
@@ -24,7 +24,13 @@ static object_t* on_enter(object_t* self, object_t* const* arguments, size_t cou
 
 static object_t* on_leave(object_t* self, object_t* const* arguments, size_t count, object_t* keywords) {
     (void)self, (void)arguments, (void)count, (void)keywords;
-    leave_frame(current_frame());
+    leave_frame(current_frame(), false);
+    return python.none;
+}
+
+static object_t* on_yield(object_t* self, object_t* const* arguments, size_t count, object_t* keywords) {
+    (void)self, (void)arguments, (void)count, (void)keywords;
+    leave_frame(current_frame(), true);
     return python.none;
 }
 
@@ -62,8 +68,8 @@ static bool subscribe(long tool, bool is_wanted) {
     const struct {
         const char* name;
         object_t* callback;
-    } events[] = {{"PY_START", entering}, {"PY_RESUME", entering}, {"PY_THROW", entering},
-                  {"PY_RETURN", leaving}, {"PY_YIELD", leaving},   {"PY_UNWIND", leaving}};
+    } events[] = {{"PY_START", entering}, {"PY_RESUME", entering},  {"PY_THROW", entering},
+                  {"PY_RETURN", leaving}, {"PY_YIELD", suspending}, {"PY_UNWIND", leaving}};
     long bits = 0;
     for (size_t index = 0; index < sizeof events / sizeof *events; index++) {
         const long bit = event_bit(events[index].name);
@@ -124,8 +130,11 @@ bool start_monitoring(void) {
     python.Py_IncRef(monitoring);
     entering = make_callback(on_enter);
     leaving = make_callback(on_leave);
+    suspending = make_callback(on_yield);
     python.PyErr_Clear();
-    if (monitoring == NULL || entering == NULL || leaving == NULL || !take_tool(NO_TOOL)) return false;
+    if (monitoring == NULL || entering == NULL || leaving == NULL || suspending == NULL ||
+        !take_tool(NO_TOOL))
+        return false;
     hook_use_tool_id();
     return true;
 }

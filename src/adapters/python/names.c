@@ -17,8 +17,10 @@ static struct recent {
     luge_name_t name;
 } recent_names[1024];
 
-/* Null unless it is a string. A file's name may hold surrogates. */
-static object_t* encoded(object_t* string) {
+luge_name_t thread_starter;
+
+/* A file's name may hold surrogates. */
+object_t* encoded(object_t* string) {
     object_t* bytes =
         string != NULL ? python.PyUnicode_AsEncodedString(string, "utf-8", "backslashreplace") : NULL;
     if (bytes == NULL) python.PyErr_Clear();
@@ -46,7 +48,7 @@ static bool is_anonymous(const char* name) {
     return size > 0 && name[size - 1] == '>' && strcmp(name, "<module>") != 0;
 }
 
-static luge_name_t make_name(frame_t* frame) {
+static luge_name_t make_name(frame_t* frame, luge_meaning_t meaning) {
     object_t* code = code_of(frame);
     object_t* globals = FIELD(object_t*, frame, python.layout.frame_globals);
     object_t* name = encoded(FIELD(object_t*, code, CODE_QUALIFIED_NAME));
@@ -56,22 +58,31 @@ static luge_name_t make_name(frame_t* frame) {
                              .group = group_of(text_in(module), text_in(file)),
                              .text = text_in(name),
                              .file = text_in(file),
-                             .line = FIELD(uint32_t, code, python.layout.code_first_line)};
+                             .line = FIELD(uint32_t, code, python.layout.code_first_line),
+                             .meaning = meaning};
     /* Names of one text are one name, and a function may have several lambdas. */
     char with_line[256];
     if (is_anonymous(spec.text) &&
         (size_t)snprintf(with_line, sizeof with_line, "%s:%u", spec.text, spec.line) < sizeof with_line)
         spec.text = with_line;
+    char with_prefix[256];
+    if (meaning != LUGE_MEANING_NONE) {
+        snprintf(with_prefix, sizeof with_prefix, "%s %.200s",
+                 meaning == LUGE_MEANING_AWAIT ? "await" : "task", spec.text);
+        spec.text = with_prefix;
+    }
     const luge_name_t made = luge_adapter_name(&spec);
+    if (strcmp(spec.group, "threading") == 0 && strcmp(spec.text, "Thread._bootstrap_inner") == 0)
+        thread_starter = made;
     python.Py_DecRef(name);
     python.Py_DecRef(file);
     python.Py_DecRef(module);
     return made;
 }
 
-__attribute__((noinline)) static luge_name_t find_name(frame_t* frame, uint64_t key) {
+__attribute__((noinline)) static luge_name_t find_name(frame_t* frame, uint64_t key, luge_meaning_t meaning) {
     luge_name_t name = table_get(&names, key);
-    if (name == 0) table_set(&names, key, name = make_name(frame));
+    if (name == 0) table_set(&names, key, name = make_name(frame, meaning));
     return name;
 }
 
@@ -80,14 +91,22 @@ static inline uint64_t hash_of(object_t* string) {
     return kept != -1 ? kept : python.hash_string(string);
 }
 
+/* The hashes are random already. */
+static inline uint64_t key_of(object_t* code) {
+    return 3 * hash_of(FIELD(object_t*, code, CODE_FILE)) +
+           hash_of(FIELD(object_t*, code, CODE_QUALIFIED_NAME)) +
+           FIELD(uint32_t, code, python.layout.code_first_line);
+}
+
+luge_name_t async_name_of(frame_t* frame, luge_meaning_t meaning) {
+    return find_name(frame, mixed(key_of(code_of(frame)), meaning), meaning);
+}
+
 luge_name_t name_of(frame_t* frame) {
     object_t* code = code_of(frame);
-    /* The hashes are random already. */
-    const uint64_t key = 3 * hash_of(FIELD(object_t*, code, CODE_FILE)) +
-                         hash_of(FIELD(object_t*, code, CODE_QUALIFIED_NAME)) +
-                         FIELD(uint32_t, code, python.layout.code_first_line);
+    const uint64_t key = key_of(code);
     struct recent* recent =
         &recent_names[(uintptr_t)code / 128 % (sizeof recent_names / sizeof *recent_names)];
-    if (recent->key != key) *recent = (struct recent){key, find_name(frame, key)};
+    if (recent->key != key) *recent = (struct recent){key, find_name(frame, key, LUGE_MEANING_NONE)};
     return recent->name;
 }

@@ -7,6 +7,7 @@
 
 #include "adapters/adapter.h"
 #include "adapters/python/frames.h"
+#include "adapters/python/tasks.h"
 
 typedef int profiler_t(object_t* own, object_t* frame, int event, object_t* value);
 
@@ -32,7 +33,9 @@ static inline int on_event(profiler_t* profiler, object_t* own, object_t* frame_
         /* Cython and pyexpat report frames that they have made up, and which are on no stack. */
         const bool is_real = FIELD(uint8_t, frame, python.layout.frame_owner) != OWNED_BY_OBJECT;
         if (is_real && event == ON_CALL && !enter_frame(frame) && profiler == NULL) step_aside();
-        if (is_real && event == ON_RETURN) leave_frame(frame);
+        if (is_real && event == ON_RETURN)
+            leave_frame(frame,
+                        is_coroutine(frame) && FIELD(int8_t, frame, GENERATOR_STATE) == GENERATOR_SUSPENDED);
     } else if (event == ON_BUILTIN_RETURN || event == ON_BUILTIN_EXCEPTION) {
         if ((unannounced & 1) != 0) profiler = NULL;
         unannounced >>= 1;

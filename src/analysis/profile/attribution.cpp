@@ -84,7 +84,7 @@ void add_up_totals(CallTree& tree, const trace::Trace& trace) {
         sums.total_ns += sums.self_ns;
         sums.total.add(sums.self);
         CallSums& caller = tree[tree[id].parent].sums;
-        const trace::Kind kind = trace.names[tree[id].name & ~kTooShort].kind;
+        const trace::Kind kind = trace.names[tree[id].name & ~kNameFlags].kind;
         if (kind == trace::Kind::kLuge) {
             caller.luge_ns += sums.total_ns + sums.luge_ns;
         } else if (kind != trace::Kind::kSched) {  // that time lies within calls, which have it already
@@ -99,7 +99,7 @@ void add_sampling_errors(CallTree& tree, std::span<const double> trust, double p
     for (NodeId id = 1; id < tree.size(); id++) {
         CallSums& sums = tree[id].sums;
         const double variance =
-            trust[tree[id].name & ~kTooShort] * period_ns * static_cast<double>(sums.self_ns);
+            trust[tree[id].name & ~kNameFlags] * period_ns * static_cast<double>(sums.self_ns);
         sums.self_variance += static_cast<float>(variance);
         sums.total_variance += static_cast<float>(variance);
     }
@@ -140,7 +140,7 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
     for (NodeId index = 1; index < by_top_and_name.size(); index++) {
         const auto& [top, marked_name, nodes] = by_top_and_name[index];
         const TrackTraits traits = paths.traits_of_top(top);
-        const trace::Name& name = trace.names[marked_name & ~kTooShort];
+        const trace::Name& name = trace.names[marked_name & ~kNameFlags];
         const PoolTraits pool{traits.has_switches, traits.has_states, facts.hides_callees[name.id],
                               blocks_as_a_rule(name)};
         sink.set_traits(traits);

@@ -59,7 +59,7 @@ std::vector<uint64_t> CountedCalls::place(const TimedPaths& paths, Placement& pl
     // If no call of a function was chosen, its counted calls are assumed to take the paths of its timed ones.
     std::vector<WeightedNodes> timed(inside_.size());
     for (NodeId id = 1; id < tree.size(); id++) {
-        const NameId name = tree[id].name & ~kTooShort;
+        const NameId name = tree[id].name & ~kNameFlags;
         if (inside_[name] > 0 && chosen[name].empty() && tree[id].sums.calls > 0)
             timed[name].emplace_back(id, static_cast<double>(tree[id].sums.calls));
     }

@@ -22,7 +22,7 @@ public:
 
 private:
     // The outermost calls of a thread have this caller.
-    static constexpr NameId kNoCaller = ~kTooShort;
+    static constexpr NameId kNoCaller = ~kNameFlags;
 
     static uint64_t key(NameId caller, NameId callee) { return uint64_t{caller} << 32 | callee; }
     NameId caller_of(NodeId timed) const;

@@ -98,7 +98,7 @@ public:
     }
 
 private:
-    const trace::Name& name_of(NodeId id) const { return trace_.names[tree_[id].name & ~kTooShort]; }
+    const trace::Name& name_of(NodeId id) const { return trace_.names[tree_[id].name & ~kNameFlags]; }
     uint64_t runs_of(NodeId loop) const {
         return std::max<uint64_t>(loop == CallTree::kRoot ? threads_ : tree_[loop].sums.calls, 1);
     }

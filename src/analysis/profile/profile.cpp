@@ -10,10 +10,20 @@
 namespace luge::analysis {
 namespace {
 
+// A task lasts while others run, so its time would count twice.
+bool is_left_out_task(const Selection& selection, NameId name) {
+    const Filter& filter = selection.filter();
+    const trace::Meaning meaning = selection.trace().names[name & ~kNameFlags].meaning;
+    return (meaning == trace::Meaning::kAsyncTask || meaning == trace::Meaning::kAwait) &&
+           filter.only.empty() && filter.only_ids.empty() && filter.under.empty();
+}
+
 // Luge's own waits are no part of the profile, and have rows only if the filter asks for them.
 bool is_shown(const Selection& selection, NameId name) {
     const Filter& filter = selection.filter();
-    if ((name & kTooShort) != 0 || !selection.has_name(name)) return false;
+    name &= ~kMatched;
+    if ((name & kTooShort) != 0 || !selection.has_name(name) || is_left_out_task(selection, name))
+        return false;
     const trace::Name& described = selection.trace().names[name];
     return described.role != trace::Role::kAnnotation &&
            (described.kind != trace::Kind::kLuge || filter.kinds || !filter.only.empty());
@@ -21,23 +31,33 @@ bool is_shown(const Selection& selection, NameId name) {
 
 void apply_filter(Profile& profile, const Selection& selection) {
     const CallTree& all = profile.tree;
-    const bool needs_root = !selection.filter().under.empty();
-    bool hides_any = needs_root;
-    for (NodeId id = 1; id < all.size() && !hides_any; id++) hides_any = !is_shown(selection, all[id].name);
+    const Filter& filter = selection.filter();
+    bool sums_roots = filter.chooses_callers();
+    bool hides_any = sums_roots;
+    for (NodeId id = 1; id < all.size(); id++) {
+        hides_any = hides_any || !is_shown(selection, all[id].name);
+        sums_roots |= all[id].parent == CallTree::kRoot && is_left_out_task(selection, all[id].name);
+    }
     if (!hides_any) return;
 
     CallTree kept;
-    if (!needs_root) kept[CallTree::kRoot].sums = all[CallTree::kRoot].sums;
+    if (!sums_roots) kept[CallTree::kRoot].sums = all[CallTree::kRoot].sums;
     std::vector<NodeId> ours(all.size(), CallTree::kRoot);
     std::vector<bool> is_kept(all.size());
-    std::vector<bool> is_under(all.size(), !needs_root);
+    std::vector<bool> is_under(all.size(), filter.under.empty());
+    std::vector<bool> is_matched(all.size(), filter.where.empty());
     for (NodeId id = 1; id < all.size(); id++) {
         const CallNode& node = all[id];
-        const NameId name = node.name & ~kTooShort;
+        const NameId name = node.name & ~kNameFlags;
         is_under[id] = is_under[node.parent] || selection.is_root(name);
-        if (is_under[id] && !is_under[node.parent]) kept[CallTree::kRoot].sums.add_total(node.sums);
+        is_matched[id] = is_matched[node.parent] || (node.name & kMatched) != 0;
         ours[id] = ours[node.parent];
-        if (!is_under[id] || !is_shown(selection, node.name)) continue;
+        if (!is_under[id] || !is_matched[id]) continue;
+        const bool is_outermost =
+            node.parent == CallTree::kRoot || !is_under[node.parent] || !is_matched[node.parent];
+        if (sums_roots && is_outermost && !is_left_out_task(selection, name))
+            kept[CallTree::kRoot].sums.add_total(node.sums);
+        if (!is_shown(selection, node.name)) continue;
         const bool is_luges = selection.trace().names[name].kind == trace::Kind::kLuge;
         ours[id] = kept.child(is_luges ? CallTree::kRoot : ours[id], name);
         kept[ours[id]].sums.add(node.sums);
@@ -87,11 +107,12 @@ Profile build_profile(const Selection& selection, Hits hits) {
                    [&](const WantedWaits& wanted) { return measurements.count_votes(wanted); });
     apply_filter(profile, selection);
 
-    const bool looks_at_paths = filter.min_duration > 0 || !filter.under.empty();
+    const bool looks_at_paths = filter.min_duration > 0 || filter.chooses_callers();
     for (NameId name = 0; name < trace.names.size(); name++) {
         profile.has_estimated_calls.push_back(counted.is_cut(name) ||
                                               (looks_at_paths && counted.is_counted()[name]));
         if (looks_at_paths || !selection.has_name(name)) profile.calls_without_path[name] = 0;
+        if (is_left_out_task(selection, name)) profile.durations[name] = {};
     }
     return profile;
 }

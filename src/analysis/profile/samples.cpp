@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/name_pattern.h"
+
 namespace luge::analysis {
 namespace {
 
@@ -32,6 +34,9 @@ std::vector<NameId> find_traced_names(const trace::Trace& trace) {
         else if (const auto alias = by_address.find({trace.modules[*name.module].path, name.address});
                  alias != by_address.end())
             names[name.id] = alias->second;
+        else if (const auto copy = by_text.find({trace.module_name(name.id), without_origin(name.text)});
+                 copy != by_text.end())
+            names[name.id] = copy->second;
     }
     return names;
 }

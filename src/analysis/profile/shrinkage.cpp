@@ -74,7 +74,7 @@ std::vector<uint32_t> find_keepers(const CallTree& tree, double period_ns) {
 
 void shrink_counted_times(CallTree& tree, size_t names, double sample_period_ns) {
     std::vector<Function> functions(names);
-    auto function_of = [&](NodeId id) -> Function& { return functions[tree[id].name & ~kTooShort]; };
+    auto function_of = [&](NodeId id) -> Function& { return functions[tree[id].name & ~kNameFlags]; };
     for (NodeId id = 1; id < tree.size(); id++) {
         Function& function = function_of(id);
         function.is_counted |= tree[id].sums.counted_calls > 0;

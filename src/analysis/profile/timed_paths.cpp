@@ -58,7 +58,8 @@ public:
         const trace::BlockHeader& header = reader.block().header;
         top_ = sums_.tree.child(sums_.tree.kRoot, reader_.traits_of(header.track).key());
         spans_ = spans;
-        if (selection_.filter().min_duration > 0)
+        matched_ = selection_.matched_in(reader.block(), spans);
+        if (selection_.filter().min_duration > 0 || !matched_.empty())
             add_spans<true>();
         else
             add_spans<false>();
@@ -123,7 +124,12 @@ private:
 
     bool begins_in_range(const Span& span) const { return span.begins_call && span.start < to_; }
 
-    template <bool kHasLeastDuration>
+    NameId flags_of(uint32_t index) const {
+        return (selection_.is_long_enough(spans_[index]) ? 0 : kTooShort) |
+               (std::ranges::binary_search(matched_, index) ? kMatched : 0);
+    }
+
+    template <bool kHasFlags>
     void add_spans() {
         if (placed_.size() <= spans_.size()) {
             placed_.resize(spans_.size() + 1);
@@ -135,8 +141,7 @@ private:
         for (uint32_t index = 0; index < spans_.size(); index++) {
             const Span& span = spans_[index];
             const OpenSpan caller = callers[span.depth];
-            const bool is_too_short = kHasLeastDuration && !selection_.is_long_enough(span);
-            const NodeId id = sums_.tree.child(caller.node, is_too_short ? span.name | kTooShort : span.name);
+            const NodeId id = sums_.tree.child(caller.node, span.name | (kHasFlags ? flags_of(index) : 0));
             placed[index] = {id, caller.index};
             callers[span.depth + 1] = {id, index};
             TimedNode& node = sums_.tree[id];
@@ -217,6 +222,7 @@ private:
     // The state of the block that is being read.
     NodeId top_ = 0;
     std::span<const Span> spans_;
+    std::vector<uint32_t> matched_;
     std::vector<PlacedSpan> placed_;  // by span
     std::vector<OpenSpan> callers_;   // by depth: the node and the index of the open span one level up
 };

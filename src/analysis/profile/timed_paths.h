@@ -29,6 +29,9 @@ struct TimedNode {
 
 // A flag in a node's name, for the calls that --min-duration hides. They get nodes of their own.
 inline constexpr NameId kTooShort = 1U << 31;
+// And one for the outermost calls that --where chooses.
+inline constexpr NameId kMatched = 1U << 30;
+inline constexpr NameId kNameFlags = kTooShort | kMatched;
 
 // Samples that differ only in their times and addresses.
 struct SampleGroup {
@@ -76,7 +79,7 @@ struct TimedPaths {
     std::vector<Durations> durations;  // by name
 
     bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }
-    NameId name(NodeId id) const { return tree[id].name & ~kTooShort; }
+    NameId name(NodeId id) const { return tree[id].name & ~kNameFlags; }
     TrackTraits traits_of_top(NodeId id) const;
     // Returns the groups sorted by node.
     std::vector<SampleGroup> group_samples(bool by_address = false) const;

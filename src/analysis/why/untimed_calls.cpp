@@ -41,7 +41,8 @@ UntimedCalls::Look UntimedCalls::look_at(const Sample& sample, trace::TrackId tr
             depth += step.is_timed;
             continue;
         }
-        if (step.is_timed || !is_selected) break;
+        const bool is_matched = selection_.filter().where.empty() || (depth > 0 && open[depth - 1]->selected);
+        if (step.is_timed || !is_selected || !is_matched) break;
         look.at = Look::At::kInside;
         look.caller_start = depth > 0 ? open[depth - 1]->start : 0;
         look.certain = {.track = track,

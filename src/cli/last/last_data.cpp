@@ -145,9 +145,26 @@ void print_last_json(Output& output, const LastReport& report) {
         members.emplace_back("searched_from_ns", report.unusual.searched_from.value_or(0));
         unusual.push_back(Json::object(members));
     }
+    std::vector<Json> waits;
+    waits.reserve(report.waits.waits.size());
+    for (const analysis::OpenWait& wait : report.waits.waits) {
+        waits.push_back(Json::object({{"pid", report.trace.processes[wait.thread->process].pid},
+                                      {"tid", wait.thread->tid},
+                                      {"object", Json::if_known(wait.object)},
+                                      {"holder", wait.holder}}));
+    }
+    std::vector<std::vector<int>> deadlocks;
+    for (const std::vector<size_t>& cycle : report.waits.deadlocks) {
+        std::vector<int>& threads_in_cycle = deadlocks.emplace_back();
+        for (size_t index : cycle) threads_in_cycle.push_back(report.waits.waits[index].thread->tid);
+    }
     JsonReport json(output);
     for (const RecentCall& call : report.recent) json.add(call_json(report.trace, call));
-    json.finish(report.trace, {{"processes", processes}, {"threads", threads}, {"unusual", unusual}});
+    json.finish(report.trace, {{"processes", processes},
+                               {"threads", threads},
+                               {"unusual", unusual},
+                               {"waits", waits},
+                               {"deadlocks", deadlocks}});
 }
 
 void print_last_csv(Output& output, const LastReport& report) {
@@ -166,6 +183,15 @@ void print_last_csv(Output& output, const LastReport& report) {
     }
     for (size_t index = 0; index < report.ways.size(); index++)
         print_thread_rows(output, report.trace, report.moments.threads[index], report.ways[index]);
+    std::set<size_t> deadlocked;
+    for (const std::vector<size_t>& cycle : report.waits.deadlocks)
+        deadlocked.insert(cycle.begin(), cycle.end());
+    for (size_t index = 0; index < report.waits.waits.size(); index++) {
+        const analysis::OpenWait& wait = report.waits.waits[index];
+        print_row(output,
+                  {deadlocked.contains(index) ? "deadlock" : "wait",
+                   report.trace.processes[wait.thread->process].pid, wait.thread->tid, wait_text(wait)});
+    }
     for (const RecentCall& call : report.recent) print_row(output, call_row(report.trace, "recent", call));
     for (const analysis::UnusualCall& call : report.unusual.calls) {
         CsvRow row = call_row(report.trace, "unusual", call.latest);

@@ -22,6 +22,7 @@ constexpr size_t kLabelWidth = 9;
 constexpr size_t kWidestNameInProse = 60;
 constexpr size_t kMostEndings = 4;
 constexpr size_t kMostUnusualCalls = 4;
+constexpr size_t kMostWaits = 8;
 constexpr size_t kOuterFrames = 6;
 constexpr size_t kInnerFrames = 18;
 
@@ -40,6 +41,7 @@ public:
 
     void print() {
         print_endings();
+        print_waits();
         print_unusual();
         print_stacks();
         print_recent();
@@ -94,6 +96,24 @@ private:
                                 way.is_one_of_several ? "usual " : "", fmt::join(callers, " or "));
         }
         line("In", text);
+    }
+
+    void print_waits() {
+        const auto& [waits, deadlocks] = report_.waits;
+        std::set<size_t> shown;
+        for (const std::vector<size_t>& cycle : deadlocks) {
+            line("Deadlock",
+                 cycle.size() == 1 ? "a thread waits for itself:"
+                                   : format_count(cycle.size(), "thread") + " wait for each other:",
+                 Style::kAlarming);
+            for (size_t index : cycle) line("", wait_text(waits[*shown.insert(index).first]));
+        }
+        size_t others = 0;
+        for (size_t index = 0; index < waits.size(); index++)
+            if (!shown.contains(index) && (others++ < kMostWaits || is_unlimited_))
+                line(others == 1 ? "Waiting" : "", wait_text(waits[index]));
+        if (others > kMostWaits && !is_unlimited_)
+            line("", format_count(others - kMostWaits) + " more; --limit 0 shows all", Style::kFaint);
     }
 
     void print_unusual() {
@@ -240,6 +260,18 @@ private:
 };
 
 }  // namespace
+
+std::string wait_text(const analysis::OpenWait& wait) {
+    auto thread = [](int tid, const trace::TrackInfo* track) {
+        return track != nullptr && !track->name.empty() ? fmt::format("thread {} ({})", tid, track->name)
+                                                        : fmt::format("thread {}", tid);
+    };
+    const std::string waiter = thread(wait.thread->tid, wait.thread);
+    const std::string other = wait.holder ? thread(*wait.holder, wait.awaited) : "";
+    if (wait.object.empty()) return fmt::format("{} waits for {} to end", waiter, other);
+    return fmt::format("{} waits for {}, {}", waiter, wait.object,
+                       wait.holder ? fmt::format("which {} holds", other) : "whose holder is not known");
+}
 
 void print_last_table(Output& output, const LastReport& report, uint64_t limit) {
     LastTable(output, report, limit).print();

@@ -102,7 +102,8 @@ HotLines find_hot_lines(const trace::Trace& trace, std::span<const InstructionTi
     std::multimap<double, trace::ModuleId, std::greater<>> without_lines;
     for (auto& [id, of_module] : by_module) {
         const trace::Module& module = trace.modules[id];
-        const binary::FunctionNames names(module.path, module.build_id);
+        binary::FunctionNames names(module.path, module.build_id);
+        names.allow_servers();
         std::ranges::sort(of_module, {}, &InstructionTime::address);
         bool has_lines = false;
         double all_ns = 0;

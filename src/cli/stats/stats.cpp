@@ -7,6 +7,7 @@
 #include "cli/profile_cells.h"
 #include "cli/reading.h"
 #include "cli/stats/lines_report.h"
+#include "cli/stats/values_report.h"
 #include "cli/table.h"
 #include "formats/statistics_csv.h"
 #include "formats/statistics_json.h"
@@ -145,7 +146,18 @@ int run(const Arguments& arguments) {
     analysis::Filter filter = parse_filter(arguments);
     if (arguments.has("--lines") && (arguments.has("--sort") || arguments.has("--idle")))
         throw UsageError("--lines shows time on the CPU, the most first: leave out --sort and --idle");
+    if (arguments.has("--ignore-literals") && !arguments.has("--by"))
+        throw UsageError("--ignore-literals has no effect without --by");
+    if (arguments.has("--by") && (arguments.has("--lines") || arguments.has("--idle")))
+        throw UsageError("--by shows whole calls: leave out --lines and --idle");
     const trace::Trace trace = open_trace(arguments);
+    if (arguments.has("--by")) {
+        const analysis::Selection selection(require_timeline(trace, "--by"), std::move(filter),
+                                            analysis::Selection::Ends::kEverywhere);
+        report_values(arguments, selection, format, limit);
+        warn_about(selection);
+        return 0;
+    }
     const analysis::Selection selection(trace, std::move(filter));
     if (arguments.has("--lines")) {
         require_timeline(trace, "--lines");
@@ -201,11 +213,17 @@ Command stats_command() {
     return {.name = "stats",
             .summary = "Show where the time went, by name",
             .operands = {trace_operand()},
-            .options = joined({{sort, idle, {"--lines", "", "The hottest source lines and loops"}},
+            .options = joined({{sort,
+                                idle,
+                                {"--lines", "", "The hottest source lines and loops"},
+                                {"--by", "VALUE", "Group calls by this argument, result or annotation"},
+                                {"--ignore-literals", "",
+                                 "With --by: group texts that differ only in numbers and quoted strings"}},
                                report_options(kTableRows),
                                filter_options()}),
             .examples = {"luge stats", "luge stats --sort p99 --only 'sqlite3Btree*'",
-                         "luge stats --lines --under parse", "luge stats --from 1s --to 1.2s --format json"},
+                         "luge stats --lines --under parse", "luge stats --by query_string --ignore-literals",
+                         "luge stats --from 1s --to 1.2s --format json"},
             .run = run};
 }
 

@@ -17,6 +17,19 @@ namespace {
 constexpr uint64_t kTableRows = 12;
 constexpr uint64_t kExampleRows = 40;
 
+// A coroutine's own calls are only the moments in which it runs, and its task is the whole request.
+void prefer_tasks(const trace::Trace& trace, std::vector<uint8_t>& marked) {
+    std::vector<uint8_t> tasks(marked.size());
+    for (const trace::Name& task : trace.names) {
+        tasks[task.id] = task.meaning == trace::Meaning::kAsyncTask &&
+                         std::ranges::any_of(trace.names, [&](const trace::Name& name) {
+                             return marked[name.id] != 0 && name.meaning == trace::Meaning::kNone &&
+                                    name.line == task.line && name.file == task.file;
+                         });
+    }
+    if (std::ranges::count(tasks, 1) > 0) marked = tasks;
+}
+
 // Marks the one function that the glob names, with its clones and overloads. Throws an Error otherwise.
 std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glob) {
     std::vector<uint8_t> marked = analysis::match_names(trace, {&glob, 1});
@@ -24,12 +37,15 @@ std::vector<uint8_t> mark_name(const trace::Trace& trace, const std::string& glo
     const bool is_sampled = std::ranges::any_of(trace.names, [&](const trace::Name& name) {
         return marked[name.id] != 0 && name.kind == trace::Kind::kSample;
     });
+    prefer_tasks(trace, marked);
     std::set<std::string> different;
     for (const trace::Name& name : trace.names) {
         marked[name.id] &= analysis::can_be_explained(name);
         if (marked[name.id] == 0) continue;
         different.emplace(name.kind == trace::Kind::kPython ? trace::python_name(name)
-                                                            : std::string(bare_name(name.text)));
+                                                            : std::string(bare_name(name.text))
+                                                                  .append(std::string_view(name.text).substr(
+                                                                      without_origin(name.text).size())));
     }
     if (!matches_any) throw Error("{}", analysis::explain_no_match(trace, "NAME", glob));
     if (different.empty() && is_sampled) {
@@ -110,7 +126,10 @@ int run(const Arguments& arguments) {
                 fmt::format("{} left out; --limit 0 shows all", format_count(left_out, "shorter path")));
         print_remarks(output, format, remarks);
     } else {
-        const analysis::Explanation explanation = analysis::explain_slow_calls(selection, marked, slow_from);
+        const analysis::PickedCalls picked = analysis::pick_calls(selection, marked, std::nullopt);
+        const analysis::Explanation explanation =
+            analysis::explain_slow_calls(selection, marked, slow_from, picked);
+        const analysis::PickedValues values(trace, picked.timed);
         if (explanation.timed_calls + explanation.counted_calls == 0) explain_nothing(selection);
         const analysis::NameStatistics statistics = statistics_of_name(selection, marked);
         const std::span groups =
@@ -127,7 +146,8 @@ int run(const Arguments& arguments) {
             remarks.insert(remarks.begin(), fmt::format("{} left out; --limit 0 shows all",
                                                         format_count(left_out, "smaller group")));
         Output output(output_path(arguments, trace));
-        print_why(output, format, {trace, explanation, statistics, groups, name, arguments.values("TRACE")});
+        print_why(output, format,
+                  {trace, explanation, statistics, groups, name, arguments.values("TRACE"), values});
         print_remarks(output, format, remarks);
     }
     warn_about(selection);

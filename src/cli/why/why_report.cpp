@@ -89,9 +89,24 @@ void print_table(Output& output, const WhyReport& report) {
             fmt::format("{:>{}}  {}{}  ", count_of(group), width,
                         std::string(7 - std::min<size_t>(display_width(extra), 7), ' '), extra);
         print_paragraph(output, start + group.description, Style::kPlain, display_width(start));
-        print_line(output, std::string(display_width(start), ' ') + command_for(report, group),
-                   Style::kFaint);
+        const std::string indent(display_width(start), ' ');
+        if (const auto values = report.values.of(group.example); !values.empty())
+            print_paragraph(output, indent + "such as " + trace::arguments_text(values), Style::kPlain,
+                            indent.size());
+        print_line(output, indent + command_for(report, group), Style::kFaint);
     }
+    const std::vector<analysis::CommonValue> common =
+        report.values.common_to_slower_than(explanation.slow_from);
+    if (common.empty()) return;
+    output.write("\n");
+    Table table(output, {{"Of slow calls"}, {"Of others"}, {"Have", TableColumn::kText}});
+    for (const analysis::CommonValue& each : common) {
+        table.add({{fmt::format("{:.0f}%", 100 * each.slow_share)},
+                   {fmt::format("{:.0f}%", 100 * each.other_share)},
+                   {each.is_lower_bound ? each.value.key + ">=" + trace::value_text(each.value)
+                                        : trace::arguments_text({&each.value, 1})}});
+    }
+    table.finish();
 }
 
 std::vector<std::string> names_of(const trace::Trace& trace, std::span<const trace::NameId> path) {
@@ -115,30 +130,40 @@ void print_json(Output& output, const WhyReport& report) {
     JsonReport json(output);
     for (const CauseGroup& group : report.groups) {
         const analysis::Cause& cause = group.cause;
-        json.add({{"cause", cause_name(cause.type)},
-                  {"calls", std::llround(group.calls)},
-                  {"estimated", group.is_estimated},
-                  {"extra_ns", group.median_extra_ns},
-                  {"min_extra_ns", group.least_extra_ns},
-                  {"max_extra_ns", group.most_extra_ns},
-                  {"total_extra_ns", std::llround(group.total_extra_ns)},
-                  {"description", group.description},
-                  {"name", cause.subject ? Json(trace.names[*cause.subject].text) : Json()},
-                  {"callers", names_of(trace, cause.callers)},
-                  {"object", Json::if_known(object_text(cause))},
-                  {"holder", cause.holder ? holder_json(trace, *cause.holder) : Json()},
-                  {"preempted_ns", cause.preempted_ns},
-                  {"luge_ns", cause.luge_ns},
-                  {"example", Json::object({{"tid", trace.tracks[group.example.stretch.track].thread_id()},
-                                            {"start_ns", group.example.stretch.from},
-                                            {"duration_ns", group.example.duration},
-                                            {"timed", group.example.is_timed()}})},
-                  {"command", command_for(report, group)}});
+        json.add(
+            {{"cause", cause_name(cause.type)},
+             {"calls", std::llround(group.calls)},
+             {"estimated", group.is_estimated},
+             {"extra_ns", group.median_extra_ns},
+             {"min_extra_ns", group.least_extra_ns},
+             {"max_extra_ns", group.most_extra_ns},
+             {"total_extra_ns", std::llround(group.total_extra_ns)},
+             {"description", group.description},
+             {"name", cause.subject ? Json(trace.names[*cause.subject].text) : Json()},
+             {"callers", names_of(trace, cause.callers)},
+             {"object", Json::if_known(object_text(cause))},
+             {"holder", cause.holder ? holder_json(trace, *cause.holder) : Json()},
+             {"preempted_ns", cause.preempted_ns},
+             {"luge_ns", cause.luge_ns},
+             {"example", Json::object({{"tid", trace.tracks[group.example.stretch.track].thread_id()},
+                                       {"start_ns", group.example.stretch.from},
+                                       {"duration_ns", group.example.duration},
+                                       {"timed", group.example.is_timed()},
+                                       {"args", trace::arguments_json(report.values.of(group.example))}})},
+             {"command", command_for(report, group)}});
     }
     const Distribution& durations = explanation.durations;
     auto percentile = [&](double percent) {
         return durations.count() > 0 ? Json(percentile_ns(report, percent)) : Json();
     };
+    std::vector<Json> common;
+    for (const analysis::CommonValue& each : report.values.common_to_slower_than(explanation.slow_from)) {
+        common.push_back(Json::object({{"key", each.value.key},
+                                       {"test", each.is_lower_bound ? ">=" : "="},
+                                       {"value", trace::value_json(each.value)},
+                                       {"slow_share", each.slow_share},
+                                       {"other_share", each.other_share}}));
+    }
     json.finish(trace, {{"name", trace.names[explanation.name].text},
                         {"calls", explanation.timed_calls + explanation.counted_calls},
                         {"timed_calls", explanation.timed_calls},
@@ -147,7 +172,8 @@ void print_json(Output& output, const WhyReport& report) {
                         {"p9999_ns", percentile(99.99)},
                         {"max_ns", percentile(100)},
                         {"over_ns", explanation.slow_from},
-                        {"slow_calls", std::llround(explanation.slow_calls)}});
+                        {"slow_calls", std::llround(explanation.slow_calls)},
+                        {"common_values", common}});
 }
 
 void print_csv(Output& output, const WhyReport& report) {

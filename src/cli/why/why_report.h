@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/statistics.h"
+#include "analysis/why/common_values.h"
 #include "analysis/why/explanation.h"
 #include "cli/reading.h"
 
@@ -14,6 +15,7 @@ struct WhyReport {
     std::span<const analysis::CauseGroup> groups;
     std::string name;                 // as it was typed
     std::vector<std::string> folder;  // the trace's, as it was typed; empty for the default
+    const analysis::PickedValues& values;
 };
 
 void print_why(Output& output, Format format, const WhyReport& report);

@@ -6,6 +6,22 @@
 
 namespace luge::formats {
 
+SqlValue sql_value(const trace::Argument& argument) {
+    return std::visit(
+        Overloaded{[](int64_t value) { return SqlValue(value); },
+                   // SQLite's integers are signed, and a real would lose digits.
+                   [](uint64_t value) {
+                       return value > INT64_MAX ? SqlValue(std::to_string(value))
+                                                : SqlValue(static_cast<int64_t>(value));
+                   },
+                   [](double value) { return std::isnan(value) ? SqlValue() : SqlValue(value); },
+                   [](const std::string& text) { return SqlValue(nul_free_text(text)); },
+                   [](const trace::Blob& blob) { return SqlValue(blob); },
+                   [&](trace::Address) { return SqlValue(trace::value_text(argument)); },
+                   [](trace::Unknown) { return SqlValue(); }},
+        argument.value);
+}
+
 Database::Database(const std::filesystem::path& path, std::string shown_path)
     : shown_path_(std::move(shown_path)) {
     sqlite3* connection = nullptr;
@@ -13,6 +29,13 @@ Database::Database(const std::filesystem::path& path, std::string shown_path)
     const int result =
         sqlite3_open_v2(absolute(path).c_str(), &connection,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    connection_.reset(connection);
+    check(result);
+}
+
+Database::Database() : shown_path_("a database in memory") {
+    sqlite3* connection = nullptr;
+    const int result = sqlite3_open(":memory:", &connection);
     connection_.reset(connection);
     check(result);
 }
@@ -41,18 +64,14 @@ void Insertion::bind(int column, std::string_view bytes) {
 
 void Insertion::bind(int column, const trace::Argument& argument) {
     std::visit(Overloaded{[&](int64_t value) { bind(column, value); },
-                          // SQLite's integers are signed, and a real would lose digits.
-                          [&](uint64_t value) {
-                              value > INT64_MAX ? bind(column, std::to_string(value)) : bind(column, value);
-                          },
+                          [&](std::monostate) { sqlite3_bind_null(statement_.get(), column); },
                           [&](double value) { sqlite3_bind_double(statement_.get(), column, value); },
                           [&](const std::string& text) { bind(column, text); },
                           [&](const trace::Blob& blob) {
                               database_.check(sqlite3_bind_blob64(statement_.get(), column, blob.bytes.data(),
                                                                   blob.bytes.size(), SQLITE_TRANSIENT));
-                          },
-                          [&](trace::Address) { bind(column, trace::value_text(argument)); }},
-               argument.value);
+                          }},
+               sql_value(argument));
 }
 
 }  // namespace luge::formats

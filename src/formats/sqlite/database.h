@@ -14,12 +14,24 @@
 
 namespace luge::formats {
 
+// Nothing for 0 and for empty text.
+template <typename T>
+std::optional<T> known(T value) {
+    return value == T() ? std::nullopt : std::optional(value);
+}
+
+using SqlValue = std::variant<std::monostate, int64_t, double, std::string, trace::Blob>;
+SqlValue sql_value(const trace::Argument& argument);
+
 class Database {
 public:
     // Errors speak of `shown_path`.
     Database(const std::filesystem::path& path, std::string shown_path);
+    // One in memory.
+    Database();
 
     void execute(const char* statements) const;
+    sqlite3* connection() const { return connection_.get(); }
 
 private:
     friend class Insertion;

@@ -3,43 +3,12 @@
 
 #include "analysis/call_stream.h"
 #include "formats/exporters.h"
-#include "formats/sqlite/database.h"
+#include "formats/sqlite/descriptions.h"
 #include "formats/sqlite/schema.h"
 #include "formats/staging.h"
-#include "support/text.h"
 
 namespace luge::formats {
 namespace {
-
-template <typename T>
-std::optional<T> known(T value) {
-    return value == T() ? std::nullopt : std::optional(value);
-}
-
-void add_descriptions(const analysis::Selection& selection, const Database& database) {
-    const trace::Trace& trace = selection.trace();
-    Insertion processes(database, "processes", 11);
-    for (const trace::ProcessInfo& each : trace.processes) {
-        processes.add(each.id, trace.files[each.file].recording.host, each.pid, known(each.parent_pid),
-                      each.program(), shell_words(each.command), each.start, each.end.time,
-                      trace::how_name(each.end.how), each.end.code, each.end.signal);
-    }
-    Insertion tracks(database, "tracks", 5);
-    for (const trace::TrackInfo& each : trace.tracks)
-        tracks.add(each.id, each.process, trace::type_name(each.type), known(each.tid), known(each.name));
-    Insertion names(database, "names", 9);
-    const std::vector<uint64_t> counted = selection.counted_calls();
-    for (const trace::Name& each : trace.names) {
-        names.add(each.id, each.text, trace::kind_name(each.kind), trace::role_name(each.role),
-                  known(trace.module_name(each.id)), known(each.symbol), known(each.file), known(each.line),
-                  counted[each.id]);
-    }
-    Insertion gaps(database, "gaps", 4);
-    for (const trace::Gap& each : trace.gaps) gaps.add(each.process, each.time, each.what, each.lost_events);
-    Insertion(database, "trace", 3)
-        .add(known(trace.files[0].recording.realtime_start - trace.files[0].start), trace.end,
-             trace.complete());
-}
 
 // Finds each event's parent.
 class ParentFinder {
@@ -113,7 +82,7 @@ Exported write_sqlite(const analysis::Selection& selection, const ExportOptions&
         const Database database(staging.folder() / "database", path);
         // The file is not seen until it is whole, so it needs no journal.
         database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
-        database.execute(kSqliteSchema);
+        for (const char* part : {kDescriptionTables, kEventTables, kViews}) database.execute(part);
         exported.calls = add_events(selection, options.levels.value_or(UINT32_MAX), database);
         add_descriptions(selection, database);  // last, since reading brings damage to light
         database.execute("COMMIT");

@@ -1,5 +1,6 @@
 // Stands for this folder in a build without SQLite.
 #include "formats/exporters.h"
+#include "formats/sqlite/query.h"
 #include "support/features.h"
 
 namespace luge::formats {
@@ -7,5 +8,7 @@ namespace luge::formats {
 Exported write_sqlite(const analysis::Selection&, const ExportOptions&, const std::string&) {
     throw_left_out("sqlite");
 }
+
+void run_query(const analysis::Selection&, const std::string&, QuerySink&) { throw_left_out("sqlite"); }
 
 }  // namespace luge::formats

@@ -1,10 +1,10 @@
-// The tables and views of an exported database. docs/formats.md describes them.
+// The tables and views of a trace as a database. docs/formats.md describes them.
 #pragma once
 
 namespace luge::formats {
 
 // Scripts rely on these names. Add to them, and raise user_version only if one must change.
-constexpr const char* kSqliteSchema = R"(
+constexpr const char* kDescriptionTables = R"(
 PRAGMA user_version = 1;
 
 CREATE TABLE processes (
@@ -15,6 +15,14 @@ CREATE TABLE tracks (
 CREATE TABLE names (
   id INTEGER PRIMARY KEY, name TEXT, kind TEXT, role TEXT, module TEXT, symbol TEXT, file TEXT, line INTEGER,
   counted_calls INTEGER);
+CREATE TABLE gaps (
+  process_id INTEGER REFERENCES processes, time_ns INTEGER, what TEXT, lost_events INTEGER);
+CREATE TABLE trace (
+  start_unix_ns INTEGER, duration_ns INTEGER, complete INTEGER);
+)";
+
+// A query in place has virtual tables of these three names instead.
+constexpr const char* kEventTables = R"(
 CREATE TABLE events (
   id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES events, name_id INTEGER REFERENCES names,
   track_id INTEGER REFERENCES tracks, fiber INTEGER, depth INTEGER, start_ns INTEGER, duration_ns INTEGER,
@@ -22,18 +30,16 @@ CREATE TABLE events (
 CREATE TABLE arguments (
   event_id INTEGER REFERENCES events, position INTEGER, key TEXT, value, cut_from INTEGER,
   PRIMARY KEY (event_id, position)) WITHOUT ROWID;
-CREATE TABLE gaps (
-  process_id INTEGER REFERENCES processes, time_ns INTEGER, what TEXT, lost_events INTEGER);
-CREATE TABLE trace (
-  start_unix_ns INTEGER, duration_ns INTEGER, complete INTEGER);
-
 CREATE VIEW timeline AS
   SELECT e.id, parent_id, n.name, kind, role, module, pid, tid, depth, e.start_ns,
     e.start_ns + duration_ns + paused_ns AS end_ns, duration_ns, ending, inherited,
-    (SELECT group_concat(key || '=' || iif(typeof(value) = 'blob', lower(hex(value)), value), ' ')
+    (SELECT group_concat(key || '=' || iif(typeof(value) = 'blob', lower(hex(value)), ifnull(value, '?')), ' ')
      FROM arguments WHERE event_id = e.id) AS arguments
   FROM events e JOIN names n ON n.id = name_id JOIN tracks t ON t.id = track_id
     JOIN processes p ON p.id = process_id;
+)";
+
+constexpr const char* kViews = R"(
 CREATE VIEW calls AS
   SELECT id, parent_id, name, kind, module, pid, tid, depth, start_ns, end_ns, duration_ns,
     coalesce(ending, 'returned') AS ending, arguments
@@ -51,11 +57,13 @@ CREATE VIEW annotations AS
   SELECT parent_id AS phase_id, name AS key, value, pid, tid, start_ns AS time_ns
   FROM timeline JOIN arguments ON event_id = id AND position = 0 WHERE role = 'annotation';
 CREATE VIEW statistics AS
-  SELECT name, kind, module, count(e.id) + counted_calls AS calls, count(e.id) AS timed_calls,
-    sum(duration_ns) AS summed_ns, avg(duration_ns) AS mean_ns, min(duration_ns) AS min_ns,
-    max(duration_ns) AS max_ns
-  FROM names n LEFT JOIN events e ON name_id = n.id AND NOT inherited
-  WHERE role IN ('call', 'instant') GROUP BY n.id HAVING calls > 0 ORDER BY summed_ns DESC;
+  SELECT name, kind, module, ifnull(timed, 0) + counted_calls AS calls, ifnull(timed, 0) AS timed_calls,
+    summed_ns, mean_ns, min_ns, max_ns
+  FROM names LEFT JOIN (
+    SELECT name_id, count(*) AS timed, sum(duration_ns) AS summed_ns, avg(duration_ns) AS mean_ns,
+      min(duration_ns) AS min_ns, max(duration_ns) AS max_ns
+    FROM events WHERE NOT inherited GROUP BY name_id) ON name_id = id
+  WHERE role IN ('call', 'instant') AND calls > 0 ORDER BY summed_ns DESC;
 )";
 
 }  // namespace luge::formats

@@ -2,6 +2,10 @@
 
 #include <elf.h>
 
+#include <cstring>
+
+#include <elf.h>
+
 #include <algorithm>
 
 #include "patch/x86_64/decoder.h"
@@ -71,6 +75,25 @@ std::optional<uint32_t> system_call_helper_of(const binary::ElfFile& file, CodeR
     if (const std::optional<uint32_t> helper = first_helper(file, function)) return helper;
     const std::vector<uint32_t> bodies = jump_targets_outside(file, function);
     return bodies.size() == 1 ? first_helper(file, {bodies[0], kBodyBytes}) : std::nullopt;
+}
+
+// By the bytes of `lea ADDRESS(%rip), %reg` and `mov $ADDRESS, %reg`, which is faster than decoding all code.
+std::optional<uint32_t> first_use_of_address(const binary::ElfFile& file, uint32_t address) {
+    constexpr size_t kBeforeField = 2;
+    for (const binary::Segment& segment : file.segments()) {
+        const binary::Bytes code = (segment.flags & PF_X) != 0 ? segment.bytes : binary::Bytes();
+        for (size_t at = kBeforeField; at + sizeof address <= code.size(); at++) {
+            uint32_t field = 0;
+            std::memcpy(&field, &code[at], sizeof field);
+            const auto here = static_cast<uint32_t>(segment.address + at);
+            if (field == address - here - uint32_t{sizeof field} && code[at - 2] == 0x8d &&
+                (code[at - 1] & 0xc7) == 5)
+                return here - kBeforeField - 1;
+            if (field == address && !file.is_position_independent() && (code[at - 1] & 0xf8) == 0xb8)
+                return here - 1;
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace luge::patch

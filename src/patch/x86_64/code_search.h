@@ -20,4 +20,7 @@ std::vector<uint32_t> code_addresses_in(const binary::ElfFile& file, CodeRange f
 // function jumps to exactly one address outside itself, the search goes on there.
 std::optional<uint32_t> system_call_helper_of(const binary::ElfFile& file, CodeRange function);
 
+// The first instruction that puts this address into a register.
+std::optional<uint32_t> first_use_of_address(const binary::ElfFile& file, uint32_t address);
+
 }  // namespace luge::patch

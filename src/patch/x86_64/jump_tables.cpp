@@ -18,10 +18,12 @@ bool is_plausible_target(const CodeMap& map, uint64_t target) {
     return map.has(target, kInstruction) || (map.covers(target - 1) && map.fragment_at(target) == kNowhere);
 }
 
+// The entries have 32 bits, or 64 in the large code model.
+template <typename Entry>
 void try_relative_table(const CodeMap& map, Fragment& fragment, uint32_t table) {
     bool leads_inside = false;
     for (binary::ByteReader entries(map.file().bytes_at(table), table);;) {
-        uint64_t target = table + int64_t{entries.read<int32_t>()};
+        uint64_t target = table + int64_t{entries.read<Entry>()};
         if (!entries.ok() || target == table || !is_plausible_target(map, target)) break;
         if (target != fragment.address && fragment.contains(target)) leads_inside = true;
         if (fragment.indirect_targets.empty() || fragment.indirect_targets.back() != target)
@@ -49,6 +51,21 @@ void try_absolute_table(const CodeMap& map, Fragment& fragment, uint32_t table) 
         }
     }
     if (leads_inside) fragment.jump_tables.push_back(table);
+}
+
+// The large code model adds one wide constant to its own address to get the GOT's, and another to that.
+std::vector<uint32_t> tables_beyond_got(const binary::ElfFile& file, std::span<const Instruction> code) {
+    constexpr uint8_t kSizeOfWideMove = 10;
+    const auto own = std::ranges::find_if(code, &Instruction::takes_own_address);
+    std::optional<uint64_t> got;
+    std::vector<uint32_t> tables;
+    for (const Instruction& instruction : std::span(own, code.end())) {
+        if (instruction.size != kSizeOfWideMove || instruction.flow != Flow::kNext) continue;
+        const auto constant = binary::load<uint64_t>(file.bytes_at(instruction.address), 2);
+        if (got && *got + constant <= UINT32_MAX) tables.push_back(*got + constant);
+        if (!got) got = own->address + constant;
+    }
+    return tables;
 }
 
 // The index of the last instruction before `from`, in its block, that writes a register.
@@ -82,16 +99,20 @@ bool is_table_entry(const binary::ElfFile& file, std::span<const Instruction> co
 void find_jump_tables(const CodeMap& map, Fragment& fragment) {
     std::vector<std::pair<uint32_t, bool>> candidates;
     for (const Instruction& instruction : fragment.instructions) {
-        if (instruction.reference == Reference::kAddress &&
+        if (instruction.reference == Reference::kAddress && !instruction.takes_own_address() &&
             (!map.has(instruction.target, kInstruction) || fragment.contains(instruction.target)))
             candidates.emplace_back(instruction.target, true);
         else if (instruction.reference == Reference::kTable && !map.file().is_position_independent())
             candidates.emplace_back(instruction.target, false);
     }
+    for (uint32_t table : tables_beyond_got(map.file(), fragment.instructions))
+        if (!map.has(table, kInstruction)) candidates.emplace_back(table, true);
     std::ranges::sort(candidates);
     candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
-    for (auto [table, relative] : candidates)
-        (relative ? try_relative_table : try_absolute_table)(map, fragment, table);
+    for (auto [table, relative] : candidates) {
+        (relative ? try_relative_table<int32_t> : try_absolute_table)(map, fragment, table);
+        if (relative) try_relative_table<int64_t>(map, fragment, table);
+    }
     if (std::ranges::any_of(fragment.jump_tables, [&](uint32_t table) { return fragment.contains(table); }))
         fragment.flaw = SkipReason::kDataInCode;
 }

@@ -12,6 +12,7 @@
 #include "patch/counted_copy.h"
 #include "patch/x86_64/counting.h"
 #include "patch/x86_64/exit_filter.h"
+#include "patch/x86_64/idioms.h"
 #include "patch/x86_64/jumps.h"
 #include "patch/x86_64/own_calls.h"
 
@@ -340,10 +341,18 @@ private:
                     assembler_.push_from(binary::slot_of_plt_entry(file_, instruction.target).value_or(0));
                 });
             case Exit::kIndirect:
-                return write_tracing_probe(Probe::kJump, [&] { assembler_.push_target_of(instruction); });
+                return write_tracing_probe(Probe::kJump, [&] { push_target_of(instruction); });
             default:
                 return write_tracing_probe(Probe::kExit, [&] { push_id(function_.address()); });
         }
+    }
+
+    void push_target_of(const Instruction& exit) {
+        if (exit.flow == Flow::kIndirectJump) return assembler_.push_target_of(exit);
+        const Retpoline thunk = retpoline_at(file_, exit.is_call() ? exit.address : exit.target).value();
+        const auto number = static_cast<uint8_t>(ZydisRegisterGetId(thunk.target));
+        if (number >= 8) assembler_.bytes({0x41});
+        assembler_.bytes({static_cast<uint8_t>(0x50 + number % 8)});
     }
 
     void push_id(uint32_t function_address) {

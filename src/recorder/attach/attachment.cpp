@@ -11,6 +11,7 @@
 #include "recorder/attach/rendezvous.h"
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
+#include "recorder/attach/x86_64/open_wait.h"
 #include "recorder/base/process_status.h"
 #include "recorder/launch/launch.h"
 #include "trace/block.h"
@@ -177,16 +178,19 @@ void Attachment::prepare(const LiveModules& modules, const Plans& plans, Recorde
 }
 
 void Attachment::report_open_calls(const LiveModules& modules, const Plans& plans, const ThreadState& thread,
-                                   Recorder& recorder) {
+                                   Recorder& recorder) const {
     std::vector<OpenCall> calls;
+    const Signature* innermost = nullptr;
     for (const LiveFrame& frame : modules.unwind(thread.frame(), thread.stack_copy())) {
         const auto planned = plans.find(frame.module);
         if (planned == plans.end() || frame.stack_at_entry == 0) continue;
+        if (innermost == nullptr && calls.empty())
+            innermost = planned->second->library_call_at(frame.address);
         if (const std::optional<uint32_t> function = planned->second->open_function_at(frame.address))
             calls.push_back({channel::stack_address(frame.stack_at_entry), *function});
     }
     std::ranges::reverse(calls);
-    recorder.add_open_calls(thread.tid, calls);
+    recorder.add_open_calls(thread.tid, calls, arguments_of_wait(thread, innermost, process_));
 }
 
 void Attachment::stop() try {

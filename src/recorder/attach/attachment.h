@@ -29,8 +29,8 @@ private:
 
     Plans plan(const LiveModules& modules, Recorder& recorder) const;
     void prepare(const LiveModules& modules, const Plans& plans, Recorder& recorder) const;
-    static void report_open_calls(const LiveModules& modules, const Plans& plans, const ThreadState& thread,
-                                  Recorder& recorder);
+    void report_open_calls(const LiveModules& modules, const Plans& plans, const ThreadState& thread,
+                           Recorder& recorder) const;
 
     const int pid_;
     const bool ignores_seccomp_;

@@ -15,14 +15,9 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostModules = 16384;
 constexpr size_t kMostFrames = 65536;
-constexpr std::string_view kDeleted = " (deleted)";
 
-// A library that an upgrade has replaced can still be read through its mapping, though only by root.
 fs::path readable_path(const LiveProcess& process, const Region& region) {
-    if (!region.path.ends_with(kDeleted)) return process.file_of(region);
-    std::error_code ignored;
-    if (fs::read_symlink(process.folder() / "exe", ignored) == region.path) return process.folder() / "exe";
-    return process.folder() / fmt::format("map_files/{:x}-{:x}", region.start, region.end);
+    return region.is_deleted() ? path_of_deleted(process.folder(), region) : process.file_of(region);
 }
 
 uint64_t find_debug_head(const LiveProcess& process, const std::vector<Region>& regions) {
@@ -74,7 +69,8 @@ void LiveModules::add(const LiveProcess& process, const std::vector<Region>& reg
     const Region* region = region_at(regions, dynamic);
     if (region == nullptr || !region->path.starts_with('/')) return;
     module.name = process.read_text(reinterpret_cast<uint64_t>(loaded.l_name));
-    if (!module.name.is_absolute()) module.name = region->path.substr(0, region->path.rfind(kDeleted));
+    if (!module.name.is_absolute())
+        module.name = region->path.substr(0, region->path.rfind(Region::kDeleted));
     module.path = readable_path(process, *region);
     try {
         module.file.emplace(module.path);
@@ -109,7 +105,7 @@ std::vector<LiveFrame> LiveModules::unwind(binary::FrameRegisters registers,
         frames.push_back({module, address, 0, frame.was_interrupted});
         if (module == nullptr || !module->file->is_intact()) return std::nullopt;
         if (!module->rules) module->rules.emplace(*module->file);
-        return binary::FrameCode{*module->rules, address};
+        return binary::FrameCode{&*module->rules, address};
     };
     binary::unwind(registers, stack, kMostFrames, visit);
     return frames;

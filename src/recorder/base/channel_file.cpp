@@ -62,8 +62,9 @@ uint64_t free_bytes(const std::filesystem::path& folder) {
 ChannelFile::ChannelFile(const std::filesystem::path& fallback, channel::Clock clock) {
     bool created = free_bytes("/dev/shm") >= kLeastSharedMemory && create_in("/dev/shm");
     if (!created && !create_in(std::filesystem::absolute(fallback))) {
-        throw Error("cannot make the recorder's buffers in /dev/shm or in {}: {}; free some space in either",
-                    fallback.string(), errno_text());
+        const char* remedy = errno == EFBIG ? "raise `ulimit -f`" : "free some space in either";
+        throw Error("cannot make the recorder's buffers in /dev/shm or in {}: {}; {}", fallback.string(),
+                    errno_text(), remedy);
     }
     head_ = Mapping(file_, 0, channel::kFirstBufferOffset, PROT_READ | PROT_WRITE, MAP_SHARED);
     has_leases_ = can_lease(file_);

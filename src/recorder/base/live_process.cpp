@@ -150,6 +150,12 @@ fs::path LiveProcess::file_of(const Region& region) const {
     return inside.empty() || *inside.begin() == ".." ? fs::path(region.path) : own_path("/" / inside);
 }
 
+std::filesystem::path path_of_deleted(const std::filesystem::path& folder, const Region& region) {
+    std::error_code ignored;
+    if (std::filesystem::read_symlink(folder / "exe", ignored) == region.path) return folder / "exe";
+    return folder / fmt::format("map_files/{:x}-{:x}", region.start, region.end);
+}
+
 std::vector<Region> LiveProcess::regions() const { return read_regions(folder()); }
 
 uint64_t LiveProcess::auxiliary_value(uint64_t type) const {

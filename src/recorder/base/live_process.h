@@ -19,11 +19,16 @@ struct Region {
     int protection = 0;
     bool is_shared = false;
 
+    static constexpr std::string_view kDeleted = " (deleted)";
+
+    bool is_deleted() const { return path.ends_with(kDeleted); }
     bool contains(uint64_t address) const { return address >= start && address < end; }
 };
 
 // Null if no region contains the address.
 const Region* region_at(const std::vector<Region>& regions, uint64_t address);
+// Where Luge can read the file of a region that an upgrade has replaced. A library takes root for that.
+std::filesystem::path path_of_deleted(const std::filesystem::path& folder, const Region& region);
 // The mappings of the process or thread with that folder in /proc.
 std::vector<Region> read_regions(const std::filesystem::path& folder);
 uint64_t auxiliary_value(const std::filesystem::path& folder, uint64_t type);

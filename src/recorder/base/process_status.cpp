@@ -83,6 +83,14 @@ bool started_before_luge(int pid) {
     return !stat.text(Stat::kStartTime).empty() && stat.number(Stat::kStartTime) < own_start;
 }
 
+std::optional<int64_t> start_in_unix_seconds(int pid) {
+    const Stat stat(pid);
+    timespec since_boot{};
+    if (stat.text(Stat::kStartTime).empty() || clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0)
+        return std::nullopt;
+    return time(nullptr) - since_boot.tv_sec + stat.number(Stat::kStartTime) / sysconf(_SC_CLK_TCK);
+}
+
 int parent_of(int pid) { return static_cast<int>(Stat(pid).number(Stat::kParent)); }
 
 }  // namespace luge::recorder

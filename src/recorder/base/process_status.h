@@ -23,6 +23,8 @@ bool main_thread_faulted(int pid);
 bool runs_programs_code(int pid, int tid);
 // False if there is no such process.
 bool started_before_luge(int pid);
+// Nothing if there is no such process.
+std::optional<int64_t> start_in_unix_seconds(int pid);
 // 0 if it is not known.
 int parent_of(int pid);
 

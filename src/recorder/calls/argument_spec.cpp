@@ -5,14 +5,15 @@
 #include <sstream>
 
 #include "binary/x86_64/calling_convention.h"
-#include "channel/captured_call.h"
 #include "support/error.h"
 
 namespace luge::recorder {
 namespace {
 
-using Area = binary::Storage::Area;
+using Word = binary::Passing::Word;
 using Type = binary::Scalar::Type;
+
+constexpr uint64_t kMostStackWords = 32;
 
 struct NamedType {
     std::string_view name;
@@ -44,8 +45,27 @@ binary::Scalar parse_scalar(const std::string& spec, const std::string& text, st
     return {.name = name.empty() ? std::move(usual_name) : name, .type = found->type, .size = found->size};
 }
 
-Area area_for(const binary::Scalar& scalar) {
-    return scalar.type == Type::kReal ? Area::kReal : Area::kInteger;
+Word word_for(const binary::Scalar& scalar) {
+    return scalar.type == Type::kReal ? Word::kReal : Word::kInteger;
+}
+
+// A path has no two words in a row. A list of nothing but the names of types is taken as types.
+bool lists_types(const std::string& text) {
+    std::string spaced = text;
+    if (const size_t arrow = spaced.find("->"); arrow != std::string::npos) spaced.replace(arrow, 2, ",");
+    bool has_only_types = true;
+    std::istringstream list(spaced);
+    for (std::string item; std::getline(list, item, ',');) {
+        std::istringstream words(item);
+        std::string first;
+        std::string second;
+        words >> first >> second;
+        if (!second.empty() && std::isalpha(static_cast<unsigned char>(first.back())) != 0 &&
+            (std::isalpha(static_cast<unsigned char>(second[0])) != 0 || second[0] == '_'))
+            return true;
+        has_only_types &= first.empty() || std::ranges::count(kTypes, first, &NamedType::name) > 0;
+    }
+    return has_only_types;
 }
 
 }  // namespace
@@ -57,23 +77,34 @@ ArgumentSpec parse_argument_spec(const std::string& text) {
         throw UsageError("--args '{}' names no function: write one, as in 'parse' or 'parse@str,int'", text);
     if (at == std::string::npos) return spec;
 
-    binary::Prototype& prototype = spec.prototype.emplace();
     const std::string types = text.substr(at + 1);
+    if (!lists_types(types)) {
+        try {
+            spec.paths = binary::parse_value_paths(types);
+            return spec;
+        } catch (const UsageError& error) {
+            throw UsageError("--args '{}': {}", text, error.what());
+        }
+    }
+    binary::Prototype& prototype = spec.prototype.emplace();
     const size_t arrow = types.find("->");
-    binary::StorageAllocator allocator;
+    binary::ArgumentAllocator allocator;
     std::istringstream list(types.substr(0, arrow));
     for (std::string item; std::getline(list >> std::ws, item, ',');) {
         binary::Scalar scalar =
             parse_scalar(text, item, fmt::format("arg{}", prototype.parameters.size() + 1));
-        const binary::Storage storage = allocator.take(area_for(scalar));
-        if (storage.area == Area::kStack && storage.index >= channel::kMostStackWords)
+        const binary::Object object = allocator.take_word(word_for(scalar));
+        if (allocator.stack_bytes() > kMostStackWords * binary::kWordBytes)
             throw UsageError("--args '{}' has too many arguments: at most {} may lie on the stack", text,
-                             channel::kMostStackWords);
-        prototype.parameters.push_back({std::move(scalar), storage});
+                             kMostStackWords);
+        prototype.parameters.push_back({std::move(scalar), object.byte(0)});
     }
     if (arrow != std::string::npos) {
-        const binary::Scalar result = parse_scalar(text, types.substr(arrow + 2), "");
-        prototype.result = {result, {area_for(result)}};
+        binary::Scalar result = parse_scalar(text, types.substr(arrow + 2), "");
+        result.name = "result";
+        const binary::Object object =
+            binary::result_of({binary::Passing::Way::kRegisters, {word_for(result)}});
+        prototype.results.push_back({std::move(result), object.byte(0)});
     }
     return spec;
 }

@@ -1,4 +1,5 @@
-// What --args takes: `GLOB`, or `GLOB@TYPE NAME,TYPE NAME->TYPE` where there is no DWARF to give the types.
+// What --args takes: `GLOB`; `GLOB@PATH,PATH` for chosen values, as in `r->uri.data`; or
+// `GLOB@TYPE NAME,TYPE NAME->TYPE` where there is no DWARF to give the types.
 #pragma once
 
 #include <optional>
@@ -12,6 +13,7 @@ struct ArgumentSpec {
     std::string text;  // as it was typed
     std::string glob;
     std::optional<binary::Prototype> prototype;
+    std::vector<binary::ValuePath> paths;
 };
 
 // Throws a UsageError.

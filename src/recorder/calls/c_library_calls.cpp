@@ -152,17 +152,20 @@ Signature signature_of(const KnownCall& call, std::string_view name) {
     Signature signature{.name = std::string(name),
                         .activity = call.activity,
                         .shape = {.role = call.role},
-                        .parameters = call.parameters,
-                        .result = call.result};
+                        .parameters = call.parameters};
+    if (call.result) signature.results = {*call.result};
     channel::CallShape& shape = signature.shape;
     // The runtime and the recorder both look at the operation of a futex call.
     if (call.role == Role::kCallsByNumber) shape.integers = 4;
-    for (const Parameter& parameter : call.parameters) {
+    for (Parameter& parameter : signature.parameters) {
         if (parameter.word == Parameter::kDerived) continue;
         const bool has_size = parameter.type == Type::kSocketAddress;
         shape.integers = std::max<uint8_t>(shape.integers, parameter.word + (has_size ? 2 : 1));
         if (has_size) shape.address_word = parameter.word;
-        if (parameter.type == Type::kText) shape.text_words |= 1U << parameter.word;
+        if (parameter.type == Type::kText)
+            parameter.fetch =
+                add_fetch({.value = {.base = parameter.word, .size = sizeof(uint64_t)}, .is_text = 1},
+                          signature.fetches_at_entry);
     }
     return signature;
 }

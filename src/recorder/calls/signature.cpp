@@ -1,11 +1,15 @@
 #include "recorder/calls/signature.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace luge::recorder {
 namespace {
 
-using Area = binary::Storage::Area;
+using Bank = binary::Register::Bank;
+using channel::Operand;
+
+static_assert(Operand::kMostLoads == binary::kMostLoads);
 
 Parameter::Type type_for(binary::Scalar::Type type) {
     switch (type) {
@@ -19,22 +23,66 @@ Parameter::Type type_for(binary::Scalar::Type type) {
             return Parameter::Type::kReal;
         case binary::Scalar::Type::kAddress:
             return Parameter::Type::kAddress;
+        case binary::Scalar::Type::kFunction:
+            return Parameter::Type::kFunction;
         case binary::Scalar::Type::kText:
             return Parameter::Type::kText;
     }
     return Parameter::Type::kUnknown;
 }
 
-Parameter parameter_for(const binary::StoredScalar& value) {
-    return {.key = value.scalar.name,
-            .type = type_for(value.scalar.type),
-            .size = value.scalar.size,
-            .offset = value.storage.offset,
-            .enumerators = value.scalar.enumerators};
+Operand operand_for(const binary::Place& place, size_t size) {
+    const auto [bank, index] = place.source.base;
+    Operand operand{
+        .base = static_cast<uint8_t>(bank == Bank::kInteger        ? index
+                                     : bank == Bank::kReal         ? channel::kIntegerRegisters + index
+                                     : bank == Bank::kStackPointer ? unsigned{Operand::kStackPointer}
+                                     : bank == Bank::kResult       ? unsigned{Operand::kResult}
+                                                                   : unsigned{Operand::kWideResult} + index),
+        .load_count = place.source.load_count,
+        .shift = place.byte,
+        .size = static_cast<uint8_t>(std::min(size, binary::kWordBytes)),
+        .offset = place.source.offset};
+    std::ranges::copy(place.source.loads, operand.loads);
+    if (place.is_in_memory) operand.loads[operand.load_count++] = std::exchange(operand.offset, 0);
+    return operand;
+}
+
+// The register that has the whole value, if one does.
+std::optional<binary::Register> register_of(const binary::StoredScalar& value) {
+    if (!value.place || value.second || value.scalar.type == binary::Scalar::Type::kText ||
+        value.place->is_in_memory || value.place->source != binary::Pointer{value.place->source.base})
+        return std::nullopt;
+    return value.place->source.base;
+}
+
+// `word` is the captured word that has the value, if one does.
+Parameter parameter_for(const binary::StoredScalar& value, std::optional<uint8_t> word,
+                        std::vector<channel::Fetch>& fetches) {
+    const binary::Scalar& scalar = value.scalar;
+    if (!value.place) return {scalar.name, Parameter::Type::kUnknown, Parameter::kDerived};
+    Parameter parameter{.key = scalar.name,
+                        .type = type_for(scalar.type),
+                        .word = word.value_or(Parameter::kDerived),
+                        .size = scalar.size,
+                        .offset = word ? value.place->byte : uint8_t{0},
+                        .enumerators = scalar.enumerators,
+                        .bit_offset = scalar.bit_offset,
+                        .bit_size = scalar.bit_size};
+    if (word) return parameter;
+    const bool is_text = scalar.type == binary::Scalar::Type::kText;
+    const Operand second = value.second ? operand_for(*value.second, value.second_size) : Operand();
+    parameter.fetch = add_fetch(
+        {operand_for(*value.place, scalar.size), is_text ? second : Operand(), value.capacity, is_text},
+        fetches);
+    if (value.second && !is_text) parameter.fetch_of_rest = add_fetch({second}, fetches);
+    if (parameter.fetch == 0) parameter.type = Parameter::Type::kUnknown;
+    return parameter;
 }
 
 void pack_parameter(Packer& packer, const Parameter& parameter) {
     packer.add(parameter.key, parameter.type, parameter.word, parameter.size, parameter.offset,
+               parameter.bit_offset, parameter.bit_size, parameter.fetch, parameter.fetch_of_rest,
                parameter.enumerators.size());
     for (const auto& [value, name] : parameter.enumerators) packer.add(value, name);
 }
@@ -43,6 +91,7 @@ Parameter unpack_parameter(Unpacker& unpacker) {
     Parameter parameter;
     size_t enumerators = 0;
     unpacker.get(parameter.key, parameter.type, parameter.word, parameter.size, parameter.offset,
+                 parameter.bit_offset, parameter.bit_size, parameter.fetch, parameter.fetch_of_rest,
                  enumerators);
     for (; enumerators > 0; enumerators--) {
         auto& [value, name] = parameter.enumerators.emplace_back();
@@ -53,40 +102,49 @@ Parameter unpack_parameter(Unpacker& unpacker) {
 
 }  // namespace
 
-void Signature::take(const binary::Prototype& prototype) {
-    std::vector<binary::StoredScalar> values = prototype.parameters;
-    std::erase_if(values, [](const binary::StoredScalar& value) {
-        return value.storage.area == Area::kStack && value.storage.index >= channel::kMostStackWords;
-    });
-    for (const binary::StoredScalar& value : values) {
-        uint8_t& count = value.storage.area == Area::kInteger ? shape.integers
-                         : value.storage.area == Area::kReal  ? shape.reals
-                                                              : shape.stack_words;
-        count = std::max<uint8_t>(count, value.storage.index + 1);
-    }
-    for (const binary::StoredScalar& value : values) {
-        Parameter& parameter = parameters.emplace_back(parameter_for(value));
-        parameter.word = value.storage.index + (value.storage.area == Area::kInteger ? 0 : shape.integers) +
-                         (value.storage.area == Area::kStack ? shape.reals : 0);
-        if (parameter.type == Parameter::Type::kText) shape.text_words |= 1U << parameter.word;
-    }
-    if (prototype.result) result = parameter_for(*prototype.result);
-    shape.result_is_text = result && result->type == Parameter::Type::kText;
+uint32_t add_fetch(channel::Fetch fetch, std::vector<channel::Fetch>& fetches) {
+    fetch.tag = 0;
+    fetch.tag = static_cast<uint32_t>(std::hash<std::string>()(Packer().add(fetch).take())) | 1;
+    if (std::ranges::count(fetches, fetch) > 0) return fetch.tag;
+    return fetches.size() < channel::kMaxFetchesPerMessage ? fetches.emplace_back(fetch).tag : 0;
 }
 
+void Signature::take(const binary::Prototype& prototype) {
+    for (const binary::StoredScalar& value : prototype.parameters) {
+        const binary::Register held = register_of(value).value_or(binary::Register{Bank::kStackPointer});
+        if (held.bank == Bank::kInteger) shape.integers = std::max<uint8_t>(shape.integers, held.index + 1);
+        if (held.bank == Bank::kReal) shape.reals = std::max<uint8_t>(shape.reals, held.index + 1);
+    }
+    for (const binary::StoredScalar& value : prototype.parameters) {
+        const binary::Register held = register_of(value).value_or(binary::Register{Bank::kStackPointer});
+        std::optional<uint8_t> word;
+        if (held.bank == Bank::kInteger) word = held.index;
+        if (held.bank == Bank::kReal) word = shape.integers + held.index;
+        parameters.push_back(parameter_for(value, word, fetches_at_entry));
+    }
+    for (const binary::StoredScalar& value : prototype.results) {
+        std::optional<uint8_t> word;
+        if (register_of(value) == binary::Register{Bank::kResult}) word = 0;
+        if (register_of(value) == binary::Register{Bank::kReal}) word = 1;
+        results.push_back(parameter_for(value, word, fetches_at_exit));
+    }
+}
+
+// A salvage only reads messages, so it needs no fetches.
 void Signature::pack(Packer& packer) const {
-    packer.add(name, activity, shape, only_from_outside, is_skipped, only_ends_calls, result.has_value(),
-               parameters.size());
-    for (const Parameter& parameter : parameters) pack_parameter(packer, parameter);
-    if (result) pack_parameter(packer, *result);
+    packer.add(name, activity, shape, only_from_outside, is_skipped, only_ends_calls);
+    for (const std::vector<Parameter>* list : {&parameters, &results}) {
+        packer.add(list->size());
+        for (const Parameter& parameter : *list) pack_parameter(packer, parameter);
+    }
 }
 
 void Signature::unpack(Unpacker& unpacker) {
-    bool has_result = false;
-    size_t count = 0;
-    unpacker.get(name, activity, shape, only_from_outside, is_skipped, only_ends_calls, has_result, count);
-    for (; count > 0; count--) parameters.push_back(unpack_parameter(unpacker));
-    if (has_result) result = unpack_parameter(unpacker);
+    unpacker.get(name, activity, shape, only_from_outside, is_skipped, only_ends_calls);
+    for (std::vector<Parameter>* list : {&parameters, &results}) {
+        size_t count = 0;
+        for (unpacker.get(count); count > 0; count--) list->push_back(unpack_parameter(unpacker));
+    }
 }
 
 }  // namespace luge::recorder

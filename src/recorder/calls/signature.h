@@ -20,7 +20,9 @@ struct Parameter {
         kReal,
         kAddress,
         kText,
-        kUnknown,  // a number if it is small, and else an address
+        kFunction,  // an address, shown as the name of the function there
+        kUnknown,   // nothing tells where it is
+        kUntyped,   // a number if it is small, and else an address
         kDescriptor,
         kObject,  // an address, with the name of the variable there
         kSocketAddress,
@@ -36,18 +38,29 @@ struct Parameter {
 
     std::string key;
     Type type = Type::kSigned;
-    uint8_t word = 0;  // which of the captured words has the value
+    uint8_t word = 0;  // which of the captured words has the value; for a result, 1 is the real one
     uint8_t size = 8;
     uint8_t offset = 0;  // of the value's bytes in that word
     std::vector<std::pair<int64_t, std::string>> enumerators;
+    uint8_t bit_offset = 0;
+    uint8_t bit_size = 0;
+    // The tags of the fetches that have the value in place of a word, and the rest of a long number; or 0.
+    uint32_t fetch = 0;
+    uint32_t fetch_of_rest = 0;
 };
+
+// Adds the fetch unless the list has it, and returns its tag; or 0 if the list is full.
+uint32_t add_fetch(channel::Fetch fetch, std::vector<channel::Fetch>& fetches);
 
 struct Signature {
     std::string name;  // of a library call; empty for a function, which keeps its own
     trace::Activity activity = trace::Activity::kNone;
     channel::CallShape shape;
     std::vector<Parameter> parameters;
-    std::optional<Parameter> result;
+    std::vector<Parameter> results;
+    // The shape refers to these once they are in the channel.
+    std::vector<channel::Fetch> fetches_at_entry;
+    std::vector<channel::Fetch> fetches_at_exit;
     bool only_from_outside = false;  // a module's calls of its own function are not recorded
     bool is_skipped = false;         // by --skip; it has probes only because the runtime needs them
     bool only_ends_calls = false;    // its exits give the results of calls that leave by a tail call to it
@@ -64,7 +77,7 @@ struct Signature {
                shape.role == Role::kChangesDescriptor || shape.role == Role::kCallsByNumber ||
                trace::awaits_thread(activity);
     }
-    // Sets the parameters and the result, and the shape that they need.
+    // Adds the parameters and the results, with the words and the fetches that they need.
     void take(const binary::Prototype& prototype);
 
     void pack(Packer& packer) const;

@@ -1,6 +1,7 @@
 #include "recorder/drain/call_values.h"
 
 #include <bit>
+#include <cfloat>
 
 #include "recorder/calls/system_words.h"
 #include "support/secrets.h"
@@ -12,14 +13,34 @@ using Type = Parameter::Type;
 
 constexpr size_t kKnownObjects = 64;
 
+unsigned width_of(const Parameter& parameter) {
+    return std::clamp<unsigned>(parameter.bit_size > 0 ? parameter.bit_size : 8 * parameter.size, 1, 64);
+}
+
 uint64_t unsigned_part(const Parameter& parameter, uint64_t word) {
-    word >>= 8 * (parameter.offset % 8);
-    return parameter.size >= 8 ? word : word & ((uint64_t{1} << 8 * parameter.size) - 1);
+    return word >> (8 * parameter.offset + parameter.bit_offset) % 64 &
+           UINT64_MAX >> (64 - width_of(parameter));
 }
 
 int64_t signed_part(const Parameter& parameter, uint64_t word) {
-    const unsigned unused = 64 - 8 * std::clamp<unsigned>(parameter.size, 1, 8);
+    const unsigned unused = 64 - width_of(parameter);
     return static_cast<int64_t>(unsigned_part(parameter, word) << unused) >> unused;
+}
+
+// A number that no value of a trace can hold becomes its digits.
+trace::Value long_number(Type type, uint64_t first, uint64_t rest) {
+    const __uint128_t bits = __uint128_t{rest} << 64 | first;
+    if (type == Type::kReal) {
+        long double real = 0;
+        std::memcpy(&real, &bits, sizeof real);
+        if (!std::isfinite(real) || real == 0 || (std::abs(real) >= DBL_MIN && std::abs(real) <= DBL_MAX))
+            return static_cast<double>(real);
+        return fmt::format("{:.{}g}", real, LDBL_DIG);
+    }
+    if (type != Type::kSigned) return rest == 0 ? trace::Value(first) : fmt::to_string(bits);
+    const auto number = static_cast<__int128_t>(bits);
+    return number == static_cast<int64_t>(first) ? trace::Value(static_cast<int64_t>(first))
+                                                 : fmt::to_string(number);
 }
 
 // The shortest number that gives the float back, since its exact value has many more digits than were
@@ -44,12 +65,20 @@ bool CallValues::describe(std::string_view message) {
     return true;
 }
 
-std::optional<CallValues::Copied> CallValues::take_copied(std::string_view& rest) {
-    const auto head = take_head<channel::CopiedBytes>(rest);
-    if (!head || head->size > rest.size()) return std::nullopt;
-    const Copied copied{rest.substr(0, head->size), head->state};
-    rest.remove_prefix(head->size);
-    return copied;
+bool CallValues::take_fetched(std::string_view rest) {
+    fetched_.clear();
+    while (const auto head = take_head<channel::Fetched>(rest)) {
+        if (head->size > rest.size()) return false;
+        fetched_.push_back({*head, rest.substr(0, head->size)});
+        rest.remove_prefix(head->size);
+    }
+    return true;
+}
+
+// Null if the value could not be reached.
+const CallValues::Fetched* CallValues::fetched(uint32_t tag) const {
+    const auto found = std::ranges::find(fetched_, tag, [](const Fetched& each) { return each.head.tag; });
+    return found != fetched_.end() && found->head.state != channel::Fetched::kUnreachable ? &*found : nullptr;
 }
 
 std::optional<std::string_view> CallValues::arguments(const Signature& signature,
@@ -62,49 +91,55 @@ std::optional<std::string_view> CallValues::arguments(const Signature& signature
     if (!start || message.size() < shape.words() * sizeof(uint64_t)) return std::nullopt;
     for (unsigned word = 0; word < shape.words(); word++)
         words[word] = take_head<uint64_t>(message).value_or(0);
-    const uint32_t address_bit = shape.address_word != channel::kNoWord ? 1U << shape.address_word : 0;
-    const uint32_t copied_words = shape.text_words | address_bit;
-    // A socket's address comes after all texts, whatever its position among the arguments.
-    for (const uint32_t group : {uint32_t{shape.text_words}, address_bit}) {
-        for (uint32_t bits = group; bits != 0; bits &= bits - 1) {
-            const std::optional<Copied> copied = take_copied(message);
-            if (!copied) return std::nullopt;
-            copies_[std::countr_zero(bits)] = *copied;
-        }
-    }
+    if (!take_fetched(message)) return std::nullopt;
 
     note_.clear();
-    for (const Parameter& parameter : signature.parameters) {
-        if (parameter.word == Parameter::kDerived)
-            add(parameter, parameter.key, start->derived, {});
-        else if (parameter.type == Type::kObject)
-            add_object(parameter, words[parameter.word], process);
-        else
-            add(parameter, parameter.key, words[parameter.word],
-                (copied_words >> parameter.word & 1) != 0 ? copies_[parameter.word] : Copied());
-    }
+    for (const Parameter& parameter : signature.parameters)
+        add(parameter, parameter.word == Parameter::kDerived ? start->derived : words[parameter.word],
+            process);
     return note_;
 }
 
-std::string_view CallValues::result(const Signature& signature, std::string_view message) {
+std::string_view CallValues::result(const Signature& signature, const TracedProcess& process,
+                                    std::string_view message) {
     note_.clear();
     const auto end = take_head<channel::CallResult>(message);
-    if (!end || !signature.result) return note_;
-    const Parameter& parameter = *signature.result;
-    const int64_t number = signed_part(parameter, end->integer);
-    if (parameter.type != Type::kErrorCode) {
-        add(parameter, trace::kResultKey, parameter.type == Type::kReal ? end->real : end->integer,
-            take_copied(message).value_or(Copied()));
-    }
-    if (parameter.type == Type::kErrorCode && number != 0) append(trace::kErrorKey, error_name(number));
-    if (signature.activity != trace::Activity::kNone || parameter.type == Type::kOrErrno) {
-        if (parameter.type != Type::kErrorCode && number == -1)
+    if (!end || !take_fetched(message)) return note_;
+    for (const Parameter& parameter : signature.results) {
+        const int64_t number = signed_part(parameter, end->integer);
+        if (parameter.type == Type::kErrorCode) {
+            if (number != 0) append(trace::kErrorKey, error_name(number));
+            continue;
+        }
+        add(parameter, parameter.word == 0 ? end->integer : end->real, process);
+        if (number == -1 &&
+            (signature.activity != trace::Activity::kNone || parameter.type == Type::kOrErrno))
             append(trace::kErrorKey, error_name(end->error));
     }
     return note_;
 }
 
-void CallValues::add(const Parameter& parameter, std::string_view key, uint64_t word, const Copied& copied) {
+void CallValues::add(const Parameter& parameter, uint64_t word, const TracedProcess& process) {
+    if (parameter.fetch == 0) return add_word(parameter, word, process);
+    const Fetched* value = fetched(parameter.fetch);
+    const Fetched* rest = parameter.size > sizeof word ? fetched(parameter.fetch_of_rest) : value;
+    if (value == nullptr || rest == nullptr) return append(parameter.key, trace::Unknown());
+    if (parameter.type == Type::kText) return add_text(parameter.key, *value);
+    if (parameter.size <= sizeof word) return add_word(parameter, value->head.word, process);
+    append(parameter.key, long_number(parameter.type, value->head.word, rest->head.word));
+}
+
+void CallValues::add_text(const std::string& key, const Fetched& text) {
+    if (text.head.state == channel::Fetched::kUnreadable) return append(key, trace::Address{text.head.word});
+    const uint64_t length =
+        text.head.word != 0 ? std::min(text.head.word, trace::kUnknownSize) : trace::kUnknownSize;
+    // The text may be a command with secrets in it, as for `system`.
+    append(key, key == trace::kPathKey ? std::string(text.bytes) : masked_script(text.bytes),
+           text.head.state == channel::Fetched::kCut ? length : 0);
+}
+
+void CallValues::add_word(const Parameter& parameter, uint64_t word, const TracedProcess& process) {
+    const std::string& key = parameter.key;
     const uint64_t bits = unsigned_part(parameter, word);
     const int64_t number = signed_part(parameter, word);
     for (const auto& [value, name] : parameter.enumerators)
@@ -118,13 +153,15 @@ void CallValues::add(const Parameter& parameter, std::string_view key, uint64_t 
             return append(key, parameter.size == sizeof(float)
                                    ? widened(std::bit_cast<float>(static_cast<uint32_t>(bits)))
                                    : std::bit_cast<double>(bits));
-        case Type::kText:
-            if (copied.state == channel::CopiedBytes::kUnreadable) return append(key, trace::Address{bits});
-            // The text may be a command with secrets in it, as for `system`.
-            return append(key,
-                          key == trace::kPathKey ? std::string(copied.bytes) : masked_script(copied.bytes),
-                          copied.state == channel::CopiedBytes::kCut ? trace::kUnknownSize : 0);
         case Type::kUnknown:
+            return append(key, trace::Unknown());
+        case Type::kObject:
+            return add_object(parameter, word, process);
+        case Type::kFunction:
+            if (std::string name = process.function_at(bits); !name.empty())
+                return append(key, std::move(name));
+            return append(key, trace::Address{bits});
+        case Type::kUntyped:
             if (number >= INT32_MIN && number <= UINT32_MAX) return append(key, number);
             [[fallthrough]];
         case Type::kAddress:
@@ -132,7 +169,9 @@ void CallValues::add(const Parameter& parameter, std::string_view key, uint64_t 
         case Type::kDescriptor:
             return add_descriptor(static_cast<int>(number));
         case Type::kSocketAddress:
-            if (!copied.bytes.empty()) append(key, socket_address_text(copied.bytes));
+            if (const Fetched* address = fetched(channel::Fetched::kSocketAddressTag);
+                address && !address->bytes.empty())
+                append(key, socket_address_text(address->bytes));
             return;
         case Type::kOpenFlags:
             return append(key, open_flags_text(static_cast<int>(number)));

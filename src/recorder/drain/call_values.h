@@ -18,28 +18,32 @@ public:
     bool describe(std::string_view message);
     std::optional<std::string_view> arguments(const Signature& signature, const TracedProcess& process,
                                               std::string_view message);
-    std::string_view result(const Signature& signature, std::string_view message);
+    std::string_view result(const Signature& signature, const TracedProcess& process,
+                            std::string_view message);
 
     void journal_fields(auto& archive) { archive(descriptors_); }
 
 private:
-    struct Copied {
+    struct Fetched {
+        channel::Fetched head;
         std::string_view bytes;
-        channel::CopiedBytes::State state = channel::CopiedBytes::kUnreadable;
     };
     struct KnownObject {
         uint64_t address = 0;
         std::string name;
     };
 
-    static std::optional<Copied> take_copied(std::string_view& rest);
-    void add(const Parameter& parameter, std::string_view key, uint64_t word, const Copied& copied);
+    bool take_fetched(std::string_view rest);
+    const Fetched* fetched(uint32_t tag) const;
+    void add(const Parameter& parameter, uint64_t word, const TracedProcess& process);
+    void add_word(const Parameter& parameter, uint64_t word, const TracedProcess& process);
+    void add_text(const std::string& key, const Fetched& text);
     void add_descriptor(int descriptor);
     void add_object(const Parameter& parameter, uint64_t address, const TracedProcess& process);
     void append(std::string_view key, trace::Value value, uint64_t cut_from = 0);
 
     std::string note_;
-    std::array<Copied, channel::kMostWords> copies_;  // a member, since clearing it for each call is slow
+    std::vector<Fetched> fetched_;  // of the message that is being read
     // By the descriptor modulo their number: the descriptor itself, and then its arguments.
     std::vector<std::string> descriptors_;
     std::vector<KnownObject> objects_;

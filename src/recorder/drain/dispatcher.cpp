@@ -219,10 +219,31 @@ void Dispatcher::start_thread(TracedThread& thread, const channel::ThreadStart& 
                  start);
     threads_.push_back(&thread);
     if (process->has_status) processes_.save(*process);
-    if (auto open = open_at_attachment_.extract(start.tid))
-        thread.stacks.inherit(std::move(open.mapped()), time);
-    else if (auto fork = forks_.extract(start.fork_token))
+    if (auto open = open_at_attachment_.extract(start.tid)) {
+        thread.stacks.inherit(std::move(open.mapped().frames), time);
+        add_open_wait(thread.track, open.mapped(), time);
+    } else if (auto fork = forks_.extract(start.fork_token)) {
         thread.stacks.inherit(std::move(fork.mapped()), time);
+    }
+}
+
+// A wait whose end no probe is going to see cannot be an open call, so an instant tells of it.
+void Dispatcher::add_open_wait(ThreadTrack& track, const OpenAtAttachment& open, trace::Nanos time) {
+    std::string note;
+    for (const trace::Argument& argument : open.wait) {
+        trace::append_argument(note, argument);
+        const auto* object = std::get_if<trace::Address>(&argument.value);
+        if (std::string name = object != nullptr ? track.process()->variable_at(object->value) : "";
+            !name.empty())
+            trace::append_argument(note, {std::string(trace::kObjectNameKey), std::move(name)});
+    }
+    if (note.empty()) return;
+    if (open.is_wait_open) return track.builder().writer().note(trace::kArgumentsNote, note, time);
+    track.builder().add_instant(context_.functions.own_name({.kind = trace::Kind::kLuge,
+                                                             .text = "luge: found waiting",
+                                                             .role = trace::Role::kInstant,
+                                                             .meaning = trace::Meaning::kFoundWaiting}),
+                                note, time);
 }
 
 bool Dispatcher::end_range(TracedThread& thread, const channel::RangeEnd& end, trace::Nanos time) {

@@ -26,6 +26,12 @@ enum class Reach : uint8_t {
 };
 Reach reach_of(channel::MessageType type);
 
+struct OpenAtAttachment {
+    ParkedFrames frames;
+    std::vector<trace::Argument> wait;  // what the thread is blocked on, if that is known
+    bool is_wait_open = false;          // that is the innermost of the frames
+};
+
 class Dispatcher {
 public:
     // The dispatcher appends each thread that starts to `threads`.
@@ -41,7 +47,7 @@ public:
     bool deliver(TracedThread& thread, const Message& message);
 
     // Gives the open calls of a thread that was running when Luge attached. It inherits them when it starts.
-    void expect_open_calls(int tid, ParkedFrames frames) { open_at_attachment_[tid] = std::move(frames); }
+    void expect_open_calls(int tid, OpenAtAttachment open) { open_at_attachment_[tid] = std::move(open); }
 
     // Whether a fork since that time has a child that has not announced itself yet.
     bool awaits_child(trace::Nanos since) const;
@@ -52,6 +58,7 @@ private:
     bool deliver_after_start(TracedThread& thread, const Message& message);
     void name_thread(const TracedProcess& process, const channel::ThreadName& named);
     void start_thread(TracedThread& thread, const channel::ThreadStart& start, trace::Nanos time);
+    void add_open_wait(ThreadTrack& track, const OpenAtAttachment& open, trace::Nanos time);
     bool end_range(TracedThread& thread, const channel::RangeEnd& end, trace::Nanos time);
     void load_module(TracedThread& thread, const channel::ModuleLoad& load, std::string path);
     void report_failed_patch(const TracedProcess& process, channel::PatchFailed failed, trace::Nanos time);
@@ -62,7 +69,7 @@ private:
     Ranges& ranges_;
     Queues& queues_;
     std::vector<TracedThread*>& threads_;
-    std::map<int, ParkedFrames> open_at_attachment_;
+    std::map<int, OpenAtAttachment> open_at_attachment_;
     // The calls that were open at each fork, by its token, until the child starts.
     std::map<uint64_t, ParkedFrames> forks_;
 };

@@ -17,7 +17,7 @@ Lane& Lanes::add(const TracedProcess& process, std::string name, trace::TrackId 
 }
 
 void Lanes::retire(Lane& lane, trace::Nanos end, bool recording_ends) {
-    lane.writer.exit(end, trace::Ending::kUnfinished);
+    while (!lane.writer.frames().empty()) lane.writer.exit(end, trace::Ending::kUnfinished);
     lane.writer.flush();
     lane.track.ended = lane.writer.time();
     if (!recording_ends) context_.writer.write(lane.track);

@@ -80,7 +80,7 @@ bool LibraryCallReader::read_result(std::string_view message, trace::Nanos time)
     track_.builder().exit_with(
         channel::stack_address(result->stack), track_.advance_to(time), [&](FunctionId function) {
             const Signature* signature = track_.context().functions.signature(function);
-            return signature != nullptr ? values_.result(*signature, message) : "";
+            return signature != nullptr ? values_.result(*signature, *track_.process(), message) : "";
         });
     return true;
 }

@@ -13,7 +13,10 @@ constexpr size_t kMostLanes = 128 << 10;
 void Ranges::start(const ThreadTrack& thread, uint64_t range, trace::NameId name, trace::Nanos time) {
     OfProcess& own = processes_[thread.description().process];
     own.process = thread.process();
-    if (own.by_range.contains(range) || own.by_range.size() == kMostLanes) return;
+    if (const auto open = own.by_range.find(range); open != own.by_range.end())
+        return lanes_.change(lanes_.at(open->second),
+                             [&](trace::TrackWriter& writer) { writer.enter(name, time); });
+    if (own.by_range.size() == kMostLanes) return;
     Lane& lane = own.free.empty() ? lanes_.add(*own.process, "ranges")
                                   : lanes_.at(own.free.extract(own.free.begin()).value());
     lane.open_range = range;
@@ -27,11 +30,14 @@ void Ranges::start(const ThreadTrack& thread, uint64_t range, trace::NameId name
 void Ranges::stop(const ThreadTrack& thread, uint64_t range, trace::Nanos time) {
     auto own = processes_.find(thread.description().process);
     if (own == processes_.end()) return;
-    const auto open = own->second.by_range.extract(range);
-    if (!open) return;
-    Lane& lane = lanes_.at(open.mapped());
-    lane.open_range = 0;
-    own->second.free.insert(lane.track.id);
+    const auto open = own->second.by_range.find(range);
+    if (open == own->second.by_range.end()) return;
+    Lane& lane = lanes_.at(open->second);
+    if (lane.writer.frames().size() == 1) {
+        own->second.by_range.erase(open);
+        lane.open_range = 0;
+        own->second.free.insert(lane.track.id);
+    }
     if (meter_ != nullptr) {
         const trace::Frame& ended = lane.writer.frames().back();
         meter_->set_track(lane.track.id);

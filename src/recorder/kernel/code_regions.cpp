@@ -35,15 +35,15 @@ binary::ElfFile own_vdso() {
 }  // namespace
 
 void CodeRegions::take_running(int pid) try {
-    add_all(spaces_[pid], LiveProcess(pid).regions());
+    add_all(pid, spaces_[pid], LiveProcess(pid).regions());
     spaces_[pid].threads = std::max<size_t>(live_threads(pid).size(), 1);
 } catch (const Error&) {
     forget(pid);  // it has ended
 }
 
-void CodeRegions::add_all(Space& space, const std::vector<Region>& regions) {
+void CodeRegions::add_all(int pid, Space& space, const std::vector<Region>& regions) {
     for (const Region& region : regions)
-        if (region.is_code) space.by_start[region.start] = {region.end, region.offset, open(region.path)};
+        if (region.is_code) space.by_start[region.start] = {region.end, region.offset, open(pid, region)};
 }
 
 void CodeRegions::take(const PerfRecord& record) {
@@ -75,11 +75,45 @@ void CodeRegions::add_mapping(const PerfRecord& record) {
         space[end] = {cut.end, cut.offset + (end - start), cut.file};
     }
     space.erase(space.lower_bound(head->address), space.lower_bound(end));
-    space[head->address] = {end, head->offset, open(std::string(body.substr(0, body.find('\0'))))};
+    space[head->address] = {
+        end, head->offset,
+        open(head->pid,
+             {.start = head->address, .end = end, .path = std::string(body.substr(0, body.find('\0')))})};
 }
 
-SampledFile* CodeRegions::open(const std::string& path) {
-    if (path != "[vdso]" && (!path.starts_with('/') || path.starts_with("//"))) return nullptr;
+const std::string* CodeRegions::dump_of(int pid) const {
+    const auto found = dumps_.find(pid);
+    return found != dumps_.end() ? &found->second : nullptr;
+}
+
+// Some programs copy their code to huge pages, at the same address. The file's other parts stay mapped, and
+// tell where its code was.
+void CodeRegions::find_moved_text(int pid, uint64_t start, Mapped& mapped) try {
+    std::set<std::string> tried;
+    for (const Region& region : read_regions(live_folder(pid))) {
+        constexpr uint64_t kLargestModule = uint64_t{4} << 30;
+        const uint64_t distance = std::max(region.start, start) - std::min(region.start, start);
+        SampledFile* file =
+            distance < kLargestModule && tried.insert(region.path).second ? open(pid, region) : nullptr;
+        if (const std::optional<uint64_t> offset =
+                file != nullptr ? file->offset_of_code(region.offset, start - region.start) : std::nullopt) {
+            mapped = {mapped.end, *offset, file};
+            return;
+        }
+    }
+} catch (const Error&) {  // it has ended
+}
+
+SampledFile* CodeRegions::open(int pid, const Region& region) {
+    if (region.path != "[vdso]" &&
+        (!region.path.starts_with('/') || region.path.starts_with("//") || region.path.starts_with("/dev/")))
+        return nullptr;
+    if (region.path.ends_with(".dump") && region.path.find("/jit-") != std::string::npos) {
+        dumps_[pid] = region.path;
+        return nullptr;
+    }
+    const std::string path =
+        region.is_deleted() ? path_of_deleted(fmt::format("/proc/{}", pid), region).string() : region.path;
     const auto [opened, is_new] = opened_.try_emplace(path, nullptr);
     if (!is_new) return opened->second;
     if (const auto known = files_.find(binary::identity_of(path));
@@ -88,7 +122,11 @@ SampledFile* CodeRegions::open(const std::string& path) {
     try {
         binary::ElfFile file = path == "[vdso]" ? own_vdso() : binary::ElfFile(path);
         std::unique_ptr<SampledFile>& known = files_[file.identity()];
-        if (!known) known = std::make_unique<SampledFile>(std::move(file), path);
+        if (!known)
+            known = std::make_unique<SampledFile>(
+                std::move(file),
+                region.path.substr(0,
+                                   region.path.size() - (region.is_deleted() ? Region::kDeleted.size() : 0)));
         return opened->second = known.get();
     } catch (const Error&) {
         return nullptr;
@@ -99,12 +137,15 @@ CodeRegions::Code CodeRegions::find(const StackSample& sample, uint64_t address)
     Space& space = (sample.regions ? listed_ : spaces_)[sample.pid];
     if (space.listing != sample.regions) {
         space = {.listing = sample.regions};
-        add_all(space, *sample.regions);
+        add_all(sample.pid, space, *sample.regions);
     }
     const auto after = space.by_start.upper_bound(address);
     if (after == space.by_start.begin()) return {};
-    const auto& [start, mapped] = *std::prev(after);
-    if (address >= mapped.end || mapped.file == nullptr) return {};
+    auto& [start, mapped] = *std::prev(after);
+    if (address >= mapped.end) return {};
+    if (mapped.file == nullptr && std::exchange(mapped.may_be_moved, false))
+        find_moved_text(sample.pid, start, mapped);
+    if (mapped.file == nullptr) return {.is_anonymous = true};
     const std::optional<uint64_t> in_file = mapped.file->address_of(address - start + mapped.offset);
     return in_file ? Code{mapped.file, *in_file} : Code{};
 }

@@ -1,5 +1,7 @@
 #include "recorder/kernel/sampled_file.h"
 
+#include <elf.h>
+
 #include <algorithm>
 
 #include "binary/unwind_table.h"
@@ -17,6 +19,24 @@ std::optional<uint64_t> SampledFile::address_of(uint64_t offset) const {
         const auto start = static_cast<uint64_t>(segment.bytes.data() - file_.contents().data());
         if (offset - start < segment.bytes.size()) return segment.address + (offset - start);
     }
+    return std::nullopt;
+}
+
+std::optional<uint64_t> SampledFile::offset_of_code(uint64_t offset, uint64_t distance) const {
+    constexpr uint64_t kPage = 4096;
+    auto offset_of = [&](const binary::Segment& segment) {
+        return static_cast<uint64_t>(segment.bytes.data() - file_.contents().data());
+    };
+    const auto known = std::ranges::find_if(file_.segments(), [&](const binary::Segment& segment) {
+        return offset >= offset_of(segment) / kPage * kPage &&
+               offset < offset_of(segment) + segment.bytes.size();
+    });
+    if (known == file_.segments().end()) return std::nullopt;
+    const uint64_t address = known->address - offset_of(*known) + offset + distance;
+    for (const binary::Segment& segment : file_.segments())
+        if ((segment.flags & PF_X) != 0 && address >= segment.address / kPage * kPage &&
+            address < segment.address + segment.bytes.size())
+            return address - segment.address + offset_of(segment);
     return std::nullopt;
 }
 
@@ -54,15 +74,15 @@ uint64_t SampledFile::function_at(uint64_t address) {
                                                                                        : address;
 }
 
-trace::NameId SampledFile::name_for(std::string_view symbol, uint64_t address, FunctionTable& functions) {
-    const auto [known, is_new] = names_.try_emplace({address, std::string(symbol)});
+trace::NameId SampledFile::name_for(binary::FunctionName function, uint64_t address,
+                                    FunctionTable& functions) {
+    const auto [known, is_new] = names_.try_emplace({address, function.text});
     if (!is_new) return known->second;
-    trace::Name name{.kind = trace::Kind::kSample,
-                     .module = module_id_,
-                     .address = address,
-                     .text = binary::demangle(symbol)};
-    if (name.text != symbol) name.symbol = symbol;
-    return known->second = functions.add_name(std::move(name));
+    return known->second = functions.add_name({.kind = trace::Kind::kSample,
+                                               .module = module_id_,
+                                               .address = address,
+                                               .text = std::move(function.text),
+                                               .symbol = std::move(function.symbol)});
 }
 
 std::span<const trace::NameId> SampledFile::names_at(uint64_t address, bool with_inlined,
@@ -77,10 +97,12 @@ std::span<const trace::NameId> SampledFile::names_at(uint64_t address, bool with
     const binary::FunctionNames& symbols =
         module_ != nullptr && module_->is_intact() ? module_->names : symbols_;
     const uint64_t function = function_at(address);
-    known->second.push_back(name_for(symbols.symbol_at(function), function, functions));
+    known->second.push_back(name_for(symbols.function_at(function), function, functions));
     if (!with_inlined) return known->second;
-    for (const std::string& symbol : symbols.inlined_at(address))
-        known->second.push_back(name_for(symbol, 0, functions));
+    for (const std::string& symbol : symbols.inlined_at(address)) {
+        const std::string text = binary::demangle(symbol);
+        known->second.push_back(name_for({text, text != symbol ? symbol : ""}, 0, functions));
+    }
     return known->second;
 }
 

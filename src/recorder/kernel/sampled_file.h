@@ -15,6 +15,8 @@ public:
 
     // Nothing if that part of the file is not loaded.
     std::optional<uint64_t> address_of(uint64_t offset) const;
+    // The offset of the code that lies at that distance in memory from the page at `offset`, if any does.
+    std::optional<uint64_t> offset_of_code(uint64_t offset, uint64_t distance) const;
     binary::FrameRules& rules();
     bool is_luges() const { return is_luges_; }
     // Whether the file can still be read. The kernel is asked only once a round.
@@ -28,7 +30,7 @@ public:
 private:
     void read_functions();
     uint64_t function_at(uint64_t address);
-    trace::NameId name_for(std::string_view symbol, uint64_t address, FunctionTable& functions);
+    trace::NameId name_for(binary::FunctionName function, uint64_t address, FunctionTable& functions);
 
     binary::ElfFile file_;
     std::filesystem::path path_;

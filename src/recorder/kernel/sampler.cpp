@@ -105,6 +105,25 @@ void Sampler::share_stub(trace::SampleNote& note) {
     if (!note.is_beside_stub) note.owner = CodeOwner::kStub;
 }
 
+std::optional<binary::FrameCode> Sampler::name_without_file(int pid, uint64_t address, bool is_anonymous,
+                                                            bool is_innermost,
+                                                            std::vector<trace::NameId>& names) {
+    const trace::Name unknown{.kind = trace::Kind::kSample, .text = "(unknown code)", .group = "unknown"};
+    std::optional<trace::NameId> name;
+    if (is_anonymous) {
+        JitCode& code = jit_code_.try_emplace(pid, pid, context_.functions).first->second;
+        if (const std::string* dump = regions_.dump_of(pid)) code.add_dump(*dump);
+        if ((name = code.name_at(address, context_.now))) {
+            names.push_back(*name);
+            return binary::FrameCode();
+        }
+        if (is_innermost) name = code.name_for_now(address, unknown);
+    }
+    // Further out, it is more likely that the unwinding has gone astray.
+    if (is_innermost) names.push_back(name ? *name : context_.functions.own_name(unknown));
+    return std::nullopt;
+}
+
 // Returns the names outermost first. If the time is Luge's, that is at most the function whose stub ran.
 std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const TracedProcess& process,
                                            trace::SampleNote& note) {
@@ -115,11 +134,9 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
             share_stub(note);
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {
-            // Further out, it is more likely that the unwinding has gone astray.
-            if (depth == 0 && note.owner == CodeOwner::kProgram)
-                names.push_back(context_.functions.own_name(
-                    {.kind = trace::Kind::kSample, .text = "(unknown code)", .group = "unknown"}));
-            return std::nullopt;
+            if (note.owner != CodeOwner::kProgram) return std::nullopt;
+            return name_without_file(sample.pid, frame.address_within(), code.is_anonymous, depth == 0,
+                                     names);
         }
         if (code.file->is_luges() && depth == 0) {
             note.owner = owner_in_runtime(sample, code, process);
@@ -132,7 +149,7 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
                 std::back_inserter(names));
         }
         if (note.owner != CodeOwner::kProgram) return std::nullopt;
-        return binary::FrameCode{code.file->rules(), code.address};
+        return binary::FrameCode{&code.file->rules(), code.address};
     };
     binary::unwind(sample.registers, stack_of(sample), kMostFrames, visit);
     std::ranges::reverse(names);
@@ -140,6 +157,11 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
 }
 
 void Sampler::flush() {
+    for (auto next = jit_code_.begin(); next != jit_code_.end();) {
+        const bool has_ended = kill(next->first, 0) != 0 && errno == ESRCH;
+        next->second.name_late(context_.writer);
+        next = has_ended ? jit_code_.erase(next) : std::next(next);
+    }
     for (auto next = threads_.begin(); next != threads_.end();) {
         auto& [key, thread] = *next;
         const int tid = std::get<0>(key);

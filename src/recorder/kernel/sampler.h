@@ -5,6 +5,7 @@
 
 #include "recorder/base/stack_sample.h"
 #include "recorder/kernel/code_regions.h"
+#include "recorder/kernel/jit_code.h"
 #include "recorder/kernel/side_track.h"
 
 namespace luge::recorder {
@@ -43,6 +44,8 @@ private:
     Position leave_stub(binary::FrameRegisters& frame, const TracedProcess& process) const;
     trace::CodeOwner owner_in_runtime(const StackSample& sample, const CodeRegions::Code& code,
                                       const TracedProcess& process) const;
+    std::optional<binary::FrameCode> name_without_file(int pid, uint64_t address, bool is_anonymous,
+                                                       bool is_innermost, std::vector<trace::NameId>& names);
     void share_stub(trace::SampleNote& note);
     std::vector<trace::NameId> unwind(const StackSample& sample, const TracedProcess& process,
                                       trace::SampleNote& note);
@@ -51,6 +54,7 @@ private:
     ModuleCatalog& modules_;
     const bool names_inlined_;
     CodeRegions regions_;
+    std::map<int, JitCode> jit_code_;  // by pid
     std::map<ThreadKey, Thread> threads_;
     uint64_t samples_ = 0;
     uint64_t samples_in_stubs_ = 0;

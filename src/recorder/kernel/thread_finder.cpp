@@ -46,9 +46,12 @@ ThreadFinder::Found ThreadFinder::find(int pid, int tid, trace::Nanos time) {
             (thread == nullptr || process.description.start >= thread->track.process()->description.start))
             thread = next->second;
     }
+    if (thread != nullptr && has_containers_) translated_[tid]->process = thread->track.process();
     if (thread != nullptr) return {thread->track.process().get(), thread, ids->tid};
     const TracedProcess* process = collector_.processes().with_pid(ids->pid_namespace, ids->pid);
     if (process != nullptr) return {process, nullptr, ids->tid};
+    // A thread's last samples may come after its process has been retired.
+    if (const auto ended = ids->process.lock()) return {ended.get(), nullptr, ids->tid};
     return {&collector_.processes().first_process(), nullptr, tid};
 }
 

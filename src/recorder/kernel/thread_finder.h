@@ -27,6 +27,7 @@ private:
         uint64_t pid_namespace;
         int pid;
         int tid;
+        std::weak_ptr<const TracedProcess> process;  // in which the thread was last found
     };
     std::optional<OwnIds> own_ids(int pid, int tid);
 

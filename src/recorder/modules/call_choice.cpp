@@ -10,6 +10,7 @@
 #include "patch/x86_64/code_search.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"
+#include "trace/arguments.h"
 
 namespace luge::recorder {
 namespace {
@@ -72,20 +73,21 @@ const patch::PlannedFunction* planned_at(const patch::ReadyPlan& plan, uint32_t 
 void take_registers(Signature& signature) {
     signature.shape.integers = channel::kIntegerRegisters;
     for (uint8_t word = 0; word < channel::kIntegerRegisters; word++)
-        signature.parameters.push_back({fmt::format("arg{}", word + 1), Parameter::Type::kUnknown, word});
-    signature.result = {.type = Parameter::Type::kUnknown};
+        signature.parameters.push_back({fmt::format("arg{}", word + 1), Parameter::Type::kUntyped, word});
+    signature.results = {{std::string(trace::kResultKey), Parameter::Type::kUntyped}};
 }
 
 // The values that a call has by default stay as they are, since `luge why` reads them.
 void add_to_known(Signature& signature, binary::Prototype prototype) {
     std::erase_if(prototype.parameters, [&](const binary::StoredScalar& given) {
-        return given.storage.area == binary::Storage::Area::kInteger &&
-               std::ranges::count(signature.parameters, given.storage.index, &Parameter::word) > 0;
+        const binary::Register base = given.place.value().source.base;
+        return base.bank == binary::Register::Bank::kInteger &&
+               std::ranges::count(signature.parameters, base.index, &Parameter::word) > 0;
     });
     for (binary::StoredScalar& given : prototype.parameters)
         if (std::ranges::count(signature.parameters, given.scalar.name, &Parameter::key) > 0)
             given.scalar.name += '_';
-    prototype.result.reset();
+    prototype.results.clear();
     signature.take(prototype);
 }
 
@@ -94,13 +96,12 @@ void add_arguments(const Selection& selection, const std::string& module_name,
     const auto library_call = choice.signatures.find(address);
     const bool is_library_call = library_call != choice.signatures.end();
     if (!is_library_call && !choice.not_traced.empty()) return;
-    const std::string_view symbol = names.symbol_at(address);
-    const std::string name =
-        is_library_call ? library_call->second.name : shown_name(module_name, symbol, address);
+    binary::FunctionName name = shown_function(module_name, names, address);
+    if (is_library_call) name = {library_call->second.name, std::string(names.symbol_at(address))};
     const ArgumentSpec* chosen = nullptr;
     for (const ArgumentSpec& spec : selection.arguments) {
         if (any_matches("--args", {spec.text}, choice,
-                        [&](auto&) { return name_matches(spec.glob, name, symbol); }))
+                        [&](auto&) { return function_matches(spec.glob, name); }))
             chosen = &spec;
     }
     if (chosen == nullptr) return;
@@ -110,11 +111,14 @@ void add_arguments(const Selection& selection, const std::string& module_name,
         return;
     }
     signature.shape.is_function = !is_library_call;
-    if (const auto prototype = chosen->prototype ? chosen->prototype : names.prototype_at(address)) {
+    if (const auto prototype =
+            chosen->prototype ? chosen->prototype : names.prototype_at(address, chosen->paths)) {
         signature.take(*prototype);
+        for (const std::string& mistake : prototype->mistakes)
+            choice.mistaken_paths.try_emplace(mistake, bare_name(name.text));
     } else {
         take_registers(signature);
-        choice.untyped_calls.insert(name);
+        choice.untyped_calls.insert(name.text);
     }
 }
 
@@ -129,7 +133,7 @@ void add_logged_arguments(const binary::ElfFile& file, const patch::ReadyPlan& p
             continue;
         choice.signatures.try_emplace(function->address,
                                       Signature{.shape = {.is_function = true, .integers = 1},
-                                                .parameters = {{"arg1", Parameter::Type::kUnknown}}});
+                                                .parameters = {{"arg1", Parameter::Type::kUntyped}}});
     }
 }
 
@@ -137,15 +141,18 @@ void add_logged_arguments(const binary::ElfFile& file, const patch::ReadyPlan& p
 void follow_tail_calls(const binary::ElfFile& file, const patch::ReadyPlan& plan, Signatures& signatures) {
     std::vector<uint32_t> left;
     for (const auto& [address, signature] : signatures)
-        if (signature.result) left.push_back(address);
+        if (!signature.results.empty()) left.push_back(address);
     while (!left.empty()) {
         const patch::PlannedFunction& function = *planned_at(plan, left.back());
         left.pop_back();
-        const bool is_text = signatures[function.address].shape.result_is_text;
+        const std::vector<channel::Fetch> fetches = signatures[function.address].fetches_at_exit;
         for (uint32_t target : patch::jump_targets_outside(file, {function.address, function.size})) {
-            const Signature ending{.shape = {.result_is_text = is_text}, .only_ends_calls = true};
-            if (planned_at(plan, target) != nullptr && signatures.try_emplace(target, ending).second)
-                left.push_back(target);
+            if (planned_at(plan, target) == nullptr) continue;
+            const auto [callee, is_new] = signatures.try_emplace(target, Signature{.only_ends_calls = true});
+            std::vector<channel::Fetch>& own = callee->second.fetches_at_exit;
+            const size_t before = own.size();
+            for (const channel::Fetch& fetch : fetches) add_fetch(fetch, own);
+            if (is_new || own.size() > before) left.push_back(target);
         }
     }
 }

@@ -32,9 +32,10 @@ trace::Name FunctionTable::describe(FunctionId function, trace::NameId id) const
         return name;
     }
     if (!module.is_intact()) return name;
-    std::string_view symbol = module.names.symbol_at(name.address);
-    name.text = binary::demangle(symbol);
-    if (name.text != symbol) name.symbol = symbol;
+    binary::FunctionName own = module.names.function_at(name.address);
+    name.text = std::move(own.text);
+    name.symbol = std::move(own.symbol);
+    name.folded = std::move(own.folded);
     return name;
 }
 
@@ -115,6 +116,10 @@ void FunctionTable::add_source_locations() {
         // The C library's debug information, where it is installed, would add a second to every run.
         if (!module.description.not_traced.empty() || !module.is_intact()) continue;
         std::optional<binary::SourceLocation> source = module.names.source_at(planned(function).address);
+        if (const std::string_view unit =
+                source ? "" : module.names.unit_of_namesake(planned(function).address);
+            !unit.empty())
+            source = {std::string(unit)};
         if (!source) continue;
         trace::Name name = describe(function, id);
         name.file = source->file;

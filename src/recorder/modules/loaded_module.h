@@ -44,6 +44,13 @@ struct LoadedModule {
         if (call != signatures.end() && !call->second.always_reports_end()) return std::nullopt;
         return first_function + (found - functions.begin());
     }
+    // Null unless the address lies in a function whose calls are recorded as library calls.
+    const Signature* library_call_at(uint64_t address) const {
+        const std::optional<uint32_t> function = function_at(address);
+        const auto call =
+            function ? signatures.find(functions[*function - first_function].address) : signatures.end();
+        return call != signatures.end() && !call->second.name.empty() ? &call->second : nullptr;
+    }
     // The address in the file of `to` that an entry of this module's PLT leads to, if `to` exports the
     // symbol.
     std::optional<uint64_t> import_from(const LoadedModule& to, uint64_t address) const {

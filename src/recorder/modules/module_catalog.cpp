@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "patch/plan_cache.h"
 #include "recorder/modules/call_choice.h"
@@ -121,6 +122,8 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::Elf
                           .not_traced = "the recording ended while it was being planned"};
     describe(module.description);
     ModuleChoice choice = choose(module, load.is_internal != 0);
+    // Otherwise the names can wait until the trace is read, and no download holds the program up.
+    if (choice.not_traced.empty() && selection_.needs_debug_files()) module.names.allow_servers();
     if (!choice.plan) {
         finish(module, {std::move(choice)});
         return module;
@@ -256,13 +259,33 @@ void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice&
     }
     if (!choice.untyped_calls.empty()) {
         gaps_.add({.what = fmt::format("{} has no debug information for {}, so --args records registers; "
-                                       "give types as in --args 'NAME@str,int->long'",
+                                       "give types as in --args 'NAME@str,int->long', which are int, uint, "
+                                       "long, ulong, short, char, bool, float, double, ptr and str",
                                        name, some_of(choice.untyped_calls))});
     }
+    constexpr size_t kMostMistakes = 5;
+    for (const auto& [mistake, function] : choice.mistaken_paths | std::views::take(kMostMistakes))
+        gaps_.add({.what = fmt::format("--args for {} cannot record {}", function, mistake)});
+}
+
+std::optional<channel::Fetches> ModuleCatalog::add_fetches(std::span<const channel::Fetch> fetches) {
+    const std::span<channel::Fetch> all(channel_.control().fetches);
+    const auto first = std::ranges::search(all.first(fetch_count_), fetches).begin();
+    if (all.end() - first < std::ssize(fetches)) return std::nullopt;
+    if (first == all.begin() + fetch_count_)
+        fetch_count_ = std::ranges::copy(fetches, first).out - all.begin();
+    return channel::Fetches{static_cast<uint16_t>(first - all.begin()),
+                            static_cast<uint16_t>(fetches.size())};
 }
 
 // Returns the shape's number in the channel, unless there is no room.
-std::optional<uint32_t> ModuleCatalog::add_shape(const channel::CallShape& shape) {
+std::optional<uint32_t> ModuleCatalog::add_shape(const Signature& signature) {
+    const std::optional<channel::Fetches> at_entry = add_fetches(signature.fetches_at_entry);
+    const std::optional<channel::Fetches> at_exit = add_fetches(signature.fetches_at_exit);
+    if (!at_entry || !at_exit) return std::nullopt;
+    channel::CallShape shape = signature.shape;
+    shape.at_entry = *at_entry;
+    shape.at_exit = *at_exit;
     const std::span<channel::CallShape> shapes(channel_.control().shapes);
     const auto kept = static_cast<uint32_t>(std::ranges::find(channel::kContendedRoles, shape.role) -
                                             channel::kContendedRoles);
@@ -283,14 +306,15 @@ std::map<uint32_t, CapturingProbes> ModuleCatalog::capture_calls(const LoadedMod
     std::map<uint32_t, CapturingProbes> captured;
     for (const auto& [address, signature] : module.signatures) {
         const uint32_t function = module.function_at(address).value_or(UINT32_MAX);
-        const std::optional<uint32_t> shape = add_shape(signature.shape);
+        const std::optional<uint32_t> shape = add_shape(signature);
         if (!shape || function > channel::kMaxCapturedFunction) continue;
         captured[function - module.first_function] = {
             .shape = *shape,
             .at_entry = !signature.only_ends_calls,
-            .at_exit = signature.result || signature.only_ends_calls,
+            .at_exit =
+                !signature.results.empty() || !signature.fetches_at_exit.empty() || signature.only_ends_calls,
             .has_no_values =
-                signature.only_from_outside && signature.parameters.empty() && !signature.result};
+                signature.only_from_outside && signature.parameters.empty() && signature.results.empty()};
     }
     if (captured.size() < module.signatures.size())
         gaps_.add({.what = fmt::format("some calls in {} have no arguments, since too many were asked for",

@@ -76,7 +76,8 @@ private:
     void finish(LoadedModule& module, const Prepared& prepared);
     void report_missing_hooks(const LoadedModule& module, const Prepared& prepared);
     void report_calls(const LoadedModule& module, const ModuleChoice& choice);
-    std::optional<uint32_t> add_shape(const channel::CallShape& shape);
+    std::optional<uint32_t> add_shape(const Signature& signature);
+    std::optional<channel::Fetches> add_fetches(std::span<const channel::Fetch> fetches);
     std::map<uint32_t, CapturingProbes> capture_calls(const LoadedModule& module);
     void publish(const LoadedModule& module);
     void describe(const trace::Module& description);
@@ -96,6 +97,7 @@ private:
     // internal to one that has.
     std::map<std::string, bool> is_needed_internally_;
     uint32_t shape_count_ = channel::kContendedShapes;
+    uint32_t fetch_count_ = 0;
     std::vector<Request> requests_;
     std::list<Planning> planning_;
     std::function<void(const std::string&)> notice_;

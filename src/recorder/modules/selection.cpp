@@ -48,10 +48,8 @@ bool path_matches(const std::string& glob, const std::string& path) {
     return glob_matches(glob, path) || glob_matches("*/" + glob, path);
 }
 
-bool chosen_by_name(const Selection& selection, const std::string& module_name, std::string_view symbol,
-                    uint64_t address, ModuleChoice& choice) {
-    const std::string name = shown_name(module_name, symbol, address);
-    auto matches = [&](const std::string& glob) { return name_matches(glob, name, symbol); };
+bool chosen_by_name(const Selection& selection, const binary::FunctionName& name, ModuleChoice& choice) {
+    auto matches = [&](const std::string& glob) { return function_matches(glob, name); };
     bool wanted = any_matches("--only", selection.only, choice, matches) || selection.only.empty();
     return !any_matches("--skip", selection.skip, choice, matches) && wanted;
 }
@@ -74,6 +72,19 @@ bool is_part_of_binding(std::string_view symbol) {
 
 std::string shown_name(const std::string& module_name, std::string_view symbol, uint64_t address) {
     return symbol.empty() ? fmt::format("{}+{:#x}", module_name, address) : binary::demangle(symbol);
+}
+
+binary::FunctionName shown_function(const std::string& module_name, const binary::FunctionNames& names,
+                                    uint64_t address) {
+    binary::FunctionName name = names.function_at(address);
+    if (name.text.empty()) name.text = shown_name(module_name, "", address);
+    return name;
+}
+
+bool function_matches(const std::string& glob, const binary::FunctionName& name) {
+    return name_matches(glob, name.text, name.symbol) ||
+           std::ranges::any_of(name.folded,
+                               [&](const std::string& other) { return name_matches(glob, other); });
 }
 
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file,
@@ -159,14 +170,12 @@ void choose_functions(const Selection& selection, const std::string& module_name
         bool chosen = function.size >= selection.min_size;
         if (choice.calls_luge && selection.only.empty())
             chosen &= !is_part_of_binding(names.symbol_at(address));
-        if (by_name)
-            chosen &= chosen_by_name(selection, module_name, names.symbol_at(address), address, choice);
+        if (by_name) chosen &= chosen_by_name(selection, shown_function(module_name, names, address), choice);
         if (by_source) chosen &= chosen_by_source(selection, names.source_at(address), choice);
         choice.functions[index] = chosen;
         if (selection.inside.empty() && (selection.timed.empty() || !chosen)) continue;
-        const std::string_view symbol = names.symbol_at(address);
-        const std::string name = shown_name(module_name, symbol, address);
-        auto matches = [&](const std::string& glob) { return name_matches(glob, name, symbol); };
+        const binary::FunctionName name = shown_function(module_name, names, address);
+        auto matches = [&](const std::string& glob) { return function_matches(glob, name); };
         const bool is_root = any_matches("--inside", selection.inside, choice, matches);
         if (is_root) {
             choice.functions[index] = true;

@@ -38,6 +38,13 @@ struct Selection {
     bool is_removable = false;     // probes may be taken out while the program runs
     bool is_running = false;       // Luge attaches to the program
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
+
+    // Whether choosing the functions takes their names, their sources or their types.
+    bool needs_debug_files() const {
+        return only.size() + skip.size() + sources.size() + skip_sources.size() + timed.size() +
+                   inside.size() + arguments.size() >
+               0;
+    }
 };
 
 // A glob as the user gave it, such as {"--only", "parse*"}.
@@ -52,6 +59,8 @@ struct ModuleChoice {
     Signatures signatures;
     std::set<std::string> untimed_calls;  // library calls that were wanted, and cannot have probes
     std::set<std::string> untyped_calls;  // those of --args that have no known types
+    std::map<std::string, std::string>
+        mistaken_paths;  // of --args: what is wrong, and in which function first
     std::vector<Filter> matched;
     std::string gap;           // what will be missing, or empty
     bool has_adapter = false;  // or is a part of a library that has one
@@ -75,6 +84,11 @@ bool any_matches(const char* option, const std::vector<std::string>& globs, Modu
 
 // A function as the trace will call it.
 std::string shown_name(const std::string& module_name, std::string_view symbol, uint64_t address);
+
+binary::FunctionName shown_function(const std::string& module_name, const binary::FunctionNames& names,
+                                    uint64_t address);
+// Under any of its names.
+bool function_matches(const std::string& glob, const binary::FunctionName& name);
 
 // An internal module is loaded only for the sake of one that has an adapter.
 ModuleChoice choose_module(const Selection& selection, const std::string& name, const binary::ElfFile& file,

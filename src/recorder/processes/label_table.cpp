@@ -5,6 +5,7 @@
 #include <array>
 
 #include "channel/adapter.h"
+#include "patch/x86_64/code_search.h"
 #include "recorder/base/packing.h"
 #include "recorder/modules/selection.h"
 
@@ -54,11 +55,18 @@ void add_location(trace::Name& name, uint64_t code, const TracedProcess& process
             fmt::format(" at {}:{}", std::filesystem::path(name.file).filename().string(), name.line);
         return;
     }
-    const std::optional<uint32_t> function = module->function_at(address);
-    const uint64_t start = function ? process.functions.planned(*function).address : address;
-    const std::string_view symbol = module->names.symbol_at(start);
-    name.text += " in " + shown_name(module->description.name, symbol, address);
-    if (!symbol.empty() && address != start) name.text += fmt::format("+{:#x}", address - start);
+    auto start_of = [&, module = module](uint64_t within) {
+        const std::optional<uint32_t> function = module->function_at(within);
+        return function ? process.functions.planned(*function).address : within;
+    };
+    uint64_t place = address;
+    // The body of a parallel region is a function of its own, and without a symbol only its user names it.
+    if (module->file && module->function_at(address) && start_of(address) == address &&
+        module->names.symbol_at(address).empty())
+        place = patch::first_use_of_address(module->file.value(), address).value_or(address);
+    const uint64_t start = start_of(place);
+    name.text += " in " + shown_function(module->description.name, module->names, start).text;
+    if (place != start) name.text += fmt::format("+{:#x}", place - start);
 }
 
 // Takes apart the text of an adapter's name. Returns false if it makes no sense.

@@ -101,6 +101,14 @@ std::string TracedProcess::variable_at(uint64_t address) const {
     return stream.empty() ? module->names.variable_at(file_address) : std::string(stream);
 }
 
+std::string TracedProcess::function_at(uint64_t address) const {
+    const auto [module, file_address] = locate(address);
+    if (module == nullptr || !module->is_intact()) return {};
+    std::string name = module->names.function_at(file_address).text;
+    // To a program that is not position-independent, a library's function lies in its own PLT.
+    return name.empty() && module->file ? binary::demangle(module->file->import_name_at(file_address)) : name;
+}
+
 void TracedProcess::add_module(trace::ModuleId module, uint64_t bias) {
     if (module >= biases.size()) biases.resize(module + 1);
     std::vector<uint64_t>& known = biases[module];

@@ -18,6 +18,8 @@ struct TracedProcess final : JumpTargets {
     std::pair<const LoadedModule*, uint64_t> locate(uint64_t address) const;
     // The name of the variable at an address, or empty if it has no symbol.
     std::string variable_at(uint64_t address) const;
+    // The name of the function that starts at an address, or empty.
+    std::string function_at(uint64_t address) const;
     void add_module(trace::ModuleId module, uint64_t bias);
     void note_exit(channel::Exit exit, int tid, trace::Nanos time);
     void note_status(int wait_status, trace::Nanos time);

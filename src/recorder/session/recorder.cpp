@@ -142,7 +142,8 @@ void Recorder::get_ready(size_t threads) {
     commit();
 }
 
-void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
+void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls,
+                              std::vector<trace::Argument> wait) {
     ParkedFrames open;
     FunctionTable& functions = collector_.context().functions;
     auto is_library_call = [&](const OpenCall& call) {
@@ -157,7 +158,8 @@ void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls) {
         open.calls.push_back(call);
         open.frames.push_back({.name = call.name});
     }
-    collector_.dispatcher().expect_open_calls(tid, std::move(open));
+    const bool is_wait_open = !open.calls.empty() && is_library_call(open.calls.back());
+    collector_.dispatcher().expect_open_calls(tid, {std::move(open), std::move(wait), is_wait_open});
 }
 
 Summary Recorder::record(const std::function<std::optional<ProgramEnd>()>& has_ended) {

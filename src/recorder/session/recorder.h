@@ -77,7 +77,7 @@ public:
     const LoadedModule* add_module(int pid, const std::filesystem::path& path,
                                    const std::filesystem::path& readable, const channel::ModuleLoad& load);
     void get_ready(size_t threads);
-    void add_open_calls(int tid, const std::vector<OpenCall>& calls);
+    void add_open_calls(int tid, const std::vector<OpenCall>& calls, std::vector<trace::Argument> wait);
     // Serves the processes that have their probes, while Luge is busy with others.
     void keep_up() { run_round(); }
     // Before Luge leaves a process that it has attached to.

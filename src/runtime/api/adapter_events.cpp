@@ -47,6 +47,11 @@ void luge_adapter_write(const luge_events_t* events) {
         send_bytes(*access.slot(), channel::MessageType::kEvents, &events->stack, size);
 }
 
+void luge_adapter_range(uint64_t range, luge_name_t name) {
+    if (const RingAccess access(0); access.slot() != nullptr)
+        send(*access.slot(), channel::MessageType::kRange, channel::RangeEnd{range, name});
+}
+
 void luge_adapter_gap(const char* what, uint64_t lost_events) {
     if (const RingAccess access(0); access.slot() != nullptr)
         send(*access.slot(), channel::MessageType::kGap, channel::GapReport{lost_events}, what,

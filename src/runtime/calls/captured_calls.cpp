@@ -5,6 +5,7 @@
 #include "runtime/bytes.h"
 #include "runtime/calls/call_roles.h"
 #include "runtime/calls/descriptors.h"
+#include "runtime/calls/fetches.h"
 #include "runtime/connection.h"
 #include "runtime/fast_write.h"
 #include "runtime/listeners.h"
@@ -17,42 +18,22 @@ namespace luge::runtime {
 namespace {
 
 using channel::CallShape;
-using channel::CopiedBytes;
+using channel::Fetched;
 using channel::MessageType;
 
 constexpr size_t kMostAddressBytes = 128;
-constexpr size_t kMostStartBytes = sizeof(channel::CallStart) +
-                                   channel::kMostWords * (8 + sizeof(CopiedBytes)) +
-                                   channel::kMaxTextBytesPerCall;
-static_assert(kMostStartBytes <= channel::kMaxMessageSize);
+constexpr size_t kRoomForFetches = channel::kMaxMessageSize - sizeof(channel::CallStart) -
+                                   channel::kMostWords * sizeof(uint64_t) - sizeof(Fetched) -
+                                   kMostAddressBytes;
+static_assert(channel::kMaxFetchesPerMessage * sizeof(Fetched) < kRoomForFetches);
 
 intptr_t errno_offset;  // from the thread pointer
 
 void* errno_address() { return reinterpret_cast<void*>(thread_pointer() + errno_offset); }
 int read_errno() { return errno_offset != 0 ? load<int>(errno_address()) : 0; }
 
-// Page by page, since the text may end just before a page that is not mapped.
-char* copy_text(char* to, uintptr_t text, size_t room, bool may_vanish) {
-    CopiedBytes copied{0, CopiedBytes::kCut};
-    char* bytes = to + sizeof copied;
-    while (copied.size < room && copied.state == CopiedBytes::kCut) {
-        const uintptr_t from = text + copied.size;
-        const size_t in_page = kPageSize - from % kPageSize;
-        const size_t wanted = in_page < room - copied.size ? in_page : room - copied.size;
-        if (read_safely(bytes + copied.size, from, wanted, may_vanish) != wanted) {
-            if (copied.size == 0) copied.state = CopiedBytes::kUnreadable;
-            break;
-        }
-        const size_t end = copied.size + wanted;
-        while (copied.size < end && bytes[copied.size] != 0) copied.size++;
-        if (copied.size < end) copied.state = CopiedBytes::kWhole;
-    }
-    store(to, copied);
-    return bytes + copied.size;
-}
-
 char* copy_address(char* to, uintptr_t address, size_t size) {
-    CopiedBytes copied{0, CopiedBytes::kWhole};
+    Fetched copied{address, Fetched::kSocketAddressTag, 0, Fetched::kWhole};
     if (address != 0)
         copied.size =
             read_safely(to + sizeof copied, address, size < kMostAddressBytes ? size : kMostAddressBytes);
@@ -65,28 +46,19 @@ struct Start {
     uint64_t words[channel::kMostWords];
 };
 
-[[gnu::noinline]] void send_start(const CallShape& shape, Start& start, int descriptor) {
+[[gnu::noinline]] void send_start(const CallShape& shape, const Start& start, int descriptor,
+                                  SavedRegisters& registers) {
     const RingAccess access(0);
     if (access.slot() == nullptr) return;
     ThreadSlot& slot = *access.slot();
     if (!is_described(slot, descriptor)) describe(slot, descriptor);
-    uint64_t* on_stack = start.words + shape.integers + shape.reals;
-    for (unsigned word = 0; word < shape.stack_words; word++)
-        on_stack[word] = value_at<uint64_t>(start.head.stack + 8 + word * sizeof(uint64_t));
 
     const size_t size = sizeof start.head + shape.words() * sizeof(uint64_t);
-    const bool has_bytes = shape.text_words != 0 || shape.address_word != channel::kNoWord;
-    char* message = begin_message(slot, has_bytes ? kMostStartBytes : size);
+    const bool has_bytes = shape.at_entry.count != 0 || shape.address_word != channel::kNoWord;
+    char* message = begin_message(slot, has_bytes ? channel::kMaxMessageSize : size);
     if (message == nullptr) return;
     char* end = copy_bytes(message, &start, size);
-    size_t texts = 0;
-    for (uint32_t bits = shape.text_words; bits != 0; bits &= bits - 1) texts++;
-    for (uint32_t bits = shape.text_words; bits != 0; bits &= bits - 1) {
-        const size_t share = channel::kMaxTextBytesPerCall / texts;
-        end = copy_text(end, start.words[__builtin_ctz(bits)],
-                        share < channel::kMaxBytesPerText ? share : channel::kMaxBytesPerText,
-                        shape.role != channel::CallRole::kOpens);
-    }
+    end = fetch_all(end, kRoomForFetches, shape.at_entry, registers, shape.role != channel::CallRole::kOpens);
     if (shape.address_word != channel::kNoWord)
         end = copy_address(end, start.words[shape.address_word],
                            static_cast<uint32_t>(start.words[shape.address_word + 1]));
@@ -105,33 +77,33 @@ void at_entry(const CallShape& shape, SavedRegisters& registers) {
         start.words[shape.integers + index] = real_argument(index);
 
     const int descriptor = descriptor_of(shape, registers);
-    const bool is_simple = shape.stack_words == 0 && shape.text_words == 0 &&
-                           shape.address_word == channel::kNoWord &&
+    const bool is_simple = shape.at_entry.count == 0 && shape.address_word == channel::kNoWord &&
                            is_described(*luge_thread_slots[0], descriptor);
     if (!is_simple || !try_write_message(MessageType::kCallStart, &start,
                                          sizeof start.head + shape.words() * sizeof(uint64_t)))
-        send_start(shape, start, descriptor);
+        send_start(shape, start, descriptor, registers);
 }
 
-[[gnu::noinline]] void send_result(const CallShape& shape, const channel::CallResult& result) {
+[[gnu::noinline]] void send_result(const CallShape& shape, const channel::CallResult& result,
+                                   SavedRegisters& registers) {
     const RingAccess access(0);
     char* message =
         access.slot() != nullptr
-            ? begin_message(*access.slot(), sizeof result + sizeof(CopiedBytes) + channel::kMaxBytesPerText)
+            ? begin_message(*access.slot(), sizeof result + (shape.at_exit.count != 0 ? kRoomForFetches : 0))
             : nullptr;
     if (message == nullptr) return;
     char* end = copy_bytes(message, &result, sizeof result);
-    if (shape.result_is_text) end = copy_text(end, result.integer, channel::kMaxBytesPerText, true);
+    end = fetch_all(end, kRoomForFetches, shape.at_exit, registers, true);
     mark_last_counted_stale(*access.slot());
     end_message(*access.slot(), MessageType::kCallResult, end - message);
 }
 
 // An exit is recorded even during a pause, since the recorder ignores an exit whose entry it has not seen.
-void at_exit(const CallShape& shape, const SavedRegisters& registers) {
+void at_exit(const CallShape& shape, SavedRegisters& registers) {
     if (!note_exit(shape, registers) && !shape.is_always_recorded) return;
     const channel::CallResult result{registers.stack(), registers.rax, real_argument(0), read_errno()};
-    if (shape.result_is_text || !try_write_message(MessageType::kCallResult, &result, sizeof result))
-        send_result(shape, result);
+    if (shape.at_exit.count != 0 || !try_write_message(MessageType::kCallResult, &result, sizeof result))
+        send_result(shape, result, registers);
 }
 
 }  // namespace

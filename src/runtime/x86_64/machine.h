@@ -129,6 +129,14 @@ inline uint64_t real_argument(unsigned index) {
     return bits;
 }
 
+// One of the two words of the `long double` that a function returns. Saving the state changes nothing in it.
+[[gnu::noinline]] inline uint64_t wide_result(unsigned word) {
+    constexpr unsigned kTopOfStack = 4;
+    alignas(16) uint64_t state[64];
+    asm volatile("fxsave64 %0" : "=m"(state));
+    return state[kTopOfStack + word % 2];
+}
+
 // Keeps a function's floating-point arguments across a call of code that is not the runtime's.
 class VectorRegistersKept {
 public:

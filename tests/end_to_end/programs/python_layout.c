@@ -15,6 +15,7 @@
 int main(void) {
     const layout_t layout = layouts[PY_MINOR_VERSION - OLDEST_MINOR];
     CHECK(THREAD_INTERPRETER, PyThreadState, interp);
+    CHECK(CODE_FLAGS, PyCodeObject, co_flags);
     CHECK(CODE_FILE, PyCodeObject, co_filename);
     CHECK(CODE_QUALIFIED_NAME, PyCodeObject, co_qualname);
     CHECK(layout.code_first_line, PyCodeObject, co_firstlineno);
@@ -26,6 +27,7 @@ int main(void) {
 #if PY_MINOR_VERSION == 11
     CHECK(THREAD_PROFILE_FUNCTION, PyThreadState, c_profilefunc);
     CHECK(FRAME_OBJECT_FRAME, PyFrameObject, f_frame);
+    CHECK(offsetof(PyCoroObject, cr_iframe) + GENERATOR_STATE, PyCoroObject, cr_frame_state);
 #endif
 #if PY_MINOR_VERSION <= 12
     CHECK(layout.thread_c_frame, PyThreadState, cframe);

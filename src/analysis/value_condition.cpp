@@ -1,0 +1,126 @@
+#include "analysis/value_condition.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/error.h"
+#include "support/name_pattern.h"
+#include "support/overloaded.h"
+
+namespace luge::analysis {
+namespace {
+
+using Test = ValueCondition::Test;
+
+constexpr size_t kMostConditions = 32;
+
+std::string_view trimmed(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+// This type has every 64-bit integer exactly.
+std::optional<long double> number_in(const std::string& text) {
+    char* end = nullptr;
+    const long double number = std::strtold(text.c_str(), &end);
+    return !text.empty() && *end == 0 ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+ValueCondition ValueCondition::parse(std::string_view text) {
+    constexpr std::array<std::pair<std::string_view, Test>, 7> kSigns = {{{"==", Test::kEqual},
+                                                                          {"!=", Test::kUnequal},
+                                                                          {"<=", Test::kAtMost},
+                                                                          {">=", Test::kAtLeast},
+                                                                          {"=", Test::kEqual},
+                                                                          {"<", Test::kLess},
+                                                                          {">", Test::kGreater}}};
+    for (size_t at = 1; at < text.size(); at++) {
+        for (const auto& [sign, test] : kSigns) {
+            if (!text.substr(at).starts_with(sign) || text.substr(at - 1).starts_with("->")) continue;
+            std::string_view operand = trimmed(text.substr(at + sign.size()));
+            // As `luge calls` shows a text.
+            if (operand.size() > 1 && (operand[0] == '"' || operand[0] == '\'') &&
+                operand.back() == operand[0])
+                operand = operand.substr(1, operand.size() - 2);
+            ValueCondition condition{std::string(trimmed(text.substr(0, at))), test, std::string(operand)};
+            if (test != Test::kEqual && test != Test::kUnequal && !number_in(condition.operand))
+                throw UsageError("--where '{}': a number should come after '{}', and not '{}'", text, sign,
+                                 operand);
+            return condition;
+        }
+    }
+    throw UsageError(
+        "--where '{}' compares nothing: write a value's name and a test, as in 'uri=/api/*' or 'bytes>4096'",
+        text);
+}
+
+bool ValueCondition::holds_for(const trace::Argument& argument) const {
+    using Number = std::optional<long double>;
+    if (std::holds_alternative<trace::Unknown>(argument.value)) return false;
+    const Number own = std::visit(
+        Overloaded{[](int64_t value) { return Number(value); }, [](uint64_t value) { return Number(value); },
+                   [](double value) { return Number(value); },
+                   [](trace::Address address) { return Number(address.value); },
+                   [](const auto&) { return Number(); }},
+        argument.value);
+    Number given = own ? number_in(operand) : std::nullopt;
+    if (given && std::holds_alternative<double>(argument.value))
+        given = std::strtod(operand.c_str(), nullptr);
+    if (test == Test::kEqual || test == Test::kUnequal)
+        return (given ? own == given : glob_matches(operand, trace::value_text(argument))) ==
+               (test == Test::kEqual);
+    return given && (test == Test::kLess      ? own < given
+                     : test == Test::kAtMost  ? own <= given
+                     : test == Test::kGreater ? own > given
+                                              : own >= given);
+}
+
+MatchedCalls::MatchedCalls(const trace::Trace& trace, std::span<const ValueCondition> conditions)
+    : all_conditions_((uint64_t{1} << std::min(conditions.size(), kMostConditions)) - 1),
+      has_name_(trace.names.size()) {
+    if (conditions.size() > kMostConditions)
+        throw UsageError("--where can be given at most {} times", kMostConditions);
+    std::vector<bool> has_key(conditions.size());
+    for_each_value(
+        trace,
+        [&](const CallKey&, std::string_view key) {
+            return std::ranges::count(conditions, key, &ValueCondition::key) > 0;
+        },
+        [&](const CallKey& call, const trace::Argument& argument) {
+            for (size_t index = 0; index < conditions.size(); index++) {
+                if (conditions[index].key != argument.key) continue;
+                has_key[index] = true;
+                if (!conditions[index].holds_for(argument)) continue;
+                calls_.emplace_back(call, uint64_t{1} << index);
+                has_name_[call.name] = 1;
+            }
+        });
+    for (size_t index = 0; index < conditions.size(); index++)
+        if (!has_key[index]) refuse_unknown_key(trace, "--where", conditions[index].key);
+    std::ranges::sort(calls_);
+}
+
+std::vector<uint32_t> MatchedCalls::outermost_in(const trace::Block& block,
+                                                 std::span<const trace::Span> spans) const {
+    std::vector<uint32_t> outermost;
+    std::vector<std::pair<size_t, uint64_t>>
+        callers;  // where each ends among the spans, and what holds within it
+    for (uint32_t index = 0; index < spans.size(); index++) {
+        const trace::Span& span = spans[index];
+        if (has_name_[span.name] == 0) continue;
+        while (!callers.empty() && callers.back().first <= index) callers.pop_back();
+        uint64_t holding = callers.empty() ? 0 : callers.back().second;
+        for (const auto& [call, bit] : std::ranges::equal_range(calls_, CallKey::of(block, span), {},
+                                                                &decltype(calls_)::value_type::first))
+            holding |= bit;
+        callers.emplace_back(index + 1 + span.descendants, holding);
+        if (holding != all_conditions_) continue;
+        outermost.push_back(index);
+        index += span.descendants;
+    }
+    return outermost;
+}
+
+}  // namespace luge::analysis

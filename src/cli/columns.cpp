@@ -1,0 +1,33 @@
+// `luge --columns`: streams the calls to the Python package.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "formats/call_columns.h"
+
+namespace luge::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+    constexpr int kPipeBytes = 1 << 20;
+    analysis::Filter filter = parse_filter(arguments);
+    const trace::Trace trace = open_trace(arguments);
+    require_timeline(trace, "a table of calls");
+    const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
+    const File pipe(dup(STDOUT_FILENO));
+    fcntl(pipe.descriptor(), F_SETPIPE_SZ, kPipeBytes);
+    formats::write_call_columns(selection, pipe);
+    if (const std::optional<std::string> remark = counted_calls_remark(selection)) tell(*remark);
+    warn_briefly_about(selection);
+    return 0;
+}
+
+}  // namespace
+
+Command columns_command() {
+    return {.name = "--columns", .operands = {trace_operand()}, .options = filter_options(), .run = run};
+}
+
+}  // namespace luge::cli
