@@ -54,7 +54,7 @@ public:
                 is_understood_ &= apply(operation);
         }
         if (!bytes.empty()) return Object(std::move(bytes));
-        const Object whole = take(size);
+        Object whole = take(size);
         // Of a large object in memory, only the address is kept.
         if (size > kMostPieceBytes && whole.run(size)) return whole;
         add(whole, size);

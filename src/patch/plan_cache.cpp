@@ -59,8 +59,8 @@ void read_array(binary::ByteReader& reader, Array& array) {
     using Element = Array::value_type;
     const binary::Bytes bytes = reader.take(reader.read<uint64_t>()).rest();
     reader.take(-bytes.size() % kAlignment);
-    const auto* first = reinterpret_cast<const Element*>(bytes.data());
-    array = Array(first, first + bytes.size() / sizeof(Element));
+    const std::span elements(reinterpret_cast<const Element*>(bytes.data()), bytes.size() / sizeof(Element));
+    array = Array(elements.begin(), elements.end());
 }
 
 ReadyPlan ready(Plan made) {

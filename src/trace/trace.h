@@ -135,5 +135,6 @@ private:
 
 // For what needs single calls: returns the trace, or throws an Error if it has only their sums.
 const Trace& require_timeline(const Trace& trace, std::string_view needed_by);
+const Trace& require_timeline(const Trace&& trace, std::string_view needed_by) = delete;
 
 }  // namespace luge::trace

@@ -49,6 +49,11 @@ def test_parameters_that_the_compiler_has_removed_are_unknown(luge, folder, comp
 def test_the_result_of_a_tail_call_is_the_callers(luge, build):
     luge.record("--args", "tail_caller", build("arguments.cpp", "-g", "-w"))
     assert recorded(luge, "tail_caller") == [{"value": 4, "result": 15}]
+
+
+def test_the_result_of_a_tail_call_to_an_untraced_module_is_unknown(luge, build):
+    luge.record("--args", "leaves_its_module", build("arguments.cpp", "-g", "-w"))
+    assert recorded(luge, "leaves_its_module") == [{"digits": "42", "result": None}]
     assert recorded(luge, "callee") == [{}]
 
 

@@ -48,10 +48,10 @@ trace::Value value_in(sqlite3_stmt* statement, int column) {
 
 // Without a sink, it only runs the statement.
 void run_statement(sqlite3_stmt* statement, QuerySink* sink) {
-    std::vector<std::string> columns;
-    std::vector<trace::Argument> row;
-    for (int column = 0; column < sqlite3_column_count(statement); column++)
-        row.push_back({columns.emplace_back(sqlite3_column_name(statement, column))});
+    std::vector<std::string> columns(sqlite3_column_count(statement));
+    std::vector<trace::Argument> row(columns.size());
+    for (size_t column = 0; column < row.size(); column++)
+        row[column].key = columns[column] = sqlite3_column_name(statement, static_cast<int>(column));
     int result = sqlite3_step(statement);
     if (sink != nullptr && (result == SQLITE_ROW || result == SQLITE_DONE)) sink->begin(columns);
     for (; result == SQLITE_ROW; result = sqlite3_step(statement)) {

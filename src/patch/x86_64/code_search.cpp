@@ -2,11 +2,8 @@
 
 #include <elf.h>
 
-#include <cstring>
-
-#include <elf.h>
-
 #include <algorithm>
+#include <cstring>
 
 #include "patch/x86_64/decoder.h"
 #include "patch/x86_64/jumps.h"

@@ -7,6 +7,7 @@
 
 #include "recorder/base/packing.h"
 #include "support/secrets.h"
+#include "trace/arguments.h"
 
 namespace luge::recorder {
 namespace {
@@ -58,6 +59,15 @@ bool TracedProcess::leads_to(uint32_t caller, uint32_t target, uint32_t callee) 
     auto is_import = [&](uint32_t address) { return functions.is_import_of(caller, address, callee); };
     return at_any_bias(*this, functions.module_of(callee), target, is_entry) ||
            at_any_bias(*this, functions.module_of(caller), target, is_import);
+}
+
+std::string TracedProcess::unseen_result(uint32_t function) const {
+    std::string note;
+    const Signature* signature = functions.signature(function);
+    if (signature == nullptr || !signature->shape.is_function) return note;
+    for (const Parameter& result : signature->results)
+        trace::append_argument(note, {result.key, trace::Unknown()});
+    return note;
 }
 
 bool TracedProcess::leads_to_adapter(uint32_t caller, uint32_t target) const {

@@ -150,7 +150,13 @@ void StackBuilder::start_jump(Jump jump) {
 
 void StackBuilder::end_at_jump() {
     jump_.pending = false;
-    close_chain(jump_.time, Ending::kReturned);
+    const uint64_t stack = calls_.back().stack;
+    while (calls_.back().stack == stack) {
+        if (const std::string result = targets_->unseen_result(calls_.back().function); result.empty())
+            close(jump_.time, Ending::kReturned);
+        else
+            close_with(result, jump_.time);
+    }
 }
 
 void StackBuilder::close_chain(Nanos time, Ending ending) {

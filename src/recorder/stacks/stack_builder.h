@@ -9,6 +9,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "recorder/base/packing.h"
@@ -27,6 +28,9 @@ public:
     virtual bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const = 0;
     // Whether it goes to a library whose calls an adapter reports.
     virtual bool leads_to_adapter(uint32_t /*caller*/, uint32_t /*target*/) const { return false; }
+    // What stands for the function's result if it leaves for code whose exit is not seen. Empty if its result
+    // is not recorded.
+    virtual std::string unseen_result(uint32_t /*function*/) const { return {}; }
 };
 
 struct OpenCall {

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <string>
 
 enum Colour { kRed, kGreen = 5, kBlue = -1 };
@@ -33,6 +34,7 @@ FN Large returns_large(int seed) { return {{seed}}; }
 FN long takes_string(std::string copy, int after) { return copy.size() + after; }
 FN int callee(int value) { return value * 3; }
 FN int tail_caller(int value) { return callee(value + 1); }
+FN long leaves_its_module(const char* digits) { return strtol(digits, nullptr, 10); }
 
 int main() {
     sink = numbers(-3, 200, 1L << 40, true, kBlue);
@@ -50,4 +52,5 @@ int main() {
     sink = returns_large(21).words[0];
     sink = takes_string("abc", 8);
     sink = tail_caller(4);
+    sink = leaves_its_module("42");
 }
