@@ -65,7 +65,12 @@ bool is_returned_as_in_c(Dwarf_Die type, const Passing& passing, int depth = 0) 
     std::vector<Field> fields = fields_of(type);
     std::erase_if(fields, [](const Field& field) { return !field.type || size_of(*field.type) == 0; });
     if (passing.way != Way::kRegisters || depth > kDeepestType) return false;
-    if (fields.size() == 1) return is_returned_as_in_c(fields[0].type.value(), passing, depth + 1);
+    if (fields.size() == 1) {
+        // DWARF does not tell a #[repr(C)] wrapper of a number, which is returned as a block of bytes.
+        const Dwarf_Die wrapped = fields[0].type.value();
+        return (is_record(wrapped) || passing.words == std::vector{Passing::Word::kInteger}) &&
+               is_returned_as_in_c(wrapped, passing, depth + 1);
+    }
     return fields.size() == 2 && passing.size == 2 * kWordBytes &&
            std::ranges::all_of(fields, [](const Field& field) {
                return field.offset.value_or(1) % kWordBytes == 0 && !is_record(field.type.value()) &&

@@ -97,6 +97,7 @@ def c_program(seed: int, is_cpp: bool) -> str:
         for (name, own), used in zip(parameters, is_used):
             calls += made(name, own)
             (lines if used else calls).extend(printed(function, name, own))
+        lines.append("touched = 1;")  # a function with no effect is not called
         lines += [*made("result", result), *printed(function, "result", result), "return result; }"]
         call = f"{function}({', '.join(name for name, _ in parameters)});"
         if chance.random() < 0.8:
