@@ -43,13 +43,17 @@ class Luge:
             calls[row["name"]] += row["calls"]
         return calls
 
-    def calls_by_path(self) -> Counter[str]:
-        calls: Counter[str] = Counter()
-        export: list[Word] = [self.path, "export", "--format", "folded", "--value", "calls", "-o", "-"]
+    def by_path(self, value: str) -> Counter[str]:
+        """A value of the folded export. Frames that only samples know are left out, since chance decides on them."""
+        values: Counter[str] = Counter()
+        export: list[Word] = [self.path, "export", "--format", "folded", "--value", value, "-o", "-"]
         for line in output_of(export, self.folder).splitlines():
-            path, count = line.rsplit(" ", 1)
-            calls[";".join(frame for frame in path.split(";") if not frame.endswith(" [sample]"))] += int(count)
-        return calls
+            path, amount = line.rsplit(" ", 1)
+            values[";".join(frame for frame in path.split(";") if not frame.endswith(" [sample]"))] += int(amount)
+        return values
+
+    def calls_by_path(self) -> Counter[str]:
+        return self.by_path("calls")
 
     def is_whole(self) -> bool:
         info = self.ask("info")

@@ -5,7 +5,6 @@ import signal
 import pytest
 
 from attaching import ask, attached, changed_files, luges_mappings, status_of, target, wait_until
-from running import output_of
 
 
 @pytest.fixture
@@ -14,11 +13,6 @@ def obedient(build, folder):
         yield process
         process.stdin.close()
         assert process.wait() == 0
-
-
-def paths_of(luge):
-    return {line.rsplit(" ", 1)[0] for line in
-            output_of([luge.path, "export", "--format", "folded", "-o", "-"], luge.folder).splitlines()}
 
 
 def test_counts_cover_the_attachment_and_the_code_comes_back(luge, obedient):
@@ -55,7 +49,7 @@ def test_open_calls_have_names_and_blocking_calls_resume(luge, build, folder):
             assert ask(process) == "1 1 1 1 1"
             assert process.wait() == 3
             assert recorder.wait() == 0
-    paths = paths_of(luge)
+    paths = set(luge.by_path("time"))
     assert {"main;await_line;read", "waiter;await_poll;poll", "waiter;await_epoll;epoll_wait"} <= paths
     assert any(path.startswith("waiter;await_semaphore") for path in paths)
     assert luge.calls_by_path()["main;afterwards"] == 1
