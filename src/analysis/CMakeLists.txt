@@ -9,6 +9,7 @@ luge_component(analysis
     profile/idle_time.cpp profile/instructions.cpp profile/probe_skew.cpp profile/shrinkage.cpp
     profile/placement.cpp profile/profile.cpp profile/samples.cpp profile/time_division.cpp profile/timed_paths.cpp
     profile/measurements.cpp profile/stored_sums.cpp profile/summed_copy.cpp profile/track_merging.cpp
+    profile/unsampled_time.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp
     why/block_view.cpp why/groups.cpp why/side_by_side.cpp why/standard_library.cpp why/stretch_profile.cpp
     why/evidence.cpp why/typical_calls.cpp why/untimed_calls.cpp why/wording.cpp
@@ -16,5 +17,5 @@ luge_component(analysis
     timeline/lane.cpp timeline/leaf_facts.cpp timeline/sketch.cpp timeline/viewport.cpp
     call_values.cpp value_condition.cpp value_groups.cpp why/common_values.cpp event_rows.cpp open_waits.cpp
     counted_code.cpp last_moments.cpp last_samples.cpp unusual_calls.cpp
-  USES luge_trace)
+  USES luge_trace PkgConfig::xxhash)
 set_source_files_properties(profile/measurements.cpp PROPERTIES COMPILE_DEFINITIONS LUGE_VERSION="${PROJECT_VERSION}")

@@ -241,6 +241,48 @@ TEST(Profile, PathsWithoutSamplesShareThoseOfTheirName) {
                    fmt::format("main caller{} copy{}", caller, caller < 80 ? " memcpy" : ""));
     EXPECT_NEAR(run.row("memcpy").self_ns, 80 * kMs, 100);
     EXPECT_NEAR(run.row("copy").total_ns, 100 * kMs, 100);
+    for (int caller = 0; caller < 100; caller++)
+        EXPECT_NEAR(run.row(fmt::format("caller{}", caller)).total_ns, kMs, 10) << caller;
+}
+
+TEST(Profile, PathsWithoutSamplesShareTheirNamesTimeInTheKernel) {
+    SampledRun run;
+    run.play("0:main 0:first 0:write 1:) 1:) 1:second 1:write 4:) 4:) 4:)");
+    run.sample(0, 1, "main first write", {.state = ThreadState::kKernel});
+    EXPECT_EQ(run.row("write").self.kernel_ns, 4 * kMs);
+}
+
+TEST(Profile, ACallerOfCountedFunctionsKeepsItsTimeWhereverTheSamplesFell) {
+    SampledRun run;
+    run.play("0:main 0:lucky");
+    run.chosen_call("tiny", 0, 10, 1024);
+    run.play("2:) 2:unlucky");
+    run.chosen_call("small", 2, 10, 1024);
+    run.play("5:) 5:)");
+    run.count("tiny", 1023, 5);
+    run.count("small", 1023, 5);
+    run.sample(0, 2, "main lucky tiny");
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main lucky tiny", 2), Pair("main unlucky small", 3)));
+    EXPECT_NEAR(run.row("unlucky").percentile_ns(50), 3 * kMs, 0.02 * kMs);
+    EXPECT_GT(run.row("small").self_error_ns(), run.row("small").self_ns);
+}
+
+TEST(Profile, EveningOutCountedFunctionsMovesNoTimeBetweenTimedCalls) {
+    SampledRun run;
+    run.play("0:main");
+    for (Nanos index = 0; index < 400; index++) {
+        const std::string caller = index % 2 == 0 ? "lucky" : "unlucky";
+        const std::string name = "f" + std::to_string(index);
+        run.play(fmt::format("{}:{}{}", index, caller, index / 20));
+        run.chosen_call(name, index, 10, 1024);
+        run.count(name, 1023, 400);
+        if (index % 2 == 0) run.sample(index, index + 1, fmt::format("main lucky{} {}", index / 20, name));
+        run.play(fmt::format("{}:)", index + 1));
+    }
+    run.sample(399, 400, "main unlucky19 f399");
+    run.play("400:)");
+    for (const char* caller : {"lucky0", "unlucky0", "lucky19", "unlucky19"})
+        EXPECT_NEAR(run.row(caller).total_ns, 10 * kMs, 1000) << caller;
 }
 
 TEST(Profile, SwitchesSplitTimeByState) {

@@ -162,6 +162,15 @@ def test_all_views_agree(luge, build, folder, options):
     assert by_name((row["name"], row["new_self_ns"]) for row in compared) == self_ns
 
 
+def test_a_few_short_calls_keep_their_measured_time(luge, build):
+    luge.record("--args", "handle", build("short_requests.c", "-g"))
+    for kind in range(0, 20, 4):
+        where = f"--where=kind={kind}"
+        stats, calls = luge.ask("stats", where), luge.ask("calls", where, "--only", "handle", "-n", "0")["rows"]
+        assert len(calls) == 50
+        assert stats["traced_ns"] + stats["luge_ns"] == pytest.approx(sum(call["duration_ns"] for call in calls), 0.01)
+
+
 def test_a_table_shows_errors_and_states_and_sorts_by_them(luge, build):
     luge.record(build("planted.c"), "calls_both suspends")
     head, first = luge.run("stats", "--sort", "blocked").out.splitlines()[:2]

@@ -1,6 +1,7 @@
 // A path with many samples has shares of its own. The other paths of a name pool their samples, since most
 // have none: were their time all their own, a caller of many tiny functions would get those functions' time.
-// For the same reason, callers of counted functions pool across names if they have little time each.
+// For the same reason, callers of counted functions pool across names if they have little time each. No time
+// passes from one timed path to another by that.
 #include "analysis/profile/attribution.h"
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "analysis/profile/call_tree_sink.h"
 #include "analysis/profile/probe_skew.h"
 #include "analysis/profile/shrinkage.h"
+#include "analysis/profile/unsampled_time.h"
 #include "analysis/profile/wait_kinds.h"
 
 namespace luge::analysis {
@@ -78,6 +80,23 @@ Member member_of(NodeId id, NodeId placed, const TimedPaths& paths, const NodeFa
     return member;
 }
 
+// Timed nodes that share their samples.
+struct Pooled {
+    std::vector<NodeId> nodes;
+    std::vector<Member> members;
+    double running_ns = 0;
+
+    void add(NodeId id, const Member& member) {
+        nodes.push_back(id);
+        members.push_back(member);
+        running_ns += member.running_ns;
+    }
+    void divide(PoolTraits traits, TimeSink& sink, UnsampledTime& unsampled) {
+        divide_time(members, traits, sink);
+        for (size_t index = 0; index < nodes.size(); index++) unsampled.add(nodes[index], members[index]);
+    }
+};
+
 void add_up_totals(CallTree& tree, const trace::Trace& trace) {
     for (NodeId id = tree.size(); id-- > 1;) {
         CallSums& sums = tree[id].sums;
@@ -136,7 +155,8 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
     }
 
     const double least_for_own_pool_ns = kPeriodsForOwnPool * period_ns;
-    std::map<NodeId, std::vector<Member>> light_callers;  // by top
+    std::map<NodeId, Pooled> light_callers;  // by top
+    UnsampledTime unsampled(paths, placement, tree, sink);
     for (NodeId index = 1; index < by_top_and_name.size(); index++) {
         const auto& [top, marked_name, nodes] = by_top_and_name[index];
         const TrackTraits traits = paths.traits_of_top(top);
@@ -144,8 +164,7 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
         const PoolTraits pool{traits.has_switches, traits.has_states, facts.hides_callees[name.id],
                               blocks_as_a_rule(name)};
         sink.set_traits(traits);
-        std::vector<Member> pooled;
-        double pooled_ns = 0;
+        Pooled pooled;
         for (NodeId id : nodes) {
             Member member =
                 member_of(id, placement.of_path(id), paths, facts, trace.timed_call_cost_ns() / 2, groups);
@@ -154,18 +173,21 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
             if (samples >= kSamplesForOwnShares)
                 divide_time({&member, 1}, pool, sink);
             else
-                pooled_ns += pooled.emplace_back(member).running_ns;
+                pooled.add(id, member);
         }
-        if (pool.hides_callees && traits.has_states && pooled_ns < least_for_own_pool_ns)
-            std::ranges::copy(pooled, std::back_inserter(light_callers[top]));
-        else
-            divide_time(pooled, pool, sink);
+        if (pool.hides_callees && traits.has_states && pooled.running_ns < least_for_own_pool_ns) {
+            for (size_t each = 0; each < pooled.nodes.size(); each++)
+                light_callers[top].add(pooled.nodes[each], pooled.members[each]);
+        } else {
+            pooled.divide(pool, sink, unsampled);
+        }
     }
-    for (auto& [top, members] : light_callers) {
+    for (auto& [top, pooled] : light_callers) {
         const TrackTraits traits = paths.traits_of_top(top);
         sink.set_traits(traits);
-        divide_time(members, {traits.has_switches, traits.has_states}, sink);
+        pooled.divide({traits.has_switches, traits.has_states}, sink, unsampled);
     }
+    unsampled.credit(groups, is_counted);
 
     shrink_counted_times(tree, trace.names.size(), period_ns);
     add_up_totals(tree, trace);

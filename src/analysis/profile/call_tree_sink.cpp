@@ -48,7 +48,7 @@ void CallTreeSink::add_own_variance(NodeId node, double variance) {
 
 void CallTreeSink::add_samples(NodeId node, const SampleGroup& group, double variance) {
     tree_[node].sums.samples += group.count;
-    untimed_variances_[node] += variance;
+    add_untimed_variance(node, variance);
 }
 
 }  // namespace luge::analysis

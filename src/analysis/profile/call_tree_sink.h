@@ -15,6 +15,7 @@ public:
     // Adds the sampling errors of untimed nodes to their totals. Call it after the totals have been added up,
     // since a timed caller's total is measured and must not inherit these errors.
     void add_errors_of_untimed_totals();
+    void add_untimed_variance(NodeId node, double variance) { untimed_variances_[node] += variance; }
 
     Spot spot_of(const SampleGroup& group) override { return placement_.of_sample(group); }
     NodeId unattributed_under(NodeId node) override { return tree_.child(node, trace_.unattributed); }

@@ -31,7 +31,7 @@ Placement::Placement(const TimedPaths& paths, const Samples& samples, std::span<
         if (has_votes[id])
             caller = along(caller, std::ranges::max(votes_[id], {}, &Vote::weight).way);
         else
-            for (NameId name : hidden.above(id)) caller = tree_.child(caller, name | untimed_mark_);
+            for (NameId name : hidden.above(id)) caller = untimed(caller, name);
         placed_[id] = tree_.child(caller, paths.tree[id].name);
     }
 }
@@ -82,7 +82,7 @@ void Placement::count_votes(const SampleGroup& group) {
 NodeId Placement::along(NodeId from, NodeId way) {
     std::vector<NameId> names;
     for (; way != ways_.kRoot; way = ways_[way].parent) names.push_back(ways_[way].name);
-    for (; !names.empty(); names.pop_back()) from = tree_.child(from, names.back() | untimed_mark_);
+    for (; !names.empty(); names.pop_back()) from = untimed(from, names.back());
     return from;
 }
 
@@ -103,8 +103,8 @@ Spot Placement::of_sample(const SampleGroup& group) {
     Spot spot{placed_[path.start], path.steps.empty() || path.steps.back().is_timed};
     auto timed = path.timed.begin();
     for (const Samples::Step& step : path.steps) {
-        spot.node =
-            tree_.child(spot.node, step.is_timed ? paths_.tree[*timed++].name : step.name | untimed_mark_);
+        spot.node = step.is_timed ? tree_.child(spot.node, paths_.tree[*timed++].name)
+                                  : untimed(spot.node, step.name);
         if (!step.is_timed) spot.untimed.push_back(spot.node);
     }
     return spot;

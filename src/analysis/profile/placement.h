@@ -23,6 +23,8 @@ public:
     std::vector<std::pair<NodeId, double>> all_of_path(NodeId timed);
 
     Spot of_sample(const SampleGroup& group);
+    // The node for calls that were not timed.
+    NodeId untimed(NodeId caller, NameId name) { return tree_.child(caller, name | untimed_mark_); }
 
 private:
     struct Frame {

@@ -15,7 +15,6 @@ constexpr double kPowerOfCalls = 0.75;
 // A function's number of calls weighs as much as this many samples: the shape of the gamma prior of a Poisson
 // rate.
 constexpr double kPriorSamples = 3;
-constexpr double kSamplesToKeepTotal = 100;
 
 struct Function {
     bool is_counted = false;
@@ -54,18 +53,13 @@ bool find_changes(std::span<Function> functions, double period_ns) {
     return true;
 }
 
-// By node, the number of the nearest call that keeps its total. The root's is 0.
-std::vector<uint32_t> find_keepers(const CallTree& tree, double period_ns) {
-    std::vector<uint64_t> total_ns(tree.size());
-    for (NodeId id = tree.size(); id-- > 1;)
-        total_ns[tree[id].parent] += total_ns[id] += tree[id].sums.self_ns;
+// By node, the number of the nearest timed call, whose total was measured. The root's is 0.
+std::vector<uint32_t> find_keepers(const CallTree& tree) {
     std::vector<uint32_t> keepers(tree.size());
     uint32_t last = 0;
     for (NodeId id = 1; id < tree.size(); id++) {
-        const CallSums& sums = tree[id].sums;
-        const bool keeps = sums.calls > 0 && sums.counted_calls == 0 &&
-                           static_cast<double>(total_ns[id]) >= kSamplesToKeepTotal * period_ns;
-        keepers[id] = keeps ? ++last : keepers[tree[id].parent];
+        const bool is_timed = tree[id].sums.calls > 0 && tree[id].sums.counted_calls == 0;
+        keepers[id] = is_timed ? ++last : keepers[tree[id].parent];
     }
     return keepers;
 }
@@ -91,7 +85,7 @@ void shrink_counted_times(CallTree& tree, size_t names, double sample_period_ns)
                                          ? static_cast<double>(tree[id].sums.calls) / function.calls
                                          : user_ns(tree[id].sums) / function.time_ns);
     };
-    const std::vector<uint32_t> keepers = find_keepers(tree, sample_period_ns);
+    const std::vector<uint32_t> keepers = find_keepers(tree);
     std::vector<Balance> balances(std::ranges::max(keepers) + 1);
     for (NodeId id = 1; id < tree.size(); id++) {
         const double change_ns = change_at(id);

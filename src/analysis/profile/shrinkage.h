@@ -2,7 +2,7 @@
 //
 // Such a function's exact number of calls says about as much of its time as its samples do. So its time moves
 // towards that of the functions with as many calls, by at most one standard error. Time only moves within a
-// timed call that has many samples, which keeps the total that was measured.
+// timed call, which keeps the total that was measured.
 #pragma once
 
 #include "analysis/call_tree.h"

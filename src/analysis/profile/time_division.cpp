@@ -56,7 +56,7 @@ void note_samples(TimeSink& sink, const Spot& spot, const SampleGroup& group, do
     for (NodeId node : spot.untimed) sink.add_samples(node, group, variance);
 }
 
-// Paths whose time divides in the same shares.
+// Paths that have too few samples each to tell how much of their time is Luge's.
 class Pool {
 public:
     Pool(std::span<Member> members, PoolTraits traits, TimeSink& sink)
@@ -69,7 +69,6 @@ public:
             take_out_sampling(member);
             running_ns_ += member.running_ns;
             probes_ns_ += member.probes_ns;
-            waiting_ns_ += member.waiting_ns;
         }
         estimate_program_share();
         is_unattributed_ =
@@ -119,83 +118,84 @@ private:
         luge_variance_ = ((1 - trust) * prior_variance + stubs_variance) * running_ns_ * running_ns_;
     }
 
-    void divide_running_time() {
-        const double program_ns = running_ns_ * program_share_;
-        const double scale = share(program_ns, weights_.program);
-        double net_ns = 0;
-        for (const Member& member : members_) net_ns += std::max(member.running_ns - member.probes_ns, 0.0);
-
-        // Callees have what their samples stand for. The rest goes where the callees have left room for it.
-        std::vector<std::vector<OwnSample>> own_samples(members_.size());
-        std::vector<double> room(members_.size());
-        double own_ns = program_ns;
-        for (size_t index = 0; index < members_.size(); index++) {
-            const Member& member = members_[index];
-            const double part = net_ns > 0 ? std::max(member.running_ns - member.probes_ns, 0.0) / net_ns
-                                           : share(member.running_ns, running_ns_);
-            const double in_callees_ns = credit_callees(member, scale, own_samples[index]);
-            own_ns -= in_callees_ns;
-            room[index] = std::max(program_ns * part - in_callees_ns, 0.0);
-            sink_.credit_luge(
-                member.node, member.running_ns - program_ns * part + member.waiting_ns * (1 - kept_waiting()),
-                luge_variance_ * part);
-        }
-        own_ns = std::max(own_ns, 0.0);
-        const double own_share = share(own_ns, program_ns);
-        const double own_variance = luge_variance_ * own_share * own_share +
-                                    share(own_share * (1 - own_share) * program_ns * program_ns * running_ns_,
-                                          weights_.count() * program_ns);
-        const double all_room = std::reduce(room.begin(), room.end());
-        for (size_t index = 0; index < members_.size(); index++) {
-            const double part = share(room[index], all_room);
-            credit_own(members_[index], own_samples[index], own_ns * part, own_variance * part);
-        }
-    }
-
-    struct OwnSample {
+    struct Hit {
         Spot spot;
         const SampleGroup* group;
     };
 
-    // Credits the member's untimed callees, and returns their time on the CPU.
-    double credit_callees(const Member& member, double scale, std::vector<OwnSample>& own_samples) {
-        double sum_ns = 0;
+    // The member's samples of the program's code on the CPU.
+    std::vector<Hit> hits_of(const Member& member) {
+        std::vector<Hit> hits;
         for (const SampleGroup& group : member.groups) {
             if (group.example->owner != CodeOwner::kProgram || !trace::is_on_cpu(group.example->state))
                 continue;
-            Spot spot = sink_.spot_of(group);
-            if (spot.is_own) {
-                own_samples.push_back({std::move(spot), &group});
-                continue;
-            }
-            sum_ns += group.weight * scale;
-            credit_running(spot.node, group.example->state, group.weight * scale);
-            if (group.example->is_beside_stub) sink_.mark_beside_stub(spot.node, group.weight * scale);
-            // The pool's time is known, so a callee that has nearly all its samples is known nearly as well.
-            const double others =
-                1 - group.weight / (weights_.program + group.weight / static_cast<double>(group.count));
-            note_samples(sink_, spot, group, group.squared_weight * scale * scale * others);
+            if (!hits.emplace_back(sink_.spot_of(group), &group).spot.is_own) continue;
+            own_weight_ += group.weight;
+            own_kernel_weight_ += group.example->state == ThreadState::kKernel ? group.weight : 0;
         }
-        return sum_ns;
+        return hits;
     }
 
-    void credit_own(const Member& member, std::span<const OwnSample> samples, double time_ns,
-                    double variance) {
-        double weight = 0;
-        for (const OwnSample& sample : samples) weight += sample.group->weight;
-        for (const auto& [spot, group] : samples) {
-            const double part = group->weight / weight;
-            credit_running(spot.node, group->example->state, time_ns * part);
-            if (group->example->is_beside_stub) sink_.mark_beside_stub(spot.node, time_ns * part);
-            sink_.add_own_variance(spot.node, variance * part);
-            for (NodeId caller : spot.untimed) sink_.add_samples(caller, *group, group->squared_weight);
+    void divide_running_time() {
+        program_ns_ = running_ns_ * program_share_;
+        double net_ns = 0;
+        std::vector<std::vector<Hit>> hits;
+        for (const Member& member : members_) {
+            net_ns += std::max(member.running_ns - member.probes_ns, 0.0);
+            hits.push_back(hits_of(member));
         }
+        own_share_ = weights_.program > 0 ? own_weight_ / weights_.program : 1;
+        const double own_variance =
+            luge_variance_ * own_share_ * own_share_ +
+            share(own_share_ * (1 - own_share_) * program_ns_ * running_ns_, weights_.count());
+        own_variance_for_ns_ = share(own_variance, own_share_ * program_ns_);
+
+        for (size_t index = 0; index < members_.size(); index++) {
+            Member& member = members_[index];
+            const double part = net_ns > 0 ? std::max(member.running_ns - member.probes_ns, 0.0) / net_ns
+                                           : share(member.running_ns, running_ns_);
+            const double time_ns = program_ns_ * part;
+            const double waiting_ns = member.waiting_ns * kept_waiting();
+            sink_.credit_luge(member.node, member.running_ns - time_ns + member.waiting_ns - waiting_ns,
+                              luge_variance_ * part);
+            if (hits[index].empty())
+                credit_by_pool(member, time_ns, waiting_ns);
+            else
+                credit_by_samples(hits[index], time_ns, waiting_ns);
+        }
+    }
+
+    void credit_by_samples(std::span<const Hit> hits, double time_ns, double waiting_ns) {
+        double weight = 0;
+        for (const Hit& hit : hits) weight += hit.group->weight;
+        for (const auto& [spot, group] : hits) {
+            const double part = group->weight / weight;
+            sink_.credit(spot.node, group->example->state, time_ns * part);
+            sink_.credit(spot.node, ThreadState::kWaiting, waiting_ns * part);
+            if (group->example->is_beside_stub) sink_.mark_beside_stub(spot.node, time_ns * part);
+            if (spot.is_own) {
+                sink_.add_own_variance(spot.node, own_variance_for_ns_ * time_ns * part);
+                for (NodeId caller : spot.untimed) sink_.add_samples(caller, *group, group->squared_weight);
+                continue;
+            }
+            // The pool's time is known, so a callee that has nearly all its samples is known nearly as well.
+            const double others =
+                1 - group->weight / (weights_.program + group->weight / static_cast<double>(group->count));
+            note_samples(sink_, spot, *group,
+                         group->squared_weight * time_ns / weight * program_ns_ / weights_.program * others);
+        }
+    }
+
+    void credit_by_pool(Member& member, double time_ns, double waiting_ns) {
+        const double own_ns = time_ns * own_share_;
+        const double kernel_ns = own_ns * share(own_kernel_weight_, own_weight_);
         const NodeId node = is_unattributed_ ? sink_.unattributed_under(member.node) : member.node;
-        if (weights_.program == 0)
-            sink_.credit(node, ThreadState::kWaiting, member.waiting_ns * kept_waiting());
-        if (!samples.empty()) return;
-        credit_running(node, ThreadState::kUser, time_ns);
-        sink_.add_own_variance(node, variance);
+        sink_.credit(node, ThreadState::kUser, own_ns - kernel_ns);
+        sink_.credit(node, ThreadState::kKernel, kernel_ns);
+        sink_.credit(node, ThreadState::kWaiting, waiting_ns * own_share_);
+        sink_.add_own_variance(node, own_variance_for_ns_ * own_ns);
+        member.unsampled_ns = time_ns - own_ns;
+        member.unsampled_waiting_ns = waiting_ns * (1 - own_share_);
     }
 
     void divide_blocked_time(const Member& member) {
@@ -223,12 +223,6 @@ private:
         return weights_.program > 0 || running_ns_ > probes_ns_ ? program_share_ : 1;
     }
 
-    void credit_running(NodeId node, ThreadState state, double time_ns) {
-        sink_.credit(node, state, time_ns);
-        if (weights_.program > 0)
-            sink_.credit(node, ThreadState::kWaiting, time_ns * share(waiting_ns_, running_ns_));
-    }
-
     const std::span<Member> members_;
     const PoolTraits traits_;
     TimeSink& sink_;
@@ -236,9 +230,14 @@ private:
     Weights weights_;
     double running_ns_ = 0;
     double probes_ns_ = 0;
-    double waiting_ns_ = 0;
     double program_share_ = 1;  // of the running time
+    double program_ns_ = 0;
     double luge_variance_ = 0;
+    // Of the samples in the members' own code, and in their own system calls.
+    double own_weight_ = 0;
+    double own_kernel_weight_ = 0;
+    double own_share_ = 1;  // of the program's time
+    double own_variance_for_ns_ = 0;
     bool is_unattributed_ = false;
 };
 

@@ -15,6 +15,9 @@ struct Member {
     double blocked_ns = 0;
     double waiting_ns = 0;
     double probes_ns = 0;  // a part of running_ns, by the mean cost of a call
+    // Set by divide_time() if the member has no sample, and credited to nothing: its time in untimed callees.
+    double unsampled_ns = 0;
+    double unsampled_waiting_ns = 0;
 };
 
 // Where some samples lie in a tree of call paths.
@@ -48,7 +51,8 @@ struct PoolTraits {
     bool blocks = false;         // the members usually block; used where no sample tells
 };
 
-// The members pool their samples, so their times divide in the same shares.
+// Each member keeps its time. All samples together tell Luge's share of it, and the shares of a member that
+// has none.
 void divide_time(std::span<Member> members, PoolTraits traits, TimeSink& sink);
 // Nothing measures the time outside all timed calls, so each sample stands for its weight.
 void credit_outside_calls(std::span<const SampleGroup> groups, NodeId root, TimeSink& sink);
