@@ -1,77 +1,37 @@
 #include "binary/frame_rules.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
-#include <cstdlib>
-#include <cstring>
-#include <unordered_map>
+#include "binary/byte_reader.h"
 
 namespace luge::binary {
 namespace {
 
-using Expression = std::vector<Dwarf_Op>;
-
 // The callee-saved registers and the return address, by their DWARF numbers.
-constexpr std::array<size_t, 7> kKeptRegisters = {3, 6, 12, 13, 14, 15, FrameRegisters::kAddress};
+constexpr std::array<uint8_t, 7> kKeptRegisters = {3, 6, 12, 13, 14, 15, FrameRegisters::kAddress};
 constexpr size_t kMostCachedRules = 64 << 10;
 
-struct Rule {
-    Expression frame_address;
-    std::array<Expression, kKeptRegisters.size()> registers;  // empty for one that is unchanged
-    bool is_signal_frame = false;
-};
-
-std::optional<Rule> read_rule(Dwarf_CFI* table, uint64_t address) {
-    Dwarf_Frame* found = nullptr;
-    if (table == nullptr || dwarf_cfi_addrframe(table, address, &found) != 0) return std::nullopt;
-    const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame(found, &std::free);
-    Rule rule;
-    Dwarf_Op* operations = nullptr;
-    size_t count = 0;
-    if (dwarf_frame_info(found, nullptr, nullptr, &rule.is_signal_frame) < 0 ||
-        dwarf_frame_cfa(found, &operations, &count) != 0)
-        return std::nullopt;
-    rule.frame_address.assign(operations, operations + count);
-    for (size_t index = 0; index < kKeptRegisters.size(); index++) {
-        Dwarf_Op room[3];
-        if (dwarf_frame_register(found, static_cast<int>(kKeptRegisters[index]), room, &operations, &count) ==
-                0 &&
-            count > 0)
-            rule.registers[index].assign(operations, operations + count);
-    }
-    if (rule.registers.back().empty()) return std::nullopt;
-    return rule;
+std::optional<uint64_t> register_plus(const FrameRegisters& frame, uint64_t number, uint64_t offset) {
+    return number < frame.values.size() ? std::optional(frame.values[number] + offset) : std::nullopt;
 }
 
 // Knows the operations that compilers, linkers and the C library write into unwind tables.
 class Evaluator {
 public:
-    Evaluator(const FrameRegisters& frame, const StackCopy& stack) : frame_(frame), stack_(stack) {}
+    Evaluator(Bytes expression, const FrameRegisters& frame, const StackCopy& stack)
+        : code_(expression, 0), frame_(frame), stack_(stack) {}
 
-    std::optional<uint64_t> find_frame_address(const Expression& expression) {
-        return frame_address_ = run(expression);
-    }
-
-    std::optional<uint64_t> saved_value(const Expression& expression) {
-        const std::optional<uint64_t> result = run(expression);
-        const bool is_value =
-            expression.back().atom == DW_OP_stack_value || expression.back().atom == DW_OP_regx;
-        return result && !is_value ? stack_.word_at(*result) : result;
-    }
-
-private:
-    std::optional<uint64_t> run(const Expression& expression) {
-        values_.clear();
-        for (const Dwarf_Op& operation : expression) {
-            if (operation.atom == DW_OP_stack_value) continue;
-            const std::optional<uint64_t> value = apply(operation);
-            if (!value) return std::nullopt;
+    std::optional<uint64_t> run(std::optional<uint64_t> first_value = std::nullopt) {
+        if (first_value) values_.push_back(*first_value);
+        while (!code_.at_end()) {
+            const std::optional<uint64_t> value = apply(code_.read<uint8_t>());
+            if (!value || !code_.ok()) return std::nullopt;
             values_.push_back(*value);
         }
         return values_.empty() ? std::nullopt : std::optional(values_.back());
     }
 
+private:
     uint64_t pop() {
         if (values_.empty()) return 0;
         const uint64_t value = values_.back();
@@ -79,25 +39,45 @@ private:
         return value;
     }
 
-    std::optional<uint64_t> register_plus(uint64_t number, uint64_t offset) const {
-        return number < frame_.values.size() ? std::optional(frame_.values[number] + offset) : std::nullopt;
-    }
-
-    std::optional<uint64_t> apply(const Dwarf_Op& operation) {
-        const uint8_t atom = operation.atom;
+    std::optional<uint64_t> apply(uint8_t atom) {
         if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) return atom - DW_OP_lit0;
         if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-            return register_plus(atom - DW_OP_breg0, operation.number);
-        if (atom >= DW_OP_const1u && atom <= DW_OP_consts) return operation.number;
-        if (atom == DW_OP_bregx) return register_plus(operation.number, operation.number2);
-        if (atom == DW_OP_regx) return register_plus(operation.number, 0);
-        if (atom == DW_OP_call_frame_cfa) return frame_address_;
-        const uint64_t right = pop();
+            return register_plus(frame_, atom - DW_OP_breg0, code_.read_sleb());
+        switch (atom) {
+            case DW_OP_bregx: {
+                const uint64_t number = code_.read_uleb();
+                return register_plus(frame_, number, code_.read_sleb());
+            }
+            case DW_OP_const1u:
+                return code_.read<uint8_t>();
+            case DW_OP_const1s:
+                return code_.read<int8_t>();
+            case DW_OP_const2u:
+                return code_.read<uint16_t>();
+            case DW_OP_const2s:
+                return code_.read<int16_t>();
+            case DW_OP_const4u:
+                return code_.read<uint32_t>();
+            case DW_OP_const4s:
+                return code_.read<int32_t>();
+            case DW_OP_const8u:
+            case DW_OP_const8s:
+                return code_.read<uint64_t>();
+            case DW_OP_constu:
+                return code_.read_uleb();
+            case DW_OP_consts:
+                return code_.read_sleb();
+            default:
+                return apply_to(pop(), atom);
+        }
+    }
+
+    std::optional<uint64_t> apply_to(uint64_t right, uint8_t atom) {
         switch (atom) {
             case DW_OP_deref:
                 return stack_.word_at(right);
             case DW_OP_plus_uconst:
-                return right + operation.number;
+                return right + code_.read_uleb();
             case DW_OP_plus:
                 return pop() + right;
             case DW_OP_minus:
@@ -115,11 +95,32 @@ private:
         }
     }
 
+    ByteReader code_;
     const FrameRegisters& frame_;
     const StackCopy& stack_;
-    std::optional<uint64_t> frame_address_;
     std::vector<uint64_t> values_;
 };
+
+std::optional<uint64_t> value_in_caller(const RegisterRule& rule, uint64_t frame_address,
+                                        const FrameRegisters& frame, const StackCopy& stack) {
+    using Kind = RegisterRule::Kind;
+    switch (rule.kind) {
+        case Kind::kAtOffset:
+            return stack.word_at(frame_address + rule.offset);
+        case Kind::kIsOffset:
+            return frame_address + rule.offset;
+        case Kind::kInRegister:
+            return register_plus(frame, rule.other_register, 0);
+        case Kind::kAtExpression:
+        case Kind::kIsExpression: {
+            const std::optional<uint64_t> result =
+                Evaluator(rule.expression, frame, stack).run(frame_address);
+            return result && rule.kind == Kind::kAtExpression ? stack.word_at(*result) : result;
+        }
+        default:
+            return std::nullopt;
+    }
+}
 
 }  // namespace
 
@@ -144,32 +145,29 @@ std::optional<FrameRegisters> caller_by_frame_pointer(const FrameRegisters& fram
     return caller;
 }
 
-struct FrameRules::Rules {
-    std::unique_ptr<Elf, decltype(&elf_end)> file{nullptr, &elf_end};
-    std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> table{nullptr, &dwarf_cfi_end};
-    std::unordered_map<uint64_t, std::optional<Rule>> by_address;
-};
-
-FrameRules::FrameRules(const ElfFile& file) : rules_(std::make_unique<Rules>()) {
-    elf_version(EV_CURRENT);
-    // libelf only reads it.
-    auto* contents = reinterpret_cast<char*>(const_cast<uint8_t*>(file.contents().data()));
-    rules_->file.reset(elf_memory(contents, file.contents().size()));
-    if (rules_->file) rules_->table.reset(dwarf_getcfi_elf(rules_->file.get()));
+std::optional<FrameRules::Rule> FrameRules::read_rule(uint64_t address) const {
+    const std::optional<FrameDescription> description = index_.find(address);
+    const std::optional<UnwindRule> whole =
+        description ? read_unwind_rule(*description, address) : std::nullopt;
+    if (!whole) return std::nullopt;
+    Rule rule{whole->row, whole->frame_expression, description->signal_frame};
+    for (uint8_t number : kKeptRegisters)
+        if (whole->registers[number].kind != RegisterRule::Kind::kUnchanged)
+            rule.changed_registers.emplace_back(number, whole->registers[number]);
+    return rule;
 }
-
-FrameRules::~FrameRules() = default;
 
 std::optional<FrameRegisters> FrameRules::caller_of(const FrameRegisters& frame, uint64_t address,
                                                     const StackCopy& stack) {
-    if (rules_->by_address.size() == kMostCachedRules) rules_->by_address.clear();
-    const auto [known, is_new] = rules_->by_address.try_emplace(address);
-    if (is_new) known->second = read_rule(rules_->table.get(), address);
+    if (by_address_.size() == kMostCachedRules) by_address_.clear();
+    const auto [known, is_new] = by_address_.try_emplace(address);
+    if (is_new) known->second = read_rule(address);
     if (!known->second) return std::nullopt;
     const Rule& rule = *known->second;
 
-    Evaluator evaluator(frame, stack);
-    const std::optional<uint64_t> frame_address = evaluator.find_frame_address(rule.frame_address);
+    const std::optional<uint64_t> frame_address = rule.row.base == FrameRow::kComputed
+                                                      ? Evaluator(rule.frame_expression, frame, stack).run()
+                                                      : register_plus(frame, rule.row.base, rule.row.offset);
     if (!frame_address) return std::nullopt;
     FrameRegisters caller = frame;
     caller.values[FrameRegisters::kStackPointer] = *frame_address;
@@ -177,11 +175,9 @@ std::optional<FrameRegisters> FrameRules::caller_of(const FrameRegisters& frame,
     caller.was_interrupted = rule.is_signal_frame;
     // In an epilogue, the rule of a register that has been popped may still point below the stack pointer,
     // outside the copy. The register then keeps its value.
-    for (size_t index = 0; index < kKeptRegisters.size(); index++) {
-        if (rule.registers[index].empty()) continue;
-        if (const std::optional<uint64_t> value = evaluator.saved_value(rule.registers[index]))
-            caller.values[kKeptRegisters[index]] = *value;
-    }
+    for (const auto& [number, saved] : rule.changed_registers)
+        if (const std::optional<uint64_t> value = value_in_caller(saved, *frame_address, frame, stack))
+            caller.values[number] = *value;
     return caller.values[FrameRegisters::kAddress] != 0 ? std::optional(caller) : std::nullopt;
 }
 

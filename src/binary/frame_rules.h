@@ -1,17 +1,16 @@
-// Finds a frame's caller in a copy of a stack, by the rules in `.eh_frame`, which libdw reads.
+// Finds a frame's caller in a copy of a stack, by the rules in `.eh_frame`.
 //
 // The rules are evaluated here, and not by libdwfl's unwinder, for two reasons. A frame in one of Luge's
 // stubs must be corrected between two steps, and libdwfl takes registers only at the start of a walk. And
-// this code, which caches the rule for each address, is faster: a stack of 31 frames, walked over and over
-// on an AMD EPYC, took 4.5 µs here and 12.6 µs with libdwfl 0.188. At 16,000 samples a second, that is 7% or
-// 20% of a core.
+// this code is faster. Over 3,000 stacks of cc1plus, of 29 frames on average, one took 5 µs of an AMD EPYC's
+// time here, 10 µs with the rules read by libdw 0.188, and 15 µs with libdwfl.
 #pragma once
 
 #include <array>
-#include <memory>
 #include <optional>
+#include <unordered_map>
 
-#include "binary/elf_file.h"
+#include "binary/unwind_table.h"
 
 namespace luge::binary {
 
@@ -36,8 +35,7 @@ struct StackCopy {
 // Not safe from several threads. The file must outlive it.
 class FrameRules {
 public:
-    explicit FrameRules(const ElfFile& file);
-    ~FrameRules();
+    explicit FrameRules(const ElfFile& file) : index_(file) {}
 
     // `address` is that of the frame's code, in the file. Returns nothing for the outermost frame, or if the
     // copy of the stack ends before the return address.
@@ -45,8 +43,18 @@ public:
                                             const StackCopy& stack);
 
 private:
-    struct Rules;
-    std::unique_ptr<Rules> rules_;
+    // As much of an UnwindRule as a walk needs.
+    struct Rule {
+        FrameRow row;
+        Bytes frame_expression;
+        bool is_signal_frame = false;
+        std::vector<std::pair<uint8_t, RegisterRule>> changed_registers;
+    };
+
+    std::optional<Rule> read_rule(uint64_t address) const;
+
+    UnwindIndex index_;
+    std::unordered_map<uint64_t, std::optional<Rule>> by_address_;
 };
 
 // The code of one frame: the rules of its file, and its address there. Code that was made at run time has no

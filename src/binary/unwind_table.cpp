@@ -1,9 +1,9 @@
-// Splits `.eh_frame` into descriptions, and runs their instructions as far as the CFA goes.
+// Splits `.eh_frame` into descriptions.
 #include "binary/unwind_table.h"
 
 #include <dwarf.h>
 
-#include <optional>
+#include <algorithm>
 #include <unordered_map>
 
 #include "binary/byte_reader.h"
@@ -69,121 +69,49 @@ std::optional<FrameDescription> read_description(ByteReader reader, const Common
     return description;
 }
 
-class RowReader {
-public:
-    RowReader(const FrameDescription& description, std::vector<FrameRow>& rows)
-        : description_(description), rows_(rows), row_{.address = description.address} {}
+// The next entry without its length. It is at its end if the table is, or if the length is damaged.
+ByteReader take_entry(ByteReader& table) {
+    uint64_t length = table.read<uint32_t>();
+    if (length == UINT32_MAX) length = table.read<uint64_t>();
+    return table.take(length);
+}
 
-    bool run(Bytes instructions) {
-        ByteReader reader(instructions, 0);
-        while (!reader.at_end()) step(reader);
-        return reader.ok();
-    }
+std::optional<FrameDescription> read_description_at(const ElfFile& file, uint64_t address) {
+    auto entry_at = [&](uint64_t start) {
+        ByteReader table(file.bytes_at(start), start);
+        return take_entry(table);
+    };
+    ByteReader entry = entry_at(address);
+    const uint64_t link_address = entry.address();
+    ByteReader linked = entry_at(link_address - entry.read<uint32_t>());
+    const std::optional<CommonEntry> common =
+        linked.read<uint32_t>() == 0 ? read_common_entry(linked) : std::nullopt;
+    return common ? read_description(entry, *common) : std::nullopt;
+}
 
-    void advance(uint64_t distance) {
-        if (distance == 0) return;
-        if (rows_.empty() || !rows_.back().same_rule(row_)) rows_.push_back(row_);
-        row_.address += distance * description_.code_alignment;
-    }
-
-private:
-    int64_t scaled(int64_t offset) const {
-        return static_cast<int64_t>(static_cast<uint64_t>(offset) * description_.data_alignment);
-    }
-
-    void set_rule(uint64_t column, bool undefined = false) {
-        if (column == description_.return_column) row_.outermost = undefined;
-    }
-
-    void step(ByteReader& reader) {
-        auto code = reader.read<uint8_t>();
-        uint8_t operand = code & 0x3f;
-        switch (code >= 0x40 ? code & 0xc0 : code) {
-            case DW_CFA_nop:
-                break;
-            case DW_CFA_advance_loc:
-                advance(operand);
-                break;
-            case DW_CFA_advance_loc1:
-                advance(reader.read<uint8_t>());
-                break;
-            case DW_CFA_advance_loc2:
-                advance(reader.read<uint16_t>());
-                break;
-            case DW_CFA_advance_loc4:
-                advance(reader.read<uint32_t>());
-                break;
-            case DW_CFA_def_cfa:
-                row_.base = reader.read_uleb();
-                row_.offset = static_cast<int64_t>(reader.read_uleb());
-                break;
-            case DW_CFA_def_cfa_sf:
-                row_.base = reader.read_uleb();
-                row_.offset = scaled(reader.read_sleb());
-                break;
-            case DW_CFA_def_cfa_register:
-                row_.base = reader.read_uleb();
-                break;
-            case DW_CFA_def_cfa_offset:
-                row_.offset = static_cast<int64_t>(reader.read_uleb());
-                break;
-            case DW_CFA_def_cfa_offset_sf:
-                row_.offset = scaled(reader.read_sleb());
-                break;
-            case DW_CFA_def_cfa_expression:
-                row_.base = FrameRow::kComputed;
-                reader.take(reader.read_uleb());
-                break;
-            case DW_CFA_remember_state:
-                remembered_.push_back(row_);
-                break;
-            case DW_CFA_restore_state:
-                if (remembered_.empty()) return reader.fail();
-                remembered_.back().address = row_.address;
-                row_ = remembered_.back();
-                remembered_.pop_back();
-                break;
-            case DW_CFA_undefined:
-                set_rule(reader.read_uleb(), true);
-                break;
-            case DW_CFA_restore:
-                set_rule(operand);
-                break;
-            case DW_CFA_offset:
-                set_rule(operand);
-                reader.read_uleb();
-                break;
-            case DW_CFA_restore_extended:
-            case DW_CFA_same_value:
-                set_rule(reader.read_uleb());
-                break;
-            case DW_CFA_offset_extended:
-            case DW_CFA_offset_extended_sf:
-            case DW_CFA_GNU_negative_offset_extended:
-            case DW_CFA_val_offset:
-            case DW_CFA_val_offset_sf:
-            case DW_CFA_register:
-                set_rule(reader.read_uleb());
-                reader.read_uleb();
-                break;
-            case DW_CFA_expression:
-            case DW_CFA_val_expression:
-                set_rule(reader.read_uleb());
-                reader.take(reader.read_uleb());
-                break;
-            case DW_CFA_GNU_args_size:
-                reader.read_uleb();
-                break;
-            default:
-                reader.fail();
-        }
-    }
-
-    const FrameDescription& description_;
-    std::vector<FrameRow>& rows_;
-    FrameRow row_;
-    std::vector<FrameRow> remembered_;
+// `.eh_frame_hdr`, which the linker makes.
+struct Header {
+    uint64_t table_address = 0;  // 0 if the file has no sound header
+    Bytes sorted_entries;        // empty if it has none, or not as SortedEntry describes them
 };
+
+// An entry of the header's sorted list. Its addresses are relative to the header.
+struct SortedEntry {
+    int32_t code;
+    int32_t description;
+};
+
+Header read_header(const ElfFile& file) {
+    if (file.unwind_header_address() == 0) return {};
+    ByteReader reader(file.bytes_at(file.unwind_header_address()), file.unwind_header_address());
+    const auto [version, address_encoding, count_encoding, entry_encoding] =
+        reader.read<std::array<uint8_t, 4>>();
+    Header header{reader.read_encoded(address_encoding)};
+    if (version != 1 || !reader.ok()) return {};
+    if (entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        header.sorted_entries = reader.take(reader.read_encoded(count_encoding) * sizeof(SortedEntry)).rest();
+    return header;
+}
 
 }  // namespace
 
@@ -193,10 +121,8 @@ std::vector<FrameDescription> read_unwind_table(Bytes table, uint64_t address) {
     ByteReader reader(table, address);
     while (!reader.at_end()) {
         uint64_t start = reader.address();
-        uint64_t length = reader.read<uint32_t>();
-        if (length == UINT32_MAX) length = reader.read<uint64_t>();
-        ByteReader entry = reader.take(length);
-        if (length == 0 || !reader.ok()) break;
+        ByteReader entry = take_entry(reader);
+        if (entry.at_end()) break;
         uint64_t link_address = entry.address();
         if (auto link = entry.read<uint32_t>(); link == 0) {
             if (auto common = read_common_entry(entry)) common_entries[start] = *common;
@@ -211,22 +137,38 @@ std::vector<FrameDescription> read_unwind_table(Bytes table, uint64_t address) {
 std::vector<FrameDescription> read_unwind_table(const ElfFile& file) {
     if (const Section* section = file.find_section(".eh_frame"))
         return read_unwind_table(section->bytes, section->address);
-    if (file.unwind_header_address() == 0) return {};
-    ByteReader header(file.bytes_at(file.unwind_header_address()), file.unwind_header_address());
-    auto version = header.read<uint8_t>();
-    auto encoding = header.read<uint8_t>();
-    header.take(2);
-    uint64_t address = header.read_encoded(encoding);
-    if (version != 1 || !header.ok()) return {};
-    return read_unwind_table(file.bytes_at(address), address);
+    const uint64_t address = read_header(file).table_address;
+    return address != 0 ? read_unwind_table(file.bytes_at(address), address)
+                        : std::vector<FrameDescription>();
 }
 
-bool read_frame_rows(const FrameDescription& description, std::vector<FrameRow>& rows) {
-    rows.clear();
-    RowReader reader(description, rows);
-    bool sound = reader.run(description.initial_instructions) && reader.run(description.instructions);
-    reader.advance(1);
-    return sound;
+UnwindIndex::UnwindIndex(const ElfFile& file)
+    : file_(file), sorted_entries_(read_header(file).sorted_entries) {
+    if (!sorted_entries_.empty()) return;
+    descriptions_ = read_unwind_table(file);
+    std::ranges::sort(descriptions_, {}, &FrameDescription::address);
+}
+
+std::optional<FrameDescription> UnwindIndex::last_up_to(uint64_t address) const {
+    if (sorted_entries_.empty()) {
+        const auto after = std::ranges::upper_bound(descriptions_, address, {}, &FrameDescription::address);
+        return after != descriptions_.begin() ? std::optional(after[-1]) : std::nullopt;
+    }
+    const uint64_t base = file_.unwind_header_address();
+    auto entry = [&](size_t index) {
+        return load<SortedEntry>(sorted_entries_, index * sizeof(SortedEntry));
+    };
+    size_t first = 0;
+    for (size_t end = sorted_entries_.size() / sizeof(SortedEntry); end - first > 1;) {
+        const size_t middle = (first + end) / 2;
+        (base + entry(middle).code <= address ? first : end) = middle;
+    }
+    return read_description_at(file_, base + entry(first).description);
+}
+
+std::optional<FrameDescription> UnwindIndex::find(uint64_t address) const {
+    const std::optional<FrameDescription> found = last_up_to(address);
+    return found && address - found->address < found->size ? found : std::nullopt;
 }
 
 }  // namespace luge::binary

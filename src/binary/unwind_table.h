@@ -1,12 +1,13 @@
 // Reads `.eh_frame`, which survives stripping and gives the range and the frame layout of compiled code.
 //
-// frame_rules.h reads the same section through libdw, which answers for one address at a time. The planner
-// needs a list of all entries, each with its range and its exception table, and libdw has none:
-// dwarf_next_cfi() splits the section, but leaves every entry's encoded fields to its caller. This reader
-// follows only the CFA, and keeps no state, so the planner runs it on all cores at once.
+// libdw cannot serve the planner, which needs a list of all entries, each with its range and its exception
+// table: dwarf_next_cfi() splits the section, but leaves every entry's encoded fields to its caller. Nothing
+// here keeps state between calls, so the planner runs it on all cores at once.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "binary/elf_file.h"
@@ -40,11 +41,55 @@ struct FrameRow {
     }
 };
 
+// How to find the value that a register had in the caller.
+struct RegisterRule {
+    enum class Kind : uint8_t {
+        kUnchanged,
+        kUndefined,
+        kAtOffset,  // from the CFA
+        kIsOffset,
+        kInRegister,
+        kAtExpression,  // which starts with the CFA on its stack
+        kIsExpression,
+    };
+    Kind kind = Kind::kUnchanged;
+    uint32_t other_register = 0;
+    int64_t offset = 0;
+    Bytes expression;
+};
+
+// All that the table says about one instruction.
+struct UnwindRule {
+    static constexpr size_t kColumns = 17;  // the general registers and the return address
+
+    FrameRow row;
+    Bytes frame_expression;  // gives the CFA, with FrameRow::kComputed
+    std::array<RegisterRule, kColumns> registers;
+};
+
 // In the order of the table. A damaged entry is left out, and a damaged length ends the table.
 std::vector<FrameDescription> read_unwind_table(const ElfFile& file);
 std::vector<FrameDescription> read_unwind_table(Bytes table, uint64_t address);
 
+// Finds the description of one address. It reads the whole table only if the linker has left no sorted list
+// of the entries, as in a static program. The file must outlive it.
+class UnwindIndex {
+public:
+    explicit UnwindIndex(const ElfFile& file);
+
+    std::optional<FrameDescription> find(uint64_t address) const;
+
+private:
+    std::optional<FrameDescription> last_up_to(uint64_t address) const;
+
+    const ElfFile& file_;
+    Bytes sorted_entries_;
+    std::vector<FrameDescription> descriptions_;  // by address; empty if there are sorted entries
+};
+
 // Replaces `rows` by at least one, the first at the description's address. False if it is damaged.
 bool read_frame_rows(const FrameDescription& description, std::vector<FrameRow>& rows);
+// Nothing if the description is damaged before that address.
+std::optional<UnwindRule> read_unwind_rule(const FrameDescription& description, uint64_t address);
 
 }  // namespace luge::binary
