@@ -74,5 +74,20 @@ TEST(DamagedTrace, BehindRightChecksumsGetsAnAnswerOrAnError) {
     EXPECT_GT(answered, 100);
 }
 
+// Each file in findings/TARGET/ is an input that this target must go on surviving.
+TEST(Findings, StayFixed) {
+    int inputs = 0;
+    for (const fs::path& folder :
+         std::set<fs::path>(fs::directory_iterator(LUGE_TESTS "/fuzz/findings"), {})) {
+        const Target* target = std::ranges::find(kTargets, folder.filename().native(), &Target::name);
+        ASSERT_NE(target, std::end(kTargets)) << folder << " is named after no target";
+        for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+            EXPECT_NO_THROW(target->run(testing::read_image(entry.path()))) << entry.path();
+            inputs++;
+        }
+    }
+    EXPECT_GT(inputs, 0);
+}
+
 }  // namespace
 }  // namespace luge::fuzz

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "binary/exception_table.h"
+#include "binary/frame_rules.h"
 #include "binary/function_names.h"
 #include "binary/sled_map.h"
 #include "binary/unwind_table.h"
@@ -37,6 +38,7 @@ void unwind_table(binary::Bytes input) {
     for (const binary::FrameDescription& description : binary::read_unwind_table(input, kAddress)) {
         binary::read_frame_rows(description, rows);
         require(!rows.empty() && rows.front().address == description.address);
+        binary::read_unwind_rule(description, rows.back().address);
     }
 }
 
@@ -57,6 +59,9 @@ void elf_file(binary::Bytes input) {
     binary::FunctionNames names(*file);
     binary::demangle(names.symbol_at(file->find_export("run").value_or(0)));
     for (const binary::Section& section : file->sections()) file->import_name_at(section.address);
+    binary::FrameRules rules(*file);
+    for (const binary::FrameDescription& description : binary::read_unwind_table(*file))
+        rules.caller_of({}, description.address + description.size - 1, {0, input});
 }
 
 void planner(binary::Bytes input) {
