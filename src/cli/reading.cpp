@@ -163,12 +163,13 @@ bool is_partial(const trace::Trace& trace) {
 void explain_nothing(const analysis::Selection& selection) {
     const analysis::Filter& filter = selection.filter();
     const trace::Trace& trace = selection.trace();
-    if (filter.is_empty() && analysis::has_samples(selection)) {
+    const bool has_no_calls = filter.is_empty() || !has_timed_calls(trace);
+    if (has_no_calls && analysis::has_samples(selection)) {
         tell(
             fmt::format("{} has only samples, which `luge stats` and `luge tree` show", trace.path.string()));
         return;
     }
-    if (filter.is_empty() || !has_timed_calls(trace)) {
+    if (has_no_calls) {
         tell(
             fmt::format("{} has no timed calls and no samples; the run may have been too short, and `luge "
                         "info` says what was traced",
