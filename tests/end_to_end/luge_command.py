@@ -33,7 +33,9 @@ class Luge:
         return [row for row in rows if row["kind"] not in ("luge", "sample")]
 
     def row(self, name: str) -> Json:
-        found: list[Json] = [row for row in self.ask("stats")["rows"] if row["name"] == name]
+        """A sample may land in an untraced namesake, as in the loader's `malloc`, so a traced one comes first."""
+        named: list[Json] = [row for row in self.ask("stats")["rows"] if row["name"] == name]
+        found = [row for row in named if row["kind"] != "sample"] or named
         assert len(found) == 1, f"{len(found)} rows are named {name}"
         return found[0]
 
@@ -42,6 +44,10 @@ class Luge:
         for row in self.rows(*arguments, env=env):
             calls[row["name"]] += row["calls"]
         return calls
+
+    def durations(self, name: str, *arguments: Word) -> list[int]:
+        """Of each timed call, by the real clock. `stats` takes off as much of Luge's own time as samples find."""
+        return [row["duration_ns"] for row in self.ask("calls", *arguments, "--only", name, "--limit", "0")["rows"]]
 
     def by_path(self, value: str) -> Counter[str]:
         """A value of the folded export. Frames that only samples know are left out, since chance decides on them."""

@@ -61,7 +61,10 @@ def test_phases_may_outlive_functions_and_each_other(luge, api):
                 for start, end in naps] == inside
         row = luge.row(name)
         assert (row["calls"], row["total_ns"]) == (1, pytest.approx(phase["duration_ns"], rel=0.01))
-    assert luge.row("begin")["total_ns"] + luge.row("end")["total_ns"] < luge.row("nap")["min_ns"]
+    for name in "begin", "end":
+        calls = [(row["start_ns"], row["start_ns"] + row["duration_ns"]) for row in rows if row["name"] == name]
+        assert calls and not any(start < nap[1] and nap[0] < end for start, end in calls for nap in naps)
+        assert luge.row(name)["total_ns"] <= sum(end - start for start, end in set(calls))
     paths = luge.calls_by_path()
     assert [paths[f"main;crossing;{path}"] for path in ("first;nap", "first;second;nap", "second;nap")] == [1, 1, 1]
     assert paths["main;crossing;begin;first"] == 0
@@ -176,7 +179,7 @@ def test_a_program_saves_a_snapshot(luge, record):
 def test_a_slow_phase_or_range_sets_off_a_snapshot(luge, api, use):
     luge.record("--last", "1M", "--snapshot-if", "request>250ms", api, use)
     [snapshot] = (luge.folder / "luge.trace").glob("snapshot-*")
-    assert luge.row("request")["max_ns"] == luge.ask("info", snapshot)["window"]["slow_call"]["duration_ns"]
+    assert max(luge.durations("request")) == luge.ask("info", snapshot)["window"]["slow_call"]["duration_ns"]
     assert own_calls(luge, snapshot)["request"] >= 21
 
 

@@ -59,7 +59,7 @@ def test_open_calls_have_names_and_blocking_calls_resume(luge, build, folder):
 @pytest.mark.parametrize("flags", [[], ["-no-pie"]])
 @pytest.mark.parametrize("detaches_first", [False, True])
 def test_threads_inside_replaced_bytes_go_on(luge, build, folder, flags, detaches_first):
-    with target([build("attach/in_window.c", *flags)], folder) as process:
+    with target([build("attach/in_patch_site.c", *flags)], folder) as process:
         with attached(luge, process.pid) as recorder:
             if detaches_first:
                 # The handlers are going to return to the stubs, which must stay.

@@ -9,6 +9,6 @@ def test_spinning_function_measures_within_two_percent(luge, build, env):
     inside, around = map(int, luge.record(build("spin.c"), env=env).split())
     row = luge.row("spin")
     assert row["calls"] == row["timed_calls"] == 10
-    on_timeline = sum(call["duration_ns"] for call in luge.ask("calls", "--only", "spin")["rows"])
+    on_timeline = sum(luge.durations("spin"))
     assert inside * 0.98 <= on_timeline <= around * 1.02
     assert 0.9 * on_timeline <= row["total_ns"] <= on_timeline

@@ -54,11 +54,11 @@ def test_a_delay_beside_a_sleep_to_a_fixed_rate_is_not_idle(luge, record):
 
 
 @pytest.mark.parametrize("shape, request_name", [("run_one", None), ("relative", None), ("future", "request_future")])
-def test_a_window_has_the_same_verdict(luge, record, shape, request_name):
+def test_a_time_range_has_the_same_verdict(luge, record, shape, request_name):
     record(shape)
     calls = luge.ask("calls", "--only", "compute")["rows"]
-    window = ["--from", f"{calls[5]['start_ns']}ns", "--to", f"{calls[35]['start_ns']}ns"]
+    times = ["--from", f"{calls[5]['start_ns']}ns", "--to", f"{calls[35]['start_ns']}ns"]
     if request_name:
-        assert idle_share(luge, *window, "--under", request_name) < 0.2
+        assert idle_share(luge, *times, "--under", request_name) < 0.2
     else:
-        assert idle_share(luge, *window) > 0.8
+        assert idle_share(luge, *times) > 0.8

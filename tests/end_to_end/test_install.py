@@ -38,8 +38,8 @@ class User:
             shutil.copy(source, self.home)
 
     def calls(self, trace="luge.trace", kinds="phase"):
-        rows = json.loads(self.sh(f"luge stats {trace} --kinds {kinds} --format json"))["rows"]
-        return Counter({row["name"]: row["calls"] for row in rows if row["timed_calls"] and row["total_ns"]})
+        rows = json.loads(self.sh(f"luge calls {trace} --kinds {kinds} --limit 0 --format json"))["rows"]
+        return Counter(row["name"] for row in rows if row["role"] == "call")
 
 
 @pytest.fixture(scope="module")

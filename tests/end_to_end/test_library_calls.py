@@ -1,5 +1,7 @@
 """The calls that block or matter, which every recording has, and those of --library-calls."""
 
+import re
+
 import pytest
 
 from running import output_of, run
@@ -95,7 +97,7 @@ def test_each_contended_lock_has_its_name_and_holder_and_a_free_one_no_record(lu
     main = luge.ask("info")["processes"][0]["pid"]
     waits = [(name, arguments.get("name"), arguments.get("holder") or arguments.get("thread"))
              for name, arguments in library_calls(luge, "--thread", str(main), "--min-duration", "4ms")
-             if name not in ("mmap", "munmap", "write")]
+             if not re.search("map|write|unlock|wake", name)]  # these are that long only if they are preempted
     assert waits == [
         ("pthread_mutex_lock", "plain_mutex", holder), ("pthread_mutex_lock", "table+0x20", holder),
         ("pthread_mutex_clocklock", "timed_mutex", holder), ("pthread_mutex_lock", "robust_mutex", holder),

@@ -63,8 +63,8 @@ def place(comment):
 
 
 def assert_nested(luge):
-    """A call that outlives its caller would show as a path without calls."""
-    tree = luge.ask("tree", "--kinds", "function,openmp")["rows"]
+    """A call that outlives its caller would show as a path without calls. The limit hides sampled frames."""
+    tree = luge.ask("tree", "--kinds", "function,openmp", "--min-duration", "1ns")["rows"]
     assert [row["name"] for row in tree if row["calls"] == 0] == []
 
 
@@ -184,8 +184,8 @@ def test_threads_names_the_slow_one_and_leaves_idle_time_out(luge, program):
     table = list(csv.DictReader(luge.run("threads", "--format", "csv").out.splitlines()))
     assert [int(row["WorkNs"]) for row in table] == [row["work_ns"] for row in rows]
     between = f"{regions[1]['start_ns'] - 1}ns"
-    for window in ("--from", "--to"):
-        assert [row["runs"] for row in luge.ask("threads", window, between)["rows"]] == [1, 1, 1]
+    for option in ("--from", "--to"):
+        assert [row["runs"] for row in luge.ask("threads", option, between)["rows"]] == [1, 1, 1]
     assert luge.ask("threads", "--under", "uneven")["rows"] == rows
     assert luge.ask("threads", "--thread", str(rows[1]["tid"]))["rows"][0] == rows[1]
     assert "no parallel region passes the filters" in luge.run("threads", "--only", "main").err

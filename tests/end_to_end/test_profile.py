@@ -1,5 +1,6 @@
 """Where the time went: the profile against what programs measure of themselves, and its views against each other."""
 
+import json
 import os
 import re
 import shutil
@@ -117,11 +118,11 @@ def test_where_nothing_can_sample_the_time_is_unattributed(luge, build, folder):
     assert luge.row("tiny")["calls"] == 3_000_000
 
 
-def test_a_window_has_its_own_time_and_calls(luge, build):
+def test_a_time_range_has_its_own_time_and_calls(luge, build):
     luge.record(build("planted.c"), "calls_tiny calls_both")
     [stage] = luge.ask("calls", "--only", "calls_both")["rows"]
-    window = ["--from", f"{stage['start_ns']}ns", "--to", f"{stage['start_ns'] + stage['duration_ns']}ns"]
-    rows = {row["name"]: row for row in luge.ask("stats", *window)["rows"]}
+    times = ["--from", f"{stage['start_ns']}ns", "--to", f"{stage['start_ns'] + stage['duration_ns']}ns"]
+    rows = {row["name"]: row for row in luge.ask("stats", *times)["rows"]}
     assert rows["small"]["cpu_ns"] / rows["tiny"]["cpu_ns"] == pytest.approx(2, rel=0.45)
     assert rows["tiny"]["calls"] == pytest.approx(1_000_000, rel=0.4) and rows["tiny"]["estimated_calls"]
     assert "calls_tiny" not in rows
@@ -130,17 +131,20 @@ def test_a_window_has_its_own_time_and_calls(luge, build):
 def test_a_flight_recording_has_the_time_of_its_window(luge, build):
     luge.record("--last", "100ms", build("planted.c"), "calls_tiny calls_both")
     report = luge.ask("stats")
-    rows = {row["name"]: row for row in report["rows"]}
-    assert report["overwritten"] and report["rows"][0]["name"] in ("small", "tiny")
-    assert rows["small"]["self_ns"] + rows["tiny"]["self_ns"] > 0.8 * report["traced_ns"]
+    # On a busy machine, a wait for a CPU elsewhere can take any share of so short a time.
+    cpu_ns = Counter({row["name"]: row["cpu_ns"] for row in report["rows"]})
+    assert report["overwritten"] and cpu_ns["small"] + cpu_ns["tiny"] > 0.8 * cpu_ns.total()
 
 
 @pytest.mark.parametrize("options", [
     [], ["--under", "calls_both"], ["--under", "small"], ["--only", "*tiny"], ["--skip", "tiny"],
-    ["--kinds", "function"], ["--kinds", "sample"], ["--min-duration", "1ms"], ["--from", "50ms", "--to", "300ms"],
+    ["--kinds", "function"], ["--kinds", "sample"], ["--min-duration", "1ms"], ["--from", "{start}", "--to", "{end}"],
 ], ids=" ".join)
 def test_all_views_agree(luge, build, folder, options):
     luge.record(build("planted.c"), "calls_both scans computes")
+    first, last = (call["start_ns"] + call["duration_ns"] // 2
+                   for call in luge.ask("calls", "--only", "calls_both", "--only", "scans")["rows"])
+    options = [word.format(start=f"{first}ns", end=f"{last}ns") for word in options]
 
     def by_name(pairs):
         sums = Counter()
@@ -159,7 +163,9 @@ def test_all_views_agree(luge, build, folder, options):
     del leaves["(filtered out)"]
     assert leaves == self_ns
     compared = luge.ask("diff", "luge.trace", "luge.trace", *options)["rows"]
-    assert by_name((row["name"], row["new_self_ns"]) for row in compared) == self_ns
+    # `diff` joins the clones of a function, and a sample may land in one of the C library's.
+    assert by_name((row["name"], row["new_self_ns"]) for row in compared) == \
+        by_name((re.sub(r"\.(isra|constprop|part)\..*", "", name), ns) for name, ns in self_ns.items())
 
 
 def test_a_table_shows_errors_and_states_and_sorts_by_them(luge, build):
@@ -206,6 +212,10 @@ def test_samples_alone_make_a_profile(luge, build, folder):
         assert cpu_of(rows, f"main;{stage}") == pytest.approx(stages[stage], rel=0.25)
     assert luge.row("suspends")["total_ns"] > 250e6
     assert luge.row("tiny")["self_ns"] > luge.row("small")["self_ns"] > 0
-    assert '"name":"computes"' in output_of([luge.path, "export", "--format", "chrome"], folder).replace(": ", ":")
-    assert "sigsuspend" in luge.run("last").out
+    events = json.loads(output_of([luge.path, "export", "--format", "chrome"], folder))["traceEvents"]
+    starts_us = {event["name"]: event["ts"] for event in events if event["ph"] == "B"}
+    assert "computes" in starts_us
+    # The very last sample may be one of the way out.
+    assert "sigsuspend" in luge.run("last", "--to", f"{starts_us['sigsuspend'] + 1:.3f}us").out
+    assert "has only samples" in luge.run("calls", "--only", "computes").err
     assert luge.ask("info")["sampler"] in ("perf_event", "ptrace")

@@ -127,8 +127,11 @@ def test_what_needs_a_timeline_says_so(luge, flight):
 def test_a_second_reading_of_a_long_trace_takes_the_sums_beside_it(luge, folder, flight):
     def figures(*words):
         rows = luge.ask(*words)["rows"]
-        keys = "name", "calls", "timed_calls", "total_ns", "self_ns", "p99_ns", "max_ns", "blocked_ns", "idle_ns"
-        return sorted(([row.get(key) for key in keys] for row in rows), key=lambda row: (row[0], row[1]))
+        # Sampled frames may be alike in name and time, so only its whole path tells one from another.
+        for row in rows:
+            row["path"] = f"{rows[row['parent']]['path'] if row.get('depth') else ''};{row['module']}:{row['name']}"
+        keys = "path", "calls", "timed_calls", "total_ns", "self_ns", "p99_ns", "max_ns", "blocked_ns", "idle_ns"
+        return sorted(([row.get(key) for key in keys] for row in rows), key=lambda row: row[:2])
 
     def bytes_read(*words):
         log = output_of(["sh", "-c", '"$@" >/dev/null; cat /proc/$$/io', "sh", luge.path, *words], folder)

@@ -308,6 +308,8 @@ def test_multiprocessing(luge, trace, method):
         if __name__ == "__main__":
             with multiprocessing.get_context("{method}").Pool(2) as pool:
                 print(pool.map(square, range(20)))
+                pool.close()  # or it would kill a worker that may still be starting
+                pool.join()
     """)
     assert own_calls(luge)["square"] == 20
 

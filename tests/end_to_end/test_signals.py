@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from attaching import status_of
 from faults import eventually, shell_words
 from running import PATIENCE_S, run, started
 from terminals import CTRL_C, CTRL_D, CTRL_Z, DEFAULT_SIGNALS, Terminal, is_stopped
@@ -123,7 +124,7 @@ def test_luge_goes_on_when_the_program_alone_is_woken(luge, build, terminal):
     program = [build("signals.c"), str(signal.SIGCONT.value)]
     terminal.type(shell_words([luge.path, "record", "-q", *program]) + " < <(sleep 600) &\n")
     pid = int(terminal.expect(r"ready (\d+) "))
-    recorder = luge.ask("info")["processes"][0]["parent_pid"]
+    recorder = int(status_of(pid, "PPid"))
     os.kill(pid, signal.SIGTSTP)
     eventually(lambda: is_stopped(recorder))
     os.kill(pid, signal.SIGCONT)

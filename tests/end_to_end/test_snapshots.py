@@ -112,8 +112,7 @@ def test_slow_call_is_saved_before_it_is_overwritten(luge, folder, flight, mode)
     [(path, call)] = saved_calls(luge).items()
     assert str(path.relative_to(folder)) in outcome.err and "warning" not in outcome.err
     assert call["name"] == "handle_request" and call["duration_ns"] >= 29_000_000
-    [row] = [row for row in luge.rows(path) if row["name"] == "handle_request"]
-    assert row["max_ns"] == call["duration_ns"]
+    assert luge.durations("handle_request", path) == [call["duration_ns"]]
     assert luge.ask("info", path)["complete"] is True
 
 
@@ -121,7 +120,7 @@ def test_slowest_calls_are_kept(luge, flight):
     requests = [f"request={milliseconds}" for milliseconds in (3, 40, 2, 10, 80, 5, 60, 4)]
     outcome = luge.run("record", "--last", "1M", "--snapshot-if", "handle_request>1ms", "--max-snapshots", "3",
                        flight, *requests)
-    durations = sorted(row["duration_ns"] for row in luge.ask("calls", "--only", "handle_request")["rows"])
+    durations = sorted(luge.durations("handle_request"))
     assert sorted(call["duration_ns"] for call in saved_calls(luge).values()) == durations[-3:]
     assert "8 slow calls, 3 snapshots kept" in outcome.err
 

@@ -89,8 +89,8 @@ def test_lanes_arrows_and_statistics(luge, server):
     trace = server.indexed()
     lanes = {(lane["type"], lane["title"]) for lane in trace["lanes"]}
     assert lanes >= {("thread", "viewed"), ("thread", "<b>helper</b>"), ("counter", "served"), ("fiber", "fiber 1")}
-    window = {"from": 0, "to": trace["duration_ns"], "rows": ",".join(lane["id"] for lane in trace["lanes"])}
-    arrows = server.ask("arrows", **window)
+    viewport = {"from": 0, "to": trace["duration_ns"], "rows": ",".join(lane["id"] for lane in trace["lanes"])}
+    arrows = server.ask("arrows", **viewport)
     assert "job" in [name["label"] for name in arrows["names"]]
     rows = [{key: value for key, value in row.items() if key != "id"} for row in server.ask("stats")["rows"]]
     assert rows == luge.ask("stats")["rows"]

@@ -109,8 +109,8 @@ def test_a_call_divides_as_in_the_profile(luge, explain, planted, name):
     group = max((row for row in explain(planted)["rows"] if name in row["description"]),
                 key=lambda row: row["extra_ns"])
     call = group["example"]
-    window = ["--from", f"{call['start_ns']}ns", "--to", f"{call['start_ns'] + call['duration_ns']}ns"]
-    in_profile = sum(row["cpu_ns"] for row in luge.ask("stats", *window)["rows"] if name in row["name"])
+    times = ["--from", f"{call['start_ns']}ns", "--to", f"{call['start_ns'] + call['duration_ns']}ns"]
+    in_profile = sum(row["cpu_ns"] for row in luge.ask("stats", *times)["rows"] if name in row["name"])
     shown = json.loads(show(luge, group, "--format", "json"))["rows"]
     in_call = sum(row["total_ns"] - row["preempted_ns"] - row["luge_ns"] for row in shown if name in row["name"])
     assert in_profile > 1e6 and in_call == pytest.approx(in_profile, rel=0.25)
