@@ -23,7 +23,7 @@ function readView(): View {
   const [lane, ...rest] = (fields.get("call") ?? "").split("_");
   const [depth, time, name] = numbersIn(rest.join("_"));
   return {
-    window: readTimeRange(fields.get("window")),
+    visible: readTimeRange(fields.get("window")), // bookmarks have it under that name
     scroll: numbersIn(fields.get("scroll"))[0] ?? 0,
     toggled: fields.get("toggled")?.split("_") ?? [],
     selected:
@@ -43,7 +43,7 @@ function readView(): View {
 function writeView(): void {
   const { selected } = state;
   const fields = {
-    window: timeRangeText(state.window),
+    window: timeRangeText(state.visible),
     scroll: state.scroll > 0 ? String(Math.round(state.scroll)) : "",
     toggled: state.toggled.join("_"),
     call: selected ? [selected.lane, selected.depth, selected.time, selected.name].join("_") : "",

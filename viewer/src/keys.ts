@@ -78,16 +78,16 @@ function bindingsFor(timeline: Timeline): Binding[] {
       keys: ["f"],
       does: "Zoom to the selected call or range",
       act: () => {
-        const stretch = callTimeRange() ?? state.range;
-        if (stretch) zoomTo(stretch.from, stretch.to);
+        const range = callTimeRange() ?? state.range;
+        if (range) zoomTo(range.from, range.to);
       },
     },
-    { keys: ["0"], does: "Show the whole run", act: () => update({ window: null }) },
+    { keys: ["0"], does: "Show the whole run", act: () => update({ visible: null }) },
     {
       keys: ["r"],
-      does: "Make the selected call, or else the window, the range",
+      does: "Make the selected call, or else the visible time, the range",
       act: () => {
-        const { from, to } = callTimeRange() ?? timeline.view().window;
+        const { from, to } = callTimeRange() ?? timeline.view().visible;
         update({ range: { from: Math.floor(from), to: Math.ceil(to) } });
       },
     },
@@ -150,7 +150,7 @@ export function setUpKeys(timeline: Timeline, pointer: Pointer): void {
   part("switch-theme", HTMLElement).addEventListener("click", switchTheme);
 
   const holds = followHeldKeys((code, milliseconds) => {
-    const { from, to } = timeline.view().window;
+    const { from, to } = timeline.view().visible;
     const call = callTimeRange();
     const share = call ? ((call.from + call.to) / 2 - from) / (to - from) : -1;
     const way = code === "KeyW" || code === "KeyD" ? milliseconds : -milliseconds;

@@ -1,4 +1,4 @@
-// Moving the window of time, and choosing calls.
+// Moving the visible range of time, and choosing calls.
 import type { Call, Place } from "./answers";
 import { showMessage } from "./notices";
 import { LatestWork, ask, type Parameters } from "./server";
@@ -7,7 +7,7 @@ import { clamp } from "./units";
 
 const NARROWEST_NS = 20;
 const MARGIN = 0.004; // of the run, so that its ending shows
-// A call that takes less of the window is hard to see.
+// A call that takes less of the visible range is hard to see.
 const LEAST_SHARE = 1 / 100;
 
 export function wholeRun(): TimeRange {
@@ -15,16 +15,16 @@ export function wholeRun(): TimeRange {
   return { from: 0, to: length * (1 + MARGIN) };
 }
 
-export function shownWindow(): TimeRange {
+export function visibleRange(): TimeRange {
   const whole = wholeRun();
-  if (!state.window) return whole;
-  const length = clamp(state.window.to - state.window.from, NARROWEST_NS, whole.to);
-  const from = clamp(state.window.from, 0, whole.to - length);
+  if (!state.visible) return whole;
+  const length = clamp(state.visible.to - state.visible.from, NARROWEST_NS, whole.to);
+  const from = clamp(state.visible.from, 0, whole.to - length);
   return { from, to: from + length };
 }
 
-export function showStretch(from: number, to: number): void {
-  update({ window: to - from >= wholeRun().to ? null : { from, to } });
+export function showRange(from: number, to: number): void {
+  update({ visible: to - from >= wholeRun().to ? null : { from, to } });
 }
 
 // Of a flight recording that ran for days, only the end is worth a first look.
@@ -34,31 +34,31 @@ export function showKeptEnd(): void {
   if (keptFrom > end / 2 && keptFrom < end) zoomTo(keptFrom, end);
 }
 
-// The time at `pivot`, a share of the window, stays where it is.
+// The time at `pivot`, a share of the visible range, stays where it is.
 export function zoom(factor: number, pivot = 0.5): void {
-  const { from, to } = shownWindow();
+  const { from, to } = visibleRange();
   const length = Math.max((to - from) / factor, NARROWEST_NS);
   const start = from + pivot * (to - from - length);
-  showStretch(start, start + length);
+  showRange(start, start + length);
 }
 
 export function pan(share: number): void {
-  const { from, to } = shownWindow();
-  showStretch(from + share * (to - from), to + share * (to - from));
+  const { from, to } = visibleRange();
+  showRange(from + share * (to - from), to + share * (to - from));
 }
 
 export function zoomTo(from: number, to: number, share = 0.8): void {
   const half = Math.max((to - from) / share, NARROWEST_NS) / 2;
-  showStretch((from + to) / 2 - half, (from + to) / 2 + half);
+  showRange((from + to) / 2 - half, (from + to) / 2 + half);
 }
 
 function bringIntoView(call: Call): void {
-  const { from, to } = shownWindow();
+  const { from, to } = visibleRange();
   const length = call.end_ns - call.start_ns;
   const isTiny = !call.instant && length < (to - from) * LEAST_SHARE;
   const [middle, half] = [(call.start_ns + call.end_ns) / 2, Math.max(to - from, length / 0.8) / 2];
   if (isTiny) zoomTo(call.start_ns, call.end_ns, 0.3);
-  else if (call.end_ns < from || call.start_ns > to) showStretch(middle - half, middle + half);
+  else if (call.end_ns < from || call.start_ns > to) showRange(middle - half, middle + half);
   update({ revealed: call });
 }
 
@@ -83,10 +83,10 @@ export function clearSelection(): void {
   update({ selected: null, call: null });
 }
 
-// The nearest call that `wanted` describes, beyond the selected one or in the window. It wraps around.
+// The nearest call that `wanted` describes, beyond the selected one or in the visible range. It wraps around.
 export function goToNext(wanted: Parameters, isBackward = false, then?: (call: Call) => void): void {
   const { call } = state;
-  const { from, to } = shownWindow();
+  const { from, to } = visibleRange();
   const beyond = call
     ? { time: call.start_ns, track: call.track, depth: call.depth }
     : { time: isBackward ? Math.ceil(to) : Math.floor(from) - 1 };

@@ -1,6 +1,6 @@
 // The strip over the timeline: how many calls began when, in the whole run, and which part is shown.
 import { followDrag, part } from "./dom";
-import { showStretch, shownWindow, wholeRun } from "./navigation";
+import { showRange, visibleRange, wholeRun } from "./navigation";
 import { state, watch } from "./state";
 import { Surface } from "./surface";
 import { ink } from "./theme";
@@ -13,7 +13,7 @@ export class Overview {
   private readonly surface = new Surface(part("overview", HTMLCanvasElement), () => this.paint());
 
   constructor() {
-    watch(["trace", "window", "range", "call", "theme", "systemIsDark"], () => this.surface.repaint());
+    watch(["trace", "visible", "range", "call", "theme", "systemIsDark"], () => this.surface.repaint());
     this.surface.canvas.addEventListener("pointerdown", (event) => this.press(event));
   }
 
@@ -27,15 +27,15 @@ export class Overview {
 
   // Dragging the shown part moves it, and dragging elsewhere chooses another. A click goes there.
   private press(press: PointerEvent): void {
-    const { from, to } = shownWindow();
+    const { from, to } = visibleRange();
     const pressed = (press.offsetX - GUTTER) * this.nanosPerPixel();
-    const isOnShown = state.window !== null && press.offsetX > this.x(from) - 5 && press.offsetX < this.x(to) + 5;
+    const isOnShown = state.visible !== null && press.offsetX > this.x(from) - 5 && press.offsetX < this.x(to) + 5;
     followDrag(press, (event) => {
       const way = (event.clientX - press.clientX) * this.nanosPerPixel();
-      if (isOnShown) showStretch(from + way, to + way);
+      if (isOnShown) showRange(from + way, to + way);
       else if (Math.abs(way) < LEAST_DRAG * this.nanosPerPixel())
-        showStretch(pressed - (to - from) / 2, pressed + (to - from) / 2);
-      else showStretch(Math.max(pressed + Math.min(way, 0), 0), pressed + Math.max(way, 0));
+        showRange(pressed - (to - from) / 2, pressed + (to - from) / 2);
+      else showRange(Math.max(pressed + Math.min(way, 0), 0), pressed + Math.max(way, 0));
     });
   }
 
@@ -56,7 +56,7 @@ export class Overview {
     pen.globalAlpha = 1;
   }
 
-  private paintStretch(from: number, to: number, colour: string, thickness: number): void {
+  private paintRange(from: number, to: number, colour: string, thickness: number): void {
     const { pen, height } = this.surface;
     pen.fillStyle = colour;
     pen.fillRect(this.x(from), height - thickness, Math.max(this.x(to) - this.x(from), 2), thickness);
@@ -69,11 +69,11 @@ export class Overview {
     pen.fillRect(0, 0, width, height);
     this.paintActivity();
     for (const gap of trace.gaps)
-      this.paintStretch(gap.from_ns, gap.to_ns, gap.what === "overwritten" ? ink.faint : ink.danger, 3);
+      this.paintRange(gap.from_ns, gap.to_ns, gap.what === "overwritten" ? ink.faint : ink.danger, 3);
     for (const { failed, end_ns } of trace.processes)
-      if (failed && end_ns !== null) this.paintStretch(end_ns, end_ns, ink.danger, height);
-    if (state.window) {
-      const { from, to } = shownWindow();
+      if (failed && end_ns !== null) this.paintRange(end_ns, end_ns, ink.danger, height);
+    if (state.visible) {
+      const { from, to } = visibleRange();
       const [left, right] = [this.x(from), Math.max(this.x(to), this.x(from) + 2)];
       Object.assign(pen, { fillStyle: ink.panel, globalAlpha: 0.6 });
       pen.fillRect(GUTTER, 0, left - GUTTER, height);
@@ -81,8 +81,8 @@ export class Overview {
       Object.assign(pen, { strokeStyle: ink.accent, globalAlpha: 1, lineWidth: 1.5 });
       pen.strokeRect(left, 1, right - left, height - 2);
     }
-    if (range) this.paintStretch(range.from, range.to, ink.accent, 3);
-    if (call) this.paintStretch(call.start_ns, call.end_ns, ink.text, 2);
+    if (range) this.paintRange(range.from, range.to, ink.accent, 3);
+    if (call) this.paintRange(call.start_ns, call.end_ns, ink.text, 2);
     pen.fillStyle = ink.line;
     pen.fillRect(GUTTER - 1, 0, 1, height);
     pen.fillStyle = ink.text;

@@ -14,7 +14,7 @@ export interface TimeRange {
 
 // What the address holds.
 export interface View {
-  window: TimeRange | null; // the whole run, if null
+  visible: TimeRange | null; // the whole run, if null
   scroll: number;
   toggled: string[]; // groups and lanes that are folded or unfolded against their default
   selected: Place | null;
@@ -39,7 +39,7 @@ export interface State extends View {
 }
 
 export const FIRST_VIEW: View = {
-  window: null,
+  visible: null,
   scroll: 0,
   toggled: [],
   selected: null,

@@ -12,16 +12,16 @@ function memoryOf(pid) {
 }
 
 // Spread evenly over the run and over all scales, so that no answer serves the next.
-function windowOf(jump, duration) {
+function rangeOf(jump, duration) {
   const length = NARROWEST_NS * (duration / NARROWEST_NS) ** (((jump * 37) % JUMPS) / (JUMPS - 1));
   const from = ((jump * 0.618034) % 1) * (duration - length);
   return `${Math.round(from)}_${Math.round(from + length)}`;
 }
 
 // In the page: the time from a change of the address until the answer to it has been painted.
-async function timeJump(window) {
+async function timeJump(range) {
   const start = performance.now();
-  location.hash = `window=${window}`;
+  location.hash = `window=${range}`;
   const isPainted = () => performance.getEntriesByName("picture").some((mark) => mark.startTime > start);
   while (!isPainted()) await new Promise((resolve) => setTimeout(resolve, 4));
   return performance.getEntriesByName("picture").at(-1).startTime - start;
@@ -42,7 +42,7 @@ await page.waitForSelector("#statistics-panel table");
 const { duration_ns } = await (await fetch(`${server.address}api/trace`)).json();
 const viewports = [];
 for (let jump = 0; jump < JUMPS; jump++) {
-  viewports.push(await page.evaluate(timeJump, windowOf(jump, duration_ns)));
+  viewports.push(await page.evaluate(timeJump, rangeOf(jump, duration_ns)));
   await settle(page);
 }
 await page.click("#flame-tab");

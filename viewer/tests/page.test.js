@@ -126,7 +126,7 @@ pageTest("the table is that of luge stats, in any order and for any range", asyn
   await assertTable(page, rowsOf("stats", "--sort", "calls", "--from", `${from}ns`, "--to", `${to}ns`));
 });
 
-pageTest("the wheel, dragging and the keys move the window", async (page, open) => {
+pageTest("the wheel, dragging and the keys move the visible range", async (page, open) => {
   await open();
   await page.mouse.move(800, 200);
   const [from, to] = await changing(page, "window", () => page.mouse.wheel(0, -600));
@@ -168,7 +168,7 @@ pageTest("a click selects a call, and the address brings the same view back", as
 pageTest("search goes from call to call", async (page, open) => {
   await open();
   await page.keyboard.press("/");
-  await page.keyboard.type("s*ve");
+  await page.keyboard.type("ser*ve");
   await page.waitForSelector("#search-count >> text=1 name");
   for (const [act, call] of [
     [() => page.keyboard.press("Enter"), serves[0]],
@@ -182,7 +182,7 @@ pageTest("search goes from call to call", async (page, open) => {
   }
 });
 
-pageTest("going to a mark outside the window keeps the scale", async (page, open) => {
+pageTest("going to a mark outside the visible range keeps the scale", async (page, open) => {
   await open(`${around(nap)}&search=job`);
   const [from, to] = await changing(page, "window", () => page.click("#next"));
   assert.ok(from < nap.start_ns - 1000);

@@ -15,7 +15,7 @@ function ticksOf(view: Projection): { step: number; times: number[] } {
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const times = [];
-  for (let time = Math.floor(view.window.from / step) * step; time <= view.window.to; time += step) times.push(time);
+  for (let time = Math.floor(view.visible.from / step) * step; time <= view.visible.to; time += step) times.push(time);
   return { step, times };
 }
 
@@ -35,11 +35,11 @@ export function paintAxis(pen: Pen, view: Projection): void {
     pen.fillStyle = ink.line;
     pen.fillRect(x, 6, 1, AXIS_HEIGHT - 6);
     pen.fillStyle = ink.faint;
-    const label = formatTime(time, step, view.window.to);
+    const label = formatTime(time, step, view.visible.to);
     if (x + 5 + textWidth(pen, label) < view.right) pen.fillText(label, x + 5, AXIS_HEIGHT / 2 + 1);
   }
   pen.fillStyle = ink.faint;
-  pen.fillText(`${formatDuration(view.window.to - view.window.from)} shown`, 12, AXIS_HEIGHT / 2 + 1);
+  pen.fillText(`${formatDuration(view.visible.to - view.visible.from)} shown`, 12, AXIS_HEIGHT / 2 + 1);
   pen.fillStyle = ink.line;
   pen.fillRect(0, AXIS_HEIGHT - 1, view.right, 1);
   if (!state.range) return;

@@ -31,11 +31,11 @@ let claims = new Float64Array(1);
 
 // Each pixel gets the longest call that touches it. While there is a search, matches come first.
 function traceLine(pixels: Uint32Array, row: Row, view: Projection, pixelOf: (name: number) => number): void {
-  const scale = pixels.length / (view.window.to - view.window.from);
+  const scale = pixels.length / (view.visible.to - view.visible.from);
   pixels.fill(0);
   claims.fill(-Infinity);
   row.lengths.forEach((length, index) => {
-    const left = ((row.starts[index] ?? 0) - view.window.from) * scale;
+    const left = ((row.starts[index] ?? 0) - view.visible.from) * scale;
     const width = length * scale;
     if (left + width < 0 || left >= pixels.length) return;
     const name = row.names[index] ?? 0;

@@ -2,7 +2,7 @@
 import type { Place } from "../answers";
 import { followDrag, make, type Content } from "../dom";
 import { nameOf } from "../names";
-import { clearSelection, pan, select, showStretch, zoom, zoomTo } from "../navigation";
+import { clearSelection, pan, select, showRange, zoom, zoomTo } from "../navigation";
 import { hideTip, showTip } from "../notices";
 import { state, update } from "../state";
 import { formatDuration, formatTime, formatValue } from "../units";
@@ -20,7 +20,7 @@ export function placeOf(lane: string, depth: number, piece: Piece): Place {
 }
 
 export class Pointer {
-  // Where it is over the lanes, as a share of the window.
+  // Where it is over the lanes, as a share of the visible range.
   pivot: number | undefined;
 
   constructor(private readonly timeline: Timeline) {
@@ -72,7 +72,7 @@ export class Pointer {
         update({ range: { from: Math.min(...times), to: Math.max(...times) + 1 } });
         return;
       }
-      showStretch(view.timeAt(GUTTER - across), view.timeAt(view.right - across));
+      showRange(view.timeAt(GUTTER - across), view.timeAt(view.right - across));
       this.timeline.scrollTo(view.scroll - down);
     };
     followDrag(press, move, () => {

@@ -14,17 +14,17 @@ export class Projection {
 
   constructor(
     readonly layout: Layout,
-    readonly window: TimeRange,
+    readonly visible: TimeRange,
     readonly scroll: number,
     readonly right: number,
     readonly bottom: number,
   ) {
-    this.nanosPerPixel = (window.to - window.from) / Math.max(right - GUTTER, 1);
+    this.nanosPerPixel = (visible.to - visible.from) / Math.max(right - GUTTER, 1);
     this.height = bottom - AXIS_HEIGHT;
   }
 
   x(time: number): number {
-    return GUTTER + (time - this.window.from) / this.nanosPerPixel;
+    return GUTTER + (time - this.visible.from) / this.nanosPerPixel;
   }
 
   // Canvases lose precision far outside themselves.
@@ -37,7 +37,7 @@ export class Projection {
   }
 
   timeAt(x: number): number {
-    return this.window.from + (x - GUTTER) * this.nanosPerPixel;
+    return this.visible.from + (x - GUTTER) * this.nanosPerPixel;
   }
 
   bands(): Band[] {

@@ -29,7 +29,7 @@ export class Row {
     return { from, to: from + (this.lengths[index] ?? 0), name: this.names[index] ?? 0, isPart: this.parts.has(index) };
   }
 
-  // Those that touch the stretch.
+  // Those that touch that range.
   piecesWithin(from: number, to: number): Piece[] {
     const pieces: Piece[] = [];
     this.lengths.forEach((length, index) => {

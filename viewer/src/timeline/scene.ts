@@ -7,7 +7,7 @@ import { rowsWithin } from "./layout";
 import type { Projection } from "./projection";
 import { Row } from "./row";
 
-const MARGIN = 0.1; // of the window, on each side
+const MARGIN = 0.1; // of the visible range, on each side
 const MARGIN_PIXELS = 60;
 const MOST_ROWS = 1024;
 // The view has come to rest after this, and is worth the slower requests.
@@ -22,7 +22,7 @@ interface Request {
 }
 
 function requestFor(view: Projection, version: string, hasMargin: boolean): Request {
-  const { from, to } = view.window;
+  const { from, to } = view.visible;
   const [margin, marginPixels] = hasMargin ? [(to - from) * MARGIN, MARGIN_PIXELS] : [0, 0];
   const [top, bottom] = [view.scroll - marginPixels, view.scroll + view.height + marginPixels];
   const depths = new Map<string, [number, number]>();

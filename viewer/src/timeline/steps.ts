@@ -1,5 +1,5 @@
 // Moves the selection from call to call, among those that are drawn.
-import { select, showStretch } from "../navigation";
+import { select, showRange } from "../navigation";
 import { state, update } from "../state";
 import { placeOf } from "./pointer";
 import { longestOf, type Piece } from "./row";
@@ -23,16 +23,16 @@ function rowsOf(timeline: Timeline): RowId[] {
 }
 
 function choose({ lane, depth }: RowId, piece: Piece, timeline: Timeline): void {
-  const { from, to } = timeline.view().window;
+  const { from, to } = timeline.view().visible;
   const shift = piece.from > to ? piece.from - (from + to) / 2 : piece.to < from ? piece.to - (from + to) / 2 : 0;
-  if (shift !== 0) showStretch(from + shift, to + shift);
+  if (shift !== 0) showRange(from + shift, to + shift);
   select(placeOf(lane, depth, piece));
   if (!state.call) update({ tab: "call" });
 }
 
 export function step(timeline: Timeline, direction: Direction): void {
   const { call } = state;
-  const { from, to } = timeline.view().window;
+  const { from, to } = timeline.view().visible;
   const piecesOf = (row: RowId, first: number, last: number): Piece[] =>
     timeline.scene.row(row.lane, row.depth)?.piecesWithin(first, last) ?? [];
   if (call && (direction === "left" || direction === "right")) {

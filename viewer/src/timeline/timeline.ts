@@ -1,7 +1,7 @@
 // The timeline: lays out the lanes, keeps them loaded and paints them.
 import type { Call } from "../answers";
 import { part } from "../dom";
-import { shownWindow } from "../navigation";
+import { visibleRange } from "../navigation";
 import { state, update, watch } from "../state";
 import { Surface } from "../surface";
 import { clamp } from "../units";
@@ -28,7 +28,7 @@ export class Timeline {
       part("scroll-extent", HTMLElement).style.height = `${this.layout.height + AXIS_HEIGHT}px`;
     });
     watch(["revealed"], () => this.scrollToCall(state.revealed));
-    watch(["trace", "toggled", "window", "scroll", "call", "range", "matches", "theme", "systemIsDark"], () => {
+    watch(["trace", "toggled", "visible", "scroll", "call", "range", "matches", "theme", "systemIsDark"], () => {
       this.canvas.ariaBusy = "true";
       this.surface.repaint();
     });
@@ -39,7 +39,7 @@ export class Timeline {
 
   view(): Projection {
     const { width, height } = this.surface;
-    return new Projection(this.layout, shownWindow(), this.limited(state.scroll), width, height);
+    return new Projection(this.layout, visibleRange(), this.limited(state.scroll), width, height);
   }
 
   scrollTo(scroll: number): void {
