@@ -12,11 +12,10 @@ namespace luge::analysis {
 struct CallKey {
     trace::Nanos start = 0;
     trace::NameId name = 0;
-    trace::StackId stack = 0;
-    uint32_t owner = 0;  // the track, or the file for a call on a fiber
+    trace::StackKey stack;
 
     static CallKey of(const trace::Block& block, const trace::Span& span) {
-        return {span.start, span.name, span.stack, span.stack == 0 ? block.header.track : block.file};
+        return {span.start, span.name, trace::StackKey::of(block, span.stack)};
     }
     auto operator<=>(const CallKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };

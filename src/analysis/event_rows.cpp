@@ -139,11 +139,10 @@ EventId EventRows::parent_of(const EventBatch& batch, const EventRow& row) {
     const RowTest test{.start = {call.start, call.start}};
     for (size_t block = 0; block < selection_.blocks().size(); block++) {
         const trace::Block& stored = *selection_.blocks()[block];
-        if ((call.stack == 0 ? stored.header.track : stored.file) != call.owner || !may_have(block, test))
-            continue;
+        if (trace::StackKey::of(stored, call.stack.fiber) != call.stack || !may_have(block, test)) continue;
         read(block, test, reader, other);
         for (const EventRow& found : other.rows) {
-            if (found.name != call.name || found.stack != call.stack) continue;
+            if (found.name != call.name || found.stack != call.stack.fiber) continue;
             const std::scoped_lock lock(mutex_);
             return lasting_[call] = found.id;
         }

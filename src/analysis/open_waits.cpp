@@ -81,7 +81,8 @@ std::optional<OpenWait> wait_of(const trace::TrackInfo& thread, const Started& s
     if (const auto found = histories.find({thread.process, address});
         found != histories.end() && found->second.last_unlock > started.time) {
         const History& history = found->second;
-        wait.holder = history.last_taken > history.last_unlock ? std::optional(history.taker) : std::nullopt;
+        wait.awaited_id =
+            history.last_taken > history.last_unlock ? std::optional(history.taker) : std::nullopt;
     }
     return wait;
 }
@@ -125,7 +126,7 @@ OpenWaits find_open_waits(const Selection& selection, std::span<const ThreadEnd>
     for (const auto& [track, start] : started) {
         std::optional<OpenWait> wait = wait_of(trace.tracks[track], start, histories);
         if (!wait) continue;
-        if (const auto found = by_id.find({wait->thread->process, wait->holder.value_or(0)});
+        if (const auto found = by_id.find({wait->thread->process, wait->awaited_id.value_or(0)});
             found != by_id.end())
             wait->awaited = found->second;
         open.waits.push_back(std::move(*wait));

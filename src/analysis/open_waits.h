@@ -7,8 +7,8 @@ namespace luge::analysis {
 
 struct OpenWait {
     const trace::TrackInfo* thread = nullptr;
-    std::string object;         // such as `mutex cache_lock`; empty if it waits for a thread to end
-    std::optional<int> holder;  // the id of the thread that holds it, or that is to end
+    std::string object;             // such as `mutex cache_lock`; empty if it waits for a thread to end
+    std::optional<int> awaited_id;  // of the thread that it waits for
     const trace::TrackInfo* awaited = nullptr;  // that thread, if the trace has it
 };
 

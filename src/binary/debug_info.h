@@ -44,7 +44,7 @@ private:
     File descriptor_;
     Dwarf* dwarf_ = nullptr;
     std::vector<Range> units_;
-    // These are by unit.
+    // What has been read of each compilation unit.
     std::map<const void*, std::vector<Range>> functions_;
     std::map<const void*, bool> has_register_parameters_;
     // By the names of a record and of its scope.

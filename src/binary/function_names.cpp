@@ -51,7 +51,7 @@ public:
         return found != units_of_namesakes_.end() ? found->second : "";
     }
 
-    // These hold once the symbols have been read.
+    // has_fortran() and code_at() hold once the symbols have been read.
     bool has_fortran() const { return has_fortran_; }
     Bytes code_at(uint64_t address) const { return file_ != nullptr ? file_->bytes_at(address) : Bytes(); }
     void allow_servers() { asks_servers_ = true; }

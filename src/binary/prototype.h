@@ -27,10 +27,10 @@ struct Scalar {
 
 struct StoredScalar {
     Scalar scalar;
-    std::optional<Place> place;  // of its first word, or of a text's address; nothing if it cannot be known
-    // The rest of a number that is longer than a word, or a text's length.
-    std::optional<Place> second;
-    uint8_t second_size = 0;
+    std::optional<Place> place;   // of its first word, or of a text's address; nothing if it cannot be known
+    std::optional<Place> rest;    // of a number that is longer than a word
+    std::optional<Place> length;  // of a text that does not end at a zero
+    uint8_t length_size = 0;
     uint32_t capacity = 0;  // of the array that a text lies in, or 0
 };
 

@@ -115,9 +115,8 @@ private:
         StoredScalar& stored =
             found.emplace_back(StoredScalar{scalar, value.object.run(std::min(size, kWordBytes))});
         if (size <= kWordBytes) return;
-        stored.second_size = size - kWordBytes;
-        stored.second = value.object.from(kWordBytes).run(stored.second_size);
-        if (!stored.second) stored.place.reset();
+        stored.rest = value.object.from(kWordBytes).run(size - kWordBytes);
+        if (!stored.rest) stored.place.reset();
     }
 
     void add_enumeration(const TypedObject& value, Dwarf_Die type, const std::string& name) {
@@ -227,9 +226,9 @@ StoredScalar text_at(const Object& pointer, const std::string& name,
                      const std::optional<std::pair<Object, uint64_t>>& length) {
     StoredScalar text{{name, Type::kText}, pointer.run(kWordBytes)};
     if (!length) return text;
-    text.second_size = std::min(length->second, kWordBytes);
-    text.second = length->first.run(text.second_size);
-    if (!text.second) text.place.reset();
+    text.length_size = std::min(length->second, kWordBytes);
+    text.length = length->first.run(text.length_size);
+    if (!text.length) text.place.reset();
     return text;
 }
 

@@ -148,7 +148,10 @@ struct Fetched {
     enum State : uint16_t { kWhole, kCut, kUnreadable, kUnreachable };
     static constexpr uint32_t kSocketAddressTag = 0;
 
-    uint64_t word;  // the number, the address of an unreadable text, or the length of a cut one if it has one
+    union {
+        uint64_t word;        // what Fetch::value came to
+        uint64_t whole_size;  // with kCut: of the text, or 0 if it ends at a zero
+    };
     uint32_t tag;
     uint16_t size;  // of the bytes that follow
     State state;

@@ -13,9 +13,9 @@ inline constexpr uint8_t kNoField = 0xff;
 
 // Replaces up to eight bytes. A longer replacement is several changes, none of which splits a displacement.
 struct CodeChange {
-    uint32_t address;  // in the module, or an offset in the stubs
+    uint32_t address;
     uint8_t size;
-    uint8_t in_stubs;
+    uint8_t in_stubs;  // the change is to the stubs, and not to the module's own code
     // Where in `before` and in `after` a displacement from the module to a stub starts, or kNoField.
     uint8_t before_field;
     uint8_t after_field;

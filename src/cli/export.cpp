@@ -44,7 +44,7 @@ std::optional<std::string> keep_longest(std::optional<Selection>& selection, uin
     filter.min_duration = std::max(filter.min_duration, analysis::duration_for_at_most(*selection, room));
     std::string remark = fmt::format(
         "left out {}the calls shorter than {}, since all {} would be more than the limit of {}; to see them, "
-        "export a stretch with --from and --to, or everything with --limit 0",
+        "export a time range with --from and --to, or everything with --limit 0",
         filter.keeps_instants ? "" : "marks, events, counters and ", format_duration(filter.min_duration),
         format_count(calls), format_count(limit));
     selection.emplace(selection->trace(), std::move(filter), Selection::Ends::kEverywhere);

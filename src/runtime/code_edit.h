@@ -24,7 +24,7 @@ public:
     // A change within one cache line is one store, so a thread that runs the code sees all or none of it.
     // Returns false if its page cannot be written.
     bool apply(const channel::CodeChange& change);
-    // The same for a module's thousands of changes. Those in the stubs always fit.
+    // fits() and apply() for a module's thousands of changes. Those in the stubs always fit.
     bool all_fit(channel::Image::View<channel::CodeChange> changes) const;
     void apply_all(channel::Image::View<channel::CodeChange> changes);
     // Fills in a DemotionField. The store is not atomic, so no thread may be able to reach that code yet.

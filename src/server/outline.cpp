@@ -32,7 +32,7 @@ Json process_json(const trace::Trace& trace, const trace::ProcessInfo& process) 
 }
 
 Json::Members track_members(const trace::Trace& trace, LaneId id) {
-    const trace::TrackInfo& track = trace.tracks[id.owner];
+    const trace::TrackInfo& track = trace.tracks[id.track];
     const bool is_marks = id.type == LaneId::Type::kMarks;
     const std::optional<TrackId> beside = is_marks ? track.id : track.thread;
     return {{"type", is_marks ? "marks" : trace::type_name(track.type)},
@@ -47,14 +47,14 @@ Json lane_json(const trace::Trace& trace, LaneId id, const LaneFacts& facts) {
     Json::Members members;
     if (id.type == LaneId::Type::kCounter) {
         members = {{"type", "counter"},
-                   {"process", id.owner},
-                   {"title", printable(trace.names[id.part].text)},
+                   {"process", id.process},
+                   {"title", printable(trace.names[id.counter].text)},
                    {"least", facts.least},
                    {"greatest", facts.greatest}};
     } else if (id.type == LaneId::Type::kFiber) {
         members = {{"type", "fiber"},
                    {"process", trace.tracks[*facts.tracks.begin()].process},
-                   {"title", fmt::format("fiber {}", id.part)}};
+                   {"title", fmt::format("fiber {}", id.fiber)}};
     } else {
         members = track_members(trace, id);
     }

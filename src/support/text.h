@@ -10,7 +10,7 @@ namespace luge {
 
 // Valid UTF-8 without control characters: each offending byte becomes `\x1b` or the like.
 std::string printable(std::string_view bytes);
-// The same, but control characters stay, for formats that can carry them.
+// Like printable(), but control characters stay, for formats that can carry them.
 std::string valid_utf8(std::string_view bytes);
 // A JSON string with its quotes.
 std::string json_string(std::string_view bytes);

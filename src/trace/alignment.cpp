@@ -173,7 +173,7 @@ Nanos align_files(Trace& trace) {
         const Moment origin = clocks.origins[index];
         trace.files[index].start =
             static_cast<Nanos>(std::min<long double>(start_of(origin) - earliest, kMaxTime));
-        trace.files[index].stretch = static_cast<double>(fit.corrections[origin.clock].rate / pace - 1);
+        trace.files[index].drift = static_cast<double>(fit.corrections[origin.clock].rate / pace - 1);
     }
     return fit.worst_error;
 }

@@ -14,7 +14,7 @@ namespace {
 
 // The times within a block of a file that drifts are worked out on its own clock, and converted afterwards.
 Block as_stored(const TraceFile& file, Block block) {
-    if (file.stretch == 0) return block;
+    if (file.drift == 0) return block;
     block.header.from = file.own_time(block.header.from);
     block.header.to = file.own_time(block.header.to);
     return block;
@@ -50,7 +50,7 @@ std::span<Span> BlockReader::spans(const Block& block) {
         if (is_too_deep(block.header, columns)) throw TooDeep(*trace_, block.header.track);
         const TraceFile& file = trace_->files[block.file];
         spans = decode_events(file, as_stored(file, block), columns, spans_, extras_);
-        if (file.stretch == 0) return;
+        if (file.drift == 0) return;
         for (Span& span : spans) {
             for (Nanos* time : {&span.from, &span.to, &span.start, &span.end}) *time = file.trace_time(*time);
         }
@@ -78,7 +78,7 @@ std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
             call.name = file.name(column.read());
             call.end = header.to - length + read_time(length);
             call.start = call.end - read_time(call.end - header.from);
-            if (file.stretch != 0) {
+            if (file.drift != 0) {
                 call.start = file.trace_time(call.start);
                 call.end = file.trace_time(call.end);
             }

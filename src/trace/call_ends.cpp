@@ -10,15 +10,13 @@
 namespace luge::trace {
 namespace {
 
-uint32_t owner_of(const Block& block, StackId stack) { return stack == 0 ? block.header.track : block.file; }
-
-auto identity(uint32_t owner, const auto& call, uint32_t rank) {
-    return std::tuple(call.start, owner, call.stack, call.name, rank);
+auto identity(uint32_t file, TrackId track, const auto& call, uint32_t rank) {
+    return std::tuple(call.start, StackKey::of(file, track, call.stack), call.name, rank);
 }
 
 // The end only decides between calls that a coarse clock cannot tell apart.
 constexpr auto kOrder = [](const auto& entry) {
-    return std::pair(identity(entry.owner, entry.call, entry.call.rank), entry.call.end);
+    return std::pair(identity(entry.file, entry.track, entry.call, entry.call.rank), entry.call.end);
 };
 
 // Finds the calls of one stack that lie beyond the depth limit, from their ends in reverse order.
@@ -57,19 +55,18 @@ CallEnds::CallEnds(const Trace& trace, Nanos from, Nanos to) : trace_(trace) {
     entries_.reserve(std::min<size_t>(calls, kMostDepth + kMostDepth / 2));
 
     // No reader gets to the calls beyond the depth limit, so their ends need no memory.
-    std::map<std::pair<uint32_t, StackId>, Nest> nests;
+    std::map<StackKey, Nest> nests;
     BlockReader reader(trace);
     for (size_t index = trace.call_end_blocks.size(); index-- > 0;) {
         const Block& block = trace.call_end_blocks[index];
-        Nest& own = nests[{block.header.track, 0}];
+        Nest& own = nests[StackKey::of(block, 0)];
         if (!is_wanted(block) || (trace.files[block.file].fibers.empty() && own.is_too_deep(block.header)))
             continue;
         const std::span<const CallEnd> ends = reader.call_ends(block);
         for (auto call = ends.rbegin(); call != ends.rend(); ++call) {
             if (call->end < from || call->start > to) continue;
-            const uint32_t owner = owner_of(block, call->stack);
-            if (calls <= kMostDepth || !nests[{owner, call->stack}].is_too_deep(*call))
-                entries_.push_back({owner, *call});
+            if (calls <= kMostDepth || !nests[StackKey::of(block, call->stack)].is_too_deep(*call))
+                entries_.push_back({block.file, block.header.track, *call});
         }
     }
     std::ranges::sort(entries_, {}, kOrder);
@@ -79,7 +76,7 @@ const CallEnd* CallEnds::find(const Block& block, const Span& span, uint32_t ran
     // A call's rank falls if it outlives a caller with the same start.
     constexpr uint32_t kRanksTried = 4;
     for (uint32_t fallen = 0; fallen <= std::min(rank, kRanksTried); fallen++) {
-        const auto wanted = identity(owner_of(block, span.stack), span, rank - fallen);
+        const auto wanted = identity(block.file, block.header.track, span, rank - fallen);
         const auto found = std::ranges::lower_bound(entries_, std::pair(wanted, span.to), {}, kOrder);
         if (found != entries_.end() && kOrder(*found).first == wanted) return &found->call;
     }

@@ -24,7 +24,8 @@ public:
 
 private:
     struct Entry {
-        uint32_t owner;  // the track for stack 0, and otherwise the file
+        uint32_t file;
+        TrackId track;
         CallEnd call;
     };
 

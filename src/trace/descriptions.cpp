@@ -55,7 +55,8 @@ void fields(MaybeConst<Name> auto& name, auto field) {
     field(1, name.id);
     field(2, name.kind);
     field(3, name.module);
-    field(4, name.address);
+    // No name has both, so they share a field. The two fields before it have told a reader which it is.
+    field(4, name.has_address() ? name.address : name.number);
     field(5, name.text);
     field(6, name.symbol);
     field(7, name.file);

@@ -119,7 +119,8 @@ struct Name {
     NameId id = 0;
     Kind kind = Kind::kFunction;
     std::optional<ModuleId> module;
-    uint64_t address = 0;  // in the module's file; or a number that keeps names of one text apart
+    uint64_t address = 0;  // of code, in the module's file
+    uint64_t number = 0;   // keeps labels of one text apart, as a private tracer's id for a phase does
     std::string text;      // demangled; empty for a function without a symbol
     std::string symbol;    // as in the file, if it differs from the text
     std::string file;      // the source location, if known
@@ -134,6 +135,7 @@ struct Name {
     std::vector<std::string>
         folded;  // other functions that have the same code, so that these may be their calls
 
+    bool has_address() const { return module || kind == Kind::kFunction; }
     bool is_phase() const { return kind == Kind::kPhase && role == Role::kCall; }
 };
 

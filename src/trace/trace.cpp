@@ -116,7 +116,7 @@ private:
 
         std::string key =
             fmt::format("{} {} {} {} {}{}", static_cast<int>(name.kind), static_cast<int>(name.role),
-                        is_function ? 0 : name.address, module_name.size(), module_name, name.text);
+                        name.number, module_name.size(), module_name, name.text);
         if (const auto first = names_.find(key);
             first != names_.end() && are_namesakes(trace_.names[first->second], name)) {
             key += '\0' + (name.file.empty() ? std::to_string(name.address) : name.file);
@@ -301,7 +301,7 @@ std::string ProcessInfo::title() const {
 
 Nanos TraceFile::own_time(Nanos time) const {
     auto own =
-        static_cast<Nanos>(static_cast<long double>(time - start) / (1 + static_cast<long double>(stretch)));
+        static_cast<Nanos>(static_cast<long double>(time - start) / (1 + static_cast<long double>(drift)));
     while (trace_time(own) > time) own--;
     while (trace_time(own) < time) own++;
     return own;

@@ -31,14 +31,14 @@ struct TraceFile {
     std::shared_ptr<const File> held;  // see FileIndex
     bool finished = false;             // it has its closing block
     Nanos start = 0;                   // its own time 0
-    double stretch = 0;                // the share by which its clock is slower than the trace's
+    double drift = 0;                  // the share by which its clock is slower than the trace's
     Nanos end = 0;
     std::vector<NameId> names;  // by the ids that its blocks use
     std::vector<Fiber> fibers;  // these keep the ids that its blocks use
 
     // Convert a time from the file's own clock to the trace's, and back.
     Nanos trace_time(Nanos own) const {
-        return start + own + static_cast<Nanos>(static_cast<double>(own) * stretch);
+        return start + own + static_cast<Nanos>(static_cast<double>(own) * drift);
     }
     Nanos own_time(Nanos time) const;
     NameId name(uint64_t stored_id) const { return stored_id < names.size() ? names[stored_id] : kLostName; }
@@ -73,6 +73,21 @@ struct TrackInfo : Track {
 struct Block : StoredBlock {
     uint32_t file = 0;
     bool ends_track = false;  // no later events of its track are in the trace
+};
+
+// Tells a stack from all others in the trace. The fields that do not apply to it are 0.
+struct StackKey {
+    TrackId track = 0;  // whose own stack it is
+    uint32_t file = 0;  // of a fiber, which can move between the file's tracks
+    StackId fiber = 0;
+
+    static StackKey of(uint32_t file, TrackId track, StackId stack) {
+        return stack == 0 ? StackKey{.track = track} : StackKey{.file = file, .fiber = stack};
+    }
+    static StackKey of(const Block& block, StackId stack) {
+        return of(block.file, block.header.track, stack);
+    }
+    auto operator<=>(const StackKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // An interval of a track whose events are lost to damage.

@@ -32,7 +32,7 @@ public:
 
     LaneId lane_of(const TrueCall& call) const {
         return call.stack == 0 ? LaneId{LaneId::Type::kTrack, call.track}
-                               : LaneId{LaneId::Type::kFiber, 0, call.stack};
+                               : LaneId{.type = LaneId::Type::kFiber, .fiber = call.stack};
     }
 
     std::map<RowId, std::vector<Stay>> stays() const {

@@ -16,7 +16,7 @@ protected:
     trace::NameId phase(const std::string& text, uint64_t id) {
         const trace::NameId name = scratch_.name(std::to_string(id));
         scratch_.file().write(trace::Name{
-            .id = name, .kind = trace::Kind::kPhase, .address = id, .text = text, .crosses = true});
+            .id = name, .kind = trace::Kind::kPhase, .number = id, .text = text, .crosses = true});
         return name;
     }
 

@@ -30,7 +30,8 @@ struct Wait {
     Nanos busy_before_ns = 0;  // the iteration's time outside waits
     Nanos busy_ns = 0;
     Nanos requested_ns = 0;
-    uint64_t object = 0;  // a descriptor, or the address of a condition variable or the like
+    uint64_t object = 0;  // the address of a condition variable or the like
+    int descriptor = 0;
     bool has_arguments = false;
     bool follows_request = false;
     bool has_timed_out = false;
@@ -60,8 +61,10 @@ void read_note(const trace::Note& note, const KnownCall& call, Wait& wait) {
     }
     wait.has_arguments = true;
     if (values.empty()) return;
-    const auto* address = std::get_if<trace::Address>(&values[0].value);
-    wait.object = address != nullptr ? address->value : number("fd");
+    if (const auto* address = std::get_if<trace::Address>(&values[0].value))
+        wait.object = address->value;
+    else
+        wait.descriptor = static_cast<int>(number("fd"));
     wait.requested_ns = std::max<Nanos>(number(trace::kRequestedKey), 0);
     const std::string_view path = text(trace::kPathKey);
     const bool is_stream = path.empty() ? !text(trace::kPeerKey).empty() || !text("local").empty()
@@ -202,7 +205,8 @@ void add_iteration(std::span<const Wait> waits, std::span<const Nanos> thread_st
     for (const Wait& wait : waits) {
         const Nanos length = wait.length();
         votes.all_ns += length;
-        votes.like_first_ns += wait.object == first.object ? length : 0;
+        votes.like_first_ns +=
+            wait.object == first.object && wait.descriptor == first.descriptor ? length : 0;
         votes.files_ns += wait.reads_file ? length : 0;
         // An iteration that polls for a reply ends with the poll that succeeds.
         votes.paced_ns += wait.has_timed_out && waits.back().has_timed_out ? length : 0;

@@ -54,7 +54,7 @@ std::vector<LinkPoint> points_of(const Index& index, std::span<const Node* const
     std::vector<LinkPoint> points;
     for (const std::vector<LinkPoint>& some : found) points.insert(points.end(), some.begin(), some.end());
     std::ranges::stable_sort(points, {},
-                             [](const LinkPoint& point) { return std::pair(point.from, point.step); });
+                             [](const LinkPoint& point) { return std::pair(point.from, point.flow.step); });
     return points;
 }
 
@@ -62,8 +62,9 @@ void link_flows(const trace::Trace& trace, std::span<const LinkPoint> points, co
     std::unordered_map<uint64_t, const LinkPoint*> latest;
     for (const LinkPoint& point : points) {
         if (trace.names[point.name].role != trace::Role::kFlow) continue;
-        const LinkPoint* previous = std::exchange(latest[point.key], &point);
-        if (previous != nullptr && previous->step != FlowStep::kEnd && point.step != FlowStep::kStart)
+        const LinkPoint* previous = std::exchange(latest[point.flow.link], &point);
+        if (previous != nullptr && previous->flow.step != FlowStep::kEnd &&
+            point.flow.step != FlowStep::kStart)
             add({previous->row, previous->from, point.row, point.from, point.name});
     }
 }
@@ -78,7 +79,7 @@ void link_waits(const trace::Trace& trace, std::span<const LinkPoint> points, co
             .name = point.name,
             .track = point.track,
             .outcome = point.is_finished ? trace::Outcome::kReturned : trace::Outcome::kUnfinished};
-        wakers.resize(wakers.size() + wake_ups.begin(point.track, call, point.key).size(), &point);
+        wakers.resize(wakers.size() + wake_ups.begin(point.track, call, point.object).size(), &point);
     }
     for (const LinkPoint& wait : points) {
         if (const std::optional<uint64_t> link = wake_ups.end_wait(wait.track, wait.name, wait.from))

@@ -13,7 +13,7 @@ struct Arrow {
     Nanos from = 0;
     RowId to_row;
     Nanos to = 0;
-    NameId name = 0;  // of the flow, or of the call that wakes
+    NameId name = 0;  // of the event at which it begins
 };
 
 struct Arrows {

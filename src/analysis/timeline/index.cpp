@@ -186,7 +186,7 @@ std::map<LaneId, LaneFacts> Index::lanes() const {
 
 std::set<TrackId> Index::tracks_of(LaneId lane) const {
     if (lane.is_of_one_track())
-        return lane.owner < roots_.size() && roots_[lane.owner] != nullptr ? std::set{lane.owner}
+        return lane.track < roots_.size() && roots_[lane.track] != nullptr ? std::set{lane.track}
                                                                            : std::set<TrackId>();
     std::lock_guard lock(mutex_);
     const auto found = lanes_.find(lane);

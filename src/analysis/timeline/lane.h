@@ -1,6 +1,7 @@
 // What the rows of a timeline are called. A lane has one row for each depth of its calls.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -10,6 +11,7 @@
 
 #include "trace/span.h"
 #include "trace/trace.h"
+#include "trace/varint.h"
 
 namespace luge::analysis::timeline {
 
@@ -17,16 +19,25 @@ using trace::NameId;
 using trace::Nanos;
 using trace::TrackId;
 
+// The fields that do not apply to its type are 0.
 struct LaneId {
     enum class Type : uint8_t {
-        kTrack,    // the calls on a track's own stack; `owner` is the track
-        kMarks,    // a track's events that take no time; `owner` is the track
-        kFiber,    // `owner` is the file, and `part` the stack
-        kCounter,  // `owner` is the process, and `part` the name
+        kTrack,    // the calls on a track's own stack
+        kMarks,    // a track's events that take no time
+        kFiber,    // the calls on one fiber of a file
+        kCounter,  // the values of one counter of a process
     };
     Type type = Type::kTrack;
-    uint32_t owner = 0;
-    uint32_t part = 0;
+    TrackId track = 0;
+    uint32_t file = 0;
+    trace::StackId fiber = 0;
+    trace::ProcessId process = 0;
+    NameId counter = 0;
+
+    // The fields that apply, as the index file and the lane's text have them.
+    using Numbers = std::array<uint32_t, 2>;
+    Numbers numbers() const;
+    static LaneId from(Type type, Numbers numbers);
 
     bool is_of_one_track() const { return type == Type::kTrack || type == Type::kMarks; }
 
@@ -39,6 +50,10 @@ struct RowId {
 
     auto operator<=>(const RowId&) const = default;  // NOLINT(modernize-use-nullptr)
 };
+
+void append_row(std::string& bytes, RowId row);
+// Throws DamagedBlock, also for a type or a depth beyond the given ones.
+RowId read_row(trace::VarintReader& bytes, LaneId::Type last_type, uint32_t most_depth);
 
 struct Depths {
     uint32_t first = 0;

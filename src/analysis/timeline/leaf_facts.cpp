@@ -72,10 +72,10 @@ void add_link_points(const trace::Trace& trace, const trace::BlockReader& reader
         const trace::Name& name = trace.names[span.name];
         const std::optional<RowId> row = row_of(trace, reader.block(), span);
         if (!row || !is_linked(name)) continue;
-        const FlowPoint flow = name.role == trace::Role::kFlow ? flow_point(span.name, note.bytes)
-                                                               : FlowPoint{object_of(note.bytes)};
-        points.push_back({*row, reader.block().header.track, span.name, span.start, span.end, flow.link,
-                          flow.step, trace::is_finished(span.outcome)});
+        const bool is_flow = name.role == trace::Role::kFlow;
+        const FlowPoint flow = is_flow ? flow_point(span.name, note.bytes) : FlowPoint{};
+        points.push_back({*row, reader.block().header.track, span.name, span.start, span.end, flow,
+                          is_flow ? 0 : object_of(note.bytes), trace::is_finished(span.outcome)});
     }
 }
 
@@ -83,13 +83,12 @@ std::string encode_link_points(std::span<const LinkPoint> points) {
     std::string bytes;
     Nanos previous = 0;
     for (const LinkPoint& point : points) {
-        const LaneId lane = point.row.lane;
-        for (uint32_t number : {static_cast<uint32_t>(lane.type), lane.owner, lane.part, point.row.depth,
-                                point.name, static_cast<uint32_t>(point.step) * 2 + point.is_finished})
-            append_varint(bytes, number);
+        append_row(bytes, point.row);
+        append_varint(bytes, point.name);
+        append_varint(bytes, static_cast<uint32_t>(point.flow.step) * 2 + point.is_finished);
         append_varint(bytes, protozero::encode_zigzag64(point.from - std::exchange(previous, point.from)));
         append_varint(bytes, point.to - point.from);
-        append_varint(bytes, point.key);
+        append_varint(bytes, point.object != 0 ? point.object : point.flow.link);
     }
     return bytes;
 }
@@ -98,19 +97,16 @@ void decode_link_points(std::string_view bytes, const trace::Trace& trace, Track
                         std::vector<LinkPoint>& points) {
     uint64_t time = 0;  // unsigned, so that a damaged time wraps
     for (trace::VarintReader numbers(bytes); numbers.remaining() > 0;) {
-        LinkPoint point{.track = track};
-        point.row.lane.type =
-            static_cast<LaneId::Type>(numbers.read(static_cast<uint64_t>(LaneId::Type::kFiber)));
-        for (uint32_t* field : {&point.row.lane.owner, &point.row.lane.part, &point.row.depth})
-            *field = numbers.read(UINT32_MAX);
+        LinkPoint point{read_row(numbers, LaneId::Type::kFiber, UINT32_MAX), track};
         point.name = numbers.read(trace.names.size() - 1);
         const uint64_t flags = numbers.read(static_cast<uint64_t>(FlowStep::kEnd) * 2 + 1);
-        point.step = static_cast<FlowStep>(flags / 2);
+        point.flow.step = static_cast<FlowStep>(flags / 2);
         point.is_finished = flags % 2 == 1;
         time += protozero::decode_zigzag64(numbers.read());
         point.from = static_cast<Nanos>(time);
         point.to = static_cast<Nanos>(time + numbers.read());
-        point.key = numbers.read();
+        (trace.names[point.name].role == trace::Role::kFlow ? point.flow.link : point.object) =
+            numbers.read();
         points.push_back(point);
     }
 }

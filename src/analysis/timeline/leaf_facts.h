@@ -41,8 +41,8 @@ struct LinkPoint {
     NameId name = 0;
     Nanos from = 0;
     Nanos to = 0;
-    uint64_t key = 0;  // the flow's link, or the address of the object that the threads share
-    FlowStep step = FlowStep::kStep;
+    FlowPoint flow;
+    uint64_t object = 0;  // the address of what the waiting and the waking thread share
     bool is_finished = true;
 };
 

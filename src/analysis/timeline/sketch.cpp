@@ -28,11 +28,11 @@ Nanos read_time(trace::VarintReader& bytes, Nanos previous) {
 bool exists(LaneId lane, const trace::Trace& trace) {
     switch (lane.type) {
         case LaneId::Type::kFiber:
-            return lane.owner < trace.files.size();
+            return lane.file < trace.files.size();
         case LaneId::Type::kCounter:
-            return lane.owner < trace.processes.size() && lane.part < trace.names.size();
+            return lane.process < trace.processes.size() && lane.counter < trace.names.size();
         default:
-            return lane.owner < trace.tracks.size();
+            return lane.track < trace.tracks.size();
     }
 }
 
@@ -140,8 +140,7 @@ std::string Sketch::encode() const {
             append_varint(items, __builtin_bswap64(std::bit_cast<uint64_t>(reading.value)));
         }
         if (items.empty()) continue;
-        for (uint64_t number : {static_cast<uint32_t>(id.lane.type), id.lane.owner, id.lane.part, id.depth})
-            append_varint(bytes, number);
+        append_row(bytes, id);
         append_varint(bytes, items.size());
         bytes += items;
     }
@@ -150,11 +149,7 @@ std::string Sketch::encode() const {
 
 void Sketch::add_encoded(std::string_view bytes, const trace::Trace& trace) {
     for (trace::VarintReader rows(bytes); rows.remaining() > 0;) {
-        RowId id;
-        id.lane.type = static_cast<LaneId::Type>(rows.read(static_cast<uint64_t>(LaneId::Type::kCounter)));
-        id.lane.owner = rows.read(UINT32_MAX);
-        id.lane.part = rows.read(UINT32_MAX);
-        id.depth = rows.read(trace::kMaxBlockSpans);
+        const RowId id = read_row(rows, LaneId::Type::kCounter, trace::kMaxBlockSpans);
         trace::VarintReader items(rows.read_bytes());
         if (!exists(id.lane, trace)) throw DamagedBlock("a lane is not in the trace");
         Row* row = find_row(id);

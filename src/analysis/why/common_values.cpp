@@ -46,8 +46,8 @@ PickedValues::PickedValues(const trace::Trace& trace, std::span<const PickedCall
 
 CallKey PickedValues::key_of(const PickedCall& call) const {
     const Stretch& stretch = call.stretch;
-    return {stretch.from, stretch.call.value_or(trace::kLostName), stretch.stack,
-            stretch.stack == 0 ? stretch.track : trace_.tracks[stretch.track].file};
+    return {stretch.from, stretch.call.value_or(trace::kLostName),
+            trace::StackKey::of(trace_.tracks[stretch.track].file, stretch.track, stretch.stack)};
 }
 
 std::span<const trace::Argument> PickedValues::of(const PickedCall& call) const {

@@ -151,7 +151,7 @@ void print_last_json(Output& output, const LastReport& report) {
         waits.push_back(Json::object({{"pid", report.trace.processes[wait.thread->process].pid},
                                       {"tid", wait.thread->tid},
                                       {"object", Json::if_known(wait.object)},
-                                      {"holder", wait.holder}}));
+                                      {"holder", wait.awaited_id}}));
     }
     std::vector<std::vector<int>> deadlocks;
     for (const std::vector<size_t>& cycle : report.waits.deadlocks) {

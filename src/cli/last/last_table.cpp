@@ -267,10 +267,10 @@ std::string wait_text(const analysis::OpenWait& wait) {
                                                         : fmt::format("thread {}", tid);
     };
     const std::string waiter = thread(wait.thread->tid, wait.thread);
-    const std::string other = wait.holder ? thread(*wait.holder, wait.awaited) : "";
+    const std::string other = wait.awaited_id ? thread(*wait.awaited_id, wait.awaited) : "";
     if (wait.object.empty()) return fmt::format("{} waits for {} to end", waiter, other);
     return fmt::format("{} waits for {}, {}", waiter, wait.object,
-                       wait.holder ? fmt::format("which {} holds", other) : "whose holder is not known");
+                       wait.awaited_id ? fmt::format("which {} holds", other) : "whose holder is not known");
 }
 
 void print_last_table(Output& output, const LastReport& report, uint64_t limit) {

@@ -50,10 +50,10 @@ std::vector<uint32_t> define_phases(const trace::Trace& trace, const OtfArchive&
     std::set<uint32_t> taken;
     uint32_t spare = 0;
     for (const trace::Name& name : trace.names)
-        if (name.is_phase()) spare = std::max<uint32_t>(spare, name.address);
+        if (name.is_phase()) spare = std::max<uint32_t>(spare, name.number);
     for (const trace::Name& name : trace.names) {
         if (!name.is_phase()) continue;
-        functions[name.id] = taken.insert(name.address).second ? name.address : ++spare;
+        functions[name.id] = taken.insert(name.number).second ? name.number : ++spare;
         archive.check(OTF_Writer_writeDefFunction(archive.writer(), 0, functions[name.id],
                                                   otf_text(name.text).c_str(), 0, 0));
     }

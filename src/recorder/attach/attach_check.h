@@ -5,7 +5,7 @@
 
 namespace luge::recorder {
 
-// These throw an Error that names the cause and the remedy.
+// A check that fails throws an Error that names the cause and the remedy.
 void check_attachable(const LiveProcess& process, bool ignores_seccomp);
 // A part of check_attachable(): no thread may have a seccomp filter.
 void check_unfiltered(int pid);

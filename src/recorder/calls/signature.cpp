@@ -50,7 +50,7 @@ Operand operand_for(const binary::Place& place, size_t size) {
 
 // The register that has the whole value, if one does.
 std::optional<binary::Register> register_of(const binary::StoredScalar& value) {
-    if (!value.place || value.second || value.scalar.type == binary::Scalar::Type::kText ||
+    if (!value.place || value.rest || value.scalar.type == binary::Scalar::Type::kText ||
         value.place->is_in_memory || value.place->source != binary::Pointer{value.place->source.base})
         return std::nullopt;
     return value.place->source.base;
@@ -71,11 +71,12 @@ Parameter parameter_for(const binary::StoredScalar& value, std::optional<uint8_t
                         .bit_size = scalar.bit_size};
     if (word) return parameter;
     const bool is_text = scalar.type == binary::Scalar::Type::kText;
-    const Operand second = value.second ? operand_for(*value.second, value.second_size) : Operand();
-    parameter.fetch = add_fetch(
-        {operand_for(*value.place, scalar.size), is_text ? second : Operand(), value.capacity, is_text},
-        fetches);
-    if (value.second && !is_text) parameter.fetch_of_rest = add_fetch({second}, fetches);
+    const Operand length = value.length ? operand_for(*value.length, value.length_size) : Operand();
+    parameter.fetch =
+        add_fetch({operand_for(*value.place, scalar.size), length, value.capacity, is_text}, fetches);
+    if (value.rest)
+        parameter.fetch_of_rest =
+            add_fetch({operand_for(*value.rest, scalar.size - sizeof(uint64_t))}, fetches);
     if (parameter.fetch == 0) parameter.type = Parameter::Type::kUnknown;
     return parameter;
 }
@@ -83,7 +84,7 @@ Parameter parameter_for(const binary::StoredScalar& value, std::optional<uint8_t
 void pack_parameter(Packer& packer, const Parameter& parameter) {
     packer.add(parameter.key, parameter.type, parameter.word, parameter.size, parameter.offset,
                parameter.bit_offset, parameter.bit_size, parameter.fetch, parameter.fetch_of_rest,
-               parameter.enumerators.size());
+               parameter.is_real_result, parameter.enumerators.size());
     for (const auto& [value, name] : parameter.enumerators) packer.add(value, name);
 }
 
@@ -92,7 +93,7 @@ Parameter unpack_parameter(Unpacker& unpacker) {
     size_t enumerators = 0;
     unpacker.get(parameter.key, parameter.type, parameter.word, parameter.size, parameter.offset,
                  parameter.bit_offset, parameter.bit_size, parameter.fetch, parameter.fetch_of_rest,
-                 enumerators);
+                 parameter.is_real_result, enumerators);
     for (; enumerators > 0; enumerators--) {
         auto& [value, name] = parameter.enumerators.emplace_back();
         unpacker.get(value, name);
@@ -123,10 +124,10 @@ void Signature::take(const binary::Prototype& prototype) {
         parameters.push_back(parameter_for(value, word, fetches_at_entry));
     }
     for (const binary::StoredScalar& value : prototype.results) {
+        const bool is_real = register_of(value) == binary::Register{Bank::kReal};
         std::optional<uint8_t> word;
-        if (register_of(value) == binary::Register{Bank::kResult}) word = 0;
-        if (register_of(value) == binary::Register{Bank::kReal}) word = 1;
-        results.push_back(parameter_for(value, word, fetches_at_exit));
+        if (is_real || register_of(value) == binary::Register{Bank::kResult}) word = 0;
+        results.emplace_back(parameter_for(value, word, fetches_at_exit)).is_real_result = is_real;
     }
 }
 

@@ -38,7 +38,7 @@ struct Parameter {
 
     std::string key;
     Type type = Type::kSigned;
-    uint8_t word = 0;  // which of the captured words has the value; for a result, 1 is the real one
+    uint8_t word = 0;  // which of the captured words has the value
     uint8_t size = 8;
     uint8_t offset = 0;  // of the value's bytes in that word
     std::vector<std::pair<int64_t, std::string>> enumerators;
@@ -47,6 +47,7 @@ struct Parameter {
     // The tags of the fetches that have the value in place of a word, and the rest of a long number; or 0.
     uint32_t fetch = 0;
     uint32_t fetch_of_rest = 0;
+    bool is_real_result = false;  // it is returned in a floating-point register
 };
 
 // Adds the fetch unless the list has it, and returns its tag; or 0 if the list is full.

@@ -18,7 +18,7 @@ public:
     // For an entry record of the function that has this counter.
     void add_entry(uint32_t counter);
     bool has_unwritten_entries() const { return !entries_.empty(); }
-    // These write the calls since the last write to the trace: only the entry records, or the counters too.
+    // A write gives the trace the calls since the last one: only the entry records, or the counters too.
     void write_entries() { write(false); }
     void write_all() { write(true); }
     // Notes the last counted function in the track. Counted calls leave no frames, so nothing else tells

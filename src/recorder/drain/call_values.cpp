@@ -111,7 +111,7 @@ std::string_view CallValues::result(const Signature& signature, const TracedProc
             if (number != 0) append(trace::kErrorKey, error_name(number));
             continue;
         }
-        add(parameter, parameter.word == 0 ? end->integer : end->real, process);
+        add(parameter, parameter.is_real_result ? end->real : end->integer, process);
         if (number == -1 &&
             (signature.activity != trace::Activity::kNone || parameter.type == Type::kOrErrno))
             append(trace::kErrorKey, error_name(end->error));
@@ -131,11 +131,12 @@ void CallValues::add(const Parameter& parameter, uint64_t word, const TracedProc
 
 void CallValues::add_text(const std::string& key, const Fetched& text) {
     if (text.head.state == channel::Fetched::kUnreadable) return append(key, trace::Address{text.head.word});
-    const uint64_t length =
-        text.head.word != 0 ? std::min(text.head.word, trace::kUnknownSize) : trace::kUnknownSize;
+    uint64_t cut_from = 0;
+    if (text.head.state == channel::Fetched::kCut)
+        cut_from = text.head.whole_size != 0 ? std::min(text.head.whole_size, trace::kUnknownSize)
+                                             : trace::kUnknownSize;
     // The text may be a command with secrets in it, as for `system`.
-    append(key, key == trace::kPathKey ? std::string(text.bytes) : masked_script(text.bytes),
-           text.head.state == channel::Fetched::kCut ? length : 0);
+    append(key, key == trace::kPathKey ? std::string(text.bytes) : masked_script(text.bytes), cut_from);
 }
 
 void CallValues::add_word(const Parameter& parameter, uint64_t word, const TracedProcess& process) {

@@ -16,7 +16,7 @@ public:
     explicit Queues(DrainContext& context)
         : context_(context), lanes_(context, trace::Track::Type::kQueue, Journal::Topic::kQueue) {}
 
-    // These take the messages of channel/device.h, in order of time. They return false if one makes no sense.
+    // The messages of channel/device.h must come in order of time. The result is false if one makes no sense.
     bool note_launch(ThreadTrack& thread, std::string_view message, trace::Nanos time);
     bool add_operation(const ThreadTrack& thread, std::string_view message, trace::Nanos time);
     // Retires the lanes of the processes that have ended, or of all, and reports their launches that never

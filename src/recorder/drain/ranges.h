@@ -16,8 +16,8 @@ public:
     explicit Ranges(DrainContext& context)
         : lanes_(context, trace::Track::Type::kRanges, Journal::Topic::kRange) {}
 
-    // These must come in order of time. A start within an open range nests, and a stop of a range that is not
-    // open does nothing.
+    // Starts and stops must come in order of time. A start within an open range nests, and a stop of a range
+    // that is not open does nothing.
     void start(const ThreadTrack& thread, uint64_t range, trace::NameId name, trace::Nanos time);
     void stop(const ThreadTrack& thread, uint64_t range, trace::Nanos time);
     // Retires the lanes of the processes that have ended, or of all, and leaves their open ranges unfinished.

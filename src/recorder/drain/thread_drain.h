@@ -38,7 +38,7 @@ public:
 private:
     enum class Turn : uint8_t { kMessage, kStackSwitch, kLabel };
 
-    // These return how many records they have consumed, which is none if the first needs its turn.
+    // A result is the number of records consumed, which is none if the first needs its turn.
     size_t read_message(std::span<const channel::Record> run, channel::Record first);
     size_t read_other(channel::Record record);
     size_t wait_for(Turn turn, trace::Nanos time);

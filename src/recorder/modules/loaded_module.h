@@ -73,7 +73,7 @@ struct LoadedModule {
     uint64_t low_address = 0;  // its extent in memory, less the bias
     uint64_t high_address = 0;
     // The layout of the stubs, kept only while sampling, to map a sample in a stub back to the program.
-    // These are copies, since a mapped plan on a network file system faults once another host replaces it.
+    // Copied from the plan, since its mapping on a network file system faults once another host replaces it.
     std::vector<channel::UnwindRow> unwind_rows;
     std::vector<channel::Island> islands;
     size_t stubs_size = 0;

@@ -40,7 +40,7 @@ std::optional<std::pair<Kind, Role>> kind_and_role(channel::LabelSort sort) {
 }
 
 std::string key_of(const trace::Name& name) {
-    return Packer().add(name.kind, name.role, name.address, name.group, name.text).take();
+    return Packer().add(name.kind, name.role, name.number, name.group, name.text).take();
 }
 
 // Names with the same text are merged, so the text must tell two call sites in one function apart.
@@ -96,7 +96,7 @@ bool LabelTable::define(const channel::LabelDefinition& definition, std::string_
     if (definition.id > channel::kMaxLabelId || !sort || definition.group_size > group_and_text.size())
         return false;
     trace::Name name{.kind = sort->first,
-                     .address = definition.number,
+                     .number = definition.number,
                      .text = std::string(group_and_text.substr(definition.group_size)),
                      .role = sort->second,
                      .group = std::string(group_and_text.substr(0, definition.group_size))};

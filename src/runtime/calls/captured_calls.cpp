@@ -33,7 +33,7 @@ void* errno_address() { return reinterpret_cast<void*>(thread_pointer() + errno_
 int read_errno() { return errno_offset != 0 ? load<int>(errno_address()) : 0; }
 
 char* copy_address(char* to, uintptr_t address, size_t size) {
-    Fetched copied{address, Fetched::kSocketAddressTag, 0, Fetched::kWhole};
+    Fetched copied{{address}, Fetched::kSocketAddressTag, 0, Fetched::kWhole};
     if (address != 0)
         copied.size =
             read_safely(to + sizeof copied, address, size < kMostAddressBytes ? size : kMostAddressBytes);

@@ -50,7 +50,7 @@ void copy_text(char* to, Fetched& text, uint64_t length, size_t room, bool ends_
     }
     if (text.size == length) return;
     text.state = text.size == 0 && most > 0 ? Fetched::kUnreadable : Fetched::kCut;
-    if (text.state == Fetched::kCut) text.word = ends_at_zero ? 0 : length;
+    if (text.state == Fetched::kCut) text.whole_size = ends_at_zero ? 0 : length;
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ char* fetch_all(char* to, size_t room, channel::Fetches fetches, SavedRegisters&
 
     for (unsigned index = 0; index < fetches.count; index++) {
         const Fetch& fetch = first[index];
-        Fetched fetched{0, fetch.tag, 0, Fetched::kWhole};
+        Fetched fetched{{0}, fetch.tag, 0, Fetched::kWhole};
         const bool is_counted = fetch.length.size > 0;
         uint64_t length = fetch.capacity > 0 ? fetch.capacity : UINT64_MAX;
         if (!evaluate(fetch.value, registers, fetched.word) ||

@@ -38,7 +38,7 @@ public:
     // Without `wait`, time limits start afresh.
     Disturbance repair(const std::optional<EarlierWait>& wait, const LastSleep& sleep = {}) const;
 
-    // These describe the thread as it was before the repair.
+    // The thread as it was before its system call was repaired.
     bool was_in_kernel() const { return static_cast<long>(registers_.orig_rax) >= 0; }
     bool has_new_program() const;
     binary::FrameRegisters frame() const;
