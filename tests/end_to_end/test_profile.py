@@ -169,7 +169,8 @@ def test_all_views_agree(luge, build, folder, options):
 
 
 def test_a_table_shows_errors_and_states_and_sorts_by_them(luge, build):
-    luge.record(build("planted.c"), "calls_both suspends")
+    # At the rate that a machine with cheap samples gets, the error could be too small to show.
+    luge.record("--sample", "1000", build("planted.c"), "calls_both suspends")
     head, first = luge.run("stats", "--sort", "blocked").out.splitlines()[:2]
     assert re.search(r"Self +± +CPU .*Blocked", head) and "sigsuspend" in first
     assert luge.rows("--sort", "cpu")[0]["name"] == "small"
