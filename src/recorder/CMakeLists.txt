@@ -20,7 +20,7 @@ set_source_files_properties(drain/dispatcher.cpp drain/label_reader.cpp drain/th
 
 luge_component(recorder
   SOURCES
-    ptrace/task_files.cpp ptrace/x86_64/cut_transfer.cpp ptrace/x86_64/descriptor.cpp ptrace/x86_64/detour.cpp
+    ptrace/task_files.cpp ptrace/x86_64/cut_transfer.cpp ptrace/x86_64/descriptor.cpp ptrace/x86_64/detour.cpp ptrace/x86_64/vdso_room.cpp
     ptrace/x86_64/stopped_thread.cpp ptrace/x86_64/thread_state.cpp ptrace/x86_64/time_limit.cpp
     polling/brief_stops.cpp polling/family.cpp polling/pace.cpp polling/polled_process.cpp polling/polled_thread.cpp
     polling/poller.cpp polling/ptrace_aversion.cpp

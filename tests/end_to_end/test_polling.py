@@ -49,6 +49,11 @@ def test_nor_where_its_descriptors_cannot_be_borrowed_as_in_docker(luge, build, 
     assert faults_in(output_of([*CONFINED, "--refuse", "pidfd_getfd", *record], folder)) == {}
 
 
+@pytest.mark.parametrize("linking", [STATIC, "-static-pie"])
+def test_a_static_program_unwinds_from_the_rest_of_a_call(luge, build, folder, linking):
+    assert faults_in(output_of(recording(luge, build("polling/cancels.cpp", linking)), folder)) == {}
+
+
 def test_a_wait_on_an_io_uring_is_never_cut_short(luge, build, folder):
     program = build("polling/rings.c", STATIC)
     if not output_of([program], folder):

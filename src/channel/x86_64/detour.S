@@ -20,12 +20,35 @@
 #define DESCRIPTOR 192
 #define AWAITS 200
 #define IN_PIECES 201
-#define TO_STACK (256 + 128)  // over it and the red zone
+#define TOPIC 202
+#define LEFT 216
+#define QUESTION 256
+#define MESSAGE 312
+#define ROOM 320
+#define HEADER 328  // a msghdr, or a termios
+#define TO_STACK (384 + 128)  // over it and the red zone
 
-#define CODE_SIZE 448
+#define TOPIC_PEEK 3  // as in Question::Topic
+#define TOPIC_PIPE 4
+#define TOPIC_TERMINAL 5
+
+#define CONTROL 32  // offsets in a msghdr
+#define CONTROL_SIZE 40
+#define MESSAGE_FLAGS 48
+#define LOCAL_MODES 12  // offsets in the kernel's termios
+#define VTIME 22
+#define VMIN 23
+
+#define CODE_SIZE 800
 #define EAGAIN 11
+#define ICANON 2
+#define MOST_AWAITED 64  // by a terminal's read
+#define PEEK 2
+#define CTRUNC 8
+#define RIGHTS 0x100000001  // SOL_SOCKET and SCM_RIGHTS
 #define DONTWAIT_BIT 6
 #define NOSIGNAL 0x4000
+#define SYS_RECVFROM 45
 #define SYS_PPOLL 271
 #define SYS_SENDMMSG 307
 
@@ -59,6 +82,7 @@ entry luge_detour_poll
     js luge_detour_return
     cmovz %rbx, %rax
     jz luge_detour_return
+.Lrepeat:
     subq $2, ADDRESS(%rsp)
     mov %r13, %rax
     jmp luge_detour_return
@@ -67,17 +91,77 @@ entry luge_detour_wait
     syscall
     jmp luge_detour_return
 
-    // Gets a socket's option into the lower half of ENOUGH.
+    // Gets a socket's time limit into LEFT, as a timeval.
+entry luge_detour_ask_limit
+    syscall
+    test %rax, %rax
+    js .Lend
+    imul $1000, LEFT + 8(%rsp), %rax
+    mov %rax, LEFT + 8(%rsp)
+    cmpb $0, TOPIC(%rsp)
+    je .Lanswered
+    lea QUESTION(%rsp), %rax
+    .set field, 8
+    .irp register, %rdi, %rsi, %rdx, %r10, %r8
+    mov field(%rax), \register
+    .set field, field + 8
+    .endr
+    mov (%rax), %rax
+
+    // Gets a terminal's settings into HEADER, or any other answer into the lower half of ENOUGH.
 entry luge_detour_ask
     syscall
     test %rax, %rax
     js .Lend
-    cmp ENOUGH(%rsp), %rbx
+    mov ENOUGH(%rsp), %rcx
+    mov TOPIC(%rsp), %dl
+    cmp $TOPIC_PIPE, %dl
+    ja .Lterminal
+    jb 1f
+    mov %ecx, %ecx
+    add %rbx, %rcx
+1:  cmp %rcx, %rbx
     jae .Lend
+    cmp $TOPIC_PEEK, %dl
+    je .Lrepeat
+    jmp .Lanswered
+
+.Lterminal:
+    lea HEADER(%rsp), %rsi
+    testb $ICANON, LOCAL_MODES(%rsi)
+    jnz .Lend
+    movzbl VMIN(%rsi), %eax
+    cmp $MOST_AWAITED, %al
+    jbe 1f
+    mov $MOST_AWAITED, %al
+1:  sub %rbx, %rax
+    jbe .Lend
+    cmp SIZE(%rsp), %rax
+    jae 1f
+    mov %rax, SIZE(%rsp)
+1:  movzbl VTIME(%rsi), %eax
+    mov $10, %ecx
+    cltd
+    div %ecx
+    imul $100000000, %edx
+    mov %rax, LEFT(%rsp)
+    mov %rdx, LEFT + 8(%rsp)
+
+    // Under a time limit, only a transfer in pieces has to be awaited more than once.
+.Lanswered:
+    lea LEFT(%rsp), %rdx
+    mov (%rdx), %rax
+    or 8(%rdx), %rax
+    jz .Lagain
+    mov %rdx, LIMIT_ADDRESS - LEFT(%rdx)
+    mov IN_PIECES - LEFT(%rdx), %al
+    mov %al, AWAITS - LEFT(%rdx)
+    jmp .Lawait
 
 .Lagain:
     cmpb $0, AWAITS(%rsp)
     je .Lload
+.Lawait:
     lea DESCRIPTOR(%rsp), %rdi
     mov $1, %esi
     mov LIMIT_ADDRESS(%rsp), %rdx
@@ -97,7 +181,13 @@ entry luge_detour_await
     mov field(%rsp), \register
     .set field, field + 8
     .endr
-    mov %r13, %rax
+    mov MESSAGE(%rsp), %rcx
+    jrcxz 1f
+    lea HEADER(%rsp), %rsi
+    mov ROOM - HEADER(%rsi), %rax
+    mov %rax, CONTROL_SIZE(%rsi)
+    mov %r10, %rdx
+1:  mov %r13, %rax
 entry luge_detour_transfer
     syscall
     cmpb $0, IN_PIECES(%rsp)
@@ -117,6 +207,43 @@ entry luge_detour_transfer
     jc .Lload
 1:  test %rax, %rax
     jle .Lend
+    mov MESSAGE(%rsp), %rcx
+    jrcxz .Lcount
+    lea HEADER(%rsp), %rsi
+    mov MESSAGE_FLAGS(%rsi), %edx
+    test $PEEK, %r10b
+    jz .Lcontrol
+    // The room for control messages is unknown, so only bytes that come without any can be taken.
+    test $CTRUNC, %dl
+    jnz .Lend
+    mov BUFFER(%rsp), %rsi
+    mov %rax, %rdx
+    xor $PEEK, %r10d
+    mov $SYS_RECVFROM, %eax
+    jmp luge_detour_transfer
+
+    // The program gets the control messages of the last piece. Descriptors end a call.
+.Lcontrol:
+    or %edx, MESSAGE_FLAGS(%rcx)
+    mov CONTROL_SIZE(%rsi), %rdi
+    mov %rdi, CONTROL_SIZE(%rcx)
+    test $CTRUNC, %dl
+    jnz .Llast
+    mov CONTROL(%rsi), %rsi
+    add %rsi, %rdi
+    movabs $RIGHTS, %rdx
+1:  cmp %rdi, %rsi
+    jae .Lcount
+    cmp %rdx, 8(%rsi)
+    je .Llast
+    add (%rsi), %rsi
+    add $7, %rsi
+    and $-8, %rsi
+    jmp 1b
+.Llast:
+    mov %rbx, ENOUGH(%rsp)
+
+.Lcount:
     add %rax, %rbx
     orl $NOSIGNAL, FLAGS(%rsp)
     cmp ENOUGH(%rsp), %rbx

@@ -126,7 +126,8 @@ bool SafePoints::is_at_one(const ThreadState& thread, const LiveProcess& process
     const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
     const auto outside =
         std::ranges::find_if(frames, [this](const LiveFrame& frame) { return frame.module != c_library_; });
-    const bool is_in_call = std::ranges::count(kWaitingCalls, thread.system_call()) > 0;
+    const bool is_in_call = (thread.is_in_detour && thread.was_blocked()) ||
+                            std::ranges::count(kWaitingCalls, thread.system_call()) > 0;
     const bool is_users_wait =
         (thread.system_call() == SYS_futex && (thread.registers.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET) ||
         (outside != frames.begin() && lies_in(waiting_, outside[-1]));

@@ -58,7 +58,7 @@ Sleepers::Sleepers(int pid, std::span<const int> threads) : pid_(pid) {
         const std::optional<TaskStatus> status = files.status();
         const std::optional<TaskStat> stat = files.stat();
         if (!status || !stat || stat->state != 'S') continue;
-        sleeps_[tid] = {status->voluntary_switches, monotonic_now()};
+        sleeps_[tid] = {status->voluntary_switches, monotonic_now(), control_of(tid, blocked->call)};
         if (const int64_t run = last_run(pid, tid); run != 0) runs_by_core[stat->cpu].emplace_back(tid, run);
     }
     for (const auto& [core, runs] : runs_by_core) {
@@ -77,7 +77,7 @@ EarlierWait Sleepers::wait_of(int tid) const {
     // The stop itself is one switch.
     if (sleep != sleeps_.end() && TaskFiles(pid_, tid).status().value_or(TaskStatus()).voluntary_switches <=
                                       sleep->second.voluntary_switches + 1)
-        return {sleep->second.since, true};
+        return {sleep->second.since, true, sleep->second.control};
     return {monotonic_now(), false};
 }
 

@@ -21,6 +21,7 @@ private:
     struct Sleep {
         int64_t voluntary_switches;
         int64_t since;
+        std::optional<Remainder::Control> control;
     };
 
     const int pid_;

@@ -78,30 +78,67 @@ std::optional<Remainder> to_write(const Caller& caller, std::optional<Remainder>
 
 bool waits_for_all(uint64_t flags) { return (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_OOB)) == MSG_WAITALL; }
 
+// Only TCP waits for more in a peek. With SO_PEEK_OFF, the next one goes on where the last has ended.
+bool peeks_from_start(const Descriptor& descriptor) {
+    return descriptor.is_tcp() && descriptor.socket_option<int>(SO_PEEK_OFF).value_or(-1) < 0;
+}
+
 std::optional<Remainder> to_receive(const Caller& caller, std::optional<Remainder> rest, uint64_t flags,
                                     uint64_t done) {
-    if (!rest || (flags & (MSG_DONTWAIT | MSG_OOB | MSG_PEEK | MSG_ERRQUEUE)) != 0) return std::nullopt;
+    if (!rest || (flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) != 0) return std::nullopt;
     const Descriptor descriptor = caller.descriptor();
     if (!descriptor.is_stream_socket() || !descriptor.blocks()) return std::nullopt;
+    const bool peeks = (flags & MSG_PEEK) != 0;
+    const bool repeats = peeks && peeks_from_start(descriptor);
+    if ((peeks && !descriptor.is_tcp()) || (repeats && waits_for_all(flags))) return std::nullopt;
     rest->shares_limit = true;
     if (!waits_for_all(flags)) {
         const std::optional<int> least = descriptor.socket_option<int>(SO_RCVLOWAT);
         if (least && static_cast<uint64_t>(*least) <= done) return std::nullopt;
-        rest->option = SO_RCVLOWAT;
+        rest->question = repeats ? Topic::kPeeksLowWater : Topic::kLowWater;
         rest->is_precaution = !least;
     }
-    return made_by(SYS_recvfrom, caller.call.arguments[0], *rest, flags);
+    return made_by(repeats ? caller.call.number : SYS_recvfrom, caller.call.arguments[0], *rest, flags);
+}
+
+std::optional<Remainder> to_receive_message(const Caller& caller, uint64_t done,
+                                            const std::optional<Remainder::Control>& before) {
+    const auto [first, address, flags, fourth, fifth, sixth] = caller.call.arguments;
+    std::optional<Remainder> rest =
+        to_receive(caller, rest_of_message(caller.tid, address, done), flags, done);
+    if (!rest || (flags & MSG_PEEK) != 0) return rest;
+    const bool is_tcp = caller.descriptor().is_tcp();
+    std::optional<Remainder::Control> control = control_of(caller.tid, caller.call);
+    const bool has_control = control && control->room != 0;
+    // A Unix socket gives no control messages when it is interrupted, and TCP gives the same ones each time.
+    if (!is_tcp && (has_control || (value_at<msghdr>(caller.tid, address).msg_flags & MSG_CTRUNC) != 0))
+        return std::nullopt;
+    // Without room, TLS leaves a record of another type for the next call, as it does after some data.
+    if (!control || (has_control && value_at<cmsghdr>(caller.tid, control->address).cmsg_level == SOL_TLS))
+        return rest;
+    if (before && before->message == control->message && before->address == control->address)
+        control = before;
+    else if (!is_tcp)
+        rest->call.arguments[3] |= MSG_PEEK;
+    rest->call.number = SYS_recvmsg;
+    rest->control = control;
+    return rest;
 }
 
 // A read in non-canonical mode waits for VMIN bytes, and for each of them for VTIME.
 std::optional<Remainder> to_read_terminal(const Descriptor& descriptor, Remainder rest, uint64_t done) {
     constexpr uint64_t kMostAwaited = 64;  // the size of the kernel's buffer for one read
-    const std::optional<termios> settings = descriptor.terminal_settings();
-    if (!settings || (settings->c_lflag & ICANON) != 0) return std::nullopt;
-    const uint64_t least = std::min<uint64_t>(settings->c_cc[VMIN], kMostAwaited);
-    if (done >= least || !descriptor.blocks()) return std::nullopt;
-    rest.call.arguments[2] = std::min(rest.call.arguments[2], least - done);
+    if (!descriptor.has_terminal_settings() || !descriptor.blocks()) return std::nullopt;
     rest.vector_count = 0;
+    const std::optional<termios> settings = descriptor.terminal_settings();
+    if (!settings) {
+        rest.question = Topic::kTerminal;
+        rest.is_precaution = true;
+        return rest;
+    }
+    const uint64_t least = std::min<uint64_t>(settings->c_cc[VMIN], kMostAwaited);
+    if (done >= least || (settings->c_lflag & ICANON) != 0) return std::nullopt;
+    rest.call.arguments[2] = std::min(rest.call.arguments[2], least - done);
     rest.terminals_limit_ns = settings->c_cc[VTIME] * 100'000'000L;
     // Without VTIME, `poll` would wait for VMIN more.
     rest.is_pollable = rest.terminals_limit_ns != 0;
@@ -133,6 +170,7 @@ std::optional<Remainder> to_splice(const Caller& caller, uint64_t done) {
     if (out.is_pipe() ? !caller.descriptor().is_memory_device() : !out.is_file() && !out.takes_all())
         return std::nullopt;
     rest->call.arguments[5] |= SPLICE_F_NONBLOCK;
+    if (out.is_socket() || out.is_terminal()) rest->question = Topic::kPipe;
     return rest;
 }
 
@@ -168,13 +206,14 @@ std::optional<Remainder> to_receive_messages(const Caller& caller, uint64_t done
         if (time.tv_sec == 0 && time.tv_nsec == 0) return std::nullopt;
     }
     // Most kernels leave the interruption on the socket, as an error for the next call.
-    rest->option = SO_ERROR;
+    rest->question = Topic::kError;
     return rest;
 }
 
 }  // namespace
 
-std::optional<Remainder> remainder_of(int pid, int tid, const SystemCall& call, uint64_t done) {
+std::optional<Remainder> remainder_of(int pid, int tid, const SystemCall& call, uint64_t done,
+                                      const std::optional<Remainder::Control>& before) {
     const auto [first, second, third, fourth, fifth, sixth] = call.arguments;
     const Caller caller{pid, tid, call};
     switch (call.number) {
@@ -200,8 +239,7 @@ std::optional<Remainder> remainder_of(int pid, int tid, const SystemCall& call, 
         case SYS_recvfrom:
             return to_receive(caller, rest_of_buffer(second, third, done), fourth, done);
         case SYS_recvmsg:
-            if (value_at<msghdr>(tid, second).msg_control != nullptr) return std::nullopt;
-            return to_receive(caller, rest_of_message(tid, second, done), third, done);
+            return to_receive_message(caller, done, before);
         case SYS_sendmmsg:
             return to_send_messages(caller, done);
         case SYS_recvmmsg:
@@ -241,6 +279,14 @@ std::optional<Remainder> remainder_of(int pid, int tid, const SystemCall& call, 
     }
 }
 
+std::optional<Remainder::Control> control_of(int tid, const SystemCall& call) {
+    if (call.number != SYS_recvmsg) return std::nullopt;
+    const auto message = value_at<msghdr>(tid, call.arguments[1]);
+    if (message.msg_control == nullptr) return std::nullopt;
+    return Remainder::Control{call.arguments[1], reinterpret_cast<uint64_t>(message.msg_control),
+                              message.msg_controllen};
+}
+
 std::optional<Remainder> remainder_of_ring_wait(const SystemCall& call) {
     if (call.number != SYS_io_uring_enter || (call.arguments[3] & IORING_ENTER_GETEVENTS) == 0)
         return std::nullopt;
@@ -249,11 +295,12 @@ std::optional<Remainder> remainder_of_ring_wait(const SystemCall& call) {
     return rest;
 }
 
-bool peeks_at_more(int tid, const SystemCall& call, uint64_t done) {
+bool peeks_at_more(int pid, int tid, const SystemCall& call, uint64_t done) {
     if (call.number != SYS_recvfrom && call.number != SYS_recvmsg) return false;
     const auto [first, second, third, fourth, fifth, sixth] = call.arguments;
     const uint64_t flags = call.number == SYS_recvfrom ? fourth : third;
-    if (!waits_for_all(flags) || (flags & MSG_PEEK) == 0) return false;
+    if (!waits_for_all(flags) || (flags & MSG_PEEK) == 0 || !peeks_from_start({pid, tid, first}))
+        return false;
     return call.number == SYS_recvfrom ? done < third : rest_of_message(tid, second, done).has_value();
 }
 
@@ -293,8 +340,12 @@ bool is_beyond_repair(int pid, int tid, const SystemCall& call) {
         case SYS_io_uring_enter:  // it submits and waits, or waits for several
             return (fourth & IORING_ENTER_GETEVENTS) != 0 &&
                    static_cast<uint32_t>(third) > (static_cast<uint32_t>(second) > 0 ? 0 : 1);
-        case SYS_recvmsg:  // the kernel overwrites the size of the room for control messages
-            return waits_for_all(third) && value_at<msghdr>(tid, second).msg_control != nullptr;
+        case SYS_recvmsg: {  // the room for control messages is lost, unless it was read just before the stop
+            if ((third & (MSG_DONTWAIT | MSG_PEEK)) != 0 || !control_of(tid, call)) return false;
+            const Descriptor socket(pid, tid, first);
+            return socket.is_stream_socket() && !socket.is_tcp() &&
+                   (waits_for_all(third) || socket.socket_option<int>(SO_RCVLOWAT) > 1);
+        }
         case SYS_read:
         case SYS_readv:
         case SYS_write:

@@ -50,6 +50,10 @@ bool Descriptor::is_terminal() const {
             number == kUsbModem || number == kUsbSerial || number == kHypervisorConsole);
 }
 
+bool Descriptor::has_terminal_settings() const {
+    return is_terminal() && status_.st_rdev != makedev(TTYAUX_MAJOR, 2);
+}
+
 bool Descriptor::is_memory_device() const {
     constexpr unsigned kKernelLog = 11;  // gives one record at a time, and waits for the next
     return S_ISCHR(status_.st_mode) && major(status_.st_rdev) == MEM_MAJOR &&
@@ -88,8 +92,7 @@ bool Descriptor::read_option(int name, void* value, unsigned size) const {
 }
 
 std::optional<termios> Descriptor::terminal_settings() const {
-    // A pseudoterminal's master would give the settings of the other side.
-    if (!is_terminal() || status_.st_rdev == makedev(TTYAUX_MAJOR, 2)) return std::nullopt;
+    if (!has_terminal_settings()) return std::nullopt;
     File file = borrow();
     // To open a serial port would change its control lines.
     if (!file && is_pseudoterminal(status_.st_rdev))

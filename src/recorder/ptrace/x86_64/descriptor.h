@@ -22,6 +22,8 @@ public:
     bool is_stream_socket() const { return is_tcp() || protocol() == "UNIX-STREAM"; }
     bool is_tcp() const;
     bool is_terminal() const;
+    // A pseudoterminal's master has none; it would give those of the other side.
+    bool has_terminal_settings() const;
     // Such as /dev/zero and /dev/urandom, which never wait but heed signals.
     bool is_memory_device() const;
     // A character device whose driver may do anything at a signal.

@@ -1,10 +1,9 @@
 #include "recorder/ptrace/x86_64/detour.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -14,12 +13,14 @@
 #include <cstring>
 #include <map>
 
+#include "recorder/ptrace/x86_64/descriptor.h"
 #include "recorder/ptrace/x86_64/thread_state.h"
+#include "recorder/ptrace/x86_64/vdso_room.h"
 
 extern "C" {
 [[gnu::visibility("hidden")]] extern const char luge_detour[], luge_detour_poll[], luge_detour_wait[],
-    luge_detour_ask[], luge_detour_await[], luge_detour_transfer[], luge_detour_return[], luge_detour_exec[],
-    luge_detour_end[];
+    luge_detour_ask_limit[], luge_detour_ask[], luge_detour_await[], luge_detour_transfer[],
+    luge_detour_return[], luge_detour_exec[], luge_detour_end[];
 }
 
 namespace luge::recorder {
@@ -42,15 +43,23 @@ struct Saved {
     pollfd descriptor;
     bool awaits;     // whether to poll the descriptor before each further transfer
     bool in_pieces;  // whether the transfer is made of calls that do not block
+    Topic topic;
     socklen_t option_size;
     // For a call with a time limit.
-    int64_t deadline;
+    int64_t deadline;  // 0 if only the thread knows it
     timespec left;
     std::array<uint64_t, 3> block;
+    SystemCall question;
+    // For a `recvmsg` with room for control messages.
+    uint64_t message, room;
+    struct {
+        uint64_t name, name_size, vectors, vector_count, control, control_size, flags;
+    } header;  // a msghdr; a terminal's settings go here too
 };
 static_assert(offsetof(Saved, rip) == 80 && offsetof(Saved, enough) == 144 &&
               offsetof(Saved, descriptor) == 192 && offsetof(Saved, in_pieces) == 201 &&
-              sizeof(Saved) == 256);
+              offsetof(Saved, left) == 216 && offsetof(Saved, question) == 256 &&
+              offsetof(Saved, header) == 328 && sizeof(Saved) == 384);
 
 std::string_view code() { return {luge_detour, luge_detour_end}; }
 
@@ -90,15 +99,6 @@ uint64_t copy_in_runtime(int pid, int tid) {
     return found.start;
 }
 
-// The detour's offset in the vDSO, which is the same in all processes. 0 if the vDSO has no room.
-uint64_t offset_in_vdso() {
-    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
-    if (header == nullptr) return 0;
-    const uint64_t used = header->e_shoff + uint64_t{header->e_shnum} * header->e_shentsize;
-    const uint64_t room = -used % kPageSize;
-    return room >= code().size() ? used + room - code().size() : 0;
-}
-
 bool is_in_call_at(const char* label, int tid, const user_regs_struct& registers) {
     const uint64_t behind = reinterpret_cast<uint64_t>(label) + kSystemCallSize;
     return (registers.rip - behind) % kPageSize == 0 && copy_around(tid, registers.rip) != 0;
@@ -116,7 +116,7 @@ public:
         : tid_(tid),
           memory_(open(fmt::format("/proc/{}/mem", tid).c_str(), O_RDWR | O_CLOEXEC)),
           start_(copy_in_runtime(pid, tid)) {
-        if (start_ == 0) start_ = install_in_vdso();
+        if (start_ == 0) start_ = install_in_vdso(tid, memory_, code());
     }
 
     explicit operator bool() const { return start_ != 0; }
@@ -144,15 +144,6 @@ public:
     }
 
 private:
-    uint64_t install_in_vdso() const {
-        const uint64_t vdso = auxiliary_value(fmt::format("/proc/{}", tid_), AT_SYSINFO_EHDR);
-        const uint64_t start = vdso + offset_in_vdso();
-        std::string present(code().size(), '\0');
-        if (vdso == 0 || start == vdso || memory_.read_at(start, present) != present.size()) return 0;
-        const bool is_unused = present.find_first_not_of('\0') == std::string::npos;
-        return present == code() || (is_unused && write(start, code())) ? start : 0;
-    }
-
     int tid_;
     File memory_;
     uint64_t start_;
@@ -181,7 +172,8 @@ void set_deadline(int64_t deadline, const TimeLimit& limit, uint64_t address, Sa
 bool go_on(const Detour& detour, const char* label, const user_regs_struct& registers, SystemCall call,
            Saved saved) {
     const int64_t left = std::max<int64_t>(saved.deadline - monotonic_now(), 0);
-    saved.left = {left / 1'000'000'000, left % 1'000'000'000};
+    // Otherwise `ppoll` has kept count.
+    if (saved.deadline != 0) saved.left = {left / 1'000'000'000, left % 1'000'000'000};
     if (takes_milliseconds(call.number)) call.arguments[3] = (left + 999'999) / 1'000'000;
     return detour.save_at(registers.rsp, saved) && detour.send_into_call(label, registers, call);
 }
@@ -192,11 +184,54 @@ void take_on(const Remainder& rest, uint64_t done, bool is_new_list, user_regs_s
     r.r13 = rest.call.number;
     saved.arguments = rest.call.arguments;
     if (is_new_list) std::tie(r.r12, r.r14) = std::tie(rest.vector_count, rest.vectors);
+    if (rest.control) {
+        std::tie(saved.message, saved.room) = std::tie(rest.control->message, rest.control->room);
+        // The second and third argument have the form of an iovec.
+        saved.header = {.vectors = r.rsp + offsetof(Saved, arguments) + sizeof(uint64_t),
+                        .vector_count = 1,
+                        .control = rest.control->address};
+    }
     if (!rest.messages) return;
     saved.messages_sent = std::exchange(r.rbx, rest.messages->length);
     saved.length_address = rest.messages->length_address;
     saved.next_message = rest.messages->next;
     saved.messages_left = rest.messages->left;
+}
+
+pollfd awaited_by(const Remainder& rest) {
+    if (rest.question == Topic::kPipe) return {static_cast<int>(rest.call.arguments[2]), POLLOUT};
+    const bool waits = rest.is_pollable && rest.question != Topic::kPeeksLowWater;
+    return {static_cast<int>(rest.call.arguments[0]), waits ? events_awaited_by(rest.call.number) : short{0}};
+}
+
+void set_question(const Remainder& rest, uint64_t address, Saved& saved) {
+    const uint64_t descriptor = rest.call.arguments[0], answer = address + offsetof(Saved, enough);
+    const bool is_low_water = rest.question == Topic::kLowWater || rest.question == Topic::kPeeksLowWater;
+    saved.topic = rest.question;
+    saved.enough = is_low_water ? 0 : UINT64_MAX;
+    saved.option_size = sizeof(timeval);  // the kernel takes less for other options
+    if (rest.question == Topic::kPipe)
+        saved.question = {SYS_ioctl, {descriptor, FIONREAD, answer}};
+    else if (rest.question == Topic::kTerminal)
+        saved.question = {SYS_ioctl, {descriptor, TCGETS, address + offsetof(Saved, header)}};
+    else
+        saved.question = {
+            SYS_getsockopt,
+            {descriptor, SOL_SOCKET, static_cast<uint64_t>(is_low_water ? SO_RCVLOWAT : SO_ERROR), answer,
+             address + offsetof(Saved, option_size)}};
+}
+
+// `ppoll` knows nothing of a socket's time limit, and Luge may be unable to read it. Nothing if it is known
+// that there is none.
+std::optional<SystemCall> question_of_limit(int pid, int tid, uint64_t address, Saved& saved) {
+    const auto number = static_cast<uint64_t>(saved.descriptor.fd);
+    const int option = saved.descriptor.events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO;
+    const Descriptor descriptor(pid, tid, number);
+    const std::optional<timeval> time = descriptor.socket_option<timeval>(option);
+    if (!descriptor.is_socket() || (time && time->tv_sec == 0 && time->tv_usec == 0)) return std::nullopt;
+    return SystemCall{SYS_getsockopt,
+                      {number, SOL_SOCKET, static_cast<uint64_t>(option), address + offsetof(Saved, left),
+                       address + offsetof(Saved, option_size)}};
 }
 
 }  // namespace
@@ -210,32 +245,27 @@ bool complete_transfer(int pid, int tid, const user_regs_struct& registers, Rema
     Saved saved = is_cut_again ? detour.saved_at(r.rsp) : set_aside(r);
     if (is_cut_again && saved.in_pieces) return true;  // it goes on by itself
 
-    const int descriptor = static_cast<int>(rest.call.arguments[0]);
-    const uint64_t left = r.rsp + offsetof(Saved, left);
+    if (!limit) std::tie(saved.deadline, saved.left) = std::pair(0, timespec());
     if (limit && !limit->argument) saved.deadline = since + limit->ns;
     if (limit && limit->argument && !is_cut_again)
         set_deadline(since + limit->ns, *limit, r.rsp, saved, rest.call);
-    saved.in_pieces = rest.option == SO_RCVLOWAT || (limit && rest.shares_limit);
+    saved.in_pieces = rest.question == Topic::kLowWater || rest.control || (limit && rest.shares_limit);
     if (saved.in_pieces) rest.call.arguments[3] |= MSG_DONTWAIT;
     take_on(rest, done + (is_cut_again ? r.rbx : 0), !is_cut_again || rest.messages, r, saved);
 
     // A call that has moved nothing yet would outlast a handler with SA_RESTART, which ends the program's
     // call. One with a limit of its own does not, and has all of that limit again for each wait.
-    const short events = rest.is_pollable ? events_awaited_by(rest.call.number) : short{0};
-    saved.descriptor = {descriptor, events};
-    saved.limit_address = limit ? left : 0;
-    saved.awaits = events != 0 && (!limit || saved.in_pieces);
-    saved.enough = rest.option == SO_RCVLOWAT ? 0 : UINT64_MAX;
-    if (rest.option != 0) {
-        saved.awaits = true;
-        saved.option_size = sizeof(int);
-        return go_on(detour, luge_detour_ask, r,
-                     {SYS_getsockopt,
-                      {rest.call.arguments[0], SOL_SOCKET, static_cast<uint64_t>(rest.option),
-                       r.rsp + offsetof(Saved, enough), r.rsp + offsetof(Saved, option_size)}},
-                     saved);
-    }
-    if (events == 0) return go_on(detour, luge_detour_transfer, r, rest.call, saved);
+    saved.descriptor = awaited_by(rest);
+    const bool is_pollable = saved.descriptor.events != 0;
+    saved.limit_address = limit ? r.rsp + offsetof(Saved, left) : 0;
+    saved.awaits = is_pollable && rest.question != Topic::kTerminal &&
+                   (!limit || saved.in_pieces || rest.question != Topic::kNone);
+    set_question(rest, r.rsp, saved);
+    if (const std::optional<SystemCall> call =
+            limit || !is_pollable ? std::nullopt : question_of_limit(pid, tid, r.rsp, saved))
+        return go_on(detour, luge_detour_ask_limit, r, *call, saved);
+    if (rest.question != Topic::kNone) return go_on(detour, luge_detour_ask, r, saved.question, saved);
+    if (!is_pollable) return go_on(detour, luge_detour_transfer, r, rest.call, saved);
     return go_on(detour, luge_detour_await, r,
                  {SYS_ppoll, {r.rsp + offsetof(Saved, descriptor), 1, saved.limit_address}}, saved);
 }
@@ -254,8 +284,8 @@ bool complete_wait(int pid, int tid, const user_regs_struct& registers, const Ti
 }
 
 bool resume_detour(int pid, int tid, const user_regs_struct& registers) {
-    for (const char* label :
-         {luge_detour_poll, luge_detour_wait, luge_detour_ask, luge_detour_await, luge_detour_transfer}) {
+    for (const char* label : {luge_detour_poll, luge_detour_wait, luge_detour_ask_limit, luge_detour_ask,
+                              luge_detour_await, luge_detour_transfer}) {
         if (!is_in_call_at(label, tid, registers)) continue;
         // This also moves the thread from the vDSO to a runtime that has been loaded since.
         const Detour detour(pid, tid);

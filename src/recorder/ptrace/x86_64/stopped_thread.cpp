@@ -80,9 +80,10 @@ Disturbance StoppedThread::repair_result(const std::optional<EarlierWait>& wait,
     const auto done = static_cast<long>(registers_.rax);
     std::optional<Remainder> rest;
     if (wait && wait->was_asleep && done >= 0) rest = remainder_of_ring_wait(call);
-    if (!rest && is_beyond_repair(pid_, tid_, call)) return Disturbance::kBeyondRepair;
-    if (!rest && done > 0) rest = remainder_of(pid_, tid_, call, done);
-    const bool peeks = done > 0 && peeks_at_more(tid_, call, done);
+    if (!rest && done > 0) rest = remainder_of(pid_, tid_, call, done, wait ? wait->control : std::nullopt);
+    const bool is_unsure = is_beyond_repair(pid_, tid_, call);
+    if (!rest && is_unsure) return Disturbance::kBeyondRepair;
+    const bool peeks = done > 0 && peeks_at_more(pid_, tid_, call, done);
     if ((!rest && !peeks) || will_run_handler()) return Disturbance::kNone;
 
     std::optional<TimeLimit> limit = time_limit_of(pid_, tid_, rest ? rest->call : call);
@@ -94,7 +95,7 @@ Disturbance StoppedThread::repair_result(const std::optional<EarlierWait>& wait,
     const bool goes_on = !has_own_filter() && complete_transfer(pid_, tid_, registers_, *rest, done, limit,
                                                                 wait ? wait->since : now);
     if (rest->is_precaution) return goes_on ? Disturbance::kRestarted : Disturbance::kNone;
-    return goes_on ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
+    return goes_on && !is_unsure ? Disturbance::kCompleted : Disturbance::kBeyondRepair;
 }
 
 void StoppedThread::resume_wait(const std::optional<EarlierWait>& wait) const {
@@ -116,7 +117,7 @@ std::optional<Remainder> StoppedThread::whole_transfer(const SystemCall& call) c
         call.number == SYS_write || call.number == SYS_writev ||
         ((call.number == SYS_sendto || call.number == SYS_recvfrom) && call.arguments[4] == 0);
     std::optional<Remainder> all = is_plain ? remainder_of(pid_, tid_, call, 0) : std::nullopt;
-    if (!all || !all->shares_limit || all->option != 0) return std::nullopt;
+    if (!all || !all->shares_limit || all->question != Topic::kNone) return std::nullopt;
     all->call.arguments[3] = call.number == SYS_sendto || call.number == SYS_recvfrom ? call.arguments[3] : 0;
     return all;
 }

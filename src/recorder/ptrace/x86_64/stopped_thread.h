@@ -19,6 +19,7 @@ enum class Disturbance : uint8_t {
 struct EarlierWait {
     int64_t since = 0;        // by CLOCK_MONOTONIC; it began then or earlier
     bool was_asleep = false;  // until the stop, so that has ended the call
+    std::optional<Remainder::Control> control;
 };
 
 // A call in which a running thread was seen asleep, and which it may not have left yet.

@@ -7,6 +7,7 @@
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <pty.h>
@@ -27,7 +28,7 @@
 
 #define TRACED __attribute__((noipa))
 
-enum { kLarge = 3 << 20, kMostCalls = 32 };
+enum { kLarge = 3 << 20, kMostCalls = 40 };
 
 struct call {
     const char* name;
@@ -141,6 +142,41 @@ TRACED static long low_water(struct call* c) {
     return read_two(c);
 }
 
+TRACED static long peek_at_low_water(struct call* c) {
+    setsockopt(c->own, SOL_SOCKET, SO_RCVLOWAT, &(int){2}, sizeof(int));
+    return receive(c, MSG_PEEK);
+}
+
+/* The checksum has the bytes, the flags and the kinds of the control messages. */
+static long receive_with_control(struct call* c, int flags) {
+    char bytes[4] = {0}, control[256];
+    struct iovec parts[] = {{bytes, 2}, {bytes + 2, 2}};
+    struct msghdr message = {NULL, 0, parts, 2, control, sizeof control};
+    if (write(c->peer, "a", 1) != 1) return -1;
+    const long result = recvmsg(c->own, &message, flags);
+    c->checksum = checksum(message.msg_flags, bytes, sizeof bytes);
+    for (struct cmsghdr* each = CMSG_FIRSTHDR(&message); each != NULL; each = CMSG_NXTHDR(&message, each))
+        c->checksum = c->checksum * 31 + each->cmsg_type * 100 + each->cmsg_len;
+    return result;
+}
+
+TRACED static long all_with_control(struct call* c) { return receive_with_control(c, MSG_WAITALL); }
+
+TRACED static long all_with_credentials(struct call* c) {
+    setsockopt(c->own, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    return all_with_control(c);
+}
+
+TRACED static long all_with_queue_size(struct call* c) {
+    setsockopt(c->own, IPPROTO_TCP, TCP_INQ, &(int){1}, sizeof(int));
+    return all_with_control(c);
+}
+
+TRACED static long low_water_with_control(struct call* c) {
+    setsockopt(c->own, SOL_SOCKET, SO_RCVLOWAT, &(int){3}, sizeof(int));
+    return receive_with_control(c, 0);
+}
+
 TRACED static long read_terminal(struct call* c) { return read_two(c); }
 
 TRACED static long large_splice(struct call* c) {
@@ -216,6 +252,18 @@ static void give_byte(struct call* c) { send(c->peer, "b", 1, 0); }
 static void give_key(struct call* c) {
     if (write(c->peer, "b", 1) != 1) exit(2);
 }
+static void give_three(struct call* c) { send(c->peer, "bcd", 3, 0); }
+
+/* A descriptor ends the call, though more bytes follow. */
+static void give_descriptor(struct call* c) {
+    struct {
+        struct cmsghdr header;
+        int descriptor;
+    } control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}, STDIN_FILENO};
+    sendmsg(c->peer, &(struct msghdr){NULL, 0, &(struct iovec){"b", 1}, 1, &control, sizeof control}, 0);
+    send(c->peer, "cd", 2, MSG_NOSIGNAL);
+}
+
 static void give_signal(struct call* c) { tgkill(c->pid, c->tid, SIGUSR1); }
 static void give_semaphore(struct call* c) { semop(semaphores, &(struct sembuf){0, 1}, 1); }
 
@@ -321,7 +369,7 @@ int main(int argc, char** argv) {
     semaphores = semget(IPC_PRIVATE, 1, 0600);
     for (long i = 0; i < kLarge; i++) text[i] = i % 251;
     if (times_out) limit.tv_sec = 3;
-    if (has_handler) signal(SIGUSR2, nothing);
+    if (has_handler) signal(SIGUSR2, nothing); /* with SA_RESTART */
 
 #define START(make, kind, release) start(#make, make, kind, release)
     START(timed_read, kStream, give_byte);
@@ -339,14 +387,19 @@ int main(int argc, char** argv) {
         START(large_writev, kStream, take_all);
         START(large_sendfile, kStream, take_all);
         START(peek_at_all, kTcp, give_byte);
+        START(peek_at_low_water, kTcp, give_byte);
+        START(all_with_control, kStream, give_descriptor);
+        if (!forks) START(all_with_credentials, kStream, give_three);
+        START(all_with_queue_size, kTcp, give_three);
+        START(low_water_with_control, kStream, give_descriptor);
         START(two_messages, kDatagrams, give_byte);
         START(read_terminal, kTerminal, give_key);
-        START(large_splice, kStream, take_all);
         START(large_messages, kStream, take_all);
     }
     if (times_out) START(receive_late, kStream, NULL);
     START(low_water, kStream, give_byte);
     if (!times_out) START(large_write, kPipe, take_all);
+    if (!times_out) START(large_splice, kStream, take_all);
     START(receive_all, kStream, give_byte);
     puts("ready");
     fflush(stdout);

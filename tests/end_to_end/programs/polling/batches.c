@@ -65,6 +65,60 @@ static void peek_at_all(void) {
     check_bytes(recv(ends[0], bytes, kParts, MSG_WAITALL));
 }
 
+static void peek_at_least(void) {
+    ask();
+    wrong += recv(ends[0], bytes, 1000, MSG_PEEK) != kParts;
+    // TCP would not wake a call that had taken a part.
+    poll(&(struct pollfd){ends[0], POLLIN}, 1, -1);
+    check_bytes(recv(ends[0], bytes, kParts, MSG_WAITALL));
+}
+
+static void* receive_with_room(void* flags) {
+    char control[64];
+    struct msghdr message = {NULL, 0, &(struct iovec){bytes, kParts}, 1, control, sizeof control};
+    ask();
+    check_bytes(recvmsg(ends[0], &message, (long)flags));
+    wrong += message.msg_controllen != 0 || message.msg_flags != 0;
+    return NULL;
+}
+
+static void receive_least_with_room(void) { receive_with_room(NULL); }
+
+// A thread that has been seen in that call is left alone.
+static void on_new_thread(void* (*work)(void*), void* argument) {
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, work, argument) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void receive_all_with_room(void) { on_new_thread(receive_with_room, (void*)MSG_WAITALL); }
+
+// The last byte brings a descriptor. A stop may leave that for the next call, but must not lose it.
+static void* drip_descriptor(void* unused) {
+    struct {
+        struct cmsghdr header;
+        int descriptor;
+    } control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}, STDERR_FILENO};
+    const struct msghdr last = {NULL, 0, &(struct iovec){pattern, 1}, 1, &control, sizeof control};
+    for (char turn = 0; read(turns[0], &turn, 1) == 1; wrong += sendmsg(ends[1], &last, 0) != 1)
+        for (int i = 1; i < kParts; i++) wrong += write(ends[1], pattern, 1) != 1, sched_yield();
+    return unused;
+}
+
+static void* take_descriptor(void* unused) {
+    int descriptors = 0;
+    ask();
+    for (long left = kParts; left > 0;) {
+        struct cmsghdr control[4];
+        struct msghdr message = {NULL, 0, &(struct iovec){bytes, left}, 1, control, sizeof control};
+        left -= recvmsg(ends[0], &message, MSG_WAITALL);
+        if (message.msg_controllen != 0) descriptors += close(*(int*)CMSG_DATA(control)) == 0;
+    }
+    wrong += descriptors != 1;
+    return unused;
+}
+
+static void receive_descriptor(void) { on_new_thread(take_descriptor, NULL); }
+
 static void receive_messages(void) {
     struct iovec parts[kParts];
     struct mmsghdr messages[kParts];
@@ -160,6 +214,11 @@ int main(void) {
     repeat_beside(drip, "low-water", read_least);
     open_tcp();
     repeat_beside(drip, "peek", peek_at_all);
+    MUST(setsockopt(ends[0], SOL_SOCKET, SO_RCVLOWAT, &(int){kParts}, sizeof(int)) == 0);
+    repeat_beside(drip, "peek-low-water", peek_at_least);
+    open_pair(SOCK_STREAM);
+    repeat_beside(drip, "control", receive_all_with_room);
+    repeat_beside(drip_descriptor, "descriptor", receive_descriptor);
     open_pair(SOCK_DGRAM);
     repeat_beside(drip, "recvmmsg", receive_messages);
     open_pair(SOCK_STREAM);
@@ -169,4 +228,7 @@ int main(void) {
     open_pair(SOCK_STREAM);
     MUST(pipe(between) == 0);
     if (fcntl(between[0], F_SETPIPE_SZ, kLarge) == kLarge) repeat_beside(drain, "splice", splice_to_socket);
+    open_pair(SOCK_STREAM);
+    MUST(setsockopt(ends[0], SOL_SOCKET, SO_RCVLOWAT, &(int){kParts}, sizeof(int)) == 0);
+    repeat_beside(drip, "control-low-water", receive_least_with_room);
 }
