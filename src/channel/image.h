@@ -38,6 +38,14 @@ struct Demotion {
     ChangeRun fields;   // of Image::demotion_fields
 };
 
+// What leads one function, or one event sled, to the stubs.
+struct Installation {
+    ChangeRun changes;  // of Image::install
+    // The installations that may have an island among its displaced bytes, and itself.
+    uint32_t first_dependant;
+    uint32_t last_dependant;
+};
+
 struct Image {
     uint32_t first_function;  // the id of the module's first function
     uint32_t low_address;     // the module's extent, all of which the stubs must be able to reach
@@ -60,8 +68,9 @@ struct Image {
     ImageArray<AddressRange> bound_slots;  // of the GOT, which the loader fills once
     // For taking probes out and for attaching; empty unless the recording may do that.
     ImageArray<CodeChange> remove;
-    ImageArray<ChangeRun> removals;  // one for each function
-    ImageArray<Copy> copies;         // of the installed functions, by address
+    ImageArray<ChangeRun> removals;          // one for each function
+    ImageArray<Copy> copies;                 // of the installed functions, by address
+    ImageArray<Installation> installations;  // one for each function, and then for each event sled
 
     template <typename T>
     struct View {

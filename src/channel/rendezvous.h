@@ -6,6 +6,7 @@
 // those that have arrived give up and go back.
 #pragma once
 
+#include <sys/syscall.h>
 #include <sys/ucontext.h>
 
 #include <cstdint>
@@ -85,7 +86,12 @@ struct Rendezvous {
 };
 
 // What becomes of the system call that a thread was stopped in, if a signal handler runs first.
-enum class Restart : uint32_t { kNoCall, kAlways, kIfHandlerAllows, kUnlessHandled };
+enum class Restart : uint16_t { kNoCall, kAlways, kIfHandlerAllows, kUnlessHandled };
+
+// For the system call with which a stopped thread goes on.
+constexpr bool may_wait_on_futex(Restart restart, long call) {
+    return restart != Restart::kNoCall && (call == SYS_futex || call == SYS_restart_syscall);
+}
 
 // A thread's registers, which Luge puts on its stack just below the red zone. Its start has the form of a
 // signal's context, so one search finds both.
@@ -102,6 +108,7 @@ struct SavedContext {
     uint32_t pc_slot_count;
     uint32_t round;
     Restart restart;
+    bool is_on_own_stack;  // the end of any other is unknown
     int32_t tid;
 };
 

@@ -323,9 +323,9 @@ private:
         static_assert(channel::kRoutineTableSize % kCacheLine == 0);
         plan.stubs.resize(channel::kRoutineTableSize);
         for (PlanPart& part : parts) append_part(plan, std::move(part));
-        if (!options_.only_hooks && !options_.is_running) {
+        if (!options_.only_hooks) {
             const size_t before = plan.changes.size();
-            append_part(plan, plan_event_sleds(file_));
+            append_part(plan, plan_event_sleds(file_, options_.is_running));
             plan.event_changes.assign(plan.changes.begin() + static_cast<ptrdiff_t>(before),
                                       plan.changes.end());
             plan.changes.resize(before);

@@ -117,6 +117,21 @@ bool CodeEdit::fits(const channel::CodeChange& change) const {
     return ((*word.start ^ expected << word.shift) & word.mask) == 0;
 }
 
+bool CodeEdit::is_overwritten(const channel::CodeChange& change) const {
+    const uint8_t* at = address_of(change);
+    if (fits(change)) return false;
+    if (change.after_field == channel::kNoField) return !equal_bytes(at, change.after, change.size);
+    // Demotion leads a jump to another stub.
+    const uintptr_t destination =
+        reinterpret_cast<uintptr_t>(at) + change.size + load<int32_t>(at + change.after_field);
+    return !equal_bytes(at, change.after, change.after_field) || !module_.has_stub_at(destination);
+}
+
+void CodeEdit::apply_run(channel::Image::View<channel::CodeChange> changes, channel::ChangeRun run) {
+    for (uint32_t index = run.first; index < run.first + run.count; index++)
+        if (fits(changes[index]) && !apply(changes[index])) return;
+}
+
 void CodeEdit::undo(const channel::CodeChange& change) const {
     copy_bytes(address_of(change), change.before, change.size);
 }

@@ -29,6 +29,11 @@ public:
     void apply_all(channel::Image::View<channel::CodeChange> changes);
     // Fills in a DemotionField. The store is not atomic, so no thread may be able to reach that code yet.
     bool set_stub_field(uint32_t offset, uint32_t value);
+    // For a change of Image::install to the module's code: whether its bytes are none that Luge has put
+    // there.
+    bool is_overwritten(const channel::CodeChange& change) const;
+    // Applies those of the changes that fit, since a debugger or the program may have changed the bytes.
+    void apply_run(channel::Image::View<channel::CodeChange> changes, channel::ChangeRun run);
     // Puts back the original bytes of a change of Image::install to the module's code. Needs Pages::kAll.
     void undo(const channel::CodeChange& change) const;
 

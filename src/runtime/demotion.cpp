@@ -18,13 +18,6 @@ std::atomic<uint32_t> decisions_seen;  // demotions and removals
 bool is_suspended;                     // under the code lock
 std::atomic<bool> stays_suspended;
 
-void apply_run(CodeEdit& edit, Image::View<CodeChange> changes, channel::ChangeRun run) {
-    for (uint32_t index = run.first; index < run.first + run.count; index++) {
-        // A debugger or the program may have changed the bytes since.
-        if (edit.fits(changes[index]) && !edit.apply(changes[index])) return;
-    }
-}
-
 uint32_t value_of(channel::DemotionField::Kind kind, uint32_t counter) {
     using Kind = channel::DemotionField::Kind;
     switch (kind) {
@@ -48,7 +41,7 @@ void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demot
         const channel::DemotionField field = image.view(image.demotion_fields)[demotion.fields.first + index];
         if (!edit.set_stub_field(field.stub_offset, value_of(field.kind, counter))) return;
     }
-    apply_run(edit, image.view(image.demote), demotion.changes);
+    edit.apply_run(image.view(image.demote), demotion.changes);
 }
 
 // Each intermediate state is one that demotion has passed through, so threads may run the code meanwhile.
@@ -90,13 +83,13 @@ void apply_demotions(Module& module, CodeEdit& edit) {
                      demote(module, edit, demotion, counter);
                  });
     catch_up(module, control.removed, module.removals_seen, control.removed_count, image.removals,
-             [&](channel::ChangeRun run, uint32_t) { apply_run(edit, image.view(image.remove), run); });
+             [&](channel::ChangeRun run, uint32_t) { edit.apply_run(image.view(image.remove), run); });
 }
 
 void remove_probes(const Module& module) {
     const Image& image = *module.image;
     CodeEdit edit(module, CodeEdit::Pages::kAsNeeded);
-    for (channel::ChangeRun run : image.view(image.removals)) apply_run(edit, image.view(image.remove), run);
+    for (channel::ChangeRun run : image.view(image.removals)) edit.apply_run(image.view(image.remove), run);
 }
 
 void apply_new_demotions(ThreadSlot& slot) {

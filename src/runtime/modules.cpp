@@ -279,7 +279,7 @@ void release_modules(bool keeps_stubs) {
     Routines nothing;
     for (uintptr_t& routine : nothing.by_probe) routine = luge_idle_routines[0];
     for (Module& module : modules()) {
-        if (keeps_stubs && module.stubs.load() != nullptr) {
+        if ((keeps_stubs || module.keeps_stubs) && module.stubs.load() != nullptr) {
             change_routines(module, nothing);
             module.stubs.store(nullptr);
         }

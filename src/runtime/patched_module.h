@@ -23,6 +23,7 @@ struct Module {
     uint32_t demotions_seen;  // how many of Control::demoted have been applied
     uint32_t removals_seen;   // how many of Control::removed have been applied
     bool is_patched;          // its code leads to its stubs
+    bool keeps_stubs;         // for good, since the program has written over a jump to them
     bool still_loaded;
     DebuggerEntry debugger_entry;
     uintptr_t end;  // of its addresses, once it has stubs

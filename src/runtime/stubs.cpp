@@ -81,6 +81,20 @@ void fill_stubs(uint8_t* stubs, const Module& module) {
         store(stubs + field, load<uint64_t>(stubs + field) + module.bias);
 }
 
+channel::Image::View<channel::CodeChange> changes_of(const channel::Image& image,
+                                                     const channel::Installation& installation) {
+    return {image.view(image.install).begin() + installation.changes.first, installation.changes.count};
+}
+
+bool is_still_needed(const channel::Image& image, const CodeEdit& edit,
+                     const channel::Installation& installation) {
+    for (uint32_t index = installation.first_dependant; index <= installation.last_dependant; index++) {
+        for (const channel::CodeChange& change : changes_of(image, image.view(image.installations)[index]))
+            if (change.in_stubs == 0 && edit.is_overwritten(change)) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 bool patch_code(Module& module, CodeEdit& edit, channel::PatchFailure& failure) {
@@ -96,12 +110,24 @@ bool patch_code(Module& module, CodeEdit& edit, channel::PatchFailure& failure) 
     return module.is_patched = true;
 }
 
-// Whatever demotion and removal have changed lies within the bytes that were patched at first.
+// Whatever demotion and removal have changed lies within the bytes that were patched at first. A function in
+// which the program has written over those only loses its probes. Its stubs must stay, since the program may
+// have kept the jump that it found, to call the original or to put it back.
 void restore_code(Module& module) {
     CodeEdit edit(module, CodeEdit::Pages::kAll);
     if (!edit) return;
-    for (const channel::CodeChange& change : module.image->view(module.image->install))
-        if (change.in_stubs == 0) edit.undo(change);
+    const channel::Image& image = *module.image;
+    for (uint32_t index = 0; index < image.installations.count; index++) {
+        const channel::Installation& installation = image.view(image.installations)[index];
+        if (is_still_needed(image, edit, installation)) {
+            module.keeps_stubs = true;
+            if (index < image.removals.count)
+                edit.apply_run(image.view(image.remove), image.view(image.removals)[index]);
+            continue;
+        }
+        for (const channel::CodeChange& change : changes_of(image, installation))
+            if (change.in_stubs == 0) edit.undo(change);
+    }
     module.is_patched = false;
 }
 
@@ -139,7 +165,7 @@ void map_stubs(Module& module, const Routines& routines) {
 
 void remove_stubs(Module& module) {
     hide_from_debugger(module.debugger_entry);
-    module.is_patched = false;
+    module.is_patched = module.keeps_stubs = false;
     if (uint8_t* stubs = module.stubs.exchange(nullptr)) sys(SYS_munmap, stubs, module.stubs_size);
 }
 

@@ -16,7 +16,7 @@ def awkward(build):
 
 
 @pytest.mark.parametrize("situation, cycles",
-                         [("faults", 8), ("masked_wait", 3), ("constructor", 1), ("long_reads", 1)])
+                         [("faults", 8), ("masked_wait", 3), ("constructor", 1), ("long_reads", 1), ("tight_fiber", 3)])
 def test_it_goes_on_as_it_would_have(luge, folder, build, awkward, situation, cycles):
     build("attach/awkward.c", "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
     with target([awkward, situation], folder) as process:
@@ -45,8 +45,9 @@ def test_preempted_fibers_find_their_stubs_after_detaching(luge, folder, awkward
 
 
 @pytest.mark.parametrize("detaches_first", [False, True])
-def test_a_fiber_that_was_preempted_inside_replaced_bytes(luge, folder, awkward, detaches_first):
-    with target([awkward, "parked_fiber"], folder) as process:
+@pytest.mark.parametrize("situation", ["parked_fiber", "copied_context"])
+def test_a_fiber_that_was_preempted_inside_replaced_bytes(luge, folder, awkward, situation, detaches_first):
+    with target([awkward, situation], folder) as process:
         with attached(luge, process.pid):
             if not detaches_first:
                 assert ask(process) == "42"
@@ -71,6 +72,14 @@ def test_code_that_the_program_has_made_writable_stays_so(luge, folder, awkward)
             assert ask(process) == "ready"
         process.stdin.close()
         assert process.wait() == 0
+
+
+def test_the_programs_own_patches_stay_and_can_be_undone(luge, folder, awkward):
+    with target([awkward, "own_patches"], folder) as process:
+        with attached(luge, process.pid):
+            assert ask(process) == "1 2 3"
+        assert [ask(process) for _ in range(3)] == ["7 3 3", "1 2 3", "7 3 3"]
+        assert changed_files(process.pid) == {awkward.name}
 
 
 def test_code_that_cannot_be_restored_keeps_its_stubs(luge, folder, awkward):

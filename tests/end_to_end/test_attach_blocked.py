@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from attaching import ask, attached, target
-from running import PATIENCE_S
+from confined import CONFINED
+from running import PATIENCE_S, output_of
 
 
 @pytest.fixture
@@ -51,6 +52,38 @@ def test_a_handler_still_ends_them(luge, folder, long_calls):
     with target(command, folder) as process:
         luge.record("--pid", str(process.pid), "--duration", "1ms")
         assert endings(process)[0] == untraced(command, folder)
+
+
+def attach_as_in_docker(luge, pid):
+    record = [luge.path, "record", "-q", "--pid", str(pid), "--duration", "1ms"]
+    output_of([*CONFINED, "--refuse", "pidfd_getfd", *record], luge.folder)
+
+
+@pytest.mark.parametrize("ending", ["input", "handler"])
+def test_calls_finish_where_descriptors_cannot_be_borrowed(luge, folder, long_calls, ending):
+    command = [long_calls, "threads", ending]
+    with target(command, folder) as process:
+        attach_as_in_docker(luge, process.pid)
+        assert endings(process)[0] == untraced(command, folder)
+
+
+@pytest.mark.parametrize("situation, result", [("terminal", "3"), ("timed_terminal", "1"), ("timed_socket", "1")])
+def test_the_thread_asks_for_what_luge_cannot_read(luge, folder, build, situation, result):
+    with target([build("attach/unreadable.c"), situation], folder) as process:
+        attach_as_in_docker(luge, process.pid)
+        assert ask(process) == result
+
+
+def test_waits_for_locks_that_began_earlier_have_their_names(luge, folder, build):
+    with target([build("attach/lock_waits.c")], folder) as process, attached(luge, process.pid) as recorder:
+        assert ask(process) == "done"
+        assert recorder.wait() == 0
+    paths = set(luge.by_path("time"))
+    assert {"mutex;pthread_mutex_lock", "robust_mutex;pthread_mutex_lock", "reader;pthread_rwlock_rdlock",
+            "writer;pthread_rwlock_wrlock", "semaphore;sem_wait", "timed_semaphore;sem_timedwait", "futex;futex wait",
+            "joiner;pthread_join"} <= paths
+    # Each has ended before the next call, which is therefore not taken for a part of it.
+    assert {path.count(";") for path in paths if path.endswith(";afterwards")} == {1}
 
 
 def test_a_thread_that_is_cancelled_in_one_runs_its_destructors(luge, folder, build):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from attaching import ask, attached, changed_files, target
 from c_api import HERE, own_rows
 from running import output_of, tool
 
@@ -49,6 +50,19 @@ def test_a_first_argument_is_logged_where_the_program_asks(luge, folder, compile
     assert calls() == [("silent", {}), ("logs", {"arg1": 41}), ("logs", {"arg1": -2})]
     assert calls("--args", "logs@long x,long y")[1] == ("logs", {"x": 41, "y": 1})
     assert calls("--inside", "logs") == [("logs", {})] * 2
+
+
+def test_events_of_a_running_process(luge, folder):
+    (folder / "lines.c").write_text("""
+        #include <stdio.h>
+        __attribute__((noinline, xray_always_instrument)) void event(void) { __xray_customevent("line", 4); }
+        int main(void) { do event(), puts("sent"), fflush(stdout); while (getchar() != EOF); }""")
+    output_of([tool("clang-19"), "-O2", "-fxray-instrument", "lines.c", "-o", "lines"], folder)
+    with target([folder / "lines"], folder) as process:
+        with attached(luge, process.pid):
+            assert ask(process) == ask(process) == "sent"
+        assert ask(process) == "sent" and changed_files(process.pid) == set()
+    assert luge.calls()[CUSTOM] == 2
 
 
 def test_the_programs_own_handler_still_gets_them(luge, program):

@@ -105,7 +105,7 @@ void write_stub(Assembler& assembler, const EventSled& sled) {
 
 }  // namespace
 
-PlanPart plan_event_sleds(const binary::ElfFile& file) {
+PlanPart plan_event_sleds(const binary::ElfFile& file, bool is_running) {
     PlanPart part;
     Assembler assembler(file, part);
     for (const binary::Sled& found : binary::read_sled_map(file)) {
@@ -121,6 +121,8 @@ PlanPart plan_event_sleds(const binary::ElfFile& file) {
         const uint32_t displacement = assembler.here() - (sled->address + change.size);
         std::memcpy(change.after + kField, &displacement, sizeof displacement);
         part.plan.changes.push_back(change);
+        // When the sled is put back, a thread that is between its two jumps must not run the body.
+        if (is_running) part.plan.islands.push_back({sled->address + kSledHeadSize, sled->address});
         write_stub(assembler, *sled);
     }
     return part;

@@ -6,6 +6,6 @@
 namespace luge::patch {
 
 // The stubs of all event sleds in the file. The part's changes are the jumps from the sleds to those stubs.
-PlanPart plan_event_sleds(const binary::ElfFile& file);
+PlanPart plan_event_sleds(const binary::ElfFile& file, bool is_running);
 
 }  // namespace luge::patch

@@ -146,27 +146,29 @@ bool AttachedProcesses::have_ended() {
 void AttachedProcesses::stop(Recorder& recorder) {
     for (Member& member : members_) {
         if (member.state != State::kStarted) continue;
-        member.attachment.value().stop();
+        member.attachment.value().stop(recorder);
         if (&member != &members_.back()) recorder.keep_up();
     }
 }
 
 std::vector<std::string> AttachedProcesses::clean_up(const Summary& summary) const {
     std::vector<int> pids;
-    std::set<int> listed, restored;
+    std::set<int> listed, restored, hiding;
     auto add = [&](int pid) {
         if (listed.insert(pid).second) pids.push_back(pid);
     };
     for (const Member& member : members_) {
         if (member.state == State::kStarted || has_channel(member.pid, channel_)) add(member.pid);
         if (member.attachment && member.attachment->is_restored()) restored.insert(member.pid);
+        if (member.attachment && member.attachment->hides_contexts()) hiding.insert(member.pid);
     }
     std::ranges::for_each(summary.running_pids, add);
     std::vector<std::string> failures;
     for (size_t next = 0; next < pids.size();) {
         const int pid = pids[next++];
         try {
-            detach(pid, {channel_, ignores_seccomp_, restored.contains(pid), summary.has_fibers});
+            detach(pid, {channel_, ignores_seccomp_, restored.contains(pid), summary.has_fibers,
+                         hiding.contains(pid)});
         } catch (const Error& error) {
             failures.push_back(
                 fmt::format("process {} keeps Luge's idle probes or buffers until the next attachment: {}",

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "recorder/attach/attach_check.h"
-#include "recorder/attach/hidden_contexts.h"
 #include "recorder/attach/rendezvous.h"
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
@@ -73,20 +72,24 @@ int with_own_memory(int pid, const RetryPolicy& retry) {
     return pid;
 }
 
-void leave(int pid, std::span<const Command> commands, std::chrono::nanoseconds limit,
-           const Detaching& how) try {
+void leave(int pid, std::span<const Command> commands, std::chrono::nanoseconds limit, const Detaching& how,
+           const std::function<void()>& meanwhile = {}) try {
     const LiveProcess process(pid);
     // The process may run a program without the runtime by now, or its id may be another's.
     if (!has_channel(pid, how.channel)) return;
     if (!how.ignores_seccomp) check_unfiltered(pid);
+    const HiddenContexts hidden = how.has_fibers || how.hides_contexts
+                                      ? HiddenContexts(process, how.has_fibers, meanwhile)
+                                      : HiddenContexts();
     const LiveModules modules(process);
     for (Command command : commands) {
         channel::Rendezvous rendezvous = rendezvous_for(command, how.channel);
+        // A handler may keep a context in a form that no search finds.
         rendezvous.keeps_memory = how.has_fibers && handles_timer_signal(pid);
-        const Outcome outcome = hold_rendezvous(process, modules, rendezvous, {limit}).outcome;
+        const Outcome outcome = hold_rendezvous(process, modules, rendezvous, {limit}, hidden).outcome;
         // An exec has brought in a new runtime since the code was restored.
         if (outcome == Outcome::kHasLeftovers && commands.size() == 1)
-            return leave(pid, kBothSteps, limit, how);
+            return leave(pid, kBothSteps, limit, how, meanwhile);
         expect_done(outcome);
     }
 } catch (const Error&) {
@@ -128,6 +131,7 @@ Attachment::Plans Attachment::plan(const LiveModules& modules, Recorder& recorde
 
 std::vector<int> Attachment::start(Recorder& recorder) {
     check_visible(process_, channel_ = recorder.channel().path());
+    hidden_ = HiddenContexts(process_, false, [&] { recorder.keep_up(); });
     const size_t threads = live_threads(pid_).size();
     recorder.get_ready(threads);
     std::optional<LiveModules> modules;
@@ -141,9 +145,9 @@ std::vector<int> Attachment::start(Recorder& recorder) {
     share_channel(recorder, pid_);
     prepare(*modules, plans, recorder);
     // The threads of other processes may take all buffers, and the rendezvous needs one.
-    const RendezvousResult result =
-        hold_rendezvous(process_, *modules, rendezvous_for(Command::kAttach, channel_),
-                        while_recording(recorder), [&] { recorder.channel().refill_free_buffers(); });
+    const RendezvousResult result = hold_rendezvous(
+        process_, *modules, rendezvous_for(Command::kAttach, channel_), while_recording(recorder), hidden_,
+        [&] { recorder.channel().refill_free_buffers(); });
     expect_done(result.outcome);
     for (const ThreadState& thread : result.threads) report_open_calls(*modules, plans, thread, recorder);
     return result.children;
@@ -171,7 +175,8 @@ void Attachment::prepare(const LiveModules& modules, const Plans& plans, Recorde
     Outcome outcome = hold_rendezvous(process_, modules, rendezvous, retry).outcome;
     if (outcome == Outcome::kHasLeftovers) {
         for (Command command : kBothSteps)
-            expect_done(hold_rendezvous(process_, modules, rendezvous_for(command, channel_), retry).outcome);
+            expect_done(hold_rendezvous(process_, modules, rendezvous_for(command, channel_), retry, hidden_)
+                            .outcome);
         outcome = hold_rendezvous(process_, modules, rendezvous, retry).outcome;
     }
     expect_done(outcome);
@@ -186,16 +191,19 @@ void Attachment::report_open_calls(const LiveModules& modules, const Plans& plan
         if (planned == plans.end() || frame.stack_at_entry == 0) continue;
         if (innermost == nullptr && calls.empty())
             innermost = planned->second->library_call_at(frame.address);
-        if (const std::optional<uint32_t> function = planned->second->open_function_at(frame.address))
+        if (const std::optional<uint32_t> function =
+                planned->second->open_function_at(frame.address, waits_on_futex(thread, innermost, process_)))
             calls.push_back({channel::stack_address(frame.stack_at_entry), *function});
     }
     std::ranges::reverse(calls);
     recorder.add_open_calls(thread.tid, calls, arguments_of_wait(thread, innermost, process_));
 }
 
-void Attachment::stop() try {
+void Attachment::stop(Recorder& recorder) try {
     // Nothing is recorded meanwhile, so a thread that waits for the recorder could be in the way for good.
-    leave(pid_, std::span(kBothSteps).first(1), 200ms, {channel_, ignores_seccomp_});
+    leave(pid_, std::span(kBothSteps).first(1), 200ms,
+          {channel_, ignores_seccomp_, false, recorder.has_seen_fibers(), hides_contexts()},
+          [&] { recorder.keep_up(); });
     is_restored_ = true;
 } catch (const Error&) {  // detach() tries again, and reports it
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "recorder/attach/hidden_contexts.h"
 #include "recorder/attach/live_modules.h"
 #include "recorder/ptrace/x86_64/thread_state.h"
 #include "recorder/session/recorder.h"
@@ -21,8 +22,9 @@ public:
     // Patches the process, and returns the children that it had until then. Later ones inherit the probes.
     std::vector<int> start(Recorder& recorder);
     // Puts the original code back, if that can be done at once.
-    void stop();
+    void stop(Recorder& recorder);
     bool is_restored() const { return is_restored_; }
+    bool hides_contexts() const { return hidden_.are_likely(); }
 
 private:
     using Plans = std::map<const LiveModule*, const LoadedModule*>;
@@ -36,6 +38,7 @@ private:
     const bool ignores_seccomp_;
     const LiveProcess process_;
     std::filesystem::path channel_;
+    HiddenContexts hidden_;
     bool is_restored_ = false;
 };
 
@@ -48,6 +51,7 @@ struct Detaching {
     bool ignores_seccomp = false;
     bool is_restored = false;
     bool has_fibers = false;
+    bool hides_contexts = false;  // when Luge attached
 };
 // Once the recorder is gone: restores the code of a process that it has traced, and frees what Luge has
 // mapped.

@@ -8,7 +8,6 @@
 #include <set>
 #include <thread>
 
-#include "recorder/attach/hidden_contexts.h"
 #include "recorder/attach/runtime_loading.h"
 #include "recorder/attach/stopped_threads.h"
 #include "trace/block.h"
@@ -28,15 +27,14 @@ constexpr uint64_t kStackForRendezvous = 2048;
 
 class Coordinator {
 public:
-    Coordinator(const LiveProcess& process, const LiveModules& modules, const LiveModule& runtime)
+    Coordinator(const LiveProcess& process, const LiveModules& modules, const LiveModule& runtime,
+                const HiddenContexts& hidden)
         : process_(process),
           modules_(modules),
           rendezvous_(runtime.address_of(channel::kRendezvousSymbol)),
           entry_(runtime.address_of(channel::kJoinSymbol)),
           runtime_(runtime),
-          has_hidden_contexts_(may_hide_contexts(process.pid(), modules)) {}
-
-    bool has_hidden_contexts() const { return has_hidden_contexts_; }
+          hidden_(hidden) {}
 
     RendezvousResult attempt(Rendezvous request, const std::function<void()>& during) const {
         // To stop a thread in one of a rendezvous's timed waits would make the kernel forget the program's
@@ -80,7 +78,8 @@ private:
         const std::vector<Region> regions = process_.regions();
         const bool changes_code = request.command == Command::kAttach || request.command == Command::kRestore;
         if (changes_code) list_own_protections(regions, request);
-        if (changes_code && has_hidden_contexts_) list_hidden_contexts(regions, request);
+        if (changes_code) list_hidden_contexts(regions, request);
+        if (request.command == Command::kRelease) request.keeps_memory |= hides_context_in_luge(regions);
         std::vector<ThreadState> threads;
         std::vector<user_regs_struct> departures;
         std::set<uint64_t> thread_pointers = {0};
@@ -92,7 +91,8 @@ private:
             };
             if (!has_room_for(slots.size())) throw Obstacle("thread {} has no room on its stack", tid);
             const bool has_own_variables = thread_pointers.insert(thread.registers.fs_base).second;
-            departures.push_back(write_saved_context(thread, has_own_variables, std::move(slots), request));
+            departures.push_back(
+                write_saved_context(thread, has_own_variables, std::move(slots), regions, request));
         }
         if (!process_.write(rendezvous_, trace::bytes_of(&request))) throw Error("it has ended");
         RendezvousResult result;
@@ -108,7 +108,7 @@ private:
     }
 
     void list_hidden_contexts(const std::vector<Region>& regions, Rendezvous& request) const {
-        const std::vector<uint64_t> slots = hidden_contexts(process_, regions);
+        const std::vector<uint64_t> slots = hidden_.find(process_, regions);
         if (slots.size() > channel::kMaxHiddenPcSlots)
             throw Error("it has over {} preempted fibers; start it with `luge record`",
                         channel::kMaxHiddenPcSlots);
@@ -116,6 +116,18 @@ private:
                             trace::bytes_of(slots.data(), slots.size())))
             throw Error("it has ended");
         request.hidden_pc_slot_count = slots.size();
+    }
+
+    // Nothing tells whether such a context is live, so to wait for it might take for ever. Stubs have no
+    // file.
+    bool hides_context_in_luge(const std::vector<Region>& regions) const {
+        return std::ranges::any_of(hidden_.find(process_, regions), [&](uint64_t slot) {
+            if (is_of_rendezvous(process_, slot)) return false;
+            const uint64_t address = process_.read<uint64_t>(slot);
+            const Region* code = region_at(regions, address);
+            return (code != nullptr && code->path.empty()) ||
+                   !runtime_.file.value().bytes_at(address - runtime_.bias).empty();
+        });
     }
 
     // Changing the code gives it the protection that its file asks for, so the runtime must put these back.
@@ -141,7 +153,10 @@ private:
     std::vector<uint64_t> context_slots_of(const ThreadState& thread, const std::vector<Region>& regions,
                                            Command command) const {
         std::vector<uint64_t> contexts = saved_contexts(thread, process_, regions);
-        if (command == Command::kRelease && !contexts.empty()) {
+        if (command != Command::kRelease) {
+            for (uint64_t slot : copied_contexts(thread.stack_copy()))
+                if (std::ranges::count(contexts, slot) == 0) contexts.push_back(slot);
+        } else if (!contexts.empty()) {
             const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
             const bool knows_all = modules_.are_complete(frames) &&
                                    std::ranges::count(frames, &runtime_, &LiveFrame::module) == 0;
@@ -152,20 +167,23 @@ private:
 
     // Returns the registers with which the thread sets out.
     user_regs_struct write_saved_context(const ThreadState& thread, bool has_own_variables,
-                                         std::vector<uint64_t> slots, Rendezvous& request) const {
+                                         std::vector<uint64_t> slots, const std::vector<Region>& regions,
+                                         Rendezvous& request) const {
         user_regs_struct registers = thread.resumed();
         const uint64_t address = registers.rsp - channel::kRedZone - sizeof(SavedContext);
         slots.push_back(address + REG_RIP * sizeof(greg_t));
-        SavedContext saved{.end = address + sizeof(SavedContext),
-                           .signal_mask = thread.signal_mask,
-                           .calls_mask = thread.mask_of_call(process_),
-                           .next = std::exchange(request.first_context, address),
-                           .thread_pointer = has_own_variables ? registers.fs_base : 0,
-                           .pc_slots = address - slots.size() * sizeof(uint64_t),
-                           .pc_slot_count = static_cast<uint32_t>(slots.size()),
-                           .round = request.state.round,
-                           .restart = thread.restart(),
-                           .tid = thread.tid};
+        SavedContext saved{
+            .end = address + sizeof(SavedContext),
+            .signal_mask = thread.signal_mask,
+            .calls_mask = thread.mask_of_call(process_),
+            .next = std::exchange(request.first_context, address),
+            .thread_pointer = has_own_variables ? registers.fs_base : 0,
+            .pc_slots = address - slots.size() * sizeof(uint64_t),
+            .pc_slot_count = static_cast<uint32_t>(slots.size()),
+            .round = request.state.round,
+            .restart = thread.restart(),
+            .is_on_own_stack = thread.is_on_own_stack(*region_at(regions, thread.registers.rsp)),
+            .tid = thread.tid};
         copy_registers(registers, saved.registers);
         std::string bytes(trace::bytes_of(slots.data(), slots.size()));
         if (!process_.write(saved.pc_slots, bytes.append(trace::bytes_of(&saved))))
@@ -202,17 +220,17 @@ private:
     const uint64_t rendezvous_;
     const uint64_t entry_;
     const LiveModule& runtime_;
-    const bool has_hidden_contexts_;
+    const HiddenContexts& hidden_;
 };
 
 }  // namespace
 
 RendezvousResult hold_rendezvous(const LiveProcess& process, const LiveModules& modules, Rendezvous request,
-                                 const RetryPolicy& retry, const std::function<void()>& during) {
+                                 const RetryPolicy& retry, const HiddenContexts& hidden,
+                                 const std::function<void()>& during) {
     const LiveModule* runtime = modules.find(kRuntime);
     if (runtime == nullptr) throw Error("it has ended, or runs another program");
-    const Coordinator coordinator(process, modules, *runtime);
-    request.keeps_memory |= coordinator.has_hidden_contexts();
+    const Coordinator coordinator(process, modules, *runtime, hidden);
     RendezvousResult result;
     keep_trying(retry, [&] { result = coordinator.attempt(request, during); });
     return result;

@@ -1,6 +1,7 @@
 // Sends a running program's threads to a rendezvous in its runtime; see channel/rendezvous.h.
 #pragma once
 
+#include "recorder/attach/hidden_contexts.h"
 #include "recorder/attach/live_modules.h"
 #include "recorder/attach/stopped_threads.h"
 #include "recorder/ptrace/x86_64/thread_state.h"
@@ -17,6 +18,6 @@ struct RendezvousResult {
 // time. It calls `during` over and over while the command runs.
 RendezvousResult hold_rendezvous(const LiveProcess& process, const LiveModules& modules,
                                  channel::Rendezvous request, const RetryPolicy& retry,
-                                 const std::function<void()>& during = {});
+                                 const HiddenContexts& hidden = {}, const std::function<void()>& during = {});
 
 }  // namespace luge::recorder

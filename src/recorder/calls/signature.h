@@ -64,11 +64,13 @@ struct Signature {
     bool only_from_outside = false;  // a module's calls of its own function are not recorded
     bool is_skipped = false;         // by --skip; it has probes only because the runtime needs them
     bool only_ends_calls = false;    // its exits give the results of calls that leave by a tail call to it
+    uint32_t goes_on_for = 0;        // then the address of the function that makes those calls
 
     // Whether a call's exit is recorded even if the runtime has not seen its entry, as after attaching.
-    bool always_reports_end() const {
+    bool reports_end(bool waits_on_futex) const {
         return !only_ends_calls && !is_skipped &&
-               (shape.is_always_recorded || !channel::is_recorded_conditionally(shape.role));
+               (shape.is_always_recorded || !channel::is_recorded_conditionally(shape.role) ||
+                (waits_on_futex && shape.role != channel::CallRole::kWakesUp));
     }
     // Whether other calls' records depend on its probes.
     bool tells_runtime() const {

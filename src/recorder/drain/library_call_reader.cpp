@@ -7,11 +7,20 @@ namespace {
 
 using trace::Activity;
 
+trace::Name futex_wait() {
+    return {.kind = trace::Kind::kLibrary, .text = "futex wait", .activity = Activity::kWait};
+}
+
+trace::NameId name_in_module_of(FunctionTable& functions, FunctionId function, trace::Name name) {
+    name.module = functions.module_of(function).description.id;
+    return functions.own_name(name);
+}
+
 // All futex operations go through `syscall`, so the call is named after its operation.
 std::optional<trace::Name> futex_call(std::string_view words) {
     const auto arguments = take_head<std::array<uint64_t, 4>>(words);
     if (!arguments || (*arguments)[0] != SYS_futex) return std::nullopt;
-    trace::Name name{.kind = trace::Kind::kLibrary, .text = "futex wait", .activity = Activity::kWait};
+    trace::Name name = futex_wait();
     if (channel::is_futex_wait((*arguments)[2])) return name;
     if (!channel::is_futex_wake((*arguments)[2])) return std::nullopt;
     const bool wakes_one = static_cast<int>((*arguments)[3]) == 1;
@@ -21,6 +30,10 @@ std::optional<trace::Name> futex_call(std::string_view words) {
 }
 
 }  // namespace
+
+trace::NameId name_of_futex_wait(FunctionTable& functions, FunctionId by_number) {
+    return name_in_module_of(functions, by_number, futex_wait());
+}
 
 bool LibraryCallReader::read_start(std::string_view message, trace::Nanos time) {
     FunctionTable& functions = track_.context().functions;
@@ -51,8 +64,7 @@ bool LibraryCallReader::read_start(std::string_view message, trace::Nanos time) 
     if (!arguments) return false;
     if (signature->shape.role == channel::CallRole::kCallsByNumber) {
         if (std::optional<trace::Name> futex = futex_call(words)) {
-            futex->module = functions.module_of(function).description.id;
-            name = functions.own_name(*futex);
+            name = name_in_module_of(functions, function, *futex);
         } else {
             arguments = "";
         }

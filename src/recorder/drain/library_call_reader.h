@@ -25,4 +25,7 @@ private:
     CallValues values_;
 };
 
+// What a call of the C library's `syscall` is named if it waits on a futex.
+trace::NameId name_of_futex_wait(FunctionTable& functions, FunctionId by_number);
+
 }  // namespace luge::recorder

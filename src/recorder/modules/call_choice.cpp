@@ -146,9 +146,16 @@ void follow_tail_calls(const binary::ElfFile& file, const patch::ReadyPlan& plan
         const patch::PlannedFunction& function = *planned_at(plan, left.back());
         left.pop_back();
         const std::vector<channel::Fetch> fetches = signatures[function.address].fetches_at_exit;
+        const uint32_t origin = signatures[function.address].only_ends_calls
+                                    ? signatures[function.address].goes_on_for
+                                    : function.address;
         for (uint32_t target : patch::jump_targets_outside(file, {function.address, function.size})) {
             if (planned_at(plan, target) == nullptr) continue;
             const auto [callee, is_new] = signatures.try_emplace(target, Signature{.only_ends_calls = true});
+            // Of variants that share their code, such as pthread_join and pthread_timedjoin_np, the plainest.
+            if (uint32_t& known = callee->second.goes_on_for;
+                is_new || (known != 0 && signatures[origin].name.size() < signatures[known].name.size()))
+                known = origin;
             std::vector<channel::Fetch>& own = callee->second.fetches_at_exit;
             const size_t before = own.size();
             for (const channel::Fetch& fetch : fetches) add_fetch(fetch, own);

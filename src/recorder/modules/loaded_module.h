@@ -27,7 +27,9 @@ struct LoadedModule {
     }
     // Like function_at(), but it also finds a function by its other parts, such as cold code, and gives
     // nothing unless a call that is open at the address is going to record its exit.
-    std::optional<uint32_t> open_function_at(uint64_t address) const {
+    std::optional<uint32_t> open_function_at(uint64_t address, bool waits_on_futex) const {
+        if (const uint32_t call = library_call_continued_at(address); call != 0)
+            return open_function_at(call + 1, waits_on_futex);
         const std::optional<uint32_t> whole = function_at(address);
         auto found =
             whole ? functions.begin() + (*whole - first_function)
@@ -41,15 +43,28 @@ struct LoadedModule {
             found->skipped != patch::SkipReason::kNone || !are_chosen[found - functions.begin()])
             return std::nullopt;
         const auto call = signatures.find(found->address);
-        if (call != signatures.end() && !call->second.always_reports_end()) return std::nullopt;
+        if (call != signatures.end() && !call->second.reports_end(waits_on_futex)) return std::nullopt;
         return first_function + (found - functions.begin());
     }
-    // Null unless the address lies in a function whose calls are recorded as library calls.
-    const Signature* library_call_at(uint64_t address) const {
+    const Signature* signature_at(uint64_t address) const {
         const std::optional<uint32_t> function = function_at(address);
         const auto call =
             function ? signatures.find(functions[*function - first_function].address) : signatures.end();
-        return call != signatures.end() && !call->second.name.empty() ? &call->second : nullptr;
+        return call != signatures.end() ? &call->second : nullptr;
+    }
+    // The start of the library call that comes to the address by a tail call, or 0.
+    uint32_t library_call_continued_at(uint64_t address) const {
+        const Signature* here = signature_at(address);
+        const Signature* call =
+            here != nullptr && here->only_ends_calls ? signature_at(here->goes_on_for) : nullptr;
+        return call != nullptr && !call->name.empty() ? here->goes_on_for : 0;
+    }
+    // Null unless the address lies in a function whose calls are recorded as library calls, or goes on with
+    // one.
+    const Signature* library_call_at(uint64_t address) const {
+        const uint32_t earlier = library_call_continued_at(address);
+        const Signature* call = signature_at(earlier != 0 ? earlier : address);
+        return call != nullptr && !call->name.empty() ? call : nullptr;
     }
     // The address in the file of `to` that an entry of this module's PLT leads to, if `to` exports the
     // symbol.

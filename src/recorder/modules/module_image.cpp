@@ -114,6 +114,27 @@ channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice,
     return {static_cast<uint32_t>(to.size() - slice.count), slice.count};
 }
 
+// Those of the functions still lack their changes.
+std::vector<channel::Installation> installations_of(const patch::ReadyPlan& plan) {
+    std::vector<channel::Installation> all;
+    all.reserve(plan.functions.size() + plan.event_changes.size());
+    for (uint32_t index = 0; index < plan.functions.size(); index++) all.push_back({{}, index, index});
+    for (uint32_t index = 0; index < plan.functions.size(); index++) {
+        if (plan.functions[index].lender == 0) continue;
+        channel::Installation& lender =
+            all.at(std::ranges::lower_bound(plan.functions, plan.functions[index].lender, {},
+                                            &patch::PlannedFunction::address) -
+                   plan.functions.begin());
+        lender.first_dependant = std::min(lender.first_dependant, index);
+        lender.last_dependant = std::max(lender.last_dependant, index);
+    }
+    for (uint32_t sled = 0; sled < plan.event_changes.size(); sled++) {
+        const auto index = static_cast<uint32_t>(all.size());
+        all.push_back({{sled, 1}, index, index});
+    }
+    return all;
+}
+
 void complete_probe(const patch::ProbeFields& probe, std::span<const uint32_t> roots,
                     const std::map<uint32_t, CapturingProbes>& captured, uint32_t first_function) {
     const auto found = captured.find(probe.payload());
@@ -163,6 +184,7 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
     std::vector<CodeChange> remove;
     std::vector<channel::ChangeRun> removals;
     std::vector<channel::Copy> copies;
+    std::vector<channel::Installation> installations = installations_of(plan);
     for (std::vector<CodeChange>* changes : {&install, &demote, &remove})
         changes->reserve(plan.changes.size());
     std::set<uint32_t> lenders;
@@ -174,7 +196,7 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
         const bool is_needed = function.essential || lenders.contains(function.address);
         const bool traced = selected[index] && function.skipped == patch::SkipReason::kNone;
         if (traced || is_needed) {
-            add_changes(install, function.install, plan);
+            installations[index].changes = add_changes(install, function.install, plan);
             std::ranges::copy(function.copies.of(plan.copies), std::back_inserter(copies));
         }
         if (!traced && is_needed) add_changes(silence, function.silence, plan);
@@ -219,6 +241,7 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
     header.remove = layout.add(remove);
     header.removals = layout.add(removals);
     header.copies = layout.add(copies);
+    header.installations = layout.add(installations);
 
     auto write_piece = [&](const File& to, std::string_view piece) {
         if (static_cast<const void*>(piece.data()) != plan.stubs.data()) return to.write(piece);

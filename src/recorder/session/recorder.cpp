@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "recorder/drain/library_call_reader.h"
 #include "recorder/modules/adapters.h"
 #include "recorder/processes/progress.h"
 #include "support/parallel.h"
@@ -154,7 +155,10 @@ void Recorder::add_open_calls(int tid, const std::vector<OpenCall>& calls,
         // Of those that call each other, the outermost is the one that the program knows.
         if (!open.calls.empty() && is_library_call(open.calls.back()) && is_library_call(call)) continue;
         if (!collector_.context().scope.admits(open.calls.size(), functions.is_root(call.function))) continue;
-        call.name = functions.name(call.function);
+        const bool is_futex_wait = is_library_call(call) && functions.signature(call.function)->shape.role ==
+                                                                channel::CallRole::kCallsByNumber;
+        call.name =
+            is_futex_wait ? name_of_futex_wait(functions, call.function) : functions.name(call.function);
         open.calls.push_back(call);
         open.frames.push_back({.name = call.name});
     }

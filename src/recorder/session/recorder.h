@@ -80,6 +80,7 @@ public:
     void add_open_calls(int tid, const std::vector<OpenCall>& calls, std::vector<trace::Argument> wait);
     // Serves the processes that have their probes, while Luge is busy with others.
     void keep_up() { run_round(); }
+    bool has_seen_fibers() { return collector_.context().fibers > 0; }
     // Before Luge leaves a process that it has attached to.
     void stop_polling() {
         if (observer_) observer_->stop_polling();

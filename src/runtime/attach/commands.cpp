@@ -1,6 +1,7 @@
 #include "runtime/attach/commands.h"
 
 #include "runtime/bytes.h"
+#include "runtime/calls/call_roles.h"
 #include "runtime/calls/captured_calls.h"
 #include "runtime/demotion.h"
 #include "runtime/environment.h"
@@ -205,7 +206,10 @@ Outcome run_command(const Rendezvous& rendezvous) {
 }
 
 void join_recording(const SavedContext& saved) {
-    if (saved.round == round_of_attachment.load() && saved.thread_pointer != 0) acquire_slot(launcher);
+    if (saved.round != round_of_attachment.load() || saved.thread_pointer == 0) return;
+    acquire_slot(launcher);
+    if (channel::may_wait_on_futex(saved.restart, saved.registers[REG_RAX]))
+        note_earlier_wait(saved.registers[REG_RDI]);
 }
 
 }  // namespace luge::runtime

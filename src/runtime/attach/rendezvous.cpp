@@ -11,6 +11,8 @@
 
 extern "C" {
 [[gnu::visibility("default")]] luge::channel::Rendezvous luge_rendezvous;
+void luge_call_on_stack(luge::channel::SavedContext& saved, void (*function)(luge::channel::SavedContext&),
+                        uint8_t* top);
 }
 
 namespace luge::runtime {
@@ -97,28 +99,40 @@ void take_pending_signals(SavedContext& saved) {
 
 void set_signal_mask(uint64_t mask) { sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask); }
 
+[[gnu::noinline]] void take_part(SavedContext& saved) {
+    RendezvousState now{};
+    if (!arrive(saved, now)) return;
+    if (now.phase == now.kWorking) {
+        luge_rendezvous.outcome = run_command(luge_rendezvous);
+        now.phase = now.kFinished;
+        state().store(now);
+        wake_participants();
+    } else {
+        wait_for_the_end(saved);
+    }
+    const bool is_first = saved.tid == luge_rendezvous.pid;
+    if (!is_first) let_first_thread_leave(saved);
+    join_recording(saved);
+    if (is_first) {
+        std::atomic_ref(luge_rendezvous.holds_first_thread).store(0);
+        sys(SYS_futex, &luge_rendezvous.holds_first_thread, FUTEX_WAKE, INT_MAX);
+    }
+}
+
 }  // namespace
 
+// A fiber's stack may end anywhere, with other data below it. So such a thread does the work on a spare
+// stack, and is back on its own before a signal's handler can run.
 extern "C" void luge_on_arrival(SavedContext& saved) {
+    constexpr size_t kSpareStackSize = 4 * kPageSize;
     set_signal_mask(~uint64_t{0});
-    if (RendezvousState now{}; arrive(saved, now)) {
-        if (now.phase == now.kWorking) {
-            luge_rendezvous.outcome = run_command(luge_rendezvous);
-            now.phase = now.kFinished;
-            state().store(now);
-            wake_participants();
-        } else {
-            wait_for_the_end(saved);
-        }
-        const bool is_first = saved.tid == luge_rendezvous.pid;
-        if (!is_first) let_first_thread_leave(saved);
-        join_recording(saved);
-        if (is_first) {
-            std::atomic_ref(luge_rendezvous.holds_first_thread).store(0);
-            sys(SYS_futex, &luge_rendezvous.holds_first_thread, FUTEX_WAKE, INT_MAX);
-        }
-        std::atomic_ref(luge_rendezvous.departed).fetch_add(1);
+    if (uint8_t* spare = saved.is_on_own_stack ? nullptr : map_private(kSpareStackSize)) {
+        luge_call_on_stack(saved, take_part, spare + kSpareStackSize);
+        sys(SYS_munmap, spare, kSpareStackSize);
+    } else {
+        take_part(saved);
     }
+    if (state().load().round == saved.round) std::atomic_ref(luge_rendezvous.departed).fetch_add(1);
     take_pending_signals(saved);
     set_signal_mask(saved.signal_mask);
 }

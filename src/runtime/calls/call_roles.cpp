@@ -39,11 +39,17 @@ void end_wait() {
     luge_open_calls.waiting.stack = 0;
 }
 
-bool begin_wait(SavedRegisters& registers) {
+constexpr uintptr_t kUnknownStack = 1;
+
+void begin_wait(OpenCall call) {
     if (luge_open_calls.waiting.stack != 0)
         end_wait();  // the previous wait was left by cancellation or a longjmp
-    waiters_for(registers.argument(0)).fetch_add(1);
-    luge_open_calls.waiting = {registers.stack(), registers.argument(0)};
+    waiters_for(call.object).fetch_add(1);
+    luge_open_calls.waiting = call;
+}
+
+bool begin_wait(SavedRegisters& registers) {
+    begin_wait({registers.stack(), registers.argument(0)});
     return true;
 }
 
@@ -95,7 +101,11 @@ bool note_entry(const channel::CallShape& shape, SavedRegisters& registers) {
 bool note_exit(const channel::CallShape& shape, const SavedRegisters& registers) {
     if (shape.role == CallRole::kOpens || shape.role == CallRole::kAccepts)
         forget_descriptor(registers.result());
-    if (luge_open_calls.waiting.stack == registers.stack()) {
+    const bool may_have_waited =
+        shape.role == CallRole::kWaitsForWakeUp ||
+        (channel::is_recorded_conditionally(shape.role) && shape.role != CallRole::kWakesUp);
+    if (luge_open_calls.waiting.stack == registers.stack() ||
+        (luge_open_calls.waiting.stack == kUnknownStack && may_have_waited)) {
         end_wait();
         return true;
     }
@@ -108,6 +118,8 @@ bool note_exit(const channel::CallShape& shape, const SavedRegisters& registers)
     }
     return !channel::is_recorded_conditionally(shape.role);
 }
+
+void note_earlier_wait(uintptr_t futex) { begin_wait({kUnknownStack, futex}); }
 
 int descriptor_of(const channel::CallShape& shape, SavedRegisters& registers) {
     if (shape.role == CallRole::kUsesDescriptor || shape.role == CallRole::kAccepts)

@@ -10,6 +10,9 @@ namespace luge::runtime {
 // recording.
 bool note_entry(const channel::CallShape& shape, SavedRegisters& registers);
 bool note_exit(const channel::CallShape& shape, const SavedRegisters& registers);
+// For a thread that Luge has found in a wait on that futex: if it is within a call that is recorded only when
+// it waits, that call's exit is to be recorded.
+void note_earlier_wait(uintptr_t futex);
 
 // The descriptor that the call works on, or -1.
 int descriptor_of(const channel::CallShape& shape, SavedRegisters& registers);

@@ -42,4 +42,23 @@ luge_join_rendezvous:
     .cfi_endproc
     .size luge_join_rendezvous, . - luge_join_rendezvous
 
+    // Calls %rsi with the stack pointer at %rdx.
+    .globl luge_call_on_stack
+    .hidden luge_call_on_stack
+    .type luge_call_on_stack, @function
+luge_call_on_stack:
+    .cfi_startproc
+    push %rbp
+    .cfi_adjust_cfa_offset 8
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov %rdx, %rsp
+    call *%rsi
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+    .cfi_endproc
+    .size luge_call_on_stack, . - luge_call_on_stack
+
     .section .note.GNU-stack, "", @progbits

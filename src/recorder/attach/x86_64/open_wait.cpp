@@ -30,6 +30,8 @@ std::vector<Argument> futex_arguments(uint64_t word, const Signature* call, cons
         constexpr unsigned kWriteLocked = 2;
         if ((state.__readers & kWriteLocked) != 0) return lock_arguments(*call, lock, state.__cur_writer);
     }
+    if (role == CallRole::kTakesFromSemaphore || role == CallRole::kCallsByNumber)
+        return lock_arguments(*call, word, 0);
     if (process.read<uint64_t>(word - kIdInThreadBlock) == word - kIdInThreadBlock)
         return {{std::string(trace::kThreadKey), uint64_t{process.read<uint32_t>(word)}}};
     return {};
@@ -41,7 +43,7 @@ std::vector<Argument> arguments_of_wait(const ThreadState& thread, const Signatu
                                         const LiveProcess& process) {
     if (!thread.was_blocked()) return {};
     const uint64_t first = thread.registers.rdi;
-    if (thread.system_call() == SYS_futex) return futex_arguments(first, call, process);
+    if (waits_on_futex(thread, call, process)) return futex_arguments(first, call, process);
     if (call == nullptr ||
         (call->shape.role != CallRole::kUsesDescriptor && call->shape.role != CallRole::kAccepts))
         return {};
@@ -51,6 +53,16 @@ std::vector<Argument> arguments_of_wait(const ThreadState& thread, const Signatu
             {std::string(trace::kPathKey),
              std::filesystem::read_symlink(process.folder() / "fd" / std::to_string(descriptor), ignored)
                  .string()}};
+}
+
+bool waits_on_futex(const ThreadState& thread, const Signature* call, const LiveProcess& process) {
+    const user_regs_struct registers = thread.resumed();
+    if (!channel::may_wait_on_futex(thread.restart(), static_cast<long>(registers.rax))) return false;
+    if (call == nullptr || call->shape.role != CallRole::kCallsByNumber) return true;
+    // `syscall` makes any call, and after an earlier stop only the arguments tell which.
+    return channel::is_futex_wait(registers.rsi) &&
+           (thread.system_call() == SYS_futex ||
+            process.read<uint32_t>(registers.rdi) == static_cast<uint32_t>(registers.rdx));
 }
 
 }  // namespace luge::recorder

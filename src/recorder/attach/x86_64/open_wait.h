@@ -11,5 +11,7 @@ namespace luge::recorder {
 // is the C library's call that the thread is in, or null.
 std::vector<trace::Argument> arguments_of_wait(const ThreadState& thread, const Signature* call,
                                                const LiveProcess& process);
+// Whether that call is one that waits on a futex, so that the runtime is going to record its end.
+bool waits_on_futex(const ThreadState& thread, const Signature* call, const LiveProcess& process);
 
 }  // namespace luge::recorder

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstring>
 
 #include "recorder/ptrace/x86_64/detour.h"
@@ -54,6 +55,13 @@ std::string read_stack(uint64_t pointer, const ThreadState& thread, const LivePr
 
 uint64_t saved_register(const binary::StackCopy& memory, uint64_t rip_slot, int number) {
     return memory.word_at(rip_slot + (number - REG_RIP) * 8L).value_or(0);
+}
+
+// Whether the slot holds the instruction pointer of a context that a signal or a rendezvous has saved, to
+// judge by the words after it.
+bool is_saved_context(const binary::StackCopy& memory, uint64_t slot) {
+    return (saved_register(memory, slot, REG_CSGSFS) & 0xffff) == kUserCodeSegment &&
+           saved_register(memory, slot, NGREG) - slot <= kLargestSignalFrame;
 }
 
 uint64_t stack_limit_of(int pid) {
@@ -189,9 +197,43 @@ void copy_registers(const user_regs_struct& from, gregset_t& to) {
     std::ranges::copy(in_order, to);
 }
 
-bool is_saved_context(const binary::StackCopy& memory, uint64_t slot) {
-    return (saved_register(memory, slot, REG_CSGSFS) & 0xffff) == kUserCodeSegment &&
-           saved_register(memory, slot, NGREG) - slot <= kLargestSignalFrame;
+// A thread's descriptor starts with its own address.
+uint64_t bottom_of_stack_below(const LiveProcess& process, uint64_t end) {
+    constexpr uint64_t kPageSize = 4096, kAlignment = 64;
+    const auto words = process.read<std::array<uint64_t, kPageSize / sizeof(uint64_t)>>(end - kPageSize);
+    for (uint64_t offset = 0; offset < kPageSize; offset += kAlignment) {
+        const uint64_t address = end - kPageSize + offset;
+        if (words[offset / sizeof(uint64_t)] == address)
+            return bottom_of_own_stack({.registers = {.rsp = address - 1, .fs_base = address}}, process);
+    }
+    return 0;
+}
+
+std::vector<uint64_t> copied_contexts(const binary::StackCopy& memory) {
+    constexpr uint64_t kSegments = kUserCodeSegment | uint64_t{0x2b} << 48;
+    constexpr uint64_t kFlagsAlwaysSet = 0x202, kFlagsNeverSet = ~uint64_t{0x3f7fd7};
+    constexpr size_t kToSegments = (REG_CSGSFS - REG_RIP) * sizeof(greg_t);
+    std::vector<uint64_t> slots;
+    for (size_t offset = kToSegments; offset + sizeof(greg_t) <= memory.bytes.size();
+         offset += sizeof(greg_t)) {
+        if (std::memcmp(&memory.bytes[offset], &kSegments, sizeof kSegments) != 0) continue;
+        const uint64_t slot = memory.address + offset - kToSegments;
+        if ((saved_register(memory, slot, REG_EFL) & (kFlagsAlwaysSet | kFlagsNeverSet)) == kFlagsAlwaysSet)
+            slots.push_back(slot);
+    }
+    return slots;
+}
+
+bool is_of_rendezvous(const LiveProcess& process, uint64_t slot) {
+    const uint64_t start = slot - REG_RIP * sizeof(greg_t);
+    return process.read<channel::SavedContext>(start).end == start + sizeof(channel::SavedContext);
+}
+
+bool was_on_alternate_stack(const LiveProcess& process, uint64_t slot) {
+    constexpr int kAutodisarm = INT_MIN;  // SS_AUTODISARM, which is for handlers that switch stacks
+    const auto stack = process.read<stack_t>(slot - REG_RIP * sizeof(greg_t) - sizeof(stack_t));
+    return slot - reinterpret_cast<uint64_t>(stack.ss_sp) < stack.ss_size &&
+           (stack.ss_flags & kAutodisarm) == 0;
 }
 
 std::vector<uint64_t> saved_contexts(const ThreadState& thread, const LiveProcess& process,

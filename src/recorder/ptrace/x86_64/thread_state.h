@@ -45,9 +45,15 @@ bool restart_unless_handled(int stopped_tid, user_regs_struct registers);
 SystemCall call_in(const user_regs_struct& registers);
 void copy_registers(const user_regs_struct& from, gregset_t& to);
 
-// Whether the slot holds the instruction pointer of a context that a signal or a rendezvous has saved, to
-// judge by the words after it.
-bool is_saved_context(const binary::StackCopy& memory, uint64_t slot);
+// If the stack of a thread, living or ended, has its top in the page before that address: its low end. Or
+// else 0.
+uint64_t bottom_of_stack_below(const LiveProcess& process, uint64_t end);
+// The slots of the instruction pointers in all that has the form of a signal's context, wherever a handler
+// may have copied it.
+std::vector<uint64_t> copied_contexts(const binary::StackCopy& memory);
+// For such a slot: whether it is in a SavedContext, and whether the kernel has put it on an alternate stack.
+bool is_of_rendezvous(const LiveProcess& process, uint64_t slot);
+bool was_on_alternate_stack(const LiveProcess& process, uint64_t slot);
 // The slots of the instruction pointers that signals and earlier rendezvous have saved on a thread's stacks.
 // They are found by their form, which needs no unwind tables, so some may be left over in memory that is no
 // longer in use.

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -201,7 +202,6 @@ static void run_fetch(void) { sink = fetch(forbidden); }
 
 static void parked_fiber(void) {
     forbidden = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    handle(SIGALRM, nothing);
     handle(SIGSEGV, park);
     getcontext(&fibers[1]);
     fibers[1].uc_stack = (stack_t){.ss_sp = malloc(1 << 18), .ss_size = 1 << 18};
@@ -213,6 +213,98 @@ static void parked_fiber(void) {
     mprotect(forbidden, 4096, PROT_READ);
     swapcontext(&fibers[0], &fibers[1]);
     printf("%ld\n", sink);
+}
+
+/* The same, but the handler keeps a copy of the context and returns into another, with no help from the C library. */
+static gregset_t parked, waiting;
+
+static void exchange(int number, siginfo_t* information, void* context) {
+    greg_t* registers = ((ucontext_t*)context)->uc_mcontext.gregs;
+    memcpy(number == SIGSEGV ? parked : waiting, registers, sizeof parked);
+    memcpy(registers, number == SIGSEGV ? waiting : parked, sizeof parked);
+}
+
+static void fetch_and_end(void) {
+    printf("%d\n", fetch(forbidden));
+    exit(0);
+}
+
+static void start_fetch(int number, siginfo_t* information, void* context) {
+    greg_t* registers = ((ucontext_t*)context)->uc_mcontext.gregs;
+    memcpy(waiting, registers, sizeof waiting);
+    registers[REG_RIP] = (greg_t)fetch_and_end;
+    registers[REG_RSP] = (greg_t)malloc(1 << 18) + (1 << 18) - 8;
+}
+
+static void copied_context(void) {
+    forbidden = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    handle(SIGSEGV, exchange);
+    handle(SIGUSR1, start_fetch);
+    handle(SIGUSR2, exchange);
+    raise(SIGUSR1);
+    ready();
+    getchar();
+    mprotect(forbidden, 4096, PROT_READ);
+    raise(SIGUSR2);
+}
+
+/* At each line of the input it prints what three functions give, and then takes the next step: it patches two of
+   them, and puts back the bytes that it has found. */
+TRACED static int first(void) { return sink + 1; }
+TRACED static int second(void) { return sink + 2; }
+TRACED static int third(void) { return sink + 3; }
+
+static void exchange_code(int (*function)(void), unsigned char* bytes, size_t size) {
+    unsigned char found[8];
+    if (mprotect((void*)((long)function & -4096L), 8192, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) exit(77);
+    memcpy(found, function, size);
+    memcpy(function, bytes, size);
+    memcpy(bytes, found, size);
+}
+
+static void own_patches(void) {
+    unsigned char constant[] = {0xb8, 7, 0, 0, 0, 0xc3}, jump[5] = {0xe9};
+    memcpy(jump + 1, &(int){(char*)third - (char*)second - sizeof jump}, sizeof(int));
+    for (ready(); getchar() != EOF; fflush(stdout)) {
+        const int results[] = {first(), second(), third()};
+        exchange_code(first, constant, sizeof constant);
+        exchange_code(second, jump, sizeof jump);
+        printf("%d %d %d\n", results[0], results[1], results[2]);
+    }
+}
+
+/* A thread waits on a fiber that has little of its stack left, with other data below. */
+enum { kSpare = 768 };
+static char crowded[64 << 10];
+static char* volatile end_of_data;
+
+static void wait_on_fiber(void) {
+    char* stack;
+    long result = SYS_read;
+    asm volatile("mov %%rsp, %0" : "=r"(stack));
+    memset(crowded, 'x', stack - kSpare - crowded);
+    end_of_data = stack - kSpare;
+    asm volatile("syscall" : "+a"(result) : "D"(0), "S"(&sink), "d"(1) : "rcx", "r11", "memory");
+    for (char* data = crowded; data < end_of_data; data++)
+        if (*data != 'x') _exit(1);
+    _exit(0);
+}
+
+static void* run_fiber(void* unused) {
+    getcontext(&fibers[1]);
+    fibers[1].uc_stack = (stack_t){.ss_sp = crowded, .ss_size = sizeof crowded};
+    makecontext(&fibers[1], wait_on_fiber, 0);
+    setcontext(&fibers[1]);
+    return unused;
+}
+
+static void tight_fiber(void) {
+    pthread_t thread;
+    memset(crowded, 0, sink + 1); /* binds the symbol, which takes much stack */
+    pthread_create(&thread, NULL, run_fiber, NULL);
+    while (end_of_data == NULL) usleep(1000);
+    ready();
+    pthread_join(thread, NULL);
 }
 
 int main(int argc, char** argv) {
@@ -229,6 +321,9 @@ int main(int argc, char** argv) {
     SITUATION(no_guard)
     SITUATION(writable_code)
     SITUATION(parked_fiber)
+    SITUATION(copied_context)
+    SITUATION(own_patches)
+    SITUATION(tight_fiber)
     return 0;
 }
 #endif
