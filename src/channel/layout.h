@@ -99,6 +99,14 @@ enum class Hook : uint32_t {
     // Functions that can lower the limit on address space.
     kSetLimit,
     kProcessLimit,
+    // Functions that take or give the id of a process group. They are hooked only for a GroupAlias.
+    kGetOwnGroup,
+    kGetGroup,
+    kSetGroup,
+    kKill,
+    kIoctl,
+    kGetPriority,
+    kSetPriority,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread
@@ -148,6 +156,13 @@ struct Verdict {
     char cause[1024];
 };
 
+// The program is in a process group that it would lead untraced; see runtime/group_alias.h.
+struct GroupAlias {
+    int32_t program;  // its pid, which stands for the group; 0 if there is no alias
+    int32_t job;      // the group's real id
+    int32_t bridge;   // a process of Luge's that holds the group `program` for as long as the program lives
+};
+
 // Written by the recorder alone.
 struct alignas(kPageSize) Control {
     uint64_t magic;
@@ -186,6 +201,7 @@ struct alignas(kPageSize) Control {
     std::atomic<uint32_t> known_module_count;
     KnownModule known_modules[kMaxKnownModules];
     Fetch fetches[kMaxFetches];  // of the shapes
+    GroupAlias group_alias;
 };
 
 // Asks the recorder of a program's own tracer to finish.

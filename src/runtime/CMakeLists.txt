@@ -4,7 +4,7 @@ set(api_sources
   api/adapter_events.cpp api/control.cpp api/events.cpp api/marker_hooks.cpp api/open_phases.cpp api/phases.cpp
   api/device_events.cpp)
 set(core_sources
-  thread_buffers.cpp memory_locking.cpp sanitizer_options.cpp
+  thread_buffers.cpp memory_locking.cpp sanitizer_options.cpp group_alias.cpp
   boot.cpp bytes.cpp chosen_calls.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp
   label_events.cpp labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp
   safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp

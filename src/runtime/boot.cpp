@@ -8,6 +8,7 @@
 #include "runtime/calls/captured_calls.h"
 #include "runtime/connection.h"
 #include "runtime/environment.h"
+#include "runtime/group_alias.h"
 #include "runtime/listeners.h"
 #include "runtime/loader.h"
 #include "runtime/locks.h"
@@ -40,6 +41,7 @@ void boot() {
     prepare_first_thread();
     add_launcher();
     find_errno();
+    start_group_alias(launcher.control->group_alias);
 
     SignalsBlocked blocked;
     if (has_filters.load()) prepare_for(own_filters());

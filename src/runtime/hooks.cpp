@@ -15,6 +15,7 @@
 #include "runtime/connection.h"
 #include "runtime/exec.h"
 #include "runtime/fault_handlers.h"
+#include "runtime/group_alias.h"
 #include "runtime/loader.h"
 #include "runtime/memory_locking.h"
 #include "runtime/modules.h"
@@ -228,6 +229,14 @@ bool dispatch_hook(Hook hook, bool is_exit, SavedRegisters& registers) {
         case Hook::kProcessLimit:
             fit_early_mapping_to_limit();
             return true;
+        case Hook::kGetOwnGroup:
+        case Hook::kGetGroup:
+        case Hook::kSetGroup:
+        case Hook::kKill:
+        case Hook::kIoctl:
+        case Hook::kGetPriority:
+        case Hook::kSetPriority:
+            return true;  // only for translate_group()
         case Hook::kClone:
         case Hook::kArchPrctl:
             on_sandbox_hook(hook, is_exit, registers);
@@ -316,6 +325,7 @@ void on_hook(SavedRegisters& registers) {
         return is_exit ? after_own_call(registers) : before_own_call(registers);
     if (static_cast<uint32_t>(hook) == channel::kThreadPointerHook)
         return before_setting_pointer(*pointer<const uintptr_t>(registers.stack()));
+    if (!is_exit) translate_group(hook, registers);
     if (dispatch_hook(hook, is_exit, registers)) return;
     const bool by_number = hook == Hook::kSyscall;
     if (by_number) hook = hook_by_number(registers, is_exit);

@@ -87,9 +87,42 @@ def test_a_pipeline_shares_its_terminal_and_its_end(luge, terminal):
     assert terminal.last_status() == 128 + signal.SIGTERM
 
 
+@pytest.mark.parametrize("way", [[], ["raw"]], ids=["functions", "syscall"])
+@pytest.mark.parametrize("traced", [False, True], ids=["untraced", "traced"])
+def test_the_first_command_of_a_pipeline_leads_its_group(luge, folder, build, terminal, way, traced):
+    os.mkfifo(folder / "gate")
+    first = shell_words([*([luge.path, "record", "-q"] if traced else []), build("group_leader.c"), *way])
+    terminal.type(f"{first} | sh -c 'true > gate; exec cat > facts'\ntyped\n")
+    assert terminal.last_status() == 0
+    facts = (folder / "facts").read_text().splitlines()
+    assert len(facts) == 16 and [fact for fact in facts if not fact.endswith(": 1")] == []
+    assert not traced or luge.is_whole()
+
+
+def test_a_script_in_a_pipeline_ends_with_its_group_at_once(luge, folder, terminal):
+    os.mkfifo(folder / "gate")
+    record = shell_words([luge.path, "record", "-q", "bash", "-c", "read line < gate; kill -- -$$; true > lived"])
+    terminal.type(f"{record} | sh -c 'echo > gate; exec sleep 600'\n")
+    assert terminal.last_status() == 128 + signal.SIGTERM
+    assert luge.is_whole() and not (folder / "lived").exists()
+
+
+def test_a_command_that_makes_itself_a_leader_keeps_the_terminal_of_its_pipeline(luge, terminal):
+    program = [tool("timeout"), "600", "sh", "-c", "read line; echo $$ got $line; read line"]
+    terminal.type(shell_words([luge.path, "record", "-q", *program]) + " | cat\none\n")
+    reader = int(terminal.expect(r"(\d+) got one"))
+    terminal.type(CTRL_Z)
+    eventually(lambda: is_stopped(reader))
+    terminal.expect("Stopped")
+    assert terminal.last_status() == 128 + signal.SIGTSTP
+    terminal.type("fg\ntwo\n")
+    assert terminal.last_status() == 0 and luge.is_whole()
+
+
 @pytest.mark.parametrize("rest", ["", " | cat"], ids=["alone", "pipeline"])
-def test_it_can_start_a_session(luge, terminal, rest):
-    record = shell_words([luge.path, "record", "-q", tool("setsid"), "-w", "echo"])
+@pytest.mark.parametrize("script", [[], ["sh", "-c", 'exec "$@"', "sh"]], ids=["program", "script"])
+def test_it_can_start_a_session(luge, terminal, rest, script):
+    record = shell_words([luge.path, "record", "-q", *script, tool("setsid"), "-w", "echo"])
     terminal.type(f"{record} sum=$((40 + 2)){rest}\n")
     assert terminal.expect(r"sum=42|setsid: ") == "sum=42"
     assert terminal.last_status() == 0

@@ -50,6 +50,7 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
                         .command = command,
                         .runtime = program.takes_runtime ? recorder::find_runtime() : ""},
                        [&bell] { bell.ring(); });
+    request.options.selection.has_group_alias = launch.group_alias().program != 0;
     request.options.job = own_job_rank();
     request.prepare_folder({pid, getppid(), command});
 
@@ -60,6 +61,7 @@ int record_launched(RecordRequest request, const std::vector<std::string>& comma
         const std::unique_ptr<Bell, void (*)(Bell*)> connected(&bell,
                                                                [](Bell* own) { own->connect(nullptr); });
         bell.connect(&recorder.channel());
+        recorder.channel().control().group_alias = launch.group_alias();
         if (!program.takes_runtime)
             recorder.add_gap(
                 fmt::format("{} and what it starts were only sampled, since Luge cannot be loaded into it",

@@ -100,7 +100,7 @@ int Launch::prepare(Target target, std::function<void()> on_end) {
     if (pid_ < 0)
         throw Error("cannot start a process: {}; raise the limit on processes and threads", errno_text());
     if (pid_ > 0) {
-        relay_->place_in_group(pid_, target_.program);
+        relay_->place_in_group(pid_);
         start_relay(std::move(on_end));
         return pid_;
     }

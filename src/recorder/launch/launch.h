@@ -40,6 +40,8 @@ public:
     // follows, the process ends without having run anything. Calls `on_end` from another thread when it has
     // ended. Throws an Error.
     int prepare(Target target, std::function<void()> on_end);
+    // After prepare().
+    channel::GroupAlias group_alias() const { return relay_->group_alias(); }
     // Throws CannotRun.
     void start(const std::filesystem::path& channel);
     std::optional<int> wait_status() const;

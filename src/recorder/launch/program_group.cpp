@@ -7,12 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <fstream>
-
-#include "binary/elf_file.h"
-#include "support/error.h"
 
 namespace luge::recorder {
 namespace {
@@ -20,13 +16,6 @@ namespace {
 bool is_pipe(int descriptor) {
     struct stat status {};
     return fstat(descriptor, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-}
-
-bool may_start_session(const std::filesystem::path& path) try {
-    const binary::ElfFile file(path);
-    return std::ranges::count(file.dynamic_symbols(), "setsid", &binary::Symbol::name) > 0;
-} catch (const Error&) {
-    return false;  // a script
 }
 
 // A pending SIGKILL shows long before a large process is gone.
@@ -72,18 +61,17 @@ void stop_group_with(int witness) {
 // As the first process of a container, Luge leads group 1, which `kill` takes to mean every process.
 bool ProgramGroup::is_needed() { return getpid() > 1 && getpgrp() == getpid(); }
 
-ProgramGroup::ProgramGroup(int program, const std::filesystem::path& file, int bridge)
+ProgramGroup::ProgramGroup(int program, int bridge)
     : program_(program), terminal_(open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     const bool shares_terminal =
         terminal_ && getsid(0) != getpid() && (is_pipe(STDOUT_FILENO) || is_pipe(STDERR_FILENO));
-    // The kernel refuses a new session to a process whose id is a group's, and one that is not in that group
-    // does not expect this.
-    if ((shares_terminal && may_start_session(file)) || setpgid(program, program) != 0) return;
-    has_program_ = setpgid(bridge, program) == 0 && !shares_terminal;
+    if (setpgid(program, program) != 0) return;
+    const bool has_bridge = setpgid(bridge, program) == 0;
+    has_program_ = has_bridge && !shares_terminal;
     if (has_program_)
         take_terminal();
-    else
-        setpgid(program, getpgrp());
+    else if (setpgid(program, getpgrp()) == 0 && has_bridge)
+        alias_ = {.program = program, .job = getpgrp(), .bridge = bridge};
 }
 
 bool ProgramGroup::take_terminal() const { return move_terminal(getpgrp(), program_); }

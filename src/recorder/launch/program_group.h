@@ -6,9 +6,11 @@
 // SIGKILL and SIGSTOP.
 //
 // A terminal has one foreground group, and all commands of a pipeline may use it. There the program stays in
-// the job's group, and the one with its id has only the bridge.
+// the job's group, and the one with its id has only the bridge. The runtime makes that id an alias of the
+// job's, and the bridge serves the processes that have no runtime.
 #pragma once
 
+#include "channel/layout.h"
 #include "support/file.h"
 
 namespace luge::recorder {
@@ -18,10 +20,11 @@ public:
     static bool is_needed();
 
     // The program and the bridge are children of Luge, and the program has yet to exec.
-    ProgramGroup(int program, const std::filesystem::path& file, int bridge);
+    ProgramGroup(int program, int bridge);
 
     // False if the program has stayed in the job's group.
     bool has_program() const { return has_program_; }
+    const channel::GroupAlias& alias() const { return alias_; }
     bool has_terminal() const { return static_cast<bool>(terminal_); }
     // Each acts only if the other group is in the foreground, and returns whether its own is afterwards.
     bool take_terminal() const;
@@ -33,6 +36,7 @@ private:
     int program_;
     File terminal_;
     bool has_program_ = false;
+    channel::GroupAlias alias_{};
 };
 
 // Runs the bridge, in a child of Luge that has all signals blocked. Its own child, the witness, is in the

@@ -57,8 +57,8 @@ void SignalRelay::restore_in_child() const {
     sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
-void SignalRelay::place_in_group(int pid, const std::filesystem::path& program) {
-    if (witness_->bridge() != 0) group_.emplace(pid, program, witness_->bridge());
+void SignalRelay::place_in_group(int pid) {
+    if (witness_->bridge() != 0) group_.emplace(pid, witness_->bridge());
 }
 
 void SignalRelay::take_terminal_back() const {

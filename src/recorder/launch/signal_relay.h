@@ -24,7 +24,8 @@ public:
     // For the child that is to become the program: puts back the state that Luge was started with.
     void restore_in_child() const;
     // For the parent, before that child execs.
-    void place_in_group(int pid, const std::filesystem::path& program);
+    void place_in_group(int pid);
+    channel::GroupAlias group_alias() const { return group_ ? group_->alias() : channel::GroupAlias{}; }
     // So that Ctrl-C reaches Luge after the program's end.
     void take_terminal_back() const;
     // Relays signals until the program ends, and returns its wait status.

@@ -100,6 +100,17 @@ std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running
     return hooks;
 }
 
+std::vector<patch::Hook> group_hooks(const std::string& soname) {
+    if (!glob_matches(kLibc, soname)) return {};
+    return {at_entry("getpgrp", Hook::kGetOwnGroup),
+            at_entry("getpgid", Hook::kGetGroup),
+            at_entry("setpgid", Hook::kSetGroup),
+            at_entry("kill", Hook::kKill),
+            at_entry("ioctl", Hook::kIoctl),
+            at_entry("getpriority", Hook::kGetPriority),
+            at_entry("setpriority", Hook::kSetPriority)};
+}
+
 // With a sanitizer that is linked statically, nothing checks the order of libraries.
 std::vector<patch::Hook> sanitizer_hooks(const binary::ElfFile& file) {
     constexpr const char* kOptions = "__asan_default_options";

@@ -11,6 +11,8 @@ namespace luge::recorder {
 // The hooks in the loader and the C library. A program that is running already needs one more, since it is
 // too late to interpose `_dl_find_object`.
 std::vector<patch::Hook> system_hooks(const std::string& soname, bool is_running);
+// For a program whose pid stands for its process group.
+std::vector<patch::Hook> group_hooks(const std::string& soname);
 // For a program that gives AddressSanitizer options of its own.
 std::vector<patch::Hook> sanitizer_hooks(const binary::ElfFile& file);
 // The system hooks by which a program's own tracer completes its trace before the program is gone.

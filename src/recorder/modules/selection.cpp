@@ -141,6 +141,7 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
         .hooks =
             markers.hooks.empty() ? system_hooks(soname, selection.is_running) : std::move(markers.hooks)};
     std::ranges::move(sanitizer_hooks(file), std::back_inserter(options.hooks));
+    if (selection.has_group_alias) std::ranges::move(group_hooks(soname), std::back_inserter(options.hooks));
     if (!skipped) {
         options.hooks.insert(options.hooks.end(), adapted.hooks.begin(), adapted.hooks.end());
         choice.gap = std::move(adapted.gap);

@@ -38,6 +38,7 @@ struct Selection {
     bool is_removable = false;     // probes may be taken out while the program runs
     bool is_running = false;       // Luge attaches to the program
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
+    bool has_group_alias = false;  // see channel::GroupAlias
 
     // Whether choosing the functions takes their names, their sources or their types.
     bool needs_debug_files() const {
