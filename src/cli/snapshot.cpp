@@ -7,6 +7,7 @@
 #include "cli/messages.h"
 #include "reading/salvaged_folder.h"
 #include "recorder/flight/snapshot_request.h"
+#include "recorder/flight/snapshot_saver.h"
 #include "support/error.h"
 #include "support/placeholders.h"
 #include "support/units.h"
@@ -67,7 +68,7 @@ TakenSnapshot take_snapshot(int pid, const std::string& folder, std::chrono::nan
     const trace::FilePrefix recorded = recorder.ask(timeout);
     reading::salvage_if_trace(folder, warn);
     const fs::path file = trace::start_trace_folder(folder);
-    trace::save_snapshot(recorded, file);
+    recorder::SnapshotSaver().save(recorded, file);
     return {file, recorded.time};
 }
 

@@ -31,6 +31,7 @@ luge_component(recorder
     cost/crowding.cpp cost/default_allowance.cpp cost/hot_functions.cpp
     cost/overdue_choices.cpp
     flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/triggers.cpp
+    flight/snapshot_saver.cpp
     session/recorder.cpp
     launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp
     launch/program_monitor.cpp launch/signal_relay.cpp launch/signal_witness.cpp

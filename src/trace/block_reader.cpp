@@ -4,6 +4,7 @@
 
 #include "support/parallel.h"
 #include "trace/block.h"
+#include "trace/call_end_block.h"
 #include "trace/depth_limit.h"
 #include "trace/event_decoder.h"
 #include "trace/varint.h"
@@ -63,36 +64,8 @@ std::span<Span> BlockReader::spans(const Block& block) {
 std::span<const CallEnd> BlockReader::call_ends(const Block& block) {
     call_ends_.clear();
     read(block, [&](std::string_view payload) {
-        VarintReader column(unpack_column(payload, 0, columns_[0]));
-        auto read_time = [&](Nanos longest) { return static_cast<Nanos>(column.read(longest)); };
         const TraceFile& file = trace_->files[block.file];
-        const BlockHeader header = as_stored(file, block).header;
-        const Nanos length = read_time(header.to - header.from);
-        // The innermost calls end first, and those beyond the limit are never asked for.
-        const uint32_t skipped = block.header.items - std::min(block.header.items, kMostDepth);
-        call_ends_.reserve(std::min<size_t>(block.header.items - skipped, column.remaining()));
-        for (uint32_t item = 0; item < block.header.items; item++) {
-            CallEnd call{};
-            call.stack = column.read(UINT32_MAX);
-            call.rank = column.read(UINT32_MAX);
-            call.name = file.name(column.read());
-            call.end = header.to - length + read_time(length);
-            call.start = call.end - read_time(call.end - header.from);
-            if (file.stretch != 0) {
-                call.start = file.trace_time(call.start);
-                call.end = file.trace_time(call.end);
-            }
-            call.paused = std::min(read_time(kMaxTime), call.end - call.start);
-            call.outcome = static_cast<Outcome>(column.read(static_cast<uint64_t>(Outcome::kDropped)));
-            if (item >= skipped) call_ends_.push_back(call);
-        }
-        if (count_columns(payload) < 2) return;
-        for (VarintReader results(unpack_column(payload, 1, columns_[1])); results.remaining() > 0;) {
-            const uint64_t item = results.read();
-            if (item >= block.header.items) throw DamagedBlock("a result belongs to no call");
-            const std::string_view result = results.read_bytes();
-            if (item >= skipped) call_ends_[item - skipped].result = result;
-        }
+        decode_call_ends(file, as_stored(file, block).header, payload, call_ends_);
     });
     return call_ends_;
 }

@@ -2,23 +2,13 @@
 // running.
 #pragma once
 
-#include "trace/file_index.h"
 #include "trace/file_writer.h"
-#include "trace/trace.h"
+#include "trace/stored_reader.h"
 
 namespace luge::trace {
 
-class OpenCalls {
-public:
-    OpenCalls(const File& file, const FileIndex& index);
-
-    // Writes a block that follows that event block, and leaves its open calls unfinished at that time.
-    void end(const StoredBlock& last, Nanos time, FileWriter& writer) const;
-
-private:
-    const File& file_;
-    TraceFile names_;  // translates each id to itself
-    uint32_t clock_step_ns_;
-};
+// Writes a block that follows that event block, and leaves its open calls unfinished at that time.
+void end_open_calls(StoredReader& reader, const StoredBlock& last, Nanos time, uint32_t clock_step_ns,
+                    FileWriter& writer);
 
 }  // namespace luge::trace

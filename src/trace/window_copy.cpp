@@ -4,6 +4,7 @@
 #include <set>
 
 #include "support/error.h"
+#include "trace/fiber_ends.h"
 #include "trace/open_calls.h"
 #include "trace/window_choice.h"
 
@@ -22,8 +23,13 @@ constexpr uint64_t kClosingBytes = 1024;
 constexpr uint64_t kOverwrittenBytes = 20;
 constexpr uint64_t kOpenCallsBytes = 512;
 constexpr uint64_t kFiberBytes = 16;
+constexpr uint64_t kLeastFiberEndsBytes = 512;  // as a rule enough for those that one cut adds
 
 uint64_t stored_size(const StoredBlock& block) { return sizeof(BlockHeader) + block.header.size; }
+
+bool belong_together(const BlockHeader& call_ends, const BlockHeader& next) {
+    return next.type == BlockType::kEvents && next.track == call_ends.track && next.to == call_ends.to;
+}
 
 uint64_t described_size(const Description& description) {
     std::string bytes;
@@ -53,12 +59,20 @@ public:
         : source_(source),
           index_(index_file(*source.file, source.bytes, path)),
           window_(index_.window.value_or(Window())),
+          reader_(*source.file, index_),
           ends_open_calls_(is_snapshot && !index_.end),
           writer_(path, index_.recording.value_or(Recording())) {
         if (!index_.recording || !index_.damage.empty()) throw Error("the recording's file is damaged");
         window_.slow_call = std::move(slow_call);
         window_.cuts++;
         shorten_lists(index_);
+    }
+
+    void complete_names(const Trace::NameFinder& find_name) {
+        for (auto& [id, name] : index_.names) {
+            const auto module = name.module ? index_.modules.find(*name.module) : index_.modules.end();
+            if (module != index_.modules.end()) find_name(module->second, name);
+        }
     }
 
     Window write() {
@@ -69,10 +83,11 @@ public:
 
         gather_tracks();
         gather_processes();
-        const std::vector<Kept> kept = choose();
+        const auto [kept, fiber_ends] = choose_with_fiber_ends();
         write_descriptions(kept);
+        if (!fiber_ends.empty()) writer_.write_blocks(fiber_ends);
         write_blocks(kept);
-        if (ends_open_calls_) end_open_calls(kept);
+        if (ends_open_calls_) end_live_tracks(kept);
         if (index_.end || ends_open_calls_) writer_.finish(index_.end.value_or(latest_));
         writer_.flush();
         if (std::optional<std::string> failure = writer_.failure()) throw Error("{}", *failure);
@@ -98,15 +113,18 @@ private:
             places[id] = owners_.size();
             owners_.push_back({&track, track.process});
         }
-        const StoredBlock* call_ends = nullptr;  // call ends lie just before their events
+        const StoredBlock* call_ends = nullptr;  // call ends lie just before their events, if they have any
         for (const StoredBlock& block : index_.blocks) {
             latest_ = std::max(latest_, block.header.to);
+            if (call_ends != nullptr && !belong_together(call_ends->header, block.header))
+                lone_call_ends_.push_back(std::exchange(call_ends, nullptr));
             if (block.header.type == BlockType::kCallEnds) {
                 call_ends = &block;
             } else if (auto place = places.find(block.header.track); place != places.end()) {
                 owners_[place->second].blocks.push_back({&block, std::exchange(call_ends, nullptr)});
             }
         }
+        if (call_ends != nullptr) lone_call_ends_.push_back(call_ends);
         for (Owner& owner : owners_) histories_.push_back(history_of(owner));
         keep_last_moments();
     }
@@ -184,12 +202,42 @@ private:
         }
     }
 
-    std::vector<Kept> choose() const {
+    // How much room those ends need shows only after the choice, which may then have to be made again.
+    std::pair<std::vector<Kept>, std::string> choose_with_fiber_ends() {
+        if (index_.fibers.empty()) return {choose(0), ""};
+        uint64_t room = kLeastFiberEndsBytes;
+        for (const StoredBlock* block : lone_call_ends_) room += stored_size(*block);
+        for (;;) {
+            std::vector<Kept> kept = choose(room);
+            std::string ends = fiber_ends_for(kept);
+            if (ends.size() <= room || room >= window_.bytes / 2) return {std::move(kept), std::move(ends)};
+            room = ends.size() + ends.size() / 2;
+        }
+    }
+
+    std::string fiber_ends_for(std::span<const Kept> kept) {
+        std::vector<const StoredBlock*> dropped = lone_call_ends_;
+        std::vector<const StoredBlock*> staying;
+        for (size_t place = 0; place < owners_.size(); place++) {
+            const Owner& owner = owners_[place];
+            if (owner.track == nullptr || owner.track->type != Track::Type::kThread) continue;
+            const size_t count = kept[place].value_or(0);
+            for (const Blocks& blocks : std::span(owner.blocks).first(count))
+                if (has_events(blocks)) staying.push_back(blocks.main);
+            for (const Blocks& blocks : std::span(owner.blocks).subspan(count))
+                if (blocks.call_ends != nullptr) dropped.push_back(blocks.call_ends);
+        }
+        return needed_fiber_ends(reader_, dropped, staying);
+    }
+
+    // `set_aside` is the part of a size window that is needed for something else.
+    std::vector<Kept> choose(uint64_t set_aside) const {
         if (window_.bytes == 0) {
             const Nanos now = window_.slow_call ? window_.slow_call->end : window_end_;
             return choose_by_time(histories_, window_.duration > 0 ? now - window_.duration : -kMaxTime);
         }
-        uint64_t taken = writer_.bytes_written() + kClosingBytes + index_.fibers.size() * kFiberBytes;
+        uint64_t taken =
+            set_aside + writer_.bytes_written() + kClosingBytes + index_.fibers.size() * kFiberBytes;
         for (const Gap& gap : index_.gaps) taken += described_size(gap);
         // However many names there are, events get half the window.
         return choose_by_size(histories_, window_.bytes - std::min(taken, window_.bytes / 2));
@@ -250,18 +298,19 @@ private:
         copy_blocks(*source_.file, std::move(blocks), writer_);
     }
 
-    void end_open_calls(std::span<const Kept> kept) {
-        const OpenCalls open_calls(*source_.file, index_);
+    void end_live_tracks(std::span<const Kept> kept) {
+        const uint32_t clock_step_ns = index_.recording.value_or(Recording()).clock_step_ns;
         for (size_t place = 0; place < owners_.size(); place++) {
             const std::vector<Blocks>& blocks = owners_[place].blocks;
             if (histories_[place].live && kept[place].value_or(0) > 0 && has_events(blocks.front()))
-                open_calls.end(*blocks.front().main, source_.time, writer_);
+                end_open_calls(reader_, *blocks.front().main, source_.time, clock_step_ns, writer_);
         }
     }
 
     const FilePrefix& source_;
     FileIndex index_;
     Window window_;
+    StoredReader reader_;
     const bool ends_open_calls_;
     FileWriter writer_;
     Nanos latest_ = source_.time;
@@ -269,6 +318,7 @@ private:
     // owners_[i] is what histories_[i] stands for.
     std::vector<Owner> owners_;
     std::vector<History> histories_;
+    std::vector<const StoredBlock*> lone_call_ends_;  // which earlier cuts have saved; see fiber_ends.h
 };
 
 }  // namespace
@@ -277,10 +327,13 @@ Window copy_window(const FilePrefix& source, const fs::path& path) {
     return Copy(source, path, false, std::nullopt).write();
 }
 
-void save_snapshot(const FilePrefix& source, const fs::path& path, const std::optional<SlowCall>& slow_call) {
+void save_snapshot(const FilePrefix& source, const fs::path& path, const std::optional<SlowCall>& slow_call,
+                   const Trace::NameFinder& find_name) {
     const fs::path partial = partial_path(path);
     try {
-        Copy(source, partial, true, slow_call).write();
+        Copy copy(source, partial, true, slow_call);
+        if (find_name) copy.complete_names(find_name);
+        copy.write();
         if (rename(partial.c_str(), path.c_str()) != 0)
             throw Error("cannot write {}: {}", path.string(), errno_text());
     } catch (...) {

@@ -12,6 +12,7 @@
 #include "support/file.h"
 #include "trace/file_index.h"
 #include "trace/file_writer.h"
+#include "trace/trace.h"
 
 namespace luge::trace {
 
@@ -26,9 +27,10 @@ struct FilePrefix {
 Window copy_window(const FilePrefix& source, const std::filesystem::path& path);
 
 // Writes a finished file, with all of the source if that has no window. The file appears whole or not at all.
-// Throws an Error.
+// `find_name` may add to each name that has a module. Throws an Error.
 void save_snapshot(const FilePrefix& source, const std::filesystem::path& path,
-                   const std::optional<SlowCall>& slow_call = std::nullopt);
+                   const std::optional<SlowCall>& slow_call = std::nullopt,
+                   const Trace::NameFinder& find_name = {});
 
 // Keeps only the newest of the gaps and fibers, which would otherwise grow with the run.
 void shorten_lists(FileIndex& index);

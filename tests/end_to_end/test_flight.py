@@ -37,6 +37,15 @@ def test_size_window_keeps_the_newest_calls_and_counts_the_rest(luge, folder, fl
     assert 10_000_004 <= timed_calls_ever(luge) < 10_005_000
 
 
+def test_a_fibers_call_keeps_its_end_when_the_thread_that_ended_it_is_cut(luge, folder, flight):
+    luge.record("--all", "--last", "64K", flight, "early", "fiber", "late", "steps=10000000")
+    assert file_of(folder / "luge.trace").stat().st_size <= 64 * KB
+    assert (luge.calls()["early"], luge.calls()["late"]) == (0, 0)
+    [moves] = luge.ask("calls", "--only", "moves")["rows"]
+    first_step = luge.ask("calls", "--only", "step", "-n", "1")["rows"][0]
+    assert moves["ending"] == "returned" and moves["start_ns"] + moves["duration_ns"] < first_step["start_ns"]
+
+
 def test_run_that_fits_the_window_is_an_ordinary_trace(luge, flight):
     steps = "early", "threads=3", "forks=2", "steps=100", "late"
     luge.record("-o", "normal", flight, *steps)

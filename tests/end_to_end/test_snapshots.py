@@ -51,6 +51,18 @@ def test_snapshot_has_everything_up_to_the_request_and_leaves_no_gap(luge, fligh
     assert (luge.calls()["step"], luge.calls()["late"]) == (2_001_000, 1)
 
 
+def test_snapshots_keep_their_source_lines_when_the_program_is_gone(luge, build):
+    flight = build("flight.c", "-g", "-Wl,--build-id")
+    options = "--last", "1M", "--snapshot-if", "handle_request>1ms"
+    with waiting(luge, *options, flight, "request=2", "wait") as (recorder, _):
+        snapshot(luge, recorder.pid)
+    flight.unlink()
+    for trace in "luge.trace/snapshot-1", "snapshot.trace":
+        [row] = luge.rows(trace, "--only", "handle_request")
+        assert (row["file"], row["line"]) == (luge.row("handle_request")["file"], luge.row("handle_request")["line"])
+        assert row["file"].endswith("flight.c")
+
+
 def test_open_calls_last_up_to_the_snapshot(luge, flight):
     with waiting(luge, "--last", "1M", flight, "quiet", "sleep=100", "wait") as (recorder, _):
         snapshot(luge, recorder.pid)

@@ -97,6 +97,34 @@ TEST_F(WindowCopy, EndsTheOpenCallsOfTheRunningStackAtTheSnapshot) {
                                             std::tuple(4, 60, Outcome::kUnfinished)));
 }
 
+TEST_F(WindowCopy, KeepsTheEndOfAFibersCallForAsLongAsItsStartStays) {
+    writer_.write(Fiber{.id = 4});
+    writer_.write(Track{.id = 1});
+    TrackWriter quiet(writer_, 1, 1);
+    quiet.switch_stack(4, {}, 10);
+    quiet.enter(0, 10);
+    quiet.switch_stack(0, {}, 12);
+    quiet.flush();
+    const Frame resumed{.start = 10, .paused = 8};
+    track_.switch_stack(4, {&resumed, 1}, 20);
+    track_.exit_with("result", 25);
+    track_.switch_stack(0, {}, 25);
+    track_.flush();
+    add_call(300);
+    const fs::path between = folder_ / "between.luge";
+    copy_window(whole(source_, 350), between);
+    copy_window(whole(between, 360), copy_);
+
+    const Trace trace(copy_);
+    EXPECT_EQ(trace.tracks[0].whole_from, 25);
+    ASSERT_EQ(trace.call_end_blocks.size(), 1);
+    BlockReader reader(trace);
+    const std::span<const CallEnd> ends = reader.call_ends(trace.call_end_blocks[0]);
+    ASSERT_EQ(ends.size(), 1);
+    EXPECT_EQ(std::tuple(ends[0].stack, ends[0].start, ends[0].end, ends[0].paused, ends[0].result),
+              std::tuple(4, 10, 25, 8, "result"));
+}
+
 TEST_F(WindowCopy, BoundsGapsAndFibersAndStillCountsLosses) {
     for (StackId id = 1; id <= 10'000; id++) {
         writer_.write(Fiber{.id = id});

@@ -89,7 +89,7 @@ void SlowCallSnapshots::save(const std::shared_ptr<Snapshot>& snapshot, std::uni
     std::optional<std::string> failure;
     try {
         mkdir(file.parent_path().c_str(), 0700);  // if that fails, saving says why
-        trace::save_snapshot(snapshot->source, file, snapshot->call);
+        saver_.save(snapshot->source, file, snapshot->call);
     } catch (const std::exception& error) {
         failure = fmt::format("a snapshot could not be saved: {}", error.what());
         rmdir(file.parent_path().c_str());

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "recorder/drain/summary.h"
+#include "recorder/flight/snapshot_saver.h"
 #include "recorder/flight/triggers.h"
-#include "trace/window_copy.h"
 
 namespace luge::recorder {
 
@@ -49,6 +49,7 @@ private:
     uint64_t slow_calls_ = 0;
     uint64_t last_number_ = 0;
     std::optional<trace::Nanos> waiting_since_;
+    SnapshotSaver saver_;  // the worker's
 
     std::mutex mutex_;  // guards the snapshots and the members below
     std::condition_variable_any changed_;

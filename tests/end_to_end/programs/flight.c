@@ -1,6 +1,7 @@
 // Usage: flight STEP... Takes the steps in turn, each a word or WORD=NUMBER: see main.
 // The file `steps` holds how many calls of `step` have run, whenever the program is killed.
 #include "../cases/case.h"
+#include "../cases/fiber.h"
 
 #include <fcntl.h>
 #include <semaphore.h>
@@ -41,6 +42,24 @@ FN void* short_thread(void* unused) {
     return NULL;
 }
 
+static ucontext_t fiber, home;
+FN void moves(void) {
+    swapcontext(&fiber, &home);
+    sink += 6;
+}
+FN void fiber_main(void) {
+    moves();
+    sink += 7;
+}
+// It starts the fiber, which the main thread is to finish.
+FN void* fibers_first_thread(void* unused) {
+    static char stack[128 << 10];
+    make_fiber(&fiber, fiber_main, stack, sizeof stack, &home);
+    swapcontext(&home, &fiber);
+    idle();
+    return NULL;
+}
+
 static void start_and_settle(void* (*thread)(void*)) {
     start_thread(thread, NULL);
     sem_wait(&settled);
@@ -77,6 +96,10 @@ int main(int argc, char** argv) {
             while (n-- > 0) handle_request(0);
         if (!strcmp(word, "quiet")) start_and_settle(quiet_thread);
         if (!strcmp(word, "noisy")) start_and_settle(noisy_thread);
+        if (!strcmp(word, "fiber")) {
+            start_and_settle(fibers_first_thread);
+            swapcontext(&home, &fiber);
+        }
         if (!strcmp(word, "threads"))
             while (n-- > 0) pthread_join(start_thread(short_thread, NULL), NULL);
         if (!strcmp(word, "forks"))
