@@ -8,6 +8,7 @@ luge_component(salvage
     modules/module_catalog.cpp modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
     stacks/call_meter.cpp stacks/fibers.cpp stacks/stack_builder.cpp
     processes/awaited_programs.cpp processes/label_table.cpp processes/process_table.cpp processes/traced_process.cpp
+    processes/unseen_execs.cpp
     drain/call_counts.cpp drain/call_values.cpp drain/collector.cpp drain/dispatcher.cpp drain/label_reader.cpp
     drain/lanes.cpp drain/library_call_reader.cpp drain/pending_values.cpp drain/probe_records.cpp drain/queues.cpp
     drain/ranges.cpp drain/ring_reader.cpp drain/thread_checkpoint.cpp drain/thread_drain.cpp drain/thread_stacks.cpp

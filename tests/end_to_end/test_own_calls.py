@@ -3,6 +3,7 @@
 import pytest
 
 from attaching import ask, attached, target
+from kernel import need_perf_events
 from running import output_of, tool
 from sandboxed import PROGRAMS, assert_exact, build_sandboxes, gaps
 
@@ -53,6 +54,14 @@ def test_one_without_room_for_a_probe_is_reported(luge, folder):
     output_of([tool("gcc"), "-O2", "tight.c", "-o", "tight"], folder)
     luge.record("./tight")
     assert "in tight could not be hooked" in gaps(luge)
+
+
+def test_an_exec_by_generated_code_is_reported(luge, build):
+    need_perf_events()
+    hidden_exec = build("hidden_exec.c")
+    luge.record("sh", "-c", '"$@"; :', "sh", hidden_exec, tool("pwd"), tool("uname"))
+    untraced = [gap["what"].split()[0] for gap in luge.ask("info")["gaps"] if "ran untraced" in gap["what"]]
+    assert sorted(untraced) == ["pwd", "uname"]
 
 
 def test_a_process_that_has_forked_survives_when_luge_leaves(luge, build, folder):

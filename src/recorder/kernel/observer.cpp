@@ -148,6 +148,10 @@ void Observer::take(const PerfRecord& record, Nanos time) {
             add_sample(*sample, time);
     } else if (record.type != PERF_RECORD_SWITCH) {
         if (sampler_) sampler_->regions().take(record);
+        // After attaching, the processes that have no runtime yet exec without it too.
+        if (std::optional<std::string> name = read_exec(record);
+            name && options_.has_runtime && !options_.is_running)
+            collector_.processes().unseen_execs().note_kernels_exec(record.pid, std::move(*name), time);
     } else if (const TracedThread* thread = threads_.find(record.pid, record.tid, time).thread) {
         if ((record.flags & PERF_RECORD_MISC_SWITCH_OUT) != 0)
             off_cpu_.switch_out(thread->track.description(),

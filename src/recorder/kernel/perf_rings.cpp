@@ -194,6 +194,14 @@ File sample_own_thread(int64_t period_ns, uint32_t stack_bytes) {
     return open_event(attributes, 0, -1);
 }
 
+std::optional<std::string> read_exec(const PerfRecord& record) {
+    constexpr size_t kIdBytes = 8;  // a pid and a tid
+    if (record.type != PERF_RECORD_COMM || (record.flags & PERF_RECORD_MISC_COMM_EXEC) == 0 ||
+        record.body.size() < kIdBytes)
+        return std::nullopt;
+    return record.body.c_str() + kIdBytes;
+}
+
 std::optional<StackSample> read_sample(const PerfRecord& record) {
     std::string_view body = record.body;
     const auto head = take_head<SampleHead>(body);

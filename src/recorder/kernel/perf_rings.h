@@ -37,6 +37,9 @@ struct PerfRecord {
 // Decodes a sample, except for its weight. Nothing for a thread that has no 64-bit registers of its own.
 std::optional<StackSample> read_sample(const PerfRecord& record);
 
+// If the record tells of an exec, the first 15 bytes of the new program's name.
+std::optional<std::string> read_exec(const PerfRecord& record);
+
 // An event that samples the calling thread, unless that is refused.
 File sample_own_thread(int64_t period_ns, uint32_t stack_bytes);
 

@@ -62,6 +62,7 @@ ProcessTable::ProcessPtr ProcessTable::add(Identity identity, int parent_pid, tr
 void ProcessTable::add_first(int pid, std::vector<std::string> command, trace::Nanos time) {
     first_ = add({own_namespace_, pid}, getpid(), time);
     first_->description.command = std::move(command);
+    unseen_execs_.note_hooked_exec(pid);
     describe(*first_);
 }
 
@@ -94,6 +95,8 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
     if (!salvaging_ && identity.first == own_namespace_ &&
         (started_before_luge(start.pid) || start.pid <= 0) && !by_identity_.contains(identity))
         identity.first = ~own_namespace_;
+    if (identity.first != own_namespace_) unseen_execs_.note_other_namespace();
+    if (start.parent_key == 0) unseen_execs_.note_start(start.pid, time);
 
     ProcessPtr process;
     if (auto known = by_identity_.find(identity); known != by_identity_.end()) {
@@ -160,10 +163,11 @@ void ProcessTable::add_arguments(TracedProcess& process, std::string_view piece)
 }
 
 void ProcessTable::note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details) {
+    const int pid = exec.vfork_child != 0 ? exec.vfork_child : process.description.pid;
+    unseen_execs_.note_hooked_exec(pid);
     // Only a record that the program has overwritten lacks a path.
     if (details.target == channel::ExecTarget::kTraceable && !details.path.empty())
-        awaited_.add({exec.vfork_child != 0 ? exec.vfork_child : process.description.pid, details.tid,
-                      process.description.id, details.path, details.time});
+        awaited_.add({pid, details.tid, process.description.id, details.path, details.time});
     if (exec.vfork_child != 0 && details.target == channel::ExecTarget::kTraceable)
         spawned_.push_back(details.time);
     else if (exec.vfork_child != 0)
@@ -310,6 +314,7 @@ void ProcessTable::retire(const ProcessPtr& process) {
 void ProcessTable::finish(trace::Nanos time) {
     follow_up(time);
     awaited_.report(gaps_);
+    unseen_execs_.report(gaps_);
     for (const auto& [identity, process] : by_identity_) {
         // One that has called `exit` is running until it calls `_exit`.
         if (process->live_threads > 0 && !process->last_instruction)

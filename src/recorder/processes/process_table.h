@@ -10,6 +10,7 @@
 #include "recorder/processes/awaited_programs.h"
 #include "recorder/processes/progress.h"
 #include "recorder/processes/traced_process.h"
+#include "recorder/processes/unseen_execs.h"
 #include "trace/wording.h"
 
 namespace luge::recorder {
@@ -50,6 +51,7 @@ public:
     void add_arguments(TracedProcess& process, std::string_view piece);
     void note_exec(TracedProcess& process, channel::Exec exec, TracedProcess::PendingExec details);
     void note_failed_exec(TracedProcess& process, int tid);
+    UnseenExecs& unseen_execs() { return unseen_execs_; }
     // `parent` is null for the recorder's own child.
     void note_status(const TracedProcess* parent, int pid, int wait_status, trace::Nanos time);
     void note_end_of_first(const ProgramEnd& end, trace::Nanos time);
@@ -101,6 +103,7 @@ private:
     std::deque<uint32_t> retired_keys_;
     std::vector<trace::Nanos> spawned_;  // when children of `vfork` called exec, until they start
     AwaitedPrograms awaited_;
+    UnseenExecs unseen_execs_;
     trace::KilledProcesses killed_;
 };
 
