@@ -7,7 +7,7 @@ import pytest
 
 from confined import CONFINED
 from kernel import need_perf_events
-from running import output_of
+from running import output_of, tool
 
 NOT_THE_PROGRAMS = {"preempted", "luge", "unexplained"}
 PLANTED = 8
@@ -162,3 +162,17 @@ def test_bad_input(luge, build):
     assert "none stands out" in luge.run("why", "handle", "--over", "1h").out
     assert luge.ask("why", "handle", "--over", "1ns") == luge.ask("why", "handle")
     assert "A typical call takes longer than --over" in luge.run("why", "handle", "--over", "1ns").out
+
+
+def test_a_recursive_function_has_as_many_calls_as_in_stats(luge, folder):
+    (folder / "nested.c").write_text("""
+        volatile int sink;
+        __attribute__((noipa)) void descend(int depth) { if (depth > 0) descend(depth - 1); sink++; }
+        int main(void) { for (int i = 0; i < 50000; i++) descend(6); }""")
+    output_of([tool("gcc"), "-O2", "nested.c", "-o", "nested"], folder)
+    luge.record("--all", "./nested")
+    report = luge.ask("why", "descend")
+    assert (report["calls"], report["timed_calls"], report["inner_calls"]) == (350_000, 350_000, 300_000)
+    assert luge.run("why", "descend").out.startswith("350,000 calls (50,000 outermost) ")
+    luge.record("./nested")
+    assert luge.ask("why", "descend")["calls"] == luge.row("descend")["calls"] == 350_000

@@ -58,6 +58,10 @@ public:
             const Span& span = spans[index];
             if (!marked_[span.name] || !span.selected) continue;
             const uint32_t chosen_from = weights.empty() ? 1 : weights[index];
+            sums.inner_calls +=
+                std::ranges::count_if(spans.subspan(index + 1, span.descendants), [&](const Span& inner) {
+                    return marked_[inner.name] && inner.selected && inner.begins_call;
+                });
             index += span.descendants;
             sums.calls_in_flight += span.begins_call && !span.has_duration();
             if (!span.begins_call || !span.has_duration()) continue;
@@ -112,6 +116,7 @@ private:
         uint64_t all_calls = 0;
         uint64_t timed_calls = 0;
         uint64_t calls_in_flight = 0;
+        uint64_t inner_calls = 0;
     };
 
     static PickedCall call_of(const Span& span, trace::TrackId track, uint64_t chosen_from) {
@@ -138,6 +143,7 @@ private:
         picked_.durations.add(sums.durations);
         picked_.timed_calls += sums.timed_calls;
         picked_.calls_in_flight += sums.calls_in_flight;
+        picked_.inner_calls += sums.inner_calls;
         sums = {};
     }
 

@@ -27,7 +27,8 @@ struct PickedCall {
 
 struct PickedCalls {
     std::shared_ptr<const Evidence> evidence;
-    uint64_t timed_calls = 0;       // one that lies inside another is not among them
+    uint64_t timed_calls = 0;       // the outermost ones
+    uint64_t inner_calls = 0;       // timed ones that lie inside another, and are explained as a part of it
     uint64_t calls_in_flight = 0;   // that were open when their function was demoted
     Distribution durations;         // a timed call counts for all that it was chosen from
     std::vector<PickedCall> timed;  // in a random order that is the same every time

@@ -86,6 +86,7 @@ Explanation explain_slow_calls(const Selection& selection, std::span<const uint8
         .durations = picked.durations,
         .timed_calls = picked.timed_calls,
         .counted_calls = picked.calls_in_flight,
+        .inner_calls = picked.inner_calls,
         .slow_from = slow_from > median ? *slow_from : choose_bar(picked.timed, median)};
     const std::vector<uint64_t> counted = selection.counted_calls();
     for (NameId name = 0; name < counted.size(); name++)

@@ -10,9 +10,12 @@ struct Explanation {
     Distribution durations;
     uint64_t timed_calls = 0;
     uint64_t counted_calls = 0;
+    uint64_t inner_calls = 0;  // see PickedCalls
     Nanos slow_from = 0;
     double slow_calls = 0;
     std::vector<CauseGroup> groups;
+
+    uint64_t all_calls() const { return timed_calls + counted_calls + inner_calls; }
 };
 
 inline bool can_be_explained(const trace::Name& name) {

@@ -25,12 +25,20 @@ uint64_t percentile_ns(const WhyReport& report, double percent) {
         report.statistics.untraced(static_cast<double>(report.explanation.durations.percentile(percent))));
 }
 
+// The first number is that of `luge stats`, and the last that of the calls which the durations are of.
+std::string count_calls(const analysis::Explanation& explanation) {
+    const std::string all = format_count(explanation.all_calls(), "call");
+    if (explanation.timed_calls == explanation.all_calls()) return all;
+    const char* which = explanation.inner_calls == 0     ? "timed"
+                        : explanation.counted_calls == 0 ? "outermost"
+                                                         : "timed and outermost";
+    return fmt::format("{} ({} {})", all, format_count(explanation.timed_calls), which);
+}
+
 std::string headline(const WhyReport& report) {
     const analysis::Explanation& explanation = report.explanation;
     const Distribution& durations = explanation.durations;
-    std::string text = format_count(explanation.timed_calls + explanation.counted_calls, "call");
-    if (explanation.counted_calls > 0)
-        text += fmt::format(" ({} timed)", format_count(explanation.timed_calls));
+    std::string text = count_calls(explanation);
     if (durations.count() == 0) return text;
     text += "   p50 " + format_duration(percentile_ns(report, 50));
     // A percentile needs calls beyond it.
@@ -165,8 +173,9 @@ void print_json(Output& output, const WhyReport& report) {
                                        {"other_share", each.other_share}}));
     }
     json.finish(trace, {{"name", trace.names[explanation.name].text},
-                        {"calls", explanation.timed_calls + explanation.counted_calls},
-                        {"timed_calls", explanation.timed_calls},
+                        {"calls", explanation.all_calls()},
+                        {"timed_calls", explanation.timed_calls + explanation.inner_calls},
+                        {"inner_calls", explanation.inner_calls},
                         {"p50_ns", percentile(50)},
                         {"p99_ns", percentile(99)},
                         {"p9999_ns", percentile(99.99)},
