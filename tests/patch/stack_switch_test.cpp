@@ -59,6 +59,20 @@ TEST_F(StackSwitch, RestoringOnesOwnFrameIsNone) {
         EXPECT_EQ(call(name), fmt::format("1: enter {0}, exit {0}", name));
 }
 
+TEST_F(StackSwitch, AHandWrittenEpilogueMayGoOnAfterItsLoad) {
+    load(R"(
+        .macro realigned name, rest:vararg
+        fn \name
+            mov %rsp, %r11; and $-64, %rsp; sub $64, %rsp; lea -8(%r11), %rcx; mov %rcx, 8(%rsp)
+            mov %rsp, %rdx; mov 8(%rdx), %rsi; mov $1, %eax; lea 8(%rsi), %rsp; \rest; ret
+        end \name
+        .endm
+        realigned sets_result, movl $1, %eax
+        realigned clears_vectors, pxor %xmm0, %xmm0)");
+    for (const char* name : {"sets_result", "clears_vectors"})
+        EXPECT_EQ(call(name), fmt::format("1: enter {0}, exit {0}", name));
+}
+
 TEST_F(StackSwitch, AnUnwinderInAStrippedProgramIsFound) {
     binary::ElfFile file(shop.build("g++ -O2 -s -static-libgcc", "a.cpp", R"(
         struct Guard { ~Guard() { asm volatile(""); } };

@@ -70,14 +70,24 @@ public:
 
 private:
     // Hand-written code keeps the caller's stack pointer in too many ways to follow. So a `lea` into %rsp
-    // just before a `ret` counts as an epilogue, if the function has copied %rsp to another register.
+    // on the way to a `ret` counts as an epilogue, if the function has copied %rsp to another register.
     bool ends_realigned_frame(size_t load) const {
-        return moves_[load].mnemonic == ZYDIS_MNEMONIC_LEA && code_[load + 1].flow == Flow::kReturn &&
+        return moves_[load].mnemonic == ZYDIS_MNEMONIC_LEA && only_returns_after(load) &&
                std::ranges::any_of(moves_, [](const Move& move) {
                    bool reads_it =
                        move.from == kRsp || (move.mnemonic == ZYDIS_MNEMONIC_LEA && move.memory.base == kRsp);
                    return reads_it && move.to != kNoRegister && move.to != kRsp;
                });
+    }
+
+    // An epilogue may yet set a result or clear vector registers. A switch pops the other side's registers.
+    bool only_returns_after(size_t load) const {
+        for (size_t index = load + 1; code_[index].flow != Flow::kReturn; index++) {
+            if (code_[index].flow != Flow::kNext || code_[index].last || code_[index].loads_stack_pointer ||
+                moves_[index].mnemonic == ZYDIS_MNEMONIC_POP)
+                return false;
+        }
+        return true;
     }
 
     bool yields_own_stack(size_t index) {
