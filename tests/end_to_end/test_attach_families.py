@@ -94,9 +94,9 @@ def test_luge_passes_over_itself(luge, folder):
     assert said.endswith("status 0\n") and "warning" not in said and traced_pids(luge) == {shell.pid}
 
 
-def test_the_workers_of_nginx(luge, folder, monkeypatch):
+def test_the_workers_of_nginx(luge, folder):
     require_ptrace()
-    monkeypatch.setenv("PATH", "/usr/sbin", prepend=":")
+    nginx = tool(os.environ.get("LUGE_TEST_NGINX", "/usr/sbin/nginx"))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     # As root, its workers would belong to a user who may be unable to read this build.
@@ -105,7 +105,7 @@ def test_the_workers_of_nginx(luge, folder, monkeypatch):
     def fetch():
         return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/").read()
 
-    with started([tool("nginx"), "-p", folder, "-e", "error.log", "-c", "nginx.conf"], folder) as master:
+    with started([nginx, "-p", folder, "-e", "error.log", "-c", "nginx.conf"], folder) as master:
         wait_until(lambda: len(children(master.pid)) == 2 and fetch())
         workers = children(master.pid)
         with attached(luge, master.pid, "--all"):
