@@ -110,3 +110,24 @@ def test_a_pipe_ends_when_the_program_closes_it(luge, folder):
     record = shell_words([luge.path, "record", "-q", "sh", "-c", "exec 3>&-; read answer < answers"])
     script = f"mkfifo answers; {record} 3>&1 >/dev/null | {{ cat; echo ended | tee answers; }}"
     assert output_of(["sh", "-c", script], folder) == "ended\n"
+
+
+@pytest.mark.parametrize("opening", [
+    "file = os.memfd_create('copy'); os.write(file, open('flight', 'rb').read())",
+    "file = os.open('flight', os.O_RDONLY); os.unlink('flight')",
+], ids=["memfd", "deleted"])
+def test_a_program_without_a_path_is_traced(luge, build, opening):
+    build("flight.c")
+    script = f"import os; {opening}; os.execve(file, ['flight', 'steps=1000'], {{}})"
+    luge.record("--skip-module", "python*", "/usr/bin/python3", "-Sc", script)
+    assert luge.calls()["step"] == 1000 and luge.is_whole()
+
+
+def test_a_program_that_only_its_own_mount_namespace_has_is_traced(luge, folder, build):
+    unshare = [tool("unshare"), "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+    (folder / "inner").mkdir()
+    mount = "mount -t tmpfs none inner"
+    if run([*unshare, "sh", "-c", mount], folder).status != 0:
+        pytest.skip("this machine forbids mount namespaces")
+    luge.record(*unshare, "sh", "-c", f"{mount} && cp {build('flight.c')} inner && inner/flight steps=1000")
+    assert luge.calls()["step"] == 1000

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "recorder/base/live_process.h"
+
 namespace luge::recorder {
 namespace {
 
@@ -28,6 +30,16 @@ std::string text_after(const Message& message) {
 template <size_t Size>
 std::string text_of(const char (&characters)[Size]) {
     return {characters, strnlen(characters, Size)};
+}
+
+// Where Luge finds the file that a process, with its own root and mounts, is loading.
+std::filesystem::path readable_path(int pid, const std::filesystem::path& path) {
+    // So the kernel marks a program that has no name any more, or never had one, as in a memfd.
+    if (path.native().ends_with(Region::kDeleted)) return live_folder(pid) / "exe";
+    const std::filesystem::path own = live_folder(pid) / "root" / path.relative_path();
+    std::error_code ignored;
+    return std::filesystem::exists(own, ignored) && !std::filesystem::equivalent(own, path, ignored) ? own
+                                                                                                     : path;
 }
 
 }  // namespace
@@ -73,9 +85,9 @@ void Dispatcher::deliver_before_start(TracedThread& thread, const Message& messa
         return start_thread(thread, head_of<channel::ThreadStart>(message), message.time);
     thread.track.report_damage();
     // Even a thread whose start was overwritten waits for its answer.
-    if (message.type == MessageType::kModule && modules_ != nullptr)
-        modules_->request(text_after<channel::ModuleLoad>(message), head_of<channel::ModuleLoad>(message),
-                          thread.buffer.header());
+    if (message.type != MessageType::kModule || modules_ == nullptr) return;
+    const std::string path = text_after<channel::ModuleLoad>(message);
+    modules_->request(path, path, head_of<channel::ModuleLoad>(message), thread.buffer.header());
 }
 
 bool Dispatcher::awaits_child(trace::Nanos since) const {
@@ -262,7 +274,12 @@ void Dispatcher::load_module(TracedThread& thread, const channel::ModuleLoad& lo
     constexpr std::string_view kOwnFiles = "/proc/self/";
     if (path.starts_with(kOwnFiles))
         path.replace(0, kOwnFiles.size(), fmt::format("/proc/{}/", process.description.pid));
-    if (std::optional<trace::ModuleId> module = modules_->request(path, load, thread.buffer.header()))
+    const std::filesystem::path readable = processes_.is_here(process)
+                                               ? readable_path(process.description.pid, path)
+                                               : std::filesystem::path(path);
+    if (path.ends_with(Region::kDeleted)) path.resize(path.size() - Region::kDeleted.size());
+    if (std::optional<trace::ModuleId> module =
+            modules_->request(path, readable, load, thread.buffer.header()))
         process.add_module(*module, load.bias);
     processes_.save(process);
 }

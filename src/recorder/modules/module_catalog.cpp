@@ -82,9 +82,10 @@ void unpack_functions(const std::string& entry, LoadedModule& module) {
 }
 
 std::optional<trace::ModuleId> ModuleCatalog::request(const std::filesystem::path& path,
+                                                      const std::filesystem::path& readable,
                                                       const channel::ModuleLoad& load,
                                                       channel::ThreadHeader& requester) {
-    const LoadedModule* module = add(path, path, load);
+    const LoadedModule* module = add(path, readable, load);
     requests_.push_back({&requester, load.request, module});
     return module != nullptr ? std::optional(module->description.id) : std::nullopt;
 }

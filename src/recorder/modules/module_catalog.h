@@ -29,11 +29,12 @@ public:
           gaps_(gaps),
           journal_(journal) {}
 
-    // Returns the module's id, or nothing if the file cannot be used.
-    std::optional<trace::ModuleId> request(const std::filesystem::path& path, const channel::ModuleLoad& load,
-                                           channel::ThreadHeader& requester);
-    // Like request(), with no thread to answer. Returns null if the file cannot be used. `readable` is where
-    // Luge finds the file that the program knows as `path`.
+    // Returns the module's id, or nothing if the file cannot be used. `readable` is where Luge finds the file
+    // that the program knows as `path`.
+    std::optional<trace::ModuleId> request(const std::filesystem::path& path,
+                                           const std::filesystem::path& readable,
+                                           const channel::ModuleLoad& load, channel::ThreadHeader& requester);
+    // Like request(), with no thread to answer. Returns null if the file cannot be used.
     const LoadedModule* add(const std::filesystem::path& path, const std::filesystem::path& readable,
                             const channel::ModuleLoad& load);
     // Finishes the modules whose plans have become ready, or waits for all.
