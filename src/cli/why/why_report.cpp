@@ -27,7 +27,7 @@ uint64_t percentile_ns(const WhyReport& report, double percent) {
 
 // The first number is that of `luge stats`, and the last that of the calls which the durations are of.
 std::string count_calls(const analysis::Explanation& explanation) {
-    const std::string all = format_count(explanation.all_calls(), "call");
+    std::string all = format_count(explanation.all_calls(), "call");
     if (explanation.timed_calls == explanation.all_calls()) return all;
     const char* which = explanation.inner_calls == 0     ? "timed"
                         : explanation.counted_calls == 0 ? "outermost"
