@@ -13,9 +13,11 @@ void FunctionTable::add(LoadedModule& module) {
     signatures_.resize(states_.size());
     are_roots_.resize(states_.size());
     for (uint32_t index : module.roots) are_roots_.at(module.first_function + index) = true;
-    for (const auto& [address, signature] : module.signatures)
+    for (const auto& [address, signature] : module.signatures) {
         if (const std::optional<FunctionId> function = module.function_at(address))
             signatures_[*function] = &signature;
+        has_results_ |= signature.shape.is_function && !signature.results.empty();
+    }
     modules_by_id_.resize(std::max<size_t>(modules_by_id_.size(), module.description.id + 1));
     modules_by_id_[module.description.id] = &module;
 }

@@ -44,6 +44,8 @@ public:
     }
     // Null unless the function's calls are captured.
     const Signature* signature(FunctionId function) const { return signatures_[function]; }
+    // Whether --args records the result of any function. This changes as modules are added.
+    const bool& has_results() const { return has_results_; }
 
     // Returns the function's state after naming it.
     uint32_t name(FunctionId function);
@@ -101,6 +103,7 @@ private:
     std::vector<trace::NameId> counted_names_;
     std::vector<FunctionId> counted_functions_;
     std::vector<bool> are_roots_;
+    bool has_results_ = false;
     std::map<FunctionId, trace::Nanos> removed_;
 
     std::mutex naming_;

@@ -8,7 +8,7 @@
 namespace luge::recorder {
 
 struct TracedProcess final : JumpTargets {
-    explicit TracedProcess(const FunctionTable& table) : functions(table) {}
+    explicit TracedProcess(const FunctionTable& table) : JumpTargets(table.has_results()), functions(table) {}
 
     bool is_inside(uint32_t function, uint32_t target) const override;
     bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const override;

@@ -150,13 +150,8 @@ void StackBuilder::start_jump(Jump jump) {
 
 void StackBuilder::end_at_jump() {
     jump_.pending = false;
-    const uint64_t stack = calls_.back().stack;
-    while (calls_.back().stack == stack) {
-        if (const std::string result = targets_->unseen_result(calls_.back().function); result.empty())
-            close(jump_.time, Ending::kReturned);
-        else
-            close_with(result, jump_.time);
-    }
+    if (!targets_->has_results()) return close_chain(jump_.time, Ending::kReturned);
+    close_chain_with(jump_.time, [this](uint32_t function) { return targets_->unseen_result(function); });
 }
 
 void StackBuilder::close_chain(Nanos time, Ending ending) {

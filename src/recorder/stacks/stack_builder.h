@@ -22,7 +22,13 @@ namespace luge::recorder {
 // Tells where a jump goes from the low 32 bits of its target.
 class JumpTargets {
 public:
+    JumpTargets() = default;
+    // The flag must outlive this. Until it is set, no function's result is recorded.
+    explicit JumpTargets(const bool& has_results) : has_results_(&has_results) {}
     virtual ~JumpTargets() = default;
+
+    // False spares a call of unseen_result() at each tail call.
+    bool has_results() const { return has_results_ != nullptr && *has_results_; }
     // Whether it stays in the function, as a `switch` does.
     virtual bool is_inside(uint32_t function, uint32_t target) const = 0;
     virtual bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const = 0;
@@ -31,6 +37,9 @@ public:
     // What stands for the function's result if it leaves for code whose exit is not seen. Empty if its result
     // is not recorded.
     virtual std::string unseen_result(uint32_t /*function*/) const { return {}; }
+
+private:
+    const bool* has_results_ = nullptr;
 };
 
 struct OpenCall {
@@ -94,9 +103,7 @@ public:
     // A chain of tail calls shares one raw result. `result_of` decodes it by each function's own signature.
     template <typename ResultOf>
     void exit_with(uint64_t stack, trace::Nanos time, ResultOf result_of) {
-        if (stack != usual_below_ && !prepare_unusual_exit(stack, time)) return;
-        do close_with(result_of(calls_.back().function), time);
-        while (usual_below_ == stack);
+        if (stack == usual_below_ || prepare_unusual_exit(stack, time)) close_chain_with(time, result_of);
     }
 
     // Whether the caller ends here or later is known only from the next record.
@@ -200,6 +207,11 @@ private:
     void start_jump(Jump jump);
     void end_at_jump();
     void close_chain(trace::Nanos time, trace::Ending ending);
+    template <typename ResultOf>
+    void close_chain_with(trace::Nanos time, ResultOf result_of) {
+        const uint64_t stack = calls_.back().stack;
+        while (calls_.back().stack == stack) close_with(result_of(calls_.back().function), time);
+    }
     size_t last_raised();
     void set_calls(std::span<const OpenCall> calls);
 
