@@ -32,7 +32,7 @@ def measure(bench: Bench) -> list[Row]:
     rows = []
     for function in rare, functions[-1]:
         query = f"SELECT count(*), max(duration_ns) FROM calls WHERE name = '{function['name']}'"
-        seconds = bench.medians({"sql": lambda: bench.seconds([bench.luge, "sql", query, "trace"]),
+        seconds = bench.medians({"sql": lambda: first_reading_seconds(bench, "sql", query),
                                  "stats": lambda: first_reading_seconds(bench, "stats")})
         rows.append(at_most(f"`sql` on a function with {function['timed_calls']:,} of {calls:,} calls, against `stats`",
                             seconds["sql"] / seconds["stats"], 2, "times",

@@ -28,9 +28,10 @@ def long_run(bench: Bench) -> list[Word]:
     return everyday.commands(bench, math.ceil(bench.sizes.long_runs[1] / CALLS_OF_A_ROUND))["sqlite3"]
 
 
-def first_reading_seconds(bench: Bench, command: str) -> float:
+def first_reading_seconds(bench: Bench, *command: str) -> float:
     bench.remove("trace/profile.luge-index")
-    return bench.seconds([bench.luge, command, "trace"])
+    bench.remove("trace/names.luge-index")
+    return bench.seconds([bench.luge, *command, "trace"])
 
 
 def measure_second_reading(bench: Bench) -> list[Row]:

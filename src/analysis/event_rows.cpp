@@ -30,7 +30,7 @@ std::vector<uint32_t> gather_arguments(std::span<const Span> spans, std::span<co
 
 }  // namespace
 
-EventRows::EventRows(const Selection& selection) : selection_(selection), names_(selection.blocks().size()) {
+EventRows::EventRows(const Selection& selection) : selection_(selection), names_(selection.trace()) {
     std::vector<bool> has_started(selection.trace().tracks.size());
     for (const trace::Block* block : selection.blocks()) {
         starts_track_.push_back(!has_started[block->header.track]);
@@ -43,9 +43,7 @@ bool EventRows::may_have(size_t block, const RowTest& test) const {
     // A track's first block also has the calls that began before it.
     if (header.to < test.start.least || (header.from > test.start.most && !starts_track_[block]))
         return false;
-    const std::scoped_lock lock(mutex_);
-    return test.names.empty() || names_[block].empty() ||
-           std::ranges::any_of(names_[block], [&](NameId name) { return test.names[name] != 0; });
+    return test.names.empty() || names_.may_have(*selection_.blocks()[block], test.names);
 }
 
 bool EventRows::is_first_span(size_t block, const Span& span) const {
@@ -56,27 +54,14 @@ bool EventRows::is_first_span(size_t block, const Span& span) const {
            (span.stack == 0 || span.start < std::max(selection_.blocks()[0]->header.from, from));
 }
 
-// Returns whether any is wanted.
-bool EventRows::note_names(size_t block, std::span<const Span> spans, const RowTest& test) {
-    std::vector<uint8_t> is_there(selection_.trace().names.size());
-    for (const Span& span : spans) is_there[span.name] = 1;
-    std::vector<NameId> names;
-    for (NameId name = 0; name < is_there.size(); name++)
-        if (is_there[name] != 0) names.push_back(name);
-    const bool has_wanted = std::ranges::any_of(names, [&](NameId name) { return test.names[name] != 0; });
-    const std::scoped_lock lock(mutex_);
-    names_[block] = std::move(names);
-    return has_wanted;
-}
-
 void EventRows::read(size_t block, const RowTest& test, trace::BlockReader& reader, EventBatch& batch) {
     const trace::Block& stored = *selection_.blocks()[block];
-    const std::span<const Span> spans = selection_.read(reader, stored);
     batch.track = stored.header.track;
     batch.rows.clear();
     batch.arguments.assign(1, "");
     batch.earlier_callers.clear();
-    if (!test.names.empty() && !note_names(block, spans, test)) return;
+    if (!test.names.empty() && !names_.has(stored, test.names, reader)) return;
+    const std::span<const Span> spans = selection_.read(reader, stored);
     const std::vector<uint32_t> arguments = gather_arguments(spans, reader.notes(), test, batch);
 
     struct Caller {

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "analysis/block_names.h"
 #include "analysis/selection.h"
 
 namespace luge::analysis {
@@ -63,23 +64,24 @@ public:
 
     // Blocks are numbered as in Selection::blocks().
     static size_t block_of(EventId id) { return static_cast<uint64_t>(id) >> kBitsOfSpan; }
-    // A block's names are known only once it has been read.
+    // Reads nothing. Where this is true, read() still skips a block that turns out to lack the names.
     bool may_have(size_t block, const RowTest& test) const;
     void read(size_t block, const RowTest& test, trace::BlockReader& reader, EventBatch& batch);
     EventId parent_of(const EventBatch& batch, const EventRow& row);
+    // Keeps what has been learnt of the blocks' names for later questions.
+    void save_names() const { names_.save(); }
 
 private:
     static constexpr unsigned kBitsOfSpan = 24;
 
     bool is_first_span(size_t block, const trace::Span& span) const;
-    bool note_names(size_t block, std::span<const trace::Span> spans, const RowTest& test);
     std::optional<EventId> known_id(const CallKey& call) const;
 
     const Selection& selection_;
     std::vector<bool> starts_track_;  // by block
+    BlockNames names_;
     mutable std::mutex mutex_;
-    std::vector<std::vector<NameId>> names_;  // by block
-    std::map<CallKey, EventId> lasting_;      // calls that have later spans
+    std::map<CallKey, EventId> lasting_;  // calls that have later spans
 };
 
 }  // namespace luge::analysis

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <mutex>
 
+#include "analysis/block_names.h"
 #include "support/error.h"
+#include "support/parallel.h"
+#include "support/progress.h"
 #include "support/units.h"
 
 namespace luge::analysis {
@@ -15,6 +17,34 @@ constexpr uint32_t kNoValue = UINT32_MAX;
 
 bool is_in_word(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$';
+}
+
+using GroupKey = std::pair<NameId, uint32_t>;  // with the number of a value
+using CallValue = std::pair<CallKey, uint32_t>;
+
+// `calls` is sorted, and `has_values` marks their names.
+std::map<GroupKey, Distribution> tally_calls(const Selection& selection, std::span<const CallValue> calls,
+                                             std::span<const uint8_t> has_values) {
+    BlockNames names(selection.trace());
+    std::vector<trace::BlockReader> readers = trace::readers_for_workers(selection.trace());
+    std::vector<std::map<GroupKey, Tally>> tallies(readers.size());
+    Progress progress("Grouping the calls", selection.blocks().size());
+    parallel_for(selection.blocks().size(), [&](size_t index, unsigned worker) {
+        const trace::Block& block = *selection.blocks()[index];
+        progress.add(1);
+        if (!names.has(block, has_values, readers[worker])) return;
+        for (const trace::Span& span : selection.read(readers[worker], block)) {
+            if (has_values[span.name] == 0 || !span.selected || !span.begins_call || !span.has_duration())
+                continue;
+            // A phase may be annotated twice, and the latest value holds.
+            const auto own = std::ranges::equal_range(calls, CallKey::of(block, span), {}, &CallValue::first);
+            tallies[worker][{span.name, own.empty() ? kNoValue : own.back().second}].add(span.duration());
+        }
+    });
+    std::map<GroupKey, Distribution> durations;
+    for (std::map<GroupKey, Tally>& of_worker : tallies)
+        for (const auto& [group, tally] : std::exchange(of_worker, {})) durations[group].add(tally);
+    return durations;
 }
 
 }  // namespace
@@ -49,7 +79,7 @@ std::vector<ValueGroup> group_by_value(const Selection& selection, const std::st
     const trace::Trace& trace = selection.trace();
     std::vector<trace::Argument> values;
     std::unordered_map<std::string, uint32_t> numbers;
-    std::vector<std::pair<CallKey, uint32_t>> calls;
+    std::vector<CallValue> calls;
     std::vector<uint8_t> has_values(trace.names.size());
     for_each_value(
         trace,
@@ -75,35 +105,21 @@ std::vector<ValueGroup> group_by_value(const Selection& selection, const std::st
         });
     if (values.empty() && !selection.filter().chooses_names()) refuse_unknown_key(trace, "--by", key);
     if (values.empty()) throw Error("--by: none of the chosen calls has a value '{}'", key);
-    std::ranges::stable_sort(calls, {}, &decltype(calls)::value_type::first);
+    std::ranges::stable_sort(calls, {}, &CallValue::first);
 
-    std::map<std::pair<NameId, uint32_t>, Tally> tallies;
-    std::mutex mutex;
-    selection.for_each_block([&](const trace::BlockReader& reader, std::span<trace::Span> spans, unsigned) {
-        for (const trace::Span& span : spans) {
-            if (has_values[span.name] == 0 || !span.selected || !span.begins_call || !span.has_duration())
-                continue;
-            // A phase may be annotated twice, and the latest value holds.
-            const auto own = std::ranges::equal_range(calls, CallKey::of(reader.block(), span), {},
-                                                      &decltype(calls)::value_type::first);
-            const std::scoped_lock lock(mutex);
-            tallies[{span.name, own.empty() ? kNoValue : own.back().second}].add(span.duration());
-        }
-    });
+    const std::map<GroupKey, Distribution> tallies = tally_calls(selection, calls, has_values);
 
     // The profile knows which part of a name's durations is Luge's own.
     const Statistics statistics = compute_statistics(selection);
     std::vector<ValueGroup> groups;
     groups.reserve(tallies.size());
-    for (const auto& [group, tally] : tallies) {
+    for (const auto& [group, durations] : tallies) {
         const auto whole = std::ranges::lower_bound(statistics.rows, group.first, {}, &NameStatistics::name);
         auto untraced = [&](auto time_ns) {
             const auto measured = static_cast<double>(time_ns);
             return whole != statistics.rows.end() ? whole->untraced(measured) : measured;
         };
         auto rounded = [](double time_ns) { return static_cast<uint64_t>(std::llround(time_ns)); };
-        Distribution durations;
-        durations.add(tally);
         const double mean_ns = untraced(durations.mean());
         groups.push_back(
             {group.first, group.second != kNoValue ? std::optional(values[group.second]) : std::nullopt,

@@ -30,7 +30,9 @@ bool BlockReader::read(const Block& block, Decode decode) {
         open_file_ = block.file;
     }
     try {
-        decode(read_payload(held != nullptr ? *held : file_, block, payload_));
+        decode(std::exchange(listed_, nullptr) == &block
+                   ? listed_payload_
+                   : read_payload(held != nullptr ? *held : file_, block, payload_));
         return true;
     } catch (const DamagedBlock&) {
         trace_->note_damage(block.file, block.offset);
@@ -38,14 +40,41 @@ bool BlockReader::read(const Block& block, Decode decode) {
     }
 }
 
+void BlockReader::unpack_ops(std::string_view payload) {
+    for (size_t index : {kContextColumn, kOpColumn})
+        unpacked_[index] = unpack_column(payload, index, columns_[index]);
+}
+
+std::span<const NameId> BlockReader::names(const Block& block) {
+    names_.clear();
+    bool is_listed = false;
+    const bool sound = read(block, [&](std::string_view payload) {
+        unpack_ops(payload);
+        is_listed = list_names(trace_->files[block.file], unpacked_, names_);
+        listed_payload_ = payload;
+    });
+    if (!sound) return {};
+    listed_ = &block;
+    if (is_listed) return names_;
+    names_.clear();
+    std::vector<bool> is_there(trace_->names.size());
+    for (const Span& span : spans(block)) {
+        if (!is_there[span.name]) names_.push_back(span.name);
+        is_there[span.name] = true;
+    }
+    return names_;
+}
+
 std::span<Span> BlockReader::spans(const Block& block) {
+    const bool has_ops = listed_ == &block;
     block_ = &block;
     extras_.notes.clear();
     extras_.moves.clear();
     std::span<Span> spans;
     const bool sound = read(block, [&](std::string_view payload) {
-        EventColumns columns;
-        for (size_t index = 0; index < kEventColumns; index++)
+        if (!has_ops) unpack_ops(payload);
+        EventColumns& columns = unpacked_;
+        for (size_t index = kDeltaColumn; index < kEventColumns; index++)
             columns[index] = unpack_column(payload, index, columns_[index]);
         if (is_too_deep(block.header, columns)) throw TooDeep(*trace_, block.header.track);
         const TraceFile& file = trace_->files[block.file];

@@ -21,6 +21,9 @@ public:
 
     // Calls that are open at the end of a track come out as unfinished.
     std::span<Span> spans(const Block& block);
+    // The names that the block's spans have, in no order and perhaps with repeats. This takes a fraction of
+    // the time of spans(), which goes on from here if it is called next.
+    std::span<const NameId> names(const Block& block);
     // The block that spans() read last, with its notes and moves.
     const Block& block() const { return *block_; }
     std::span<const Note> notes() const { return extras_.notes; }
@@ -35,6 +38,7 @@ public:
 private:
     template <typename Decode>
     bool read(const Block& block, Decode decode);
+    void unpack_ops(std::string_view payload);
 
     const Trace* trace_;
     const Block* block_ = nullptr;
@@ -42,6 +46,11 @@ private:
     uint32_t open_file_ = 0;
     std::string payload_;
     std::array<std::string, kEventColumns> columns_;
+    // While names() is the latest call: its block, and what it has read and unpacked of that.
+    const Block* listed_ = nullptr;
+    std::string_view listed_payload_;
+    std::array<std::string_view, kEventColumns> unpacked_;
+    std::vector<NameId> names_;
     std::vector<Span> spans_;
     SpanExtras extras_;
     std::vector<CallEnd> call_ends_;

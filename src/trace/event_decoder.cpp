@@ -216,4 +216,31 @@ std::span<Span> decode_events(const TraceFile& file, const Block& block, const E
     return Decoder(file, block, columns, storage, extras).decode();
 }
 
+bool list_names(const TraceFile& file, const EventColumns& columns, std::vector<NameId>& names) {
+    thread_local std::vector<uint8_t> seen;
+    seen.assign(size_t{UINT16_MAX} + 1, 0);
+    uint8_t* const is_seen = seen.data();
+    const std::string_view ops = columns[kOpColumn];
+    size_t all_bits = 0;  // no op is greater
+    for (size_t at = 0; at + sizeof(Op) <= ops.size(); at += sizeof(Op)) {
+        uint16_t op = 0;
+        std::memcpy(&op, ops.data() + at, sizeof op);
+        is_seen[op] = 1;
+        all_bits |= op;
+    }
+    if (is_seen[kOpSwitch] != 0 || is_seen[kOpFarEnter] != 0) return false;
+    for (size_t op = kOpFirstEnter; op <= all_bits; op++)
+        if (is_seen[op] != 0) names.push_back(file.name(op - kOpFirstEnter));
+
+    VarintReader context(columns[kContextColumn]);
+    context.read();  // the clock step
+    context.read();  // the stack
+    for (uint64_t frames = context.read(); frames > 0; frames--) {
+        names.push_back(file.name(context.read() / 2));
+        context.read();  // its start
+        context.read();  // its paused time
+    }
+    return true;
+}
+
 }  // namespace luge::trace

@@ -71,6 +71,7 @@ def test_formats(luge):
     ("SELECT name\nFROM calls WHER x", 'near "x": syntax error, in line 2 at column 17'),
     ("SELECT nmae FROM calls", "no such column: nmae, in line 1 at column 8"),
     ("SELECT * FROM call", "there are calls,"),
+    ("SELECT\u00a0name FROM calls", "no-break spaces"), ("SELECT 1 FROM calls WHERE name = \u2018main\u2019", "curly"),
     (" -- nothing", "the query is empty"), ("DELETE FROM events", "may not be modified")])
 def test_a_bad_query_is_pointed_at(luge, query, message):
     outcome = luge.run("sql", query, SAMPLES / "version-2")

@@ -33,6 +33,12 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
             "arguments, names, tracks, processes, gaps and trace";
     if (message.starts_with("no such column"))
         message += "; `PRAGMA table_info(calls)` lists a table's columns";
+    // SQLite takes these for letters.
+    for (std::string_view mark : {"\u00a0", "\u2018", "\u2019", "\u201c", "\u201d"}) {
+        if (std::string_view(sqlite3_errmsg(connection)).find(mark) == std::string_view::npos) continue;
+        message += "; it has no-break spaces or curly quotes, so type plain ones";
+        break;
+    }
     throw UsageError("the query is wrong: {}", message);
 }
 
@@ -93,6 +99,7 @@ void run_query(const analysis::Selection& selection, const std::string& query, Q
         is_last = !has_statement(database.connection(), next);
         if (statement) run_statement(statement.get(), is_last ? &sink : nullptr);
     }
+    source.rows.save_names();
 }
 
 }  // namespace luge::formats
