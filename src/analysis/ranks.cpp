@@ -8,6 +8,7 @@
 
 #include "analysis/call_stream.h"
 #include "analysis/call_tree.h"
+#include "analysis/selected_calls.h"
 #include "support/error.h"
 #include "trace/communication.h"
 
@@ -82,8 +83,10 @@ struct Collective {
 
 class Analyser {
 public:
-    explicit Analyser(const Selection& selection)
+    // Without `chosen`, all calls are added up.
+    Analyser(const Selection& selection, const SelectedCalls* chosen)
         : selection_(selection),
+          chosen_(chosen),
           trace_(selection.trace()),
           stream_(selection, "Matching messages", kBufferedCalls) {
         for (const trace::Name& name : trace_.names) events_.push_back(event_of(name));
@@ -99,7 +102,7 @@ public:
             if (event == Event::kCall)
                 add_call(rank_of(process), *call);
             else if (const Waiter& open = current_[call->lane]; open && call->start <= open->end)
-                add_instant(rank_of(process), open, event, Communication(call->arguments), call->start);
+                add_instant(rank_of(process), open, event, *call);
         }
         result_.unmatched_messages += messages_.size();
         current_.clear();
@@ -109,6 +112,8 @@ public:
     }
 
 private:
+    bool counts(const Call& call) const { return chosen_ == nullptr || chosen_->has(call); }
+
     Rank& rank_of(const trace::ProcessInfo& process) {
         Rank*& known = ranks_by_process_[process.id];
         return known != nullptr ? *known : *(known = &add_rank(process));
@@ -131,7 +136,8 @@ private:
         const Nanos start = std::max(call.start, call.from);
         const Nanos end = std::min(call.end, selection_.filter().to.value_or(INT64_MAX));
         const Meaning meaning = trace_.names[call.name].meaning;
-        rank.times.calls += call.begins;
+        const bool is_counted = counts(call);
+        rank.times.calls += call.begins && is_counted;
         if (meaning == Meaning::kJobStart) rank.from = rank.covered_until = end;
         if ((rank.from && start < *rank.from) || rank.to) return;
         NodeId path = CallTree::kRoot;
@@ -140,15 +146,16 @@ private:
             path = paths_.child(path, caller.name);
         }
         const Waiter waiter(
-            new MpiCall{.rank = rank.times.rank,
-                        .path = paths_.child(path, call.name),
-                        .start = start,
-                        .end = end,
-                        .counted = std::max<Nanos>(end - std::max(start, rank.covered_until), 0),
-                        .is_finished = call.is_finished() || meaning == Meaning::kJobAbort,
-                        .is_last = meaning == Meaning::kJobEnd},
+            new MpiCall{
+                .rank = rank.times.rank,
+                .path = paths_.child(path, call.name),
+                .start = start,
+                .end = end,
+                .counted = is_counted ? std::max<Nanos>(end - std::max(start, rank.covered_until), 0) : 0,
+                .is_finished = call.is_finished() || meaning == Meaning::kJobAbort,
+                .is_last = meaning == Meaning::kJobEnd},
             [this](MpiCall* done) { add_up(*std::unique_ptr<MpiCall>(done)); });
-        rank.covered_until = std::max(rank.covered_until, end);
+        if (is_counted) rank.covered_until = std::max(rank.covered_until, end);
         if (waiter->is_last)
             rank.to = start;
         else
@@ -178,15 +185,20 @@ private:
         collectives_.erase(id);
     }
 
-    void add_instant(Rank& rank, const Waiter& call, Event event, const Communication& arguments,
-                     Nanos time) {
+    void add_instant(Rank& rank, const Waiter& call, Event event, const Call& instant) {
+        const Communication arguments(instant.arguments);
         if (event == Event::kAwaited && arguments.collective) {
             if (const auto found = collectives_.find(*arguments.collective); found != collectives_.end())
                 found->second.waiters.push_back(call);
         }
         if (!arguments.message) return;
-        if (arguments.step == Communication::Step::kSent)
-            return send(rank, call, *arguments.message, arguments, time);
+        if (arguments.step == Communication::Step::kSent) {
+            if (counts(instant)) {
+                rank.times.messages_sent++;
+                rank.times.bytes_sent += arguments.bytes;
+            }
+            return send(call, *arguments.message, instant.start);
+        }
         const auto found = messages_.find(*arguments.message);
         if (event == Event::kAwaited) {
             if (found != messages_.end()) found->second.waiter = call;
@@ -194,17 +206,17 @@ private:
         }
         if (found != messages_.end()) call->wait_for(found->second.sender, found->second.sent);
         if (arguments.step != Communication::Step::kReceived) return;
-        rank.times.messages_received++;
-        rank.times.bytes_received += arguments.bytes;
+        if (counts(instant)) {
+            rank.times.messages_received++;
+            rank.times.bytes_received += arguments.bytes;
+        }
         (found != messages_.end() ? result_.matched_messages : result_.unmatched_messages)++;
         if (found == messages_.end()) return;
         found->second.waiter->wait_for(call->rank, call->start);
         messages_.erase(found);
     }
 
-    void send(Rank& rank, const Waiter& call, uint64_t id, const Communication& arguments, Nanos time) {
-        rank.times.messages_sent++;
-        rank.times.bytes_sent += arguments.bytes;
+    void send(const Waiter& call, uint64_t id, Nanos time) {
         if (messages_.size() == kMostPending) {
             const Nanos oldest = std::ranges::min_element(messages_, {}, [](auto& entry) {
                                      return entry.second.sent;
@@ -244,7 +256,8 @@ private:
         const Nanos from = std::max(rank.from.value_or(process.start), filter.from.value_or(INT64_MIN));
         const Nanos to = std::min(rank.to.value_or(process.end.time.value_or(trace_.files[process.file].end)),
                                   filter.to.value_or(INT64_MAX));
-        rank.times.compute = std::max<Nanos>(to - from - rank.in_mpi, 0);
+        const Nanos all = chosen_ != nullptr ? chosen_->time_of(process.id, from, to) : to - from;
+        rank.times.compute = std::max<Nanos>(all - rank.in_mpi, 0);
         std::map<int, Nanos> by_cause;
         for (const auto& [path, causes] : rank.causes)
             for (const Cause& cause : causes)
@@ -283,6 +296,7 @@ private:
     }
 
     const Selection& selection_;
+    const SelectedCalls* chosen_;
     const trace::Trace& trace_;
     CallStream stream_;
     std::vector<Event> events_;  // by name
@@ -299,6 +313,17 @@ private:
 
 }  // namespace
 
-Ranks analyse_ranks(const Selection& selection) { return Analyser(selection).run(); }
+Ranks analyse_ranks(const Selection& selection) {
+    const Filter& filter = selection.filter();
+    if (!filter.chooses_callers()) return Analyser(selection, nullptr).run();
+    const SelectedCalls chosen(selection,
+                               [](const trace::Name& name) { return event_of(name) != Event::kNone; });
+    if (chosen.is_empty())
+        throw Error("no MPI call is left after --where and --under; choose other values or calls");
+    // The partner of a chosen call need not be chosen itself.
+    const Selection all(selection.trace(), {.from = filter.from, .to = filter.to},
+                        Selection::Ends::kEverywhere);
+    return Analyser(all, &chosen).run();
+}
 
 }  // namespace luge::analysis

@@ -46,7 +46,8 @@ struct Ranks {
     int job_size = 0;
 };
 
-// The selection must know ends everywhere. Throws an Error if it has no MPI calls, or a rank twice.
+// Matches all calls of the time range, and adds up those of the selection, which must know ends everywhere.
+// Throws an Error if it has no MPI calls, or a rank twice.
 Ranks analyse_ranks(const Selection& selection);
 
 }  // namespace luge::analysis

@@ -157,10 +157,14 @@ bool Selection::touches(const Block& block) const {
 std::span<Span> Selection::read(trace::BlockReader& reader, const Block& block) const {
     const std::span<Span> spans = reader.spans(block);
     if (ends_) ends_->complete(block, spans, reader.moves(), reader.notes());
+    choose(block, spans);
+    return spans;
+}
+
+void Selection::choose(const Block& block, std::span<Span> spans) const {
     if (filter_.looks_at_calls() || filter_.chooses_names()) select(spans);
     if (matched_) keep_matched(block, spans);
     if (has_annotations_) select_annotations(spans);
-    return spans;
 }
 
 bool Selection::is_long_enough(const Span& span) const {

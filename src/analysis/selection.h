@@ -75,6 +75,9 @@ public:
     // All the spans of a block, cut to the time range, with `selected` set. A call that began before the
     // range has no span that begins it.
     std::span<trace::Span> read(trace::BlockReader& reader, const trace::Block& block) const;
+    // The last step of read(), for spans that need not know their ends unless the filter has a least
+    // duration.
+    void choose(const trace::Block& block, std::span<trace::Span> spans) const;
     // Reads the blocks on all cores. `worker` is as in parallel_for. The reader knows which block it is.
     void for_each_block(const Visit& visit) const;
     // By name, the counted calls of the selected names and tracks in the intervals that touch the time range.

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <set>
 
 #include "support/error.h"
 #include "support/name_pattern.h"
 #include "support/overloaded.h"
+#include "support/text.h"
 
 namespace luge::analysis {
 namespace {
@@ -13,17 +16,33 @@ namespace {
 using Test = ValueCondition::Test;
 
 constexpr size_t kMostConditions = 32;
+constexpr size_t kMostExamples = 5;
+constexpr size_t kWidestExample = 40;
 
 std::string_view trimmed(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-    return text.substr(0, text.find_last_not_of(' ') + 1);
+    constexpr std::string_view kSpace = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+    return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-// This type has every 64-bit integer exactly.
+// A trace has booleans as numbers, and Luge's tables have commas between groups of three digits.
+std::string plain_digits(std::string text) {
+    if (text == "true" || text == "false") return text == "true" ? "1" : "0";
+    for (size_t end = std::min(text.find('.'), text.size()); end > 4 && text[end - 4] == ','; end -= 4)
+        text.erase(end - 4, 1);
+    return text;
+}
+
 std::optional<long double> number_in(const std::string& text) {
     char* end = nullptr;
     const long double number = std::strtold(text.c_str(), &end);
-    return !text.empty() && *end == 0 ? std::optional(number) : std::nullopt;
+    return !text.empty() && *end == 0 && !std::isnan(number) ? std::optional(number) : std::nullopt;
+}
+
+[[noreturn]] void refuse_unmet(const trace::Trace& trace, const ValueCondition& condition,
+                               const std::set<std::string>& examples) {
+    throw Error("--where '{}' holds for no call in {}; choose other values, such as {}", condition.text,
+                trace.path.string(), fmt::join(examples, ", "));
 }
 
 }  // namespace
@@ -44,8 +63,12 @@ ValueCondition ValueCondition::parse(std::string_view text) {
             if (operand.size() > 1 && (operand[0] == '"' || operand[0] == '\'') &&
                 operand.back() == operand[0])
                 operand = operand.substr(1, operand.size() - 2);
-            ValueCondition condition{std::string(trimmed(text.substr(0, at))), test, std::string(operand)};
-            if (test != Test::kEqual && test != Test::kUnequal && !number_in(condition.operand))
+            ValueCondition condition{std::string(text), std::string(trimmed(text.substr(0, at))), test,
+                                     std::string(operand)};
+            const std::string digits = plain_digits(condition.operand);
+            condition.number = number_in(digits);
+            condition.real = std::strtod(digits.c_str(), nullptr);
+            if (test != Test::kEqual && test != Test::kUnequal && !condition.number)
                 throw UsageError("--where '{}': a number should come after '{}', and not '{}'", text, sign,
                                  operand);
             return condition;
@@ -65,9 +88,8 @@ bool ValueCondition::holds_for(const trace::Argument& argument) const {
                    [](trace::Address address) { return Number(address.value); },
                    [](const auto&) { return Number(); }},
         argument.value);
-    Number given = own ? number_in(operand) : std::nullopt;
-    if (given && std::holds_alternative<double>(argument.value))
-        given = std::strtod(operand.c_str(), nullptr);
+    Number given = own ? number : std::nullopt;
+    if (given && std::holds_alternative<double>(argument.value)) given = real;
     if (test == Test::kEqual || test == Test::kUnequal)
         return (given ? own == given : glob_matches(operand, trace::value_text(argument))) ==
                (test == Test::kEqual);
@@ -82,7 +104,8 @@ MatchedCalls::MatchedCalls(const trace::Trace& trace, std::span<const ValueCondi
       has_name_(trace.names.size()) {
     if (conditions.size() > kMostConditions)
         throw UsageError("--where can be given at most {} times", kMostConditions);
-    std::vector<bool> has_key(conditions.size());
+    std::vector<std::set<std::string>> examples(conditions.size());
+    uint64_t met = 0;
     for_each_value(
         trace,
         [&](const CallKey&, std::string_view key) {
@@ -91,14 +114,19 @@ MatchedCalls::MatchedCalls(const trace::Trace& trace, std::span<const ValueCondi
         [&](const CallKey& call, const trace::Argument& argument) {
             for (size_t index = 0; index < conditions.size(); index++) {
                 if (conditions[index].key != argument.key) continue;
-                has_key[index] = true;
+                if ((met >> index & 1) == 0 && examples[index].size() < kMostExamples)
+                    examples[index].insert(
+                        shorten_name(printable(trace::value_text(argument)), kWidestExample));
                 if (!conditions[index].holds_for(argument)) continue;
                 calls_.emplace_back(call, uint64_t{1} << index);
+                met |= uint64_t{1} << index;
                 has_name_[call.name] = 1;
             }
         });
-    for (size_t index = 0; index < conditions.size(); index++)
-        if (!has_key[index]) refuse_unknown_key(trace, "--where", conditions[index].key);
+    for (size_t index = 0; index < conditions.size(); index++) {
+        if (examples[index].empty()) refuse_unknown_key(trace, "--where", conditions[index].key);
+        if ((met >> index & 1) == 0) refuse_unmet(trace, conditions[index], examples[index]);
+    }
     std::ranges::sort(calls_);
 }
 

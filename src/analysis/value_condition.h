@@ -10,9 +10,13 @@ namespace luge::analysis {
 struct ValueCondition {
     enum class Test : uint8_t { kEqual, kUnequal, kLess, kAtMost, kGreater, kAtLeast };
 
+    std::string text;  // as it was typed
     std::string key;
     Test test = Test::kEqual;
     std::string operand;  // a number or a glob
+    // If it is a number: in a type that has every 64-bit integer exactly, and as a program's `double` has it.
+    std::optional<long double> number;
+    double real = 0;
 
     // Takes `KEY=GLOB`, `KEY>NUMBER` and the like. Throws a UsageError.
     static ValueCondition parse(std::string_view text);

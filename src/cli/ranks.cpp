@@ -243,18 +243,15 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command ranks_command() {
-    std::vector<Option> filters = filter_options();
-    // The others would take calls away that the matching needs.
-    std::erase_if(filters, [](const Option& option) {
-        return option.name != "--rank" && option.name != "--process" && option.name != "--from" &&
-               option.name != "--to";
-    });
+    // The others would leave a part of a rank's time in no column.
+    const std::vector<Option> filters =
+        filter_options({"--under", "--where", "--process", "--rank", "--from", "--to"});
     return {.name = "ranks",
             .summary = "Show which MPI rank waits for which, and why",
             .operands = {trace_operand()},
             .options = joined({report_options(kTableRows), filters}),
             .examples = {"mpirun -np 4 luge record -- ./app && luge ranks",
-                         "luge ranks --rank 3 --from 10s --to 20s"},
+                         "luge ranks --rank 3 --from 10s --to 20s", "luge ranks --where 'step>=100'"},
             .run = run};
 }
 

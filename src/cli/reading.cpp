@@ -62,6 +62,12 @@ std::vector<Option> filter_options() {
                     {"--min-duration", "TIME", "Only calls at least this long, such as 10us"}}});
 }
 
+std::vector<Option> filter_options(std::initializer_list<std::string_view> names) {
+    std::vector<Option> options = filter_options();
+    std::erase_if(options, [&](const Option& option) { return std::ranges::count(names, option.name) == 0; });
+    return options;
+}
+
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists) {
     std::vector<Option> options;
     for (const std::vector<Option>& list : lists) options.insert(options.end(), list.begin(), list.end());

@@ -23,6 +23,8 @@ std::vector<Option> report_options(uint64_t table_rows);
 std::vector<Option> track_options();
 // All options of the filter, including track_options().
 std::vector<Option> filter_options();
+// Those of them that have these names.
+std::vector<Option> filter_options(std::initializer_list<std::string_view> names);
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists);
 
 // Names functions from any debug files that were installed after the recording.

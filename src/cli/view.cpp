@@ -61,13 +61,14 @@ void open_browser(const std::string& address, const std::filesystem::path& folde
 
 int run(const Arguments& arguments) {
     const uint16_t port = parse_port(arguments);
+    analysis::Filter filter = parse_filter(arguments);
     // The signals are blocked before any thread starts, so that only sigwait() takes them.
     sigset_t endings;
     sigemptyset(&endings);
     for (int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&endings, signal);
     sigprocmask(SIG_BLOCK, &endings, nullptr);
 
-    server::Viewer viewer([&] { return open_trace(arguments); });
+    server::Viewer viewer([&] { return open_trace(arguments); }, std::move(filter));
     const server::HttpServer http(port,
                                   [&](const server::Request& request) { return viewer.answer(request); });
     Output output("-");
@@ -90,9 +91,12 @@ Command view_command() {
     return {.name = "view",
             .summary = "Open the timeline in a browser",
             .operands = {trace_operand()},
-            .options = {{"--port", "N", "Listen on this port of 127.0.0.1 (default: any free one)"},
-                        {"--no-open", "", "Only print the address"}},
-            .examples = {"luge view", "luge view server.trace --port 8080 --no-open"},
+            // The page itself chooses times, threads and names.
+            .options = joined({{{"--port", "N", "Listen on this port of 127.0.0.1 (default: any free one)"},
+                                {"--no-open", "", "Only print the address"}},
+                               filter_options({"--under", "--where"})}),
+            .examples = {"luge view", "luge view server.trace --port 8080 --no-open",
+                         "luge view --where 'uri=/report*'"},
             .run = run};
 }
 

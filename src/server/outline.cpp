@@ -97,6 +97,14 @@ std::vector<Json> gaps_json(const trace::Trace& trace) {
     return gaps;
 }
 
+std::string filter_text(const analysis::Filter& filter) {
+    std::vector<std::string> words;
+    for (const std::string& glob : filter.under) words.insert(words.end(), {"--under", glob});
+    for (const analysis::ValueCondition& test : filter.where)
+        words.insert(words.end(), {"--where", test.text});
+    return printable(shell_words(words));
+}
+
 }  // namespace
 
 Json::Members answer_status(ViewedTrace& viewed, const Request&) {
@@ -128,6 +136,7 @@ Json::Members answer_trace(ViewedTrace& viewed, const Request& request) {
     members.insert(
         members.end(),
         {{"path", printable(trace.path.string())},
+         {"filter", filter_text(viewed.filter)},
          {"duration_ns", trace.end},
          {"timed_calls", calls},
          {"has_counted_calls", !trace.count_blocks.empty()},

@@ -27,8 +27,9 @@ std::vector<uint8_t> marked_names(const trace::Trace& trace, const Request& requ
     return marked;
 }
 
-analysis::Filter filter_parameters(const Request& request) {
-    analysis::Filter filter{.from = request.time_if_given("from"), .to = request.time_if_given("to")};
+analysis::Filter filter_parameters(const Request& request, analysis::Filter filter) {
+    filter.from = request.time_if_given("from");
+    filter.to = request.time_if_given("to");
     if (const std::optional<std::string> thread = request.text_if_given("thread")) filter.threads = {*thread};
     return filter;
 }

@@ -70,7 +70,8 @@ Json::Members answer_stats(ViewedTrace& viewed, const Request& request) {
     const size_t limit = request.number_if_given("limit", 1, INT32_MAX).value_or(kUsualRows);
     const std::vector<uint8_t> marked =
         request.text_if_given("match") ? marked_names(viewed.trace, request) : std::vector<uint8_t>();
-    const std::shared_ptr<const Statistics> statistics = statistics_in(viewed, filter_parameters(request));
+    const std::shared_ptr<const Statistics> statistics =
+        statistics_in(viewed, filter_parameters(request, viewed.filter));
     std::vector<NameStatistics> rows;
     std::ranges::copy_if(statistics->rows, std::back_inserter(rows),
                          [&](const NameStatistics& row) { return marked.empty() || marked[row.name] != 0; });
@@ -93,7 +94,8 @@ Json::Members answer_stats(ViewedTrace& viewed, const Request& request) {
 Json::Members answer_histogram(ViewedTrace& viewed, const Request& request) {
     const NameId name = name_parameter(viewed.trace, request);
     const std::optional<int64_t> duration = request.number_if_given("duration", 0, 2 * trace::kMaxTime);
-    const std::shared_ptr<const Statistics> statistics = statistics_in(viewed, filter_parameters(request));
+    const std::shared_ptr<const Statistics> statistics =
+        statistics_in(viewed, filter_parameters(request, viewed.filter));
     const auto found = std::ranges::find(statistics->rows, name, &NameStatistics::name);
     const NameStatistics row = found != statistics->rows.end() ? *found : NameStatistics{.name = name};
     NameList names(viewed.trace);
@@ -105,7 +107,7 @@ Json::Members answer_histogram(ViewedTrace& viewed, const Request& request) {
 }
 
 Json::Members answer_tree(ViewedTrace& viewed, const Request& request) {
-    const Filter filter = filter_parameters(request);
+    const Filter filter = filter_parameters(request, viewed.filter);
     const std::shared_ptr<const CallTree> tree = viewed.jobs.result_of(
         key_of("tree", filter),
         [&viewed, filter] { return build_profile(Selection(viewed.trace, filter)).tree; });
@@ -146,7 +148,7 @@ Json::Members answer_why(ViewedTrace& viewed, const Request& request) {
         const trace::Span& span = call.span;
         only = {{call.track, span.start, span.end, span.name, span.stack}, span.duration()};
     }
-    const Filter filter = filter_parameters(request);
+    const Filter filter = filter_parameters(request, viewed.filter);
     auto select = [&trace, filter] { return Selection(trace, filter, Selection::Ends::kEverywhere); };
     const auto picked = viewed.jobs.result_of(key_of(fmt::format("pick {}", name.id), filter),
                                               [=] { return pick_calls(select(), marked, std::nullopt); });

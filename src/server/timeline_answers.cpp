@@ -200,7 +200,7 @@ Json::Members answer_find(ViewedTrace& viewed, const Request& request) {
     search.beyond = {request.time_if_given("time").value_or(search.is_backward ? INT64_MAX : INT64_MIN),
                      static_cast<TrackId>(request.number_if_given("track", 0, UINT32_MAX).value_or(0)),
                      static_cast<uint32_t>(request.number_if_given("depth", 0, UINT32_MAX).value_or(0))};
-    const analysis::Filter filter = filter_parameters(request);
+    const analysis::Filter filter = filter_parameters(request, viewed.filter);
     search.from = filter.from.value_or(INT64_MIN);
     search.to = filter.to.value_or(INT64_MAX);
     const analysis::Selection owners(trace, {.threads = filter.threads});

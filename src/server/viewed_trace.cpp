@@ -7,9 +7,10 @@
 
 namespace luge::server {
 
-ViewedTrace::ViewedTrace(const OpenTrace& open, uint64_t its_generation)
+ViewedTrace::ViewedTrace(const OpenTrace& open, analysis::Filter its_filter, uint64_t its_generation)
     : generation(its_generation),
       trace(open()),
+      filter(std::move(its_filter)),
       indexing_(
           [this] {
               if (!analysis::timeline::load_index(index)) {

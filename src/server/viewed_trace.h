@@ -14,7 +14,7 @@ using OpenTrace = std::function<trace::Trace()>;
 class ViewedTrace {
 public:
     // Starts to load or build the index.
-    ViewedTrace(const OpenTrace& open, uint64_t its_generation);
+    ViewedTrace(const OpenTrace& open, analysis::Filter its_filter, uint64_t its_generation);
 
     // Whether the folder now holds something else.
     bool has_changed() const;
@@ -23,7 +23,8 @@ public:
 
     const uint64_t generation;  // ids of names and lanes hold within one generation
     const trace::Trace trace;
-    analysis::timeline::Index index{require_timeline(trace, "`luge view`")};
+    const analysis::Filter filter;  // from the command line
+    analysis::timeline::Index index{require_timeline(trace, "`luge view`"), filter};
     Jobs jobs;
 
 private:

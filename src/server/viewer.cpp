@@ -39,7 +39,10 @@ constexpr Route kRoutes[] = {
 
 }  // namespace
 
-Viewer::Viewer(OpenTrace open) : open_(std::move(open)), viewed_(std::make_shared<ViewedTrace>(open_, 1)) {}
+Viewer::Viewer(OpenTrace open, analysis::Filter filter)
+    : open_(std::move(open)),
+      filter_(std::move(filter)),
+      viewed_(std::make_shared<ViewedTrace>(open_, filter_, 1)) {}
 
 Reply Viewer::answer(const Request& request) {
     if (const PageFile* file = std::ranges::find(kFiles, request.path, &PageFile::path);
@@ -74,7 +77,7 @@ void Viewer::reload() {
     std::lock_guard turn(reloading_);
     const std::shared_ptr<ViewedTrace> old = current();
     if (!old->has_changed()) return;
-    auto opened = std::make_shared<ViewedTrace>(open_, old->generation + 1);
+    auto opened = std::make_shared<ViewedTrace>(open_, filter_, old->generation + 1);
     std::lock_guard lock(mutex_);
     viewed_ = std::move(opened);
 }

@@ -11,8 +11,9 @@ namespace luge::server {
 
 class Viewer {
 public:
-    // Throws an Error if the trace does not open.
-    explicit Viewer(OpenTrace open);
+    // Of the filter, only `under` and `where` may be set. Throws an Error if the trace does not open, or
+    // lacks what they name.
+    explicit Viewer(OpenTrace open, analysis::Filter filter = {});
 
     // Safe from any thread.
     Reply answer(const Request& request);
@@ -23,6 +24,7 @@ private:
     void reload();
 
     const OpenTrace open_;
+    const analysis::Filter filter_;
     std::mutex mutex_;
     std::mutex reloading_;
     std::shared_ptr<ViewedTrace> viewed_;

@@ -55,7 +55,7 @@ public:
     std::mt19937_64 random;
     RandomRun run;
     trace::Trace trace;
-    Index index{trace, kLeafCost};
+    Index index{trace, {}, kLeafCost};
 };
 
 void expect_row(const Scenario& scenario, const Scale& scale, std::span<const Stay> stays,

@@ -106,6 +106,25 @@ def test_ranks_names_the_wait_and_its_cause(mpi, luge):
     assert len(luge.run("ranks", "--format", "csv").out.splitlines()) == 3
 
 
+def test_ranks_adds_up_the_calls_under_a_value_though_their_partners_lack_it(luge):
+    mpi = Mpi("openmpi", luge)
+    mpi.record(2, "--args", "ask@int step", mpi.build("asks.c"))
+
+    def counts(answer):
+        return [(row["mpi_calls"], row["bytes_sent"], row["bytes_received"]) for row in answer["rows"]]
+    answer = luge.ask("ranks", "--where", "step=7")
+    assert counts(answer) == [(1, 7, 50), (0, 0, 0)]
+    [wait] = answer["waits"]
+    assert (wait["path"], wait["ranks"], wait["waits_for"]) == (["main", "ask", "MPI_Sendrecv"], [0], 1)
+    assert wait["wait_ns"] > 29e6
+    [call] = luge.ask("calls", "--where", "step=7", "--only", "ask")["rows"]
+    assert [row["compute_ns"] + row["wait_ns"] + row["transfer_ns"] for row in answer["rows"]] == [
+        call["duration_ns"], 0]
+    assert counts(luge.ask("ranks", "--where", "step<4")) == [(4, 0 + 1 + 2 + 3, 200), (0, 0, 0)]
+    assert counts(luge.ask("ranks", "--under", "answer")) == [(0, 0, 0), (20, 500, 45)]
+    assert "no MPI call is left" in luge.run("ranks", "--under", "usleep").err
+
+
 def test_each_kind_of_lateness_is_a_wait(mpi, luge):
     mpi.record(2, mpi.build("messages.c"), "late")
     waits = {wait["path"][1]: wait for wait in luge.ask("ranks")["waits"] if wait["ranks"] == [0]}

@@ -59,6 +59,7 @@ export interface Gap {
 
 export interface Trace extends Status {
   path: string;
+  filter: string;
   duration_ns: number;
   timed_calls: number;
   has_counted_calls: boolean;

@@ -40,8 +40,8 @@ async function poll(): Promise<void> {
 
 export function followTrace(): void {
   watch(["trace"], () => {
-    const { path, indexed, changed, defects, gaps } = state.trace;
-    const name = path.replace(/\/+$/, "").split("/").at(-1) ?? path;
+    const { path, filter, indexed, changed, defects, gaps } = state.trace;
+    const name = `${path.replace(/\/+$/, "").split("/").at(-1) ?? path} ${filter}`.trim();
     document.title = `${name} – Luge`;
     Object.assign(part("trace-name", HTMLElement), { textContent: name, title: path });
     Object.assign(part("indexing", HTMLProgressElement), { value: indexed, hidden: indexed === 1 });

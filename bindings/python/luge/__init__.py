@@ -16,13 +16,16 @@ from ._events import EventType, FlowStep, Pointer, Range, UInt, annotate, flow
 from ._luge import Phase, counter, custom_event, mark, name_thread, phase, snapshot
 
 if TYPE_CHECKING:
-    from ._reading import Trace
+    from ._reading import Choice, Trace
 
 
-def open(path: "str | os.PathLike[str]" = "luge.trace") -> "Trace":
-    """Opens a trace for reading. Raises a TraceError if there is none."""
+def open(path: "str | os.PathLike[str]" = "luge.trace", **filters: "Choice") -> "Trace":
+    """Opens a trace for reading. Raises a TraceError if there is none.
+
+    Keywords are filters for all questions about it, as in `where="uri=/api/*"`.
+    """
     from ._reading import Trace  # a program that only marks its phases need not load it
-    return Trace(path)
+    return Trace(path, **filters)
 
 
 # `open` is left out, so that `from luge import *` does not hide the builtin.

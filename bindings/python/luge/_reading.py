@@ -76,9 +76,11 @@ class Calls:
 class Trace:
     """A recorded trace. Keywords are the options of the command of the same name, as in `only="parse*"`."""
 
-    def __init__(self, path: "str | os.PathLike[str]") -> None:
+    def __init__(self, path: "str | os.PathLike[str]", **filters: Choice) -> None:
         self.path = Path(path).absolute()
+        self._filters: list[str] = []
         self.info = self._ask("info", {})
+        self._filters = _options(filters)
 
     def stats(self, **choices: Choice) -> list[Row]:
         """The profile by name, or by a value with `by`."""
@@ -89,18 +91,18 @@ class Trace:
         return list(self._ask("tree", choices)["rows"])
 
     def sql(self, query: str, **choices: Choice) -> list[Row]:
-        # A query that starts with a comment would look like an option.
-        return list(self._ask("sql", choices, " " + query)["rows"])
+        return list(self._ask("sql", choices, query)["rows"])
 
     def calls(self, **choices: Choice) -> Calls:
-        return Calls([_program(), "--columns", *_options(choices), str(self.path)])
+        return Calls([_program(), "--columns", *self._filters, *_options(choices), str(self.path)])
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.calls().__arrow_c_stream__(requested_schema)
 
     def _ask(self, command: str, choices: dict[str, Choice], *operands: str) -> Row:
-        done = subprocess.run([_program(), command, "--format=json", *_options(choices), *operands, self.path],
-                              stdin=subprocess.DEVNULL, capture_output=True)
+        # Without `--`, a query that starts with a comment would look like an option.
+        words = [command, "--format=json", *self._filters, *_options(choices), "--", *operands, str(self.path)]
+        done = subprocess.run([_program(), *words], stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode != 0:
             raise TraceError(_message(done.stderr))
         answer: Row = json.loads(done.stdout)

@@ -46,8 +46,7 @@ std::vector<LinkPoint> points_of(const Index& index, std::span<const Node* const
             return decode_link_points(leaf.column(Node::kLinkPoints, storage), trace, leaf.track, found[at]);
         trace::BlockReader& reader = readers[worker];
         for (const trace::Block* block : leaf.blocks) {
-            const std::span<trace::Span> spans = reader.spans(*block);
-            index.ends().complete(*block, spans, reader.moves(), reader.notes());
+            const std::span<trace::Span> spans = index.read(reader, *block, Index::Ends::kNeeded);
             add_link_points(trace, reader, spans, found[at]);
         }
     });

@@ -39,9 +39,7 @@ private:
             leaves += !marked.empty();
             for (const Block* block : leaf->blocks) {
                 if (block->header.to < from || block->header.from > to) continue;
-                const std::span<Span> spans = reader_.spans(*block);
-                index_.ends().complete(*block, spans, reader_.moves(), reader_.notes());
-                visit(spans);
+                visit(index_.read(reader_, *block, Index::Ends::kNeeded));
             }
         }
     }

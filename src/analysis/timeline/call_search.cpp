@@ -19,8 +19,8 @@ public:
                                                     search_.least_duration, search_.most_duration)))
             return;
         for (const trace::Block* block : leaf.blocks) {
-            const std::span<trace::Span> spans = reader.spans(*block);
-            if (has_bounds()) index_.ends().complete(*block, spans, reader.moves(), reader.notes());
+            const std::span<trace::Span> spans =
+                index_.read(reader, *block, has_bounds() ? Index::Ends::kNeeded : Index::Ends::kNotNeeded);
             std::lock_guard lock(mutex_);
             for (const trace::Span& span : spans) consider(*block, span);
         }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "support/error.h"
 #include "support/parallel.h"
 #include "support/progress.h"
 #include "trace/block.h"
@@ -44,13 +45,40 @@ void pack(Node& node, Sketch sketch, std::string_view names = {}, std::string_vi
     node.block.shrink_to_fit();
 }
 
+bool has_calls(const Selection& selection) {
+    std::vector<trace::BlockReader> readers = trace::readers_for_workers(selection.trace());
+    std::atomic<bool> is_found = false;
+    parallel_for(selection.blocks().size(), [&](size_t index, unsigned worker) {
+        if (!is_found && std::ranges::any_of(selection.read(readers[worker], *selection.blocks()[index]),
+                                             &trace::Span::selected))
+            is_found = true;
+    });
+    return is_found;
+}
+
+// Leaves out the spans that are not selected, and their notes.
+std::span<trace::Span> keep_selected_with_notes(std::span<trace::Span> spans,
+                                                std::vector<trace::Note>& notes) {
+    std::erase_if(notes, [&](const trace::Note& note) { return !note.span || !spans[*note.span].selected; });
+    std::vector<uint32_t> places(notes.empty() ? 0 : spans.size());
+    for (size_t index = 1; index < places.size(); index++)
+        places[index] = places[index - 1] + spans[index - 1].selected;
+    for (trace::Note& note : notes) note.span = places[note.span.value_or(0)];
+    return keep_selected(spans);
+}
+
 }  // namespace
 
 std::string_view Node::column(Column which, std::string& storage) const {
     return trace::unpack_column(std::string_view(block).substr(sizeof(trace::BlockHeader)), which, storage);
 }
 
-Index::Index(const trace::Trace& trace, uint64_t leaf_cost) : trace_(trace) {
+Index::Index(const trace::Trace& trace, Filter filter, uint64_t leaf_cost) : trace_(trace) {
+    filter.with_annotations = true;
+    if (filter.chooses_callers() && !has_calls(selection_.emplace(trace, std::move(filter))))
+        throw Error(
+            "no timed call passes the filter: choose other names, or other values (`luge stats --by` lists "
+            "them)");
     std::vector<std::vector<const Block*>> by_track(trace.tracks.size());
     for (const Block& block : trace.event_blocks) by_track[block.header.track].push_back(&block);
     for (TrackId track = 0; track < by_track.size(); track++)
@@ -106,14 +134,18 @@ void Index::build_leaf(Node& leaf, trace::BlockReader& reader, NameRanges& names
     Sketch sketch({leaf.shift});
     std::vector<LinkPoint> points;
     for (const Block* block : leaf.blocks) {
-        const std::span<trace::Span> spans = reader.spans(*block);
+        std::span<trace::Span> spans = read(reader, *block, Ends::kNotNeeded);
         sketch.add_block(trace_, reader, spans);
         names.add(spans);
         if (std::ranges::none_of(reader.notes(), [&](const trace::Note& note) {
                 return note.span && is_linked(trace_.names[spans[*note.span].name]);
             }))
             continue;
-        ends().complete(*block, spans, reader.moves(), reader.notes());
+        // The ends are found by way of the callers, which a filter has taken away.
+        if (is_filtered())
+            spans = read(reader, *block, Ends::kNeeded);
+        else
+            ends().complete(*block, spans, reader.moves(), reader.notes());
         add_link_points(trace_, reader, spans, points);
     }
     leaf.link_points = points.size();
@@ -191,6 +223,14 @@ std::set<TrackId> Index::tracks_of(LaneId lane) const {
     std::lock_guard lock(mutex_);
     const auto found = lanes_.find(lane);
     return found != lanes_.end() ? found->second.tracks : std::set<TrackId>();
+}
+
+std::span<trace::Span> Index::read(trace::BlockReader& reader, const Block& block, Ends wanted) const {
+    const std::span<trace::Span> spans = reader.spans(block);
+    if (wanted == Ends::kNeeded) ends().complete(block, spans, reader.moves(), reader.notes());
+    if (!selection_ || trace_.tracks[block.header.track].is_background()) return spans;
+    selection_->choose(block, spans);
+    return keep_selected_with_notes(spans, reader.notes());
 }
 
 const trace::CallEnds& Index::ends() const {

@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/selection.h"
 #include "analysis/timeline/leaf_facts.h"
 #include "analysis/timeline/sketch.h"
 #include "trace/call_ends.h"
@@ -56,8 +57,9 @@ struct LaneFacts {
 
 class Index {
 public:
-    // A leaf takes blocks until it costs `leaf_cost` events to decode.
-    explicit Index(const trace::Trace& trace, uint64_t leaf_cost = 64 << 10);
+    // Of the filter, only `under` and `where` may be set. A leaf takes blocks until it costs `leaf_cost`
+    // events to decode.
+    explicit Index(const trace::Trace& trace, Filter filter = {}, uint64_t leaf_cost = 64 << 10);
 
     // Reads the whole trace on all cores, from early to late.
     void build();
@@ -79,16 +81,22 @@ public:
     bool has_full_lane() const { return has_full_lane_; }
     // The tracks that may have something to show on a lane.
     std::set<TrackId> tracks_of(LaneId lane) const;
-    // The ends of the calls that span blocks, for the whole trace. They are loaded on first use.
-    const trace::CallEnds& ends() const;
+    bool is_filtered() const { return selection_.has_value(); }
+    // The spans of a block that the timeline shows, to which the reader's notes then refer. Without their
+    // ends, those that go on in a later block have no duration.
+    enum class Ends : uint8_t { kNotNeeded, kNeeded };
+    std::span<trace::Span> read(trace::BlockReader& reader, const trace::Block& block, Ends wanted) const;
 
 private:
+    // The ends of the calls that span blocks, for the whole trace. They are loaded on first use.
+    const trace::CallEnds& ends() const;
     Node* add_tree(TrackId track, std::span<const trace::Block* const> blocks, uint64_t leaf_cost);
     void build_leaf(Node& leaf, trace::BlockReader& reader, NameRanges& names);
     void build_parents(const Node& child);
     void note_lanes(const Sketch& sketch, const Node& node);
 
     const trace::Trace& trace_;
+    std::optional<Selection> selection_;
     std::deque<Node> nodes_;
     std::vector<Node*> leaves_;
     std::vector<Node*> roots_;

@@ -17,6 +17,7 @@ trace::IndexFile file_of(const Index& index) { return {index.trace(), "view", kE
 }  // namespace
 
 bool load_index(Index& index) {
+    if (index.is_filtered()) return false;
     std::optional<std::vector<std::string>> blocks = file_of(index).load();
     if (!blocks) return false;
     try {
@@ -28,7 +29,7 @@ bool load_index(Index& index) {
 }
 
 void save_index(const Index& index) {
-    if (index.leaves().size() < kLeastLeaves) return;
+    if (index.is_filtered() || index.leaves().size() < kLeastLeaves) return;
     std::vector<std::string_view> blocks;
     for (const Node& node : index.nodes()) blocks.emplace_back(node.block);
     file_of(index).save(blocks);

@@ -8,8 +8,8 @@ namespace luge::analysis::timeline {
 
 // Returns whether the index is now complete.
 bool load_index(Index& index);
-// Does nothing if the trace is small, unfinished or cannot be written, or the index would be over half its
-// size.
+// Does nothing if the trace is small, unfinished or cannot be written, or the index is filtered or would be
+// over half its size.
 void save_index(const Index& index);
 
 }  // namespace luge::analysis::timeline

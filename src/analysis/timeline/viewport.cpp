@@ -68,7 +68,7 @@ Picture draw_viewport(const Index& index, const Scale& scale, uint64_t most_even
             if (block->header.from > scale.to ||
                 (block->header.to < scale.from && !has_counter.at(node.track)))
                 continue;
-            const std::span<trace::Span> spans = readers[worker].spans(*block);
+            const std::span<trace::Span> spans = index.read(readers[worker], *block, Index::Ends::kNotNeeded);
             parts[at].add_block(trace, readers[worker], spans);
         }
     });

@@ -1,6 +1,7 @@
 #include "cli/stats/values_report.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/value_groups.h"
 #include "cli/profile_cells.h"
@@ -22,6 +23,13 @@ uint64_t ValueGroup::*order_of(const std::string& sort) {
     if (!orders.contains(sort))
         throw UsageError("--by shows whole calls, so sort by total, calls, mean, min, p50, p99, max or name");
     return orders.at(sort);
+}
+
+// All else comes after the numbers.
+double place_among_numbers(const trace::Value& value) {
+    const bool is_number = std::holds_alternative<int64_t>(value) ||
+                           std::holds_alternative<uint64_t>(value) || std::holds_alternative<double>(value);
+    return is_number && !std::isnan(trace::value_number(value)) ? trace::value_number(value) : HUGE_VAL;
 }
 
 void print_table(Output& output, const trace::Trace& trace, std::span<const ValueGroup> groups,
@@ -91,8 +99,11 @@ void report_values(const Arguments& arguments, const analysis::Selection& select
     std::map<trace::NameId, uint64_t> totals;
     for (const ValueGroup& group : groups) totals[group.name] += group.total_ns;
 
-    auto text_of = [](const ValueGroup& group) { return group.value ? trace::value_text(*group.value) : ""; };
-    std::ranges::sort(groups, {}, text_of);
+    std::ranges::sort(groups, {}, [](const ValueGroup& group) {
+        return group.value
+                   ? std::pair(place_among_numbers(group.value->value), trace::value_text(*group.value))
+                   : std::pair(-HUGE_VAL, std::string());
+    });
     if (order != nullptr) std::ranges::stable_sort(groups, std::greater(), order);
     std::vector<std::string> remarks;
     if (groups.size() > limit) {
