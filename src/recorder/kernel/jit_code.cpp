@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <cstring>
+
 #include "recorder/base/live_process.h"
 #include "recorder/base/process_status.h"
 
@@ -30,6 +32,21 @@ struct RecordHead {
     uint32_t tid;
     uint64_t virtual_address;
     uint64_t address;  // before a move
+};
+
+// `ADDRESS SIZE NAME`, with both numbers in hexadecimal. A line of another form has no name.
+struct MapLine {
+    explicit MapLine(std::string_view text) {
+        const std::string line(text.substr(0, std::min(text.find_last_not_of(" \t\r") + 1, kLongestName)));
+        char* next = nullptr;
+        address = std::strtoull(line.c_str(), &next, 16);
+        size = std::strtoull(next, &next, 16);
+        if (const size_t blanks = std::strspn(next, " \t"); blanks > 0) name = next + blanks;
+    }
+
+    uint64_t address = 0;
+    uint64_t size = 0;
+    std::string name;
 };
 
 trace::Name name_of(std::string text) {
@@ -87,15 +104,11 @@ void JitCode::read_files() {
     take_dump_records();
 }
 
-// A line is `ADDRESS SIZE NAME`, with both numbers in hexadecimal.
 void JitCode::take_map_lines() {
     size_t start = 0;
     for (size_t end = 0; (end = map_.rest.find('\n', start)) != std::string::npos; start = end + 1) {
-        const std::string line = map_.rest.substr(start, std::min(end - start, kLongestName));
-        char* next = nullptr;
-        const uint64_t address = std::strtoull(line.c_str(), &next, 16);
-        const uint64_t size = std::strtoull(next, &next, 16);
-        if (*next == ' ') add(address, size, next + 1);
+        const MapLine line(std::string_view(map_.rest).substr(start, end - start));
+        add(line.address, line.size, line.name);
     }
     map_.rest.erase(0, start);
 }
@@ -148,13 +161,16 @@ std::optional<trace::NameId> JitCode::name_for_now(uint64_t address, const trace
 void JitCode::name_late(trace::FileWriter& writer) {
     if (unnamed_.empty()) return;
     read_files();
+    // A last line without its end may be only half written, so the name that it gives is not final.
+    const MapLine last(map_.rest);
     std::erase_if(unnamed_, [&](const auto& entry) {
         const Function* function = function_at(entry.first);
-        if (function == nullptr) return false;
-        trace::Name name = name_of(function->text);
+        if (function == nullptr && (last.name.empty() || entry.first - last.address >= last.size))
+            return false;
+        trace::Name name = name_of(function != nullptr ? function->text : last.name);
         name.id = entry.second;
         writer.write(name);
-        return true;
+        return function != nullptr;
     });
 }
 

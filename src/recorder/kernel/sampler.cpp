@@ -109,19 +109,17 @@ std::optional<binary::FrameCode> Sampler::name_without_file(int pid, uint64_t ad
                                                             bool is_innermost,
                                                             std::vector<trace::NameId>& names) {
     const trace::Name unknown{.kind = trace::Kind::kSample, .text = "(unknown code)", .group = "unknown"};
-    std::optional<trace::NameId> name;
-    if (is_anonymous) {
-        JitCode& code = jit_code_.try_emplace(pid, pid, context_.functions).first->second;
-        if (const std::string* dump = regions_.dump_of(pid)) code.add_dump(*dump);
-        if ((name = code.name_at(address, context_.now))) {
-            names.push_back(*name);
-            return binary::FrameCode();
-        }
-        if (is_innermost) name = code.name_for_now(address, unknown);
+    if (!is_anonymous) {
+        // Further out, it is more likely that the unwinding has gone astray.
+        if (is_innermost) names.push_back(context_.functions.own_name(unknown));
+        return std::nullopt;
     }
-    // Further out, it is more likely that the unwinding has gone astray.
-    if (is_innermost) names.push_back(name ? *name : context_.functions.own_name(unknown));
-    return std::nullopt;
+    JitCode& code = jit_code_.try_emplace(pid, pid, context_.functions).first->second;
+    if (const std::string* dump = regions_.dump_of(pid)) code.add_dump(*dump);
+    std::optional<trace::NameId> name = code.name_at(address, context_.now);
+    if (!name) name = code.name_for_now(address, unknown);
+    names.push_back(name ? *name : context_.functions.own_name(unknown));
+    return binary::FrameCode();
 }
 
 // Returns the names outermost first. If the time is Luge's, that is at most the function whose stub ran.
