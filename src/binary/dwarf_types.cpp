@@ -1,6 +1,7 @@
 #include "binary/dwarf_types.h"
 
 #include <dwarf.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <memory>
@@ -35,6 +36,30 @@ void place_bits(Dwarf_Die member, Field& field) {
     if (!first) return;
     field.offset = *first / 8;
     field.bit_offset = *first % 8;
+}
+
+std::optional<StringLayout> gnu_string_layout(Dwarf_Die type) {
+    if (const std::optional<uint64_t> size = number_of(type, DW_AT_byte_size)) {
+        if (*size == kWordBytes) return StringLayout::kLengthBeforeText;
+        return *size == 4 * kWordBytes ? std::optional(StringLayout::kPointerAndLength) : std::nullopt;
+    }
+    Dwarf_Die* found = nullptr;
+    const int count = dwarf_getscopes_die(&type, &found);
+    const std::unique_ptr<Dwarf_Die, decltype(&std::free)> scopes(found, &std::free);
+    const std::string_view space = count > 1 ? name_of(found[1]) : "";
+    if (space == "std") return StringLayout::kLengthBeforeText;
+    return space == "__cxx11" ? std::optional(StringLayout::kPointerAndLength) : std::nullopt;
+}
+
+// A definition tells where the pointer is. A declaration has only its namespace to go by.
+std::optional<StringLayout> llvm_string_layout(Dwarf_Die type, std::string_view space) {
+    for (Dwarf_Die child : children_of(type)) {
+        if (name_of(child) != "__long") continue;
+        if (const std::optional<Field> pointer = first_pointer_in(child))
+            return pointer->offset == 0 ? StringLayout::kPointerFirst : StringLayout::kPointerLast;
+    }
+    if (space == "__1::") return StringLayout::kPointerLast;
+    return space == "__2::" || space == "__Cr::" ? std::optional(StringLayout::kPointerFirst) : std::nullopt;
 }
 
 }  // namespace
@@ -73,7 +98,10 @@ std::optional<uint64_t> size_of(Dwarf_Die type) {
         return target && tag_of(*target) == DW_TAG_subroutine_type ? 2 * kWordBytes : kWordBytes;
     }
     if (is_pointer(type) || tag_of(type) == DW_TAG_unspecified_type) return kWordBytes;
-    if (is_std_string(type)) return 4 * kWordBytes;
+    if (const std::optional<StringLayout> layout = string_layout_of(type)) {
+        if (layout == StringLayout::kLengthBeforeText) return kWordBytes;
+        return (layout == StringLayout::kPointerAndLength ? 4 : 3) * kWordBytes;
+    }
     Dwarf_Word size = 0;
     return dwarf_aggregate_size(&type, &size) == 0 ? std::optional(size) : std::nullopt;
 }
@@ -89,14 +117,15 @@ bool is_reference(Dwarf_Die type) {
 
 bool is_pointer(Dwarf_Die type) { return tag_of(type) == DW_TAG_pointer_type || is_reference(type); }
 
-// Other libraries, and this one before C++11, lay a string out differently.
-bool is_std_string(Dwarf_Die type) {
-    if (name_of(type) != "basic_string<char, std::char_traits<char>, std::allocator<char> >") return false;
-    if (const std::optional<uint64_t> size = number_of(type, DW_AT_byte_size)) return *size == 4 * kWordBytes;
-    Dwarf_Die* found = nullptr;
-    const int count = dwarf_getscopes_die(&type, &found);
-    const std::unique_ptr<Dwarf_Die, decltype(&std::free)> scopes(found, &std::free);
-    return count > 1 && name_of(found[1]) == "__cxx11";
+std::optional<StringLayout> string_layout_of(Dwarf_Die type) {
+    // Each library but libstdc++ has a namespace of its own within `std`, which also shows in the name.
+    constexpr std::string_view kStart = "basic_string<char, std::";
+    const std::string_view name = name_of(type);
+    if (!name.starts_with(kStart)) return std::nullopt;
+    const std::string_view space = name.substr(kStart.size(), name.find("char_traits") - kStart.size());
+    if (name != fmt::format("{0}{1}char_traits<char>, std::{1}allocator<char> >", kStart, space))
+        return std::nullopt;
+    return space.empty() ? gnu_string_layout(type) : llvm_string_layout(type, space);
 }
 
 Number number_in(Dwarf_Die base_type) {

@@ -22,8 +22,17 @@ std::optional<uint64_t> size_of(Dwarf_Die type);
 bool is_record(Dwarf_Die type);  // a structure, a class or a union
 bool is_reference(Dwarf_Die type);
 bool is_pointer(Dwarf_Die type);  // or a reference
-// Whether it is libstdc++'s std::string, which a unit often only declares.
-bool is_std_string(Dwarf_Die type);
+
+enum class StringLayout : uint8_t {
+    kPointerAndLength,  // libstdc++
+    kLengthBeforeText,  // libstdc++ before C++11: one pointer
+    // libc++ has three words, over which a short text lies.
+    kPointerLast,
+    kPointerFirst,  // its version 2, and Chromium's
+};
+// Nothing unless it is a std::string, which a unit often only declares.
+std::optional<StringLayout> string_layout_of(Dwarf_Die type);
+inline bool is_std_string(Dwarf_Die type) { return string_layout_of(type).has_value(); }
 
 // What kind of number a base type is.
 enum class NumberKind : uint8_t { kSigned, kUnsigned, kBoolean, kReal, kWideReal, kOtherReal };

@@ -1,10 +1,12 @@
 // Merges the symbol tables of a module and picks one name for each function.
 #include "binary/function_names.h"
 
+#include <dwarf.h>
 #include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <tuple>
@@ -30,6 +32,26 @@ bool are_one_function(std::string_view one, std::string_view other) {
     one.remove_prefix(std::min(one.find_first_not_of('_'), one.size()));
     return other == one || (other.starts_with(one) && other[one.size()] == '.') ||
            (other.starts_with('_') && other.find(one) != std::string_view::npos);
+}
+
+// Such as `inner.0`.
+bool is_numbered(std::string_view symbol) {
+    const size_t dot = symbol.find('.');
+    return dot != std::string_view::npos && dot == symbol.find_last_not_of("0123456789");
+}
+
+// With the procedures and the module that contain it, as in `solver::relax::inner`.
+std::string fortran_name_of(Dwarf_Die procedure) {
+    Dwarf_Die declared = origin_of(procedure);
+    Dwarf_Die* found = nullptr;
+    const int count = dwarf_getscopes_die(&declared, &found);
+    const std::unique_ptr<Dwarf_Die, decltype(&std::free)> scopes(found, &std::free);
+    std::string name(name_of(procedure));
+    for (int index = 1; index < count && !name.empty(); index++) {
+        if (tag_of(found[index]) == DW_TAG_subprogram || tag_of(found[index]) == DW_TAG_module)
+            name = fmt::format("{}::{}", name_of(found[index]), name);
+    }
+    return name;
 }
 
 }  // namespace
@@ -187,12 +209,15 @@ FunctionName FunctionNames::function_at(uint64_t address) const {
     const std::span<const Symbol> symbols = sources_->symbols_at(address);
     if (symbols.empty()) return {};
     FunctionName name{demangle(symbols[0].name)};
-    // Only DWARF tells a procedure outside any module, or the main program, from a C function.
-    if (sources_->has_fortran() && name.text == symbols[0].name && name.text.ends_with('_')) {
-        const auto own = sources_->ask_dwarf<std::string_view>([&](DebugInfo& dwarf) {
+    // Only DWARF tells a procedure outside any module, one inside another, or the main program from a C
+    // function.
+    if (sources_->has_fortran() && name.text == symbols[0].name &&
+        (name.text.ends_with('_') || is_numbered(name.text))) {
+        const auto own = sources_->ask_dwarf<std::string>([&](DebugInfo& dwarf) {
             const std::optional<Dwarf_Die> function = dwarf.function_at(address);
-            return function && language_of(*function) == Compiler::Language::kFortran ? name_of(*function)
-                                                                                      : "";
+            return function && language_of(*function) == Compiler::Language::kFortran
+                       ? fortran_name_of(*function)
+                       : "";
         });
         if (!own.empty()) name.text = own;
     }

@@ -46,8 +46,9 @@ public:
 private:
     std::optional<TypedObject> pointee(TypedObject value) const {
         if (!value.type) return std::nullopt;
-        if (const std::string_view name = name_of(*value.type);
-            name.starts_with("unique_ptr<") || name.starts_with("shared_ptr<")) {
+        const std::string_view name = name_of(*value.type);
+        const bool is_counted = name.starts_with("Arc<") || name.starts_with("Rc<");
+        if (is_counted || name.starts_with("unique_ptr<") || name.starts_with("shared_ptr<")) {
             if (const std::optional<Field> held = first_pointer_in(debug_info_.defined(*value.type)))
                 value = field_of(value, *held);
         }
@@ -55,7 +56,12 @@ private:
         if (const std::optional<Pointer> address = value.object.address();
             address && !value.object.as_pointer())
             throw Error("it goes through too many pointers: the most is {}", kMostLoads - 1);
-        return TypedObject{type_of(*value.type), value.object.pointee()};
+        const TypedObject target{type_of(*value.type), value.object.pointee()};
+        if (!is_counted || !target.type) return target;
+        // Rust keeps the value behind its counts.
+        for (const Field& field : fields_of(*target.type))
+            if (field.name == "data" || field.name == "value") return field_of(target, field);
+        return target;
     }
 
     // Looks into base classes and into records without a name, too.

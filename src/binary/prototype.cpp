@@ -5,6 +5,7 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "binary/compiler.h"
@@ -42,6 +43,17 @@ std::vector<Dwarf_Die> parameters_of(Dwarf_Die function) {
             parameters.push_back(found != own.end() ? *found : declared);
     }
     return parameters.size() >= own.size() ? parameters : own;
+}
+
+// Fortran ignores case, and its DWARF has none but the lower.
+void make_lower_case(ValuePath& path) {
+    auto lower = [](std::string& word) {
+        for (char& letter : word)
+            letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    };
+    lower(path.root);
+    for (ValuePath::Step& step : path.steps) lower(step.field);
+    for (ValuePath& length : path.length) make_lower_case(length);
 }
 
 bool contradict(const Object& one, const Object& other, uint64_t size) {
@@ -114,7 +126,8 @@ public:
             if (paths.empty()) add(scalars_of(value, parameter.name, debug_info_), prototype.parameters);
         }
         bool has_result_path = false;
-        for (const ValuePath& path : paths) {
+        for (ValuePath path : paths) {
+            if (compiler_.language == Compiler::Language::kFortran) make_lower_case(path);
             const bool is_of_result = result_ && path.root == kResult &&
                                       std::ranges::count(parameters_, kResult, &Parameter::name) == 0;
             has_result_path |= is_of_result;

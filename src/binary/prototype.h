@@ -25,6 +25,10 @@ struct Scalar {
     std::vector<std::pair<int64_t, std::string>> enumerators;
 };
 
+// What a text's address leads to: its bytes, or a string of libc++, which either holds them or points to
+// them.
+enum class TextForm : uint8_t { kBytes, kPointerLast, kPointerFirst };
+
 struct StoredScalar {
     Scalar scalar;
     std::optional<Place> place;  // of its first word, or of a text's address; nothing if it cannot be known
@@ -32,6 +36,7 @@ struct StoredScalar {
     std::optional<Place> second;
     uint8_t second_size = 0;
     uint32_t capacity = 0;  // of the array that a text lies in, or 0
+    TextForm form = TextForm::kBytes;
 };
 
 struct Prototype {

@@ -37,18 +37,53 @@ std::optional<Field> length_in(Dwarf_Die record) {
     return std::nullopt;
 }
 
-// Nothing unless the value is one of the strings of C++ or Rust.
-std::optional<StoredScalar> string_in(const TypedObject& value, Dwarf_Die type, const std::string& name) {
-    if (is_std_string(type))
-        return text_at(value.object, name, {{value.object.from(kWordBytes), kWordBytes}});
+StoredScalar std_string_in(const Object& string, StringLayout layout, const std::string& name) {
+    if (layout == StringLayout::kPointerAndLength)
+        return text_at(string, name, {{string.from(kWordBytes), kWordBytes}});
+    if (layout == StringLayout::kLengthBeforeText) {
+        // The length, the capacity and a count of owners.
+        const std::optional<Pointer> text = string.as_pointer();
+        return text_at(string, name,
+                       {{text ? Object::at(text->plus(-3 * kWordBytes)) : Object(), kWordBytes}});
+    }
+    StoredScalar text = text_at(address_of(string), name);
+    text.form = layout == StringLayout::kPointerLast ? TextForm::kPointerLast : TextForm::kPointerFirst;
+    return text;
+}
+
+bool is_shared_str(std::string_view type) {
+    return type.starts_with("Arc<str,") || type.starts_with("Rc<str,") || type == "Arc<str>" ||
+           type == "Rc<str>";
+}
+
+// Rust's `Arc<str>` and `Rc<str>` hold a pointer and a length. Two counts come before the text.
+std::optional<StoredScalar> shared_str_in(TypedObject value, const std::string& name) {
+    for (int depth = 0; value.type && !length_in(*value.type) && depth < kDeepestType; depth++) {
+        const std::vector<Field> fields = fields_of(*value.type);
+        if (fields.empty()) return std::nullopt;
+        value = field_of(value, fields[0]);
+    }
+    const std::optional<Field> field = value.type ? first_pointer_in(*value.type) : std::nullopt;
+    if (!field) return std::nullopt;
+    const TypedObject pointer = field_of(value, *field);
+    return text_at(address_of(pointer.object.pointee().from(2 * kWordBytes)), name, pointer.length);
+}
+
+// Nothing unless the value is one of the strings of C++ or Rust; or, `with_bytes`, Rust's bytes.
+std::optional<StoredScalar> string_in(const TypedObject& value, Dwarf_Die type, const std::string& name,
+                                      bool with_bytes) {
+    if (const std::optional<StringLayout> layout = string_layout_of(type))
+        return std_string_in(value.object, *layout, name);
     if (!is_record(type)) return std::nullopt;
     const std::string_view own = name_of(type);
     const std::vector<Field> fields = fields_of(type);
     TypedObject holder = value;
     holder.type = type;
+    if (is_shared_str(own)) return shared_str_in(holder, name);
+    const bool is_bytes = with_bytes && (own == "&[u8]" || own == "&mut [u8]" || own.starts_with("Vec<u8,"));
     if (own == "String" && fields.size() == 1 && fields[0].name == "vec")
         holder = field_of(holder, fields[0]);
-    else if (own != "&str" && own != "&mut str" && !own.starts_with("alloc::boxed::Box<str") &&
+    else if (!is_bytes && own != "&str" && own != "&mut str" && !own.starts_with("alloc::boxed::Box<str") &&
              !own.starts_with("basic_string_view<char,"))
         return std::nullopt;
     const std::optional<Field> pointer = holder.type ? first_pointer_in(*holder.type) : std::nullopt;
@@ -65,7 +100,8 @@ public:
     void add(const TypedObject& value, const std::string& name, int depth) {
         if (!value.type || depth > kDeepestType) return add_unknown(name);
         const Dwarf_Die type = *value.type;
-        if (std::optional<StoredScalar> text = string_in(value, type, name)) return found.push_back(*text);
+        if (std::optional<StoredScalar> text = string_in(value, type, name, is_asked_for_))
+            return found.push_back(*text);
         if (is_record(type)) return add_record(value, debug_info_.defined(type), name, depth);
         if (is_pointer(type)) return add_pointer(value, type, name, depth);
         switch (tag_of(type)) {
@@ -137,7 +173,7 @@ private:
         const std::optional<Dwarf_Die> target = type_of(type);
         const TypedObject pointee{target, value.object.pointee()};
         if (target && (is_reference(type) || name_of(type).starts_with('&'))) {
-            if (std::optional<StoredScalar> text = string_in(pointee, *target, name))
+            if (std::optional<StoredScalar> text = string_in(pointee, *target, name, is_asked_for_))
                 return found.push_back(*text);
             const bool is_number =
                 tag_of(*target) == DW_TAG_base_type || tag_of(*target) == DW_TAG_enumeration_type;
@@ -146,7 +182,8 @@ private:
         }
         if (target && tag_of(*target) == DW_TAG_subroutine_type)
             return add_address(value.object, name, Type::kFunction);
-        if (is_char(target) || (is_byte(target) && is_asked_for_))
+        // Deep in a record, nothing says that other bytes end at a zero.
+        if (is_char(target) || (is_byte(target) && is_asked_for_ && (depth == 0 || value.length)))
             return found.push_back(text_at(value.object, name, value.length));
         add_address(value.object, name);
     }
@@ -157,7 +194,8 @@ private:
         // Nothing says which field of a union is meant.
         if (has_variants || tag_of(type) == DW_TAG_union_type) return add_unknown(name);
         // The fields of a class with a constructor for copying are rarely what its user knows.
-        if (has(type, DW_AT_declaration) ||
+        // Nor are the pointers of a vector of `char` texts.
+        if (has(type, DW_AT_declaration) || name_of(type).starts_with("vector<char,") ||
             (depth == 0 && !is_asked_for_ && passing_of(type, debug_info_).way == Passing::Way::kReference))
             return add_address(address_of(value.object), name);
         value.type = type;

@@ -74,10 +74,13 @@ struct Operand {
 
 // A value that is not simply in a register: a number, or the text at an address.
 struct Fetch {
+    // With the last two, the value is the address of a string of libc++, with its pointer in that word.
+    enum Form : uint32_t { kNumber, kText, kStringWithPointerLast, kStringWithPointerFirst };
+
     Operand value;
     Operand length;         // of a text that does not end at a zero
     uint32_t capacity = 0;  // of the array that a text lies in, or 0
-    uint32_t is_text = 0;
+    Form form = kNumber;
     // Tells it from others in a message, since a result may be fetched at the exit of another function.
     uint32_t tag = 0;
 

@@ -140,6 +140,10 @@ def test_fortran_names_read_as_in_a_debugger(luge, folder):
     program = compiled(folder, "gfortran", {"heat.f90": """module solver
         contains
         subroutine relax()
+        call sweep()
+        contains
+        subroutine sweep()
+        end subroutine
         end subroutine
         end module
         subroutine scale_by(n)
@@ -148,11 +152,15 @@ def test_fortran_names_read_as_in_a_debugger(luge, folder):
         use solver
         call relax()
         call scale_by(12)
+        call sweep()
+        contains
+        subroutine sweep()
+        end subroutine
         end"""}, "-g")
-    luge.record("--args", "scale_by", program)
-    assert luge.calls().keys() >= {"heat", "solver::relax", "scale_by"}
+    luge.record("--args", "scale_by@N", program)
+    assert luge.calls().keys() >= {"heat", "solver::relax", "solver::relax::sweep", "heat::sweep", "scale_by"}
     assert luge.calls("--only", "__solver_MOD_relax") == {"solver::relax": 1}
-    assert [row["args"] for row in luge.ask("calls", "--only", "scale_by_")["rows"]] == [{"n": 12}]
+    assert [row["args"] for row in luge.ask("calls", "--only", "scale_by_")["rows"]] == [{"N": 12}]
 
 
 def test_a_very_long_name_is_demangled(luge, folder):
@@ -230,16 +238,26 @@ def test_nodes_compiled_functions_have_names(luge, folder, option):
 def test_javas_compiled_methods_are_named_from_the_map_that_it_writes_last(luge, folder):
     (folder / "Hot.java").write_text("""public class Hot {
         static long spin(int n) { long s = 0; for (int i = 0; i < n; i++) s = (s * 31 + i) % 1000003; return s; }
+        static long drive() { return spin(1000) + 1; }
         public static void main(String[] words) {
             long sum = 0;
-            for (int i = 0; i < 300; i++) sum += spin(1000000);
+            for (int i = 0; i < 300000; i++) sum += drive();
             System.out.println(ProcessHandle.current().pid() + " " + sum);
         }}""")
     output_of([tool("javac"), "Hot.java"], folder)
     pid = luge.record("--kinds", "sample", tool("java"), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
-                      "Hot").split()[0]
+                      "-XX:+PreserveFramePointer", "-XX:-Inline", "Hot").split()[0]
     Path(f"/tmp/perf-{pid}.map").unlink()
-    assert share_of_samples(luge, r"Hot\.(spin|main)") > 0.4
+    assert share_of_samples(luge, r"Hot\.spin") > 0.4
+    callers = [row for row in luge.ask("tree", "--callers", "*Hot.spin*")["rows"] if row["depth"] == 1]
+    assert "Hot.drive" in max(callers, key=lambda row: row["total_ns"])["name"]
+
+
+@pytest.mark.parametrize("line", ["%lx 40 made code\n", "0x%lx\t0x40\tmade code \r\n", "%lx  40  made code"])
+def test_a_map_is_read_however_its_lines_are_spaced_and_ended(luge, build, line):
+    pid = luge.record("--kinds", "sample", build("made_code.c"), line).strip()
+    Path(f"/tmp/perf-{pid}.map").unlink()
+    assert share_of_samples(luge, "^made code$") > 0.5
 
 
 @pytest.mark.parametrize("way", ["fixed", "remapped"])

@@ -13,6 +13,7 @@ from unittest import SkipTest
 PACKAGES = {
     "fortran": ("gfortran", "bin/gfortran"),
     "java": ("default-jdk-headless", "lib/jvm/default-java/include/jni.h"),
+    "libc++": ("libc++-14-dev", "include/c++/v1/string"),
     "mpich": ("libmpich-dev", "lib/*/pkgconfig/mpich.pc"),
     "ompt": ("libomp-dev", "lib/llvm-*/lib/clang/*/include/omp-tools.h"),
     "opencl": ("opencl-c-headers", "include/CL/cl.h"),

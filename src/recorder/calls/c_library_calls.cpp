@@ -163,9 +163,9 @@ Signature signature_of(const KnownCall& call, std::string_view name) {
         shape.integers = std::max<uint8_t>(shape.integers, parameter.word + (has_size ? 2 : 1));
         if (has_size) shape.address_word = parameter.word;
         if (parameter.type == Type::kText)
-            parameter.fetch =
-                add_fetch({.value = {.base = parameter.word, .size = sizeof(uint64_t)}, .is_text = 1},
-                          signature.fetches_at_entry);
+            parameter.fetch = add_fetch(
+                {.value = {.base = parameter.word, .size = sizeof(uint64_t)}, .form = channel::Fetch::kText},
+                signature.fetches_at_entry);
     }
     return signature;
 }

@@ -48,6 +48,14 @@ Operand operand_for(const binary::Place& place, size_t size) {
     return operand;
 }
 
+channel::Fetch::Form form_for(const binary::StoredScalar& value) {
+    using channel::Fetch;
+    if (value.scalar.type != binary::Scalar::Type::kText) return Fetch::kNumber;
+    if (value.form == binary::TextForm::kBytes) return Fetch::kText;
+    return value.form == binary::TextForm::kPointerLast ? Fetch::kStringWithPointerLast
+                                                        : Fetch::kStringWithPointerFirst;
+}
+
 // The register that has the whole value, if one does.
 std::optional<binary::Register> register_of(const binary::StoredScalar& value) {
     if (!value.place || value.second || value.scalar.type == binary::Scalar::Type::kText ||
@@ -72,9 +80,9 @@ Parameter parameter_for(const binary::StoredScalar& value, std::optional<uint8_t
     if (word) return parameter;
     const bool is_text = scalar.type == binary::Scalar::Type::kText;
     const Operand second = value.second ? operand_for(*value.second, value.second_size) : Operand();
-    parameter.fetch = add_fetch(
-        {operand_for(*value.place, scalar.size), is_text ? second : Operand(), value.capacity, is_text},
-        fetches);
+    parameter.fetch = add_fetch({operand_for(*value.place, scalar.size), is_text ? second : Operand(),
+                                 value.capacity, form_for(value)},
+                                fetches);
     if (value.second && !is_text) parameter.fetch_of_rest = add_fetch({second}, fetches);
     if (parameter.fetch == 0) parameter.type = Parameter::Type::kUnknown;
     return parameter;

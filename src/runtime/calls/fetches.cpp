@@ -35,6 +35,22 @@ bool evaluate(const Operand& operand, SavedRegisters& registers, uint64_t& value
     return true;
 }
 
+// Replaces the address of a string of libc++ by that of its text. One bit of the capacity marks a long
+// string. A short one has its length in the rest of that byte, and its text in the other 23.
+bool open_string(Fetch::Form form, uint64_t& address, uint64_t& length) {
+    uint64_t words[3];
+    if (read_safely(words, address, sizeof words, true) != sizeof words) return false;
+    const bool is_last = form == Fetch::kStringWithPointerLast;
+    if ((is_last ? words[0] & 1 : words[2] >> 63) != 0) {
+        address = words[is_last ? 2 : 0];
+        length = words[1];
+        return true;
+    }
+    address += is_last ? 1 : 0;
+    length = is_last ? (words[0] & 0xff) >> 1 : words[2] >> 56;
+    return length < sizeof words - 1;
+}
+
 // Page by page, since the text may end just before a page that is not mapped.
 void copy_text(char* to, Fetched& text, uint64_t length, size_t room, bool ends_at_zero, bool may_vanish) {
     const uintptr_t address = text.word;
@@ -58,7 +74,7 @@ void copy_text(char* to, Fetched& text, uint64_t length, size_t room, bool ends_
 char* fetch_all(char* to, size_t room, channel::Fetches fetches, SavedRegisters& registers, bool may_vanish) {
     const Fetch* const first = launcher.control->fetches + fetches.first;
     size_t texts = 0;
-    for (unsigned index = 0; index < fetches.count; index++) texts += first[index].is_text;
+    for (unsigned index = 0; index < fetches.count; index++) texts += first[index].form != Fetch::kNumber;
     size_t share = room - fetches.count * sizeof(Fetched);
     if (share > channel::kMaxTextBytesPerCall) share = channel::kMaxTextBytesPerCall;
     if (texts > 0) share /= texts;
@@ -67,13 +83,15 @@ char* fetch_all(char* to, size_t room, channel::Fetches fetches, SavedRegisters&
     for (unsigned index = 0; index < fetches.count; index++) {
         const Fetch& fetch = first[index];
         Fetched fetched{0, fetch.tag, 0, Fetched::kWhole};
+        const bool is_string = fetch.form > Fetch::kText;
         const bool is_counted = fetch.length.size > 0;
         uint64_t length = fetch.capacity > 0 ? fetch.capacity : UINT64_MAX;
         if (!evaluate(fetch.value, registers, fetched.word) ||
-            (is_counted && !evaluate(fetch.length, registers, length)))
+            (is_counted && !evaluate(fetch.length, registers, length)) ||
+            (is_string && !open_string(fetch.form, fetched.word, length)))
             fetched.state = Fetched::kUnreachable;
-        else if (fetch.is_text != 0)
-            copy_text(to + sizeof fetched, fetched, length, share, !is_counted, may_vanish);
+        else if (fetch.form != Fetch::kNumber)
+            copy_text(to + sizeof fetched, fetched, length, share, !is_counted && !is_string, may_vanish);
         store(to, fetched);
         to += sizeof fetched + fetched.size;
     }
