@@ -9,6 +9,7 @@ SelectedCalls::SelectedCalls(const Selection& selection,
                              const std::function<bool(const trace::Name&)>& is_marked)
     : trace_(selection.trace()) {
     std::vector<bool> marked;
+    marked.reserve(trace_.names.size());
     for (const trace::Name& name : trace_.names) marked.push_back(is_marked(name));
     std::mutex mutex;
     selection.for_each_block([&](const trace::BlockReader& reader, std::span<trace::Span> spans, unsigned) {

@@ -56,7 +56,7 @@ private:
         if (const std::optional<Pointer> address = value.object.address();
             address && !value.object.as_pointer())
             throw Error("it goes through too many pointers: the most is {}", kMostLoads - 1);
-        const TypedObject target{type_of(*value.type), value.object.pointee()};
+        TypedObject target{type_of(*value.type), value.object.pointee()};
         if (!is_counted || !target.type) return target;
         // Rust keeps the value behind its counts.
         for (const Field& field : fields_of(*target.type))

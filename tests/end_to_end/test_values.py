@@ -139,7 +139,7 @@ def test_calls_are_grouped_chosen_and_explained_by_a_value(luge, service):
 
 
 def test_the_viewer_shows_only_the_calls_with_a_value(luge, service):
-    luge.record("--all", "--args", "handle@r->uri.data,r->sizes[2]", service)
+    luge.record("--all", "--sample", "off", "--args", "handle@r->uri.data,r->sizes[2]", service)
     with viewing(luge, "--where", "r->uri.data=/report") as server:
         assert server.indexed()["filter"] == "--where 'r->uri.data=/report'"
         calls = {name.split("(")[0]: calls for name, calls in server.calls().items()}
@@ -149,7 +149,9 @@ def test_the_viewer_shows_only_the_calls_with_a_value(luge, service):
         [thread] = [lane["id"] for lane in server.indexed()["lanes"] if lane["type"] == "thread"]
         rows = [row for row in picture["rows"] if row["lane"] == thread]
         labels = {name["id"]: name["label"] for name in picture["names"]}
-        assert [{labels[name] for name in row["names"]} for row in rows[:2]] == [{"handle"}, {"render"}]
+        drawn = {(row["depth"], labels[name]) for row in rows for name in row["names"]}
+        assert {each for each in drawn if each[1] in ("main", "handle", "render", "look_up")} == {
+            (0, "handle"), (1, "render")}
 
         numbers, time = [], 0
         while place := server.ask("find", match="handle", time=time)["place"]:
@@ -164,10 +166,11 @@ def test_the_viewer_shows_only_the_calls_with_a_value(luge, service):
 
 
 def test_each_command_that_reads_calls_chooses_by_a_value(luge, folder, service):
-    luge.record("--all", "--args", "handle@r->uri.data", service)
+    luge.record("--all", "--sample", "off", "--args", "handle@r->uri.data", service)
     commands = [["stats"], ["tree"], ["calls", "-n", "0"], ["last"], ["sql", "SELECT DISTINCT name FROM calls"],
                 ["diff", "luge.trace", "luge.trace", "--format", "json"],
-                *(["export", "--format", format, "-o", "-"] for format in ("chrome", "folded"))]
+                ["export", "--format", "chrome", "-o", "-"],
+                ["export", "--format", "folded", "--value", "calls", "-o", "-"]]
     for command in commands:
         for uri, shown, hidden in ("/report", "render", "look_up"), ("/item/*", "look_up", "render"):
             text = output_of([luge.path, *command, "--where", f"r->uri.data={uri}"], folder)

@@ -37,7 +37,7 @@ struct RecordHead {
 // `ADDRESS SIZE NAME`, with both numbers in hexadecimal. A line of another form has no name.
 struct MapLine {
     explicit MapLine(std::string_view text) {
-        const std::string line(text.substr(0, std::min(text.find_last_not_of(" \t\r") + 1, kLongestName)));
+        const std::string line(text.substr(0, std::min(text.find_last_not_of(" \t") + 1, kLongestName)));
         char* next = nullptr;
         address = std::strtoull(line.c_str(), &next, 16);
         size = std::strtoull(next, &next, 16);
@@ -106,7 +106,8 @@ void JitCode::read_files() {
 
 void JitCode::take_map_lines() {
     size_t start = 0;
-    for (size_t end = 0; (end = map_.rest.find('\n', start)) != std::string::npos; start = end + 1) {
+    for (size_t end = 0; (end = map_.rest.find_first_of("\r\n", start)) != std::string::npos;
+         start = end + 1) {
         const MapLine line(std::string_view(map_.rest).substr(start, end - start));
         add(line.address, line.size, line.name);
     }
