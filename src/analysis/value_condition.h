@@ -26,7 +26,7 @@ struct ValueCondition {
 // The calls in which all conditions hold: each for the call itself, or for one of its callers.
 class MatchedCalls {
 public:
-    // Reads the whole trace. Throws an Error if no call has a condition's key.
+    // Reads the whole trace. Throws an Error if a condition holds for no call.
     MatchedCalls(const trace::Trace& trace, std::span<const ValueCondition> conditions);
 
     // The indexes of the outermost of them among a block's spans.

@@ -35,11 +35,15 @@ public:
                                : LaneId{LaneId::Type::kFiber, 0, call.stack};
     }
 
-    std::map<RowId, std::vector<Stay>> stays() const {
+    // With a name, only of its calls and their callees.
+    std::map<RowId, std::vector<Stay>> stays(std::string_view under = {}) const {
         std::map<RowId, std::vector<Stay>> rows;
         for (const Stretch& stretch : run.stretches) {
-            for (uint32_t depth = 0; depth < stretch.open.size(); depth++) {
-                const size_t call = stretch.open[depth];
+            std::span<const size_t> open = stretch.open;
+            while (!under.empty() && !open.empty() && run.calls[open[0]].name != under)
+                open = open.subspan(1);
+            for (uint32_t depth = 0; depth < open.size(); depth++) {
+                const size_t call = open[depth];
                 std::vector<Stay>& row = rows[{lane_of(run.calls[call]), depth}];
                 if (!row.empty() && row.back().call == call && row.back().to == stretch.from)
                     row.back().to = stretch.to;
@@ -124,6 +128,30 @@ TEST(TimelineAgainstNaive, EachCellShowsItsLongestCall) {
         }
     }
     EXPECT_TRUE(has_deep_tree);
+}
+
+TEST(TimelineAgainstNaive, AFilterLeavesTheChosenCallsAtTheTop) {
+    for (unsigned seed = 0; seed < kSeeds && !HasFailure(); seed++) {
+        const Scenario scenario(seed);
+        const std::string& chosen = scenario.run.calls[seed % scenario.run.calls.size()].name;
+        Index index(scenario.trace, {.under = {chosen}}, kLeafCost);
+        index.build();
+        const std::map<RowId, std::vector<Stay>> stays = scenario.stays(chosen);
+        RowChoice rows;
+        for (const auto& [id, row] : scenario.stays()) rows[id.lane] = {};
+        // From the sketches, and from the events.
+        for (const unsigned cell_bits : {4, 14}) {
+            const auto shift = static_cast<unsigned>(std::bit_width<uint64_t>(scenario.run.now >> cell_bits));
+            const Scale scale{shift, 0, scenario.run.now, &rows};
+            const Picture picture = draw_viewport(index, scale, UINT64_MAX);
+            SCOPED_TRACE(::testing::Message() << "seed " << seed << " by 2^" << shift);
+            for (const auto& [id, row] : picture.sketch.rows())
+                expect_row(scenario, scale, stays.contains(id) ? stays.at(id) : std::vector<Stay>(),
+                           row.pieces);
+            for (const auto& [id, row] : stays)
+                if (!picture.sketch.rows().contains(id)) expect_row(scenario, scale, row, {});
+        }
+    }
 }
 
 Position position_of(const TrueCall& call) {
