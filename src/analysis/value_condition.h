@@ -10,9 +10,13 @@ namespace luge::analysis {
 struct ValueCondition {
     enum class Test : uint8_t { kEqual, kUnequal, kLess, kAtMost, kGreater, kAtLeast };
 
+    std::string text;  // as it was typed
     std::string key;
     Test test = Test::kEqual;
     std::string operand;  // a number or a glob
+    // If it is a number: in a type that has every 64-bit integer exactly, and as a program's `double` has it.
+    std::optional<long double> number;
+    double real = 0;
 
     // Takes `KEY=GLOB`, `KEY>NUMBER` and the like. Throws a UsageError.
     static ValueCondition parse(std::string_view text);
@@ -22,7 +26,7 @@ struct ValueCondition {
 // The calls in which all conditions hold: each for the call itself, or for one of its callers.
 class MatchedCalls {
 public:
-    // Reads the whole trace. Throws an Error if no call has a condition's key.
+    // Reads the whole trace. Throws an Error if a condition holds for no call.
     MatchedCalls(const trace::Trace& trace, std::span<const ValueCondition> conditions);
 
     // The indexes of the outermost of them among a block's spans.

@@ -48,6 +48,14 @@ Operand operand_for(const binary::Place& place, size_t size) {
     return operand;
 }
 
+channel::Fetch::Form form_for(const binary::StoredScalar& value) {
+    using channel::Fetch;
+    if (value.scalar.type != binary::Scalar::Type::kText) return Fetch::kNumber;
+    if (value.form == binary::TextForm::kBytes) return Fetch::kText;
+    return value.form == binary::TextForm::kPointerLast ? Fetch::kStringWithPointerLast
+                                                        : Fetch::kStringWithPointerFirst;
+}
+
 // The register that has the whole value, if one does.
 std::optional<binary::Register> register_of(const binary::StoredScalar& value) {
     if (!value.place || value.rest || value.scalar.type == binary::Scalar::Type::kText ||
@@ -70,10 +78,9 @@ Parameter parameter_for(const binary::StoredScalar& value, std::optional<uint8_t
                         .bit_offset = scalar.bit_offset,
                         .bit_size = scalar.bit_size};
     if (word) return parameter;
-    const bool is_text = scalar.type == binary::Scalar::Type::kText;
     const Operand length = value.length ? operand_for(*value.length, value.length_size) : Operand();
     parameter.fetch =
-        add_fetch({operand_for(*value.place, scalar.size), length, value.capacity, is_text}, fetches);
+        add_fetch({operand_for(*value.place, scalar.size), length, value.capacity, form_for(value)}, fetches);
     if (value.rest)
         parameter.fetch_of_rest =
             add_fetch({operand_for(*value.rest, scalar.size - sizeof(uint64_t))}, fetches);
