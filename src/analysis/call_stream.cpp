@@ -183,8 +183,7 @@ void CallStream::take_earliest() {
 }
 
 [[gnu::noinline]] uint32_t CallStream::lane_of(const Call& call) {
-    const uint32_t owner = call.stack == 0 ? call.track : selection_.trace().tracks[call.track].file;
-    auto [lane, added] = lane_ids_.try_emplace({owner, call.stack}, lanes_.size());
+    auto [lane, added] = lane_ids_.try_emplace(call.stack_key(selection_.trace()), lanes_.size());
     if (added) {
         lanes_.push_back({call.track, call.stack});
         open_calls_.emplace_back();

@@ -38,6 +38,9 @@ struct Call {
 
     Nanos duration() const { return end - start - paused; }
     bool is_finished() const { return trace::is_finished(outcome); }
+    trace::StackKey stack_key(const trace::Trace& trace) const {
+        return trace::StackKey::of(trace.tracks[track].file, track, stack);
+    }
 };
 
 struct CallNotes {
@@ -116,7 +119,7 @@ private:
     std::string current_arguments_;
     size_t moved_callers_ = 0;
     std::vector<Lane> lanes_;
-    std::map<std::pair<uint32_t, trace::StackId>, uint32_t> lane_ids_;
+    std::map<trace::StackKey, uint32_t> lane_ids_;
     std::vector<std::vector<OpenCall>> open_calls_;  // by lane
     std::vector<size_t> first_moved_;                // by lane
 };

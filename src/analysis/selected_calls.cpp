@@ -26,8 +26,7 @@ SelectedCalls::SelectedCalls(const Selection& selection,
 }
 
 bool SelectedCalls::has(const Call& call) const {
-    const uint32_t owner = call.stack == 0 ? call.track : trace_.tracks[call.track].file;
-    return std::ranges::binary_search(calls_, CallKey{call.start, call.name, call.stack, owner});
+    return std::ranges::binary_search(calls_, CallKey{call.start, call.name, call.stack_key(trace_)});
 }
 
 Nanos SelectedCalls::time_of(trace::ProcessId process, Nanos from, Nanos to) const {
