@@ -1,6 +1,7 @@
 #include "recorder/attach/attached_processes.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -91,6 +92,7 @@ void AttachedProcesses::introduce(Member& member, Recorder& recorder) const try 
 
 void AttachedProcesses::start(Recorder& recorder) {
     channel_ = recorder.channel().path();
+    channel_reference_ = File(open(channel_.c_str(), O_PATH | O_CLOEXEC));
     const auto keep_up = [&] { recorder.keep_up(); };
     recorder.begin(first_pid(), first().command());
     // All plans come first, so that the processes start at nearly the same time.

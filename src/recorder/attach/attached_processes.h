@@ -59,6 +59,8 @@ private:
     std::optional<ProgramEnd> end_of_first_;
     std::vector<std::string> refusals_;
     std::filesystem::path channel_;
+    // Whoever lets go of the channel last frees its pages, which must not be a program in its pause.
+    File channel_reference_;
 };
 
 }  // namespace luge::recorder
