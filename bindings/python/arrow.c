@@ -1,4 +1,4 @@
-/* Hands the messages that `luge --columns` writes to a pipe on as an Arrow C stream; see
+/* Hands the messages that `luge --columns` writes to a socket on as an Arrow C stream; see
  * src/formats/call_columns.h. A batch is read into one block of memory, which its arrays share. */
 #define Py_LIMITED_API 0x030a0000
 #include <Python.h>
@@ -62,7 +62,7 @@ typedef struct message {
 } message_t;
 
 typedef struct source {
-    int pipe;
+    int socket;
     bool has_ended;
     message_t* schema;
     char names[MOST_COLUMNS][2][32]; /* and formats */
@@ -87,9 +87,9 @@ static void let_go(shared_t* shared) {
     }
 }
 
-static bool read_all(int pipe, void* to, size_t size) {
+static bool read_all(int socket, void* to, size_t size) {
     for (size_t done = 0; done < size;) {
-        const ssize_t more = read(pipe, (char*)to + done, size - done);
+        const ssize_t more = read(socket, (char*)to + done, size - done);
         if (more == 0 || (more < 0 && errno != EINTR)) return false;
         done += more > 0 ? (size_t)more : 0;
     }
@@ -97,15 +97,15 @@ static bool read_all(int pipe, void* to, size_t size) {
 }
 
 /* It has no user yet. */
-static message_t* read_message(int pipe) {
+static message_t* read_message(int socket) {
     uint64_t head[2 + MOST_BUFFERS];
-    if (!read_all(pipe, head, 2 * sizeof *head) || head[1] > MOST_BUFFERS ||
-        !read_all(pipe, head + 2, head[1] * sizeof *head))
+    if (!read_all(socket, head, 2 * sizeof *head) || head[1] > MOST_BUFFERS ||
+        !read_all(socket, head + 2, head[1] * sizeof *head))
         return NULL;
     size_t words = 0;
     for (size_t index = 0; index < head[1]; index++) words += (head[2 + index] + 7) / 8;
     message_t* message = malloc(sizeof *message + words * sizeof *head);
-    if (message == NULL || !read_all(pipe, message->words, words * sizeof *head)) {
+    if (message == NULL || !read_all(socket, message->words, words * sizeof *head)) {
         free(message);
         return NULL;
     }
@@ -196,7 +196,7 @@ static int get_next(stream_t* stream, array_t* out) {
     source_t* source = stream->own;
     *out = (array_t){0};
     if (source->has_ended) return 0;
-    message_t* batch = read_message(source->pipe);
+    message_t* batch = read_message(source->socket);
     if (batch == NULL) return EIO;
     const size_t count = source->schema->count / OF_SCHEMA;
     source->has_ended = batch->count == 0;
@@ -222,7 +222,7 @@ static const char* get_last_error(stream_t* stream) {
 
 static void release_stream(stream_t* stream) {
     source_t* source = stream->own;
-    close(source->pipe);
+    close(source->socket);
     let_go(&source->schema->shared);
     free(source);
     stream->release = NULL;
@@ -236,21 +236,21 @@ static void free_capsule(PyObject* capsule) {
 
 /* Takes the descriptor over. Returns None if the program ends without a schema. */
 static PyObject* stream_from(PyObject* module, PyObject* descriptor) {
-    const int pipe = (int)PyLong_AsLong(descriptor);
-    if (pipe < 0) return NULL;
+    const int socket = (int)PyLong_AsLong(descriptor);
+    if (socket < 0) return NULL;
     PyThreadState* thread = PyEval_SaveThread();
-    message_t* schema = read_message(pipe);
+    message_t* schema = read_message(socket);
     PyEval_RestoreThread(thread);
     source_t* source = calloc(1, sizeof *source);
     stream_t* stream = malloc(sizeof *stream);
     if (schema == NULL || source == NULL || stream == NULL) {
-        close(pipe);
+        close(socket);
         free(schema);
         free(source);
         free(stream);
         Py_RETURN_NONE;
     }
-    source->pipe = pipe;
+    source->socket = socket;
     source->schema = use(&schema->shared);
     for (size_t index = 0; index < schema->count; index++) {
         if (index % OF_SCHEMA < 2 && schema->sizes[index] < sizeof source->names[0][0])

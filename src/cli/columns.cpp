@@ -1,5 +1,5 @@
 // `luge --columns`: streams the calls to the Python package.
-#include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -11,14 +11,14 @@ namespace luge::cli {
 namespace {
 
 int run(const Arguments& arguments) {
-    constexpr int kPipeBytes = 1 << 20;
+    constexpr int kBufferBytes = 1 << 20;
     analysis::Filter filter = parse_filter(arguments);
     const trace::Trace trace = open_trace(arguments);
     require_timeline(trace, "a table of calls");
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
-    const File pipe(dup(STDOUT_FILENO));
-    fcntl(pipe.descriptor(), F_SETPIPE_SZ, kPipeBytes);
-    formats::write_call_columns(selection, pipe);
+    const File socket(dup(STDOUT_FILENO));
+    setsockopt(socket.descriptor(), SOL_SOCKET, SO_SNDBUF, &kBufferBytes, sizeof kBufferBytes);
+    formats::write_call_columns(selection, socket);
     if (const std::optional<std::string> remark = counted_calls_remark(selection)) tell(*remark);
     warn_briefly_about(selection);
     return 0;

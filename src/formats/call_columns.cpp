@@ -12,7 +12,7 @@ namespace {
 using analysis::EventBatch;
 using analysis::EventRow;
 
-// A message stays in the processor's cache on its way through the pipe.
+// A message stays in the processor's cache on its way to the reader.
 constexpr size_t kRowsInMessage = 32 << 10;
 constexpr size_t kWord = sizeof(uint64_t);
 

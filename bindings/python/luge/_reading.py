@@ -6,6 +6,7 @@ The luge program does the reading, in a process of its own. So its libraries nev
 import json
 import os
 import shutil
+import socket
 import subprocess
 import threading
 import warnings
@@ -53,15 +54,15 @@ class Calls:
         self._command = command
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        reading, writing = os.pipe()
-        try:
-            process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=writing, stderr=subprocess.PIPE)
-        except BaseException:
-            os.close(reading)
-            raise
-        finally:
-            os.close(writing)
-        stream = stream_from(reading)
+        # Not a pipe, whose two ends take turns at copying.
+        reading, writing = socket.socketpair()
+        with reading, writing:
+            for end in reading, writing:
+                end.setblocking(True)  # whatever the default timeout is
+            process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=writing.fileno(),
+                                       stderr=subprocess.PIPE)
+            descriptor = reading.detach()
+        stream = stream_from(descriptor)
         if stream is None:
             raise TraceError(_message(process.communicate()[1]))
         threading.Thread(target=self._pass_warnings_on, args=[process], daemon=True).start()
