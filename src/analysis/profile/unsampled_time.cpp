@@ -29,8 +29,8 @@ std::vector<float> random_by_path(const TimedPaths& paths) {
 }  // namespace
 
 void UnsampledTime::add(NodeId timed, const Member& member) {
-    parts_[timed] = {static_cast<uint64_t>(member.unsampled_ns + 0.5),
-                     static_cast<uint64_t>(member.unsampled_waiting_ns + 0.5), timed};
+    parts_[timed] = {static_cast<uint64_t>(std::llround(member.unsampled_ns)),
+                     static_cast<uint64_t>(std::llround(member.unsampled_waiting_ns)), timed};
     all_ns_ += parts_[timed].running_ns;
 }
 
