@@ -38,10 +38,11 @@ def test_sbrk_goes_beyond_the_reach_of_stubs(luge, folder, build, randomised, ad
     assert luge.calls()["leaf"] == 2500
 
 
-# The bound is a quarter of /dev/shm or 96 MB, with 12 KB for each thread and a little for the modules.
+# The bound is a quarter of /dev/shm or 96 MB, with 12 KB for each thread and a little for the modules. The journal
+# takes up to 1 KB more for each thread, depending on when it was last compacted.
 @pytest.mark.parametrize("size, threads, calls, mode, most_megabytes", [
     ("64m", 32, 200_000, ["--all"], 16 + 3), ("2g", 100, 100_000, ["--all"], 96 + 5),
-    ("2g", 4000, 2000, ["--all"], 96 + 55), ("64m", 4000, 2000, [], 48 + 3)])
+    ("2g", 4000, 2000, ["--all"], 96 + 60), ("64m", 4000, 2000, [], 48 + 8)])
 def test_rings_keep_to_their_bound(luge, folder, build, size, threads, calls, mode, most_megabytes):
     record = [luge.path, "record", "-q", *mode, build("limited.c"), "shared", str(threads), str(calls)]
     outcome = run_with_mounts(shell_words(record), folder, {"/dev/shm": f"size={size}"})
