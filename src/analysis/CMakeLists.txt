@@ -9,7 +9,7 @@ luge_component(analysis
     profile/idle_time.cpp profile/instructions.cpp profile/probe_skew.cpp profile/shrinkage.cpp
     profile/placement.cpp profile/profile.cpp profile/samples.cpp profile/time_division.cpp profile/timed_paths.cpp
     profile/measurements.cpp profile/stored_sums.cpp profile/summed_copy.cpp profile/track_merging.cpp
-    profile/unsampled_time.cpp
+    profile/sampled_ways.cpp profile/unsampled_time.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp
     why/block_view.cpp why/groups.cpp why/side_by_side.cpp why/standard_library.cpp why/stretch_profile.cpp
     why/evidence.cpp why/typical_calls.cpp why/untimed_calls.cpp why/wording.cpp

@@ -18,6 +18,7 @@ uint64_t error_of(float variance, const TimeSplit& split) {
 void CallSums::add_own(const CallSums& more) {
     calls += more.calls;
     counted_calls += more.counted_calls;
+    calls_variance += more.calls_variance;
     self_ns += more.self_ns;
     self.add(more.self);
     self_variance += more.self_variance;
@@ -33,6 +34,9 @@ void CallSums::add_total(const CallSums& more) {
 
 uint64_t CallSums::self_error_ns() const { return error_of(self_variance, self); }
 uint64_t CallSums::total_error_ns() const { return error_of(total_variance, total); }
+uint64_t CallSums::calls_error() const { return error_of(calls_variance, {}); }
+
+bool CallSums::has_rough_calls() const { return counted_calls > 0 || calls_error() > 0; }
 
 void CallTree::walk(const std::function<void(NodeId, uint32_t)>& visit) const {
     const CallTree& nodes = *this;

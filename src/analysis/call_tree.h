@@ -46,6 +46,7 @@ struct CallSums {
     TimeSplit total;
     float self_variance = 0;  // of the two times, in square nanoseconds
     float total_variance = 0;
+    float calls_variance = 0;  // of how many of a name's calls took this path
 
     // A recursive call adds only its own part, since its caller has its total.
     void add_own(const CallSums& more);
@@ -58,6 +59,8 @@ struct CallSums {
     // The truth lies within this much of the time, 19 times out of 20.
     uint64_t self_error_ns() const;
     uint64_t total_error_ns() const;
+    uint64_t calls_error() const;
+    bool has_rough_calls() const;
 };
 
 struct CallNode {

@@ -41,6 +41,7 @@ std::map<GroupKey, Distribution> tally_calls(const Selection& selection, std::sp
             tallies[worker][{span.name, own.empty() ? kNoValue : own.back().second}].add(span.duration());
         }
     });
+    names.save();
     std::map<GroupKey, Distribution> durations;
     for (std::map<GroupKey, Tally>& of_worker : tallies)
         for (const auto& [group, tally] : std::exchange(of_worker, {})) durations[group].add(tally);

@@ -143,7 +143,8 @@ struct CallResult {
     uint64_t stack;
     uint64_t integer;
     uint64_t real;
-    int64_t error;  // errno
+    int32_t error;            // errno
+    uint32_t return_address;  // its low bits
 };
 
 struct Fetched {

@@ -14,7 +14,8 @@
 namespace luge::channel {
 
 enum class Probe : uint8_t {
-    kExit,      // Before a `ret`, or a jump to code that is no known function. Payload: the function's id.
+    kExit,      // Before a `ret`, or a jump to code that is no known function. Payload: the function's id,
+                // in place of which the record has the return address.
     kEnter,     // Before a function's first instruction. Payload: its id.
     kTailCall,  // Before a direct jump to a function of the same module. Payload: the id of the callee.
     kJump,      // Before a jump that may leave the function: an indirect one, or one to the PLT. Payload:

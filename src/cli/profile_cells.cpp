@@ -49,13 +49,17 @@ Cell error_cell(uint64_t time_ns, uint64_t error_ns) {
     return {format_duration(error, step_of(error)), Style::kFaint};
 }
 
-Cell calls_cell(uint64_t calls, bool is_estimate, bool is_lower_bound) {
-    if (calls == 0) return {"-"};
-    if (is_lower_bound) return {"≥" + format_count(calls), Style::kNotable};
-    if (!is_estimate) return {format_count(calls)};
-    const double step = std::max(step_of(static_cast<double>(calls)) / 10, 1.0);
-    return {'~' + format_count(static_cast<uint64_t>(std::round(static_cast<double>(calls) / step) * step)),
-            Style::kNotable};
+Cell calls_cell(const analysis::CallSums& sums, bool is_estimate, bool is_lower_bound) {
+    if (sums.calls == 0) return {"-"};
+    if (is_lower_bound) return {"≥" + format_count(sums.calls), Style::kNotable};
+    if (!is_estimate) return {format_count(sums.calls)};
+    const auto calls = static_cast<double>(sums.calls);
+    const auto error = static_cast<double>(sums.calls_error());
+    const double step = std::max(step_of(std::max(calls / 10, error)), 1.0);
+    auto in_steps = [&](double count) {
+        return format_count(static_cast<uint64_t>(std::round(count / step) * step));
+    };
+    return {calls < step / 2 ? '<' + in_steps(calls + error) : '~' + in_steps(calls), Style::kNotable};
 }
 
 SplitColumns::SplitColumns(const TimeSplit& shown, std::string_view sort_key) : sort_key_(sort_key) {

@@ -16,7 +16,7 @@ Cell time_cell(double time_ns, uint64_t error_ns);
 Cell upper_bound_cell(double time_ns, uint64_t error_ns);
 Cell share_cell(uint64_t time_ns, uint64_t error_ns, uint64_t whole_ns);
 Cell error_cell(uint64_t time_ns, uint64_t error_ns);
-Cell calls_cell(uint64_t calls, bool is_estimate, bool is_lower_bound);
+Cell calls_cell(const analysis::CallSums& sums, bool is_estimate, bool is_lower_bound);
 
 // A column for each state of a thread that has a notable share of the time, unless that is the CPU alone.
 class SplitColumns {

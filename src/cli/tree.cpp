@@ -69,7 +69,7 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
         if (has_errors) cells.push_back(error_cell(sums.total_ns, error_ns));
         split.add_cells(cells, sums.total, sums.total_ns, error_ns);
         cells.push_back(time_cell(sums.self_ns, sums.self_error_ns()));
-        cells.push_back(calls_cell(sums.calls, sums.counted_calls > 0, name.removed.has_value()));
+        cells.push_back(calls_cell(sums, sums.has_rough_calls(), name.removed.has_value()));
         cells.push_back(name_cell(name));
         cells.back().indent = indentation.at(depth);
         table.add(std::move(cells));
@@ -85,7 +85,7 @@ void print_rows(Output& output, Format format, const trace::Trace& trace, const 
     } else {
         output.write(
             R"("Id","Parent","Depth","Name","Kind","Module","Calls","TotalNs","SelfNs","Samples","TimedCalls")");
-        output.print("{}\n", formats::kTimeHeads);
+        output.print("{},\"CallsError\"\n", formats::kTimeHeads);
     }
     uint64_t row = 0;
     std::vector<uint64_t> open_rows;
@@ -104,15 +104,16 @@ void print_rows(Output& output, Format format, const trace::Trace& trace, const 
                                      {"total_ns", sums.total_ns},
                                      {"self_ns", sums.self_ns},
                                      {"samples", sums.samples},
-                                     {"timed_calls", sums.calls - sums.counted_calls}};
+                                     {"timed_calls", sums.calls - sums.counted_calls},
+                                     {"calls_error", sums.calls_error()}};
             formats::add_time_json(members, sums);
             report->add(members);
         } else {
-            output.print("{},{},{},{},\"{}\",{},{},{},{},{},{}{}\n", row,
+            output.print("{},{},{},{},\"{}\",{},{},{},{},{},{}{},{}\n", row,
                          depth > 0 ? std::to_string(open_rows.back()) : "", depth, csv_string(name.text),
                          trace::kind_name(name.kind), csv_string(trace.module_name(name.id)), sums.calls,
                          sums.total_ns, sums.self_ns, sums.samples, sums.calls - sums.counted_calls,
-                         formats::time_fields(sums));
+                         formats::time_fields(sums), sums.calls_error());
         }
         open_rows.push_back(row++);
     });

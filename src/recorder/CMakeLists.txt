@@ -2,7 +2,7 @@
 luge_component(salvage
   SOURCES
     base/channel_file.cpp base/clock.cpp base/journal.cpp base/live_process.cpp base/process_status.cpp
-    base/thread_buffer.cpp
+    base/cpu_limits.cpp base/thread_buffer.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/signature.cpp calls/system_words.cpp
     modules/adapters.cpp modules/call_choice.cpp modules/function_table.cpp modules/hook_choice.cpp
     modules/module_catalog.cpp modules/module_image.cpp modules/python_support.cpp modules/selection.cpp

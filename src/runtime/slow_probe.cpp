@@ -19,6 +19,7 @@ namespace {
     const auto probe = static_cast<channel::Probe>(registers.kind % SavedRegisters::kRecorded);
     if (probes_are_idle() && probe != channel::Probe::kHook && registers.kind != channel::kChooseRoutine)
         return;
+    if (probe == channel::Probe::kExit) registers.payload = registers.return_address();
     if (has_filters.load(std::memory_order_relaxed) && defer(registers)) return;
     if (probe == channel::Probe::kHook) return on_hook(registers);
     if (registers.kind == channel::kCaptureRoutine) return on_capturing_probe(registers);

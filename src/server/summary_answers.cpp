@@ -129,7 +129,7 @@ Json::Members answer_tree(ViewedTrace& viewed, const Request& request) {
                                        {"calls", node.sums.calls},
                                        {"total_ns", node.sums.total_ns},
                                        {"self_ns", node.sums.self_ns},
-                                       {"timed_calls", node.sums.calls - node.sums.counted_calls},
+                                       {"estimated_calls", node.sums.has_rough_calls()},
                                        {"self_error_ns", node.sums.self_error_ns()},
                                        {"total_error_ns", node.sums.total_error_ns()}}));
     });

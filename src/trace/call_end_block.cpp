@@ -33,13 +33,17 @@ void decode_call_ends(const TraceFile& file, const BlockHeader& header, std::str
         call.outcome = static_cast<Outcome>(column.read(static_cast<uint64_t>(Outcome::kDropped)));
         if (item >= skipped) ends.push_back(call);
     }
-    if (count_columns(payload) < 2) return;
-    for (VarintReader results(unpack_column(payload, 1, storage)); results.remaining() > 0;) {
-        const uint64_t item = results.read();
-        if (item >= header.items) throw DamagedBlock("a result belongs to no call");
-        const std::string_view result = results.read_bytes();
-        if (item >= skipped) ends[item - skipped].result = result;
-    }
+    auto read_notes = [&](size_t index, auto CallEnd::*note) {
+        if (index >= count_columns(payload)) return;
+        for (VarintReader notes(unpack_column(payload, index, storage)); notes.remaining() > 0;) {
+            const uint64_t item = notes.read();
+            if (item >= header.items) throw DamagedBlock("a note belongs to no call");
+            const std::string_view bytes = notes.read_bytes();
+            if (item >= skipped) ends[item - skipped].*note = bytes;
+        }
+    };
+    read_notes(1, &CallEnd::result);
+    read_notes(2, &CallEnd::caller);
 }
 
 void append_call_ends(std::string& out, TrackId track, std::span<const CallEnd> ends) {
@@ -49,6 +53,12 @@ void append_call_ends(std::string& out, TrackId track, std::span<const CallEnd> 
                        .to = std::ranges::max_element(ends, {}, &CallEnd::end)->end};
     std::string column;
     std::string results;
+    std::string callers;
+    auto add_note = [&](std::string& notes, std::string_view bytes) {
+        append_varint(notes, header.items);
+        append_varint(notes, bytes.size());
+        notes += bytes;
+    };
     append_varint(column, header.to - header.from);
     for (const CallEnd& call : ends) {
         append_varint(column, call.stack);
@@ -58,14 +68,11 @@ void append_call_ends(std::string& out, TrackId track, std::span<const CallEnd> 
         append_varint(column, call.end - call.start);
         append_varint(column, call.paused);
         append_varint(column, static_cast<uint8_t>(call.outcome));
-        if (!call.result.empty()) {
-            append_varint(results, header.items);
-            append_varint(results, call.result.size());
-            results += call.result;
-        }
+        if (!call.result.empty()) add_note(results, call.result);
+        if (call.caller) add_note(callers, *call.caller);
         header.items++;
     }
-    append_block(out, header, {{column}, {results}});
+    append_block(out, header, {{column}, {results}, {callers}});
 }
 
 }  // namespace luge::trace

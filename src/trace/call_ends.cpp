@@ -83,30 +83,44 @@ const CallEnd* CallEnds::find(const Block& block, const Span& span, uint32_t ran
     return nullptr;
 }
 
-void CallEnds::complete(const Block& block, std::span<Span> spans, std::span<const Move> moves,
-                        std::vector<Note>& notes) const {
+template <typename Visit>
+void CallEnds::for_each_open(const Block& block, std::span<const Span> spans, Visit visit) const {
     struct Caller {
         Nanos start = INT64_MIN;
         uint32_t rank = 0;
     };
     std::vector<Caller> callers(1);  // by depth, the open span one level up
-    for (Span& span : spans) {
+    for (uint32_t index = 0; index < spans.size(); index++) {
+        const Span& span = spans[index];
         const uint32_t rank = callers[span.depth].start == span.start ? callers[span.depth].rank + 1 : 0;
         if (span.depth + 1 == callers.size()) callers.emplace_back();
         callers[span.depth + 1] = {span.start, rank};
-        if (span.outcome != Outcome::kUnknown) continue;
-        if (const CallEnd* call = find(block, span, rank)) {
-            span.outcome = call->outcome;
-            span.end = call->end;
-            span.paused = call->paused;
-            if (!call->result.empty())
-                notes.push_back({call->end, kResultNote, call->result, &span - spans.data()});
-        } else {
+        if (span.outcome == Outcome::kUnknown) visit(index, find(block, span, rank));
+    }
+}
+
+void CallEnds::add_callers(const Block& block, std::span<const Span> spans, std::vector<Note>& notes) const {
+    for_each_open(block, spans, [&](uint32_t index, const CallEnd* call) {
+        if (call != nullptr && call->caller) notes.push_back({call->end, kCallerNote, *call->caller, index});
+    });
+}
+
+void CallEnds::complete(const Block& block, std::span<Span> spans, std::span<const Move> moves,
+                        std::vector<Note>& notes) const {
+    for_each_open(block, spans, [&](uint32_t index, const CallEnd* call) {
+        Span& span = spans[index];
+        if (call == nullptr) {
             const Nanos last =
                 span.stack == 0 ? trace_.tracks[block.header.track].end : trace_.files[block.file].end;
             span.end = std::max(span.to, last);
+            return;
         }
-    }
+        span.outcome = call->outcome;
+        span.end = call->end;
+        span.paused = call->paused;
+        if (call->caller) notes.push_back({call->end, kCallerNote, *call->caller, index});
+        if (!call->result.empty()) notes.push_back({call->end, kResultNote, call->result, index});
+    });
     for (size_t index = moves.size(); index-- > 0;) {
         Span& earlier = spans[moves[index].from];
         const Span& later = spans[moves[index].to];

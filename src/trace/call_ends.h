@@ -18,9 +18,11 @@ public:
 
     // Fills in each unknown outcome, with `end` and `paused`. A call that never ends lasts as long as its
     // track, or as long as its file if it is on a fiber.
-    // A result is added to the notes.
+    // A result and a caller are added to the notes.
     void complete(const Block& block, std::span<Span> spans, std::span<const Move> moves,
                   std::vector<Note>& notes) const;
+    // Only adds the callers.
+    void add_callers(const Block& block, std::span<const Span> spans, std::vector<Note>& notes) const;
 
 private:
     struct Entry {
@@ -30,6 +32,9 @@ private:
     };
 
     const CallEnd* find(const Block& block, const Span& span, uint32_t rank) const;
+    // Visits the index of each span whose outcome is unknown, with its end or null.
+    template <typename Visit>
+    void for_each_open(const Block& block, std::span<const Span> spans, Visit visit) const;
 
     const Trace& trace_;
     std::vector<Entry> entries_;  // sorted

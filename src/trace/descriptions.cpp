@@ -32,6 +32,8 @@ void fields(MaybeConst<Recording> auto& recording, auto field) {
     field(13, recording.sampler);
     field(14, recording.has_switches);
     field(15, recording.is_narrow);
+    field(16, recording.has_callers);
+    field(17, recording.cpu_quota);
 }
 
 void fields(MaybeConst<SkipCount> auto& skip, auto field) {
@@ -89,6 +91,7 @@ void fields(MaybeConst<Process> auto& process, auto field) {
     field(7, process.rank);
     field(8, process.ranks);
     field(9, process.merged);
+    field(10, process.cpus);
 }
 
 void fields(MaybeConst<LastCounted> auto& last, auto field) {

@@ -114,5 +114,8 @@ constexpr uint32_t kSightingNote = 3;  // only in version 1
 constexpr uint32_t kSampleNote = 4;
 // Of a timed call of a demoted function: a varint, the number of calls from which it was chosen.
 constexpr uint32_t kWeightNote = 5;
+// Of a call that the call below it may not have made itself: a varint, the name of the counted function that
+// did. Empty if the caller is unknown.
+constexpr uint32_t kCallerNote = 6;
 
 }  // namespace luge::trace

@@ -61,6 +61,8 @@ struct Recording {
     std::string sampler;        // "perf_event" or "ptrace"; empty if no samples were to be taken
     bool has_switches = false;  // the kernel reported each interval that a thread spent off the CPU
     bool is_narrow = false;     // what lies outside the timed calls was not to be recorded
+    bool has_callers = false;   // see kCallerNote
+    double cpu_quota = 0;       // how many cores' time the control group allows, or 0 for no limit
 };
 
 struct SkipCount {
@@ -169,6 +171,7 @@ struct Process {
     std::optional<int> rank;  // in a parallel job of that many ranks
     std::optional<int> ranks;
     uint64_t merged = 0;  // see Track::merged
+    std::string cpus;     // that it could run on when it started: a bit for each. Empty if unknown
 };
 
 // The counted function that a thread entered last. Whether that call returned is not known.

@@ -47,4 +47,16 @@ uint64_t read_weight_note(std::string_view note) try {
     return 1;
 }
 
+std::string caller_note(std::optional<NameId> caller) {
+    std::string note;
+    if (caller) append_varint(note, *caller);
+    return note;
+}
+
+std::optional<uint64_t> read_caller_note(std::string_view note) try {
+    return note.empty() ? std::nullopt : std::optional(VarintReader(note).read());
+} catch (const DamagedBlock&) {
+    return std::nullopt;
+}
+
 }  // namespace luge::trace

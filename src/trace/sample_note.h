@@ -51,4 +51,8 @@ std::optional<SampleNote> read_sample_note(std::string_view note);
 std::string weight_note(uint64_t calls);
 uint64_t read_weight_note(std::string_view note);
 
+// For kCallerNote, with the ids of the file. A note that makes no sense reads as an unknown caller.
+std::string caller_note(std::optional<NameId> caller);
+std::optional<uint64_t> read_caller_note(std::string_view note);
+
 }  // namespace luge::trace

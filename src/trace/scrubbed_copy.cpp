@@ -73,12 +73,17 @@ private:
 
     void copy_block(const BlockHeader& header, std::string_view payload) {
         auto column = [&](size_t index) { return unpack_column(payload, index, columns_[index]); };
+        auto column_if_any = [&](size_t index) {
+            return index < count_columns(payload) ? column(index) : "";
+        };
         if (header.type == BlockType::kCounts) return write_block(header, {{column(0)}});
         if (header.type == BlockType::kSums)
-            return write_block(header, {{column(0)}, {column(1)}, {column(2)}, {column(3)}, {column(4)}});
+            return write_block(
+                header,
+                {{column(0)}, {column(1)}, {column(2)}, {column(3)}, {column(4)}, {column_if_any(5)}});
         if (header.type == BlockType::kCallEnds) {
-            const std::string results = scrubbed_notes(count_columns(payload) > 1 ? column(1) : "", false);
-            return write_block(header, {{column(0)}, {results}});
+            const std::string results = scrubbed_notes(column_if_any(1), false);
+            return write_block(header, {{column(0)}, {results}, {column_if_any(2)}});
         }
         const std::string notes = scrubbed_notes(column(kNoteColumn), true);
         if (notes.empty() && count_columns(payload) == kEventColumns) {
@@ -101,7 +106,8 @@ private:
             const std::string_view bytes = notes.read_bytes();
             std::string note;
             if (type == kArgumentsNote || type == kResultNote) note = scrubber_.scrubbed_note(bytes);
-            if (type == kSightingNote || type == kSampleNote || type == kWeightNote) note = bytes;
+            if (type == kSightingNote || type == kSampleNote || type == kWeightNote || type == kCallerNote)
+                note = bytes;
             append_varint(scrubbed, number);
             append_varint(scrubbed, note.size());
             scrubbed += note;
@@ -119,7 +125,7 @@ private:
     Scrubber& scrubber_;
     std::string descriptions_;
     std::string payload_;
-    std::array<std::string, kEventColumns> columns_;
+    std::map<size_t, std::string> columns_;
 };
 
 }  // namespace

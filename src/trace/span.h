@@ -67,6 +67,7 @@ struct CallEnd {
     Nanos end;
     Nanos paused;
     std::string result;
+    std::optional<std::string> caller;  // the bytes of its kCallerNote
 };
 
 }  // namespace luge::trace

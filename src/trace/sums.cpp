@@ -69,6 +69,11 @@ void code(auto& coder, MaybeConst<Sums::Path> auto& path, uint32_t own) {
         coder.number(*sum, kMostSum);
 }
 
+void code(auto& coder, MaybeConst<Sums::Link> auto& link, uint32_t /*own*/) {
+    coder.number(link.kind, static_cast<uint64_t>(Sums::Link::Kind::kCountedCaller));
+    coder.number(link.chosen_calls, kMostSum);
+}
+
 void code(auto& coder, MaybeConst<Sums::Frame> auto& frame, uint32_t own) {
     coder.parent(frame.parent, own);
     coder.name(frame.name);
@@ -154,10 +159,11 @@ void WaitVotes::add(const WaitVotes& more) {
 void append_sums_block(std::string& out, BlockHeader header, const Sums& sums,
                        std::span<const NameId> names) {
     header.type = BlockType::kSums;
-    const std::array columns = {write_list(sums.paths, names), write_list(sums.frames, names),
+    const std::array columns = {write_list(sums.paths, names),   write_list(sums.frames, names),
                                 write_list(sums.samples, names), write_list(sums.durations, names),
-                                write_list(sums.waits, names)};
-    append_block(out, header, {{columns[0]}, {columns[1]}, {columns[2]}, {columns[3]}, {columns[4]}});
+                                write_list(sums.waits, names),   write_list(sums.links, names)};
+    append_block(out, header,
+                 {{columns[0]}, {columns[1]}, {columns[2]}, {columns[3]}, {columns[4]}, {columns[5]}});
 }
 
 Sums read_sums(std::string_view payload, std::span<const NameId> names) {
@@ -167,6 +173,8 @@ Sums read_sums(std::string_view payload, std::span<const NameId> names) {
     read_list(sums.samples, payload, 2, names);
     read_list(sums.durations, payload, 3, names);
     read_list(sums.waits, payload, 4, names);
+    if (count_columns(payload) > 5) read_list(sums.links, payload, 5, names);
+    sums.links.resize(sums.paths.size());
     check(sums);
     return sums;
 }

@@ -39,6 +39,13 @@ struct Sums {
         uint64_t waiting_ns = 0;
         uint64_t counted_calls = 0;  // that its chosen calls stand for
     };
+    // How a path hangs under its parent, and on how many calls its counted ones rest.
+    struct Link {
+        enum class Kind : uint8_t { kDirect, kUnknownCaller, kCountedCaller };
+
+        Kind kind = Kind::kDirect;
+        uint64_t chosen_calls = 0;
+    };
     struct Frame {
         uint32_t parent = 0;
         NameId name = 0;
@@ -83,6 +90,7 @@ struct Sums {
     std::vector<Samples> samples;
     std::vector<Durations> durations;
     std::vector<Waits> waits;
+    std::vector<Link> links;  // one for each path
 };
 
 // In both functions, `names` maps the ids that come in to those that go out.

@@ -96,20 +96,32 @@ void TrackWriter::add_entry_with(NameId name, std::string_view arguments, Nanos 
     if (!arguments.empty()) add_note(kArgumentsNote, arguments, time);
 }
 
-// The list of call ends repeats the result, for a reader of the block in which the call began.
 Nanos TrackWriter::exit_with(std::string_view result, Nanos time) {
     if (result.empty()) return exit(time);
     if (events_ >= block_limit()) end_block();
-    add_note(kResultNote, result, time);
-    keep_together(1);
-    if (frames_.size() <= carried_) {
-        append_varint(call_end_results_, call_ends_header_.items);
-        append_varint(call_end_results_, result.size());
-        call_end_results_ += result;
-    }
+    add_last_note(kResultNote, result, call_end_results_, time);
     const Nanos duration = exit(time);
     end_block_if_bulky();
     return duration;
+}
+
+Nanos TrackWriter::exit_to(std::string_view caller, std::string_view result, Nanos time, Ending ending) {
+    if (events_ >= block_limit()) end_block();
+    add_last_note(kCallerNote, caller, call_end_callers_, time);
+    if (!result.empty()) add_last_note(kResultNote, result, call_end_results_, time);
+    const Nanos duration = exit(time, ending);
+    end_block_if_bulky();
+    return duration;
+}
+
+// The list of call ends repeats the notes before an exit, for a reader of the block in which the call began.
+void TrackWriter::add_last_note(uint32_t type, std::string_view bytes, std::string& repeated, Nanos time) {
+    add_note(type, bytes, time);
+    keep_together(1);
+    if (frames_.size() > carried_) return;
+    append_varint(repeated, call_ends_header_.items);
+    append_varint(repeated, bytes.size());
+    repeated += bytes;
 }
 
 // Makes sure that that many more events will be in this block.
@@ -133,7 +145,8 @@ void TrackWriter::flush() {
     if (pending()) end_block();
     release(ops_);
     release(deltas_);
-    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_, &call_end_results_})
+    for (std::string* column :
+         {&context_, &extras_, &notes_, &call_ends_, &call_end_results_, &call_end_callers_})
         release(*column);
     if (frames_.size() < frames_.capacity() / 4) frames_.shrink_to_fit();
 }
@@ -216,7 +229,7 @@ void TrackWriter::end_block() {
         append_varint(start, now_ - block_start_);
         call_ends_.insert(0, start);
         call_ends_header_.to = now_;
-        append_block(blocks, call_ends_header_, {{call_ends_}, {call_end_results_}});
+        append_block(blocks, call_ends_header_, {{call_ends_}, {call_end_results_}, {call_end_callers_}});
     }
     append_block(blocks,
                  {.type = BlockType::kEvents,
@@ -233,7 +246,8 @@ void TrackWriter::end_block() {
     file_->write_blocks(blocks);
     blocks_++;
     events_ = room_ = moved_frames_ = calls_ = 0;
-    for (std::string* column : {&context_, &extras_, &notes_, &call_ends_, &call_end_results_})
+    for (std::string* column :
+         {&context_, &extras_, &notes_, &call_ends_, &call_end_results_, &call_end_callers_})
         column->clear();
 }
 

@@ -75,6 +75,8 @@ public:
     void enter_with(NameId name, std::string_view arguments, Nanos time);
     // `result` is made with append_argument too. A call must be open.
     Nanos exit_with(std::string_view result, Nanos time);
+    // The same with a kCallerNote. The result may be empty.
+    Nanos exit_to(std::string_view caller, std::string_view result, Nanos time, Ending ending);
     // A call that takes no time.
     void instant(NameId name, std::string_view arguments, Nanos time);
 
@@ -121,6 +123,7 @@ private:
     }
 
     void add_note(uint32_t type, std::string_view bytes, Nanos time);
+    void add_last_note(uint32_t type, std::string_view bytes, std::string& repeated, Nanos time);
     void add_entry_with(NameId name, std::string_view arguments, Nanos time);
     uint8_t add_long_delta(Nanos time);
     void add_far_enter(NameId name, Nanos time);
@@ -157,6 +160,7 @@ private:
     std::string notes_;
     std::string call_ends_;
     std::string call_end_results_;
+    std::string call_end_callers_;
     BlockHeader call_ends_header_;
 };
 

@@ -76,6 +76,17 @@ public:
         scratch.track().exit(start_ms * kMs + duration);
     }
 
+    // A call that returns to a counted function, or with no `caller`, to nowhere that is known.
+    void call_from(
+        std::optional<std::string> caller, const std::string& name, Nanos start, Nanos end,
+        const std::function<void()>& inside = [] {}) {
+        scratch.track().enter(scratch.name(name), start);
+        inside();
+        scratch.track().exit_to(
+            trace::caller_note(caller ? std::optional(scratch.name(*caller)) : std::nullopt), "", end,
+            trace::Ending::kReturned);
+    }
+
     const trace::Trace& trace() { return trace_ ? *trace_ : trace_.emplace(scratch.finish()); }
     Statistics statistics(Filter filter = {}) {
         return compute_statistics(Selection(trace(), std::move(filter)));
@@ -87,16 +98,32 @@ public:
         throw Error("no row for {}", name);
     }
 
+    std::map<std::string, CallSums> paths(Filter filter = {}) {
+        const CallTree tree = build_profile(Selection(trace(), std::move(filter))).tree;
+        std::vector<std::string> texts(tree.size());
+        std::map<std::string, CallSums> found;
+        tree.walk([&](NodeId id, uint32_t depth) {
+            texts[id] = (depth > 0 ? texts[tree[id].parent] + ' ' : "") + trace().names[tree[id].name].text;
+            found[texts[id]] = tree[id].sums;
+        });
+        return found;
+    }
+
     // Whole milliseconds, of the paths that have any.
     std::map<std::string, uint64_t> self_ms(Filter filter = {}) {
-        const CallTree tree = build_profile(Selection(trace(), std::move(filter))).tree;
-        std::vector<std::string> paths(tree.size());
         std::map<std::string, uint64_t> times;
-        tree.walk([&](NodeId id, uint32_t depth) {
-            paths[id] = (depth > 0 ? paths[tree[id].parent] + ' ' : "") + trace().names[tree[id].name].text;
-            if (const uint64_t time = (tree[id].sums.self_ns + kMs / 2) / kMs) times[paths[id]] = time;
-        });
+        for (const auto& [path, sums] : paths(std::move(filter)))
+            if (const uint64_t time = (sums.self_ns + kMs / 2) / kMs) times[path] = time;
         return times;
+    }
+
+    // The calls on the paths that end in that name, with `~` before an estimate.
+    std::map<std::string, std::string> calls_of(const std::string& name) {
+        std::map<std::string, std::string> calls;
+        for (const auto& [path, sums] : paths())
+            if (path.ends_with(' ' + name))
+                calls[path] = fmt::format("{}{}", sums.has_rough_calls() ? "~" : "", sums.calls);
+        return calls;
     }
 
     ScratchTrace scratch;
@@ -177,7 +204,93 @@ TEST(Profile, ACountedFunctionGetsNoMoreCalleesThanItsCallsExplain) {
     SampledRun run;
     run.play("0:main 0:push 0:grow 1:) 1:) 1:grow 2:) 2:grow 3:) 3:grow 4:) 4:)");
     run.count("push", 1, 4);
-    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main grow", 3), Pair("main push grow", 1)));
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main grow", 2), Pair("main push grow", 2)));
+    EXPECT_THAT(run.calls_of("grow"), ElementsAre(Pair("main grow", "~2"), Pair("main push grow", "~2")));
+}
+
+const trace::Recording kWithCallers{.sampler = "perf_event", .has_switches = true, .has_callers = true};
+
+// A hundred timed calls of `callee` right under the open call, in one millisecond.
+void make_timed_calls(SampledRun& run, const std::string& callee, Nanos start_ms,
+                      std::optional<std::string> caller = {}) {
+    for (Nanos time = start_ms * kMs; time < start_ms * kMs + 1000; time += 10) {
+        if (caller)
+            run.call_from(caller, callee, time, time + 1);
+        else
+            run.scratch.play(fmt::format("{}:{} {}:)", time, callee, time + 1));
+    }
+    run.count(callee, 1000, start_ms + 1);
+}
+
+TEST(Profile, ReturnAddressesGiveExactCallsWhateverTheSamplesSay) {
+    SampledRun run(kWithCallers);
+    run.play("0:main");
+    make_timed_calls(run, "push", 0);
+    make_timed_calls(run, "pop", 1);
+    for (Nanos index = 0; index < 3; index++)
+        run.call_from("pop", "grow", (2 + index) * kMs, (3 + index) * kMs);
+    // This one outlasts its block.
+    run.call_from("push", "grow", 5 * kMs, 95 * kMs, [&] {
+        run.play("5:log 6:)");
+        run.scratch.track().flush();
+    });
+    run.play("95:grow 96:) 96:)");
+    run.sample(6, 95, "main push grow");
+    EXPECT_THAT(run.calls_of("grow"),
+                ElementsAre(Pair("main grow", "1"), Pair("main pop grow", "3"), Pair("main push grow", "1")));
+    EXPECT_THAT(run.calls_of("log"), ElementsAre(Pair("main push grow log", "1")));
+    EXPECT_EQ(run.paths().at("main pop grow").total_ns, 3 * kMs);
+    EXPECT_EQ(run.row("grow", {.under = {"pop"}}).calls, 3);
+    EXPECT_FALSE(run.row("grow", {.under = {"pop"}}).has_estimated_calls);
+    EXPECT_EQ(run.paths({.from = 4 * kMs, .to = 50 * kMs, .min_duration = kMs}).at("main grow").calls, 2);
+}
+
+TEST(Profile, TheCallersOfACountedCallerShareAllThatItCalls) {
+    SampledRun run(kWithCallers);
+    run.play("0:main");
+    make_timed_calls(run, "push", 0);
+    make_timed_calls(run, "pop", 1);
+    make_timed_calls(run, "reserve", 2, "pop");
+    for (Nanos time : {3, 4, 5}) make_timed_calls(run, "reserve", time, "push");
+    for (Nanos time = 10; time < 50; time++)
+        run.call_from("reserve", "grow", time * kMs, (time + 1) * kMs,
+                      [&] { run.play(fmt::format("{0}:log {0}:)", time)); });
+    run.play("50:)");
+    EXPECT_THAT(run.calls_of("grow"),
+                ElementsAre(Pair("main pop reserve grow", "~10"), Pair("main push reserve grow", "~30")));
+    EXPECT_THAT(run.calls_of("log"), ElementsAre(Pair("main pop reserve grow log", "~10"),
+                                                 Pair("main push reserve grow log", "~30")));
+    EXPECT_NEAR(run.paths().at("main pop reserve grow").total_ns, 10 * kMs, 1000);
+    EXPECT_TRUE(run.row("log", {.under = {"pop"}}).has_estimated_calls);
+    EXPECT_FALSE(run.row("log").has_estimated_calls);
+}
+
+TEST(Profile, TheErrorOfCallsCoversWaysWithUnequalDurations) {
+    SampledRun run(kWithCallers);
+    run.play("0:main");
+    for (Nanos time = 0; time < 1000; time += 10) {
+        run.call_from("reserve", "grow", time * kMs, (time + 9) * kMs);
+        run.sample(time, time + 9, "main push reserve grow");
+        run.call_from("reserve", "grow", (time + 9) * kMs, (time + 10) * kMs);
+        run.sample(time + 9, time + 10, "main pop reserve grow");
+    }
+    run.play("1000:)");
+    for (const char* name : {"push", "pop", "reserve"}) run.count(name, 1000, 1000);
+    for (const char* path : {"main push reserve grow", "main pop reserve grow"})
+        EXPECT_NEAR(run.paths().at(path).calls, 100, run.paths().at(path).calls_error()) << path;
+    EXPECT_EQ(run.paths().at("main pop reserve grow").total_ns, 100 * kMs);
+}
+
+TEST(Profile, ACallWithAnUnknownCallerIsExactOnlyWhereNothingCanLieBetween) {
+    SampledRun run(kWithCallers);
+    run.play("0:main 0:plain");
+    for (Nanos time : {0, 1}) run.call_from({}, "jumps", time * kMs, (time + 1) * kMs);
+    run.play("2:) 2:busy");
+    make_timed_calls(run, "push", 2);
+    for (Nanos time : {3, 4}) run.call_from({}, "jumps", time * kMs, (time + 1) * kMs);
+    run.play("5:) 5:)");
+    EXPECT_THAT(run.calls_of("jumps"),
+                ElementsAre(Pair("main busy jumps", "~2"), Pair("main plain jumps", "2")));
 }
 
 TEST(Profile, SamplesCorrectVeryShortCallsWithinTheirCaller) {

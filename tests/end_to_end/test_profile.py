@@ -68,6 +68,19 @@ def test_time_is_where_it_was_planted(luge, build, options):
         assert (luge.row("tiny")["calls"], luge.row("small")["calls"]) == (4_000_000, 1_000_000)
 
 
+@pytest.mark.parametrize("options", [[], ["--overhead", "50"], ["--last", "1G"]], ids=" ".join)
+def test_calls_from_counted_functions_are_under_them(luge, build, options):
+    luge.record(*options, build("rare_callees.c"))
+    assert luge.row("push")["timed_calls"] < 30_000_000
+    rows = {row["path"]: row for row in paths_of(luge) if row["calls"] and row["name"] not in ("push", "pop", "open")}
+    assert {path: row["calls"] for path, row in rows.items() if path.startswith("main;")} == {
+        "main;push;grow": 300, "main;push;grow;note": 300, "main;push;check": 10,
+        "main;pop;grow": 600, "main;pop;grow;note": 600, "main;pop;write": 30,
+        "main;pop;forward": 6, "main;pop;forward;check": 6,
+        "main;check": 1, "main;grow": 1, "main;grow;note": 1}
+    assert rows["main;push;grow"]["calls_error"] == 0
+
+
 def test_likewise_without_perf_events(luge, build, folder):
     outcome = run([*CONFINED, luge.path, "record", build("planted.c")], folder)
     assert outcome.status == 0 and "perf_event" not in outcome.err

@@ -139,7 +139,7 @@ export interface Frame {
   depth: number;
   name: number;
   calls: number;
-  timed_calls: number;
+  estimated_calls: boolean;
   total_ns: number;
   self_ns: number;
   self_error_ns: number;

@@ -1,7 +1,7 @@
 // A path with many samples has shares of its own. The other paths of a name pool their samples, since most
 // have none: were their time all their own, a caller of many tiny functions would get those functions' time.
-// For the same reason, callers of counted functions pool across names if they have little time each. No time
-// passes from one timed path to another by that.
+// For the same reason, callers of counted functions pool across names if they have little time each. Each
+// path keeps its time in that; only UnsampledTime joins the smallest parts.
 #include "analysis/profile/attribution.h"
 
 #include <algorithm>
@@ -49,7 +49,7 @@ struct NodeFacts {
             self_ns[node.parent] -= std::min(node.total_ns, self_ns[node.parent]);
             if (!paths.traits_of_top(tops[id]).is_thread) continue;
             probes[id] = has_probes(trace.names[paths.name(id)]) ? static_cast<float>(node.calls) : 0;
-            probes[node.parent] += probes[id];
+            probes[paths.timed_parent(id)] += probes[id];
             if (is_counted[paths.name(id)] && !paths.is_top(node.parent))
                 hides_callees[paths.name(node.parent)] = true;
         }
@@ -78,6 +78,21 @@ Member member_of(NodeId id, NodeId placed, const TimedPaths& paths, const NodeFa
         member.running_ns -= member.waiting_ns;
     }
     return member;
+}
+
+// Without a sample of its own code, a node has its time wherever it has its calls.
+std::vector<Member> split_by_places(const Member& whole, std::span<const Place> places) {
+    if (std::ranges::any_of(whole.groups, [](const SampleGroup& group) {
+            return group.example->owner == trace::CodeOwner::kProgram;
+        }))
+        return {whole};
+    std::vector<Member> parts;
+    parts.reserve(places.size());
+    for (const Place& place : places)
+        parts.push_back({place.node, parts.empty() ? whole.groups : std::span<const SampleGroup>(),
+                         whole.running_ns * place.share, whole.blocked_ns * place.share,
+                         whole.waiting_ns * place.share, whole.probes_ns * place.share});
+    return parts;
 }
 
 // Timed nodes that share their samples.
@@ -149,8 +164,9 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
             sink.set_traits(paths.traits_of_top(id));
             credit_outside_calls(std::ranges::equal_range(groups, id, {}, &SampleGroup::node),
                                  CallTree::kRoot, sink);
-        } else if (placement.of_path(id) != CallTree::kRoot) {
-            by_top_and_name[by_top_and_name.child(facts.tops[id], paths.tree[id].name)].nodes.push_back(id);
+        } else if (placement.of_path(id) != CallTree::kRoot && !paths.is_counted_caller(id)) {
+            const NameId name = paths.tree[id].name & ~kLinkFlags;
+            by_top_and_name[by_top_and_name.child(facts.tops[id], name)].nodes.push_back(id);
         }
     }
 
@@ -172,8 +188,11 @@ std::vector<bool> attribute_time(const trace::Trace& trace, const TimedPaths& pa
             for (const SampleGroup& group : member.groups) samples += group.count;
             if (samples >= kSamplesForOwnShares)
                 divide_time({&member, 1}, pool, sink);
-            else
+            else if (placement.places_of(id).size() == 1)
                 pooled.add(id, member);
+            else
+                for (const Member& part : split_by_places(member, placement.places_of(id)))
+                    pooled.add(id, part);
         }
         if (pool.hides_callees && traits.has_states && pooled.running_ns < least_for_own_pool_ns) {
             for (size_t each = 0; each < pooled.nodes.size(); each++)

@@ -3,26 +3,6 @@
 #include <algorithm>
 
 namespace luge::analysis {
-namespace {
-
-using WeightedNodes = std::vector<std::pair<NodeId, double>>;
-
-// Divides the calls among the nodes in proportion to their weights, and loses none to rounding.
-void spread(uint64_t calls, const WeightedNodes& nodes, CallTree& tree) {
-    double weight_left = 0;
-    for (const auto& [node, weight] : nodes) weight_left += weight;
-    for (const auto& entry : nodes) {
-        const auto [node, weight] = entry;
-        const double part = &entry == &nodes.back() || weight >= weight_left ? 1 : weight / weight_left;
-        const uint64_t here = part == 1 ? calls : static_cast<uint64_t>(static_cast<double>(calls) * part);
-        tree[node].sums.calls += here;
-        tree[node].sums.counted_calls += here;
-        calls -= here;
-        weight_left -= weight;
-    }
-}
-
-}  // namespace
 
 CountedCalls::CountedCalls(const Selection& selection)
     : is_counted_(selection.trace().names.size()),
@@ -46,31 +26,38 @@ CountedCalls::CountedCalls(const Selection& selection)
         if (name.removed) is_counted_[name.id] = true;
 }
 
-std::vector<uint64_t> CountedCalls::place(const TimedPaths& paths, Placement& placement,
+std::vector<uint64_t> CountedCalls::place(const TimedPaths& paths, const Placement& placement,
                                           CallTree& tree) const {
-    std::vector<WeightedNodes> chosen(inside_.size());
     std::vector<uint64_t> stood_for(inside_.size());
+    for (const auto& [node, extra] : paths.extras) stood_for[paths.name(node)] += extra.counted_calls;
+    std::vector<std::vector<Place>> chosen(inside_.size());
     for (const auto& [node, extra] : std::map(paths.extras.begin(), paths.extras.end())) {
         if (extra.counted_calls == 0) continue;
-        stood_for[paths.name(node)] += extra.counted_calls;
-        for (const auto& [placed, part] : placement.all_of_path(node))
-            chosen[paths.name(node)].emplace_back(placed, part * static_cast<double>(extra.counted_calls));
+        const auto part =
+            static_cast<float>(extra.counted_calls) / static_cast<float>(stood_for[paths.name(node)]);
+        // The relative variance of a share that rests on that many random calls.
+        const float by_chance =
+            extra.chosen_calls > 0 ? (1 - part) / static_cast<float>(extra.chosen_calls) : 0;
+        for (const Place& place : placement.places_of(node))
+            chosen[paths.name(node)].push_back(
+                {place.node, part * place.share,
+                 part * part * (place.variance + place.share * place.share * by_chance)});
     }
     // If no call of a function was chosen, its counted calls are assumed to take the paths of its timed ones.
-    std::vector<WeightedNodes> timed(inside_.size());
+    std::vector<std::vector<Place>> timed(inside_.size());
     for (NodeId id = 1; id < tree.size(); id++) {
         const NameId name = tree[id].name & ~kNameFlags;
         if (inside_[name] > 0 && chosen[name].empty() && tree[id].sums.calls > 0)
-            timed[name].emplace_back(id, static_cast<double>(tree[id].sums.calls));
+            timed[name].push_back({id, static_cast<float>(tree[id].sums.calls)});
     }
     std::vector<uint64_t> without_path(inside_.size());
     for (NameId name = 0; name < inside_.size(); name++) {
         const uint64_t calls =
             inside_[name] +
             std::min(std::max(stood_for[name], inside_[name]) - inside_[name], at_edges_[name]);
-        const WeightedNodes& nodes = chosen[name].empty() ? timed[name] : chosen[name];
-        spread(calls, nodes, tree);
-        if (nodes.empty()) without_path[name] = calls;
+        const std::vector<Place>& places = chosen[name].empty() ? timed[name] : chosen[name];
+        spread_calls(calls, places, tree, &CallSums::counted_calls);
+        if (places.empty()) without_path[name] = calls;
     }
     return without_path;
 }

@@ -21,7 +21,7 @@ public:
 
     // Adds the counted calls to the tree's nodes. Returns, by name, how many are left because no path is
     // known.
-    std::vector<uint64_t> place(const TimedPaths& paths, Placement& placement, CallTree& tree) const;
+    std::vector<uint64_t> place(const TimedPaths& paths, const Placement& placement, CallTree& tree) const;
 
 private:
     std::vector<bool> is_counted_;

@@ -1,58 +1,52 @@
 // Gives timed paths and samples their nodes in the profile's tree.
 //
-// A timed path lacks the callers that were only counted, or not traced at all. Samples show those, and the
-// run of them that leads from one timed call to the next is called its *way*. A timed path is placed by the
-// way that its samples took most often, or without any, by the one that the numbers of calls suggest.
+// Most calls tell their caller. Above a counted caller, and above a call that does not tell, lies a *way*: a
+// run of calls that were counted or not traced at all. Samples show those, or else HiddenCallers guesses
+// them. A timed path with several ways has several *places* in the tree, and so has all that it calls.
 #pragma once
 
 #include "analysis/call_tree.h"
-#include "analysis/profile/hidden_callers.h"
+#include "analysis/profile/sampled_ways.h"
 #include "analysis/profile/time_division.h"
 
 namespace luge::analysis {
+
+struct Place {
+    NodeId node = CallTree::kRoot;
+    float share = 1;
+    float variance = 0;  // of the share
+};
+
+// Divides the calls among the places in proportion to their shares, and loses none to rounding. `sum` is the
+// field that gets them besides CallSums::calls, if any.
+void spread_calls(uint64_t calls, std::span<const Place> places, CallTree& tree,
+                  uint64_t CallSums::*sum = nullptr);
 
 class Placement {
 public:
     // With `hides_untimed`, the frames that only samples have are marked kTooShort.
     Placement(const TimedPaths& paths, const Samples& samples, std::span<const SampleGroup> groups,
-              const HiddenCallers& hidden, bool hides_untimed, CallTree& tree);
+              HiddenCallers hidden, bool hides_untimed, CallTree& tree);
 
-    // A timed path's node in the profile's tree, or the root if the path has neither calls nor time.
-    NodeId of_path(NodeId timed) const { return placed_[timed]; }
-    // A node for each way by which samples reached the timed path, with that way's share of the samples.
-    std::vector<std::pair<NodeId, double>> all_of_path(NodeId timed);
+    // The greatest share first. A path that has neither calls nor time is at the root.
+    std::span<const Place> places_of(NodeId timed) const {
+        return {places_.data() + first_places_[timed], places_.data() + first_places_[timed + 1]};
+    }
+    NodeId of_path(NodeId timed) const { return places_[first_places_[timed]].node; }
 
     Spot of_sample(const SampleGroup& group);
     // The node for calls that were not timed.
     NodeId untimed(NodeId caller, NameId name) { return tree_.child(caller, name | untimed_mark_); }
 
 private:
-    struct Frame {
-        NodeId parent = 0;
-        NameId name = 0;
-    };
-    struct Vote {
-        NodeId way;  // in ways_
-        double weight;
-    };
-    // The part of a sample's path that its stack covers: the steps below the timed node `start`.
-    struct KnownPath {
-        NodeId start;
-        std::vector<Samples::Step> steps;
-        std::vector<NodeId> timed;  // a node for each timed step
-    };
-
-    KnownPath known_path(const SampleGroup& group) const;
-    void count_votes(const SampleGroup& group);
-    NodeId along(NodeId from, NodeId way);
+    class Finder;
 
     const TimedPaths& paths_;
     const Samples& samples_;
     const NameId untimed_mark_;
     CallTree& tree_;
-    PathTree<Frame> ways_;
-    std::unordered_map<NodeId, std::vector<Vote>> votes_;  // by timed node
-    std::vector<NodeId> placed_;
+    std::vector<Place> places_;
+    std::vector<uint32_t> first_places_;  // by timed node
 };
 
 }  // namespace luge::analysis

@@ -84,8 +84,9 @@ std::vector<double> correct_probe_skew(const TimedPaths& paths, std::span<const 
     std::vector<Movable> sums;
     for (NodeId id = 1; id < paths.tree.size(); id++) {
         const TimedNode& node = paths.tree[id];
-        const bool is_long =
-            paths.is_top(id) || node.total_ns >= node.calls * kLongCallNs || (node.name & kMatched) != 0;
+        const bool is_long = paths.is_top(id) ||
+                             (node.total_ns >= node.calls * kLongCallNs && !paths.is_counted_caller(id)) ||
+                             (node.name & kMatched) != 0;
         long_callers[id] = is_long ? sums.size() : long_callers[node.parent];
         if (is_long) sums.emplace_back();
         if (!is_sampled(id)) continue;

@@ -95,7 +95,7 @@ Profile build_profile(const Selection& selection, Hits hits) {
         Placement placement(paths, samples, groups, HiddenCallers(paths, counted.whole()),
                             filter.min_duration > 0, profile.tree);
         for (NodeId id = 1; id < paths.tree.size(); id++)
-            profile.tree[placement.of_path(id)].sums.calls += paths.tree[id].calls;
+            spread_calls(paths.tree[id].calls, placement.places_of(id), profile.tree);
         profile.calls_without_path = counted.place(paths, placement, profile.tree);
         profile.has_corrected_time =
             attribute_time(trace, paths, groups, counted.is_counted(), placement, profile.tree);
@@ -114,6 +114,9 @@ Profile build_profile(const Selection& selection, Hits hits) {
         if (looks_at_paths || !selection.has_name(name)) profile.calls_without_path[name] = 0;
         if (is_left_out_task(selection, name)) profile.durations[name] = {};
     }
+    for (NodeId id = 1; id < profile.tree.size() && filter.chooses_callers(); id++)
+        if (profile.tree[id].sums.has_rough_calls())
+            profile.has_estimated_calls[profile.tree[id].name] = true;
     return profile;
 }
 

@@ -11,11 +11,6 @@ namespace {
 using trace::Kind;
 using trace::Span;
 
-// Phases, adapters' calls and Python's functions are on no sampled stack.
-bool has_frames(const trace::Name& name) {
-    return name.module && (name.kind == Kind::kFunction || name.kind == Kind::kLibrary);
-}
-
 // A library call goes by the name that the program knows, which need not be its function's symbol.
 std::vector<NameId> find_traced_names(const trace::Trace& trace) {
     std::map<std::pair<std::string_view, uint64_t>, NameId> by_address;
@@ -42,6 +37,10 @@ std::vector<NameId> find_traced_names(const trace::Trace& trace) {
 }
 
 }  // namespace
+
+bool has_frames(const trace::Name& name) {
+    return name.module && (name.kind == Kind::kFunction || name.kind == Kind::kLibrary);
+}
 
 Samples::Samples(const trace::Trace& trace) : trace_(trace), traced_names_(find_traced_names(trace)) {}
 

@@ -17,6 +17,9 @@ struct Sample : trace::SampleNote {
     NodeId stack = 0;
 };
 
+// Phases, adapters' calls and Python's functions are on no sampled stack.
+bool has_frames(const trace::Name& name);
+
 class Samples {
 public:
     struct Frame {

@@ -1,18 +1,30 @@
 #include "analysis/profile/stored_sums.h"
 
+#include <algorithm>
+#include <array>
+
 namespace luge::analysis {
 
+namespace {
+
 using trace::Sums;
+
+// By Sums::Link::Kind.
+constexpr std::array<NameId, 3> kFlagsOfLinks = {0, kUnknownCaller, kCountedCaller};
+
+}  // namespace
 
 void add_sums(const Sums& sums, NameId top_key, Samples& samples, TimedPaths& paths, VotesBySite& votes) {
     std::vector<NodeId> nodes{paths.tree.child(paths.tree.kRoot, top_key)};
     paths.tree.reserve(paths.tree.size() + sums.paths.size());
     for (const Sums::Path& path : sums.paths) {
-        const NodeId id = nodes.emplace_back(paths.tree.child(nodes[path.parent], path.name));
+        const Sums::Link& link = sums.links[&path - sums.paths.data()];
+        const NameId name = path.name | kFlagsOfLinks[static_cast<size_t>(link.kind)];
+        const NodeId id = nodes.emplace_back(paths.tree.child(nodes[path.parent], name));
         paths.tree[id].calls += path.calls;
         paths.tree[id].total_ns += path.total_ns;
         if (path.blocked_ns + path.waiting_ns + path.counted_calls > 0)
-            paths.extras[id].add({path.blocked_ns, path.waiting_ns, path.counted_calls});
+            paths.extras[id].add({path.blocked_ns, path.waiting_ns, path.counted_calls, link.chosen_calls});
     }
     std::vector<NodeId> stacks{samples.stacks().kRoot};
     for (const Sums::Frame& frame : sums.frames)
@@ -45,8 +57,10 @@ Sums sums_under(NodeId top, const TimedPaths& paths, std::span<const SampleGroup
         if (numbers[node.parent] == kElsewhere) continue;
         const auto found = paths.extras.find(id);
         const TimedPaths::Extra extra = found != paths.extras.end() ? found->second : TimedPaths::Extra{};
-        sums.paths.push_back({numbers[node.parent], node.name, node.calls, node.total_ns, extra.blocked_ns,
-                              extra.waiting_ns, extra.counted_calls});
+        sums.paths.push_back({numbers[node.parent], paths.name(id), node.calls, node.total_ns,
+                              extra.blocked_ns, extra.waiting_ns, extra.counted_calls});
+        const auto kind = std::ranges::find(kFlagsOfLinks, node.name & kLinkFlags) - kFlagsOfLinks.begin();
+        sums.links.push_back({static_cast<Sums::Link::Kind>(kind), extra.chosen_calls});
         numbers[id] = sums.paths.size();
     }
 

@@ -59,7 +59,8 @@ public:
         top_ = sums_.tree.child(sums_.tree.kRoot, reader_.traits_of(header.track).key());
         spans_ = spans;
         matched_ = selection_.matched_in(reader.block(), spans);
-        if (selection_.filter().min_duration > 0 || !matched_.empty())
+        read_links(reader);
+        if (selection_.filter().min_duration > 0 || !matched_.empty() || !links_.empty())
             add_spans<true>();
         else
             add_spans<false>();
@@ -124,6 +125,40 @@ private:
 
     bool begins_in_range(const Span& span) const { return span.begins_call && span.start < to_; }
 
+    void read_links(const trace::BlockReader& reader) {
+        const trace::Trace& trace = selection_.trace();
+        const trace::TraceFile& file = trace.files[reader.block().file];
+        links_.clear();
+        if (!file.recording.has_callers) {
+            if (trace.count_blocks.empty()) return;
+            for (const Span& span : spans_)
+                links_.push_back(has_frames(trace.names[span.name]) ? kUnknownCaller : 0);
+            return;
+        }
+        std::vector<trace::Note> of_later_ends;
+        if (reader_.ends_) reader_.ends_->add_callers(reader.block(), spans_, of_later_ends);
+        for (std::span<const trace::Note> notes : {reader.notes(), {of_later_ends}}) {
+            for (const trace::Note& note : notes) {
+                if (note.type != trace::kCallerNote || !note.span) continue;
+                const std::optional<uint64_t> caller = trace::read_caller_note(note.bytes);
+                links_.resize(spans_.size());
+                links_[*note.span] = caller ? file.name(*caller) | kCountedCaller : kUnknownCaller;
+            }
+        }
+    }
+
+    NodeId flagged_node(NodeId caller, uint32_t index) {
+        const Span& span = spans_[index];
+        const NameId link = links_.empty() ? 0 : links_[index];
+        // A caller that was demoted during the call has a span of its own until then.
+        if ((link & kCountedCaller) != 0 &&
+            (sums_.tree[caller].parent == sums_.tree.kRoot || sums_.name(caller) != (link & ~kNameFlags))) {
+            caller = sums_.tree.child(caller, link);
+            sums_.tree[caller].total_ns += span.to - span.from;
+        }
+        return sums_.tree.child(caller, span.name | flags_of(index) | (link & kUnknownCaller));
+    }
+
     NameId flags_of(uint32_t index) const {
         return (selection_.is_long_enough(spans_[index]) ? 0 : kTooShort) |
                (std::ranges::binary_search(matched_, index) ? kMatched : 0);
@@ -141,7 +176,8 @@ private:
         for (uint32_t index = 0; index < spans_.size(); index++) {
             const Span& span = spans_[index];
             const OpenSpan caller = callers[span.depth];
-            const NodeId id = sums_.tree.child(caller.node, span.name | (kHasFlags ? flags_of(index) : 0));
+            const NodeId id =
+                kHasFlags ? flagged_node(caller.node, index) : sums_.tree.child(caller.node, span.name);
             placed[index] = {id, caller.index};
             callers[span.depth + 1] = {id, index};
             TimedNode& node = sums_.tree[id];
@@ -169,7 +205,7 @@ private:
     void add_weight(uint32_t index, uint64_t weight) {
         const Span& span = spans_[index];
         if (weight == 1 || !begins_in_range(span)) return;
-        sums_.extras[placed_[index].node].counted_calls += weight - 1;
+        sums_.extras[placed_[index].node].add({.counted_calls = weight - 1, .chosen_calls = 1});
         if (!is_measured(span)) return;
         Slot& slot = slot_of(span.name);
         slot.durations.add(span.duration(), weight - 1);
@@ -223,6 +259,7 @@ private:
     NodeId top_ = 0;
     std::span<const Span> spans_;
     std::vector<uint32_t> matched_;
+    std::vector<NameId> links_;  // by span: 0, kUnknownCaller, or a name with kCountedCaller. May be empty
     std::vector<PlacedSpan> placed_;  // by span
     std::vector<OpenSpan> callers_;   // by depth: the node and the index of the open span one level up
 };
@@ -234,6 +271,11 @@ NameId TrackTraits::key() const {
 TrackTraits TimedPaths::traits_of_top(NodeId id) const {
     const NameId bits = tree[id].name;
     return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0};
+}
+
+uint64_t TimedPaths::all_calls(NodeId id) const {
+    const auto extra = extras.find(id);
+    return tree[id].calls + (extra != extras.end() ? extra->second.counted_calls : 0);
 }
 
 std::vector<SampleGroup> TimedPaths::group_samples(bool by_address) const {
@@ -303,6 +345,11 @@ PathReader::PathReader(const Selection& selection, const Samples& samples)
         const trace::TrackInfo& track = trace.tracks[block.header.track];
         if (track.type == Type::kOffCpu && track.thread) off_cpu_blocks_[*track.thread].push_back(&block);
     }
+    if (!selection.knows_ends_everywhere() &&
+        std::ranges::any_of(trace.files,
+                            [](const trace::TraceFile& file) { return file.recording.has_callers; }))
+        ends_.emplace(trace, selection.filter().from.value_or(INT64_MIN),
+                      selection.filter().to.value_or(INT64_MAX));
 }
 
 TimedPaths PathReader::read() const {

@@ -31,7 +31,13 @@ struct TimedNode {
 inline constexpr NameId kTooShort = 1U << 31;
 // And one for the outermost calls that --where chooses.
 inline constexpr NameId kMatched = 1U << 30;
-inline constexpr NameId kNameFlags = kTooShort | kMatched;
+// A node that stands between a timed call and those that a counted function made within it. It has that
+// function's name and its children's time, and no calls.
+inline constexpr NameId kCountedCaller = 1U << 29;
+// Calls whose caller the trace does not tell. Any number of untimed calls may lie above either of these.
+inline constexpr NameId kUnknownCaller = 1U << 28;
+inline constexpr NameId kLinkFlags = kCountedCaller | kUnknownCaller;
+inline constexpr NameId kNameFlags = kTooShort | kMatched | kLinkFlags;
 
 // Samples that differ only in their times and addresses.
 struct SampleGroup {
@@ -55,11 +61,13 @@ struct TimedPaths {
         uint64_t blocked_ns = 0;
         uint64_t waiting_ns = 0;
         uint64_t counted_calls = 0;  // that the path's chosen calls stand for
+        uint64_t chosen_calls = 0;
 
         void add(const Extra& more) {
             blocked_ns += more.blocked_ns;
             waiting_ns += more.waiting_ns;
             counted_calls += more.counted_calls;
+            chosen_calls += more.chosen_calls;
         }
     };
     // The durations of one name's calls that the filter selects.
@@ -80,6 +88,13 @@ struct TimedPaths {
 
     bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }
     NameId name(NodeId id) const { return tree[id].name & ~kNameFlags; }
+    bool is_counted_caller(NodeId id) const { return (tree[id].name & kCountedCaller) != 0; }
+    // The nearest node above it that is a timed call, or a top.
+    NodeId timed_parent(NodeId id) const {
+        return is_counted_caller(tree[id].parent) ? tree[tree[id].parent].parent : tree[id].parent;
+    }
+    // With those that its chosen calls stand for.
+    uint64_t all_calls(NodeId id) const;
     TrackTraits traits_of_top(NodeId id) const;
     // Returns the groups sorted by node.
     std::vector<SampleGroup> group_samples(bool by_address = false) const;
@@ -107,6 +122,7 @@ private:
     const Samples& samples_;
     std::vector<TrackTraits> traits_;                               // by track
     std::vector<std::vector<const trace::Block*>> off_cpu_blocks_;  // by thread, in order of time
+    std::optional<trace::CallEnds> ends_;  // for the callers of calls that outlast their block
 };
 
 }  // namespace luge::analysis

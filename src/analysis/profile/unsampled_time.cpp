@@ -13,6 +13,8 @@ namespace {
 constexpr uint64_t kMostParts = 30'000;
 // A part is split among its function's stacks in pieces of at least this share of a sample's time.
 constexpr double kLeastPiece = 0.125;
+// Makes the choice of a piece's place independent of that of its stack.
+constexpr double kPlacesApart = 1009;
 
 // A number between 0 and 1 for each node. It follows from the path alone, since ids differ between readings.
 std::vector<float> random_by_path(const TimedPaths& paths) {
@@ -29,9 +31,11 @@ std::vector<float> random_by_path(const TimedPaths& paths) {
 }  // namespace
 
 void UnsampledTime::add(NodeId timed, const Member& member) {
-    parts_[timed] = {static_cast<uint64_t>(std::llround(member.unsampled_ns)),
-                     static_cast<uint64_t>(std::llround(member.unsampled_waiting_ns)), timed};
-    all_ns_ += parts_[timed].running_ns;
+    const auto running_ns = static_cast<uint64_t>(std::llround(member.unsampled_ns));
+    parts_[timed].running_ns += running_ns;
+    parts_[timed].waiting_ns += std::llround(member.unsampled_waiting_ns);
+    parts_[timed].timed = timed;
+    all_ns_ += running_ns;
 }
 
 void UnsampledTime::credit(std::span<const SampleGroup> groups, const std::vector<bool>& is_counted) {
@@ -80,20 +84,19 @@ void UnsampledTime::find_stacks(std::span<const SampleGroup> groups, const std::
         NodeId caller = spot.node;
         for (; !spot.untimed.empty() && spot.untimed.back() == caller; spot.untimed.pop_back())
             caller = tree_[caller].parent;
-        if (!spot.is_own) stacks->second[{names_between(caller, spot.node), sample.state}] += group.weight;
+        if (!spot.is_own)
+            stacks->second[{names_between({{Place{caller}}}, spot.node), sample.state}] += group.weight;
     }
     for (NodeId id = 1; id < paths_.tree.size(); id++) {
-        const NodeId caller = paths_.tree[id].parent;
+        const NodeId caller = paths_.timed_parent(id);
         if (paths_.is_top(id) || paths_.is_top(caller) || !is_counted[paths_.name(id)] ||
             paths_.tree[id].calls == 0)
             continue;
         const auto stacks = sampled.find(paths_.name(caller));
         if (stacks == sampled.end() || !stacks->second.empty()) continue;
-        const auto extra = paths_.extras.find(id);
-        const uint64_t calls =
-            paths_.tree[id].calls + (extra != paths_.extras.end() ? extra->second.counted_calls : 0);
-        counted[paths_.name(caller)][{names_between(placement_.of_path(caller), placement_.of_path(id)),
-                                      trace::ThreadState::kUser}] += static_cast<double>(calls);
+        counted[paths_.name(caller)][{names_between(placement_.places_of(caller), placement_.of_path(id)),
+                                      trace::ThreadState::kUser}] +=
+            static_cast<double>(paths_.all_calls(id));
     }
     for (const auto& [name, stacks] : sampled) {
         double sum = 0;
@@ -102,16 +105,17 @@ void UnsampledTime::find_stacks(std::span<const SampleGroup> groups, const std::
     }
 }
 
-std::vector<NameId> UnsampledTime::names_between(NodeId caller, NodeId callee) const {
+std::vector<NameId> UnsampledTime::names_between(std::span<const Place> callers, NodeId callee) const {
     std::vector<NameId> names;
-    for (; callee != caller; callee = tree_[callee].parent) names.push_back(tree_[callee].name & ~kNameFlags);
+    for (; callee != tree_.kRoot && std::ranges::count(callers, callee, &Place::node) == 0;
+         callee = tree_[callee].parent)
+        names.push_back(tree_[callee].name & ~kNameFlags);
     std::ranges::reverse(names);
     return names;
 }
 
 // The pieces go to stacks that are evenly spaced by weight.
 void UnsampledTime::credit_part(const Part& part, double random, double period_ns) {
-    const NodeId caller = placement_.of_path(part.timed);
     const auto& stacks = stacks_[paths_.name(part.timed)];
     const auto pieces = static_cast<uint64_t>(
         std::max(static_cast<double>(part.running_ns) / (kLeastPiece * period_ns), 1.0));
@@ -125,7 +129,7 @@ void UnsampledTime::credit_part(const Part& part, double random, double period_n
         const double at = (static_cast<double>(left) - random) / static_cast<double>(pieces);
         const auto& [names, state] = stack_at(stacks, at);
         const double variance = period_ns * static_cast<double>(running_ns);
-        NodeId node = caller;
+        NodeId node = place_at(placement_.places_of(part.timed), std::fmod(at * kPlacesApart, 1));
         for (NameId name : names) {
             node = placement_.untimed(node, name);
             sink_.add_untimed_variance(node, variance);
@@ -134,6 +138,12 @@ void UnsampledTime::credit_part(const Part& part, double random, double period_n
         sink_.credit(node, trace::ThreadState::kWaiting, static_cast<double>(waiting_ns));
         sink_.add_own_variance(node, variance);
     }
+}
+
+NodeId UnsampledTime::place_at(std::span<const Place> places, double share) {
+    for (const Place& place : places)
+        if ((share -= place.share) < 0) return place.node;
+    return places.front().node;
 }
 
 // If nothing is known of a function's callees, the time stays its own.

@@ -36,8 +36,9 @@ private:
 
     void join_small_parts(std::span<const float> random);
     void find_stacks(std::span<const SampleGroup> groups, const std::vector<bool>& is_counted);
-    std::vector<NameId> names_between(NodeId caller, NodeId callee) const;
+    std::vector<NameId> names_between(std::span<const Place> callers, NodeId callee) const;
     void credit_part(const Part& part, double random, double period_ns);
+    static NodeId place_at(std::span<const Place> places, double share);
     static const Stack& stack_at(std::span<const SummedStack> stacks, double share);
 
     const TimedPaths& paths_;

@@ -94,7 +94,7 @@ void print_table(Output& output, const trace::Trace& trace, const analysis::Stat
         if (has_errors) cells.push_back(error_cell(row.self_ns, error_ns));
         split.add_cells(cells, row.self, row.self_ns, error_ns);
         cells.push_back(time(row.total_ns, row.total_error_ns()));
-        cells.push_back(calls_cell(row.calls, row.has_estimated_calls, name.removed.has_value()));
+        cells.push_back(calls_cell(row, row.has_estimated_calls, name.removed.has_value()));
         if (has_times && row.timed_calls > 0)
             std::ranges::move(duration_cells(row), std::back_inserter(cells));
         cells.resize(width - 2, none);

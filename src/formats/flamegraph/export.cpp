@@ -47,7 +47,7 @@ Exported write_flamegraph(const analysis::Selection& selection, const ExportOpti
                 fmt::format("{}; {}, self {}", amount,
                             sums.calls == 0 && sums.samples > 0
                                 ? format_count(sums.samples, "sample")
-                                : (sums.counted_calls > 0 ? "about " : "") + format_count(sums.calls, "call"),
+                                : (sums.has_rough_calls() ? "about " : "") + format_count(sums.calls, "call"),
                             format_duration(sums.self_ns)),
                 colour_of(name)};
     };

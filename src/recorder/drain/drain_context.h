@@ -30,6 +30,7 @@ struct DrainContext {
     std::atomic<bool> has_reported_switch = false;
     bool salvaging = false;  // then `now` is far in the future
     Scope scope;
+    bool notes_callers = false;  // see trace::Recording::has_callers
     // Blocks are ended when their segments are due, or at this size.
     size_t block_events = 1 << 20;
     bool marks_quiet_threads = false;  // see TracedThread::flush()

@@ -90,7 +90,8 @@ bool LibraryCallReader::read_result(std::string_view message, trace::Nanos time)
     const auto result = take_head<channel::CallResult>(rest);
     if (!result || channel::stack_address(result->stack) == 0) return false;
     track_.builder().exit_with(
-        channel::stack_address(result->stack), track_.advance_to(time), [&](FunctionId function) {
+        channel::stack_address(result->stack), track_.advance_to(time), result->return_address,
+        [&](FunctionId function) {
             const Signature* signature = track_.context().functions.signature(function);
             return signature != nullptr ? values_.result(*signature, *track_.process(), message) : "";
         });

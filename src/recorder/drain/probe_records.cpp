@@ -64,7 +64,7 @@ size_t read_calls(std::span<const Record> run, TracedThread& thread) {
             time = stamped;
         const uint32_t payload = record.payload();
         if (is(record, Probe::kExit)) {
-            builder.exit(stack, time);
+            builder.exit(stack, time, payload);
         } else if (is(record, Probe::kEnter)) {
             if (payload >= function_count) [[unlikely]] {
                 if (is_paused)
@@ -87,7 +87,8 @@ size_t read_calls(std::span<const Record> run, TracedThread& thread) {
             if (const Record after = next + 1 != end ? next[1] : record;
                 is(after, Probe::kExit) && after.stack() == stack) {
                 const Nanos left = clock(after.ticks());
-                if (left <= latest && builder.try_add_leaf(payload, state, stack, time, left)) [[likely]] {
+                if (left <= latest &&
+                    builder.try_add_leaf(payload, state, stack, time, left, after.payload())) [[likely]] {
                     time = left;
                     next++;
                     continue;

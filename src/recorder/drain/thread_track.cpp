@@ -15,7 +15,7 @@ void ThreadTrack::start(std::shared_ptr<TracedProcess> process, trace::Track des
     known_counters_ = context_.functions.counted_names().size();
     builder_.emplace(
         trace::TrackWriter(context_.writer, description_.id, context_.clock.step_ns, context_.block_events),
-        *process_);
+        *process_, context_.notes_callers);
     context_.writer.write(description_);
 }
 

@@ -91,6 +91,13 @@ bool FunctionTable::is_demoted(FunctionId function) const {
 }
 
 void FunctionTable::demote(FunctionId function) {
+    std::vector<CountedRange>& ranges = counted_ranges_[modules_[function]];
+    auto add_range = [&](patch::CodeRange code) {
+        ranges.insert(std::ranges::upper_bound(ranges, code.address, {}, &CountedRange::address),
+                      {code, states_[function]});
+    };
+    add_range({planned(function).address, planned(function).size});
+    std::ranges::for_each(planned(function).parts.of(module_of(function).parts), add_range);
     counted_names_.push_back(states_[function]);
     counted_functions_.push_back(function);
     states_[function] = kFirstCounterState + counted_names_.size() - 1;

@@ -25,6 +25,11 @@ inline constexpr uint32_t kUnnamedState = 0xffffffff;
 
 class FunctionTable {
 public:
+    // A demoted function, or one of its parts, by the addresses of its file.
+    struct CountedRange : patch::CodeRange {
+        trace::NameId name;
+    };
+
     explicit FunctionTable(trace::FileWriter& writer) : writer_(writer) {}
 
     // Sets the module's first id. The module must outlive this table.
@@ -82,6 +87,10 @@ public:
     FunctionId counted_function(uint32_t counter) const { return counted_functions_[counter]; }
     uint32_t counter_of(FunctionId demoted) const { return states_[demoted] - kFirstCounterState; }
     trace::NameId counted_name(FunctionId demoted) const { return counted_names_[counter_of(demoted)]; }
+    // Each list is sorted by address.
+    const std::map<const LoadedModule*, std::vector<CountedRange>>& counted_ranges() const {
+        return counted_ranges_;
+    }
 
     // Writes the names again, with their source locations. Looking those up can take seconds.
     void add_source_locations();
@@ -102,6 +111,7 @@ private:
     std::vector<const LoadedModule*> modules_by_id_;
     std::vector<trace::NameId> counted_names_;
     std::vector<FunctionId> counted_functions_;
+    std::map<const LoadedModule*, std::vector<CountedRange>> counted_ranges_;
     std::vector<bool> are_roots_;
     bool has_results_ = false;
     std::map<FunctionId, trace::Nanos> removed_;

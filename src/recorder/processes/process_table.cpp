@@ -9,6 +9,7 @@
 #include <csignal>
 #include <sstream>
 
+#include "recorder/base/cpu_limits.h"
 #include "recorder/base/process_status.h"
 
 namespace luge::recorder {
@@ -116,6 +117,9 @@ void ProcessTable::start(const channel::ProcessStart& start, trace::Nanos time) 
         process->fibers = parent->fibers.without_frames();
     }
     if (process == first_) process->description.parent_pid = start.parent_pid;
+    std::string& cpus = process->description.cpus;
+    if (!salvaging_ && identity.first == own_namespace_) cpus = allowed_cpus(start.pid);
+    if (cpus.empty() && !salvaging_) cpus = parent ? parent->description.cpus : allowed_cpus(0);
     process->key = start.key;
     by_key_[start.key] = process;
     describe(*process);

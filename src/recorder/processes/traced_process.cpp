@@ -61,6 +61,21 @@ bool TracedProcess::leads_to(uint32_t caller, uint32_t target, uint32_t callee) 
            at_any_bias(*this, functions.module_of(caller), target, is_import);
 }
 
+std::optional<trace::NameId> TracedProcess::counted_function_at(uint32_t target) const {
+    std::optional<trace::NameId> found;
+    for (const auto& entry : functions.counted_ranges()) {
+        auto is_counted = [&, &ranges = entry.second](uint32_t address) {
+            const auto after =
+                std::ranges::upper_bound(ranges, address, {}, &FunctionTable::CountedRange::address);
+            if (after != ranges.begin() && address - after[-1].address < after[-1].size)
+                found = after[-1].name;
+            return found.has_value();
+        };
+        if (at_any_bias(*this, *entry.first, target, is_counted)) break;
+    }
+    return found;
+}
+
 std::string TracedProcess::unseen_result(uint32_t function) const {
     std::string note;
     const Signature* signature = functions.signature(function);

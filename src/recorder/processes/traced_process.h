@@ -13,6 +13,7 @@ struct TracedProcess final : JumpTargets {
     bool is_inside(uint32_t function, uint32_t target) const override;
     bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const override;
     bool leads_to_adapter(uint32_t caller, uint32_t target) const override;
+    std::optional<trace::NameId> counted_function_at(uint32_t target) const override;
     std::string unseen_result(uint32_t function) const override;
     bool lies_in(const LoadedModule& module, uint64_t address) const;
     // The module that an address lies in, or null, and the address in its file.

@@ -75,6 +75,7 @@ public:
         collector_.context().fibers = progress_.last_fiber;
         collector_.context().next_track = progress_.next_track;
         collector_.context().scope = progress_.scope;
+        collector_.context().notes_callers = index_.recording && index_.recording->has_callers;
         restore_functions();
         collector_.restore(journal_, index_, progress_, find_buffers());
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "recorder/base/cpu_limits.h"
 #include "recorder/drain/library_call_reader.h"
 #include "recorder/modules/adapters.h"
 #include "recorder/processes/progress.h"
@@ -54,11 +55,17 @@ std::optional<SampleOptions> sample_options(const RecorderOptions& options) {
     return sampling;
 }
 
+bool may_demote(const RecorderOptions& options) {
+    return (options.demote && !options.scope.is_narrow()) || options.budget;
+}
+
 trace::Recording describe_recording(const Clock& clock, const RecorderOptions& options) {
     trace::Recording recording{.luge_version = LUGE_VERSION,
                                .host = host_name(),
                                .command = options.luge_command,
-                               .is_narrow = options.scope.is_narrow()};
+                               .is_narrow = options.scope.is_narrow(),
+                               .has_callers = may_demote(options),
+                               .cpu_quota = cpu_quota()};
     clock.describe(recording);
     return recording;
 }
@@ -86,6 +93,7 @@ Recorder::Recorder(RecorderOptions options)
     collector_.dispatcher().answer_from(modules_);
     channel::Control& control = channel_.control();
     collector_.context().scope = options.scope;
+    collector_.context().notes_callers = may_demote(options);
     // The gate of --inside (runtime/x86_64/gate.S) would hide costs from a budget, and would not open for a
     // captured call or for one that began before Luge attached.
     control.is_gated = options.scope.needs_root && !options.budget && options.selection.arguments.empty() &&

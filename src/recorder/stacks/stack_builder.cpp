@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "trace/sample_note.h"
+
 namespace luge::recorder {
 
 using trace::Ending;
@@ -43,9 +45,10 @@ void ParkedFrames::unpack(Unpacker& unpacker, size_t function_count) {
         throw Error("the recorder's journal is damaged");
 }
 
-StackBuilder::StackBuilder(trace::TrackWriter writer, const JumpTargets& targets)
+StackBuilder::StackBuilder(trace::TrackWriter writer, const JumpTargets& targets, bool notes_callers)
     : usual_below_(kTopOfStack),
       calls_{{kTopOfStack, 0, 0}},
+      notes_callers_(notes_callers),
       writer_(std::move(writer)),
       targets_(&targets) {}
 
@@ -59,9 +62,19 @@ void StackBuilder::enter_with(OpenCall call, std::string_view arguments, Nanos t
         writer_.enter_with(call.name, arguments, time);
 }
 
-void StackBuilder::close_with(std::string_view result, Nanos time) {
-    if (calls_.size() == calls_below_phase_) return close(time, Ending::kReturned);
-    const Nanos duration = writer_.exit_with(result, time);
+// The note for the innermost call, if it needs one. A chain of tail calls was called as a whole.
+std::optional<std::string> StackBuilder::caller_note(ReturnAddress to) const {
+    const size_t below = calls_.size() - 2;
+    if (!notes_callers_ || calls_[below].stack == calls_.back().stack || (to && lies_in_call(below, *to)))
+        return std::nullopt;
+    return trace::caller_note(to ? targets_->counted_function_at(*to) : std::nullopt);
+}
+
+void StackBuilder::close_with(std::string_view result, Nanos time, Ending ending, ReturnAddress to) {
+    const std::optional<std::string> caller = caller_note(to);
+    if (calls_.size() == calls_below_phase_ || (!caller && result.empty())) return close(time, ending);
+    const Nanos duration =
+        caller ? writer_.exit_to(*caller, result, time, ending) : writer_.exit_with(result, time);
     if (meter_ != nullptr) meter_->add_call(calls_.back().function, calls_.back().name, duration, time);
     calls_.pop_back();
     usual_below_ = calls_.back().stack;
@@ -122,7 +135,7 @@ bool StackBuilder::prepare_unusual_exit(uint64_t stack, Nanos time) {
         auto below =
             std::partition_point(begin, end, [&](const OpenCall& call) { return call.stack >= stack; });
         if (below != begin && below[-1].stack == stack) {
-            for (auto left = calls_.end() - below; left > 0; left--) close(time, Ending::kUnwound);
+            for (auto left = calls_.end() - below; left > 0; left--) close_unwound(time);
             return true;
         }
         end = begin;
@@ -151,12 +164,12 @@ void StackBuilder::start_jump(Jump jump) {
 void StackBuilder::end_at_jump() {
     jump_.pending = false;
     if (!targets_->has_results()) return close_chain(jump_.time, Ending::kReturned);
-    close_chain_with(jump_.time, [this](uint32_t function) { return targets_->unseen_result(function); });
+    close_chain_with(jump_.time, {}, [this](uint32_t function) { return targets_->unseen_result(function); });
 }
 
-void StackBuilder::close_chain(Nanos time, Ending ending) {
+void StackBuilder::close_chain(Nanos time, Ending ending, ReturnAddress to) {
     const uint64_t stack = calls_.back().stack;
-    while (calls_.back().stack == stack) close(time, ending);
+    while (calls_.back().stack == stack) close_with({}, time, ending, to);
 }
 
 size_t StackBuilder::last_raised() {
@@ -172,10 +185,10 @@ void StackBuilder::unwind(uint64_t from, uint64_t to, Nanos time) {
     // Within a handler, a jump goes up the alternate stack. Any other leaves it.
     for (size_t raised = last_raised(); raised != 0 && (to < from || to >= calls_[raised].stack);
          raised = last_raised()) {
-        while (calls_.size() > raised) close(time, Ending::kUnwound);
+        while (calls_.size() > raised) close_unwound(time);
         from = 0;
     }
-    while (calls_.back().stack <= to) close(time, Ending::kUnwound);
+    while (calls_.back().stack <= to) close_unwound(time);
 }
 
 void StackBuilder::stop_unusual_phase(trace::NameId name, Nanos time) {

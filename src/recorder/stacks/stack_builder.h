@@ -19,7 +19,7 @@
 
 namespace luge::recorder {
 
-// Tells where a jump goes from the low 32 bits of its target.
+// Tells where a jump or a return goes from the low 32 bits of its target.
 class JumpTargets {
 public:
     JumpTargets() = default;
@@ -34,6 +34,8 @@ public:
     virtual bool leads_to(uint32_t caller, uint32_t target, uint32_t callee) const = 0;
     // Whether it goes to a library whose calls an adapter reports.
     virtual bool leads_to_adapter(uint32_t /*caller*/, uint32_t /*target*/) const { return false; }
+    // The demoted function that it lies in.
+    virtual std::optional<trace::NameId> counted_function_at(uint32_t /*target*/) const { return {}; }
     // What stands for the function's result if it leaves for code whose exit is not seen. Empty if its result
     // is not recorded.
     virtual std::string unseen_result(uint32_t /*function*/) const { return {}; }
@@ -62,7 +64,11 @@ struct ParkedFrames {
 
 class StackBuilder {
 public:
-    StackBuilder(trace::TrackWriter writer, const JumpTargets& targets);
+    // Its low 32 bits, if the call was seen to return.
+    using ReturnAddress = std::optional<uint32_t>;
+
+    // With `notes_callers`, a call that does not return to the call below it gets a kCallerNote.
+    StackBuilder(trace::TrackWriter writer, const JumpTargets& targets, bool notes_callers = false);
 
     // Where finished calls are reported, or null.
     void set_meter(CallMeter* meter) { meter_ = meter; }
@@ -80,10 +86,11 @@ public:
         writer_.enter(name, time);
     }
 
-    [[gnu::always_inline]] void exit(uint64_t stack, trace::Nanos time) {
+    [[gnu::always_inline]] void exit(uint64_t stack, trace::Nanos time, ReturnAddress to = {}) {
         if (stack != usual_below_) [[unlikely]] {
             if (!prepare_unusual_exit(stack, time)) return;
         }
+        if (notes_callers_) return close_chain(time, trace::Ending::kReturned, to);
         do close(time, trace::Ending::kReturned);
         while (usual_below_ == stack);
     }
@@ -91,9 +98,10 @@ public:
     // Most calls call nothing. This does both enter() and exit() for such a leaf, or returns false and does
     // nothing.
     [[gnu::always_inline]] bool try_add_leaf(uint32_t function, trace::NameId name, uint64_t stack,
-                                             trace::Nanos start, trace::Nanos end) {
+                                             trace::Nanos start, trace::Nanos end, uint32_t return_address) {
         if (stack >= usual_below_) [[unlikely]]
             return false;
+        if (notes_callers_ && !lies_in_call(calls_.size() - 1, return_address)) return false;
         const std::optional<trace::Nanos> duration = writer_.try_add_leaf(name, start, end);
         if (duration && meter_ != nullptr) meter_->add_call(function, name, *duration, end);
         return duration.has_value();
@@ -102,8 +110,8 @@ public:
     void enter_with(OpenCall call, std::string_view arguments, trace::Nanos time);
     // A chain of tail calls shares one raw result. `result_of` decodes it by each function's own signature.
     template <typename ResultOf>
-    void exit_with(uint64_t stack, trace::Nanos time, ResultOf result_of) {
-        if (stack == usual_below_ || prepare_unusual_exit(stack, time)) close_chain_with(time, result_of);
+    void exit_with(uint64_t stack, trace::Nanos time, ReturnAddress to, ResultOf result_of) {
+        if (stack == usual_below_ || prepare_unusual_exit(stack, time)) close_chain_with(time, to, result_of);
     }
 
     // Whether the caller ends here or later is known only from the next record.
@@ -194,7 +202,12 @@ private:
         usual_below_ = calls_.back().stack;
     }
 
-    void close_with(std::string_view result, trace::Nanos time);
+    void close_with(std::string_view result, trace::Nanos time, trace::Ending ending, ReturnAddress to);
+    void close_unwound(trace::Nanos time) { close_with({}, time, trace::Ending::kUnwound, {}); }
+    bool lies_in_call(size_t index, uint32_t address) const {
+        return index > 0 && targets_->is_inside(calls_[index].function, address);
+    }
+    std::optional<std::string> caller_note(ReturnAddress to) const;
     trace::Nanos exit_under_phases(trace::Nanos time, trace::Ending ending);
     void stop_unusual_phase(trace::NameId name, trace::Nanos time);
     void note_crossing(trace::NameId name);
@@ -206,11 +219,12 @@ private:
     bool continues_chain(const OpenCall& call, trace::Nanos time);
     void start_jump(Jump jump);
     void end_at_jump();
-    void close_chain(trace::Nanos time, trace::Ending ending);
+    void close_chain(trace::Nanos time, trace::Ending ending, ReturnAddress to = {});
     template <typename ResultOf>
-    void close_chain_with(trace::Nanos time, ResultOf result_of) {
+    void close_chain_with(trace::Nanos time, ReturnAddress to, ResultOf result_of) {
         const uint64_t stack = calls_.back().stack;
-        while (calls_.back().stack == stack) close_with(result_of(calls_.back().function), time);
+        while (calls_.back().stack == stack)
+            close_with(result_of(calls_.back().function), time, trace::Ending::kReturned, to);
     }
     size_t last_raised();
     void set_calls(std::span<const OpenCall> calls);
@@ -221,6 +235,7 @@ private:
     std::vector<OpenCall> calls_;   // the first is a sentinel for the top of the stack
     size_t calls_below_phase_ = 0;  // `calls_below` of the innermost phase, or 0
     CallMeter* meter_ = nullptr;
+    bool notes_callers_;
     trace::TrackWriter writer_;
     Jump jump_;
     std::vector<size_t> raised_;  // indexes in calls_, some of them outdated

@@ -101,7 +101,8 @@ void at_entry(const CallShape& shape, SavedRegisters& registers) {
 // An exit is recorded even during a pause, since the recorder ignores an exit whose entry it has not seen.
 void at_exit(const CallShape& shape, SavedRegisters& registers) {
     if (!note_exit(shape, registers) && !shape.is_always_recorded) return;
-    const channel::CallResult result{registers.stack(), registers.rax, real_argument(0), read_errno()};
+    const channel::CallResult result{registers.stack(), registers.rax, real_argument(0), read_errno(),
+                                     static_cast<uint32_t>(registers.return_address())};
     if (shape.at_exit.count != 0 || !try_write_message(MessageType::kCallResult, &result, sizeof result))
         send_result(shape, result, registers);
 }

@@ -74,7 +74,8 @@
 1:
 .endm
 
-.macro routines name, kind, check
+// The record's payload lies that far above the saved registers: an exit takes the return address.
+.macro routines name, kind, check, payload=0
     .p2align 6
     .globl luge_probe_\name
     .hidden luge_probe_\name
@@ -105,7 +106,7 @@ luge_probe_\name:
     lea \kind(,%rcx,8), %rcx
     prefetchw AHEAD(%rdi)
     mov %rcx, (%rdi)                   // each of these stores overwrites the excess of the one before
-    mov 48(%rsp), %ecx
+    mov 48+\payload(%rsp), %ecx
     mov %eax, 6(%rdi)
     mov %edx, 10(%rdi)
     mov %ecx, 12(%rdi)
@@ -237,7 +238,7 @@ luge_slow_\name:
     .text
     .hidden luge_listeners_by_kind
     .hidden luge_chosen_call
-    routines exit, 0, at_chosen_exit
+    routines exit, 0, at_chosen_exit, STUB_BYTES
     routines enter, 1, never
     routines tail_call, 2, at_chosen_exit
     routines jump, 3, at_chosen_exit

@@ -24,7 +24,7 @@ function box(path: string, depth: number, left: number, width: number, label: st
 
 function tipOf(frame: Frame, whole: number): Content[] {
   const total = `${formatEstimate(frame.total_ns, frame.total_error_ns)} (${formatPercent(frame.total_ns, whole)})`;
-  const calls = `, ${frame.timed_calls < frame.calls ? "about " : ""}${formatCount(frame.calls, "call")}`;
+  const calls = `, ${frame.estimated_calls ? "about " : ""}${formatCount(frame.calls, "call")}`;
   const rest = `self ${formatEstimate(frame.self_ns, frame.self_error_ns)}${frame.calls > 0 ? calls : ""}`;
   return [make("b", "", nameOf(frame.name).label), make("span", "", `${total}, ${rest}`)];
 }
