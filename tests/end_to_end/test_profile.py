@@ -68,7 +68,7 @@ def test_time_is_where_it_was_planted(luge, build, options):
         assert (luge.row("tiny")["calls"], luge.row("small")["calls"]) == (4_000_000, 1_000_000)
 
 
-@pytest.mark.parametrize("options", [[], ["--overhead", "50"], ["--last", "1G"]], ids=" ".join)
+@pytest.mark.parametrize("options", [[], ["--last", "1G"], ["--profile-only"]], ids=" ".join)
 def test_calls_from_counted_functions_are_under_them(luge, build, options):
     luge.record(*options, build("rare_callees.c"))
     assert luge.row("push")["timed_calls"] < 30_000_000

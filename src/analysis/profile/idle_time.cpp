@@ -230,11 +230,12 @@ WantedWaits waits_in_dispute(const TimedPaths& paths, const trace::Trace& trace)
         const TimedNode& node = paths.tree[id];
         if (paths.is_top(id)) continue;
         if (paths.is_top(node.parent)) all_ns += node.total_ns;
-        if (trace.names[node.name].kind != Kind::kLibrary) continue;
-        const WaitKind kind = wait_kind(trace.names[node.name]).value_or(WaitKind::kObstacle);
+        const trace::Name& name = trace.names[paths.name(id)];
+        if (name.kind != Kind::kLibrary) continue;
+        const WaitKind kind = wait_kind(name).value_or(WaitKind::kObstacle);
         if (kind == WaitKind::kObstacle || kind == WaitKind::kEvent) continue;
         for (NodeId caller = node.parent; !paths.is_top(caller); caller = paths.tree[caller].parent)
-            times[{paths.name(caller), node.name}] += node.total_ns;
+            times[{paths.name(caller), name.id}] += node.total_ns;
     }
     WantedWaits wanted;
     // Luge's own time is still in the whole here.
