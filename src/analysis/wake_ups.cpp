@@ -49,6 +49,7 @@ std::vector<uint64_t> WakeUps::begin(uint32_t lane, const Call& call, std::optio
             // barrier matters.
             if (wait.link && (activity == Activity::kSignal || activity == Activity::kBroadcast)) continue;
             wait.link = links.emplace_back(++last_link_);
+            wait.release = release;
             if (activity == Activity::kUnlock || activity == Activity::kSignal) break;
         }
     }
@@ -59,6 +60,12 @@ std::vector<uint64_t> WakeUps::begin(uint32_t lane, const Call& call, std::optio
         if (is_new) open_[object].emplace(call.end, &wait->second);
     }
     return links;
+}
+
+std::optional<Release> WakeUps::end_wait_with_release(uint32_t lane, NameId name, Nanos start) {
+    const auto found = waits_.find({lane, start, name});
+    const Release release = found != waits_.end() ? found->second.release : Release();
+    return end_wait(lane, name, start) ? std::optional(release) : std::nullopt;
 }
 
 std::optional<uint64_t> WakeUps::end_wait(uint32_t lane, NameId name, Nanos start) {

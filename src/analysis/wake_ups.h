@@ -50,12 +50,15 @@ public:
     bool has_waits() const { return !waits_.empty(); }
     // For any call that ends. Returns its link, if it was a wait that some call ended.
     std::optional<uint64_t> end_wait(uint32_t lane, NameId name, Nanos start);
+    // The same, but it returns the call that did.
+    std::optional<Release> end_wait_with_release(uint32_t lane, NameId name, Nanos start);
 
 private:
     using Object = std::pair<trace::ProcessId, uint64_t>;
     using WaitKey = std::tuple<uint32_t, Nanos, NameId>;
     struct Wait : ThreadWait {
         std::optional<uint64_t> link;
+        Release release{};
     };
 
     const trace::Trace& trace_;

@@ -109,6 +109,10 @@ std::optional<double> parse_percent_option(const Arguments& arguments, std::stri
     return parse_option(arguments, name, parse_percent);
 }
 
+std::optional<uint64_t> parse_count_option(const Arguments& arguments, std::string_view name) {
+    return parse_option(arguments, name, parse_count);
+}
+
 Format parse_format(const Arguments& arguments) {
     const std::optional<std::string> name = arguments.value("--format");
     return name == "csv" ? Format::kCsv : name == "json" ? Format::kJson : Format::kTable;

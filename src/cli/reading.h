@@ -33,6 +33,7 @@ trace::Trace open_trace(const Arguments& arguments);
 analysis::Filter parse_filter(const Arguments& arguments);
 std::optional<trace::Nanos> parse_time_option(const Arguments& arguments, std::string_view name);
 std::optional<double> parse_percent_option(const Arguments& arguments, std::string_view name);
+std::optional<uint64_t> parse_count_option(const Arguments& arguments, std::string_view name);
 Format parse_format(const Arguments& arguments);
 // The value of --limit, where 0 means no limit.
 uint64_t parse_limit(const Arguments& arguments, uint64_t otherwise);

@@ -170,6 +170,7 @@ void announce_thread(ThreadSlot& slot, int tid) {
     bool on_main_stack = reinterpret_cast<uintptr_t>(&start) > thread_pointer();
     start.stack_top = on_main_stack ? reinterpret_cast<uintptr_t>(loader.initial_stack) : thread_pointer();
     start.fork_token = fork_token;
+    announced_tid = tid;
     sys(SYS_prctl, PR_GET_NAME, start.name);
     send(slot, channel::MessageType::kThreadStart, start);
     if (thread_settings.name != nullptr) send_own_name(slot);
@@ -201,6 +202,7 @@ ThreadSlot* register_thread(Connection& connection) {
 }  // namespace
 
 __thread ThreadSlot* luge_thread_slots[kMaxConnections] = {&no_slot};
+constinit __thread int announced_tid = 0;
 constinit __thread ThreadSettings thread_settings{};
 std::atomic<bool> new_threads_are_paused;
 uintptr_t robust_list_offset;

@@ -99,6 +99,8 @@ struct ThreadSettings {
     const Label* name;
 };
 extern constinit __thread ThreadSettings thread_settings;
+// Outlasts the thread until it is joined, unlike the C library's copy.
+extern constinit __thread int announced_tid;
 extern std::atomic<bool> new_threads_are_paused;
 bool thread_is_paused();
 void send_own_name(ThreadSlot& slot);

@@ -137,7 +137,7 @@ uint64_t derived_value(const channel::CallShape& shape, SavedRegisters& register
         case CallRole::kSleepsOnClock:
             return (registers.argument(1) & TIMER_ABSTIME) == 0 ? nanoseconds_at(registers.argument(2)) : 0;
         case CallRole::kJoins:
-            return thread_id_of(object);
+            return id_of_joined(object);
         case CallRole::kWaitsForMutex:
         case CallRole::kLocksMutex:
             return static_cast<uint32_t>(mutex_holder(object));

@@ -48,6 +48,12 @@ inline int thread_id_of(uintptr_t handle) {
                : 0;
 }
 
+// Also for a thread that has ended.
+inline int id_of_joined(uintptr_t handle) {
+    if (const int tid = thread_id_of(handle); tid != 0 || value_at<uintptr_t>(handle) != handle) return tid;
+    return value_at<int>(handle + reinterpret_cast<uintptr_t>(&announced_tid) - thread_pointer());
+}
+
 // The lock of a stream is followed by a count and its holder's handle. Other locks have none.
 inline int stream_holder(uintptr_t lock) { return thread_id_of(value_at<uintptr_t>(lock + 8)); }
 

@@ -1,0 +1,113 @@
+// What holds each thread up: its waits, and the points of other threads that end them.
+#pragma once
+
+#include <functional>
+#include <queue>
+#include <span>
+
+#include "analysis/call_stream.h"
+#include "analysis/causal/windows.h"
+
+namespace luge::analysis::causal {
+
+using trace::TrackId;
+
+// How far a thread or a device's queue has got.
+struct Point {
+    TrackId track = 0;
+    Nanos time = 0;
+};
+
+// What a wait is for. The first three have no thread behind them.
+enum class Via : uint8_t {
+    kTimer,
+    kDisk,
+    kUnknown,  // perhaps a timer, a peer outside the trace, or a thread by means that left no event
+    kLock,
+    kCondition,
+    kBarrier,
+    kJoin,
+    kThreadStart,
+    kFork,
+    kExec,
+    kChild,
+    kPipe,
+    kSocket,
+    kTeam,
+    kMessage,
+    kCollective,
+    kLaunch,
+    kKernel,
+};
+
+std::string_view via_name(Via via);
+
+// A *gate* opens for a wait once enough of its points have been reached.
+using GateId = uint32_t;
+inline constexpr GateId kNoGate = UINT32_MAX;
+
+struct Wait {
+    TrackId track = 0;
+    Nanos from = 0;
+    Nanos to = 0;
+    Via via = Via::kUnknown;
+    std::string object;  // the name of the lock or the like, if it has one
+    bool is_sleep = false;
+    GateId gate = kNoGate;  // without one, a wait for a thread never ended
+    uint32_t needed = 0;    // of the gate's points
+};
+
+// A thread held a lock for all of this time.
+struct Section {
+    TrackId track = 0;
+    Nanos from = 0;
+    Nanos to = 0;
+    std::pair<trace::ProcessId, uint64_t> lock;
+};
+
+class Dependencies {
+public:
+    Dependencies(const trace::Trace& of_trace, Windows in_windows) : trace(of_trace), windows(in_windows) {}
+
+    // These leave out what lies between two windows.
+    void add(Wait wait);
+    void add(Wait wait, std::span<const Point> needed);
+    // Each of the waits needs the start of all.
+    void add_barrier(std::vector<Wait> members);
+
+    // For what is known only once the calls up to some time have been read.
+    void settle_at(Nanos time, std::function<void()> settle) {
+        pending_.push({time, order_++, std::move(settle)});
+    }
+    void settle_before(Nanos time);
+
+    const trace::Trace& trace;
+    const Windows windows;
+    std::vector<Wait> waits;
+    std::vector<std::vector<Point>> gates;
+    std::map<TrackId, std::vector<Nanos>> spawns;  // in order: when each thread's children began
+    std::vector<Section> sections;                 // a few for each lock
+
+private:
+    struct Pending {
+        Nanos time;
+        uint64_t order;
+        std::function<void()> settle;
+
+        bool operator<(const Pending& other) const {
+            return std::tie(time, order) > std::tie(other.time, other.order);
+        }
+    };
+
+    std::priority_queue<Pending> pending_;
+    uint64_t order_ = 0;
+};
+
+// Whether the track is a thread or a queue, and so takes part in a replay.
+bool is_replayed(const trace::TrackInfo& track);
+
+// The number among a call's arguments, if it has that.
+std::optional<int64_t> number_in(const Call& call, std::string_view key);
+std::string_view text_in(const Call& call, std::string_view key);
+
+}  // namespace luge::analysis::causal
