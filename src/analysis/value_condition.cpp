@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "support/ascii.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
 #include "support/overloaded.h"
@@ -18,12 +19,6 @@ using Test = ValueCondition::Test;
 constexpr size_t kMostConditions = 32;
 constexpr size_t kMostExamples = 5;
 constexpr size_t kWidestExample = 40;
-
-std::string_view trimmed(std::string_view text) {
-    constexpr std::string_view kSpace = " \t\r\n";
-    text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-    return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
 
 // A trace has booleans as numbers, and Luge's tables have commas between groups of three digits.
 std::string plain_digits(std::string text) {
@@ -58,12 +53,13 @@ ValueCondition ValueCondition::parse(std::string_view text) {
     for (size_t at = 1; at < text.size(); at++) {
         for (const auto& [sign, test] : kSigns) {
             if (!text.substr(at).starts_with(sign) || text.substr(at - 1).starts_with("->")) continue;
-            std::string_view operand = trimmed(text.substr(at + sign.size()));
+            std::string_view operand = without_spaces_around(text.substr(at + sign.size()));
             // As `luge calls` shows a text.
             if (operand.size() > 1 && (operand[0] == '"' || operand[0] == '\'') &&
                 operand.back() == operand[0])
                 operand = operand.substr(1, operand.size() - 2);
-            ValueCondition condition{std::string(text), std::string(trimmed(text.substr(0, at))), test,
+            ValueCondition condition{std::string(text),
+                                     std::string(without_spaces_around(text.substr(0, at))), test,
                                      std::string(operand)};
             const std::string digits = plain_digits(condition.operand);
             condition.number = number_in(digits);

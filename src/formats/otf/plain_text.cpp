@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/staging.h"
+#include "support/ascii.h"
 #include "support/output.h"
 
 namespace luge::formats {
@@ -15,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-constexpr std::string_view kBlanks = " \t";
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; }
 
@@ -37,11 +37,6 @@ bool is_plain(const fs::path& path) {
     return previous == '\n';
 }
 
-std::string_view trimmed(std::string_view line) {
-    line.remove_prefix(std::min(line.find_first_not_of(kBlanks), line.size()));
-    return line.substr(0, line.find_last_not_of(kBlanks) + 1);
-}
-
 // Events end with a leave, the end of a process, or the process that the library names when it closes the
 // file.
 bool may_be_last(std::string_view line, const fs::path& path) {
@@ -61,7 +56,7 @@ void copy_as_plain(const fs::path& from, const fs::path& to, PlainText& result) 
     }
     line.clear();
     auto end_line = [&] {
-        if (const std::string_view text = trimmed(line); !text.empty()) {
+        if (const std::string_view text = without_spaces_around(line); !text.empty()) {
             output.write(text);
             output.write("\n");
         }
@@ -73,7 +68,7 @@ void copy_as_plain(const fs::path& from, const fs::path& to, PlainText& result) 
         else
             line += *next;
     }
-    if (const std::string_view last = trimmed(line); !last.empty()) {
+    if (const std::string_view last = without_spaces_around(line); !last.empty()) {
         result.unterminated.insert(to.filename());
         if (may_be_last(last, to))
             end_line();
