@@ -130,9 +130,10 @@ static_assert((kWaitRecords + channel::message_records(channel::kMaxMessageSize)
 bool make_room(ThreadSlot& slot, uint32_t records) {
     if (try_make_room(slot, records)) return true;
     const channel::Waited waited{slot.connection->read_clock()};
+    Backoff backoff;
     do {
         if (!slot.connection->recorder_is_alive()) return false;
-        wait_for_room(*slot.connection, slot.header(), slot.finished_segments);
+        wait_for_room(*slot.connection, slot.header(), slot.finished_segments, backoff);
     } while (!try_make_room(slot, kWaitRecords + records));
     if (char* message = message_body(slot, kWaitRecords)) {
         store(message, waited);
@@ -188,10 +189,11 @@ bool try_make_room(ThreadSlot& slot, uint32_t records) {
     return true;
 }
 
-void wait_for_room(const Connection& connection, channel::ThreadHeader& header, uint32_t finished_segments) {
+void wait_for_room(const Connection& connection, channel::ThreadHeader& header, uint32_t finished_segments,
+                   Backoff& backoff) {
     header.waits.store(1);
     connection.wake_recorder();
-    wait_while_equal(header.finished_segments, finished_segments);
+    backoff.wait_while_equal(header.finished_segments, finished_segments);
 }
 
 void write_record(ThreadSlot& slot, unsigned kind, uintptr_t stack, uint32_t payload) {

@@ -18,7 +18,8 @@ void end_segment(ThreadSlot& slot);
 // Makes room for that many records in one segment. Returns false if the ring is full.
 bool try_make_room(ThreadSlot& slot, uint32_t records);
 // Sleeps until the recorder may have finished another segment. Needs no blocked signals.
-void wait_for_room(const Connection& connection, channel::ThreadHeader& header, uint32_t finished_segments);
+void wait_for_room(const Connection& connection, channel::ThreadHeader& header, uint32_t finished_segments,
+                   Backoff& backoff);
 
 // The functions that write wait for room, and write nothing if the recorder is gone.
 void write_record(ThreadSlot& slot, unsigned kind, uintptr_t stack, uint32_t payload);

@@ -10,6 +10,7 @@ namespace luge::runtime {
 
 RingAccess::RingAccess(unsigned connection_index) : connection_index_(connection_index) {
     channel::Waited waited{};
+    Backoff backoff;
     count_user(1);
     while (Connection* connection = connection_at(connection_index)) {
         // A dead recorder is no reason to stop while there is room: the ring can be salvaged.
@@ -38,7 +39,7 @@ RingAccess::RingAccess(unsigned connection_index) : connection_index_(connection
         const uint32_t finished = slot->finished_segments;
         // The thread's own slot keeps a closed connection in memory.
         count_user(-1);
-        blocked_.lifted_during([&] { wait_for_room(*connection, header, finished); });
+        blocked_.lifted_during([&] { wait_for_room(*connection, header, finished, backoff); });
         count_user(1);
     }
 }

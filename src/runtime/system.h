@@ -72,6 +72,25 @@ inline void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value, 
     sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
 }
 
+// Waits like wait_while_equal(), for longer each time. Thousands of threads that all woke ten times a second
+// would leave no CPU to the thread that they wait for.
+class Backoff {
+public:
+    void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value) {
+        // The more wait, the longer each does. The first ones still notice soon that a recorder has died.
+        const long others_ms = waiters.fetch_add(1);
+        runtime::wait_while_equal(word, value,
+                                  timeout_ms_ + (others_ms < kLongestMs ? others_ms : kLongestMs));
+        waiters.fetch_sub(1);
+        if (timeout_ms_ < kLongestMs) timeout_ms_ *= 2;
+    }
+
+private:
+    static constexpr long kLongestMs = 1600;
+    static inline std::atomic<uint32_t> waiters;
+    long timeout_ms_ = 100;
+};
+
 // Blocks all signals while it lives. Where a seccomp filter forbids that, the handlers' records are deferred
 // instead; see sandbox/deferral.h.
 class SignalsBlocked {
@@ -133,7 +152,7 @@ public:
     }
     void lock() {
         if (try_lock()) return;
-        while (state_.exchange(kAwaited) != kFree) wait_while_equal(state_, kAwaited);
+        for (Backoff backoff; state_.exchange(kAwaited) != kFree;) backoff.wait_while_equal(state_, kAwaited);
     }
     void unlock() {
         if (state_.exchange(kFree) == kAwaited) sys(SYS_futex, &state_, FUTEX_WAKE, 1);

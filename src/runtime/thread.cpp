@@ -20,8 +20,7 @@ __thread uint64_t fork_token;
 // Finds the next free buffer, which another thread may yet take first.
 bool wait_for_free_buffer(const Connection& connection, channel::BufferLocation& location, uint32_t& number) {
     const channel::Control& control = *connection.control;
-    // Thousands may wait here, so each checks ever less often whether the recorder still lives.
-    for (long timeout_ms = 100;; timeout_ms += timeout_ms < 1600 ? timeout_ms : 0) {
+    for (Backoff backoff;;) {
         number = connection.shared_state->free_buffers_taken.load();
         uint32_t added = control.free_buffers_added.load(std::memory_order_acquire);
         if (uint32_t left = added - number; left != 0 && left <= channel::kFreeListSlots) {
@@ -30,7 +29,7 @@ bool wait_for_free_buffer(const Connection& connection, channel::BufferLocation&
         }
         if (control.out_of_buffers.load() != 0 || !connection.recorder_is_alive()) return false;
         connection.wake_recorder();
-        wait_while_equal(control.free_buffers_added, added, timeout_ms);
+        backoff.wait_while_equal(control.free_buffers_added, added);
     }
 }
 
