@@ -23,7 +23,7 @@ int run(const Arguments& arguments) {
     if (given.empty() || given == "-") throw UsageError("a trace is a folder: name one with -o");
     const formats::ImportOptions options{
         .source = *arguments.value("FILE"),
-        .binary = arguments.value("--binary"),
+        .binaries = arguments.values("--binary"),
         .recording = {.luge_version = LUGE_VERSION, .command = {"luge", "import", *arguments.value("FILE")}}};
     const formats::Staging staging(formats::path_for_staging(given));
     const std::string name = fmt::format("imported{}", trace::kFileSuffix);
@@ -48,8 +48,11 @@ Command import_command() {
             .operands = {{"FILE", "An XRay log, or the .otf or .otf2 file of a trace", true}},
             .options = {{"--output", "TRACE", fmt::format("The folder to write (default: {})", kDefaultTrace),
                          'o'},
-                        {"--binary", "FILE",
-                         "The program that wrote an XRay log, for the names of its functions"}},
+                        {.name = "--binary",
+                         .value = "FILE",
+                         .help = "For the names in an XRay log: its program, and then any libraries of "
+                                 "-fxray-shared in the order in which they started",
+                         .repeatable = true}},
             .examples = {"luge import xray-log.app.Xk3Zq1 --binary ./app",
                          "luge import scorep-run/traces.otf2 -o run.trace"},
             .run = run};

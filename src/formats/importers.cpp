@@ -58,7 +58,7 @@ void import_trace(const ImportOptions& options, const fs::path& result) {
     if (!fs::is_regular_file(source))
         throw Error("{} is not a file: name an XRay log, or the .otf or .otf2 file of a trace",
                     source.string());
-    if (options.binary && (source.extension() == ".otf" || source.extension() == ".otf2"))
+    if (!options.binaries.empty() && (source.extension() == ".otf" || source.extension() == ".otf2"))
         throw UsageError("--binary is for XRay logs, and {} has its own names", source.string());
     const Staging scratch(result);
     run_in_child(source, [&] {

@@ -10,7 +10,7 @@ namespace luge::formats {
 
 struct ImportOptions {
     std::filesystem::path source;
-    std::optional<std::filesystem::path> binary;  // names the functions of an XRay log
+    std::vector<std::string> binaries;  // name the functions of an XRay log; by XRay's number of each object
     trace::Recording recording;
 };
 

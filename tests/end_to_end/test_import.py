@@ -71,6 +71,21 @@ def test_xray_events_without_a_binary(luge, folder, compiler):
         ("xray typed event 7", "typed", "xray", "type=7 data=616263")]
 
 
+def test_xray_ids_that_name_a_library(luge, folder):
+    for name, flags in ("app", []), ("plugin", ["-shared", "-fPIC"]):
+        (folder / f"{name}.c").write_text(f"__attribute__((xray_always_instrument)) void in_{name}(void) {{}}"
+                                          "int main(void) {}")
+        output_of([tool("clang-19"), "-fxray-instrument", *flags, f"{name}.c", "-o", name], folder)
+    steps = [(0, 1), (0, 1 << 24 | 1), (1, 1 << 24 | 1), (1, 1)]
+    records = [struct.pack("<HBBiQIIQ", 0, 0, kind, packed, time, 5, 4, 0) for time, (kind, packed) in enumerate(steps)]
+    (folder / "run.xray").write_bytes(struct.pack("<HHIQ16x", 3, 0, 3, 10**9) + b"".join(records))
+    warnings = import_file(luge, "run.xray", "--binary", "app")
+    assert "repeat --binary" in warnings and "may not be" not in warnings
+    assert set(luge.calls()) == {"in_app", "#1 of library 1"}
+    assert import_file(luge, "run.xray", "--binary", "app", "--binary", "plugin") == ""
+    assert {(row["name"], row["module"]) for row in luge.rows()} == {("in_app", "app"), ("in_plugin", "plugin")}
+
+
 def metadata(kind, layout, *fields):
     return struct.pack(f"<B{layout}", kind * 2 + 1, *fields).ljust(16, b"\xaa")
 

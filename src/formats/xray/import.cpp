@@ -1,6 +1,7 @@
 // Turns the events of an XRay log into a trace, with names from the program that wrote it.
 #include <fcntl.h>
 
+#include <deque>
 #include <unordered_map>
 
 #include "binary/function_names.h"
@@ -16,6 +17,10 @@ namespace {
 namespace fs = std::filesystem;
 using xray::Event;
 
+// From LLVM 20 on, the top bits of a function's id number its object: 0 for the program, and then its
+// libraries.
+constexpr uint32_t kFunctionBits = 24;
+
 class Program {
 public:
     explicit Program(const fs::path& path) : file(path), names_(file) {
@@ -25,9 +30,9 @@ public:
             throw Error("{} has no XRay map: give --binary the program that wrote the log", path.string());
     }
 
-    std::optional<trace::Name> function(uint32_t id) const {
+    std::optional<trace::Name> function(trace::ModuleId module, uint32_t id) const {
         if (id == 0 || id > addresses_.size()) return std::nullopt;
-        trace::Name name{.module = 0, .address = addresses_[id - 1]};
+        trace::Name name{.module = module, .address = addresses_[id - 1]};
         const std::string symbol(names_.symbol_at(name.address));
         name.text = binary::demangle(symbol);
         if (name.text != symbol) name.symbol = symbol;
@@ -48,13 +53,18 @@ private:
 class Importer {
 public:
     Importer(const ImportOptions& options, TraceBuilder& builder)
-        : builder_(builder), program_name_(options.binary.value_or(options.source)) {
-        const fs::path own_map = options.source.string() + std::string(xray::kElfMapSuffix);
-        if (!options.binary && !fs::exists(own_map)) return;
-        const fs::path path = options.binary.value_or(own_map);
-        program_.emplace(path);
-        builder.add_module(
-            {.name = path.filename(), .path = fs::absolute(path), .build_id = program_->file.build_id()});
+        : builder_(builder),
+          program_name_(options.binaries.empty() ? options.source.string() : options.binaries.front()) {
+        std::vector<std::string> paths = options.binaries;
+        const std::string own_map = options.source.string() + std::string(xray::kElfMapSuffix);
+        if (paths.empty() && fs::exists(own_map)) paths.push_back(own_map);
+        for (const fs::path path : paths) {
+            const Program& program = objects_.emplace_back(path);
+            builder.add_module({.id = static_cast<trace::ModuleId>(objects_.size() - 1),
+                                .name = path.filename(),
+                                .path = fs::absolute(path),
+                                .build_id = program.file.build_id()});
+        }
     }
 
     void add(const Event& event) {
@@ -74,13 +84,21 @@ public:
     }
 
     void finish() {
-        if (unnamed_ == 0) return;
-        const std::string count = format_count(unnamed_, "function");
-        builder_.note_flaw(
-            program_
-                ? fmt::format("{} lacks {} of the log, so it may not be the program that wrote it",
-                              program_->file.path().string(), count)
-                : fmt::format("the log has only numbers for its {}; --binary PROGRAM gives names", count));
+        for (const auto& [object, functions] : unnamed_) {
+            const std::string count = format_count(functions, "function");
+            if (object < objects_.size())
+                builder_.note_flaw(fmt::format(
+                    "{} lacks {} of the log, so it may not be the {} that wrote it",
+                    objects_[object].file.path().string(), count, object == 0 ? "program" : "library"));
+            else if (object == 0)
+                builder_.note_flaw(
+                    fmt::format("the log has only numbers for its {}; --binary PROGRAM gives names", count));
+            else
+                builder_.note_flaw(
+                    fmt::format("the log has only numbers for {} of XRay's library {}; repeat --binary for "
+                                "each library, after the program",
+                                count, object));
+        }
     }
 
 private:
@@ -95,9 +113,16 @@ private:
     trace::NameId function(uint32_t id) {
         auto [known, is_new] = functions_.try_emplace(id);
         if (!is_new) return known->second;
-        const std::optional<trace::Name> name = program_ ? program_->function(id) : std::nullopt;
-        unnamed_ += !name;
-        return known->second = builder_.add_name(name.value_or(trace::Name{.text = fmt::format("#{}", id)}));
+        const uint32_t object = id >> kFunctionBits;
+        const uint32_t number = id % (1U << kFunctionBits);
+        std::optional<trace::Name> name =
+            object < objects_.size() ? objects_[object].function(object, number) : std::nullopt;
+        if (!name) {
+            unnamed_[object]++;
+            name = {.text = object == 0 ? fmt::format("#{}", number)
+                                        : fmt::format("#{} of library {}", number, object)};
+        }
+        return known->second = builder_.add_name(*name);
     }
 
     trace::NameId event_name(const Event& event) {
@@ -114,12 +139,12 @@ private:
 
     TraceBuilder& builder_;
     const std::string program_name_;
-    std::optional<Program> program_;
+    std::deque<Program> objects_;
     std::unordered_map<uint32_t, trace::ProcessId> processes_;
     std::unordered_map<uint64_t, trace::TrackId> tracks_;
     std::unordered_map<uint32_t, trace::NameId> functions_;
     std::map<std::pair<Event::Sort, uint32_t>, trace::NameId> events_;
-    uint64_t unnamed_ = 0;
+    std::map<uint32_t, uint64_t> unnamed_;  // how many functions, by object
 };
 
 // There is no magic number, so the version and the mode must do.
