@@ -24,6 +24,9 @@ luge_guest_library(luge_nvtx FILE lib/luge/libluge-nvtx.so
   SOURCES nvtx/domain.c nvtx/events.c nvtx/injection.c nvtx/utf8.c)
 add_dependencies(luge luge_nvtx)
 
+luge_guest_library(luge_kokkos FILE lib/luge/libluge-kokkos.so SOURCES kokkos/loading.c kokkos/tool.c)
+add_dependencies(luge luge_kokkos)
+
 add_subdirectory(mpi)
 
 # OpenMP. omp-tools.h lies among a compiler's own headers, so its folder cannot be searched for others.

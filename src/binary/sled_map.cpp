@@ -30,7 +30,8 @@ std::vector<Sled> read_sled_map(Bytes map, uint64_t address) {
             entry.sled += address + offset + offsetof(MapEntry, sled);
             entry.function += address + offset + offsetof(MapEntry, function);
         }
-        sleds.push_back({entry.sled, entry.function, entry.kind});
+        sleds.push_back({entry.sled, entry.function, entry.kind,
+                         entry.version == kRelativeVersion ? address + offset : 0});
     }
     return sleds;
 }

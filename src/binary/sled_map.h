@@ -15,6 +15,7 @@ struct Sled {
     uint64_t address;
     uint64_t function;
     SledKind kind;
+    uint64_t entry = 0;  // the address of its entry in the map, or 0 if that holds absolute addresses
 
     bool is_event() const { return kind == SledKind::kCustomEvent || kind == SledKind::kTypedEvent; }
 };

@@ -39,6 +39,19 @@ struct Copy {
     uint32_t stub_offset;
 };
 
+// An XRay sled whose copy in the stubs runs in its place. XRay's map is made to name the copy, so that XRay's
+// runtime patches that, and never writes over a jump to a stub.
+struct MovedSled {
+    uint32_t address;
+    uint32_t size;   // of the part that XRay's runtime writes to
+    uint32_t entry;  // in the map; it starts with the distance from there to the sled, in 64 bits
+    uint32_t stub_offset;
+};
+
+// Stubs are made writable in aligned steps of this size. Moved sleds lie in later steps than all that Luge
+// changes, since XRay's runtime changes the protection of their pages too.
+inline constexpr uint32_t kStubEditStep = 32 << 10;
+
 // A jump to a stub that a two-byte jump leads to. It lies in the module, in padding or among displaced bytes,
 // where the module's own unwind rules are wrong or missing. An unwinder that finds a thread exactly at
 // `address` must be told that it is just before the instruction at `origin`, as with an UnwindRow of depth 0.

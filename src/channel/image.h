@@ -38,7 +38,7 @@ struct Demotion {
     ChangeRun fields;   // of Image::demotion_fields
 };
 
-// What leads one function, or one event sled, to the stubs.
+// What leads one function, or one sled, to the stubs.
 struct Installation {
     ChangeRun changes;  // of Image::install
     // The installations that may have an island among its displaced bytes, and itself.
@@ -59,6 +59,8 @@ struct Image {
     ImageArray<Island> islands;      // of all functions, installed or not
     ImageArray<CodeChange> install;  // leads the patch sites to the stubs
     ImageArray<CodeChange> silence;  // turns off the probes of installed functions that are not traced
+    ImageArray<MovedSled> moved_sleds;
+    CodeSegment sled_map;  // the pages of their entries
     ImageArray<CodeChange> demote;
     ImageArray<DemotionField> demotion_fields;
     ImageArray<Demotion> demotions;  // one for each function
@@ -68,9 +70,11 @@ struct Image {
     ImageArray<AddressRange> bound_slots;  // of the GOT, which the loader fills once
     // For taking probes out and for attaching; empty unless the recording may do that.
     ImageArray<CodeChange> remove;
-    ImageArray<ChangeRun> removals;          // one for each function
-    ImageArray<Copy> copies;                 // of the installed functions, by address
-    ImageArray<Installation> installations;  // one for each function, and then for each event sled
+    ImageArray<ChangeRun> removals;  // one for each function
+    ImageArray<Copy> copies;         // of the installed functions, by address
+    // Every image has these, since an attachment first takes out the probes that any earlier recording has
+    // left.
+    ImageArray<Installation> installations;  // one for each function, and then for each of Plan::sled_changes
 
     template <typename T>
     struct View {

@@ -107,6 +107,7 @@ enum class Hook : uint32_t {
     kIoctl,
     kGetPriority,
     kSetPriority,
+    kSetSession,
 };
 
 // A futex word laid out as glibc's robust mutex. The kernel stores FUTEX_OWNER_DIED in it when the thread
@@ -160,7 +161,9 @@ struct Verdict {
 struct GroupAlias {
     int32_t program;  // its pid, which stands for the group; 0 if there is no alias
     int32_t job;      // the group's real id
-    int32_t bridge;   // a process of Luge's that holds the group `program` for as long as the program lives
+    // A process of Luge's that holds the group `program`, until the program ends or sends it a signal by
+    // `tgkill`.
+    int32_t bridge;
 };
 
 // Written by the recorder alone.

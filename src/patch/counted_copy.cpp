@@ -23,9 +23,10 @@ std::vector<uint32_t> choose_counted_copy(const FunctionCode& function, const Pl
     std::vector<bool> leads_out(end - entry);
     std::vector<bool> is_branched_to(end - entry);
     auto branch_ahead = [&](uint32_t index) {
-        const uint32_t destination = code[index].is_direct_branch() && code[index].exit == Exit::kNone
-                                         ? function.destination_of(code[index])
-                                         : kNowhere;
+        const uint32_t destination =
+            code[index].is_direct_branch() && code[index].exit == Exit::kNone && !code[index].is_moved_sled
+                ? function.destination_of(code[index])
+                : kNowhere;
         return destination > index && destination < end && leads_out[destination - entry] ? destination
                                                                                           : kNowhere;
     };

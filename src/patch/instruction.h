@@ -54,6 +54,7 @@ struct Instruction {
     bool is_marker : 1 = false;  // it does nothing but mark a target for indirect branches
     bool loads_stack_pointer : 1 = false;
     bool may_be_own_call : 1 = false;  // it makes a system call, or sets the thread pointer
+    bool is_moved_sled : 1 = false;    // it starts a function's sled that is moved; see channel::MovedSled
 
     // From the analysis of its function:
     bool last : 1 = false;         // of its fragment

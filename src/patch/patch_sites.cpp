@@ -38,7 +38,7 @@ public:
             return {.failure = SkipReason::kNoRoomAtEntry};
         for (uint32_t index = 0; index < code_.size(); index++) {
             bool needs_probe = (points.exits && code_[index].exit != Exit::kNone) ||
-                               code_[index].stack_switch != Switch::kNone;
+                               code_[index].stack_switch != Switch::kNone || code_[index].is_moved_sled;
             if (needs_probe && !cover(index)) return {.failure = SkipReason::kNoRoomAtExit};
         }
         for (uint32_t index : points.own_calls)

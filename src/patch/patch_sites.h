@@ -28,7 +28,7 @@ struct PatchSite {
     uint32_t hosted_bytes = 0;  // how many of its displaced bytes hold other sites' islands
 };
 
-// Which instructions of a function need a probe. Those that switch stacks always do.
+// Which instructions of a function need a probe. Those that switch stacks and moved sleds always do.
 struct ProbePoints {
     bool entry = false;
     bool exits = false;

@@ -54,6 +54,7 @@ struct PlannedFunction {
     bool essential;
     // It has no loop, call, jump or system call, so all its calls take much the same time.
     bool is_straight;
+    bool has_sleds;  // which lead to their copies only if `install` is applied; see channel::MovedSled
     // The address of a neighbour whose displaced bytes hold an island of this one, or 0. If this one is
     // traced, the lender's `install` is applied too. A lender has no lender itself.
     uint32_t lender;
@@ -64,8 +65,7 @@ struct PlannedFunction {
     // their probes by unless the call is chosen. Each change lies in one cache line and is safe as a single
     // store.
     Slice demote;
-    // Applied with `install` to an essential function or a lender that is not traced: turns off its entry and
-    // exits.
+    // Applied with `install` to a function that is patched but not traced: turns off its entry and exits.
     Slice silence;
     // Takes out the entry and exit probes by single stores while threads run the code, demoted or not. A
     // change whose `before` bytes are not in memory is skipped. Only with PlanOptions::is_removable.
@@ -104,9 +104,11 @@ struct PlanIn {
     std::vector<PlannedFunction> functions;  // by address
     std::vector<CodeRange> parts;
     Array<channel::CodeChange> changes;
-    std::vector<channel::CodeChange> event_changes;  // turn XRay's event sleds on; applied like `install`
-    std::vector<uint32_t> placed_hooks;              // the ids of the hooks that were found and had room
-    std::vector<uint32_t> unhooked_calls;            // the addresses of the own calls without room for a hook
+    // Applied like `install`: for XRay's event sleds, and the sleds of functions that have no patch sites.
+    std::vector<channel::CodeChange> sled_changes;
+    std::vector<channel::MovedSled> moved_sleds;
+    std::vector<uint32_t> placed_hooks;    // the ids of the hooks that were found and had room
+    std::vector<uint32_t> unhooked_calls;  // the addresses of the own calls without room for a hook
 
     Array<uint8_t> stubs;  // starts with the routine table
     // Offsets in the stubs of fields that are completed later:

@@ -34,7 +34,8 @@ void for_each_array(auto visit, auto&... plans) {
     visit(plans.functions...);
     visit(plans.parts...);
     visit(plans.changes...);
-    visit(plans.event_changes...);
+    visit(plans.sled_changes...);
+    visit(plans.moved_sleds...);
     visit(plans.placed_hooks...);
     visit(plans.unhooked_calls...);
     visit(plans.stubs...);

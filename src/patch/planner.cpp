@@ -10,6 +10,7 @@
 #include "patch/x86_64/debugger_file.h"
 #include "patch/x86_64/event_sleds.h"
 #include "patch/x86_64/jumps.h"
+#include "patch/x86_64/moved_sleds.h"
 #include "patch/x86_64/own_calls.h"
 #include "patch/x86_64/stubs.h"
 #include "support/parallel.h"
@@ -72,9 +73,13 @@ void add_to_field(uint8_t* field, uint32_t amount) {
     std::memcpy(field, &value, sizeof value);
 }
 
-void append_part(Plan& whole, PlanPart part) {
+void append_part(PlanPart& to, PlanPart part) {
+    Plan& whole = to.plan;
     Plan& plan = part.plan;
     auto base = static_cast<uint32_t>(whole.stubs.size());
+    for (SledJump jump : part.sled_jumps)
+        to.sled_jumps.push_back(
+            {jump.sled, base + jump.field, jump.next_copy != 0 ? base + jump.next_copy : 0});
     for (uint32_t offset : part.routine_fields) add_to_field(&plan.stubs[offset], -base);
     for (uint32_t offset : plan.relative_fields) add_to_field(&plan.stubs[offset], -base);
     whole.stubs.insert(whole.stubs.end(), plan.stubs.begin(), plan.stubs.end());
@@ -110,6 +115,7 @@ public:
         : file_(file), options_(options), map_(file) {}
 
     Plan run() {
+        if (!options_.only_hooks) moved_sleds_ = choose_moved_sleds(map_);
         assign_owners(map_);
         make_jobs();
         attach_hooks();
@@ -123,12 +129,12 @@ public:
         for (size_t index = 0; index < jobs_.size(); index++) place_with_a_lender(index);
         drop_entries_without_exits();
 
-        Plan plan;
-        plan.placed_hooks = placed_hooks();
-        plan.unhooked_calls = unhooked_calls();
+        PlanPart whole;
+        whole.plan.placed_hooks = placed_hooks();
+        whole.plan.unhooked_calls = unhooked_calls();
         std::erase_if(jobs_, [&](const Job& job) { return !is_listed(job); });
-        write(plan);
-        return plan;
+        write(whole);
+        return std::move(whole.plan);
     }
 
 private:
@@ -304,7 +310,8 @@ private:
         return options_.trace_functions && is_function && !head.inferred;
     }
 
-    void write(Plan& plan) {
+    void write(PlanPart& whole) {
+        Plan& plan = whole.plan;
         std::vector<uint32_t> addresses;
         addresses.reserve(jobs_.size());
         for (const Job& job : jobs_) addresses.push_back(job.function.address());
@@ -322,14 +329,9 @@ private:
 
         static_assert(channel::kRoutineTableSize % kCacheLine == 0);
         plan.stubs.resize(channel::kRoutineTableSize);
-        for (PlanPart& part : parts) append_part(plan, std::move(part));
-        if (!options_.only_hooks) {
-            const size_t before = plan.changes.size();
-            append_part(plan, plan_event_sleds(file_, options_.is_running));
-            plan.event_changes.assign(plan.changes.begin() + static_cast<ptrdiff_t>(before),
-                                      plan.changes.end());
-            plan.changes.resize(before);
-        }
+        for (PlanPart& part : parts) append_part(whole, std::move(part));
+        write_moved_sleds(file_, moved_sleds_, whole);
+        if (!options_.only_hooks) write_event_sleds(file_, options_.is_running, whole);
         std::ranges::sort(plan.islands, {}, &Island::address);
         append_debugger_file(plan, file_.low_address() / channel::kPageSize * channel::kPageSize);
     }
@@ -341,6 +343,10 @@ private:
                                 .skipped = job.skipped,
                                 .essential = job.placed && job.is_essential(),
                                 .is_straight = is_straight(function),
+                                .has_sleds = job.placed && std::ranges::any_of(function.code,
+                                                                               [](const Instruction& each) {
+                                                                                   return each.is_moved_sled;
+                                                                               }),
                                 .lender = job.lender};
         if (!job.traced && job.skipped == SkipReason::kNone) planned.skipped = SkipReason::kNotWanted;
         planned.parts = {static_cast<uint32_t>(part.plan.parts.size()),
@@ -359,6 +365,7 @@ private:
     const binary::ElfFile& file_;
     const PlanOptions& options_;
     CodeMap map_;
+    std::vector<binary::Sled> moved_sleds_;
     std::vector<Job> jobs_;  // by address
     std::vector<uint32_t> job_of_fragment_;
     std::vector<std::pair<const Hook*, uint32_t>> hooked_;  // the job of each version of each hook's symbol

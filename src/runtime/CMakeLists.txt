@@ -7,14 +7,14 @@ set(core_sources
   thread_buffers.cpp memory_locking.cpp sanitizer_options.cpp group_alias.cpp
   boot.cpp bytes.cpp chosen_calls.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp
   label_events.cpp labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp
-  safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp
+  safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp xray_sleds.cpp kokkos_tool.cpp
   call_sites.cpp module_list.cpp attach/commands.cpp attach/rendezvous.cpp x86_64/rendezvous.S
   calls/call_roles.cpp calls/descriptors.cpp calls/fetches.cpp calls/captured_calls.cpp
   debugger.cpp fault_handlers.cpp x86_64/fault_context.cpp x86_64/fault_entry.S x86_64/routine_frames.cpp
   x86_64/stackless_probes.cpp x86_64/stub_code.cpp
   sandbox/bpf.cpp sandbox/deferral.cpp sandbox/fallback_clock.cpp sandbox/filtered_calls.cpp sandbox/filters.cpp
   sandbox/foreign_threads.cpp sandbox/sandbox_hooks.cpp x86_64/guard.S x86_64/system_call.S
-  sandbox/lasting_children.cpp x86_64/own_calls.cpp x86_64/relay.S
+  sandbox/lasting_children.cpp x86_64/legacy_calls.cpp x86_64/own_calls.cpp x86_64/relay.S
   x86_64/contended.S x86_64/gate.S x86_64/probes.S x86_64/unwind_info.cpp ../channel/x86_64/detour.S)
 add_library(luge_runtime SHARED ${core_sources} ${api_sources})
 set_target_properties(luge_runtime PROPERTIES

@@ -49,7 +49,7 @@ bool CodeEdit::protect(int extra) const {
 
 // Several pages at a time, which as a rule hold all of one function's stubs.
 bool CodeEdit::open_stubs(size_t offset, size_t size) {
-    constexpr size_t kStep = 8 * kPageSize;
+    constexpr size_t kStep = channel::kStubEditStep;
     if (pages_ == Pages::kAll || (offset >= opened_from_ && offset + size <= opened_to_)) return true;
     close_stubs();
     const size_t from = offset / kStep * kStep;

@@ -35,14 +35,6 @@ void keep(char (&copy)[PATH_MAX], const char* value, char end) {
 
 char* append(char* to, const char* text) { return copy_bytes(to, text, text_length(text)); }
 
-bool grow(Scratch& scratch, size_t size) {
-    if (scratch.size >= size) return true;
-    if (scratch.bytes != nullptr) sys(SYS_munmap, scratch.bytes, scratch.size);
-    scratch.bytes = map_private(whole_pages(size));
-    scratch.size = scratch.bytes != nullptr ? whole_pages(size) : 0;
-    return scratch.bytes != nullptr;
-}
-
 }  // namespace
 
 const char* last_value(char* const* environment, const char* name) {
@@ -81,6 +73,14 @@ const char* runtime_path() { return runtime_value; }
 
 bool has_variables(char* const* environment) {
     return last_value(environment, channel::kChannelVariable) != nullptr;
+}
+
+bool grow(Scratch& scratch, size_t size) {
+    if (scratch.size >= size) return true;
+    if (scratch.bytes != nullptr) sys(SYS_munmap, scratch.bytes, scratch.size);
+    scratch.bytes = map_private(whole_pages(size));
+    scratch.size = scratch.bytes != nullptr ? whole_pages(size) : 0;
+    return scratch.bytes != nullptr;
 }
 
 char** with_variables(char* const* environment, Scratch& scratch) {

@@ -21,6 +21,8 @@ const char* runtime_path();
 
 // Whether the environment already leads to a recorder, as when the program is Luge itself.
 bool has_variables(char* const* environment);
+// Gives it room for that many bytes. What it held is lost.
+bool grow(Scratch& scratch, size_t size);
 // Returns a copy with the variables added, or null if there is no room for them.
 char** with_variables(char* const* environment, Scratch& scratch);
 

@@ -14,8 +14,7 @@ using channel::Hook;
 
 // A copy, since the program must go on seeing the same group after the recording has ended.
 channel::GroupAlias alias;
-// All processes may use the alias, but only the program and its forks are given it. The others get the real
-// id, which agrees with /proc, as `pkill -g 0` needs.
+// The program has made itself a leader, as a shell does, and counts on its pid being its group's id.
 bool is_given_alias;
 
 // The pid means something else in another pid namespace and once the program is gone. And by a system call of
@@ -63,7 +62,19 @@ void run_instead(SavedRegisters& registers, Function* function) {
 void before_set_group(int process, uint64_t& group) {
     int wanted = static_cast<int>(group);
     if (wanted == 0) wanted = process != 0 ? process : static_cast<int>(sys(SYS_getpid));
-    if (real_id(wanted) != wanted) group = alias.job;
+    if (real_id(wanted) == wanted) return;
+    group = alias.job;
+    is_given_alias |= sys(SYS_getpid) == alias.program && (process == 0 || process == alias.program);
+}
+
+// A program that is told that it leads no group may start a session. The kernel refuses that while a group
+// has the program's id, so the bridge must leave it.
+void before_set_session() {
+    constexpr int kMostPauses = 100'000;
+    if (is_given_alias || sys(SYS_getpid) != alias.program || !alias_holds() ||
+        sys(SYS_tgkill, alias.bridge, alias.bridge, SIGURG) != 0)
+        return;
+    for (int pauses = 0; pauses < kMostPauses && alias_holds(); pauses++) pause_briefly();
 }
 
 void before_ioctl(SavedRegisters& registers, unsigned first) {
@@ -81,6 +92,7 @@ Hook hook_by_number(uint64_t number) {
     } kCalls[] = {{SYS_getpgrp, Hook::kGetOwnGroup},
                   {SYS_getpgid, Hook::kGetGroup},
                   {SYS_setpgid, Hook::kSetGroup},
+                  {SYS_setsid, Hook::kSetSession},
                   {SYS_kill, Hook::kKill},
                   {SYS_ioctl, Hook::kIoctl},
                   {SYS_getpriority, Hook::kGetPriority},
@@ -94,10 +106,7 @@ Hook hook_by_number(uint64_t number) {
 
 }  // namespace
 
-void start_group_alias(const channel::GroupAlias& given) {
-    alias = given;
-    is_given_alias = alias.program != 0 && sys(SYS_getpid) == alias.program;
-}
+void start_group_alias(const channel::GroupAlias& given) { alias = given; }
 
 void translate_group(Hook hook, SavedRegisters& registers) {
     if (alias.program == 0) return;
@@ -110,6 +119,9 @@ void translate_group(Hook hook, SavedRegisters& registers) {
             return;
         case Hook::kSetGroup:
             before_set_group(leading, registers.argument(first + 1));
+            return;
+        case Hook::kSetSession:
+            before_set_session();
             return;
         case Hook::kKill:
         case Hook::kWait4:

@@ -2,7 +2,8 @@
 //
 // Untraced, the first command of a pipeline leads the group that shares the terminal. But the shell has made
 // that group with Luge's pid, and a group's id never changes. So the program stays in it, which keeps job
-// control real, and the id is translated wherever it passes through the C library.
+// control real, and the C library takes its pid for that group's id. It gives out the real id, which agrees
+// with /proc, unless the program has asked to lead a group.
 #pragma once
 
 #include "channel/layout.h"

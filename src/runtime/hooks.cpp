@@ -236,6 +236,7 @@ bool dispatch_hook(Hook hook, bool is_exit, SavedRegisters& registers) {
         case Hook::kIoctl:
         case Hook::kGetPriority:
         case Hook::kSetPriority:
+        case Hook::kSetSession:
             return true;  // only for translate_group()
         case Hook::kClone:
         case Hook::kArchPrctl:
@@ -310,7 +311,8 @@ bool dispatch_hook(Hook hook, bool is_exit, SavedRegisters& registers) {
 bool never_returns(const SavedRegisters& registers) {
     const auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     if (registers.payload % 2 != 0) return false;
-    if (is_before_own_call(registers)) return registers.rax == SYS_execve || registers.rax == SYS_execveat;
+    if (is_before_own_call(registers))
+        return own_call_number(registers) == SYS_execve || own_call_number(registers) == SYS_execveat;
     if (hook == Hook::kSyscall) return registers.rdi == SYS_exit || registers.rdi == SYS_exit_group;
     return hook == Hook::kExit || hook == Hook::kQuickExit || hook == Hook::kImmediateExit ||
            hook == Hook::kAbort || hook == Hook::kExecve || hook == Hook::kExecveat || hook == Hook::kFexecve;
@@ -323,6 +325,8 @@ void on_hook(SavedRegisters& registers) {
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
     if (static_cast<uint32_t>(hook) == channel::kOwnCallHook)
         return is_exit ? after_own_call(registers) : before_own_call(registers);
+    if (static_cast<uint32_t>(hook) == channel::kLegacyCallHook)
+        return is_exit ? after_own_call(registers) : before_legacy_call(registers);
     if (static_cast<uint32_t>(hook) == channel::kThreadPointerHook)
         return before_setting_pointer(*pointer<const uintptr_t>(registers.stack()));
     if (!is_exit) translate_group(hook, registers);

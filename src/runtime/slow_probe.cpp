@@ -41,7 +41,7 @@ void on_guarded_probe(SavedRegisters& registers) {
 }  // namespace
 
 extern "C" void luge_on_slow_probe(SavedRegisters& registers) {
-    if (is_before_own_call(registers) && !channel::is_hooked_system_call(registers.rax)) return;
+    if (is_before_own_call(registers) && !channel::is_hooked_system_call(own_call_number(registers))) return;
     if (has_foreign_pointers.load(std::memory_order_relaxed)) [[unlikely]]
         return with_usable_storage(on_guarded_probe, registers);
     on_probe(registers);

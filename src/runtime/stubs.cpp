@@ -6,6 +6,7 @@
 #include "runtime/system.h"
 #include "runtime/x86_64/machine.h"
 #include "runtime/x86_64/opcodes.h"
+#include "runtime/xray_sleds.h"
 
 namespace luge::runtime {
 namespace {
@@ -105,6 +106,8 @@ bool patch_code(Module& module, CodeEdit& edit, channel::PatchFailure& failure) 
         copy_pages_early(module.bias + pages.address, pages.size);
     failure = channel::PatchFailure::kCodeDiffers;
     if (!edit.all_fit(image.view(image.install))) return false;
+    failure = channel::PatchFailure::kCodeNotWritable;
+    if (!move_sleds(module)) return false;
     edit.apply_all(image.view(image.install));
     edit.apply_all(image.view(image.silence));
     return module.is_patched = true;
@@ -128,6 +131,7 @@ void restore_code(Module& module) {
         for (const channel::CodeChange& change : changes_of(image, installation))
             if (change.in_stubs == 0) edit.undo(change);
     }
+    move_sleds_back(module);
     module.is_patched = false;
 }
 

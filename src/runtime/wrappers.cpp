@@ -8,6 +8,7 @@
 #include "runtime/calls/captured_calls.h"
 #include "runtime/connection.h"
 #include "runtime/environment.h"
+#include "runtime/kokkos_tool.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 
@@ -73,9 +74,10 @@ void on_wrapper_hook(uint32_t hook, SavedRegisters& registers) {
 
 // Answering for a variable keeps it out of the environment. The user's own value comes first.
 void before_getenv(SavedRegisters& registers) {
-    const auto* name = reinterpret_cast<const char*>(registers.argument(0));
-    if (adapter_named_by(name) != nullptr && last_value(environ, name) == nullptr)
-        registers.go_to(adapter_named_by);
+    const char* name = variable_behind(reinterpret_cast<const char*>(registers.argument(0)));
+    if (name == nullptr || adapter_named_by(name) == nullptr || last_value(environ, name) != nullptr) return;
+    registers.argument(0) = reinterpret_cast<uintptr_t>(name);
+    registers.go_to(adapter_named_by);
 }
 
 bool take_use_of_wrappers() { return __atomic_exchange_n(&was_used, false, __ATOMIC_RELAXED); }

@@ -10,6 +10,7 @@ class Build:
     strip: bool = False
     profile_guided: bool = False
     env: dict[str, str] = field(default_factory=dict)
+    record: tuple[str, ...] = ()  # options for `luge record`
 
     @property
     def cxx_compiler(self) -> str:
@@ -27,7 +28,7 @@ COMMON_BUILDS = {
     "no-pie": Build("gcc", "-fno-pie -no-pie -fcf-protection"),
     "O0": Build("gcc", "-O0"),
     "patchable": Build("gcc", "-fpatchable-function-entry=5"),
-    "xray": Build("clang", XRAY),
+    "xray": Build("clang", XRAY, record=("--only", "*")),  # also the assembly, which has no sleds
 }
 
 # A case asks for these in its `also:` line.

@@ -169,3 +169,10 @@ def test_a_daemon_that_has_locked_itself_in(luge, folder):
     script = "import os; os.chroot('jail'); print('ready', flush=True); input()"
     with target(["/usr/bin/python3", "-c", script], folder) as process:
         assert "another mount namespace or root" in refusal(luge, process.pid)
+
+
+def test_a_thread_pointer_of_the_programs_own(luge, folder, build):
+    with target([build("attach/confined_thread.c"), "pointer"], folder) as process:
+        outcome = luge.run("record", "--pid", str(process.pid), "--duration", "1ms")
+        assert outcome.status == 125 and "thread pointer" in outcome.err
+        assert ask(process) == "a counter."

@@ -76,7 +76,7 @@ def test_case(luge, folder, case, build_name, mode):
     env = case.environment(build, folder)
 
     plain = run_untraced(case, build, program, env)
-    traced = luge.run("record", "-q", *MODES[mode], *case["record"], "--", program, env=env)
+    traced = luge.run("record", "-q", *MODES[mode], *build.record, *case["record"], "--", program, env=env)
     assert (traced.status, traced.out) == (plain.status, plain.out), traced.err
     assert PRINTED_COUNT.sub("", traced.err) == PRINTED_COUNT.sub("", plain.err)
     assert luge.is_whole(), luge.run("info").out

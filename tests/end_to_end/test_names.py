@@ -275,3 +275,10 @@ def test_a_replaced_binary_has_names(luge, folder, build):
         luge.record("--kinds", "sample", "--pid", str(process.pid), "--duration", "500ms")
         process.kill()
     assert share_of_samples(luge, "^churn$") > 0.5
+
+
+def test_a_stripped_program_without_unwind_tables_is_named(luge, folder):
+    (folder / "bare.c").write_text("volatile int sink; int main(void) {" + "sink++;" * 200 + "}")
+    for flags, is_named in (["-fno-asynchronous-unwind-tables"], True), ([], False):
+        output_of([tool("gcc"), "-s", *flags, "bare.c", "-o", "bare"], folder)
+        assert ("nearly all functions of bare are missing" in luge.run("record", "./bare").err) == is_named

@@ -4,7 +4,7 @@ import pytest
 
 from attaching import ask, attached, target
 from kernel import need_perf_events
-from running import output_of, tool
+from running import output_of, run, tool
 from sandboxed import PROGRAMS, assert_exact, build_sandboxes, gaps
 
 WAYS = {
@@ -32,6 +32,17 @@ def programs(tmp_path_factory):
 def test_sandbox(luge, programs, way, mode):
     assert_exact(luge, programs[way], mode)
     assert "could not be hooked" not in gaps(luge)
+
+
+@pytest.mark.parametrize("mode", ["seccomp", "prctl", "strict", "no-counter", "exec", "exec-at", "fork", "vfork",
+                                  "shared-storage"])
+def test_int_0x80(luge, folder, build, mode):
+    program = build("legacy_calls.c", "-fno-pie", "-no-pie", "-Wl,-z,now")
+    if run([program, "supported"], folder).status != 0:
+        pytest.skip("the kernel or the container refuses the system calls of i386")
+    assert_exact(luge, program, mode)
+    assert gaps(luge).count("could not be hooked") == 0
+    assert {path for path in luge.calls_by_path() if path.endswith(";work")} <= {"main;work", "work"}
 
 
 def test_in_a_library_that_is_not_traced(luge, programs):
@@ -69,3 +80,11 @@ def test_a_process_that_has_forked_survives_when_luge_leaves(luge, build, folder
         with attached(luge, process.pid):
             assert ask(process) == "7"
         assert ask(process) == "7" and luge.calls()["in_child"] == 1
+
+
+def test_attaching_after_the_counter_was_forbidden(luge, build, folder):
+    with target([build("attach/confined_thread.c"), "counter"], folder) as process:
+        for _ in range(2):
+            with attached(luge, process.pid):
+                assert ask(process) == "no counter"
+            assert ask(process) == "no counter" and luge.calls()["leaf"] == 1000

@@ -89,7 +89,7 @@ def test_a_pipeline_shares_its_terminal_and_its_end(luge, terminal):
 
 @pytest.mark.parametrize("way", [[], ["raw"]], ids=["functions", "syscall"])
 @pytest.mark.parametrize("traced", [False, True], ids=["untraced", "traced"])
-def test_the_first_command_of_a_pipeline_leads_its_group(luge, folder, build, terminal, way, traced):
+def test_the_first_command_of_a_pipeline_can_lead_its_group(luge, folder, build, terminal, way, traced):
     os.mkfifo(folder / "gate")
     first = shell_words([*([luge.path, "record", "-q"] if traced else []), build("group_leader.c"), *way])
     terminal.type(f"{first} | sh -c 'true > gate; exec cat > facts'\ntyped\n")
@@ -97,6 +97,29 @@ def test_the_first_command_of_a_pipeline_leads_its_group(luge, folder, build, te
     facts = (folder / "facts").read_text().splitlines()
     assert len(facts) == 16 and [fact for fact in facts if not fact.endswith(": 1")] == []
     assert not traced or luge.is_whole()
+
+
+def test_a_pipeline_has_the_group_that_proc_shows(luge, folder, terminal):
+    os.mkfifo(folder / "gate")
+    script = """import os
+open("gate").read()
+fields = open("/proc/self/stat").read().split()
+print(os.getpgrp(), os.getpgid(os.getpid()), os.tcgetpgrp(0), fields[4], fields[7])"""
+    (folder / "ids.py").write_text(script)
+    terminal.type(shell_words([luge.path, "record", "-q", "/usr/bin/python3", "-S", "ids.py"])
+                  + " | sh -c 'true > gate; exec cat > ids'\n")
+    assert terminal.last_status() == 0
+    ids = (folder / "ids").read_text().split()
+    assert len(ids) == 5 and len(set(ids)) == 1
+
+
+def test_pgrep_finds_the_rest_of_its_pipeline(luge, folder, terminal):
+    os.mkfifo(folder / "gate")
+    first = ["sh", "-c", f"read line < gate; exec {tool('pgrep')} -g 0"]
+    terminal.type(shell_words([luge.path, "record", "-q", *first])
+                  + " | sh -c 'echo $$ > pid; echo > gate; exec cat > found'\n")
+    assert terminal.last_status() == 0
+    assert (folder / "pid").read_text().strip() in (folder / "found").read_text().split()
 
 
 def test_a_script_in_a_pipeline_ends_with_its_group_at_once(luge, folder, terminal):

@@ -44,6 +44,14 @@ TEST_F(OwnCalls, AnyNumberThatMayBeOfInterestIsHooked) {
     EXPECT_TRUE(is_hooked("mov $1, %esi; wrfsbase %r12"));
 }
 
+TEST_F(OwnCalls, LegacyCallsHaveNumbersOfTheirOwn) {
+    EXPECT_TRUE(is_hooked("mov $354, %eax; int $0x80"));
+    EXPECT_TRUE(is_hooked("mov $1, %esi; mov %rdi, %rax; int $0x80"));
+    EXPECT_TRUE(is_hooked("mov $20, %eax; int $0x80; mov $1, %edi; syscall"));
+    EXPECT_FALSE(is_hooked("mov $317, %eax; int $0x80"));
+    EXPECT_FALSE(is_hooked("mov $354, %eax; int $0x81"));
+}
+
 TEST_F(OwnCalls, BranchesPassTheHookToo) {
     load(
         R"(fn f; mov %rdi, %rax; cmp $39, %edi; je 1f; mov $110, %eax; 1: syscall; mov $7, %eax; ret; end f)");
@@ -61,7 +69,8 @@ TEST_F(OwnCalls, OneWithoutRoomIsListedAndItsFunctionIsStillTraced) {
 
 TEST_F(OwnCalls, TheVerifierRejectsAnyWrongByteOfTheirStubs) {
     const PlanOptions options{.trace_functions = false, .only_hooks = true};
-    Plan plan = plan_for("mov $317, %eax; syscall; mov $1, %esi; wrfsbase %r12", options);
+    Plan plan =
+        plan_for("mov $317, %eax; syscall; mov $1, %esi; wrfsbase %r12; mov $354, %eax; int $0x80", options);
     size_t tried = 0;
     for (size_t offset = channel::kRoutineTableSize; plan.stubs.at(offset) != 0xcc || tried < 100; offset++) {
         plan.stubs[offset] += 0x41;

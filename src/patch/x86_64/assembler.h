@@ -9,11 +9,19 @@
 
 namespace luge::patch {
 
+// A jump that stands for a moved sled, and is to lead to its copy.
+struct SledJump {
+    uint32_t sled;
+    uint32_t field;
+    uint32_t next_copy;  // the offset of the instruction behind the sled, if that is redirected; or 0
+};
+
 // The plan for a run of functions, with stub offsets that start at 0. Its offset among the module's stubs
 // is a multiple of the cache line's size.
 struct PlanPart {
     Plan plan;
     std::vector<uint32_t> routine_fields;  // displacements to the routine table, as if that were at offset 0
+    std::vector<SledJump> sled_jumps;
 };
 
 // Registers, as instructions number them.

@@ -77,6 +77,7 @@ void classify(const ZydisDecodedInstruction& raw, Instruction& result) {
             break;
         case ZYDIS_MNEMONIC_SYSENTER:
         case ZYDIS_MNEMONIC_INT:
+            result.may_be_own_call = raw.raw.imm[0].value.u % 256 == 0x80;
             result.pinned = true;
             break;
         default:

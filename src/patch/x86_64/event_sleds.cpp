@@ -2,8 +2,9 @@
 //
 // Luge does not run that body, whose pushes can overwrite the red zone and whose moves can destroy an
 // argument. It reads from the moves which registers hold the arguments, and its stub passes those on. The
-// program may still turn the sled on or off through XRay, which rewrites only the first two bytes. So the
-// jump to the stub lies behind those, and the stub runs the body too if XRay has turned it on.
+// program may still turn the sled on or off through XRay, which rewrites only the first two bytes, or
+// their moved copy. So the jump to the stub lies behind those, and the stub runs the body too if XRay has
+// turned it on.
 #include "patch/x86_64/event_sleds.h"
 
 #include <algorithm>
@@ -70,7 +71,7 @@ void push_original(Assembler& assembler, uint8_t source, int32_t depth) {
     assembler.bytes({0x48, 0x87, 0x04, 0x24});
 }
 
-void write_stub(Assembler& assembler, const EventSled& sled) {
+void write_stub(Assembler& assembler, const EventSled& sled, std::span<const channel::MovedSled> moved) {
     assembler.stand_for(sled.address);
     assembler.move_stack(Assembler::kRedZone);
     int32_t pushed = 0;
@@ -84,8 +85,14 @@ void write_stub(Assembler& assembler, const EventSled& sled) {
     assembler.move_stack(-pushed);
 
     assembler.push(kRcx);
-    assembler.push_from(sled.address);
-    assembler.pop(kRcx);
+    if (moved.empty()) {
+        assembler.push_from(sled.address);
+        assembler.pop(kRcx);
+    } else {
+        assembler.bytes({0x8b, 0x0d});  // mov COPY(%rip), %ecx
+        const auto copy = std::ranges::lower_bound(moved, sled.address, {}, &channel::MovedSled::address);
+        assembler.link(assembler.field(0), copy->stub_offset);
+    }
     assembler.bytes({0x0f, 0xb6, 0xc9});                              // movzbl %cl, %ecx
     assembler.bytes({0x8d, 0x49, static_cast<uint8_t>(-kOnByXRay)});  // lea -0x66(%rcx), %ecx
     assembler.bytes({0xe3, kJumpSize});                               // jrcxz, over the next jump
@@ -105,9 +112,12 @@ void write_stub(Assembler& assembler, const EventSled& sled) {
 
 }  // namespace
 
-PlanPart plan_event_sleds(const binary::ElfFile& file, bool is_running) {
-    PlanPart part;
-    Assembler assembler(file, part);
+bool is_known_event_sled(const binary::ElfFile& file, const binary::Sled& sled) {
+    return read_sled(file, sled).has_value();
+}
+
+void write_event_sleds(const binary::ElfFile& file, bool is_running, PlanPart& whole) {
+    Assembler assembler(file, whole);
     for (const binary::Sled& found : binary::read_sled_map(file)) {
         const std::optional<EventSled> sled = found.is_event() ? read_sled(file, found) : std::nullopt;
         if (!sled) continue;
@@ -120,12 +130,11 @@ PlanPart plan_event_sleds(const binary::ElfFile& file, bool is_running) {
         std::memcpy(change.before, file.bytes_at(sled->address).data(), change.size);
         const uint32_t displacement = assembler.here() - (sled->address + change.size);
         std::memcpy(change.after + kField, &displacement, sizeof displacement);
-        part.plan.changes.push_back(change);
+        whole.plan.sled_changes.push_back(change);
         // When the sled is put back, a thread that is between its two jumps must not run the body.
-        if (is_running) part.plan.islands.push_back({sled->address + kSledHeadSize, sled->address});
-        write_stub(assembler, *sled);
+        if (is_running) whole.plan.islands.push_back({sled->address + kSledHeadSize, sled->address});
+        write_stub(assembler, *sled, whole.plan.moved_sleds);
     }
-    return part;
 }
 
 }  // namespace luge::patch

@@ -1,11 +1,14 @@
 // Turns on the sleds of __xray_customevent and __xray_typedevent.
 #pragma once
 
+#include "binary/sled_map.h"
 #include "patch/x86_64/assembler.h"
 
 namespace luge::patch {
 
-// The stubs of all event sleds in the file. The part's changes are the jumps from the sleds to those stubs.
-PlanPart plan_event_sleds(const binary::ElfFile& file, bool is_running);
+bool is_known_event_sled(const binary::ElfFile& file, const binary::Sled& sled);
+
+// Adds the stubs of all event sleds in the file to the whole plan, which has its moved sleds.
+void write_event_sleds(const binary::ElfFile& file, bool is_running, PlanPart& whole);
 
 }  // namespace luge::patch

@@ -1,7 +1,6 @@
 #include "patch/x86_64/own_calls.h"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -13,6 +12,7 @@ namespace luge::patch {
 namespace {
 
 constexpr size_t kMostStepsBack = 4096;
+constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
 
 bool survives_calls(ZydisRegister whole_register) {
     return whole_register == ZYDIS_REGISTER_RBX || whole_register == ZYDIS_REGISTER_RBP ||
@@ -28,7 +28,8 @@ public:
                 sources_.emplace(function.destination_of(function.code[index]), index);
     }
 
-    bool may_need_hook(uint32_t call) {
+    bool may_need_hook(uint32_t call, bool is_legacy) {
+        is_legacy_ = is_legacy;
         seen_.clear();
         open_ = {{call, ZYDIS_REGISTER_RAX}};
         while (!open_.empty()) {
@@ -53,16 +54,18 @@ private:
         const Instruction& instruction = function_.code[index];
         if (instruction.is_call() && !survives_calls(holder)) return false;
         const Details details(map_.file(), instruction.address);
-        if (details.is(ZYDIS_MNEMONIC_SYSCALL) && holder == ZYDIS_REGISTER_RAX) return false;
+        if (instruction.may_be_own_call && holder == ZYDIS_REGISTER_RAX) return false;
         if (!details.writes(holder)) {
             open_.emplace_back(index, holder);
             return true;
         }
         if (details.instruction.operand_width < 32) return false;
-        if (details.is(ZYDIS_MNEMONIC_XOR)) return details.register_at(1) == holder;  // 0 is `read`
+        if (details.is(ZYDIS_MNEMONIC_XOR)) return details.register_at(1) == holder;  // 0 needs no hook
         if (!details.is(ZYDIS_MNEMONIC_MOV) && !details.is(ZYDIS_MNEMONIC_MOVSXD)) return false;
-        if (details.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            return !channel::is_hooked_system_call(details.operands[1].imm.value.u);
+        if (details.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+            const auto number = static_cast<uint32_t>(details.operands[1].imm.value.u);
+            return !channel::is_hooked_system_call(is_legacy_ ? channel::native_number(number) : number);
+        }
         open_.emplace_back(index, details.register_at(1));
         return details.register_at(1) != ZYDIS_REGISTER_NONE;
     }
@@ -75,24 +78,22 @@ private:
     std::multimap<uint32_t, uint32_t> sources_;  // of branches, by their destination
     std::vector<State> open_;
     std::set<State> seen_;
+    bool is_legacy_ = false;
 };
 
-// The offset of the first two bytes that are the opcode of `syscall` or `wrfsbase`, or the size.
-size_t find_opcode(binary::Bytes code) {
-    for (size_t offset = 0; offset + 2 < code.size(); offset++) {
-        const void* escape = std::memchr(&code[offset], 0x0f, code.size() - 2 - offset);
-        if (escape == nullptr) break;
-        offset = static_cast<const uint8_t*>(escape) - code.data();
-        if (code[offset + 1] == 0x05 || (code[offset + 1] == 0xae && code[offset + 2] / 8 == 0xd0 / 8))
-            return offset;
-    }
-    return code.size();
+// Whether any two bytes are the opcode of `syscall`, `wrfsbase` or `int $0x80`.
+bool has_opcode(binary::Bytes code) {
+    const std::string_view text(reinterpret_cast<const char*>(code.data()), code.size());
+    for (size_t at = text.find('\x0f'); at < text.size() && at + 2 < text.size();
+         at = text.find('\x0f', at + 1))
+        if (code[at + 1] == 0x05 || (code[at + 1] == 0xae && code[at + 2] / 8 == 0xd0 / 8)) return true;
+    return text.find("\xcd\x80") != std::string_view::npos;
 }
 
 bool has_own_call(const binary::ElfFile& file, CodeRange range) {
     binary::Bytes code = file.bytes_at(range.address);
     code = code.first(std::min<size_t>(code.size(), range.size));
-    if (find_opcode(code) == code.size()) return false;
+    if (!has_opcode(code)) return false;
     for (uint32_t offset = 0; offset < code.size();) {
         const std::optional<Instruction> instruction = decode(code.subspan(offset), range.address + offset);
         if (instruction && instruction->may_be_own_call) return true;
@@ -105,6 +106,23 @@ void write_hook(Assembler& assembler, uint32_t hook, bool at_exit) {
     assembler.move_stack(Assembler::kRedZone);
     assembler.push_value(channel::hook_payload(hook, at_exit));
     assembler.call_routine(static_cast<uint8_t>(channel::Probe::kHook), Assembler::kRedZone + 8);
+}
+
+void write_legacy_call(Assembler& assembler, const Instruction& instruction) {
+    auto swap_rax_and_rcx = [&] { assembler.bytes({0x48, 0x91}); };
+    write_hook(assembler, channel::kLegacyCallHook, false);
+    assembler.jump_to_module(instruction.address);
+    assembler.begin_copy_of(instruction.address);
+    assembler.bytes({0xcd, 0x80});
+    assembler.stand_for(instruction.end());
+    swap_rax_and_rcx();
+    const uint32_t if_zero = assembler.short_jump_within(kJumpIfRcxIsZero);
+    swap_rax_and_rcx();
+    write_hook(assembler, channel::kLegacyCallHook, true);
+    assembler.jump_to_module(instruction.end());
+    assembler.link_short(if_zero, assembler.here());
+    swap_rax_and_rcx();
+    assembler.jump_to_module(instruction.end());
 }
 
 }  // namespace
@@ -125,17 +143,19 @@ std::vector<uint32_t> find_own_calls(const CodeMap& map, const FunctionCode& fun
     for (uint32_t index = 0; index < function.code.size(); index++) {
         if (!function.code[index].may_be_own_call) continue;
         if (!search) search.emplace(map, function);
-        if (!Details(map.file(), function.code[index].address).is(ZYDIS_MNEMONIC_SYSCALL) ||
-            search->may_need_hook(index))
+        const Details details(map.file(), function.code[index].address);
+        if (details.is(ZYDIS_MNEMONIC_WRFSBASE) ||
+            search->may_need_hook(index, details.is(ZYDIS_MNEMONIC_INT)))
             calls.push_back(index);
     }
     return calls;
 }
 
 void write_own_call(const binary::ElfFile& file, Assembler& assembler, const Instruction& instruction) {
-    constexpr uint8_t kJumpIfRcxIsZero = 0xe3;
     assembler.stand_for(instruction.address);
-    if (const Details details(file, instruction.address); !details.is(ZYDIS_MNEMONIC_SYSCALL)) {
+    const Details details(file, instruction.address);
+    if (details.is(ZYDIS_MNEMONIC_INT)) return write_legacy_call(assembler, instruction);
+    if (details.is(ZYDIS_MNEMONIC_WRFSBASE)) {
         assembler.move_stack(Assembler::kRedZone);
         assembler.push(ZydisRegisterGetId(details.register_at(0)));
         write_hook(assembler, channel::kThreadPointerHook, false);

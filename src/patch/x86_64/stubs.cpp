@@ -42,6 +42,7 @@ public:
           code_(request.function.code),
           planned_(planned),
           plan_(part.plan),
+          sled_jumps_(part.sled_jumps),
           assembler_(file, part),
           demotable_(request.traced && request.may_be_demoted && !planned.essential) {}
 
@@ -50,9 +51,10 @@ public:
         planned_.demotion_fields.first = plan_.demotion_fields.size();
         for (const PatchSite& site : request_.placement.sites) write_site(site);
         for (auto [field, index] : jumps_to_copies_) assembler_.link(field, copies_.at(index));
+        for (auto [jump, index] : sleds_before_copies_) sled_jumps_[jump].next_copy = copies_.at(index);
         planned_.install = append(install_);
         if (demotable_) planned_.demote = append(demote_);
-        if (planned_.essential || request_.lends) planned_.silence = append(silence_);
+        if (planned_.essential || planned_.has_sleds || request_.lends) planned_.silence = append(silence_);
         if (request_.traced && request_.is_removable) planned_.remove = append(remove_);
         planned_.copies.count = plan_.copies.size() - planned_.copies.first;
         planned_.demotion_fields.count = plan_.demotion_fields.size() - planned_.demotion_fields.first;
@@ -179,7 +181,7 @@ private:
     // Whether the site may get its original bytes back. It may not if they would lead into the middle of
     // another site, whose jump may have to stay.
     bool can_run_in_place(const PatchSite& site) const {
-        if (planned_.essential || site.hosted_bytes != 0) return false;
+        if (planned_.essential || planned_.has_sleds || site.hosted_bytes != 0) return false;
         auto is_sound_target = [&](uint32_t index) {
             const PatchSite* other = index != kNowhere ? request_.placement.site_with(index) : nullptr;
             return other == nullptr || other == &site ||
@@ -231,7 +233,7 @@ private:
             const uint32_t destination = instruction.is_direct_branch() && instruction.exit == Exit::kNone
                                              ? function_.destination_of(instruction)
                                              : kNowhere;
-            if (destination > index && is_copied(destination)) {
+            if (destination > index && is_copied(destination) && !instruction.is_moved_sled) {
                 assembler_.begin_copy_of(instruction.address);
                 jumps_ahead.emplace(destination,
                                     assembler_.jump_within(assembler_.condition_of(instruction)));
@@ -282,7 +284,15 @@ private:
         return request_.placement.is_redirected(destination) ? destination : kNowhere;
     }
 
+    void write_jump_to_sled(const Instruction& sled) {
+        assembler_.stand_for(sled.address);
+        if (const uint32_t next = redirection_of(sled); next != kNowhere)
+            sleds_before_copies_.emplace_back(sled_jumps_.size(), next);
+        sled_jumps_.push_back({sled.address, assembler_.jump_within(), 0});
+    }
+
     void write_instruction(const Instruction& instruction) {
+        if (instruction.is_moved_sled) return write_jump_to_sled(instruction);
         assembler_.begin_copy_of(instruction.address);
         if (uint32_t destination = redirection_of(instruction); destination != kNowhere)
             jumps_to_copies_.emplace_back(assembler_.jump_within(assembler_.condition_of(instruction)),
@@ -385,6 +395,7 @@ private:
     const std::vector<Instruction>& code_;
     PlannedFunction& planned_;
     Plan& plan_;
+    std::vector<SledJump>& sled_jumps_;
     Assembler assembler_;
     bool demotable_;
 
@@ -398,6 +409,8 @@ private:
     std::map<uint32_t, uint32_t> copies_;  // the offset of each redirected instruction
     // Jumps that are linked last: a jump's field, and the instruction to whose copy it leads.
     std::vector<std::pair<uint32_t, uint32_t>> jumps_to_copies_;
+    // The index of a SledJump, and the redirected instruction that follows its sled.
+    std::vector<std::pair<size_t, uint32_t>> sleds_before_copies_;
 };
 
 }  // namespace

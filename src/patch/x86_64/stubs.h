@@ -23,7 +23,7 @@ struct StubRequest {
     bool lists_copies;
 };
 
-// Fills in the slices of changes, copies and fields. `planned.essential` must be set.
+// Fills in the slices of changes, copies and fields. `planned.essential` and `has_sleds` must be set.
 void write_stubs(const binary::ElfFile& file, const StubRequest& request, PlannedFunction& planned,
                  PlanPart& part);
 

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "recorder/attach/runtime_loading.h"
+#include "recorder/attach/safe_points.h"
 #include "recorder/attach/stopped_threads.h"
 #include "trace/block.h"
 
@@ -91,6 +92,13 @@ private:
             };
             if (!has_room_for(slots.size())) throw Obstacle("thread {} has no room on its stack", tid);
             const bool has_own_variables = thread_pointers.insert(thread.registers.fs_base).second;
+            const bool is_entering =
+                request.command == Command::kPrepare || request.command == Command::kAttach;
+            if (is_entering && !(has_own_variables && has_usual_thread_pointer(thread, process_)))
+                throw Obstacle(
+                    "thread {} shares its thread pointer, or has a made-up one; start the program with `luge "
+                    "record`",
+                    tid);
             departures.push_back(
                 write_saved_context(thread, has_own_variables, std::move(slots), regions, request));
         }

@@ -103,6 +103,11 @@ bool lies_in(const std::vector<binary::Symbol>& functions, const LiveFrame& fram
 
 }  // namespace
 
+bool has_usual_thread_pointer(const ThreadState& thread, const LiveProcess& process) {
+    const uint64_t pointer = thread.registers.fs_base;
+    return pointer != 0 && process.read<uint64_t>(pointer) == pointer;
+}
+
 SafePoints::SafePoints(const LiveModules& modules, const LiveModule& c_library)
     : modules_(modules),
       c_library_(&c_library),
@@ -123,6 +128,7 @@ bool SafePoints::is_at_one(const ThreadState& thread, const LiveProcess& process
                            const std::vector<Region>& regions) const {
     const Region* stack = region_at(regions, thread.registers.rsp);
     if (!thread.has_room(process, regions, kStackForLoading) || !thread.is_on_own_stack(*stack)) return false;
+    if (!has_usual_thread_pointer(thread, process)) return false;
     const std::vector<LiveFrame> frames = modules_.unwind(thread.frame(), thread.stack_copy());
     const auto outside =
         std::ranges::find_if(frames, [this](const LiveFrame& frame) { return frame.module != c_library_; });

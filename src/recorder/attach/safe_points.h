@@ -9,6 +9,9 @@
 
 namespace luge::recorder {
 
+// Whether it is one that the C library has set up.
+bool has_usual_thread_pointer(const ThreadState& thread, const LiveProcess& process);
+
 class SafePoints {
 public:
     // The constructor reads symbol tables, so it should run before any thread is stopped.

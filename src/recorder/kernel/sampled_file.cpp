@@ -74,6 +74,16 @@ uint64_t SampledFile::function_at(uint64_t address) {
                                                                                        : address;
 }
 
+// A function that the user has asked to trace keeps its name.
+bool SampledFile::is_in_xray_runtime(uint64_t function, const binary::FunctionNames& symbols) {
+    if (!is_part_of_xray(symbols.symbol_at(function))) return false;
+    if (!has_xray_) has_xray_ = std::ranges::count(file_.symbols(), "__xray_init", &binary::Symbol::name) > 0;
+    const std::optional<uint32_t> id = module_ != nullptr && module_->description.not_traced.empty()
+                                           ? module_->function_at(function)
+                                           : std::nullopt;
+    return *has_xray_ && !(id && module_->are_chosen[*id - module_->first_function]);
+}
+
 trace::NameId SampledFile::name_for(binary::FunctionName function, uint64_t address,
                                     FunctionTable& functions) {
     const auto [known, is_new] = names_.try_emplace({address, function.text});
@@ -97,6 +107,10 @@ std::span<const trace::NameId> SampledFile::names_at(uint64_t address, bool with
     const binary::FunctionNames& symbols =
         module_ != nullptr && module_->is_intact() ? module_->names : symbols_;
     const uint64_t function = function_at(address);
+    if (is_in_xray_runtime(function, symbols)) {
+        xray_name_ = name_for({.text = "(XRay's runtime)"}, 0, functions);
+        return known->second = {*xray_name_};
+    }
     known->second.push_back(name_for(symbols.function_at(function), function, functions));
     if (!with_inlined) return known->second;
     for (const std::string& symbol : symbols.inlined_at(address)) {

@@ -26,8 +26,11 @@ public:
     // is a part of making a call.
     std::span<const trace::NameId> names_at(uint64_t address, bool with_inlined, ModuleCatalog& modules,
                                             FunctionTable& functions);
+    // The one name of all functions of XRay's runtime, once a sample has found any.
+    std::optional<trace::NameId> xray_name() const { return xray_name_; }
 
 private:
+    bool is_in_xray_runtime(uint64_t function, const binary::FunctionNames& symbols);
     void read_functions();
     uint64_t function_at(uint64_t address);
     trace::NameId name_for(binary::FunctionName function, uint64_t address, FunctionTable& functions);
@@ -44,6 +47,8 @@ private:
     std::optional<binary::FrameRules> rules_;
     std::vector<patch::CodeRange> functions_;  // by address
     std::unordered_map<uint64_t, std::vector<trace::NameId>> names_by_address_;
+    std::optional<bool> has_xray_;
+    std::optional<trace::NameId> xray_name_;
     std::map<std::pair<uint64_t, std::string>, trace::NameId> names_;
 };
 

@@ -145,6 +145,8 @@ std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const Trac
             std::ranges::reverse_copy(
                 code.file->names_at(code.address, names_inlined_, modules_, context_.functions),
                 std::back_inserter(names));
+            if (names.size() > 1 && names.back() == code.file->xray_name() && names.back() == names.end()[-2])
+                names.pop_back();
         }
         if (note.owner != CodeOwner::kProgram) return std::nullopt;
         return binary::FrameCode{&code.file->rules(), code.address};

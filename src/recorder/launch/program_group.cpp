@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,7 +94,12 @@ void be_bridge(int luge, int witness) {
     for (siginfo_t signal{};;) {
         if (waitid(P_PID, witness, &info, WEXITED | WSTOPPED | WNOHANG) != 0) break;
         if (info.si_pid == 0) {
-            if (sigwaitinfo(&signals, &signal) > 0) pass_back(signal, luge);
+            // The C library's `sigwaitinfo` would report SI_TKILL as SI_USER.
+            if (syscall(SYS_rt_sigtimedwait, &signals, &signal, nullptr, NSIG / 8) <= 0) continue;
+            if (signal.si_code == SI_TKILL && signal.si_pid == getpgrp())
+                setpgid(0, 0);  // see channel::GroupAlias
+            else
+                pass_back(signal, luge);
         } else if (info.si_code != CLD_STOPPED) {
             break;
         } else if (!is_program_in_job(luge)) {

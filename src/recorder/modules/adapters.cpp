@@ -102,6 +102,13 @@ std::span<const Adapter> all_adapters() {
          .kind = Kind::kPython,
          .sign = "PyEval_EvalCode",
          .interpreter_refusal = python_refusal},
+        {.interface = "Kokkos",
+         .file = "libluge-kokkos.so",
+         .kind = Kind::kPhase,
+         .variable = "KOKKOS_TOOLS_LIBS",
+         .sign = "_ZN6Kokkos5Tools10initializeERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
+         .companions = {"libkokkoscore.so*", "libtrilinos_kokkoscore.so*"},
+         .may_be_linked_in = true},
     };
     static_assert(std::size(kAdapters) <= channel::kMaxAdapters);
     return kAdapters;
@@ -133,12 +140,13 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
         auto is_sign = [&](const binary::Symbol& symbol) {
             return symbol.is_function() && symbol.name == adapter.sign;
         };
+        const bool is_companion =
+            std::ranges::any_of(adapter.companions, [&](auto glob) { return glob_matches(glob, soname); });
         if (adapter.sign == nullptr || std::ranges::none_of(symbols, is_sign)) {
-            if (std::ranges::any_of(adapter.companions,
-                                    [&](auto glob) { return glob_matches(glob, soname); }))
-                return {&adapter};
+            if (is_companion) return {&adapter};
             continue;
         }
+        const Adapter* const owner = is_companion || !adapter.may_be_linked_in ? &adapter : nullptr;
         const bool is_wanted = kinds[static_cast<size_t>(adapter.kind)];
         if (adapter.interpreter_refusal != nullptr) {
             if (!is_wanted) return {};
@@ -150,10 +158,10 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
                                             adapter.interface);
             if (!refusal.empty()) return {.gap = std::move(refusal)};
         }
-        if (!is_wanted) return {&adapter};
+        if (!is_wanted) return {owner};
         if (!adapter.is_built(folder)) {
             return {
-                .adapter = &adapter,
+                .adapter = owner,
                 .gap = fmt::format("the program uses {}, whose calls are missing, since this Luge lacks that "
                                    "adapter; `luge doctor` says how to get it",
                                    adapter.interface)};
@@ -163,7 +171,7 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
             if (symbol.is_function()) exported.emplace(symbol.name, symbol.address);
         std::vector<patch::Hook> hooks =
             wrapper_hooks(binary::ElfFile(folder / adapter.file), &adapter - all_adapters().data(), exported);
-        return {&adapter, std::move(hooks), unwrapped_calls(adapter, std::move(exported))};
+        return {owner, std::move(hooks), unwrapped_calls(adapter, std::move(exported))};
     }
     return {};
 }

@@ -66,17 +66,6 @@ trace::NameId FunctionTable::add_name(trace::Name name) {
     return name.id;
 }
 
-bool FunctionTable::was_called(std::string_view symbol) const {
-    const LoadedModule* intact = nullptr;
-    return std::ranges::any_of(called_, [&](const auto& call) {
-        const LoadedModule& module = module_of(call.first);
-        if (!module.description.not_traced.empty() || (intact != &module && !module.is_intact()))
-            return false;
-        intact = &module;
-        return module.names.symbol_at(planned(call.first).address) == symbol;
-    });
-}
-
 size_t FunctionTable::called_functions() const {
     return std::ranges::count_if(
         called_, [this](const auto& call) { return module_of(call.first).description.not_traced.empty(); });

@@ -88,7 +88,6 @@ public:
     trace::NameId next_name() const { return next_name_; }
     // For a salvage, once the modules have been added: takes the names that the trace already has.
     void restore(const std::map<trace::NameId, trace::Name>& names, trace::NameId next_name);
-    bool was_called(std::string_view symbol) const;
     // How many functions of traced modules have been called.
     size_t called_functions() const;
 

@@ -55,8 +55,8 @@ std::optional<Hook> marker_hook(std::string_view symbol) {
 // Whether the symbol marks one of Luge's bindings or drop-in libraries, in a file that also calls luge.h.
 bool is_interface_symbol(std::string_view symbol) {
     return symbol == "ppaml_tracer_init" || symbol == "InitializeInjectionNvtx2" ||
-           symbol == "PyInit__luge" || symbol.starts_with("Java_luge_") ||
-           symbol.starts_with("Java_com_galois_ppaml_");
+           symbol == "kokkosp_begin_parallel_for" || symbol == "PyInit__luge" ||
+           symbol.starts_with("Java_luge_") || symbol.starts_with("Java_com_galois_ppaml_");
 }
 
 }  // namespace
@@ -105,6 +105,7 @@ std::vector<patch::Hook> group_hooks(const std::string& soname) {
     return {at_entry("getpgrp", Hook::kGetOwnGroup),
             at_entry("getpgid", Hook::kGetGroup),
             at_entry("setpgid", Hook::kSetGroup),
+            at_entry("setsid", Hook::kSetSession),
             at_entry("kill", Hook::kKill),
             at_entry("ioctl", Hook::kIoctl),
             at_entry("getpriority", Hook::kGetPriority),

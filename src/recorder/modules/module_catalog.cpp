@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "binary/sled_map.h"
 #include "patch/plan_cache.h"
 #include "recorder/modules/call_choice.h"
 #include "recorder/modules/hook_choice.h"
@@ -20,12 +21,11 @@ using namespace std::chrono_literals;
 constexpr auto kLongPlanning = 1s;
 constexpr auto kPlanningPause = 500ms;
 
-void count_functions(const patch::ReadyPlan& plan, const std::vector<bool>& chosen,
-                     trace::Module& description) {
+void count_functions(const patch::ReadyPlan& plan, const ModuleChoice& choice, trace::Module& description) {
     std::map<patch::SkipReason, uint32_t> skipped;
     description.functions = plan.functions.size();
     for (size_t index = 0; index < plan.functions.size(); index++) {
-        if (!chosen[index])
+        if (!choice.functions[index])
             description.filtered_out++;
         else if (plan.functions[index].skipped != patch::SkipReason::kNone)
             skipped[plan.functions[index].skipped]++;
@@ -34,6 +34,21 @@ void count_functions(const patch::ReadyPlan& plan, const std::vector<bool>& chos
     }
     for (auto [reason, count] : skipped)
         description.skipped.push_back({std::string(patch::describe(reason)), count});
+    if (choice.without_sleds == 0) return;
+    description.filtered_out -= choice.without_sleds;
+    description.skipped.push_back(
+        {"not instrumented for XRay; --module or --only can name it", choice.without_sleds});
+}
+
+// Whether a stripped file says of hardly any of its code where the functions are.
+bool hides_its_functions(const binary::ElfFile& file, const patch::ReadyPlan& plan) {
+    constexpr size_t kMostStartUpBytes = 512;  // the compiler's own code never has unwind tables
+    const binary::Section* text = file.find_section(".text");
+    if (text == nullptr || text->bytes.size() <= kMostStartUpBytes || file.find_section(".symtab"))
+        return false;
+    size_t described = 0;
+    for (const patch::PlannedFunction& function : plan.functions) described += function.size;
+    return described < text->bytes.size() / 10;
 }
 
 // Keeps a budget from removing the probes by which the runtime learns of descriptors and waiting threads.
@@ -197,6 +212,15 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     const auto& [choice, plan] = prepared;
     matched_.insert(choice.matched.begin(), choice.matched.end());
     report_missing_hooks(module, prepared);
+    if (choice.not_traced.empty() && hides_its_functions(*module.file, plan))
+        gaps_.add({.what = fmt::format("nearly all functions of {} are missing, since it has neither symbols "
+                                       "nor unwind tables for them; build it with either",
+                                       module.description.name)});
+    if (choice.not_traced.empty() && plan.moved_sleds.empty() && !binary::read_sled_map(*module.file).empty())
+        gaps_.add(
+            {.what = fmt::format(
+                 "{} has XRay sleds of an unknown form, so calls are missing if XRay's runtime patches them",
+                 module.description.name)});
     module.description.not_traced = choice.not_traced;
     module.functions = plan.functions;
     for (size_t index : choice.always_timed)
@@ -227,7 +251,7 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
             fmt::format("no room for its probes in {}", channel_.path().parent_path().string());
         gaps_.add({.what = module.description.name + ": " + module.description.not_traced});
     }
-    if (module.description.not_traced.empty()) count_functions(plan, choice.functions, module.description);
+    if (module.description.not_traced.empty()) count_functions(plan, choice, module.description);
     describe(module.description);
     if (!channel_.control().is_sampling) return;
     module.unwind_rows.assign(plan.unwind_rows.begin(), plan.unwind_rows.end());

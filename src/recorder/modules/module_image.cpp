@@ -44,18 +44,34 @@ private:
     uint32_t size_ = 0;
 };
 
+channel::CodeSegment pages_of(const binary::Segment& segment) {
+    auto start = static_cast<uint32_t>(segment.address / kPageSize * kPageSize);
+    auto end = static_cast<uint32_t>((segment.address + segment.memory_size + kPageSize - 1) / kPageSize *
+                                     kPageSize);
+    const uint32_t protection = ((segment.flags & PF_X) != 0 ? PROT_EXEC : 0) |
+                                ((segment.flags & PF_R) != 0 ? PROT_READ : 0) |
+                                ((segment.flags & PF_W) != 0 ? PROT_WRITE : 0);
+    return {start, end - start, protection};
+}
+
 std::vector<channel::CodeSegment> code_segments(const binary::ElfFile& file) {
     std::vector<channel::CodeSegment> code;
-    for (const binary::Segment& segment : file.segments()) {
-        if ((segment.flags & PF_X) == 0) continue;
-        auto start = static_cast<uint32_t>(segment.address / kPageSize * kPageSize);
-        auto end = static_cast<uint32_t>((segment.address + segment.memory_size + kPageSize - 1) / kPageSize *
-                                         kPageSize);
-        uint32_t protection = PROT_EXEC | ((segment.flags & PF_R) != 0 ? PROT_READ : 0) |
-                              ((segment.flags & PF_W) != 0 ? PROT_WRITE : 0);
-        code.push_back({start, end - start, protection});
-    }
+    for (const binary::Segment& segment : file.segments())
+        if ((segment.flags & PF_X) != 0) code.push_back(pages_of(segment));
     return code;
+}
+
+// Has no size if no one segment holds all the entries.
+channel::CodeSegment pages_of_sled_map(const binary::ElfFile& file,
+                                       std::span<const channel::MovedSled> sleds) {
+    for (const binary::Segment& segment : file.segments()) {
+        auto holds = [&](const channel::MovedSled& sled) {
+            return sled.entry >= segment.address &&
+                   sled.entry + sizeof(int64_t) <= segment.address + segment.memory_size;
+        };
+        if (std::ranges::all_of(sleds, holds)) return pages_of(segment);
+    }
+    return {};
 }
 
 std::vector<channel::AddressRange> pages_changed_by(std::span<const CodeChange> changes,
@@ -117,7 +133,7 @@ channel::ChangeRun add_changes(std::vector<CodeChange>& to, patch::Slice slice,
 // Those of the functions still lack their changes.
 std::vector<channel::Installation> installations_of(const patch::ReadyPlan& plan) {
     std::vector<channel::Installation> all;
-    all.reserve(plan.functions.size() + plan.event_changes.size());
+    all.reserve(plan.functions.size() + plan.sled_changes.size());
     for (uint32_t index = 0; index < plan.functions.size(); index++) all.push_back({{}, index, index});
     for (uint32_t index = 0; index < plan.functions.size(); index++) {
         if (plan.functions[index].lender == 0) continue;
@@ -128,7 +144,7 @@ std::vector<channel::Installation> installations_of(const patch::ReadyPlan& plan
         lender.first_dependant = std::min(lender.first_dependant, index);
         lender.last_dependant = std::max(lender.last_dependant, index);
     }
-    for (uint32_t sled = 0; sled < plan.event_changes.size(); sled++) {
+    for (uint32_t sled = 0; sled < plan.sled_changes.size(); sled++) {
         const auto index = static_cast<uint32_t>(all.size());
         all.push_back({{sled, 1}, index, index});
     }
@@ -177,7 +193,7 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
                                      std::span<const uint32_t> roots,
                                      const std::map<uint32_t, CapturingProbes>& captured,
                                      uint32_t first_function) {
-    std::vector<CodeChange> install = plan.event_changes;
+    std::vector<CodeChange> install = plan.sled_changes;
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
     std::vector<channel::Demotion> demotions(plan.functions.size());
@@ -193,7 +209,7 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
             lenders.insert(plan.functions[index].lender);
     for (size_t index = 0; index < plan.functions.size(); index++) {
         const patch::PlannedFunction& function = plan.functions[index];
-        const bool is_needed = function.essential || lenders.contains(function.address);
+        const bool is_needed = function.essential || function.has_sleds || lenders.contains(function.address);
         const bool traced = selected[index] && function.skipped == patch::SkipReason::kNone;
         if (traced || is_needed) {
             installations[index].changes = add_changes(install, function.install, plan);
@@ -230,6 +246,8 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
     header.islands = layout.add(plan.islands);
     header.install = layout.add(install);
     header.silence = layout.add(silence);
+    header.moved_sleds = layout.add(plan.moved_sleds);
+    header.sled_map = pages_of_sled_map(file, plan.moved_sleds);
     header.demote = layout.add(demote);
     header.demotion_fields = layout.add(plan.demotion_fields);
     header.demotions = layout.add(demotions);

@@ -55,6 +55,7 @@ struct ModuleChoice {
     std::string not_traced;                  // why it gets no function probes, or empty
     std::optional<patch::PlanOptions> plan;  // nothing if it is left wholly alone
     std::vector<bool> functions;             // for each function of the plan
+    uint32_t without_sleds = 0;              // how many are left out because XRay would leave them out
     std::vector<size_t> always_timed;        // indexes of the plan's functions that are never demoted
     std::vector<uint32_t> roots;             // indexes of those that --inside names
     Signatures signatures;
@@ -63,9 +64,11 @@ struct ModuleChoice {
     std::map<std::string, std::string>
         mistaken_paths;  // of --args: what is wrong, and in which function first
     std::vector<Filter> matched;
-    std::string gap;           // what will be missing, or empty
-    bool has_adapter = false;  // or is a part of a library that has one
-    bool calls_luge = false;   // code of Luge's headers or its Fortran module may be among its functions
+    std::string gap;             // what will be missing, or empty
+    bool has_adapter = false;    // or is a part of a library that has one
+    bool is_named = false;       // by --module
+    bool has_idle_xray = false;  // it may have XRay's runtime, and has no sleds
+    bool calls_luge = false;     // code of Luge's headers or its Fortran module may be among its functions
 };
 
 // Tries every glob, so that those which match nothing can be reported.
@@ -82,6 +85,9 @@ bool any_matches(const char* option, const std::vector<std::string>& globs, Modu
     }
     return found;
 }
+
+// Whether a function is of XRay's runtime, or of the code that this shares with the sanitizers.
+bool is_part_of_xray(std::string_view symbol);
 
 // A function as the trace will call it.
 std::string shown_name(const std::string& module_name, std::string_view symbol, uint64_t address);

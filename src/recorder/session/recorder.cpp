@@ -357,10 +357,6 @@ void Recorder::catch_up() {
 }
 
 Summary Recorder::finish() {
-    if (collector_.context().functions.was_called("__xray_FunctionEntry"))
-        add_gap(
-            "XRay's runtime patched its sleds over Luge's probes, so the instrumented functions lack calls; "
-            "leave it off, or `luge import` its log");
     if (observer_) observer_->finish(collector_.context().now);
     if (delay_ > 0)
         add_gap("the recording ended during the --delay, so it has no calls; choose a shorter one");

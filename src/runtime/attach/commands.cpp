@@ -1,5 +1,7 @@
 #include "runtime/attach/commands.h"
 
+#include <sys/prctl.h>
+
 #include "runtime/bytes.h"
 #include "runtime/calls/call_roles.h"
 #include "runtime/calls/captured_calls.h"
@@ -11,6 +13,7 @@
 #include "runtime/locks.h"
 #include "runtime/modules.h"
 #include "runtime/ring.h"
+#include "runtime/sandbox/fallback_clock.h"
 #include "runtime/stubs.h"
 #include "runtime/tracers.h"
 #include "runtime/wrappers.h"
@@ -28,6 +31,7 @@ using channel::SavedContext;
 
 constexpr uint32_t kNoRound = UINT32_MAX;
 std::atomic<uint32_t> round_of_attachment = kNoRound;
+std::atomic<bool> some_thread_lacks_counter;
 
 template <typename Test>
 bool any_context(const Rendezvous& rendezvous, Test test) {
@@ -115,6 +119,20 @@ void put_protections_back(const Rendezvous& rendezvous) {
         if (own.size != 0) sys(SYS_mprotect, own.start, own.size, own.protection);
 }
 
+bool lacks_counter() {
+    int mode = PR_TSC_ENABLE;
+    return sys(SYS_prctl, PR_GET_TSC, &mode) == 0 && mode == PR_TSC_SIGSEGV;
+}
+
+// The other clock is calibrated against the counter, which this thread may have to allow itself for that.
+bool do_without_counter() {
+    const bool is_forbidden = lacks_counter();
+    if (is_forbidden && sys(SYS_prctl, PR_SET_TSC, PR_TSC_ENABLE) != 0) return false;
+    const bool has_stopped = stop_using_cycle_counter();
+    if (is_forbidden) sys(SYS_prctl, PR_SET_TSC, PR_TSC_SIGSEGV);
+    return has_stopped;
+}
+
 Outcome attach(const Rendezvous& rendezvous) {
     if (launcher.control == nullptr) return Outcome::kNoChannel;  // the process has called exec since
     if (is_patched()) return Outcome::kDone;  // the probes came from its parent, or from an exec
@@ -123,6 +141,7 @@ Outcome attach(const Rendezvous& rendezvous) {
                     [](const SavedContext& saved) { return is_runtime_code(saved.registers[REG_RIP]); }))
         return Outcome::kInLugesCode;
     if (any_context(rendezvous, is_changing_robust_list)) return Outcome::kInRobustMutex;
+    if (some_thread_lacks_counter.load() && !do_without_counter()) return Outcome::kCodeNotWritable;
     // There is a buffer for the first thread, so this does not wait for the recorder.
     ThreadSlot* slot = acquire_slot(launcher);
     if (slot == nullptr) return Outcome::kNoChannel;
@@ -185,6 +204,10 @@ Outcome release(const Rendezvous& rendezvous) {
 }
 
 }  // namespace
+
+void note_own_limits() {
+    if (lacks_counter()) some_thread_lacks_counter.store(true);
+}
 
 Outcome run_command(const Rendezvous& rendezvous) {
     if (!make_locks()) return Outcome::kNoChannel;

@@ -6,6 +6,8 @@
 
 namespace luge::runtime {
 
+// Each thread calls this as it arrives, since only it can ask the kernel how it is confined.
+void note_own_limits();
 channel::Outcome run_command(const channel::Rendezvous& rendezvous);
 // Gives the thread a buffer. Each thread calls this as it leaves the rendezvous, so that even one which stays
 // blocked is in the trace.

@@ -100,6 +100,7 @@ void take_pending_signals(SavedContext& saved) {
 void set_signal_mask(uint64_t mask) { sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask); }
 
 [[gnu::noinline]] void take_part(SavedContext& saved) {
+    note_own_limits();
     RendezvousState now{};
     if (!arrive(saved, now)) return;
     if (now.phase == now.kWorking) {

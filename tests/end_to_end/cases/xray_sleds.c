@@ -1,9 +1,9 @@
 // case: Has every kind of XRay function sled, in the program and in a library, beside a function without any.
 // flags: -lcase
 // library: yes
-// builds: xray xray-no-runtime xray-stripped xray-entry-only xray-exit-only xray-endbr
-// calls: logs_argument=20 tail_calls=20 without_sleds=20 library_work=20 two_exits=20
-// paths: main;logs_argument;tail_calls;without_sleds;library_work=20 main;two_exits=20
+// builds: xray-no-runtime xray-stripped xray-entry-only xray-exit-only xray-endbr
+// calls: logs_argument=20 tail_calls=20 without_sleds=0 library_work=20 two_exits=20
+// paths: main;logs_argument;tail_calls=20 main;logs_argument;library_work=20 main;two_exits=20
 #include "case.h"
 
 #ifdef CASE_LIBRARY

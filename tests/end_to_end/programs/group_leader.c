@@ -1,4 +1,4 @@
-// Usage: group_leader [raw]. Does what only the leader of a process group on a terminal can, through the C
+// Usage: group_leader [raw]. Makes sure that it leads its process group, as a shell does. Then does what only a leader on a terminal can, through the C
 // library's functions or through its `syscall`, and says what came of each.
 #include "../cases/case.h"
 
@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
     const int terminal = open("/dev/tty", O_RDWR);
     // The shell may set the foreground once more for the next command, which opens the gate.
     REQUIRE(open("gate", O_RDONLY) >= 0);
-    SHOW(CALL(getpgrp) == self);
+    SHOW(CALL(setpgid, 0, 0) == 0 && CALL(getpgrp) == self);
     SHOW(CALL(getpgid, self) == self);
     SHOW(CALL(getpgid, -1) == -1 && errno == ESRCH);
     SHOW(foreground(terminal) == self && tcgetpgrp(terminal) == self && foreground(-1) == -1);

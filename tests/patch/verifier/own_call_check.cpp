@@ -7,6 +7,10 @@ namespace {
 
 constexpr int64_t kRedZone = 128;
 
+bool is_legacy_call(const Decoded& instruction) {
+    return instruction.is(ZYDIS_MNEMONIC_INT) && instruction.operands[0].imm.value.u == 0x80;
+}
+
 class Reader {
 public:
     Reader(const Subject& subject, uint64_t at, uint64_t due) : subject_(subject), at_(at), due_(due) {}
@@ -37,7 +41,30 @@ public:
         read_jump();
     }
 
+    void read_for_legacy_call(const Decoded& original) {
+        read_hook(channel::hook_payload(channel::kLegacyCallHook, false), 0);
+        const uint64_t after_probe = at_;
+        read_jump();
+        expect(at_ == after_probe + channel::kToCopyOfCall && is_legacy_call(next(0)));
+        due_ = original.end();
+        read_swap();
+        const Decoded if_zero = next(0);
+        read_swap();
+        read_hook(channel::hook_payload(channel::kLegacyCallHook, true), 0);
+        expect(at_ == after_probe + channel::kPastCopyOfLegacyCall);
+        read_jump();
+        expect(if_zero.is(ZYDIS_MNEMONIC_JRCXZ) && if_zero.destination() == at_);
+        read_swap();
+        read_jump();
+    }
+
 private:
+    void read_swap() {
+        const Decoded swap = next(0);
+        expect(swap.is(ZYDIS_MNEMONIC_XCHG) && swap.info.operand_width == 64 &&
+               swap.register_at(0) == ZYDIS_REGISTER_RCX && swap.register_at(1) == ZYDIS_REGISTER_RAX);
+    }
+
     void expect(bool is_sound) const {
         if (!is_sound) throw Fault("the stub for the system call at {:#x} is wrong before {:#x}", due_, at_);
     }
@@ -74,10 +101,14 @@ private:
 
 bool is_own_call_stub(const Subject& subject, uint64_t at, uint64_t due) {
     const Decoded original = subject.original_at(due);
-    if (!original.is(ZYDIS_MNEMONIC_SYSCALL) && !original.is(ZYDIS_MNEMONIC_WRFSBASE)) return false;
+    if (!original.is(ZYDIS_MNEMONIC_SYSCALL) && !original.is(ZYDIS_MNEMONIC_WRFSBASE) &&
+        !is_legacy_call(original))
+        return false;
     if (!subject.function.essential) throw Fault("it hooks a system call, but is not essential");
     if (Reader reader(subject, at, due); original.is(ZYDIS_MNEMONIC_SYSCALL))
         reader.read_for_system_call(original);
+    else if (is_legacy_call(original))
+        reader.read_for_legacy_call(original);
     else
         reader.read_for_thread_pointer(original);
     return true;
