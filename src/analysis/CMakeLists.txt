@@ -4,7 +4,7 @@ luge_component(analysis
     event_values.cpp statistics.cpp statistics_order.cpp
     compared_runs.cpp comparison.cpp gates.cpp name_matching.cpp noise.cpp run_profile.cpp
     profile/pace.cpp profile/wait_habits.cpp profile/wait_kinds.cpp
-    imbalance.cpp rank_lag.cpp ranks.cpp wake_ups.cpp
+    imbalance.cpp rank_lag.cpp rank_matching.cpp ranks.cpp unrecorded.cpp wake_ups.cpp
     profile/attribution.cpp profile/call_tree_sink.cpp profile/counted_calls.cpp profile/hidden_callers.cpp
     profile/idle_time.cpp profile/instructions.cpp profile/probe_skew.cpp profile/shrinkage.cpp
     profile/placement.cpp profile/profile.cpp profile/samples.cpp profile/time_division.cpp profile/timed_paths.cpp

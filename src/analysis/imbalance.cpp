@@ -8,31 +8,30 @@
 #include <memory>
 
 #include "analysis/call_stream.h"
-#include "trace/arguments.h"
+#include "analysis/unrecorded.h"
+#include "trace/team_place.h"
 
 namespace luge::analysis {
 namespace {
 
 using trace::Meaning;
 
-bool is_team_event(Meaning meaning) {
-    return meaning == Meaning::kRegion || meaning == Meaning::kShare || meaning == Meaning::kTask ||
-           meaning == Meaning::kTeamBarrier || meaning == Meaning::kTaskWait || meaning == Meaning::kLockWait;
+bool is_barrier(Meaning meaning) {
+    return meaning == Meaning::kTeamBarrier || meaning == Meaning::kImplicitBarrier;
 }
 
 using Account = Nanos TeamTimes::*;
 
 Account account_of(Meaning meaning) {
-    return meaning == Meaning::kTeamBarrier ? &TeamTimes::barrier_wait
-           : meaning == Meaning::kTaskWait  ? &TeamTimes::task_wait
-           : meaning == Meaning::kLockWait  ? &TeamTimes::lock_wait
-                                            : &TeamTimes::work;
+    return is_barrier(meaning)                                              ? &TeamTimes::barrier_wait
+           : meaning == Meaning::kTaskWait                                  ? &TeamTimes::task_wait
+           : meaning == Meaning::kLockWait || meaning == Meaning::kTurnWait ? &TeamTimes::lock_wait
+                                                                            : &TeamTimes::work;
 }
 
-uint64_t number_of(std::span<const trace::Argument> arguments, std::string_view key) {
-    const trace::Argument* argument = trace::find_argument(arguments, key);
-    const uint64_t* number = argument != nullptr ? std::get_if<uint64_t>(&argument->value) : nullptr;
-    return number != nullptr ? *number : 0;
+bool is_team_event(Meaning meaning) {
+    return meaning == Meaning::kRegion || meaning == Meaning::kShare || meaning == Meaning::kTask ||
+           meaning == Meaning::kTurnEnd || account_of(meaning) != &TeamTimes::work;
 }
 
 // A thread's stay at one barrier, which tasks may interrupt.
@@ -41,9 +40,17 @@ struct Stay {
     Nanos wait = 0;
 };
 
+// A thread's wait for an iteration of an ordered loop.
+struct Turn {
+    std::optional<uint64_t> iteration;
+    Nanos start = 0;
+    Nanos end = 0;
+};
+
 struct Share {
     TeamMember member;
     std::optional<Stay> at_barrier;  // the team's latest
+    std::optional<Turn> turn;        // its latest
     Stay after_end;                  // from the share's end to the region's
 };
 
@@ -71,6 +78,18 @@ struct Team {
         last->member.last_arrivals++;
         last->member.caused_wait += waits - latest.wait;
     }
+
+    // Charges the waits for an iteration to the thread that has just got far enough with it.
+    void end_turn(Share& late, std::optional<uint64_t> iteration, Nanos time) {
+        Nanos waits = 0;
+        for (Share& share : shares) {
+            if (!share.turn || share.turn->iteration != iteration || share.turn->end < time) continue;
+            waits += share.turn->end - share.turn->start;
+            share.turn.reset();
+        }
+        late.member.late_turns += waits > 0;
+        late.member.caused_wait += waits;
+    }
 };
 
 // An open call on a thread.
@@ -84,7 +103,8 @@ struct Scope {
 
 class Accounts {
 public:
-    explicit Accounts(const Selection& chosen) : chosen_(chosen) {}
+    explicit Accounts(const Selection& chosen)
+        : chosen_(chosen), unrecorded_(unrecorded_by_track(chosen.trace(), trace::Kind::kOpenmp)) {}
 
     bool has_teams() const { return !teams_.empty(); }
 
@@ -99,7 +119,11 @@ public:
         } else if (meaning == Meaning::kShare) {
             open_share(call, scopes);
         } else if (!scopes.empty() && scopes.back().share) {
-            scopes.push_back(enter(meaning, call, scopes.back()));
+            const Scope& around = scopes.back();
+            if (meaning == Meaning::kTurnEnd)
+                around.team->end_turn(*around.share, trace::TeamPlace(call.arguments).iteration, call.start);
+            else
+                scopes.push_back(enter(meaning, call, around));
         }
     }
 
@@ -117,40 +141,50 @@ private:
     trace::ProcessId process_of(const Call& call) const { return chosen_.trace().tracks[call.track].process; }
 
     void open_team(const Call& call) {
-        const Key key{process_of(call), number_of(trace::read_arguments(call.arguments), "region")};
+        const Key key{process_of(call), trace::TeamPlace(call.arguments).region.value_or(0)};
         if (teams_.try_emplace(key, std::make_shared<Team>(Team{call.name, call.start, call.end})).second)
             keys_by_end_.emplace(call.end, key);
     }
 
     void open_share(const Call& call, std::vector<Scope>& scopes) {
-        const std::vector<trace::Argument> arguments = trace::read_arguments(call.arguments);
-        const auto found = teams_.find({process_of(call), number_of(arguments, "region")});
+        const trace::TeamPlace place(call.arguments);
+        const auto found = teams_.find({process_of(call), place.region.value_or(0)});
         if (found == teams_.end()) return scopes.push_back({call.end});
         Team& team = *found->second;
         const Nanos end = std::min(call.end, team.end);
         const std::shared_ptr<Share> share(found->second, &team.shares.emplace_back());
-        share->member = {team.region,
-                         process_of(call),
-                         number_of(arguments, "thread_num"),
-                         call.track,
-                         1,
-                         {call.start - team.start, end - call.start, team.end - end}};
+        share->member = {
+            team.region,
+            process_of(call),
+            place.thread,
+            call.track,
+            1,
+            {call.start - team.start, end - call.start - unrecorded_[call.track].within(call.start, end),
+             team.end - end}};
         share->after_end = {end, team.end - end};
         scopes.push_back({team.end, share, &team, &TeamTimes::barrier_wait, true});
         scopes.push_back({end, share, &team});
     }
 
-    static Scope enter(Meaning meaning, const Call& call, const Scope& around) {
+    Scope enter(Meaning meaning, const Call& call, const Scope& around) const {
         Scope scope{std::min(call.end, around.end), around.share, around.team, account_of(meaning)};
         Share& share = *scope.share;
         const Nanos duration = scope.end - call.start;
-        share.member.times.*around.account -= duration;
-        share.member.times.*scope.account += duration;
+        // A wait that began before a pause goes on through it, but what looks like work there may be waits.
+        auto part_for = [&](Account account) {
+            return account == &TeamTimes::work
+                       ? duration - unrecorded_[call.track].within(call.start, scope.end)
+                       : duration;
+        };
+        share.member.times.*around.account -= part_for(around.account);
+        share.member.times.*scope.account += part_for(scope.account);
+        if (meaning == Meaning::kTurnWait)
+            share.turn = {trace::TeamPlace(call.arguments).iteration, call.start, scope.end};
         if (around.account == &TeamTimes::barrier_wait && (around.is_after_end || share.at_barrier)) {
             Stay& stay = around.is_after_end ? share.after_end : *share.at_barrier;
             stay = {scope.end, stay.wait - duration};
         }
-        if (meaning == Meaning::kTeamBarrier) {
+        if (is_barrier(meaning)) {
             // Nobody leaves a barrier before all have come to it.
             if (share.at_barrier) scope.team->settle_barrier();
             share.at_barrier = {call.start, duration};
@@ -184,10 +218,12 @@ private:
                                 &TeamTimes::task_wait, &TeamTimes::lock_wait})
             sum.times.*account += run.times.*account;
         sum.last_arrivals += run.last_arrivals;
+        sum.late_turns += run.late_turns;
         sum.caused_wait += run.caused_wait;
     }
 
     const Selection& chosen_;
+    const std::vector<Stretches> unrecorded_;  // by track
     std::map<Key, std::shared_ptr<Team>> teams_;
     std::multimap<Nanos, Key> keys_by_end_;
     std::vector<std::vector<Scope>> scopes_;  // by lane

@@ -8,7 +8,8 @@
 
 namespace luge::analysis {
 
-// How one thread of a region spent its time. The parts add up to the region's duration.
+// How one thread of a region spent its time. The parts add up to the region's duration, less what
+// was not recorded.
 struct TeamTimes {
     Nanos startup = 0;  // until the thread's share begins
     Nanos work = 0;     // with the tasks that it runs while it waits, and with nested regions
@@ -29,7 +30,8 @@ struct TeamMember {
     uint64_t runs = 0;
     TeamTimes times;
     uint64_t last_arrivals = 0;  // the barriers at which it was the last to stop working
-    Nanos caused_wait = 0;       // how long the others waited at those barriers
+    uint64_t late_turns = 0;     // the iterations of ordered loops that another thread waited for
+    Nanos caused_wait = 0;       // how long the others waited at those barriers, and for those iterations
     bool is_awaited = false;     // it has caused more waiting than any other member
 };
 

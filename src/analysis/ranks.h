@@ -1,8 +1,7 @@
 // Splits each MPI rank's time into computing, waiting and transfer, and finds whom it waited for.
 //
-// A call waits from its start until the last partner that it needs has arrived: the sender of a message that
-// it receives, the receiver of one that it sends, or the last rank in a collective operation. The rest of it
-// is transfer.
+// A call waits from its start until the last partner that it needs has arrived; rank_matching.h says when
+// that is. The rest of it is transfer. A loop of polls counts as one call.
 #pragma once
 
 #include <optional>
@@ -19,7 +18,9 @@ struct RankTimes {
     Nanos compute = 0;
     Nanos wait = 0;
     Nanos transfer = 0;
-    Nanos caused_wait = 0;  // how long the other ranks waited for this one
+    Nanos unclassified = 0;  // the part of `transfer` that may be waiting, for all that the trace says
+    Nanos unrecorded = 0;    // is in none of the others
+    Nanos caused_wait = 0;   // how long the other ranks waited for this one
     uint64_t calls = 0;
     uint64_t messages_sent = 0;
     uint64_t bytes_sent = 0;
@@ -38,16 +39,27 @@ struct RankWait {
     uint64_t calls = 0;
 };
 
+// The messages from one rank to another.
+struct Traffic {
+    int sender = 0;
+    int receiver = 0;
+    uint64_t messages = 0;
+    uint64_t bytes = 0;
+};
+
 struct Ranks {
-    std::vector<RankTimes> ranks;  // in order
-    std::vector<RankWait> waits;   // the longest first
+    std::vector<RankTimes> ranks;        // in order
+    std::vector<RankWait> waits;         // the longest first
+    std::vector<RankWait> unclassified;  // likewise, by call path
+    std::vector<Traffic> traffic;        // by sender, and then by receiver
     uint64_t matched_messages = 0;
     uint64_t unmatched_messages = 0;  // of which only one end was seen
     int job_size = 0;
 };
 
 // Matches all calls of the time range, and adds up those of the selection, which must know ends everywhere.
-// Throws an Error if it has no MPI calls, or a rank twice.
-Ranks analyse_ranks(const Selection& selection);
+// Throws an Error if it has no MPI calls, or a rank twice. The traffic can take memory for each pair of
+// ranks.
+Ranks analyse_ranks(const Selection& selection, bool with_traffic);
 
 }  // namespace luge::analysis

@@ -72,7 +72,7 @@ enum class MessageType : uint8_t {
     kValue,        // ValuePiece, the key, and text or bytes; belongs to the thread's next LabelUse::kInstant
     kRange,        // RangeEnd
     kOwnName,      // the text by which the thread wants to be known
-    kSwitched,     // Switched
+    kSwitched,     // Switch
     kStubsPlaced,  // StubsPlaced; only while sampling
     kLoadedMeanwhile,  // a byte, and the path of a module that came while Luge was attaching
     kRank,             // Rank, of channel/adapter.h
@@ -232,6 +232,11 @@ enum class Switched : uint32_t {
     kThreadPaused,
     kThreadResumed,
     kKindsChanged
+};
+
+struct Switch {
+    Switched switched;
+    uint32_t kinds = 0;  // those that are chosen from now on
 };
 
 }  // namespace luge::channel

@@ -1,6 +1,6 @@
 luge_component(cli
   SOURCES
-    calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp profile_cells.cpp ranks.cpp reading.cpp
+    calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp profile_cells.cpp rank_traffic.cpp ranks.cpp reading.cpp
     columns.cpp scrub.cpp snapshot.cpp sql.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
     diff/diff.cpp diff/diff_report.cpp diff/verdicts.cpp
     doctor/checks.cpp doctor/doctor.cpp

@@ -5,6 +5,7 @@
 
 #include "analysis/rank_lag.h"
 #include "cli/commands.h"
+#include "cli/rank_traffic.h"
 #include "cli/reading.h"
 #include "cli/table.h"
 #include "support/text.h"
@@ -34,13 +35,18 @@ const RankTimes& times_of(const analysis::Ranks& result, int rank) {
     return *std::ranges::lower_bound(result.ranks, rank, {}, &RankTimes::rank);
 }
 
-// The waits that take a fiftieth of a rank's time or more, and a twentieth of the longest.
+// A fiftieth of the rank's time or more.
+bool matters(trace::Nanos time, const RankTimes& rank) {
+    return time > 0 && time >= (rank.compute + rank.wait + rank.transfer) / 50;
+}
+
+// The waits that matter, and take a twentieth of the longest.
 std::vector<Finding> find_causes(const analysis::Selection& selection, const analysis::Ranks& result) {
     std::vector<Finding> findings;
     for (const RankWait& wait : result.waits) {
         if (findings.size() == kExplainedWaits || wait.wait < result.waits[0].wait / 20) break;
         const RankTimes& waiter = times_of(result, wait.ranks[0]);
-        if (wait.longest_wait < (waiter.compute + waiter.wait + waiter.transfer) / 50) continue;
+        if (!matters(wait.longest_wait, waiter)) continue;
         Finding& finding = findings.emplace_back(Finding{&wait});
         if (!wait.waits_for) continue;
         finding.lag =
@@ -54,13 +60,15 @@ std::vector<Finding> find_causes(const analysis::Selection& selection, const ana
     return findings;
 }
 
-std::string list_ranks(std::vector<int> ranks) {
+// The ranks, and a regular verb in the form that goes with them.
+std::string list_ranks(std::vector<int> ranks, std::string_view verb = "wait") {
     constexpr size_t kNamed = 6;
-    if (ranks.size() == 1) return fmt::format("Rank {} waits", ranks[0]);
+    if (ranks.size() == 1) return fmt::format("Rank {} {}s", ranks[0], verb);
     if (ranks.size() > kNamed)
-        return fmt::format("{} ranks, above all rank {}, wait", format_count(ranks.size()), ranks[0]);
+        return fmt::format("{} ranks, above all rank {}, {}", format_count(ranks.size()), ranks[0], verb);
     std::ranges::sort(ranks);
-    return fmt::format("Ranks {} and {} wait", fmt::join(ranks.begin(), ranks.end() - 1, ", "), ranks.back());
+    return fmt::format("Ranks {} and {} {}", fmt::join(ranks.begin(), ranks.end() - 1, ", "), ranks.back(),
+                       verb);
 }
 
 std::string describe_lag(const trace::Trace& trace, const analysis::RankLag& lag, int fast_rank) {
@@ -78,33 +86,60 @@ std::string describe_lag(const trace::Trace& trace, const analysis::RankLag& lag
         format_duration(lag.slow_ns), format_duration(lag.fast_ns), fast_rank, calls);
 }
 
-std::string describe(const trace::Trace& trace, const Finding& finding) {
+std::string place_of(const trace::Trace& trace, const RankWait& wait) {
     constexpr size_t kShownFrames = 4;
-    const RankWait& wait = *finding.wait;
     std::vector<std::string_view> path;
     if (wait.path.size() > kShownFrames) path.emplace_back("...");
     for (trace::NameId name : std::span(wait.path).last(std::min(wait.path.size(), kShownFrames)))
         path.emplace_back(trace.names[name].text);
+    return fmt::to_string(fmt::join(path, " > "));
+}
+
+// Empty only if no rank has enough such time to hide a wait that matters.
+std::vector<std::string> describe_unclassified(const trace::Trace& trace, const analysis::Ranks& result,
+                                               const std::vector<RankTimes>& shown) {
+    std::vector<std::string> sentences;
+    for (const RankWait& place : result.unclassified) {
+        if (sentences.size() == kExplainedWaits) break;
+        if (!matters(place.longest_wait, times_of(result, place.ranks[0]))) continue;
+        sentences.push_back(fmt::format(
+            "{} {} in {}, and the trace does not say how much of that is waiting.",
+            list_ranks(place.ranks, "spend"), format_duration(place.wait), place_of(trace, place)));
+    }
+    const auto rank = std::ranges::find_if(
+        shown, [](const RankTimes& times) { return matters(times.unclassified, times); });
+    if (sentences.empty() && rank != shown.end())
+        sentences.push_back(fmt::format("Of rank {}'s transfer, {} in various calls may be waiting.",
+                                        rank->rank, format_duration(rank->unclassified)));
+    return sentences;
+}
+
+std::string describe(const trace::Trace& trace, const Finding& finding) {
+    const RankWait& wait = *finding.wait;
     if (!wait.waits_for)
         return fmt::format("{} in {}, which has not returned after {}.", list_ranks(wait.ranks),
-                           fmt::join(path, " > "), format_duration(wait.longest_wait));
+                           place_of(trace, wait), format_duration(wait.longest_wait));
     std::string text =
         fmt::format("{} for rank {} in {}, {} in {}", list_ranks(wait.ranks), *wait.waits_for,
-                    fmt::join(path, " > "), format_duration(wait.wait), format_count(wait.calls, "call"));
+                    place_of(trace, wait), format_duration(wait.wait), format_count(wait.calls, "call"));
     if (finding.lag) text += ", because " + describe_lag(trace, *finding.lag, wait.ranks[0]);
     if (finding.next_cause) text += fmt::format(", because that rank waits for rank {}", *finding.next_cause);
     return text + ".";
 }
 
-Json wait_json(const trace::Trace& trace, const RankWait& wait, const std::vector<Finding>& findings) {
+std::vector<std::string> path_of(const trace::Trace& trace, const RankWait& wait) {
     std::vector<std::string> path;
     path.reserve(wait.path.size());
     for (trace::NameId name : wait.path) path.push_back(trace.names[name].text);
+    return path;
+}
+
+Json wait_json(const trace::Trace& trace, const RankWait& wait, const std::vector<Finding>& findings) {
     const auto finding = std::ranges::find(findings, &wait, &Finding::wait);
     const analysis::RankLag* lag = finding != findings.end() && finding->lag ? &*finding->lag : nullptr;
     return Json::object({{"ranks", wait.ranks},
                          {"waits_for", wait.waits_for},
-                         {"path", path},
+                         {"path", path_of(trace, wait)},
                          {"wait_ns", wait.wait},
                          {"calls", wait.calls},
                          {"cause", lag ? Json::object({{"name", trace.names[lag->name].text},
@@ -123,6 +158,8 @@ Json::Members row_of(const trace::Trace& trace, const RankTimes& rank) {
             {"compute_ns", rank.compute},
             {"wait_ns", rank.wait},
             {"transfer_ns", rank.transfer},
+            {"unclassified_ns", rank.unclassified},
+            {"unrecorded_ns", rank.unrecorded},
             {"caused_wait_ns", rank.caused_wait},
             {"waits_for", rank.waits_for},
             {"mpi_calls", rank.calls},
@@ -139,7 +176,15 @@ void print_json(Output& output, const trace::Trace& trace, const std::vector<Ran
     std::vector<Json> waits;
     for (const RankWait& wait : std::span(result.waits).first(std::min(result.waits.size(), kListedWaits)))
         waits.push_back(wait_json(trace, wait, findings));
+    std::vector<Json> unclassified;
+    for (const RankWait& place :
+         std::span(result.unclassified).first(std::min(result.unclassified.size(), kListedWaits)))
+        unclassified.push_back(Json::object({{"ranks", place.ranks},
+                                             {"path", path_of(trace, place)},
+                                             {"time_ns", place.wait},
+                                             {"calls", place.calls}}));
     report.finish(trace, {{"waits", waits},
+                          {"unclassified", unclassified},
                           {"matched_messages", result.matched_messages},
                           {"unmatched_messages", result.unmatched_messages}});
 }
@@ -192,6 +237,10 @@ std::vector<std::string> remarks_on(const analysis::Ranks& result) {
             fmt::format("only {} of the job's {} ranks are here, so waits for the others count as "
                         "transfer; copy the files of all nodes into one folder",
                         format_count(result.ranks.size()), format_count(result.job_size)));
+    const RankTimes& blindest = *std::ranges::max_element(result.ranks, {}, &RankTimes::unrecorded);
+    if (matters(blindest.unrecorded, blindest))
+        remarks.push_back(fmt::format("up to {} of a rank's time was not recorded, and is in no column",
+                                      format_duration(blindest.unrecorded)));
     if (result.unmatched_messages > 0)
         remarks.push_back(fmt::format(
             "{} only one end here", format_count(result.unmatched_messages, "message has", "messages have")));
@@ -207,15 +256,23 @@ int run(const Arguments& arguments) {
     // Whom a rank waits for is known only from all the others, so those filters choose among the results.
     const analysis::Selection shown(trace, {.processes = std::exchange(filter.processes, {})});
     const analysis::Selection selection(trace, std::move(filter), analysis::Selection::Ends::kEverywhere);
-    analysis::Ranks result = analysis::analyse_ranks(selection);
+    analysis::Ranks result = analysis::analyse_ranks(selection, arguments.has("--matrix"));
     auto is_shown = [&](int rank) { return shown.has_process(times_of(result, rank).process); };
-    std::erase_if(result.waits,
-                  [&](const RankWait& wait) { return std::ranges::none_of(wait.ranks, is_shown); });
+    if (arguments.has("--matrix")) {
+        Output output(output_path(arguments, trace));
+        print_traffic(output, format, limit, trace, result, shown);
+        warn_about(selection);
+        return 0;
+    }
+    for (std::vector<RankWait>* places : {&result.waits, &result.unclassified})
+        std::erase_if(*places,
+                      [&](const RankWait& wait) { return std::ranges::none_of(wait.ranks, is_shown); });
     const std::vector<Finding> findings = find_causes(selection, result);
 
     std::vector<std::string> remarks = remarks_on(result);
     std::vector<RankTimes> rows = result.ranks;
     std::erase_if(rows, [&](const RankTimes& rank) { return !is_shown(rank.rank); });
+    const std::vector<std::string> doubts = describe_unclassified(trace, result, rows);
     if (rows.size() > limit) {
         std::ranges::stable_sort(rows, std::greater(), &RankTimes::caused_wait);
         remarks.push_back(
@@ -230,10 +287,11 @@ int run(const Arguments& arguments) {
     if (format == Format::kTable) {
         print_table(output, trace, rows);
         output.print("\n");
-        if (findings.empty())
+        if (findings.empty() && doubts.empty())
             print_paragraph(output, "No rank waits in one place for more than 2% of its time.");
         for (const Finding& finding : findings)
             print_paragraph(output, describe(trace, finding), Style::kPlain, 2);
+        for (const std::string& doubt : doubts) print_paragraph(output, doubt, Style::kPlain, 2);
     }
     print_remarks(output, format, remarks);
     warn_about(selection);
@@ -249,9 +307,11 @@ Command ranks_command() {
     return {.name = "ranks",
             .summary = "Show which MPI rank waits for which, and why",
             .operands = {trace_operand()},
-            .options = joined({report_options(kTableRows), filters}),
+            .options = joined(
+                {{{"--matrix", "", "Show who sends how much to whom"}}, report_options(kTableRows), filters}),
             .examples = {"mpirun -np 4 luge record -- ./app && luge ranks",
-                         "luge ranks --rank 3 --from 10s --to 20s", "luge ranks --where 'step>=100'"},
+                         "luge ranks --rank 3 --from 10s --to 20s", "luge ranks --where 'step>=100'",
+                         "luge ranks --matrix"},
             .run = run};
 }
 

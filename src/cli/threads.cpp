@@ -38,6 +38,7 @@ void print_json(Output& output, const trace::Trace& trace, std::span<const TeamM
                     {"task_wait_ns", member.times.task_wait},
                     {"lock_wait_ns", member.times.lock_wait},
                     {"last_arrivals", member.last_arrivals},
+                    {"late_iterations", member.late_turns},
                     {"caused_wait_ns", member.caused_wait},
                     {"awaited", member.is_awaited}});
     }
@@ -91,7 +92,7 @@ void print_table(Output& output, const trace::Trace& trace, std::span<const Team
     table.finish();
 }
 
-// A sentence for each of the threads that caused the most waiting at barriers.
+// A sentence for each of the threads that caused the most waiting.
 std::vector<std::string> verdicts(const trace::Trace& trace, std::vector<TeamMember> members) {
     std::erase_if(members, [](const TeamMember& member) { return !member.is_awaited; });
     std::ranges::stable_sort(members, std::greater(), &TeamMember::caused_wait);
@@ -99,10 +100,11 @@ std::vector<std::string> verdicts(const trace::Trace& trace, std::vector<TeamMem
     std::vector<std::string> sentences;
     sentences.reserve(members.size());
     for (const TeamMember& member : members) {
-        sentences.push_back(fmt::format("In {}, the others wait most for thread {}: {} in all, at {}",
-                                        region_title(trace, member), member.thread_num,
-                                        format_duration(member.caused_wait),
-                                        format_count(member.last_arrivals, "barrier")));
+        sentences.push_back(fmt::format(
+            "In {}, the others wait most for thread {}: {} in all, at {}{}", region_title(trace, member),
+            member.thread_num, format_duration(member.caused_wait),
+            format_count(member.last_arrivals, "barrier"),
+            member.late_turns > 0 ? " and " + format_count(member.late_turns, "ordered iteration") : ""));
     }
     return sentences;
 }

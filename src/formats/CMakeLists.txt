@@ -22,6 +22,8 @@ function(optional_format folder)
 endfunction()
 
 optional_format(otf archive.cpp export.cpp import.cpp plain_text.cpp ppamltracer.cpp)
-optional_format(otf2 archive.cpp definitions.cpp export.cpp import.cpp messages.cpp sealed_reader.cpp)
+optional_format(otf2
+  archive.cpp communicators.cpp definitions.cpp export.cpp import.cpp messages.cpp mpi_records.cpp roles.cpp
+  sealed_reader.cpp)
 optional_format(sqlite
   database.cpp descriptions.cpp event_columns.cpp event_scan.cpp event_tables.cpp export.cpp query.cpp)

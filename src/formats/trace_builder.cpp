@@ -32,13 +32,16 @@ NameId TraceBuilder::add_name(trace::Name name) {
     if (names_.size() == trace::kMaxNames)
         throw Error("cannot import more than {}", format_count(trace::kMaxNames, "name"));
     name.id = names_.size();
-    trace::infer_meaning(name);
+    if (name.meaning == trace::Meaning::kNone && name.collective == trace::Collective::kNone)
+        trace::infer_meaning(name);
     file_.write(name);
     return names_.emplace_back(std::move(name)).id;
 }
 
-trace::ProcessId TraceBuilder::add_process(int pid, std::string program) {
-    file_.write(trace::Process{.id = processes_, .pid = pid, .command = {std::move(program)}});
+trace::ProcessId TraceBuilder::add_process(int pid, std::string program, std::optional<int> rank,
+                                           std::optional<int> ranks) {
+    file_.write(trace::Process{
+        .id = processes_, .pid = pid, .command = {std::move(program)}, .rank = rank, .ranks = ranks});
     return processes_++;
 }
 

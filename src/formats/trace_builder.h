@@ -27,7 +27,8 @@ public:
     // The add functions assign the ids. A trace has at most one module.
     void add_module(const trace::Module& module) { file_.write(module); }
     trace::NameId add_name(trace::Name name);
-    trace::ProcessId add_process(int pid, std::string program);
+    trace::ProcessId add_process(int pid, std::string program, std::optional<int> rank = {},
+                                 std::optional<int> ranks = {});
     trace::TrackId add_track(trace::ProcessId process, int tid, std::string name = {});
 
     // A name of another role than kCall takes no time, and its exit is ignored.

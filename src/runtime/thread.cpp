@@ -174,7 +174,8 @@ void announce_thread(ThreadSlot& slot, int tid) {
     send(slot, channel::MessageType::kThreadStart, start);
     if (thread_settings.name != nullptr) send_own_name(slot);
     slot.is_paused = slot.connection == &launcher && thread_settings.mode == ThreadSettings::Mode::kPaused;
-    if (slot.is_paused) send(slot, channel::MessageType::kSwitched, channel::Switched::kThreadPaused);
+    if (slot.is_paused)
+        send(slot, channel::MessageType::kSwitched, channel::Switch{channel::Switched::kThreadPaused});
 }
 
 ThreadSlot* register_thread(Connection& connection) {

@@ -1,15 +1,20 @@
-"""Builds and launches MPI programs with each of Debian's libraries, and pairs the messages of a trace."""
+"""Builds and launches MPI programs with each library, and pairs the messages of a trace."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import SkipTest
 
 from luge_command import Json, Luge
 from running import Environment, Outcome, Word, output_of, run, tool
 from toolchains import need_adapter
 
 PROGRAMS = Path(__file__).resolve().parent / "programs/mpi"
+STEPS_FLAGS = ["-D_GNU_SOURCE", f"-I{PROGRAMS.parents[3]}/include"]
 LIBRARIES = ["openmpi", "mpich"]
+# From conda-forge. The last is MPICH's build of the standard ABI.
+NEWER_LIBRARIES = ["openmpi-5", "mpich-5", "mpi_abi-5"]
 
 # Shared memory alone, on however few cores, and as whichever user.
 SETTINGS = {
@@ -17,6 +22,8 @@ SETTINGS = {
     "OMPI_MCA_hwloc_base_binding_policy": "none", "OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader", "OMPI_MCA_btl_vader_single_copy_mechanism": "none", "OMPI_MCA_plm": "isolated",
     "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_TLS": "self,sysv", "HWLOC_COMPONENTS": "-opencl,-cuda,-gl",
+    "OMPI_MCA_btl_sm_single_copy_mechanism": "none", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none", "PRTE_MCA_oob_tcp_if_include": "lo",
 }
 
 
@@ -26,17 +33,28 @@ class Mpi:
     luge: Luge
 
     def __post_init__(self) -> None:
-        need_adapter(self.luge.path, self.library)
+        need_adapter(self.luge.path, self.library.removesuffix("-5"))
+
+    def prefix(self) -> Path:
+        """Of one of the newer libraries."""
+        prefix = Path(os.environ.get("LUGE_TEST_MPI", ""), "openmpi" if "openmpi" in self.library else "mpich")
+        if not (prefix / "bin/mpiexec").exists():
+            raise SkipTest("LUGE_TEST_MPI does not name what scripts/install-test-mpi has installed")
+        return prefix
 
     def build(self, source: Path | str, *flags: str) -> Path:
-        compiler = tool(("mpicc." if str(source).endswith(".c") else "mpif90.") + self.library)
         binary = self.luge.folder / Path(source).stem
-        output_of([compiler, "-O2", "-w", PROGRAMS / source, "-o", binary, *flags], self.luge.folder)
+        if self.library in LIBRARIES:
+            compiler: list[Word] = [tool(("mpicc." if str(source).endswith(".c") else "mpif90.") + self.library)]
+        else:
+            compiler = [self.prefix() / ("bin/mpicc_abi" if "abi" in self.library else "bin/mpicc")]
+        output_of([*compiler, "-O2", "-w", PROGRAMS / source, "-o", binary, *flags], self.luge.folder,
+                  {"OMPI_CC": "gcc", "MPICH_CC": "gcc"})
         return binary
 
     def launcher(self, ranks: int) -> list[Word]:
-        return [tool(f"mpiexec.{self.library}"), *(["-localhost", "127.0.0.1"] if self.library == "mpich" else []),
-                "-n", str(ranks)]
+        program = tool(f"mpiexec.{self.library}") if self.library in LIBRARIES else self.prefix() / "bin/mpiexec"
+        return [program, *([] if "openmpi" in self.library else ["-localhost", "127.0.0.1"]), "-n", str(ranks)]
 
     def launch(self, ranks: int, command: Sequence[Word], env: Environment = {}) -> Outcome:
         return run([*self.launcher(ranks), *command], self.luge.folder, {**SETTINGS, **env})
@@ -61,6 +79,7 @@ def messages(luge: Luge) -> list[tuple[Json, Json]]:
     assert len(starts) == len(ends) == len(by_id)
     pairs = [(start, by_id.pop(start["args"]["id"])) for start in starts]
     for start, end in pairs:
-        assert {**start["args"], "step": "end", "peer": start["rank"]} == end["args"]
+        sent = {**start["args"], "step": "end", "peer": start["rank"], "request": None}
+        assert sent == {**end["args"], "request": None}
         assert start["args"]["peer"] == end["rank"] and start["start_ns"] <= end["start_ns"], (start, end)
     return pairs

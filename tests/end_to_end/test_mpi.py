@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mpi_jobs import LIBRARIES, SETTINGS, Mpi, messages, mpi_calls
+from mpi_jobs import LIBRARIES, NEWER_LIBRARIES, SETTINGS, Mpi, messages, mpi_calls
 from perfetto_engine import PERFETTO_QUERY, need_perfetto
 from running import output_of, tool
 from view_server import viewing
@@ -18,6 +18,7 @@ def mpi(request, luge):
     return Mpi(request.param, luge)
 
 
+@pytest.mark.parametrize("mpi", LIBRARIES + NEWER_LIBRARIES, indirect=True)
 def test_every_way_to_send_and_receive_is_matched(mpi, luge, folder):
     sent = int(mpi.record(2, mpi.build("messages.c"), "all"))
     assert luge.is_whole() and luge.ask("info")["gaps"] == []
@@ -38,7 +39,7 @@ def test_every_way_to_send_and_receive_is_matched(mpi, luge, folder):
 
     assert luge.run("export", "--format", "otf2", "-o", "run").status == 0
     records = output_of([tool("otf2-print"), "-A", "-Werror", "run.otf2"], folder)
-    assert len(re.findall("^MPI_SEND ", records, re.M)) == len(re.findall("^MPI_RECV ", records, re.M)) == sent
+    assert len(re.findall("^MPI_I?SEND ", records, re.M)) == len(re.findall("^MPI_I?RECV ", records, re.M)) == sent
     assert re.search(r'^MPI_SEND .*Receiver: 1 .*"MPI_COMM_WORLD".*Tag: 7, Length: 12$', records, re.M)
     assert len(re.findall("^MPI_COLLECTIVE_END .*BARRIER", records, re.M)) == 4
     events = luge.run("export", "--format", "chrome", "-o", "-").out

@@ -216,3 +216,25 @@ def test_fortran(luge, folder):
     assert constructs(luge) == {"omp parallel": 1, "omp share": 3, "omp for": 3, "omp lock wait": 3,
                                 "omp barrier": 3, "omp implicit barrier": 6}
     assert luge.calls()["omp parallel in MAIN__._omp_fn.0"] == 1
+
+
+def test_a_wait_at_ordered_depend_is_charged_to_the_thread_with_that_iteration(luge, folder, program):
+    compiler = tool("clang" if program.name == "libomp" else "gcc")
+    output_of([compiler, "-O2", "-g", "-fopenmp", "-c", PROGRAMS / "doacross.c"], folder)
+    library = "-l:libomp.so.5" if program.name == "gcc-on-libomp" else "-fopenmp"
+    output_of([compiler, "doacross.o", library, "-o", "doacross"], folder)
+    luge.record("./doacross", env=PASSIVE)
+    rows = luge.ask("threads")["rows"]
+    calls = luge.ask("calls")["rows"]
+
+    def own(row, name):
+        return [call for call in calls if call["tid"] == row["tid"] and construct(call["name"]) == name]
+    assert [len(own(row, "omp ordered source")) for row in rows] == [2, 2, 2]
+    for earlier, row in zip(rows, rows[1:]):
+        waits, sources = own(row, "omp ordered wait"), own(earlier, "omp ordered source")
+        assert [wait["args"] for wait in waits] == [source["args"] for source in sources]
+        assert row["lock_wait_ns"] == sum(wait["duration_ns"] for wait in waits)
+        assert waits[0]["start_ns"] + waits[0]["duration_ns"] >= own(rows[0], "work")[0]["start_ns"] + 200e6
+        late = [wait for wait, source in zip(waits, sources) if wait["start_ns"] < source["start_ns"]]
+        assert earlier["late_iterations"] == len(late)
+        assert earlier["caused_wait_ns"] >= sum(wait["duration_ns"] for wait in late)

@@ -1,26 +1,26 @@
-# One adapter for each ABI of MPI. It wraps all the functions that the ABI's header declares.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS functions.txt)
+file(STRINGS functions.txt lines REGEX "^MPI")
+string(REGEX REPLACE "([A-Za-z0-9_]+)[ ;]*" "FUNCTION(\\1)\n" functions "${lines}")
+file(CONFIGURE OUTPUT mpi_functions.h CONTENT "${functions}")
+
+# One adapter for each ABI of MPI. The further arguments are those of luge_adapter.
 function(mpi_adapter name interface)
-  pkg_search_module(${name} QUIET ${ARGN})
-  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name})
-  if(${name}_FOUND)
-    list(TRANSFORM ${name}_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
-    execute_process(COMMAND ${CMAKE_C_COMPILER} -E ${includes} -include mpi.h -x c /dev/null OUTPUT_VARIABLE header)
-    string(REGEX MATCHALL "PMPI_[A-Za-z0-9_]+ *\\(" functions "${header}")
-    list(TRANSFORM functions REPLACE "PMPI_([A-Za-z0-9_]+).*" "FUNCTION(\\1)")
-    list(REMOVE_DUPLICATES functions)
-    # The conversions are how Fortran passes each handle of each call, and MPI_Pcontrol takes any arguments.
-    list(FILTER functions EXCLUDE REGEX "_(c2f|f2c|c2f08|f082c|f2f08|f082f)\\)|Pcontrol|_FN")
-    list(JOIN functions "\n" functions)
-    file(CONFIGURE OUTPUT ${folder}/mpi_functions.h CONTENT "${functions}\n")
-  endif()
-  luge_adapter(${name} FOR ${interface} IF ${name}_FOUND NEEDS lib${name}-dev
-    INCLUDES ${${name}_INCLUDE_DIRS} ${folder}
-    SOURCES collectives.c communicators.c functions.c library.c meanings.c messages.c point_to_point.c ../table.c)
+  luge_adapter(${name} FOR ${interface} ${ARGN}
+    INCLUDES ${${name}_INCLUDE_DIRS} ${CMAKE_CURRENT_BINARY_DIR}
+    SOURCES collectives.c communicators.c functions.c handles.c job.c library.c meanings.c messages.c one_sided.c
+      point_to_point.c polls.c requests.c rules.c ../table.c)
   if(TARGET luge_${name})
     # Every message passes through its small functions, so they are inlined across files.
     set_target_properties(luge_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   endif()
 endfunction()
 
-mpi_adapter(openmpi "Open MPI" ompi-c ompi)
-mpi_adapter(mpich MPICH mpich)
+pkg_search_module(openmpi QUIET ompi-c ompi)
+mpi_adapter(openmpi "Open MPI" IF openmpi_FOUND NEEDS libopenmpi-dev)
+pkg_search_module(mpich QUIET mpich)
+mpi_adapter(mpich MPICH IF mpich_FOUND NEEDS libmpich-dev)
+
+option(LUGE_MPI_ABI "Build the adapter for MPI's standard ABI, which needs no headers" ON)
+if(LUGE_MPI_ABI)
+  mpi_adapter(mpi_abi "MPI's standard ABI" DEFINES LUGE_STANDARD_ABI)
+endif()

@@ -1,7 +1,10 @@
 #include "adapters/mpi/messages.h"
 
+#include "adapters/mpi/meanings.h"
+
 /* Ids stay below 2^53, which a double in a reader's script holds exactly. */
 #define ID_SHIFT 16
+#define CHANNEL_STEP 0x3c6ef372fe94f82bULL /* any large number: no tag can make up for it */
 #define MOST_COUNTED_TAGS (1 << 20)
 
 static bool is_definite(const envelope_t* envelope) {
@@ -13,21 +16,20 @@ static bool is_definite(const envelope_t* envelope) {
 static uint64_t count_message(const envelope_t* envelope, bool is_send, int change) {
     const uint64_t tag = envelope->tag < MOST_COUNTED_TAGS ? (uint64_t)envelope->tag
                                                            : mixed(0, envelope->tag) % MOST_COUNTED_TAGS;
-    return table_add(&envelope->communicator->messages, (uint64_t)envelope->peer << 32 | tag << 1 | is_send,
-                     change);
+    return table_add(&envelope->communicator->messages,
+                     (uint64_t)envelope->peer << 32 | tag << 3 | envelope->channel << 1 | is_send, change);
 }
 
-static uint64_t next_id(const envelope_t* envelope, bool is_send, int change) {
-    const uint64_t peer = world_rank(envelope->communicator, envelope->peer);
+static uint64_t next_id_with(uint64_t peer, const envelope_t* envelope, bool is_send, int change) {
     const uint64_t own = own_world_rank;
-    const uint64_t route = mixed(mixed(0, is_send ? own << 32 | peer : peer << 32 | own),
-                                 (uint64_t)envelope->communicator->id << 32 | (uint32_t)envelope->tag);
+    const uint64_t route =
+        mixed(mixed(0, is_send ? own << 32 | peer : peer << 32 | own) + envelope->channel * CHANNEL_STEP,
+              (uint64_t)envelope->communicator->id << 32 | (uint32_t)envelope->tag);
     return (route >> ID_SHIFT) + 1 + count_message(envelope, is_send, change);
 }
 
-void note_communicator(luge_call_t* call, const communicator_t* communicator) {
-    if (communicator != NULL && communicator->id != 0)
-        luge_note_uint(&call->events, "communicator", communicator->id);
+static uint64_t next_id(const envelope_t* envelope, bool is_send, int change) {
+    return next_id_with(world_rank(envelope->communicator, envelope->peer), envelope, is_send, change);
 }
 
 void note_envelope(luge_call_t* call, const envelope_t* envelope) {
@@ -50,15 +52,22 @@ void note_envelope(luge_call_t* call, const envelope_t* envelope) {
 
 LUGE_INLINE void record_point(luge_call_t* call, const envelope_t* envelope, uint64_t id, const char* step) {
     static luge_name_t name;
-    static const luge_name_spec_t spec = {.kind = LUGE_KIND_MPI,
-                                          .group = "mpi",
-                                          .text = "message",
-                                          .role = LUGE_ROLE_FLOW,
-                                          .meaning = LUGE_MEANING_MESSAGE};
-    luge_call_instant(call, luge_kept_spec(&name, &spec));
+    add_instant(call, &name, "message", LUGE_MEANING_MESSAGE);
     luge_note_uint(&call->events, "id", id);
     luge_note_text(&call->events, "step", step);
     note_envelope(call, envelope);
+    if (envelope->has_request) luge_note_uint(&call->events, "request", envelope->request);
+}
+
+void record_signal(luge_call_t* call, communicator_t* window, channel_t channel, int peer, step_t step) {
+    static luge_name_t name;
+    if (peer < 0) return;
+    const envelope_t envelope = {.communicator = window, .peer = peer, .channel = channel};
+    add_instant(call, &name, "signal", LUGE_MEANING_SIGNAL);
+    luge_note_uint(&call->events, "id", next_id_with(peer, &envelope, step == SENT, step != SEEN));
+    luge_note_text(&call->events, "step", step == SENT ? "start" : step == SEEN ? "step" : "end");
+    luge_note_int(&call->events, "peer", peer);
+    note_communicator(call, window);
 }
 
 uint64_t record_send(luge_call_t* call, const envelope_t* envelope) {
@@ -111,7 +120,7 @@ static void number_receive(request_t* receive, int change) {
     for (request_t* earlier = next; earlier != NULL && earlier != receive; earlier = next) {
         next = earlier->later;
         if (earlier->envelope.peer != envelope->peer || earlier->envelope.tag != envelope->tag ||
-            earlier->may_be_cancelled)
+            earlier->envelope.channel != envelope->channel || earlier->may_be_cancelled)
             continue;
         earlier->id = next_id(envelope, false, 1);
         unlist_receive(earlier);
@@ -119,8 +128,11 @@ static void number_receive(request_t* receive, int change) {
     receive->id = next_id(envelope, false, change);
 }
 
-void record_receive(luge_call_t* call, request_t* receive, bool is_only_seen) {
-    if (is_definite(&receive->envelope)) {
+bool record_receive(luge_call_t* call, request_t* receive, bool is_only_seen) {
+    const bool has_message = is_definite(&receive->envelope);
+    if (has_message) {
+        receive->envelope.request = receive->number;
+        receive->envelope.has_request = receive->number != 0;
         if (receive->id == 0) number_receive(receive, is_only_seen ? 0 : 1);
         if (is_only_seen)
             record_point(call, &receive->envelope, receive->id, "step");
@@ -128,6 +140,7 @@ void record_receive(luge_call_t* call, request_t* receive, bool is_only_seen) {
             record_point(call, &receive->envelope, receive->id, "end");
     }
     unlist_receive(receive);
+    return has_message;
 }
 
 void abandon_receive(request_t* receive) {
@@ -140,3 +153,5 @@ uint64_t next_collective(communicator_t* communicator) {
     const uint64_t first = communicator->id == 0 ? 0 : mixed(0, communicator->id) >> ID_SHIFT;
     return first + ++communicator->collectives;
 }
+
+uint64_t next_run(uint64_t id) { return mixed(1, id) >> 11; }

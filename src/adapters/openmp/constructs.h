@@ -18,22 +18,22 @@ typedef struct construct {
 #define PARALLEL CONSTRUCT("omp parallel", REGION)
 #define TEAMS CONSTRUCT("omp teams", REGION)
 #define SHARE CONSTRUCT("omp share", SHARE)
-#define LOOP CONSTRUCT("omp for", NONE)
-#define SECTIONS CONSTRUCT("omp sections", NONE)
-#define SINGLE CONSTRUCT("omp single", NONE)
+#define LOOP CONSTRUCT("omp for", LOOP)
+#define SECTIONS CONSTRUCT("omp sections", SECTIONS)
+#define SINGLE CONSTRUCT("omp single", SINGLE)
 #define WORKSHARE CONSTRUCT("omp workshare", NONE)
 #define DISTRIBUTE CONSTRUCT("omp distribute", NONE)
 #define SCOPE CONSTRUCT("omp scope", NONE)
-#define MASKED CONSTRUCT("omp masked", NONE)
+#define MASKED CONSTRUCT("omp masked", MASKED)
 #define TASK CONSTRUCT("omp task", TASK)
 #define TASKLOOP CONSTRUCT("omp taskloop", NONE)
 #define BARRIER CONSTRUCT("omp barrier", TEAM_BARRIER)
-#define IMPLICIT_BARRIER CONSTRUCT("omp implicit barrier", TEAM_BARRIER)
+#define IMPLICIT_BARRIER CONSTRUCT("omp implicit barrier", IMPLICIT_BARRIER)
 #define TASKWAIT CONSTRUCT("omp taskwait", TASK_WAIT)
 #define TASKGROUP_WAIT CONSTRUCT("omp taskgroup wait", TASK_WAIT)
 #define CRITICAL_WAIT CONSTRUCT("omp critical wait", LOCK_WAIT)
 #define LOCK_WAIT CONSTRUCT("omp lock wait", LOCK_WAIT)
-#define ORDERED_WAIT CONSTRUCT("omp ordered wait", LOCK_WAIT)
+#define ORDERED_WAIT CONSTRUCT("omp ordered wait", TURN_WAIT)
 
 /* One run of a parallel region. */
 typedef struct region {
@@ -54,5 +54,10 @@ static inline const void* call_before(const void* return_address) { return (cons
 void write_call(luge_name_t name, luge_use_t use, uint64_t stack);
 region_t start_region(construct_t construct, const void* address, uint64_t stack);
 void start_share(const region_t* region, unsigned thread_num, unsigned num_threads);
+
+/* In a loop with `ordered(n)`, an iteration waits at `depend(sink)` until the one that it names has passed
+ * `depend(source)`. Both take that iteration's n counters. */
+void start_sink(luge_name_t name, uint64_t stack, const uint64_t* counters, unsigned depth);
+void write_source(const uint64_t* counters, unsigned depth);
 
 #endif

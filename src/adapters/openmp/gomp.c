@@ -5,6 +5,7 @@ static __thread struct {
     body_t* body;
     luge_name_t work; /* the open loop or sections */
     const void* work_address;
+    unsigned depth;  /* the n of that loop's `ordered(n)` */
     bool is_closing; /* the next barrier is ours */
 } self;
 
@@ -70,6 +71,15 @@ static uint64_t end_work(const gomp_call_t* call, bool waits) {
     GOMP_WRAPPER(GOMP_loop_##schedule, start_work(call, LOOP)) \
     GOMP_WRAPPER(GOMP_loop_ull_##schedule, start_work(call, LOOP))
 
+static uint64_t start_doacross(const gomp_call_t* call) {
+    self.depth = (unsigned)call->words[0];
+    return start_work(call, LOOP);
+}
+
+#define DOACROSS_START(schedule)                                      \
+    GOMP_WRAPPER(GOMP_loop_doacross_##schedule, start_doacross(call)) \
+    GOMP_WRAPPER(GOMP_loop_ull_doacross_##schedule, start_doacross(call))
+
 LOOP_START(start)
 LOOP_START(static_start)
 LOOP_START(dynamic_start)
@@ -84,11 +94,11 @@ LOOP_START(ordered_static_start)
 LOOP_START(ordered_dynamic_start)
 LOOP_START(ordered_guided_start)
 LOOP_START(ordered_runtime_start)
-LOOP_START(doacross_start)
-LOOP_START(doacross_static_start)
-LOOP_START(doacross_dynamic_start)
-LOOP_START(doacross_guided_start)
-LOOP_START(doacross_runtime_start)
+DOACROSS_START(start)
+DOACROSS_START(static_start)
+DOACROSS_START(dynamic_start)
+DOACROSS_START(guided_start)
+DOACROSS_START(runtime_start)
 GOMP_WRAPPER(GOMP_sections_start, start_work(call, SECTIONS))
 GOMP_WRAPPER(GOMP_sections2_start, start_work(call, SECTIONS))
 GOMP_WRAPPER(GOMP_loop_end, end_work(call, true))
@@ -130,6 +140,37 @@ GOMP_WRAPPER(omp_set_lock_, wait_for_lock(call, name_at(call, LOCK_WAIT)))
 GOMP_WRAPPER(omp_set_nest_lock, wait_for_lock(call, name_at(call, LOCK_WAIT)))
 GOMP_WRAPPER(omp_set_nest_lock_, wait_for_lock(call, name_at(call, LOCK_WAIT)))
 
+/* A sink has an argument for each of its loops. No nest of 64 would ever end. */
+enum { IN_REGISTERS = 6, ON_STACK = 58 };
+typedef struct stack_words {
+    uint64_t words[ON_STACK];
+} stack_words_t;
+#define SINK_PARAMETERS \
+    uint64_t w0, uint64_t w1, uint64_t w2, uint64_t w3, uint64_t w4, uint64_t w5, stack_words_t rest
+
+#define SINK_WRAPPER(function)                                                               \
+    LUGE_API void luge_wrap_##function(SINK_PARAMETERS) {                                    \
+        const gomp_call_t call = {luge_adapter_wrapped.original, luge_adapter_wrapped.stack, \
+                                  __builtin_return_address(0)};                              \
+        const luge_name_t name = name_at(&call, ORDERED_WAIT);                               \
+        start_sink(name, call.stack, (uint64_t[]){w0, w1, w2, w3, w4, w5}, told_depth());    \
+        ((void (*)(SINK_PARAMETERS))call.original)(w0, w1, w2, w3, w4, w5, rest);            \
+        write_call(name, LUGE_STOP, call.stack);                                             \
+    }
+
+/* The outer counters are enough to tell which thread has an iteration. */
+static unsigned told_depth(void) { return self.depth < IN_REGISTERS ? self.depth : IN_REGISTERS; }
+
+static uint64_t pass_source(const gomp_call_t* call) {
+    write_source((const uint64_t*)call->words[0], told_depth());
+    return pass_on(call);
+}
+
+SINK_WRAPPER(GOMP_doacross_wait)
+SINK_WRAPPER(GOMP_doacross_ull_wait)
+GOMP_WRAPPER(GOMP_doacross_post, pass_source(call))
+GOMP_WRAPPER(GOMP_doacross_ull_post, pass_source(call))
+
 /* ---- Regions ---- */
 
 typedef struct library {
@@ -167,6 +208,7 @@ static void run_share(void* argument) {
     const team_t* team = argument;
     const luge_name_t outer_work = self.work;
     const void* const outer_address = self.work_address;
+    const unsigned outer_depth = self.depth;
     self.work = 0;
     start_share(&team->region, team->library.thread_num(), team->library.num_threads());
     run_body(team->body, team->data);
@@ -181,6 +223,7 @@ static void run_share(void* argument) {
     luge_adapter_use(team->region.share, LUGE_STOP);
     self.work = outer_work;
     self.work_address = outer_address;
+    self.depth = outer_depth;
 }
 
 static uint64_t run_region(gomp_call_t* call, bool has_reductions) {

@@ -221,6 +221,33 @@ static void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t mutex, c
     close_top(IN_LOCK);
 }
 
+/* OMPT tells of `ordered depend` only once the wait is over, so these three are wrappers. They are reached
+ * under another tool too, and then the thread has no scopes. */
+LUGE_API void luge_wrap___kmpc_doacross_init(void* place, int thread, int depth, void* bounds) {
+    void (*const original)(void*, int, int, void*) = (void*)luge_adapter_wrapped.original;
+    scope_t* share = find_scope(IN_SHARE);
+    if (share != NULL) share->depth = depth;
+    original(place, thread, depth, bounds);
+}
+
+LUGE_API void luge_wrap___kmpc_doacross_wait(void* place, int thread, const uint64_t* counters) {
+    void (*const original)(void*, int, const uint64_t*) = (void*)luge_adapter_wrapped.original;
+    const uint64_t stack = luge_adapter_wrapped.stack;
+    const scope_t* share = find_scope(IN_SHARE);
+    const luge_name_t name =
+        share != NULL ? construct_name(ORDERED_WAIT, address_of(__builtin_return_address(0))) : 0;
+    if (name != 0) start_sink(name, stack, counters, share->depth);
+    original(place, thread, counters);
+    write_call(name, LUGE_STOP, stack);
+}
+
+LUGE_API void luge_wrap___kmpc_doacross_post(void* place, int thread, const uint64_t* counters) {
+    void (*const original)(void*, int, const uint64_t*) = (void*)luge_adapter_wrapped.original;
+    const scope_t* share = find_scope(IN_SHARE);
+    if (share != NULL) write_source(counters, share->depth);
+    original(place, thread, counters);
+}
+
 /* ---- Tasks ---- */
 
 /* What the runtime keeps for us with an explicit task. Any other has 0. */

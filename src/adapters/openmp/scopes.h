@@ -20,6 +20,7 @@ typedef struct scope {
         struct {
             bool is_worker;
             bool is_of_league;
+            unsigned depth; /* the n of its latest loop with `ordered(n)` */
         };
         struct {
             uint64_t task;

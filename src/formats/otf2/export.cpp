@@ -6,6 +6,7 @@
 #include "formats/name_label.h"
 #include "formats/otf2/archive.h"
 #include "formats/otf2/messages.h"
+#include "formats/otf2/roles.h"
 #include "formats/values.h"
 #include "support/overloaded.h"
 #include "trace/device.h"
@@ -72,27 +73,27 @@ public:
         locations_.push_back(
             {archive_.open_location(lane.id), string(title_of(lane)), groups_[lane.process->id],
              lane.is_queue ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM : OTF2_LOCATION_TYPE_CPU_THREAD});
-        messages_.add_location(lane.id, *lane.process);
+        communicators_.add_location(lane.id, *lane.process);
     }
 
     void begin(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
-        if (id_of_name_[call.name] == kUndefined) define_region(call.name);
+        if (id_of_name_[call.name] == kUndefined) define_region(call);
+        messages_.before_begin(point_of(lane, time), trace_.names[call.name], call);
         archive_.check(OTF2_EvtWriter_Enter(locations_[lane.id].writer, attributes(shown_arguments(call)),
                                             time, id_of_name_[call.name]));
-        messages_.begin(lane.id, locations_[lane.id].writer, time, trace_.names[call.name], call.arguments);
+        messages_.after_begin(point_of(lane, time), trace_.names[call.name], call);
     }
 
     void end(const TimelineLane& lane, Nanos time, const Slice& slice) override {
-        messages_.end(lane.id, locations_[lane.id].writer, time, trace_.names[slice.name]);
+        messages_.before_end(point_of(lane, time), trace_.names[slice.name]);
         archive_.check(OTF2_EvtWriter_Leave(locations_[lane.id].writer, attributes(slice.annotations), time,
                                             id_of_name_[slice.name]));
+        messages_.after_end(point_of(lane, time), trace_.names[slice.name]);
     }
 
     void instant(const TimelineLane& lane, Nanos time, const analysis::Call& call) override {
-        if (trace_.names[call.name].meaning == trace::Meaning::kMessage &&
-            messages_.write(locations_[lane.id].writer, time, trace::Communication(call.arguments)))
-            return;
-        ArchiveSink::instant(lane, time, call);
+        if (!messages_.write(point_of(lane, time), trace_.names[call.name], call.arguments))
+            ArchiveSink::instant(lane, time, call);
     }
 
     void finish() {
@@ -103,7 +104,7 @@ public:
             add_lane({.process = &nobody});
         }
         // The group of MPI's locations has a member for each rank, even for one that is not in the trace.
-        for (const int rank : messages_.ranks_without_location()) {
+        for (const int rank : communicators_.ranks_without_location()) {
             const trace::ProcessInfo absent{{.id = UINT32_MAX - rank, .rank = rank}};
             add_process(absent, 0);
             add_lane({.id = static_cast<uint32_t>(locations_.size()), .process = &absent});
@@ -113,7 +114,7 @@ public:
                 OTF2_GlobalDefWriter_WriteLocation(definitions_, id, locations_[id].name, locations_[id].type,
                                                    archive_.close_location(id), locations_[id].group));
         }
-        messages_.define([this](const std::string& text) { return string(text); });
+        communicators_.define([this](const std::string& text) { return string(text); });
     }
 
 private:
@@ -123,6 +124,10 @@ private:
         OTF2_LocationGroupRef group;
         OTF2_LocationType_enum type;
     };
+
+    Otf2Messages::Point point_of(const TimelineLane& lane, Nanos time) const {
+        return {lane.id, locations_[lane.id].writer, *lane.process, time};
+    }
 
     void counter(const TimelineLane& lane, Nanos time, trace::NameId name, double value) override {
         if (metric_of_name_[name] == kUndefined) define_metric(name);
@@ -152,16 +157,19 @@ private:
             OTF2_GlobalDefWriter_WriteSystemTreeNode(definitions_, id, string(name), string(sort), parent));
     }
 
-    void define_region(trace::NameId id) {
+    void define_region(const analysis::Call& call) {
+        const trace::NameId id = call.name;
         const trace::Name& name = trace_.names[id];
-        const OTF2_RegionRole role = name.role != trace::Role::kCall ? OTF2_REGION_ROLE_ARTIFICIAL
-                                     : name.is_phase()               ? OTF2_REGION_ROLE_CODE
-                                                                     : OTF2_REGION_ROLE_FUNCTION;
+        const bool has_peer =
+            name.kind == trace::Kind::kMpi &&
+            trace::find_argument(trace::read_arguments(call.arguments), trace::kPeerKey) != nullptr;
+        const OTF2_RegionRole role = region_role(name, has_peer);
         id_of_name_[id] = next_region_++;
-        archive_.check(OTF2_GlobalDefWriter_WriteRegion(
-            definitions_, id_of_name_[id], string(name.text),
-            string(name.symbol.empty() ? name.text : name.symbol), string(name_label(trace_, id)), role,
-            paradigm_of(name), OTF2_REGION_FLAG_NONE, string(name.file), name.line, name.line));
+        archive_.check(OTF2_GlobalDefWriter_WriteRegion(definitions_, id_of_name_[id], string(name.text),
+                                                        string(name.symbol.empty() ? name.text : name.symbol),
+                                                        string(name_label(trace_, id) + meaning_suffix(name)),
+                                                        role, paradigm_of(name), OTF2_REGION_FLAG_NONE,
+                                                        string(name.file), name.line, name.line));
     }
 
     void define_metric(trace::NameId name) {
@@ -205,7 +213,9 @@ private:
     std::vector<uint32_t> id_of_name_;  // its region
     std::vector<OTF2_MetricRef> metric_of_name_;
     std::vector<Location> locations_;
-    Otf2Messages messages_{archive_};
+    Otf2Communicators communicators_{trace_, archive_};
+    Otf2Messages messages_{archive_, communicators_,
+                           [this](auto arguments) { return attributes(arguments); }};
     std::map<std::string, OTF2_SystemTreeNodeRef> hosts_;
     std::map<trace::ProcessId, OTF2_LocationGroupRef> groups_;
     std::map<std::pair<std::string, OTF2_Type>, OTF2_AttributeRef> keys_;

@@ -1,19 +1,25 @@
-// Reads the regions, metrics, attributes and parameters of an OTF2 archive, one location after the other.
+// Reads the regions, metrics, attributes, parameters and MPI records of an OTF2 archive, one process after
+// the other.
 #include <cmath>
 
 #include "formats/importers.h"
 #include "formats/name_label.h"
 #include "formats/otf2/definitions.h"
+#include "formats/otf2/mpi_records.h"
+#include "formats/otf2/roles.h"
 #include "formats/otf2/sealed_reader.h"
 
 namespace luge::formats {
 namespace {
 
 using State = SealedReader::State;
+using trace::Meaning;
+
+// No other writer says whether a thread computed between two polls. A loop that only polls takes less.
+constexpr double kLeastWorkSeconds = 10e-6;
 
 trace::Kind kind_of(OTF2_Paradigm paradigm) {
     if (paradigm == OTF2_PARADIGM_USER) return trace::Kind::kPhase;
-    if (paradigm == OTF2_PARADIGM_MPI) return trace::Kind::kMpi;
     return paradigm == OTF2_PARADIGM_OPENMP ? trace::Kind::kOpenmp : trace::Kind::kFunction;
 }
 
@@ -45,6 +51,8 @@ public:
         OTF2_EvtReaderCallbacks_SetParameterStringCallback(set, callback<&Importer::annotate_text>);
         OTF2_EvtReaderCallbacks_SetParameterIntCallback(set, callback<&Importer::annotate>);
         OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(set, callback<&Importer::annotate>);
+        OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(set, callback<&Importer::switch_recording>);
+        Otf2MpiRecords::set_for_instants<MpiCallback>(set);
     }
 
     void read() {
@@ -53,21 +61,34 @@ public:
         for (const auto& [id, location] : all_.locations) OTF2_Reader_SelectLocation(reader_, id);
         OTF2_Reader_OpenDefFiles(reader_);
         OTF2_Reader_OpenEvtFiles(reader_);
-        for (const auto& [id, location] : all_.locations) {
-            read_local_definitions(id);
-            add_track(location);
-            read_events(id, location);
-            builder_.rest(track_);
-        }
+        std::map<OTF2_LocationGroupRef, std::vector<OTF2_LocationRef>> processes;
+        for (const auto& [id, location] : all_.locations) processes[location.group].push_back(id);
+        std::unordered_map<OTF2_LocationGroupRef, int> ranks;
+        for (size_t rank = 0; rank < all_.rank_locations.size(); rank++)
+            if (const auto found = all_.locations.find(all_.rank_locations[rank]);
+                found != all_.locations.end())
+                ranks[found->second.group] = static_cast<int>(rank);
+        for (const auto& [group, locations] : processes)
+            read_process(group, locations,
+                         ranks.contains(group) ? std::optional(ranks[group]) : std::nullopt);
     }
 
 private:
     template <auto Method, typename... Fields>
-    static OTF2_CallbackCode callback(OTF2_LocationRef, OTF2_TimeStamp time, uint64_t, void* self,
+    static OTF2_CallbackCode callback(OTF2_LocationRef, OTF2_TimeStamp time, uint64_t position, void* self,
                                       OTF2_AttributeList* attributes, Fields... fields) {
+        static_cast<Importer*>(self)->position_ = position;
         (static_cast<Importer*>(self)->*Method)(time, attributes, fields...);
         return OTF2_CALLBACK_SUCCESS;
     }
+
+    struct MpiCallback {
+        template <typename... Fields>
+        static OTF2_CallbackCode call(OTF2_LocationRef location, OTF2_TimeStamp time, uint64_t position,
+                                      void* self, OTF2_AttributeList* attributes, Fields...) {
+            return callback<&Importer::add_mpi_instant>(location, time, position, self, attributes);
+        }
+    };
 
     void note(const std::string& part, State state) {
         builder_.note_loss(archive_.path_of(part) +
@@ -106,45 +127,106 @@ private:
         if (source != nullptr) OTF2_Reader_CloseDefReader(reader_, source);
     }
 
-    void read_events(OTF2_LocationRef id, const Otf2Definitions::Location& location) {
+    // `listen` registers the callbacks. Returns whether all events could be read.
+    bool read_events(OTF2_LocationRef id, State state, const auto& listen) {
         const std::string part = fmt::format("/{}.evt", id);
-        const State state = archive_.admit(part);
-        if (state == State::kMissing) {
-            if (location.events > 0) note(part, state);
-            return;
-        }
+        if (state == State::kMissing) return all_.locations[id].events == 0;
         const uint64_t most =
             state == State::kWhole
                 ? most_records(part)
                 : count_sound_records(reader_, OTF2_Reader_GetEvtReader(reader_, id),
                                       OTF2_Reader_ReadLocalEvents, OTF2_Reader_CloseEvtReader);
         OTF2_EvtReader* source = OTF2_Reader_GetEvtReader(reader_, id);
-        if (source == nullptr) return note(part, state);
-        OTF2_Reader_RegisterEvtCallbacks(reader_, source, callbacks_.get(), this);
+        if (source == nullptr) return false;
+        listen(source);
         uint64_t count = 0;
-        if (OTF2_Reader_ReadLocalEvents(reader_, source, most, &count) != OTF2_SUCCESS ||
-            state == State::kCut)
-            note(part, state);
+        const OTF2_ErrorCode result = OTF2_Reader_ReadLocalEvents(reader_, source, most, &count);
         OTF2_Reader_CloseEvtReader(reader_, source);
+        return result == OTF2_SUCCESS && state == State::kWhole;
     }
 
     // OTF2 has no process or thread ids, so both count up from 1.
-    void add_track(const Otf2Definitions::Location& location) {
-        auto [process, is_new] = processes_.try_emplace(location.group);
-        if (is_new) {
-            process->second = builder_.add_process(static_cast<int>(processes_.size()),
-                                                   name_in(all_.groups, location.group));
+    void read_process(OTF2_LocationGroupRef group, const std::vector<OTF2_LocationRef>& locations,
+                      std::optional<int> rank) {
+        std::map<OTF2_LocationRef, State> states;
+        mpi_.reset();
+        if (rank) mpi_.emplace(all_, *rank);
+        for (const OTF2_LocationRef id : locations) {
+            read_local_definitions(id);
+            states[id] = archive_.admit(fmt::format("/{}.evt", id));
+            if (mpi_)
+                read_events(id, states[id],
+                            [&](OTF2_EvtReader* source) { mpi_->listen(reader_, source, id); });
         }
-        track_ = builder_.add_track(process->second, ++threads_, all_.text(location.name));
+        if (mpi_) mpi_->number();
+
+        std::string program = name_in(all_.groups, group);
+        if (const std::string title = fmt::format("rank {}: ", rank.value_or(0));
+            rank && program.starts_with(title))
+            program.erase(0, title.size());
+        const trace::ProcessId process =
+            builder_.add_process(++processes_, std::move(program), rank,
+                                 rank ? std::optional<int>(all_.rank_locations.size()) : std::nullopt);
+        for (const OTF2_LocationRef id : locations) {
+            location_ = id;
+            track_ = builder_.add_track(process, ++threads_, all_.text(all_.locations[id].name));
+            latest_poll_.reset();
+            if (!read_events(id, states[id], [&](OTF2_EvtReader* source) {
+                    OTF2_Reader_RegisterEvtCallbacks(reader_, source, callbacks_.get(), this);
+                }))
+                note(fmt::format("/{}.evt", id), states[id]);
+            builder_.rest(track_);
+        }
     }
 
     void enter(uint64_t time, OTF2_AttributeList* attributes, OTF2_RegionRef region) {
-        builder_.enter(track_, region_name(region), time, arguments_of(attributes));
+        const trace::NameId name = region_name(region);
+        std::vector<trace::Argument> arguments = all_.arguments_of(attributes);
+        const auto event = mpi_ ? mpi_->take(location_, position_) : std::nullopt;
+        if (event && trace::find_argument(arguments, "collective") == nullptr)
+            arguments.insert(arguments.end(), event->arguments.begin(), event->arguments.end());
+        if (latest_poll_ && foreign_polls_.contains(name) &&
+            static_cast<double>(time - *latest_poll_) >
+                kLeastWorkSeconds * static_cast<double>(all_.ticks_per_second))
+            arguments.push_back({"after_work", uint64_t{1}});
+        builder_.enter(track_, name, time, arguments);
     }
     void leave(uint64_t time, OTF2_AttributeList* attributes, OTF2_RegionRef region) {
-        builder_.exit(track_, region_name(region), time, TraceBuilder::EarlyExit::kOverlaps,
-                      arguments_of(attributes));
+        const trace::NameId name = region_name(region);
+        if (foreign_polls_.contains(name)) latest_poll_ = time;
+        builder_.exit(track_, name, time, TraceBuilder::EarlyExit::kOverlaps, all_.arguments_of(attributes));
     }
+
+    void add_mpi_instant(uint64_t time, OTF2_AttributeList*) {
+        const auto event = mpi_ ? mpi_->take(location_, position_) : std::nullopt;
+        if (!event || event->meaning == Meaning::kNone) return;
+        const bool is_message = event->meaning == Meaning::kMessage;
+        builder_.enter(track_,
+                       instant_name({.kind = trace::Kind::kMpi,
+                                     .text = is_message                           ? "message"
+                                             : event->meaning == Meaning::kPosted ? "posted"
+                                                                                  : "awaited",
+                                     .role = is_message ? trace::Role::kFlow : trace::Role::kInstant,
+                                     .group = "mpi",
+                                     .meaning = event->meaning}),
+                       time, event->arguments);
+    }
+
+    void switch_recording(uint64_t time, OTF2_AttributeList*, OTF2_MeasurementMode mode) {
+        const bool is_off = mode == OTF2_MEASUREMENT_OFF;
+        builder_.enter(track_,
+                       instant_name({.kind = trace::Kind::kLuge,
+                                     .text = is_off ? "luge: paused" : "luge: resumed",
+                                     .role = trace::Role::kInstant,
+                                     .meaning = is_off ? Meaning::kPause : Meaning::kResume}),
+                       time);
+    }
+
+    trace::NameId instant_name(trace::Name name) {
+        auto [known, is_new] = instants_.try_emplace(name.meaning);
+        return is_new ? known->second = builder_.add_name(std::move(name)) : known->second;
+    }
+
     void enter_context(uint64_t time, OTF2_AttributeList* attributes, OTF2_CallingContextRef context,
                        uint32_t) {
         enter(time, attributes, all_.contexts[context]);
@@ -184,45 +266,21 @@ private:
         auto [known, is_new] = regions_.try_emplace(id);
         if (!is_new) return known->second;
         const Otf2Definitions::Region& region = all_.regions[id];
-        trace::Name name{.kind = kind_of(region.paradigm),
+        trace::Name name{.kind = all_.is_mpi(id) ? trace::Kind::kMpi : kind_of(region.paradigm),
                          .text = all_.name(region.name, id),
                          .symbol = all_.text(region.symbol),
                          .file = all_.text(region.file),
                          .line = region.line};
         if (name.symbol == name.text) name.symbol.clear();
-        apply_name_label(all_.text(region.description), name);
-        return known->second = builder_.add_name(std::move(name));
-    }
-
-    trace::Value value_of(OTF2_Type type, OTF2_AttributeValue value) const {
-        // clang-format off
-        switch (type) {
-            case OTF2_TYPE_INT8: return int64_t{value.int8};
-            case OTF2_TYPE_INT16: return int64_t{value.int16};
-            case OTF2_TYPE_INT32: return int64_t{value.int32};
-            case OTF2_TYPE_INT64: return value.int64;
-            case OTF2_TYPE_UINT8: return uint64_t{value.uint8};
-            case OTF2_TYPE_UINT16: return uint64_t{value.uint16};
-            case OTF2_TYPE_UINT64: case OTF2_TYPE_LOCATION: return value.uint64;
-            case OTF2_TYPE_FLOAT: return double{value.float32};
-            case OTF2_TYPE_DOUBLE: return value.float64;
-            case OTF2_TYPE_STRING: return all_.text(value.stringRef);
-            default: return uint64_t{value.uint32};  // as every other reference is
-        }
-        // clang-format on
-    }
-
-    std::vector<trace::Argument> arguments_of(const OTF2_AttributeList* attributes) {
-        std::vector<trace::Argument> arguments;
-        for (uint32_t index = 0; attributes && index < OTF2_AttributeList_GetNumberOfElements(attributes);
-             index++) {
-            OTF2_AttributeRef id = 0;
-            OTF2_Type type = OTF2_TYPE_NONE;
-            OTF2_AttributeValue value{};
-            if (OTF2_AttributeList_GetAttributeByIndex(attributes, index, &id, &type, &value) == OTF2_SUCCESS)
-                arguments.push_back({name_in(all_.attributes, id), value_of(type, value)});
-        }
-        return arguments;
+        std::string description = all_.text(region.description);
+        take_meaning_suffix(description, name);
+        apply_name_label(description, name);
+        const bool is_foreign = name.kind == trace::Kind::kMpi && name.meaning == Meaning::kNone;
+        if (is_foreign) name.meaning = meaning_of_mpi_function(name.text);
+        const bool is_poll = name.meaning == Meaning::kJobPoll;
+        known->second = builder_.add_name(std::move(name));
+        if (is_foreign && is_poll) foreign_polls_.insert(known->second);
+        return known->second;
     }
 
     const SealedReader& archive_;
@@ -230,11 +288,18 @@ private:
     TraceBuilder& builder_;
     Handle<OTF2_EvtReaderCallbacks, OTF2_EvtReaderCallbacks_Delete> callbacks_{OTF2_EvtReaderCallbacks_New()};
     Otf2Definitions all_;
-    std::unordered_map<OTF2_LocationGroupRef, trace::ProcessId> processes_;
     std::unordered_map<OTF2_RegionRef, trace::NameId> regions_;
     std::unordered_map<OTF2_MetricMemberRef, trace::NameId> counters_;
+    std::map<Meaning, trace::NameId> instants_;
+    std::set<trace::NameId> foreign_polls_;
+    int processes_ = 0;
     int threads_ = 0;
-    trace::TrackId track_ = 0;  // of the location being read
+    // Of what is being read.
+    std::optional<Otf2MpiRecords> mpi_;
+    OTF2_LocationRef location_ = 0;
+    trace::TrackId track_ = 0;
+    uint64_t position_ = 0;
+    std::optional<uint64_t> latest_poll_;  // when it ended
 };
 
 }  // namespace

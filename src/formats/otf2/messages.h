@@ -1,47 +1,54 @@
-// MPI's messages and collective operations as OTF2 has them. Peers are ranks in MPI_COMM_WORLD, so every
-// communicator is defined over that group.
+// OTF2's records for MPI's messages, requests and collective operations, and for OpenMP's teams.
 #pragma once
 
 #include <functional>
 #include <map>
-#include <vector>
 
-#include "formats/otf2/archive.h"
+#include "analysis/call_stream.h"
+#include "formats/otf2/communicators.h"
+#include "trace/arguments.h"
 #include "trace/communication.h"
 
 namespace luge::formats {
 
 class Otf2Messages {
 public:
-    explicit Otf2Messages(const Otf2Archive& archive) : archive_(archive) {}
+    // Where and when a record goes.
+    struct Point {
+        OTF2_LocationRef location;
+        OTF2_EvtWriter* writer;
+        const trace::Process& process;
+        trace::Nanos time;
+    };
+    using MakeAttributes = std::function<OTF2_AttributeList*(std::span<const trace::Argument>)>;
 
-    void add_location(OTF2_LocationRef location, const trace::Process& process);
-    // Returns false for a point that is neither a send nor a receive.
-    bool write(OTF2_EvtWriter* writer, trace::Nanos time, const trace::Communication& point);
-    // Just inside any call.
-    void begin(OTF2_LocationRef location, OTF2_EvtWriter* writer, trace::Nanos time, const trace::Name& name,
-               std::string_view arguments);
-    void end(OTF2_LocationRef location, OTF2_EvtWriter* writer, trace::Nanos time, const trace::Name& name);
+    Otf2Messages(const Otf2Archive& archive, Otf2Communicators& communicators, MakeAttributes attributes)
+        : archive_(archive), communicators_(communicators), attributes_(std::move(attributes)) {}
 
-    std::vector<int> ranks_without_location() const;
-    // After the locations.
-    void define(const std::function<OTF2_StringRef(const std::string&)>& string) const;
+    // Returns false for an instant that OTF2 has no record for.
+    bool write(const Point& point, const trace::Name& name, std::string_view arguments);
+    // The records just outside and just inside the Enter of any call, and those around its Leave.
+    void before_begin(const Point& point, const trace::Name& name, const analysis::Call& call);
+    void after_begin(const Point& point, const trace::Name& name, const analysis::Call& call);
+    void before_end(const Point& point, const trace::Name& name);
+    void after_end(const Point& point, const trace::Name& name);
 
 private:
-    struct Collective {
-        trace::NameId name;
-        OTF2_CollectiveOp operation;
-        trace::Communication arguments;
-    };
+    using Communication = trace::Communication;
 
-    OTF2_CommRef communicator(uint64_t id);
-    bool take_rank(int rank);
+    bool write_message(const Point& point, int rank, const Communication& message);
+    bool write_post(const Point& point, int rank, const Communication& posted);
+    bool write_completion(const Point& point, int rank, const Communication& awaited);
+    void write_collective_end(const Point& point, int rank, const Communication& operation);
 
     const Otf2Archive& archive_;
-    std::map<int, OTF2_LocationRef> locations_;  // the first of each rank
-    int ranks_ = 0;
-    std::map<uint64_t, OTF2_CommRef> communicators_;
-    std::map<OTF2_LocationRef, Collective> open_;
+    Otf2Communicators& communicators_;
+    MakeAttributes attributes_;
+    std::map<std::pair<trace::ProcessId, uint64_t>, Communication> requests_;  // those that are open
+    uint64_t next_spare_request_ = uint64_t{1} << 62;
+    std::map<OTF2_LocationRef, std::pair<trace::NameId, Communication>> collectives_;  // blocking and open
+    // For each open region and share of a location, its team if that is known.
+    std::map<OTF2_LocationRef, std::vector<std::optional<Otf2Communicators::Team>>> teams_;
 };
 
 }  // namespace luge::formats

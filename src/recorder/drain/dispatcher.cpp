@@ -108,7 +108,7 @@ bool Dispatcher::deliver_after_start(TracedThread& thread, const Message& messag
         case MessageType::kValue:
             return thread.labels.read_value(message.bytes);
         case MessageType::kSwitched:
-            thread.labels.read_switch(head_of<channel::Switched>(message), time);
+            thread.labels.read_switch(head_of<channel::Switch>(message), time);
             return true;
         case MessageType::kWaitedForRoom:
         case MessageType::kWaitedForPlans:

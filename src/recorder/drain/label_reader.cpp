@@ -5,6 +5,7 @@
 
 #include "recorder/base/packing.h"
 #include "recorder/drain/pending_values.h"
+#include "trace/arguments.h"
 
 namespace luge::recorder {
 namespace {
@@ -12,21 +13,21 @@ namespace {
 using channel::LabelUse;
 using channel::Switched;
 
-// Null if the program has overwritten the message.
-const char* name_of(Switched switched) {
+// Without a text if the program has overwritten the message.
+std::pair<const char*, trace::Meaning> mark_for(Switched switched) {
     switch (switched) {
         case Switched::kProcessPaused:
-            return "luge: paused";
+            return {"luge: paused", trace::Meaning::kPause};
         case Switched::kProcessResumed:
-            return "luge: resumed";
+            return {"luge: resumed", trace::Meaning::kResume};
         case Switched::kThreadPaused:
-            return "luge: thread paused";
+            return {"luge: thread paused", trace::Meaning::kThreadPause};
         case Switched::kThreadResumed:
-            return "luge: thread resumed";
+            return {"luge: thread resumed", trace::Meaning::kThreadResume};
         case Switched::kKindsChanged:
-            return "luge: kinds changed";
+            return {"luge: kinds changed", trace::Meaning::kKindsChange};
     }
-    return nullptr;
+    return {};
 }
 
 // The program may be overwriting the message, so a second pass need not see what the first did.
@@ -105,16 +106,19 @@ bool LabelReader::read_adapter_events(std::string_view message, trace::Nanos tim
     return true;
 }
 
-void LabelReader::read_switch(Switched switched, trace::Nanos time) {
+void LabelReader::read_switch(channel::Switch change, trace::Nanos time) {
+    const Switched switched = change.switched;
     track_.advance_to(time);
-    const char* name = name_of(switched);
+    const auto [name, meaning] = mark_for(switched);
     if (name == nullptr) return track_.report_damage();
     if (switched == Switched::kThreadPaused || switched == Switched::kThreadResumed)
         is_paused_ = switched == Switched::kThreadPaused;
+    std::string note;
+    if (switched == Switched::kKindsChanged) trace::append_argument(note, {"kinds", uint64_t{change.kinds}});
     track_.builder().add_instant(
         track_.context().functions.own_name(
-            {.kind = trace::Kind::kLuge, .text = name, .role = trace::Role::kInstant}),
-        {}, time);
+            {.kind = trace::Kind::kLuge, .text = name, .role = trace::Role::kInstant, .meaning = meaning}),
+        note, time);
     if (track_.context().has_reported_switch.exchange(true)) return;
     track_.context().gaps.add(
         {.what = "the program paused the recording or chose its kinds, so some events were left out",

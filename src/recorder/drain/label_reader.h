@@ -18,7 +18,7 @@ public:
     // Reads a kEvents message; see channel/adapter.h. Returns false, and reads nothing, if a label is not
     // known yet.
     bool read_adapter_events(std::string_view message, trace::Nanos time);
-    void read_switch(channel::Switched switched, trace::Nanos time);
+    void read_switch(channel::Switch change, trace::Nanos time);
     // Marks the names of the phases that have not nested with other calls.
     void report_crossings();
 

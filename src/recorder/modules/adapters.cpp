@@ -41,12 +41,39 @@ std::vector<patch::Hook> wrapper_hooks(const binary::ElfFile& adapter, uint32_t 
 // A library may be newer than its adapter. Returns the text of a gap for the functions that lack a wrapper.
 std::string unwrapped_calls(const Adapter& adapter, Exports unwrapped) {
     std::erase_if(unwrapped, [&](const auto& function) {
-        return adapter.calls == nullptr || !glob_matches(adapter.calls, std::string(function.first));
+        auto matches = [&](const char* glob) { return glob_matches(glob, function.first); };
+        return adapter.calls == nullptr || !matches(adapter.calls) ||
+               std::ranges::any_of(adapter.unwrapped, matches);
     });
     if (unwrapped.empty()) return {};
     return fmt::format("this version of {} has {} that Luge does not know and leaves out, such as {}",
                        adapter.interface, format_count(unwrapped.size(), "function"),
                        unwrapped.begin()->first);
+}
+
+bool exports(const binary::ElfFile& file, std::string_view function) {
+    return std::ranges::any_of(file.dynamic_symbols(), [&](const binary::Symbol& symbol) {
+        return symbol.is_function() && symbol.name == function;
+    });
+}
+
+bool is_mpi(const binary::ElfFile& file) { return exports(file, "PMPI_Send"); }
+
+// MPI 5.0 names the library. MPICH can keep the PMPI_ functions in a second one.
+bool is_standard_mpi(const binary::ElfFile& file) {
+    return glob_matches("lib*mpi_abi.so*", file.soname()) && is_mpi(file);
+}
+
+// From version 6 on, the library with MPI's functions takes all else from libopen_mpi.
+bool is_open_mpi(const binary::ElfFile& file) {
+    return is_mpi(file) && std::ranges::any_of(file.dynamic_symbols(), [](const binary::Symbol& symbol) {
+               return symbol.name == "ompi_mpi_init" || symbol.name == "ompi_mpi_comm_world";
+           });
+}
+
+// src/adapters/mpi/functions.txt says why.
+std::vector<const char*> unwrapped_mpi() {
+    return {"*_[cf]2[cf]", "*_[cf]2f08", "*_f082[cf]", "*_toint", "*_fromint", "*_FN*", "PMPI_Pcontrol"};
 }
 
 }  // namespace
@@ -87,16 +114,28 @@ std::span<const Adapter> all_adapters() {
          .companions = {"libcudart.so*", "libnvidia-*", "libcudadebugger.so*"}},
         // These wrappers tell the CUDA adapter when the program wants CUPTI for itself.
         {.interface = "CUPTI", .file = "libluge-cuda.so", .kind = Kind::kGpu, .sign = "cuptiSubscribe"},
+        // The other two may have their signs in such a library, so it must be tried first.
+        {.interface = "MPI's standard ABI",
+         .file = "libluge-mpi_abi.so",
+         .kind = Kind::kMpi,
+         .calls = "PMPI_[A-Z]*",
+         .recognises = is_standard_mpi,
+         .unwrapped = unwrapped_mpi()},
         {.interface = "Open MPI",
          .file = "libluge-openmpi.so",
          .kind = Kind::kMpi,
-         .sign = "ompi_mpi_init",
-         .companions = {"libmpi_*", "libopen-pal.so*", "libopen-rte.so*", "libmca_common*", "libpmix.so*"}},
+         .companions = {"libmpi_*", "libopen_mpi.so*", "libopen-pal.so*", "libopen-rte.so*", "libmca_common*",
+                        "libpmix.so*"},
+         .calls = "PMPI_[A-Z]*",
+         .recognises = is_open_mpi,
+         .unwrapped = unwrapped_mpi()},
         {.interface = "MPICH",
          .file = "libluge-mpich.so",
          .kind = Kind::kMpi,
          .sign = "MPIR_Dup_fn",
-         .companions = {"libmpichfort.so*", "libmpichcxx.so*", "libmpifort.so*", "libmpicxx.so*"}},
+         .companions = {"libmpichfort.so*", "libmpichcxx.so*", "libmpifort.so*", "libmpicxx.so*"},
+         .calls = "PMPI_[A-Z]*",
+         .unwrapped = unwrapped_mpi()},
         {.interface = "Python",
          .file = "libluge-cpython.so",
          .kind = Kind::kPython,
@@ -130,10 +169,8 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
     const std::vector<binary::Symbol>& symbols = file.dynamic_symbols();
     const std::string soname = file.soname();
     for (const Adapter& adapter : all_adapters()) {
-        auto is_sign = [&](const binary::Symbol& symbol) {
-            return symbol.is_function() && symbol.name == adapter.sign;
-        };
-        if (adapter.sign == nullptr || std::ranges::none_of(symbols, is_sign)) {
+        if (adapter.recognises != nullptr ? !adapter.recognises(file)
+                                          : adapter.sign == nullptr || !exports(file, adapter.sign)) {
             if (std::ranges::any_of(adapter.companions,
                                     [&](auto glob) { return glob_matches(glob, soname); }))
                 return {&adapter};
@@ -164,6 +201,11 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
         std::vector<patch::Hook> hooks =
             wrapper_hooks(binary::ElfFile(folder / adapter.file), &adapter - all_adapters().data(), exported);
         return {&adapter, std::move(hooks), unwrapped_calls(adapter, std::move(exported))};
+    }
+    if (kinds[static_cast<size_t>(Kind::kMpi)] && is_mpi(file)) {
+        return {.gap = fmt::format("the MPI calls into {} are missing, since it has neither the standard ABI "
+                                   "nor that of Open MPI or MPICH",
+                                   file.path().filename().string())};
     }
     return {};
 }

@@ -24,6 +24,9 @@ struct Adapter {
     // Only for an interpreter: why the adapter cannot follow this build of it, or empty. An interpreter is
     // traced as native code if there is such a reason, or if its kind is not wanted.
     std::string (*interpreter_refusal)(const binary::ElfFile&) = nullptr;
+    // For a library that its sign does not always tell: whether this is one all the same.
+    bool (*recognises)(const binary::ElfFile&) = nullptr;
+    std::vector<const char*> unwrapped;  // globs of those `calls` that are left out on purpose
 
     // Whether the adapter's file is in the folder. False if the folder's path is empty.
     bool is_built(const std::filesystem::path& folder) const;

@@ -21,7 +21,7 @@ void for_each_public_slot(Write write) {
 
 void report(Switched switched) {
     for_each_public_slot([&](ThreadSlot& slot) {
-        send(slot, channel::MessageType::kSwitched, switched);
+        send(slot, channel::MessageType::kSwitched, channel::Switch{switched, chosen_kinds()});
         if (switched != Switched::kThreadPaused && switched != Switched::kThreadResumed) return;
         slot.is_paused = switched == Switched::kThreadPaused;
         slot.counters = nullptr;

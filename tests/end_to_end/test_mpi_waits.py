@@ -1,0 +1,123 @@
+"""`luge ranks` on programs with planted delays, and on recordings that have only a part of the run."""
+
+import pytest
+
+from mpi_jobs import LIBRARIES, NEWER_LIBRARIES, STEPS_FLAGS, Mpi, messages
+from running import output_of, tool
+
+# A library may get through these without rank 1. In all others, rank 0 cannot.
+MAY_NOT_WAIT = {"late_to_complete", "busy_target", "writing", "closing", "sender_computes", "freeing_window",
+                "late_target", "held_lock"}
+
+
+def end_of(call):
+    return call["start_ns"] + call["duration_ns"]
+
+
+def cases_in(luge, rank):
+    """The calls below each function that main calls, the function first."""
+    cases = {}
+    for call in luge.ask("calls", "--rank", str(rank), "--kinds", "function,mpi", "--under", "main")["rows"]:
+        if call["depth"] == 1:
+            calls = cases[call["name"]] = []
+        if call["depth"] >= 1:
+            calls.append(call)
+    return cases
+
+
+@pytest.mark.parametrize("library", LIBRARIES + NEWER_LIBRARIES)
+def test_each_planted_delay_is_a_wait_for_the_rank_that_has_it(luge, library):
+    mpi = Mpi(library, luge)
+    mpi.record(3, "--all", mpi.build("waits.c"))
+    assert luge.is_whole() and luge.ask("info")["gaps"] == []
+    answer = luge.ask("ranks", "--rank", "0")
+    assert answer["unmatched_messages"] == 0
+    checked = []
+    late_cases = cases_in(luge, 1)
+    for case, calls in cases_in(luge, 0).items():
+        delays = [end_of(call) for call in late_cases.get(case, []) if call["name"] == "dawdle"]
+        if not delays:
+            continue
+        in_mpi = [call for call in calls if call["name"].startswith("MPI_")]
+        polls = [call for call in in_mpi if call["name"] in ("MPI_Test", "MPI_Testall", "MPI_Iprobe")]
+        assert case in MAY_NOT_WAIT or end_of(in_mpi[-1]) > delays[0], case
+        # The call that rank 0 was in when the delay ended, if it was not early or itself held up by the machine.
+        held = [call for call in in_mpi if call["start_ns"] < delays[0] < end_of(call)]
+        truth = delays[0] - (polls or held)[0]["start_ns"] if polls or held else 0
+        [row, _, _] = (within := luge.ask("ranks", "--under", case))["rows"]
+        if case == "overlapping":
+            assert row["compute_ns"] >= sum(call["duration_ns"] for call in calls if call["name"] == "compute")
+        elif truth > 20e6:
+            # A spinning rank may count a stop of the machine as work.
+            least = truth * (0.5 if polls else 0.99)
+            assert row["wait_ns"] >= least and row["waits_for"] == 1, (case, truth, within)
+            checked.append(case)
+    assert len(checked) >= 10, checked
+
+
+def test_there_is_no_all_clear_on_time_that_is_not_classified(luge):
+    mpi = Mpi("openmpi", luge)
+    mpi.record(1, mpi.build("waits.c"), "unknown")
+    answer = luge.ask("ranks")
+    [row] = answer["rows"]
+    assert row["wait_ns"] == 0 and 0 < row["unclassified_ns"] <= row["transfer_ns"]
+    assert answer["unclassified"][0]["path"][1] == "unknown_cause"
+    text = luge.run("ranks").out
+    assert "No rank waits" not in text and "does not say how much of that is waiting" in " ".join(text.split())
+
+
+@pytest.mark.parametrize("library, way", [
+    ("mpich", []), ("openmpi-5", []), ("mpi_abi-5", []), ("mpich-5", ["within"]), ("openmpi-5", ["within"])])
+def test_sessions(luge, library, way):
+    mpi = Mpi(library, luge)
+    mpi.record(2, mpi.build("sessions.c"), *way)
+    pairs = messages(luge)
+    answer = luge.ask("ranks")
+    assert len(pairs) == answer["matched_messages"] == 1 + len(way)
+    receives = luge.ask("calls", "--only", "MPI_Recv")["rows"]
+    truth = sum(max(sent["start_ns"] - receive["start_ns"], 0) for (sent, _), receive in zip(pairs, receives))
+    assert answer["rows"][0]["wait_ns"] >= truth and answer["rows"][1]["compute_ns"] >= len(pairs) * 100e6
+
+
+def assert_compute_is_what_was_seen(luge):
+    """Rank 0 does nothing but work and wait, so its compute time lies between the barriers that the trace has."""
+    row = luge.ask("ranks")["rows"][0]
+    calls = luge.ask("calls", "--rank", "0", "--only", "work", "--only", "MPI_*", "--only", "luge: *")["rows"]
+    marks = [call["start_ns"] for call in calls if call["name"].endswith(("paused", "resumed", "changed"))]
+    if marks:
+        assert row["unrecorded_ns"] == marks[1] - marks[0] > 150e6
+    in_mpi = [call for call in calls if call["name"].startswith("MPI_")]
+    between = sum(later["start_ns"] - end_of(call) for call, later in zip(in_mpi, in_mpi[1:]))
+    return row, between - (marks[1] - marks[0] if marks else 0)
+
+
+@pytest.mark.parametrize("how", ["process", "thread", "kinds"])
+def test_a_pause_is_not_compute_time(luge, how):
+    mpi = Mpi("openmpi", luge)
+    mpi.record(2, mpi.build("steps.c", *STEPS_FLAGS), how)
+    row, between = assert_compute_is_what_was_seen(luge)
+    assert row["compute_ns"] == between and row["unrecorded_ns"] > 0
+    assert "was not recorded" in " ".join(luge.run("ranks").out.split())
+
+
+def test_the_matrix_has_what_each_rank_sends_to_each(luge):
+    mpi = Mpi("openmpi", luge)
+    mpi.record(3, mpi.build("messages.c"))
+    # Five messages of 1 to 5 bytes go round the ring.
+    ring = [{"from": rank, "to": (rank + 1) % 3, "messages": 5, "bytes": 15} for rank in range(3)]
+    assert luge.ask("ranks", "--matrix")["rows"] == ring
+    assert luge.ask("ranks", "--matrix", "--rank", "1")["rows"] == ring[:2]
+    assert luge.run("ranks", "--matrix", "--format", "csv").out.splitlines()[:2] == [
+        '"From","To","Messages","Bytes"', "0,1,5,15"]
+    assert [line.split() for line in luge.run("ranks", "--matrix").out.splitlines()[1:]] == [
+        ["0", "-", "15", "B", "-"], ["1", "-", "-", "15", "B"], ["2", "15", "B", "-", "-"]]
+
+
+def test_a_library_of_an_unknown_abi_or_with_unknown_functions_is_named(luge, folder):
+    (folder / "mpi.c").write_text("int PMPI_Send(void) { return 0; } int PMPI_Teleport(void) { return 1; }")
+    (folder / "main.c").write_text("int PMPI_Teleport(void); int main(void) { return PMPI_Teleport() - 1; }")
+    for name, words in ("libother.so", "neither the standard ABI"), ("libmpi_abi.so", "such as PMPI_Teleport"):
+        output_of([tool("gcc"), "-shared", "-fPIC", "mpi.c", f"-Wl,-soname,{name}", "-o", name], folder)
+        output_of([tool("gcc"), "main.c", name, f"-Wl,-rpath,{folder}", "-o", "main"], folder)
+        luge.record("./main")
+        assert words in str(luge.ask("info")["gaps"])
