@@ -1,6 +1,8 @@
 #include "analysis/rank_matching.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 namespace luge::analysis {
 namespace {
@@ -9,9 +11,12 @@ using trace::Meaning;
 using Step = trace::Communication::Step;
 using Lock = trace::Communication::Lock;
 
-constexpr size_t kMostPending = 1 << 20;  // of messages, and of the calls in collective operations
+constexpr size_t kMostPending = 1 << 20;     // of messages, and of the calls in collective operations
+constexpr size_t kMostOpenOperations = 256;  // of one rank, whose every call goes through them
 // A larger access takes so long that its target may well enter MPI meanwhile by chance.
 constexpr uint64_t kMostQuickBytes = 1 << 20;
+// A shorter call is not worth a look at every rank.
+constexpr Nanos kLeastWideWait = 50'000;
 // Among the releases of a window's locks: those of all targets at once, and those of whichever.
 constexpr int kAllTargets = -1;
 constexpr int kAnyTarget = -2;
@@ -44,6 +49,11 @@ void RankMatcher::enter(int rank, Nanos time) {
     }
 }
 
+void RankMatcher::stay(int rank, Nanos from, Nanos to) {
+    Stay& held = ranks_[rank].held;
+    if (from == held.from || to - from >= held.to - held.from - (from - held.to)) held = {from, to};
+}
+
 void RankMatcher::add_instant(const Waiter& call, Meaning meaning, Nanos time,
                               const Communication& arguments) {
     if (arguments.message) {
@@ -62,7 +72,9 @@ void RankMatcher::add_instant(const Waiter& call, Meaning meaning, Nanos time,
             complete_operation(call, arguments);
     } else if (meaning == Meaning::kPosted) {
         arrive(call->rank, call->entry, arguments).holds++;
-        ranks_[call->rank].operations.push_back(*arguments.collective);
+        std::vector<uint64_t>& open = ranks_[call->rank].operations;
+        if (open.size() == kMostOpenOperations) open.erase(open.begin());
+        open.push_back(*arguments.collective);
     } else if (const auto found = operations_.find(*arguments.collective);
                found != operations_.end() && arguments.peer) {
         found->second.parties[call->rank].partners.push_back(*arguments.peer);
@@ -85,6 +97,13 @@ void RankMatcher::send(const Waiter& call, Nanos time, const Communication& poin
         forget_old_messages(oldest + (time - oldest) / 2);
     }
     const uint64_t id = point.message.value_or(0);
+    if (!unsent_.empty() && unsent_.erase(id) > 0) {
+        unmatched_messages--;
+        matched_messages++;
+        early_messages++;
+        call->needs++;
+        return;
+    }
     Message& message = messages_[id] = {.sender = call->rank,
                                         .receiver = point.peer.value_or(kNoRank),
                                         .sent = time,
@@ -100,7 +119,11 @@ void RankMatcher::receive(const Waiter& call, const Communication& point, bool i
     const auto found = messages_.find(point.message.value_or(0));
     const bool is_matched = found != messages_.end() && !found->second.receiver_entry;
     call->needs++;
-    if (point.step == Step::kReceived && !is_signal) (is_matched ? matched_messages : unmatched_messages)++;
+    if (point.step == Step::kReceived && !is_signal) {
+        (is_matched ? matched_messages : unmatched_messages)++;
+        if (unsent_.size() == kMostPending) unsent_.clear();
+        if (!is_matched) unsent_.insert(point.message.value_or(0));
+    }
     if (!is_matched) return;
     Message& message = found->second;
     call->met++;
@@ -164,6 +187,7 @@ RankMatcher::Operation& RankMatcher::arrive(int rank, Nanos time, const Communic
     operation.ranks = collective.ranks;
     if (std::optional<Nanos>& arrival = operation.parties[rank].arrival; !arrival) {
         arrival = time;
+        operation.parties[rank].held = ranks_[rank].held;
         operation.arrivals.push_back({rank, time});
         pending_arrivals_++;
     }
@@ -206,24 +230,46 @@ void RankMatcher::settle_operation(const Ending& ending) {
     operations_.erase(found);
 }
 
+// The last rank to arrive may have been waiting elsewhere for one that arrived just before it. So the wait
+// goes first to the rank that would have been last without such stays in MPI, and only the rest to the last.
 void RankMatcher::close(Operation& operation) {
     std::vector<Arrival>& arrivals = operation.arrivals;
     std::ranges::stable_sort(arrivals, {}, &Arrival::time);
+    auto own_lateness = [&](const Arrival& arrival) {
+        const Stay& held = operation.parties[arrival.rank].held;
+        return arrival.time -
+               std::max<Nanos>(std::min(held.to, arrival.time) - std::max(held.from, arrivals[0].time), 0);
+    };
+    auto later_by_itself = [&](const Arrival& a, const Arrival& b) {
+        return a.rank != kNoRank && own_lateness(a) > own_lateness(b) ? a : b;
+    };
+    std::vector<Arrival> culprits(arrivals.size());  // among the arrivals up to each
+    std::partial_sum(arrivals.begin(), arrivals.end(), culprits.begin(), later_by_itself);
+
     for (const Waiter& call : operation.waiters) {
         const std::vector<int>& partners = operation.parties[call->rank].partners;
         bool has_all = !partners.empty() || std::ssize(arrivals) >= operation.ranks;
+        Arrival culprit;
+        Arrival last;
+        // Whoever came after the call had ended was not needed for it.
         for (const int partner : partners) {
             const std::optional<Nanos> arrival = operation.parties[partner].arrival;
             has_all &= arrival.has_value();
-            if (arrival) call->note(call->started, {partner, *arrival});
+            if (!arrival || *arrival > call->end) continue;
+            culprit = later_by_itself(culprit, {partner, *arrival});
+            call->note(last, {partner, *arrival});
         }
-        call->met += has_all;
-        if (!partners.empty()) continue;
-        // Whoever came after the call had ended was not needed for it.
         const auto later = call->is_barrier
                                ? arrivals.end()
                                : std::ranges::upper_bound(arrivals, call->end, {}, &Arrival::time);
-        if (later != arrivals.begin()) call->note(call->started, later[-1]);
+        if (partners.empty() && later != arrivals.begin()) {
+            culprit = culprits[later - arrivals.begin() - 1];
+            last = later[-1];
+        }
+        call->met += has_all;
+        const bool is_culprit_late = culprit.time > call->start && culprit.rank != call->rank;
+        call->note(call->started, is_culprit_late ? culprit : last);
+        call->note(call->advanced, last);
     }
 }
 
@@ -242,8 +288,9 @@ void RankMatcher::access_remote(const Waiter& call, const Communication& access,
     if (access.peer && access.lock != Lock::kNone)
         ranks_[call->rank].open_targets[window].insert(*access.peer);
     if (access.bytes <= kMostQuickBytes)
-        endings_.push({call->end, call, Ending::Of::kAccess, window, access.peer, access.lock});
+        endings_.push({call->end, call, Ending::Of::kAccess, window, access.peer, access.lock, unlocks});
     if (!unlocks) return;
+    if (access.peer) ranks_[call->rank].open_targets[window].erase(*access.peer);
     for (const int target : {access.peer.value_or(kAllTargets), kAnyTarget}) {
         Releases& releases = releases_[{window, target}];
         releases.any = {call->rank, call->entry};
@@ -253,9 +300,11 @@ void RankMatcher::access_remote(const Waiter& call, const Communication& access,
 
 void RankMatcher::settle_access(const Ending& ending) {
     MpiCall& call = *ending.call;
-    const std::set<int> targets = ending.target
-                                      ? std::set{*ending.target}
-                                      : std::exchange(ranks_[call.rank].open_targets[ending.id], {});
+    std::set<int> targets = ending.target ? std::set{*ending.target}
+                                          : std::exchange(ranks_[call.rank].open_targets[ending.id], {});
+    // Taking or giving back the locks of all targets may involve those too that are never accessed.
+    if (!ending.target && (targets.empty() || ending.unlocks) && call.end - call.start >= kLeastWideWait)
+        targets.insert(windows_[ending.id].begin(), windows_[ending.id].end());
     for (const int target : targets)
         if (const auto found = ranks_.find(target); found != ranks_.end())
             call.note(call.advanced, {target, found->second.entry});

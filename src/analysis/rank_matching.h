@@ -11,12 +11,15 @@
 #include <queue>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "analysis/call_tree.h"
 #include "trace/communication.h"
 
 namespace luge::analysis {
+
+using trace::Nanos;
 
 constexpr int kNoRank = -1;
 
@@ -40,8 +43,8 @@ struct MpiCall {
     bool needs_nobody = false;
     uint32_t needs = 0;  // the messages and operations that it is known to be about
     uint32_t met = 0;    // those of which the trace has all partners
-    Arrival started;     // the last partner to start its part meanwhile
-    Arrival advanced;    // the last to come back into MPI
+    Arrival started;     // the partner that was late to start its part
+    Arrival advanced;    // the last to come back into MPI, or to start at all
 
     // Whether all that could have made it wait is known.
     bool is_explained() const { return needs_nobody || (needs > 0 && met >= needs); }
@@ -59,8 +62,11 @@ public:
     // Comes before anything that happens at that time.
     void advance_to(Nanos time);
     void enter(int rank, Nanos time);
+    // The rank is in MPI for this time. It comes after what the call joins.
+    void stay(int rank, Nanos from, Nanos to);
 
     void join(const Waiter& call, Nanos time, const Communication& collective);
+    void add_to_window(uint64_t window, int rank) { windows_[window].push_back(rank); }
     void access_remote(const Waiter& call, const Communication& access, bool unlocks);
     // An instant or a point of a flow within the call.
     void add_instant(const Waiter& call, trace::Meaning meaning, Nanos time, const Communication& arguments);
@@ -69,6 +75,8 @@ public:
 
     uint64_t matched_messages = 0;
     uint64_t unmatched_messages = 0;
+    uint64_t early_messages =
+        0;  // matched ones that were received before they were sent, by the trace's clocks
 
 private:
     struct Message {
@@ -82,8 +90,13 @@ private:
         uint32_t holds = 0;                   // by calls that have not ended
         Waiter awaiting;                      // the sender's call, until the message is received
     };
+    struct Stay {
+        Nanos from = 0;
+        Nanos to = 0;
+    };
     struct Party {
         std::optional<Nanos> arrival;
+        Stay held;  // as the rank had it then
         Nanos entry = INT64_MIN;
         std::vector<int> partners;  // if empty, it needs all
     };
@@ -97,6 +110,7 @@ private:
     };
     struct Rank {
         Nanos entry = INT64_MIN;
+        Stay held;                                       // its latest stay in MPI that is long for its age
         std::vector<uint64_t> operations;                // that it has a request for
         std::map<uint64_t, std::set<int>> open_targets;  // by window
     };
@@ -113,6 +127,7 @@ private:
         uint64_t id;  // of the message, the operation or the window
         std::optional<int> target;
         Communication::Lock lock = Communication::Lock::kNone;
+        bool unlocks = false;
 
         bool operator<(const Ending& other) const { return time > other.time; }
     };
@@ -137,9 +152,11 @@ private:
     std::unordered_map<int, Rank> ranks_;
     std::priority_queue<Ending> endings_;
     Messages messages_;
+    std::unordered_set<uint64_t> unsent_;  // the ids of messages that have only been received
     std::unordered_map<uint64_t, Operation> operations_;
     size_t pending_arrivals_ = 0;
-    std::map<std::pair<uint64_t, int>, Releases> releases_;  // by window and target
+    std::unordered_map<uint64_t, std::vector<int>> windows_;  // their members
+    std::map<std::pair<uint64_t, int>, Releases> releases_;   // by window and target
 };
 
 }  // namespace luge::analysis

@@ -23,7 +23,7 @@ enum class Event : uint8_t { kNone, kCall, kInstant, kInputOutput };
 Event event_of(const trace::Name& name) {
     if (name.meaning == Meaning::kMessage || name.meaning == Meaning::kSignal ||
         name.meaning == Meaning::kAwaited || name.meaning == Meaning::kPosted ||
-        name.meaning == Meaning::kPartner)
+        name.meaning == Meaning::kPartner || name.meaning == Meaning::kCommunicator)
         return Event::kInstant;
     if (name.activity == trace::Activity::kInputOutput) return Event::kInputOutput;
     return name.kind == trace::Kind::kMpi && name.role == trace::Role::kCall ? Event::kCall : Event::kNone;
@@ -39,8 +39,7 @@ struct Rank {
     RankTimes times;
     std::optional<Nanos> from;
     std::optional<Nanos> to;
-    Nanos first_event = INT64_MAX;  // on a thread that calls MPI
-    int open_parts = 0;             // MPI_Init and the sessions, as far as the trace has their starts
+    int open_parts = 0;  // MPI_Init and the sessions, as far as the trace has their starts
     bool has_communicated = false;
     Nanos covered_until = INT64_MIN;
     Nanos in_mpi = 0;
@@ -68,6 +67,9 @@ public:
           unrecorded_(unrecorded_by_process(trace_, trace::Kind::kMpi)),
           stream_(selection, "Matching messages", kBufferedCalls) {
         for (const trace::Name& name : trace_.names) events_.push_back(event_of(name));
+        for (const trace::TrackInfo& track : trace_.tracks)
+            if (track.type == trace::Track::Type::kThread && track.end > 0)
+                first_events_[track.process] = std::min(first_events_[track.process], track.start);
     }
 
     Ranks run() {
@@ -88,6 +90,7 @@ public:
         matcher_.finish();
         result_.matched_messages = matcher_.matched_messages;
         result_.unmatched_messages = matcher_.unmatched_messages;
+        result_.early_messages = matcher_.early_messages;
         return finish();
     }
 
@@ -139,7 +142,6 @@ private:
         const Meaning meaning = name.meaning;
         const bool is_counted = counts(call);
         rank.times.calls += call.begins && is_counted;
-        rank.first_event = std::min(rank.first_event, trace_.tracks[call.track].start);
         // A library's session may begin and end while the program is at work, or after it.
         if (meaning == Meaning::kJobStart && !rank.from && !rank.has_communicated) {
             rank.from = rank.covered_until = end;
@@ -192,12 +194,16 @@ private:
         } else if (meaning == Meaning::kRemoteAccess || meaning == Meaning::kRemoteUnlock) {
             matcher_.access_remote(thread.call, arguments, meaning == Meaning::kRemoteUnlock);
         }
+        matcher_.stay(waiter.rank, waiter.entry, end);
     }
 
     void add_instant(Rank& rank, Thread& thread, const Call& instant) {
         const Meaning meaning = trace_.names[instant.name].meaning;
         const Communication arguments(instant.arguments);
         thread.is_polling = false;
+        if (meaning == Meaning::kCommunicator &&
+            trace_.names[paths_[thread.call->path].name].collective == trace::Collective::kWindow)
+            matcher_.add_to_window(arguments.communicator, rank.times.rank);
         matcher_.add_instant(thread.call, meaning, instant.start, arguments);
         if (meaning != Meaning::kMessage || !arguments.message || !counts(instant)) return;
         if (arguments.step == Communication::Step::kReceived) {
@@ -266,7 +272,7 @@ private:
             return chosen_ != nullptr ? chosen_->time_of(process.id, start, end) : end - start;
         };
         // --delay leaves no mark but that the events begin late.
-        const Nanos first = rank.from ? from : rank.first_event;
+        const Nanos first = rank.from ? from : first_events_[process.id];
         Nanos unrecorded = time_of(from, first) - rank.unrecorded_in_mpi;
         for (const auto [start, end] : unrecorded_[process.id].all())
             unrecorded += time_of(std::max(start, first), end);
@@ -318,7 +324,8 @@ private:
     const trace::Trace& trace_;
     const std::vector<Stretches> unrecorded_;  // by process
     CallStream stream_;
-    std::vector<Event> events_;  // by name
+    std::vector<Event> events_;                                                                  // by name
+    std::vector<Nanos> first_events_ = std::vector<Nanos>(trace_.processes.size(), trace_.end);  // by process
     CallTree paths_;
     Ranks result_;
     std::map<int, Rank> ranks_;

@@ -54,6 +54,7 @@ struct Ranks {
     std::vector<Traffic> traffic;        // by sender, and then by receiver
     uint64_t matched_messages = 0;
     uint64_t unmatched_messages = 0;  // of which only one end was seen
+    uint64_t early_messages = 0;      // matched ones that seem to arrive before they were sent
     int job_size = 0;
 };
 

@@ -241,6 +241,10 @@ std::vector<std::string> remarks_on(const analysis::Ranks& result) {
     if (matters(blindest.unrecorded, blindest))
         remarks.push_back(fmt::format("up to {} of a rank's time was not recorded, and is in no column",
                                       format_duration(blindest.unrecorded)));
+    if (result.early_messages > 0)
+        remarks.push_back(fmt::format(
+            "{} to arrive before being sent, so the ranks' clocks differ and the waits are off by as much",
+            format_count(result.early_messages, "message seems", "messages seem")));
     if (result.unmatched_messages > 0)
         remarks.push_back(fmt::format(
             "{} only one end here", format_count(result.unmatched_messages, "message has", "messages have")));

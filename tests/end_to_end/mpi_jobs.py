@@ -23,8 +23,18 @@ SETTINGS = {
     "OMPI_MCA_btl": "self,vader", "OMPI_MCA_btl_vader_single_copy_mechanism": "none", "OMPI_MCA_plm": "isolated",
     "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_TLS": "self,sysv", "HWLOC_COMPONENTS": "-opencl,-cuda,-gl",
     "OMPI_MCA_btl_sm_single_copy_mechanism": "none", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "PRTE_MCA_hwloc_default_binding_policy": "none", "PRTE_MCA_oob_tcp_if_include": "lo",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
 }
+
+
+def on_own_loopback(folder: Path) -> list[Word]:
+    """The start of a command that has a network to itself, for servers that would listen on every interface."""
+    # glibc resolves no address while 127.0.0.1 is the only one.
+    command: list[Word] = [tool("unshare"), *([] if os.geteuid() == 0 else ["--map-root-user"]), "--net", "sh", "-ec",
+                           f'{tool("ip")} link set lo up; {tool("ip")} address add 127.0.0.2/8 dev lo; exec "$@"', "sh"]
+    if run([*command, "true"], folder).status != 0:
+        raise SkipTest("this machine allows no network namespaces")
+    return command
 
 
 @dataclass(frozen=True)
@@ -47,14 +57,16 @@ class Mpi:
         if self.library in LIBRARIES:
             compiler: list[Word] = [tool(("mpicc." if str(source).endswith(".c") else "mpif90.") + self.library)]
         else:
-            compiler = [self.prefix() / ("bin/mpicc_abi" if "abi" in self.library else "bin/mpicc")]
+            compiler = [self.prefix() / ("bin/mpicc_abi" if "abi" in self.library else "bin/mpicc"),
+                        f"-Wl,-rpath,{self.prefix()}/lib"]
         output_of([*compiler, "-O2", "-w", PROGRAMS / source, "-o", binary, *flags], self.luge.folder,
                   {"OMPI_CC": "gcc", "MPICH_CC": "gcc"})
         return binary
 
     def launcher(self, ranks: int) -> list[Word]:
-        program = tool(f"mpiexec.{self.library}") if self.library in LIBRARIES else self.prefix() / "bin/mpiexec"
-        return [program, *([] if "openmpi" in self.library else ["-localhost", "127.0.0.1"]), "-n", str(ranks)]
+        program: list[Word] = [tool(f"mpiexec.{self.library}")] if self.library in LIBRARIES else [
+            *on_own_loopback(self.luge.folder), self.prefix() / "bin/mpiexec"]
+        return [*program, *([] if "openmpi" in self.library else ["-localhost", "127.0.0.1"]), "-n", str(ranks)]
 
     def launch(self, ranks: int, command: Sequence[Word], env: Environment = {}) -> Outcome:
         return run([*self.launcher(ranks), *command], self.luge.folder, {**SETTINGS, **env})

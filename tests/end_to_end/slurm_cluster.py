@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from unittest import SkipTest
 
+from mpi_jobs import on_own_loopback
 from running import Environment, Outcome, run, tool
 
 CONFIGURATION = """
@@ -27,12 +28,10 @@ NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
 PartitionName=all Nodes=localhost Default=YES
 """
 
-# The daemons end with the first process of their namespace. glibc resolves no address while 127.0.0.1 is the only one.
+# The daemons end with the first process of their namespace.
 START = """
 set -e
 hostname localhost
-ip link set lo up
-ip address add 127.0.0.2/8 dev lo
 "$SLURM/usr/sbin/slurmctld-wlm" -D >slurmctld.log 2>&1 &
 "$SLURM/usr/sbin/slurmd-wlm" -D -N localhost -d "$SLURM/usr/sbin/slurmstepd-wlm" >slurmd.log 2>&1 &
 until [ "$(sinfo --noheader --format=%t 2>/dev/null)" = idle ]; do kill -0 %1 && kill -0 %2 || exit 99; sleep 0.1; done
@@ -45,9 +44,9 @@ def run_on_cluster(script: str, folder: Path, env: Environment) -> Outcome:
     plugins = next(root.glob("usr/lib/*/slurm-wlm"), None)
     if plugins is None:
         raise SkipTest("LUGE_TEST_SLURM does not name Slurm's unpacked packages, as in scripts/test")
-    unshare = [tool("unshare"), "--net", "--uts", "--pid", "--mount-proc", "--fork", "--kill-child"]
-    if run([*unshare, "true"], folder).status != 0:
-        raise SkipTest("Slurm's daemons need root, and namespaces for the network and for processes")
+    unshare = [*on_own_loopback(folder), tool("unshare"), "--uts", "--pid", "--mount-proc", "--fork", "--kill-child"]
+    if os.geteuid() != 0 or run([*unshare, "true"], folder).status != 0:
+        raise SkipTest("Slurm's daemons need root, and a namespace for processes")
     for name in "state", "spool":
         (folder / name).mkdir()
     (folder / "slurm.conf").write_text(CONFIGURATION.format(plugins=plugins, folder=folder))

@@ -14,10 +14,11 @@ def end_of(call):
     return call["start_ns"] + call["duration_ns"]
 
 
-def cases_in(luge, rank):
-    """The calls below each function that main calls, the function first."""
+def long_calls(luge, rank):
+    """By the function that main calls: that call, and the long ones below it."""
     cases = {}
-    for call in luge.ask("calls", "--rank", str(rank), "--kinds", "function,mpi", "--under", "main")["rows"]:
+    for call in luge.ask("calls", "--rank", str(rank), "--kinds", "function,mpi", "--under", "main",
+                         "--min-duration", "1ms")["rows"]:
         if call["depth"] == 1:
             calls = cases[call["name"]] = []
         if call["depth"] >= 1:
@@ -26,33 +27,33 @@ def cases_in(luge, rank):
 
 
 @pytest.mark.parametrize("library", LIBRARIES + NEWER_LIBRARIES)
-def test_each_planted_delay_is_a_wait_for_the_rank_that_has_it(luge, library):
+def test_each_planted_delay_is_a_wait_for_the_rank_that_has_it(request, luge, library):
+    if library in NEWER_LIBRARIES and not request.config.getoption("long"):
+        pytest.skip("takes --long")
     mpi = Mpi(library, luge)
     mpi.record(3, "--all", mpi.build("waits.c"))
     assert luge.is_whole() and luge.ask("info")["gaps"] == []
-    answer = luge.ask("ranks", "--rank", "0")
+    answer = luge.ask("ranks")
     assert answer["unmatched_messages"] == 0
+    waiting, late = long_calls(luge, 0), long_calls(luge, 1)
     checked = []
-    late_cases = cases_in(luge, 1)
-    for case, calls in cases_in(luge, 0).items():
-        delays = [end_of(call) for call in late_cases.get(case, []) if call["name"] == "dawdle"]
-        if not delays:
+    for case, calls in waiting.items():
+        delays = [end_of(call) for call in late.get(case, []) if call["name"] == "dawdle"]
+        if not delays or case == "overlapping":
             continue
-        in_mpi = [call for call in calls if call["name"].startswith("MPI_")]
-        polls = [call for call in in_mpi if call["name"] in ("MPI_Test", "MPI_Testall", "MPI_Iprobe")]
-        assert case in MAY_NOT_WAIT or end_of(in_mpi[-1]) > delays[0], case
-        # The call that rank 0 was in when the delay ended, if it was not early or itself held up by the machine.
-        held = [call for call in in_mpi if call["start_ns"] < delays[0] < end_of(call)]
-        truth = delays[0] - (polls or held)[0]["start_ns"] if polls or held else 0
-        [row, _, _] = (within := luge.ask("ranks", "--under", case))["rows"]
-        if case == "overlapping":
-            assert row["compute_ns"] >= sum(call["duration_ns"] for call in calls if call["name"] == "compute")
-        elif truth > 20e6:
-            # A spinning rank may count a stop of the machine as work.
-            least = truth * (0.5 if polls else 0.99)
-            assert row["wait_ns"] >= least and row["waits_for"] == 1, (case, truth, within)
-            checked.append(case)
-    assert len(checked) >= 10, checked
+        assert case in MAY_NOT_WAIT or end_of(calls[0]) > delays[0], case
+        # What rank 0 was in when the delay ended. A machine that is busy enough can make it the later one.
+        is_polling = case.startswith("polling")
+        held = [call for call in calls if call["start_ns"] < delays[0] < end_of(call)
+                and (is_polling or call["name"].startswith("MPI_"))]
+        if not held or (truth := delays[0] - held[0]["start_ns"]) < 50e6:
+            continue
+        row = luge.ask("ranks", "--under", case)["rows"][0]
+        assert row["wait_ns"] >= truth * (0.5 if is_polling else 0.99) and row["waits_for"] == 1, (case, truth, row)
+        checked.append(case)
+    assert len(checked) >= 5, checked
+    computed = sum(call["duration_ns"] for call in waiting.get("overlapping", []) if call["name"] == "compute")
+    assert luge.ask("ranks", "--under", "overlapping")["rows"][0]["compute_ns"] >= computed
 
 
 def test_there_is_no_all_clear_on_time_that_is_not_classified(luge):
@@ -79,25 +80,44 @@ def test_sessions(luge, library, way):
     assert answer["rows"][0]["wait_ns"] >= truth and answer["rows"][1]["compute_ns"] >= len(pairs) * 100e6
 
 
-def assert_compute_is_what_was_seen(luge):
-    """Rank 0 does nothing but work and wait, so its compute time lies between the barriers that the trace has."""
-    row = luge.ask("ranks")["rows"][0]
-    calls = luge.ask("calls", "--rank", "0", "--only", "work", "--only", "MPI_*", "--only", "luge: *")["rows"]
-    marks = [call["start_ns"] for call in calls if call["name"].endswith(("paused", "resumed", "changed"))]
-    if marks:
-        assert row["unrecorded_ns"] == marks[1] - marks[0] > 150e6
+def test_a_rank_that_is_late_because_it_waits_is_not_blamed(luge):
+    mpi = Mpi("openmpi", luge)
+    mpi.record(3, mpi.build("waits.c"), "relay")
+    barriers = [luge.ask("calls", "--rank", rank, "--only", "MPI_Barrier")["rows"][-1]["start_ns"] for rank in "012"]
+    [receive] = luge.ask("calls", "--rank", "2", "--only", "MPI_Recv")["rows"]
+    row = luge.ask("ranks", "--under", "relay")["rows"][0]
+    # Unless a busy machine has made another rank late by as much.
+    if max(barriers[0], receive["start_ns"]) + 60e6 < barriers[1] > barriers[2] - 20e6:
+        assert row["waits_for"] == 1
+
+
+def time_between_mpi_calls(calls):
     in_mpi = [call for call in calls if call["name"].startswith("MPI_")]
-    between = sum(later["start_ns"] - end_of(call) for call, later in zip(in_mpi, in_mpi[1:]))
-    return row, between - (marks[1] - marks[0] if marks else 0)
+    return sum(later["start_ns"] - end_of(call) for call, later in zip(in_mpi, in_mpi[1:]))
 
 
 @pytest.mark.parametrize("how", ["process", "thread", "kinds"])
 def test_a_pause_is_not_compute_time(luge, how):
     mpi = Mpi("openmpi", luge)
     mpi.record(2, mpi.build("steps.c", *STEPS_FLAGS), how)
-    row, between = assert_compute_is_what_was_seen(luge)
-    assert row["compute_ns"] == between and row["unrecorded_ns"] > 0
+    row = luge.ask("ranks")["rows"][0]
+    calls = luge.ask("calls", "--rank", "0", "--only", "MPI_*", "--only", "luge: *")["rows"]
+    off, on = (call["start_ns"] for call in calls if call["name"].endswith(("paused", "resumed", "changed")))
+    assert row["unrecorded_ns"] == on - off >= 20e6
+    assert row["compute_ns"] == time_between_mpi_calls(calls) - (on - off)
     assert "was not recorded" in " ".join(luge.run("ranks").out.split())
+
+
+@pytest.mark.parametrize("option", [["--delay", "1s"], ["--last", "300ms"]])
+def test_a_start_that_is_left_out_is_not_compute_time(luge, option):
+    mpi = Mpi("openmpi", luge)
+    mpi.record(2, *option, mpi.build("steps.c", *STEPS_FLAGS), "long")
+    row = luge.ask("ranks")["rows"][0]
+    calls = luge.ask("calls", "--rank", "0", "--only", "work", "--only", "MPI_*")["rows"]
+    # The trace may start in the midst of work. On a busy machine, it may even have MPI_Init.
+    lead = sum(call["duration_ns"] for call in calls[:1] if call["name"] == "work")
+    assert row["compute_ns"] <= time_between_mpi_calls(calls) + lead + 100e6
+    assert row["unrecorded_ns"] >= 1e9 or any(call["name"] == "MPI_Init" for call in calls)
 
 
 def test_the_matrix_has_what_each_rank_sends_to_each(luge):

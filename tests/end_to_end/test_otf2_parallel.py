@@ -35,34 +35,24 @@ def times(answer):
 def test_a_reader_can_match_every_message_and_collective_operation(luge, folder):
     mpi = Mpi("openmpi", luge)
     sent = int(mpi.record(2, mpi.build("messages.c"), "all"))
-    export(luge)
-    envelopes = {"send": Counter(), "recv": Counter()}
-    requests, operations, roles = Counter(), {0: [], 1: []}, {}
-    with otf2.reader.open(str(folder / "run.otf2")) as archive:
-        def rank_of(location):
-            return int(location.group.name.split()[1].rstrip(":"))
-        for location, event in archive.events:
-            rank, sort = rank_of(location), type(event).__name__
-            if sort == "Enter":
-                roles[event.region.name] = event.region.region_role
-            if sort in ("MpiSend", "MpiIsend", "MpiRecv", "MpiIrecv"):
-                side = sort[-4:].lower()
-                comm = event.communicator
-                groups = [comm.groupA, comm.groupB] if hasattr(comm, "groupA") else [comm.group]
-                peers = min(groups, key=lambda group: rank in map(rank_of, group.members)).members
-                ends = (rank, rank_of(peers[event.receiver])) if side == "send" else (rank_of(peers[event.sender]), rank)
-                envelopes[side][*ends, comm.name, event.msg_tag] += 1
-            if hasattr(event, "request_id"):
-                requests[rank, event.request_id] += 1
-            if sort in ("MpiCollectiveEnd", "NonBlockingCollectiveComplete"):
-                if len(getattr(event.communicator, "group", None).members if hasattr(event.communicator, "group") else "..") == 2:
-                    operations[rank].append((sort, event.collective_op, event.communicator.name))
-    assert envelopes["send"] == envelopes["recv"] and envelopes["send"].total() == sent
+    lines = export(luge)
+    sends, receives, requests, operations = Counter(), Counter(), Counter(), Counter()
+    # otf2-print follows a rank through its communicator's groups to a location, and gives that in brackets.
+    for line in lines:
+        if found := re.match(r"MPI_I?(SEND|RECV) +(\d+) .*?: \d+ \(.*? <(\d+)>\), Communicator: (.*), (Tag: \d+)", line):
+            sort, own, peer, *envelope = found.groups()
+            (sends if sort == "SEND" else receives)[(own, peer) if sort == "SEND" else (peer, own), *envelope] += 1
+        if found := re.match(r"\w+ +(\d+) .*Request: (\d+)", line):
+            requests[found.groups()] += 1
+        if found := re.match(r"(\w+) .*Operation: (\w+), Communicator: (.*?) <", line):
+            operations[found.groups()] += 1
+    assert sends == receives and sends.total() == sent and len({envelope[1] for envelope in sends}) > 3
     assert len(requests) > 10 and set(requests.values()) == {2}
-    assert operations[0] == operations[1]
-    assert ("NonBlockingCollectiveComplete", otf2.CollectiveOp.BCAST, "MPI_COMM_WORLD") in operations[0]
+    assert operations["NON_BLOCKING_COLLECTIVE_COMPLETE", "BCAST", '"MPI_COMM_WORLD"'] == 2
+    assert any(name != '"MPI_COMM_WORLD"' for _, _, name in operations)
+    roles = dict(re.findall(r'^REGION .*? Name: "(\w+)".* Role: (\w+)', "\n".join(lines), re.M))
     assert [roles[name] for name in ("MPI_Send", "MPI_Gather", "MPI_Barrier")] == [
-        otf2.RegionRole.POINT2POINT, otf2.RegionRole.COLL_ALL2ONE, otf2.RegionRole.BARRIER]
+        "POINT2POINT", "COLL_ALL2ONE", "BARRIER"]
 
 
 def test_an_export_gives_the_same_waits_back(luge):
@@ -153,12 +143,14 @@ def test_waits_in_a_trace_of_eztrace(luge, folder):
     preload = [f"LD_LIBRARY_PATH={libraries[0].parent}", "LD_PRELOAD=libeztrace-openmpi.so:libeztrace-lib.so"]
     assert mpi.launch(2, ["env", *preload, "EZTRACE_TRACE=openmpi", mpi.build("steps.c", *STEPS_FLAGS), "messages"]).status == 0
     [anchor] = folder.glob("*/*.otf2")
-    starts = {"MPI_Send": [], "MPI_Recv": []}
-    for line in run([tool("otf2-print"), anchor], folder).out.splitlines():
-        if found := re.match(r'ENTER +\d+ +(\d+) +Region: "(MPI_Send|MPI_Recv)"', line):
-            starts[found[2]].append(int(found[1]))
+    printed = run([tool("otf2-print"), anchor], folder).out
+
+    def moments(record, rest=""):
+        return [int(time) for time in re.findall(rf"^{record} +\d+ +(\d+) +{rest}", printed, re.M)]
+    calls = list(zip(moments("ENTER", 'Region: "MPI_Recv"'), moments("MPI_SEND"), moments("MPI_RECV")))
     answer = imported(luge, anchor)
-    assert answer["matched_messages"] == len(starts["MPI_Send"]) == 60
-    [wait] = [wait for wait in answer["waits"] if wait["path"][-1] == "MPI_Recv"]
-    assert (wait["ranks"], wait["waits_for"]) == ([0], 1)
-    assert 0 < wait["wait_ns"] <= sum(max(send - receive, 0) for send, receive in zip(*starts.values())) + 60 * 1e6
+    assert (answer["matched_messages"], answer["unmatched_messages"], len(calls)) == (60, 0, 60)
+    # Each of its ranks has a clock of its own, by which a message may arrive before it was sent.
+    assert sum(wait["wait_ns"] for wait in answer["waits"] if wait["path"][-1] == "MPI_Recv") == sum(
+        sent - start for start, sent, received in calls if start < sent < received)
+    assert ("clocks differ" in " ".join(luge.run("ranks", "imported").out.split())) == any(end < sent for _, sent, end in calls)

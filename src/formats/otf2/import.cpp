@@ -1,6 +1,7 @@
 // Reads the regions, metrics, attributes, parameters and MPI records of an OTF2 archive, one process after
 // the other.
 #include <cmath>
+#include <memory>
 
 #include "formats/importers.h"
 #include "formats/name_label.h"
@@ -149,8 +150,7 @@ private:
     void read_process(OTF2_LocationGroupRef group, const std::vector<OTF2_LocationRef>& locations,
                       std::optional<int> rank) {
         std::map<OTF2_LocationRef, State> states;
-        mpi_.reset();
-        if (rank) mpi_.emplace(all_, *rank);
+        mpi_ = rank ? std::make_unique<Otf2MpiRecords>(all_, *rank) : nullptr;
         for (const OTF2_LocationRef id : locations) {
             read_local_definitions(id);
             states[id] = archive_.admit(fmt::format("/{}.evt", id));
@@ -295,7 +295,7 @@ private:
     int processes_ = 0;
     int threads_ = 0;
     // Of what is being read.
-    std::optional<Otf2MpiRecords> mpi_;
+    std::unique_ptr<Otf2MpiRecords> mpi_;
     OTF2_LocationRef location_ = 0;
     trace::TrackId track_ = 0;
     uint64_t position_ = 0;

@@ -116,7 +116,8 @@ Meaning meaning_of_mpi_function(const std::string& text) {
         {Meaning::kJobStart, {"MPI_Session_init"}},
         {Meaning::kJobEnd, {"MPI_Session_finalize"}},
         {Meaning::kJobPoll, {"MPI_Test", "MPI_Test[as]*", "MPI_I*probe", "MPI_Request_get_status*"}},
-        {Meaning::kJobPost, {"MPI_I*send", "MPI_I*recv", "MPI_Start*", "MPI_Bsend", "MPI_Request_free"}},
+        {Meaning::kJobPost,
+         {"MPI_I[abegrs]*", "MPI_Imrecv", "MPI_Ineighbor*", "MPI_Start*", "MPI_Bsend", "MPI_Request_free"}},
         {Meaning::kJobLocal,
          {"MPI_Wt*", "MPI_Comm_rank", "MPI_Comm_size", "MPI_Type_*", "MPI_Group_*", "MPI_Get_[cpev]*",
           "MPI_Pack*", "MPI_Unpack*"}}};

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#if MPI_VERSION < 4 && defined(OPEN_MPI)
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
 #include <mpi-ext.h>
 #define MPI_Allreduce_init MPIX_Allreduce_init
 #endif
@@ -167,7 +167,7 @@ NI void sender_computes(void) {
 }
 
 NI void partitions(void) {
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#if MPI_VERSION >= 4  // Open MPI 5.0 has partitions too, but hangs in this
     if (rank == 2) return;
     if (rank == 0) MPI_Precv_init(in, 2, 8, MPI_INT, 1, 0, W, MPI_INFO_NULL, &request);
     if (rank == 1) MPI_Psend_init(out, 2, 8, MPI_INT, 0, 0, W, MPI_INFO_NULL, &request);
@@ -186,6 +186,13 @@ NI void compute(void) {
     while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec < 1000000);
 }
 NI void overlapping(void) { poll_for_message(compute); }
+
+// Rank 2 comes last to the barrier, but only because it has waited for rank 1.
+NI void relay(void) {
+    if (rank == 1) dawdle(), MPI_Send(out, 1, MPI_INT, 2, 0, W);
+    if (rank == 2) MPI_Recv(in, 1, MPI_INT, 1, 0, W, MPI_STATUS_IGNORE), usleep(1000);
+    MPI_Barrier(W);
+}
 
 // Nothing says whom a generalised request waits for.
 static int query(void* state, MPI_Status* status) { return MPI_SUCCESS; }
@@ -230,6 +237,7 @@ int main(int count, char** words) {
                                    overlapping};
     MPI_Init(&count, &words);
     MPI_Comm_rank(W, &rank);
+    if (count > 1 && strcmp(words[1], "relay") == 0) return MPI_Barrier(W), relay(), MPI_Finalize();
     if (count > 1) return unknown_cause(), MPI_Finalize();
     MPI_Cart_create(W, 1, (int[]){3}, (int[]){0}, 0, &line);
     for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) MPI_Barrier(W), cases[index]();
