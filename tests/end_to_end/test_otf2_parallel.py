@@ -39,7 +39,7 @@ def test_a_reader_can_match_every_message_and_collective_operation(luge, folder)
     sends, receives, requests, operations = Counter(), Counter(), Counter(), Counter()
     # otf2-print follows a rank through its communicator's groups to a location, and gives that in brackets.
     for line in lines:
-        if found := re.match(r"MPI_I?(SEND|RECV) +(\d+) .*?: \d+ \(.*? <(\d+)>\), Communicator: (.*), (Tag: \d+)", line):
+        if found := re.match(r"MPI_I?(SEND|RECV) +(\d+) .*?: \d+ \(.*? <(\d+)>\), Comm\w+: (.*), (Tag: \d+)", line):
             sort, own, peer, *envelope = found.groups()
             (sends if sort == "SEND" else receives)[(own, peer) if sort == "SEND" else (peer, own), *envelope] += 1
         if found := re.match(r"\w+ +(\d+) .*Request: (\d+)", line):
@@ -97,7 +97,8 @@ def test_waits_in_an_archive_of_the_librarys_own_writer(luge, folder):
         threads = [define.location("main", group=define.location_group(f"MPI Rank {rank}", system_tree_parent=node))
                    for rank in range(3)]
         define.group("", otf2.GroupType.COMM_LOCATIONS, otf2.Paradigm.MPI, members=threads)
-        comm = define.comm("reversed", define.group("", otf2.GroupType.COMM_GROUP, otf2.Paradigm.MPI, members=threads[::-1]))
+        group = define.group("", otf2.GroupType.COMM_GROUP, otf2.Paradigm.MPI, members=threads[::-1])
+        comm = define.comm("reversed", group)
         writers = [archive.event_writer_from_location(thread) for thread in threads]
 
         def call(rank, name, start, end, *records):
@@ -131,17 +132,20 @@ def test_waits_in_an_archive_of_the_librarys_own_writer(luge, folder):
     answer = imported(luge, "run/traces.otf2")
     assert (answer["matched_messages"], answer["unmatched_messages"]) == (2, 0)
     assert [[row[key] // 1000 for key in ("wait_ns", "caused_wait_ns", "unrecorded_ns", "unclassified_ns")]
-            for row in answer["rows"]] == [[398 + 300 + 500, 0, 0, 0], [500, 300 + 200, 300, 0], [200, 398 + 1000, 0, 0]]
+            for row in answer["rows"]] == [
+        [398 + 300 + 500, 0, 0, 0], [500, 300 + 200, 300, 0], [200, 398 + 1000, 0, 0]]
     assert luge.ask("ranks", "--matrix", "imported")["rows"] == [{"from": 2, "to": 0, "messages": 2, "bytes": 30}]
 
 
 def test_waits_in_a_trace_of_eztrace(luge, folder):
-    libraries = list(Path(os.environ.get("LUGE_TEST_EZTRACE") or "/nonexistent").glob("usr/lib/*/libeztrace-openmpi.so"))
+    root = Path(os.environ.get("LUGE_TEST_EZTRACE") or "/nonexistent")
+    libraries = list(root.glob("usr/lib/*/libeztrace-openmpi.so"))
     if not libraries:
         pytest.skip("LUGE_TEST_EZTRACE does not name the unpacked libeztrace0, as in scripts/test")
     mpi = Mpi("openmpi", luge)
     preload = [f"LD_LIBRARY_PATH={libraries[0].parent}", "LD_PRELOAD=libeztrace-openmpi.so:libeztrace-lib.so"]
-    assert mpi.launch(2, ["env", *preload, "EZTRACE_TRACE=openmpi", mpi.build("steps.c", *STEPS_FLAGS), "messages"]).status == 0
+    program = mpi.build("steps.c", *STEPS_FLAGS)
+    assert mpi.launch(2, ["env", *preload, "EZTRACE_TRACE=openmpi", program, "messages"]).status == 0
     [anchor] = folder.glob("*/*.otf2")
     printed = run([tool("otf2-print"), anchor], folder).out
 
@@ -153,4 +157,5 @@ def test_waits_in_a_trace_of_eztrace(luge, folder):
     # Each of its ranks has a clock of its own, by which a message may arrive before it was sent.
     assert sum(wait["wait_ns"] for wait in answer["waits"] if wait["path"][-1] == "MPI_Recv") == sum(
         sent - start for start, sent, received in calls if start < sent < received)
-    assert ("clocks differ" in " ".join(luge.run("ranks", "imported").out.split())) == any(end < sent for _, sent, end in calls)
+    text = " ".join(luge.run("ranks", "imported").out.split())
+    assert ("clocks differ" in text) == any(end < sent for _, sent, end in calls)

@@ -95,12 +95,14 @@ static void run_operation(mpi_call_t* call, communicator_t* communicator, bool h
 }
 
 /* Arguments that do not count on this rank may be garbage, and must not be given to the library. Between two
- * groups, that goes for all of them in the root's own group. */
+ * groups, the root has no part of its own, and the rest of its group takes no part at all. */
 void collective(mpi_call_t* call) {
     communicator_t* communicator = communicator_of(call);
-    const bool is_in_place = has(call, 'b') && ARGUMENT(void*, call, 'b') == MPI_IN_PLACE;
+    const int root = has(call, 'o') ? ARGUMENT(int, call, 'o') : 0;
+    const bool is_in_place =
+        has(call, 'b') && (root == MPI_ROOT || ARGUMENT(void*, call, 'b') == MPI_IN_PLACE);
     const unsigned char count = is_in_place ? 'm' : 'n';
-    if (communicator == NULL || !has(call, count) || (has(call, 'o') && ARGUMENT(int, call, 'o') < 0))
+    if (communicator == NULL || !has(call, count) || (root < 0 && root != MPI_ROOT))
         return run_operation(call, communicator, false, 0);
     run_operation(
         call, communicator, true,
