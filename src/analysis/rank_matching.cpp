@@ -64,6 +64,10 @@ void RankMatcher::add_instant(const Waiter& call, Meaning meaning, Nanos time,
         else
             receive(call, arguments, meaning == Meaning::kSignal);
     }
+    if (meaning == Meaning::kAwaited && arguments.peer) {
+        call->needs++;
+        access_remote(call, arguments, false);
+    }
     if (!arguments.collective) return;
     if (meaning == Meaning::kAwaited) {
         if (arguments.ranks > 0)

@@ -238,3 +238,12 @@ def test_a_wait_at_ordered_depend_is_charged_to_the_thread_with_that_iteration(l
         late = [wait for wait, source in zip(waits, sources) if wait["start_ns"] < source["start_ns"]]
         assert earlier["late_iterations"] == len(late)
         assert earlier["caused_wait_ns"] >= sum(wait["duration_ns"] for wait in late)
+
+
+def test_a_pause_is_not_work(luge, folder, build):
+    need_adapter(luge.path, "gomp")
+    luge.record(build("openmp_pause.c", "-fopenmp", "-D_GNU_SOURCE", f"-I{PROGRAMS.parents[2]}/include"), env=PASSIVE)
+    region, off, on = luge.ask("calls", "--only", "omp parallel*", "--only", "luge: *[sm]ed")["rows"]
+    paused = on["start_ns"] - off["start_ns"]
+    assert paused >= 100e6
+    assert all(0 <= row["work_ns"] <= region["duration_ns"] - paused for row in luge.ask("threads")["rows"])

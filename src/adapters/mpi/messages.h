@@ -23,7 +23,7 @@ typedef struct envelope {
 
 /* An operation that a later call completes. */
 typedef struct request {
-    enum { SEND, RECEIVE, COLLECTIVE } sort;
+    enum { SEND, RECEIVE, COLLECTIVE, ACCESS } sort;
     envelope_t envelope;
     uint64_t id;     /* of its message or collective operation; 0 while that is unknown */
     uint64_t number; /* of this run, or 0 if the trace has none */

@@ -1,35 +1,41 @@
 /* One-sided communication. A fence is a collective operation, and is not here. */
 #include <stdlib.h>
 
-#include "adapters/mpi/functions.h"
 #include "adapters/mpi/job.h"
-#include "adapters/mpi/messages.h"
+#include "adapters/mpi/requests.h"
 
 /* ---- Accesses and locks ---- */
 
 enum { UNLOCKED, SHARED, EXCLUSIVE };
-#define ALL_TARGETS UINT64_MAX
+#define ALL_TARGETS MPI_ANY_SOURCE
 
-static uint64_t target_of(const mpi_call_t* call) {
-    return has(call, 'd') ? (uint32_t)ARGUMENT(int, call, 'd') : ALL_TARGETS;
+static int target_of(const mpi_call_t* call) {
+    return has(call, 'd') ? ARGUMENT(int, call, 'd') : ALL_TARGETS;
 }
 
-static void note_access(mpi_call_t* call, const communicator_t* window) {
+static envelope_t access_of(const mpi_call_t* call, communicator_t* window) {
+    return (envelope_t){
+        .communicator = window,
+        .peer = target_of(call),
+        .bytes = has(call, 'n') ? bytes_of(count_argument(call, 'n'), ARGUMENT(MPI_Datatype, call, 'T')) : 0};
+}
+
+void note_access(luge_call_t* call, const envelope_t* access) {
+    const communicator_t* window = access->communicator;
     if (window == NULL) return;
-    luge_events_t* events = &call->call.events;
-    const int peer = has(call, 'd') ? world_rank(window, ARGUMENT(int, call, 'd')) : -1;
-    if (peer >= 0) luge_note_int(events, "peer", peer);
-    if (has(call, 'n'))
-        luge_note_uint(events, "bytes",
-                       bytes_of(count_argument(call, 'n'), ARGUMENT(MPI_Datatype, call, 'T')));
-    note_communicator(&call->call, window);
-    const uint64_t lock = table_get(&window->locks, target_of(call)) | table_get(&window->locks, ALL_TARGETS);
-    if (lock != UNLOCKED) luge_note_text(events, "lock", lock == SHARED ? "shared" : "exclusive");
+    const int peer = world_rank(window, access->peer);
+    if (peer >= 0) luge_note_int(&call->events, "peer", peer);
+    if (access->bytes > 0) luge_note_uint(&call->events, "bytes", access->bytes);
+    note_communicator(call, window);
+    const uint64_t lock = table_get(&window->locks, access->peer) | table_get(&window->locks, ALL_TARGETS);
+    if (lock != UNLOCKED) luge_note_text(&call->events, "lock", lock == SHARED ? "shared" : "exclusive");
 }
 
 void access_remote(mpi_call_t* call) {
-    note_access(call, communicator_of(call));
-    run(call);
+    const envelope_t access = access_of(call, communicator_of(call));
+    note_access(&call->call, &access);
+    if (run(call) == MPI_SUCCESS && has(call, 'r') && access.communicator != NULL)
+        add_request(call, (request_t){.sort = ACCESS, .envelope = access, .number = next_request()});
 }
 
 void lock_remote(mpi_call_t* call) {
@@ -41,7 +47,8 @@ void lock_remote(mpi_call_t* call) {
 
 void unlock_remote(mpi_call_t* call) {
     communicator_t* window = communicator_of(call);
-    note_access(call, window);
+    const envelope_t access = access_of(call, window);
+    note_access(&call->call, &access);
     if (window != NULL) table_set(&window->locks, target_of(call), UNLOCKED);
     run(call);
 }

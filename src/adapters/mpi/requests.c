@@ -65,7 +65,9 @@ static void finish(luge_call_t* call, request_t* request) {
     if ((request->sort == RECEIVE && record_receive(call, request, false)) || request->number == 0) return;
     add_instant(call, &name, "awaited", LUGE_MEANING_AWAITED);
     luge_note_uint(&call->events, "request", request->number);
-    if (request->sort != RECEIVE)
+    if (request->sort == ACCESS)
+        note_access(call, &request->envelope);
+    else if (request->sort != RECEIVE)
         luge_note_uint(&call->events, request->sort == SEND ? "id" : "collective", request->id);
     else if (request->envelope.peer == MPI_PROC_NULL)
         luge_note_uint(&call->events, "cancelled", 1);
@@ -87,7 +89,8 @@ void add_request(mpi_call_t* call, request_t request) {
     request.is_active = !request.is_persistent;
     *kept = (kept_request_t){request, request.envelope};
     request.envelope.communicator->users++;
-    if (request.is_active && request.sort != SEND) post(&call->call, &kept->request);
+    if (request.is_active && (request.sort == RECEIVE || request.sort == COLLECTIVE))
+        post(&call->call, &kept->request);
     put_request(handle, kept);
 }
 

@@ -7,7 +7,8 @@
 
 /* A number for one run of a request, which is unique in this process. */
 uint64_t next_request(void);
-/* Keeps the request that the call has made, and starts it unless it is persistent. A send has been started.
+/* Keeps the request that the call has made, and starts it unless it is persistent. A send or an access has
+ * been started.
  */
 void add_request(mpi_call_t* call, request_t request);
 
@@ -18,5 +19,8 @@ MPI_Status* ask_for_status(mpi_call_t* call, MPI_Status* spare);
 void note_operation(luge_call_t* call, const request_t* request);
 /* Records the ranks that the operation needs, unless those are all. */
 void record_partners(luge_call_t* call, const request_t* request);
+
+/* In one_sided.c. Adds the target, the size and the lock to the latest event. */
+void note_access(luge_call_t* call, const envelope_t* access);
 
 #endif

@@ -170,6 +170,7 @@ void Otf2Communicators::define(const DefineString& string) {
     no_name_ = string("");
     // The members of the other groups are indexes into these two.
     std::vector<uint64_t> locations;
+    locations.reserve(locations_.size());
     for (const auto& [rank, location] : locations_) locations.push_back(location);
     if (std::ranges::count(defined_, nullptr, &Defined::team) > 0)
         define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, locations);

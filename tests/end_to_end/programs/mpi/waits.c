@@ -111,6 +111,17 @@ NI void busy_target(void) {
     MPI_Win_unlock_all(window);
 }
 
+NI void busy_source(void) {
+    if (rank == 0) MPI_Win_lock_all(0, window);
+    MPI_Barrier(W);
+    be_late();
+    if (rank != 0) return;
+    usleep(20000);
+    MPI_Rget_accumulate(out, 2, MPI_INT, in, 2, MPI_INT, 1, 0, 2, MPI_INT, MPI_SUM, window, &request),
+        await();
+    MPI_Win_unlock_all(window);
+}
+
 NI void freeing_window(void) { be_late(), MPI_Win_free(&window); }
 
 NI void opening(void) {
@@ -222,6 +233,7 @@ int main(int count, char** words) {
                                    late_target,
                                    held_lock,
                                    busy_target,
+                                   busy_source,
                                    freeing_window,
                                    opening,
                                    writing,
