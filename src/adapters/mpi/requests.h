@@ -7,9 +7,8 @@
 
 /* A number for one run of a request, which is unique in this process. */
 uint64_t next_request(void);
-/* Keeps the request that the call has made, and starts it unless it is persistent. A send or an access has
- * been started.
- */
+/* Keeps the request that the call has made. A receive or a collective operation that is not persistent is
+ * posted here. */
 void add_request(mpi_call_t* call, request_t request);
 
 /* Where the call will leave its status: at `spare`, if the program does not want it. */
