@@ -17,6 +17,25 @@ function(luge_install_library target name)
   install(TARGETS ${target} EXPORT Luge DESTINATION lib INCLUDES DESTINATION include)
 endfunction()
 
+# luge_drop_in_package(PACKAGE LIBRARY TARGET...) serves find_package(PACKAGE) from the build folder, and from an
+# installation's lib/luge, where it hides nothing of AMD's own.
+function(luge_drop_in_package package library)
+  list(JOIN ARGN " " targets)
+  set(template ${PROJECT_SOURCE_DIR}/cmake/DropInConfig.cmake.in)
+  set(built ${PROJECT_BINARY_DIR}/lib/cmake/${package})
+  set(to_headers ../../../include)
+  set(to_library ../..)
+  configure_file(${template} ${built}/${package}-config.cmake @ONLY)
+  set(to_headers ../../../include/luge/drop-ins)
+  set(to_library ..)
+  configure_file(${template} ${package}-config.cmake @ONLY)
+  # The vendor's versions say nothing of Luge's, so any that is asked for will do.
+  file(CONFIGURE OUTPUT ${built}/${package}-config-version.cmake
+    CONTENT "set(PACKAGE_VERSION 1.0.0)\nset(PACKAGE_VERSION_COMPATIBLE TRUE)\n")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}-config.cmake ${built}/${package}-config-version.cmake
+    DESTINATION lib/luge/cmake)
+endfunction()
+
 install(EXPORT Luge NAMESPACE Luge:: FILE LugeConfig.cmake DESTINATION lib/cmake/Luge)
 write_basic_package_version_file(LugeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/LugeConfigVersion.cmake DESTINATION lib/cmake/Luge)

@@ -116,6 +116,10 @@ static PyObject* phase_start_range(PyObject* self, PyObject* unused) {
     return number_or_raise(luge_range_start(handle_of(self)));
 }
 
+static PyObject* phase_mark(PyObject* self, PyObject* unused) {
+    return none_or_raise(luge_group_mark(handle_of(self), NULL, NULL, 0));
+}
+
 static PyObject* phase_decorate(PyObject* self, PyObject* arguments, PyObject* keywords) {
     PyObject* function = NULL;
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O:Phase", (char*[]){"", NULL}, &function))
@@ -141,6 +145,7 @@ static PyMethodDef phase_methods[] = {
     {"stop", phase_stop, METH_NOARGS, "Ends this thread's innermost open phase of this name."},
     {"__enter__", phase_enter, METH_NOARGS},
     {"__exit__", (PyCFunction)(void (*)(void))phase_exit, METH_FASTCALL},
+    {"_mark", phase_mark, METH_NOARGS},
     {"_start_range", phase_start_range, METH_NOARGS},
     {NULL},
 };
@@ -162,6 +167,14 @@ static PyType_Spec phase_spec = {
     .slots = phase_slots,
 };
 
+static PyObject* new_phase(const State* state, const luge_phase_t* handle, PyObject* text) {
+    Phase* made = (Phase*)PyType_GenericAlloc((PyTypeObject*)state->phase_type, 0);
+    if (!made) return NULL;
+    made->handle = handle;
+    made->name = Py_NewRef(text);
+    return &made->base;
+}
+
 static PyObject* phase(PyObject* module, PyObject* text) {
     const State* state = PyModule_GetState(module);
     PyObject* cached = PyDict_GetItemWithError(state->phases, text);
@@ -169,12 +182,23 @@ static PyObject* phase(PyObject* module, PyObject* text) {
 
     OWNED name = NULL;
     if (!to_name(text, &name)) return NULL;
-    OWNED made = PyType_GenericAlloc((PyTypeObject*)state->phase_type, 0);
+    OWNED made = new_phase(state, luge_phase(PyBytes_AsString(name)), text);
     if (!made) return NULL;
-    ((Phase*)made)->handle = luge_phase(PyBytes_AsString(name));
-    ((Phase*)made)->name = Py_NewRef(text);
     if (PyDict_Size(state->phases) >= most_cached_phases) PyDict_Clear(state->phases);
     return PyDict_SetItem(state->phases, text, made) == 0 ? Py_NewRef(made) : NULL;
+}
+
+static PyObject* group_phase(PyObject* module, PyObject* arguments) {
+    const State* state = PyModule_GetState(module);
+    const char* group = NULL;
+    PyObject* text = NULL;
+    OWNED name = NULL;
+    if (!PyArg_ParseTuple(arguments, "sO", &group, &text) || !to_name(text, &name)) return NULL;
+    return new_phase(state, luge_group_phase(group, PyBytes_AsString(name)), text);
+}
+
+static PyObject* is_attached(PyObject* module, PyObject* unused) {
+    return PyBool_FromLong(luge_is_attached());
 }
 
 static PyObject* stop_range(PyObject* module, PyObject* arguments) {
@@ -345,6 +369,8 @@ static PyMethodDef functions[] = {
     {"custom_event", custom_event, METH_VARARGS, "custom_event(name, content, /)\n--\n\nRecords bytes."},
     {"name_thread", name_thread, METH_O, "name_thread(name, /)\n--\n\nNames the calling thread in traces."},
     {"snapshot", snapshot, METH_O, "snapshot(path, /)\n--\n\nSaves all that the recording holds so far."},
+    {"group_phase", group_phase, METH_VARARGS},
+    {"is_attached", is_attached, METH_NOARGS},
     {"stop_range", stop_range, METH_VARARGS},
     {"flow", flow, METH_VARARGS},
     {"annotate", annotate, METH_VARARGS},

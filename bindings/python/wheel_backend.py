@@ -43,7 +43,7 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
     contents = {name: path.read_bytes() for name, path in files.items()}
     contents[f"{info}/METADATA"] = (
         f"Metadata-Version: 2.1\nName: luge\nVersion: {version}\nRequires-Python: >=3.10\n"
-        "Summary: Phases and events for the tracer Luge, and the ppamltracer module\n").encode()
+        "Summary: Phases and events for the tracer Luge, and the modules of other tools\n").encode()
     contents[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: luge\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     record = "".join(f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in contents.items())
     contents[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()

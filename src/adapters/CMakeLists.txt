@@ -20,6 +20,11 @@ luge_guest_library(luge_rocprofsys_0 FILE lib/librocprof-sys-user.so.0 INSTALL_A
 luge_guest_library(luge_omnitrace FILE lib/libomnitrace-user.so.1 LINK_NAME libomnitrace-user.so
   INSTALL_ASIDE SOURCES ${rocprofsys})
 
+luge_drop_in_package(rocprofiler-systems librocprof-sys-user.so
+  rocprofiler-systems-user-library rocprofiler-systems-causal-api-library)
+luge_drop_in_package(omnitrace libomnitrace-user.so omnitrace-user-library)
+luge_drop_in_package(rocprofiler-sdk-roctx librocprofiler-sdk-roctx.so rocprofiler-sdk-roctx-shared-library)
+
 luge_guest_library(luge_nvtx FILE lib/luge/libluge-nvtx.so
   SOURCES nvtx/domain.c nvtx/events.c nvtx/injection.c nvtx/utf8.c)
 add_dependencies(luge luge_nvtx)

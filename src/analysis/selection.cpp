@@ -127,6 +127,10 @@ void Selection::choose_tracks() {
         throw Error("--process {} matches no process id or program in this trace; `luge info` lists them",
                     fmt::join(filter_.processes, ", "));
     }
+    if (!filter_.process_ids.empty()) {
+        const std::vector<bool> matched = std::exchange(processes_, std::vector<bool>(processes_.size()));
+        for (const trace::ProcessId id : filter_.process_ids) processes_[id] = matched[id];
+    }
     auto is_wanted = [&](const trace::Track& track) {
         using Type = trace::Track::Type;
         if (track.type != Type::kOffCpu && track.type != Type::kCounters) return !track.is_background();

@@ -32,14 +32,15 @@ struct Filter {
     bool with_annotations = false;  // each goes with its phase
     // Time off the CPU and the counters of processes, which otherwise need their kinds named.
     bool with_background = false;
-    std::vector<NameId> only_ids;       // names that count as matched by `only`
-    std::vector<ValueCondition> where;  // the calls with such values, and all that they call
+    std::vector<NameId> only_ids;               // names that count as matched by `only`
+    std::vector<ValueCondition> where;          // the calls with such values, and all that they call
+    std::vector<trace::ProcessId> process_ids;  // if there are any, no other process passes
 
     // Whether the filter looks at when, where or how long a call ran. A counted call has none of these.
     bool looks_at_calls() const { return from || to || min_duration > 0 || chooses_callers(); }
     bool chooses_callers() const { return !under.empty() || !where.empty(); }
     bool chooses_names() const { return !only.empty() || !only_ids.empty() || !skip.empty() || kinds; }
-    bool chooses_tracks() const { return !threads.empty() || !processes.empty(); }
+    bool chooses_tracks() const { return !threads.empty() || !processes.empty() || !process_ids.empty(); }
     bool is_empty() const { return !looks_at_calls() && !chooses_names() && !chooses_tracks(); }
 };
 

@@ -102,6 +102,15 @@ std::optional<Dwarf_Die> DebugInfo::function_at(uint64_t address) {
     return find(known->second, address);
 }
 
+std::vector<Dwarf_Die> DebugInfo::units() const {
+    std::vector<Dwarf_Die> units;
+    Dwarf_CU* unit = nullptr;
+    Dwarf_Die entry;
+    while (dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0)
+        if (entry.addr) units.push_back(whole_unit(entry));
+    return units;
+}
+
 bool DebugInfo::keeps_parameters_in_registers(Dwarf_Die function) {
     Dwarf_Die unit;
     if (dwarf_diecu(&function, &unit, nullptr, nullptr) == nullptr) return true;

@@ -25,6 +25,8 @@ public:
     // The unit that has the lines. With split DWARF, another has the functions.
     std::optional<Dwarf_Die> unit_at(uint64_t address) const;
     std::optional<Dwarf_Die> function_at(uint64_t address);
+    // All units that have code. With split DWARF, those that have the functions.
+    std::vector<Dwarf_Die> units() const;
     // Whether any parameter in the function's unit lives in a register.
     bool keeps_parameters_in_registers(Dwarf_Die function);
     // For a record that its unit only declares: its definition, if the other units agree on one.

@@ -266,6 +266,10 @@ std::vector<std::string> FunctionNames::inlined_at(uint64_t address) const {
         [&](DebugInfo& dwarf) { return inlined_functions(dwarf, address); });
 }
 
+std::vector<SourceFunction> FunctionNames::source_functions() const {
+    return sources_->ask_dwarf<std::vector<SourceFunction>>(binary::source_functions);
+}
+
 std::string FunctionNames::variable_at(uint64_t address) const {
     const Symbol* variable = sources_->variable_at(address);
     if (variable == nullptr) return {};

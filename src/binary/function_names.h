@@ -12,6 +12,7 @@
 #include "binary/demangle.h"
 #include "binary/elf_file.h"
 #include "binary/prototype.h"
+#include "binary/source_functions.h"
 #include "binary/source_lines.h"
 
 namespace luge::binary {
@@ -49,6 +50,7 @@ public:
     std::optional<Prototype> prototype_at(uint64_t address, std::span<const ValuePath> paths = {}) const;
     // See inlined_functions().
     std::vector<std::string> inlined_at(uint64_t address) const;
+    std::vector<SourceFunction> source_functions() const;
     // The variable that the address lies in, as `table` or `table+0x28`; or nothing.
     std::string variable_at(uint64_t address) const;
 

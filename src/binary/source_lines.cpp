@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "binary/debug_info.h"
+#include "binary/dwarf_source.h"
 
 namespace luge::binary {
 namespace {
@@ -33,7 +34,24 @@ Dwarf_Line* first_line_at(Dwarf_Die& unit, uint64_t address) {
     return dwarf_getsrc_die(&unit, address);
 }
 
-std::string symbol_of(Dwarf_Die& function) {
+std::string full_path(Dwarf_Die& unit, const char* name) {
+    Dwarf_Attribute attribute;
+    const char* folder = dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attribute));
+    std::filesystem::path path = name;
+    if (folder && folder[0] == '/') path = folder / path;
+    return path.lexically_normal();
+}
+
+std::optional<SourceLocation> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
+    const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
+    int number = 0;
+    if (!name || dwarf_lineno(line, &number) != 0) return std::nullopt;
+    return SourceLocation{full_path(unit, name), static_cast<uint32_t>(number)};
+}
+
+}  // namespace
+
+std::string symbol_of(Dwarf_Die function) {
     Dwarf_Attribute attribute;
     for (unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name})
         if (const char* text = dwarf_formstring(dwarf_attr_integrate(&function, name, &attribute)))
@@ -41,19 +59,21 @@ std::string symbol_of(Dwarf_Die& function) {
     return "(inlined)";
 }
 
-std::optional<SourceLocation> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
-    const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
-    int number = 0;
-    if (!name || dwarf_lineno(line, &number) != 0) return std::nullopt;
-
+// libdw's dwarf_decl_file takes file 0 for none, though DWARF 5 uses it.
+SourceLocation declared_location(Dwarf_Die function) {
     Dwarf_Attribute attribute;
-    const char* folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-    std::filesystem::path path = name;
-    if (folder && folder[0] == '/') path = folder / path;
-    return SourceLocation{path.lexically_normal().string(), static_cast<uint32_t>(number)};
+    Dwarf_Word index = 0;
+    Dwarf_Die unit;
+    Dwarf_Files* files = nullptr;
+    int line = 0;
+    if (dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_decl_file, &attribute), &index) != 0 ||
+        dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
+        dwarf_getsrcfiles(&unit, &files, nullptr) != 0 || dwarf_decl_line(&function, &line) != 0 || line <= 0)
+        return {};
+    const char* name = dwarf_filesrc(files, index, nullptr, nullptr);
+    return name != nullptr ? SourceLocation{full_path(unit, name), static_cast<uint32_t>(line)}
+                           : SourceLocation();
 }
-
-}  // namespace
 
 std::optional<SourceLocation> function_location(const DebugInfo& debug_info, uint64_t address) {
     std::optional<Dwarf_Die> unit = debug_info.unit_at(address);

@@ -2,12 +2,14 @@ luge_component(cli
   SOURCES
     calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp profile_cells.cpp ranks.cpp reading.cpp
     columns.cpp scrub.cpp snapshot.cpp sql.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
+    export_parts.cpp
+    coverage/coverage.cpp coverage/evidence.cpp coverage/lcov.cpp coverage/verdicts.cpp
     diff/diff.cpp diff/diff_report.cpp diff/verdicts.cpp
     doctor/checks.cpp doctor/doctor.cpp
     help/completion.cpp help/manual_page.cpp
     last/last.cpp last/last_data.cpp last/last_table.cpp
     record/descendants.cpp record/flight_options.cpp record/for_library.cpp record/record.cpp record/record_launched.cpp
-    record/record_request.cpp record/record_running.cpp record/record_summary.cpp
+    record/options_file.cpp record/record_request.cpp record/record_running.cpp record/record_summary.cpp
     stats/hot_lines.cpp stats/lines_report.cpp stats/stats.cpp stats/values_report.cpp
     why/why.cpp why/why_example.cpp why/why_report.cpp
   USES CLI11::CLI11 luge_reading luge_recorder luge_binary luge_formats luge_server)

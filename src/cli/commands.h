@@ -18,6 +18,7 @@ Command why_command();
 Command diff_command();
 Command ranks_command();
 Command threads_command();
+Command coverage_command();
 Command sql_command();
 Command snapshot_command();
 Command export_command();
@@ -32,10 +33,10 @@ Command columns_command();
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(),  inspect_command(), info_command(),     stats_command(),  tree_command(),
-        calls_command(),   last_command(),    why_command(),      diff_command(),   ranks_command(),
-        threads_command(), sql_command(),     snapshot_command(), export_command(), import_command(),
-        scrub_command(),   view_command(),    doctor_command(),
+        record_command(),  inspect_command(),  info_command(), stats_command(),    tree_command(),
+        calls_command(),   last_command(),     why_command(),  diff_command(),     ranks_command(),
+        threads_command(), coverage_command(), sql_command(),  snapshot_command(), export_command(),
+        import_command(),  scrub_command(),    view_command(), doctor_command(),
     };
 }
 

@@ -4,11 +4,11 @@
 #include "analysis/call_census.h"
 #include "analysis/profile/profile.h"
 #include "cli/commands.h"
+#include "cli/export_parts.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "formats/exporters.h"
 #include "support/error.h"
-#include "support/private_files.h"
 #include "support/units.h"
 
 namespace luge::cli {
@@ -62,20 +62,6 @@ void check_usage(const Arguments& arguments, const Exporter& exporter) {
         throw UsageError("--format {} is not for a terminal: add -o trace{}", exporter.name, exporter.suffix);
 }
 
-std::string path_for(Arguments arguments, const Exporter& exporter, const trace::Trace& trace) {
-    std::string path = output_path(arguments, trace);
-    std::error_code ignored;  // writing says what is wrong
-    if (exporter.name_in_folder.empty()) return path;
-    // An OTF2 archive has a folder of its own name.
-    const bool is_earlier_export =
-        !exporter.suffix.empty() && std::filesystem::exists(path + std::string(exporter.suffix), ignored);
-    if (!path.ends_with('/') && (is_earlier_export || !std::filesystem::is_directory(path, ignored)))
-        return path;
-    std::string& given = arguments.given["--output"].back();
-    given = std::filesystem::path(given) / exporter.name_in_folder;
-    return output_path(arguments, trace);
-}
-
 int run(const Arguments& arguments) {
     const Exporter& exporter = choose_exporter(arguments);
     check_usage(arguments, exporter);
@@ -95,8 +81,7 @@ int run(const Arguments& arguments) {
     if (!analysis::has_selected_span(*selection) &&
         !(exporter.sums && (analysis::has_samples(*selection) || !selection->sum_blocks().empty())))
         explain_nothing(*selection);
-    const std::string path = path_for(arguments, exporter, trace);
-    if (path != "-") make_folders_for(path);
+    const std::string path = export_path(arguments, exporter, trace);
     std::optional<Output> output;
     if (exporter.write != nullptr) output.emplace(path);
     const std::optional<std::string> counted =
@@ -104,7 +89,7 @@ int run(const Arguments& arguments) {
     const std::optional<std::string> thinned =
         !exporter.sums && limit < UINT64_MAX ? keep_longest(selection, limit) : std::nullopt;
     const formats::Exported exported = output ? exporter.write(*selection, options, *output)
-                                              : exporter.write_files(*selection, options, path);
+                                              : export_files(arguments, exporter, *selection, options);
     if (output) output->flush();
 
     if (path != "-") {

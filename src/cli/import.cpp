@@ -21,10 +21,13 @@ std::string folder_for(const std::string& given, const trace::Trace& trace) {
 int run(const Arguments& arguments) {
     const std::string given = arguments.value("--output").value_or(kDefaultTrace);
     if (given.empty() || given == "-") throw UsageError("a trace is a folder: name one with -o");
-    const formats::ImportOptions options{
-        .source = *arguments.value("FILE"),
-        .binary = arguments.value("--binary"),
-        .recording = {.luge_version = LUGE_VERSION, .command = {"luge", "import", *arguments.value("FILE")}}};
+    const std::vector<std::string> files = arguments.values("FILE");
+    std::vector<std::string> command = {"luge", "import"};
+    command.insert(command.end(), files.begin(), files.end());
+    const formats::ImportOptions options{.source = files[0],
+                                         .more_sources = {files.begin() + 1, files.end()},
+                                         .binary = arguments.value("--binary"),
+                                         .recording = {.luge_version = LUGE_VERSION, .command = command}};
     const formats::Staging staging(formats::path_for_staging(given));
     const std::string name = fmt::format("imported{}", trace::kFileSuffix);
     formats::import_trace(options, staging.folder() / name);
@@ -44,13 +47,15 @@ int run(const Arguments& arguments) {
 
 Command import_command() {
     return {.name = "import",
-            .summary = "Make a trace of an XRay log, or of an OTF or OTF2 trace",
-            .operands = {{"FILE", "An XRay log, or the .otf or .otf2 file of a trace", true}},
+            .summary = "Make a trace of an XRay log, of rocpd databases, or of an OTF or OTF2 trace",
+            .operands = {{"FILE",
+                          "An XRay log, the .otf or .otf2 file of a trace, or any number of rocpd databases",
+                          true, true}},
             .options = {{"--output", "TRACE", fmt::format("The folder to write (default: {})", kDefaultTrace),
                          'o'},
                         {"--binary", "FILE",
                          "The program that wrote an XRay log, for the names of its functions"}},
-            .examples = {"luge import xray-log.app.Xk3Zq1 --binary ./app",
+            .examples = {"luge import xray-log.app.Xk3Zq1 --binary ./app", "luge import node01/*_results.db",
                          "luge import scorep-run/traces.otf2 -o run.trace"},
             .run = run};
 }

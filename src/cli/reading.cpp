@@ -129,12 +129,14 @@ std::optional<uint32_t> parse_depth(const Arguments& arguments) {
     return *depth == 0 ? UINT32_MAX : std::min<uint64_t>(*depth, UINT32_MAX);
 }
 
-std::string output_path(const Arguments& arguments, const trace::Trace& trace) {
+std::string output_path(const Arguments& arguments, const trace::Trace& trace,
+                        const trace::ProcessInfo* about) {
     const std::string given = arguments.value("--output").value_or("-");
     PathSubject subject;
     if (!trace.processes.empty()) {
-        const trace::ProcessInfo& first = trace.processes.front();
+        const trace::ProcessInfo& first = about != nullptr ? *about : trace.processes.front();
         subject = {first.pid, first.parent_pid, first.command, trace.files[first.file].recording.host};
+        if (about != nullptr && about->rank) subject.job = {"", *about->rank, about->ranks.value_or(0)};
     }
     // A trace may come from anywhere, and must not choose the folder.
     std::ranges::replace(subject.host, '/', '_');

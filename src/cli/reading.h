@@ -39,8 +39,9 @@ uint64_t parse_limit(const Arguments& arguments, uint64_t otherwise);
 // A table has a limit unless told otherwise, and the formats for programs have none.
 uint64_t parse_row_limit(const Arguments& arguments, uint64_t table_rows);
 std::optional<uint32_t> parse_depth(const Arguments& arguments);
-// The value of --output. Its placeholders are about the trace's first program.
-std::string output_path(const Arguments& arguments, const trace::Trace& trace);
+// The value of --output. Its placeholders are about the trace's first program, unless another is given.
+std::string output_path(const Arguments& arguments, const trace::Trace& trace,
+                        const trace::ProcessInfo* about = nullptr);
 bool writes_to_file(const Arguments& arguments);
 
 bool has_timed_calls(const trace::Trace& trace);

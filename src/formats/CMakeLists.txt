@@ -3,6 +3,7 @@ luge_component(formats
     call_paths.cpp importers.cpp name_label.cpp staging.cpp statistics_csv.cpp timeline.cpp trace_builder.cpp
     statistics_json.cpp values.cpp
     call_columns.cpp chrome.cpp folded.cpp pprof.cpp rocprof/domain.cpp rocprof/export.cpp
+    rocprof/records.cpp
     flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp
     perfetto/export.cpp perfetto/packet_stream.cpp
     xray/basic_log.cpp xray/export.cpp xray/flight_recorder_log.cpp xray/import.cpp xray/map.cpp
@@ -24,4 +25,5 @@ endfunction()
 optional_format(otf archive.cpp export.cpp import.cpp plain_text.cpp ppamltracer.cpp)
 optional_format(otf2 archive.cpp definitions.cpp export.cpp import.cpp messages.cpp sealed_reader.cpp)
 optional_format(sqlite
-  database.cpp descriptions.cpp event_columns.cpp event_scan.cpp event_tables.cpp export.cpp query.cpp)
+  database.cpp descriptions.cpp event_columns.cpp event_scan.cpp event_tables.cpp export.cpp query.cpp
+  ../rocpd/export.cpp ../rocpd/import.cpp ../rocpd/schema.cpp ../rocpd/source.cpp)

@@ -43,10 +43,11 @@ struct Exporter {
     WriteStream* write = nullptr;
     WriteFiles* write_files = nullptr;
     std::string_view name_in_folder;  // where the path may be a folder; with placeholders
+    bool is_per_rank = false;         // each rank of a parallel job gets files of its own
 };
 
 WriteStream write_perfetto, write_chrome, write_folded, write_flamegraph, write_pprof;
-WriteFiles write_sqlite, write_otf, write_otf2, write_rocprof, write_xray;
+WriteFiles write_sqlite, write_otf, write_otf2, write_rocprof, write_rocpd, write_xray;
 
 // The files BASE.otf and so on, as ppamltracer writes them. Throws an Error.
 void write_ppamltracer_otf(const trace::Trace& trace, const std::string& base);
@@ -70,7 +71,9 @@ inline constexpr Exporter kExporters[] = {
     {.name = "otf2", .suffix = ".otf2", .viewer = "otf2-print or ViTE",
      .write_files = write_otf2, .name_in_folder = "traces.otf2"},
     {.name = "rocprof", .viewer = "a spreadsheet",
-     .write_files = write_rocprof, .name_in_folder = "%hostname%/%pid%"},
+     .write_files = write_rocprof, .name_in_folder = "%hostname%/%pid%", .is_per_rank = true},
+    {.name = "rocpd", .viewer = "sqlite3 or ROCm's rocpd",
+     .write_files = write_rocpd, .name_in_folder = "%hostname%/%pid%", .is_per_rank = true},
     {.name = "xray", .suffix = ".xray", .viewer = "llvm-xray",
      .write_files = write_xray},
 };

@@ -42,12 +42,22 @@ void run_in_child(const fs::path& source, const std::function<void()>& work) {
     throw Error("cannot import {}: it is too damaged for the library that reads its format", source.string());
 }
 
+bool is_database(const fs::path& source) {
+    constexpr std::string_view kMagic = "SQLite format 3";
+    std::string start(kMagic.size(), 0);
+    File::open(source, O_RDONLY).read_at(0, start);
+    return start == kMagic;
+}
+
 void read_by_format(const ImportOptions& options, const fs::path& scratch, TraceBuilder& builder) {
     const fs::path& source = options.source;
     if (source.extension() == ".otf") return read_otf(source, scratch, builder);
     if (source.extension() == ".otf2") return read_otf2(source, scratch, builder);
+    if (is_database(source)) return read_rocpd(options, builder);
     if (!read_xray(options, builder))
-        throw Error("{} is not an XRay log, nor named as the .otf or .otf2 file of a trace", source.string());
+        throw Error(
+            "{} is not an XRay log or a rocpd database, nor named as the .otf or .otf2 file of a trace",
+            source.string());
 }
 
 }  // namespace
@@ -56,9 +66,15 @@ void import_trace(const ImportOptions& options, const fs::path& result) {
     const fs::path& source = options.source;
     File::open(source, O_RDONLY | O_NONBLOCK);  // says why, if it cannot be read
     if (!fs::is_regular_file(source))
-        throw Error("{} is not a file: name an XRay log, or the .otf or .otf2 file of a trace",
-                    source.string());
-    if (options.binary && (source.extension() == ".otf" || source.extension() == ".otf2"))
+        throw Error(
+            "{} is not a file: name an XRay log, a rocpd database, or the .otf or .otf2 file of a trace",
+            source.string());
+    for (const fs::path& other : options.more_sources)
+        if (!is_database(source) || !fs::is_regular_file(other) || !is_database(other))
+            throw UsageError("only rocpd databases can be imported together, and {} is none",
+                             (is_database(source) ? other : source).string());
+    if (options.binary &&
+        (source.extension() == ".otf" || source.extension() == ".otf2" || is_database(source)))
         throw UsageError("--binary is for XRay logs, and {} has its own names", source.string());
     const Staging scratch(result);
     run_in_child(source, [&] {

@@ -10,7 +10,8 @@ namespace luge::formats {
 
 struct ImportOptions {
     std::filesystem::path source;
-    std::optional<std::filesystem::path> binary;  // names the functions of an XRay log
+    std::vector<std::filesystem::path> more_sources;  // only rocpd has a file for each process
+    std::optional<std::filesystem::path> binary;      // names the functions of an XRay log
     trace::Recording recording;
 };
 
@@ -23,6 +24,7 @@ void read_otf(const std::filesystem::path& anchor, const std::filesystem::path& 
               TraceBuilder& builder);
 void read_otf2(const std::filesystem::path& anchor, const std::filesystem::path& scratch,
                TraceBuilder& builder);
+void read_rocpd(const ImportOptions& options, TraceBuilder& builder);
 // Returns false if the file is no XRay log.
 bool read_xray(const ImportOptions& options, TraceBuilder& builder);
 

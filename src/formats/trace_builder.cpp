@@ -38,15 +38,24 @@ NameId TraceBuilder::add_name(trace::Name name) {
 }
 
 trace::ProcessId TraceBuilder::add_process(int pid, std::string program) {
-    file_.write(trace::Process{.id = processes_, .pid = pid, .command = {std::move(program)}});
-    return processes_++;
+    return add_described(trace::Process{.pid = pid, .command = {std::move(program)}});
 }
 
 TrackId TraceBuilder::add_track(trace::ProcessId process, int tid, std::string name) {
-    const TrackId id = tracks_.size();
-    file_.write(trace::Track{.id = id, .process = process, .tid = tid, .name = std::move(name)});
-    tracks_.emplace_back(file_, id, 1);
-    return id;
+    return add_described(trace::Track{.process = process, .tid = tid, .name = std::move(name)});
+}
+
+trace::ProcessId TraceBuilder::add_described(trace::Process process) {
+    process.id = processes_++;
+    file_.write(process);
+    return process.id;
+}
+
+TrackId TraceBuilder::add_described(trace::Track track) {
+    track.id = tracks_.size();
+    file_.write(track);
+    tracks_.emplace_back(file_, track.id, 1);
+    return track.id;
 }
 
 void TraceBuilder::enter(TrackId track, NameId name, uint64_t ticks, Arguments arguments) {

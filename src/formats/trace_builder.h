@@ -29,6 +29,9 @@ public:
     trace::NameId add_name(trace::Name name);
     trace::ProcessId add_process(int pid, std::string program);
     trace::TrackId add_track(trace::ProcessId process, int tid, std::string name = {});
+    trace::ProcessId add_described(trace::Process process);
+    trace::TrackId add_described(trace::Track track);
+    void describe(const trace::Recording& recording) { file_.write(recording); }
 
     // A name of another role than kCall takes no time, and its exit is ignored.
     void enter(trace::TrackId track, trace::NameId name, uint64_t ticks, Arguments arguments = {});

@@ -18,6 +18,11 @@ std::string_view without_origin(std::string_view name);
 // A shell glob, which also matches its own text, so that `operator[]` needs no escapes.
 bool glob_matches(const std::string& glob, std::string_view text);
 
+// A glob matches the whole path, or an end of it that follows a slash.
+inline bool path_matches(const std::string& glob, std::string_view path) {
+    return glob_matches(glob, path) || glob_matches("*/" + glob, path);
+}
+
 // Whether the glob matches the demangled name, its bare name or the raw symbol, which may be empty.
 bool name_matches(const std::string& glob, std::string_view name, std::string_view symbol = {});
 bool name_matches_any(std::span<const std::string> globs, std::string_view name,

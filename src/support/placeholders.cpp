@@ -29,13 +29,15 @@ std::optional<std::string> first_variable(std::initializer_list<const char*> nam
 }
 
 // Inside a Slurm allocation, all of mpirun's ranks on a node have the same SLURM_PROCID.
-std::optional<std::string> rank() {
-    if (const std::optional<JobRank> own = own_job_rank()) return std::to_string(own->rank);
+std::optional<std::string> rank_of(const PathSubject& subject) {
+    if (const std::optional<JobRank> own = subject.job ? subject.job : own_job_rank())
+        return std::to_string(own->rank);
     return first_variable(
         {"SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "MPI_RANK", "PMI_RANK"});
 }
 
-std::optional<std::string> size() {
+std::optional<std::string> size_of(const PathSubject& subject) {
+    if (subject.job) return std::to_string(subject.job->ranks);
     return first_variable(
         {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "MPI_SIZE", "PMI_SIZE", "SLURM_NTASKS"});
 }
@@ -74,6 +76,8 @@ public:
             words_.empty() ? "" : std::filesystem::path(subject.command[0]).filename().string();
         const std::string arguments =
             fmt::format("{}", fmt::join(std::span(words_).subspan(words_.empty() ? 0 : 1), "_"));
+        const std::optional<std::string> rank = rank_of(subject);
+        const std::optional<std::string> size = size_of(subject);
         // The long forms come first, since the short ones are their beginnings.
         fixed_ = {{"%hostname%", host},
                   {"%pid%", pid},
@@ -82,9 +86,9 @@ public:
                   {"%psid%", std::to_string(getsid(0))},
                   {"%psize%", "%psize%"},
                   {"%job%", job},
-                  {"%rank%", rank().value_or("0")},
-                  {"%size%", size().value_or("1")},
-                  {"%nid%", rank().value_or(size() ? "0" : pid)},
+                  {"%rank%", rank.value_or("0")},
+                  {"%size%", size.value_or("1")},
+                  {"%nid%", rank.value_or(size ? "0" : pid)},
                   {"%launch_time%", launch_time()},
                   {"%tag%", tag},
                   {"%argv%", fmt::format("{}", fmt::join(words_, "_"))},
@@ -93,8 +97,8 @@ public:
                   {"%h", host},
                   {"%p", pid},
                   {"%j", job},
-                  {"%r", rank().value_or("0")},
-                  {"%s", size().value_or("1")}};
+                  {"%r", rank.value_or("0")},
+                  {"%s", size.value_or("1")}};
     }
 
     std::string expand(std::string_view rest) const {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "support/job.h"
+
 namespace luge {
 
 // The program that an output is about.
@@ -11,7 +13,8 @@ struct PathSubject {
     int pid = 0;
     int parent_pid = 0;
     std::vector<std::string> command;
-    std::string host;  // this machine, if empty
+    std::string host;            // this machine, if empty
+    std::optional<JobRank> job;  // this process's own, if there is none
 };
 
 // Unknown placeholders stay as they are.

@@ -49,6 +49,8 @@ void fields(MaybeConst<Module> auto& module, auto field) {
     field(7, module.probed);
     field(8, module.filtered_out);
     field(9, module.skipped);
+    field(10, module.probed_runs);
+    field(11, module.function_digest);
 }
 
 void fields(MaybeConst<Name> auto& name, auto field) {
@@ -121,6 +123,7 @@ void fields(MaybeConst<Gap> auto& gap, auto field) {
     field(4, gap.lost_events);
     field(5, gap.cuts_recording);
     field(6, gap.is_chosen);
+    field(7, gap.spares_functions);
 }
 
 void fields(MaybeConst<Channel> auto& channel, auto field) {

@@ -21,6 +21,11 @@ constexpr std::string_view kGridKey = "grid";
 constexpr std::string_view kBlockKey = "block";
 constexpr std::string_view kSharedBytesKey = "shared_bytes";
 constexpr std::string_view kPrivateBytesKey = "private_bytes";
+constexpr std::string_view kRegistersKey = "registers";
+// Those that only AMD's kernels have.
+constexpr std::string_view kAccumulationRegistersKey = "accumulation_registers";
+constexpr std::string_view kScalarRegistersKey = "scalar_registers";
+constexpr std::string_view kHardwareQueueKey = "hardware_queue";
 
 constexpr std::string_view kOpenClGroup = "opencl";
 constexpr std::string_view kCudaGroup = "cuda";

@@ -78,6 +78,9 @@ struct Module {
     uint32_t probed = 0;
     uint32_t filtered_out = 0;  // left out by the user's options
     std::vector<SkipCount> skipped;
+    // Which functions had probes, in order of address: so many with, so many without, and so on in turn.
+    std::vector<uint32_t> probed_runs;
+    uint64_t function_digest = 0;  // tells whether a reader has found the same functions in the file
 };
 
 // What the calls of a name stand for. Only those of kCall take time.
@@ -214,8 +217,9 @@ struct Gap {
     std::optional<ProcessId> process;
     Nanos time = 0;
     uint64_t lost_events = 0;
-    bool cuts_recording = false;  // makes the trace incomplete
-    bool is_chosen = false;       // the user had only a part of the calls recorded
+    bool cuts_recording = false;    // makes the trace incomplete
+    bool is_chosen = false;         // the user had only a part of the calls recorded
+    bool spares_functions = false;  // no call of a function that has probes is missing because of it
 };
 
 // The recorder's shared memory, which still holds the newest events if the recorder was killed.

@@ -27,6 +27,7 @@ def pytest_configure(config):
     # do they ask the user's servers for debug files.
     os.environ["XDG_CACHE_HOME"] = str(config.getoption("luge").resolve().parents[1] / "test-cache")
     os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ.pop("LUGE_CONFIG", None)
     # Many programs here crash on purpose.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 

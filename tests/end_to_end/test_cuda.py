@@ -102,9 +102,9 @@ def test_records_become_operations(luge, activities, folder):
     assert luge.run("export", "--format", "rocprof", "-o", "run").status == 0
     [kernel], [_, peer_copy], api = (list(csv.reader((folder / f"run_{name}_trace.csv").read_text().splitlines()[1:]))
                                      for name in ("kernel", "memory_copy", "hip_api"))
-    assert (kernel[1], kernel[6], kernel[10:]) == ("2", KERNEL, ["16", "128", "32", "2", "1", "64", "6", "4"])
-    assert peer_copy[1:4] == ["MEMORY_COPY_DEVICE_TO_DEVICE", "1", "2"]
-    assert [row[0] for row in api[:2]] == ["CUDA_RUNTIME_API", "CUDA_DRIVER_API"] and api[0][4] == kernel[7]
+    assert (kernel[1], kernel[7], kernel[11:]) == ("Agent 2", KERNEL, "128 16 40 0 0 32 2 1 64 6 4".split())
+    assert peer_copy[1:5] == ["MEMORY_COPY_DEVICE_TO_DEVICE", "2", "Agent 1", "Agent 2"]
+    assert [row[0] for row in api[:2]] == ["CUDA_RUNTIME_API", "CUDA_DRIVER_API"] and api[0][4] == kernel[8]
 
 
 def test_a_graph_has_many_records_to_a_launch(luge, activities):
@@ -113,6 +113,19 @@ def test_a_graph_has_many_records_to_a_launch(luge, activities):
     assert [(row["args"]["correlation"], row["args"]["thread"]) for row in operations] == [
         (call["args"]["correlation"], call["tid"])] * 1000
     assert luge.is_whole()
+
+
+def test_capture_belongs_to_a_stream_and_not_to_a_thread(luge, activities):
+    assert luge.run("record", activities, "capture").status == -signal.SIGKILL
+    calls, operations = gpu_calls(luge)
+    assert [(launches(calls)[row["args"]["correlation"]]["name"], row["args"]["thread"]) for row in operations] == [
+        (name, calls[0]["tid"]) for name in ("cudaLaunchKernel", "cudaLaunchKernel", "cudaGraphLaunch")]
+    assert gaps(luge) == []
+
+
+def test_a_stream_is_one_track_in_whatever_order_its_records_come(luge, activities):
+    assert luge.record(activities, "disorder") == "by thread 0\n"
+    assert luge.calls()[KERNEL] == 100 and queues(luge) == ["CUDA stream 7 on device 1"]
 
 
 def test_a_crash_loses_only_undelivered_records_and_says_so(luge, activities):
@@ -130,7 +143,7 @@ def test_records_without_times_and_dropped_ones_are_counted(luge, activities):
 
 def test_the_adapter_steps_aside_for_the_programs_own_client(luge, activities, folder):
     untraced = run([activities, "own_client"], folder)
-    assert untraced.out == "subscribed 0\nrecorded 0\n"
+    assert untraced.out == "subscribed 0\nrecorded 0\nby thread 1\n"
     assert luge.run("record", "-q", activities, "own_client") == untraced
     assert (luge.calls()[KERNEL], luge.calls()["cudaLaunchKernel"]) == (1, 1)
     assert gaps(luge) == [f"{MISSING} from here on, since the program uses CUPTI itself"]

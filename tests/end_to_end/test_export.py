@@ -129,12 +129,15 @@ def test_xray(export, folder, reader):
 def test_rocprof(export, folder):
     export("--format", "rocprof", "-o", "out/")
     assert sorted(os.listdir(folder / "out/here")) == [
-        "100_domain_stats.csv", "100_marker_api_stats.csv", "100_marker_api_trace.csv"]
-    with open(folder / "out/here/100_marker_api_trace.csv") as file:
-        rows = list(csv.DictReader(file, quoting=csv.QUOTE_NONNUMERIC))
+        "100_domain_stats.csv", "100_function_stats.csv", "100_function_trace.csv", "100_marker_api_stats.csv",
+        "100_marker_api_trace.csv"]
+    functions, markers = (list(csv.DictReader((folder / f"out/here/100_{name}_trace.csv").read_text().splitlines(),
+                                              quoting=csv.QUOTE_NONNUMERIC)) for name in ("function", "marker_api"))
+    assert "main" in [row["Function"] for row in functions] and "load" in [row["Function"] for row in markers]
+    rows = sorted(functions + markers, key=lambda row: row["Correlation_Id"])
     assert sorted((row["Function"].removeprefix("'"), row["Start_Timestamp"] - 5e6, row["End_Timestamp"] - 5e6)
                   for row in rows) == on_a_line(CALLS + INSTANTS)
-    assert rows[2] == {"Domain": "MARKER_CORE_API", "Function": "request", "Process_Id": 100, "Thread_Id": 101,
+    assert rows[2] == {"Domain": "MARKER_CORE_RANGE_API", "Function": "request", "Process_Id": 100, "Thread_Id": 101,
                        "Correlation_Id": 3, "Start_Timestamp": 5000120, "End_Timestamp": 5000850}
     assert rows[-1]["Function"] == "'" + ODD_ON_A_LINE
     export("--format", "rocprof", "-o", "new/%tag%")
@@ -212,7 +215,7 @@ def test_flame_graph(export, folder):
         "13|100|33|none|read (100 ns, 4.4%; 1 call, self 100 ns)|13.2% matched|13"]
 
 
-@pytest.mark.parametrize("name", ["otf", "otf2", "xray", "sqlite", "rocprof"])
+@pytest.mark.parametrize("name", ["otf", "otf2", "xray", "sqlite", "rocprof", "rocpd"])
 def test_a_second_export_replaces_the_first_and_nothing_else(export, luge, folder, name):
     def files(place):
         return {path.relative_to(folder / place): path.stat().st_size for path in (folder / place).rglob("*")
@@ -238,7 +241,7 @@ def test_otf2_leaves_other_files_alone(export, luge, folder, taken):
     assert sorted(folder.rglob("*")) == before and (folder / taken).read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["otf", "otf2", "xray", "sqlite", "rocprof"])
+@pytest.mark.parametrize("name", ["otf", "otf2", "xray", "sqlite", "rocprof", "rocpd"])
 def test_a_failed_write_is_an_error(export, luge, folder, name):
     limited = f'(trap "" XFSZ; ulimit -f 0; "$0" export --format {name} -o run; echo $?) 2>&1 | cat'
     outcome = run(["sh", "-c", limited, luge.path], folder)

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from linking import JVM_OPTIONS, ROOT, Linker
+from luge_command import Luge
 from running import output_of, run, tool
 
 NOBODY = 65534
@@ -177,6 +178,29 @@ def test_drop_ins_serve_those_who_ask_and_hide_nothing_of_amds(user):
     user.sh("cc app.c -I$PREFIX/include/luge/drop-ins -L$PREFIX/lib/luge -Wl,-rpath,$PREFIX/lib/luge -lroctx64 -o app"
             " && ./app && luge record -q ./app")
     assert user.calls()["work"] == 1
+
+
+@once
+@pytest.mark.parametrize("packages", ["installed", "built"])
+def test_find_package_of_amds_tools(user, build_folder, folder, packages):
+    (folder / "app.c").write_text("""
+        #include <rocprofiler-sdk-roctx/roctx.h>
+        #include <rocprofiler-systems/user.h>
+        int main() { rocprofsys_user_push_region("a"); roctxRangePushA("b"); }""")
+    (folder / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.22)
+        project(App C)
+        find_package(rocprofiler-systems 1.1 REQUIRED COMPONENTS user)
+        find_package(rocprofiler-sdk-roctx REQUIRED)
+        add_executable(app app.c)
+        target_link_libraries(app rocprofiler-systems::rocprofiler-systems-user-library
+                              rocprofiler-sdk-roctx::rocprofiler-sdk-roctx)""")
+    prefix = user.prefix / "lib/luge" if packages == "installed" else build_folder
+    output_of([tool("cmake"), "-G", "Ninja", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}"], folder)
+    output_of([tool("ninja"), "-C", "out"], folder)
+    luge = Luge(user.prefix / "bin/luge", folder)
+    luge.record("out/app")
+    assert luge.calls("--kinds", "phase") == {"a": 1, "b": 1}
 
 
 def test_the_package_depends_on_what_the_program_links_and_on_no_more(package, unpacked, folder):

@@ -13,7 +13,7 @@ from linking import Linker
 from perfetto_engine import PERFETTO_QUERY, need_perfetto
 from running import PATIENCE_S, output_of, run, started, tool
 from test_view import viewing
-from toolchains import need_adapter
+from toolchains import need_adapter, need_toolchain
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 
@@ -194,7 +194,8 @@ def test_rocprof(luge, tour, folder):
                                     ("clEnqueueNDRangeKernel", "step_up", 2, 5, 1, 1, 0, 0, 0),
                                     ("clEnqueueTask", "churn", 3, 1, 1, 1, 1, 1, 1)]
     assert [(calls[row["Correlation_Id"]]["Function"], row["Direction"].removeprefix("MEMORY_COPY_"),
-             row["Source_Agent_Id"], row["Destination_Agent_Id"]) for row in copies] == [
+             *(int(row[f"{end}_Agent_Id"].removeprefix("Agent ")) for end in ("Source", "Destination")))
+            for row in copies] == [
         ("clEnqueueWriteBuffer", "HOST_TO_DEVICE", 0, 1), ("clEnqueueCopyBuffer", "DEVICE_TO_DEVICE", 1, 1),
         ("clEnqueueWriteImage", "HOST_TO_DEVICE", 0, 1), ("clEnqueueSVMMemcpy", "NONE", 1, 1),
         ("clEnqueueReadBufferRect", "DEVICE_TO_HOST", 1, 0)]
@@ -203,6 +204,21 @@ def test_rocprof(luge, tour, folder):
         name: luge.row(name)["total_ns"] for name in ("churn", "step_up")}
     domains = {row["Name"]: row["Calls"] for row in rows("domain_stats")}
     assert [domains[name] for name in ("KERNEL_DISPATCH", "MEMORY_COPY", "HIP_API")] == [3, 5, len(calls)]
+
+
+def test_rocpd_out_and_in(luge, tour):
+    need_toolchain("sqlite")
+    assert luge.run("export", "--format", "rocpd", "-o", "run").status == 0
+
+    def operations():
+        calls, operations = gpu_calls(luge)
+        return [(launches(calls)[row["args"]["correlation"]]["name"], row["name"], row["module"], row["duration_ns"],
+                 row["args"].get("global"), row["args"].get("bytes"))
+                for row in operations if {"global", "direction"} & row["args"].keys()]
+
+    recorded = operations(), queues(luge)
+    assert luge.run("import", "run_results.db").status == 0
+    assert (operations(), queues(luge)) == recorded and len(recorded[0]) == 8
 
 
 def test_viewer(luge, tour):

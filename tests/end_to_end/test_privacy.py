@@ -69,7 +69,7 @@ def test_secrets_of_an_attached_process_are_masked(luge, folder, build):
     assert luge.ask("info")["processes"][0]["command"][1:] == ["--api-key", "***"]
 
 
-EXPORTS = "perfetto chrome folded flamegraph pprof sqlite otf otf2 rocprof xray".split()
+EXPORTS = "perfetto chrome folded flamegraph pprof sqlite otf otf2 rocprof rocpd xray".split()
 
 
 @pytest.mark.parametrize("command", [

@@ -21,6 +21,7 @@ PACKAGES = {
     "otf": ("libopen-trace-format-dev", "include/open-trace-format/otf.h"),
     "otf2": ("libotf2-trace-dev", "include/otf2/otf2.h"),
     "python": ("python3-dev", "bin/python3-config"),
+    "rocpd": ("libsqlite3-dev", "include/sqlite3.h"),
     "sqlite": ("libsqlite3-dev", "include/sqlite3.h"),
 }
 

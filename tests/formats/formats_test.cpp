@@ -62,7 +62,7 @@ std::string rocprof_statistics(std::string_view events) {
     const trace::Trace trace(scratch.play(events).finish());
     const std::string prefix = scratch.folder() / "run";
     formats::write_rocprof(Selection(trace, {}, Selection::Ends::kEverywhere), {}, prefix);
-    return read_bytes(prefix + "_marker_api_stats.csv") + read_bytes(prefix + "_domain_stats.csv");
+    return read_bytes(prefix + "_function_stats.csv") + read_bytes(prefix + "_domain_stats.csv");
 }
 
 TEST(Rocprof, StatisticsAreThoseOfRocprofByteForByte) {
@@ -73,7 +73,7 @@ TEST(Rocprof, StatisticsAreThoseOfRocprofByteForByte) {
 "tick",1,300,300.000000,4.593e-03,300,300,0.00000000e+00
 "mark",2,0,0.00000000e+00,0.000e+00,0,0,0.00000000e+00
 "Name","Calls","TotalDurationNs","AverageNs","Percentage","MinNs","MaxNs","StdDev"
-"MARKER_API",8,6532300,816537.500000,100.00,0,3000000,1248809.500441
+"FUNCTION",8,6532300,816537.500000,100.00,0,3000000,1248809.500441
 )");
 }
 

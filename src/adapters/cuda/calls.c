@@ -10,8 +10,7 @@ typedef enum sort {
     SORT_PLAIN,
     SORT_WITHOUT_ERROR,
     SORT_LAUNCHES,
-    SORT_BEGINS_CAPTURE,
-    SORT_ENDS_CAPTURE,
+    SORT_LAUNCHES_GRAPH,
     SORT_ENDS_CONTEXT,
 } sort_t;
 
@@ -23,11 +22,9 @@ static const struct {
 } rules[] = {
     {"LaunchHostFunc", SORT_PLAIN},
     {"Launch", SORT_LAUNCHES},
-    {"GraphLaunch", SORT_LAUNCHES},
+    {"GraphLaunch", SORT_LAUNCHES_GRAPH},
     {"Memcpy", SORT_LAUNCHES},
     {"Memset", SORT_LAUNCHES},
-    {"StreamBeginCapture", SORT_BEGINS_CAPTURE},
-    {"StreamEndCapture", SORT_ENDS_CAPTURE},
     {"DeviceReset", SORT_ENDS_CONTEXT},
     {"DevicePrimaryCtxReset", SORT_ENDS_CONTEXT},
     {"CtxDestroy", SORT_ENDS_CONTEXT},
@@ -47,11 +44,10 @@ static function_t functions[2][MOST_IDS];
 static _Atomic uint32_t unrecorded[REMEMBERED_LAUNCHES];
 
 /* A call of the runtime makes calls of the driver with its own correlation. Only the outermost counts as the
- * launch or capture. */
+ * launch. */
 static __thread const function_t* outer_call;
 static __thread uint32_t outer_correlation;
-/* Launches that are captured into a graph do not run. */
-static __thread unsigned open_captures;
+static __thread bool is_captured;
 
 static const char* after(const char* text, const char* prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
@@ -74,12 +70,13 @@ static function_t* function_of(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 /* The call's symbolName is left alone, since some versions of CUPTI leave a stray pointer there. */
 static void enter(function_t* function, const CUpti_CallbackData* call) {
     const sort_t sort = function->sort;
-    const bool matters = sort == SORT_LAUNCHES || sort == SORT_BEGINS_CAPTURE || sort == SORT_ENDS_CAPTURE;
-    if (matters && (outer_call == NULL || call->correlationId != outer_correlation)) {
+    const bool launches = sort == SORT_LAUNCHES || sort == SORT_LAUNCHES_GRAPH;
+    if (launches && (outer_call == NULL || call->correlationId != outer_correlation)) {
         outer_call = function;
         outer_correlation = call->correlationId;
+        is_captured = false;
     }
-    const bool is_launch = outer_call == function && sort == SORT_LAUNCHES && open_captures == 0;
+    const bool is_launch = outer_call == function;
     *call->correlationData = 0;
     if (!luge_is_recording(LUGE_KIND_GPU)) {
         if (is_launch) unrecorded[call->correlationId % REMEMBERED_LAUNCHES] = call->correlationId;
@@ -102,9 +99,7 @@ static void leave(const function_t* function, const CUpti_CallbackData* call) {
     if (outer_call == function) {
         outer_call = NULL;
         const bool has_failed = result != NULL && *result != 0;
-        if (sort == SORT_LAUNCHES && has_failed) luge_device_cancel(correlation_of(call->correlationId));
-        if (sort == SORT_BEGINS_CAPTURE && !has_failed) open_captures++;
-        if (sort == SORT_ENDS_CAPTURE && open_captures > 0) open_captures--;
+        if (has_failed || is_captured) luge_device_cancel(correlation_of(call->correlationId));
     }
     /* The call that has loaded the adapter had no entry. */
     const luge_name_t name = __atomic_load_n(&function->name, __ATOMIC_ACQUIRE);
@@ -123,6 +118,11 @@ void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_Callb
         enter(function, call);
     else
         leave(function, call);
+}
+
+void on_graph_node(void) {
+    /* The launch of a graph may make nodes too, and runs them. */
+    if (outer_call != NULL && outer_call->sort == SORT_LAUNCHES) is_captured = true;
 }
 
 bool ends_context(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData* call) {

@@ -10,6 +10,10 @@ static inline uint64_t correlation_of(uint32_t cuptis) { return 2 * (uint64_t)cu
 
 void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData* call);
 
+/* A launch that makes a node of a graph has been captured, and does not run. Capture belongs to a stream,
+ * which any thread may use and other streams may join, so only the driver knows which launches those are. */
+void on_graph_node(void);
+
 /* Whether the call takes a context away, with the records that are still in it. */
 bool ends_context(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData* call);
 

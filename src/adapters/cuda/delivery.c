@@ -16,6 +16,10 @@ enum { BUFFER_BYTES = 64 << 10, INTERVAL_NS = 50000000, SECOND_NS = 1000000000 }
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
+/* The headers of CUDA 12.0 lack this attribute. */
+#define BUFFER_FOR_EACH_THREAD ((CUpti_ActivityAttribute)9)
+
+static uint8_t had_buffer_for_each_thread;
 static atomic_bool is_on;
 static atomic_bool has_unread_records;
 
@@ -70,7 +74,16 @@ static bool start_asker(void) {
     return has_started;
 }
 
+static void choose_buffers(uint8_t for_each_thread) {
+    cupti.ActivitySetAttribute(BUFFER_FOR_EACH_THREAD, &(size_t){sizeof for_each_thread}, &for_each_thread);
+}
+
 void start_delivery(void) {
+    /* With a buffer for each thread, as CUDA 13 has by default, the operations of a stream that several
+     * threads use come in no order. */
+    cupti.ActivityGetAttribute(BUFFER_FOR_EACH_THREAD, &(size_t){sizeof had_buffer_for_each_thread},
+                               &had_buffer_for_each_thread);
+    if (had_buffer_for_each_thread) choose_buffers(0);
     CUptiResult result = cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer);
     is_on = result == CUPTI_SUCCESS;
     for (size_t kind = 0; is_on && kind < sizeof kinds / sizeof *kinds; kind++) {
@@ -99,6 +112,7 @@ void disable_records(void) {
     /* A buffer that was lent in the meantime must not go to the program's callback. */
     cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     is_on = false;
+    if (had_buffer_for_each_thread) choose_buffers(1);
 }
 
 void abandon_delivery(void) { is_on = false; }

@@ -29,6 +29,8 @@ static void CUPTIAPI on_callback(void* unused, CUpti_CallbackDomain domain, CUpt
         const CUpti_CallbackData* call = data;
         if (call->callbackSite == CUPTI_API_ENTER && ends_context(domain, id, call)) deliver_finished();
         on_call(domain, id, call);
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+        on_graph_node();
     } else if (domain == STATE_DOMAIN && id == FATAL_ERROR) {
         subscribed_process = 0;
         abandon_delivery();
@@ -73,6 +75,7 @@ static void start(void) {
     if (result == CUPTI_SUCCESS) result = cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
     if (result != CUPTI_SUCCESS) report_failure("CUDA's calls", result);
     cupti.EnableDomain(1, subscriber, STATE_DOMAIN);
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
     start_delivery();
     atexit(finish_at_exit);
 }

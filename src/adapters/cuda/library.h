@@ -9,8 +9,9 @@
 
 /* clang-format off */
 #define CUPTI_FUNCTIONS(X) \
-    X(ActivityDisable) X(ActivityEnable) X(ActivityFlushAll) X(ActivityGetNextRecord) \
-    X(ActivityGetNumDroppedRecords) X(ActivityRegisterCallbacks) X(EnableDomain) X(GetResultString) \
+    X(ActivityDisable) X(ActivityEnable) X(ActivityFlushAll) X(ActivityGetAttribute) \
+    X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(ActivityRegisterCallbacks) \
+    X(ActivitySetAttribute) X(EnableCallback) X(EnableDomain) X(GetResultString) \
     X(GetTimestamp) X(GetVersion) X(Subscribe) X(Unsubscribe)
 /* clang-format on */
 

@@ -1,6 +1,7 @@
 #include "adapters/cuda/records.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "adapters/cuda/calls.h"
 #include "adapters/device.h"
@@ -10,6 +11,8 @@ typedef CUpti_ActivityKernel9 kernel_t;
 typedef CUpti_ActivityMemcpy5 copy_t;
 typedef CUpti_ActivityMemcpyPtoP4 peer_copy_t;
 typedef CUpti_ActivityMemset4 fill_t;
+
+enum { MOST_SORTED = 1024 }; /* more than a buffer holds */
 
 typedef struct placing {
     uint64_t start, end;
@@ -132,14 +135,50 @@ static bool report_record(const CUpti_Activity* record, int64_t offset) {
     return true;
 }
 
+static uint64_t start_of(const CUpti_Activity* record) {
+    switch (record->kind) {
+        case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+            return ((const kernel_t*)record)->start;
+        case CUPTI_ACTIVITY_KIND_MEMCPY:
+            return ((const copy_t*)record)->start;
+        case CUPTI_ACTIVITY_KIND_MEMCPY2:
+            return ((const peer_copy_t*)record)->start;
+        case CUPTI_ACTIVITY_KIND_MEMSET:
+            return ((const fill_t*)record)->start;
+        default:
+            return 0;
+    }
+}
+
+static int compare_starts(const void* one, const void* other) {
+    const uint64_t first = start_of(*(CUpti_Activity* const*)one);
+    const uint64_t second = start_of(*(CUpti_Activity* const*)other);
+    return (first > second) - (first < second);
+}
+
+/* CUPTI promises no order within a buffer. Returns how many operations have no times. */
+static uint64_t report_in_order(CUpti_Activity** records, size_t count, int64_t offset) {
+    uint64_t untimed = 0;
+    qsort((void*)records, count, sizeof *records, compare_starts);
+    for (size_t index = 0; index < count; index++) untimed += !report_record(records[index], offset);
+    return untimed;
+}
+
 bool report_records(uint8_t* buffer, size_t size) {
     CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
     uint64_t untimed = 0;
     if (size > 0) {
         const int64_t offset = clock_offset();
         CUpti_Activity* record = NULL;
-        while ((result = cupti.ActivityGetNextRecord(buffer, size, &record)) == CUPTI_SUCCESS)
-            untimed += !report_record(record, offset);
+        CUpti_Activity* records[MOST_SORTED];
+        size_t count = 0;
+        while ((result = cupti.ActivityGetNextRecord(buffer, size, &record)) == CUPTI_SUCCESS) {
+            records[count++] = record;
+            if (count < MOST_SORTED) continue;
+            untimed += report_in_order(records, count, offset);
+            count = 0;
+        }
+        untimed += report_in_order(records, count, offset);
     }
     if (untimed > 0) luge_adapter_gap("CUPTI gave no times for some kernels or copies", untimed);
     size_t dropped = 0;

@@ -40,6 +40,9 @@ Its own failures are 125; 126 and 127 mean that the program cannot be run or is 
 .B LUGE_CLOCK
 With the value \fBmonotonic\fR, use CLOCK_MONOTONIC in place of the time-stamp counter, which is far slower.
 .TP
+.B LUGE_CONFIG
+A file of default options for \fBluge record\fR.
+.TP
 .B LUGE_DEBUG_PATH
 More folders to search for debug files, beside \fI/usr/lib/debug\fR.
 .TP

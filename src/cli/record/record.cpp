@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/record/flight_options.h"
+#include "cli/record/options_file.h"
 #include "cli/record/record_request.h"
 #include "recorder/launch/program_check.h"
 
@@ -12,9 +13,21 @@ namespace {
 
 constexpr int kOwnFailure = 125;
 
-int run(const Arguments& arguments) {
+// The fault may lie in an option that the user has not typed.
+RecordRequest request_for(const Arguments& arguments, const std::string& options_file) {
     try {
-        RecordRequest request(arguments);
+        return RecordRequest(arguments);
+    } catch (const UsageError& error) {
+        if (options_file.empty()) throw;
+        throw UsageError("{} (options were also read from {})", error.what(), options_file);
+    }
+}
+
+int run(const Arguments& typed) {
+    const std::string file = options_file_of(typed);
+    const Arguments arguments = file.empty() ? typed : with_options_from(file, record_command(), typed);
+    try {
+        RecordRequest request = request_for(arguments, file);
         return !request.pids.empty() ? record_running(std::move(request), arguments.has("--ignore-seccomp"))
                                      : record_launched(std::move(request), arguments.program);
     } catch (const recorder::CannotRun& error) {
@@ -67,6 +80,8 @@ Command record_command() {
                      0, true},
                     {"--max-snapshots", "N",
                      fmt::format("Keep the snapshots of the N slowest calls ({})", kDefaultSnapshots)},
+                    {kConfigOption, "FILE",
+                     fmt::format("Take default options from this file (default: ${})", kConfigVariable)},
                     {"--quiet", "", "No closing summary", 'q'}},
         .examples = {"luge record -- sqlite3 test.db 'select count(*) from t'",
                      "luge record --all --only 'parse*' -o parse.trace -- ./app input.txt",

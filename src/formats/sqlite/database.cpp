@@ -1,5 +1,6 @@
 #include "formats/sqlite/database.h"
 
+#include "formats/staging.h"
 #include "formats/values.h"
 #include "support/error.h"
 #include "support/overloaded.h"
@@ -47,6 +48,23 @@ void Database::execute(const char* statements) const {
 void Database::check(int result) const {
     if (result != SQLITE_OK && result != SQLITE_DONE)
         throw Error("cannot write {}: {}", shown_path_, sqlite3_errmsg(connection_.get()));
+}
+
+uint64_t write_database(const std::string& path, const std::function<void(const Database&)>& fill) {
+    const Staging staging(path);
+    {
+        const Database database(staging.folder() / "database", path);
+        // The file is not seen until it is whole, so it needs no journal.
+        database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+        fill(database);
+        database.execute("COMMIT");
+    }
+    const uint64_t bytes = staging.bytes();
+    staging.move_out("database", path);
+    // SQLite would apply an earlier database's log to this one.
+    std::error_code ignored;
+    for (const char* suffix : {"-wal", "-shm", "-journal"}) std::filesystem::remove(path + suffix, ignored);
+    return bytes;
 }
 
 Insertion::Insertion(const Database& database, std::string_view table, size_t columns) : database_(database) {

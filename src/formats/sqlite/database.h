@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,6 +42,9 @@ private:
     std::string shown_path_;
     Handle<sqlite3, sqlite3_close> connection_;
 };
+
+// Replaces the file at `path` with a database, once `fill` has made it whole. Returns its size.
+uint64_t write_database(const std::string& path, const std::function<void(const Database&)>& fill);
 
 class Insertion {
 public:

@@ -5,7 +5,6 @@
 #include "formats/exporters.h"
 #include "formats/sqlite/descriptions.h"
 #include "formats/sqlite/schema.h"
-#include "formats/staging.h"
 
 namespace luge::formats {
 namespace {
@@ -76,22 +75,12 @@ uint64_t add_events(const analysis::Selection& selection, uint32_t levels, const
 
 Exported write_sqlite(const analysis::Selection& selection, const ExportOptions& options,
                       const std::string& path) {
-    const Staging staging(path);
     Exported exported{.path = path};
-    {
-        const Database database(staging.folder() / "database", path);
-        // The file is not seen until it is whole, so it needs no journal.
-        database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    exported.bytes = write_database(path, [&](const Database& database) {
         for (const char* part : {kDescriptionTables, kEventTables, kViews}) database.execute(part);
         exported.calls = add_events(selection, options.levels.value_or(UINT32_MAX), database);
         add_descriptions(selection, database);  // last, since reading brings damage to light
-        database.execute("COMMIT");
-    }
-    exported.bytes = staging.bytes();
-    staging.move_out("database", path);
-    // SQLite would apply an earlier database's log to this one.
-    std::error_code ignored;
-    for (const char* suffix : {"-wal", "-shm", "-journal"}) std::filesystem::remove(path + suffix, ignored);
+    });
     return exported;
 }
 

@@ -159,7 +159,8 @@ bool Dispatcher::deliver_after_start(TracedThread& thread, const Message& messag
             context_.gaps.add({.what = text_after<channel::GapReport>(message),
                                .process = process.description.id,
                                .time = time,
-                               .lost_events = head_of<channel::GapReport>(message).lost_events});
+                               .lost_events = head_of<channel::GapReport>(message).lost_events,
+                               .spares_functions = true});
             return true;
 
         case MessageType::kThreadName:

@@ -165,7 +165,8 @@ void Queues::retire_ended(Nanos time, bool all) {
                                      format_count(missing, "operation")),
                  .process = entry.first,
                  .time = *end,
-                 .lost_events = missing});
+                 .lost_events = missing,
+                 .spares_functions = true});
         }
         retired_.push_back(own.process->key);
         return true;

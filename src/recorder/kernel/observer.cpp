@@ -61,7 +61,8 @@ void Observer::take_rings() {
     } catch (const Error& error) {
         if (!sampler_)
             collector_.context().gaps.add(
-                {.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
+                {.what = fmt::format("time off the CPU was not recorded: {}", error.what()),
+                 .spares_functions = true});
     }
     if (sampler_ && rings_ && options_.has_runtime) {
         sampler_->regions().take_running(options_.pid);
@@ -141,7 +142,8 @@ void Observer::take(const PerfRecord& record, Nanos time) {
         if (lost_records_++ == 0)
             collector_.context().gaps.add(
                 {.what = "the kernel dropped records, so some time off the CPU or some samples are missing",
-                 .time = time});
+                 .time = time,
+                 .spares_functions = true});
         off_cpu_.forget_states();
     } else if (record.type == PERF_RECORD_SAMPLE) {
         if (std::optional<StackSample> sample = read_sample(record); sample && rate_->weigh(*sample, time))
@@ -169,7 +171,7 @@ void Observer::take_polled_samples() {
         return time < collector_.horizon();
     });
     if (std::optional<std::string> refusal = poller_->take_refusal())
-        collector_.context().gaps.add({.what = std::move(*refusal)});
+        collector_.context().gaps.add({.what = std::move(*refusal), .spares_functions = true});
 }
 
 void Observer::add_sample(const StackSample& sample, Nanos time) {
@@ -238,7 +240,8 @@ void Observer::take_over_after_fork() {
         collector_.context().gaps.add(
             {.what = "the kernel's records could not be read in the background, so samples and "
                      "time off the CPU are missing",
-             .time = collector_.context().now});
+             .time = collector_.context().now,
+             .spares_functions = true});
 }
 
 void Observer::finish(Nanos time) {

@@ -8,6 +8,7 @@
 #include "patch/plan_cache.h"
 #include "recorder/modules/call_choice.h"
 #include "recorder/modules/hook_choice.h"
+#include "recorder/modules/probed_functions.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
 #include "support/parallel.h"
@@ -19,22 +20,6 @@ using namespace std::chrono_literals;
 
 constexpr auto kLongPlanning = 1s;
 constexpr auto kPlanningPause = 500ms;
-
-void count_functions(const patch::ReadyPlan& plan, const std::vector<bool>& chosen,
-                     trace::Module& description) {
-    std::map<patch::SkipReason, uint32_t> skipped;
-    description.functions = plan.functions.size();
-    for (size_t index = 0; index < plan.functions.size(); index++) {
-        if (!chosen[index])
-            description.filtered_out++;
-        else if (plan.functions[index].skipped != patch::SkipReason::kNone)
-            skipped[plan.functions[index].skipped]++;
-        else
-            description.probed++;
-    }
-    for (auto [reason, count] : skipped)
-        description.skipped.push_back({std::string(patch::describe(reason)), count});
-}
 
 // Keeps a budget from removing the probes by which the runtime learns of descriptors and waiting threads.
 void keep_needed_probes(const ModuleChoice& choice, patch::ReadyPlan& plan) {
@@ -101,7 +86,8 @@ const LoadedModule* ModuleCatalog::add(const std::filesystem::path& path,
                       .name = path.filename(),
                       .path = path,
                       .not_traced = error.what()});
-            gaps_.add({.what = fmt::format("{} was not traced: {}", path.filename().string(), error.what())});
+            gaps_.add({.what = fmt::format("{} was not traced: {}", path.filename().string(), error.what()),
+                       .spares_functions = true});
         }
         return nullptr;
     }
@@ -152,7 +138,7 @@ ModuleChoice ModuleCatalog::choose(const LoadedModule& module, bool is_loaded_in
     for (const std::string& library : module.file->needed_libraries())
         is_needed_internally_.try_emplace(library, true).first->second &= is_internal || choice.has_adapter;
     // MPI libraries load those of GPUs just to look for devices.
-    if (!choice.gap.empty() && !is_internal) gaps_.add({.what = choice.gap});
+    if (!choice.gap.empty() && !is_internal) gaps_.add({.what = choice.gap, .spares_functions = true});
     return choice;
 }
 
@@ -225,9 +211,11 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
     } else {
         module.description.not_traced =
             fmt::format("no room for its probes in {}", channel_.path().parent_path().string());
-        gaps_.add({.what = module.description.name + ": " + module.description.not_traced});
+        gaps_.add({.what = module.description.name + ": " + module.description.not_traced,
+                   .spares_functions = true});
     }
-    if (module.description.not_traced.empty()) count_functions(plan, choice.functions, module.description);
+    if (module.description.not_traced.empty())
+        describe_probes(plan.functions, choice.functions, module.description);
     describe(module.description);
     if (!channel_.control().is_sampling) return;
     module.unwind_rows.assign(plan.unwind_rows.begin(), plan.unwind_rows.end());
@@ -256,17 +244,20 @@ void ModuleCatalog::report_calls(const LoadedModule& module, const ModuleChoice&
     if (!choice.untimed_calls.empty()) {
         gaps_.add({.what = fmt::format(
                        "calls of {} in {} may be missing, since some of their code cannot have probes",
-                       some_of(choice.untimed_calls), name)});
+                       some_of(choice.untimed_calls), name),
+                   .spares_functions = true});
     }
     if (!choice.untyped_calls.empty()) {
         gaps_.add({.what = fmt::format("{} has no debug information for {}, so --args records registers; "
                                        "give types as in --args 'NAME@str,int->long', which are int, uint, "
                                        "long, ulong, short, char, bool, float, double, ptr and str",
-                                       name, some_of(choice.untyped_calls))});
+                                       name, some_of(choice.untyped_calls)),
+                   .spares_functions = true});
     }
     constexpr size_t kMostMistakes = 5;
     for (const auto& [mistake, function] : choice.mistaken_paths | std::views::take(kMostMistakes))
-        gaps_.add({.what = fmt::format("--args for {} cannot record {}", function, mistake)});
+        gaps_.add({.what = fmt::format("--args for {} cannot record {}", function, mistake),
+                   .spares_functions = true});
 }
 
 std::optional<channel::Fetches> ModuleCatalog::add_fetches(std::span<const channel::Fetch> fetches) {
@@ -319,7 +310,8 @@ std::map<uint32_t, CapturingProbes> ModuleCatalog::capture_calls(const LoadedMod
     }
     if (captured.size() < module.signatures.size())
         gaps_.add({.what = fmt::format("some calls in {} have no arguments, since too many were asked for",
-                                       module.description.name)});
+                                       module.description.name),
+                   .spares_functions = true});
     return captured;
 }
 

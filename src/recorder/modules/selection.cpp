@@ -43,11 +43,6 @@ bool is_one_of(std::span<const char* const> globs, const std::string& name) {
     return std::ranges::any_of(globs, [&](const char* glob) { return glob_matches(glob, name); });
 }
 
-// A glob matches the whole path, or an end of it that follows a slash.
-bool path_matches(const std::string& glob, const std::string& path) {
-    return glob_matches(glob, path) || glob_matches("*/" + glob, path);
-}
-
 bool chosen_by_name(const Selection& selection, const binary::FunctionName& name, ModuleChoice& choice) {
     auto matches = [&](const std::string& glob) { return function_matches(glob, name); };
     bool wanted = any_matches("--only", selection.only, choice, matches) || selection.only.empty();

@@ -1,4 +1,5 @@
 // Hands the CUDA adapter calls and activity records through the stand-in, and ends as its argument says.
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -77,11 +78,44 @@ static void tour(void) {
     call_around(RUNTIME(cudaMemcpy, v3020), 0, NULL);  // of nothing
 }
 
+static void make_node(void) {
+    call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, NULL);
+}
+static void capture_in_driver(void) { call_around(DRIVER(cuLaunchKernel), 0, make_node); }
+
+static void* finish_capture(void* unused) {
+    call_around(RUNTIME(cudaLaunchKernel, v7000), 0, capture_in_driver);
+    call_around(RUNTIME(cudaStreamEndCapture, v10000), 0, NULL);
+    return NULL;
+}
+
+// One thread begins a capture and uses another stream meanwhile. A second one adds to the capture and ends it.
+static void capture(void) {
+    call_around(RUNTIME(cudaStreamBeginCapture, v10000), 0, NULL);
+    run_kernel();
+    pthread_t thread;
+    pthread_create(&thread, NULL, finish_capture, NULL);
+    pthread_join(thread, NULL);
+    run_kernel();
+    call_around(RUNTIME(cudaGraphLaunch, v10000), 0, make_node);
+    add_kernel(run_for(1000), 1000, 7);
+    await_delivery();
+    raise(SIGKILL);
+}
+
+static void disorder(void) {
+    printf("by thread %d\n", has_buffers_by_thread());
+    hold_buffer();
+    call_around(RUNTIME(cudaGraphLaunch, v10000), 0, NULL);
+    run_for(1000 * 1000);
+    for (int node = 100; node-- > 0;) add_kernel(began + node * 10000, 1000, 7);
+}
+
 // None of these leaves a record to wait for.
 static void launch_in_vain(void) {
     launch(cudaErrorInvalidConfiguration);
     call_around(RUNTIME(cudaStreamBeginCapture, v10000), 0, NULL);
-    launch(0);
+    call_around(RUNTIME(cudaLaunchKernel, v7000), 0, capture_in_driver);
     call_around(RUNTIME(cudaStreamEndCapture, v10000), 0, NULL);
     luge_pause(LUGE_PROCESS);
     run_kernel();
@@ -120,6 +154,7 @@ static void own_client(void) {
     CUpti_SubscriberHandle subscriber;
     printf("subscribed %d\n", cuptiSubscribe(&subscriber, ignore, NULL));
     printf("recorded %d\n", run_kernel());
+    printf("by thread %d\n", has_buffers_by_thread());
 }
 
 int main(int argc, char** argv) {
@@ -127,5 +162,5 @@ int main(int argc, char** argv) {
     if (argc > 1 && strcmp(argv[1], #name) == 0) name();
     // The call that starts the driver has no entry.
     call_around(RUNTIME(cudaGetDeviceCount, v3020), 0, start_driver);
-    MODE(tour) MODE(crash) MODE(graph) MODE(losses) MODE(own_client) return 0;
+    MODE(tour) MODE(crash) MODE(graph) MODE(losses) MODE(own_client) MODE(capture) MODE(disorder) return 0;
 }

@@ -11,11 +11,19 @@
 
 #define REAL(name) ((__typeof__(name)*)dlsym(dlopen(REAL_CUPTI, RTLD_LAZY), #name))
 
+#if CUDA_VERSION >= 12030
+#define PER_THREAD CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER
+#else
+#define PER_THREAD 9
+#endif
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_CallbackFunc subscribed;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static uint64_t domains, kinds;
+static CUpti_CallbackId resource_callback;
+static uint8_t has_buffer_for_each_thread = 1;
 static uint8_t* buffer;
 static size_t room, dropped;
 static atomic_size_t used;
@@ -27,7 +35,9 @@ void start_driver(void) {
 }
 
 void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-    if (subscribed != NULL && (domains >> domain & 1)) subscribed(NULL, domain, id, data);
+    const int is_enabled =
+        (domains >> domain & 1) || (domain == CUPTI_CB_DOMAIN_RESOURCE && id == resource_callback);
+    if (subscribed != NULL && is_enabled) subscribed(NULL, domain, id, data);
 }
 
 static void deliver(void) {
@@ -79,6 +89,27 @@ CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle, CU
     domains |= (uint64_t)enable << domain;
     return CUPTI_SUCCESS;
 }
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
+    if (enable && domain == CUPTI_CB_DOMAIN_RESOURCE) resource_callback = id;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+    if (attribute != PER_THREAD || *size != 1) return CUPTI_ERROR_INVALID_PARAMETER;
+    *(uint8_t*)value = has_buffer_for_each_thread;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+    if (attribute != PER_THREAD || *size != 1) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (kinds != 0) return CUPTI_ERROR_INVALID_OPERATION;
+    has_buffer_for_each_thread = *(uint8_t*)value;
+    return CUPTI_SUCCESS;
+}
+
+int has_buffers_by_thread(void) { return has_buffer_for_each_thread; }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc new_request,
                                            CUpti_BuffersCallbackCompleteFunc new_complete) {

@@ -9,4 +9,5 @@ int add_record(const void* record, size_t size);
 // From now on, only a forced flush returns the buffer.
 void hold_buffer(void);
 void await_delivery(void);
+int has_buffers_by_thread(void);
 void drop_records(size_t count);
