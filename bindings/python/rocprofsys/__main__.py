@@ -2,7 +2,6 @@
 
 import argparse
 import builtins
-import contextlib
 import os
 import runpy
 import shutil
@@ -63,8 +62,10 @@ def main() -> None:
     with open(sys.argv[0], "rb") as file:
         code = compile(file.read(), sys.argv[0], "exec")
     sys.modules["__main__"] = script
-    with contextlib.nullcontext() if options.builtin else profile():
+    if options.builtin:
         exec(code, vars(script))
+    else:
+        profile().runctx(code, vars(script), None)
 
 
 main()

@@ -215,7 +215,7 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
                    .spares_functions = true});
     }
     if (module.description.not_traced.empty())
-        describe_probes(plan.functions, choice.functions, module.description);
+        describe_probes(plan.functions, choice.functions, choice.signatures, module.description);
     describe(module.description);
     if (!channel_.control().is_sampling) return;
     module.unwind_rows.assign(plan.unwind_rows.begin(), plan.unwind_rows.end());

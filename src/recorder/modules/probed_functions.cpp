@@ -18,7 +18,7 @@ uint64_t digest_of(std::span<const patch::PlannedFunction> functions) {
 }  // namespace
 
 void describe_probes(std::span<const patch::PlannedFunction> functions, const std::vector<bool>& chosen,
-                     trace::Module& module) {
+                     const Signatures& signatures, trace::Module& module) {
     std::map<patch::SkipReason, uint32_t> skipped;
     module.functions = functions.size();
     module.function_digest = digest_of(functions);
@@ -31,7 +31,10 @@ void describe_probes(std::span<const patch::PlannedFunction> functions, const st
             skipped[functions[index].skipped]++;
         else
             module.filtered_out++;
-        if (has_probes != (module.probed_runs.size() % 2 == 1)) module.probed_runs.push_back(0);
+        // A library call is recorded only if it comes from outside, or has to wait.
+        const auto call = signatures.find(functions[index].address);
+        const bool sees_all = has_probes && (call == signatures.end() || call->second.shape.is_function);
+        if (sees_all != (module.probed_runs.size() % 2 == 1)) module.probed_runs.push_back(0);
         module.probed_runs.back()++;
     }
     for (auto [reason, count] : skipped)

@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "patch/plan.h"
+#include "recorder/calls/c_library_calls.h"
 #include "trace/model.h"
 
 namespace luge::recorder {
 
 // `chosen` says for each function whether the selection wants it traced.
 void describe_probes(std::span<const patch::PlannedFunction> functions, const std::vector<bool>& chosen,
-                     trace::Module& module);
+                     const Signatures& signatures, trace::Module& module);
 
 // For each function, whether it had probes. Nothing if the module was described for other functions.
 std::optional<std::vector<bool>> which_had_probes(std::span<const patch::PlannedFunction> functions,
