@@ -7,7 +7,7 @@ import re
 import pytest
 
 from linking import PROGRAMS, Linker
-from running import output_of, run, tool
+from running import output_of, run, started, tool
 
 SHOP = "coverage/shop.cpp"
 
@@ -33,9 +33,13 @@ def test_an_unoptimised_program_has_the_functions_and_counts_of_gcov(luge, build
     luge.record(build(SHOP, "-O0", "-g"))
     rows = [row for row in luge.ask("coverage")["rows"] if row["file"]]
     # Of two constructors or destructors with the same code, either may give its symbol.
-    assert {re.sub(r"([CD])1(?=[EI])", r"\g<1>2", row["symbol"]): (row["file"], row["line"], row["calls"])
-            for row in rows} == {re.sub(r"([CD])1(?=[EI])", r"\g<1>2", name): facts for name, facts in gcov.items()}
-    assert all(row["coverage"] == ("ran" if row["calls"] else "never") and row["has_all_calls"] for row in rows)
+    found = {re.sub(r"([CD])1(?=[EI])", r"\g<1>2", row["symbol"]): (row["file"], row["line"], row["calls"])
+             for row in rows}
+    assert len(gcov) > 50
+    assert {name: found.pop(re.sub(r"([CD])1(?=[EI])", r"\g<1>2", name)) for name in gcov} == gcov
+    assert all(file.startswith("/usr/") for file, _, _ in found.values())  # gcov omits what the compiler writes
+    assert all(row["coverage"] == ("ran" if row["calls"] else "never") and row["has_all_calls"]
+               for row in rows if row["symbol"] in gcov)
 
 
 @pytest.mark.parametrize("flags", [["g++", "-O2"], ["g++", "-O2", "-flto"], ["g++", "-O2", "-gsplit-dwarf"],
@@ -48,7 +52,7 @@ def test_an_optimised_program_never_contradicts_gcov(luge, folder, gcov, flags):
         counts = [count for file, line, count in gcov.values() if (file, line) == (row["file"], row["line"])]
         assert row["coverage"] != "never" or 0 in counts, name
         assert row["coverage"] != "ran" or any(count >= row["calls"] for count in counts), name
-    assert {"refund", "close_down", "complain", "Basket::spill"} <= named(rows, "never")
+    assert {"refund", "Basket::spill"} <= named(rows, "never") and "complain" in named(rows, "uncalled")
     assert {"at_start", "in_thread", "Basket::fill"} <= named(rows, "ran")
     assert [(row["calls"], row["has_all_calls"]) for name, row in rows.items() if "tiny" in name] == [(1000000, True)]
     assert [row["reason"] for name, row in rows.items() if name.startswith("price")] == ["inlined into main"]
@@ -70,15 +74,22 @@ def test_many_traces_add_up_and_a_child_counts(luge, build):
     assert rows["tiny(int)"]["calls"] == 2000000
 
 
-@pytest.mark.parametrize("options", [["--delay", "150ms"], ["--duration", "1ms"], ["--depth", "1"],
-                                     ["--inside", "at_start"], ["--all", "--last", "64K"]], ids=" ".join)
+@pytest.mark.parametrize("options", [["--delay", "150ms"], ["--depth", "1"], ["--inside", "at_start"],
+                                     ["--all", "--last", "64K"]], ids=" ".join)
 def test_what_was_not_recorded_is_unknown(luge, build, options):
     luge.record(*options, build(SHOP, "-g"), "sleep")
     answer = luge.ask("coverage")
-    never = {row["name"] for row in answer["rows"] if row["coverage"] == "never"}
-    assert not never & {"main", "at_start()", "in_thread()", "tiny(int)"}
-    assert bool(answer["doubts"]) != bool(never)  # on a loaded machine, the program may end within --duration
-    assert answer["doubts"] or "--duration" in options
+    assert answer["doubts"] and {row["coverage"] for row in answer["rows"]} <= {"ran", "unknown"}
+
+
+def test_a_run_that_goes_on_is_unknown(luge, build, folder):
+    command = [build(SHOP, "-g"), "wait"]
+    with started([luge.path, "record", "-q", "--last", "64M", *command], folder) as recorder:
+        assert "waiting\n" in recorder.stdout
+        assert luge.run("snapshot", str(recorder.pid), "-o", "early").status == 0
+        recorder.communicate()
+    assert not named(coverage(luge, "early"), "never")
+    assert "unused" in named(coverage(luge), "never")
 
 
 def test_what_was_not_traced_is_unknown(luge, build):
@@ -108,7 +119,7 @@ def test_a_rebuilt_program_is_refused(luge, build):
 
 def test_lcov_and_genhtml_read_it(luge, build, folder):
     luge.record(build(SHOP, "-g"))
-    rows = coverage(luge, "--source", "shop.cpp").values()
+    rows = luge.ask("coverage", "--source", "shop.cpp")["rows"]
     ran, never = (sum(row["coverage"] == verdict for row in rows) for verdict in ("ran", "never"))
     assert luge.run("coverage", "--source", "shop.cpp", "-o", "run.info").status == 0
     assert "price" not in (folder / "run.info").read_text()

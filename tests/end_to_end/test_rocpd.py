@@ -60,7 +60,7 @@ def test_import(luge, folder):
                                        ("hipMemcpy", "copy device to host", 650, 200)]
     assert operations[2]["args"] == {"direction": "device to host", "bytes": 4096, "device": 3, "correlation": 4,
                                      "thread": 40}
-    assert queues(luge) == ["HIP stream 0 on device 3"] * 2
+    assert queues(luge) == ["HIP stream 0 on device 3"]
     assert [row["args"]["step"] for row in luge.ask("calls", "--only", "launch")["rows"]] == ["start", "end"] * 2
     assert luge.row(KERNEL)["total_ns"] == 480 and "left out 1 record of counters" in gaps(luge)
     assert "hunter2" not in luge.run("info").out

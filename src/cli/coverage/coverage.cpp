@@ -220,8 +220,7 @@ int run(const Arguments& arguments) {
         print_json(output, rows, files, evidence);
     }
     if (!is_lcov && (rows.size() < all.size() || (format == Format::kTable && files.size() > limit)))
-        remarks.emplace_back(
-            "more rows are left out; --limit 0 shows all, and --show never those that never ran");
+        remarks.emplace_back("more rows are left out; --limit 0 shows all, and --show chooses among them");
     if (!evidence.doubts.empty())
         remarks.push_back(printable("no function is known never to have run, since " + evidence.doubts[0]));
     print_remarks(output, format, remarks);

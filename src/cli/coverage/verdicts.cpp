@@ -190,15 +190,17 @@ private:
                         CoveredFunction& function) const {
         const auto host =
             std::ranges::find_if(hosts, [](const Code* code) { return code->ran || !code->doubt.empty(); });
-        if (host == hosts.end() && !hosts.empty()) return;
         function.has_all_calls = false;
         if (evidence_.sampled_inlined.contains(source.symbol) && !is_ambiguous(source))
             set(function, Coverage::kRan, "");
         if (function.coverage != Coverage::kNever) return;
-        set(function, Coverage::kUnknown,
-            hosts.empty()
-                ? "inlined, and no code of it is left"
-                : "inlined into " + recorder::shown_function(module_.name, names_, (*host)->address).text);
+        if (host != hosts.end())
+            set(function, Coverage::kUnknown,
+                "inlined into " + recorder::shown_function(module_.name, names_, (*host)->address).text);
+        else if (hosts.empty())
+            set(function, Coverage::kUnknown, "inlined, and no code of it is left");
+        else  // an inlined copy may have merged into the code around it, and then DWARF does not list it
+            set(function, Coverage::kUncalled, "inlined, and no copy that is known ran");
     }
 
     // A sample has only the symbol of an inlined function, which static functions may share.
@@ -247,7 +249,9 @@ CoveredModule cover_module(const trace::Module& module, const ModuleEvidence& ev
                                                        : "";
     CoveredModule covered{module.name, Judge(module, evidence, file, doubt).judge_all()};
     std::ranges::sort(covered.functions, {}, [](const CoveredFunction& function) {
-        return std::tie(function.source.file, function.source.line, function.address, function.name);
+        const bool is_systems = function.source.file.empty() || function.source.file.starts_with("/usr/");
+        return std::tuple(is_systems, std::string_view(function.source.file), function.source.line,
+                          function.address, std::string_view(function.name));
     });
     return covered;
 }

@@ -1,5 +1,5 @@
-// Says of each function of a module whether it ran. `Never` takes proof: all its code had probes, and so had
-// every function that it was inlined into, and the traces lack no call.
+// Says of each function of a module whether it ran. `Never` takes proof: all its code had probes, it was
+// not inlined, and the traces lack no call.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@ namespace luge::cli {
 enum class Coverage : uint8_t {
     kRan,
     kNever,
-    kUncalled,  // its own code never ran, and nothing tells whether it was inlined
+    kUncalled,  // no code that is known to be its own ran, but an inlined copy may have
     kUnknown,
 };
 
@@ -31,7 +31,7 @@ struct CoveredFunction {
 
 struct CoveredModule {
     std::string name;
-    std::vector<CoveredFunction> functions;  // by file and line
+    std::vector<CoveredFunction> functions;  // by file and line, with the system's headers last
 };
 
 // `module` describes a recording in which the file was traced. Throws an Error if the file is not the same

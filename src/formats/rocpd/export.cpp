@@ -80,8 +80,7 @@ private:
         Json::Members members;
         if (record.sort == Record::Sort::kMarker) members.emplace_back("message", record.name);
         if (track.type == trace::Track::Type::kRanges) members.emplace_back("is_range", true);
-        const std::string_view module = trace_.module_name(record.call->name);
-        if (!module.empty()) members.emplace_back("module", module);
+        members.emplace_back("module", trace_.module_name(record.call->name));
         return Json::object(members).text();
     }
 

@@ -167,7 +167,7 @@ private:
             const uint64_t start = time(rows.number(kStart));
             const uint64_t end = std::max(start, time(rows.number(kEnd)));
             auto [kind, group] = kind_and_group(rows.text(kCategory));
-            if (const std::string module = rows.text(kModule); !module.empty()) group = module;
+            if (rows.maybe(kModule)) group = rows.text(kModule);
             const NameId name = names_.of({.kind = kind,
                                            .text = rows.text(kName),
                                            .role = is_mark ? trace::Role::kInstant : trace::Role::kCall,

@@ -43,6 +43,7 @@ int main(int argc, char** argv) {
     printf("%d %d\n", price(argc), square(3));
     if (argc > 1 && strcmp(argv[1], "refund") == 0) refund();
     if (argc > 1 && strcmp(argv[1], "sleep") == 0) usleep(300000);
+    if (argc > 1 && strcmp(argv[1], "wait") == 0) puts("waiting"), fflush(stdout), getchar();
     if (argc > 5) weigh(1.5), close_down();
     weigh(argc);
     Basket* volatile basket = new Basket;
