@@ -72,7 +72,7 @@ inline constexpr Exporter kExporters[] = {
      .write_files = write_otf2, .name_in_folder = "traces.otf2"},
     {.name = "rocprof", .viewer = "a spreadsheet",
      .write_files = write_rocprof, .name_in_folder = "%hostname%/%pid%", .is_per_rank = true},
-    {.name = "rocpd", .viewer = "sqlite3 or ROCm's rocpd",
+    {.name = "rocpd", .viewer = "sqlite3",
      .write_files = write_rocpd, .name_in_folder = "%hostname%/%pid%", .is_per_rank = true},
     {.name = "xray", .suffix = ".xray", .viewer = "llvm-xray",
      .write_files = write_xray},
