@@ -131,6 +131,7 @@ void RankMatcher::receive(const Waiter& call, const Communication& point, bool i
     if (!is_matched) return;
     Message& message = found->second;
     call->met++;
+    if (message.sent > call->sender.time) call->sender = {message.sender, message.sent};
     call->note(call->started, {message.sender, message.sent});
     if (point.step != Step::kReceived) return;
     call->note(call->advanced,

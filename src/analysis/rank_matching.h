@@ -31,6 +31,7 @@ struct Arrival {
 // An outermost MPI call; or a loop of polls that found nothing, with the call that ends it.
 struct MpiCall {
     int rank = 0;
+    trace::TrackId track = 0;
     NodeId path = 0;
     Nanos start = 0;
     Nanos end = 0;
@@ -40,9 +41,12 @@ struct MpiCall {
     bool is_finished = true;
     bool is_outside = false;  // it starts or ends a part in the job, so its own work is no transfer
     bool is_barrier = false;
+    uint64_t collective = 0;  // of a barrier, which that many ranks come to
+    int ranks = 0;
     bool needs_nobody = false;
     uint32_t needs = 0;  // the messages and operations that it is known to be about
     uint32_t met = 0;    // those of which the trace has all partners
+    Arrival sender;      // of the latest message that it needs, late or not
     Arrival started;     // the partner that was late to start its part
     Arrival advanced;    // the last to come back into MPI, or to start at all
 

@@ -73,6 +73,13 @@ public:
     }
 
     Ranks run() {
+        match();
+        return finish();
+    }
+
+    // With `visit`, the calls go to that and are not added up.
+    void match(const std::function<void(const MpiCall&)>& visit = {}) {
+        visit_ = visit;
         while (const Call* call = stream_.next()) {
             const Event event = events_[call->name];
             if (event == Event::kNone) continue;
@@ -91,7 +98,6 @@ public:
         result_.matched_messages = matcher_.matched_messages;
         result_.unmatched_messages = matcher_.unmatched_messages;
         result_.early_messages = matcher_.early_messages;
-        return finish();
     }
 
 private:
@@ -162,6 +168,7 @@ private:
         if (!goes_on) {
             thread = {Waiter(
                 new MpiCall{.rank = rank.times.rank,
+                            .track = call.track,
                             .start = start,
                             .is_outside = meaning == Meaning::kJobStart || meaning == Meaning::kJobEnd,
                             .needs_nobody = meaning == Meaning::kJobLocal || meaning == Meaning::kJobPost ||
@@ -190,6 +197,8 @@ private:
         thread.has_worked = false;
         if (arguments.collective && call.begins) {
             waiter.is_barrier = trace::is_barrier(name, arguments);
+            waiter.collective = *arguments.collective;
+            waiter.ranks = arguments.ranks;
             matcher_.join(thread.call, start, arguments);
         } else if (meaning == Meaning::kRemoteAccess || meaning == Meaning::kRemoteUnlock) {
             matcher_.access_remote(thread.call, arguments, meaning == Meaning::kRemoteUnlock);
@@ -219,6 +228,7 @@ private:
     }
 
     void add_up(const MpiCall& call) {
+        if (visit_) return visit_(call);
         Rank& rank = ranks_[call.rank];
         const Nanos spent = call.counted + call.idle;
         auto spent_until = [&](const Arrival& arrival) {
@@ -318,6 +328,7 @@ private:
         return std::move(result_);
     }
 
+    std::function<void(const MpiCall&)> visit_;
     const Selection& selection_;
     const SelectedCalls* chosen_;
     const bool with_traffic_;
@@ -349,6 +360,10 @@ Ranks analyse_ranks(const Selection& selection, bool with_traffic) {
     const Selection all(selection.trace(), {.from = filter.from, .to = filter.to},
                         Selection::Ends::kEverywhere);
     return Analyser(all, &chosen, with_traffic).run();
+}
+
+void for_each_mpi_call(const Selection& selection, const std::function<void(const MpiCall&)>& visit) {
+    Analyser(selection, nullptr, false).match(visit);
 }
 
 }  // namespace luge::analysis

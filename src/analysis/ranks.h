@@ -4,6 +4,7 @@
 // that is. The rest of it is transfer. A loop of polls counts as one call.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -62,5 +63,9 @@ struct Ranks {
 // Throws an Error if it has no MPI calls, or a rank twice. The traffic can take memory for each pair of
 // ranks.
 Ranks analyse_ranks(const Selection& selection, bool with_traffic);
+
+struct MpiCall;
+// Visits each of the selection's calls once its partners are known, which is in no order.
+void for_each_mpi_call(const Selection& selection, const std::function<void(const MpiCall&)>& visit);
 
 }  // namespace luge::analysis

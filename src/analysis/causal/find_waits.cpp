@@ -1,6 +1,7 @@
 #include "analysis/causal/find_waits.h"
 
 #include "analysis/causal/device_waits.h"
+#include "analysis/causal/rank_waits.h"
 #include "analysis/causal/stream_waits.h"
 #include "analysis/causal/team_waits.h"
 
@@ -68,6 +69,7 @@ Dependencies find_waits(const trace::Trace& trace, const Statistics& statistics,
         }
     }
     found.settle_before(INT64_MAX);
+    add_rank_waits(found);
     threads.finish();
     family.finish();
     goal.finish(family.ends_of_run());

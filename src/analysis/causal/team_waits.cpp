@@ -5,12 +5,15 @@ namespace {
 
 using trace::Meaning;
 
-bool is_barrier(Meaning meaning) { return meaning == Meaning::kTeamBarrier; }
+bool is_barrier(Meaning meaning) {
+    return meaning == Meaning::kTeamBarrier || meaning == Meaning::kImplicitBarrier;
+}
 
 }  // namespace
 
 bool TeamWaits::is_wait(Meaning meaning) {
-    return is_barrier(meaning) || meaning == Meaning::kTaskWait || meaning == Meaning::kLockWait;
+    return is_barrier(meaning) || meaning == Meaning::kTaskWait || meaning == Meaning::kLockWait ||
+           meaning == Meaning::kTurnWait;
 }
 
 void TeamWaits::add(const Call& call, Meaning meaning) {
