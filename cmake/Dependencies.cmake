@@ -20,6 +20,10 @@ pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
 find_program(ESBUILD_PROGRAM esbuild)
 luge_feature(view "the timeline of `luge view`" NEEDS "libcpp-httplib-dev and esbuild" IF httplib_FOUND ESBUILD_PROGRAM)
 
+# The library itself is loaded only when `--events` is given.
+find_path(PFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h)
+luge_feature(events "`luge record --events`" NEEDS libpfm4-dev IF PFM_INCLUDE_DIR)
+
 find_path(OTF_INCLUDE_DIR otf.h PATH_SUFFIXES open-trace-format otf)
 find_library(OTF_LIBRARY NAMES libopen-trace-format.a open-trace-format otf)
 luge_feature(otf "the OTF format" NEEDS libopen-trace-format-dev IF OTF_INCLUDE_DIR OTF_LIBRARY)

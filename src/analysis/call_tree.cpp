@@ -21,6 +21,8 @@ void CallSums::add_own(const CallSums& more) {
     self_ns += more.self_ns;
     self.add(more.self);
     self_variance += more.self_variance;
+    if (more.events) events.edit().add_own(*more.events);
+    if (more.origins) std::ranges::copy(more.origins->own, std::back_inserter(origins.edit().own));
 }
 
 void CallSums::add_total(const CallSums& more) {
@@ -29,6 +31,8 @@ void CallSums::add_total(const CallSums& more) {
     samples += more.samples;
     total.add(more.total);
     total_variance += more.total_variance;
+    if (more.events) events.edit().add_total(*more.events);
+    if (more.origins) std::ranges::copy(more.origins->total, std::back_inserter(origins.edit().total));
 }
 
 uint64_t CallSums::self_error_ns() const { return error_of(self_variance, self); }

@@ -5,7 +5,9 @@
 #include <set>
 #include <span>
 
+#include "analysis/event_sums.h"
 #include "analysis/profile/path_tree.h"
+#include "support/boxed.h"
 
 namespace luge::analysis {
 
@@ -34,6 +36,12 @@ struct TimeSplit {
     }
 };
 
+// The nodes of a profile whose own parts, and whose totals, have been added up. See profile/spread.h.
+struct Origins {
+    std::vector<NodeId> own;
+    std::vector<NodeId> total;
+};
+
 // The sums of a call path, or of a name. No time includes Luge's own.
 struct CallSums {
     uint64_t calls = 0;
@@ -46,6 +54,8 @@ struct CallSums {
     TimeSplit total;
     float self_variance = 0;  // of the two times, in square nanoseconds
     float total_variance = 0;
+    Boxed<EventSums> events;
+    Boxed<Origins> origins;
 
     // A recursive call adds only its own part, since its caller has its total.
     void add_own(const CallSums& more);
@@ -58,6 +68,7 @@ struct CallSums {
     // The truth lies within this much of the time, 19 times out of 20.
     uint64_t self_error_ns() const;
     uint64_t total_error_ns() const;
+    EventSum of_event(NameId event) const { return events ? events->of(event) : EventSum{event}; }
 };
 
 struct CallNode {

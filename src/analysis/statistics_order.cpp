@@ -48,4 +48,11 @@ void sort_rows(std::vector<Row>& rows, const trace::Trace& trace, const SortKey&
     });
 }
 
+void sort_rows_by_event(std::vector<Row>& rows, NameId event) {
+    std::ranges::stable_sort(rows, std::greater(), [&](const Row& row) {
+        const EventSum sum = row.of_event(event);
+        return std::tuple(sum.self.rounded(), sum.total.rounded(), row.self_ns);
+    });
+}
+
 }  // namespace luge::analysis

@@ -18,5 +18,7 @@ std::span<const SortKey> sort_keys();
 // Throws a UsageError if there is none of that name.
 const SortKey& sort_key(std::string_view name);
 void sort_rows(std::vector<NameStatistics>& rows, const trace::Trace& trace, const SortKey& key);
+// By the self count of a performance event, and then by its total.
+void sort_rows_by_event(std::vector<NameStatistics>& rows, NameId event);
 
 }  // namespace luge::analysis

@@ -2,6 +2,7 @@ luge_component(cli
   SOURCES
     calls.cpp command.cpp export.cpp import.cpp info.cpp inspect.cpp profile_cells.cpp ranks.cpp reading.cpp
     columns.cpp scrub.cpp snapshot.cpp sql.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
+    event_columns.cpp spread_columns.cpp
     diff/diff.cpp diff/diff_report.cpp diff/verdicts.cpp
     doctor/checks.cpp doctor/doctor.cpp
     help/completion.cpp help/manual_page.cpp

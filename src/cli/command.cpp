@@ -73,6 +73,7 @@ std::string checked_choice(const Option& option, const std::string& value) {
     if (option.choices.empty()) return value;
     const auto choice = std::ranges::find(option.choices, lower_case(without_spaces_around(value)));
     if (choice != option.choices.end()) return *choice;
+    if (option.takes_others) return value;
     throw UsageError("{} cannot be '{}': choose one of {}", option.name, value,
                      fmt::join(option.choices, ", "));
 }

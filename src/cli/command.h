@@ -21,6 +21,7 @@ struct Option {
     bool repeatable = false;
     std::vector<std::string> choices;  // if there are any, the value must be one of them
     bool takes_many = false;           // all the words up to the next option
+    bool takes_others = false;         // than the choices, which the command then checks
 };
 
 struct Operand {

@@ -6,9 +6,12 @@
 #include "analysis/name_search.h"
 #include "analysis/profile/profile.h"
 #include "cli/commands.h"
+#include "cli/event_columns.h"
 #include "cli/profile_cells.h"
 #include "cli/reading.h"
+#include "cli/spread_columns.h"
 #include "cli/table.h"
+#include "formats/event_fields.h"
 #include "formats/statistics_csv.h"
 #include "formats/statistics_json.h"
 #include "support/error.h"
@@ -41,7 +44,7 @@ CallTree heaviest_paths(const CallTree& tree, size_t limit) {
     return heaviest;
 }
 
-void print_table(Output& output, const trace::Trace& trace, const CallTree& tree) {
+void print_table(Output& output, const trace::Trace& trace, const CallTree& tree, const EventColumns& events, const SpreadColumns& spread) {
     uint32_t deepest = 0;
     analysis::TimeSplit shown;
     bool has_errors = false;
@@ -54,6 +57,8 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
     const SplitColumns split(shown, "");
     std::vector<TableColumn> columns = {{"Total %"}, {"Total"}};
     if (has_errors) columns.push_back({"±", TableColumn::kNumber, 1});
+    spread.add_headings(columns);
+    events.add_headings(columns);
     split.add_headings(columns, 2);
     columns.insert(columns.end(),
                    {{"Self", TableColumn::kNumber, 3}, {"Calls"}, {"Name", TableColumn::kName}});
@@ -67,6 +72,8 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
             has_share ? share_cell(sums.total_ns, error_ns, tree[CallTree::kRoot].sums.total_ns) : Cell{"-"},
             time_cell(sums.total_ns, error_ns)};
         if (has_errors) cells.push_back(error_cell(sums.total_ns, error_ns));
+        spread.add_cells(cells, sums, sums.counted_calls > 0);
+        events.add_cells(cells, sums);
         split.add_cells(cells, sums.total, sums.total_ns, error_ns);
         cells.push_back(time_cell(sums.self_ns, sums.self_error_ns()));
         cells.push_back(calls_cell(sums.calls, sums.counted_calls > 0, name.removed.has_value()));
@@ -78,14 +85,15 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
 }
 
 // Rows point to their parents rather than nest, so that any parser can take any depth.
-void print_rows(Output& output, Format format, const trace::Trace& trace, const CallTree& tree) {
+void print_rows(Output& output, Format format, const trace::Trace& trace, const CallTree& tree, const SpreadColumns& spread) {
+    const formats::EventFields events(trace);
     std::optional<JsonReport> report;
     if (format == Format::kJson) {
         report.emplace(output);
     } else {
         output.write(
             R"("Id","Parent","Depth","Name","Kind","Module","Calls","TotalNs","SelfNs","Samples","TimedCalls")");
-        output.print("{}\n", formats::kTimeHeads);
+        output.print("{}{}{}\n", formats::kTimeHeads, events.csv_heads(), spread.csv_heads());
     }
     uint64_t row = 0;
     std::vector<uint64_t> open_rows;
@@ -106,17 +114,23 @@ void print_rows(Output& output, Format format, const trace::Trace& trace, const 
                                      {"samples", sums.samples},
                                      {"timed_calls", sums.calls - sums.counted_calls}};
             formats::add_time_json(members, sums);
+            events.add_json(members, sums);
+            spread.add_json(members, sums);
             report->add(members);
         } else {
             output.print("{},{},{},{},\"{}\",{},{},{},{},{},{}{}\n", row,
                          depth > 0 ? std::to_string(open_rows.back()) : "", depth, csv_string(name.text),
                          trace::kind_name(name.kind), csv_string(trace.module_name(name.id)), sums.calls,
                          sums.total_ns, sums.self_ns, sums.samples, sums.calls - sums.counted_calls,
-                         formats::time_fields(sums));
+                         formats::time_fields(sums) + events.csv_fields(sums) + spread.csv_fields(sums));
         }
         open_rows.push_back(row++);
     });
-    if (report) report->finish(trace, formats::whole_json(tree[CallTree::kRoot].sums));
+    if (!report) return;
+    Json::Members whole = formats::whole_json(tree[CallTree::kRoot].sums);
+    events.add_whole_json(whole, tree[CallTree::kRoot].sums);
+    spread.add_whole_json(whole);
+    report->finish(trace, whole);
 }
 
 std::vector<uint8_t> mark_callees(const trace::Trace& trace, const std::string& glob) {
@@ -136,8 +150,9 @@ int run(const Arguments& arguments) {
 
     const std::optional<std::string> callee = arguments.value("--callers");
     const std::vector<uint8_t> marked = callee ? mark_callees(trace, *callee) : std::vector<uint8_t>();
+    SpreadColumns spread(arguments, selection, SpreadColumns::Figure::kTotal);
     CallTree tree =
-        analysis::cut_to_depth(analysis::build_profile(selection).tree, callee ? UINT32_MAX : levels);
+        analysis::cut_to_depth(analysis::build_profile(selection, analysis::Hits::kLeftOut, spread.breakdown()).tree, callee ? UINT32_MAX : levels);
     std::vector<std::string> remarks;
     // The levels of a recursion would fill the table. With --depth, levels are what was asked for.
     std::set<trace::NameId> folded_names;
@@ -164,10 +179,16 @@ int run(const Arguments& arguments) {
     if (const std::optional<std::string> own = luge_remark(tree[CallTree::kRoot].sums);
         own && format == Format::kTable && !callee)
         remarks.push_back(*own);
+    std::vector<const analysis::CallSums*> shown;
+    for (NodeId id = 1; id < tree.size() && spread.breakdown() != nullptr; id++) shown.push_back(&tree[id].sums);
+    spread.measure(shown);
+    const EventColumns events(trace, EventColumns::Part::kTotal);
+    if (format == Format::kTable) spread.add_remark(remarks);
+    if (format == Format::kTable && !callee) events.add_remark(remarks, tree[CallTree::kRoot].sums);
 
     Output output(output_path(arguments, trace));
-    if (format != Format::kTable) print_rows(output, format, trace, tree);
-    if (format == Format::kTable && paths > 0) print_table(output, trace, tree);
+    if (format != Format::kTable) print_rows(output, format, trace, tree, spread);
+    if (format == Format::kTable && paths > 0) print_table(output, trace, tree, events, spread);
     print_remarks(output, format, remarks);
     warn_about(selection);
     return 0;
@@ -181,7 +202,7 @@ Command tree_command() {
             .operands = {trace_operand()},
             .options = joined({{{"--callers", "NAME", "Turn the tree upside down: who calls NAME?"},
                                 {"--depth", "N", "Only the first N levels"},
-                                {"--unfold", "", "Give each level of a recursion a row of the table"}},
+                                {"--unfold", "", "Give each level of a recursion a row of the table"}, across_option()},
                                report_options(kTableRows),
                                filter_options()}),
             .examples = {"luge tree", "luge tree --under sqlite3_step --depth 3",

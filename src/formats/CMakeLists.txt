@@ -1,6 +1,6 @@
 luge_component(formats
   SOURCES
-    call_paths.cpp importers.cpp name_label.cpp staging.cpp statistics_csv.cpp timeline.cpp trace_builder.cpp
+    call_paths.cpp importers.cpp name_label.cpp staging.cpp event_fields.cpp statistics_csv.cpp timeline.cpp trace_builder.cpp
     statistics_json.cpp values.cpp
     call_columns.cpp chrome.cpp folded.cpp pprof.cpp rocprof/domain.cpp rocprof/export.cpp
     flamegraph/difference.cpp flamegraph/drawing.cpp flamegraph/export.cpp

@@ -19,7 +19,10 @@ analysis::CallTree call_paths(const analysis::Selection& selection, const Export
     tree.walk([&](analysis::NodeId id, uint32_t depth) {
         analysis::CallSums& sums = tree[id].sums;
         (depth < levels ? exported.calls : deeper_calls) += sums.calls;
-        if (depth + 1 == levels) sums.self_ns = sums.total_ns;
+        if (depth + 1 != levels) return;
+        sums.self_ns = sums.total_ns;
+        if (!sums.events) return;
+        for (const analysis::EventSum& sum : sums.events->all()) sums.events.edit().edit(sum.event).self = sum.total;
     });
     if (deeper_calls > 0 && !options.levels) {
         exported.remarks.push_back(

@@ -1,11 +1,14 @@
-// pprof's gzipped profile: one sample for each call path, with its calls and its self time.
+// pprof's gzipped profile: one sample for each call path, with its calls, its self time and its own
+// performance events.
 #define ZLIB_CONST
 #include <zlib.h>
 #include <protozero/pbf_writer.hpp>
 
+#include <algorithm>
 #include <array>
 #include <map>
 
+#include "analysis/event_list.h"
 #include "formats/call_paths.h"
 #include "support/text.h"
 
@@ -18,7 +21,7 @@ using Message = protozero::pbf_writer;
 constexpr uint32_t kId = 1;  // of a mapping, a location or a function
 namespace profile {
 constexpr uint32_t kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kString = 6,
-                   kStartTime = 9, kDuration = 10;
+                   kStartTime = 9, kDuration = 10, kDefaultType = 14;
 constexpr uint32_t kType = 1, kUnit = 2, kLocations = 1, kValues = 2;
 }  // namespace profile
 namespace mapping {
@@ -63,10 +66,12 @@ private:
 // The fields of a profile may come in any order, so each is written as soon as it is known.
 class Profile {
 public:
-    Profile(const trace::Trace& trace, Output& output)
+    Profile(const trace::Trace& trace, std::span<const trace::NameId> events, Output& output)
         : trace_(trace), gzip_(output), defined_(trace.names.size() + 1) {
         string("");
-        for (auto [type, unit] : {std::pair("calls", "count"), std::pair("time", "nanoseconds")}) {
+        std::vector<std::pair<std::string_view, std::string_view>> types = {{"calls", "count"}, {"time", "nanoseconds"}};
+        for (trace::NameId event : events) types.emplace_back(trace.names[event].text, "count");
+        for (auto [type, unit] : types) {
             const uint64_t type_id = string(type), unit_id = string(unit);
             add_field(profile::kSampleType, [&](Message& value) {
                 value.add_uint64(profile::kType, type_id);
@@ -76,12 +81,11 @@ public:
     }
 
     // The path starts with the innermost call. A location is the id of a name plus one; the one after the
-    // last is kHiddenFrame.
-    void add_sample(std::span<const uint64_t> path, uint64_t calls, uint64_t time_ns) {
+    // last is kHiddenFrame. The values are in the order of the types.
+    void add_sample(std::span<const uint64_t> path, std::span<const uint64_t> values) {
         if (const auto name = static_cast<trace::NameId>(path.front() - 1); !defined_[name])
             define(name < trace_.names.size() ? trace_.names[name]
                                               : trace::Name{.id = name, .text = std::string(kHiddenFrame)});
-        const std::array<uint64_t, 2> values{calls, time_ns};
         add_field(profile::kSample, [&](Message& sample) {
             sample.add_packed_uint64(profile::kLocations, path.begin(), path.end());
             sample.add_packed_uint64(profile::kValues, values.begin(), values.end());
@@ -93,6 +97,7 @@ public:
         Message file(bytes);
         file.add_int64(profile::kStartTime, trace_.files[0].recording.realtime_start);
         file.add_int64(profile::kDuration, trace_.end);
+        file.add_uint64(profile::kDefaultType, string("time"));
         gzip_.write(bytes, Z_FINISH);
     }
 
@@ -151,22 +156,43 @@ private:
     std::map<std::string_view, uint64_t> mappings_;
 };
 
+// By node, the events of its total that are neither its own nor a child's.
+std::vector<double> hidden_events_of(const analysis::CallTree& tree, trace::NameId event) {
+    std::vector<double> hidden(tree.size());
+    for (analysis::NodeId id = 1; id < tree.size(); id++) {
+        const analysis::EventSum sum = tree[id].sums.of_event(event);
+        hidden[id] = sum.total.count - sum.self.count;
+        hidden[tree[id].parent] -= sum.total.count;
+    }
+    return hidden;
+}
+
 }  // namespace
 
 Exported write_pprof(const analysis::Selection& selection, const ExportOptions& options, Output& output) {
     Exported exported;
     const analysis::CallTree tree = call_paths(selection, options, exported);
-    Profile profile(selection.trace(), output);
+    const std::vector<trace::NameId> events = analysis::EventList(selection.trace()).events;
+    Profile profile(selection.trace(), events, output);
+    std::vector<std::vector<double>> hidden_events;
+    hidden_events.reserve(events.size());
+    for (trace::NameId event : events) hidden_events.push_back(hidden_events_of(tree, event));
     const std::vector<uint64_t> hidden_ns = tree.hidden_times();
     std::vector<uint64_t> path;
     tree.walk([&](analysis::NodeId id, uint32_t) {
         path.clear();
         for (analysis::NodeId at = id; at != analysis::CallTree::kRoot; at = tree[at].parent)
             path.push_back(tree[at].name + 1);
-        profile.add_sample(path, tree[id].sums.calls, tree[id].sums.self_ns);
-        if (hidden_ns[id] == 0) return;
+        std::vector<uint64_t> own = {tree[id].sums.calls, tree[id].sums.self_ns};
+        std::vector<uint64_t> hidden = {0, hidden_ns[id]};
+        for (size_t index = 0; index < events.size(); index++) {
+            own.push_back(tree[id].sums.of_event(events[index]).self.rounded());
+            hidden.push_back(analysis::EventAmount{std::max(hidden_events[index][id], 0.0)}.rounded());
+        }
+        profile.add_sample(path, own);
+        if (std::ranges::max(hidden) == 0) return;
         path.insert(path.begin(), selection.trace().names.size() + 1);
-        profile.add_sample(path, 0, hidden_ns[id]);
+        profile.add_sample(path, hidden);
     });
     profile.finish();
     return exported;

@@ -1,5 +1,6 @@
 #include "formats/statistics_csv.h"
 
+#include "formats/event_fields.h"
 #include "support/text.h"
 
 namespace luge::formats {
@@ -39,11 +40,12 @@ double summed_time(std::span<const analysis::NameStatistics> rows) {
 }
 
 void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
-                          Output& output, std::optional<double> whole_ns) {
+                          Output& output, std::optional<double> whole_ns, const MoreFields& more) {
     const double all_ns = whole_ns ? *whole_ns : summed_time(rows);
     output.write(kRocprofHeads);
     output.write(R"(,"Kind","Module","TimedCalls","TotalNs","SelfNs","P50Ns","P99Ns","Estimated")");
-    output.print("{}\n", kTimeHeads);
+    const EventFields events(trace);
+    output.print("{}{}{}\n", kTimeHeads, events.csv_heads(), more.heads);
     for (const analysis::NameStatistics& row : rows) {
         const trace::Name& name = trace.names[row.name];
         output.print("{},", rocprof_fields(name.text, row, all_ns));
@@ -52,7 +54,7 @@ void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::N
         output.write(row.has_times() ? fmt::format("{},{},", row.total_ns, row.self_ns) : ",,");
         output.write(row.timed_calls > 0 ? fmt::format("{},{},", row.percentile_ns(50), row.percentile_ns(99))
                                          : ",,");
-        output.print("{:d}{}\n", row.is_estimated, time_fields(row));
+        output.print("{:d}{}{}{}\n", row.is_estimated, time_fields(row), events.csv_fields(row), more.of_row ? more.of_row(&row - rows.data()) : "");
     }
 }
 

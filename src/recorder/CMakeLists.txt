@@ -28,6 +28,7 @@ luge_component(recorder
     kernel/code_regions.cpp kernel/jit_code.cpp
     kernel/observer.cpp kernel/off_cpu.cpp kernel/perf_rings.cpp kernel/process_counters.cpp
     kernel/sample_cost.cpp kernel/sample_rate.cpp kernel/sampled_file.cpp kernel/sampler.cpp kernel/thread_finder.cpp
+    kernel/event_choice.cpp kernel/event_rings.cpp kernel/event_sampler.cpp kernel/multiplexing.cpp
     cost/budget.cpp cost/choice_rates.cpp cost/cost_policy.cpp
     cost/crowding.cpp cost/default_allowance.cpp cost/hot_functions.cpp
     cost/overdue_choices.cpp
@@ -42,4 +43,10 @@ luge_component(recorder
     attach/stopped_threads.cpp attach/x86_64/remote_call.cpp
     ../channel/x86_64/detour.S
   USES luge_salvage)
+if(LUGE_HAS_EVENTS)
+  target_sources(luge_recorder PRIVATE kernel/libpfm/libpfm.cpp)
+  set_source_files_properties(kernel/libpfm/libpfm.cpp PROPERTIES INCLUDE_DIRECTORIES ${PFM_INCLUDE_DIR})
+else()
+  target_sources(luge_recorder PRIVATE kernel/libpfm/left_out.cpp)
+endif()
 target_compile_definitions(luge_recorder PRIVATE LUGE_VERSION="${PROJECT_VERSION}")

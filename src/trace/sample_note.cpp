@@ -17,6 +17,10 @@ std::string encode(const SampleNote& sample) {
     append_varint(note, sample.weight);
     append_varint(note, sample.address);
     append_varint(note, sample.cost);
+    if (sample.events.count == 0) return note;
+    append_varint(note, sample.events.event);
+    append_varint(note, static_cast<uint8_t>(sample.events.basis));
+    append_varint(note, sample.events.count);
     return note;
 }
 
@@ -30,6 +34,11 @@ std::optional<SampleNote> read_sample_note(std::string_view note) try {
     sample.weight = static_cast<Nanos>(reader.read(kMaxTime));
     sample.address = reader.read();
     sample.cost = static_cast<Nanos>(reader.read(sample.weight));
+    if (reader.remaining() == 0) return sample;
+    sample.events.event = reader.read(kMaxNames);
+    sample.events.basis =
+        static_cast<EventCount::Basis>(reader.read(static_cast<uint8_t>(EventCount::Basis::kCallers)));
+    sample.events.count = reader.read(kMaxTime);
     return sample;
 } catch (const DamagedBlock&) {
     return std::nullopt;

@@ -27,6 +27,19 @@ enum class CodeOwner : uint8_t {
     kStub,   // what Luge adds to the program's functions: mostly the code that counts a call
 };
 
+// What a sample of a performance event, such as `cycles`, stands for.
+struct EventCount {
+    enum class Basis : uint8_t {
+        kExact,     // that many occurred there
+        kEstimate,  // it was chosen from that many
+        // Other samples count these events, and have only the innermost frame. This one shows their callers.
+        kCallers,
+    };
+    NameId event = 0;
+    Basis basis = Basis::kExact;
+    uint64_t count = 0;  // 0 in a sample of time
+};
+
 struct SampleNote {
     ThreadState state = ThreadState::kUser;
     CodeOwner owner = CodeOwner::kProgram;
@@ -36,7 +49,16 @@ struct SampleNote {
     // The sample found a stub, yet stands for work of that stub's function, which the CPU ran at the same
     // time.
     bool is_beside_stub = false;
+    EventCount events;  // a sample that has any has no weight
 };
+
+// The group of the names of performance events, and the name of the tracks that hold their samples.
+inline constexpr std::string_view kPerfEvents = "perf_event";
+
+inline bool is_perf_event(const Name& name) { return name.kind == Kind::kCounter && name.group == kPerfEvents; }
+inline bool has_perf_events(const Track& track) {
+    return track.type == Track::Type::kSamples && track.name == kPerfEvents;
+}
 
 // The only frame of a sample whose stack could not be had.
 inline Name unattributed_name() {

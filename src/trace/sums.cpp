@@ -84,6 +84,16 @@ void code(auto& coder, MaybeConst<Sums::Samples> auto& samples, uint32_t /*own*/
     coder.real(samples.squared_weight);
 }
 
+void code(auto& coder, MaybeConst<Sums::Events> auto& events, uint32_t /*own*/) {
+    coder.number(events.path, UINT32_MAX);
+    coder.number(events.frame, UINT32_MAX);
+    coder.number(events.owner, static_cast<uint64_t>(CodeOwner::kStub));
+    coder.name(events.sum.event);
+    coder.number(events.sum.basis, static_cast<uint64_t>(EventCount::Basis::kCallers));
+    for (auto* sum : {&events.sum.count, &events.samples}) coder.number(*sum, kMostSum);
+    coder.real(events.squared_count);
+}
+
 void code(auto& coder, MaybeConst<Sums::Durations> auto& durations, uint32_t /*own*/) {
     coder.name(durations.name);
     coder.number(durations.timed_calls, kMostSum);
@@ -128,6 +138,11 @@ void check(const Sums& sums) {
             samples.count == 0 || samples.weight_ns == 0)
             throw DamagedBlock("samples belong to no path or stack");
     }
+    for (const Sums::Events& events : sums.events) {
+        if (events.path > sums.paths.size() || events.frame == 0 || events.frame > sums.frames.size() ||
+            events.sum.count == 0 || events.samples == 0)
+            throw DamagedBlock("events belong to no path or stack");
+    }
     for (const Sums::Durations& durations : sums.durations) {
         bool is_sound = durations.min <= durations.max && !durations.buckets.empty();
         for (size_t index = 0; index < durations.buckets.size(); index++) {
@@ -156,8 +171,8 @@ void append_sums_block(std::string& out, BlockHeader header, const Sums& sums,
     header.type = BlockType::kSums;
     const std::array columns = {write_list(sums.paths, names), write_list(sums.frames, names),
                                 write_list(sums.samples, names), write_list(sums.durations, names),
-                                write_list(sums.waits, names)};
-    append_block(out, header, {{columns[0]}, {columns[1]}, {columns[2]}, {columns[3]}, {columns[4]}});
+                                write_list(sums.waits, names), write_list(sums.events, names)};
+    append_block(out, header, {{columns[0]}, {columns[1]}, {columns[2]}, {columns[3]}, {columns[4]}, {columns[5]}});
 }
 
 Sums read_sums(std::string_view payload, std::span<const NameId> names) {
@@ -167,6 +182,7 @@ Sums read_sums(std::string_view payload, std::span<const NameId> names) {
     read_list(sums.samples, payload, 2, names);
     read_list(sums.durations, payload, 3, names);
     read_list(sums.waits, payload, 4, names);
+    if (count_columns(payload) > 5) read_list(sums.events, payload, 5, names);
     check(sums);
     return sums;
 }

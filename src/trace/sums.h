@@ -55,6 +55,15 @@ struct Sums {
         uint64_t cost_ns = 0;
         double squared_weight = 0;
     };
+    // Likewise, of a performance event.
+    struct Events {
+        uint32_t path = 0;
+        uint32_t frame = 0;
+        CodeOwner owner = CodeOwner::kProgram;
+        EventCount sum;
+        uint64_t samples = 0;
+        double squared_count = 0;
+    };
     // Of one name's timed calls. A chosen call counts as many times as it weighs, except in `timed_calls`.
     struct Durations {
         struct Bucket {
@@ -83,6 +92,7 @@ struct Sums {
     std::vector<Samples> samples;
     std::vector<Durations> durations;
     std::vector<Waits> waits;
+    std::vector<Events> events;
 };
 
 // In both functions, `names` maps the ids that come in to those that go out.

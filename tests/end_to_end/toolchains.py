@@ -11,6 +11,7 @@ from unittest import SkipTest
 
 # For each feature, a Debian package and a pattern for one of its files under /usr.
 PACKAGES = {
+    "events": ("libpfm4-dev", "include/perfmon/pfmlib_perf_event.h"),
     "fortran": ("gfortran", "bin/gfortran"),
     "java": ("default-jdk-headless", "lib/jvm/default-java/include/jni.h"),
     "libc++": ("libc++-14-dev", "include/c++/v1/string"),

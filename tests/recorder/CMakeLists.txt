@@ -1,7 +1,7 @@
 luge_unit_tests(recorder
   SOURCES clock_test.cpp cost_policy_test.cpp dispatcher_test.cpp fibers_test.cpp hot_functions_test.cpp
     journal_test.cpp phases_test.cpp played_recording.cpp poller_test.cpp ring_reader_test.cpp stack_builder_test.cpp
-    thread_drain_test.cpp
+    multiplexing_test.cpp thread_drain_test.cpp
   USES luge_recorder luge_formats luge_test_traces)
 
 # The poller would leave it alone if it had a sanitizer.

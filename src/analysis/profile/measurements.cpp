@@ -39,8 +39,8 @@ std::string edition_of(const trace::Trace& trace) {
 
 }  // namespace
 
-Measurements::Measurements(const Selection& selection, bool needs_addresses) : selection_(selection) {
-    if (needs_addresses || !can_use_index(selection)) return;
+Measurements::Measurements(const Selection& selection, bool needs_samples) : selection_(selection) {
+    if (needs_samples || !can_use_index(selection)) return;
     index_.emplace(selection.trace(), "profile", edition_of(selection.trace()));
     own_ids_.resize(selection.trace().names.size());
     std::iota(own_ids_.begin(), own_ids_.end(), 0);
@@ -50,7 +50,7 @@ TimedPaths Measurements::read_paths(Samples& samples) {
     std::optional<TimedPaths> paths = load_index(samples);
     if (!paths) {
         has_read_events_ = true;
-        samples.load(selection_);
+        samples.load(selection_, Samples::Events::kKept);
         const PathReader path_reader(selection_, samples);
         paths = path_reader.read();
         trace::BlockReader reader(selection_.trace());

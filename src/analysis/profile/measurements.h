@@ -11,8 +11,8 @@ namespace luge::analysis {
 
 class Measurements {
 public:
-    // Sums lack the addresses of samples.
-    Measurements(const Selection& selection, bool needs_addresses);
+    // The index lacks the addresses and the threads of samples.
+    Measurements(const Selection& selection, bool needs_samples);
 
     // Call each of these once, in this order. The samples start empty, and must outlive the paths.
     TimedPaths read_paths(Samples& samples);

@@ -6,6 +6,8 @@
 #include "analysis/profile/counted_calls.h"
 #include "analysis/profile/idle_time.h"
 #include "analysis/profile/measurements.h"
+#include "analysis/profile/perf_events.h"
+#include "analysis/profile/spread.h"
 
 namespace luge::analysis {
 namespace {
@@ -82,12 +84,12 @@ std::vector<Profile::Hit> find_hits(const trace::Trace& trace, const TimedPaths&
 
 }  // namespace
 
-Profile build_profile(const Selection& selection, Hits hits) {
+Profile build_profile(const Selection& selection, Hits hits, Breakdown* breakdown) {
     const trace::Trace& trace = selection.trace();
     const Filter& filter = selection.filter();
     const CountedCalls counted(selection);
     Profile profile;
-    Measurements measurements(selection, hits == Hits::kKept);
+    Measurements measurements(selection, hits == Hits::kKept || breakdown != nullptr);
     {
         Samples samples(trace);
         TimedPaths paths = measurements.read_paths(samples);
@@ -99,12 +101,15 @@ Profile build_profile(const Selection& selection, Hits hits) {
         profile.calls_without_path = counted.place(paths, placement, profile.tree);
         profile.has_corrected_time =
             attribute_time(trace, paths, groups, counted.is_counted(), placement, profile.tree);
+        attribute_events(trace, paths, samples, groups, placement, profile.tree);
         if (hits == Hits::kKept) profile.hits = find_hits(trace, paths, samples, placement);
         profile.durations = std::move(paths.durations);
         profile.sample_period_ns = mean_period(groups);
+        if (breakdown != nullptr) breakdown->keep(std::move(samples), std::move(paths), groups, placement);
     }
     find_idle_time(profile.tree, selection,
                    [&](const WantedWaits& wanted) { return measurements.count_votes(wanted); });
+    if (breakdown != nullptr) breakdown->mark_origins(profile.tree);
     apply_filter(profile, selection);
 
     const bool looks_at_paths = filter.min_duration > 0 || filter.chooses_callers();

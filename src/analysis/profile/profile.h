@@ -40,7 +40,10 @@ struct Profile {
 
 enum class Hits : uint8_t { kLeftOut, kKept };
 
-Profile build_profile(const Selection& selection, Hits hits = Hits::kLeftOut);
+class Breakdown;
+
+// A breakdown is made ready to divide the profile's rows.
+Profile build_profile(const Selection& selection, Hits hits = Hits::kLeftOut, Breakdown* breakdown = nullptr);
 
 // Whether the selected threads have samples.
 bool has_samples(const Selection& selection);

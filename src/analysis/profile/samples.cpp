@@ -45,12 +45,13 @@ std::vector<NameId> find_traced_names(const trace::Trace& trace) {
 
 Samples::Samples(const trace::Trace& trace) : trace_(trace), traced_names_(find_traced_names(trace)) {}
 
-void Samples::load(const Selection& selection) {
+void Samples::load(const Selection& selection, Events events) {
     const Filter& filter = selection.filter();
     trace::BlockReader reader(trace_);
     for (const trace::Block& block : trace_.event_blocks) {
         if (trace_.tracks[block.header.track].type == trace::Track::Type::kSamples &&
             selection.has_owner_of(block.header.track) &&
+            (events == Events::kKept || !trace::has_perf_events(trace_.tracks[block.header.track])) &&
             block.header.to >= filter.from.value_or(INT64_MIN) &&
             block.header.from < filter.to.value_or(INT64_MAX))
             load(reader, block, filter);
@@ -82,6 +83,7 @@ void Samples::load(trace::BlockReader& reader, const trace::Block& block, const 
         // Version 1 has no notes.
         Sample sample{notes[index].value_or(trace::SampleNote{.weight = span.duration()}), span.end,
                       callers.back()};
+        if (sample.events.count > 0) sample.events.event = trace_.files[block.file].name(sample.events.event);
         if (sample.state == trace::ThreadState::kBlocked && span.duration() > 0) {
             // One sample may stand for a long wait, of which only a part is in the time range.
             const Nanos inside = std::min(span.end, to) - std::max(span.start, from);

@@ -29,7 +29,9 @@ public:
     explicit Samples(const Selection& selection) : Samples(selection.trace()) { load(selection); }
 
     // Only the filters on threads, processes and time apply. A long wait's weight is cut to the time range.
-    void load(const Selection& selection);
+    // The samples of performance events stand for no time, so only a profile wants them.
+    enum class Events : uint8_t { kLeftOut, kKept };
+    void load(const Selection& selection, Events events = Events::kLeftOut);
 
     // For samples that are known only by their sums. One example stands for all that are alike.
     const PathTree<Frame>& stacks() const { return stacks_; }

@@ -1,5 +1,7 @@
 #include "analysis/profile/stored_sums.h"
 
+#include "analysis/profile/perf_events.h"
+
 namespace luge::analysis {
 
 using trace::Sums;
@@ -25,6 +27,12 @@ void add_sums(const Sums& sums, NameId top_key, Samples& samples, TimedPaths& pa
         paths.summed_samples.push_back({nodes[alike.path], &example, alike.count,
                                         static_cast<double>(alike.weight_ns), alike.squared_weight,
                                         static_cast<double>(alike.cost_ns)});
+    }
+    for (const Sums::Events& alike : sums.events) {
+        const Sample& example =
+            samples.add_example({{.owner = alike.owner, .events = alike.sum}, 0, stacks[alike.frame]});
+        paths.summed_events.push_back({nodes[alike.path], &example, alike.samples,
+                                       static_cast<double>(alike.sum.count), alike.squared_count});
     }
     for (const Sums::Durations& durations : sums.durations) {
         paths.durations[durations.name].all.add(durations);
@@ -68,6 +76,13 @@ Sums sums_under(NodeId top, const TimedPaths& paths, std::span<const SampleGroup
         sums.samples.push_back({numbers[group.node], number_of(sample.stack), sample.state, sample.owner,
                                 sample.is_beside_stub, group.count, static_cast<uint64_t>(group.weight),
                                 static_cast<uint64_t>(group.cost), group.squared_weight});
+    }
+    for (const SampleGroup& group : group_events(paths)) {
+        if (numbers[group.node] == kElsewhere) continue;
+        const Sample& sample = *group.example;
+        sums.events.push_back({numbers[group.node], number_of(sample.stack), sample.owner,
+                               {sample.events.event, sample.events.basis, static_cast<uint64_t>(group.weight)},
+                               group.count, group.squared_weight});
     }
     return sums;
 }

@@ -82,7 +82,8 @@ public:
         window.cuts++;
         std::vector<const trace::StoredBlock*> kept = set_aside_newest();
         const Selection selection(trace_, {});
-        Samples samples(selection);
+        Samples samples(trace_);
+        samples.load(selection, Samples::Events::kKept);
         const PathReader reader(selection, samples);
         const TrackMerging merging = merge_ended_tracks(reader);
 

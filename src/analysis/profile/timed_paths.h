@@ -76,6 +76,7 @@ struct TimedPaths {
     std::unordered_map<NodeId, Extra> extras;
     std::vector<std::pair<NodeId, const Sample*>> samples;
     std::vector<SampleGroup> summed_samples;
+    std::vector<SampleGroup> summed_events;  // see perf_events.h
     std::vector<Durations> durations;  // by name
 
     bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }

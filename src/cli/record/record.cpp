@@ -48,6 +48,7 @@ Command record_command() {
                     {"--args", "SPEC",
                      "Record arguments and results: GLOB, or GLOB@str,int->long without DWARF", 0, true},
                     {"--sample", "HZ|off", "Sample this often a second, with inlined functions"},
+                    {"--events", "LIST", "Attribute these performance events, as in cycles,page-faults", 0, true},
                     globs("--inside", "Trace only these functions and what they call"),
                     {"--depth", "N", "Trace only N levels of calls, from the top or from --inside"},
                     {"--overhead", "PERCENT", "Take out the dearest probes to keep the slowdown to this"},

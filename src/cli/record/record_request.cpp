@@ -44,8 +44,10 @@ std::optional<int64_t> sample_period_of(const Arguments& arguments) {
     const std::optional<std::string> text = arguments.value("--sample");
     const std::optional<std::string> kinds = arguments.value("--kinds");
     auto has = [&](trace::Kind kind) { return trace::parse_kinds(*kinds).test(static_cast<size_t>(kind)); };
-    if (lower_case(text.value_or("")) == "off" ||
-        (!text && kinds && !has(trace::Kind::kFunction) && !has(trace::Kind::kSample)))
+    const bool is_off = lower_case(text.value_or("")) == "off";
+    if (is_off && arguments.has("--events"))
+        throw UsageError("--events are attributed by samples: leave out --sample off");
+    if (is_off || (!text && kinds && !arguments.has("--events") && !has(trace::Kind::kFunction) && !has(trace::Kind::kSample)))
         return std::nullopt;
     if (!text) return 0;
     const double rate = parse_rate(*text).value_or(0);
@@ -138,6 +140,7 @@ RecordRequest::RecordRequest(const Arguments& arguments)
     }
     if (duration == 0) throw UsageError("--duration 0 would record nothing: give a time such as 10s");
     parse_flight_options(arguments, options);
+    options.events = recorder::choose_events(arguments.values("--events"));
     recorder::Selection& selection = options.selection;
     auto require_kind = [&](const char* option, trace::Kind kind) {
         if (arguments.has(option) && !selection.kinds.test(static_cast<size_t>(kind)))

@@ -4,13 +4,17 @@
 #include "analysis/name_matching.h"
 #include "analysis/statistics_order.h"
 #include "cli/commands.h"
+#include "cli/event_columns.h"
 #include "cli/profile_cells.h"
 #include "cli/reading.h"
+#include "cli/spread_columns.h"
 #include "cli/stats/lines_report.h"
 #include "cli/stats/values_report.h"
 #include "cli/table.h"
+#include "formats/event_fields.h"
 #include "formats/statistics_csv.h"
 #include "formats/statistics_json.h"
+#include "support/ascii.h"
 #include "support/error.h"
 #include "support/units.h"
 
@@ -25,10 +29,30 @@ constexpr uint64_t kTableRows = 30;
 constexpr analysis::SortKey kCsvOrder = {"",
                                          [](const Row& row) { return static_cast<double>(row.summed_ns); }};
 
-void print_json(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics) {
+void print_json(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics, const SpreadColumns& spread) {
     JsonReport report(output);
-    for (const Row& row : statistics.rows) report.add(formats::statistics_json(trace, row));
-    report.finish(trace, formats::whole_json(statistics.whole));
+    const formats::EventFields events(trace);
+    for (const Row& row : statistics.rows) {
+        Json::Members members = formats::statistics_json(trace, row);
+        events.add_json(members, row);
+        spread.add_json(members, row);
+        report.add(members);
+    }
+    Json::Members whole = formats::whole_json(statistics.whole);
+    events.add_whole_json(whole, statistics.whole);
+    spread.add_whole_json(whole);
+    report.finish(trace, whole);
+}
+
+// Nothing if the key is one of those that every trace has.
+std::optional<trace::NameId> event_to_sort_by(const trace::Trace& trace, const std::string& key) {
+    std::vector<std::string_view> keys;
+    for (const analysis::SortKey& known : analysis::sort_keys()) keys.push_back(known.name);
+    if (std::ranges::count(keys, key) > 0) return std::nullopt;
+    const analysis::EventList list(trace);
+    if (const std::optional<trace::NameId> event = list.find(trace, without_spaces_around(key))) return event;
+    for (trace::NameId event : list.events) keys.emplace_back(trace.names[event].text);
+    throw UsageError("--sort cannot be '{}': choose one of {}", key, fmt::join(keys, ", "));
 }
 
 // The CPU runs a call's work beside its two probes, which blurs its duration by about as much as they cost.
@@ -54,7 +78,7 @@ std::vector<Cell> duration_cells(const Row& row) {
 }
 
 void print_table(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics,
-                 std::string_view sort) {
+                 std::string_view sort, const EventColumns& events, const SpreadColumns& spread) {
     analysis::TimeSplit shown;
     for (const Row& row : statistics.rows) shown.add(row.self);
     const SplitColumns split(shown, sort);
@@ -64,6 +88,8 @@ void print_table(Output& output, const trace::Trace& trace, const analysis::Stat
     auto drop_order = [&](std::string_view key, int order) { return key == sort ? 0 : order; };
     std::vector<TableColumn> columns = {{"Self %"}, {"Self"}};
     if (has_errors) columns.push_back({"±", TableColumn::kNumber, 6});
+    spread.add_headings(columns);
+    events.add_headings(columns);
     split.add_headings(columns, 7);
     columns.insert(columns.end(), {{"Total"},
                                    {"Calls"},
@@ -92,6 +118,8 @@ void print_table(Output& output, const trace::Trace& trace, const analysis::Stat
             has_share ? share_cell(row.self_ns, error_ns, statistics.whole.total_ns) : none,
             time(row.self_ns, error_ns)};
         if (has_errors) cells.push_back(error_cell(row.self_ns, error_ns));
+        spread.add_cells(cells, row, row.has_estimated_calls);
+        events.add_cells(cells, row);
         split.add_cells(cells, row.self, row.self_ns, error_ns);
         cells.push_back(time(row.total_ns, row.total_error_ns()));
         cells.push_back(calls_cell(row.calls, row.has_estimated_calls, name.removed.has_value()));
@@ -150,7 +178,11 @@ int run(const Arguments& arguments) {
         throw UsageError("--ignore-literals has no effect without --by");
     if (arguments.has("--by") && (arguments.has("--lines") || arguments.has("--idle")))
         throw UsageError("--by shows whole calls: leave out --lines and --idle");
+    if (arguments.has("--across") && (arguments.has("--by") || arguments.has("--lines")))
+        throw UsageError("--across divides the rows of names: leave out --by and --lines");
     const trace::Trace trace = open_trace(arguments);
+    const std::string sort = arguments.value("--sort").value_or("self");
+    const std::optional<trace::NameId> sorted_event = event_to_sort_by(trace, sort);
     if (arguments.has("--by")) {
         const analysis::Selection selection(require_timeline(trace, "--by"), std::move(filter),
                                             analysis::Selection::Ends::kEverywhere);
@@ -165,7 +197,10 @@ int run(const Arguments& arguments) {
         warn_about(selection);
         return 0;
     }
-    analysis::Statistics statistics = analysis::compute_statistics(selection);
+    using Figure = SpreadColumns::Figure;
+    SpreadColumns spread(arguments, selection, sort == "total" ? Figure::kTotal : sort == "calls" ? Figure::kCalls : Figure::kSelf);
+    analysis::Statistics statistics = analysis::statistics_of(
+        analysis::build_profile(selection, analysis::Hits::kLeftOut, spread.breakdown()), trace);
     std::vector<Row>& rows = statistics.rows;
     if (rows.empty()) explain_nothing(selection);
 
@@ -173,14 +208,17 @@ int run(const Arguments& arguments) {
     const bool chooses_rows = format == Format::kTable && !selection.filter().chooses_names();
     if (chooses_rows) leave_out_flows(rows, trace);
     const std::optional<std::string> idle = arguments.value("--idle");
-    if (idle ? idle == "hide" : chooses_rows && analysis::has_idle_threads(selection, statistics)) {
+    const bool hides_idle = idle ? idle == "hide" : chooses_rows && analysis::has_idle_threads(selection, statistics);
+    if (hides_idle) {
         if (const auto taken = analysis::take_idle_time(statistics); !taken.empty())
             remarks.push_back(idle_remark(taken, trace));
     }
 
-    const std::string sort = arguments.value("--sort").value_or("self");
     const bool as_rocprof = format == Format::kCsv && !arguments.has("--sort");
-    sort_rows(rows, trace, as_rocprof ? kCsvOrder : analysis::sort_key(sort));
+    if (sorted_event)
+        sort_rows_by_event(rows, *sorted_event);
+    else
+        sort_rows(rows, trace, as_rocprof ? kCsvOrder : analysis::sort_key(sort));
 
     const double summed_ns = formats::summed_time(rows);
     if (rows.size() > limit) {
@@ -190,12 +228,21 @@ int run(const Arguments& arguments) {
     }
     if (const std::optional<std::string> own = luge_remark(statistics.whole); own && format == Format::kTable)
         remarks.push_back(*own);
-    if (format == Format::kTable) explain_rows(rows, trace, remarks);
+    std::vector<const analysis::CallSums*> shown;
+    shown.reserve(rows.size());
+    for (const Row& row : rows) shown.push_back(&row);
+    spread.measure(shown, hides_idle);
+    const EventColumns events(trace, sort == "total" ? EventColumns::Part::kTotal : EventColumns::Part::kSelf, sorted_event);
+    if (format == Format::kTable) {
+        spread.add_remark(remarks);
+        events.add_remark(remarks, statistics.whole);
+        explain_rows(rows, trace, remarks);
+    }
 
     Output output(output_path(arguments, trace));
-    if (format == Format::kJson) print_json(output, trace, statistics);
-    if (format == Format::kCsv) formats::write_statistics_csv(trace, rows, output, summed_ns);
-    if (format == Format::kTable && !rows.empty()) print_table(output, trace, statistics, sort);
+    if (format == Format::kJson) print_json(output, trace, statistics, spread);
+    if (format == Format::kCsv) formats::write_statistics_csv(trace, rows, output, summed_ns, {spread.csv_heads(), [&](size_t row) { return spread.csv_fields(rows[row]); }});
+    if (format == Format::kTable && !rows.empty()) print_table(output, trace, statistics, sort, events, spread);
     print_remarks(output, format, remarks);
     warn_about(selection);
     return 0;
@@ -204,7 +251,8 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command stats_command() {
-    Option sort{"--sort", "KEY", "Order of the rows", 's'};
+    Option sort{"--sort", "KEY", "Order of the rows, by a recorded event or by", 's'};
+    sort.takes_others = true;
     for (const analysis::SortKey& key : analysis::sort_keys()) sort.choices.emplace_back(key.name);
     const Option idle{.name = "--idle",
                       .value = "WHAT",
@@ -215,6 +263,7 @@ Command stats_command() {
             .operands = {trace_operand()},
             .options = joined({{sort,
                                 idle,
+                                across_option(),
                                 {"--lines", "", "The hottest source lines and loops"},
                                 {"--by", "VALUE", "Group calls by this argument, result or annotation"},
                                 {"--ignore-literals", "",
@@ -223,7 +272,7 @@ Command stats_command() {
                                filter_options()}),
             .examples = {"luge stats", "luge stats --sort p99 --only 'sqlite3Btree*'",
                          "luge stats --lines --under parse", "luge stats --by query_string --ignore-literals",
-                         "luge stats --from 1s --to 1.2s --format json"},
+                         "luge stats --across ranks", "luge stats --from 1s --to 1.2s --format json"},
             .run = run};
 }
 

@@ -41,6 +41,10 @@ Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recordin
                              .other_pids = options.other_pids};
     if (options.samples) sampler_.emplace(collector.context(), modules, options.samples->period_ns > 0);
     if (!sampler_ && !perf_options.switches) return;
+    if (sampler_ && !options.events.empty())
+        events_.emplace(collector.context(), *sampler_, threads_,
+                        EventRings(options.pid, options.events, perf_options, options.samples->period_ns),
+                        options.has_runtime, options.samples->thins_long_runs);
     std::packaged_task<PerfRings()> task([this, perf_options]() mutable {
         if (options_.samples) rate_.emplace(*options_.samples).configure(perf_options);
         return PerfRings(options_.pid, perf_options);
@@ -50,7 +54,7 @@ Observer::Observer(Collector& collector, ModuleCatalog& modules, trace::Recordin
         task();
         channel.ring();
     });
-    if (!options.has_runtime) wait_until_ready();
+    if (!options.has_runtime || events_) wait_until_ready();
 }
 
 void Observer::take_rings() {
@@ -59,6 +63,10 @@ void Observer::take_rings() {
         rings_ = opening_.get();
         recording_.has_switches = options_.kinds.test(static_cast<size_t>(trace::Kind::kSched));
     } catch (const Error& error) {
+        if (events_)
+            collector_.context().gaps.add(
+                {.what = fmt::format("the --events could not be attributed: {}", error.what())});
+        events_.reset();
         if (!sampler_)
             collector_.context().gaps.add(
                 {.what = fmt::format("time off the CPU was not recorded: {}", error.what())});
@@ -124,6 +132,7 @@ size_t Observer::catch_up() {
 
 size_t Observer::take_records() {
     if (rings_) rings_->read(waiting_);
+    if (events_) events_->read(waiting_);
     std::ranges::stable_sort(waiting_, {}, &PerfRecord::monotonic_ns);
     size_t samples = 0;
     auto next = waiting_.begin();
@@ -131,6 +140,7 @@ size_t Observer::take_records() {
         take(*next, time_of(next->monotonic_ns));
         samples += next->type == PERF_RECORD_SAMPLE;
     }
+    if (events_) events_->end_round();
     const size_t taken = next - waiting_.begin();
     waiting_.erase(waiting_.begin(), next);
     return samples < kSamplesWorthARound ? taken - samples : taken;
@@ -146,6 +156,8 @@ void Observer::take(const PerfRecord& record, Nanos time) {
     } else if (record.type == PERF_RECORD_SAMPLE) {
         if (std::optional<StackSample> sample = read_sample(record); sample && rate_->weigh(*sample, time))
             add_sample(*sample, time);
+    } else if (EventRings::is_event(record)) {
+        if (events_) events_->take(record, time);
     } else if (record.type != PERF_RECORD_SWITCH) {
         if (sampler_) sampler_->regions().take(record);
         // After attaching, the processes that have no runtime yet exec without it too.
@@ -234,7 +246,7 @@ void Observer::end_threads() {
 }
 
 void Observer::take_over_after_fork() {
-    if (rings_ && !rings_->map_after_fork())
+    if ((rings_ && !rings_->map_after_fork()) || (events_ && !events_->map_after_fork()))
         collector_.context().gaps.add(
             {.what = "the kernel's records could not be read in the background, so samples and "
                      "time off the CPU are missing",
@@ -244,6 +256,7 @@ void Observer::take_over_after_fork() {
 void Observer::finish(Nanos time) {
     for (const TracedThread* thread : collector_.threads())
         off_cpu_.finish(thread->track.description(), time);
+    if (events_) events_->finish();
     flush();
 }
 

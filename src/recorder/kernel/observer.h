@@ -7,6 +7,7 @@
 #include <future>
 #include <thread>
 
+#include "recorder/kernel/event_sampler.h"
 #include "recorder/kernel/off_cpu.h"
 #include "recorder/kernel/process_counters.h"
 #include "recorder/kernel/sample_rate.h"
@@ -23,6 +24,7 @@ struct ObserverOptions {
     bool is_running = false;      // or else the process has yet to exec its program
     bool has_runtime = true;      // which holds the program back until the observer is ready
     std::vector<int> other_pids;  // that are running too
+    std::vector<PerfEvent> events;  // which need samples
 };
 
 class Observer {
@@ -93,6 +95,7 @@ private:
     OffCpu off_cpu_;
     std::optional<ProcessCounters> counters_;
     std::optional<Sampler> sampler_;
+    std::optional<EventSampler> events_;
     std::optional<Poller> poller_;
     bool may_poll_ = !options_.is_running;
     size_t followed_processes_ = 1;

@@ -65,6 +65,24 @@ perf_event_attr report_attributes(const PerfOptions& options) {
     return attributes;
 }
 
+void set_enabled(std::span<const File> events, bool on) {
+    for (const File& event : events)
+        ioctl(event.descriptor(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void add_record(const perf_event_header& header, std::string_view body, std::vector<PerfRecord>& records) {
+    Identity identity{};
+    if (body.size() < sizeof identity) return;
+    // A sample starts with the identity, and any other record ends with it.
+    const bool is_sample = header.type == PERF_RECORD_SAMPLE;
+    std::memcpy(&identity, body.data() + (is_sample ? 0 : body.size() - sizeof identity), sizeof identity);
+    records.push_back(
+        {header.type, header.misc, identity.pid, identity.tid, identity.time,
+         std::string(body.substr(is_sample ? sizeof identity : 0, body.size() - sizeof identity))});
+}
+
+}  // namespace
+
 perf_event_attr sample_attributes(const PerfOptions& options, int64_t period_ns, bool with_kernel) {
     perf_event_attr attributes = common_attributes(options);
     attributes.config = PERF_COUNT_SW_TASK_CLOCK;
@@ -81,11 +99,6 @@ File open_event(perf_event_attr attributes, int tid, long core) {
         static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, core, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-void set_enabled(std::span<const File> events, bool on) {
-    for (const File& event : events)
-        ioctl(event.descriptor(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-}
-
 Error refusal(int cause) {
     int level = 0;
     std::ifstream("/proc/sys/kernel/perf_event_paranoid") >> level;
@@ -98,18 +111,16 @@ Error refusal(int cause) {
         errno_text(cause));
 }
 
-void add_record(const perf_event_header& header, std::string_view body, std::vector<PerfRecord>& records) {
-    Identity identity{};
-    if (body.size() < sizeof identity) return;
-    // A sample starts with the identity, and any other record ends with it.
-    const bool is_sample = header.type == PERF_RECORD_SAMPLE;
-    std::memcpy(&identity, body.data() + (is_sample ? 0 : body.size() - sizeof identity), sizeof identity);
-    records.push_back(
-        {header.type, header.misc, identity.pid, identity.tid, identity.time,
-         std::string(body.substr(is_sample ? sizeof identity : 0, body.size() - sizeof identity))});
+std::vector<int> threads_to_observe(int pid, const PerfOptions& options) {
+    std::vector<int> threads = options.is_running ? live_threads(pid) : std::vector<int>();
+    if (threads.empty()) threads = {pid};
+    for (int other : options.other_pids) {
+        const std::vector<int> more = live_threads(other);
+        if (!more.empty() && open_event(common_attributes(options), more.front(), -1))
+            threads.insert(threads.end(), more.begin(), more.end());
+    }
+    return threads;
 }
-
-}  // namespace
 
 // Children inherit an event only if it is bound to one core.
 void PerfRings::Rings::open(perf_event_attr attributes, std::span<const int> threads, size_t bytes) {
@@ -147,13 +158,7 @@ void PerfRings::Rings::add_events(perf_event_attr attributes, std::span<const in
 // Lost samples are reported only for a program without the runtime. Elsewhere, the probes still account for
 // the time that they stood for.
 PerfRings::PerfRings(int pid, const PerfOptions& options) : reports_lost_samples_(options.starts_at_exec) {
-    std::vector<int> threads = options.is_running ? live_threads(pid) : std::vector<int>();
-    if (threads.empty()) threads = {pid};
-    for (int other : options.other_pids) {
-        const std::vector<int> more = live_threads(other);
-        if (!more.empty() && open_event(common_attributes(options), more.front(), -1))
-            threads.insert(threads.end(), more.begin(), more.end());
-    }
+    const std::vector<int> threads = threads_to_observe(pid, options);
     reports_.open(report_attributes(options), threads, kSwitchRingBytes);
     if (options.sample_period_ns == 0) return;
     samples_kernel_ = static_cast<bool>(

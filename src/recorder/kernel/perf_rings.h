@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "recorder/base/stack_sample.h"
+#include "support/error.h"
 #include "support/file.h"
 
 namespace luge::recorder {
@@ -43,6 +44,15 @@ std::optional<std::string> read_exec(const PerfRecord& record);
 // An event that samples the calling thread, unless that is refused.
 File sample_own_thread(int64_t period_ns, uint32_t stack_bytes);
 
+// The threads that need events of their own. Those that they start inherit them.
+std::vector<int> threads_to_observe(int pid, const PerfOptions& options);
+// For samples of the time on the CPU, with the registers and the top of the stack.
+perf_event_attr sample_attributes(const PerfOptions& options, int64_t period_ns, bool with_kernel);
+// Sets errno if it fails.
+File open_event(perf_event_attr attributes, int tid, long core);
+// Why perf_event_open is refused as a whole, and the remedy.
+Error refusal(int cause);
+
 class PerfRings {
 public:
     // Throws an Error that names the cause and the remedy.
@@ -61,7 +71,6 @@ public:
     // A child inherits the events but not their memory. Call it first thing there, while the parent lives.
     bool map_after_fork();
 
-private:
     // One ring for each core, and the events that write to them.
     class Rings {
     public:
@@ -83,6 +92,7 @@ private:
         std::vector<Mapping> memory_;
     };
 
+private:
     // Samples are large, and may be lost at little cost. So they must not crowd out the other records.
     Rings reports_;
     Rings samples_;

@@ -29,29 +29,43 @@ bool follows_copy(std::span<const channel::UnwindRow> rows, const channel::Unwin
 
 }  // namespace
 
-std::optional<trace::NameId> Sampler::add(const StackSample& sample, trace::Nanos time,
-                                          const TracedProcess& process, int tid) {
+Sampler::Unwound Sampler::unwind(const StackSample& sample, const TracedProcess& process) {
     trace::SampleNote note{sample.state, sample.is_luges ? CodeOwner::kStub : CodeOwner::kProgram,
                            sample.weight};
     note.cost = sample.cost;
+    note.events = sample.events;
     std::vector<trace::NameId> names;
-    if (!sample.is_luges) names = unwind(sample, process, note);
+    if (!sample.is_luges) names = walk_stack(sample, process, note);
     if (note.owner != CodeOwner::kProgram)
         names.push_back(context_.functions.own_name({.kind = trace::Kind::kSample, .text = "(luge)"}));
     if (names.empty()) names = {context_.functions.own_name(trace::unattributed_name())};
+    return {note, std::move(names)};
+}
 
-    const ThreadKey key{sample.tid, process.description.id, sample.regions != nullptr || sample.is_luges};
+void Sampler::write(const StackSample& sample, const Unwound& unwound, trace::Nanos time,
+                    trace::ProcessId process, int tid) {
+    const Source source = sample.events.count > 0                        ? Source::kEvents
+                          : sample.regions != nullptr || sample.is_luges ? Source::kPoller
+                                                                         : Source::kPerf;
+    const ThreadKey key{sample.tid, process, source};
     auto thread = threads_.find(key);
     if (thread == threads_.end()) {
-        const trace::Track track{.process = process.description.id,
+        const trace::Track track{.process = process,
                                  .type = trace::Track::Type::kSamples,
                                  .tid = tid,
-                                 .name = "samples"};
+                                 .name = std::string(source == Source::kEvents ? trace::kPerfEvents : "samples")};
         thread = threads_.emplace(key, Thread{{context_, track}, sample.pid, true}).first;
     }
     thread->second.is_active = true;
-    thread->second.track.add_noted(names, time - sample.weight, time, trace::kSampleNote,
-                                   trace::encode(note));
+    thread->second.track.add_noted(unwound.names, time - sample.weight, time, trace::kSampleNote,
+                                   trace::encode(unwound.note));
+}
+
+std::optional<trace::NameId> Sampler::add(const StackSample& sample, trace::Nanos time,
+                                          const TracedProcess& process, int tid) {
+    const Unwound unwound = unwind(sample, process);
+    write(sample, unwound, time, process.description.id, tid);
+    const auto& [note, names] = unwound;
     const bool is_luges =
         sample.is_luges || (note.owner != CodeOwner::kProgram && trace::is_on_cpu(note.state));
     luges_ns_ += static_cast<double>(is_luges ? note.weight : note.cost);
@@ -63,7 +77,7 @@ std::optional<trace::NameId> Sampler::add(const StackSample& sample, trace::Nano
 }
 
 // Puts a thread that is in a stub where it would be without Luge.
-Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process) const {
+Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process, bool is_precise) const {
     uint64_t& address = frame.values[FrameRegisters::kAddress];
     for (size_t index = process.stubs.size(); index-- > 0;) {
         const channel::StubsPlaced& stubs = process.stubs[index];
@@ -82,7 +96,9 @@ Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess
         if (after == module->unwind_rows.begin()) return Position::kStub;
         address = stubs.bias + after[-1].address;
         frame.values[FrameRegisters::kStackPointer] += after[-1].stack_depth;
-        return follows_copy(module->unwind_rows, after[-1], offset) ? Position::kDisplaced : Position::kStub;
+        const bool is_programs =
+            is_precise ? after[-1].is_copy != 0 : follows_copy(module->unwind_rows, after[-1], offset);
+        return is_programs ? Position::kDisplaced : Position::kStub;
     }
     return Position::kElsewhere;
 }
@@ -99,8 +115,9 @@ CodeOwner Sampler::owner_in_runtime(const StackSample& sample, const CodeRegions
 // The CPU runs the code that counts side by side with the function's own instructions. So a part of the time
 // that samples find there would have passed anyway: nearly all if the function waits for its results, and
 // nearly none if it keeps the CPU full. No sample tells which, so every second one is the function's.
+// Performance events there are all Luge's.
 void Sampler::share_stub(trace::SampleNote& note) {
-    note.is_beside_stub = !context_.functions.counted_names().empty() && trace::is_on_cpu(note.state) &&
+    note.is_beside_stub = !context_.functions.counted_names().empty() && trace::is_on_cpu(note.state) && note.events.count == 0 &&
                           samples_in_stubs_++ % 2 == 0;
     if (!note.is_beside_stub) note.owner = CodeOwner::kStub;
 }
@@ -123,12 +140,12 @@ std::optional<binary::FrameCode> Sampler::name_without_file(int pid, uint64_t ad
 }
 
 // Returns the names outermost first. If the time is Luge's, that is at most the function whose stub ran.
-std::vector<trace::NameId> Sampler::unwind(const StackSample& sample, const TracedProcess& process,
+std::vector<trace::NameId> Sampler::walk_stack(const StackSample& sample, const TracedProcess& process,
                                            trace::SampleNote& note) {
     std::vector<trace::NameId> names;
     const auto visit = [&](FrameRegisters& frame, size_t depth) -> std::optional<binary::FrameCode> {
         if (frame.values[FrameRegisters::kAddress] == 0) return std::nullopt;
-        if (frame.was_interrupted && leave_stub(frame, process) == Position::kStub && depth == 0)
+        if (frame.was_interrupted && leave_stub(frame, process, sample.is_precise) == Position::kStub && depth == 0)
             share_stub(note);
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {

@@ -21,6 +21,14 @@ public:
     // unless the time is Luge's.
     std::optional<trace::NameId> add(const StackSample& sample, trace::Nanos time,
                                      const TracedProcess& process, int tid);
+    // add() in two steps, for a sample of a performance event. Its count may still grow in between.
+    struct Unwound {
+        trace::SampleNote note;
+        std::vector<trace::NameId> names;  // outermost first
+    };
+    Unwound unwind(const StackSample& sample, const TracedProcess& process);
+    void write(const StackSample& sample, const Unwound& unwound, trace::Nanos time, trace::ProcessId process,
+               int tid);
     // Also ends the tracks of the threads that are gone.
     void flush();
 
@@ -36,18 +44,18 @@ private:
         int pid;
         bool is_active;  // since the last flush
     };
-    // The tid, the process, and whether the samples are the poller's. Those of perf and of the poller do not
-    // come in one order of time, so each source has a track of its own.
-    using ThreadKey = std::tuple<int, trace::ProcessId, bool>;
+    // Samples of different sources do not come in one order of time, so each source has a track of its own.
+    enum class Source : uint8_t { kPerf, kPoller, kEvents };
+    using ThreadKey = std::tuple<int, trace::ProcessId, Source>;  // with the tid
 
     enum class Position : uint8_t { kElsewhere, kDisplaced, kStub };
-    Position leave_stub(binary::FrameRegisters& frame, const TracedProcess& process) const;
+    Position leave_stub(binary::FrameRegisters& frame, const TracedProcess& process, bool is_precise = false) const;
     trace::CodeOwner owner_in_runtime(const StackSample& sample, const CodeRegions::Code& code,
                                       const TracedProcess& process) const;
     std::optional<binary::FrameCode> name_without_file(int pid, uint64_t address, bool is_anonymous,
                                                        bool is_innermost, std::vector<trace::NameId>& names);
     void share_stub(trace::SampleNote& note);
-    std::vector<trace::NameId> unwind(const StackSample& sample, const TracedProcess& process,
+    std::vector<trace::NameId> walk_stack(const StackSample& sample, const TracedProcess& process,
                                       trace::SampleNote& note);
 
     DrainContext& context_;

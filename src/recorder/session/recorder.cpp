@@ -101,7 +101,7 @@ Recorder::Recorder(RecorderOptions options)
         observer_.emplace(
             collector_, modules_, recording_,
             ObserverOptions{options.observed_pid, options.selection.kinds, sample_options(options),
-                            options.selection.is_running, options.has_runtime, options.other_observed_pids});
+                            options.selection.is_running, options.has_runtime, options.other_observed_pids, options.events});
     if (!job_ || job_->rank == 0) modules_.on_long_planning(options.on_long_planning);
     if (options.window) {
         writer_.write(*options.window);
