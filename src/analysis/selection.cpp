@@ -140,7 +140,8 @@ void Selection::choose_tracks() {
                           matches_id_or_name(filter_.threads, track.tid, named.name));
         // Beside a thread's calls, its samples would only crowd a timeline.
         const bool shows_samples =
-            track.type == trace::Track::Type::kSamples && !trace::has_perf_events(track) && filter_.with_background &&
+            track.type == trace::Track::Type::kSamples && !trace::has_perf_events(track) &&
+            filter_.with_background &&
             (filter_.kinds ? filter_.kinds->test(static_cast<size_t>(trace::Kind::kSample)) : !track.thread);
         tracks_.push_back(owners_.back() && (is_wanted(track) || shows_samples));
     }

@@ -90,8 +90,9 @@ Statistics statistics_of(const Profile& profile, const trace::Trace& trace) {
         row.self_variance += static_cast<float>(unseen_ns * unseen_ns);
         row.total_variance += static_cast<float>(unseen_ns * unseen_ns);
     }
-    std::erase_if(statistics.rows,
-                  [&](const NameStatistics& row) { return row.calls == 0 && row.total_ns == 0 && !row.events; });
+    std::erase_if(statistics.rows, [&](const NameStatistics& row) {
+        return row.calls == 0 && row.total_ns == 0 && !row.events;
+    });
     return statistics;
 }
 

@@ -28,7 +28,8 @@ std::string format_amount(double count, double step) {
         if (count < 1e7 || count < size) continue;
         const int decimals = count < 10 * size ? 2 : count < 100 * size ? 1 : 0;
         return fmt::format("{:.{}f}{}", count / size,
-                           std::clamp(static_cast<int>(std::lround(std::log10(size / step))), 0, decimals), letter);
+                           std::clamp(static_cast<int>(std::lround(std::log10(size / step))), 0, decimals),
+                           letter);
     }
     return format_count(static_cast<uint64_t>(count));
 }
@@ -46,7 +47,10 @@ Cell ratio_cell(const std::optional<EventRatio::Value>& ratio) {
     constexpr double kRoughShare = 0.05;
     if (!ratio || ratio->error > ratio->value) return {"-"};
     if (ratio->error <= kRoughShare * ratio->value) return {fmt::format("{:.2f}", ratio->value)};
-    return {fmt::format("~{:.{}f}", ratio->value, ratio->error < 0.1 ? 2 : ratio->error < 1 ? 1 : 0),
+    return {fmt::format("~{:.{}f}", ratio->value,
+                        ratio->error < 0.1 ? 2
+                        : ratio->error < 1 ? 1
+                                           : 0),
             Style::kNotable};
 }
 
@@ -84,13 +88,14 @@ void EventColumns::add_remark(std::vector<std::string>& remarks, const analysis:
     std::vector<std::string> sums;
     for (trace::NameId event : list_.events) {
         const EventAmount total = whole.of_event(event).total;
-        sums.push_back(fmt::format("{} {}", total.rounded() > 0 ? amount_cell(trace_.names[event], total).text : "0",
+        sums.push_back(fmt::format("{} {}",
+                                   total.rounded() > 0 ? amount_cell(trace_.names[event], total).text : "0",
                                    trace_.names[event].text));
     }
-    remarks.push_back(fmt::format("events are counted {}; in all, the program had {}",
-                                  part_ == &EventSum::self ? "without callees, and with them under --sort total"
-                                                           : "with callees",
-                                  fmt::join(sums, ", ")));
+    remarks.push_back(fmt::format(
+        "events are counted {}; in all, the program had {}",
+        part_ == &EventSum::self ? "without callees, and with them under --sort total" : "with callees",
+        fmt::join(sums, ", ")));
 }
 
 }  // namespace luge::cli

@@ -73,7 +73,8 @@ std::string SpreadColumns::label_of(uint32_t participant) const {
 
 void SpreadColumns::add_headings(std::vector<TableColumn>& columns) const {
     if (breakdown_)
-        columns.insert(columns.end(), {{"Least"}, {"Average"}, {"Greatest"}, {"Outlier", TableColumn::kText}});
+        columns.insert(columns.end(),
+                       {{"Least"}, {"Average"}, {"Greatest"}, {"Outlier", TableColumn::kText}});
 }
 
 void SpreadColumns::add_cells(std::vector<Cell>& cells, const analysis::CallSums& row,
@@ -85,11 +86,13 @@ void SpreadColumns::add_cells(std::vector<Cell>& cells, const analysis::CallSums
         return;
     }
     const bool is_self = figure_ == Figure::kSelf;
-    const double share_in_doubt = static_cast<double>(is_self ? row.self_error_ns() : row.total_error_ns()) /
-                                  static_cast<double>(std::max<uint64_t>(is_self ? row.self_ns : row.total_ns, 1));
+    const double share_in_doubt =
+        static_cast<double>(is_self ? row.self_error_ns() : row.total_error_ns()) /
+        static_cast<double>(std::max<uint64_t>(is_self ? row.self_ns : row.total_ns, 1));
     auto cell = [&](double value, double error) -> Cell {
         if (figure_ != Figure::kCalls)
-            return value > 0 ? time_cell(value, std::llround(std::max(error, value * share_in_doubt))) : Cell{"0"};
+            return value > 0 ? time_cell(value, std::llround(std::max(error, value * share_in_doubt)))
+                             : Cell{"0"};
         if (value < 10 && value != std::round(value)) return {fmt::format("{:.3g}", value)};
         return value > 0 ? calls_cell(std::llround(value), has_estimated_calls, false) : Cell{"0"};
     };
@@ -105,9 +108,10 @@ void SpreadColumns::add_remark(std::vector<std::string>& remarks) const {
     if (!breakdown_) return;
     const analysis::Participants& all = breakdown_->participants();
     const auto across = static_cast<size_t>(all.across);
-    remarks.push_back(fmt::format("least, average and greatest are of the {} of {}; one without the row counts as 0",
-                                  kFigures[static_cast<size_t>(figure_)].in_prose,
-                                  format_count(all.list.size(), kSingulars[across], kPlurals[across])));
+    remarks.push_back(
+        fmt::format("least, average and greatest are of the {} of {}; one without the row counts as 0",
+                    kFigures[static_cast<size_t>(figure_)].in_prose,
+                    format_count(all.list.size(), kSingulars[across], kPlurals[across])));
 }
 
 std::string SpreadColumns::csv_heads() const {
@@ -123,8 +127,8 @@ std::string SpreadColumns::csv_fields(const analysis::CallSums& row) const {
     if (!breakdown_) return fields;
     for (const FigureWords& figure : kFigures) {
         const std::optional<Spread>& spread = spreads_.at(&row).*figure.spread;
-        fields += spread ? fmt::format(",{:.0f},{:.6f},{:.0f},{},{},{}", spread->min, spread->mean, spread->max,
-                                       id_of(spread->min_at), id_of(spread->max_at),
+        fields += spread ? fmt::format(",{:.0f},{:.6f},{:.0f},{},{},{}", spread->min, spread->mean,
+                                       spread->max, id_of(spread->min_at), id_of(spread->max_at),
                                        spread->outlier ? std::to_string(id_of(*spread->outlier)) : "")
                          : ",,,,,,";
     }

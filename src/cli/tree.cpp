@@ -44,7 +44,8 @@ CallTree heaviest_paths(const CallTree& tree, size_t limit) {
     return heaviest;
 }
 
-void print_table(Output& output, const trace::Trace& trace, const CallTree& tree, const EventColumns& events, const SpreadColumns& spread) {
+void print_table(Output& output, const trace::Trace& trace, const CallTree& tree, const EventColumns& events,
+                 const SpreadColumns& spread) {
     uint32_t deepest = 0;
     analysis::TimeSplit shown;
     bool has_errors = false;
@@ -85,7 +86,8 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
 }
 
 // Rows point to their parents rather than nest, so that any parser can take any depth.
-void print_rows(Output& output, Format format, const trace::Trace& trace, const CallTree& tree, const SpreadColumns& spread) {
+void print_rows(Output& output, Format format, const trace::Trace& trace, const CallTree& tree,
+                const SpreadColumns& spread) {
     const formats::EventFields events(trace);
     std::optional<JsonReport> report;
     if (format == Format::kJson) {
@@ -151,8 +153,9 @@ int run(const Arguments& arguments) {
     const std::optional<std::string> callee = arguments.value("--callers");
     const std::vector<uint8_t> marked = callee ? mark_callees(trace, *callee) : std::vector<uint8_t>();
     SpreadColumns spread(arguments, selection, SpreadColumns::Figure::kTotal);
-    CallTree tree =
-        analysis::cut_to_depth(analysis::build_profile(selection, analysis::Hits::kLeftOut, spread.breakdown()).tree, callee ? UINT32_MAX : levels);
+    CallTree tree = analysis::cut_to_depth(
+        analysis::build_profile(selection, analysis::Hits::kLeftOut, spread.breakdown()).tree,
+        callee ? UINT32_MAX : levels);
     std::vector<std::string> remarks;
     // The levels of a recursion would fill the table. With --depth, levels are what was asked for.
     std::set<trace::NameId> folded_names;
@@ -180,7 +183,8 @@ int run(const Arguments& arguments) {
         own && format == Format::kTable && !callee)
         remarks.push_back(*own);
     std::vector<const analysis::CallSums*> shown;
-    for (NodeId id = 1; id < tree.size() && spread.breakdown() != nullptr; id++) shown.push_back(&tree[id].sums);
+    for (NodeId id = 1; id < tree.size() && spread.breakdown() != nullptr; id++)
+        shown.push_back(&tree[id].sums);
     spread.measure(shown);
     const EventColumns events(trace, EventColumns::Part::kTotal);
     if (format == Format::kTable) spread.add_remark(remarks);
@@ -202,7 +206,8 @@ Command tree_command() {
             .operands = {trace_operand()},
             .options = joined({{{"--callers", "NAME", "Turn the tree upside down: who calls NAME?"},
                                 {"--depth", "N", "Only the first N levels"},
-                                {"--unfold", "", "Give each level of a recursion a row of the table"}, across_option()},
+                                {"--unfold", "", "Give each level of a recursion a row of the table"},
+                                across_option()},
                                report_options(kTableRows),
                                filter_options()}),
             .examples = {"luge tree", "luge tree --under sqlite3_step --depth 3",

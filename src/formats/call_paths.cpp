@@ -22,7 +22,8 @@ analysis::CallTree call_paths(const analysis::Selection& selection, const Export
         if (depth + 1 != levels) return;
         sums.self_ns = sums.total_ns;
         if (!sums.events) return;
-        for (const analysis::EventSum& sum : sums.events->all()) sums.events.edit().edit(sum.event).self = sum.total;
+        for (const analysis::EventSum& sum : sums.events->all())
+            sums.events.edit().edit(sum.event).self = sum.total;
     });
     if (deeper_calls > 0 && !options.levels) {
         exported.remarks.push_back(

@@ -17,7 +17,8 @@ std::string EventFields::csv_heads() const {
     for (trace::NameId event : list_.events)
         for (const char* part : {"Self:", "Total:", "SelfError:", "TotalError:"})
             heads += ',' + csv_string(part + trace_.names[event].text);
-    for (const EventRatio& ratio : list_.ratios) heads += fmt::format(R"(,"Self:{0}","Total:{0}")", ratio.key);
+    for (const EventRatio& ratio : list_.ratios)
+        heads += fmt::format(R"(,"Self:{0}","Total:{0}")", ratio.key);
     return heads;
 }
 

@@ -69,7 +69,8 @@ public:
     Profile(const trace::Trace& trace, std::span<const trace::NameId> events, Output& output)
         : trace_(trace), gzip_(output), defined_(trace.names.size() + 1) {
         string("");
-        std::vector<std::pair<std::string_view, std::string_view>> types = {{"calls", "count"}, {"time", "nanoseconds"}};
+        std::vector<std::pair<std::string_view, std::string_view>> types = {{"calls", "count"},
+                                                                            {"time", "nanoseconds"}};
         for (trace::NameId event : events) types.emplace_back(trace.names[event].text, "count");
         for (auto [type, unit] : types) {
             const uint64_t type_id = string(type), unit_id = string(unit);

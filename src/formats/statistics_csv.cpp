@@ -54,7 +54,8 @@ void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::N
         output.write(row.has_times() ? fmt::format("{},{},", row.total_ns, row.self_ns) : ",,");
         output.write(row.timed_calls > 0 ? fmt::format("{},{},", row.percentile_ns(50), row.percentile_ns(99))
                                          : ",,");
-        output.print("{:d}{}{}{}\n", row.is_estimated, time_fields(row), events.csv_fields(row), more.of_row ? more.of_row(&row - rows.data()) : "");
+        output.print("{:d}{}{}{}\n", row.is_estimated, time_fields(row), events.csv_fields(row),
+                     more.of_row ? more.of_row(&row - rows.data()) : "");
     }
 }
 

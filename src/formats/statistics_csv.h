@@ -26,7 +26,8 @@ struct MoreFields {
 
 // `whole_ns` is needed if `rows` has only some of the trace's rows.
 void write_statistics_csv(const trace::Trace& trace, std::span<const analysis::NameStatistics> rows,
-                          Output& output, std::optional<double> whole_ns = std::nullopt, const MoreFields& more = {});
+                          Output& output, std::optional<double> whole_ns = std::nullopt,
+                          const MoreFields& more = {});
 
 // The errors of the two times, and the split of the self time. The heads and the fields each start with a
 // comma.

@@ -55,7 +55,9 @@ struct SampleNote {
 // The group of the names of performance events, and the name of the tracks that hold their samples.
 inline constexpr std::string_view kPerfEvents = "perf_event";
 
-inline bool is_perf_event(const Name& name) { return name.kind == Kind::kCounter && name.group == kPerfEvents; }
+inline bool is_perf_event(const Name& name) {
+    return name.kind == Kind::kCounter && name.group == kPerfEvents;
+}
 inline bool has_perf_events(const Track& track) {
     return track.type == Track::Type::kSamples && track.name == kPerfEvents;
 }

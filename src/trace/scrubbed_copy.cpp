@@ -75,7 +75,12 @@ private:
         auto column = [&](size_t index) { return unpack_column(payload, index, columns_[index]); };
         if (header.type == BlockType::kCounts) return write_block(header, {{column(0)}});
         if (header.type == BlockType::kSums)
-            return write_block(header, {{column(0)}, {column(1)}, {column(2)}, {column(3)}, {column(4)}, {count_columns(payload) > 5 ? column(5) : ""}});
+            return write_block(header, {{column(0)},
+                                        {column(1)},
+                                        {column(2)},
+                                        {column(3)},
+                                        {column(4)},
+                                        {count_columns(payload) > 5 ? column(5) : ""}});
         if (header.type == BlockType::kCallEnds) {
             const std::string results = scrubbed_notes(count_columns(payload) > 1 ? column(1) : "", false);
             return write_block(header, {{column(0)}, {results}});

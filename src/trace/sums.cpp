@@ -169,10 +169,11 @@ void WaitVotes::add(const WaitVotes& more) {
 void append_sums_block(std::string& out, BlockHeader header, const Sums& sums,
                        std::span<const NameId> names) {
     header.type = BlockType::kSums;
-    const std::array columns = {write_list(sums.paths, names), write_list(sums.frames, names),
+    const std::array columns = {write_list(sums.paths, names),   write_list(sums.frames, names),
                                 write_list(sums.samples, names), write_list(sums.durations, names),
-                                write_list(sums.waits, names), write_list(sums.events, names)};
-    append_block(out, header, {{columns[0]}, {columns[1]}, {columns[2]}, {columns[3]}, {columns[4]}, {columns[5]}});
+                                write_list(sums.waits, names),   write_list(sums.events, names)};
+    append_block(out, header,
+                 {{columns[0]}, {columns[1]}, {columns[2]}, {columns[3]}, {columns[4]}, {columns[5]}});
 }
 
 Sums read_sums(std::string_view payload, std::span<const NameId> names) {

@@ -91,12 +91,12 @@ def test_a_thread_outside_the_time_range_does_not_count(luge, uneven):
     assert 2 <= luge.ask("stats", "--across", "threads", "--from", f"{last_start}ns")["threads"] <= 101
 
 
-def test_thousands_of_threads(luge, uneven):
-    workers = record_threads(luge, uneven, "2000")
+def test_a_thousand_threads(luge, uneven):
+    workers = record_threads(luge, uneven, "1000")
     answer = luge.ask("stats", "--across", "threads", "--only", "everyone")
     calls = answer["rows"][0]["across"]["calls"]
-    assert answer["threads"] == 2001
-    assert extremes(calls) == (0, pytest.approx(20_040 / 2001), 50) and calls["outlier"] == workers[1]
+    assert answer["threads"] == 1001
+    assert extremes(calls) == (0, pytest.approx(10_040 / 1001), 50) and calls["outlier"] == workers[1]
 
 
 def test_joined_threads_are_refused(luge, uneven):

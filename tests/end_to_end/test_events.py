@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from attaching import target, wait_until
+from attaching import ask, attached, target
 from c_api import link_flags
 from confined import CONFINED
-from flights import file_of, waiting
+from flights import waiting
 from kernel import PERF_EVENT_OPEN, need_perf_events
-from running import PATIENCE_S, output_of, run, started, tool
+from running import PATIENCE_S, output_of, run, tool
 from toolchains import need_toolchain
 
 NOBODY = 65534
@@ -148,13 +148,11 @@ def test_faults_survive_the_cuts_of_a_profile_only_recording(luge, planted):
 
 
 def test_after_attaching(luge, planted, folder):
-    with target([planted, "wait", "long", "wait"], folder) as program:
-        command = [luge.path, "record", "-q", "--events", USER_FAULTS, "--pid", str(program.pid)]
-        with started(command, folder) as recorder:
-            wait_until(lambda: list(folder.glob("luge.trace/*.luge")) and b"page-faults" in
-                       file_of(folder / "luge.trace").read_bytes() or luge.run("snapshot", str(program.pid)).status == 0)
-            program.communicate("\n\n", PATIENCE_S)
-            assert recorder.wait(PATIENCE_S) == 0
+    with target([planted, "brief", "wait", "long", "wait"], folder) as program:
+        with attached(luge, program.pid, "--events", USER_FAULTS):
+            assert ask(program)
+        program.communicate("\n", PATIENCE_S)
+    assert "brief_odd" not in counts(luge, "self")
     assert_faults(counts(luge, "self"), touches=3000)
 
 

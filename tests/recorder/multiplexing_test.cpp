@@ -1,4 +1,5 @@
-// Scaled samples must add up to what a counter of the event's own would have counted. The turns are simulated.
+// Scaled samples must add up to what a counter of the event's own would have counted. The turns are
+// simulated.
 #include "recorder/kernel/multiplexing.h"
 
 #include <gtest/gtest.h>

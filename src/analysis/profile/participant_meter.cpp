@@ -95,7 +95,8 @@ private:
         }
         const std::vector<SampleGroup> groups = paths_.group_samples();
         for (NodeId id = 1; id < tree.size(); id++) {
-            const std::span<const SampleGroup> own = std::ranges::equal_range(groups, id, {}, &SampleGroup::node);
+            const std::span<const SampleGroup> own =
+                std::ranges::equal_range(groups, id, {}, &SampleGroup::node);
             if (paths_.is_top(id)) {
                 for (const SampleGroup& group : own)
                     if (group.example->owner == CodeOwner::kProgram) credit_sample(id, group, group.weight);
@@ -109,11 +110,13 @@ private:
     // Without context switches, the samples tell how much of the time was blocked.
     void add_time(NodeId id, double time_ns, std::span<const SampleGroup> groups, bool has_switches) {
         const auto extra = paths_.extras.find(id);
-        const double blocked_ns =
-            extra != paths_.extras.end() ? std::min(static_cast<double>(extra->second.blocked_ns), time_ns) : 0;
+        const double blocked_ns = extra != paths_.extras.end()
+                                      ? std::min(static_cast<double>(extra->second.blocked_ns), time_ns)
+                                      : 0;
         const auto known = map_.shares.find(in_whole_[id]);
         const ProfileMap::Shares shares = known != map_.shares.end() ? known->second : ProfileMap::Shares{};
-        const double running_ns = (time_ns - blocked_ns) * programs_share(groups, shares.programs, map_.period_ns);
+        const double running_ns =
+            (time_ns - blocked_ns) * programs_share(groups, shares.programs, map_.period_ns);
 
         auto divide = [&](double part_ns, auto is_wanted) {
             const double weight = weight_where(groups, is_wanted);
@@ -121,15 +124,18 @@ private:
                 if (is_wanted(group)) credit_sample(id, group, part_ns * group.weight / weight);
             return weight > 0;
         };
-        auto is_blocked = [](const SampleGroup& group) { return group.example->state == ThreadState::kBlocked; };
+        auto is_blocked = [](const SampleGroup& group) {
+            return group.example->state == ThreadState::kBlocked;
+        };
         if (!divide(running_ns, [&](const SampleGroup& group) {
                 return is_programs(group) && !(has_switches && is_blocked(group));
             })) {
             figures_[node_of(id)].self_ns += running_ns * shares.own;
             figures_[node_of(id)].total_ns += running_ns;
         }
-        if (blocked_ns > 0 &&
-            !divide(blocked_ns, [&](const SampleGroup& group) { return is_programs(group) && is_blocked(group); }))
+        if (blocked_ns > 0 && !divide(blocked_ns, [&](const SampleGroup& group) {
+                return is_programs(group) && is_blocked(group);
+            }))
             credit(node_of(id), blocked_ns, true);
     }
 
@@ -164,15 +170,17 @@ private:
             }
         }
         for (const auto& [id, extra] : paths_.extras)
-            if (extra.counted_calls > 0) by_name[paths_.name(id)].stood_for += static_cast<double>(extra.counted_calls);
+            if (extra.counted_calls > 0)
+                by_name[paths_.name(id)].stood_for += static_cast<double>(extra.counted_calls);
         for (const auto& [id, extra] : paths_.extras) {
             if (extra.counted_calls == 0) continue;
             const auto [inside, at_edges, stood_for] = by_name[paths_.name(id)];
-            figures_[node_of(id)].calls +=
-                std::clamp(stood_for, inside, inside + at_edges) * static_cast<double>(extra.counted_calls) / stood_for;
+            figures_[node_of(id)].calls += std::clamp(stood_for, inside, inside + at_edges) *
+                                           static_cast<double>(extra.counted_calls) / stood_for;
         }
         for (const auto& [name, counted] : by_name)
-            if (const auto node = map_.counted_nodes.find(name); counted.stood_for == 0 && node != map_.counted_nodes.end())
+            if (const auto node = map_.counted_nodes.find(name);
+                counted.stood_for == 0 && node != map_.counted_nodes.end())
                 figures_[node->second].calls += counted.inside;
     }
 
@@ -195,7 +203,8 @@ ProfileMap::ProfileMap(const Selection& chosen, Samples&& all_samples, TimedPath
     for (NodeId id = 0; id < paths.tree.size(); id++) placed.push_back(placement.of_path(id));
     for (std::span<const SampleGroup> rest = groups; !rest.empty();) {
         const NodeId id = rest.front().node;
-        const std::span<const SampleGroup> of_path = std::ranges::equal_range(rest, id, {}, &SampleGroup::node);
+        const std::span<const SampleGroup> of_path =
+            std::ranges::equal_range(rest, id, {}, &SampleGroup::node);
         rest = rest.subspan(of_path.size());
         double own_ns = period_ns;
         double all_ns = period_ns;
@@ -214,10 +223,12 @@ ProfileMap::ProfileMap(const Selection& chosen, Samples&& all_samples, TimedPath
     reader.emplace(selection, samples.emplace(std::move(all_samples)));
 
     for (const trace::Block* block : selection.blocks()) blocks[block->header.track].events.push_back(block);
-    for (const trace::Block* block : selection.sum_blocks()) blocks[block->header.track].sums.push_back(block);
+    for (const trace::Block* block : selection.sum_blocks())
+        blocks[block->header.track].sums.push_back(block);
     const Filter& filter = selection.filter();
     for (const trace::Block& block : selection.trace().count_blocks)
-        if (block.header.to >= filter.from.value_or(INT64_MIN) && block.header.from < filter.to.value_or(INT64_MAX))
+        if (block.header.to >= filter.from.value_or(INT64_MIN) &&
+            block.header.from < filter.to.value_or(INT64_MAX))
             blocks[block.header.track].counts.push_back(&block);
 }
 
@@ -228,7 +239,8 @@ void ProfileMap::add_nodes(const CallTree& tree) {
         const NameId name = tree[id].name & ~kNameFlags;
         const trace::Kind kind = selection.trace().names[name].kind;
         nodes[id] = {tree[id].parent, kind != trace::Kind::kLuge && kind != trace::Kind::kSched,
-                     static_cast<float>(sums.self.idle_ns) / static_cast<float>(std::max<uint64_t>(sums.self.blocked_ns, 1))};
+                     static_cast<float>(sums.self.idle_ns) /
+                         static_cast<float>(std::max<uint64_t>(sums.self.blocked_ns, 1))};
         if (sums.counted_calls == 0) continue;
         NodeId& most = counted_nodes.try_emplace(name, id).first->second;
         if (sums.counted_calls > tree[most].sums.counted_calls) most = id;

@@ -30,11 +30,11 @@ struct ProfileMap {
     std::optional<PathReader> reader;
     const double period_ns;
     PathTree<TimedNode> timed;
-    std::vector<NodeId> placed;                             // by timed path
-    std::map<std::pair<NodeId, NodeId>, NodeId> spots;      // by timed path and stack
-    std::unordered_map<NodeId, Shares> shares;              // by timed path
-    std::vector<Node> nodes;                                // of the profile
-    std::unordered_map<NameId, NodeId> counted_nodes;       // by name, where it has most counted calls
+    std::vector<NodeId> placed;                         // by timed path
+    std::map<std::pair<NodeId, NodeId>, NodeId> spots;  // by timed path and stack
+    std::unordered_map<NodeId, Shares> shares;          // by timed path
+    std::vector<Node> nodes;                            // of the profile
+    std::unordered_map<NameId, NodeId> counted_nodes;   // by name, where it has most counted calls
     struct Blocks {
         std::vector<const trace::Block*> events;
         std::vector<const trace::Block*> sums;

@@ -17,8 +17,10 @@ using Key = std::tuple<int64_t, int64_t, int64_t>;
 // again, so those go by their tracks.
 std::optional<Key> key_of(const trace::Trace& trace, const TrackInfo& track, Across across) {
     const trace::ProcessInfo& process = trace.processes[track.process];
-    if (across == Across::kRanks) return process.rank ? std::optional(Key{*process.rank, 0, 0}) : std::nullopt;
-    if (across == Across::kProcesses || track.thread_id() == process.pid) return Key{process.file, process.pid, 0};
+    if (across == Across::kRanks)
+        return process.rank ? std::optional(Key{*process.rank, 0, 0}) : std::nullopt;
+    if (across == Across::kProcesses || track.thread_id() == process.pid)
+        return Key{process.file, process.pid, 0};
     if (!track.thread_id()) return std::nullopt;
     const TrackInfo& thread = trace.tracks[track.thread.value_or(track.id)];
     return Key{process.file, process.pid, thread.type == Type::kThread ? -1 - int64_t{thread.id} : track.tid};
@@ -29,10 +31,11 @@ void check_is_apart(const trace::Trace& trace, const TrackInfo& track, Across ac
                             : across == Across::kProcesses ? trace.processes[track.process].merged
                                                            : 0;
     if (joined > 0)
-        throw Error("this profile-only recording has joined the sums of {}, so it cannot tell them apart; record "
-                    "without --profile-only",
-                    across == Across::kThreads ? format_count(joined + 1, "thread")
-                                               : format_count(joined + 1, "process", "processes"));
+        throw Error(
+            "this profile-only recording has joined the sums of {}, so it cannot tell them apart; record "
+            "without --profile-only",
+            across == Across::kThreads ? format_count(joined + 1, "thread")
+                                       : format_count(joined + 1, "process", "processes"));
 }
 
 }  // namespace
@@ -54,7 +57,8 @@ Participants::Participants(const Selection& selection, Across wanted) : across(w
         if (!key || track.thread || track.type == Type::kCounters) continue;
         check_is_apart(trace, track, across);
         Found& found = by_key[*key];
-        const bool is_alive = track.end >= filter.from.value_or(0) && track.start < filter.to.value_or(INT64_MAX) &&
+        const bool is_alive = track.end >= filter.from.value_or(0) &&
+                              track.start < filter.to.value_or(INT64_MAX) &&
                               (track.end > 0 || track.calls > 0);
         if (!is_alive && across != Across::kRanks) continue;
         if (!found.who || track.type == Type::kThread) found.who = {track.process, track.id};
@@ -75,9 +79,11 @@ Participants::Participants(const Selection& selection, Across wanted) : across(w
     tracks.push_back(std::move(others));
     if (!list.empty()) return;
     if (across == Across::kRanks)
-        throw Error("--across ranks needs the trace of a parallel job, with `luge record` after `mpirun` or `srun`; "
-                    "this one has processes and threads");
-    throw Error("--across finds no {} that the filter keeps", across == Across::kThreads ? "thread" : "process");
+        throw Error(
+            "--across ranks needs the trace of a parallel job, with `luge record` after `mpirun` or `srun`; "
+            "this one has processes and threads");
+    throw Error("--across finds no {} that the filter keeps",
+                across == Across::kThreads ? "thread" : "process");
 }
 
 }  // namespace luge::analysis

@@ -57,7 +57,8 @@ private:
     // Samples of time are the next best, since an event takes time.
     Groups stacks_like(const SampleGroup& group) const {
         for (NameId event : {group.example->events.event, kTime})
-            if (const auto found = stacks_.find(key_of(group, event)); found != stacks_.end()) return found->second;
+            if (const auto found = stacks_.find(key_of(group, event)); found != stacks_.end())
+                return found->second;
         return {&group};
     }
 
@@ -66,8 +67,9 @@ private:
         SampleGroup all;
         for (const SampleGroup* stack : stacks) all.add(*stack);
         // The more of the events have a stack of their own, the less is left to chance.
-        const double unseen =
-            all.example->events.count > 0 ? std::max(1 - static_cast<double>(all.count) / group.weight, 0.0) : 1;
+        const double unseen = all.example->events.count > 0
+                                  ? std::max(1 - static_cast<double>(all.count) / group.weight, 0.0)
+                                  : 1;
         const double variance = events.basis == Basis::kExact ? 0 : group.squared_weight;
         for (const SampleGroup* stack : stacks) {
             const double part = stack->weight / all.weight;
@@ -78,7 +80,8 @@ private:
                                    (all.squared_weight - stack->squared_weight) * part * part;
             const double scale = group.weight / all.weight;
             if (stacks.size() > 1)
-                doubts_.push_back({std::move(spot), events.event, std::max(squared, 0.0) * scale * scale * unseen});
+                doubts_.push_back(
+                    {std::move(spot), events.event, std::max(squared, 0.0) * scale * scale * unseen});
         }
     }
 
@@ -86,8 +89,8 @@ private:
         for (NodeId id = tree_.size(); id-- > 0;) {
             CallSums& sums = tree_[id].sums;
             if (!sums.events) continue;
-            const bool is_luges =
-                id != CallTree::kRoot && trace_.names[tree_[id].name & ~kNameFlags].kind == trace::Kind::kLuge;
+            const bool is_luges = id != CallTree::kRoot &&
+                                  trace_.names[tree_[id].name & ~kNameFlags].kind == trace::Kind::kLuge;
             for (const EventSum& sum : sums.events->all()) {
                 sum_at(id, sum.event).total.add(sum.self);
                 if (is_luges) sum_at(tree_[id].parent, sum.event).luges += sum.total.count + sum.luges;

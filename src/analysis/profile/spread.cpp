@@ -20,7 +20,8 @@ public:
         if (value <= 0) return;
         if (participant != next_ && !first_without_) first_without_ = next_;
         next_ = participant + 1;
-        if (sum_ == 0 || value < spread_.min) std::tie(spread_.min, spread_.min_at) = std::pair(value, participant);
+        if (sum_ == 0 || value < spread_.min)
+            std::tie(spread_.min, spread_.min_at) = std::pair(value, participant);
         if (value > spread_.max) std::tie(spread_.max, spread_.max_at) = std::pair(value, participant);
         sum_ += value;
     }
@@ -130,8 +131,8 @@ std::vector<RowSpread> Breakdown::spread(std::span<const CallSums* const> rows, 
     for (uint32_t first = 0; first <= count; first += batch.size()) {
         batch.resize(std::min<size_t>(batch.size(), count + 1 - first));
         parallel_for(batch.size(), [&](size_t index, unsigned /*worker*/) {
-            batch[index] =
-                rows_of_nodes.sum_up(measure_tracks(*map_, participants_.tracks[first + index], lack_idle_time));
+            batch[index] = rows_of_nodes.sum_up(
+                measure_tracks(*map_, participants_.tracks[first + index], lack_idle_time));
             progress.add(1);
         });
         for (uint32_t participant = first; participant < first + batch.size(); participant++) {

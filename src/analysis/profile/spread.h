@@ -31,7 +31,8 @@ struct RowSpread {
 
 class Breakdown {
 public:
-    Breakdown(const Selection& selection, Across across) : selection_(selection), participants_(selection, across) {}
+    Breakdown(const Selection& selection, Across across)
+        : selection_(selection), participants_(selection, across) {}
 
     const Participants& participants() const { return participants_; }
 

@@ -80,9 +80,13 @@ Sums sums_under(NodeId top, const TimedPaths& paths, std::span<const SampleGroup
     for (const SampleGroup& group : group_events(paths)) {
         if (numbers[group.node] == kElsewhere) continue;
         const Sample& sample = *group.example;
-        sums.events.push_back({numbers[group.node], number_of(sample.stack), sample.owner,
-                               {sample.events.event, sample.events.basis, static_cast<uint64_t>(group.weight)},
-                               group.count, group.squared_weight});
+        sums.events.push_back(
+            {numbers[group.node],
+             number_of(sample.stack),
+             sample.owner,
+             {sample.events.event, sample.events.basis, static_cast<uint64_t>(group.weight)},
+             group.count,
+             group.squared_weight});
     }
     return sums;
 }

@@ -77,7 +77,7 @@ struct TimedPaths {
     std::vector<std::pair<NodeId, const Sample*>> samples;
     std::vector<SampleGroup> summed_samples;
     std::vector<SampleGroup> summed_events;  // see perf_events.h
-    std::vector<Durations> durations;  // by name
+    std::vector<Durations> durations;        // by name
 
     bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }
     NameId name(NodeId id) const { return tree[id].name & ~kNameFlags; }

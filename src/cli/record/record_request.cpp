@@ -47,7 +47,8 @@ std::optional<int64_t> sample_period_of(const Arguments& arguments) {
     const bool is_off = lower_case(text.value_or("")) == "off";
     if (is_off && arguments.has("--events"))
         throw UsageError("--events are attributed by samples: leave out --sample off");
-    if (is_off || (!text && kinds && !arguments.has("--events") && !has(trace::Kind::kFunction) && !has(trace::Kind::kSample)))
+    if (is_off || (!text && kinds && !arguments.has("--events") && !has(trace::Kind::kFunction) &&
+                   !has(trace::Kind::kSample)))
         return std::nullopt;
     if (!text) return 0;
     const double rate = parse_rate(*text).value_or(0);

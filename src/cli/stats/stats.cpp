@@ -29,7 +29,8 @@ constexpr uint64_t kTableRows = 30;
 constexpr analysis::SortKey kCsvOrder = {"",
                                          [](const Row& row) { return static_cast<double>(row.summed_ns); }};
 
-void print_json(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics, const SpreadColumns& spread) {
+void print_json(Output& output, const trace::Trace& trace, const analysis::Statistics& statistics,
+                const SpreadColumns& spread) {
     JsonReport report(output);
     const formats::EventFields events(trace);
     for (const Row& row : statistics.rows) {
@@ -198,7 +199,10 @@ int run(const Arguments& arguments) {
         return 0;
     }
     using Figure = SpreadColumns::Figure;
-    SpreadColumns spread(arguments, selection, sort == "total" ? Figure::kTotal : sort == "calls" ? Figure::kCalls : Figure::kSelf);
+    SpreadColumns spread(arguments, selection,
+                         sort == "total"   ? Figure::kTotal
+                         : sort == "calls" ? Figure::kCalls
+                                           : Figure::kSelf);
     analysis::Statistics statistics = analysis::statistics_of(
         analysis::build_profile(selection, analysis::Hits::kLeftOut, spread.breakdown()), trace);
     std::vector<Row>& rows = statistics.rows;
@@ -208,7 +212,8 @@ int run(const Arguments& arguments) {
     const bool chooses_rows = format == Format::kTable && !selection.filter().chooses_names();
     if (chooses_rows) leave_out_flows(rows, trace);
     const std::optional<std::string> idle = arguments.value("--idle");
-    const bool hides_idle = idle ? idle == "hide" : chooses_rows && analysis::has_idle_threads(selection, statistics);
+    const bool hides_idle =
+        idle ? idle == "hide" : chooses_rows && analysis::has_idle_threads(selection, statistics);
     if (hides_idle) {
         if (const auto taken = analysis::take_idle_time(statistics); !taken.empty())
             remarks.push_back(idle_remark(taken, trace));
@@ -232,7 +237,8 @@ int run(const Arguments& arguments) {
     shown.reserve(rows.size());
     for (const Row& row : rows) shown.push_back(&row);
     spread.measure(shown, hides_idle);
-    const EventColumns events(trace, sort == "total" ? EventColumns::Part::kTotal : EventColumns::Part::kSelf, sorted_event);
+    const EventColumns events(trace, sort == "total" ? EventColumns::Part::kTotal : EventColumns::Part::kSelf,
+                              sorted_event);
     if (format == Format::kTable) {
         spread.add_remark(remarks);
         events.add_remark(remarks, statistics.whole);
@@ -241,8 +247,12 @@ int run(const Arguments& arguments) {
 
     Output output(output_path(arguments, trace));
     if (format == Format::kJson) print_json(output, trace, statistics, spread);
-    if (format == Format::kCsv) formats::write_statistics_csv(trace, rows, output, summed_ns, {spread.csv_heads(), [&](size_t row) { return spread.csv_fields(rows[row]); }});
-    if (format == Format::kTable && !rows.empty()) print_table(output, trace, statistics, sort, events, spread);
+    if (format == Format::kCsv)
+        formats::write_statistics_csv(
+            trace, rows, output, summed_ns,
+            {spread.csv_heads(), [&](size_t row) { return spread.csv_fields(rows[row]); }});
+    if (format == Format::kTable && !rows.empty())
+        print_table(output, trace, statistics, sort, events, spread);
     print_remarks(output, format, remarks);
     warn_about(selection);
     return 0;

@@ -16,9 +16,9 @@ struct StackSample {
     int tid = 0;
     int64_t monotonic_ns = 0;  // a moment at which the thread had these registers
     trace::ThreadState state = trace::ThreadState::kUser;
-    trace::Nanos weight = 0;  // how much of the thread's time in that state it stands for
-    trace::Nanos cost = 0;    // the part of the weight that went into taking the sample
-    bool is_luges = false;    // it has no stack, and stands for time that sampling held the thread up
+    trace::Nanos weight = 0;   // how much of the thread's time in that state it stands for
+    trace::Nanos cost = 0;     // the part of the weight that went into taking the sample
+    bool is_luges = false;     // it has no stack, and stands for time that sampling held the thread up
     trace::EventCount events;  // in place of a weight
     bool is_precise = false;   // the address is that of the instruction that caused them
     binary::FrameRegisters registers;  // of a blocked thread, only the stack pointer and the address

@@ -33,18 +33,21 @@ int try_event(const PerfEvent& event) {
 bool has_processor_counters() {
     std::error_code ignored;
     return std::ranges::any_of(std::array{"cpu", "cpu_core"}, [&](const char* unit) {
-        return std::filesystem::exists(std::filesystem::path("/sys/bus/event_source/devices") / unit, ignored);
+        return std::filesystem::exists(std::filesystem::path("/sys/bus/event_source/devices") / unit,
+                                       ignored);
     });
 }
 
 void check(PerfEvent& event) {
-    if (const int cause = try_event({.encoding = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}}))
+    if (const int cause =
+            try_event({.encoding = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}}))
         throw Error("--events cannot be recorded: {}", refusal(cause).what());
     int cause = try_event(event);
     if ((cause == EACCES || cause == EPERM) && event.encoding.in_kernel) {
         if (occurs_only_in_kernel(event.encoding))
             throw Error(
-                "the event '{}' occurs in the kernel, which this user may not observe; that takes CAP_PERFMON, or "
+                "the event '{}' occurs in the kernel, which this user may not observe; that takes "
+                "CAP_PERFMON, or "
                 "kernel.perf_event_paranoid at 1 or less",
                 event.name);
         event.encoding.in_kernel = false;
@@ -53,11 +56,13 @@ void check(PerfEvent& event) {
     if (cause == 0) return;
     if (event.needs_counter() && !has_processor_counters())
         throw Error(
-            "the event '{}' needs the processor's counters, and this machine has none, as is usual for a virtual "
+            "the event '{}' needs the processor's counters, and this machine has none, as is usual for a "
+            "virtual "
             "one; software events such as page-faults, context-switches and task-clock work anywhere",
             event.name);
-    throw Error("this machine cannot sample the event '{}' for a thread ({}); `perf list` shows those that it has",
-                event.name, errno_text(cause));
+    throw Error(
+        "this machine cannot sample the event '{}' for a thread ({}); `perf list` shows those that it has",
+        event.name, errno_text(cause));
 }
 
 std::vector<std::string> split_names(const std::vector<std::string>& lists) {
@@ -101,7 +106,8 @@ std::vector<PerfEvent> choose_events(const std::vector<std::string>& lists) {
         check(event);
         if (std::ranges::count(events, event.encoding, &PerfEvent::encoding) > 0) continue;
         if (events.size() == kMostEvents)
-            throw UsageError("--events takes at most {} events: record the others in a second run", kMostEvents);
+            throw UsageError("--events takes at most {} events: record the others in a second run",
+                             kMostEvents);
         events.push_back(std::move(event));
     }
     return events;

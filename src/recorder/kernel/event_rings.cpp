@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <fstream>
 
 #include "recorder/base/live_process.h"
 #include "recorder/base/packing.h"
@@ -23,7 +24,8 @@ constexpr uint32_t kOccurrence = kEventSample + 1;
 
 // Not a round number, so that samples keep in step with no timer of the program's.
 constexpr uint64_t kUsualRate = 997;
-// That of all events together. A sample takes up to 25 µs.
+// That of all events together, since a sample's interrupt takes up to 25 µs. An event that is reported singly
+// needs no interrupt, and has this rate by itself.
 constexpr uint64_t kMostUsualRate = 3989;
 constexpr uint32_t kStackBytes = 8 << 10;
 constexpr uint64_t kAddressRegister = 1 << 8;
@@ -42,6 +44,15 @@ size_t ring_bytes() {
     if (rlimit limit{}; (capabilities >> CAP_IPC_LOCK & 1) == 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
         bytes = std::min(bytes, kLockedBytesForACore / 4 + limit.rlim_cur / 4 / cores);
     return std::bit_floor(bytes);
+}
+
+uint64_t rate_for(const PerfEvent& event, size_t events, int64_t period_ns) {
+    // The kernel lowers its limit when interrupts take long.
+    uint64_t limit = kUsualRate;
+    std::ifstream("/proc/sys/kernel/perf_event_max_sample_rate") >> limit;
+    return std::min(limit, period_ns > 0                ? static_cast<uint64_t>(1'000'000'000 / period_ns)
+                           : event.is_reported_singly() ? kMostUsualRate
+                                                        : std::min(kUsualRate, kMostUsualRate / events));
 }
 
 EventRings::Reading read_counter(int descriptor) {
@@ -75,8 +86,7 @@ EventRings::EventRings(int pid, std::vector<PerfEvent> events, PerfOptions optio
         perf_event_attr single = sample;
         sample.sample_type |= PERF_SAMPLE_PERIOD;
         sample.freq = 1;
-        sample.sample_freq =
-            period_ns > 0 ? 1'000'000'000 / period_ns : std::min(kUsualRate, kMostUsualRate / events_.size());
+        sample.sample_freq = rate_for(events_[event], events_.size(), period_ns);
         counters_.push_back(add(samples_, bytes, sample, event));
         if (!events_[event].is_reported_singly()) continue;
         single.sample_type &= ~uint64_t{PERF_SAMPLE_STACK_USER};
@@ -118,25 +128,30 @@ bool EventRings::is_event(const PerfRecord& record) {
     return record.type == kEventSample || record.type == kOccurrence;
 }
 
-std::optional<StackSample> EventRings::decode(const PerfRecord& record) const {
+// A record starts with the event's id. That of a sample goes on with its period.
+trace::EventCount EventRings::count_of(const PerfRecord& record) const {
     std::string_view body = record.body;
     const auto known = by_id_.find(take_head<uint64_t>(body).value_or(0));
-    if (known == by_id_.end()) return std::nullopt;
+    if (known == by_id_.end()) return {};
     const auto event = static_cast<trace::NameId>(known->second);
-    const bool is_single = events_[event].is_reported_singly();
-    // A thread that is ending may have no registers left, and its events still count.
+    if (record.type == kOccurrence) return {event, Basis::kExact, 1};
+    return {event, events_[event].is_reported_singly() ? Basis::kCallers : Basis::kEstimate,
+            take_head<uint64_t>(body).value_or(0)};
+}
+
+// A thread that is ending may have no registers left, and its events still count.
+StackSample EventRings::decode(const PerfRecord& record) const {
     StackSample sample{.pid = record.pid, .tid = record.tid, .monotonic_ns = record.monotonic_ns};
-    if (record.type == kOccurrence) {
-        if (take_head<uint64_t>(body) == PERF_SAMPLE_REGS_ABI_64)
-            sample.registers.values[binary::FrameRegisters::kAddress] = take_head<uint64_t>(body).value_or(0);
-        sample.events = {event, Basis::kExact, 1};
-    } else {
-        const uint64_t period = take_head<uint64_t>(body).value_or(0);
-        if (period == 0) return std::nullopt;
-        sample = read_sample({.pid = record.pid, .tid = record.tid, .body = std::string(body)}).value_or(sample);
-        sample.events = {event, is_single ? Basis::kCallers : Basis::kEstimate, period};
-    }
-    sample.is_precise = is_single;
+    std::string_view body = record.body;
+    take_head<uint64_t>(body);
+    const uint64_t abi_or_period = take_head<uint64_t>(body).value_or(0);
+    if (record.type == kEventSample)
+        sample =
+            read_sample({.pid = record.pid, .tid = record.tid, .body = std::string(body)}).value_or(sample);
+    else if (abi_or_period == PERF_SAMPLE_REGS_ABI_64)
+        sample.registers.values[binary::FrameRegisters::kAddress] = take_head<uint64_t>(body).value_or(0);
+    sample.events = count_of(record);
+    sample.is_precise = sample.events.basis != Basis::kEstimate;
     return sample;
 }
 

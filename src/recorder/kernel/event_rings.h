@@ -22,8 +22,9 @@ public:
     // Appends the records that have arrived.
     void read(std::vector<PerfRecord>& records);
     static bool is_event(const PerfRecord& record);
-    // The sample's event is an index into events().
-    std::optional<StackSample> decode(const PerfRecord& record) const;
+    // In both, the event is an index into events(). The count is 0 if the record makes no sense.
+    trace::EventCount count_of(const PerfRecord& record) const;
+    StackSample decode(const PerfRecord& record) const;
 
     struct Reading {
         uint64_t count = 0;
@@ -38,7 +39,8 @@ public:
 
 private:
     // Returns the descriptors that it has opened.
-    std::vector<int> add(PerfRings::Rings& rings, size_t bytes, const perf_event_attr& attributes, size_t event);
+    std::vector<int> add(PerfRings::Rings& rings, size_t bytes, const perf_event_attr& attributes,
+                         size_t event);
 
     std::vector<PerfEvent> events_;
     std::vector<int> threads_;

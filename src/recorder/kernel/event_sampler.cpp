@@ -16,11 +16,20 @@ constexpr Nanos kLongestRunNs = 200'000;
 // A reader holds all samples in memory. So after each this many of an event, fewer are kept.
 constexpr uint64_t kSamplesForEachStride = 1'000'000;
 constexpr uint64_t kWidestStride = 100;
+// The recorder unwinds at most one stack in this time, however many threads there are.
+constexpr uint64_t kNsForAStack = 50'000;
 // Reading a counter interrupts the cores on which it runs.
+constexpr Nanos kShortestUpdateIntervalNs = 10'000'000;
 constexpr Nanos kLongestUpdateIntervalNs = 100'000'000;
 // Each thread ends in the middle of a period, so samples always fall a little short of the count.
 constexpr double kLeastSampledShare = 0.9;
 constexpr double kLeastCoverage = 0.99;
+
+// For a sample that was chosen at random from that many.
+void stretch(trace::EventCount& events, uint64_t stride) {
+    events.count *= stride;
+    if (stride > 1 && events.basis == Basis::kExact) events.basis = Basis::kEstimate;
+}
 
 }  // namespace
 
@@ -44,9 +53,17 @@ EventSampler::EventSampler(DrainContext& context, Sampler& sampler, ThreadFinder
 }
 
 void EventSampler::read(std::vector<PerfRecord>& records) {
+    const size_t first = records.size();
     rings_.read(records);
-    if (context_.now < next_update_) return;
-    next_update_ = context_.now + std::min(context_.now / 4, kLongestUpdateIntervalNs);
+    for (const PerfRecord& record : std::span(records).subspan(first)) {
+        const trace::EventCount events = rings_.count_of(record);
+        if (events.basis != Basis::kCallers) events_[events.event].reported += events.count;
+        if (events.basis != Basis::kExact) stacks_since_update_++;
+    }
+    const Nanos passed_ns = context_.now - updated_;
+    if (passed_ns < std::clamp(updated_ / 4, kShortestUpdateIntervalNs, kLongestUpdateIntervalNs)) return;
+    updated_ = context_.now;
+    stack_stride_ = 1 + std::exchange(stacks_since_update_, 0) * kNsForAStack / passed_ns;
     update_scales();
 }
 
@@ -59,48 +76,54 @@ void EventSampler::update_scales() {
 }
 
 void EventSampler::take(const PerfRecord& record, Nanos time) {
-    std::optional<StackSample> sample = rings_.decode(record);
-    if (!sample) return;
-    trace::EventCount& events = sample->events;
-    Event& event = events_[events.event];
-    if (events.basis != Basis::kCallers) event.reported += events.count;
+    const trace::EventCount events = rings_.count_of(record);
     const ThreadFinder::Found found = threads_.find(record.pid, record.tid, time);
-    if (found.process == nullptr) return;
-    events.event = event.name;
-    events.count = std::llround(static_cast<double>(events.count) * event.multiplexing.scale());
+    if (events.count == 0 || found.process == nullptr) return;
+    Event& event = events_[events.event];
     const trace::ProcessId process = found.process->description.id;
+    auto decode = [&](uint64_t stride) {
+        StackSample sample = rings_.decode(record);
+        sample.events.event = event.name;
+        sample.events.count = std::llround(static_cast<double>(events.count) * event.multiplexing.scale());
+        stretch(sample.events, stride);
+        return sample;
+    };
 
-    const bool is_after_last_probe = found.thread != nullptr ? found.thread->track.time() < time : !has_probes_;
+    const bool is_after_last_probe =
+        found.thread != nullptr ? found.thread->track.time() < time : !has_probes_;
     if (events.basis != Basis::kExact || !is_after_last_probe) {
-        if (survives_thinning(event, events))
-            sampler_.write(*sample, sampler_.unwind(*sample, *found.process), time, process, found.tid);
+        if (const uint64_t stride = thin(event, events.basis != Basis::kExact); stride > 0) {
+            const StackSample sample = decode(stride);
+            sampler_.write(sample, sampler_.unwind(sample, *found.process), time, process, found.tid);
+        }
         return;
     }
-    const auto [known, is_new] =
-        runs_.try_emplace({record.tid, event.name, sample->registers.values[binary::FrameRegisters::kAddress]});
+    const StackSample sample = decode(1);
+    const auto [known, is_new] = runs_.try_emplace(
+        {record.tid, event.name, sample.registers.values[binary::FrameRegisters::kAddress]});
     Run& run = known->second;
     if (!is_new && time - run.start <= kLongestRunNs && run.process == process) {
         run.unwound.note.events.count++;
         return;
     }
     if (!is_new) write_run(run);
-    run = {*sample, sampler_.unwind(*sample, *found.process), time, process, found.tid};
+    run = {sample, sampler_.unwind(sample, *found.process), time, process, found.tid};
 }
 
-bool EventSampler::survives_thinning(Event& event, trace::EventCount& events) {
-    const uint64_t stride =
+uint64_t EventSampler::thin(Event& event, bool has_stack) {
+    const uint64_t for_length =
         thins_long_runs_ ? std::min(1 + event.samples++ / kSamplesForEachStride, kWidestStride) : 1;
-    if (stride == 1) return true;
-    events.count *= stride;
-    if (events.basis == Basis::kExact) events.basis = Basis::kEstimate;
-    return random_() % stride == 0;
+    const uint64_t stride = std::max(for_length, has_stack ? stack_stride_ : 1);
+    return stride == 1 || random_() % stride == 0 ? stride : 0;
 }
 
 // A track moves a sample that comes out of order to its latest time. That is still after the last probe.
 void EventSampler::write_run(Run& run) {
     Event& event = *std::ranges::find(events_, run.sample.events.event, &Event::name);
-    if (survives_thinning(event, run.unwound.note.events))
-        sampler_.write(run.sample, run.unwound, run.start, run.process, run.tid);
+    const uint64_t stride = thin(event, false);
+    if (stride == 0) return;
+    stretch(run.unwound.note.events, stride);
+    sampler_.write(run.sample, run.unwound, run.start, run.process, run.tid);
 }
 
 void EventSampler::end_round() {
@@ -119,10 +142,7 @@ void EventSampler::finish() {
     for (size_t index = 0; index < events_.size(); index++) counts.push_back(rings_.reading_of(index).count);
     // A program that runs on has caused more since the end of the recording, and those were not lost.
     std::vector<PerfRecord> late;
-    rings_.read(late);
-    for (const PerfRecord& record : late)
-        if (const auto sample = rings_.decode(record); sample && sample->events.basis != Basis::kCallers)
-            events_[sample->events.event].reported += sample->events.count;
+    read(late);
 
     for (size_t index = 0; index < events_.size(); index++) {
         const PerfEvent& chosen = rings_.events()[index];
@@ -131,14 +151,16 @@ void EventSampler::finish() {
         if (const double coverage = event.multiplexing.coverage(); coverage == 0)
             add_gap(fmt::format("the event '{}' never got a counter of the processor", chosen.name));
         else if (coverage < kLeastCoverage)
-            add_gap(fmt::format("the event '{}' had a counter for {:.0f}% of the time, and is scaled up from that",
-                                chosen.name, 100 * coverage));
+            add_gap(fmt::format(
+                "the event '{}' had a counter for {:.0f}% of the time, and is scaled up from that",
+                chosen.name, 100 * coverage));
         if (event.reported >= counts[index]) continue;
         if (chosen.is_reported_singly())
             add_gap(fmt::format("the kernel dropped the records of {} of the {} '{}', which are in no row",
                                 format_count(counts[index] - event.reported), format_count(counts[index]),
                                 chosen.name));
-        else if (static_cast<double>(event.reported) < kLeastSampledShare * static_cast<double>(counts[index]))
+        else if (static_cast<double>(event.reported) <
+                 kLeastSampledShare * static_cast<double>(counts[index]))
             add_gap(fmt::format("samples stand for only {} of the {} '{}' that the kernel counted",
                                 format_percent(event.reported, counts[index]), format_count(counts[index]),
                                 chosen.name));

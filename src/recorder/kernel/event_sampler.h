@@ -42,7 +42,8 @@ private:
     using RunKey = std::tuple<int, trace::NameId, uint64_t>;  // the thread, the event and the address
 
     void update_scales();
-    bool survives_thinning(Event& event, trace::EventCount& events);
+    // Returns how many samples this one stands for, or 0 if it is to be dropped.
+    uint64_t thin(Event& event, bool has_stack);
     void write_run(Run& run);
 
     DrainContext& context_;
@@ -53,7 +54,9 @@ private:
     const bool thins_long_runs_;
     std::vector<Event> events_;
     std::map<RunKey, Run> runs_;
-    trace::Nanos next_update_ = 0;
+    trace::Nanos updated_ = 0;
+    uint64_t stacks_since_update_ = 0;
+    uint64_t stack_stride_ = 1;
     std::minstd_rand random_{std::random_device()()};
 };
 

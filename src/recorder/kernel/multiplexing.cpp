@@ -22,7 +22,9 @@ void Multiplexing::update(uint64_t enabled_ns, uint64_t running_ns) {
 }
 
 double Multiplexing::coverage() const {
-    return enabled_ns_ > 0 ? std::min(static_cast<double>(running_ns_) / static_cast<double>(enabled_ns_), 1.0) : 1;
+    return enabled_ns_ > 0
+               ? std::min(static_cast<double>(running_ns_) / static_cast<double>(enabled_ns_), 1.0)
+               : 1;
 }
 
 }  // namespace luge::recorder

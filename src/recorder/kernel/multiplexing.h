@@ -12,7 +12,11 @@ public:
     void update(uint64_t enabled_ns, uint64_t running_ns);
     // For the samples since the last update. It follows the recent past, since other users of the counters
     // come and go.
-    double scale() const { return recent_running_ns_ > 0 && recent_enabled_ns_ > recent_running_ns_ ? recent_enabled_ns_ / recent_running_ns_ : 1; }
+    double scale() const {
+        return recent_running_ns_ > 0 && recent_enabled_ns_ > recent_running_ns_
+                   ? recent_enabled_ns_ / recent_running_ns_
+                   : 1;
+    }
     // The share of all time in which the event had a counter.
     double coverage() const;
 

@@ -21,9 +21,9 @@ struct ObserverOptions {
     int pid = 0;
     trace::KindSet kinds;
     std::optional<SampleOptions> samples;
-    bool is_running = false;      // or else the process has yet to exec its program
-    bool has_runtime = true;      // which holds the program back until the observer is ready
-    std::vector<int> other_pids;  // that are running too
+    bool is_running = false;        // or else the process has yet to exec its program
+    bool has_runtime = true;        // which holds the program back until the observer is ready
+    std::vector<int> other_pids;    // that are running too
     std::vector<PerfEvent> events;  // which need samples
 };
 

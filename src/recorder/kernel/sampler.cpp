@@ -50,10 +50,11 @@ void Sampler::write(const StackSample& sample, const Unwound& unwound, trace::Na
     const ThreadKey key{sample.tid, process, source};
     auto thread = threads_.find(key);
     if (thread == threads_.end()) {
-        const trace::Track track{.process = process,
-                                 .type = trace::Track::Type::kSamples,
-                                 .tid = tid,
-                                 .name = std::string(source == Source::kEvents ? trace::kPerfEvents : "samples")};
+        const trace::Track track{
+            .process = process,
+            .type = trace::Track::Type::kSamples,
+            .tid = tid,
+            .name = std::string(source == Source::kEvents ? trace::kPerfEvents : "samples")};
         thread = threads_.emplace(key, Thread{{context_, track}, sample.pid, true}).first;
     }
     thread->second.is_active = true;
@@ -77,7 +78,8 @@ std::optional<trace::NameId> Sampler::add(const StackSample& sample, trace::Nano
 }
 
 // Puts a thread that is in a stub where it would be without Luge.
-Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process, bool is_precise) const {
+Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process,
+                                      bool is_precise) const {
     uint64_t& address = frame.values[FrameRegisters::kAddress];
     for (size_t index = process.stubs.size(); index-- > 0;) {
         const channel::StubsPlaced& stubs = process.stubs[index];
@@ -117,8 +119,8 @@ CodeOwner Sampler::owner_in_runtime(const StackSample& sample, const CodeRegions
 // nearly none if it keeps the CPU full. No sample tells which, so every second one is the function's.
 // Performance events there are all Luge's.
 void Sampler::share_stub(trace::SampleNote& note) {
-    note.is_beside_stub = !context_.functions.counted_names().empty() && trace::is_on_cpu(note.state) && note.events.count == 0 &&
-                          samples_in_stubs_++ % 2 == 0;
+    note.is_beside_stub = !context_.functions.counted_names().empty() && trace::is_on_cpu(note.state) &&
+                          note.events.count == 0 && samples_in_stubs_++ % 2 == 0;
     if (!note.is_beside_stub) note.owner = CodeOwner::kStub;
 }
 
@@ -141,11 +143,12 @@ std::optional<binary::FrameCode> Sampler::name_without_file(int pid, uint64_t ad
 
 // Returns the names outermost first. If the time is Luge's, that is at most the function whose stub ran.
 std::vector<trace::NameId> Sampler::walk_stack(const StackSample& sample, const TracedProcess& process,
-                                           trace::SampleNote& note) {
+                                               trace::SampleNote& note) {
     std::vector<trace::NameId> names;
     const auto visit = [&](FrameRegisters& frame, size_t depth) -> std::optional<binary::FrameCode> {
         if (frame.values[FrameRegisters::kAddress] == 0) return std::nullopt;
-        if (frame.was_interrupted && leave_stub(frame, process, sample.is_precise) == Position::kStub && depth == 0)
+        if (frame.was_interrupted && leave_stub(frame, process, sample.is_precise) == Position::kStub &&
+            depth == 0)
             share_stub(note);
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {

@@ -98,10 +98,10 @@ Recorder::Recorder(RecorderOptions options)
     publish_adapters(options.selection.adapter_folder, options.selection.kinds, control);
     control.is_sampling = options.sample_period_ns.has_value();
     if (options.observed_pid != 0)
-        observer_.emplace(
-            collector_, modules_, recording_,
-            ObserverOptions{options.observed_pid, options.selection.kinds, sample_options(options),
-                            options.selection.is_running, options.has_runtime, options.other_observed_pids, options.events});
+        observer_.emplace(collector_, modules_, recording_,
+                          ObserverOptions{options.observed_pid, options.selection.kinds,
+                                          sample_options(options), options.selection.is_running,
+                                          options.has_runtime, options.other_observed_pids, options.events});
     if (!job_ || job_->rank == 0) modules_.on_long_planning(options.on_long_planning);
     if (options.window) {
         writer_.write(*options.window);

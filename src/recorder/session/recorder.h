@@ -32,7 +32,7 @@ struct RecorderOptions {
     bool has_runtime = true;
     std::optional<int64_t> sample_period_ns;  // 0 has Luge choose
     std::vector<PerfEvent> events;
-    std::optional<trace::Window> window;      // makes it a flight or a profile-only recording
+    std::optional<trace::Window> window;  // makes it a flight or a profile-only recording
     Compactor::CopyWindow copy_window = trace::copy_window;
     std::vector<Trigger> triggers;  // of snapshots, which need a window
     size_t most_snapshots = 0;

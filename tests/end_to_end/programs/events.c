@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #ifdef WITH_PHASES
-#include <luge.h>
+#include <luge/luge.h>
 #endif
 
 #define KEPT __attribute__((noipa))

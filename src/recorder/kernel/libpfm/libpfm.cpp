@@ -31,7 +31,8 @@ std::vector<std::string> known_names() {
     std::vector<std::string> names;
     for (int unit = PFM_PMU_NONE; unit < PFM_PMU_MAX; unit++) {
         pfm_pmu_info_t about{.size = sizeof about};
-        if (LUGE_PFM(pfm_get_pmu_info)(static_cast<pfm_pmu_t>(unit), &about) != PFM_SUCCESS || !about.is_present)
+        if (LUGE_PFM(pfm_get_pmu_info)(static_cast<pfm_pmu_t>(unit), &about) != PFM_SUCCESS ||
+            !about.is_present)
             continue;
         for (int event = about.first_event; event != -1; event = LUGE_PFM(pfm_get_event_next)(event)) {
             pfm_event_info_t info{.size = sizeof info};
@@ -44,12 +45,14 @@ std::vector<std::string> known_names() {
 
 [[noreturn]] void throw_unknown(const std::string& name, int cause) {
     if (cause != PFM_ERR_NOTFOUND)
-        throw UsageError("libpfm4 does not take the event '{}' ({}); modifiers go one by one, as in cycles:u:k",
-                         name, LUGE_PFM(pfm_strerror)(cause));
+        throw UsageError(
+            "libpfm4 does not take the event '{}' ({}); modifiers go one by one, as in cycles:u:k", name,
+            LUGE_PFM(pfm_strerror)(cause));
     const std::string nearest = nearest_word(lower_case(name.substr(0, name.find(':'))), known_names());
     if (!nearest.empty()) throw UsageError("there is no event '{}'; did you mean '{}'?", name, nearest);
     throw UsageError(
-        "libpfm4 knows no event '{}' on this machine; take a general one such as cycles or page-faults, or give "
+        "libpfm4 knows no event '{}' on this machine; take a general one such as cycles or page-faults, or "
+        "give "
         "its code, as in r01c2",
         name);
 }
