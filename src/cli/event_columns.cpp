@@ -15,7 +15,9 @@ using analysis::EventAmount;
 using analysis::EventRatio;
 using analysis::EventSum;
 
-constexpr int kLastDropOrder = 24;
+// A narrow table drops its own columns first, and then events and ratios in turns.
+constexpr int kFirstDropOrder = 8;
+constexpr int kLastDropOrder = 42;
 
 // Such an event counts nanoseconds.
 bool is_clock(const trace::Name& event) { return event.symbol.find("_CLOCK") != std::string::npos; }
@@ -65,13 +67,14 @@ EventColumns::EventColumns(const trace::Trace& trace, Part part, std::optional<t
 void EventColumns::add_headings(std::vector<TableColumn>& columns) const {
     int drop_order = kLastDropOrder;
     for (trace::NameId event : list_.events) {
+        drop_order -= 2;
         columns.push_back({printable(trace_.names[event].text), TableColumn::kNumber,
-                           event == sorted_by_ ? 0 : std::max(drop_order--, 1)});
+                           event == sorted_by_ ? 0 : std::max(drop_order, kFirstDropOrder)});
         if (event == sorted_by_) columns.push_back({"with callees", TableColumn::kNumber, kLastDropOrder});
     }
-    drop_order = kLastDropOrder;
+    drop_order = kLastDropOrder - 1;
     for (const EventRatio& ratio : list_.ratios)
-        columns.push_back({std::string(ratio.heading), TableColumn::kNumber, drop_order--});
+        columns.push_back({std::string(ratio.heading), TableColumn::kNumber, drop_order -= 2});
 }
 
 void EventColumns::add_cells(std::vector<Cell>& cells, const analysis::CallSums& sums) const {

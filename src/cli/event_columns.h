@@ -13,7 +13,6 @@ public:
     // The event that the rows are sorted by has its total too, and is never dropped.
     EventColumns(const trace::Trace& trace, Part part, std::optional<trace::NameId> sorted_by = std::nullopt);
 
-    // Other events are dropped from a narrow terminal after all other columns, the last ones first.
     void add_headings(std::vector<TableColumn>& columns) const;
     void add_cells(std::vector<Cell>& cells, const analysis::CallSums& sums) const;
     // What the columns hold, and their sums.

@@ -169,6 +169,13 @@ def test_events_in_the_kernel(luge, planted):
     assert intervals >= 25
 
 
+def test_the_time_of_a_fault_in_a_moved_instruction_is_the_functions(luge, planted):
+    need_kernel_mode()
+    luge.record("--all", "--sample", "10000", planted, "many")
+    row = luge.row("brief_even")
+    assert row["kernel_ns"] > row["cpu_ns"] / 4 > 0
+
+
 def perf_stat(folder, event, *command):
     output_of([tool("perf"), "stat", "-x,", "-o", "perf.csv", "-e", event, *command], folder)
     [line] = [line for line in (folder / "perf.csv").read_text().splitlines() if event in line]

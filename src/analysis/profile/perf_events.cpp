@@ -65,23 +65,24 @@ private:
     void divide(const SampleGroup& group, const Groups& stacks) {
         const trace::EventCount& events = group.example->events;
         SampleGroup all;
-        for (const SampleGroup* stack : stacks) all.add(*stack);
-        // The more of the events have a stack of their own, the less is left to chance.
-        const double unseen = all.example->events.count > 0
-                                  ? std::max(1 - static_cast<double>(all.count) / group.weight, 0.0)
-                                  : 1;
-        const double variance = events.basis == Basis::kExact ? 0 : group.squared_weight;
+        std::map<NodeId, std::pair<Spot, SampleGroup>> by_node;
         for (const SampleGroup* stack : stacks) {
-            const double part = stack->weight / all.weight;
-            Spot spot = placement_.of_sample(*stack);
-            sum_at(spot.node, events.event).self.add({group.weight * part, variance * part});
-            // A stack with few samples of a great weight is as much in doubt as those samples are.
-            const double squared = stack->squared_weight * (1 - part) * (1 - part) +
-                                   (all.squared_weight - stack->squared_weight) * part * part;
-            const double scale = group.weight / all.weight;
-            if (stacks.size() > 1)
-                doubts_.push_back(
-                    {std::move(spot), events.event, std::max(squared, 0.0) * scale * scale * unseen});
+            all.add(*stack);
+            const Spot spot = placement_.of_sample(*stack);
+            by_node.try_emplace(spot.node, spot, SampleGroup{}).first->second.second.add(*stack);
+        }
+        // The more of the events have a stack of their own, the less is left to chance.
+        const double seen = all.example->events.count > 0 ? static_cast<double>(all.count) / group.weight : 0;
+        const double scale = group.weight / all.weight;
+        const double variance = events.basis == Basis::kExact ? 0 : group.squared_weight;
+        for (auto& [node, entry] : by_node) {
+            auto& [spot, here] = entry;
+            const double part = here.weight / all.weight;
+            sum_at(node, events.event).self.add({group.weight * part, variance * part});
+            if (by_node.size() == 1 || seen >= 1) continue;
+            const double squared = here.squared_weight * (1 - part) * (1 - part) +
+                                   std::max(all.squared_weight - here.squared_weight, 0.0) * part * part;
+            doubts_.push_back({std::move(spot), events.event, squared * scale * scale * (1 - seen)});
         }
     }
 

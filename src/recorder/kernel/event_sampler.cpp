@@ -92,7 +92,7 @@ void EventSampler::take(const PerfRecord& record, Nanos time) {
     const bool is_after_last_probe =
         found.thread != nullptr ? found.thread->track.time() < time : !has_probes_;
     if (events.basis != Basis::kExact || !is_after_last_probe) {
-        if (const uint64_t stride = thin(event, events.basis != Basis::kExact); stride > 0) {
+        if (const uint64_t stride = thin(event, events); stride > 0) {
             const StackSample sample = decode(stride);
             sampler_.write(sample, sampler_.unwind(sample, *found.process), time, process, found.tid);
         }
@@ -110,17 +110,19 @@ void EventSampler::take(const PerfRecord& record, Nanos time) {
     run = {sample, sampler_.unwind(sample, *found.process), time, process, found.tid};
 }
 
-uint64_t EventSampler::thin(Event& event, bool has_stack) {
+uint64_t EventSampler::thin(Event& event, const trace::EventCount& events) {
     const uint64_t for_length =
         thins_long_runs_ ? std::min(1 + event.samples++ / kSamplesForEachStride, kWidestStride) : 1;
-    const uint64_t stride = std::max(for_length, has_stack ? stack_stride_ : 1);
+    // A run that is as long as the stride is worth its place.
+    const uint64_t stride = events.basis == Basis::kExact ? (for_length + events.count - 1) / events.count
+                                                          : std::max(for_length, stack_stride_);
     return stride == 1 || random_() % stride == 0 ? stride : 0;
 }
 
 // A track moves a sample that comes out of order to its latest time. That is still after the last probe.
 void EventSampler::write_run(Run& run) {
     Event& event = *std::ranges::find(events_, run.sample.events.event, &Event::name);
-    const uint64_t stride = thin(event, false);
+    const uint64_t stride = thin(event, run.unwound.note.events);
     if (stride == 0) return;
     stretch(run.unwound.note.events, stride);
     sampler_.write(run.sample, run.unwound, run.start, run.process, run.tid);

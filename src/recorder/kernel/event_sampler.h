@@ -43,7 +43,7 @@ private:
 
     void update_scales();
     // Returns how many samples this one stands for, or 0 if it is to be dropped.
-    uint64_t thin(Event& event, bool has_stack);
+    uint64_t thin(Event& event, const trace::EventCount& events);
     void write_run(Run& run);
 
     DrainContext& context_;

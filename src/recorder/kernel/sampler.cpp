@@ -78,8 +78,8 @@ std::optional<trace::NameId> Sampler::add(const StackSample& sample, trace::Nano
 }
 
 // Puts a thread that is in a stub where it would be without Luge.
-Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess& process,
-                                      bool is_precise) const {
+Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const StackSample& sample,
+                                      const TracedProcess& process) const {
     uint64_t& address = frame.values[FrameRegisters::kAddress];
     for (size_t index = process.stubs.size(); index-- > 0;) {
         const channel::StubsPlaced& stubs = process.stubs[index];
@@ -98,8 +98,10 @@ Sampler::Position Sampler::leave_stub(FrameRegisters& frame, const TracedProcess
         if (after == module->unwind_rows.begin()) return Position::kStub;
         address = stubs.bias + after[-1].address;
         frame.values[FrameRegisters::kStackPointer] += after[-1].stack_depth;
-        const bool is_programs =
-            is_precise ? after[-1].is_copy != 0 : follows_copy(module->unwind_rows, after[-1], offset);
+        // A page fault leaves the thread at the instruction that caused it.
+        const bool may_be_at_fault = sample.is_precise || sample.state == trace::ThreadState::kKernel;
+        const bool is_programs = (may_be_at_fault && after[-1].is_copy != 0) ||
+                                 (!sample.is_precise && follows_copy(module->unwind_rows, after[-1], offset));
         return is_programs ? Position::kDisplaced : Position::kStub;
     }
     return Position::kElsewhere;
@@ -110,8 +112,8 @@ CodeOwner Sampler::owner_in_runtime(const StackSample& sample, const CodeRegions
                                     const TracedProcess& process) const {
     std::optional<FrameRegisters> caller =
         code.file->rules().caller_of(sample.registers, code.address, stack_of(sample));
-    return caller && leave_stub(*caller, process) != Position::kElsewhere ? CodeOwner::kProbe
-                                                                          : CodeOwner::kStub;
+    return caller && leave_stub(*caller, sample, process) != Position::kElsewhere ? CodeOwner::kProbe
+                                                                                  : CodeOwner::kStub;
 }
 
 // The CPU runs the code that counts side by side with the function's own instructions. So a part of the time
@@ -147,8 +149,7 @@ std::vector<trace::NameId> Sampler::walk_stack(const StackSample& sample, const 
     std::vector<trace::NameId> names;
     const auto visit = [&](FrameRegisters& frame, size_t depth) -> std::optional<binary::FrameCode> {
         if (frame.values[FrameRegisters::kAddress] == 0) return std::nullopt;
-        if (frame.was_interrupted && leave_stub(frame, process, sample.is_precise) == Position::kStub &&
-            depth == 0)
+        if (frame.was_interrupted && leave_stub(frame, sample, process) == Position::kStub && depth == 0)
             share_stub(note);
         const CodeRegions::Code code = regions_.find(sample, frame.address_within());
         if (code.file == nullptr || !code.file->is_intact(context_.now)) {

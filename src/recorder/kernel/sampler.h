@@ -49,8 +49,8 @@ private:
     using ThreadKey = std::tuple<int, trace::ProcessId, Source>;  // with the tid
 
     enum class Position : uint8_t { kElsewhere, kDisplaced, kStub };
-    Position leave_stub(binary::FrameRegisters& frame, const TracedProcess& process,
-                        bool is_precise = false) const;
+    Position leave_stub(binary::FrameRegisters& frame, const StackSample& sample,
+                        const TracedProcess& process) const;
     trace::CodeOwner owner_in_runtime(const StackSample& sample, const CodeRegions::Code& code,
                                       const TracedProcess& process) const;
     std::optional<binary::FrameCode> name_without_file(int pid, uint64_t address, bool is_anonymous,

@@ -57,6 +57,7 @@ KEPT static void brief_calls(void) {
         brief_odd(memory + (page + 1) * kPage);
         brief_even(memory + (page + 2) * kPage);
     }
+    munmap(memory, 3000 * kPage);
 }
 
 // So hot and tiny that they are only counted. One call in 4,096 finds a new page.
@@ -125,6 +126,7 @@ int main(int count, char** words) {
         const char* step = words[word];
         if (!strcmp(step, "long")) long_calls();
         if (!strcmp(step, "brief")) brief_calls();
+        for (int round = 0; !strcmp(step, "many") && round < 20; round++) brief_calls();
         if (!strcmp(step, "hot")) hot_calls();
         if (!strcmp(step, "naps")) naps();
         if (!strcmp(step, "read")) reads_into(fresh(800), 800);
