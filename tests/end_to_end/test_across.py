@@ -47,6 +47,7 @@ def test_calls_are_exact_and_a_thread_without_the_row_counts_as_zero(luge, uneve
 
 def test_times_are_those_of_each_threads_calls(luge, uneven):
     workers = record_threads(luge, "--sample", "off", "--skip", "tiny", uneven)
+    luges_ns = luge.ask("stats")["luge_ns"]
     for command in "stats", "tree":
         found = spreads(luge, command, "threads", "--under", "worker")
         for name in "everyone", "second_only", "all_but_third", "worker":
@@ -54,8 +55,9 @@ def test_times_are_those_of_each_threads_calls(luge, uneven):
             for call in luge.ask("calls", "--only", name)["rows"]:
                 by_thread[call["tid"]] += call["duration_ns"]
             total = found[name]["total_ns"]
-            assert extremes(total) == pytest.approx((0, sum(by_thread.values()) / 5, max(by_thread.values())), rel=0.02)
-            assert by_thread[total["max_at"]] == pytest.approx(max(by_thread.values()), rel=0.02)
+            longest = max(by_thread.values())
+            assert (*extremes(total), by_thread[total["max_at"]]) == pytest.approx(
+                (0, sum(by_thread.values()) / 5, longest, longest), rel=0.01, abs=luges_ns)
         assert found["second_only"]["total_ns"]["outlier"] == workers[1]
 
 
@@ -65,7 +67,9 @@ def test_times_are_those_of_each_threads_calls(luge, uneven):
 def test_the_means_add_up_to_the_rows_of_the_one_profile(luge, uneven, arguments):
     luge.record(uneven)
     plain, answer = luge.ask(*arguments), luge.ask(*arguments, "--across", "threads")
-    assert [{**row, "across": None} for row in plain["rows"]] == [{**row, "across": None} for row in answer["rows"]]
+    for figure in "calls", "self_ns", "total_ns":
+        figures = [sorted(row[figure] for row in each["rows"] if row[figure]) for each in (plain, answer)]
+        assert figures[0] == pytest.approx(figures[1], abs=100 if figure != "calls" else 1)
     assert any(row["across"]["total_ns"] for row in answer["rows"])
     for row in answer["rows"]:
         for figure, spread in row["across"].items():

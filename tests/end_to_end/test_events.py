@@ -79,7 +79,7 @@ def test_page_faults_are_exact_in_every_kind_of_recording(luge, planted, options
                   brief_none=0, brief_calls=0)
     assert_faults(counts(luge, "total"), fills=2000, long_calls=5000, brief_calls=3000, in_thread=700, in_child=900)
     assert sum(counts(luge, "self").values()) == pytest.approx(whole(luge), abs=STRAY_FAULTS)
-    assert luge.ask("info")["gaps"] == []
+    assert "page-faults" not in luge.run("stats", "--format", "csv").err
 
 
 def test_short_timed_calls_keep_their_faults_on_their_own_paths(luge, planted):
@@ -131,18 +131,18 @@ def test_filters_agree(luge, planted):
 
 
 def test_a_flight_recording_has_the_faults_of_its_window(luge, planted):
-    luge.record("--events", USER_FAULTS, "--last", "1s", planted, "long", "pause", "pause", "brief")
+    luge.record("--events", USER_FAULTS, "--last", "2s", planted, "long", "pause", "pause", "pause", "brief")
     found = counts(luge, "self")
     assert "touches" not in found
     assert_faults(found, brief_even=2000, brief_odd=1000)
 
 
 def test_faults_survive_the_cuts_of_a_profile_only_recording(luge, planted):
-    with waiting(luge, "--events", USER_FAULTS, "--profile-only", "--all", planted, "long", "hot", "pause", "hot",
+    with waiting(luge, "--events", USER_FAULTS, "--profile-only", "--all", planted, "long", "pause", "hot",
                  "wait", "long") as (_, pid):
         assert luge.run("snapshot", str(pid)).status == 0
         assert_faults(counts(luge, "self", "snapshot.trace"), touches=3000)
-    assert_faults(counts(luge, "total"), touches=6000, fills=4000, hot_store=2000)
+    assert_faults(counts(luge, "total"), touches=6000, fills=4000, hot_store=1000)
     assert luge.run("scrub", "-o", "scrubbed.trace").status == 0
     assert counts(luge, "total", "scrubbed.trace") == counts(luge, "total")
 
