@@ -45,7 +45,7 @@ luge_component(recorder
   USES luge_salvage)
 if(LUGE_HAS_EVENTS)
   target_sources(luge_recorder PRIVATE kernel/libpfm/libpfm.cpp)
-  set_source_files_properties(kernel/libpfm/libpfm.cpp PROPERTIES INCLUDE_DIRECTORIES ${PFM_INCLUDE_DIR})
+  target_include_directories(luge_recorder SYSTEM PRIVATE ${PFM_INCLUDE_DIR})
 else()
   target_sources(luge_recorder PRIVATE kernel/libpfm/left_out.cpp)
 endif()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from attaching import ask, attached, target
+from attaching import ask, attached, target, wait_until
 from c_api import link_flags
 from confined import CONFINED
 from flights import waiting
@@ -145,6 +145,16 @@ def test_faults_survive_the_cuts_of_a_profile_only_recording(luge, planted):
     assert_faults(counts(luge, "total"), touches=6000, fills=4000, hot_store=1000)
     assert luge.run("scrub", "-o", "scrubbed.trace").status == 0
     assert counts(luge, "total", "scrubbed.trace") == counts(luge, "total")
+
+
+def test_descendants_that_are_recorded_in_the_background(luge, planted, folder):
+    os.mkfifo(folder / "go")
+    luge.record("--events", USER_FAULTS, "sh", "-c", f"(read line <go; {planted} long naps) &")
+    (folder / "go").write_text("\n")
+    wait_until(lambda: luge.ask("info")["complete"])
+    assert_faults(counts(luge, "self"), touches=3000)
+    assert "(unknown code)" not in counts(luge, "self", "--under", "long_calls")
+    assert luge.row("usleep")["blocked_ns"] > 0 and luge.calls("--kinds", "sched")["blocked"] > 0
 
 
 def test_after_attaching(luge, planted, folder):

@@ -170,10 +170,10 @@ uint64_t EventRings::enabled_ns() const {
     return sum;
 }
 
-bool EventRings::map_after_fork() {
-    const size_t sample_bytes = samples_.unmap_all();
-    const size_t occurrence_bytes = occurrences_.unmap_all();
-    return samples_.map_all(sample_bytes) && occurrences_.map_all(occurrence_bytes);
+void EventRings::unmap_after_fork() { unmapped_bytes_ = {samples_.unmap_all(), occurrences_.unmap_all()}; }
+
+bool EventRings::map_again() {
+    return samples_.map_all(unmapped_bytes_.first) && occurrences_.map_all(unmapped_bytes_.second);
 }
 
 }  // namespace luge::recorder

@@ -34,8 +34,10 @@ public:
     // For how long the threads have run. It is known only if an event needs a counter.
     uint64_t enabled_ns() const;
 
-    // See PerfRings.
-    bool map_after_fork();
+    // As PerfRings::map_after_fork(), in two steps. Nothing may be mapped before the first, since it could
+    // get the addresses that these rings had in the parent.
+    void unmap_after_fork();
+    bool map_again();
 
 private:
     // Returns the descriptors that it has opened.
@@ -49,6 +51,7 @@ private:
     std::unordered_map<uint64_t, size_t> by_id_;  // the kernel's ids, which children inherit
     std::vector<std::vector<int>> counters_;      // by event, the descriptors whose counts add up to its own
     std::vector<File> clocks_;
+    std::pair<size_t, size_t> unmapped_bytes_;
 };
 
 }  // namespace luge::recorder

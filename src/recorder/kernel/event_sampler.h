@@ -22,7 +22,7 @@ public:
     // Reports what is missing or scaled.
     void finish();
 
-    bool map_after_fork() { return rings_.map_after_fork(); }
+    EventRings& rings() { return rings_; }
 
 private:
     struct Event {

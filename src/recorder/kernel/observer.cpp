@@ -246,7 +246,8 @@ void Observer::end_threads() {
 }
 
 void Observer::take_over_after_fork() {
-    if ((rings_ && !rings_->map_after_fork()) || (events_ && !events_->map_after_fork()))
+    if (events_) events_->rings().unmap_after_fork();
+    if ((rings_ && !rings_->map_after_fork()) || (events_ && !events_->rings().map_again()))
         collector_.context().gaps.add(
             {.what = "the kernel's records could not be read in the background, so samples and "
                      "time off the CPU are missing",
