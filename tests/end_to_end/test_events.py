@@ -226,7 +226,7 @@ def test_hardware_events_are_refused_without_counters(luge, planted, folder):
 
 
 @pytest.mark.parametrize("words, cause", [
-    (["--events", "page-fault"], "did you mean 'page-faults'"), (["--events", "no-such-thing-at-all"], "knows no event"),
+    (["--events", "page-fault"], "did you mean 'page-faults'"), (["--events", "no-such-thing"], "knows no event"),
     (["--events", "faults:x"], "modifiers"), (["--events", " , "], "needs a list"),
     (["--events", "faults", "--sample", "off"], "leave out --sample off")])
 def test_bad_events_are_refused(luge, planted, words, cause):
