@@ -5,7 +5,9 @@
 #include <set>
 #include <span>
 
+#include "analysis/event_sums.h"
 #include "analysis/profile/path_tree.h"
+#include "support/boxed.h"
 
 namespace luge::analysis {
 
@@ -34,6 +36,12 @@ struct TimeSplit {
     }
 };
 
+// The nodes of a profile whose own parts, and whose totals, have been added up. See profile/spread.h.
+struct Origins {
+    std::vector<NodeId> own;
+    std::vector<NodeId> total;
+};
+
 // The sums of a call path, or of a name. No time includes Luge's own.
 struct CallSums {
     uint64_t calls = 0;
@@ -47,6 +55,8 @@ struct CallSums {
     float self_variance = 0;  // of the two times, in square nanoseconds
     float total_variance = 0;
     float calls_variance = 0;  // of how many of a name's calls took this path
+    Boxed<EventSums> events;
+    Boxed<Origins> origins;
 
     // A recursive call adds only its own part, since its caller has its total.
     void add_own(const CallSums& more);
@@ -61,6 +71,7 @@ struct CallSums {
     uint64_t total_error_ns() const;
     uint64_t calls_error() const;
     bool has_rough_calls() const;
+    EventSum of_event(NameId event) const { return events ? events->of(event) : EventSum{event}; }
 };
 
 struct CallNode {

@@ -5,6 +5,7 @@ luge_component(cli
     causal/causal.cpp causal/gains_report.cpp causal/path_report.cpp
     export_parts.cpp
     coverage/coverage.cpp coverage/evidence.cpp coverage/lcov.cpp coverage/verdicts.cpp
+    event_columns.cpp spread_columns.cpp
     diff/diff.cpp diff/diff_report.cpp diff/verdicts.cpp
     doctor/checks.cpp doctor/doctor.cpp
     help/completion.cpp help/manual_page.cpp

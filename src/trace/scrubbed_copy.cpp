@@ -78,9 +78,13 @@ private:
         };
         if (header.type == BlockType::kCounts) return write_block(header, {{column(0)}});
         if (header.type == BlockType::kSums)
-            return write_block(
-                header,
-                {{column(0)}, {column(1)}, {column(2)}, {column(3)}, {column(4)}, {column_if_any(5)}});
+            return write_block(header, {{column(0)},
+                                        {column(1)},
+                                        {column(2)},
+                                        {column(3)},
+                                        {column(4)},
+                                        {column_if_any(5)},
+                                        {column_if_any(6)}});
         if (header.type == BlockType::kCallEnds) {
             const std::string results = scrubbed_notes(column_if_any(1), false);
             return write_block(header, {{column(0)}, {results}, {column_if_any(2)}});

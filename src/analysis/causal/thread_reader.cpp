@@ -7,6 +7,8 @@ using trace::Span;
 
 // The kernel does not tell when a thread was woken, but only when it ran. Beyond this, it waited for a CPU.
 constexpr double kMostWakingNs = 100'000;
+// From a `vfork` to the first event of the child's program.
+constexpr Nanos kMostSpawningNs = 20'000'000;
 constexpr Mask kLuges = Mask{1} << 63;
 
 // Walks along a thread's intervals off the CPU.
@@ -41,7 +43,7 @@ private:
     // `vfork` holds the parent until the child calls `exec`, which takes long only if the child gets no CPU.
     bool is_spawning(const Span& interval) const {
         const auto spawn = std::ranges::lower_bound(spawns_, interval.start);
-        return spawn != spawns_.end() && *spawn <= interval.to;
+        return spawn != spawns_.end() && *spawn <= interval.start + kMostSpawningNs;
     }
 
     bool next() {

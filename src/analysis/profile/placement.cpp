@@ -191,18 +191,10 @@ private:
 
 Placement::Placement(const TimedPaths& paths, const Samples& samples, std::span<const SampleGroup> groups,
                      HiddenCallers hidden, bool hides_untimed, CallTree& tree)
-    : paths_(paths),
-      samples_(samples),
-      untimed_mark_(hides_untimed ? kTooShort : 0),
-      tree_(tree),
-      places_(1),
-      first_places_{0, 1} {
+    : paths_(paths), samples_(samples), untimed_mark_(hides_untimed ? kTooShort : 0), tree_(tree) {
     Finder finder(*this, groups, std::move(hidden));
     tree_.reserve(paths.tree.size() + paths.tree.size() / 8 + groups.size());
-    for (NodeId id = 1; id < paths.tree.size(); id++) {
-        std::ranges::copy(finder.find(id), std::back_inserter(places_));
-        first_places_.push_back(places_.size());
-    }
+    for (NodeId id = 1; id < paths.tree.size(); id++) places_.add(finder.find(id));
 }
 
 Spot Placement::of_sample(const SampleGroup& group) {

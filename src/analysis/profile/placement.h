@@ -17,6 +17,24 @@ struct Place {
     float variance = 0;  // of the share
 };
 
+// The places of all timed nodes, each list with its greatest share first. A path that has neither calls nor
+// time is at the root.
+class Places {
+public:
+    std::span<const Place> of(NodeId timed) const {
+        return {all_.data() + firsts_[timed], all_.data() + firsts_[timed + 1]};
+    }
+    // For the next node.
+    void add(std::span<const Place> places) {
+        all_.insert(all_.end(), places.begin(), places.end());
+        firsts_.push_back(all_.size());
+    }
+
+private:
+    std::vector<Place> all_{1};
+    std::vector<uint32_t> firsts_{0, 1};
+};
+
 // Divides the calls among the places in proportion to their shares, and loses none to rounding. `sum` is the
 // field that gets them besides CallSums::calls, if any.
 void spread_calls(uint64_t calls, std::span<const Place> places, CallTree& tree,
@@ -28,11 +46,9 @@ public:
     Placement(const TimedPaths& paths, const Samples& samples, std::span<const SampleGroup> groups,
               HiddenCallers hidden, bool hides_untimed, CallTree& tree);
 
-    // The greatest share first. A path that has neither calls nor time is at the root.
-    std::span<const Place> places_of(NodeId timed) const {
-        return {places_.data() + first_places_[timed], places_.data() + first_places_[timed + 1]};
-    }
-    NodeId of_path(NodeId timed) const { return places_[first_places_[timed]].node; }
+    const Places& places() const { return places_; }
+    std::span<const Place> places_of(NodeId timed) const { return places_.of(timed); }
+    NodeId of_path(NodeId timed) const { return places_of(timed).front().node; }
 
     Spot of_sample(const SampleGroup& group);
     // The node for calls that were not timed.
@@ -45,8 +61,7 @@ private:
     const Samples& samples_;
     const NameId untimed_mark_;
     CallTree& tree_;
-    std::vector<Place> places_;
-    std::vector<uint32_t> first_places_;  // by timed node
+    Places places_;
 };
 
 }  // namespace luge::analysis

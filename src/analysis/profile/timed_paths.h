@@ -84,7 +84,8 @@ struct TimedPaths {
     std::unordered_map<NodeId, Extra> extras;
     std::vector<std::pair<NodeId, const Sample*>> samples;
     std::vector<SampleGroup> summed_samples;
-    std::vector<Durations> durations;  // by name
+    std::vector<SampleGroup> summed_events;  // see perf_events.h
+    std::vector<Durations> durations;        // by name
 
     bool is_top(NodeId id) const { return tree[id].parent == tree.kRoot; }
     NameId name(NodeId id) const { return tree[id].name & ~kNameFlags; }
