@@ -16,6 +16,7 @@ luge_component(analysis
     timeline/arrows.cpp timeline/call_details.cpp timeline/call_search.cpp timeline/index.cpp timeline/index_file.cpp
     timeline/lane.cpp timeline/leaf_facts.cpp timeline/sketch.cpp timeline/viewport.cpp
     call_values.cpp value_condition.cpp value_groups.cpp why/common_values.cpp event_rows.cpp open_waits.cpp
+    heap/heap_comparison.cpp heap/heap_profile.cpp heap/heap_view.cpp
     block_names.cpp selected_calls.cpp
     counted_code.cpp last_moments.cpp last_samples.cpp unusual_calls.cpp
   USES luge_trace PkgConfig::xxhash)

@@ -7,8 +7,9 @@
 
 namespace luge::analysis {
 
-// kCpu and kWork include a function's callees.
-enum class Measure : uint8_t { kCpu, kWork, kP99, kCalls };
+// kCpu and kWork include a function's callees. So do those from kPeak on, which heap/heap_comparison.h
+// judges.
+enum class Measure : uint8_t { kCpu, kWork, kP99, kCalls, kPeak, kLeaks, kBytes, kAllocations };
 
 struct Gate {
     std::string glob;  // each name that it matches is judged by itself

@@ -266,6 +266,11 @@ std::vector<std::string> FunctionNames::inlined_at(uint64_t address) const {
         [&](DebugInfo& dwarf) { return inlined_functions(dwarf, address); });
 }
 
+std::vector<InlinedCall> FunctionNames::inlined_calls_at(uint64_t address) const {
+    return sources_->ask_dwarf<std::vector<InlinedCall>>(
+        [&](DebugInfo& dwarf) { return inlined_calls(dwarf, address); });
+}
+
 std::string FunctionNames::variable_at(uint64_t address) const {
     const Symbol* variable = sources_->variable_at(address);
     if (variable == nullptr) return {};

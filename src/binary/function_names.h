@@ -49,6 +49,7 @@ public:
     std::optional<Prototype> prototype_at(uint64_t address, std::span<const ValuePath> paths = {}) const;
     // See inlined_functions().
     std::vector<std::string> inlined_at(uint64_t address) const;
+    std::vector<InlinedCall> inlined_calls_at(uint64_t address) const;
     // The variable that the address lies in, as `table` or `table+0x28`; or nothing.
     std::string variable_at(uint64_t address) const;
 

@@ -41,16 +41,47 @@ std::string symbol_of(Dwarf_Die& function) {
     return "(inlined)";
 }
 
-std::optional<SourceLocation> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
-    const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
-    int number = 0;
-    if (!name || dwarf_lineno(line, &number) != 0) return std::nullopt;
-
+SourceLocation location_in(Dwarf_Die& unit, const char* name, uint64_t line) {
     Dwarf_Attribute attribute;
     const char* folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
     std::filesystem::path path = name;
     if (folder && folder[0] == '/') path = folder / path;
-    return SourceLocation{path.lexically_normal().string(), static_cast<uint32_t>(number)};
+    return {path.lexically_normal().string(), static_cast<uint32_t>(line)};
+}
+
+std::optional<SourceLocation> location_of(Dwarf_Die& unit, Dwarf_Line* line) {
+    const char* name = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
+    int number = 0;
+    if (!name || dwarf_lineno(line, &number) != 0) return std::nullopt;
+    return location_in(unit, name, number);
+}
+
+std::vector<Dwarf_Die> inlined_scopes(DebugInfo& debug_info, uint64_t address) {
+    std::vector<Dwarf_Die> calls;
+    for (std::optional<Dwarf_Die> scope = debug_info.function_at(address); scope;) {
+        for (Dwarf_Die inner : children_of(*std::exchange(scope, std::nullopt))) {
+            if (dwarf_haspc(&inner, address) != 1) continue;
+            if (dwarf_tag(&inner) == DW_TAG_inlined_subroutine) calls.push_back(inner);
+            scope = inner;
+            break;
+        }
+    }
+    return calls;
+}
+
+SourceLocation place_of_call(Dwarf_Die& call) {
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
+    Dwarf_Files* files = nullptr;
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    if (dwarf_formudata(dwarf_attr(&call, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line) != 0 ||
+        dwarf_diecu(&call, &unit, nullptr, nullptr) == nullptr ||
+        dwarf_getsrcfiles(&unit, &files, nullptr) != 0)
+        return {};
+    const char* name = dwarf_filesrc(files, file, nullptr, nullptr);
+    return name != nullptr ? location_in(unit, name, line) : SourceLocation();
 }
 
 }  // namespace
@@ -67,15 +98,15 @@ std::optional<SourceLocation> instruction_location(const DebugInfo& debug_info, 
 
 std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address) {
     std::vector<std::string> symbols;
-    for (std::optional<Dwarf_Die> scope = debug_info.function_at(address); scope;) {
-        for (Dwarf_Die inner : children_of(*std::exchange(scope, std::nullopt))) {
-            if (dwarf_haspc(&inner, address) != 1) continue;
-            if (dwarf_tag(&inner) == DW_TAG_inlined_subroutine) symbols.push_back(symbol_of(inner));
-            scope = inner;
-            break;
-        }
-    }
+    for (Dwarf_Die& call : inlined_scopes(debug_info, address)) symbols.push_back(symbol_of(call));
     return symbols;
+}
+
+std::vector<InlinedCall> inlined_calls(DebugInfo& debug_info, uint64_t address) {
+    std::vector<InlinedCall> calls;
+    for (Dwarf_Die& call : inlined_scopes(debug_info, address))
+        calls.push_back({symbol_of(call), place_of_call(call)});
+    return calls;
 }
 
 }  // namespace luge::binary

@@ -24,4 +24,11 @@ std::optional<SourceLocation> instruction_location(const DebugInfo& debug_info, 
 // The functions whose code was inlined at the address, outermost first, as their symbols would be.
 std::vector<std::string> inlined_functions(DebugInfo& debug_info, uint64_t address);
 
+struct InlinedCall {
+    std::string symbol;     // of the function that was inlined
+    SourceLocation called;  // where its caller has the call; empty if that is unknown
+};
+// As inlined_functions(), with the places of the calls.
+std::vector<InlinedCall> inlined_calls(DebugInfo& debug_info, uint64_t address);
+
 }  // namespace luge::binary

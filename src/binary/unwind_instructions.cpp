@@ -174,6 +174,16 @@ bool read_frame_rows(const FrameDescription& description, std::vector<FrameRow>&
     return is_sound;
 }
 
+void visit_unwind_rules(const FrameDescription& description,
+                        const std::function<void(const UnwindRule&)>& visit) {
+    RuleReader reader(description);
+    const bool is_sound = reader.run([&](const UnwindRule& rule, uint64_t /*end*/) {
+        visit(rule);
+        return true;
+    });
+    if (is_sound) visit(reader.rule());
+}
+
 std::optional<UnwindRule> read_unwind_rule(const FrameDescription& description, uint64_t address) {
     RuleReader reader(description);
     const bool is_sound = reader.run([&](const UnwindRule&, uint64_t end) { return end <= address; });

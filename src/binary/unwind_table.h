@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -89,6 +90,9 @@ private:
 
 // Replaces `rows` by at least one, the first at the description's address. False if it is damaged.
 bool read_frame_rows(const FrameDescription& description, std::vector<FrameRow>& rows);
+// Gives each rule in turn, up to any damage.
+void visit_unwind_rules(const FrameDescription& description,
+                        const std::function<void(const UnwindRule&)>& visit);
 // Nothing if the description is damaged before that address.
 std::optional<UnwindRule> read_unwind_rule(const FrameDescription& description, uint64_t address);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "channel/code_change.h"
+#include "channel/heap.h"
 #include "channel/probe.h"
 
 namespace luge::channel {
@@ -71,6 +72,9 @@ struct Image {
     ImageArray<ChangeRun> removals;          // one for each function
     ImageArray<Copy> copies;                 // of the installed functions, by address
     ImageArray<Installation> installations;  // one for each function, and then for each event sled
+    // Only with --heap, which gives an image even to a module that gets no stubs.
+    ImageArray<FrameStepRow> frame_steps;
+    bool is_allocator;  // a library that has `malloc`, and so maps memory for its own purposes
 
     template <typename T>
     struct View {

@@ -202,6 +202,7 @@ struct alignas(kPageSize) Control {
     KnownModule known_modules[kMaxKnownModules];
     Fetch fetches[kMaxFetches];  // of the shapes
     GroupAlias group_alias;
+    uint32_t heap_interval;  // the mean bytes between two sampled allocations, or 0 to record all
 };
 
 // Asks the recorder of a program's own tracer to finish.

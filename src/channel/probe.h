@@ -78,6 +78,10 @@ struct DemotionField {
         kCounter,    // the index of the function's counter, plus one
         kNoCounter,  // the same number, negated
         kChosen,
+        // Of patch/x86_64/heap_filter.h, filled in when the stubs are mapped.
+        kBytesToSample,
+        kSampledLow,  // the halves of an address
+        kSampledHigh,
     };
 
     uint32_t stub_offset;

@@ -85,6 +85,7 @@ enum class MessageType : uint8_t {
     // See channel/device.h.
     kLaunch,
     kOperation,
+    kHeap,  // see channel/heap.h
 };
 
 inline constexpr uint32_t kMaxMessageSize = 4096 + 256;

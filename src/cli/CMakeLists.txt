@@ -4,6 +4,7 @@ luge_component(cli
     columns.cpp scrub.cpp snapshot.cpp sql.cpp table.cpp threads.cpp tree.cpp view.cpp window_report.cpp
     diff/diff.cpp diff/diff_report.cpp diff/verdicts.cpp
     doctor/checks.cpp doctor/doctor.cpp
+    diff/heap_diff.cpp heap/heap.cpp heap/heap_report.cpp
     help/completion.cpp help/manual_page.cpp
     last/last.cpp last/last_data.cpp last/last_table.cpp
     record/descendants.cpp record/flight_options.cpp record/for_library.cpp record/record.cpp record/record_launched.cpp

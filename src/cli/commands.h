@@ -15,6 +15,7 @@ Command tree_command();
 Command calls_command();
 Command last_command();
 Command why_command();
+Command heap_command();
 Command diff_command();
 Command ranks_command();
 Command threads_command();
@@ -32,10 +33,10 @@ Command columns_command();
 // In the order of `luge --help`.
 inline std::vector<Command> all_commands() {
     return {
-        record_command(),  inspect_command(), info_command(),     stats_command(),  tree_command(),
-        calls_command(),   last_command(),    why_command(),      diff_command(),   ranks_command(),
-        threads_command(), sql_command(),     snapshot_command(), export_command(), import_command(),
-        scrub_command(),   view_command(),    doctor_command(),
+        record_command(), inspect_command(), info_command(), stats_command(),    tree_command(),
+        calls_command(),  last_command(),    why_command(),  heap_command(),     diff_command(),
+        ranks_command(),  threads_command(), sql_command(),  snapshot_command(), export_command(),
+        import_command(), scrub_command(),   view_command(), doctor_command(),
     };
 }
 

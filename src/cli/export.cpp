@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/call_census.h"
+#include "analysis/heap/heap_view.h"
 #include "analysis/profile/profile.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -52,7 +53,9 @@ std::optional<std::string> keep_longest(std::optional<Selection>& selection, uin
 }
 
 void check_usage(const Arguments& arguments, const Exporter& exporter) {
-    if (!exporter.has_value && arguments.has("--value"))
+    const bool weighs_heap =
+        analysis::parse_heap_measure(arguments.value("--value").value_or("")).has_value();
+    if (arguments.has("--value") && !(weighs_heap ? exporter.sums : exporter.has_value))
         throw UsageError("--value has no meaning for --format {}", exporter.name);
     if (writes_to_file(arguments)) return;
     if (exporter.write == nullptr)
@@ -79,8 +82,8 @@ std::string path_for(Arguments arguments, const Exporter& exporter, const trace:
 int run(const Arguments& arguments) {
     const Exporter& exporter = choose_exporter(arguments);
     check_usage(arguments, exporter);
-    const formats::ExportOptions options{.count_calls = arguments.value("--value") == "calls",
-                                         .levels = parse_depth(arguments)};
+    formats::ExportOptions options{.count_calls = arguments.value("--value") == "calls",
+                                   .levels = parse_depth(arguments)};
     const uint64_t limit = parse_limit(arguments, exporter.most_calls);
     analysis::Filter filter = parse_filter(arguments);
     filter.keeps_instants = filter.with_annotations = !exporter.sums;
@@ -91,8 +94,13 @@ int run(const Arguments& arguments) {
     std::optional<Selection> selection(
         std::in_place, trace, std::move(filter),
         exporter.sums ? Selection::Ends::kWhereNeeded : Selection::Ends::kEverywhere);
-    analysis::refuse_early_if_too_deep(*selection);
-    if (!analysis::has_selected_span(*selection) &&
+    const std::optional<analysis::HeapMeasure> measure =
+        analysis::parse_heap_measure(arguments.value("--value").value_or(""));
+    const analysis::HeapProfile heap = measure ? build_heap_profile(*selection) : analysis::HeapProfile();
+    const analysis::HeapView view{heap, measure.value_or(analysis::HeapMeasure::kPeak)};
+    if (measure) options.heap = &view;
+    if (!measure) analysis::refuse_early_if_too_deep(*selection);
+    if (!measure && !analysis::has_selected_span(*selection) &&
         !(exporter.sums && (analysis::has_samples(*selection) || !selection->sum_blocks().empty())))
         explain_nothing(*selection);
     const std::string path = path_for(arguments, exporter, trace);
@@ -108,7 +116,8 @@ int run(const Arguments& arguments) {
     if (output) output->flush();
 
     if (path != "-") {
-        tell(fmt::format("wrote {} to {} ({}); open it with {}", format_count(exported.calls, "call"),
+        tell(fmt::format("wrote {} to {} ({}); open it with {}",
+                         format_count(exported.calls, measure ? "block" : "call"),
                          output ? path : exported.path,
                          format_size(output ? output->bytes_written() : exported.bytes), exporter.viewer));
     }
@@ -122,23 +131,24 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command export_command() {
-    return {.name = "export",
-            .summary = "Write a trace for another tool",
-            .operands = {trace_operand()},
-            .options =
-                joined({{{.name = "--format", .value = "FORMAT", .help = "One of", .choices = format_names()},
-                         {"--output", "PATH", "Write here, and not to standard output (-)", 'o'},
-                         {"--limit", "N", "Keep a timeline's N longest calls; 0 for all", 'n'},
-                         {"--depth", "N", "Only the first N levels; 0 for all"},
-                         {.name = "--value",
-                          .value = "VALUE",
-                          .help = "What folded stacks or a flame graph hold",
-                          .choices = {"time", "calls"}}},
-                        filter_options()}),
-            .examples = {"luge export --format perfetto --min-duration 10us -o app.pftrace",
-                         "luge export --format flamegraph -o app.svg",
-                         "luge export --format otf2 -o 'otf2/%pid%/'"},
-            .run = run};
+    return {
+        .name = "export",
+        .summary = "Write a trace for another tool",
+        .operands = {trace_operand()},
+        .options = joined(
+            {{{.name = "--format", .value = "FORMAT", .help = "One of", .choices = format_names()},
+              {"--output", "PATH", "Write here, and not to standard output (-)", 'o'},
+              {"--limit", "N", "Keep a timeline's N longest calls; 0 for all", 'n'},
+              {"--depth", "N", "Only the first N levels; 0 for all"},
+              {.name = "--value",
+               .value = "VALUE",
+               .help = "What weighs a call path; all but the first two need --heap",
+               .choices = {"time", "calls", "peak", "live", "leaks", "bytes", "allocations", "temporary"}}},
+             filter_options()}),
+        .examples = {"luge export --format perfetto --min-duration 10us -o app.pftrace",
+                     "luge export --format flamegraph -o app.svg",
+                     "luge export --format otf2 -o 'otf2/%pid%/'"},
+        .run = run};
 }
 
 }  // namespace luge::cli

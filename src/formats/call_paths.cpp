@@ -1,5 +1,6 @@
 #include "formats/call_paths.h"
 
+#include "analysis/heap/heap_view.h"
 #include "analysis/profile/profile.h"
 #include "support/units.h"
 
@@ -14,7 +15,8 @@ constexpr uint32_t kUsualLevels = 2000;
 analysis::CallTree call_paths(const analysis::Selection& selection, const ExportOptions& options,
                               Exported& exported) {
     const uint32_t levels = options.levels.value_or(kUsualLevels);
-    analysis::CallTree tree = analysis::build_profile(selection).tree;
+    analysis::CallTree tree =
+        options.heap != nullptr ? as_call_tree(*options.heap) : analysis::build_profile(selection).tree;
     uint64_t deeper_calls = 0;
     tree.walk([&](analysis::NodeId id, uint32_t depth) {
         analysis::CallSums& sums = tree[id].sums;

@@ -10,11 +10,16 @@
 #include "analysis/selection.h"
 #include "support/output.h"
 
+namespace luge::analysis {
+struct HeapView;
+}
+
 namespace luge::formats {
 
 struct ExportOptions {
     bool count_calls = false;  // in place of time, where a format holds one value
     std::optional<uint32_t> levels;
+    const analysis::HeapView* heap = nullptr;  // in place of time or calls
 };
 
 struct Exported {

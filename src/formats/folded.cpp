@@ -18,7 +18,7 @@ Exported write_folded(const analysis::Selection& selection, const ExportOptions&
     const analysis::CallTree tree = call_paths(selection, options, exported);
     std::vector<std::string> frames;
     for (const trace::Name& name : selection.trace().names)
-        frames.push_back(frame_text(trace::marked_text(name)));
+        frames.push_back(frame_text(options.heap != nullptr ? name.text : trace::marked_text(name)));
 
     const std::vector<uint64_t> hidden_ns = tree.hidden_times();
     std::string path;

@@ -1,4 +1,5 @@
-// pprof's gzipped profile: one sample for each call path, with its calls and its self time.
+// pprof's gzipped profile: one sample for each call path, with its calls and its self time, or with its
+// blocks and bytes.
 #define ZLIB_CONST
 #include <zlib.h>
 #include <protozero/pbf_writer.hpp>
@@ -6,6 +7,7 @@
 #include <array>
 #include <map>
 
+#include "analysis/heap/heap_view.h"
 #include "formats/call_paths.h"
 #include "support/text.h"
 
@@ -63,10 +65,13 @@ private:
 // The fields of a profile may come in any order, so each is written as soon as it is known.
 class Profile {
 public:
-    Profile(const trace::Trace& trace, Output& output)
+    // Each is a name and a unit. pprof shows the last at first.
+    using Types = std::array<std::pair<std::string, const char*>, 2>;
+
+    Profile(const trace::Trace& trace, Output& output, const Types& types)
         : trace_(trace), gzip_(output), defined_(trace.names.size() + 1) {
         string("");
-        for (auto [type, unit] : {std::pair("calls", "count"), std::pair("time", "nanoseconds")}) {
+        for (const auto& [type, unit] : types) {
             const uint64_t type_id = string(type), unit_id = string(unit);
             add_field(profile::kSampleType, [&](Message& value) {
                 value.add_uint64(profile::kType, type_id);
@@ -78,10 +83,25 @@ public:
     // The path starts with the innermost call. A location is the id of a name plus one; the one after the
     // last is kHiddenFrame.
     void add_sample(std::span<const uint64_t> path, uint64_t calls, uint64_t time_ns) {
-        if (const auto name = static_cast<trace::NameId>(path.front() - 1); !defined_[name])
-            define(name < trace_.names.size() ? trace_.names[name]
-                                              : trace::Name{.id = name, .text = std::string(kHiddenFrame)});
-        const std::array<uint64_t, 2> values{calls, time_ns};
+        if (const auto name = static_cast<trace::NameId>(path.front() - 1); !defined_[name]) {
+            defined_[name] = true;
+            define(name + 1, name < trace_.names.size()
+                                 ? trace_.names[name]
+                                 : trace::Name{.id = name, .text = std::string(kHiddenFrame)});
+        }
+        add_values(path, {calls, time_ns});
+    }
+
+    // A function and a location of their own for each frame, since each has its own file and line.
+    void define_frame(uint64_t id, trace::NameId name, const std::string& file, uint32_t line) {
+        trace::Name placed = trace_.names[name];
+        placed.kind = trace::Kind::kFunction;
+        placed.file = file;
+        placed.line = line;
+        define(id, placed);
+    }
+
+    void add_values(std::span<const uint64_t> path, std::array<uint64_t, 2> values) {
         add_field(profile::kSample, [&](Message& sample) {
             sample.add_packed_uint64(profile::kLocations, path.begin(), path.end());
             sample.add_packed_uint64(profile::kValues, values.begin(), values.end());
@@ -126,20 +146,19 @@ private:
         return id;
     }
 
-    void define(const trace::Name& name) {
-        defined_[name.id] = true;
+    void define(uint64_t id, const trace::Name& name) {
         add_field(profile::kFunction, [&](Message& entry) {
-            entry.add_uint64(kId, name.id + 1);
+            entry.add_uint64(kId, id);
             entry.add_uint64(function::kName, string(trace::marked_text(name)));
             entry.add_uint64(function::kSymbol, string(name.symbol));
             entry.add_uint64(function::kFile, string(name.file));
             entry.add_uint32(function::kStartLine, name.line);
         });
         add_field(profile::kLocation, [&](Message& entry) {
-            entry.add_uint64(kId, name.id + 1);
+            entry.add_uint64(kId, id);
             entry.add_uint64(location::kMapping, mapping_of(name));
             Message line(entry, location::kLine);
-            line.add_uint64(location::kLineFunction, name.id + 1);
+            line.add_uint64(location::kLineFunction, id);
             line.add_uint32(location::kLineNumber, name.line);
         });
     }
@@ -151,12 +170,39 @@ private:
     std::map<std::string_view, uint64_t> mappings_;
 };
 
+Exported write_heap(const trace::Trace& trace, const analysis::HeapView& view, uint32_t levels,
+                    Output& output) {
+    // pprof knows these names from Go's heap profiles.
+    const std::string sort = view.measure <= analysis::HeapMeasure::kLeaks ? "inuse" : "alloc";
+    Profile::Types types = {{{sort + "_objects", "count"}, {sort + "_space", "bytes"}}};
+    if (view.counts_blocks()) std::swap(types[0], types[1]);
+    Profile profile(trace, output, types);
+    std::vector<bool> is_defined(view.profile.frames.size());
+    const analysis::HeapRanking ranking = rank_paths(view, {});
+    for (const analysis::HeapRow& row : ranking.rows) {
+        std::vector<uint64_t> path;
+        for (uint32_t index : std::span(row.frames).last(std::min<size_t>(row.frames.size(), levels))) {
+            const analysis::HeapFrame& frame = view.profile.frames[index];
+            if (!is_defined[index])
+                profile.define_frame(index + 1, frame.name, view.profile.files[frame.file], frame.line);
+            is_defined[index] = true;
+            path.push_back(index + 1);
+        }
+        profile.add_values(path, {view.counts_blocks() ? row.amount.bytes : row.amount.blocks(),
+                                  view.weight_of(row.amount)});
+    }
+    profile.finish();
+    return {.calls = ranking.total.blocks()};
+}
+
 }  // namespace
 
 Exported write_pprof(const analysis::Selection& selection, const ExportOptions& options, Output& output) {
+    if (options.heap != nullptr)
+        return write_heap(selection.trace(), *options.heap, options.levels.value_or(UINT32_MAX), output);
     Exported exported;
     const analysis::CallTree tree = call_paths(selection, options, exported);
-    Profile profile(selection.trace(), output);
+    Profile profile(selection.trace(), output, {{{"calls", "count"}, {"time", "nanoseconds"}}});
     const std::vector<uint64_t> hidden_ns = tree.hidden_times();
     std::vector<uint64_t> path;
     tree.walk([&](analysis::NodeId id, uint32_t) {

@@ -81,6 +81,7 @@ struct Hook {
     uint32_t id;
     bool at_entry;
     bool at_exit;
+    uint32_t address = 0;  // if it is given, the symbol need not be dynamic
 };
 
 struct PlanOptions {
@@ -105,7 +106,7 @@ struct PlanIn {
     std::vector<CodeRange> parts;
     Array<channel::CodeChange> changes;
     std::vector<channel::CodeChange> event_changes;  // turn XRay's event sleds on; applied like `install`
-    std::vector<uint32_t> placed_hooks;              // the ids of the hooks that were found and had room
+    std::vector<uint32_t> placed_hooks;              // those that had room, by address or else by id
     std::vector<uint32_t> unhooked_calls;            // the addresses of the own calls without room for a hook
 
     Array<uint8_t> stubs;  // starts with the routine table

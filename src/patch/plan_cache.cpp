@@ -90,7 +90,8 @@ std::optional<std::string> make_key(const binary::ElfFile& file, const PlanOptio
     key += fmt::format(" {} {} {} {}", options.hooks_own_calls, options.is_demotable, options.is_removable,
                        options.is_running);
     for (const Hook& hook : options.hooks)
-        key += fmt::format(" {}:{}:{}:{}", hook.symbol, hook.id, hook.at_entry, hook.at_exit);
+        key +=
+            fmt::format(" {}:{}:{}:{}:{}", hook.symbol, hook.id, hook.at_entry, hook.at_exit, hook.address);
     for (uint32_t entry : options.entries) key += fmt::format(" {:x}", entry);
     return key;
 }

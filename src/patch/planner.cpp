@@ -148,16 +148,21 @@ private:
     void attach_hooks() {
         if (options_.hooks.empty()) return;
         for (const binary::Symbol& symbol : file_.dynamic_symbols()) {
-            for (const Hook& hook : options_.hooks) {
-                if (!symbol.is_function() || symbol.name != hook.symbol) continue;
-                uint32_t index = map_.fragment_at(symbol.address);
-                bool is_entry = index != kNowhere && map_.fragments()[index].address == symbol.address;
-                uint32_t job = is_entry ? job_of_fragment_[index] : kNowhere;
-                hooked_.emplace_back(&hook, job);
-                if (job != kNowhere && std::ranges::count(jobs_[job].hooks, &hook) == 0)
-                    jobs_[job].hooks.push_back(&hook);
-            }
+            for (const Hook& hook : options_.hooks)
+                if (hook.address == 0 && symbol.is_function() && symbol.name == hook.symbol)
+                    attach_hook(hook, symbol.address);
         }
+        for (const Hook& hook : options_.hooks)
+            if (hook.address != 0) attach_hook(hook, hook.address);
+    }
+
+    void attach_hook(const Hook& hook, uint64_t address) {
+        const uint32_t index = map_.fragment_at(address);
+        const bool is_entry = index != kNowhere && map_.fragments()[index].address == address;
+        const uint32_t job = is_entry ? job_of_fragment_[index] : kNowhere;
+        hooked_.emplace_back(&hook, job);
+        if (job != kNowhere && std::ranges::count(jobs_[job].hooks, &hook) == 0)
+            jobs_[job].hooks.push_back(&hook);
     }
 
     // A hook counts only if every version of its symbol has it.
@@ -171,7 +176,7 @@ private:
                 found = true;
                 placed = placed && job != kNowhere && jobs_[job].placed;
             }
-            if (found && placed) ids.push_back(hook.id);
+            if (found && placed) ids.push_back(hook.address != 0 ? hook.address : hook.id);
         }
         return ids;
     }

@@ -4,6 +4,8 @@ luge_component(salvage
     base/channel_file.cpp base/clock.cpp base/journal.cpp base/live_process.cpp base/process_status.cpp
     base/thread_buffer.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/signature.cpp calls/system_words.cpp
+    calls/heap_options.cpp modules/frame_steps.cpp modules/heap_choice.cpp
+    drain/heap_log.cpp drain/heap_reader.cpp drain/site_names.cpp
     modules/adapters.cpp modules/call_choice.cpp modules/function_table.cpp modules/hook_choice.cpp
     modules/module_catalog.cpp modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
     stacks/call_meter.cpp stacks/fibers.cpp stacks/stack_builder.cpp
@@ -33,7 +35,7 @@ luge_component(recorder
     cost/overdue_choices.cpp
     flight/compactor.cpp flight/slow_call_snapshots.cpp flight/snapshot_request.cpp flight/triggers.cpp
     flight/snapshot_saver.cpp
-    session/recorder.cpp
+    session/heap_counter.cpp session/recorder.cpp
     launch/background.cpp launch/launch.cpp launch/program_check.cpp launch/program_group.cpp
     launch/program_monitor.cpp launch/signal_relay.cpp launch/signal_witness.cpp
     attach/attach_check.cpp attach/attached_processes.cpp attach/attachment.cpp attach/hidden_contexts.cpp

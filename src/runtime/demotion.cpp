@@ -29,10 +29,9 @@ uint32_t value_of(channel::DemotionField::Kind kind, uint32_t counter) {
             return counter * sizeof(channel::Counter) + offsetof(channel::Counter, tally);
         case Kind::kNoCounter:
             return -(counter + 1);
-        case Kind::kCounter:
-            break;
+        default:
+            return counter + 1;
     }
-    return counter + 1;
 }
 
 void demote(const Module& module, CodeEdit& edit, const channel::Demotion& demotion, uint32_t counter) {

@@ -16,6 +16,7 @@
 #include "runtime/exec.h"
 #include "runtime/fault_handlers.h"
 #include "runtime/group_alias.h"
+#include "runtime/heap/heap_hooks.h"
 #include "runtime/loader.h"
 #include "runtime/memory_locking.h"
 #include "runtime/modules.h"
@@ -319,6 +320,8 @@ bool never_returns(const SavedRegisters& registers) {
 void on_hook(SavedRegisters& registers) {
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     const bool is_exit = registers.payload % 2 != 0;
+    if (const auto id = static_cast<uint32_t>(hook); channel::HeapHook::is_one(id))
+        return is_exit ? after_heap_call(registers) : before_heap_call(channel::HeapHook::of(id), registers);
     if (channel::is_wrapper_hook(static_cast<uint32_t>(hook)))
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
     if (static_cast<uint32_t>(hook) == channel::kOwnCallHook)

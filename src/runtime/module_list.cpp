@@ -1,5 +1,6 @@
 #include "runtime/module_list.h"
 
+#include "runtime/heap/call_paths.h"
 #include "runtime/locks.h"
 #include "runtime/stubs.h"
 #include "runtime/system.h"
@@ -44,6 +45,8 @@ Module* add_entry(const Elf64_Dyn* dynamic, uintptr_t bias) {
 
 void clear_entry(Module& module) {
     remove_stubs(module);
+    module.end = 0;
+    forget_frame_steps();
     if (module.image != nullptr) sys(SYS_munmap, module.image, module.image_size);
     module.image = nullptr;
     module.image_size = 0;

@@ -6,6 +6,7 @@
 #include "runtime/bytes.h"
 #include "runtime/connection.h"
 #include "runtime/demotion.h"
+#include "runtime/heap/call_paths.h"
 #include "runtime/loader.h"
 #include "runtime/locks.h"
 #include "runtime/ring.h"
@@ -143,7 +144,10 @@ void prepare(const Connection& connection, Module& module, const channel::ImageA
     module.image_size = size_t{answer.pages} * kPageSize;
     module.image = map_image(connection, answer.page, module.image_size);
     Locked locked(code_lock());
-    if (module.image != nullptr) map_stubs(module, current_routines());
+    if (module.image == nullptr) return;
+    module.end = module.bias + module.image->high_address;
+    forget_frame_steps();
+    if (module.image->install.count != 0) map_stubs(module, current_routines());
 }
 
 // In one edit, since a compiler starts with thousands of functions that its earlier runs have had demoted.
@@ -155,6 +159,7 @@ bool patch_and_demote(const Connection& connection, Module& module, channel::Pat
 }
 
 void patch(ThreadSlot& slot, Module& module) {
+    if (module.image != nullptr && module.image->install.count == 0) return;
     channel::PatchFailed failed{.module = module.id, .reason = channel::PatchFailure::kNoMemory};
     if (module.stubs.load() != nullptr) {
         Locked locked(code_lock());

@@ -26,7 +26,7 @@ struct Module {
     bool keeps_stubs;         // for good, since the program has written over a jump to them
     bool still_loaded;
     DebuggerEntry debugger_entry;
-    uintptr_t end;  // of its addresses, once it has stubs
+    uintptr_t end;  // of its addresses, once it has an image
 
     // Without the lock, ask this before reading the image: another thread may be unloading any other module.
     bool overlaps(uintptr_t start, size_t size) const { return start < end && bias < start + size; }

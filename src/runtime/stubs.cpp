@@ -2,6 +2,7 @@
 
 #include "channel/debugger_file.h"
 #include "runtime/bytes.h"
+#include "runtime/heap/sampling.h"
 #include "runtime/loader.h"
 #include "runtime/system.h"
 #include "runtime/x86_64/machine.h"
@@ -79,6 +80,10 @@ void fill_stubs(uint8_t* stubs, const Module& module) {
         store(stubs + field, static_cast<uint32_t>(load<uint32_t>(stubs + field) - distance));
     for (uint32_t field : image.view(image.absolute_fields))
         store(stubs + field, load<uint64_t>(stubs + field) + module.bias);
+    if (!image.is_allocator) return;
+    for (const channel::DemotionField field : image.view(image.demotion_fields))
+        if (field.kind >= channel::DemotionField::Kind::kBytesToSample)
+            store(stubs + field.stub_offset, heap_filter_field(field.kind));
 }
 
 channel::Image::View<channel::CodeChange> changes_of(const channel::Image& image,
@@ -157,7 +162,6 @@ void map_stubs(Module& module, const Routines& routines) {
                                       module.stubs_size);
     if (stubs == nullptr) return;
     fill_stubs(stubs, module);
-    module.end = module.bias + image.high_address;
     show_to_debugger(module.debugger_entry, stubs);
     set_routines(stubs, routines);
     module.stubs.store(stubs);

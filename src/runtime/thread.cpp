@@ -299,8 +299,10 @@ bool release_buffers(const Connection& connection, Buffers which) {
         is_in_use |= is_held;
         if (is_held) return;
         unmap_buffer(slot);
-        if (slot.scratch.bytes != nullptr) sys(SYS_munmap, slot.scratch.bytes, slot.scratch.size);
-        slot.scratch = {};
+        for (Scratch* memory : {&slot.scratch, &slot.heap_paths}) {
+            if (memory->bytes != nullptr) sys(SYS_munmap, memory->bytes, memory->size);
+            *memory = {};
+        }
     });
     if (is_in_use) return false;
     if (&connection == &launcher) unmap_inherited_buffers();

@@ -48,6 +48,7 @@ struct ThreadSlot {
 
     ChosenCalls chosen;
     Scratch scratch;
+    Scratch heap_paths;  // see heap/call_paths.h
     // Which descriptors the recorder has been told of; see calls/descriptors.h.
     uint64_t described[channel::kDescribedDescriptors];
 

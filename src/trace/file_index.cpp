@@ -77,6 +77,9 @@ void take_block(const File& file, const StoredBlock& block, FileIndex& index) {
         case BlockType::kCallEnds:
         case BlockType::kCounts:
         case BlockType::kSums:
+        case BlockType::kHeapEvents:
+        case BlockType::kHeapPaths:
+        case BlockType::kHeapState:
             index.blocks.push_back(block);
             break;
         case BlockType::kEnd:

@@ -64,6 +64,7 @@ Contents contents_of(std::string_view blocks) {
         const std::string_view payload = blocks.substr(sizeof header, header.size);
         blocks.remove_prefix(sizeof header + payload.size());
         if (header.type == BlockType::kCounts) contents.events += counted_calls(header, payload);
+        if (header.type == BlockType::kHeapEvents) contents.events += header.items;
         if (header.type != BlockType::kEvents) continue;
         contents.events += header.items;
         contents.track = header.track;
@@ -120,7 +121,7 @@ void FileWriter::write_counts(TrackId track, Nanos from, Nanos to, std::span<con
 void FileWriter::write_blocks(std::string_view blocks) {
     std::lock_guard lock(mutex_);
     append_descriptions();
-    if (blocks.empty() || discards_events_) return;
+    if (blocks.empty() || (discards_events_ && first_header(blocks).type != BlockType::kHeapPaths)) return;
     if (!failure_ && append(blocks, reserve_)) {
         latest_ = std::max(latest_, first_header(blocks).to);
     } else {

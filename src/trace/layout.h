@@ -45,8 +45,15 @@ enum class BlockType : uint32_t {
     kCallEnds = 3,
     kCounts = 4,
     kEnd = 5,
-    kSums = 6
+    kSums = 6,
+    kHeapEvents = 7,
+    kHeapPaths = 8,
+    kHeapState = 9
 };
+
+constexpr bool is_about_heap(BlockType type) {
+    return type >= BlockType::kHeapEvents && type <= BlockType::kHeapState;
+}
 
 struct BlockHeader {
     std::array<char, 4> sync = kSyncMarker;

@@ -74,6 +74,13 @@ private:
     void copy_block(const BlockHeader& header, std::string_view payload) {
         auto column = [&](size_t index) { return unpack_column(payload, index, columns_[index]); };
         if (header.type == BlockType::kCounts) return write_block(header, {{column(0)}});
+        // Without the names of its source files.
+        if (header.type == BlockType::kHeapPaths)
+            return write_block(header, {{column(0)}, {column(1)}, {column(2)}, {}});
+        if (is_about_heap(header.type)) {
+            output_.write(bytes_of(&header));
+            return output_.write(payload);
+        }
         if (header.type == BlockType::kSums)
             return write_block(header, {{column(0)}, {column(1)}, {column(2)}, {column(3)}, {column(4)}});
         if (header.type == BlockType::kCallEnds) {

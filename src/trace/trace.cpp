@@ -51,6 +51,10 @@ public:
         add_names(index);
         add_processes_and_tracks(index);
         for (const StoredBlock& block : index.blocks) add_block(block);
+        if (!file().heap_blocks.empty()) {
+            file().process_ids.insert(processes_.begin(), processes_.end());
+            file().track_ids.insert(tracks_.begin(), tracks_.end());
+        }
         if (std::optional<Window>& window = file().window) {
             for (Overwritten& part : window->overwritten) part.track = track_id(part.track);
             if (window->slow_call) window->slow_call->track = track_id(window->slow_call->track);
@@ -170,6 +174,11 @@ private:
     }
 
     void add_block(const StoredBlock& stored) {
+        if (is_about_heap(stored.header.type)) {
+            if (stored.header.type == BlockType::kHeapEvents)
+                file().end = std::max(file().end, stored.header.to);
+            return file().heap_blocks.push_back(stored);
+        }
         Block block{stored, file_};
         block.header.track = track_id(stored.header.track);
         file().end = std::max(file().end, block.header.to);

@@ -35,6 +35,11 @@ struct TraceFile {
     Nanos end = 0;
     std::vector<NameId> names;  // by the ids that its blocks use
     std::vector<Fiber> fibers;  // these keep the ids that its blocks use
+    // Its blocks about the heap are as stored, since they outlast the descriptions of their threads and
+    // processes. With them come the trace's ids for the file's own.
+    std::vector<StoredBlock> heap_blocks;
+    std::map<ProcessId, ProcessId> process_ids;
+    std::map<TrackId, TrackId> track_ids;
 
     // Convert a time from the file's own clock to the trace's, and back.
     Nanos trace_time(Nanos own) const {

@@ -5,6 +5,7 @@
 
 #include "support/error.h"
 #include "trace/fiber_ends.h"
+#include "trace/heap/cut.h"
 #include "trace/open_calls.h"
 #include "trace/window_choice.h"
 
@@ -82,6 +83,9 @@ public:
         writer_.flush();
 
         gather_tracks();
+        cut_heap(*source_.file, index_, window_.duration > 0 ? window_start() : -kMaxTime,
+                 window_.bytes > 0 ? std::optional(window_.bytes / kWindowOverHeapEvents) : std::nullopt,
+                 writer_);
         gather_processes();
         const auto [kept, fiber_ends] = choose_with_fiber_ends();
         write_descriptions(kept);
@@ -115,6 +119,7 @@ private:
         }
         const StoredBlock* call_ends = nullptr;  // call ends lie just before their events, if they have any
         for (const StoredBlock& block : index_.blocks) {
+            if (is_about_heap(block.header.type)) continue;
             latest_ = std::max(latest_, block.header.to);
             if (call_ends != nullptr && !belong_together(call_ends->header, block.header))
                 lone_call_ends_.push_back(std::exchange(call_ends, nullptr));
@@ -230,12 +235,14 @@ private:
         return needed_fiber_ends(reader_, dropped, staying);
     }
 
+    Nanos window_start() const {
+        return (window_.slow_call ? window_.slow_call->end : window_end_) - window_.duration;
+    }
+
     // `set_aside` is the part of a size window that is needed for something else.
     std::vector<Kept> choose(uint64_t set_aside) const {
-        if (window_.bytes == 0) {
-            const Nanos now = window_.slow_call ? window_.slow_call->end : window_end_;
-            return choose_by_time(histories_, window_.duration > 0 ? now - window_.duration : -kMaxTime);
-        }
+        if (window_.bytes == 0)
+            return choose_by_time(histories_, window_.duration > 0 ? window_start() : -kMaxTime);
         uint64_t taken =
             set_aside + writer_.bytes_written() + kClosingBytes + index_.fibers.size() * kFiberBytes;
         for (const Gap& gap : index_.gaps) taken += described_size(gap);

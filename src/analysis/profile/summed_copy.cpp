@@ -9,6 +9,7 @@
 #include "analysis/profile/track_merging.h"
 #include "support/error.h"
 #include "support/progress.h"
+#include "trace/heap/cut.h"
 
 namespace luge::analysis {
 namespace {
@@ -88,6 +89,7 @@ public:
 
         write_descriptions(merging, window);
         write_sums(merging, selection, reader, samples);
+        trace::cut_heap(*source_.file, index_, trace::kMaxTime, std::nullopt, writer_);
         trace::copy_blocks(*source_.file, std::move(kept), writer_);
         if (index_.end) writer_.finish(*index_.end);
         writer_.flush();

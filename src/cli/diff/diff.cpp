@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/diff/diff_report.h"
+#include "cli/diff/heap_diff.h"
 #include "cli/diff/verdicts.h"
 #include "cli/messages.h"
 #include "formats/flamegraph/difference.h"
@@ -117,25 +118,39 @@ int run(const Arguments& arguments) {
     const std::vector<const analysis::Selection*> new_side = open_side(new_paths, filter, runs);
     const analysis::ComparedRuns compared(old_side, new_side);
     const Comparison comparison = analysis::compare(compared);
-    if (comparison.changes.empty()) explain_nothing(runs.back().selection);
+    const bool only_heap = arguments.has("--heap");
+    if (comparison.changes.empty() && !only_heap) explain_nothing(runs.back().selection);
     verdicts.judge(compared, comparison);
+    const bool draws =
+        arguments.value("--format") == "flamegraph" ||
+        (!arguments.has("--format") && arguments.value("--output").value_or("").ends_with(".svg"));
+    if (only_heap && draws)
+        throw UsageError("--heap gives a table; `luge export --value peak` draws one trace's heap");
+    const bool adds_heap =
+        !draws && parse_format(arguments) == Format::kTable && filter.is_empty() &&
+        std::ranges::all_of(runs, [](const Run& each) { return analysis::has_heap(each.trace); });
+    analysis::HeapComparison heap;
+    if (only_heap || adds_heap || verdicts.needs_heap()) heap = analysis::compare_heaps(old_side, new_side);
+    verdicts.judge(heap);
 
     std::vector<std::string> remarks = remarks_on(compared, comparison);
     Output output(output_path(arguments, runs.back().trace));
-    if (arguments.value("--format") == "flamegraph" ||
-        (!arguments.has("--format") && arguments.value("--output").value_or("").ends_with(".svg"))) {
+    const bool is_complete = std::ranges::all_of(runs, [](const Run& each) { return each.trace.complete(); });
+    if (draws) {
         std::ranges::move(formats::write_differential_flamegraph(comparison, output),
                           std::back_inserter(remarks));
         output.flush();
         std::ranges::for_each(remarks, tell);
-    } else {
-        const bool is_complete =
-            std::ranges::all_of(runs, [](const Run& each) { return each.trace.complete(); });
+    } else if (!only_heap) {
         report(
             arguments,
             {comparison, comparison.changes, old_side.size(), new_side.size(), is_complete, verdicts.json()},
             limit, output, remarks);
     }
+    if (adds_heap && !only_heap) output.write("\n");
+    if (adds_heap || only_heap)
+        print_heap_diff(output, parse_format(arguments),
+                        {heap, limit, arguments.has("--all"), is_complete, verdicts.json()});
     for (const Run& each : runs) warn_about(each.selection);
 
     verdicts.tell_excesses();
@@ -159,8 +174,10 @@ Command diff_command() {
                      {"--fail-over", "PERCENT", "Exit with 3 if the run's work grew by more than this"},
                      {.name = "--fail-if",
                       .value = "GATE",
-                      .help = "Likewise for each function: GLOB:MEASURE>PERCENT%, of cpu, work, p99 or calls",
+                      .help = "Likewise for each function: GLOB:MEASURE>PERCENT%, of cpu, work, p99, calls, "
+                              "peak, leaks, bytes or allocations",
                       .repeatable = true},
+                     {"--heap", "", "Compare only memory, of traces that were recorded with --heap"},
                      {"--all", "", "List every name, and not only the findings"}},
                     output_options,
                     filter_options()}),

@@ -3,6 +3,7 @@
 
 #include "analysis/comparison.h"
 #include "analysis/gates.h"
+#include "analysis/heap/heap_comparison.h"
 #include "cli/reading.h"
 
 namespace luge::cli {
@@ -13,6 +14,8 @@ public:
     explicit Verdicts(const Arguments& arguments);
 
     void judge(const analysis::ComparedRuns& runs, const analysis::Comparison& comparison);
+    bool needs_heap() const;
+    void judge(const analysis::HeapComparison& heap);
     // Call judge() before asking for any result.
     bool any_fails() const;
     Json json() const;
@@ -27,10 +30,12 @@ private:
         analysis::GateResult result;
     };
 
+    const std::string& name_of(const Verdict& verdict, const analysis::Excess& excess) const;
     std::string describe(const Verdict& verdict, const analysis::Excess& excess) const;
 
     std::vector<Verdict> verdicts_;
     std::span<const analysis::SharedName> names_;
+    std::span<const analysis::FunctionHeap> allocating_;
 };
 
 }  // namespace luge::cli

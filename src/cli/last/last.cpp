@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/heap/heap_report.h"
 #include "cli/last/last_report.h"
 #include "cli/reading.h"
 #include "cli/record/record_request.h"
@@ -75,8 +76,10 @@ int run(const Arguments& arguments) {
         explain_nothing(selection);
 
     Output output(output_path(arguments, trace));
+    const HeldAtEnd held(selection);
     if (format == Format::kTable) print_last_table(output, report, limit);
-    if (format == Format::kJson) print_last_json(output, report);
+    if (format == Format::kTable) held.print(output);
+    if (format == Format::kJson) print_last_json(output, report, held.json());
     if (format == Format::kCsv) print_last_csv(output, report);
     std::vector<std::string> remarks;
     if (left_out > 0) {

@@ -129,7 +129,7 @@ void print_thread_rows(Output& output, const trace::Trace& trace, const ThreadEn
 
 }  // namespace
 
-void print_last_json(Output& output, const LastReport& report) {
+void print_last_json(Output& output, const LastReport& report, const Json& heap) {
     std::vector<Json> processes;
     std::vector<Json> threads;
     std::vector<Json> unusual;
@@ -164,7 +164,8 @@ void print_last_json(Output& output, const LastReport& report) {
                                {"threads", threads},
                                {"unusual", unusual},
                                {"waits", waits},
-                               {"deadlocks", deadlocks}});
+                               {"deadlocks", deadlocks},
+                               {"heap", heap}});
 }
 
 void print_last_csv(Output& output, const LastReport& report) {

@@ -5,6 +5,7 @@
 #include "analysis/last_moments.h"
 #include "analysis/open_waits.h"
 #include "analysis/unusual_calls.h"
+#include "support/json.h"
 #include "support/output.h"
 
 namespace luge::cli {
@@ -25,7 +26,7 @@ std::string wait_text(const analysis::OpenWait& wait);
 
 // Long stacks are shortened unless `limit` is UINT64_MAX.
 void print_last_table(Output& output, const LastReport& report, uint64_t limit);
-void print_last_json(Output& output, const LastReport& report);
+void print_last_json(Output& output, const LastReport& report, const Json& heap);
 void print_last_csv(Output& output, const LastReport& report);
 
 }  // namespace luge::cli

@@ -18,6 +18,23 @@
 namespace luge::cli {
 namespace {
 
+std::optional<recorder::HeapOptions> heap_options_of(const Arguments& arguments) {
+    constexpr uint64_t kLongestInterval = 1 << 30;
+    if (!arguments.has("--heap") && !arguments.has("--heap-sample") && !arguments.has("--allocator"))
+        return std::nullopt;
+    recorder::HeapOptions heap;
+    for (const std::string& text : arguments.values("--allocator"))
+        heap.allocators.push_back(recorder::parse_allocator_spec(text));
+    if (const std::optional<std::string> text = arguments.value("--heap-sample")) {
+        const uint64_t bytes = parse_size(*text);
+        if (bytes == 0 || bytes > kLongestInterval)
+            throw UsageError("--heap-sample takes the bytes between two samples, from 1 to 1G, and not '{}'",
+                             *text);
+        heap.interval = bytes;
+    }
+    return heap;
+}
+
 recorder::Selection selection_of(const Arguments& arguments) {
     std::vector<recorder::ArgumentSpec> specs;
     for (const std::string& text : arguments.values("--args"))
@@ -35,7 +52,8 @@ recorder::Selection selection_of(const Arguments& arguments) {
             .arguments = std::move(specs),
             .min_size = parse_size(arguments.value("--min-size").value_or("0")),
             .kinds = kinds ? trace::parse_kinds(*kinds) : recorder::default_kinds(),
-            .adapter_folder = recorder::library_folder() / "luge"};
+            .adapter_folder = recorder::library_folder() / "luge",
+            .heap = heap_options_of(arguments)};
 }
 
 // Samples give functions their time, so there are none by default where functions are not recorded.

@@ -62,6 +62,8 @@ std::string describe_overhead(const recorder::Summary& summary) {
 std::string remedy_for(const std::string& option) {
     if (option.ends_with("module")) return "`luge info` lists the modules that were loaded";
     if (option == "--library-calls") return "it matches the exported functions of libraries that are loaded";
+    if (option == "--allocator")
+        return "it matches the symbols of functions, so they must be neither stripped nor inlined";
     if (option == "--args") return "it matches traced functions, and the calls of --library-calls";
     if (option.ends_with("source"))
         return "this needs debug information, and matches the end of a source path";
@@ -96,6 +98,7 @@ void print_removed(const std::vector<trace::Name>& names) {
 std::string next_command(const recorder::Summary& summary) {
     using How = trace::ProcessEnd::How;
     const How how = summary.program.end.how;
+    if (summary.heap && how != How::kSignal && how != How::kAbort) return "heap";
     if (summary.flight && summary.flight->window.keeps_sums) return "stats";
     if (summary.threads > 0 && (how == How::kSignal || how == How::kAbort)) return "last";
     if (summary.has_mpi) return "ranks";
@@ -122,6 +125,10 @@ void print_summary(const recorder::Summary& summary, const std::string& folder, 
                      format_count(summary.timed_calls),
                      summary.samples > 0 ? " and " + format_count(summary.samples, "sample") : "",
                      format_size(summary.bytes), folder, describe_overhead(summary)));
+    if (const std::optional<recorder::HeapSummary>& heap = summary.heap) {
+        tell(fmt::format("{}{}, with {} live at the peak", heap->is_sampled ? "about " : "",
+                         format_count(heap->allocations, "allocation"), format_size(heap->peak_bytes)));
+    }
     if (summary.budget && !summary.budget->removed.empty()) print_removed(summary.budget->removed);
     if (summary.flight) print_flight(*summary.flight, folder);
     print_losses(summary);

@@ -12,6 +12,7 @@
 #include "patch/counted_copy.h"
 #include "patch/x86_64/counting.h"
 #include "patch/x86_64/exit_filter.h"
+#include "patch/x86_64/heap_filter.h"
 #include "patch/x86_64/idioms.h"
 #include "patch/x86_64/jumps.h"
 #include "patch/x86_64/own_calls.h"
@@ -122,6 +123,7 @@ private:
         // If one store cannot send the entry elsewhere, its stub starts with room for a jump.
         bool needs_room_for_jump = counts && !in_one_line(transfer_address(site) + 1, kJumpSize - 1);
         if (counts) assembler_.align(8);
+        if (site.first == function_.entry) write_filtered_hook();
         uint32_t stub = assembler_.here();
         install(site, stub);
 
@@ -304,9 +306,30 @@ private:
         write_probe(Probe::kLand, 0);
     }
 
+    static bool is_filtered(const Hook* hook) {
+        return channel::HeapHook::is_one(hook->id) && channel::HeapHook::of(hook->id).is_filtered;
+    }
+
+    // It lies before the entry's stub, so that the usual call takes no jump for it.
+    void write_filtered_hook() {
+        const auto hook = std::ranges::find_if(request_.hooks, is_filtered);
+        if (hook == request_.hooks.end()) return;
+        filtered_hook_ = assembler_.here();
+        assembler_.stand_for(function_.address());
+        write_probe(Probe::kHook, channel::hook_payload((*hook)->id, false));
+        after_filtered_hook_ = assembler_.jump_within();
+        assembler_.align(kCacheLine);
+    }
+
     void write_entry_probes() {
-        for (const Hook* hook : request_.hooks)
-            if (hook->at_entry) write_probe(Probe::kHook, channel::hook_payload(hook->id, false));
+        for (const Hook* hook : request_.hooks) {
+            if (is_filtered(hook)) {
+                write_heap_filter(assembler_, channel::HeapHook::of(hook->id), filtered_hook_);
+                assembler_.link(after_filtered_hook_, assembler_.here());
+            } else if (hook->at_entry) {
+                write_probe(Probe::kHook, channel::hook_payload(hook->id, false));
+            }
+        }
         if (request_.traced && request_.has_entry_probe)
             write_tracing_probe(Probe::kEnter, [&] { push_id(function_.address()); });
     }
@@ -387,6 +410,8 @@ private:
     Plan& plan_;
     Assembler assembler_;
     bool demotable_;
+    uint32_t filtered_hook_ = 0;
+    uint32_t after_filtered_hook_ = 0;  // the field of the jump back from it
 
     std::vector<CodeChange> install_;
     std::vector<CodeChange> demote_;

@@ -4,6 +4,7 @@
 #include <queue>
 #include <unordered_set>
 
+#include "recorder/drain/heap_log.h"
 #include "support/parallel.h"
 
 namespace luge::recorder {
@@ -21,6 +22,14 @@ Collector::Collector(trace::FileWriter& writer, const ChannelFile& channel, Jour
       labels_(functions_, writer, journal),
       processes_(functions_, writer, gaps_, journal),
       context_{functions_, labels_, writer, gaps_, channel} {}
+
+Collector::~Collector() = default;
+
+HeapLog& Collector::start_heap() {
+    heap_ = std::make_unique<HeapLog>(context_);
+    context_.heap = heap_.get();
+    return *heap_;
+}
 
 void Collector::add_thread(ThreadBuffer& buffer) {
     drains_.push_back(std::make_unique<ThreadDrain>(buffer, context_, dispatcher_));
@@ -125,6 +134,7 @@ void Collector::checkpoint(bool flushes) {
     }
     if (flushes)
         for (TracedThread* thread : started_) thread->flush();
+    if (flushes && heap_) heap_->settle(horizon_);
     for (const std::unique_ptr<ThreadDrain>& drain : drains_)
         saves_lanes |= drain->checkpoint().has_changed_lanes() && drain->checkpoint().is_due();
     for (const std::unique_ptr<ThreadDrain>& drain : drains_) drain->checkpoint().save(journal_, saves_lanes);
@@ -189,6 +199,7 @@ Summary Collector::finish(const trace::Recording& recording, trace::Nanos end) {
     if (context_.channel.was_overwritten())
         gaps_.add({.what = "the program overwrote the recorder's buffers, so threads may be missing",
                    .cuts_recording = true});
+    if (heap_) heap_->settle(end);
     functions_.add_source_locations();
     context_.writer.finish(end);
 

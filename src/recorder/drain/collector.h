@@ -18,6 +18,10 @@ namespace luge::recorder {
 class Collector {
 public:
     Collector(trace::FileWriter& writer, const ChannelFile& channel, Journal& journal);
+    ~Collector();
+
+    // Before any thread, if allocations are recorded.
+    HeapLog& start_heap();
 
     // The steps of a round, in order. `meters` has one for each core, or none.
     void add_thread(ThreadBuffer& buffer);
@@ -67,6 +71,7 @@ private:
     LabelTable labels_;
     ProcessTable processes_;
     DrainContext context_;
+    std::unique_ptr<HeapLog> heap_;
     Ranges ranges_{context_};
     Queues queues_{context_};
     std::vector<TracedThread*> started_;

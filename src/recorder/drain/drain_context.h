@@ -17,6 +17,8 @@ inline constexpr trace::Nanos kLatestAfterRoundStart = 1'000'000'000;
 // How far ahead of itself a loop over a ring fetches, since another core has just written those lines.
 inline constexpr size_t kPrefetchedRecords = 64;
 
+class HeapLog;
+
 struct DrainContext {
     FunctionTable& functions;
     LabelTable& labels;
@@ -33,6 +35,7 @@ struct DrainContext {
     // Blocks are ended when their segments are due, or at this size.
     size_t block_events = 1 << 20;
     bool marks_quiet_threads = false;  // see TracedThread::flush()
+    HeapLog* heap = nullptr;           // only with --heap
 };
 
 using ProcessFinder = std::function<std::shared_ptr<TracedProcess>(uint32_t key)>;

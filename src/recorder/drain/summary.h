@@ -26,6 +26,12 @@ struct BudgetSummary {
     std::vector<trace::Name> removed;
 };
 
+struct HeapSummary {
+    uint64_t allocations = 0;
+    uint64_t peak_bytes = 0;
+    bool is_sampled = false;
+};
+
 struct Summary {
     trace::Process program;  // the last one that the first process ran
     trace::Nanos duration = 0;
@@ -50,6 +56,7 @@ struct Summary {
     std::optional<std::string> write_failure;
     std::optional<FlightSummary> flight;
     std::optional<BudgetSummary> budget;
+    std::optional<HeapSummary> heap;
 };
 
 }  // namespace luge::recorder

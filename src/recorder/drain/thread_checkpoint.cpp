@@ -31,6 +31,7 @@ void ThreadCheckpoint::end_block_if_due() {
     track.set_unsaved();
     // A thread whose start was overwritten has no track, but needs its segments back all the same.
     if (track.has_started() && track.builder().depth() <= kDeepestSaved) track.builder().writer().cut();
+    thread_.heap.write_out();
 }
 
 bool ThreadCheckpoint::is_due() {
@@ -45,6 +46,7 @@ void ThreadCheckpoint::save(Journal& journal, bool saves_lanes) {
     thread_.counts.save_counters(journal);
     // With changed lanes, the collector has asked is_due() already, and a second answer might differ.
     if (has_changed_lanes_ ? !saves_lanes : !is_due()) return;
+    thread_.heap.write_out();
     track.set_unsaved(false);
     has_changed_lanes_ = false;
     saved_sequence_ = ring_.cursor().sequence;

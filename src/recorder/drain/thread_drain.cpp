@@ -68,6 +68,11 @@ size_t ThreadDrain::read_message(std::span<const Record> run, Record first) {
                           *bytes};
     const size_t records = channel::message_records(bytes->size());
     if (message.type == channel::MessageType::kPadding) return records;
+    if (message.type == channel::MessageType::kHeap && thread_.track.has_started()) {
+        __builtin_prefetch(run.data() + kPrefetchedRecords);
+        if (!thread_.heap.read(message.bytes, first.ticks(), message.time)) thread_.track.report_damage();
+        return records;
+    }
     if (!thread_.track.has_started() || reach_of(message.type) != Reach::kThread)
         return wait_for(Turn::kMessage, message.time);
     for (size_t ahead = 0; ahead < records; ahead += kRecordsInACacheLine)

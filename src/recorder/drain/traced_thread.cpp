@@ -17,6 +17,7 @@ void journal_parts(auto& archive, TracedThread& thread) {
     thread.counts.journal_fields(archive);
     thread.labels.journal_fields(archive);
     thread.library_calls.journal_fields(archive);
+    thread.heap.journal_fields(archive);
 }
 
 void write_out(TracedThread& thread) {
@@ -25,6 +26,7 @@ void write_out(TracedThread& thread) {
     if (writer.pending() || thread.counts.has_unwritten_entries()) thread.track.set_unsaved();
     writer.flush();
     thread.counts.write_all();
+    thread.heap.write_out();
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // All that the recorder knows of one thread. Each part reads one sort of record, and all write to one track.
 #pragma once
 
+#include "recorder/drain/heap_reader.h"
 #include "recorder/drain/label_reader.h"
 #include "recorder/drain/library_call_reader.h"
 #include "recorder/drain/thread_stacks.h"
@@ -31,6 +32,7 @@ struct TracedThread {
     CallCounts counts;
     LabelReader labels{track};
     LibraryCallReader library_calls{track, counts};
+    HeapReader heap{track};
 };
 
 // The threads that have started and are not finished, in the order of their starts.

@@ -7,6 +7,7 @@
 
 #include "patch/plan_cache.h"
 #include "recorder/modules/call_choice.h"
+#include "recorder/modules/frame_steps.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
@@ -125,7 +126,7 @@ LoadedModule& ModuleCatalog::open(const std::filesystem::path& path, binary::Elf
     ModuleChoice choice = choose(module, load.is_internal != 0);
     // Otherwise the names can wait until the trace is read, and no download holds the program up.
     if (choice.not_traced.empty() && selection_.needs_debug_files()) module.names.allow_servers();
-    if (!choice.plan) {
+    if (!choice.plan && !selection_.heap) {
         finish(module, {std::move(choice)});
         return module;
     }
@@ -157,13 +158,16 @@ ModuleChoice ModuleCatalog::choose(const LoadedModule& module, bool is_loaded_in
 }
 
 ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, ModuleChoice choice) const {
+    std::vector<channel::FrameStepRow> frame_steps;
     try {
+        if (selection_.heap) frame_steps = read_frame_steps(*module.file);
+        if (!choice.plan) return {std::move(choice), {}, std::move(frame_steps)};
         patch::ReadyPlan plan = patch::cached_plan(*module.file, choice.plan.value());
         if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
         choose_functions(selection_, module.description.name, module.names, plan, choice);
         complete_signatures(selection_, module.description.name, *module.file, module.names, plan, choice);
         keep_needed_probes(choice, plan);
-        return {std::move(choice), std::move(plan)};
+        return {std::move(choice), std::move(plan), std::move(frame_steps)};
     } catch (const std::exception& error) {
         choice.not_traced = error.what();
         // What is wrong with a file is an Error. Anything else, such as a lack of memory, is Luge's own
@@ -172,7 +176,7 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
             gaps_.add({.what = fmt::format("{} was not traced: {}", module.description.name, error.what()),
                        .cuts_recording = true});
         choice.signatures.clear();
-        return {std::move(choice)};
+        return {std::move(choice), {}, std::move(frame_steps)};
     }
 }
 
@@ -194,7 +198,7 @@ void ModuleCatalog::give_notice_if_due(const LoadedModule& current) {
 }
 
 void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
-    const auto& [choice, plan] = prepared;
+    const auto& [choice, plan, frame_steps] = prepared;
     matched_.insert(choice.matched.begin(), choice.matched.end());
     report_missing_hooks(module, prepared);
     module.description.not_traced = choice.not_traced;
@@ -219,7 +223,7 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
 
     if (const std::optional<PlacedImage> image =
             add_image(channel_, *module.file, plan, choice.functions, choice.roots, capture_calls(module),
-                      module.first_function)) {
+                      module.first_function, frame_steps, choice.is_allocator)) {
         module.image_page = image->page;
         module.image_pages = image->pages;
     } else {
@@ -238,7 +242,8 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
 void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepared& prepared) {
     if (!prepared.choice.plan) return;
     for (const patch::Hook& hook : prepared.choice.plan->hooks) {
-        if (std::ranges::count(prepared.plan.placed_hooks, hook.id) > 0) continue;
+        if (std::ranges::count(prepared.plan.placed_hooks, hook.address != 0 ? hook.address : hook.id) > 0)
+            continue;
         gaps_.add({.what = fmt::format("{} in {} could not be hooked, so its effects are missing",
                                        hook.symbol, module.description.name)});
     }

@@ -57,6 +57,7 @@ private:
     struct Prepared {
         ModuleChoice choice;
         patch::ReadyPlan plan;
+        std::vector<channel::FrameStepRow> frame_steps;
     };
     struct Request {
         channel::ThreadHeader* header;

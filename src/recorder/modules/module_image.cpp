@@ -176,7 +176,8 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
                                      const patch::ReadyPlan& plan, const std::vector<bool>& selected,
                                      std::span<const uint32_t> roots,
                                      const std::map<uint32_t, CapturingProbes>& captured,
-                                     uint32_t first_function) {
+                                     uint32_t first_function,
+                                     std::span<const channel::FrameStepRow> frame_steps, bool is_allocator) {
     std::vector<CodeChange> install = plan.event_changes;
     std::vector<CodeChange> silence;
     std::vector<CodeChange> demote;
@@ -208,11 +209,13 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
         removals[index] = add_changes(remove, function.remove, plan);
     }
     std::ranges::sort(copies, {}, &channel::Copy::address);
-    if (install.empty()) return PlacedImage();
+    if (install.empty() && frame_steps.empty()) return PlacedImage();
 
-    channel::Image header{.first_function = first_function,
-                          .low_address = static_cast<uint32_t>(file.low_address() / kPageSize * kPageSize),
-                          .high_address = static_cast<uint32_t>(file.high_address())};
+    channel::Image header{
+        .first_function = first_function,
+        .low_address = static_cast<uint32_t>(file.low_address() / kPageSize * kPageSize),
+        .high_address = static_cast<uint32_t>(std::min<uint64_t>(file.high_address(), UINT32_MAX)),
+        .is_allocator = is_allocator};
     const std::vector<channel::CodeSegment> segments = code_segments(file);
     const std::vector<channel::AddressRange> pages = pages_changed_by(install, header.high_address);
     const std::vector<channel::AddressRange> traced = traced_code(plan, selected);
@@ -242,6 +245,7 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
     header.removals = layout.add(removals);
     header.copies = layout.add(copies);
     header.installations = layout.add(installations);
+    header.frame_steps = layout.add(frame_steps);
 
     auto write_piece = [&](const File& to, std::string_view piece) {
         if (static_cast<const void*>(piece.data()) != plan.stubs.data()) return to.write(piece);

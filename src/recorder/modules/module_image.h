@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "binary/elf_file.h"
+#include "channel/heap.h"
 #include "patch/plan_cache.h"
 #include "recorder/base/channel_file.h"
 
@@ -29,6 +30,7 @@ std::optional<PlacedImage> add_image(ChannelFile& channel, const binary::ElfFile
                                      const patch::ReadyPlan& plan, const std::vector<bool>& selected,
                                      std::span<const uint32_t> roots,
                                      const std::map<uint32_t, CapturingProbes>& captured,
-                                     uint32_t first_function);
+                                     uint32_t first_function,
+                                     std::span<const channel::FrameStepRow> frame_steps, bool is_allocator);
 
 }  // namespace luge::recorder

@@ -7,6 +7,7 @@
 
 #include "recorder/modules/adapters.h"
 #include "recorder/modules/call_choice.h"
+#include "recorder/modules/heap_choice.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"
 
@@ -142,6 +143,9 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
             markers.hooks.empty() ? system_hooks(soname, selection.is_running) : std::move(markers.hooks)};
     std::ranges::move(sanitizer_hooks(file), std::back_inserter(options.hooks));
     if (selection.has_group_alias) std::ranges::move(group_hooks(soname), std::back_inserter(options.hooks));
+    // Even in a module that is left out, or blocks would seem to leak.
+    if (selection.heap && !markers.is_luges_own)
+        std::ranges::move(heap_hooks(*selection.heap, file, choice), std::back_inserter(options.hooks));
     if (!skipped) {
         options.hooks.insert(options.hooks.end(), adapted.hooks.begin(), adapted.hooks.end());
         choice.gap = std::move(adapted.gap);
@@ -171,6 +175,9 @@ void choose_functions(const Selection& selection, const std::string& module_name
         bool chosen = function.size >= selection.min_size;
         if (choice.calls_luge && selection.only.empty())
             chosen &= !is_part_of_binding(names.symbol_at(address));
+        // A function with a hook cannot be demoted, and an allocator's are too busy to be timed.
+        if (selection.heap && function.essential && choice.plan)
+            chosen &= std::ranges::count(choice.plan->hooks, address, &patch::Hook::address) == 0;
         if (by_name) chosen &= chosen_by_name(selection, shown_function(module_name, names, address), choice);
         if (by_source) chosen &= chosen_by_source(selection, names.source_at(address), choice);
         choice.functions[index] = chosen;
@@ -185,6 +192,10 @@ void choose_functions(const Selection& selection, const std::string& module_name
         if ((chosen && any_matches("--time", selection.timed, choice, matches)) || is_root)
             choice.always_timed.push_back(index);
     }
+}
+
+bool is_runtime_library(const std::string& name) {
+    return is_one_of(kRuntimes, name) || glob_matches(kLoader, name);
 }
 
 std::vector<Filter> all_filters(const Selection& selection) {
@@ -202,6 +213,9 @@ std::vector<Filter> all_filters(const Selection& selection) {
     add("--inside", selection.inside);
     add("--library-calls", selection.library_calls);
     for (const ArgumentSpec& spec : selection.arguments) filters.emplace_back("--args", spec.text);
+    if (!selection.heap) return filters;
+    for (const AllocatorSpec& spec : selection.heap->allocators)
+        filters.emplace_back("--allocator", spec.text);
     return filters;
 }
 

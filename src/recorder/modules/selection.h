@@ -11,6 +11,7 @@
 #include "patch/plan_cache.h"
 #include "recorder/calls/argument_spec.h"
 #include "recorder/calls/c_library_calls.h"
+#include "recorder/calls/heap_options.h"
 #include "trace/wording.h"
 
 namespace luge::recorder {
@@ -39,6 +40,7 @@ struct Selection {
     bool is_running = false;       // Luge attaches to the program
     bool only_exit_hooks = false;  // for a program's own tracer, which patches nothing else
     bool has_group_alias = false;  // see channel::GroupAlias
+    std::optional<HeapOptions> heap;
 
     // Whether choosing the functions takes their names, their sources or their types.
     bool needs_debug_files() const {
@@ -63,9 +65,10 @@ struct ModuleChoice {
     std::map<std::string, std::string>
         mistaken_paths;  // of --args: what is wrong, and in which function first
     std::vector<Filter> matched;
-    std::string gap;           // what will be missing, or empty
-    bool has_adapter = false;  // or is a part of a library that has one
-    bool calls_luge = false;   // code of Luge's headers or its Fortran module may be among its functions
+    std::string gap;            // what will be missing, or empty
+    bool has_adapter = false;   // or is a part of a library that has one
+    bool calls_luge = false;    // code of Luge's headers or its Fortran module may be among its functions
+    bool is_allocator = false;  // see channel::Image
 };
 
 // Tries every glob, so that those which match nothing can be reported.
@@ -96,6 +99,8 @@ ModuleChoice choose_module(const Selection& selection, const std::string& name, 
                            bool is_internal);
 void choose_functions(const Selection& selection, const std::string& module_name,
                       const binary::FunctionNames& names, const patch::ReadyPlan& plan, ModuleChoice& choice);
+// Whether the file is a part of the C or C++ runtime.
+bool is_runtime_library(const std::string& name);
 std::vector<Filter> all_filters(const Selection& selection);
 
 }  // namespace luge::recorder

@@ -11,6 +11,7 @@
 
 #include "recorder/base/process_status.h"
 #include "recorder/drain/collector.h"
+#include "recorder/drain/heap_log.h"
 #include "recorder/processes/progress.h"
 #include "support/placeholders.h"
 #include "trace/block.h"
@@ -76,6 +77,9 @@ public:
         collector_.context().next_track = progress_.next_track;
         collector_.context().scope = progress_.scope;
         restore_functions();
+        if (std::ranges::any_of(index_.blocks,
+                                [](const auto& block) { return is_about_heap(block.header.type); }))
+            collector_.start_heap().restore(File::open(file, O_RDONLY), index_);
         collector_.restore(journal_, index_, progress_, find_buffers());
     }
 

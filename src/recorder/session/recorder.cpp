@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "recorder/drain/heap_log.h"
 #include "recorder/drain/library_call_reader.h"
 #include "recorder/modules/adapters.h"
 #include "recorder/processes/progress.h"
 #include "support/parallel.h"
 #include "support/placeholders.h"
 #include "trace/folder.h"
+#include "trace/heap/cut.h"
 
 namespace luge::recorder {
 namespace {
@@ -110,6 +112,14 @@ Recorder::Recorder(RecorderOptions options)
         collector_.context().marks_quiet_threads = options.window->keeps_sums;
         compactor_.emplace(options.file, *options.window, options.copy_window, writer_, file_);
     }
+    if (const std::optional<HeapOptions>& heap = options.selection.heap) {
+        control.heap_interval = heap->interval;
+        collector_.start_heap().start(heap->interval);
+        heap_counter_.emplace(collector_.context(), heap->interval);
+        // A cut can drop only the heap events from before the latest flush.
+        if (options.window && options.window->bytes > 0)
+            flush_bytes_ = options.window->bytes / trace::kWindowOverHeapEvents;
+    }
     if (options.window && !triggers_.empty()) snapshots_.emplace(triggers_, options.most_snapshots);
     writer_.write(trace::Channel{channel_.path(), getpid()});
     const RecordingStamp stamp{channel::kMagic, recording_.monotonic_start};
@@ -205,6 +215,7 @@ void Recorder::prepare_for_fork() {
     run_round();
     modules_.finish_planned(true);
     if (observer_) observer_->end_threads();
+    if (heap_counter_) heap_counter_->catch_up();
     if (compactor_) compactor_->wait_for_threads();
     if (snapshots_) snapshots_->end_thread();
     collector_.end_workers();
@@ -292,10 +303,13 @@ void Recorder::save() {
     const bool has_slow_call = snapshots_ && snapshots_->is_due(collector_.horizon());
     // Writing everything out now and then lets the trace be read while it grows.
     const bool ends_delay = delay_ > 0 && collector_.horizon() >= start_ + delay_;
-    const bool all = is_asked || has_slow_call || ends_delay || collector_.context().now >= next_flush_;
+    const bool all = is_asked || has_slow_call || ends_delay || collector_.context().now >= next_flush_ ||
+                     (heap_counter_ && collector_.context().heap->unsettled_bytes() > flush_bytes_);
     if (all) next_flush_ = collector_.context().now + flush_interval_;
     if (all && observer_) observer_->flush();
     collector_.checkpoint(all);
+    if (all && heap_counter_ && delay_ > 0) collector_.context().heap->take_written();
+    if (all && heap_counter_) heap_counter_->follow(collector_.horizon());
     if (ends_delay) {
         delay_ = 0;
         writer_.discard_events(false);
@@ -365,8 +379,13 @@ Summary Recorder::finish() {
     if (delay_ > 0)
         add_gap("the recording ended during the --delay, so it has no calls; choose a shorter one");
     std::optional<BudgetSummary> budget = cost_policy_.finish(end_);
+    if (heap_counter_) {
+        for (TracedThread* thread : collector_.threads()) thread->heap.write_out();
+        if (delay_ == 0) heap_counter_->finish(collector_.context().now);
+    }
     Summary summary = collector_.finish(recording_, collector_.context().now);
     summary.budget = std::move(budget);
+    if (heap_counter_) summary.heap = heap_counter_->summary();
     if (delay_ > 0) summary.timed_calls = summary.counted_calls = 0;
     if (observer_) summary.samples = observer_->samples();
     if (const std::optional<double> sampled_ns = observer_ ? observer_->luges_ns() : std::nullopt)

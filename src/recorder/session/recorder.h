@@ -12,6 +12,7 @@
 #include "recorder/flight/snapshot_request.h"
 #include "recorder/kernel/observer.h"
 #include "recorder/modules/module_catalog.h"
+#include "recorder/session/heap_counter.h"
 #include "support/job.h"
 
 namespace luge::recorder {
@@ -109,6 +110,7 @@ private:
     Collector collector_;
     ModuleCatalog modules_;
     std::optional<Observer> observer_;
+    std::optional<HeapCounter> heap_counter_;
     CostPolicy cost_policy_;
     const std::optional<JobRank> job_;
     Triggers triggers_;
@@ -118,7 +120,8 @@ private:
     std::optional<SlowCallSnapshots> snapshots_;
     trace::Nanos flush_interval_;
     trace::Nanos next_flush_ = 0;
-    trace::Nanos start_ = 0;  // an attachment comes only when the plans are ready
+    uint64_t flush_bytes_ = UINT64_MAX;  // of heap events, after which a flush is due too
+    trace::Nanos start_ = 0;             // an attachment comes only when the plans are ready
     trace::Nanos program_end_ = 0;
     trace::Nanos end_ = 0;  // up to which it has caught up
     trace::Nanos delay_;    // 0 once it is over

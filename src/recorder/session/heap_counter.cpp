@@ -1,0 +1,101 @@
+#include "recorder/session/heap_counter.h"
+
+#include "recorder/drain/heap_log.h"
+#include "trace/arguments.h"
+
+namespace luge::recorder {
+namespace {
+
+using trace::Nanos;
+
+// The end of a process takes a while to become known.
+constexpr Nanos kLagNs = 50'000'000;
+// A value stands for a thousandth of the run so far, within these limits.
+constexpr Nanos kShortestStepNs = 200'000;
+constexpr Nanos kLongestStepNs = 50'000'000;
+
+}  // namespace
+
+struct HeapCounter::Replaying {
+    explicit Replaying(uint32_t interval) : replay(nullptr, interval), is_sampled(interval != 0) {
+        replay.ledger().keep_ended();
+    }
+
+    // Each step has its highest value, so that no peak is missed.
+    std::vector<Value> run(HeapLog::Written written, Nanos until) {
+        for (trace::HeapReplay::Source& block : written.blocks) replay.add(std::move(block));
+        for (const trace::Process& process : written.ended) replay.add_end(process.id, process.end);
+        std::vector<Value> values;
+        while (time < until) {
+            const Nanos next =
+                std::min(until, time + std::clamp(time / 1000, kShortestStepNs, kLongestStepNs));
+            replay.run_until(next);
+            replay.ledger().for_each_level([&](trace::ProcessId process, trace::HeapLedger::Level& level) {
+                const uint64_t highest = std::exchange(level.highest, level.live);
+                if (std::exchange(shown[process], highest) != highest)
+                    values.push_back({process, time, highest});
+            });
+            replay.ledger().take_ended([&](trace::ProcessId process, trace::HeapLedger::Level level) {
+                if (shown[process] != level.highest) values.push_back({process, time, level.highest});
+                values.push_back({process, next, level.live});
+                values.push_back({process, next, std::nullopt});
+                shown.erase(process);
+            });
+            time = next;
+        }
+        return values;
+    }
+
+    trace::HeapReplay replay;
+    bool is_sampled;
+    Nanos time = 0;
+    std::map<trace::ProcessId, uint64_t> shown;
+};
+
+HeapCounter::HeapCounter(DrainContext& context, uint32_t interval)
+    : context_(context), replaying_(std::make_unique<Replaying>(interval)) {}
+
+HeapCounter::~HeapCounter() {
+    if (values_.valid()) values_.wait();
+}
+
+void HeapCounter::follow(Nanos settled) {
+    catch_up();
+    // Where no thread can be started, the work is done when its result is asked for.
+    values_ = std::async(std::launch::async | std::launch::deferred, &Replaying::run, replaying_.get(),
+                         context_.heap->take_written(), settled - kLagNs);
+}
+
+void HeapCounter::catch_up() {
+    if (!values_.valid()) return;
+    for (const Value& value : values_.get()) {
+        const trace::Track description{
+            .process = value.process, .type = trace::Track::Type::kCounters, .name = "heap"};
+        const auto track = tracks_.try_emplace(value.process, context_, description).first;
+        if (!value.bytes) {
+            track->second.end();
+            tracks_.erase(track);
+            continue;
+        }
+        const trace::NameId name = context_.functions.own_name({.kind = trace::Kind::kCounter,
+                                                                .text = "live bytes",
+                                                                .role = trace::Role::kCounter,
+                                                                .group = "heap"});
+        std::string arguments;
+        trace::append_argument(arguments, {std::string(trace::kValueKey), static_cast<double>(*value.bytes)});
+        track->second.add_instant(name, arguments, value.time);
+    }
+    for (auto& [process, track] : tracks_) track.flush();
+}
+
+void HeapCounter::finish(Nanos end) {
+    follow(end + kLagNs);
+    catch_up();
+}
+
+HeapSummary HeapCounter::summary() const {
+    trace::HeapLedger& ledger = replaying_->replay.ledger();
+    return {ledger.allocated().blocks(), ledger.peak_bytes(), replaying_->is_sampled};
+}
+
+}  // namespace luge::recorder

@@ -1,0 +1,282 @@
+#include "runtime/heap/call_paths.h"
+
+#include <ucontext.h>
+
+#include "runtime/bytes.h"
+#include "runtime/fast_write.h"
+#include "runtime/module_list.h"
+#include "runtime/ring.h"
+#include "runtime/ring_access.h"
+#include "runtime/safe_read.h"
+#include "runtime/x86_64/heap_call.h"
+
+namespace luge::runtime {
+namespace {
+
+using channel::CallSite;
+using channel::FrameStep;
+using channel::HeapMessage;
+using channel::kMostFramesInAMessage;
+using channel::kMostHeapFrames;
+using Base = FrameStep::Base;
+
+constexpr unsigned kKnownCodeBits = 12;
+constexpr uintptr_t kLargestFrame = 64 << 20;
+constexpr uintptr_t kLargestFrameWithoutRule = 1 << 20;
+constexpr uintptr_t kLargestGrowth = 256 << 10;  // a stack pointer further down is likely on another stack
+
+// What a return address leads back to.
+struct Code {
+    uintptr_t address;
+    CallSite site;
+    FrameStep step;
+};
+
+struct Frame {
+    Code code;
+    uintptr_t stack_pointer;
+};
+
+template <size_t Frames>
+struct MessageWith {
+    HeapMessage head;
+    CallSite frames[Frames];
+};
+
+// A thread's memory for its walks, of which it touches little.
+struct Paths {
+    uint32_t owner;       // the ThreadSlot::claimed_number of the thread that `latest` belongs to
+    uint32_t generation;  // of the modules, when `latest` was walked
+    uint32_t depth;
+    // Where on the stack a walk is under way. A signal handler must then leave all this alone.
+    std::atomic<uintptr_t> walker;
+    // The readable part of the stack, in whole pages. A wrong rule must not lead to a fault.
+    uintptr_t low;
+    uintptr_t high;
+    MessageWith<kMostFramesInAMessage + 1> message;  // with room for padding
+    Frame latest[kMostHeapFrames];                   // outermost first
+    Frame walked[kMostHeapFrames];                   // innermost first
+    struct {
+        Code code;
+        uint64_t generation;
+    } known[1 << kKnownCodeBits];
+};
+
+std::atomic<uint32_t> generation = 1;
+
+const Module* module_at(uintptr_t address) {
+    for (const Module& module : modules()) {
+        if (module.overlaps(address, 1) && module.image != nullptr &&
+            address - module.bias >= module.image->low_address)
+            return &module;
+    }
+    return nullptr;
+}
+
+[[gnu::noinline]] Code look_up(uintptr_t address) {
+    const Module* module = module_at(address - 1);
+    if (module == nullptr) return {address, {0, CallSite::kNoModule}, {}};
+    const auto in_file = static_cast<uint32_t>(address - 1 - module->bias);
+    const channel::FrameStepRow* row = module->image->view(module->image->frame_steps)
+                                           .at_or_before(&channel::FrameStepRow::address, in_file);
+    return {address, {in_file, module->id}, row != nullptr ? row->step : FrameStep()};
+}
+
+const Code& code_at(Paths& paths, uintptr_t address) {
+    auto& known = paths.known[address * 0x9e3779b97f4a7c15 >> (64 - kKnownCodeBits)];
+    if (known.code.address != address || known.generation != paths.generation)
+        known = {look_up(address), paths.generation};
+    return known.code;
+}
+
+// Has the readable range take in a word, or else move to it.
+[[gnu::noinline]] bool reach(Paths& paths, uintptr_t address) {
+    const uintptr_t low = address / kPageSize * kPageSize;
+    const uintptr_t high = whole_pages(address + sizeof address);
+    if (high > paths.high && high - paths.high <= kLargestGrowth &&
+        is_readable(paths.high, high - paths.high)) {
+        paths.high = high;
+    } else if (low < paths.low && paths.low - low <= kLargestGrowth && is_readable(low, paths.low - low)) {
+        paths.low = low;
+    } else if (low < high && is_readable(low, high - low)) {
+        paths.low = low;
+        paths.high = high;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+[[gnu::always_inline]] inline bool read_word(Paths& paths, uintptr_t address, uintptr_t& word) {
+    if ((address < paths.low || address > paths.high - sizeof word) && !reach(paths, address)) [[unlikely]]
+        return false;
+    word = load<uintptr_t>(reinterpret_cast<const void*>(address));
+    return true;
+}
+
+// For the rare kinds of frame.
+[[gnu::noinline]] bool step_out_slowly(Paths& paths, FrameStep step, Caller& frame) {
+    const Caller own = frame;
+    if (step.base == Base::kSignal) {
+        const uintptr_t saved = own.stack_pointer + offsetof(ucontext_t, uc_mcontext.gregs);
+        auto restore = [&](int number, uintptr_t& word) {
+            return read_word(paths, saved + number * sizeof word, word);
+        };
+        if (!restore(REG_RIP, frame.address) || !restore(REG_RSP, frame.stack_pointer)) return false;
+        frame.address++;  // as if a call lay there
+        return restore(REG_RBP, frame.frame_pointer);
+    }
+    if (step.base == Base::kSaved) {
+        if (!read_word(paths, own.frame_pointer + step.offset, frame.stack_pointer)) return false;
+    } else if (step.base == Base::kUnknown && own.frame_pointer % sizeof(uintptr_t) == 0 &&
+               own.frame_pointer - own.stack_pointer < kLargestFrameWithoutRule) {
+        // Code without rules is taken to keep a frame pointer.
+        frame.stack_pointer = own.frame_pointer + 2 * sizeof(uintptr_t);
+    } else {
+        return false;
+    }
+    return frame.stack_pointer > own.stack_pointer &&
+           read_word(paths, own.frame_pointer, frame.frame_pointer) &&
+           read_word(paths, frame.stack_pointer - sizeof(uintptr_t), frame.address);
+}
+
+[[gnu::always_inline]] inline bool step_out(Paths& paths, FrameStep step, Caller& frame) {
+    uintptr_t above = frame.stack_pointer + step.offset;
+    if (step.base == Base::kFramePointer) {
+        above = frame.frame_pointer + step.offset;
+        if (above - frame.stack_pointer - 1 >= kLargestFrame) return false;
+    } else if (step.base != Base::kStackPointer) [[unlikely]] {
+        Caller copy = frame;  // so that the frame itself can stay in registers
+        const bool has_caller = step_out_slowly(paths, step, copy);
+        frame = copy;
+        return has_caller;
+    }
+    frame.stack_pointer = above;
+    return read_word(paths, above - sizeof above, frame.address) &&
+           (step.frame_pointer == 0 || read_word(paths, above + step.frame_pointer, frame.frame_pointer));
+}
+
+// Fills in Paths::walked, and returns its depth. That is 0 within a call of an allocator.
+uint32_t walk(Paths& paths, Caller frame) {
+    const Frame* earlier = paths.latest + paths.depth;
+    Frame* next = paths.walked;
+    do {
+        while (earlier != paths.latest && earlier[-1].stack_pointer < frame.stack_pointer) earlier--;
+        if (earlier != paths.latest && earlier[-1].code.address == frame.address) {
+            next->code = (--earlier)->code;
+        } else if (returns_to_heap_call(frame.address)) {
+            // A signal handler's call is its own, whatever the handler has interrupted.
+            for (const Frame* inner = paths.walked; inner != next; inner++)
+                if (inner->code.step.base == Base::kSignal) return next - paths.walked;
+            return 0;
+        } else {
+            next->code = code_at(paths, frame.address);
+        }
+        next->stack_pointer = frame.stack_pointer;
+        if (++next == paths.walked + kMostHeapFrames) {
+            next[-1].code = {0, {0, CallSite::kTooDeep}, {}};
+            break;
+        }
+    } while (step_out(paths, next[-1].code.step, frame) && frame.address != 0);
+    return next - paths.walked;
+}
+
+void write(const void* message, uint32_t size) {
+    finish_earlier_instructions();
+    if (try_write_message(channel::MessageType::kHeap, message, size)) return;
+    if (const RingAccess access(0); access.slot() != nullptr)
+        send_bytes(*access.slot(), channel::MessageType::kHeap, message, size);
+}
+
+void send_walked(Paths& paths, const HeapEvent& event, uint32_t depth) {
+    const Frame* outermost = paths.walked + depth - 1;
+    uint32_t kept = 0;
+    for (; kept < depth && kept < paths.depth &&
+           paths.latest[kept].code.address == (outermost - kept)->code.address;
+         kept++)
+        paths.latest[kept].stack_pointer = (outermost - kept)->stack_pointer;
+    // Until the recorder has it all, nothing of the path can be relied on.
+    paths.depth = 0;
+    for (bool is_last = false; !is_last;) {
+        is_last = depth - kept <= kMostFramesInAMessage;
+        const uint32_t count = is_last ? depth - kept : kMostFramesInAMessage;
+        paths.message.head = {event.address,
+                              is_last ? event.action : HeapMessage::Action::kFrames,
+                              event.pool,
+                              static_cast<uint16_t>(kept),
+                              0,
+                              event.size};
+        for (uint32_t index = 0; index < count; index++, kept++) {
+            paths.latest[kept] = *(outermost - kept);
+            paths.message.frames[index] = paths.latest[kept].code.site;
+        }
+        write(&paths.message, sizeof(HeapMessage) + count * sizeof(CallSite));
+    }
+    paths.depth = depth;
+}
+
+[[gnu::noinline]] Paths* prepare_paths() {
+    const RingAccess access(0);
+    if (access.slot() == nullptr) return nullptr;
+    Scratch& memory = access.slot()->heap_paths;
+    if (memory.bytes == nullptr) memory = {map_private(sizeof(Paths)), sizeof(Paths)};
+    auto* paths = reinterpret_cast<Paths*>(memory.bytes);
+    if (paths == nullptr || paths->owner == access.slot()->claimed_number) return paths;
+    paths->owner = access.slot()->claimed_number;
+    paths->depth = 0;
+    paths->walker.store(0);
+    paths->low = paths->high = kPageSize;
+    return paths;
+}
+
+Paths* own_paths() {
+    const ThreadSlot& slot = *luge_thread_slots[0];
+    auto* paths = reinterpret_cast<Paths*>(slot.heap_paths.bytes);
+    return paths != nullptr && paths->owner == slot.claimed_number ? paths : nullptr;
+}
+
+}  // namespace
+
+void send_heap_event(const HeapEvent& event) {
+    const MessageWith<1> message{{event.address, event.action, event.pool, 0, 0, event.size}, {}};
+    write(&message, event.size != 0 ? sizeof message.head : offsetof(HeapMessage, size));
+}
+
+bool send_heap_event(const HeapEvent& event, const Caller& caller) {
+    Paths* paths = own_paths();
+    if (paths == nullptr) paths = prepare_paths();
+    // A walk that lies no higher on the stack was abandoned by a jump out of a signal handler.
+    if (paths == nullptr || paths->walker.load(std::memory_order_relaxed) > caller.stack_pointer) {
+        if (returns_to_heap_call(caller.address)) return false;
+        const MessageWith<1> message{
+            {event.address, event.action, event.pool, HeapMessage::kAside, 0, event.size},
+            {look_up(caller.address).site}};
+        write(&message, sizeof message);
+        return true;
+    }
+    paths->walker.store(caller.stack_pointer, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (const uint32_t now = generation.load(std::memory_order_acquire); paths->generation != now) {
+        paths->generation = now;
+        paths->depth = 0;
+    }
+    const uint32_t depth = walk(*paths, caller);
+    if (depth != 0) send_walked(*paths, event, depth);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    paths->walker.store(0, std::memory_order_relaxed);
+    return depth != 0;
+}
+
+bool is_in_allocator(uintptr_t address) {
+    const Module* module = module_at(address);
+    return module != nullptr && module->image->is_allocator;
+}
+
+bool is_on_known_stack(uintptr_t address) {
+    const Paths* paths = own_paths();
+    return paths != nullptr && address >= paths->low && address < paths->high;
+}
+
+void forget_frame_steps() { generation.fetch_add(1); }
+
+}  // namespace luge::runtime

@@ -1,0 +1,181 @@
+// A release is sent before the call, and an allocation after it. So whichever thread gets an address next,
+// the times say which block had it when.
+#include "runtime/heap/heap_hooks.h"
+
+#include "channel/probe.h"
+#include "runtime/bytes.h"
+#include "runtime/connection.h"
+#include "runtime/heap/call_paths.h"
+#include "runtime/heap/sampling.h"
+#include "runtime/listeners.h"
+#include "runtime/modules.h"
+#include "runtime/ring.h"
+#include "runtime/ring_access.h"
+#include "runtime/safe_read.h"
+#include "runtime/x86_64/heap_call.h"
+
+namespace luge::runtime {
+namespace {
+
+using channel::HeapHook;
+using channel::HeapPool;
+using channel::HeapRole;
+using Action = channel::HeapMessage::Action;
+
+// What the hook at the entry leaves for heap_call.S and for the hook at the exit, below the return address.
+struct HeapCall {
+    uintptr_t function;
+    uintptr_t frame_pointer;
+    uint64_t size;
+    uintptr_t released;  // what was sent as Action::kResize, or 0
+    uintptr_t first_argument;
+    uint32_t hook;
+    HeapPool pool;
+    bool is_chosen;  // by a filter in the stub
+    uint64_t unused;
+};
+static_assert(sizeof(HeapCall) == 56 && channel::hook_payload(HeapHook::kMark, true) == 0x20000001,
+              "as in heap_call.S");
+
+bool is_recording() { return connection_at(0) != nullptr && !probes_are_idle(); }
+
+void run_and_return(SavedRegisters& registers, HeapCall call, void (*routine)() = luge_heap_call) {
+    call.function = registers.stub_address;
+    store(reinterpret_cast<HeapCall*>(registers.stack()) - 1, call);
+    registers.go_to(routine);
+}
+
+// Nothing tells how many arguments the program's own function has on the stack.
+bool can_pass_arguments_on(uintptr_t stack) {
+    const uintptr_t last = stack + sizeof stack + kStackArgumentBytes - 1;
+    if (last / kPageSize == stack / kPageSize || is_on_known_stack(last) || is_readable(last, 1)) return true;
+    static constexpr char kGap[] = "calls of an --allocator were missed at the very top of a stack";
+    static std::atomic<bool> is_told;
+    if (is_told.exchange(true)) return false;
+    if (const RingAccess access(0); access.slot() != nullptr)
+        send(*access.slot(), channel::MessageType::kGap, channel::GapReport{}, kGap, sizeof kGap - 1);
+    return false;
+}
+
+// Returns whether the block is one that the recorder may know.
+bool release(Action action, HeapPool pool, uintptr_t block) {
+    if (block == 0 || (is_sampling_heap() && !forget_sampled(block))) return false;
+    send_heap_event({action, pool, block});
+    return true;
+}
+
+void before_block_call(HeapHook hook, SavedRegisters& registers) {
+    const HeapPool pool = hook.is_own ? HeapPool::kOwn : HeapPool::kMalloc;
+    const uintptr_t block = hook.block != HeapHook::kNone ? registers.argument(hook.block) : 0;
+    if (hook.role == HeapRole::kReleases) {
+        release(Action::kRelease, pool, block);
+        return;
+    }
+    HeapCall call{.first_argument = registers.argument(0), .hook = hook.id(), .pool = pool};
+    if (hook.size != HeapHook::kNone) call.size = registers.argument(hook.size);
+    if (hook.count != HeapHook::kNone &&
+        __builtin_mul_overflow(call.size, registers.argument(hook.count), &call.size))
+        call.size = UINT64_MAX;
+    call.is_chosen = hook.is_filtered && has_run_out(call.size);
+    if (block == 0 && returns_to_heap_call(registers.return_address())) return;  // a tail call
+    if (hook.is_own && !can_pass_arguments_on(registers.stack())) return;
+    if (release(Action::kResize, pool, block)) call.released = block;
+    if (hook.is_filtered && !call.is_chosen && call.released == 0) return;
+    run_and_return(registers, call, hook.is_own ? luge_heap_call_with_arguments : luge_heap_call);
+}
+
+void after_block_call(HeapHook hook, const HeapCall& call, uintptr_t result, const Caller& caller) {
+    if (hook.role == HeapRole::kAllocatesInto)
+        result = static_cast<int>(result) == 0 ? *reinterpret_cast<const uintptr_t*>(call.first_argument) : 0;
+    if (result == 0) {
+        if (call.size == 0) return;  // realloc has released the block
+        if (call.released != 0 && hook.role != HeapRole::kReplaces) {
+            if (is_sampling_heap()) remember_sampled(call.released);
+            send_heap_event({Action::kRestore, call.pool, call.released});
+        }
+        send_heap_event({Action::kFail, call.pool, 0, call.size}, caller);
+        return;
+    }
+    const uint64_t size = hook.role == HeapRole::kCopiesText
+                              ? text_length(reinterpret_cast<const char*>(result)) + 1
+                              : call.size;
+    if (is_sampling_heap() && !(hook.is_filtered ? call.is_chosen : count_down(size))) return;
+    if (send_heap_event({Action::kAllocate, call.pool, result, size}, caller) && is_sampling_heap())
+        remember_sampled(result);
+}
+
+HeapPool pool_of_mapping(uint64_t protection, uint64_t flags) {
+    if ((flags & MAP_ANONYMOUS) == 0) return HeapPool::kFile;
+    return static_cast<int>(protection) == PROT_NONE ? HeapPool::kReserved : HeapPool::kMapped;
+}
+
+void before_range_call(HeapHook hook, SavedRegisters& registers) {
+    const uintptr_t first = registers.argument(0);
+    HeapCall call{.size = whole_pages(registers.argument(1)),
+                  .first_argument = first,
+                  .hook = hook.id(),
+                  .pool = hook.role >= HeapRole::kMovesBreak ? HeapPool::kBreak : HeapPool::kMapped};
+    if (hook.role == HeapRole::kUnmaps) {
+        if (first % kPageSize == 0 && first + call.size > first && (first + call.size) >> 56 == 0)
+            send_heap_event({Action::kUnmap, HeapPool::kMapped, first, call.size});
+        return;
+    }
+    if (is_in_allocator(registers.return_address())) return;
+    if (hook.role == HeapRole::kMaps) {
+        call.pool = pool_of_mapping(registers.argument(2), registers.argument(3));
+    } else if (hook.role == HeapRole::kProtects) {
+        if ((registers.argument(2) & PROT_WRITE) == 0) return;
+    } else if (hook.role == HeapRole::kRemaps) {
+        constexpr uint64_t kKeepsOldRange = 4;  // MREMAP_DONTUNMAP
+        if (first % kPageSize != 0 || (registers.argument(3) & kKeepsOldRange) != 0) return;
+        send_heap_event({Action::kResize, HeapPool::kMapped, first, call.size});
+        call.released = first;
+        call.size = whole_pages(registers.argument(2));
+    } else if (hook.role == HeapRole::kSetsBreak) {
+        const long now = sys(SYS_brk, 0);
+        if (now <= 0 || first == 0) return;
+        call.size = first - now;
+        call.first_argument = now;
+    } else {
+        call.size = first;
+    }
+    if (call.size != 0 || call.released != 0) run_and_return(registers, call);
+}
+
+void after_range_call(HeapHook hook, const HeapCall& call, uintptr_t result, const Caller& caller) {
+    const bool returns_status = hook.role == HeapRole::kProtects || hook.role == HeapRole::kSetsBreak;
+    const bool shrinks = call.pool == HeapPool::kBreak && static_cast<int64_t>(call.size) < 0;
+    HeapEvent event{Action::kAllocate, call.pool, returns_status ? call.first_argument : result, call.size};
+    if (returns_status ? static_cast<int>(result) != 0 : result == UINTPTR_MAX) {
+        if (call.released != 0) send_heap_event({Action::kRestore, event.pool, call.released});
+        if (shrinks || hook.role == HeapRole::kProtects) return;
+        event.address = 0;
+        event.action = Action::kFail;
+    } else if (shrinks) {
+        return send_heap_event({Action::kUnmap, event.pool, event.address + call.size, -call.size});
+    } else if (hook.role == HeapRole::kRemaps) {
+        event.action = Action::kRemap;
+    } else if (hook.role == HeapRole::kProtects) {
+        event.action = Action::kCommit;
+    }
+    send_heap_event(event, caller);
+}
+
+}  // namespace
+
+void before_heap_call(HeapHook hook, SavedRegisters& registers) {
+    if (!is_recording() || registers.flags == SavedRegisters::kStandsIn) return;
+    (hook.role <= HeapRole::kReleases ? before_block_call : before_range_call)(hook, registers);
+}
+
+void after_heap_call(const SavedRegisters& registers) {
+    if (!is_recording()) return;
+    const auto& call = *reinterpret_cast<const HeapCall*>(registers.stack());
+    const auto* above = reinterpret_cast<const uintptr_t*>(&call + 1);
+    const Caller caller{*above, reinterpret_cast<uintptr_t>(above + 1), call.frame_pointer};
+    const HeapHook hook = HeapHook::of(call.hook);
+    (hook.role <= HeapRole::kReleases ? after_block_call : after_range_call)(hook, call, registers.rax,
+                                                                             caller);
+}
+
+}  // namespace luge::runtime

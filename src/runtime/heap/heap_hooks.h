@@ -1,0 +1,12 @@
+// The hooks at an allocator's functions, and at those that map memory.
+#pragma once
+
+#include "channel/heap.h"
+#include "runtime/x86_64/machine.h"
+
+namespace luge::runtime {
+
+void before_heap_call(channel::HeapHook hook, SavedRegisters& registers);
+void after_heap_call(const SavedRegisters& registers);
+
+}  // namespace luge::runtime
