@@ -21,7 +21,8 @@ std::unique_ptr<Node> parse(int depth) {
     auto node = std::make_unique<Node>();
     node->text = word();
     for (auto count = chance() % 3; count > 0; count--) node->attributes[word()] = word();
-    for (auto count = depth > 0 ? 1 + chance() % 3 : 0; count > 0; count--) node->children.push_back(parse(depth - 1));
+    for (auto count = depth > 0 ? 1 + chance() % 3 : 0; count > 0; count--)
+        node->children.push_back(parse(depth - 1));
     return node;
 }
 

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -168,18 +169,17 @@ def test_what_grows_and_what_was_live_at_a_time(luge, program):
     with started([luge.path, "record", "-q", "--heap", "--time", "planted_churn", program, "serve"],
                  luge.folder) as recorder:
         assert recorder.stdout and recorder.stdout.readline()
-        for _ in range(3):
+        start = time.monotonic()
+        for _ in range(5):
             ask(recorder)
+            # Each pause is a good part of the run so far, however long the machine has held that up.
+            time.sleep(0.02 + (time.monotonic() - start) / 4)
+        ask(recorder)
         recorder.communicate()
     second = sorted(call["start_ns"] for call in luge.ask("calls", "--only", "planted_churn")["rows"])[1]
-    assert by_function(luge, "live", "--to", f"{second}ns")["planted_hoard"] in range(99_000, 100_001)
-    [row] = luge.ask("heap", "--show", "live", "--under", "planted_hoard")["rows"]
-    assert row["bytes"] == 150_000
-
-    luge.record("--heap", program, "hoard", "3000")
-    # A thread that is held up for most of the run does not seem to grow.
-    assert set(by_function(luge, "growing")) <= {"planted_hoard", "planted_churn"}
-    assert by_function(luge, "growing").get("planted_churn", 0) < 200
+    assert luge.ask("heap", "--at", f"{second + 10_000_000}ns", "--under", "planted_hoard")["live"]["blocks"] == 100
+    growing = by_function(luge, "growing")
+    assert list(growing) == ["planted_hoard"] and 200_000 <= growing["planted_hoard"] <= 300_000
 
 
 @pytest.mark.parametrize("window", [[], ["--last", "256K"], ["--last", "20ms"], ["--profile-only"]], ids=str)
@@ -209,7 +209,6 @@ def test_the_recorder_is_killed_too(luge, program):
         assert recorder.stdout and recorder.stdout.readline()
         wait_until(lambda: ask(recorder) and '"planted_hoard"' in luge.run("heap", "--format", "json").out)
         books = json.loads(ask(recorder))
-        recorder.send_signal(signal.SIGSTOP)
         os.killpg(recorder.pid, signal.SIGKILL)
         recorder.wait()
     assert figures(luge) == books

@@ -23,11 +23,11 @@ constexpr uint32_t kOverviewFrames = 3;
 std::vector<HeapMeasure> overview_of(const HeapProfile& profile) {
     const bool ends_by_exit = profile.has_exit && profile.total.live.is_zero() &&
                               profile.total.left.bytes == profile.kept_by_runtime.bytes;
-    std::vector<HeapMeasure> measures = {HeapMeasure::kPeak};
-    if (!ends_by_exit) measures.push_back(HeapMeasure::kLive);
-    if (profile.has_exit) measures.push_back(HeapMeasure::kLeaks);
-    measures.insert(measures.end(), {HeapMeasure::kGrowth, HeapMeasure::kAllocations, HeapMeasure::kTemporary,
-                                     HeapMeasure::kFailures});
+    std::vector measures = {HeapMeasure::kPeak,    HeapMeasure::kLive,        HeapMeasure::kLeaks,
+                            HeapMeasure::kGrowth,  HeapMeasure::kAllocations, HeapMeasure::kTemporary,
+                            HeapMeasure::kFailures};
+    if (ends_by_exit) std::erase(measures, HeapMeasure::kLive);
+    if (!profile.has_exit) std::erase(measures, HeapMeasure::kLeaks);
     return measures;
 }
 

@@ -24,7 +24,10 @@ struct HeapCounter::Replaying {
     // Each step has its highest value, so that no peak is missed.
     std::vector<Value> run(HeapLog::Written written, Nanos until) {
         for (trace::HeapReplay::Source& block : written.blocks) replay.add(std::move(block));
-        for (const trace::Process& process : written.ended) replay.add_end(process.id, process.end);
+        for (const trace::Process& process : written.ended) {
+            replay.add_end(process.id, process.end);
+            ended[process.id] = std::make_shared<const trace::Process>(process);
+        }
         std::vector<Value> values;
         while (time < until) {
             const Nanos next =
@@ -37,8 +40,8 @@ struct HeapCounter::Replaying {
             });
             replay.ledger().take_ended([&](trace::ProcessId process, trace::HeapLedger::Level level) {
                 if (shown[process] != level.highest) values.push_back({process, time, level.highest});
-                values.push_back({process, next, level.live});
-                values.push_back({process, next, std::nullopt});
+                values.push_back({process, next, level.live, ended[process]});
+                ended.erase(process);
                 shown.erase(process);
             });
             time = next;
@@ -50,10 +53,11 @@ struct HeapCounter::Replaying {
     bool is_sampled;
     Nanos time = 0;
     std::map<trace::ProcessId, uint64_t> shown;
+    std::map<trace::ProcessId, std::shared_ptr<const trace::Process>> ended;
 };
 
-HeapCounter::HeapCounter(DrainContext& context, uint32_t interval)
-    : context_(context), replaying_(std::make_unique<Replaying>(interval)) {}
+HeapCounter::HeapCounter(DrainContext& context, uint32_t interval, bool has_timeline)
+    : context_(context), has_timeline_(has_timeline), replaying_(std::make_unique<Replaying>(interval)) {}
 
 HeapCounter::~HeapCounter() {
     if (values_.valid()) values_.wait();
@@ -69,21 +73,21 @@ void HeapCounter::follow(Nanos settled) {
 void HeapCounter::catch_up() {
     if (!values_.valid()) return;
     for (const Value& value : values_.get()) {
+        if (!has_timeline_) break;
         const trace::Track description{
             .process = value.process, .type = trace::Track::Type::kCounters, .name = "heap"};
         const auto track = tracks_.try_emplace(value.process, context_, description).first;
-        if (!value.bytes) {
-            track->second.end();
-            tracks_.erase(track);
-            continue;
-        }
         const trace::NameId name = context_.functions.own_name({.kind = trace::Kind::kCounter,
                                                                 .text = "live bytes",
                                                                 .role = trace::Role::kCounter,
                                                                 .group = "heap"});
         std::string arguments;
-        trace::append_argument(arguments, {std::string(trace::kValueKey), static_cast<double>(*value.bytes)});
+        trace::append_argument(arguments, {std::string(trace::kValueKey), static_cast<double>(value.bytes)});
         track->second.add_instant(name, arguments, value.time);
+        if (!value.ended) continue;
+        context_.writer.write(*value.ended);  // a flight recorder may have dropped it meanwhile
+        track->second.end();
+        tracks_.erase(track);
     }
     for (auto& [process, track] : tracks_) track.flush();
 }

@@ -14,7 +14,8 @@ namespace luge::recorder {
 
 class HeapCounter {
 public:
-    HeapCounter(DrainContext& context, uint32_t interval);
+    // Without a timeline, it only finds the summary.
+    HeapCounter(DrainContext& context, uint32_t interval, bool has_timeline);
     ~HeapCounter();
 
     // After a flush, which has written all heap events from before `settled`.
@@ -29,11 +30,13 @@ private:
     struct Value {
         trace::ProcessId process;
         trace::Nanos time;
-        std::optional<uint64_t> bytes;  // nothing once the process is over
+        uint64_t bytes;
+        std::shared_ptr<const trace::Process> ended;  // with the last value of a process
     };
     struct Replaying;
 
     DrainContext& context_;
+    bool has_timeline_;
     std::unique_ptr<Replaying> replaying_;
     std::future<std::vector<Value>> values_;
     std::map<trace::ProcessId, SideTrack> tracks_;

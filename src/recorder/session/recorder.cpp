@@ -115,7 +115,8 @@ Recorder::Recorder(RecorderOptions options)
     if (const std::optional<HeapOptions>& heap = options.selection.heap) {
         control.heap_interval = heap->interval;
         collector_.start_heap().start(heap->interval);
-        heap_counter_.emplace(collector_.context(), heap->interval);
+        heap_counter_.emplace(collector_.context(), heap->interval,
+                              !options.window || !options.window->keeps_sums);
         // A cut can drop only the heap events from before the latest flush.
         if (options.window && options.window->bytes > 0)
             flush_bytes_ = options.window->bytes / trace::kWindowOverHeapEvents;

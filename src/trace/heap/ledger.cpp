@@ -6,6 +6,8 @@ namespace luge::trace {
 namespace {
 
 constexpr size_t kRanges = 2;  // among Thread::resized
+// `free` may release what the program's own function has got from `malloc`.
+constexpr auto kOwn = static_cast<size_t>(Pool::kOwn);
 constexpr ptrdiff_t kPrefetched = 12;
 
 }  // namespace
@@ -96,7 +98,8 @@ void HeapLedger::apply_to_block(Process& process, Thread& thread, const HeapEven
         if (const Resized resized = std::exchange(thread.resized[table], {});
             resized.address == event.address)
             insert_block(process, event.pool, resized.address, resized.held);
-    } else if (Held held; !process.blocks[table].take(event.address, held)) {
+    } else if (Held held; !process.blocks[table].take(event.address, held) &&
+                          (event.pool != Pool::kMalloc || !process.blocks[kOwn].take(event.address, held))) {
         unmatched_++;
     } else {
         const HeapAmount amount = amount_of(held.size, event.pool);

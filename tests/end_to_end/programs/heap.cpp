@@ -102,7 +102,8 @@ APART void planted_leaks() {
 }
 
 APART void planted_churn(long rounds) {
-    for (long round = 0; round < rounds; round++) free(lost(got(malloc(40 + round % 64), 40 + round % 64), 40 + round % 64));
+    for (long round = 0; round < rounds; round++)
+        free(lost(got(malloc(40 + round % 64), 40 + round % 64), 40 + round % 64));
 }
 
 APART void planted_depth(int left) {
@@ -133,7 +134,8 @@ void trade() {
 
 APART void planted_mappings() {
     auto map = [](size_t pages, int protection) {
-        return static_cast<char*>(mmap(nullptr, pages * kPage, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+        return static_cast<char*>(
+            mmap(nullptr, pages * kPage, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     };
     char* whole = got(map(100, PROT_READ | PROT_WRITE), 100 * kPage);
     munmap(whole + 10 * kPage, 30 * kPage);
