@@ -5,7 +5,7 @@ luge_component(salvage
     base/thread_buffer.cpp
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/signature.cpp calls/system_words.cpp
     calls/heap_options.cpp modules/frame_steps.cpp modules/heap_choice.cpp
-    drain/heap_log.cpp drain/heap_reader.cpp drain/site_names.cpp
+    drain/heap_log.cpp drain/heap_reader.cpp drain/site_names.cpp drain/tail_calls.cpp
     modules/adapters.cpp modules/call_choice.cpp modules/function_table.cpp modules/hook_choice.cpp
     modules/module_catalog.cpp modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
     stacks/call_meter.cpp stacks/fibers.cpp stacks/stack_builder.cpp

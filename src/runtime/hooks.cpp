@@ -321,7 +321,7 @@ void on_hook(SavedRegisters& registers) {
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     const bool is_exit = registers.payload % 2 != 0;
     if (const auto id = static_cast<uint32_t>(hook); channel::HeapHook::is_one(id))
-        return is_exit ? after_heap_call(registers) : before_heap_call(channel::HeapHook::of(id), registers);
+        return is_exit ? after_heap_call(registers) : before_heap_call(id, registers);
     if (channel::is_wrapper_hook(static_cast<uint32_t>(hook)))
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
     if (static_cast<uint32_t>(hook) == channel::kOwnCallHook)

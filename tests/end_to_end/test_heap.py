@@ -76,9 +76,20 @@ def test_every_figure_and_path_is_the_programs_own(luge, program):
     assert [frame["name"] for frame in path_of(luge, 55)].count("planted_depth") == 701
     assert {"planted_handler", "raises", "main"} <= {frame["name"] for frame in path_of(luge, 71)}
     assert path_of(luge, 72)[0]["name"] == "planted_fiber"
+    assert [(frame["name"], frame["line"]) for frame in path_of(luge, 73)[:3]] == \
+        [(name, line_with(f" {name}() {{")) for name in ("jumps_to_malloc", "jumps_on", "planted_jumps")]
     assert by_function(luge, "peak")["planted_resizes"] == 3_000_000
     table = output_of([luge.path, "heap"], luge.folder)
     assert re.search(rf"2\.40 KB +20 +leak_inlined.*heap\.cpp:{line_with('the line of the leak')}\n +tiny", table)
+
+
+@pytest.mark.parametrize("arguments", [["blocks"], ["fork"], ["killed", "3000"]], ids=str)
+def test_the_stored_totals_are_those_of_the_events(luge, program, arguments):
+    luge.run("record", "--heap", program, *arguments)
+    for measure in ("peak", "live", "leaks", "allocations", "temporary"):
+        stored, replayed = (luge.ask("heap", "--show", measure, *options) for options in ([], ["--process", "*"]))
+        assert sorted(stored.pop("rows"), key=str) == sorted(replayed.pop("rows"), key=str)
+        assert stored == replayed
 
 
 @pytest.mark.parametrize("library", ["libjemalloc.so", "libjemalloc.a", "libtcmalloc_minimal.so",
@@ -91,7 +102,8 @@ def test_other_allocators(luge, compiled, library):
     books = json.loads(luge.record("--heap", program, "blocks"))
     assert figures(luge) == books
     assert not any("hooked" in gap["what"] for gap in luge.ask("info")["gaps"])
-    assert "caught" in luge.record("--heap", program, "look")
+    # mimalloc aborts where the others throw.
+    assert luge.run("record", "--heap", program, "look").status == run([program, "look"], luge.folder).status
 
 
 @pytest.mark.parametrize("flags", [[], ["--cfg", "bump"]], ids=["system", "own"])
@@ -186,8 +198,9 @@ def test_what_grows_and_what_was_live_at_a_time(luge, program):
 def test_after_a_kill(luge, program, window):
     outcome = luge.run("record", "--heap", *window, program, "killed", "5000")
     books = json.loads(outcome.out)
-    assert figures(luge) == books
     assert luge.ask("heap")["leaks"] is None
+    # Of summed events, a filter gets its part of the whole peak.
+    assert figures(luge) == {**books, "peak": pytest.approx(books["peak"], abs=103 if window else 0)}
     if window == ["--profile-only"]:
         return
     [held] = luge.ask("last")["heap"]
@@ -268,7 +281,7 @@ def test_damage_costs_only_its_block(luge, program):
     starts = [found.start() for found in re.finditer(b"\xf5Lg\xb1\x07\0\0\0", data)]
     data[starts[len(starts) // 2] + 60] ^= 1
     file.write_bytes(data)
-    assert luge.ask("heap")["complete"] is False
+    assert luge.ask("heap", *PLANTED)["complete"] is False
     assert books["allocations"] - 32_768 <= figures(luge)["allocations"] < books["allocations"]
 
 

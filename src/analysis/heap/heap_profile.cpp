@@ -9,6 +9,8 @@
 #include "support/units.h"
 #include "trace/heap/paths.h"
 #include "trace/heap/replay.h"
+#include "trace/heap/totals.h"
+#include "trace/varint.h"
 
 namespace luge::analysis {
 namespace {
@@ -122,9 +124,8 @@ private:
                         exact_seconds(first));
     }
 
-    // Returns each account's index in HeapProfile::histories.
-    std::vector<uint32_t> follow_history(const trace::TraceFile& file, trace::HeapReplay& replay, Nanos from,
-                                         Nanos to) {
+    // The times of a history's steps, or none if no time passes.
+    static std::vector<Nanos> steps_of(const trace::TraceFile& file, Nanos from, Nanos to) {
         Nanos first = trace::kMaxTime;
         Nanos last = 0;
         for (const trace::StoredBlock& block : file.heap_blocks) {
@@ -134,22 +135,71 @@ private:
         }
         first = std::max(first, from);
         last = std::min(last, to);
-        std::vector<uint32_t> indexes;
+        std::vector<Nanos> times;
         constexpr Nanos kSteps = std::tuple_size_v<HeapHistory> - 1;
-        for (Nanos step = 0; step <= kSteps && first < last; step++) {
-            replay.run_until(first + (last - first) / kSteps * step);
-            const std::span<const HeapLedger::Account> accounts = replay.ledger().accounts();
-            indexes.resize(accounts.size(), HeapEntry::kNoHistory);
-            for (size_t number = 0; number < accounts.size(); number++) {
-                if (!accounts[number].is_chosen || accounts[number].sums.live.bytes == 0) continue;
-                if (indexes[number] == HeapEntry::kNoHistory) {
-                    indexes[number] = profile_.histories.size();
-                    profile_.histories.emplace_back();
-                }
-                profile_.histories[indexes[number]][step] = accounts[number].sums.live.bytes;
+        for (Nanos step = 0; step <= kSteps && first < last; step++)
+            times.push_back(first + (last - first) / kSteps * step);
+        return times;
+    }
+
+    void add_to_histories(const trace::HeapSnapshot& snapshot, size_t step) {
+        for (const auto& [account, bytes] : snapshot.live) {
+            if (account >= history_of_.size()) history_of_.resize(account + 1, HeapEntry::kNoHistory);
+            if (history_of_[account] == HeapEntry::kNoHistory) {
+                history_of_[account] = profile_.histories.size();
+                profile_.histories.emplace_back();
             }
+            profile_.histories[history_of_[account]][step] = bytes;
         }
-        return indexes;
+    }
+
+    // Stored totals serve unless a filter changes what the peak is of. Returns false if it has added nothing.
+    bool add_totals(const trace::TraceFile& file, const File& opened, const trace::HeapPaths& paths,
+                    const std::vector<PathFacts>& facts) {
+        constexpr size_t kLeastSnapshots = 32;
+        const auto block = std::ranges::find_if(file.heap_blocks, [](const trace::StoredBlock& stored) {
+            return stored.header.type == trace::BlockType::kHeapState &&
+                   stored.header.items == trace::kTotalsMark;
+        });
+        if (block == file.heap_blocks.end() || filter_.looks_at_calls() || filter_.chooses_tracks() ||
+            !filter_.only.empty() || request_.pools)
+            return false;
+        HeapLedger ledger(paths.interval, {});
+        std::vector<trace::HeapSnapshot> snapshots;
+        try {
+            std::string storage;
+            snapshots = read_heap_totals(read_payload(opened, *block, storage), ledger);
+        } catch (const trace::DamagedBlock&) {
+            trace_.note_damage(&file - trace_.files.data(), block->offset);
+            return false;
+        }
+        if (request_.wants_history) {
+            const std::vector<Nanos> times = steps_of(file, 0, INT64_MAX);
+            std::erase_if(snapshots, [&](const trace::HeapSnapshot& snapshot) {
+                return times.empty() || snapshot.time > times.back();
+            });
+            if (snapshots.size() < kLeastSnapshots) return false;
+            for (size_t step = 0; step < times.size(); step++)
+                add_to_histories(snapshots[(snapshots.size() - 1) * step / (times.size() - 1)], step);
+        }
+        // The recorder has stored them before it knew how every process ended.
+        std::vector<HeapLedger::Account> accounts(ledger.accounts().begin(), ledger.accounts().end());
+        for (HeapLedger::Account& account : accounts) {
+            const auto process = file.process_ids.find(account.process);
+            const trace::ProcessEnd end = process != file.process_ids.end()
+                                              ? trace_.processes[process->second].end
+                                              : trace::ProcessEnd();
+            trace::HeapSums& sums = account.sums;
+            const HeapAmount rest = (std::exchange(sums.live, {}) += std::exchange(sums.left, {})) +=
+                std::exchange(sums.leaked, {});
+            (trace::has_exited(end)                        ? sums.leaked
+             : end.how == trace::ProcessEnd::How::kRunning ? sums.live
+                                                           : sums.left) = rest;
+        }
+        add_entries(file, accounts, facts);
+        profile_.unmatched_releases += paths.interval == 0 ? ledger.unmatched_releases() : 0;
+        profile_.peak_time = file.trace_time(block->header.from);
+        return true;
     }
 
     void add_ends(const trace::TraceFile& file, trace::HeapReplay& replay) {
@@ -166,12 +216,16 @@ private:
         const std::shared_ptr<const File> opened =
             file.held ? file.held : std::make_shared<File>(File::open(file.path, O_RDONLY));
         trace::HeapPaths paths;
-        std::vector<uint64_t> damage = paths.read(*opened, file.heap_blocks);
+        for (uint64_t offset : paths.read(*opened, file.heap_blocks))
+            trace_.note_damage(&file - trace_.files.data(), offset);
+        profile_.interval = std::max(profile_.interval, paths.interval);
         const std::vector<PathFacts> facts = examine(file, paths);
         trace::HeapReplay replay(opened.get(), paths.interval, choice_for(file, facts));
         replay.add_stored(file.heap_blocks);
         if (replay.folded_until().value_or(0) > 0) check_against_state(file, *replay.folded_until());
         add_ends(file, replay);
+        history_of_.clear();
+        if (add_totals(file, *opened, paths, facts)) return;
 
         const Nanos from = filter_.from ? file.own_time(*filter_.from) : -trace::kMaxTime;
         const Nanos to = filter_.to && *filter_.to < trace_.end ? file.own_time(*filter_.to) : INT64_MAX;
@@ -179,20 +233,22 @@ private:
             replay.run_until(from);
             replay.restart(from);
         }
-        const std::vector<uint32_t> histories =
-            request_.wants_history ? follow_history(file, replay, from, to) : std::vector<uint32_t>();
+        const std::vector<Nanos> times =
+            request_.wants_history ? steps_of(file, from, to) : std::vector<Nanos>();
+        for (size_t step = 0; step < times.size(); step++) {
+            replay.run_until(times[step]);
+            add_to_histories(trace::HeapSnapshot::of(replay.ledger(), times[step]), step);
+        }
         replay.run_until(to);
 
-        add_entries(file, replay.ledger().accounts(), facts, histories);
+        add_entries(file, replay.ledger().accounts(), facts);
         profile_.unmatched_releases += paths.interval == 0 ? replay.ledger().unmatched_releases() : 0;
-        profile_.interval = std::max(profile_.interval, paths.interval);
         profile_.peak_time = file.trace_time(replay.peak_time());
-        damage.insert(damage.end(), replay.damage().begin(), replay.damage().end());
-        for (uint64_t offset : damage) trace_.note_damage(&file - trace_.files.data(), offset);
+        for (uint64_t offset : replay.damage()) trace_.note_damage(&file - trace_.files.data(), offset);
     }
 
     void add_entries(const trace::TraceFile& file, std::span<const HeapLedger::Account> accounts,
-                     const std::vector<PathFacts>& facts, const std::vector<uint32_t>& histories) {
+                     const std::vector<PathFacts>& facts) {
         for (size_t number = 0; number < accounts.size(); number++) {
             const HeapLedger::Account& account = accounts[number];
             if (!account.is_chosen) continue;
@@ -200,7 +256,7 @@ private:
             const auto process = file.process_ids.find(account.process);
             HeapEntry entry{
                 path.node, process != file.process_ids.end() ? std::optional(process->second) : std::nullopt,
-                account.pool, number < histories.size() ? histories[number] : HeapEntry::kNoHistory,
+                account.pool, number < history_of_.size() ? history_of_[number] : HeapEntry::kNoHistory,
                 account.sums};
             if (path.is_lasting || path.is_starting_up || path.ends_in_loader) {
                 profile_.kept_by_runtime += entry.sums.leaked;
@@ -218,6 +274,7 @@ private:
     const Filter& filter_;
     const HeapRequest& request_;
     HeapProfile profile_;
+    std::vector<uint32_t> history_of_;  // by account, of the file that is being added
     std::map<std::string, uint32_t> files_{{"", 0}};
     std::map<std::tuple<NameId, uint32_t, uint32_t>, uint32_t> frames_;
 };

@@ -14,6 +14,8 @@ using analysis::HeapRanking;
 using analysis::HeapRow;
 using analysis::HeapView;
 
+constexpr size_t kWidestName = 72;
+constexpr size_t kWidestStandardName = 48;
 constexpr size_t kProcessesAtEnd = 3;
 constexpr uint64_t kRowsAtEnd = 3;
 constexpr uint32_t kFramesAtEnd = 4;
@@ -22,7 +24,8 @@ Cell frame_cell(const trace::Trace& trace, const analysis::HeapProfile& profile,
     const std::string& file = profile.files[frame.file];
     const std::string& name = trace.names[frame.name].text;
     const std::string_view module = trace.module_name(frame.name);
-    Cell cell{name};
+    // Few lines have room for the arguments of a template.
+    Cell cell{shorten_name(printable(name), frame.is_standard ? kWidestStandardName : kWidestName)};
     if (frame.line != 0 && !file.empty() && !frame.is_standard)
         cell.remark = fmt::format("  {}:{}", std::filesystem::path(file).filename().string(), frame.line);
     else if (!frame.is_standard && trace.names[frame.name].module && !name.starts_with(module))
@@ -62,7 +65,9 @@ void print_ranking(Output& output, const trace::Trace& trace, const HeapView& vi
                                    {"(filtered out)"}};
         if (row.frames.empty()) table.add(cells);
         for (size_t depth = 0; depth < row.frames.size(); depth++) {
-            cells.back() = frame_cell(trace, view.profile, view.profile.frames[row.frames[depth]]);
+            const HeapFrame& frame = view.profile.frames[row.frames[depth]];
+            if (depth > 0 && trace.names[frame.name].text == "_start") break;
+            cells.back() = frame_cell(trace, view.profile, frame);
             if (depth > 0) cells.back().indent = "  ";
             table.add(std::exchange(cells, std::vector<Cell>(cells.size())));
         }

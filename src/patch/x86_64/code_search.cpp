@@ -58,6 +58,20 @@ std::vector<uint32_t> jump_targets_outside(const binary::ElfFile& file, CodeRang
     });
 }
 
+std::vector<Jump> jumps_outside(const binary::ElfFile& file, CodeRange function) {
+    std::vector<Jump> jumps;
+    for (const Instruction& instruction : instructions_in(file, function))
+        if (instruction.is_direct_branch() && instruction.target - function.address >= function.size)
+            jumps.push_back({instruction.address, instruction.target});
+    return jumps;
+}
+
+std::optional<uint32_t> target_of_call_before(const binary::ElfFile& file, uint32_t address) {
+    const std::optional<Instruction> call = decode(file.bytes_at(address - kJumpSize), address - kJumpSize);
+    return call && call->flow == Flow::kCall && call->end() == address ? std::optional(call->target)
+                                                                       : std::nullopt;
+}
+
 std::vector<uint32_t> code_addresses_in(const binary::ElfFile& file, CodeRange function) {
     return targets_in(file, function, [&](const Instruction& instruction) {
         return instruction.reference == Reference::kAddress &&

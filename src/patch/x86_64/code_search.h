@@ -13,6 +13,16 @@ namespace luge::patch {
 // Where the function's direct jumps lead, outside of itself.
 std::vector<uint32_t> jump_targets_outside(const binary::ElfFile& file, CodeRange function);
 
+struct Jump {
+    uint32_t address;
+    uint32_t target;
+};
+// The same, with each jump's own address.
+std::vector<Jump> jumps_outside(const binary::ElfFile& file, CodeRange function);
+
+// The target of the direct call that ends at this address, if the bytes there read as one.
+std::optional<uint32_t> target_of_call_before(const binary::ElfFile& file, uint32_t address);
+
 // The addresses of code that the function computes. Those of an IFUNC resolver are its implementations.
 std::vector<uint32_t> code_addresses_in(const binary::ElfFile& file, CodeRange function);
 

@@ -24,22 +24,40 @@ void HeapLog::restore(const File& file, const trace::FileIndex& index) {
             *path_ids_.insert(uint64_t{path.parent} << 32 | path.site).first = id;
 }
 
-trace::PathId HeapLog::child(trace::PathId parent, channel::CallSite call) {
-    const bool has_module = call.module < channel::CallSite::kTooDeep;
-    trace::Site site{has_module ? std::optional(call.module) : std::nullopt,
-                     has_module ? call.address : call.module};
-    std::scoped_lock lock(mutex_);
-    const auto [site_id, is_new_site] = site_ids_.insert(key_of(site));
-    if (is_new_site) {
-        *site_id = paths_.sites.size();
+trace::SiteId HeapLog::id_of(trace::Site site) {
+    const auto [id, is_new] = site_ids_.insert(key_of(site));
+    if (is_new) {
+        *id = paths_.sites.size();
         paths_.sites.push_back(std::move(site));
     }
-    const auto [id, is_new] = path_ids_.insert(uint64_t{parent} << 32 | *site_id);
+    return *id;
+}
+
+trace::PathId HeapLog::stored_child(trace::PathId parent, trace::SiteId site) {
+    const auto [id, is_new] = path_ids_.insert(uint64_t{parent} << 32 | site);
     if (is_new) {
         *id = paths_.paths.size();
-        paths_.paths.push_back({parent, *site_id});
+        paths_.paths.push_back({parent, site});
     }
     return *id;
+}
+
+trace::PathId HeapLog::child(trace::PathId parent, channel::CallSite call) {
+    const bool has_module = call.module < kAllocator.module;
+    std::scoped_lock lock(mutex_);
+    const trace::SiteId inner = call.module == kAllocator.module
+                                    ? 0
+                                    : id_of({has_module ? std::optional(call.module) : std::nullopt,
+                                             has_module ? call.address : call.module});
+    const trace::SiteId outer = parent < paths_.paths.size() ? paths_.paths[parent].site : 0;
+    const auto [missing, is_new] = missing_between_.try_emplace(uint64_t{outer} << 32 | inner);
+    if (is_new) {
+        for (trace::Site& site :
+             names_.missing_between(paths_.sites[outer], inner != 0 ? &paths_.sites[inner] : nullptr))
+            missing->second.push_back(id_of(std::move(site)));
+    }
+    for (trace::SiteId site : missing->second) parent = stored_child(parent, site);
+    return inner != 0 ? stored_child(parent, inner) : parent;
 }
 
 void HeapLog::write_paths(bool is_settling) {

@@ -19,6 +19,10 @@ public:
     void start(uint32_t interval);
     void restore(const File& file, const trace::FileIndex& index);
 
+    // As the last site of a path, it stands for the allocator. It adds only the functions that have jumped
+    // there.
+    static constexpr channel::CallSite kAllocator{0, channel::CallSite::kTooDeep - 1};
+
     // These two are safe from any thread.
     trace::PathId child(trace::PathId parent, channel::CallSite site);
     void write(const std::shared_ptr<TracedProcess>& process, const trace::BlockHeader& header,
@@ -38,6 +42,8 @@ public:
 
 private:
     static uint64_t key_of(const trace::Site& site);
+    trace::SiteId id_of(trace::Site site);
+    trace::PathId stored_child(trace::PathId parent, trace::SiteId site);
     void write_paths(bool is_settling);
 
     DrainContext& context_;
@@ -48,6 +54,7 @@ private:
     size_t named_sites_ = 1;
     trace::FlatTable<trace::SiteId> site_ids_;
     trace::FlatTable<trace::PathId> path_ids_;
+    std::unordered_map<uint64_t, std::vector<trace::SiteId>> missing_between_;  // by the ids of two sites
     uint64_t unsettled_bytes_ = 0;
     std::vector<trace::HeapReplay::Source> written_;
     std::map<trace::ProcessId, std::shared_ptr<TracedProcess>> processes_;

@@ -58,8 +58,9 @@ bool HeapReader::read(std::string_view message, uint64_t ticks, trace::Nanos tim
     if (head.action > HeapMessage::Action::kFrames || head.pool > channel::HeapPool::kReserved) return false;
 
     const auto action = static_cast<trace::HeapAction>(head.action);
-    const std::optional<trace::PathId> path = trace::has_path(action) ? follow_path(head.kept, message) : 0;
+    std::optional<trace::PathId> path = trace::has_path(action) ? follow_path(head.kept, message) : 0;
     if (!path || head.action == HeapMessage::Action::kFrames) return path.has_value();
+    if (*path != 0) path = child(*path, HeapLog::kAllocator);
     if (events_.empty()) {
         from_ = time;
         ticks_ = static_cast<int64_t>(ticks);

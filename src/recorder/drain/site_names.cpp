@@ -1,14 +1,13 @@
 #include "recorder/drain/site_names.h"
 
 #include "channel/heap.h"
+#include "recorder/drain/tail_calls.h"
 #include "recorder/modules/selection.h"
 #include "support/error.h"
 
 namespace luge::recorder {
 
-uint64_t SiteNames::function_at(const LoadedModule& module, uint32_t address) {
-    if (const std::optional<uint32_t> function = module.function_at(address))
-        return module.functions[*function - module.first_function].address;
+SiteNames::Code& SiteNames::code_of(const LoadedModule& module) {
     const auto [known, is_new] = code_.try_emplace(module.description.id);
     Code& code = known->second;
     if (is_new) {
@@ -23,12 +22,58 @@ uint64_t SiteNames::function_at(const LoadedModule& module, uint32_t address) {
         } catch (const Error&) {  // the file is gone
         }
     }
+    return code;
+}
+
+uint64_t SiteNames::function_at(const LoadedModule& module, uint32_t address) {
+    if (const std::optional<uint32_t> function = module.function_at(address))
+        return module.functions[*function - module.first_function].address;
+    const Code& code = code_of(module);
     if (auto part = code.parts.upper_bound(address);
         part != code.parts.begin() && address < (--part)->second.first)
         return part->second.second;
     const std::optional<binary::FrameDescription> description =
         code.index ? code.index->find(address) : std::nullopt;
     return description ? description->address : address;
+}
+
+std::vector<trace::Site> SiteNames::missing_between(const trace::Site& outer, const trace::Site* inner) {
+    const LoadedModule* module = outer.module ? functions_.module(*outer.module) : nullptr;
+    const LoadedModule* next =
+        inner != nullptr && inner->module ? functions_.module(*inner->module) : nullptr;
+    if (module == nullptr || !module->is_intact() ||
+        (inner != nullptr && (next == nullptr || !next->is_intact())))
+        return {};
+    std::optional<uint32_t> callee = callee_of(*module, outer.address);
+    if (!callee) return {};
+    if (const std::optional<uint64_t> imported =
+            next != nullptr ? module->import_from(*next, *callee) : std::nullopt) {
+        module = next;
+        callee = *imported;
+    }
+    auto is_in_plt = [&](uint32_t address) {
+        return std::ranges::any_of(
+            module->plt, [&](patch::CodeRange range) { return address - range.address < range.size; });
+    };
+    auto function_from = [&](uint32_t address) -> std::optional<patch::CodeRange> {
+        const Code& code = code_of(*module);
+        const auto found = code.index && !is_in_plt(address) ? code.index->find(address) : std::nullopt;
+        if (!found || found->address != address) return std::nullopt;
+        return patch::CodeRange{address, static_cast<uint32_t>(found->size)};
+    };
+    const uint64_t goal = next != nullptr ? function_at(*next, inner->address) : 0;
+    auto arrives = [&](uint32_t address) {
+        if (next != nullptr)
+            return (next == module && address == goal) || module->import_from(*next, address) == goal;
+        // Only a function with a hook can be the allocator's.
+        const std::optional<uint32_t> function = module->function_at(address);
+        return is_in_plt(address) ||
+               (function && module->functions[*function - module->first_function].essential);
+    };
+    std::vector<trace::Site> sites;
+    for (uint32_t address : find_tail_calls({*module, function_from, arrives}, *callee))
+        sites.push_back({module->description.id, address});
+    return sites;
 }
 
 trace::NameId SiteNames::name_of(trace::ModuleId module, uint64_t address, binary::FunctionName function) {

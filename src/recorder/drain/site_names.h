@@ -1,4 +1,4 @@
-// Finds the functions and source lines of the calls in a heap path.
+// Finds the functions and source lines of the calls in a heap path. Not safe from several threads.
 #pragma once
 
 #include <map>
@@ -16,6 +16,9 @@ public:
     // Fills in the site's frames. Their source files are added to `files`.
     void name(trace::Site& site, std::vector<std::string>& files);
 
+    // The functions that have left by tail calls between a site and the next frame's, or else the allocator.
+    std::vector<trace::Site> missing_between(const trace::Site& outer, const trace::Site* inner);
+
 private:
     struct Code {
         std::optional<binary::ElfFile> reopened;  // in a salvage
@@ -24,6 +27,7 @@ private:
             parts;  // by address: the end, and the function's address
     };
 
+    Code& code_of(const LoadedModule& module);
     uint64_t function_at(const LoadedModule& module, uint32_t address);
     trace::NameId name_of(trace::ModuleId module, uint64_t address, binary::FunctionName function);
 

@@ -2,6 +2,7 @@
 
 #include "recorder/drain/heap_log.h"
 #include "trace/arguments.h"
+#include "trace/heap/totals.h"
 
 namespace luge::recorder {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 using trace::Nanos;
 
 // The end of a process takes a while to become known.
-constexpr Nanos kLagNs = 50'000'000;
+constexpr Nanos kLagNs = 30'000'000;
 // A value stands for a thousandth of the run so far, within these limits.
 constexpr Nanos kShortestStepNs = 200'000;
 constexpr Nanos kLongestStepNs = 50'000'000;
@@ -17,8 +18,9 @@ constexpr Nanos kLongestStepNs = 50'000'000;
 }  // namespace
 
 struct HeapCounter::Replaying {
-    explicit Replaying(uint32_t interval) : replay(nullptr, interval), is_sampled(interval != 0) {
+    Replaying(uint32_t interval, bool has_window) : replay(nullptr, interval), is_sampled(interval != 0) {
         replay.ledger().keep_ended();
+        if (!has_window) snapshots.emplace();
     }
 
     // Each step has its highest value, so that no peak is missed.
@@ -32,18 +34,23 @@ struct HeapCounter::Replaying {
         while (time < until) {
             const Nanos next =
                 std::min(until, time + std::clamp(time / 1000, kShortestStepNs, kLongestStepNs));
-            replay.run_until(next);
+            if (snapshots)
+                snapshots->run_until(replay, next);
+            else
+                replay.run_until(next);
             replay.ledger().for_each_level([&](trace::ProcessId process, trace::HeapLedger::Level& level) {
                 const uint64_t highest = std::exchange(level.highest, level.live);
                 if (std::exchange(shown[process], highest) != highest)
                     values.push_back({process, time, highest});
             });
-            replay.ledger().take_ended([&](trace::ProcessId process, trace::HeapLedger::Level level) {
-                if (shown[process] != level.highest) values.push_back({process, time, level.highest});
-                values.push_back({process, next, level.live, ended[process]});
-                ended.erase(process);
-                shown.erase(process);
-            });
+            replay.ledger().take_ended(!snapshots,
+                                       [&](trace::ProcessId process, trace::HeapLedger::Level level) {
+                                           if (shown[process] != level.highest)
+                                               values.push_back({process, time, level.highest});
+                                           values.push_back({process, next, level.live, ended[process]});
+                                           ended.erase(process);
+                                           shown.erase(process);
+                                       });
             time = next;
         }
         return values;
@@ -51,13 +58,16 @@ struct HeapCounter::Replaying {
 
     trace::HeapReplay replay;
     bool is_sampled;
+    std::optional<trace::HeapSnapshots> snapshots;  // if totals are going to be stored
     Nanos time = 0;
     std::map<trace::ProcessId, uint64_t> shown;
     std::map<trace::ProcessId, std::shared_ptr<const trace::Process>> ended;
 };
 
-HeapCounter::HeapCounter(DrainContext& context, uint32_t interval, bool has_timeline)
-    : context_(context), has_timeline_(has_timeline), replaying_(std::make_unique<Replaying>(interval)) {}
+HeapCounter::HeapCounter(DrainContext& context, uint32_t interval, const std::optional<trace::Window>& window)
+    : context_(context),
+      has_timeline_(!window || !window->keeps_sums),
+      replaying_(std::make_unique<Replaying>(interval, window.has_value())) {}
 
 HeapCounter::~HeapCounter() {
     if (values_.valid()) values_.wait();
@@ -95,6 +105,10 @@ void HeapCounter::catch_up() {
 void HeapCounter::finish(Nanos end) {
     follow(end + kLagNs);
     catch_up();
+    if (!replaying_->snapshots || replaying_->replay.was_overtaken()) return;
+    std::string block;
+    append_heap_totals(block, replaying_->replay, replaying_->snapshots->all(), end);
+    context_.writer.write_blocks(block);
 }
 
 HeapSummary HeapCounter::summary() const {

@@ -1,4 +1,4 @@
-// Writes each process's live bytes as a counter.
+// Writes each process's live bytes as a counter, and the totals of the whole run at its end.
 //
 // That takes the events of all threads in order, and a table of the live blocks. So a thread of its own
 // replays the blocks that have been written, from one flush to the next, and no ring waits for it.
@@ -14,8 +14,7 @@ namespace luge::recorder {
 
 class HeapCounter {
 public:
-    // Without a timeline, it only finds the summary.
-    HeapCounter(DrainContext& context, uint32_t interval, bool has_timeline);
+    HeapCounter(DrainContext& context, uint32_t interval, const std::optional<trace::Window>& window);
     ~HeapCounter();
 
     // After a flush, which has written all heap events from before `settled`.

@@ -37,6 +37,13 @@ trace::Nanos flush_interval_for(const std::optional<trace::Window>& window) {
     return std::clamp(window->duration / 4, kShortestFlushIntervalNs, kFlushIntervalNs);
 }
 
+// Only the heap events from before the latest flush can be replayed: by a cut, or before the recording ends.
+uint64_t heap_flush_bytes_for(const std::optional<trace::Window>& window) {
+    constexpr uint64_t kUsual = 2 << 20;
+    return window && window->bytes > 0 ? std::min(kUsual, window->bytes / trace::kWindowOverHeapEvents)
+                                       : kUsual;
+}
+
 size_t block_events_for(const trace::Window& window, size_t usual) {
     constexpr size_t kBytesForAnEventInABlock = 128;
     constexpr size_t kLeast = 4096;
@@ -115,11 +122,8 @@ Recorder::Recorder(RecorderOptions options)
     if (const std::optional<HeapOptions>& heap = options.selection.heap) {
         control.heap_interval = heap->interval;
         collector_.start_heap().start(heap->interval);
-        heap_counter_.emplace(collector_.context(), heap->interval,
-                              !options.window || !options.window->keeps_sums);
-        // A cut can drop only the heap events from before the latest flush.
-        if (options.window && options.window->bytes > 0)
-            flush_bytes_ = options.window->bytes / trace::kWindowOverHeapEvents;
+        heap_counter_.emplace(collector_.context(), heap->interval, options.window);
+        flush_bytes_ = heap_flush_bytes_for(options.window);
     }
     if (options.window && !triggers_.empty()) snapshots_.emplace(triggers_, options.most_snapshots);
     writer_.write(trace::Channel{channel_.path(), getpid()});

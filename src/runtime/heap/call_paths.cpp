@@ -181,11 +181,33 @@ uint32_t walk(Paths& paths, Caller frame) {
     return next - paths.walked;
 }
 
-void write(const void* message, uint32_t size) {
-    finish_earlier_instructions();
-    if (try_write_message(channel::MessageType::kHeap, message, size)) return;
+[[gnu::noinline]] void write_slowly(const void* message, uint32_t size) {
     if (const RingAccess access(0); access.slot() != nullptr)
         send_bytes(*access.slot(), channel::MessageType::kHeap, message, size);
+}
+
+// Among threads, the clock must not be read early. One thread alone can spare itself the wait.
+[[gnu::always_inline]] inline void write(const void* message, uint32_t size) {
+    static std::atomic<uintptr_t> only_writer;
+    constexpr uintptr_t kSeveral = 1;
+    if (uintptr_t known = only_writer.load(std::memory_order_relaxed); known != thread_pointer()) {
+        if (known != kSeveral &&
+            (known != 0 || !only_writer.compare_exchange_strong(known, thread_pointer())))
+            only_writer.store(kSeveral);
+        finish_earlier_instructions();
+    }
+    if (!try_write_message(channel::MessageType::kHeap, message, size)) write_slowly(message, size);
+}
+
+// A message is copied in words, which would stall the processor if they had just been stored in parts.
+[[gnu::always_inline]] inline void fill_in(HeapMessage& head, const HeapEvent& event,
+                                           HeapMessage::Action action, uint16_t kept) {
+    static_assert(offsetof(HeapMessage, pool) == offsetof(HeapMessage, action) + 1 &&
+                  offsetof(HeapMessage, kept) == offsetof(HeapMessage, action) + 2);
+    head.address = event.address;
+    store(reinterpret_cast<char*>(&head) + offsetof(HeapMessage, action),
+          static_cast<uint64_t>(action) | static_cast<uint64_t>(event.pool) << 8 | uint64_t{kept} << 16);
+    head.size = event.size;
 }
 
 void send_walked(Paths& paths, const HeapEvent& event, uint32_t depth) {
@@ -200,12 +222,7 @@ void send_walked(Paths& paths, const HeapEvent& event, uint32_t depth) {
     for (bool is_last = false; !is_last;) {
         is_last = depth - kept <= kMostFramesInAMessage;
         const uint32_t count = is_last ? depth - kept : kMostFramesInAMessage;
-        paths.message.head = {event.address,
-                              is_last ? event.action : HeapMessage::Action::kFrames,
-                              event.pool,
-                              static_cast<uint16_t>(kept),
-                              0,
-                              event.size};
+        fill_in(paths.message.head, event, is_last ? event.action : HeapMessage::Action::kFrames, kept);
         for (uint32_t index = 0; index < count; index++, kept++) {
             paths.latest[kept] = *(outermost - kept);
             paths.message.frames[index] = paths.latest[kept].code.site;
@@ -238,7 +255,8 @@ Paths* own_paths() {
 }  // namespace
 
 void send_heap_event(const HeapEvent& event) {
-    const MessageWith<1> message{{event.address, event.action, event.pool, 0, 0, event.size}, {}};
+    MessageWith<1> message;
+    fill_in(message.head, event, event.action, 0);
     write(&message, event.size != 0 ? sizeof message.head : offsetof(HeapMessage, size));
 }
 
@@ -248,9 +266,8 @@ bool send_heap_event(const HeapEvent& event, const Caller& caller) {
     // A walk that lies no higher on the stack was abandoned by a jump out of a signal handler.
     if (paths == nullptr || paths->walker.load(std::memory_order_relaxed) > caller.stack_pointer) {
         if (returns_to_heap_call(caller.address)) return false;
-        const MessageWith<1> message{
-            {event.address, event.action, event.pool, HeapMessage::kAside, 0, event.size},
-            {look_up(caller.address).site}};
+        MessageWith<1> message{.frames = {look_up(caller.address).site}};
+        fill_in(message.head, event, event.action, HeapMessage::kAside);
         write(&message, sizeof message);
         return true;
     }

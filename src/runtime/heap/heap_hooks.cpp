@@ -39,14 +39,18 @@ static_assert(sizeof(HeapCall) == 56 && channel::hook_payload(HeapHook::kMark, t
 
 bool is_recording() { return connection_at(0) != nullptr && !probes_are_idle(); }
 
-void run_and_return(SavedRegisters& registers, HeapCall call, void (*routine)() = luge_heap_call) {
-    call.function = registers.stub_address;
-    store(reinterpret_cast<HeapCall*>(registers.stack()) - 1, call);
+// It is filled in where it lies. Copying it there would stall the processor on the stores just before.
+HeapCall& call_below(const SavedRegisters& registers) {
+    return reinterpret_cast<HeapCall*>(registers.stack())[-1];
+}
+
+void run_and_return(SavedRegisters& registers, void (*routine)() = luge_heap_call) {
+    call_below(registers).function = registers.stub_address;
     registers.go_to(routine);
 }
 
 // Nothing tells how many arguments the program's own function has on the stack.
-bool can_pass_arguments_on(uintptr_t stack) {
+[[gnu::noinline]] bool can_pass_arguments_on(uintptr_t stack) {
     const uintptr_t last = stack + sizeof stack + kStackArgumentBytes - 1;
     if (last / kPageSize == stack / kPageSize || is_on_known_stack(last) || is_readable(last, 1)) return true;
     static constexpr char kGap[] = "calls of an --allocator were missed at the very top of a stack";
@@ -64,27 +68,32 @@ bool release(Action action, HeapPool pool, uintptr_t block) {
     return true;
 }
 
-void before_block_call(HeapHook hook, SavedRegisters& registers) {
+void before_block_call(uint32_t id, SavedRegisters& registers) {
+    const HeapHook hook = HeapHook::of(id);
     const HeapPool pool = hook.is_own ? HeapPool::kOwn : HeapPool::kMalloc;
     const uintptr_t block = hook.block != HeapHook::kNone ? registers.argument(hook.block) : 0;
     if (hook.role == HeapRole::kReleases) {
         release(Action::kRelease, pool, block);
         return;
     }
-    HeapCall call{.first_argument = registers.argument(0), .hook = hook.id(), .pool = pool};
-    if (hook.size != HeapHook::kNone) call.size = registers.argument(hook.size);
+    HeapCall& call = call_below(registers);
+    call.first_argument = registers.argument(0);
+    call.hook = id;
+    call.pool = pool;
+    call.size = hook.size != HeapHook::kNone ? registers.argument(hook.size) : 0;
     if (hook.count != HeapHook::kNone &&
         __builtin_mul_overflow(call.size, registers.argument(hook.count), &call.size))
         call.size = UINT64_MAX;
     call.is_chosen = hook.is_filtered && has_run_out(call.size);
     if (block == 0 && returns_to_heap_call(registers.return_address())) return;  // a tail call
     if (hook.is_own && !can_pass_arguments_on(registers.stack())) return;
-    if (release(Action::kResize, pool, block)) call.released = block;
+    call.released = release(Action::kResize, pool, block) ? block : 0;
     if (hook.is_filtered && !call.is_chosen && call.released == 0) return;
-    run_and_return(registers, call, hook.is_own ? luge_heap_call_with_arguments : luge_heap_call);
+    run_and_return(registers, hook.is_own ? luge_heap_call_with_arguments : luge_heap_call);
 }
 
-void after_block_call(HeapHook hook, const HeapCall& call, uintptr_t result, const Caller& caller) {
+void after_block_call(const HeapCall& call, uintptr_t result, const Caller& caller) {
+    const HeapHook hook = HeapHook::of(call.hook);
     if (hook.role == HeapRole::kAllocatesInto)
         result = static_cast<int>(result) == 0 ? *reinterpret_cast<const uintptr_t*>(call.first_argument) : 0;
     if (result == 0) {
@@ -109,12 +118,14 @@ HeapPool pool_of_mapping(uint64_t protection, uint64_t flags) {
     return static_cast<int>(protection) == PROT_NONE ? HeapPool::kReserved : HeapPool::kMapped;
 }
 
-void before_range_call(HeapHook hook, SavedRegisters& registers) {
+[[gnu::noinline]] void before_range_call(uint32_t id, SavedRegisters& registers) {
+    const HeapHook hook = HeapHook::of(id);
     const uintptr_t first = registers.argument(0);
-    HeapCall call{.size = whole_pages(registers.argument(1)),
-                  .first_argument = first,
-                  .hook = hook.id(),
-                  .pool = hook.role >= HeapRole::kMovesBreak ? HeapPool::kBreak : HeapPool::kMapped};
+    HeapCall& call = call_below(registers);
+    call = {.size = whole_pages(registers.argument(1)),
+            .first_argument = first,
+            .hook = id,
+            .pool = hook.role >= HeapRole::kMovesBreak ? HeapPool::kBreak : HeapPool::kMapped};
     if (hook.role == HeapRole::kUnmaps) {
         if (first % kPageSize == 0 && first + call.size > first && (first + call.size) >> 56 == 0)
             send_heap_event({Action::kUnmap, HeapPool::kMapped, first, call.size});
@@ -139,10 +150,11 @@ void before_range_call(HeapHook hook, SavedRegisters& registers) {
     } else {
         call.size = first;
     }
-    if (call.size != 0 || call.released != 0) run_and_return(registers, call);
+    if (call.size != 0 || call.released != 0) run_and_return(registers);
 }
 
-void after_range_call(HeapHook hook, const HeapCall& call, uintptr_t result, const Caller& caller) {
+[[gnu::noinline]] void after_range_call(const HeapCall& call, uintptr_t result, const Caller& caller) {
+    const HeapHook hook = HeapHook::of(call.hook);
     const bool returns_status = hook.role == HeapRole::kProtects || hook.role == HeapRole::kSetsBreak;
     const bool shrinks = call.pool == HeapPool::kBreak && static_cast<int64_t>(call.size) < 0;
     HeapEvent event{Action::kAllocate, call.pool, returns_status ? call.first_argument : result, call.size};
@@ -163,19 +175,20 @@ void after_range_call(HeapHook hook, const HeapCall& call, uintptr_t result, con
 
 }  // namespace
 
-void before_heap_call(HeapHook hook, SavedRegisters& registers) {
+[[gnu::flatten]] void before_heap_call(uint32_t hook, SavedRegisters& registers) {
     if (!is_recording() || registers.flags == SavedRegisters::kStandsIn) return;
-    (hook.role <= HeapRole::kReleases ? before_block_call : before_range_call)(hook, registers);
+    if (HeapHook::of(hook).role > HeapRole::kReleases) return before_range_call(hook, registers);
+    before_block_call(hook, registers);
 }
 
-void after_heap_call(const SavedRegisters& registers) {
+[[gnu::flatten]] void after_heap_call(const SavedRegisters& registers) {
     if (!is_recording()) return;
     const auto& call = *reinterpret_cast<const HeapCall*>(registers.stack());
     const auto* above = reinterpret_cast<const uintptr_t*>(&call + 1);
     const Caller caller{*above, reinterpret_cast<uintptr_t>(above + 1), call.frame_pointer};
-    const HeapHook hook = HeapHook::of(call.hook);
-    (hook.role <= HeapRole::kReleases ? after_block_call : after_range_call)(hook, call, registers.rax,
-                                                                             caller);
+    if (HeapHook::of(call.hook).role > HeapRole::kReleases)
+        return after_range_call(call, registers.rax, caller);
+    after_block_call(call, registers.rax, caller);
 }
 
 }  // namespace luge::runtime

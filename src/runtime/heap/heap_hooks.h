@@ -6,7 +6,7 @@
 
 namespace luge::runtime {
 
-void before_heap_call(channel::HeapHook hook, SavedRegisters& registers);
+void before_heap_call(uint32_t hook, SavedRegisters& registers);
 void after_heap_call(const SavedRegisters& registers);
 
 }  // namespace luge::runtime

@@ -94,11 +94,12 @@ public:
     void for_each_level(auto visit) {
         for (auto& [id, process] : processes_) visit(id, process.level);
     }
-    // Visits the last levels of the processes that have ended since it was last called. A reader of levels
-    // has no use for their accounts, so those are reused.
-    void take_ended(auto visit) {
+    // Visits the last levels of the processes that have ended since it was last called. Where their accounts
+    // are of no use, those are reused.
+    void take_ended(bool reuses_accounts, auto visit) {
         for (Process& process : std::exchange(ended_, {})) {
             visit(process.id, process.level);
+            if (!reuses_accounts) continue;
             process.accounts.for_each(
                 [&](uint64_t /*key*/, uint32_t account) { unused_accounts_.push_back(account); });
         }
@@ -112,6 +113,8 @@ public:
     // they have ended, and the tracks that may have more events. Loading throws DamagedBlock.
     std::array<std::string, 3> save(const std::function<bool(ProcessId)>& is_known_process,
                                     const std::function<bool(TrackId)>& is_known_track);
+    // The first column alone, with every account in its place.
+    std::string save_accounts() { return column_of(accounts()); }
     void load(std::string_view accounts, std::string_view blocks, std::string_view threads);
 
 private:
@@ -141,6 +144,7 @@ private:
     static uint64_t key_of(Pool pool, PathId path, bool is_of_chosen_track) {
         return uint64_t{path} << 8 | static_cast<unsigned>(pool) << 2 | (is_of_chosen_track ? 3 : 1);
     }
+    std::string column_of(std::span<const Account> accounts) const;
     Process& process_of(ProcessId id);
     Thread& thread_of(Process& process, TrackId track);
     uint32_t add_account(const Account& account);

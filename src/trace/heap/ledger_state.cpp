@@ -11,6 +11,17 @@ void append_all(std::string& column, std::initializer_list<uint64_t> numbers) {
 
 }  // namespace
 
+std::string HeapLedger::column_of(std::span<const Account> accounts) const {
+    std::string column;
+    append_varint(column, unmatched_);
+    for (const Account& account : accounts) {
+        append_all(column, {account.process, static_cast<uint64_t>(account.pool), account.path});
+        for (auto amount : HeapSums::kAll)
+            append_all(column, {(account.sums.*amount).bytes, (account.sums.*amount).fractions});
+    }
+    return column;
+}
+
 std::array<std::string, 3> HeapLedger::save(const std::function<bool(ProcessId)>& is_known_process,
                                             const std::function<bool(TrackId)>& is_known_track) {
     std::vector<Account> joined;
@@ -30,12 +41,7 @@ std::array<std::string, 3> HeapLedger::save(const std::function<bool(ProcessId)>
     }
     std::array<std::string, 3> columns;
     auto& [sums, blocks, threads] = columns;
-    append_varint(sums, unmatched_);
-    for (const Account& account : joined) {
-        append_all(sums, {account.process, static_cast<uint64_t>(account.pool), account.path});
-        for (auto amount : HeapSums::kAll)
-            append_all(sums, {(account.sums.*amount).bytes, (account.sums.*amount).fractions});
-    }
+    sums = column_of(joined);
     auto append_held = [&](std::string& column, uint64_t address, Held held) {
         append_all(column, {address, held.size, address != 0 ? numbers[held.account] : 0});
     };

@@ -23,7 +23,8 @@ Nanos HeapReplay::Cursor::time_of(const HeapEvent& event) const {
 void HeapReplay::add_stored(std::span<const StoredBlock> blocks) {
     for (const StoredBlock& block : blocks) {
         if (block.header.type == BlockType::kHeapEvents) add({block});
-        if (block.header.type == BlockType::kHeapState && !folded_until_) load_state(block);
+        if (block.header.type == BlockType::kHeapState && block.header.items == 0 && !folded_until_)
+            load_state(block);
     }
 }
 
@@ -31,6 +32,8 @@ void HeapReplay::add(Source events) {
     Nanos& last = last_events_[events.header.calls];
     last = std::max(last, events.header.to);
     const Nanos from = events.header.from;
+    first_time_ = std::min(first_time_.value_or(from), from);
+    was_overtaken_ |= from < now_;
     waiting_.emplace(from, std::move(events));
 }
 
@@ -39,6 +42,7 @@ void HeapReplay::add_end(ProcessId process, const ProcessEnd& end) {
     if (end.how == ProcessEnd::How::kRunning || stored_ends_.contains(process)) return;
     Nanos time = std::clamp(end.time.value_or(0), -kMaxTime, kMaxTime);
     if (const auto last = last_events_.extract(process)) time = std::max(time, last.mapped() + 1);
+    was_overtaken_ |= time < now_;
     ends_.emplace(time, End{process, has_exited(end)});
 }
 

@@ -36,6 +36,10 @@ public:
 
     HeapLedger& ledger() { return ledger_; }
     Nanos peak_time() const { return peak_time_; }
+    // Of the earliest block that has been added.
+    std::optional<Nanos> first_time() const { return first_time_; }
+    // Whether something was added too late for its place in the order.
+    bool was_overtaken() const { return was_overtaken_; }
     void restart(Nanos time);
     // The time up to which a stored state stands for the events.
     std::optional<Nanos> folded_until() const { return folded_until_; }
@@ -79,6 +83,8 @@ private:
     Nanos now_ = 0;
     Nanos peak_time_ = 0;
     std::optional<Nanos> folded_until_;
+    std::optional<Nanos> first_time_;
+    bool was_overtaken_ = false;
     std::vector<uint64_t> damage_;
     std::string storage_;
 };

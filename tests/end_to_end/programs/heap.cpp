@@ -152,6 +152,10 @@ APART void planted_mappings() {
     brk(got(static_cast<char*>(sbrk(0)), 2000) + 2000);
 }
 
+APART void* jumps_to_malloc() { return malloc(73); }
+APART void* jumps_on() { return jumps_to_malloc(); }
+APART void planted_jumps() { got(jumps_on(), 73); }
+
 APART void planted_handler(int /*signal*/) { got(malloc(71), 71); }
 APART void raises() {
     signal(SIGUSR1, planted_handler);
@@ -253,6 +257,7 @@ int main(int count, char** words) {
         planted_churn(10'000);
         planted_depth(700);
         raises();
+        planted_jumps();
         run_fiber();
     }
     if (is("mappings")) planted_mappings();
