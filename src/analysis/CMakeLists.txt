@@ -22,6 +22,7 @@ luge_component(analysis
     call_values.cpp value_condition.cpp value_groups.cpp why/common_values.cpp event_rows.cpp open_waits.cpp
     event_sums.cpp event_list.cpp profile/perf_events.cpp
     profile/participant_meter.cpp profile/participants.cpp profile/spread.cpp
+    heap/heap_comparison.cpp heap/heap_profile.cpp heap/heap_view.cpp
     block_names.cpp selected_calls.cpp
     counted_code.cpp last_moments.cpp last_samples.cpp unusual_calls.cpp
   USES luge_trace PkgConfig::xxhash)

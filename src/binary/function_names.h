@@ -51,6 +51,7 @@ public:
     // See inlined_functions().
     std::vector<std::string> inlined_at(uint64_t address) const;
     std::vector<SourceFunction> source_functions() const;
+    std::vector<InlinedCall> inlined_calls_at(uint64_t address) const;
     // The variable that the address lies in, as `table` or `table+0x28`; or nothing.
     std::string variable_at(uint64_t address) const;
 

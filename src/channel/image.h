@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "channel/code_change.h"
+#include "channel/heap.h"
 #include "channel/probe.h"
 
 namespace luge::channel {
@@ -75,6 +76,9 @@ struct Image {
     // Every image has these, since an attachment first takes out the probes that any earlier recording has
     // left.
     ImageArray<Installation> installations;  // one for each function, and then for each of Plan::sled_changes
+    // Only with --heap, which gives an image even to a module that gets no stubs.
+    ImageArray<FrameStepRow> frame_steps;
+    bool is_allocator;  // a library that has `malloc`, and so maps memory for its own purposes
 
     template <typename T>
     struct View {

@@ -1,5 +1,5 @@
 // pprof's gzipped profile: one sample for each call path, with its calls, its self time and its own
-// performance events.
+// performance events, or with its blocks and bytes.
 #define ZLIB_CONST
 #include <zlib.h>
 #include <protozero/pbf_writer.hpp>
@@ -9,6 +9,7 @@
 #include <map>
 
 #include "analysis/event_list.h"
+#include "analysis/heap/heap_view.h"
 #include "formats/call_paths.h"
 #include "support/text.h"
 
@@ -66,13 +67,13 @@ private:
 // The fields of a profile may come in any order, so each is written as soon as it is known.
 class Profile {
 public:
-    Profile(const trace::Trace& trace, std::span<const trace::NameId> events, Output& output)
-        : trace_(trace), gzip_(output), defined_(trace.names.size() + 1) {
+    // Each is a name and a unit. pprof shows the second at first.
+    using Types = std::vector<std::pair<std::string, const char*>>;
+
+    Profile(const trace::Trace& trace, Output& output, const Types& types)
+        : trace_(trace), gzip_(output), defined_(trace.names.size() + 1), default_type_(types[1].first) {
         string("");
-        std::vector<std::pair<std::string_view, std::string_view>> types = {{"calls", "count"},
-                                                                            {"time", "nanoseconds"}};
-        for (trace::NameId event : events) types.emplace_back(trace.names[event].text, "count");
-        for (auto [type, unit] : types) {
+        for (const auto& [type, unit] : types) {
             const uint64_t type_id = string(type), unit_id = string(unit);
             add_field(profile::kSampleType, [&](Message& value) {
                 value.add_uint64(profile::kType, type_id);
@@ -84,9 +85,25 @@ public:
     // The path starts with the innermost call. A location is the id of a name plus one; the one after the
     // last is kHiddenFrame. The values are in the order of the types.
     void add_sample(std::span<const uint64_t> path, std::span<const uint64_t> values) {
-        if (const auto name = static_cast<trace::NameId>(path.front() - 1); !defined_[name])
-            define(name < trace_.names.size() ? trace_.names[name]
-                                              : trace::Name{.id = name, .text = std::string(kHiddenFrame)});
+        if (const auto name = static_cast<trace::NameId>(path.front() - 1); !defined_[name]) {
+            defined_[name] = true;
+            define(name + 1, name < trace_.names.size()
+                                 ? trace_.names[name]
+                                 : trace::Name{.id = name, .text = std::string(kHiddenFrame)});
+        }
+        add_values(path, values);
+    }
+
+    // A function and a location of their own for each frame, since each has its own file and line.
+    void define_frame(uint64_t id, trace::NameId name, const std::string& file, uint32_t line) {
+        trace::Name placed = trace_.names[name];
+        placed.kind = trace::Kind::kFunction;
+        placed.file = file;
+        placed.line = line;
+        define(id, placed);
+    }
+
+    void add_values(std::span<const uint64_t> path, std::span<const uint64_t> values) {
         add_field(profile::kSample, [&](Message& sample) {
             sample.add_packed_uint64(profile::kLocations, path.begin(), path.end());
             sample.add_packed_uint64(profile::kValues, values.begin(), values.end());
@@ -98,7 +115,7 @@ public:
         Message file(bytes);
         file.add_int64(profile::kStartTime, trace_.files[0].recording.realtime_start);
         file.add_int64(profile::kDuration, trace_.end);
-        file.add_uint64(profile::kDefaultType, string("time"));
+        file.add_uint64(profile::kDefaultType, string(default_type_));
         gzip_.write(bytes, Z_FINISH);
     }
 
@@ -132,20 +149,19 @@ private:
         return id;
     }
 
-    void define(const trace::Name& name) {
-        defined_[name.id] = true;
+    void define(uint64_t id, const trace::Name& name) {
         add_field(profile::kFunction, [&](Message& entry) {
-            entry.add_uint64(kId, name.id + 1);
+            entry.add_uint64(kId, id);
             entry.add_uint64(function::kName, string(trace::marked_text(name)));
             entry.add_uint64(function::kSymbol, string(name.symbol));
             entry.add_uint64(function::kFile, string(name.file));
             entry.add_uint32(function::kStartLine, name.line);
         });
         add_field(profile::kLocation, [&](Message& entry) {
-            entry.add_uint64(kId, name.id + 1);
+            entry.add_uint64(kId, id);
             entry.add_uint64(location::kMapping, mapping_of(name));
             Message line(entry, location::kLine);
-            line.add_uint64(location::kLineFunction, name.id + 1);
+            line.add_uint64(location::kLineFunction, id);
             line.add_uint32(location::kLineNumber, name.line);
         });
     }
@@ -153,6 +169,7 @@ private:
     const trace::Trace& trace_;
     Gzip gzip_;
     std::vector<bool> defined_;
+    std::string default_type_;
     std::map<std::string, uint64_t> strings_;
     std::map<std::string_view, uint64_t> mappings_;
 };
@@ -168,13 +185,42 @@ std::vector<double> hidden_events_of(const analysis::CallTree& tree, trace::Name
     return hidden;
 }
 
+Exported write_heap(const trace::Trace& trace, const analysis::HeapView& view, uint32_t levels,
+                    Output& output) {
+    // pprof knows these names from Go's heap profiles.
+    const std::string sort = view.measure <= analysis::HeapMeasure::kLeaks ? "inuse" : "alloc";
+    Profile::Types types = {{sort + "_objects", "count"}, {sort + "_space", "bytes"}};
+    if (view.counts_blocks()) std::swap(types[0], types[1]);
+    Profile profile(trace, output, types);
+    std::vector<bool> is_defined(view.profile.frames.size());
+    const analysis::HeapRanking ranking = rank_paths(view, {});
+    for (const analysis::HeapRow& row : ranking.rows) {
+        std::vector<uint64_t> path;
+        for (uint32_t index : std::span(row.frames).last(std::min<size_t>(row.frames.size(), levels))) {
+            const analysis::HeapFrame& frame = view.profile.frames[index];
+            if (!is_defined[index])
+                profile.define_frame(index + 1, frame.name, view.profile.files[frame.file], frame.line);
+            is_defined[index] = true;
+            path.push_back(index + 1);
+        }
+        profile.add_values(path, std::array{view.counts_blocks() ? row.amount.bytes : row.amount.blocks(),
+                                            view.weight_of(row.amount)});
+    }
+    profile.finish();
+    return {.calls = ranking.total.blocks()};
+}
+
 }  // namespace
 
 Exported write_pprof(const analysis::Selection& selection, const ExportOptions& options, Output& output) {
+    if (options.heap != nullptr)
+        return write_heap(selection.trace(), *options.heap, options.levels.value_or(UINT32_MAX), output);
     Exported exported;
     const analysis::CallTree tree = call_paths(selection, options, exported);
     const std::vector<trace::NameId> events = analysis::EventList(selection.trace()).events;
-    Profile profile(selection.trace(), events, output);
+    Profile::Types types = {{"calls", "count"}, {"time", "nanoseconds"}};
+    for (trace::NameId event : events) types.emplace_back(selection.trace().names[event].text, "count");
+    Profile profile(selection.trace(), output, types);
     std::vector<std::vector<double>> hidden_events;
     hidden_events.reserve(events.size());
     for (trace::NameId event : events) hidden_events.push_back(hidden_events_of(tree, event));

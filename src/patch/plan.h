@@ -81,6 +81,7 @@ struct Hook {
     uint32_t id;
     bool at_entry;
     bool at_exit;
+    uint32_t address = 0;  // if it is given, the symbol need not be dynamic
 };
 
 struct PlanOptions {
@@ -107,7 +108,7 @@ struct PlanIn {
     // Applied like `install`: for XRay's event sleds, and the sleds of functions that have no patch sites.
     std::vector<channel::CodeChange> sled_changes;
     std::vector<channel::MovedSled> moved_sleds;
-    std::vector<uint32_t> placed_hooks;    // the ids of the hooks that were found and had room
+    std::vector<uint32_t> placed_hooks;    // those that had room, by address or else by id
     std::vector<uint32_t> unhooked_calls;  // the addresses of the own calls without room for a hook
 
     Array<uint8_t> stubs;  // starts with the routine table

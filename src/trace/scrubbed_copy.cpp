@@ -77,6 +77,13 @@ private:
             return index < count_columns(payload) ? column(index) : "";
         };
         if (header.type == BlockType::kCounts) return write_block(header, {{column(0)}});
+        // Without the names of its source files.
+        if (header.type == BlockType::kHeapPaths)
+            return write_block(header, {{column(0)}, {column(1)}, {column(2)}, {}});
+        if (is_about_heap(header.type)) {
+            output_.write(bytes_of(&header));
+            return output_.write(payload);
+        }
         if (header.type == BlockType::kSums)
             return write_block(header, {{column(0)},
                                         {column(1)},

@@ -11,6 +11,7 @@
 
 #include "recorder/base/process_status.h"
 #include "recorder/drain/collector.h"
+#include "recorder/drain/heap_log.h"
 #include "recorder/processes/progress.h"
 #include "support/placeholders.h"
 #include "trace/block.h"
@@ -77,6 +78,9 @@ public:
         collector_.context().scope = progress_.scope;
         collector_.context().notes_callers = index_.recording && index_.recording->has_callers;
         restore_functions();
+        if (std::ranges::any_of(index_.blocks,
+                                [](const auto& block) { return is_about_heap(block.header.type); }))
+            collector_.start_heap().restore(File::open(file, O_RDONLY), index_);
         collector_.restore(journal_, index_, progress_, find_buffers());
     }
 
