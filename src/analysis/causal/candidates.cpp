@@ -34,12 +34,12 @@ double work_of(const trace::Name& name, const CallSums& sums, double disk_share)
 double share_at_disks(const CallTree& tree, const Dependencies& found) {
     double disk_ns = 0;
     for (const Wait& wait : found.waits)
-        if (wait.via == Via::kDisk) disk_ns += static_cast<double>(found.windows.within(wait.from, wait.to));
+        if (wait.via == Via::kDisk) disk_ns += static_cast<double>(found.excerpts.within(wait.from, wait.to));
     double all_ns = 1;
     for (NodeId id = 1; id < tree.size(); id++)
         if (found.trace.names[tree[id].name].activity == trace::Activity::kInputOutput)
             all_ns += static_cast<double>(tree[id].sums.self_ns);
-    return std::min(disk_ns / found.windows.share() / all_ns, 1.0);
+    return std::min(disk_ns / found.excerpts.share() / all_ns, 1.0);
 }
 
 bool can_be_faster(const trace::Name& name) {

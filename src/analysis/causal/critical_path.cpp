@@ -21,7 +21,7 @@ void add_step(const RunGraph& graph, StepId id, const Experiment& experiment, do
 std::vector<Leg> critical_path(const RunGraph& graph, const Dependencies& found, const Goal& goal,
                                const Replay& replay, const Experiment& experiment) {
     const auto [last, since] = goal.path_bounds(replay.marks);
-    const double scale = goal.kind() == Goal::Kind::kLatency ? 1 : 1 / found.windows.share();
+    const double scale = goal.kind() == Goal::Kind::kLatency ? 1 : 1 / found.excerpts.share();
     std::vector<Leg> legs;
     for (StepId id = replay.marking_steps[last]; id != Replay::kNoStep && replay.times[id] > since;) {
         const ReplayedThread& thread = graph.thread_of(id);
@@ -37,7 +37,7 @@ std::vector<Leg> critical_path(const RunGraph& graph, const Dependencies& found,
             const double length = replay.times[id] - start;
             add_step(graph, id, experiment,
                      start < since && length > 0 ? scale * (replay.times[id] - since) / length : scale, leg);
-            leg.start = is_first ? thread.pieces.front().from : graph.steps[id - 1].until;
+            leg.start = is_first ? thread.intervals.front().from : graph.steps[id - 1].until;
             if (is_first || start <= since) break;
             if (opener == Replay::kNoStep) continue;
             const Wait& wait = found.waits[graph.steps[id - 1].target];

@@ -14,24 +14,24 @@ std::string_view via_name(Via via) {
 }
 
 void Dependencies::add(Wait wait) {
-    if (windows.touch(wait.from, wait.to)) waits.push_back(std::move(wait));
+    if (excerpts.touch(wait.from, wait.to)) waits.push_back(std::move(wait));
 }
 
 void Dependencies::add(Wait wait, std::span<const Point> needed) {
-    if (!windows.touch(wait.from, wait.to)) return;
-    wait.gate = gates.size();
+    if (!excerpts.touch(wait.from, wait.to)) return;
+    wait.latch = latches.size();
     wait.needed = needed.size();
-    gates.emplace_back(needed.begin(), needed.end());
+    latches.emplace_back(needed.begin(), needed.end());
     waits.push_back(std::move(wait));
 }
 
 void Dependencies::add_barrier(std::vector<Wait> members) {
-    if (std::ranges::none_of(members, [&](const Wait& wait) { return windows.touch(wait.from, wait.to); }))
+    if (std::ranges::none_of(members, [&](const Wait& wait) { return excerpts.touch(wait.from, wait.to); }))
         return;
-    std::vector<Point>& points = gates.emplace_back();
+    std::vector<Point>& points = latches.emplace_back();
     for (Wait& wait : members) {
         points.push_back({wait.track, wait.from});
-        wait.gate = gates.size() - 1;
+        wait.latch = latches.size() - 1;
         wait.needed = members.size();
         waits.push_back(std::move(wait));
     }

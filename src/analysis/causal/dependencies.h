@@ -6,7 +6,7 @@
 #include <span>
 
 #include "analysis/call_stream.h"
-#include "analysis/causal/windows.h"
+#include "analysis/causal/excerpts.h"
 
 namespace luge::analysis::causal {
 
@@ -42,9 +42,9 @@ enum class Via : uint8_t {
 
 std::string_view via_name(Via via);
 
-// A *gate* opens for a wait once enough of its points have been reached.
-using GateId = uint32_t;
-inline constexpr GateId kNoGate = UINT32_MAX;
+// A *latch* opens for a wait once enough of its points have been reached.
+using LatchId = uint32_t;
+inline constexpr LatchId kNoLatch = UINT32_MAX;
 
 struct Wait {
     TrackId track = 0;
@@ -53,8 +53,8 @@ struct Wait {
     Via via = Via::kUnknown;
     std::string object;  // the name of the lock or the like, if it has one
     bool is_sleep = false;
-    GateId gate = kNoGate;  // without one, a wait for a thread never ended
-    uint32_t needed = 0;    // of the gate's points
+    LatchId latch = kNoLatch;  // without one, a wait for a thread never ended
+    uint32_t needed = 0;       // of the latch's points
 };
 
 // A thread held a lock for all of this time.
@@ -67,9 +67,10 @@ struct Section {
 
 class Dependencies {
 public:
-    Dependencies(const trace::Trace& of_trace, Windows in_windows) : trace(of_trace), windows(in_windows) {}
+    Dependencies(const trace::Trace& of_trace, Excerpts in_excerpts)
+        : trace(of_trace), excerpts(in_excerpts) {}
 
-    // These leave out what lies between two windows.
+    // These leave out what lies between two excerpts.
     void add(Wait wait);
     void add(Wait wait, std::span<const Point> needed);
     // Each of the waits needs the start of all.
@@ -82,9 +83,9 @@ public:
     void settle_before(Nanos time);
 
     const trace::Trace& trace;
-    const Windows windows;
+    const Excerpts excerpts;
     std::vector<Wait> waits;
-    std::vector<std::vector<Point>> gates;
+    std::vector<std::vector<Point>> latches;
     std::map<TrackId, std::vector<Nanos>> spawns;  // in order: when each thread's children began
     std::vector<Section> sections;                 // a few for each lock
 

@@ -100,11 +100,11 @@ void FamilyWaits::add_child(Wait wait, ProcessId child, bool is_any) {
     if (trace_.processes[child].end.how == How::kSignal) end.time = trace_.tracks[end.track].start;
     end.time = std::min(end.time, wait.to);
     if (!is_any) return found_.add(wait, {&end, 1});
-    const auto [gate, is_new] = any_child_.try_emplace(wait.track, found_.gates.size());
-    if (is_new) found_.gates.emplace_back();
-    found_.gates[gate->second].push_back(end);
-    wait.gate = gate->second;
-    wait.needed = found_.gates[gate->second].size();
+    const auto [latch, is_new] = any_child_.try_emplace(wait.track, found_.latches.size());
+    if (is_new) found_.latches.emplace_back();
+    found_.latches[latch->second].push_back(end);
+    wait.latch = latch->second;
+    wait.needed = found_.latches[latch->second].size();
     found_.waits.push_back(std::move(wait));
 }
 
@@ -127,10 +127,10 @@ void FamilyWaits::finish() {
                                 .from = since,
                                 .to = time,
                                 .via = via,
-                                .gate = static_cast<GateId>(found_.gates.size()),
+                                .latch = static_cast<LatchId>(found_.latches.size()),
                                 .needed = 1});
         if (via == Via::kFork) found_.spawns[starter].push_back(since);
-        found_.gates.push_back({{starter, std::min(since, trace_.tracks[starter].end)}});
+        found_.latches.push_back({{starter, std::min(since, trace_.tracks[starter].end)}});
     };
     for (const trace::ProcessInfo& process : trace_.processes) {
         for (TrackId id : threads_[process.id]) {

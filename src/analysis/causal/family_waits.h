@@ -33,8 +33,8 @@ private:
     std::multimap<std::pair<uint32_t, int>, trace::ProcessId> by_pid_;  // by file and id, as is the next
     std::multimap<std::pair<uint32_t, int>, TrackId> by_tid_;
     std::map<TrackId, TrackId> joiners_;
-    std::map<TrackId, GateId> any_child_;  // by the thread that waits
-    std::map<TrackId, Nanos> found_none_;  // when its latest look for a child that had ended found none
+    std::map<TrackId, LatchId> any_child_;  // by the thread that waits
+    std::map<TrackId, Nanos> found_none_;   // when its latest look for a child that had ended found none
 };
 
 }  // namespace luge::analysis::causal

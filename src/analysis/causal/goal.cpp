@@ -21,21 +21,21 @@ void Goal::add(const Call& call, const trace::Name& name, const Dependencies& fo
                     progress.count + 1};
         count_++;
     } else if (!flow) {
-        add_latency({call.track, call.start}, {call.track, call.end}, found.windows);
+        add_latency({call.track, call.start}, {call.track, call.end}, found.excerpts);
     } else if (flow->step == FlowStep::kStart && open_flows_.size() < kMostOpenFlows) {
         open_flows_[flow->link] = {call.track, call.start};
     } else if (flow->step == FlowStep::kEnd) {
         if (const auto start = open_flows_.extract(flow->link))
-            add_latency(start.mapped(), {call.track, call.start}, found.windows);
+            add_latency(start.mapped(), {call.track, call.start}, found.excerpts);
     }
 }
 
-void Goal::add_latency(Point start, Point end, const Windows& windows) {
+void Goal::add_latency(Point start, Point end, const Excerpts& excerpts) {
     count_++;
     real_ns_ += static_cast<double>(end.time - start.time);
-    if (!windows.touch(start.time, end.time)) return;
+    if (!excerpts.touch(start.time, end.time)) return;
     points_.insert(points_.end(), {start, end});
-    replayed_ns_ += static_cast<double>(windows.within(start.time, end.time));
+    replayed_ns_ += static_cast<double>(excerpts.within(start.time, end.time));
 }
 
 void Goal::finish(std::vector<Point> ends_of_run) {

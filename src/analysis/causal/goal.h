@@ -42,14 +42,14 @@ private:
         uint64_t count = 0;
     };
 
-    void add_latency(Point start, Point end, const Windows& windows);
+    void add_latency(Point start, Point end, const Excerpts& excerpts);
     void finish_rate();
 
     Kind kind_;
     std::vector<uint8_t> names_;
     uint64_t count_ = 0;
     std::vector<Point> points_;  // for a latency, starts and ends in turn
-    double replayed_ns_ = 0;     // of those calls, within the windows
+    double replayed_ns_ = 0;     // of those calls, within the excerpts
     double real_ns_ = 0;         // of all calls
     std::unordered_map<uint64_t, Point> open_flows_;
     std::map<TrackId, Progress> progress_;

@@ -37,7 +37,7 @@ public:
     double value() const { return value_; }
 
     Candidate predict(size_t index, bool has_unknown) const {
-        Candidate candidate{names_[index], work_ns_[index] / found_.windows.share()};
+        Candidate candidate{names_[index], work_ns_[index] / found_.excerpts.share()};
         candidate.least_gains = candidate.most_gains = candidate.gains =
             curve_of(index, Assumption::kSameLength);
         for (const Assumption assumption : {Assumption::kSameEnd, Assumption::kShorter}) {
@@ -96,7 +96,7 @@ private:
     }
 
     double value_of(const Replay& played, const Experiment& experiment) const {
-        const double value = goal_.value(played.marks, found_.windows.share());
+        const double value = goal_.value(played.marks, found_.excerpts.share());
         if (experiment.speedup == 0 || goal_.kind() == Goal::Kind::kLatency) return value;
         return value *
                (1 + time_added_by_locks(played, experiment) / std::max(std::ranges::max(played.marks), 1.0));
@@ -203,7 +203,7 @@ Prediction predict(const Selection& names, Question question) {
     add_step_times(found, chosen, is_timed, question.is_spinning, graph);
 
     const Predictor predictor(graph, found, question.goal, chosen);
-    const double share = found.windows.share();
+    const double share = found.excerpts.share();
     const double length_ns = std::max(std::ranges::max(predictor.baseline().times), 1.0);
     Prediction prediction{.value_ns = predictor.value(),
                           .count = question.goal.count(),

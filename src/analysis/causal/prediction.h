@@ -36,7 +36,7 @@ struct Prediction {
     std::vector<Candidate> candidates;  // the best first
     std::vector<NamedLeg> path;
     double replayed_share = 1;
-    double cores = 0;          // of the largest pool; infinite if the trace does not tell
+    double cores = 0;          // of the largest core set; infinite if the trace does not tell
     double crowded_share = 0;  // of the time, threads waited for a core
     double work_ns = 0;
     double unknown_ns = 0;

@@ -14,7 +14,7 @@ template <typename T>
 using Earliest = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
 // Threads that share some cores. All that work get on at one rate, so one count of work done serves them all.
-struct Pool {
+struct CoreSet {
     double cores = 0;
     double done = 0;
     double since = 0;
@@ -34,12 +34,12 @@ public:
           found_(found),
           experiment_(experiment),
           baseline_(baseline),
-          gates_(found.gates.size()) {
+          latches_(found.latches.size()) {
         result_.times.resize(graph.steps.size());
         result_.opened_by.assign(graph.steps.size(), Replay::kNoStep);
         result_.marks.resize(marks);
         result_.marking_steps.resize(marks);
-        for (const double cores : graph.cores) pools_.push_back({cores});
+        for (const double cores : graph.cores) core_sets_.push_back({cores});
         for (const ReplayedThread& thread : graph.threads) {
             ready_.push_back(threads_.size());
             threads_.push_back({thread.first_step});
@@ -64,11 +64,11 @@ private:
         Stage stage = Stage::kIdle;
         bool has_waited = false;
     };
-    struct Gate {
+    struct Latch {
         uint32_t reached = 0;
         std::vector<uint32_t> waiting;
     };
-    // The end of a thread's idling, or with an edition, of the work of a pool's next thread.
+    // The end of a thread's idling, or with an edition, of the work of a core set's next thread.
     struct Event {
         double time = 0;
         uint32_t id = 0;
@@ -106,7 +106,7 @@ private:
             }
             if (step.action != Action::kAwait || is_open(step)) continue;
             thread.stage = Stage::kWait;
-            return gates_[found_.waits[step.target].gate].waiting.push_back(id);
+            return latches_[found_.waits[step.target].latch].waiting.push_back(id);
         }
     }
 
@@ -127,33 +127,34 @@ private:
 
     bool work(uint32_t id, double time_ns) {
         if (time_ns < 1) return false;
-        const uint32_t index = graph_.threads[id].pool;
-        Pool& pool = catch_up(index);
-        pool.working.emplace(pool.done + time_ns, id);
+        const uint32_t index = graph_.threads[id].core_set;
+        CoreSet& core_set = catch_up(index);
+        core_set.working.emplace(core_set.done + time_ns, id);
         plan(index);
         return true;
     }
 
-    Pool& catch_up(uint32_t index) {
-        Pool& pool = pools_[index];
-        pool.done += (now_ - pool.since) * pool.rate();
-        if (pool.rate() < 1)
-            result_.crowded_ns += now_ - std::max(pool.since, std::exchange(crowded_until_, now_));
-        pool.since = now_;
-        return pool;
+    CoreSet& catch_up(uint32_t index) {
+        CoreSet& core_set = core_sets_[index];
+        core_set.done += (now_ - core_set.since) * core_set.rate();
+        if (core_set.rate() < 1)
+            result_.crowded_ns += now_ - std::max(core_set.since, std::exchange(crowded_until_, now_));
+        core_set.since = now_;
+        return core_set;
     }
 
     void plan(uint32_t index) {
-        Pool& pool = pools_[index];
-        pool.edition++;
-        if (!pool.working.empty())
-            events_.push({now_ + std::max(pool.working.top().first - pool.done, 0.0) / pool.rate(), index,
-                          pool.edition});
+        CoreSet& core_set = core_sets_[index];
+        core_set.edition++;
+        if (!core_set.working.empty())
+            events_.push(
+                {now_ + std::max(core_set.working.top().first - core_set.done, 0.0) / core_set.rate(), index,
+                 core_set.edition});
     }
 
     bool take_event() {
         while (!events_.empty() && events_.top().edition != 0 &&
-               events_.top().edition != pools_[events_.top().id].edition)
+               events_.top().edition != core_sets_[events_.top().id].edition)
             events_.pop();
         if (events_.empty()) return false;
         const Event event = events_.top();
@@ -163,24 +164,24 @@ private:
             ready_.push_back(event.id);
             return true;
         }
-        Pool& pool = catch_up(event.id);
-        ready_.push_back(pool.working.top().second);
-        pool.working.pop();
+        CoreSet& core_set = catch_up(event.id);
+        ready_.push_back(core_set.working.top().second);
+        core_set.working.pop();
         plan(event.id);
         return true;
     }
 
     bool is_open(const Step& step) const {
         const Wait& wait = found_.waits[step.target];
-        return gates_[wait.gate].reached >= wait.needed;
+        return latches_[wait.latch].reached >= wait.needed;
     }
 
-    void reach(GateId id, StepId by) {
-        Gate& gate = gates_[id];
-        gate.reached++;
+    void reach(LatchId id, StepId by) {
+        Latch& latch = latches_[id];
+        latch.reached++;
         // The threads at a barrier all need the same, so the first tells for the rest.
-        if (gate.waiting.empty() || !is_open(graph_.steps[threads_[gate.waiting.front()].step])) return;
-        for (const uint32_t thread : std::exchange(gate.waiting, {})) wake(thread, by);
+        if (latch.waiting.empty() || !is_open(graph_.steps[threads_[latch.waiting.front()].step])) return;
+        for (const uint32_t thread : std::exchange(latch.waiting, {})) wake(thread, by);
     }
 
     void wake(uint32_t id, StepId by) {
@@ -199,7 +200,7 @@ private:
         for (uint32_t id = 0; id < threads_.size(); id++)
             if (threads_[id].stage == Stage::kWait && (!first || end_of(id) < end_of(*first))) first = id;
         if (!first) return false;
-        std::erase(gates_[found_.waits[graph_.steps[threads_[*first].step].target].gate].waiting, *first);
+        std::erase(latches_[found_.waits[graph_.steps[threads_[*first].step].target].latch].waiting, *first);
         wake(*first, Replay::kNoStep);
         return true;
     }
@@ -208,8 +209,8 @@ private:
     const Dependencies& found_;
     const Experiment experiment_;
     const Replay* baseline_;
-    std::vector<Gate> gates_;
-    std::vector<Pool> pools_;
+    std::vector<Latch> latches_;
+    std::vector<CoreSet> core_sets_;
     std::vector<Thread> threads_;
     std::vector<uint32_t> ready_;
     Earliest<Event> events_;

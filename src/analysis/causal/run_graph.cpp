@@ -23,7 +23,7 @@ struct Event {
 
 bool spins(Via via) { return via >= Via::kTeam; }
 
-void add_events(const Wait& wait, uint32_t index, std::span<const Point> gate, std::vector<Event>& events) {
+void add_events(const Wait& wait, uint32_t index, std::span<const Point> latch, std::vector<Event>& events) {
     auto add_stretch = [&](Nanos from, Nanos to, Doing doing) {
         if (from >= to) return;
         events.push_back({.time = from, .doing = doing, .change = 1});
@@ -35,10 +35,10 @@ void add_events(const Wait& wait, uint32_t index, std::span<const Point> gate, s
     } else if (wait.via == Via::kUnknown) {
         add_stretch(wait.from, wait.to, wait.is_sleep ? Doing::kSleepingUnknown : Doing::kUnknown);
         events.push_back({.time = wait.to, .action = Action::kNone});
-    } else if (wait.gate == kNoGate) {
+    } else if (wait.latch == kNoLatch) {
         add_stretch(wait.from, wait.to, Doing::kSpinning);
     } else {
-        const Nanos ready = std::clamp(gate[wait.needed - 1].time, wait.from, wait.to);
+        const Nanos ready = std::clamp(latch[wait.needed - 1].time, wait.from, wait.to);
         const bool takes_time = wait.via == Via::kFork || wait.via == Via::kExec ||
                                 wait.via == Via::kMessage || wait.via == Via::kCollective;
         add_stretch(wait.from, ready, spins(wait.via) ? Doing::kSpinning : Doing::kWaiting);
@@ -49,22 +49,22 @@ void add_events(const Wait& wait, uint32_t index, std::span<const Point> gate, s
 
 std::vector<std::vector<Event>> events_by_track(const Dependencies& found, const Goal& goal) {
     std::vector<std::vector<Event>> events(found.trace.tracks.size());
-    std::vector<std::vector<Point>> gates = found.gates;
-    for (std::vector<Point>& points : gates) std::ranges::sort(points, {}, &Point::time);
-    std::set<std::pair<GateId, TrackId>> own_gates;
+    std::vector<std::vector<Point>> latches = found.latches;
+    for (std::vector<Point>& points : latches) std::ranges::sort(points, {}, &Point::time);
+    std::set<std::pair<LatchId, TrackId>> own_latches;
     for (uint32_t index = 0; index < found.waits.size(); index++) {
         const Wait& wait = found.waits[index];
-        add_events(wait, index, wait.gate != kNoGate ? gates[wait.gate] : std::span<const Point>(),
+        add_events(wait, index, wait.latch != kNoLatch ? latches[wait.latch] : std::span<const Point>(),
                    events[wait.track]);
-        if (wait.needed > 1) own_gates.emplace(wait.gate, wait.track);
+        if (wait.needed > 1) own_latches.emplace(wait.latch, wait.track);
     }
-    for (GateId gate = 0; gate < gates.size(); gate++)
-        for (const Point& point : gates[gate])
-            events[point.track].push_back({point.time,
-                                           own_gates.contains({gate, point.track}) || gates[gate].size() == 1
-                                               ? Event::kBeforeWait
-                                               : Event::kAfterWait,
-                                           Action::kReach, gate});
+    for (LatchId latch = 0; latch < latches.size(); latch++)
+        for (const Point& point : latches[latch])
+            events[point.track].push_back(
+                {point.time,
+                 own_latches.contains({latch, point.track}) || latches[latch].size() == 1 ? Event::kBeforeWait
+                                                                                          : Event::kAfterWait,
+                 Action::kReach, latch});
     for (uint32_t index = 0; index < goal.points().size(); index++)
         events[goal.points()[index].track].push_back(
             {goal.points()[index].time, Event::kAfterWait, Action::kMark, index});
@@ -79,24 +79,25 @@ void add_thread(TrackId track, std::span<const Event> events, RunGraph& graph) {
         if (event.action) graph.steps.push_back({event.time, *event.action, event.target});
         const auto doing = static_cast<Doing>(
             std::ranges::find_if(open, [](int count) { return count > 0; }) - open.begin());
-        if (!thread.pieces.empty() && thread.pieces.back().from == event.time) thread.pieces.pop_back();
-        thread.pieces.push_back({event.time, doing, static_cast<StepId>(graph.steps.size())});
+        if (!thread.intervals.empty() && thread.intervals.back().from == event.time)
+            thread.intervals.pop_back();
+        thread.intervals.push_back({event.time, doing, static_cast<StepId>(graph.steps.size())});
     }
     graph.steps.push_back({events.back().time});
     thread.end_step = graph.steps.size();
 }
 
 // Processes on one host with the same CPUs share them. A device takes none.
-void add_pools(const trace::Trace& trace, std::optional<double> cores, RunGraph& graph) {
-    std::map<std::pair<std::string_view, std::string_view>, uint32_t> pools;
+void add_core_sets(const trace::Trace& trace, std::optional<double> cores, RunGraph& graph) {
+    std::map<std::pair<std::string_view, std::string_view>, uint32_t> core_sets;
     graph.cores = {INFINITY};
     for (ReplayedThread& thread : graph.threads) {
         const trace::TrackInfo& track = trace.tracks[thread.track];
         if (track.type == trace::Track::Type::kQueue) continue;
         const trace::Recording& recording = trace.files[track.file].recording;
         const std::string_view cpus = cores ? std::string_view() : trace.processes[track.process].cpus;
-        const auto [pool, is_new] = pools.try_emplace({recording.host, cpus}, graph.cores.size());
-        thread.pool = pool->second;
+        const auto [core_set, is_new] = core_sets.try_emplace({recording.host, cpus}, graph.cores.size());
+        thread.core_set = core_set->second;
         if (!is_new) continue;
         double allowed = cpus.empty() ? INFINITY : 0;
         for (const char byte : cpus) allowed += std::popcount(static_cast<unsigned char>(byte));
@@ -122,7 +123,8 @@ RunGraph lay_out_steps(const Dependencies& found, const Goal& goal, std::optiona
         if (is_replayed(track)) begin = std::max(begin, track.whole_from.value_or(begin));
     std::vector<bool> is_started(trace.tracks.size());
     for (const Wait& wait : found.waits)
-        if (wait.gate != kNoGate && wait.to <= trace.tracks[wait.track].start) is_started[wait.track] = true;
+        if (wait.latch != kNoLatch && wait.to <= trace.tracks[wait.track].start)
+            is_started[wait.track] = true;
 
     RunGraph graph;
     for (const trace::TrackInfo& track : trace.tracks) {
@@ -137,7 +139,7 @@ RunGraph lay_out_steps(const Dependencies& found, const Goal& goal, std::optiona
         for (Event& event : own) event.time = std::max(event.time, begin);
         add_thread(track.id, std::exchange(own, {}), graph);
     }
-    add_pools(trace, cores, graph);
+    add_core_sets(trace, cores, graph);
     return graph;
 }
 

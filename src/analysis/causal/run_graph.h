@@ -1,4 +1,4 @@
-// A run as a replay sees it: each thread is a list of steps, which gates link.
+// A run as a replay sees it: each thread is a list of steps, which latches link.
 #pragma once
 
 #include "analysis/causal/goal.h"
@@ -11,7 +11,7 @@ using StepId = uint32_t;
 struct Step {
     enum class Action : uint8_t {
         kNone,
-        kReach,  // a point of the gate `target`
+        kReach,  // a point of the latch `target`
         kAwait,  // the wait `target`
         kMark,   // the goal's point `target`
     };
@@ -39,7 +39,7 @@ enum class Doing : uint8_t {
 };
 
 // A stretch of a thread's time, up to the next one's start.
-struct Piece {
+struct Interval {
     Nanos from = 0;
     Doing doing = Doing::kWorking;
     StepId step = 0;
@@ -49,8 +49,8 @@ struct ReplayedThread {
     TrackId track = 0;
     StepId first_step = 0;
     StepId end_step = 0;
-    uint32_t pool = 0;
-    std::vector<Piece> pieces;  // the last one only marks the end
+    uint32_t core_set = 0;
+    std::vector<Interval> intervals;  // the last one only marks the end
 };
 
 // The parts of a step that lie within one candidate.
@@ -71,7 +71,7 @@ struct LockedWork {
 struct RunGraph {
     std::vector<ReplayedThread> threads;
     std::vector<Step> steps;
-    std::vector<double> cores;                   // by pool: the threads of a pool share that many
+    std::vector<double> cores;                   // by core set: the threads of a core set share that many
     std::vector<std::vector<Portion>> portions;  // by candidate, then by step
     std::vector<LockedWork> locks;
     double spinning_ns = 0;  // of the steps' unknown_ns

@@ -183,9 +183,9 @@ private:
 template <typename Visit>
 void for_each_slice(const RunGraph& graph, const ReplayedThread& thread, StepId id, double slice_ns,
                     Visit visit) {
-    const double from =
-        static_cast<double>(id > thread.first_step ? graph.steps[id - 1].until : thread.pieces.front().from) /
-        slice_ns;
+    const double from = static_cast<double>(id > thread.first_step ? graph.steps[id - 1].until
+                                                                   : thread.intervals.front().from) /
+                        slice_ns;
     const double to = static_cast<double>(graph.steps[id].until) / slice_ns;
     for (auto slice = static_cast<size_t>(std::max(from, 0.0));
          static_cast<double>(slice) < to && slice < kSlices && from < to; slice++)
@@ -205,7 +205,7 @@ void find_nearby(const Dependencies& found, const RunGraph& graph, std::span<Por
             if (in_candidate == 0) continue;
             // By its share of the step, since waits for a CPU have stretched the real time.
             const Nanos length = step.until - (id > thread.first_step ? graph.steps[id - 1].until
-                                                                      : thread.pieces.front().from);
+                                                                      : thread.intervals.front().from);
             const double slices = static_cast<double>(length) / slice_ns * in_candidate /
                                   (step.work_ns + step.idle_ns + step.unknown_ns);
             for_each_slice(graph, thread, id, slice_ns,

@@ -33,7 +33,7 @@ public:
                                     !is_spawning(interval);
             if (interval.to > from)
                 (is_blocked ? time.blocked_ns : time.preempted_ns) += static_cast<double>(
-                    found_.windows.within(std::max(interval.from, from), std::min(interval.to, to)));
+                    found_.excerpts.within(std::max(interval.from, from), std::min(interval.to, to)));
             if (interval.to > to) break;
         }
         return time;
@@ -64,13 +64,13 @@ public:
     Reader(const Dependencies& found, const ReplayedThread& thread, const ThreadBlocks& blocks,
            std::span<const Sample> samples, std::span<Step> steps)
         : found_(found),
-          pieces_(thread.pieces),
+          intervals_(thread.intervals),
           off_cpu_(found, thread.track, blocks.off_cpu),
           samples_(samples),
           steps_(steps),
           is_queue_(found.trace.tracks[thread.track].type == trace::Track::Type::kQueue),
           probe_ns_(is_queue_ ? 0 : found.trace.timed_call_cost_ns()),
-          now_(thread.pieces.front().from) {
+          now_(thread.intervals.front().from) {
         result_.has_switches =
             is_queue_ || !blocks.off_cpu.empty() ||
             found.trace.files[found.trace.tracks[thread.track].file].recording.has_switches;
@@ -100,7 +100,7 @@ public:
     }
 
     ThreadParts finish() {
-        advance_to(pieces_.back().from);
+        advance_to(intervals_.back().from);
         return std::move(result_);
     }
 
@@ -121,23 +121,23 @@ private:
         if (time <= now_) return;
         const double probes_share =
             probe_ns_ * static_cast<double>(std::exchange(probes_, 0)) / static_cast<double>(time - now_);
-        while (now_ < time && pieces_.size() > 1) {
-            const Nanos to = std::min(time, pieces_[1].from);
-            add_stretch(pieces_.front(), now_, to, probes_share);
+        while (now_ < time && intervals_.size() > 1) {
+            const Nanos to = std::min(time, intervals_[1].from);
+            add_stretch(intervals_.front(), now_, to, probes_share);
             now_ = to;
-            if (to == pieces_[1].from) pieces_ = pieces_.subspan(1);
+            if (to == intervals_[1].from) intervals_ = intervals_.subspan(1);
         }
     }
 
-    void add_stretch(const Piece& piece, Nanos from, Nanos to, double probes_share) {
+    void add_stretch(const Interval& interval, Nanos from, Nanos to, double probes_share) {
         const Mask mask = open_.back().mask;
-        const auto all_ns = static_cast<double>(found_.windows.within(from, to));
+        const auto all_ns = static_cast<double>(found_.excerpts.within(from, to));
         const bool works =
-            (mask & kLuges) == 0 && (piece.doing == Doing::kWorking || piece.doing == Doing::kAtDisk);
+            (mask & kLuges) == 0 && (interval.doing == Doing::kWorking || interval.doing == Doing::kAtDisk);
         Part* part = nullptr;
-        if (all_ns > 0 && (mask & kLuges) == 0 && piece.doing != Doing::kSpinning) {
-            part = &result_.parts[{piece.step, mask}];
-            add_time(piece, all_ns, off_cpu_.within(from, to), *part);
+        if (all_ns > 0 && (mask & kLuges) == 0 && interval.doing != Doing::kSpinning) {
+            part = &result_.parts[{interval.step, mask}];
+            add_time(interval, all_ns, off_cpu_.within(from, to), *part);
             part->probes_ns += works ? all_ns * probes_share : 0;
         }
         for (; !samples_.empty() && samples_.front().time < to; samples_ = samples_.subspan(1)) {
@@ -145,16 +145,17 @@ private:
             if (!works || sample.time < from || (result_.has_switches && !trace::is_on_cpu(sample.state)))
                 continue;
             result_.samples[mask].push_back(&sample);
-            if (part != nullptr && found_.windows.touch(sample.time, sample.time))
+            if (part != nullptr && found_.excerpts.touch(sample.time, sample.time))
                 part->samples.push_back(&sample);
         }
     }
 
-    void add_time(const Piece& piece, double all_ns, OffCpu::Time off, Part& part) {
-        Step& step = steps_[piece.step];
-        if ((!result_.has_switches || is_queue_) && piece.doing != Doing::kWorking) off.blocked_ns = all_ns;
+    void add_time(const Interval& interval, double all_ns, OffCpu::Time off, Part& part) {
+        Step& step = steps_[interval.step];
+        if ((!result_.has_switches || is_queue_) && interval.doing != Doing::kWorking)
+            off.blocked_ns = all_ns;
         const double running_ns = std::max(all_ns - off.blocked_ns - off.preempted_ns, 0.0);
-        switch (piece.doing) {
+        switch (interval.doing) {
             case Doing::kSleeping:
                 return void(part.idle_ns += all_ns - off.preempted_ns);
             case Doing::kSleepingUnknown:
@@ -180,14 +181,14 @@ private:
             default:
                 break;
         }
-        if (piece.doing == Doing::kWorking || piece.doing == Doing::kAtDisk)
+        if (interval.doing == Doing::kWorking || interval.doing == Doing::kAtDisk)
             part.running_ns += running_ns;
         else
             step.work_ns += static_cast<float>(running_ns);
     }
 
     const Dependencies& found_;
-    std::span<const Piece> pieces_;
+    std::span<const Interval> intervals_;
     OffCpu off_cpu_;
     std::span<const Sample> samples_;
     const std::span<Step> steps_;

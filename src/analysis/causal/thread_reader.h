@@ -27,7 +27,7 @@ struct Part {
 
 struct ThreadParts {
     std::map<std::pair<StepId, Mask>, Part> parts;
-    std::map<Mask, std::vector<const Sample*>> samples;  // also those between the windows
+    std::map<Mask, std::vector<const Sample*>> samples;  // also those between the excerpts
     bool has_switches = false;
 };
 

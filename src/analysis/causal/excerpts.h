@@ -1,6 +1,6 @@
 // The parts of a run that a replay looks at.
 //
-// Where threads wait for each other millions of times, a replay takes evenly spaced windows and joins them
+// Where threads wait for each other millions of times, a replay takes evenly spaced excerpts and joins them
 // end to end. That gives a shorter run with the same shares of work, whose size does not follow the number of
 // calls.
 #pragma once
@@ -13,10 +13,10 @@ namespace luge::analysis::causal {
 
 using trace::Nanos;
 
-class Windows {
+class Excerpts {
 public:
     // They cover that share of the time up to `end`.
-    Windows(Nanos end, double share)
+    Excerpts(Nanos end, double share)
         : period_(end / kCount + 1),
           width_(std::clamp<Nanos>(static_cast<Nanos>(static_cast<double>(period_) * share), 1, period_)) {}
 
@@ -31,7 +31,7 @@ private:
     // A prime, so as not to keep step with a program's rounds.
     static constexpr Nanos kCount = 61;
 
-    // Each window lies in the middle of its period.
+    // Each excerpt lies in the middle of its period.
     Nanos before(Nanos time) const {
         return time / period_ * width_ +
                std::clamp<Nanos>(time % period_ - (period_ - width_) / 2, 0, width_);
