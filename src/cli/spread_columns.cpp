@@ -94,7 +94,9 @@ void SpreadColumns::add_cells(std::vector<Cell>& cells, const analysis::CallSums
             return value > 0 ? time_cell(value, std::llround(std::max(error, value * share_in_doubt)))
                              : Cell{"0"};
         if (value < 10 && value != std::round(value)) return {fmt::format("{:.3g}", value)};
-        return value > 0 ? calls_cell(std::llround(value), has_estimated_calls, false) : Cell{"0"};
+        return value > 0 ? calls_cell({.calls = static_cast<uint64_t>(std::llround(value))},
+                                      has_estimated_calls, false)
+                         : Cell{"0"};
     };
     cells.push_back(cell(spread->min, spread->unit_error * std::sqrt(spread->min)));
     cells.push_back(cell(spread->mean, 0));
