@@ -31,7 +31,8 @@ std::vector<Sled> read_sled_map(Bytes map, uint64_t address) {
             entry.function += address + offset + offsetof(MapEntry, function);
         }
         sleds.push_back({entry.sled, entry.function, entry.kind,
-                         entry.version == kRelativeVersion ? address + offset : 0});
+                         entry.version == kRelativeVersion ? address + offset : 0,
+                         entry.always_instrumented != 0});
     }
     return sleds;
 }

@@ -16,6 +16,7 @@ struct Sled {
     uint64_t function;
     SledKind kind;
     uint64_t entry = 0;  // the address of its entry in the map, or 0 if that holds absolute addresses
+    bool is_always_instrumented = false;  // by an attribute or a list, whatever the function's size
 
     bool is_event() const { return kind == SledKind::kCustomEvent || kind == SledKind::kTypedEvent; }
 };

@@ -44,6 +44,12 @@ public:
         for (uint32_t index : points.own_calls)
             if (!attempt([&] { return hook_own_call(index); }) && tactics_ != Tactics::kAll)
                 return {.failure = SkipReason::kNoRoomAtExit};
+        for (uint32_t index : points.increments) {
+            if (attempt([&] { return cover(index); }))
+                state_.increments.push_back(index);
+            else if (tactics_ != Tactics::kAll)
+                return {.failure = SkipReason::kNoRoomAtExit};
+        }
         return std::move(state_);
     }
 

@@ -32,7 +32,8 @@ struct PatchSite {
 struct ProbePoints {
     bool entry = false;
     bool exits = false;
-    std::span<const uint32_t> own_calls;  // each stays in place, and what leads to it is displaced
+    std::span<const uint32_t> own_calls;   // each stays in place, and what leads to it is displaced
+    std::span<const uint32_t> increments;  // see channel/increment.h
 };
 
 // The patch sites of one function. Instructions are given by their index in FunctionCode::code.
@@ -42,6 +43,7 @@ struct Placement {
     std::vector<uint32_t> redirected;  // sorted; branches to these instructions go to their copies in a stub
     std::vector<uint32_t> guarded;     // the redirected returns that indirect jumps lead to
     std::vector<uint32_t> own_calls;   // the own calls that had room for their hook; also redirected
+    std::vector<uint32_t> increments;  // those that had room for their hook
     std::vector<CodeRange> borrowed;   // the padding that the sites and their islands take
 
     const PatchSite* site_with(uint32_t index) const;

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "channel/helper_hook.h"
 #include "channel/layout.h"
 #include "channel/probe.h"
 #include "patch/ownership.h"
 #include "patch/x86_64/debugger_file.h"
 #include "patch/x86_64/event_sleds.h"
+#include "patch/x86_64/increments.h"
 #include "patch/x86_64/jumps.h"
 #include "patch/x86_64/moved_sleds.h"
 #include "patch/x86_64/own_calls.h"
@@ -39,6 +41,7 @@ struct Job {
     std::vector<const Hook*> hooks;
     FunctionCode function;
     std::vector<uint32_t> own_calls;
+    std::vector<uint32_t> increments;
     Placement placement;
     SkipReason skipped = SkipReason::kNone;
     bool traced = false;
@@ -48,10 +51,11 @@ struct Job {
     uint32_t lender = 0;
     std::vector<uint32_t> continues_in;  // the jobs that it jumps to, and whose exits end its calls
 
-    bool is_essential() const { return !hooks.empty() || function.switches_stacks || !own_calls.empty(); }
+    bool must_stay_timed() const { return !hooks.empty() || function.switches_stacks || !own_calls.empty(); }
+    bool is_essential() const { return must_stay_timed() || !increments.empty(); }
     ProbePoints points() const {
         return {(traced && !only_ends_calls) || std::ranges::any_of(hooks, &Hook::at_entry),
-                traced || std::ranges::any_of(hooks, &Hook::at_exit), own_calls};
+                traced || std::ranges::any_of(hooks, &Hook::at_exit), own_calls, increments};
     }
 };
 
@@ -112,7 +116,10 @@ void append_part(PlanPart& to, PlanPart part) {
 class Planner {
 public:
     Planner(const binary::ElfFile& file, const PlanOptions& options)
-        : file_(file), options_(options), map_(file) {}
+        : file_(file),
+          options_(options),
+          map_(file),
+          hooks_increments_(options.hooks_own_calls && uses_coz(file)) {}
 
     Plan run() {
         if (!options_.only_hooks) moved_sleds_ = choose_moved_sleds(map_);
@@ -153,7 +160,11 @@ private:
 
     void attach_hooks() {
         if (options_.hooks.empty()) return;
-        for (const binary::Symbol& symbol : file_.dynamic_symbols()) {
+        std::vector<binary::Symbol> symbols = file_.dynamic_symbols();
+        // A function that has a helper need not be exported.
+        if (std::ranges::any_of(options_.hooks, channel::is_helper_hook, &Hook::id))
+            std::ranges::copy(file_.symbols(), std::back_inserter(symbols));
+        for (const binary::Symbol& symbol : symbols) {
             for (const Hook& hook : options_.hooks) {
                 if (!symbol.is_function() || symbol.name != hook.symbol) continue;
                 uint32_t index = map_.fragment_at(symbol.address);
@@ -188,6 +199,9 @@ private:
             for (uint32_t index : job.own_calls)
                 if (!std::ranges::binary_search(job.placement.own_calls, index))
                     addresses.push_back(job.function.code[index].address);
+            for (uint32_t index : job.increments)
+                if (!std::ranges::binary_search(job.placement.increments, index))
+                    addresses.push_back(job.function.code[index].address);
         }
         return addresses;
     }
@@ -199,11 +213,13 @@ private:
     }
 
     void analyse(Job& job) {
-        if (options_.only_hooks && job.hooks.empty() && !may_have_own_calls(job)) return;
+        if (options_.only_hooks && job.hooks.empty() && !hooks_increments_ && !may_have_own_calls(job))
+            return;
         job.function = analyse_function(map_, job.fragments);
         // An undecodable function may be data, which often has the two bytes of a `syscall` by chance.
         if (may_have_own_calls(job) && job.function.flaw != SkipReason::kUndecodable)
             job.own_calls = find_own_calls(map_, job.function);
+        if (hooks_increments_) job.increments = find_increments(file_, job.function);
         job.skipped =
             job.function.untraceable == SkipReason::kNotCalled || job.function.flaw == SkipReason::kNone
                 ? job.function.untraceable
@@ -288,8 +304,8 @@ private:
             const size_t other = step % 2 == 1 ? index - (step + 1) / 2 : index + step / 2;
             if (other >= jobs_.size() || !jobs_[other].traced || jobs_[other].lender != 0) continue;
             const Lender lender{jobs_[other].function, jobs_[other].placement};
-            job.placement =
-                place_patch_sites(map_, job.function, {true, true, job.own_calls}, Tactics::kAll, &lender);
+            job.placement = place_patch_sites(map_, job.function, {true, true, job.own_calls, job.increments},
+                                              Tactics::kAll, &lender);
             if (job.placement.failure != SkipReason::kNone) continue;
             job.skipped = SkipReason::kNone;
             job.traced = job.placed = jobs_[other].lends = true;
@@ -356,8 +372,8 @@ private:
         if (job.placed)
             write_stubs(file_,
                         {function, job.placement, job.hooks, job.traced, !job.only_ends_calls,
-                         options_.trace_functions && options_.is_demotable, job.lends, index_of,
-                         options_.is_removable, options_.is_running},
+                         options_.trace_functions && options_.is_demotable && !job.must_stay_timed(),
+                         job.lends, index_of, options_.is_removable, options_.is_running},
                         planned, part);
         part.plan.functions.push_back(planned);
     }
@@ -365,6 +381,7 @@ private:
     const binary::ElfFile& file_;
     const PlanOptions& options_;
     CodeMap map_;
+    bool hooks_increments_;
     std::vector<binary::Sled> moved_sleds_;
     std::vector<Job> jobs_;  // by address
     std::vector<uint32_t> job_of_fragment_;
@@ -375,7 +392,8 @@ private:
 
 Plan make_plan(const binary::ElfFile& file, const PlanOptions& options) {
     if (std::string reason = reason_to_skip(file); !reason.empty()) return {.module_skipped = reason};
-    if (options.only_hooks && options.hooks.empty() && !may_have_own_calls(file)) return {};
+    if (options.only_hooks && options.hooks.empty() && !may_have_own_calls(file) && !uses_coz(file))
+        return {};
     return Planner(file, options).run();
 }
 

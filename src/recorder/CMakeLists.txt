@@ -6,6 +6,7 @@ luge_component(salvage
     calls/argument_spec.cpp calls/c_library_calls.cpp calls/signature.cpp calls/system_words.cpp
     modules/adapters.cpp modules/call_choice.cpp modules/function_table.cpp modules/hook_choice.cpp
     modules/module_catalog.cpp modules/module_image.cpp modules/python_support.cpp modules/selection.cpp
+    modules/kokkos_support.cpp modules/xray_choice.cpp
     stacks/call_meter.cpp stacks/fibers.cpp stacks/stack_builder.cpp
     processes/awaited_programs.cpp processes/label_table.cpp processes/process_table.cpp processes/traced_process.cpp
     processes/unseen_execs.cpp

@@ -7,7 +7,7 @@ set(core_sources
   thread_buffers.cpp memory_locking.cpp sanitizer_options.cpp group_alias.cpp
   boot.cpp bytes.cpp chosen_calls.cpp code_edit.cpp connection.cpp demotion.cpp environment.cpp exec.cpp hooks.cpp
   label_events.cpp labels.cpp listeners.cpp loader.cpp locks.cpp luge_program.cpp modules.cpp ring.cpp ring_access.cpp
-  safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp xray_sleds.cpp kokkos_tool.cpp
+  safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp xray_sleds.cpp coz_counters.cpp
   call_sites.cpp module_list.cpp attach/commands.cpp attach/rendezvous.cpp x86_64/rendezvous.S
   calls/call_roles.cpp calls/descriptors.cpp calls/fetches.cpp calls/captured_calls.cpp
   debugger.cpp fault_handlers.cpp x86_64/fault_context.cpp x86_64/fault_entry.S x86_64/routine_frames.cpp

@@ -7,12 +7,15 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "channel/helper_hook.h"
+#include "channel/increment.h"
 #include "runtime/api/marker_hooks.h"
 #include "runtime/bytes.h"
 #include "runtime/call_sites.h"
 #include "runtime/calls/descriptors.h"
 #include "runtime/chosen_calls.h"
 #include "runtime/connection.h"
+#include "runtime/coz_counters.h"
 #include "runtime/exec.h"
 #include "runtime/fault_handlers.h"
 #include "runtime/group_alias.h"
@@ -321,7 +324,10 @@ bool never_returns(const SavedRegisters& registers) {
 void on_hook(SavedRegisters& registers) {
     auto hook = static_cast<Hook>(static_cast<uint32_t>(registers.payload) / 2);
     const bool is_exit = registers.payload % 2 != 0;
-    if (channel::is_wrapper_hook(static_cast<uint32_t>(hook)))
+    if (static_cast<uint32_t>(hook) == channel::kIncrementHook)
+        return before_increment(*pointer<const uintptr_t>(registers.stack()));
+    if (channel::is_wrapper_hook(static_cast<uint32_t>(hook)) ||
+        channel::is_helper_hook(static_cast<uint32_t>(hook)))
         return on_wrapper_hook(static_cast<uint32_t>(hook), registers);
     if (static_cast<uint32_t>(hook) == channel::kOwnCallHook)
         return is_exit ? after_own_call(registers) : before_own_call(registers);

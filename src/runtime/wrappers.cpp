@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include "adapters/adapter.h"
+#include "adapters/helper.h"
+#include "channel/helper_hook.h"
 #include "runtime/bytes.h"
 #include "runtime/calls/captured_calls.h"
 #include "runtime/connection.h"
 #include "runtime/environment.h"
-#include "runtime/kokkos_tool.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 
@@ -21,6 +22,7 @@ constexpr uintptr_t kUnusable = 1;
 
 std::atomic<uintptr_t> biases[channel::kMaxAdapters];  // 0 until the adapter is loaded; or kUnusable
 __thread uint32_t loading;
+__thread uint32_t helper;  // its address in the file
 bool was_used;
 
 // The program has just called a library function, so it can as well call `dlopen`. Threads that get here
@@ -51,9 +53,20 @@ const char* adapter_named_by(const char* name) {
     return nullptr;
 }
 
+const Module* module_of_wrapped_call() {
+    const auto original = reinterpret_cast<uintptr_t>(luge_adapter_wrapped.original);
+    for (const Module& module : modules())
+        if (original - reinterpret_cast<uintptr_t>(module.stubs.load()) < module.stubs_size) return &module;
+    return nullptr;
+}
+
 }  // namespace
 
 void on_wrapper_hook(uint32_t hook, SavedRegisters& registers) {
+    if (channel::is_helper_hook(hook)) {
+        helper = hook & channel::kMaxHelperAddress;
+        return;
+    }
     luge_wrapped_t& wrapped = luge_adapter_wrapped;
     if (registers.stub_address == reinterpret_cast<uintptr_t>(wrapped.passed) &&
         wrapped.may_pass(reinterpret_cast<void*>(registers.argument(0))) != 0)
@@ -74,10 +87,9 @@ void on_wrapper_hook(uint32_t hook, SavedRegisters& registers) {
 
 // Answering for a variable keeps it out of the environment. The user's own value comes first.
 void before_getenv(SavedRegisters& registers) {
-    const char* name = variable_behind(reinterpret_cast<const char*>(registers.argument(0)));
-    if (name == nullptr || adapter_named_by(name) == nullptr || last_value(environ, name) != nullptr) return;
-    registers.argument(0) = reinterpret_cast<uintptr_t>(name);
-    registers.go_to(adapter_named_by);
+    const auto* name = reinterpret_cast<const char*>(registers.argument(0));
+    if (adapter_named_by(name) != nullptr && last_value(environ, name) == nullptr)
+        registers.go_to(adapter_named_by);
 }
 
 bool take_use_of_wrappers() { return __atomic_exchange_n(&was_used, false, __ATOMIC_RELAXED); }
@@ -89,16 +101,18 @@ bool is_in_wrapped_call() { return luge_adapter_wrapped.outermost != 0; }
 using namespace luge::runtime;
 
 void* luge_adapter_symbol(const char* name) {
-    const auto original = reinterpret_cast<uintptr_t>(luge_adapter_wrapped.original);
-    for (const Module& module : modules()) {
-        if (original - reinterpret_cast<uintptr_t>(module.stubs.load()) >= module.stubs_size) continue;
-        void* own = find_symbol(module.bias, module.dynamic, name);
-        // A function of the program's that has the name is no copy, and may be a wrapper itself.
-        const link_map& program = *loader.debug->base.r_map;
-        void* copy = find_symbol(program.l_addr, program.l_ld, name, STT_OBJECT);
-        return own != nullptr && copy != nullptr ? copy : own;
-    }
-    return nullptr;
+    const Module* module = module_of_wrapped_call();
+    if (module == nullptr) return nullptr;
+    void* own = find_symbol(module->bias, module->dynamic, name);
+    // A function of the program's that has the name is no copy, and may be a wrapper itself.
+    const link_map& program = *loader.debug->base.r_map;
+    void* copy = find_symbol(program.l_addr, program.l_ld, name, STT_OBJECT);
+    return own != nullptr && copy != nullptr ? copy : own;
+}
+
+void* luge_adapter_helper() {
+    const Module* module = module_of_wrapped_call();
+    return module != nullptr && helper != 0 ? reinterpret_cast<void*>(module->bias + helper) : nullptr;
 }
 
 void luge_adapter_refuse(const char* why) {

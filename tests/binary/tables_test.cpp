@@ -83,8 +83,8 @@ TEST(SledMap, FindsTheEntryAndTheExit) {
     uint64_t f = file.find_export("f").value_or(0);
     std::vector<Sled> sleds = read_sled_map(file);
     const uint64_t map = file.find_section("xray_instr_map")->address;
-    ASSERT_THAT(sleds, ElementsAre(FieldsAre(f, f, SledKind::kEntry, map),
-                                   FieldsAre(::testing::Gt(f), f, SledKind::kExit, map + 32)));
+    ASSERT_THAT(sleds, ElementsAre(FieldsAre(f, f, SledKind::kEntry, map, false),
+                                   FieldsAre(::testing::Gt(f), f, SledKind::kExit, map + 32, false)));
     EXPECT_EQ(file.bytes_at(sleds[1].address)[0], 0xc3);
 }
 

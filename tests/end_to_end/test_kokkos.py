@@ -1,5 +1,6 @@
 """Kokkos's kernels, regions, copies and allocations show under their labels."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -52,24 +53,29 @@ def test_the_users_own_tool_comes_first(luge, folder, app, way):
     assert "solved" in plain and luge.record(*command, env=env) == plain
 
 
-def test_a_newer_kokkos_is_answered_only_for_its_new_variable(luge, folder):
-    (folder / "asks.c").write_text("""
-        #include <stdio.h>
-        #include <stdlib.h>
-        int main(void) { printf("%d %d", !!getenv("KOKKOS_PROFILE_LIBRARY"), !!getenv("KOKKOS_TOOLS_LIBS")); }""")
-    output_of([tool("gcc"), "asks.c", "-o", "asks"], folder)
-    assert luge.record("./asks") == "0 1"
-    assert luge.record("./asks", env={"KOKKOS_PROFILE_LIBRARY": "theirs.so"}) == "1 0"
+def linked_in(folder, *flags):
+    output_of([tool("g++"), "-O2", *flags, HERE / "programs/kokkos_linked_in.cpp", "-o", "app"], folder)
+    (folder / "tool.c").write_text('int puts(const char*); void kokkosp_push_profile_region(char* x) { puts("tool"); }')
+    output_of([tool("gcc"), "-shared", "-fPIC", "tool.c", "-o", "tool.so"], folder)
 
 
-def test_an_old_kokkos_that_is_linked_in_finds_the_tool(luge, folder):
-    (folder / "loads.c").write_text("""
-        #include <dlfcn.h>
-        #include <stdlib.h>
-        int main(void) {
-            void* tool = dlopen(getenv("KOKKOS_PROFILE_LIBRARY"), RTLD_NOW);
-            ((void (*)(const char*))dlsym(tool, "kokkosp_profile_event"))("found");
-        }""")
-    output_of([tool("gcc"), "loads.c", "-o", "loads"], folder)
-    luge.record("./loads")
-    assert luge.calls()["found"] == 1
+def gaps(luge):
+    return [gap["what"] for gap in luge.ask("info")["gaps"] if "Kokkos" in gap["what"]]
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie", "-DUNSET_OPTION"], ["-rdynamic", "-s"], ["-s"]])
+def test_the_programs_tool_comes_first_where_kokkos_is_linked_in(luge, folder, flags):
+    linked_in(folder, *flags)
+    assert luge.record("./app", "callback") == "callback\n"
+    assert luge.record("./app", "library") == "tool\n"
+    assert luge.record("./app", "none", env={"KOKKOS_PROFILE_LIBRARY": "./tool.so"}) == "tool\n"
+    assert luge.record("./app", "none") == ""
+    assert (luge.calls()["region"], len(gaps(luge))) == ((0, 1) if flags == ["-s"] else (1, 0))
+
+
+def test_a_stripped_program_can_opt_in_as_the_gap_says(luge, folder):
+    linked_in(folder, "-s")
+    luge.record("./app", "none")
+    [library] = re.findall(r"KOKKOS_TOOLS_LIBS=(\S+)", gaps(luge)[0])
+    luge.record("./app", "none", env={"KOKKOS_PROFILE_LIBRARY": library})
+    assert luge.calls()["region"] == 1 and gaps(luge) == []

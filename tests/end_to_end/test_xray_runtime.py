@@ -88,3 +88,14 @@ def test_the_runtime_is_left_out_of_a_program_without_sleds(luge, folder):
     luge.record("./small")
     assert [name for name in own_calls(luge) if re.search("xray|sanitizer", name)] == []
     assert luge.calls()["main"] == 1
+
+
+@pytest.mark.parametrize("flags, expected", [
+    ("-O2", {"loops", "large", "small", "never_small"}),
+    ("-O0", {"loops", "large", "small", "never_small"}),
+    ("-O2 -fxray-instruction-threshold=1", {"loops", "large", "small"}),
+    ("-O0 -fxray-instruction-threshold=1", {"loops", "large", "small"}),
+    ("-O2 -DBY_HAND", {"loops", "large"})])
+def test_a_function_without_sleds_is_left_out_only_if_that_was_chosen(luge, folder, flags, expected):
+    luge.record(build_with_xray(folder, "xray_choice.c", "clang-19", *flags.split()))
+    assert {row["name"] for row in luge.rows("--kinds", "function") if row["module"] == "app"} == {"main", *expected}

@@ -80,5 +80,20 @@ TEST_F(OwnCalls, TheVerifierRejectsAnyWrongByteOfTheirStubs) {
     }
 }
 
+constexpr std::string_view kUsesCoz = R"(.pushsection .rodata; .string "_coz_get_counter"; .popsection; )";
+
+TEST_F(OwnCalls, IncrementsAreHookedOnlyBesideCozsMacros) {
+    for (const char* increment : {"lock addq $1, (%rdi)", "lock incq (%r13)", "lock xadd %rax, (%r12)"}) {
+        const std::string body = fmt::format("test %rdi, %rdi; jz 1f; {}; 1: mov $1, %eax", increment);
+        EXPECT_FALSE(is_hooked(body));
+        const Plan plan = plan_for(std::string(kUsesCoz) + body, {.is_removable = true, .is_running = true});
+        EXPECT_TRUE(plan.functions.at(0).essential && plan.unhooked_calls.empty()) << increment;
+        EXPECT_NE(plan.functions.at(0).demote.count, 0U);
+    }
+    for (const char* other :
+         {"lock addl $1, (%rdi)", "lock addq $2, (%rdi)", "lock incq 8(%rdi)", "incq (%rdi)"})
+        EXPECT_FALSE(is_hooked(std::string(kUsesCoz) + other)) << other;
+}
+
 }  // namespace
 }  // namespace luge::patch

@@ -13,6 +13,7 @@
 #include "patch/x86_64/counting.h"
 #include "patch/x86_64/exit_filter.h"
 #include "patch/x86_64/idioms.h"
+#include "patch/x86_64/increments.h"
 #include "patch/x86_64/jumps.h"
 #include "patch/x86_64/own_calls.h"
 
@@ -44,7 +45,7 @@ public:
           plan_(part.plan),
           sled_jumps_(part.sled_jumps),
           assembler_(file, part),
-          demotable_(request.traced && request.may_be_demoted && !planned.essential) {}
+          demotable_(request.traced && request.may_be_demoted) {}
 
     void run() {
         planned_.copies.first = plan_.copies.size();
@@ -293,6 +294,9 @@ private:
 
     void write_instruction(const Instruction& instruction) {
         if (instruction.is_moved_sled) return write_jump_to_sled(instruction);
+        if (std::ranges::binary_search(request_.placement.increments,
+                                       static_cast<uint32_t>(&instruction - code_.data())))
+            write_increment_hook(file_, assembler_, instruction);
         assembler_.begin_copy_of(instruction.address);
         if (uint32_t destination = redirection_of(instruction); destination != kNowhere)
             jumps_to_copies_.emplace_back(assembler_.jump_within(assembler_.condition_of(instruction)),

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "channel/helper_hook.h"
+#include "recorder/modules/kokkos_support.h"
 #include "recorder/modules/python_support.h"
 #include "support/name_pattern.h"
 #include "support/units.h"
@@ -47,6 +49,27 @@ std::string unwrapped_calls(const Adapter& adapter, Exports unwrapped) {
     return fmt::format("this version of {} has {} that Luge does not know and leaves out, such as {}",
                        adapter.interface, format_count(unwrapped.size(), "function"),
                        unwrapped.begin()->first);
+}
+
+// Luge's tool is harmless only where the program has none, and it takes both of Kokkos's functions to tell.
+AdaptedModule adapt_kokkos(const Kokkos& kokkos, const binary::ElfFile& file, const Adapter& adapter,
+                           const std::filesystem::path& folder) {
+    if (kokkos.loader.address != 0 && kokkos.has_callbacks.address != 0 &&
+        kokkos.has_callbacks.address <= channel::kMaxHelperAddress) {
+        Exports loader{{kokkos.loader.name, kokkos.loader.address}};
+        std::vector<patch::Hook> hooks =
+            wrapper_hooks(binary::ElfFile(folder / adapter.file), &adapter - all_adapters().data(), loader);
+        const auto helper = static_cast<uint32_t>(channel::kHelperHook | kokkos.has_callbacks.address);
+        hooks.insert(hooks.begin(), {std::string(kokkos.loader.name), helper, true, false});
+        return {.hooks = std::move(hooks)};
+    }
+    if (std::getenv("KOKKOS_TOOLS_LIBS") != nullptr || std::getenv("KOKKOS_PROFILE_LIBRARY") != nullptr)
+        return {};
+    return {.gap = fmt::format(
+                "Kokkos's labels are missing, since {} lacks the symbols that tell whether the program "
+                "has a tool of its own; if it has none, set KOKKOS_TOOLS_LIBS={} "
+                "(KOKKOS_PROFILE_LIBRARY before Kokkos 3.7)",
+                file.path().filename().string(), (folder / adapter.file).string())};
 }
 
 }  // namespace
@@ -105,8 +128,6 @@ std::span<const Adapter> all_adapters() {
         {.interface = "Kokkos",
          .file = "libluge-kokkos.so",
          .kind = Kind::kPhase,
-         .variable = "KOKKOS_TOOLS_LIBS",
-         .sign = "_ZN6Kokkos5Tools10initializeERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
          .companions = {"libkokkoscore.so*", "libtrilinos_kokkoscore.so*"},
          .may_be_linked_in = true},
     };
@@ -142,7 +163,8 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
         };
         const bool is_companion =
             std::ranges::any_of(adapter.companions, [&](auto glob) { return glob_matches(glob, soname); });
-        if (adapter.sign == nullptr || std::ranges::none_of(symbols, is_sign)) {
+        const Kokkos kokkos = adapter.may_be_linked_in ? find_kokkos(file) : Kokkos();
+        if (!kokkos.is_present && (adapter.sign == nullptr || std::ranges::none_of(symbols, is_sign))) {
             if (is_companion) return {&adapter};
             continue;
         }
@@ -165,6 +187,11 @@ AdaptedModule adapt(const binary::ElfFile& file, const std::filesystem::path& fo
                 .gap = fmt::format("the program uses {}, whose calls are missing, since this Luge lacks that "
                                    "adapter; `luge doctor` says how to get it",
                                    adapter.interface)};
+        }
+        if (kokkos.is_present) {
+            AdaptedModule adapted = adapt_kokkos(kokkos, file, adapter, folder);
+            adapted.adapter = owner;
+            return adapted;
         }
         Exports exported;
         for (const binary::Symbol& symbol : symbols)

@@ -21,7 +21,7 @@ struct Adapter {
     const char* sign = nullptr;           // a function that only its library exports
     std::vector<const char*> companions;  // the SONAMEs of its other libraries, as globs
     const char* calls = nullptr;          // a glob of the functions that should all have wrappers
-    bool may_be_linked_in = false;  // a module with the sign is the program's own, unless it is a companion
+    bool may_be_linked_in = false;  // it is Kokkos; a module with it is the program's own, unless a companion
     // Only for an interpreter: why the adapter cannot follow this build of it, or empty. An interpreter is
     // traced as native code if there is such a reason, or if its kind is not wanted.
     std::string (*interpreter_refusal)(const binary::ElfFile&) = nullptr;

@@ -6,9 +6,12 @@
 #include <ranges>
 
 #include "binary/sled_map.h"
+#include "channel/helper_hook.h"
 #include "patch/plan_cache.h"
+#include "patch/x86_64/increments.h"
 #include "recorder/modules/call_choice.h"
 #include "recorder/modules/hook_choice.h"
+#include "recorder/modules/xray_choice.h"
 #include "support/error.h"
 #include "support/name_pattern.h"
 #include "support/parallel.h"
@@ -176,6 +179,7 @@ ModuleCatalog::Prepared ModuleCatalog::prepare(const LoadedModule& module, Modul
         patch::ReadyPlan plan = patch::cached_plan(*module.file, choice.plan.value());
         if (!plan.module_skipped.empty()) throw Error("{}", plan.module_skipped);
         choose_functions(selection_, module.description.name, module.names, plan, choice);
+        follow_xrays_choice(selection_, module.description.name, *module.file, module.names, plan, choice);
         complete_signatures(selection_, module.description.name, *module.file, module.names, plan, choice);
         keep_needed_probes(choice, plan);
         return {std::move(choice), std::move(plan)};
@@ -262,12 +266,21 @@ void ModuleCatalog::finish(LoadedModule& module, const Prepared& prepared) {
 void ModuleCatalog::report_missing_hooks(const LoadedModule& module, const Prepared& prepared) {
     if (!prepared.choice.plan) return;
     for (const patch::Hook& hook : prepared.choice.plan->hooks) {
-        if (std::ranges::count(prepared.plan.placed_hooks, hook.id) > 0) continue;
+        if (std::ranges::count(prepared.plan.placed_hooks, hook.id) > 0 || channel::is_helper_hook(hook.id))
+            continue;
         gaps_.add({.what = fmt::format("{} in {} could not be hooked, so its effects are missing",
                                        hook.symbol, module.description.name)});
     }
     std::set<std::string> addresses;
-    for (uint32_t address : prepared.plan.unhooked_calls) addresses.insert(fmt::format("{:#x}", address));
+    std::set<std::string> increments;
+    for (uint32_t address : prepared.plan.unhooked_calls)
+        (patch::is_increment(*module.file, address) ? increments : addresses)
+            .insert(fmt::format("{:#x}", address));
+    if (!increments.empty())
+        gaps_.add(
+            {.what = fmt::format("the atomic additions at {} in {} could not be hooked, so any of Coz's "
+                                 "points there are missing",
+                                 some_of(increments), module.description.name)});
     if (addresses.empty()) return;
     gaps_.add(
         {.what = fmt::format("the system calls at {} in {} could not be hooked, so an exec or a sandbox "

@@ -68,14 +68,6 @@ bool is_part_of_binding(std::string_view symbol) {
     return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return symbol.starts_with(prefix); });
 }
 
-// `main` is called once, and is the root of the other calls.
-bool needs_no_sleds(const Selection& selection, const binary::FunctionName& name) {
-    auto matches = [&](const std::string& glob) { return function_matches(glob, name); };
-    return name.text == "main" || std::ranges::any_of(selection.timed, matches) ||
-           std::ranges::any_of(selection.inside, matches) ||
-           std::ranges::any_of(selection.arguments, matches, &ArgumentSpec::glob);
-}
-
 }  // namespace
 
 bool is_part_of_xray(std::string_view symbol) {
@@ -181,10 +173,7 @@ void choose_functions(const Selection& selection, const std::string& module_name
     if (!choice.not_traced.empty()) return;
     const bool by_name = !selection.only.empty() || !selection.skip.empty();
     const bool by_source = !selection.sources.empty() || !selection.skip_sources.empty();
-    // Nothing but the lack of sleds tells of `xray_never_instrument`. XRay's own runtime has none either.
     const bool follows_xray = selection.only.empty() && selection.sources.empty() && !choice.is_named;
-    const bool needs_sleds =
-        follows_xray && std::ranges::any_of(plan.functions, &patch::PlannedFunction::has_sleds);
     for (size_t index = 0; index < plan.functions.size(); index++) {
         const patch::PlannedFunction& function = plan.functions[index];
         const uint32_t address = function.address;
@@ -194,11 +183,6 @@ void choose_functions(const Selection& selection, const std::string& module_name
         if (by_name) chosen &= chosen_by_name(selection, shown_function(module_name, names, address), choice);
         if (by_source) chosen &= chosen_by_source(selection, names.source_at(address), choice);
         if (follows_xray && choice.has_idle_xray) chosen &= !is_part_of_xray(names.symbol_at(address));
-        if (chosen && needs_sleds && !function.has_sleds && function.skipped == patch::SkipReason::kNone &&
-            !needs_no_sleds(selection, shown_function(module_name, names, address))) {
-            chosen = false;
-            choice.without_sleds++;
-        }
         choice.functions[index] = chosen;
         if (selection.inside.empty() && (selection.timed.empty() || !chosen)) continue;
         const binary::FunctionName name = shown_function(module_name, names, address);

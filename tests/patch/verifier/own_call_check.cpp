@@ -1,6 +1,6 @@
 #include "patch/verifier/own_call_check.h"
 
-#include "channel/own_call.h"
+#include "channel/increment.h"
 
 namespace luge::verifier {
 namespace {
@@ -16,12 +16,17 @@ public:
     Reader(const Subject& subject, uint64_t at, uint64_t due) : subject_(subject), at_(at), due_(due) {}
 
     void read_for_thread_pointer(const Decoded& original) {
+        read_hook_with(channel::kThreadPointerHook, widest(original.register_at(0)));
+        read_jump();
+    }
+
+    uint64_t read_hook_with(uint32_t hook, ZydisRegister operand) {
         expect(next(0).stack_move() == kRedZone);
         const Decoded push = next(kRedZone);
-        expect(push.is(ZYDIS_MNEMONIC_PUSH) && push.register_at(0) == widest(original.register_at(0)));
-        read_hook(channel::hook_payload(channel::kThreadPointerHook, false), kRedZone + 8);
+        expect(push.is(ZYDIS_MNEMONIC_PUSH) && push.register_at(0) == operand);
+        read_hook(channel::hook_payload(hook, false), kRedZone + 8);
         expect(next(kRedZone + 8).stack_move() == -kRedZone - 8);
-        read_jump();
+        return at_;
     }
 
     void read_for_system_call(const Decoded& original) {
@@ -66,7 +71,7 @@ private:
     }
 
     void expect(bool is_sound) const {
-        if (!is_sound) throw Fault("the stub for the system call at {:#x} is wrong before {:#x}", due_, at_);
+        if (!is_sound) throw Fault("the stub for the instruction at {:#x} is wrong before {:#x}", due_, at_);
     }
 
     Decoded next(int64_t depth) {
@@ -104,7 +109,8 @@ bool is_own_call_stub(const Subject& subject, uint64_t at, uint64_t due) {
     if (!original.is(ZYDIS_MNEMONIC_SYSCALL) && !original.is(ZYDIS_MNEMONIC_WRFSBASE) &&
         !is_legacy_call(original))
         return false;
-    if (!subject.function.essential) throw Fault("it hooks a system call, but is not essential");
+    if (!subject.function.essential || subject.function.demote.count != 0)
+        throw Fault("it hooks a system call, but is not essential or can be demoted");
     if (Reader reader(subject, at, due); original.is(ZYDIS_MNEMONIC_SYSCALL))
         reader.read_for_system_call(original);
     else if (is_legacy_call(original))
@@ -112,6 +118,27 @@ bool is_own_call_stub(const Subject& subject, uint64_t at, uint64_t due) {
     else
         reader.read_for_thread_pointer(original);
     return true;
+}
+
+bool needs_increment_hook(const Subject& subject, uint64_t due) {
+    if (!subject.function.essential || value_at<uint8_t>(subject.original.file().bytes_at(due)) != 0xf0)
+        return false;
+    const Decoded original = subject.original_at(due);
+    const ZydisDecodedOperandMem* count = original.memory_at(0);
+    const bool may_add_one = original.is(ZYDIS_MNEMONIC_INC) || original.is(ZYDIS_MNEMONIC_XADD) ||
+                             (original.is(ZYDIS_MNEMONIC_ADD) &&
+                              (original.info.raw.imm[0].size == 0 || original.info.raw.imm[0].value.u == 1));
+    const ElfReader::Section* constants = subject.original.file().section_named(".rodata");
+    return may_add_one && original.info.operand_width == 64 && count->disp.value == 0 &&
+           count->index == ZYDIS_REGISTER_NONE && count->base != ZYDIS_REGISTER_RSP &&
+           count->base != ZYDIS_REGISTER_RIP && count->base != ZYDIS_REGISTER_NONE && constants != nullptr &&
+           !std::ranges::search(constants->bytes(), std::string_view("_coz_get_counter")).empty() &&
+           std::ranges::count(subject.plan.unhooked_calls, due) == 0;
+}
+
+uint64_t read_increment_hook(const Subject& subject, uint64_t at, uint64_t due) {
+    return Reader(subject, at, due)
+        .read_hook_with(channel::kIncrementHook, subject.original_at(due).memory_at(0)->base);
 }
 
 }  // namespace luge::verifier

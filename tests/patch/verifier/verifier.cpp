@@ -100,7 +100,7 @@ void check_function(const OriginalCode& original, PatchedCode& patched, const Pl
                     const Borrowers& borrowers) {
     bool traced = function.skipped == patch::SkipReason::kNone;
     if (function.essential
-            ? function.demote.count != 0
+            ? function.demote.count != 0 && !traced
             : (function.demote.count != 0) != traced || (!traced && function.install.count != 0))
         throw Fault("its changes do not suit its kind");
     if (!traced && !function.essential) return;

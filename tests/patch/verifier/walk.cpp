@@ -28,6 +28,7 @@ struct Position {
     bool taken = false;          // the conditional branch that is due is known to be taken
     bool left_stack = false;     // for good, so the function has no exit to make
     bool pushed_return = false;  // the stub was called, and has yet to drop the return address
+    bool is_hooked = false;      // the increment that is due has had its hook
 
     auto operator<=>(const Position&) const = default;  // NOLINT(modernize-use-nullptr)
 };
@@ -194,6 +195,8 @@ private:
         auto [step, seen] = find(position.due);
         *seen |= kExecuted;
         if (position.entering && stage_ != Stage::kUntraced) throw Fault("the entry has no probe");
+        if (!position.is_hooked && needs_increment_hook(subject_, position.due))
+            throw Fault("the increment at {:#x} has no hook", position.due);
         if (stage_ != Stage::kUntraced && !position.is_counted && !position.exit_probed &&
             !position.left_stack && needs_exit_probe(subject_, *step))
             throw Fault("the exit at {:#x} has no probe", step->address);
@@ -263,6 +266,10 @@ private:
             open_.push_back(after);
         } else if (is_probe(instruction)) {
             pass_probe(position);
+        } else if (!position.is_hooked && needs_increment_hook(subject_, position.due)) {
+            after.at = read_increment_hook(subject_, position.at, position.due);
+            after.is_hooked = true;
+            open_.push_back(after);
         } else if (std::optional<Guard> guard = read_guard(subject_, position.at, position.due)) {
             if (position.entering && stage_ != Stage::kUntraced) throw Fault("the entry has no probe");
             guards_.emplace(position.due, guard->target);
@@ -364,8 +371,9 @@ private:
             check_exit_probe(subject_, step, probe, payload);
             position.exit_probed = true;
         }
-        if (!subject_.function.essential && (probe == Probe::kHook || probe == Probe::kLeave))
-            throw Fault("it has a hook or a stack switch, but is not essential");
+        if ((!subject_.function.essential || subject_.function.demote.count != 0) &&
+            (probe == Probe::kHook || probe == Probe::kLeave))
+            throw Fault("it has a hook or a stack switch, but is not essential or can be demoted");
         open_.push_back(position);
     }
 
