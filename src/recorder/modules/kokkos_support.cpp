@@ -18,7 +18,8 @@ bool loads_kokkos_tools(const binary::ElfFile& file) {
     auto imports = [&](std::string_view name) {
         return std::ranges::count(file.dynamic_symbols(), name, &binary::Symbol::name) > 0;
     };
-    // Compilers may cut a callback's name into pieces of 16 bytes. It is joined here, or Luge would find Kokkos in itself.
+    // Compilers may cut a callback's name into pieces of 16 bytes. It is joined here, or Luge would find
+    // Kokkos in itself.
     const std::string callback = fmt::format("kokkosp_{}", "push_pro");
     return imports("dlopen") && imports("dlsym") && binary::has_constant(file, callback);
 }

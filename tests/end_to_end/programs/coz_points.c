@@ -2,6 +2,7 @@
 // both C and C++.
 #include <coz.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 
 enum { threads = 3, requests = 500, rounds = 3000000 };
@@ -25,7 +26,11 @@ static void* serve(void* unused) {
 int main(void) {
     for (int request = 0; request < threads * requests; request++) COZ_BEGIN("request");
     pthread_t servers[threads];
-    for (int index = 0; index < threads; index++) pthread_create(&servers[index], NULL, serve, NULL);
+    for (int index = 0; index < threads; index++) {
+        pthread_create(&servers[index], NULL, serve, NULL);
+        // The macros race when two threads pass a point for the first time.
+        while (__atomic_load_n(own, __ATOMIC_ACQUIRE) < 2) sched_yield();
+    }
     for (int index = 0; index < threads; index++) pthread_join(servers[index], NULL);
     for (long round = 0; round < rounds; round++) hot(round);
     COZ_PROGRESS_NAMED("served");
