@@ -11,7 +11,7 @@ from report import Row, at_least, at_most
 from whole_commands import interval
 
 SAMPLED = ("--heap-sample", "512K")
-SAMPLED_PAIRS = 15
+SAMPLED_PAIRS = 11
 
 
 def measure_exact(bench: Bench, name: str, command: list[Word]) -> list[Row]:
@@ -49,7 +49,8 @@ def measure_sampled(bench: Bench, name: str, command: list[Word]) -> Row:
         return bench.seconds([*bench.recording(*options), *command])
 
     recorded(*SAMPLED)  # fills the plan cache
-    usual = [recorded(), recorded()][1:]
+    recorded()
+    usual = [recorded()]
     ratios = []
     for _ in range(min(SAMPLED_PAIRS, bench.sizes.pairs)):
         sampled = recorded(*SAMPLED)
@@ -66,14 +67,14 @@ def measure(bench: Bench) -> list[Row]:
     scale = 10 if bench.sizes == FULL else 1
 
     def commands(times: int) -> dict[str, list[Word]]:
-        return {"C++": ["./documents", str(150 * scale * times)],
-                "python3": ["/usr/bin/python3", WORKLOADS / "records.py", str(15 * scale * times)]}
+        return {"C++": ["./documents", str(300 * scale * times)],
+                "python3": ["/usr/bin/python3", WORKLOADS / "records.py", str(20 * scale * times)]}
 
     rows = []
     os.environ["PYTHONMALLOC"] = "malloc"
     try:
         for name, command in commands(1).items():
             rows += measure_exact(bench.with_rounds(3), name, command)
-        return rows + [measure_sampled(bench, name, command) for name, command in commands(3).items()]
+        return rows + [measure_sampled(bench, name, command) for name, command in commands(2).items()]
     finally:
         del os.environ["PYTHONMALLOC"]

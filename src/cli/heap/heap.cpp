@@ -122,8 +122,9 @@ std::vector<std::string> remarks_on(const HeapProfile& profile, std::span<const 
     if (shows(HeapMeasure::kLeaks) && !profile.kept_by_runtime.is_zero())
         remarks.push_back(fmt::format("the C and C++ runtime keep {} until the exit, which is no leak",
                                       format_size(profile.kept_by_runtime.bytes)));
-    if (shows(HeapMeasure::kGrowth) && profile.is_folded)
-        remarks.emplace_back("growth is judged within the window; all else is of the whole run");
+    if (profile.is_folded)
+        remarks.emplace_back(
+            "unlike calls, allocations are of the whole run; only growth is judged within the window");
     return remarks;
 }
 

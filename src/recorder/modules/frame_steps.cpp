@@ -37,9 +37,10 @@ FrameStep step_of(const binary::UnwindRule& rule) {
     if (address.kind != Kind::kAtOffset || address.offset != -kWord) return kEnd;
     if (rule.row.base == binary::FrameRow::kComputed) return step_of_expression(rule.frame_expression);
     if ((rule.row.base != FrameRegisters::kStackPointer && rule.row.base != kFramePointer) ||
-        rule.row.offset <= 0 || !std::in_range<int32_t>(rule.row.offset))
+        rule.row.offset < kWord || !std::in_range<int32_t>(rule.row.offset))
         return kEnd;
-    const bool is_saved = pointer.kind == Kind::kAtOffset && std::in_range<int16_t>(pointer.offset);
+    const bool is_saved =
+        pointer.kind == Kind::kAtOffset && std::in_range<int16_t>(pointer.offset) && pointer.offset < -kWord;
     return {static_cast<int32_t>(rule.row.offset), static_cast<int16_t>(is_saved ? pointer.offset : 0),
             rule.row.base == kFramePointer ? Base::kFramePointer : Base::kStackPointer};
 }

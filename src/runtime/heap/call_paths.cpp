@@ -48,6 +48,7 @@ struct Paths {
     uint32_t owner;       // the ThreadSlot::claimed_number of the thread that `latest` belongs to
     uint32_t generation;  // of the modules, when `latest` was walked
     uint32_t depth;
+    uint32_t first_with_frame_pointer;  // the outermost frame of `latest` whose step needs it; or more
     // Where on the stack a walk is under way. A signal handler must then leave all this alone.
     std::atomic<uintptr_t> walker;
     // The readable part of the stack, in whole pages. A wrong rule must not lead to a fault.
@@ -89,6 +90,8 @@ const Code& code_at(Paths& paths, uintptr_t address) {
     return known.code;
 }
 
+uintptr_t word_at(uintptr_t address) { return load<uintptr_t>(reinterpret_cast<const void*>(address)); }
+
 // Has the readable range take in a word, or else move to it.
 [[gnu::noinline]] bool reach(Paths& paths, uintptr_t address) {
     const uintptr_t low = address / kPageSize * kPageSize;
@@ -110,7 +113,7 @@ const Code& code_at(Paths& paths, uintptr_t address) {
 [[gnu::always_inline]] inline bool read_word(Paths& paths, uintptr_t address, uintptr_t& word) {
     if ((address < paths.low || address > paths.high - sizeof word) && !reach(paths, address)) [[unlikely]]
         return false;
-    word = load<uintptr_t>(reinterpret_cast<const void*>(address));
+    word = word_at(address);
     return true;
 }
 
@@ -156,29 +159,66 @@ const Code& code_at(Paths& paths, uintptr_t address) {
            (step.frame_pointer == 0 || read_word(paths, above + step.frame_pointer, frame.frame_pointer));
 }
 
-// Fills in Paths::walked, and returns its depth. That is 0 within a call of an allocator.
-uint32_t walk(Paths& paths, Caller frame) {
+// Whether the stack from this frame on still is the latest path, from `same` outwards. No load here waits for
+// another, so this takes a fraction of a walk. Frames that depend on more than the stack pointer are left to
+// that.
+[[gnu::always_inline]] inline bool goes_on_as_before(const Paths& paths, const Frame* same, Caller frame) {
+    if (frame.stack_pointer < paths.low) return false;
+    for (; same != paths.latest; same--) {
+        const FrameStep step = same->code.step;
+        const uintptr_t above = same[-1].stack_pointer;
+        if (step.base > Base::kFramePointer ||
+            (step.base == Base::kFramePointer ? frame.frame_pointer : same->stack_pointer) + step.offset !=
+                above ||
+            above > paths.high)
+            return false;
+        if (word_at(above - sizeof above) != same[-1].code.address) return false;
+        if (same - paths.latest > paths.first_with_frame_pointer && step.frame_pointer != 0)
+            frame.frame_pointer = word_at(above + step.frame_pointer);
+    }
+    return paths.latest[0].code.step.base == Base::kOutermost;
+}
+
+// A path: that many outer frames of the latest, and then those in Paths::walked.
+struct Walk {
+    uint32_t kept;
+    uint32_t walked;
+};
+
+// Gives no frames within a call of an allocator.
+Walk walk(Paths& paths, Caller frame) {
+    constexpr int kMostTries =
+        2;  // to join the latest path, which in a deep recursion may fail at each level
     const Frame* earlier = paths.latest + paths.depth;
     Frame* next = paths.walked;
+    auto walked = [&] { return static_cast<uint32_t>(next - paths.walked); };
+    FrameStep step;
+    int tries = 0;
     do {
         while (earlier != paths.latest && earlier[-1].stack_pointer < frame.stack_pointer) earlier--;
+        const Code* code = nullptr;
         if (earlier != paths.latest && earlier[-1].code.address == frame.address) {
-            next->code = (--earlier)->code;
+            code = &(--earlier)->code;
+            const auto kept = static_cast<uint32_t>(earlier + 1 - paths.latest);
+            if (earlier->stack_pointer == frame.stack_pointer && kept + walked() < kMostHeapFrames &&
+                tries++ < kMostTries && goes_on_as_before(paths, earlier, frame))
+                return {kept, walked()};
         } else if (returns_to_heap_call(frame.address)) {
             // A signal handler's call is its own, whatever the handler has interrupted.
             for (const Frame* inner = paths.walked; inner != next; inner++)
-                if (inner->code.step.base == Base::kSignal) return next - paths.walked;
-            return 0;
+                if (inner->code.step.base == Base::kSignal) return {0, walked()};
+            return {};
         } else {
-            next->code = code_at(paths, frame.address);
+            code = &code_at(paths, frame.address);
         }
-        next->stack_pointer = frame.stack_pointer;
+        step = code->step;
+        *next = {*code, frame.stack_pointer};
         if (++next == paths.walked + kMostHeapFrames) {
             next[-1].code = {0, {0, CallSite::kTooDeep}, {}};
             break;
         }
-    } while (step_out(paths, next[-1].code.step, frame) && frame.address != 0);
-    return next - paths.walked;
+    } while (step_out(paths, step, frame) && frame.address != 0);
+    return {0, walked()};
 }
 
 [[gnu::noinline]] void write_slowly(const void* message, uint32_t size) {
@@ -210,13 +250,15 @@ uint32_t walk(Paths& paths, Caller frame) {
     head.size = event.size;
 }
 
-void send_walked(Paths& paths, const HeapEvent& event, uint32_t depth) {
-    const Frame* outermost = paths.walked + depth - 1;
-    uint32_t kept = 0;
-    for (; kept < depth && kept < paths.depth &&
-           paths.latest[kept].code.address == (outermost - kept)->code.address;
+void send_walked(Paths& paths, const HeapEvent& event, Walk walk) {
+    const uint32_t depth = walk.kept + walk.walked;
+    auto frame_at = [&](uint32_t index) -> const Frame& { return paths.walked[depth - 1 - index]; };
+    uint32_t kept = walk.kept;
+    for (;
+         kept < depth && kept < paths.depth && paths.latest[kept].code.address == frame_at(kept).code.address;
          kept++)
-        paths.latest[kept].stack_pointer = (outermost - kept)->stack_pointer;
+        paths.latest[kept].stack_pointer = frame_at(kept).stack_pointer;
+    if (paths.first_with_frame_pointer >= kept) paths.first_with_frame_pointer = kMostHeapFrames;
     // Until the recorder has it all, nothing of the path can be relied on.
     paths.depth = 0;
     for (bool is_last = false; !is_last;) {
@@ -224,7 +266,9 @@ void send_walked(Paths& paths, const HeapEvent& event, uint32_t depth) {
         const uint32_t count = is_last ? depth - kept : kMostFramesInAMessage;
         fill_in(paths.message.head, event, is_last ? event.action : HeapMessage::Action::kFrames, kept);
         for (uint32_t index = 0; index < count; index++, kept++) {
-            paths.latest[kept] = *(outermost - kept);
+            paths.latest[kept] = frame_at(kept);
+            if (frame_at(kept).code.step.base == Base::kFramePointer && kept < paths.first_with_frame_pointer)
+                paths.first_with_frame_pointer = kept;
             paths.message.frames[index] = paths.latest[kept].code.site;
         }
         write(&paths.message, sizeof(HeapMessage) + count * sizeof(CallSite));
@@ -277,11 +321,12 @@ bool send_heap_event(const HeapEvent& event, const Caller& caller) {
         paths->generation = now;
         paths->depth = 0;
     }
-    const uint32_t depth = walk(*paths, caller);
-    if (depth != 0) send_walked(*paths, event, depth);
+    const Walk found = walk(*paths, caller);
+    const bool is_outermost_call = found.kept + found.walked != 0;
+    if (is_outermost_call) send_walked(*paths, event, found);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     paths->walker.store(0, std::memory_order_relaxed);
-    return depth != 0;
+    return is_outermost_call;
 }
 
 bool is_in_allocator(uintptr_t address) {

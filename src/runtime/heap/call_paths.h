@@ -1,7 +1,7 @@
 // Sends the events of the heap, each allocation with the path of calls that led to it.
 //
 // A thread walks its own stack, by the tables in the modules' images. It keeps its latest path, most of which
-// the next one shares. Those frames need no look-up, and are not sent again.
+// the next one shares. Those frames are only checked, and are not sent again.
 #pragma once
 
 #include "channel/heap.h"

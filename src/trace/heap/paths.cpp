@@ -1,5 +1,7 @@
 #include "trace/heap/paths.h"
 
+#include <algorithm>
+
 #include "trace/block.h"
 #include "trace/varint.h"
 
