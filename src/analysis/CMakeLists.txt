@@ -13,7 +13,7 @@ luge_component(analysis
     causal/candidates.cpp causal/critical_path.cpp causal/dependencies.cpp causal/device_waits.cpp causal/family_waits.cpp
     causal/find_waits.cpp causal/goal.cpp causal/prediction.cpp causal/replay.cpp causal/run_graph.cpp causal/step_times.cpp
     causal/stream_waits.cpp causal/team_waits.cpp causal/thread_reader.cpp causal/thread_waits.cpp
-    causal/rank_waits.cpp
+    causal/child_waits.cpp causal/item_waits.cpp causal/rank_waits.cpp
     why/call_picker.cpp why/causes.cpp why/explanation.cpp why/holders.cpp why/off_cpu_times.cpp why/stretches.cpp
     why/block_view.cpp why/groups.cpp why/side_by_side.cpp why/standard_library.cpp why/stretch_profile.cpp
     why/evidence.cpp why/typical_calls.cpp why/untimed_calls.cpp why/wording.cpp

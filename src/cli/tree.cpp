@@ -44,6 +44,22 @@ CallTree heaviest_paths(const CallTree& tree, size_t limit) {
     return heaviest;
 }
 
+// Where timed calls are divided among paths by an estimate, their time is too.
+uint64_t error_on_path(const analysis::CallSums& sums, uint64_t time_ns, uint64_t error_ns) {
+    if (sums.counted_calls > 0 || sums.calls == 0) return error_ns;
+    const double share =
+        std::min(static_cast<double>(sums.calls_error()) / static_cast<double>(sums.calls), 1.0);
+    return std::max(error_ns, static_cast<uint64_t>(share * static_cast<double>(time_ns)));
+}
+
+// A row that joins all paths of a counted function has none of their errors.
+void clear_errors_of_whole_names(CallTree& tree, std::span<const uint64_t> calls_by_name) {
+    for (NodeId id = 1; id < tree.size(); id++) {
+        analysis::CallSums& sums = tree[id].sums;
+        if (sums.counted_calls > 0 && sums.calls == calls_by_name[tree[id].name]) sums.calls_variance = 0;
+    }
+}
+
 void print_table(Output& output, const trace::Trace& trace, const CallTree& tree, const EventColumns& events,
                  const SpreadColumns& spread) {
     uint32_t deepest = 0;
@@ -51,8 +67,9 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
     bool has_errors = false;
     tree.walk([&](NodeId id, uint32_t depth) {
         deepest = std::max(deepest, depth);
-        if (depth == 0) shown.add(tree[id].sums.total);
-        has_errors |= is_rough(tree[id].sums.total_ns, tree[id].sums.total_error_ns());
+        const analysis::CallSums& sums = tree[id].sums;
+        if (depth == 0) shown.add(sums.total);
+        has_errors |= is_rough(sums.total_ns, error_on_path(sums, sums.total_ns, sums.total_error_ns()));
     });
     const Indentation indentation(output, deepest);
     const SplitColumns split(shown, "");
@@ -67,16 +84,16 @@ void print_table(Output& output, const trace::Trace& trace, const CallTree& tree
     tree.walk([&](NodeId id, uint32_t depth) {
         const analysis::CallSums& sums = tree[id].sums;
         const trace::Name& name = trace.names[tree[id].name];
-        const uint64_t error_ns = sums.total_error_ns();
+        const uint64_t error_ns = error_on_path(sums, sums.total_ns, sums.total_error_ns());
         const bool has_share = name.kind != trace::Kind::kSched && name.kind != trace::Kind::kLuge;
         std::vector<Cell> cells = {
             has_share ? share_cell(sums.total_ns, error_ns, tree[CallTree::kRoot].sums.total_ns) : Cell{"-"},
             time_cell(sums.total_ns, error_ns)};
         if (has_errors) cells.push_back(error_cell(sums.total_ns, error_ns));
-        spread.add_cells(cells, sums, sums.counted_calls > 0);
+        spread.add_cells(cells, sums, sums.has_rough_calls());
         events.add_cells(cells, sums);
         split.add_cells(cells, sums.total, sums.total_ns, error_ns);
-        cells.push_back(time_cell(sums.self_ns, sums.self_error_ns()));
+        cells.push_back(time_cell(sums.self_ns, error_on_path(sums, sums.self_ns, sums.self_error_ns())));
         cells.push_back(calls_cell(sums, sums.has_rough_calls(), name.removed.has_value()));
         cells.push_back(name_cell(name));
         cells.back().indent = indentation.at(depth);
@@ -158,6 +175,8 @@ int run(const Arguments& arguments) {
     CallTree tree = analysis::cut_to_depth(
         analysis::build_profile(selection, analysis::Hits::kLeftOut, spread.breakdown()).tree,
         callee ? UINT32_MAX : levels);
+    std::vector<uint64_t> calls_by_name(trace.names.size());
+    for (NodeId id = 1; id < tree.size(); id++) calls_by_name[tree[id].name] += tree[id].sums.calls;
     std::vector<std::string> remarks;
     // The levels of a recursion would fill the table. With --depth, levels are what was asked for.
     std::set<trace::NameId> folded_names;
@@ -167,6 +186,8 @@ int run(const Arguments& arguments) {
         folded_names = std::move(folded.recursive_names);
     }
     if (callee) tree = analysis::callers_of(tree, marked, levels);
+    if (selection.filter().is_empty() && (callee || !folded_names.empty()))
+        clear_errors_of_whole_names(tree, calls_by_name);
     const size_t paths = tree.size() - 1;
     if (paths == 0) explain_nothing(selection);
 

@@ -13,14 +13,14 @@ constexpr uintptr_t kTypeBits = 3;
 static_assert(alignof(Label) > kTypeBits);
 
 struct Counter {
-    uint64_t programs[2];        // coz_counter_t
+    uint64_t programs[2] = {};   // coz_counter_t
     std::atomic<uintptr_t> key;  // a label's address plus the type; 0 while the counter is free
     // The program adds to its count only after the hook, so two threads might read the same number there.
     std::atomic<uint64_t> count;
 };
 
 constexpr uint32_t kCounters = 16384;
-Counter counters[kCounters];
+constinit Counter counters[kCounters];
 
 Counter* find_counter(int type, const char* name) {
     const Label* label =

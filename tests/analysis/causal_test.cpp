@@ -153,6 +153,26 @@ TEST_F(Causal, WorkUnderALockNeverOverlaps) {
     EXPECT_THAT(shown(row(predict_on(2), "prepare").gains), are(17.5, 35, 40, 1));
 }
 
+TEST_F(Causal, AConsumerDoesNotOvertakeItsProducer) {
+    // It waits for the first item only.
+    library(0, "wait", Activity::kWait, 0, 7);
+    for (Nanos item = 0; item < 10; item++) {
+        run(1, "produce", 6 * item, 6 * item + 6);
+        if (item == 0) library(1, "signal", Activity::kSignal, 6, 6);
+        run(0, "consume", 7 + 10 * item, 17 + 10 * item);
+    }
+    run(0, "finish", 107, 200);
+    EXPECT_THAT(shown(row(predict_on(2), "consume").gains), are(12.5, 20.5, 23));
+}
+
+TEST_F(Causal, AThreadIsStartedByOneThatIsNotWaiting) {
+    library(0, "wait", Activity::kWait, 0, 101);
+    run(1, "first", 1, 50);
+    run(2, "second", 50, 100);
+    library(2, "signal", Activity::kSignal, 100, 100);
+    EXPECT_THAT(shown(row(predict_on(2), "first").gains), are(12.25, 24.5, 49));
+}
+
 TEST_F(Causal, AWaitWithoutAKnownCauseGivesARange) {
     // The main thread polls for a flag.
     for (Nanos time = 0; time < 80; time++)

@@ -41,7 +41,7 @@ def expect_gains(luge, through, rounds=3):
     return legs
 
 
-@pytest.mark.parametrize("how, through", [("join", "join"), ("barrier", "barrier"), ("child", "child"), ("pipe", "pipe"),
+@pytest.mark.parametrize("how, through", [("join", "join"), ("barrier", "barrier"), ("child", "child"), ("crash", "child"), ("fifo", "pipe"), ("pipe", "pipe"),
                                           ("eventfd", "pipe"), ("socketpair", "socket"), ("tcp", "socket")])
 def test_a_thread_is_held_up_by_the_one_that_it_waits_for(luge, build, how, through):
     luge.record(build("held_up.c", "-pthread"), how)
@@ -70,6 +70,21 @@ def test_the_critical_path_of_a_build_is_a_chain_of_its_commands(luge, build, fo
     commands = [leg["command"][-1] for leg in expect_gains(luge, "child", rounds=1) if leg["command"][0] == str(program)]
     assert commands == ["slow", "last"]
     assert "held_up slow" in luge.run("causal", "--cores", "2").out
+
+
+def test_a_shell_does_not_wait_for_its_background_job(luge, build):
+    program = build("held_up.c", "-pthread")
+    luge.record("sh", "-c", f"{program} quick & {program} slow; {program} slow; {program} last; wait")
+    answer = luge.ask("causal", "--cores", "2")
+    assert saved_ms(answer, "quick", "max_gain_percent") == pytest.approx([0, 0, 0], abs=5)
+    assert saved_ms(answer, "slow", "max_gain_percent") == pytest.approx([45, 90, 180], abs=15)
+
+
+def test_a_program_without_probes_gets_ranges(luge, build):
+    luge.record(build("held_up.c", "-pthread", "-static"), "join")
+    answer = luge.ask("causal", "--cores", "2", "--only=slow", "--only=last")
+    assert saved_ms(answer, "slow", "max_gain_percent")[2] > saved_ms(answer, "slow", "min_gain_percent")[2] + 20
+    assert saved_ms(answer, "last")[2] == pytest.approx(90, rel=0.4)
 
 
 def test_spinning_gives_a_range_and_is_no_work(luge, build):

@@ -237,4 +237,4 @@ def test_a_core_build_says_what_it_leaves_out_and_links_none_of_it(folder):
         assert package in outcome.err
     commands = output_of([tool("ninja"), "-C", "core", "-t", "commands"], folder)
     assert not re.search(r"httplib|esbuild|libotf2|open-trace-format|libsqlite3|javac|gfortran|/python3", commands)
-    assert commands.count("left_out.cpp.o -c") == 4
+    assert commands.count("left_out.cpp.o -c") == 5

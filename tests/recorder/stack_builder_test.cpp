@@ -137,7 +137,7 @@ private:
     void call_leaf(uint32_t function, uint64_t stack) {
         const Nanos start = ++now;
         now += below(4) == 0 ? 100'000 : 1;
-        if (builder.try_add_leaf(function, name_of(function), stack, start, now)) {
+        if (builder.try_add_leaf(function, name_of(function), stack, start, now, 0)) {
             fast_leaves++;
         } else {
             builder.enter(function, name_of(function), stack, start);

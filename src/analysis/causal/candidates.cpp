@@ -51,15 +51,21 @@ bool can_be_faster(const trace::Name& name) {
 struct Work {
     double all_ns = 0;
     double own_ns = 0;
+    double in_libraries_ns = 0;
 };
 
 std::vector<Work> work_by_name(const CallTree& tree, const trace::Trace& trace, double disk_share) {
     std::vector<Work> work(trace.names.size());
     std::vector<double> below(tree.size());
+    std::vector<double> in_libraries(
+        tree.size());  // of that, what never comes back to the program's functions
     for (NodeId id = tree.size(); id-- > 1;) {
         const double own_ns = work_of(trace.names[tree[id].name], tree[id].sums, disk_share);
         work[tree[id].name].own_ns += own_ns;
         below[tree[id].parent] += below[id] += own_ns;
+        const Kind kind = trace.names[tree[id].name].kind;
+        in_libraries[id] = kind == Kind::kLibrary || kind == Kind::kSample ? in_libraries[id] + own_ns : 0;
+        in_libraries[tree[id].parent] += in_libraries[id];
     }
     std::map<std::pair<NameId, NameId>, double> edges;
     std::vector<NameId> path;
@@ -69,16 +75,19 @@ std::vector<Work> work_by_name(const CallTree& tree, const trace::Trace& trace, 
         const NameId name = tree[id].name;
         if (open_calls[name]++ == 0 && below[id] > 0) {
             work[name].all_ns += below[id];
-            if (depth > 0) edges[{path.back(), name}] += below[id];
+            work[name].in_libraries_ns += in_libraries[id];
+            const trace::Name& caller = trace.names[depth > 0 ? path.back() : name];
+            const bool enters_library = trace.names[name].module != caller.module;
+            if (enters_library) work[caller.id].own_ns += in_libraries[id];
+            const double rest_ns = (caller.kind == Kind::kSample ? in_libraries[id] : below[id]) -
+                                   (enters_library ? in_libraries[id] : 0);
+            if (depth > 0) edges[{caller.id, name}] += rest_ns;
         }
         path.push_back(name);
     });
     for (const auto& [names, time_ns] : edges) {
         const auto [caller, callee] = names;
-        const trace::Name& called = trace.names[callee];
-        const bool is_library = (called.kind == Kind::kLibrary || called.kind == Kind::kSample) &&
-                                called.module != trace.names[caller].module;
-        if (is_library || time_ns < kSoleCallersShare * work[callee].all_ns) work[caller].own_ns += time_ns;
+        if (time_ns < kSoleCallersShare * work[callee].all_ns) work[caller].own_ns += time_ns;
     }
     return work;
 }
@@ -91,9 +100,11 @@ std::vector<NameId> choose_candidates(const Profile& profile, const Selection& n
     const std::vector<Work> work = work_by_name(profile.tree, trace, share_at_disks(profile.tree, found));
     std::vector<NameId> chosen;
     for (const trace::Name& name : trace.names) {
-        const auto [all_ns, own_ns] = work[name.id];
+        const auto [all_ns, own_ns, in_libraries_ns] = work[name.id];
+        const bool leads_to_program = name.kind == Kind::kSample && 2 * in_libraries_ns < all_ns;
         const bool stands_out = all_ns >= kLeastShareOfRun * static_cast<double>(trace.end) &&
-                                !wait_kind(name) && (name.is_phase() || own_ns >= kLeastOwnShare * all_ns);
+                                !wait_kind(name) && !leads_to_program &&
+                                (name.is_phase() || own_ns >= kLeastOwnShare * all_ns);
         if (names.has_name(name.id) && can_be_faster(name) && (stands_out || !names.filter().only.empty()))
             chosen.push_back(name.id);
     }

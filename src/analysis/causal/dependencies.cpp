@@ -19,10 +19,13 @@ void Dependencies::add(Wait wait) {
 
 void Dependencies::add(Wait wait, std::span<const Point> needed) {
     if (!excerpts.touch(wait.from, wait.to)) return;
-    wait.latch = latches.size();
-    wait.needed = needed.size();
-    latches.emplace_back(needed.begin(), needed.end());
+    wait.need = need_all(needed);
     waits.push_back(std::move(wait));
+}
+
+Need Dependencies::need_all(std::span<const Point> points) {
+    latches.emplace_back(points.begin(), points.end());
+    return {static_cast<LatchId>(latches.size() - 1), static_cast<uint32_t>(points.size())};
 }
 
 void Dependencies::add_barrier(std::vector<Wait> members) {
@@ -31,8 +34,7 @@ void Dependencies::add_barrier(std::vector<Wait> members) {
     std::vector<Point>& points = latches.emplace_back();
     for (Wait& wait : members) {
         points.push_back({wait.track, wait.from});
-        wait.latch = latches.size() - 1;
-        wait.needed = members.size();
+        wait.need = {static_cast<LatchId>(latches.size() - 1), static_cast<uint32_t>(members.size())};
         waits.push_back(std::move(wait));
     }
 }

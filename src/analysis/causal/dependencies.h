@@ -46,6 +46,11 @@ std::string_view via_name(Via via);
 using LatchId = uint32_t;
 inline constexpr LatchId kNoLatch = UINT32_MAX;
 
+struct Need {
+    LatchId latch = kNoLatch;
+    uint32_t points = 0;  // that many of its points
+};
+
 struct Wait {
     TrackId track = 0;
     Nanos from = 0;
@@ -53,8 +58,8 @@ struct Wait {
     Via via = Via::kUnknown;
     std::string object;  // the name of the lock or the like, if it has one
     bool is_sleep = false;
-    LatchId latch = kNoLatch;  // without one, a wait for a thread never ended
-    uint32_t needed = 0;       // of the latch's points
+    Need need;                       // without a latch, a wait for a thread never ended
+    std::optional<Need> other_need;  // where the trace can be read in two ways
 };
 
 // A thread held a lock for all of this time.
@@ -65,6 +70,13 @@ struct Section {
     std::pair<trace::ProcessId, uint64_t> lock;
 };
 
+// A thread woke another through a condition, and so may have handed it an item of work.
+struct Handover {
+    Point signal;
+    Point waking;
+    std::string object;
+};
+
 class Dependencies {
 public:
     Dependencies(const trace::Trace& of_trace, Excerpts in_excerpts)
@@ -73,6 +85,7 @@ public:
     // These leave out what lies between two excerpts.
     void add(Wait wait);
     void add(Wait wait, std::span<const Point> needed);
+    Need need_all(std::span<const Point> points);
     // Each of the waits needs the start of all.
     void add_barrier(std::vector<Wait> members);
 
@@ -87,6 +100,7 @@ public:
     std::vector<Wait> waits;
     std::vector<std::vector<Point>> latches;
     std::map<TrackId, std::vector<Nanos>> spawns;  // in order: when each thread's children began
+    std::vector<Handover> handovers;               // the first for each condition and waiter
     std::vector<Section> sections;                 // a few for each lock
 
 private:

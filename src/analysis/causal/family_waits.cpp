@@ -1,5 +1,8 @@
 #include "analysis/causal/family_waits.h"
 
+#include <array>
+#include <csignal>
+
 #include "trace/arguments.h"
 
 namespace luge::analysis::causal {
@@ -7,6 +10,16 @@ namespace {
 
 using How = trace::ProcessEnd::How;
 using trace::ProcessId;
+
+// A parent that was waiting this long before its child was killed has not killed it.
+constexpr Nanos kMostKillingNs = 1'000'000;
+// Beside the oldest thread, this many of the youngest may have started a new one.
+constexpr ptrdiff_t kMostStarters = 16;
+
+bool is_crash(int signal) {
+    return std::ranges::count(std::array{SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}, signal) >
+           0;
+}
 
 }  // namespace
 
@@ -89,54 +102,70 @@ void FamilyWaits::add_join(const Call& call, std::optional<Nanos> polled_since) 
     wait.via = Via::kChild;
     // A shell that has found no child goes on to wait for the signal.
     wait.from = polled_since.value_or(earlier ? earlier.mapped() : call.start);
-    add_child(wait, *child, asked <= 0 || polled_since);
+    add_child(wait, *child, asked <= 0 || polled_since, wait.from != call.start);
 }
 
-// A wait for any child goes on with whichever ends next. That is how `make` fills its slots.
-void FamilyWaits::add_child(Wait wait, ProcessId child, bool is_any) {
-    for (std::optional<ProcessId> program = child; program; program = before_exec(trace_.processes[*program]))
-        joiners_[threads_[*program].front()] = wait.track;
+void FamilyWaits::add_child(Wait wait, ProcessId child, bool is_any, bool is_polled) {
+    ProcessId first = child;
+    while (const std::optional<ProcessId> earlier = before_exec(trace_.processes[first])) first = *earlier;
+    joiners_[threads_[first].front()] = wait.track;
     Point end = std::ranges::max(ends_of(trace_.processes[child]), {}, &Point::time);
-    if (trace_.processes[child].end.how == How::kSignal) end.time = trace_.tracks[end.track].start;
+    const std::optional<int> signal = trace_.processes[child].end.signal;
+    const Nanos start = trace_.tracks[threads_[child].front()].start;
+    const Nanos death = trace_.processes[child].end.time.value_or(end.time);
+    if (signal && !is_crash(*signal) && wait.from > std::min(death, end.time) - kMostKillingNs)
+        end = {threads_[child].front(), start};
     end.time = std::min(end.time, wait.to);
     if (!is_any) return found_.add(wait, {&end, 1});
-    const auto [latch, is_new] = any_child_.try_emplace(wait.track, found_.latches.size());
-    if (is_new) found_.latches.emplace_back();
-    found_.latches[latch->second].push_back(end);
-    wait.latch = latch->second;
-    wait.needed = found_.latches[latch->second].size();
-    found_.waits.push_back(std::move(wait));
+    any_child_[wait.track].push_back({std::move(wait), is_polled, end, trace_.processes[first].start});
 }
 
 // No event tells which thread started another. It is taken to be the one that waits for its end, or else the
-// oldest.
+// oldest of those that were last seen not waiting.
 std::optional<TrackId> FamilyWaits::starter_in(ProcessId process, TrackId started) const {
     const Nanos time = trace_.tracks[started].start;
+    auto start_of = [&](TrackId id) { return trace_.tracks[id].start; };
     if (const auto joiner = joiners_.find(started);
-        joiner != joiners_.end() && trace_.tracks[joiner->second].start < time)
+        joiner != joiners_.end() && start_of(joiner->second) < time)
         return joiner->second;
-    const TrackId oldest = threads_[process].front();
-    return trace_.tracks[oldest].start < time ? std::optional(oldest) : std::nullopt;
+    auto last_active = [&](TrackId id) {
+        const Nanos until = std::min(time, trace_.tracks[id].end);
+        const auto waits = waiting_.find(id);
+        if (waits == waiting_.end()) return until;
+        const auto later = waits->second.lower_bound(until);
+        return later != waits->second.begin() && std::prev(later)->second >= until ? std::prev(later)->first
+                                                                                   : until;
+    };
+    const std::vector<TrackId>& threads = threads_[process];
+    const auto younger = std::ranges::lower_bound(threads, time, {}, start_of);
+    if (younger == threads.begin()) return std::nullopt;
+    TrackId starter = threads.front();
+    for (auto other = younger - std::min(kMostStarters, younger - threads.begin()); other != younger; ++other)
+        if (last_active(*other) > last_active(starter)) starter = *other;
+    return starter;
 }
 
 void FamilyWaits::finish() {
+    for (const Wait& wait : found_.waits)
+        if (wait.via != Via::kDisk) waiting_[wait.track].emplace(wait.from, wait.to);
+    add_starts();
+    for (auto& [thread, reapings] : any_child_) add_waits_for_any_child(std::move(reapings), found_);
+}
+
+void FamilyWaits::add_starts() {
     auto add_start = [&](TrackId id, Nanos since, Via via, TrackId starter) {
         const Nanos time = trace_.tracks[id].start;
         since = std::clamp(since, trace_.tracks[starter].start, time);
-        found_.waits.push_back({.track = id,
-                                .from = since,
-                                .to = time,
-                                .via = via,
-                                .latch = static_cast<LatchId>(found_.latches.size()),
-                                .needed = 1});
+        const Point start{starter, std::min(since, trace_.tracks[starter].end)};
+        found_.waits.push_back(
+            {.track = id, .from = since, .to = time, .via = via, .need = found_.need_all({&start, 1})});
         if (via == Via::kFork) found_.spawns[starter].push_back(since);
-        found_.latches.push_back({{starter, std::min(since, trace_.tracks[starter].end)}});
     };
     for (const trace::ProcessInfo& process : trace_.processes) {
         for (TrackId id : threads_[process.id]) {
             const bool is_first = id == threads_[process.id].front();
             const std::optional<ProcessId> from = is_first ? parent_of(process.id) : process.id;
-            if (!from) continue;
+            if (!from || trace_.tracks[id].type != trace::Track::Type::kThread) continue;
             if (is_first && before_exec(process))
                 add_start(id, process.start, Via::kExec,
                           std::ranges::max(ends_of(trace_.processes[*from]), {}, &Point::time).track);

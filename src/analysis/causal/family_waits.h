@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "analysis/causal/dependencies.h"
+#include "analysis/causal/child_waits.h"
 
 namespace luge::analysis::causal {
 
@@ -25,7 +25,8 @@ private:
     std::optional<trace::ProcessId> latest_with_pid(int pid, uint32_t file, Nanos time) const;
     std::optional<trace::ProcessId> before_exec(const trace::ProcessInfo& process) const;
     std::optional<TrackId> starter_in(trace::ProcessId process, TrackId started) const;
-    void add_child(Wait wait, trace::ProcessId child, bool is_any);
+    void add_child(Wait wait, trace::ProcessId child, bool is_any, bool is_polled);
+    void add_starts();
 
     Dependencies& found_;
     const trace::Trace& trace_;
@@ -33,8 +34,9 @@ private:
     std::multimap<std::pair<uint32_t, int>, trace::ProcessId> by_pid_;  // by file and id, as is the next
     std::multimap<std::pair<uint32_t, int>, TrackId> by_tid_;
     std::map<TrackId, TrackId> joiners_;
-    std::map<TrackId, LatchId> any_child_;  // by the thread that waits
-    std::map<TrackId, Nanos> found_none_;   // when its latest look for a child that had ended found none
+    std::map<TrackId, std::vector<Reaping>> any_child_;  // by the thread that waits
+    std::map<TrackId, std::map<Nanos, Nanos>> waiting_;  // by thread: from when to when
+    std::map<TrackId, Nanos> found_none_;  // when its latest look for a child that had ended found none
 };
 
 }  // namespace luge::analysis::causal

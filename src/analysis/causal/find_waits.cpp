@@ -1,6 +1,7 @@
 #include "analysis/causal/find_waits.h"
 
 #include "analysis/causal/device_waits.h"
+#include "analysis/causal/item_waits.h"
 #include "analysis/causal/rank_waits.h"
 #include "analysis/causal/stream_waits.h"
 #include "analysis/causal/team_waits.h"
@@ -31,9 +32,25 @@ double share_to_replay(const trace::Trace& trace, const Statistics& statistics, 
     return std::min(kLeastCalls + kShareOfCalls * calls, kMostCalls) / std::max(calls, 1.0);
 }
 
+// A thread without probes tells only when it did not run: before its first sample, and between two that lie
+// far apart.
+void add_sampled_waits(const Samples& samples, Dependencies& found) {
+    for (const auto& [id, of_thread] : samples.by_thread()) {
+        const trace::TrackInfo& track = found.trace.tracks[id];
+        if (track.type != trace::Track::Type::kSamples) continue;
+        Nanos since = found.trace.processes[track.process].start;
+        for (const Sample& sample : of_thread) {
+            if (!trace::is_on_cpu(sample.state)) continue;
+            if (sample.time - since > 3 * sample.weight) found.add({id, since, sample.time - sample.weight});
+            since = sample.time + 1;
+        }
+    }
+}
+
 }  // namespace
 
-Dependencies find_waits(const trace::Trace& trace, const Statistics& statistics, Goal& goal) {
+Dependencies find_waits(const trace::Trace& trace, const Statistics& statistics, const Samples& samples,
+                        Goal& goal) {
     Dependencies found(trace, {trace.end, std::min(share_to_replay(trace, statistics, goal), 1.0)});
     ThreadWaits threads(found);
     FamilyWaits family(found);
@@ -70,8 +87,10 @@ Dependencies find_waits(const trace::Trace& trace, const Statistics& statistics,
     }
     found.settle_before(INT64_MAX);
     add_rank_waits(found);
+    add_sampled_waits(samples, found);
     threads.finish();
     family.finish();
+    add_item_waits(found);
     goal.finish(family.ends_of_run());
     return found;
 }

@@ -7,6 +7,7 @@
 namespace luge::analysis::causal {
 
 // Also gives the goal its points. The statistics tell how many waits to expect.
-Dependencies find_waits(const trace::Trace& trace, const Statistics& statistics, Goal& goal);
+Dependencies find_waits(const trace::Trace& trace, const Statistics& statistics, const Samples& samples,
+                        Goal& goal);
 
 }  // namespace luge::analysis::causal

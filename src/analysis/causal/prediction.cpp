@@ -5,6 +5,7 @@
 
 #include "analysis/causal/candidates.h"
 #include "analysis/causal/find_waits.h"
+#include "support/error.h"
 #include "support/parallel.h"
 
 namespace luge::analysis::causal {
@@ -36,15 +37,14 @@ public:
     const Replay& baseline() const { return baseline_; }
     double value() const { return value_; }
 
-    Candidate predict(size_t index, bool has_unknown) const {
+    Candidate predict(size_t index, std::span<const Assumption> others) const {
         Candidate candidate{names_[index], work_ns_[index] / found_.excerpts.share()};
         candidate.least_gains = candidate.most_gains = candidate.gains =
             curve_of(index, Assumption::kSameLength);
-        for (const Assumption assumption : {Assumption::kSameEnd, Assumption::kShorter}) {
-            if (!has_unknown ||
-                std::abs(gain_of({index, 1, assumption}) - candidate.gains.back()) < kStraight)
-                continue;
+        for (const Assumption assumption : others) {
+            if (std::abs(gain_of({index, 1, assumption}) - candidate.gains.back()) < kStraight) continue;
             const Curve other = curve_of(index, assumption);
+            candidate.depends_on_order |= assumption == Assumption::kOtherNeeds;
             for (size_t step = 0; step <= kCurveSteps; step++) {
                 candidate.least_gains[step] = std::min(candidate.least_gains[step], other[step]);
                 candidate.most_gains[step] = std::max(candidate.most_gains[step], other[step]);
@@ -191,7 +191,14 @@ Prediction predict(const Selection& names, Question question) {
     const trace::Trace& trace = names.trace();
     Profile profile = build_profile(Selection(trace, {}));
     const Statistics statistics = statistics_of(profile, trace);
-    const Dependencies found = find_waits(trace, statistics, question.goal);
+    for (const NameStatistics& row : statistics.rows) {
+        if (question.goal.has(row.name) && row.is_estimated &&
+            trace.names[row.name].kind != trace::Kind::kSample)
+            throw Error("most calls of {0} were only counted, so it cannot be a goal; record with --time {0}",
+                        trace.names[row.name].text);
+    }
+    const Samples samples{Selection(trace, {})};
+    const Dependencies found = find_waits(trace, statistics, samples, question.goal);
     const std::vector<NameId> chosen = choose_candidates(std::exchange(profile, {}), names, found);
     std::vector<bool> is_timed;
     for (const NameId name : chosen) {
@@ -200,9 +207,10 @@ Prediction predict(const Selection& names, Question question) {
                            (row == statistics.rows.end() || !row->is_estimated));
     }
     RunGraph graph = lay_out_steps(found, question.goal, question.cores);
-    add_step_times(found, chosen, is_timed, question.is_spinning, graph);
+    add_step_times(found, samples, chosen, is_timed, question.is_spinning, graph);
 
     const Predictor predictor(graph, found, question.goal, chosen);
+    if (predictor.value() == 0) throw Error("this trace has no time to replay");
     const double share = found.excerpts.share();
     const double length_ns = std::max(std::ranges::max(predictor.baseline().times), 1.0);
     Prediction prediction{.value_ns = predictor.value(),
@@ -218,8 +226,12 @@ Prediction predict(const Selection& names, Question question) {
         prediction.work_ns += step.work_ns / share;
         prediction.unknown_ns += step.unknown_ns / share;
     }
+    std::vector<Assumption> others;
+    if (prediction.unknown_ns > 0) others = {Assumption::kSameEnd, Assumption::kShorter};
+    if (std::ranges::any_of(found.waits, [](const Wait& wait) { return wait.other_need.has_value(); }))
+        others.push_back(Assumption::kOtherNeeds);
     parallel_for(chosen.size(), [&](size_t index, unsigned) {
-        prediction.candidates[index] = predictor.predict(index, prediction.unknown_ns > 0);
+        prediction.candidates[index] = predictor.predict(index, others);
     });
     std::erase_if(prediction.candidates, [](const Candidate& candidate) { return candidate.work_ns == 0; });
     std::ranges::stable_sort(prediction.candidates, std::greater(), worth_of);

@@ -19,6 +19,7 @@ struct Candidate {
     // By what is assumed of waits whose causes the trace does not tell.
     Curve least_gains{};
     Curve most_gains{};
+    bool depends_on_order = false;    // in which a parent needs its children
     std::optional<size_t> last_step;  // of the curve, beyond which it gains nothing worth having
     // What then has most of the critical path.
     std::optional<NameId> successor;

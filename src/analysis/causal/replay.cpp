@@ -106,7 +106,7 @@ private:
             }
             if (step.action != Action::kAwait || is_open(step)) continue;
             thread.stage = Stage::kWait;
-            return latches_[found_.waits[step.target].latch].waiting.push_back(id);
+            return latches_[need_of(step).latch].waiting.push_back(id);
         }
     }
 
@@ -115,7 +115,7 @@ private:
         const double plain_ns = all_ns - experiment_.speedup * portion.sleep_ns;
         if (experiment_.assumption == Assumption::kShorter)
             return plain_ns * (1 - experiment_.speedup * portion.nearby);
-        if (experiment_.assumption == Assumption::kSameLength) return plain_ns;
+        if (experiment_.assumption != Assumption::kSameEnd) return plain_ns;
         return std::max(plain_ns, std::min(baseline_->times[id] - now_, kMostGrowth * all_ns));
     }
 
@@ -171,9 +171,14 @@ private:
         return true;
     }
 
-    bool is_open(const Step& step) const {
+    Need need_of(const Step& step) const {
         const Wait& wait = found_.waits[step.target];
-        return latches_[wait.latch].reached >= wait.needed;
+        return experiment_.assumption == Assumption::kOtherNeeds ? wait.other_need.value_or(wait.need)
+                                                                 : wait.need;
+    }
+
+    bool is_open(const Step& step) const {
+        return latches_[need_of(step).latch].reached >= need_of(step).points;
     }
 
     void reach(LatchId id, StepId by) {
@@ -200,7 +205,7 @@ private:
         for (uint32_t id = 0; id < threads_.size(); id++)
             if (threads_[id].stage == Stage::kWait && (!first || end_of(id) < end_of(*first))) first = id;
         if (!first) return false;
-        std::erase(latches_[found_.waits[graph_.steps[threads_[*first].step].target].latch].waiting, *first);
+        std::erase(latches_[need_of(graph_.steps[threads_[*first].step]).latch].waiting, *first);
         wake(*first, Replay::kNoStep);
         return true;
     }

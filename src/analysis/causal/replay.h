@@ -5,11 +5,13 @@
 
 namespace luge::analysis::causal {
 
-// What is assumed of the time that a thread idles for unknown reasons.
+// What is assumed where the trace does not tell. The first three are about the time that a thread idles for
+// unknown reasons.
 enum class Assumption : uint8_t {
     kSameLength,  // as for the answer to a request
     kSameEnd,     // as for a client's next request
     kShorter,     // it is for the candidate, wherever that ran in another thread meanwhile
+    kOtherNeeds,  // as the first, with Wait::other_need
 };
 
 struct Experiment {

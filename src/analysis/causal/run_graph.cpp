@@ -35,10 +35,11 @@ void add_events(const Wait& wait, uint32_t index, std::span<const Point> latch, 
     } else if (wait.via == Via::kUnknown) {
         add_stretch(wait.from, wait.to, wait.is_sleep ? Doing::kSleepingUnknown : Doing::kUnknown);
         events.push_back({.time = wait.to, .action = Action::kNone});
-    } else if (wait.latch == kNoLatch) {
+    } else if (wait.need.latch == kNoLatch) {
         add_stretch(wait.from, wait.to, Doing::kSpinning);
     } else {
-        const Nanos ready = std::clamp(latch[wait.needed - 1].time, wait.from, wait.to);
+        const Nanos ready =
+            wait.need.points > 0 ? std::clamp(latch[wait.need.points - 1].time, wait.from, wait.to) : wait.to;
         const bool takes_time = wait.via == Via::kFork || wait.via == Via::kExec ||
                                 wait.via == Via::kMessage || wait.via == Via::kCollective;
         add_stretch(wait.from, ready, spins(wait.via) ? Doing::kSpinning : Doing::kWaiting);
@@ -54,9 +55,10 @@ std::vector<std::vector<Event>> events_by_track(const Dependencies& found, const
     std::set<std::pair<LatchId, TrackId>> own_latches;
     for (uint32_t index = 0; index < found.waits.size(); index++) {
         const Wait& wait = found.waits[index];
-        add_events(wait, index, wait.latch != kNoLatch ? latches[wait.latch] : std::span<const Point>(),
+        add_events(wait, index,
+                   wait.need.latch != kNoLatch ? latches[wait.need.latch] : std::span<const Point>(),
                    events[wait.track]);
-        if (wait.needed > 1) own_latches.emplace(wait.latch, wait.track);
+        if (wait.need.points > 1) own_latches.emplace(wait.need.latch, wait.track);
     }
     for (LatchId latch = 0; latch < latches.size(); latch++)
         for (const Point& point : latches[latch])
@@ -123,17 +125,19 @@ RunGraph lay_out_steps(const Dependencies& found, const Goal& goal, std::optiona
         if (is_replayed(track)) begin = std::max(begin, track.whole_from.value_or(begin));
     std::vector<bool> is_started(trace.tracks.size());
     for (const Wait& wait : found.waits)
-        if (wait.latch != kNoLatch && wait.to <= trace.tracks[wait.track].start)
+        if (wait.need.latch != kNoLatch && wait.to <= trace.tracks[wait.track].start)
             is_started[wait.track] = true;
 
     RunGraph graph;
     for (const trace::TrackInfo& track : trace.tracks) {
         if (!is_replayed(track)) continue;
         std::vector<Event>& own = events[track.id];
-        if (!is_started[track.id] && begin < track.start)
+        const Nanos start =
+            track.type == trace::Track::Type::kSamples ? trace.processes[track.process].start : track.start;
+        if (!is_started[track.id] && begin < start)
             own.insert(own.end(), {{.time = begin, .doing = Doing::kSleeping, .change = 1},
-                                   {.time = track.start, .doing = Doing::kSleeping, .change = -1}});
-        own.insert(own.end(), {{track.start}, {track.end}});
+                                   {.time = start, .doing = Doing::kSleeping, .change = -1}});
+        own.insert(own.end(), {{track.start}, {track.end + 1}});
         std::ranges::stable_sort(own, {},
                                  [](const Event& event) { return std::pair(event.time, event.order); });
         for (Event& event : own) event.time = std::max(event.time, begin);

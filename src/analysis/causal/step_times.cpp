@@ -78,8 +78,13 @@ public:
     Mixer(const trace::Trace& trace, const Samples& samples, std::span<const Mask> of_names,
           const SpinFinder& is_spinning)
         : trace_(trace), samples_(samples), is_spinning_(is_spinning), of_stacks_(samples.stacks().size()) {
-        for (NodeId id = 1; id < of_stacks_.size(); id++)
-            of_stacks_[id] = of_stacks_[samples.stacks()[id].parent] | of_names[samples.stacks()[id].name];
+        // As in the profile, what starts a thread is no caller of the first traced function.
+        std::vector<bool> has_traced(of_stacks_.size());
+        for (NodeId id = 1; id < of_stacks_.size(); id++) {
+            const auto [parent, name] = samples.stacks()[id];
+            has_traced[id] = has_traced[parent] || trace.names[name].kind != trace::Kind::kSample;
+            of_stacks_[id] = (has_traced[id] == has_traced[parent] ? of_stacks_[parent] : 0) | of_names[name];
+        }
     }
 
     // What is left is Luge's, or waited for a CPU.
@@ -227,7 +232,7 @@ void find_nearby(const Dependencies& found, const RunGraph& graph, std::span<Por
 
 }  // namespace
 
-void add_step_times(const Dependencies& found, std::span<const NameId> candidates,
+void add_step_times(const Dependencies& found, const Samples& samples, std::span<const NameId> candidates,
                     const std::vector<bool>& is_timed, const SpinFinder& is_spinning, RunGraph& graph) {
     const trace::Trace& trace = found.trace;
     const std::vector<ThreadBlocks> blocks = blocks_by_track(trace);
@@ -240,7 +245,6 @@ void add_step_times(const Dependencies& found, std::span<const NameId> candidate
                        {.in_candidates_ns = std::vector<double>(candidates.size())});
     graph.portions.assign(candidates.size(), std::vector<Portion>(graph.steps.size()));
 
-    const Samples samples{Selection(trace, {})};
     const Mixer mixer(trace, samples, untimed, is_spinning);
     std::vector<LockedWork> locks = graph.locks;
     std::mutex mutex;

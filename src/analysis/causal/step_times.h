@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/causal/run_graph.h"
+#include "analysis/profile/samples.h"
 
 namespace luge::analysis::causal {
 
@@ -13,7 +14,7 @@ namespace luge::analysis::causal {
 using SpinFinder = std::function<bool(trace::ModuleId module, uint64_t address)>;
 
 // `is_timed` tells for each candidate whether all its calls were.
-void add_step_times(const Dependencies& found, std::span<const NameId> candidates,
+void add_step_times(const Dependencies& found, const Samples& samples, std::span<const NameId> candidates,
                     const std::vector<bool>& is_timed, const SpinFinder& is_spinning, RunGraph& graph);
 
 }  // namespace luge::analysis::causal

@@ -33,6 +33,7 @@ StreamWaits::Direction StreamWaits::direction_of(const trace::Name& name) {
     if (known.polls) return Direction::kPoll;
     if (name.text == "connect") return Direction::kConnect;
     if (name.text == "close") return Direction::kClose;
+    if (name.text.starts_with("open")) return Direction::kOpen;
     if (known.sends) return Direction::kOut;
     if (known.wait == WaitKind::kEvent) return Direction::kAccept;
     return known.wait ? Direction::kIn : Direction::kNone;
@@ -61,17 +62,37 @@ void StreamWaits::add(const Call& call) {
         add_accept(call);
     } else if (direction == Direction::kClose) {
         sockets_.erase(descriptor_of(call));
-    } else if (const StreamPtr stream =
-                   direction != Direction::kNone ? stream_of(call, direction) : nullptr) {
+    } else if (const StreamPtr stream = direction == Direction::kIn || direction == Direction::kOut
+                                            ? stream_of(call, direction)
+                                            : nullptr) {
         direction == Direction::kIn ? add_read(call, stream) : add_write(call, stream);
     } else {
         // What the poll had found comes from outside the trace.
         if (direction == Direction::kIn && !text_in(call, trace::kPeerKey).empty()) polls_.erase(call.track);
-        const std::string_view path = text_in(call, trace::kPathKey);
-        if (call.duration() >= kLeastWaitNs && !path.empty() && !path.starts_with("/dev/") &&
-            !path.starts_with("anon_inode:"))
-            found_.add({call.track, call.start, call.end, Via::kDisk});
+        add_file_call(call, direction);
     }
+}
+
+// Nothing tells a named pipe from a file, except that its calls wait for their counterparts.
+void StreamWaits::add_file_call(const Call& call, Direction direction) {
+    const std::string_view path = text_in(call, trace::kPathKey);
+    if (path.empty() || path.starts_with("/dev/") || path.starts_with("anon_inode:")) return;
+    const Direction opposite = direction == Direction::kIn    ? Direction::kOut
+                               : direction == Direction::kOut ? Direction::kIn
+                                                              : Direction::kOpen;
+    for (auto [entry, end] = file_waits_.equal_range(path); entry != end && direction != Direction::kNone;
+         ++entry)
+        if (entry->second.direction == opposite && entry->second.wait.track != call.track)
+            entry->second.partner = {call.track, call.start};
+    if (call.duration() < kLeastWaitNs) return;
+    const auto entry =
+        file_waits_.emplace(path, FileWait{{call.track, call.start, call.end, Via::kDisk}, direction});
+    found_.settle_at(call.end, [this, entry] {
+        FileWait done = std::move(file_waits_.extract(entry).mapped());
+        if (!done.partner) return found_.add(done.wait);
+        done.wait.via = Via::kPipe;
+        found_.add(done.wait, {&*done.partner, 1});
+    });
 }
 
 StreamWaits::StreamPtr StreamWaits::named(const std::string& name, Via via) {

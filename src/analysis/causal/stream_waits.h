@@ -20,7 +20,7 @@ public:
     std::optional<Nanos> take_poll(TrackId track);
 
 private:
-    enum class Direction : uint8_t { kNone, kIn, kOut, kPoll, kConnect, kAccept, kClose };
+    enum class Direction : uint8_t { kNone, kIn, kOut, kPoll, kConnect, kAccept, kOpen, kClose };
     // One direction of a pipe or a connection.
     struct Stream {
         Via via = Via::kPipe;
@@ -33,6 +33,12 @@ private:
         StreamPtr in;
         StreamPtr out;
     };
+    // A long call on a path, and the call of another thread that may have let it go on.
+    struct FileWait {
+        Wait wait;
+        Direction direction;
+        std::optional<Point> partner;
+    };
     using Descriptor = std::pair<trace::ProcessId, int64_t>;
 
     static Direction direction_of(const trace::Name& name);
@@ -40,6 +46,7 @@ private:
     StreamPtr named(const std::string& name, Via via);
     void add_read(const Call& call, const StreamPtr& stream);
     void add_write(const Call& call, const StreamPtr& stream);
+    void add_file_call(const Call& call, Direction direction);
     void add_connect(const Call& call);
     void add_accept(const Call& call);
     Descriptor descriptor_of(const Call& call, std::string_view key = "fd") const;
@@ -49,6 +56,7 @@ private:
     std::vector<Direction> directions_;  // by name
     std::unordered_map<TrackId, Nanos> polls_;
     std::unordered_map<std::string, StreamPtr> named_;
+    std::multimap<std::string, FileWait, std::less<>> file_waits_;  // by the path
     std::map<Descriptor, Socket> sockets_;
     std::unordered_map<std::string, std::deque<std::pair<Point, Socket>>> connecting_;  // by the address
 };

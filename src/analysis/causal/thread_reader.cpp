@@ -71,9 +71,9 @@ public:
           is_queue_(found.trace.tracks[thread.track].type == trace::Track::Type::kQueue),
           probe_ns_(is_queue_ ? 0 : found.trace.timed_call_cost_ns()),
           now_(thread.intervals.front().from) {
-        result_.has_switches =
-            is_queue_ || !blocks.off_cpu.empty() ||
-            found.trace.files[found.trace.tracks[thread.track].file].recording.has_switches;
+        const trace::TrackInfo& track = found.trace.tracks[thread.track];
+        has_switches_ = track.type != trace::Track::Type::kThread || !blocks.off_cpu.empty() ||
+                        found.trace.files[track.file].recording.has_switches;
     }
 
     void add(std::span<const Span> spans, const TimedMasks& masks) {
@@ -142,8 +142,7 @@ private:
         }
         for (; !samples_.empty() && samples_.front().time < to; samples_ = samples_.subspan(1)) {
             const Sample& sample = samples_.front();
-            if (!works || sample.time < from || (result_.has_switches && !trace::is_on_cpu(sample.state)))
-                continue;
+            if (!works || sample.time < from || (has_switches_ && !trace::is_on_cpu(sample.state))) continue;
             result_.samples[mask].push_back(&sample);
             if (part != nullptr && found_.excerpts.touch(sample.time, sample.time))
                 part->samples.push_back(&sample);
@@ -152,8 +151,7 @@ private:
 
     void add_time(const Interval& interval, double all_ns, OffCpu::Time off, Part& part) {
         Step& step = steps_[interval.step];
-        if ((!result_.has_switches || is_queue_) && interval.doing != Doing::kWorking)
-            off.blocked_ns = all_ns;
+        if ((!has_switches_ || is_queue_) && interval.doing != Doing::kWorking) off.blocked_ns = all_ns;
         const double running_ns = std::max(all_ns - off.blocked_ns - off.preempted_ns, 0.0);
         switch (interval.doing) {
             case Doing::kSleeping:
@@ -194,6 +192,7 @@ private:
     const std::span<Step> steps_;
     const bool is_queue_;
     const double probe_ns_;
+    bool has_switches_ = false;  // or else only samples tell what was off the CPU
     Nanos now_;
     uint64_t probes_ = 0;  // since then
     std::vector<Open> open_{1};
@@ -207,7 +206,15 @@ ThreadParts read_thread(const Dependencies& found, const ReplayedThread& thread,
     Reader reader(found, thread, blocks, samples, steps);
     trace::BlockReader events(found.trace);
     for (const trace::Block* block : blocks.events) reader.add(events.spans(*block), masks);
-    return reader.finish();
+    ThreadParts found_parts = reader.finish();
+    // Nothing measures a thread without probes, so each sample stands for its weight.
+    if (found.trace.tracks[thread.track].type == trace::Track::Type::kSamples) {
+        for (auto& [key, part] : found_parts.parts) {
+            part.running_ns = 0;
+            for (const Sample* sample : part.samples) part.running_ns += static_cast<double>(sample->weight);
+        }
+    }
+    return found_parts;
 }
 
 }  // namespace luge::analysis::causal

@@ -28,7 +28,6 @@ struct Part {
 struct ThreadParts {
     std::map<std::pair<StepId, Mask>, Part> parts;
     std::map<Mask, std::vector<const Sample*>> samples;  // also those between the excerpts
-    bool has_switches = false;
 };
 
 struct ThreadBlocks {

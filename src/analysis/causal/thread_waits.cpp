@@ -9,6 +9,7 @@ using trace::Activity;
 
 constexpr int kSectionsOfALock = 4;
 constexpr size_t kMostSections = 64;
+constexpr size_t kMostHandovers = 64;
 // A thread that sleeps this many times as long as it was awake may be polling.
 constexpr Nanos kPollingRatio = 50;
 // A length that someone has typed is a multiple of this. Any other may be what was left until a deadline.
@@ -41,14 +42,29 @@ void ThreadWaits::add(const Call& call, Activity activity) {
     follow_section(call, activity, object);
     wake_ups_.begin(call.lane, call, object.second);
     if (!trace::awaits_thread(activity)) return;
-    found_.settle_at(call.end, [this, wait, lane = call.lane, name = call.name]() mutable {
-        if (const std::optional<Release> release = wake_ups_.end_wait_with_release(lane, name, wait.from))
-            return found_.add(wait, {{{release->track, release->time}}});
-        // A lock may have been given back between the look at it and the wait.
-        if (wait.via == Via::kLock) return;
-        wait.via = Via::kUnknown;
-        found_.add(wait);
+    found_.settle_at(call.end, [this, wait, object, lane = call.lane, name = call.name] {
+        settle(wait, object, wake_ups_.end_wait_with_release(lane, name, wait.from));
     });
+}
+
+// Waits for one condition that follow each other until it is signalled are one wait.
+void ThreadWaits::settle(Wait wait, const Object& object, std::optional<Release> release) {
+    if (wait.via == Via::kCondition) {
+        auto& timed_out = threads_[wait.track].timed_out;
+        if (const auto earlier = std::exchange(timed_out, std::nullopt)) {
+            const Wait& last = earlier->second;
+            if (earlier->first == object && (wait.from - last.to) * kPollingRatio < last.to - last.from)
+                wait.from = last.from;
+            else
+                found_.add(last);
+        }
+        if (!release) timed_out = {object, {wait.track, wait.from, wait.to}};
+        if (release && handed_over_.size() < kMostHandovers &&
+            handed_over_.emplace(object, wait.track).second)
+            found_.handovers.push_back({{release->track, release->time}, {wait.track, wait.to}, wait.object});
+    }
+    // A lock without a release was given back between the look at it and the wait.
+    if (release) found_.add(std::move(wait), {{{release->track, release->time}}});
 }
 
 void ThreadWaits::add_sleep(const Call& call) {
@@ -80,6 +96,8 @@ void ThreadWaits::follow_section(const Call& call, Activity activity, const Obje
 
 void ThreadWaits::finish() {
     for (auto& [object, round] : barriers_) round.close(found_);
+    for (auto& [track, thread] : threads_)
+        if (thread.timed_out) found_.add(thread.timed_out->second);
 }
 
 }  // namespace luge::analysis::causal

@@ -1,6 +1,7 @@
 // Waits among the threads of a process, for locks, conditions and barriers; and sleeps.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "analysis/causal/dependencies.h"
@@ -34,9 +35,11 @@ private:
     struct Thread {
         Nanos slept_until = INT64_MIN / 2;
         std::optional<int64_t> requested_ns;
-        std::optional<Section> section;  // that began with its latest wait for a lock
+        std::optional<std::pair<Object, Wait>> timed_out;  // its latest wait, which it may take up again
+        std::optional<Section> section;                    // that began with its latest wait for a lock
     };
 
+    void settle(Wait wait, const Object& object, std::optional<Release> release);
     void add_sleep(const Call& call);
     void follow_section(const Call& call, trace::Activity activity, const Object& object);
 
@@ -45,6 +48,7 @@ private:
     std::unordered_map<TrackId, Thread> threads_;
     std::map<Object, BarrierRound> barriers_;
     std::map<Object, int> sections_;
+    std::set<std::pair<Object, TrackId>> handed_over_;
 };
 
 }  // namespace luge::analysis::causal

@@ -89,8 +89,16 @@ void add_verdicts(const CausalReport& report, std::vector<std::string>& sentence
 
 void add_doubts(const CausalReport& report, std::vector<std::string>& sentences) {
     const Prediction& prediction = report.prediction;
-    if (std::ranges::any_of(report.candidates(),
-                            [](const Candidate& each) { return is_range(each, kCurveSteps); })) {
+    auto has_range = [&](bool by_order) {
+        return std::ranges::any_of(report.candidates(), [&](const Candidate& each) {
+            return is_range(each, kCurveSteps) && each.depends_on_order == by_order;
+        });
+    };
+    if (has_range(true))
+        sentences.emplace_back(
+            "some gains are ranges: the trace does not tell whether a command waited for another, or only "
+            "for a free slot");
+    if (has_range(false)) {
         const bool spins = 2 * prediction.spinning_ns > prediction.unknown_ns;
         sentences.push_back(fmt::format(
             "some gains are ranges: threads {} for {} in all, and the trace does not tell for whom",

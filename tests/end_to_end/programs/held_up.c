@@ -2,13 +2,14 @@
 // then waits for it in some way. Each does so three times, and then runs `last`, as long as `quick`.
 #define _GNU_SOURCE
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -65,8 +66,8 @@ SEPARATE void round_trip(void) {
     uint64_t word;
     pthread_t helper;
     flag = 0;
-    const pid_t child = is("child") ? fork() : -1;
-    if (child == 0) slow(), _exit(0);
+    const pid_t child = is("child") || is("crash") ? fork() : -1;
+    if (child == 0) slow(), is("crash") ? abort() : _exit(0);
     if (child < 0) pthread_create(&helper, NULL, help, NULL);
     quick();
     if (child > 0) waitpid(child, NULL, 0);
@@ -85,6 +86,7 @@ int main(int count, char** words) {
     if (is("pipe") && pipe(ends) != 0) return 1;
     if (is("socketpair")) socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
     if (is("eventfd")) ends[0] = ends[1] = eventfd(0, 0);
+    if (is("fifo") && mkfifo("fifo", 0600) == 0) ends[0] = ends[1] = open("fifo", O_RDWR);
     if (is("tcp")) connect_ends();
     if (is("slow") || is("quick") || is("last"))
         return is("slow") ? slow() : is("quick") ? quick() : last(), 0;
