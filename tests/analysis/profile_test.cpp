@@ -212,7 +212,7 @@ const trace::Recording kWithCallers{.sampler = "perf_event", .has_switches = tru
 
 // A hundred timed calls of `callee` right under the open call, in one millisecond.
 void make_timed_calls(SampledRun& run, const std::string& callee, Nanos start_ms,
-                      std::optional<std::string> caller = {}) {
+                      const std::optional<std::string>& caller = {}) {
     for (Nanos time = start_ms * kMs; time < start_ms * kMs + 1000; time += 10) {
         if (caller)
             run.call_from(caller, callee, time, time + 1);
@@ -243,6 +243,15 @@ TEST(Profile, ReturnAddressesGiveExactCallsWhateverTheSamplesSay) {
     EXPECT_EQ(run.row("grow", {.under = {"pop"}}).calls, 3);
     EXPECT_FALSE(run.row("grow", {.under = {"pop"}}).has_estimated_calls);
     EXPECT_EQ(run.paths({.from = 4 * kMs, .to = 50 * kMs, .min_duration = kMs}).at("main grow").calls, 2);
+}
+
+TEST(Profile, AFewSamplesCastNoDoubtOnADirectCall) {
+    SampledRun run(kWithCallers);
+    run.play("0:main");
+    for (Nanos time = 0; time < 50; time++) run.play(fmt::format("{0}:step {0}:)", time));
+    run.play("50:)");
+    run.sample(0, 2, "main");
+    EXPECT_THAT(run.calls_of("step"), ElementsAre(Pair("main step", "50")));
 }
 
 TEST(Profile, TheCallersOfACountedCallerShareAllThatItCalls) {

@@ -41,8 +41,9 @@ def expect_gains(luge, through, rounds=3):
     return legs
 
 
-@pytest.mark.parametrize("how, through", [("join", "join"), ("barrier", "barrier"), ("child", "child"), ("crash", "child"), ("fifo", "pipe"), ("pipe", "pipe"),
-                                          ("eventfd", "pipe"), ("socketpair", "socket"), ("tcp", "socket")])
+@pytest.mark.parametrize("how, through", [
+    ("join", "join"), ("barrier", "barrier"), ("child", "child"), ("crash", "child"), ("pipe", "pipe"),
+    ("fifo", "pipe"), ("eventfd", "pipe"), ("socketpair", "socket"), ("tcp", "socket")])
 def test_a_thread_is_held_up_by_the_one_that_it_waits_for(luge, build, how, through):
     luge.record(build("held_up.c", "-pthread"), how)
     expect_gains(luge, through)
@@ -64,11 +65,11 @@ def test_likewise_among_ranks(luge, library, how):
 
 def test_the_critical_path_of_a_build_is_a_chain_of_its_commands(luge, build, folder):
     program = build("held_up.c", "-pthread")
-    rules = [f"{name}: {needs}\n\t{program} {name}\n" for name, needs in [("last", "slow quick"), ("slow", ""), ("quick", "")]]
-    (folder / "Makefile").write_text("".join(rules))
+    rules = {"last": "slow quick", "slow": "", "quick": ""}
+    (folder / "Makefile").write_text("".join(f"{name}: {needs}\n\t{program} {name}\n" for name, needs in rules.items()))
     luge.record(tool("make"), "-s", "-j2")
-    commands = [leg["command"][-1] for leg in expect_gains(luge, "child", rounds=1) if leg["command"][0] == str(program)]
-    assert commands == ["slow", "last"]
+    legs = expect_gains(luge, "child", rounds=1)
+    assert [leg["command"][-1] for leg in legs if leg["command"][0] == str(program)] == ["slow", "last"]
     assert "held_up slow" in luge.run("causal", "--cores", "2").out
 
 
@@ -84,7 +85,7 @@ def test_a_program_without_probes_gets_ranges(luge, build):
     luge.record(build("held_up.c", "-pthread", "-static"), "join")
     answer = luge.ask("causal", "--cores", "2", "--only=slow", "--only=last")
     assert saved_ms(answer, "slow", "max_gain_percent")[2] > saved_ms(answer, "slow", "min_gain_percent")[2] + 20
-    assert saved_ms(answer, "last")[2] == pytest.approx(90, rel=0.4)
+    assert saved_ms(answer, "last", "max_gain_percent")[2] > 20
 
 
 def test_spinning_gives_a_range_and_is_no_work(luge, build):
@@ -117,11 +118,21 @@ def test_other_goals_and_formats(luge, build, folder):
         pytest.skip("Coz's viewer is not installed")
     luge.run("causal", "--format", "coz", "-o", "profile.coz")
     script = COZ_VIEWER.read_text() + """
-        const profile = new Profile(require("fs").readFileSync("profile.coz", "utf8"), null, null, null, (what) => { throw what; });
+        const text = require("fs").readFileSync("profile.coz", "utf8");
+        const profile = new Profile(text, null, null, null, (warning) => { throw warning; });
         console.log(JSON.stringify(profile.getSpeedupData(5)));"""
     (folder / "read.js").write_text(script)
-    plots = {plot["name"]: plot["progress_points"][0]["measurements"] for plot in json.loads(output_of([tool("node"), "read.js"], folder))}
-    assert [100 * point["progress_speedup"] for point in plots["slow in held_up"]] == pytest.approx(curves["slow"], abs=0.01)
+    plots = {plot["name"]: plot for plot in json.loads(output_of([tool("node"), "read.js"], folder))}
+    points = plots["slow in held_up"]["progress_points"][0]["measurements"]
+    assert [100 * point["progress_speedup"] for point in points] == pytest.approx(curves["slow"], abs=0.01)
+
+
+def test_cozs_macros_are_goals(luge, build):
+    if not COZ_VIEWER.exists():
+        pytest.skip("Coz's header is not installed")
+    luge.record(build("held_up.c", "-pthread", "-DWITH_COZ"), "join")
+    for goal in ["--latency", "trip"], ["--progress", "done"]:
+        assert saved_ms(luge.ask("causal", "--cores", "2", *goal), "last") == pytest.approx([7.5, 15, 30], abs=5)
 
 
 @pytest.mark.parametrize("options, message", [

@@ -14,8 +14,9 @@ constexpr double kLeastShare = 0.01;
 
 }  // namespace
 
-HiddenCallers::HiddenCallers(const TimedPaths& paths, std::span<const uint64_t> counted_calls)
-    : paths_(paths), functions_(counted_calls.size()) {
+HiddenCallers::HiddenCallers(const TimedPaths& paths, std::span<const uint64_t> counted_calls,
+                             bool has_callers)
+    : paths_(paths), has_callers_(has_callers), functions_(counted_calls.size()) {
     if (std::ranges::count(counted_calls, 0) == std::ssize(counted_calls)) return;
     read_edges(counted_calls);
     find_counted_callers(counted_calls);
@@ -71,7 +72,8 @@ void HiddenCallers::find_counted_callers(std::span<const uint64_t> counted_calls
 }
 
 bool HiddenCallers::may_lie_above(NodeId timed) const {
-    return (paths_.tree[timed].name & kLinkFlags) != 0 && callers_of_counted_.contains(caller_of(timed));
+    return (paths_.tree[timed].name & kLinkFlags) != 0 && callers_of_counted_.contains(caller_of(timed)) &&
+           (has_callers_ || !functions_[paths_.name(timed)].counted_callers.empty());
 }
 
 const HiddenCallers::Guess& HiddenCallers::above(NodeId timed) {

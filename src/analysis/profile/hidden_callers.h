@@ -28,8 +28,8 @@ public:
         uint64_t evidence = 0;  // the timed calls that it rests on
     };
 
-    // `counted_calls` is by name.
-    HiddenCallers(const TimedPaths& paths, std::span<const uint64_t> counted_calls);
+    // `counted_calls` is by name. Without `has_callers`, no call of the trace tells its caller.
+    HiddenCallers(const TimedPaths& paths, std::span<const uint64_t> counted_calls, bool has_callers);
 
     // Whether the trace leaves room for counted functions between the node and its parent.
     bool may_lie_above(NodeId timed) const;
@@ -59,6 +59,7 @@ private:
     Guess guess(NameId caller, NameId callee) const;
 
     const TimedPaths& paths_;
+    bool has_callers_;
     std::unordered_map<uint64_t, Edge> edges_;  // by key(), as are the guesses
     std::vector<Function> functions_;           // by name
     std::unordered_set<NameId> callers_of_counted_;

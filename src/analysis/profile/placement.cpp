@@ -86,7 +86,8 @@ public:
                                                  : 0;
         if (places_.size() > 1) std::ranges::stable_sort(places_, std::greater(), &Place::share);
 
-        double variance = squared(dropped) + (above_.size() == 1 ? above_.front().variance : 0);
+        double variance =
+            (samples == 0 ? squared(dropped) : 0) + (above_.size() == 1 ? above_.front().variance : 0);
         if (above_.size() > 1 || places_.size() > 1)
             variance += doubt(samples);
         else if (is_open)

@@ -94,7 +94,7 @@ Profile build_profile(const Selection& selection, Hits hits, Breakdown* breakdow
         Samples samples(trace);
         TimedPaths paths = measurements.read_paths(samples);
         const std::vector<SampleGroup> groups = paths.group_samples();
-        Placement placement(paths, samples, groups, HiddenCallers(paths, counted.whole()),
+        Placement placement(paths, samples, groups, HiddenCallers(paths, counted.whole(), has_callers(trace)),
                             filter.min_duration > 0, profile.tree);
         for (NodeId id = 1; id < paths.tree.size(); id++)
             spread_calls(paths.tree[id].calls, placement.places_of(id), profile.tree);

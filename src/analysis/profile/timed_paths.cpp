@@ -310,6 +310,11 @@ void SampleGroup::add(const SampleGroup& more) {
              cost + more.cost};
 }
 
+bool has_callers(const trace::Trace& trace) {
+    return std::ranges::any_of(trace.files,
+                               [](const trace::TraceFile& file) { return file.recording.has_callers; });
+}
+
 double mean_period(std::span<const SampleGroup> groups) {
     double weight = 0;
     double squared = 0;
@@ -345,9 +350,7 @@ PathReader::PathReader(const Selection& selection, const Samples& samples)
         const trace::TrackInfo& track = trace.tracks[block.header.track];
         if (track.type == Type::kOffCpu && track.thread) off_cpu_blocks_[*track.thread].push_back(&block);
     }
-    if (!selection.knows_ends_everywhere() &&
-        std::ranges::any_of(trace.files,
-                            [](const trace::TraceFile& file) { return file.recording.has_callers; }))
+    if (!selection.knows_ends_everywhere() && has_callers(trace))
         ends_.emplace(trace, selection.filter().from.value_or(INT64_MIN),
                       selection.filter().to.value_or(INT64_MAX));
 }

@@ -52,6 +52,9 @@ struct SampleGroup {
     static SampleGroup of(NodeId node, const Sample& sample);
 };
 
+// Whether any of its files has notes of callers.
+bool has_callers(const trace::Trace& trace);
+
 // The time on the CPU that a sample stands for, or 0 if there is none.
 double mean_period(std::span<const SampleGroup> groups);
 

@@ -1,3 +1,4 @@
+// The gains of `luge causal`, in each format.
 #include <fmt/ranges.h>
 
 #include <cmath>

@@ -1,3 +1,4 @@
+// The critical path of `luge causal`, in each format.
 #include <cmath>
 
 #include "cli/causal/causal_report.h"
@@ -90,8 +91,8 @@ std::string CausalReport::thread_title(trace::TrackId id) const {
     const trace::ProcessInfo& process = trace.processes[track.process];
     if (!track.thread_id()) return track.name;
     const bool is_named = !track.name.empty() && !process.program().starts_with(track.name);
-    const std::string thread = is_named ? fmt::format("thread {} \"{}\"", track.tid, track.name)
-                                        : fmt::format("thread {}", track.tid);
+    std::string thread = is_named ? fmt::format("thread {} \"{}\"", track.tid, track.name)
+                                  : fmt::format("thread {}", track.tid);
     if (trace.processes.size() == 1) return thread;
     std::vector<std::string> words = process.command;
     if (!words.empty()) words.front() = process.program();

@@ -1,3 +1,4 @@
+// On x86-64, `pause` marks a loop that spins.
 #include "patch/spin_loop.h"
 
 #include <algorithm>

@@ -16,6 +16,9 @@
 #ifdef WITH_MPI
 #include <mpi.h>
 #endif
+#ifdef WITH_COZ
+#include <coz.h>
+#endif
 
 #define SEPARATE __attribute__((noipa))
 
@@ -107,6 +110,11 @@ int main(int count, char** words) {
 #pragma omp parallel for num_threads(2) schedule(static)
         for (int part = 0; part < 2; part++) part == 0 ? quick() : slow();
         last();
+#elif defined(WITH_COZ)
+        COZ_BEGIN("trip");
+        round_trip();
+        COZ_END("trip");
+        COZ_PROGRESS_NAMED("done");
 #else
         round_trip();
 #endif
