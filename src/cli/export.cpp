@@ -6,6 +6,7 @@
 #include "analysis/profile/profile.h"
 #include "cli/commands.h"
 #include "cli/export_parts.h"
+#include "cli/heap/heap_report.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "formats/exporters.h"
@@ -85,6 +86,7 @@ int run(const Arguments& arguments) {
     const analysis::HeapProfile heap = measure ? build_heap_profile(*selection) : analysis::HeapProfile();
     const analysis::HeapView view{heap, measure.value_or(analysis::HeapMeasure::kPeak)};
     if (measure) options.heap = &view;
+    if (measure) warn_about_unhooked(trace);
     if (!measure) analysis::refuse_early_if_too_deep(*selection);
     if (!measure && !analysis::has_selected_span(*selection) &&
         !(exporter.sums && (analysis::has_samples(*selection) || !selection->sum_blocks().empty())))

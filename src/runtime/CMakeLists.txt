@@ -10,7 +10,7 @@ set(core_sources
   safe_read.cpp slow_probe.cpp stubs.cpp thread.cpp tracers.cpp wrappers.cpp xray_events.cpp xray_sleds.cpp coz_counters.cpp
   call_sites.cpp module_list.cpp attach/commands.cpp attach/rendezvous.cpp x86_64/rendezvous.S
   calls/call_roles.cpp calls/descriptors.cpp calls/fetches.cpp calls/captured_calls.cpp
-  heap/call_paths.cpp heap/heap_hooks.cpp heap/sampling.cpp x86_64/heap_call.S
+  heap/call_paths.cpp heap/heap_hooks.cpp heap/sampling.cpp heap/stack_reader.cpp x86_64/heap_call.S
   debugger.cpp fault_handlers.cpp x86_64/fault_context.cpp x86_64/fault_entry.S x86_64/routine_frames.cpp
   x86_64/stackless_probes.cpp x86_64/stub_code.cpp
   sandbox/bpf.cpp sandbox/deferral.cpp sandbox/fallback_clock.cpp sandbox/filtered_calls.cpp sandbox/filters.cpp

@@ -4,7 +4,7 @@ luge_component(trace
     arguments.cpp block.cpp block_reader.cpp call_ends.cpp descriptions.cpp disk_room.cpp event_decoder.cpp
     call_end_block.cpp fiber_ends.cpp stored_reader.cpp
     heap/cut.cpp heap/events.cpp heap/ledger.cpp heap/ledger_state.cpp heap/paths.cpp heap/replay.cpp
-    heap/totals.cpp
+    heap/snapshots.cpp heap/totals.cpp
     depth_limit.cpp scrubbed_copy.cpp scrubber.cpp
     file_index.cpp file_writer.cpp folder.cpp folder_contents.cpp open_calls.cpp sample_note.cpp sighting.cpp trace.cpp
     index_file.cpp sums.cpp track_writer.cpp window_choice.cpp window_copy.cpp wording.cpp

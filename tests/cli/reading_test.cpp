@@ -225,5 +225,11 @@ TEST(Sample, OfVersionTwoWithAdaptersReadsAsItAlwaysHas) {
     expect_same_answers("version-2-adapters", "ranks threads calls");
 }
 
+// The heap's paths, events and totals, and of a profile-only recording its state.
+TEST(Sample, OfVersionTwoWithAHeapReadsAsItAlwaysHas) {
+    expect_same_answers("version-2-heap", "heap 'heap --pool malloc'");
+    expect_same_answers("version-2-heap-sums", "heap");
+}
+
 }  // namespace
 }  // namespace luge::testing

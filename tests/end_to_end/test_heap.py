@@ -30,6 +30,13 @@ def link(compiled, *libraries):
     return compiled.with_name("heap")
 
 
+def installed(luge, library):
+    path = Path(output_of([tool("g++"), f"-print-file-name={library}"], luge.folder).strip())
+    if not path.is_absolute():
+        pytest.skip(f"{library} is not installed")
+    return path
+
+
 @pytest.fixture
 def program(compiled, folder):
     return link(compiled).rename(folder / "heap")
@@ -95,10 +102,7 @@ def test_the_stored_totals_are_those_of_the_events(luge, program, arguments):
 @pytest.mark.parametrize("library", ["libjemalloc.so", "libjemalloc.a", "libtcmalloc_minimal.so",
                                      "libtcmalloc_minimal.a", "libmimalloc.so"])
 def test_other_allocators(luge, compiled, library):
-    path = Path(output_of([tool("g++"), f"-print-file-name={library}"], luge.folder).strip())
-    if not path.is_absolute():
-        pytest.skip(f"{library} is not installed")
-    program = link(compiled, path, "-ldl")
+    program = link(compiled, installed(luge, library), "-ldl")
     books = json.loads(luge.record("--heap", program, "blocks"))
     assert figures(luge) == books
     assert not any("hooked" in gap["what"] for gap in luge.ask("info")["gaps"])
@@ -147,6 +151,59 @@ def test_a_trace_without_a_heap(luge):
     assert "record it with `luge record --heap`" in luge.run("heap").err
 
 
+def test_a_program_without_hooks_gets_no_all_clear(luge, build):
+    static = build("heap_corners.cpp", "-static")
+    luge.record("--heap", "-o", "alone", static, "small")
+    for command in (["heap", "alone"], ["diff", "alone", "alone", "--fail-if", "leaks>0%"]):
+        outcome = luge.run(*command)
+        assert outcome.status == 1 and "knows nothing of the heap" in outcome.err
+    luge.record("--heap", "-o", "mixed", "sh", "-c", f"{static} small; true")
+    for command in (["heap", "mixed"], ["diff", "--heap", "mixed", "mixed"]):
+        outcome = luge.run(*command, "--format", "json")
+        assert json.loads(outcome.out)["complete"] is False and "the heap of mixed is not complete" in outcome.err
+
+
+@pytest.mark.parametrize("start", ["context", "bare", "generated", "lying"])
+def test_a_path_ends_with_its_fiber(luge, build, start):
+    assert luge.record("--heap", build("heap_fibers.c", "-g", "-fno-omit-frame-pointer"), start) == "done\n"
+    for size in (101, 102):
+        path = [frame["name"] for frame in path_of(luge, size)]
+        assert path[:-1] == ["planted_deep"] * 6 + ["planted_second"]
+
+
+@pytest.mark.parametrize("allocator", ["-DWRAPS", "libjemalloc_pic.a"])
+def test_a_library_with_malloc_keeps_its_other_mappings(luge, build, allocator):
+    flag = allocator if allocator.startswith("-") else installed(luge, allocator)
+    library = build("heap_corners.cpp", "-DLIBRARY", "-shared", "-fPIC", "-Wl,-soname,libboth.so", flag,
+                    output="libboth.so")
+    luge.record("--heap", build("heap_corners.cpp", "-Wl,--no-as-needed,-rpath,$ORIGIN", library), "library")
+    assert luge.ask("heap", "--pool", "mmap")["allocated"] == {"bytes": 16 << 20, "blocks": 1}
+    assert by_function(luge, "leaks") == {"planted_library": (16 << 20) + 100}
+
+
+def test_an_inherited_mapping_counts_once_it_is_resized(luge, build):
+    luge.record("--heap", build("heap_corners.cpp"), "remap")
+    assert by_function(luge, "leaks") == {"planted_remap": 1 << 20}
+
+
+@pytest.mark.parametrize("window", [[], ["--profile-only"]], ids=str)
+def test_exec_discards_what_is_live(luge, build, window):
+    luge.record("--heap", *window, build("heap_corners.cpp"), "exec")
+    assert figures(luge)["live"] == 400
+    answer = luge.ask("heap", "--show", "live")
+    assert answer["live"]["bytes"] < 3_000_000 <= answer["peak"]["bytes"]
+
+
+@pytest.mark.parametrize("library", ["libstdc++.so", "libjemalloc.so", "libtcmalloc_minimal.so"])
+def test_a_new_that_throws_has_failed(luge, build, library):
+    program = build("heap_corners.cpp", "-Wl,--no-as-needed", installed(luge, library))
+    luge.record("--heap", program, "throw")
+    assert figures(luge)["failures"] == 1
+    luge.record("--heap", program, "handler")
+    assert by_function(luge, "leaks") == {"planted_handler": 77}
+    assert {"planted_throw", "main"} <= {frame["name"] for frame in path_of(luge, 77)}
+
+
 def test_a_child_has_books_of_its_own(luge, program):
     books = json.loads(luge.record("--heap", program, "fork"))
     parent, child = (str(process["pid"]) for process in luge.ask("info")["processes"])
@@ -177,8 +234,9 @@ def test_samples_are_without_bias(luge, program):
     assert "samples cannot tell" in luge.run("heap", "--show", "temporary").err
 
 
-def test_what_grows_and_what_was_live_at_a_time(luge, program):
-    with started([luge.path, "record", "-q", "--heap", "--time", "planted_churn", program, "serve"],
+@pytest.mark.parametrize("window", [[], ["--last", "10ms"], ["--profile-only"]], ids=str)
+def test_what_grows_and_what_was_live_at_a_time(luge, program, window):
+    with started([luge.path, "record", "-q", "--heap", *window, "--time", "planted_churn", program, "serve"],
                  luge.folder) as recorder:
         assert recorder.stdout and recorder.stdout.readline()
         start = time.monotonic()
@@ -188,10 +246,12 @@ def test_what_grows_and_what_was_live_at_a_time(luge, program):
             time.sleep(0.02 + (time.monotonic() - start) / 4)
         ask(recorder)
         recorder.communicate()
-    second = sorted(call["start_ns"] for call in luge.ask("calls", "--only", "planted_churn")["rows"])[1]
-    assert luge.ask("heap", "--at", f"{second + 10_000_000}ns", "--under", "planted_hoard")["live"]["blocks"] == 100
     growing = by_function(luge, "growing")
     assert list(growing) == ["planted_hoard"] and 200_000 <= growing["planted_hoard"] <= 300_000
+    if window:
+        return
+    second = sorted(call["start_ns"] for call in luge.ask("calls", "--only", "planted_churn")["rows"])[1]
+    assert luge.ask("heap", "--at", f"{second + 10_000_000}ns", "--under", "planted_hoard")["live"]["blocks"] == 100
 
 
 @pytest.mark.parametrize("window", [[], ["--last", "256K"], ["--last", "20ms"], ["--profile-only"]], ids=str)

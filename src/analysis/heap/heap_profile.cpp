@@ -17,6 +17,11 @@ namespace {
 
 using trace::HeapLedger;
 using trace::PathId;
+using trace::Remains;
+
+// From the recorder's gaps about programs that had no runtime.
+constexpr std::string_view kOnlySampled = " were only sampled, since ";
+constexpr std::string_view kUntraced = " ran untraced: ";
 
 // What the filter and the C library make of a stored path.
 struct PathFacts {
@@ -125,9 +130,12 @@ private:
     }
 
     // The times of a history's steps, or none if no time passes.
-    static std::vector<Nanos> steps_of(const trace::TraceFile& file, Nanos from, Nanos to) {
-        Nanos first = trace::kMaxTime;
+    static std::vector<Nanos> steps_of(const trace::TraceFile& file, Nanos from, Nanos to,
+                                       std::span<const trace::HeapSnapshot> folded = {}) {
+        Nanos first = folded.empty() ? trace::kMaxTime : folded.front().time;
         Nanos last = 0;
+        for (const trace::HeapSnapshot& snapshot : folded)
+            if (!snapshot.live.empty()) last = snapshot.time;
         for (const trace::StoredBlock& block : file.heap_blocks) {
             if (block.header.type != trace::BlockType::kHeapEvents) continue;
             first = std::min(first, block.header.from);
@@ -192,9 +200,10 @@ private:
             trace::HeapSums& sums = account.sums;
             const HeapAmount rest = (std::exchange(sums.live, {}) += std::exchange(sums.left, {})) +=
                 std::exchange(sums.leaked, {});
-            (trace::has_exited(end)                        ? sums.leaked
-             : end.how == trace::ProcessEnd::How::kRunning ? sums.live
-                                                           : sums.left) = rest;
+            if (end.how == trace::ProcessEnd::How::kRunning)
+                sums.live = rest;
+            else if (const Remains remains = remains_at(end); remains != Remains::kDiscarded)
+                (remains == Remains::kLeaked ? sums.leaked : sums.left) = rest;
         }
         add_entries(file, accounts, facts);
         profile_.unmatched_releases += paths.interval == 0 ? ledger.unmatched_releases() : 0;
@@ -205,7 +214,7 @@ private:
     void add_ends(const trace::TraceFile& file, trace::HeapReplay& replay) {
         for (const auto& [stored, id] : file.process_ids) {
             trace::ProcessEnd end = trace_.processes[id].end;
-            profile_.has_exit |= selection_.has_process(id) && trace::has_exited(end) &&
+            profile_.has_exit |= selection_.has_process(id) && remains_at(end) == Remains::kLeaked &&
                                  end.time < filter_.to.value_or(INT64_MAX);
             if (end.time) end.time = file.own_time(*end.time);
             replay.add_end(stored, end);
@@ -233,9 +242,16 @@ private:
             replay.run_until(from);
             replay.restart(from);
         }
+        const std::span<const trace::HeapSnapshot> folded = replay.snapshots();
         const std::vector<Nanos> times =
-            request_.wants_history ? steps_of(file, from, to) : std::vector<Nanos>();
+            request_.wants_history ? steps_of(file, from, to, folded) : std::vector<Nanos>();
         for (size_t step = 0; step < times.size(); step++) {
+            if (!folded.empty() && times[step] < replay.folded_until()) {
+                const auto later =
+                    std::ranges::upper_bound(folded, times[step], {}, &trace::HeapSnapshot::time);
+                add_to_histories(*std::prev(later), step);
+                continue;
+            }
             replay.run_until(times[step]);
             add_to_histories(trace::HeapSnapshot::of(replay.ledger(), times[step]), step);
         }
@@ -279,18 +295,42 @@ private:
     std::map<std::tuple<NameId, uint32_t, uint32_t>, uint32_t> frames_;
 };
 
-}  // namespace
+bool is_about(const trace::Gap& gap, std::string_view words) {
+    return gap.what.find(words) != std::string::npos;
+}
 
-bool has_heap(const trace::Trace& trace) {
+// Each file has such a gap if its first program could not take the runtime.
+bool was_only_sampled(const trace::Trace& trace) {
+    return std::cmp_greater_equal(
+        std::ranges::count_if(trace.gaps, [](const trace::Gap& gap) { return is_about(gap, kOnlySampled); }),
+        trace.files.size());
+}
+
+bool has_heap_blocks(const trace::Trace& trace) {
     return std::ranges::any_of(trace.files,
                                [](const trace::TraceFile& file) { return !file.heap_blocks.empty(); });
 }
 
+}  // namespace
+
+bool has_heap(const trace::Trace& trace) { return has_heap_blocks(trace) && !was_only_sampled(trace); }
+
+bool has_unhooked_programs(const trace::Trace& trace) {
+    return std::ranges::any_of(trace.gaps, [](const trace::Gap& gap) {
+        return is_about(gap, kOnlySampled) || is_about(gap, kUntraced);
+    });
+}
+
 HeapProfile build_heap_profile(const Selection& selection, const HeapRequest& request) {
     const Filter& filter = selection.filter();
-    if (!has_heap(selection.trace()))
+    if (!has_heap_blocks(selection.trace()))
         throw Error("{} has no allocations; record it with `luge record --heap`",
                     selection.trace().path.string());
+    if (was_only_sampled(selection.trace()))
+        throw Error(
+            "{} knows nothing of the heap, since Luge could not be loaded into the program to hook its "
+            "allocator; link it dynamically with glibc",
+            selection.trace().path.string());
     if (!filter.where.empty() || filter.min_duration > 0 || filter.kinds)
         throw UsageError(
             "--where, --min-duration and --kinds choose calls, and cannot choose allocations; use --under");

@@ -62,6 +62,8 @@ struct HeapProfile {
 };
 
 bool has_heap(const trace::Trace& trace);
+// Whether programs ran whose allocations are all missing.
+bool has_unhooked_programs(const trace::Trace& trace);
 
 // The peak is that of what is selected. With a time range, the blocks from before it are live in it, and
 // otherwise do not count. Throws an Error if the trace has no heap, or cannot be filtered so.

@@ -6,6 +6,7 @@
 #include "cli/diff/diff_report.h"
 #include "cli/diff/heap_diff.h"
 #include "cli/diff/verdicts.h"
+#include "cli/heap/heap_report.h"
 #include "cli/messages.h"
 #include "formats/flamegraph/difference.h"
 #include "support/error.h"
@@ -130,12 +131,15 @@ int run(const Arguments& arguments) {
         !draws && parse_format(arguments) == Format::kTable && filter.is_empty() &&
         std::ranges::all_of(runs, [](const Run& each) { return analysis::has_heap(each.trace); });
     analysis::HeapComparison heap;
-    if (only_heap || adds_heap || verdicts.needs_heap()) heap = analysis::compare_heaps(old_side, new_side);
+    const bool uses_heap = only_heap || adds_heap || verdicts.needs_heap();
+    if (uses_heap) heap = analysis::compare_heaps(old_side, new_side);
     verdicts.judge(heap);
 
     std::vector<std::string> remarks = remarks_on(compared, comparison);
     Output output(output_path(arguments, runs.back().trace));
-    const bool is_complete = std::ranges::all_of(runs, [](const Run& each) { return each.trace.complete(); });
+    const bool is_complete = std::ranges::all_of(runs, [&](const Run& each) {
+        return each.trace.complete() && !(uses_heap && analysis::has_unhooked_programs(each.trace));
+    });
     if (draws) {
         std::ranges::move(formats::write_differential_flamegraph(comparison, output),
                           std::back_inserter(remarks));
@@ -151,7 +155,10 @@ int run(const Arguments& arguments) {
     if (adds_heap || only_heap)
         print_heap_diff(output, parse_format(arguments),
                         {heap, limit, arguments.has("--all"), is_complete, verdicts.json()});
-    for (const Run& each : runs) warn_about(each.selection);
+    for (const Run& each : runs) {
+        warn_about(each.selection);
+        if (uses_heap) warn_about_unhooked(each.trace);
+    }
 
     verdicts.tell_excesses();
     return verdicts.any_fails() ? kFailedGateStatus : 0;

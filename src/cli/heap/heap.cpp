@@ -122,9 +122,7 @@ std::vector<std::string> remarks_on(const HeapProfile& profile, std::span<const 
     if (shows(HeapMeasure::kLeaks) && !profile.kept_by_runtime.is_zero())
         remarks.push_back(fmt::format("the C and C++ runtime keep {} until the exit, which is no leak",
                                       format_size(profile.kept_by_runtime.bytes)));
-    if (profile.is_folded)
-        remarks.emplace_back(
-            "unlike calls, allocations are of the whole run; only growth is judged within the window");
+    if (profile.is_folded) remarks.emplace_back("unlike calls, allocations are of the whole run");
     return remarks;
 }
 
@@ -188,11 +186,15 @@ int run(const Arguments& arguments) {
         print_paragraph(output, title_of(view, ranking), Style::kBold);
         if (!ranking.rows.empty()) print_ranking(output, trace, view, ranking);
     }
-    if (report) report->finish(trace, totals_json(profile));
+    if (report && analysis::has_unhooked_programs(trace))
+        report->finish(false, totals_json(profile));
+    else if (report)
+        report->finish(trace, totals_json(profile));
     if (!shown && is_table)
         remarks.emplace_back("--show gives more of one of these, and --depth longer paths");
     print_remarks(output, format, remarks);
     warn_about(selection);
+    warn_about_unhooked(trace);
     return 0;
 }
 

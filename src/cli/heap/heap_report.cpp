@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/messages.h"
 #include "cli/table.h"
 #include "support/units.h"
 
@@ -48,6 +49,12 @@ std::string course_of(const analysis::HeapHistory& history) {
 
 std::string amount_text(trace::HeapAmount amount) {
     return fmt::format("{} in {}", format_size(amount.bytes), format_count(amount.blocks(), "block"));
+}
+
+void warn_about_unhooked(const trace::Trace& trace) {
+    if (analysis::has_unhooked_programs(trace))
+        warn(fmt::format("the heap of {} is not complete: it lacks the programs that ran untraced",
+                         trace.path.string()));
 }
 
 void print_ranking(Output& output, const trace::Trace& trace, const HeapView& view,

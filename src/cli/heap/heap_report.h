@@ -12,6 +12,7 @@ inline constexpr std::array<std::string_view, trace::kPools> kPoolNames = {"mall
 
 // `1.25 MB in 20 blocks`
 std::string amount_text(trace::HeapAmount amount);
+void warn_about_unhooked(const trace::Trace& trace);
 void print_ranking(Output& output, const trace::Trace& trace, const analysis::HeapView& view,
                    const analysis::HeapRanking& ranking);
 Json::Members row_json(const trace::Trace& trace, const analysis::HeapView& view,

@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 
+#include "channel/heap_helpers.h"
 #include "recorder/modules/hook_choice.h"
 #include "support/name_pattern.h"
 
@@ -78,6 +79,17 @@ constexpr std::array<std::pair<const char*, HeapRole>, 7> kMappingFunctions = {{
     {"sbrk", HeapRole::kMovesBreak},
     {"brk", HeapRole::kSetsBreak},
 }};
+
+// Of jemalloc, tcmalloc and mimalloc, which also call them as they start, and from threads of their own.
+constexpr std::array kSuppliers = {"je_pages_map",       "je_pages_commit",
+                                   "je_pages_decommit",  "je_extent_alloc_dss",
+                                   "_rjem_je_pages_map", "_Z20TCMalloc_SystemAllocmPmm",
+                                   "_mi_prim_alloc",     "_mi_prim_commit"};
+
+// All that such a library maps is for its blocks. Any other may have `malloc` among much else.
+bool is_only_an_allocator(std::string_view soname) {
+    return soname.find("malloc") != std::string_view::npos || soname.find("san.so") != std::string_view::npos;
+}
 
 class Chooser {
 public:
@@ -199,7 +211,12 @@ std::vector<patch::Hook> heap_hooks(const HeapOptions& options, const binary::El
     }
     if (has_allocator)
         for (const auto& [name, role] : kMappingFunctions) chooser.add_named(name, {role});
-    choice.is_allocator = has_allocator && chooser.has("malloc") && !file.soname().empty();
+    choice.is_allocator =
+        has_allocator && (glob_matches(kLibc, file.soname()) || is_only_an_allocator(file.soname()));
+    if (has_allocator && !choice.is_allocator)
+        for (const char* name : kSuppliers) chooser.add_named(name, channel::kSuppliesAllocator);
+    for (const char* name : {"_ZSt15get_new_handlerv", "_ZSt15set_new_handlerPFvvE"})
+        chooser.add_named(name, channel::kGivesNewHandler);
     chooser.add_own(options.allocators, choice);
     return std::move(chooser.hooks);
 }

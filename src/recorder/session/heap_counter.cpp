@@ -18,9 +18,9 @@ constexpr Nanos kLongestStepNs = 50'000'000;
 }  // namespace
 
 struct HeapCounter::Replaying {
-    Replaying(uint32_t interval, bool has_window) : replay(nullptr, interval), is_sampled(interval != 0) {
+    Replaying(uint32_t interval, bool has_window)
+        : replay(nullptr, interval), is_sampled(interval != 0), stores_totals(!has_window) {
         replay.ledger().keep_ended();
-        if (!has_window) snapshots.emplace();
     }
 
     // Each step has its highest value, so that no peak is missed.
@@ -34,8 +34,8 @@ struct HeapCounter::Replaying {
         while (time < until) {
             const Nanos next =
                 std::min(until, time + std::clamp(time / 1000, kShortestStepNs, kLongestStepNs));
-            if (snapshots)
-                snapshots->run_until(replay, next);
+            if (stores_totals)
+                replay.run_with_snapshots_until(next);
             else
                 replay.run_until(next);
             replay.ledger().for_each_level([&](trace::ProcessId process, trace::HeapLedger::Level& level) {
@@ -43,7 +43,7 @@ struct HeapCounter::Replaying {
                 if (std::exchange(shown[process], highest) != highest)
                     values.push_back({process, time, highest});
             });
-            replay.ledger().take_ended(!snapshots,
+            replay.ledger().take_ended(!stores_totals,
                                        [&](trace::ProcessId process, trace::HeapLedger::Level level) {
                                            if (shown[process] != level.highest)
                                                values.push_back({process, time, level.highest});
@@ -58,7 +58,7 @@ struct HeapCounter::Replaying {
 
     trace::HeapReplay replay;
     bool is_sampled;
-    std::optional<trace::HeapSnapshots> snapshots;  // if totals are going to be stored
+    bool stores_totals;
     Nanos time = 0;
     std::map<trace::ProcessId, uint64_t> shown;
     std::map<trace::ProcessId, std::shared_ptr<const trace::Process>> ended;
@@ -105,9 +105,9 @@ void HeapCounter::catch_up() {
 void HeapCounter::finish(Nanos end) {
     follow(end + kLagNs);
     catch_up();
-    if (!replaying_->snapshots || replaying_->replay.was_overtaken()) return;
+    if (!replaying_->stores_totals || replaying_->replay.was_overtaken()) return;
     std::string block;
-    append_heap_totals(block, replaying_->replay, replaying_->snapshots->all(), end);
+    append_heap_totals(block, replaying_->replay, end);
     context_.writer.write_blocks(block);
 }
 

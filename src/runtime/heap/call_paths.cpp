@@ -4,10 +4,10 @@
 
 #include "runtime/bytes.h"
 #include "runtime/fast_write.h"
+#include "runtime/heap/stack_reader.h"
 #include "runtime/module_list.h"
 #include "runtime/ring.h"
 #include "runtime/ring_access.h"
-#include "runtime/safe_read.h"
 #include "runtime/x86_64/heap_call.h"
 
 namespace luge::runtime {
@@ -23,7 +23,6 @@ using Base = FrameStep::Base;
 constexpr unsigned kKnownCodeBits = 12;
 constexpr uintptr_t kLargestFrame = 64 << 20;
 constexpr uintptr_t kLargestFrameWithoutRule = 1 << 20;
-constexpr uintptr_t kLargestGrowth = 256 << 10;  // a stack pointer further down is likely on another stack
 
 // What a return address leads back to.
 struct Code {
@@ -51,9 +50,10 @@ struct Paths {
     uint32_t first_with_frame_pointer;  // the outermost frame of `latest` whose step needs it; or more
     // Where on the stack a walk is under way. A signal handler must then leave all this alone.
     std::atomic<uintptr_t> walker;
-    // The readable part of the stack, in whole pages. A wrong rule must not lead to a fault.
-    uintptr_t low;
-    uintptr_t high;
+    // Of the latest walk: the allocator's call at which it has ended, and a failed one that it has passed.
+    HeapCall* enclosing;
+    HeapCall* failed;
+    StackReader stack;
     MessageWith<kMostFramesInAMessage + 1> message;  // with room for padding
     Frame latest[kMostHeapFrames];                   // outermost first
     Frame walked[kMostHeapFrames];                   // innermost first
@@ -78,9 +78,16 @@ const Module* module_at(uintptr_t address) {
     const Module* module = module_at(address - 1);
     if (module == nullptr) return {address, {0, CallSite::kNoModule}, {}};
     const auto in_file = static_cast<uint32_t>(address - 1 - module->bias);
-    const channel::FrameStepRow* row = module->image->view(module->image->frame_steps)
-                                           .at_or_before(&channel::FrameStepRow::address, in_file);
-    return {address, {in_file, module->id}, row != nullptr ? row->step : FrameStep()};
+    auto step_at = [&](uint32_t place) {
+        const channel::FrameStepRow* row = module->image->view(module->image->frame_steps)
+                                               .at_or_before(&channel::FrameStepRow::address, place);
+        return row != nullptr ? row->step : FrameStep();
+    };
+    FrameStep step = step_at(in_file);
+    // No call has left the address of a function's start. It was put there for a fiber to return to.
+    if (step.base == Base::kUnknown && step_at(in_file + 1).base != Base::kUnknown)
+        step.base = Base::kOutermost;
+    return {address, {in_file, module->id}, step};
 }
 
 const Code& code_at(Paths& paths, uintptr_t address) {
@@ -90,31 +97,14 @@ const Code& code_at(Paths& paths, uintptr_t address) {
     return known.code;
 }
 
-uintptr_t word_at(uintptr_t address) { return load<uintptr_t>(reinterpret_cast<const void*>(address)); }
-
-// Has the readable range take in a word, or else move to it.
-[[gnu::noinline]] bool reach(Paths& paths, uintptr_t address) {
-    const uintptr_t low = address / kPageSize * kPageSize;
-    const uintptr_t high = whole_pages(address + sizeof address);
-    if (high > paths.high && high - paths.high <= kLargestGrowth &&
-        is_readable(paths.high, high - paths.high)) {
-        paths.high = high;
-    } else if (low < paths.low && paths.low - low <= kLargestGrowth && is_readable(low, paths.low - low)) {
-        paths.low = low;
-    } else if (low < high && is_readable(low, high - low)) {
-        paths.low = low;
-        paths.high = high;
-    } else {
-        return false;
-    }
-    return true;
-}
-
-[[gnu::always_inline]] inline bool read_word(Paths& paths, uintptr_t address, uintptr_t& word) {
-    if ((address < paths.low || address > paths.high - sizeof word) && !reach(paths, address)) [[unlikely]]
-        return false;
-    word = word_at(address);
-    return true;
+// Code without rules is taken to keep a frame pointer. A fiber's first frame may have inherited one that
+// points into another stack, and nothing tells where a fiber's own stack ends, so its frames must be small.
+bool may_have_frame_pointer(const StackReader& stack, const Caller& frame) {
+    const uintptr_t size = frame.frame_pointer - frame.stack_pointer;
+    return frame.frame_pointer % sizeof(uintptr_t) == 0 &&
+           (stack.is_on_own_stack(frame.stack_pointer)
+                ? size < kLargestFrameWithoutRule && stack.is_on_own_stack(frame.frame_pointer)
+                : size < kPageSize);
 }
 
 // For the rare kinds of frame.
@@ -123,24 +113,22 @@ uintptr_t word_at(uintptr_t address) { return load<uintptr_t>(reinterpret_cast<c
     if (step.base == Base::kSignal) {
         const uintptr_t saved = own.stack_pointer + offsetof(ucontext_t, uc_mcontext.gregs);
         auto restore = [&](int number, uintptr_t& word) {
-            return read_word(paths, saved + number * sizeof word, word);
+            return paths.stack.read(saved + number * sizeof word, word);
         };
         if (!restore(REG_RIP, frame.address) || !restore(REG_RSP, frame.stack_pointer)) return false;
         frame.address++;  // as if a call lay there
         return restore(REG_RBP, frame.frame_pointer);
     }
     if (step.base == Base::kSaved) {
-        if (!read_word(paths, own.frame_pointer + step.offset, frame.stack_pointer)) return false;
-    } else if (step.base == Base::kUnknown && own.frame_pointer % sizeof(uintptr_t) == 0 &&
-               own.frame_pointer - own.stack_pointer < kLargestFrameWithoutRule) {
-        // Code without rules is taken to keep a frame pointer.
+        if (!paths.stack.read(own.frame_pointer + step.offset, frame.stack_pointer)) return false;
+    } else if (step.base == Base::kUnknown && may_have_frame_pointer(paths.stack, own)) {
         frame.stack_pointer = own.frame_pointer + 2 * sizeof(uintptr_t);
     } else {
         return false;
     }
     return frame.stack_pointer > own.stack_pointer &&
-           read_word(paths, own.frame_pointer, frame.frame_pointer) &&
-           read_word(paths, frame.stack_pointer - sizeof(uintptr_t), frame.address);
+           paths.stack.read(own.frame_pointer, frame.frame_pointer) &&
+           paths.stack.read(frame.stack_pointer - sizeof(uintptr_t), frame.address);
 }
 
 [[gnu::always_inline]] inline bool step_out(Paths& paths, FrameStep step, Caller& frame) {
@@ -155,28 +143,42 @@ uintptr_t word_at(uintptr_t address) { return load<uintptr_t>(reinterpret_cast<c
         return has_caller;
     }
     frame.stack_pointer = above;
-    return read_word(paths, above - sizeof above, frame.address) &&
-           (step.frame_pointer == 0 || read_word(paths, above + step.frame_pointer, frame.frame_pointer));
+    return paths.stack.read(above - sizeof above, frame.address) &&
+           (step.frame_pointer == 0 || paths.stack.read(above + step.frame_pointer, frame.frame_pointer));
 }
 
 // Whether the stack from this frame on still is the latest path, from `same` outwards. No load here waits for
 // another, so this takes a fraction of a walk. Frames that depend on more than the stack pointer are left to
 // that.
 [[gnu::always_inline]] inline bool goes_on_as_before(const Paths& paths, const Frame* same, Caller frame) {
-    if (frame.stack_pointer < paths.low) return false;
+    if (frame.stack_pointer < paths.stack.low()) return false;
     for (; same != paths.latest; same--) {
         const FrameStep step = same->code.step;
         const uintptr_t above = same[-1].stack_pointer;
         if (step.base > Base::kFramePointer ||
             (step.base == Base::kFramePointer ? frame.frame_pointer : same->stack_pointer) + step.offset !=
                 above ||
-            above > paths.high)
+            above > paths.stack.high())
             return false;
         if (word_at(above - sizeof above) != same[-1].code.address) return false;
-        if (same - paths.latest > paths.first_with_frame_pointer && step.frame_pointer != 0)
+        if (same - paths.latest > paths.first_with_frame_pointer && step.frame_pointer != 0) {
+            if (above + step.frame_pointer < paths.stack.low()) return false;
             frame.frame_pointer = word_at(above + step.frame_pointer);
+        }
     }
     return paths.latest[0].code.step.base == Base::kOutermost;
+}
+
+// The frame returns to heap_call.S. The result may be written to, so it is null after a guessed step, and
+// where the stack cannot be read in place. It is also null for the program's own allocator.
+[[gnu::noinline]] HeapCall* call_above(const Paths& paths, const Frame* walked_end, Caller frame) {
+    for (const Frame* inner = paths.walked; inner != walked_end; inner++)
+        if (inner->code.step.base == Base::kUnknown) return nullptr;
+    return frame.address == reinterpret_cast<uintptr_t>(luge_after_heap_call) &&
+                   frame.stack_pointer >= paths.stack.low() &&
+                   frame.stack_pointer + sizeof(HeapCall) < paths.stack.high()
+               ? reinterpret_cast<HeapCall*>(frame.stack_pointer)
+               : nullptr;
 }
 
 // A path: that many outer frames of the latest, and then those in Paths::walked.
@@ -186,15 +188,16 @@ struct Walk {
 };
 
 // Gives no frames within a call of an allocator.
-Walk walk(Paths& paths, Caller frame) {
+[[gnu::always_inline]] inline Walk walk(Paths& paths, Caller frame) {
     constexpr int kMostTries =
         2;  // to join the latest path, which in a deep recursion may fail at each level
     const Frame* earlier = paths.latest + paths.depth;
     Frame* next = paths.walked;
     auto walked = [&] { return static_cast<uint32_t>(next - paths.walked); };
-    FrameStep step;
     int tries = 0;
-    do {
+    paths.stack.begin_walk(frame.stack_pointer);
+    paths.enclosing = paths.failed = nullptr;
+    for (;;) {
         while (earlier != paths.latest && earlier[-1].stack_pointer < frame.stack_pointer) earlier--;
         const Code* code = nullptr;
         if (earlier != paths.latest && earlier[-1].code.address == frame.address) {
@@ -207,17 +210,25 @@ Walk walk(Paths& paths, Caller frame) {
             // A signal handler's call is its own, whatever the handler has interrupted.
             for (const Frame* inner = paths.walked; inner != next; inner++)
                 if (inner->code.step.base == Base::kSignal) return {0, walked()};
-            return {};
+            HeapCall* call = call_above(paths, next, frame);
+            if (call == nullptr || !call->has_failed) {
+                paths.enclosing = call;
+                return {};
+            }
+            paths.failed = call;
+            frame = caller_of(*call);
+            continue;
         } else {
             code = &code_at(paths, frame.address);
         }
-        step = code->step;
+        const FrameStep step = code->step;
         *next = {*code, frame.stack_pointer};
         if (++next == paths.walked + kMostHeapFrames) {
             next[-1].code = {0, {0, CallSite::kTooDeep}, {}};
             break;
         }
-    } while (step_out(paths, step, frame) && frame.address != 0);
+        if (!step_out(paths, step, frame) || frame.address == 0) break;
+    }
     return {0, walked()};
 }
 
@@ -286,7 +297,7 @@ void send_walked(Paths& paths, const HeapEvent& event, Walk walk) {
     paths->owner = access.slot()->claimed_number;
     paths->depth = 0;
     paths->walker.store(0);
-    paths->low = paths->high = kPageSize;
+    paths->stack.find_own_stack();
     return paths;
 }
 
@@ -294,6 +305,27 @@ Paths* own_paths() {
     const ThreadSlot& slot = *luge_thread_slots[0];
     auto* paths = reinterpret_cast<Paths*>(slot.heap_paths.bytes);
     return paths != nullptr && paths->owner == slot.claimed_number ? paths : nullptr;
+}
+
+// Null if the thread has no memory for walks, or if this has interrupted one.
+[[gnu::always_inline]] inline Paths* lock_paths(const Caller& caller) {
+    Paths* paths = own_paths();
+    if (paths == nullptr) paths = prepare_paths();
+    // A walk that lies no higher on the stack was abandoned by a jump out of a signal handler.
+    if (paths == nullptr || paths->walker.load(std::memory_order_relaxed) > caller.stack_pointer)
+        return nullptr;
+    paths->walker.store(caller.stack_pointer, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (const uint32_t now = generation.load(std::memory_order_acquire); paths->generation != now) {
+        paths->generation = now;
+        paths->depth = 0;
+    }
+    return paths;
+}
+
+void unlock(Paths& paths) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    paths.walker.store(0, std::memory_order_relaxed);
 }
 
 }  // namespace
@@ -305,28 +337,32 @@ void send_heap_event(const HeapEvent& event) {
 }
 
 bool send_heap_event(const HeapEvent& event, const Caller& caller) {
-    Paths* paths = own_paths();
-    if (paths == nullptr) paths = prepare_paths();
-    // A walk that lies no higher on the stack was abandoned by a jump out of a signal handler.
-    if (paths == nullptr || paths->walker.load(std::memory_order_relaxed) > caller.stack_pointer) {
+    Paths* paths = lock_paths(caller);
+    if (paths == nullptr) {
         if (returns_to_heap_call(caller.address)) return false;
         MessageWith<1> message{.frames = {look_up(caller.address).site}};
         fill_in(message.head, event, event.action, HeapMessage::kAside);
         write(&message, sizeof message);
         return true;
     }
-    paths->walker.store(caller.stack_pointer, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (const uint32_t now = generation.load(std::memory_order_acquire); paths->generation != now) {
-        paths->generation = now;
-        paths->depth = 0;
-    }
     const Walk found = walk(*paths, caller);
     const bool is_outermost_call = found.kept + found.walked != 0;
     if (is_outermost_call) send_walked(*paths, event, found);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    paths->walker.store(0, std::memory_order_relaxed);
+    if (is_outermost_call && paths->failed != nullptr) paths->failed->latest_within = event.address;
+    unlock(*paths);
     return is_outermost_call;
+}
+
+void fail_enclosing_call(const Caller& caller) {
+    Paths* paths = lock_paths(caller);
+    if (paths == nullptr) return;
+    walk(*paths, caller);
+    HeapCall* call = paths->enclosing;
+    unlock(*paths);
+    if (call == nullptr) return;
+    call->latest_within = 0;
+    call->has_failed = true;
+    send_heap_event({HeapMessage::Action::kFail, call->pool, 0, call->size}, caller_of(*call));
 }
 
 bool is_in_allocator(uintptr_t address) {
@@ -336,7 +372,7 @@ bool is_in_allocator(uintptr_t address) {
 
 bool is_on_known_stack(uintptr_t address) {
     const Paths* paths = own_paths();
-    return paths != nullptr && address >= paths->low && address < paths->high;
+    return paths != nullptr && paths->stack.is_on_own_stack(address);
 }
 
 void forget_frame_steps() { generation.fetch_add(1); }

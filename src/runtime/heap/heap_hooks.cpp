@@ -2,6 +2,7 @@
 // the times say which block had it when.
 #include "runtime/heap/heap_hooks.h"
 
+#include "channel/heap_helpers.h"
 #include "channel/probe.h"
 #include "runtime/bytes.h"
 #include "runtime/connection.h"
@@ -22,18 +23,6 @@ using channel::HeapPool;
 using channel::HeapRole;
 using Action = channel::HeapMessage::Action;
 
-// What the hook at the entry leaves for heap_call.S and for the hook at the exit, below the return address.
-struct HeapCall {
-    uintptr_t function;
-    uintptr_t frame_pointer;
-    uint64_t size;
-    uintptr_t released;  // what was sent as Action::kResize, or 0
-    uintptr_t first_argument;
-    uint32_t hook;
-    HeapPool pool;
-    bool is_chosen;  // by a filter in the stub
-    uint64_t unused;
-};
 static_assert(sizeof(HeapCall) == 56 && channel::hook_payload(HeapHook::kMark, true) == 0x20000001,
               "as in heap_call.S");
 
@@ -80,6 +69,7 @@ void before_block_call(uint32_t id, SavedRegisters& registers) {
     call.first_argument = registers.argument(0);
     call.hook = id;
     call.pool = pool;
+    call.has_failed = false;
     call.size = hook.size != HeapHook::kNone ? registers.argument(hook.size) : 0;
     if (hook.count != HeapHook::kNone &&
         __builtin_mul_overflow(call.size, registers.argument(hook.count), &call.size))
@@ -94,6 +84,11 @@ void before_block_call(uint32_t id, SavedRegisters& registers) {
 
 void after_block_call(const HeapCall& call, uintptr_t result, const Caller& caller) {
     const HeapHook hook = HeapHook::of(call.hook);
+    if (hook.size == HeapHook::kNone && hook.role == HeapRole::kAllocates) [[unlikely]] {
+        if (call.hook == channel::kGivesNewHandler.id()) fail_enclosing_call(caller);
+        return;
+    }
+    if (call.has_failed && (result == 0 || result == call.latest_within)) return;
     if (hook.role == HeapRole::kAllocatesInto)
         result = static_cast<int>(result) == 0 ? *reinterpret_cast<const uintptr_t*>(call.first_argument) : 0;
     if (result == 0) {
@@ -184,8 +179,7 @@ HeapPool pool_of_mapping(uint64_t protection, uint64_t flags) {
 [[gnu::flatten]] void after_heap_call(const SavedRegisters& registers) {
     if (!is_recording()) return;
     const auto& call = *reinterpret_cast<const HeapCall*>(registers.stack());
-    const auto* above = reinterpret_cast<const uintptr_t*>(&call + 1);
-    const Caller caller{*above, reinterpret_cast<uintptr_t>(above + 1), call.frame_pointer};
+    const Caller caller = caller_of(call);
     if (HeapHook::of(call.hook).role > HeapRole::kReleases)
         return after_range_call(call, registers.rax, caller);
     after_block_call(call, registers.rax, caller);

@@ -1,7 +1,7 @@
 // Runs an allocator's function on behalf of its caller, and then the hook at its exit. So the result is seen
 // however the function comes by it, even at the end of a tail call to an unknown place.
 //
-// The hook at the entry has left a HeapCall in the red zone; see heap/heap_hooks.cpp. No register changes
+// The hook at the entry has left a HeapCall in the red zone; see heap_call.h. No register changes
 // here, since a compiler may know which of them a program's own allocator leaves alone.
 
 #define HEAP_CALL 56       // its size, which keeps the stack aligned

@@ -4,9 +4,25 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "channel/heap.h"
+
 namespace luge::runtime {
 
 inline constexpr size_t kStackArgumentBytes = 256;
+
+// What the hook at the entry leaves for heap_call.S and for the hook at the exit, below the return address.
+struct HeapCall {
+    uintptr_t function;
+    uintptr_t frame_pointer;
+    uint64_t size;
+    uintptr_t released;  // what was sent as Action::kResize, or 0
+    uintptr_t first_argument;
+    uint32_t hook;
+    channel::HeapPool pool;
+    bool is_chosen;           // by a filter in the stub
+    bool has_failed;          // and has turned to the new-handler, so the calls within it are their own
+    uintptr_t latest_within;  // the block of the latest of those
+};
 
 extern "C" {
 [[gnu::visibility("hidden")]] void luge_heap_call();

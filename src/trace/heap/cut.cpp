@@ -46,7 +46,7 @@ void cut_heap(const File& source, const FileIndex& index, Nanos from, std::optio
     HeapReplay replay(&source, paths.interval);
     replay.add_stored(index.blocks);
     add_ends(index, replay);
-    replay.run_until(from);
+    replay.run_with_snapshots_until(from);
     if (is_damaged || !replay.damage().empty()) throw Error("the recording's file is damaged");
     std::string blocks;
     paths.append(blocks, {}, paths.extent());

@@ -159,13 +159,14 @@ void HeapLedger::add_range(Process& process, const Thread& thread, const HeapEve
                 {.address = part.address, .size = part.held.size, .path = event.path, .pool = Pool::kMapped});
     } else if (event.action == HeapAction::kRemap || event.action == HeapAction::kRestore) {
         const Resized old = std::exchange(resized, {});
-        if (old.held.size == 0) return;
         if (event.action == HeapAction::kRestore) return insert_range(process, old.address, old.held);
+        const bool is_known = old.held.size != 0;
+        if (!is_known) unmatched_++;
         add_range(process, thread,
                   {.address = event.address,
                    .size = event.size,
                    .path = event.path,
-                   .pool = accounts_[old.held.account].pool});
+                   .pool = is_known ? accounts_[old.held.account].pool : Pool::kMapped});
     } else {
         const std::vector<Resized> parts = cut_range(process, event.address, event.size);
         if (event.action == HeapAction::kResize)
@@ -198,13 +199,14 @@ void HeapLedger::add_range(Process& process, const Thread& thread, const HeapEve
     return at_peak;
 }
 
-void HeapLedger::end_process(ProcessId id, bool has_exited) {
+void HeapLedger::end_process(ProcessId id, Remains remains) {
     const auto process = processes_.find(id);
     if (process == processes_.end()) return;
     const Level level = process->second.level;
     process->second.accounts.for_each([&](uint64_t /*key*/, uint32_t account) {
         HeapSums& sums = accounts_[account].sums;
-        (has_exited ? sums.leaked : sums.left) += sums.live;
+        if (remains != Remains::kDiscarded)
+            (remains == Remains::kLeaked ? sums.leaked : sums.left) += sums.live;
         let_go(process->second, account, sums.live);
     });
     if (keeps_ended_)

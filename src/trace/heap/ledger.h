@@ -37,7 +37,7 @@ struct HeapSums {
     HeapAmount temporary;  // released by its thread before that allocated again
     HeapAmount at_peak;
     HeapAmount failed;
-    // What was live when its process exited, and when that ended in any other way.
+    // What was live when its process exited, and when that ended in any other way but `exec`.
     HeapAmount leaked;
     HeapAmount left;
 
@@ -51,6 +51,9 @@ struct HeapSums {
 
 // The pools that hold memory of the process's own.
 constexpr bool is_usual(Pool pool) { return pool < Pool::kFile; }
+
+// What becomes of the blocks that are live at a process's end. `exec` discards them, and the process goes on.
+enum class Remains : uint8_t { kLeft, kLeaked, kDiscarded };
 
 class HeapLedger {
 public:
@@ -82,7 +85,7 @@ public:
 
     // Takes consecutive events of a thread. Returns the last of them that has made a new peak, or null.
     const HeapEvent* apply(ProcessId process, TrackId track, std::span<const HeapEvent> events);
-    void end_process(ProcessId process, bool has_exited);
+    void end_process(ProcessId process, Remains remains);
     // Forgets all but what is live.
     void restart();
 
@@ -110,9 +113,11 @@ public:
     HeapAmount allocated() const;
 
     // The three columns of a block of state. `is_known` tells the processes that keep their accounts once
-    // they have ended, and the tracks that may have more events. Loading throws DamagedBlock.
+    // they have ended, and the tracks that may have more events. `numbers` gets the stored index of each
+    // account. Loading throws DamagedBlock.
     std::array<std::string, 3> save(const std::function<bool(ProcessId)>& is_known_process,
-                                    const std::function<bool(TrackId)>& is_known_track);
+                                    const std::function<bool(TrackId)>& is_known_track,
+                                    std::vector<uint32_t>& numbers);
     // The first column alone, with every account in its place.
     std::string save_accounts() { return column_of(accounts()); }
     void load(std::string_view accounts, std::string_view blocks, std::string_view threads);

@@ -23,9 +23,9 @@ std::string HeapLedger::column_of(std::span<const Account> accounts) const {
 }
 
 std::array<std::string, 3> HeapLedger::save(const std::function<bool(ProcessId)>& is_known_process,
-                                            const std::function<bool(TrackId)>& is_known_track) {
+                                            const std::function<bool(TrackId)>& is_known_track,
+                                            std::vector<uint32_t>& numbers) {
     std::vector<Account> joined;
-    std::vector<uint32_t> numbers;
     std::map<std::pair<PathId, Pool>, uint32_t> forgotten;
     for (Account account : accounts()) {
         uint32_t number = joined.size();

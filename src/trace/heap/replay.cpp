@@ -7,10 +7,12 @@
 
 namespace luge::trace {
 
-bool has_exited(const ProcessEnd& end) {
+Remains remains_at(const ProcessEnd& end) {
     using How = ProcessEnd::How;
-    return end.how == How::kReturn || end.how == How::kExit || end.how == How::kQuickExit ||
-           end.how == How::kImmediateExit;
+    if (end.how == How::kExec) return Remains::kDiscarded;
+    const bool has_exited = end.how == How::kReturn || end.how == How::kExit || end.how == How::kQuickExit ||
+                            end.how == How::kImmediateExit;
+    return has_exited ? Remains::kLeaked : Remains::kLeft;
 }
 
 Nanos HeapReplay::Cursor::time_of(const HeapEvent& event) const {
@@ -43,7 +45,7 @@ void HeapReplay::add_end(ProcessId process, const ProcessEnd& end) {
     Nanos time = std::clamp(end.time.value_or(0), -kMaxTime, kMaxTime);
     if (const auto last = last_events_.extract(process)) time = std::max(time, last.mapped() + 1);
     was_overtaken_ |= time < now_;
-    ends_.emplace(time, End{process, has_exited(end)});
+    ends_.emplace(time, End{process, remains_at(end)});
 }
 
 void HeapReplay::open(const Source& source) {
@@ -125,10 +127,27 @@ void HeapReplay::run_until(Nanos time) {
         for (const Cursor& cursor : open_)
             if (cursor.header.calls == end.process) ticks = std::max(ticks, cursor.events.back().ticks + 1);
         merge_before(ticks);
-        ledger_.end_process(end.process, end.has_exited);
+        ledger_.end_process(end.process, end.remains);
     }
     merge_before(ticks_at(time));
     now_ = std::clamp(time, now_, kMaxTime);
+}
+
+void HeapReplay::run_with_snapshots_until(Nanos time) {
+    constexpr size_t kMost = 64;
+    constexpr Nanos kFirstStepNs = 125'000;
+    while (first_time_ || !snapshots_.empty()) {
+        const Nanos step = snapshots_.size() > 1 ? snapshots_[1].time - snapshots_[0].time : kFirstStepNs;
+        const Nanos due = snapshots_.empty() ? first_time_.value_or(0) : snapshots_.back().time + step;
+        if (due > time) break;
+        run_until(due);
+        snapshots_.push_back(HeapSnapshot::of(ledger_, due));
+        if (snapshots_.size() < kMost) continue;
+        for (size_t index = 1; index < kMost / 2; index++)
+            snapshots_[index] = std::move(snapshots_[2 * index]);
+        snapshots_.resize(kMost / 2);
+    }
+    run_until(time);
 }
 
 void HeapReplay::restart(Nanos time) {
@@ -137,18 +156,22 @@ void HeapReplay::restart(Nanos time) {
 }
 
 std::vector<StoredBlock> HeapReplay::save(std::string& out, const FileIndex& index) {
+    std::vector<uint32_t> numbers;
     const auto [accounts, blocks, threads] =
         ledger_.save([&](ProcessId id) { return index.processes.contains(id); },
-                     [&](TrackId id) { return index.tracks.contains(id); });
+                     [&](TrackId id) { return index.tracks.contains(id); }, numbers);
+    std::vector<HeapSnapshot> snapshots;
+    snapshots.reserve(snapshots_.size());
+    for (const HeapSnapshot& snapshot : snapshots_) snapshots.push_back(snapshot.renumbered(numbers));
     // A process may lose its description before its last events have been replayed.
     std::string ends;
     for (const auto& [time, end] : ends_) {
         for (uint64_t number :
-             {uint64_t{end.process}, uint64_t{end.has_exited}, protozero::encode_zigzag64(time)})
+             {uint64_t{end.process}, static_cast<uint64_t>(end.remains), protozero::encode_zigzag64(time)})
             append_varint(ends, number);
     }
     append_block(out, {.type = BlockType::kHeapState, .from = std::min(peak_time_, now_), .to = now_},
-                 {{accounts}, {blocks}, {threads}, {ends}});
+                 {{accounts}, {blocks}, {threads}, {ends}, {column_of(snapshots)}});
     for (const Cursor& cursor : open_) {
         BlockHeader header = cursor.header;
         header.from = cursor.time_of(cursor.events[cursor.next]);
@@ -164,14 +187,16 @@ void HeapReplay::load_state(const StoredBlock& block) try {
     folded_until_ = now_ = block.header.to;
     peak_time_ = block.header.from;
     const std::string_view payload = read_payload(*file_, block, storage_);
-    std::array<std::string, 4> storage;
+    std::array<std::string, 5> storage;
     auto column = [&](size_t index) { return unpack_column(payload, index, storage[index]); };
     ledger_.load(column(0), column(1), column(2));
     for (VarintReader ends(column(3)); ends.remaining() > 0;) {
-        const End end{static_cast<ProcessId>(ends.read(UINT32_MAX)), ends.read(1) != 0};
+        const End end{static_cast<ProcessId>(ends.read(UINT32_MAX)),
+                      static_cast<Remains>(ends.read(static_cast<uint64_t>(Remains::kDiscarded)))};
         stored_ends_.insert(end.process);
         ends_.emplace(std::clamp(protozero::decode_zigzag64(ends.read()), -kMaxTime, kMaxTime), end);
     }
+    snapshots_ = read_snapshots(column(4), ledger_.accounts().size());
 } catch (const DamagedBlock&) {
     damage_.push_back(block.offset);
 }

@@ -7,14 +7,14 @@
 
 #include "trace/file_index.h"
 #include "trace/heap/ledger.h"
+#include "trace/heap/snapshots.h"
 
 namespace luge::trace {
 
 // By more than this, no event's interpolated time is wrong.
 constexpr Nanos kHeapSlackNs = 5'000'000;
 
-// Whether what is still live at that end has leaked.
-bool has_exited(const ProcessEnd& end);
+Remains remains_at(const ProcessEnd& end);
 
 class HeapReplay {
 public:
@@ -33,7 +33,11 @@ public:
     void add_end(ProcessId process, const ProcessEnd& end);
     // All blocks that start by kHeapSlackNs after that time must have been added.
     void run_until(Nanos time);
+    // As run_until(), and adds to snapshots() on the way.
+    void run_with_snapshots_until(Nanos time);
 
+    // A few dozen at even steps, however long the run turns out to be. They start with a stored state's.
+    std::span<const HeapSnapshot> snapshots() const { return snapshots_; }
     HeapLedger& ledger() { return ledger_; }
     Nanos peak_time() const { return peak_time_; }
     // Of the earliest block that has been added.
@@ -62,7 +66,7 @@ private:
     };
     struct End {
         ProcessId process;
-        bool has_exited;
+        Remains remains;
     };
 
     void load_state(const StoredBlock& block);
@@ -78,6 +82,7 @@ private:
     std::unordered_map<ProcessId, Nanos> last_events_;
     std::vector<Cursor> open_;
     std::vector<std::vector<HeapEvent>> spare_;
+    std::vector<HeapSnapshot> snapshots_;
     uint64_t opened_ = 0;
     int64_t latest_ticks_ = 0;
     Nanos now_ = 0;
