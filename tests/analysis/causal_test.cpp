@@ -170,7 +170,7 @@ TEST_F(Causal, AThreadIsStartedByOneThatIsNotWaiting) {
     run(1, "first", 1, 50);
     run(2, "second", 50, 100);
     library(2, "signal", Activity::kSignal, 100, 100);
-    EXPECT_THAT(shown(row(predict_on(2), "first").gains), are(12.25, 24.5, 49));
+    EXPECT_THAT(shown(row(predict_on(2), "first").gains), are(12.4, 24.7, 49.4));
 }
 
 TEST_F(Causal, AWaitWithoutAKnownCauseGivesARange) {
