@@ -114,7 +114,7 @@ def measure_accuracy(bench: Bench) -> list[Row]:
     shutil.copy(SOURCE.with_suffix(".mk"), bench.folder)
     rows, all_errors, all_of_coz, best = [], [], [], 0
     for program in PROGRAMS:
-        measured = measured_gains(bench.with_rounds(5), program)
+        measured = measured_gains(bench, program)
         predicted, seconds = luges_gains(bench, program)
         all_errors += errors_of(predicted, measured)
         best += finds_the_best(program, predicted, measured)

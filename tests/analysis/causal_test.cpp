@@ -218,6 +218,13 @@ TEST_F(Causal, TheGoalMayBeALatencyOrARate) {
     EXPECT_THAT(shown(row(rate, "tidy_up").gains), are(15, 30, 60));
 }
 
+TEST_F(Causal, ALatencyHasCandidatesHoweverSmallAPartOfTheRunItIs) {
+    run(0, "background", 0, 100'000);
+    scratch_.play("0:request 0:render 1000:) 2000:)", 1);
+    EXPECT_THAT(shown(row(predict_on(2, Goal::Kind::kLatency, "request"), "render").gains),
+                are(12.5, 25, 50));
+}
+
 TEST_F(Causal, AFunctionThatOnlyCallsItsOwnCalleesIsNoCandidate) {
     for (const char* caller : {"first", "second"}) {
         const Nanos time = caller[0] == 'f' ? 0 : 50 * kMs;

@@ -245,6 +245,16 @@ TEST(Profile, ReturnAddressesGiveExactCallsWhateverTheSamplesSay) {
     EXPECT_EQ(run.paths({.from = 4 * kMs, .to = 50 * kMs, .min_duration = kMs}).at("main grow").calls, 2);
 }
 
+TEST(Profile, ACountedCallerMayAlsoRunBelowItsCallee) {
+    SampledRun run(kWithCallers);
+    run.play("0:main");
+    run.call_from("eval", "sort", 0, 10 * kMs);
+    run.play("10:)");
+    run.sample(0, 10, "main eval sort eval");
+    run.count("eval", 1000, 10);
+    EXPECT_THAT(run.self_ms(), ElementsAre(Pair("main eval sort eval", 10)));
+}
+
 TEST(Profile, AFewSamplesCastNoDoubtOnADirectCall) {
     SampledRun run(kWithCallers);
     run.play("0:main");

@@ -10,7 +10,7 @@ namespace {
 
 using trace::Kind;
 
-constexpr double kLeastShareOfRun = 0.005;
+constexpr double kLeastShare = 0.005;
 // Of a function's work, what lies in its own code, in libraries, and in callees that it shares with others.
 constexpr double kLeastOwnShare = 0.1;
 // A callee is shared unless one caller has this much of its work.
@@ -52,13 +52,15 @@ struct Work {
     double all_ns = 0;
     double own_ns = 0;
     double in_libraries_ns = 0;
+    double in_goal_ns = 0;  // within the calls whose latency is the goal
 };
 
-std::vector<Work> work_by_name(const CallTree& tree, const trace::Trace& trace, double disk_share) {
+std::vector<Work> work_by_name(const CallTree& tree, const trace::Trace& trace, const Goal& goal,
+                               double disk_share) {
     std::vector<Work> work(trace.names.size());
     std::vector<double> below(tree.size());
-    std::vector<double> in_libraries(
-        tree.size());  // of that, what never comes back to the program's functions
+    // Of that, what never comes back to the program's functions.
+    std::vector<double> in_libraries(tree.size());
     for (NodeId id = tree.size(); id-- > 1;) {
         const double own_ns = work_of(trace.names[tree[id].name], tree[id].sums, disk_share);
         work[tree[id].name].own_ns += own_ns;
@@ -70,11 +72,15 @@ std::vector<Work> work_by_name(const CallTree& tree, const trace::Trace& trace, 
     std::map<std::pair<NameId, NameId>, double> edges;
     std::vector<NameId> path;
     std::vector<uint32_t> open_calls(work.size());
+    std::vector<bool> is_in_goal(tree.size());
     tree.walk([&](NodeId id, uint32_t depth) {
         for (; path.size() > depth; path.pop_back()) open_calls[path.back()]--;
         const NameId name = tree[id].name;
+        is_in_goal[id] =
+            is_in_goal[tree[id].parent] || (goal.kind() == Goal::Kind::kLatency && goal.has(name));
         if (open_calls[name]++ == 0 && below[id] > 0) {
             work[name].all_ns += below[id];
+            work[name].in_goal_ns += is_in_goal[id] ? below[id] : 0;
             work[name].in_libraries_ns += in_libraries[id];
             const trace::Name& caller = trace.names[depth > 0 ? path.back() : name];
             const bool enters_library = trace.names[name].module != caller.module;
@@ -94,21 +100,28 @@ std::vector<Work> work_by_name(const CallTree& tree, const trace::Trace& trace, 
 
 }  // namespace
 
-std::vector<NameId> choose_candidates(const Profile& profile, const Selection& names,
+std::vector<NameId> choose_candidates(const Profile& profile, const Selection& names, const Goal& goal,
                                       const Dependencies& found) {
     const trace::Trace& trace = names.trace();
-    const std::vector<Work> work = work_by_name(profile.tree, trace, share_at_disks(profile.tree, found));
+    const std::vector<Work> work =
+        work_by_name(profile.tree, trace, goal, share_at_disks(profile.tree, found));
+    // A server may be idle for most of its run, and its requests a small part of its work.
+    const double run_ns =
+        std::clamp(std::ranges::max(work, {}, &Work::all_ns).all_ns, 1.0, static_cast<double>(trace.end + 1));
+    const double goal_ns = std::max(std::ranges::max(work, {}, &Work::in_goal_ns).in_goal_ns, 1.0);
+    auto share_of = [&](NameId name) {
+        return std::max(work[name].all_ns / run_ns, work[name].in_goal_ns / goal_ns);
+    };
     std::vector<NameId> chosen;
     for (const trace::Name& name : trace.names) {
-        const auto [all_ns, own_ns, in_libraries_ns] = work[name.id];
+        const auto [all_ns, own_ns, in_libraries_ns, in_goal_ns] = work[name.id];
         const bool leads_to_program = name.kind == Kind::kSample && 2 * in_libraries_ns < all_ns;
-        const bool stands_out = all_ns >= kLeastShareOfRun * static_cast<double>(trace.end) &&
-                                !wait_kind(name) && !leads_to_program &&
+        const bool stands_out = share_of(name.id) >= kLeastShare && !wait_kind(name) && !leads_to_program &&
                                 (name.is_phase() || own_ns >= kLeastOwnShare * all_ns);
         if (names.has_name(name.id) && can_be_faster(name) && (stands_out || !names.filter().only.empty()))
             chosen.push_back(name.id);
     }
-    std::ranges::stable_sort(chosen, std::greater(), [&](NameId name) { return work[name].all_ns; });
+    std::ranges::stable_sort(chosen, std::greater(), share_of);
     chosen.resize(std::min(chosen.size(), kMostCandidates));
     return chosen;
 }

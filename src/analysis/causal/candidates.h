@@ -1,7 +1,7 @@
 // Chooses the functions and phases whose speed-ups are worth predicting.
 #pragma once
 
-#include "analysis/causal/dependencies.h"
+#include "analysis/causal/goal.h"
 #include "analysis/profile/profile.h"
 
 namespace luge::analysis::causal {
@@ -11,7 +11,7 @@ inline constexpr size_t kMostCandidates = 48;
 
 // The heaviest first. Without Filter::only, it leaves out a function that merely calls others which nobody
 // else calls: whoever wants that faster has to look at those.
-std::vector<NameId> choose_candidates(const Profile& profile, const Selection& names,
+std::vector<NameId> choose_candidates(const Profile& profile, const Selection& names, const Goal& goal,
                                       const Dependencies& found);
 
 }  // namespace luge::analysis::causal

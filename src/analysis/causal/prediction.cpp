@@ -199,7 +199,8 @@ Prediction predict(const Selection& names, Question question) {
     }
     const Samples samples{Selection(trace, {})};
     const Dependencies found = find_waits(trace, statistics, samples, question.goal);
-    const std::vector<NameId> chosen = choose_candidates(std::exchange(profile, {}), names, found);
+    const std::vector<NameId> chosen =
+        choose_candidates(std::exchange(profile, {}), names, question.goal, found);
     std::vector<bool> is_timed;
     for (const NameId name : chosen) {
         const auto row = std::ranges::lower_bound(statistics.rows, name, {}, &NameStatistics::name);

@@ -114,7 +114,7 @@ private:
         const double all_ns = graph_.steps[id].unknown_ns;
         const double plain_ns = all_ns - experiment_.speedup * portion.sleep_ns;
         if (experiment_.assumption == Assumption::kShorter)
-            return plain_ns * (1 - experiment_.speedup * portion.nearby);
+            return plain_ns * std::max(1 - experiment_.speedup * portion.nearby, 0.0);
         if (experiment_.assumption != Assumption::kSameEnd) return plain_ns;
         return std::max(plain_ns, std::min(baseline_->times[id] - now_, kMostGrowth * all_ns));
     }

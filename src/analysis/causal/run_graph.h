@@ -58,7 +58,7 @@ struct Portion {
     float idle_ns = 0;
     float work_ns = 0;
     float sleep_ns = 0;  // of unknown_ns
-    float nearby = 0;    // the share of unknown_ns in which other threads ran the candidate
+    float nearby = 0;    // how long other threads ran the candidate during the step, against unknown_ns
 };
 
 // The work that runs under one lock, and so never at the same time.

@@ -221,9 +221,11 @@ void find_nearby(const Dependencies& found, const RunGraph& graph, std::span<Por
     for (const ReplayedThread& thread : graph.threads) {
         count(thread, -1);
         for (StepId id = thread.first_step; id < thread.end_step; id++) {
-            if (graph.steps[id].unknown_ns == 0) continue;
+            const Step& step = graph.steps[id];
+            if (step.unknown_ns == 0) continue;
+            const double whole = (step.work_ns + step.idle_ns + step.unknown_ns) / step.unknown_ns;
             for_each_slice(graph, thread, id, slice_ns, [&](size_t slice, double share) {
-                portions[id].nearby += static_cast<float>(share * std::clamp(busy[slice], 0.0, 1.0));
+                portions[id].nearby += static_cast<float>(whole * share * std::clamp(busy[slice], 0.0, 1.0));
             });
         }
         count(thread, 1);

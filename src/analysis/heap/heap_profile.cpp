@@ -78,7 +78,8 @@ private:
             const std::string& text = trace_.names[outer.name].text;
             sites[id].is_loader = trace_.module_name(outer.name).starts_with("ld-linux");
             sites[id].is_lasting =
-                outer.is_standard && (text.ends_with("file_doallocate") || text == "setlocale");
+                (outer.is_standard && (text.ends_with("file_doallocate") || text == "setlocale")) ||
+                text == "_GLOBAL__sub_I_eh_alloc.cc";  // a static libstdc++'s reserve for exceptions
         }
         std::vector<PathFacts> facts(paths.paths.size());
         facts[0].is_under = filter_.under.empty();

@@ -9,7 +9,7 @@ KnownPath::KnownPath(const TimedPaths& paths, const Samples& samples, const Samp
     std::vector<NameId> open;
     for (; !paths.is_top(start); start = paths.tree[start].parent) {
         timed.push_back(start);
-        open.push_back(paths.name(start));
+        open.push_back(paths.name(start) | (paths.tree[start].name & kCountedCaller));
     }
     std::ranges::reverse(timed);
     std::ranges::reverse(open);

@@ -111,13 +111,15 @@ std::optional<NameId> Samples::stub_of(const Sample& sample) const {
 }
 
 // The innermost frame that is the last open call, as an index plus one; or 0. A call that left by a tail call
-// has no frame, and must not be mistaken for an outer call of the same function.
+// has no frame, and must not be mistaken for an outer call of the same function. A counted caller does not
+// tell that, since it may have frames anywhere.
 size_t Samples::find_frame(std::span<const NameId> frames, std::span<const NameId> open) const {
     constexpr size_t kCallersTried = 8;
-    if (!has_frames(trace_.names[open.back()])) return 0;
+    const NameId wanted = open.back() & ~kCountedCaller;
+    if (!has_frames(trace_.names[wanted])) return 0;
     const std::span<const NameId> callers = open.last(std::min(open.size(), kCallersTried + 1));
     for (size_t end = frames.size(); end > 0; end--) {
-        if (frames[end - 1] == open.back()) return end;
+        if (frames[end - 1] == wanted) return end;
         if (std::ranges::find(callers, frames[end - 1]) != callers.end()) break;
     }
     return 0;
@@ -150,13 +152,14 @@ std::vector<Samples::Step> Samples::path_of(const Sample& sample, std::span<cons
         for (NameId name : std::exchange(frameless, {})) path.push_back({name, true, false});
     };
     for (; !open.empty(); open = open.first(open.size() - 1)) {
+        const NameId name = open.back() & ~kCountedCaller;
         const size_t end = find_frame(frames, open);
         if (end == 0) {
-            frameless.push_back(open.back());
+            frameless.push_back(name);
             continue;
         }
-        take_frames(end, open.back());
-        path.push_back({open.back(), true});
+        take_frames(end, name);
+        path.push_back({name, true});
         frames = frames.first(end - 1);
     }
     take_frames(0, trace::kLostName);

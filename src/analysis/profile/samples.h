@@ -12,6 +12,10 @@
 
 namespace luge::analysis {
 
+// A flag in the name of a timed node that stands between a timed call and those that a counted function made
+// within it. It has that function's name and its children's time, and no calls.
+inline constexpr NameId kCountedCaller = 1U << 29;
+
 struct Sample : trace::SampleNote {
     Nanos time = 0;
     NodeId stack = 0;

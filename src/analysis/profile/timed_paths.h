@@ -31,10 +31,8 @@ struct TimedNode {
 inline constexpr NameId kTooShort = 1U << 31;
 // And one for the outermost calls that --where chooses.
 inline constexpr NameId kMatched = 1U << 30;
-// A node that stands between a timed call and those that a counted function made within it. It has that
-// function's name and its children's time, and no calls.
-inline constexpr NameId kCountedCaller = 1U << 29;
-// Calls whose caller the trace does not tell. Any number of untimed calls may lie above either of these.
+// Calls whose caller the trace does not tell. Any number of untimed calls may lie above these, as above a
+// kCountedCaller.
 inline constexpr NameId kUnknownCaller = 1U << 28;
 inline constexpr NameId kLinkFlags = kCountedCaller | kUnknownCaller;
 inline constexpr NameId kNameFlags = kTooShort | kMatched | kLinkFlags;
